@@ -1,0 +1,88 @@
+//! Programs.
+
+functions! {
+    #[since(1, 0)]
+    fn clCreateProgramWithSource(
+        context: Context, count: Uint, strings: Sources(count, lengths),
+        lengths: Array(Size, count), errcode_ret: ErrorCode,
+    ) -> Created(Program);
+
+    #[since(1, 0)]
+    fn clCreateProgramWithBinary(
+        context: Context, num_devices: Uint, device_list: Array(Device, num_devices),
+        lengths: Array(Size, num_devices), binaries: Binaries(num_devices, lengths),
+        binary_status: Statuses(num_devices), errcode_ret: ErrorCode,
+    ) -> Created(Program);
+
+    #[since(1, 2)]
+    fn clCreateProgramWithBuiltInKernels(
+        context: Context, num_devices: Uint, device_list: Array(Device, num_devices),
+        kernel_names: Text, errcode_ret: ErrorCode,
+    ) -> Created(Program);
+
+    #[since(2, 1)]
+    fn clCreateProgramWithIL(
+        context: Context, il: Bytes(length), length: Size, errcode_ret: ErrorCode,
+    ) -> Created(Program);
+
+    #[since(1, 0)]
+    fn clRetainProgram(program: Retains(Program)) -> Status;
+
+    #[since(1, 0)]
+    fn clReleaseProgram(program: Releases(Program)) -> Status;
+
+    #[since(1, 0)]
+    fn clBuildProgram(
+        program: Program, num_devices: Uint, device_list: Array(Device, num_devices), options: Text,
+        pfn_notify: Callback, user_data: Pointer,
+    ) -> Status;
+
+    #[since(1, 2)]
+    fn clCompileProgram(
+        program: Program, num_devices: Uint, device_list: Array(Device, num_devices), options: Text,
+        num_input_headers: Uint, input_headers: Array(Program, num_input_headers),
+        header_include_names: Texts(num_input_headers), pfn_notify: Callback, user_data: Pointer,
+    ) -> Status;
+
+    #[since(1, 2)]
+    fn clLinkProgram(
+        context: Context, num_devices: Uint, device_list: Array(Device, num_devices), options: Text,
+        num_input_programs: Uint, input_programs: Array(Program, num_input_programs),
+        pfn_notify: Callback, user_data: Pointer, errcode_ret: ErrorCode,
+    ) -> Created(Program);
+
+    #[since(2, 2)]
+    fn clSetProgramReleaseCallback(
+        program: Program, pfn_notify: Callback, user_data: Pointer,
+    ) -> Status;
+
+    #[since(2, 2)]
+    fn clSetProgramSpecializationConstant(
+        program: Program, spec_id: Uint, spec_size: Size, spec_value: Bytes(spec_size),
+    ) -> Status;
+
+    #[since(1, 2)]
+    fn clUnloadPlatformCompiler(platform: Platform) -> Status;
+
+    #[since(1, 0)]
+    fn clGetProgramInfo(
+        program: Program, param_name: Enum,
+        param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
+        param_value_size_ret: Out(Size),
+    ) -> Status;
+
+    #[since(1, 0)]
+    fn clGetProgramBuildInfo(
+        program: Program, device: Device, param_name: Enum,
+        param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
+        param_value_size_ret: Out(Size),
+    ) -> Status;
+
+    #[since(1, 0)]
+    fn clUnloadCompiler() -> Status;
+
+    #[extension("cl_khr_il_program")]
+    fn clCreateProgramWithILKHR(
+        context: Context, il: Bytes(length), length: Size, errcode_ret: ErrorCode,
+    ) -> Created(Program);
+}

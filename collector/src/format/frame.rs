@@ -1,0 +1,135 @@
+//! Frames: the compressed, checksummed units that a trace file is made of.
+
+use super::{ProcessId, Ticks, wire};
+use serde::{Deserialize, Serialize};
+use std::io;
+
+/// Marks the start of a frame, so that a reader can find the next one after damage.
+pub const MAGIC: &[u8; 4] = b"\xC1FRM";
+
+/// The length of a frame before its payload.
+pub const HEADER_LENGTH: usize = 56;
+
+/// The most bytes that a reader accepts in one frame, stored or unpacked.
+pub const MAX_PAYLOAD: usize = 16 << 20;
+
+/// The stream that holds a process's notes.
+pub const NOTES: u32 = 0;
+
+/// The flag of a piece that starts in the middle of a record.
+pub const CONTINUES: u16 = 1;
+
+const STORED: u16 = 0;
+const ZSTD: u16 = 1;
+
+/// Says where a run of records belongs. A frame holds one piece, and so does a spool's chunk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Piece {
+    /// The process that recorded it.
+    pub process: ProcessId,
+    /// The checksum of the table of signatures that its records refer to.
+    pub table: u32,
+    /// The stream that it is part of, within the process.
+    pub stream: u32,
+    /// Its position in the stream, from zero.
+    pub sequence: u32,
+    /// The thread that recorded it.
+    pub tid: u32,
+    /// The time that its first record counts from.
+    pub base: Ticks,
+    /// [`CONTINUES`], or nothing.
+    pub flags: u16,
+}
+
+/// What a frame says about itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    /// Whose records it holds.
+    pub piece: Piece,
+    codec: u16,
+    /// The length of the payload in the file.
+    pub stored_length: u32,
+    /// The length of the payload once unpacked.
+    pub length: u32,
+    payload_checksum: u32,
+}
+
+impl Header {
+    /// Reads a header, if `bytes` start with an intact one.
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let after_magic = bytes.get(..HEADER_LENGTH)?.strip_prefix(MAGIC)?;
+        let (fields, checksum) = after_magic.split_last_chunk()?;
+        if crc32fast::hash(fields) != u32::from_le_bytes(*checksum) {
+            return None;
+        }
+        let header: Self = wire::decode_fixed(fields)?;
+        (header.stored_length.max(header.length) as usize <= MAX_PAYLOAD).then_some(header)
+    }
+
+    /// The length of the whole frame in the file.
+    pub fn frame_length(&self) -> u64 {
+        HEADER_LENGTH as u64 + u64::from(self.stored_length)
+    }
+
+    /// Whether `payload` is what was written after this header.
+    pub fn matches(&self, payload: &[u8]) -> bool {
+        payload.len() == self.stored_length as usize
+            && crc32fast::hash(payload) == self.payload_checksum
+    }
+}
+
+/// Makes frames.
+pub struct Packer {
+    compressor: zstd::bulk::Compressor<'static>,
+    compressed: Vec<u8>,
+}
+
+impl Packer {
+    /// Allocates the compressor.
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { compressor: zstd::bulk::Compressor::new(1)?, compressed: Vec::new() })
+    }
+
+    /// Adds a frame that holds `records` to `out`.
+    pub fn pack(&mut self, piece: Piece, records: &[u8], out: &mut Vec<u8>) {
+        self.compressed.clear();
+        self.compressed.reserve(zstd::zstd_safe::compress_bound(records.len()));
+        let (codec, payload) =
+            match self.compressor.compress_to_buffer(records, &mut self.compressed) {
+                Ok(length) if length < records.len() => (ZSTD, &self.compressed[..]),
+                _ => (STORED, records),
+            };
+        let fields = wire::encode_fixed(&Header {
+            piece,
+            codec,
+            stored_length: payload.len() as u32,
+            length: records.len() as u32,
+            payload_checksum: crc32fast::hash(payload),
+        });
+        out.extend_from_slice(MAGIC);
+        out.extend_from_slice(&fields);
+        out.extend_from_slice(&crc32fast::hash(&fields).to_le_bytes());
+        out.extend_from_slice(payload);
+    }
+}
+
+/// Opens frames.
+#[derive(Default)]
+pub struct Unpacker(zstd::bulk::Decompressor<'static>);
+
+impl Unpacker {
+    /// Adds the records in a frame's payload to `out`. None if they are not what `header` says.
+    pub fn unpack(&mut self, header: &Header, payload: &[u8], out: &mut Vec<u8>) -> Option<()> {
+        let start = out.len();
+        match header.codec {
+            STORED => out.extend_from_slice(payload),
+            ZSTD => {
+                out.resize(start + header.length as usize, 0);
+                let length = self.0.decompress_to_buffer(payload, &mut out[start..]);
+                out.truncate(start + length.unwrap_or(0));
+            }
+            _ => return None,
+        }
+        (out.len() - start == header.length as usize).then_some(())
+    }
+}

@@ -1,0 +1,36 @@
+//! The bytes of a trace file, as `docs/format.md` specifies them.
+
+pub mod frame;
+pub mod header;
+pub mod note;
+pub mod record;
+pub mod signature;
+pub mod wire;
+
+use serde::{Deserialize, Serialize};
+
+/// A reading of the recording process's clock. Only anchors give it a length in nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ticks(pub u64);
+
+/// Names one recording process. Unlike its pid, it differs after `exec` and between hosts.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub struct ProcessId(pub u64);
+
+impl ProcessId {
+    /// A new identity for the calling process: 32 random bits, then the pid.
+    pub fn generate() -> Self {
+        let mut random = crate::cpu::cycles() as u32;
+        // SAFETY: the buffer is the four bytes of `random`. Should the call fail, the cycle
+        // counter's low bits serve.
+        unsafe { libc::getrandom((&raw mut random).cast(), 4, libc::GRND_NONBLOCK) };
+        Self(u64::from(random) << 32 | u64::from(std::process::id()))
+    }
+
+    /// The process's pid.
+    pub fn pid(self) -> u32 {
+        self.0 as u32
+    }
+}

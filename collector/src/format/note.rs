@@ -1,0 +1,150 @@
+//! Notes: all that a process records besides its calls.
+
+use super::signature::Signature;
+use super::{Ticks, wire};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+/// Bytes from the operating system, which need not be UTF-8.
+pub type Bytes = ByteBuf;
+
+/// Copies an argument, a path or a variable.
+pub fn bytes(text: impl AsRef<OsStr>) -> Bytes {
+    ByteBuf::from(text.as_ref().as_bytes())
+}
+
+/// Who is recording.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    /// The pid of its parent.
+    pub parent: u32,
+    /// The name of its host.
+    pub host: Bytes,
+    /// The kernel's boot id. Processes that share one share the monotonic clock.
+    pub boot: String,
+    /// Its executable.
+    pub exe: Bytes,
+    /// Its command line.
+    pub argv: Vec<Bytes>,
+    /// The working directory that it started in.
+    pub cwd: Bytes,
+    /// The environment variables that were chosen for recording.
+    pub env: Vec<(Bytes, Bytes)>,
+    /// The release of cltrace that recorded it.
+    pub tracer: String,
+}
+
+/// One moment, on three clocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    /// The clock of the records.
+    pub ticks: Ticks,
+    /// `CLOCK_MONOTONIC`, in nanoseconds.
+    pub monotonic: u64,
+    /// `CLOCK_REALTIME`, in nanoseconds.
+    pub wall: u64,
+}
+
+/// An executable or a library in the process's memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Module {
+    /// When it was first seen there.
+    pub seen: Ticks,
+    /// Its file.
+    pub path: Bytes,
+    /// Its GNU build id; empty if it has none.
+    pub build_id: Bytes,
+    /// What the dynamic linker added to the addresses in the file.
+    pub bias: u64,
+    /// Its lowest address.
+    pub start: u64,
+    /// The address after its highest.
+    pub end: u64,
+}
+
+/// Something that could not be recorded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Loss {
+    /// The number of calls, where it is known.
+    pub calls: Option<u64>,
+    /// What happened, for people.
+    pub reason: String,
+}
+
+/// Says that the process will record nothing more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct End {
+    /// False if the process called `exit`. True if it ended some other way, and its last records
+    /// were moved here from its spool.
+    pub recovered: bool,
+}
+
+/// What `cltrace run` started, and how that ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    /// The pid of the application.
+    pub pid: u32,
+    /// Its command line.
+    pub argv: Vec<Bytes>,
+    /// Its exit status, if it exited.
+    pub status: Option<i32>,
+    /// The signal that ended it, if one did.
+    pub signal: Option<i32>,
+    /// How long it ran, in nanoseconds.
+    pub duration: u64,
+}
+
+macro_rules! notes {
+    ($($(#[$doc:meta])* $kind:literal => $name:ident($body:ty),)*) => {
+        /// A note. Readers skip the kinds that they do not know.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum Note {
+            $($(#[$doc])* $name($body),)*
+            /// A kind from a later release.
+            Unknown,
+        }
+
+        impl Note {
+            /// The note's kind, its length and its body.
+            pub fn encode(&self) -> Vec<u8> {
+                let (kind, body): (u64, _) = match self {
+                    $(Self::$name(body) => ($kind, wire::encode(body)),)*
+                    Self::Unknown => return Vec::new(),
+                };
+                wire::encode(&(kind, ByteBuf::from(body)))
+            }
+
+            /// Takes a note from the front of `input`. None if it is malformed.
+            pub fn take(input: &mut &[u8]) -> Option<Self> {
+                let kind = wire::take_uint(input)?;
+                let length = wire::take_uint(input)?;
+                let body = wire::take_bytes(input, length)?;
+                match kind {
+                    $($kind => wire::decode(body).map(Self::$name),)*
+                    _ => Some(Self::Unknown),
+                }
+            }
+        }
+    };
+}
+
+notes! {
+    /// Who is recording.
+    1 => Process(Process),
+    /// The table that the process's records refer to.
+    2 => Signatures(Vec<Signature>),
+    /// Ties ticks to nanoseconds.
+    3 => Anchor(Anchor),
+    /// An entry of the module map.
+    4 => Module(Module),
+    /// Something that could not be recorded.
+    5 => Loss(Loss),
+    /// The process has ended.
+    6 => End(End),
+    /// How the application of `cltrace run` ended.
+    7 => Run(Run),
+    /// Some of the process's chunks are not in its spool, so only `exit` saves them.
+    8 => Unprotected(()),
+}

@@ -1,0 +1,11 @@
+//! The trace: what is recorded of each OpenCL function, how records reach the file, and how they
+//! are read back. Nothing here calls OpenCL. `docs/format.md` specifies the bytes.
+
+pub mod api;
+pub mod cpu;
+pub mod format;
+pub mod options;
+pub mod read;
+pub mod record;
+pub mod spool;
+pub mod text_file;

@@ -1,0 +1,176 @@
+//! The one table of recording options. Each is a flag, a `CLTRACE_*` variable and a key of the
+//! configuration file, in that order of precedence.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// One recording option.
+#[derive(Debug)]
+pub struct Setting {
+    /// The flag without its dashes, which is also the key in the configuration file.
+    pub name: &'static str,
+    /// The flag's short form.
+    pub short: Option<char>,
+    /// What the value is, for help texts.
+    pub value: &'static str,
+    /// What it does, for help texts.
+    pub help: &'static str,
+}
+
+/// Where the trace goes.
+pub const OUTPUT: Setting = Setting {
+    name: "output",
+    short: Some('o'),
+    value: "FILE",
+    help: "Write the trace to FILE [default: a new file named after the program]",
+};
+
+/// Which further environment variables are recorded.
+pub const RECORD_ENV: Setting = Setting {
+    name: "record-env",
+    short: None,
+    value: "NAMES",
+    help: "Also record these environment variables: names with commas between them, \
+           where a final * matches any ending",
+};
+
+/// Every recording option.
+pub const SETTINGS: &[Setting] = &[OUTPUT, RECORD_ENV];
+
+/// The variable that names the configuration file.
+pub const CONFIG_VARIABLE: &str = "CLTRACE_CONFIG";
+
+const PREFIX: &str = "CLTRACE_";
+
+impl Setting {
+    /// The environment variable for this option.
+    pub fn variable(&self) -> String {
+        format!("{PREFIX}{}", self.name.to_uppercase().replace('-', "_"))
+    }
+}
+
+/// Why the settings cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The configuration file is missing or malformed.
+    #[error("configuration file {path:?}: {problem}")]
+    Config {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+}
+
+/// The values that were given for the options.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings(BTreeMap<&'static str, OsString>);
+
+impl Settings {
+    /// Resolves every option. `given` yields what a flag or a variable says of one; an empty
+    /// value counts as none.
+    pub fn resolve(
+        given: impl Fn(&Setting) -> Option<OsString>,
+        config: Option<&Path>,
+    ) -> Result<Self, Error> {
+        let mut settings = match config {
+            Some(path) => {
+                read_config(path).map_err(|problem| Error::Config { path: path.into(), problem })?
+            }
+            None => Self::default(),
+        };
+        for setting in SETTINGS {
+            if let Some(value) = given(setting).filter(|value| !value.is_empty()) {
+                settings.set(setting, value);
+            }
+        }
+        Ok(settings)
+    }
+
+    /// The value of an option.
+    pub fn get(&self, setting: &Setting) -> Option<&OsStr> {
+        self.0.get(setting.name).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// Replaces the value of an option.
+    pub fn set(&mut self, setting: &Setting, value: OsString) {
+        self.0.insert(setting.name, value);
+    }
+}
+
+/// A `CLTRACE_*` variable that is no setting.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Stray {
+    /// Its name.
+    pub name: String,
+    /// The setting that it is a slip of the finger away from.
+    pub meant: Option<String>,
+}
+
+impl std::fmt::Display for Stray {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "the variable {} is not a setting", self.name.escape_debug())?;
+        self.meant.iter().try_for_each(|meant| write!(out, "; did you mean {meant}?"))
+    }
+}
+
+/// Checks the name of an environment variable.
+pub fn stray(variable: &OsStr) -> Option<Stray> {
+    if !variable.as_bytes().starts_with(PREFIX.as_bytes()) {
+        return None;
+    }
+    let name = variable.to_string_lossy().into_owned();
+    let known = SETTINGS.iter().map(Setting::variable).chain([CONFIG_VARIABLE.into()]);
+    let meant = nearest(&name, known);
+    (meant.as_ref() != Some(&name)).then_some(Stray { name, meant })
+}
+
+fn nearest(name: &str, known: impl Iterator<Item = String>) -> Option<String> {
+    let lower = name.to_lowercase();
+    known
+        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
+        .min()
+        .and_then(|(distance, candidate)| (distance <= 3).then_some(candidate))
+}
+
+fn read_config(path: &Path) -> Result<Settings, String> {
+    let bytes = crate::text_file::read(path).map_err(|error| error.to_string())?;
+    let line_at = |offset: usize| 1 + bytes.iter().take(offset).filter(|&&b| b == b'\n').count();
+    let text = str::from_utf8(&bytes)
+        .map_err(|error| format!("line {} is not UTF-8", line_at(error.valid_up_to())))?;
+    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+        let line = line_at(error.span().map_or(0, |span| span.start));
+        format!("line {line}: {}", error.message().trim().replace('\n', "; "))
+    })?;
+    let mut settings = Settings::default();
+    for (key, value) in table {
+        let names = || SETTINGS.iter().map(|setting| setting.name.to_owned());
+        let Some(setting) = SETTINGS.iter().find(|s| s.name == key.replace('_', "-")) else {
+            let advice = match nearest(&key, names()) {
+                Some(meant) => format!("did you mean {meant:?}?"),
+                None => format!("the settings are {}", names().collect::<Vec<_>>().join(", ")),
+            };
+            return Err(format!("{key:?} is not a setting; {advice}"));
+        };
+        let text = value_text(&value).ok_or_else(|| format!("{key:?} must be a string"))?;
+        if text.contains('\0') {
+            return Err(format!("{key:?} holds a NUL character"));
+        }
+        settings.set(setting, text.into());
+    }
+    Ok(settings)
+}
+
+/// A value as a flag would spell it.
+fn value_text(value: &toml::Value) -> Option<String> {
+    match value {
+        toml::Value::String(text) => Some(text.clone()),
+        toml::Value::Array(items) => {
+            let items: Option<Vec<&str>> = items.iter().map(toml::Value::as_str).collect();
+            Some(items?.join(","))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,139 @@
+//! Reads the calls of one stream, pairing each entry with its exit.
+
+use super::call::{Call, Ending};
+use super::pieces::Stream;
+use crate::format::record::{self, Tag};
+use crate::format::signature::Signature;
+use crate::format::{Ticks, wire};
+
+/// A position in a stream. Within one, calls never overlap: an entry that another entry follows
+/// never returned.
+pub struct Calls<'a> {
+    stream: &'a Stream,
+    table: &'a [Signature],
+    next_part: usize,
+    buffer: Vec<u8>,
+    offset: usize,
+    last: Ticks,
+    /// Records are missing since the last entry.
+    broken: bool,
+    /// The last run ended in the middle of a record.
+    cut_short: bool,
+    /// The bytes of records that were unpacked so far.
+    pub unpacked: u64,
+    /// The thread's name, once a call has been read.
+    pub thread_name: Vec<u8>,
+    /// What was wrong with records in frames that were intact.
+    pub fault: Option<&'static str>,
+}
+
+impl<'a> Calls<'a> {
+    /// Starts at the beginning.
+    pub fn new(stream: &'a Stream, table: &'a [Signature]) -> Self {
+        Self {
+            stream,
+            table,
+            next_part: 0,
+            buffer: Vec::new(),
+            offset: 0,
+            last: Ticks(0),
+            broken: false,
+            cut_short: false,
+            unpacked: 0,
+            thread_name: Vec::new(),
+            fault: None,
+        }
+    }
+
+    /// Decodes the next call into `call`. False at the end of the stream.
+    pub fn read(&mut self, call: &mut Call) -> bool {
+        loop {
+            let Some(tag) = self.peek() else { return false };
+            match tag {
+                Tag::Entry(function) => {
+                    if let Some(start) = self.take(function, |s, input| call.take_entry(s, input)) {
+                        (call.function, call.start, self.broken) = (function, start, false);
+                        break;
+                    }
+                }
+                // Its entry was lost.
+                Tag::Exit(function) => _ = self.take(function, |s, input| call.take_exit(s, input)),
+                Tag::Aside => unreachable!("`peek` passes over asides"),
+            }
+        }
+        if self.peek() == Some(Tag::Exit(call.function)) && !self.broken {
+            match self.take(call.function, |signature, input| call.take_exit(signature, input)) {
+                Some(end) => call.ending = Ending::Returned(end),
+                None => (call.status, call.result) = (None, None),
+            }
+        }
+        if self.broken {
+            call.ending = Ending::Lost;
+        }
+        true
+    }
+
+    /// The tag of the next entry or exit.
+    fn peek(&mut self) -> Option<Tag> {
+        loop {
+            while self.offset == self.buffer.len() {
+                let run = self.stream.read_run(&mut self.next_part, &mut self.buffer)?;
+                // A crash may cut the last record short, and a gap may cut any. Nothing else does.
+                if std::mem::take(&mut self.cut_short) && !run.follows_gap {
+                    self.fault = self.fault.or(Some("some records are malformed"));
+                }
+                self.fault = self.fault.or(run.fault);
+                self.broken |= run.follows_gap || run.fault.is_some();
+                (self.offset, self.last) = (0, run.base);
+                self.unpacked += self.buffer.len() as u64;
+            }
+            match wire::take_uint(&mut &self.buffer[self.offset..]).map(Tag::of) {
+                Some(Tag::Aside) => self.take_aside(),
+                Some(tag) => return Some(tag),
+                None => self.abandon_run(),
+            }
+        }
+    }
+
+    fn take_aside(&mut self) {
+        let mut name = None;
+        self.take_record(|input| {
+            let kind = wire::take_uint(input)?;
+            let length = wire::take_uint(input)?;
+            let body = wire::take_bytes(input, length)?;
+            name = (kind == record::THREAD_NAME).then(|| body.to_vec());
+            Some(())
+        });
+        if let Some(name) = name {
+            self.thread_name = name;
+        }
+    }
+
+    fn take(
+        &mut self,
+        function: usize,
+        body: impl FnOnce(&Signature, &mut &[u8]) -> Option<()>,
+    ) -> Option<Ticks> {
+        let signature = self.table.get(function);
+        self.take_record(|input| body(signature?, input))
+    }
+
+    /// Consumes a record's tag, its body and its time.
+    fn take_record(&mut self, body: impl FnOnce(&mut &[u8]) -> Option<()>) -> Option<Ticks> {
+        let mut input = &self.buffer[self.offset..];
+        let delta = wire::take_uint(&mut input)
+            .and_then(|_| body(&mut input))
+            .and_then(|()| wire::take_uint(&mut input));
+        let Some(delta) = delta else {
+            self.abandon_run();
+            return None;
+        };
+        self.offset = self.buffer.len() - input.len();
+        self.last = Ticks(self.last.0.wrapping_add(delta));
+        Some(self.last)
+    }
+
+    fn abandon_run(&mut self) {
+        (self.offset, self.broken, self.cut_short) = (self.buffer.len(), true, true);
+    }
+}

@@ -1,0 +1,34 @@
+//! Reads a trace: finds its intact frames, adds what spools hold, and decodes the records.
+//!
+//! Opening a trace reads it once to build an index of its frames. Calls are then decoded one
+//! stream at a time, so memory does not depend on their number.
+
+mod call;
+mod calls;
+mod index;
+mod pieces;
+mod recording;
+mod recover;
+mod scan;
+
+pub use call::{Blocks, Call, Ending, Field};
+pub use calls::Calls;
+pub use pieces::Stream;
+pub use recording::{Fate, Recording, Trace};
+pub use recover::recover;
+
+use crate::format::header::Refusal;
+
+/// Why a file cannot be read at all.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The operating system refused.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// It is a directory, a pipe or a device.
+    #[error("not a regular file, so not a cltrace trace")]
+    NotAFile,
+    /// It is no trace that this release reads.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+}

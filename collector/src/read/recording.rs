@@ -1,0 +1,183 @@
+//! An open trace: each process's notes, its streams, and what is missing from it.
+
+use super::Error;
+use super::index::{Entry, Index};
+use super::pieces::Stream;
+use crate::format::note::{Anchor, End, Loss, Module, Note, Process, Run};
+use crate::format::signature::{self, Signature};
+use crate::format::{ProcessId, frame};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// One trace file, with the spools beside it.
+#[derive(Default)]
+pub struct Trace {
+    /// The processes that recorded into it.
+    pub recordings: Vec<Recording>,
+    /// What `cltrace run` said of its application.
+    pub runs: Vec<Run>,
+    /// What is missing that belongs to no known process.
+    pub losses: Vec<Loss>,
+}
+
+/// What became of a process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fate {
+    /// It is still running.
+    Running,
+    /// It called `exit`.
+    Exited,
+    /// It ended without that: by a signal, `_exit` or `exec`.
+    Vanished,
+    /// The trace does not say.
+    #[default]
+    Unknown,
+}
+
+/// All that one process recorded.
+#[derive(Default)]
+pub struct Recording {
+    /// Its identity.
+    pub id: ProcessId,
+    /// Who it was; empty if that note is damaged.
+    pub process: Process,
+    /// What became of it.
+    pub fate: Fate,
+    /// The signatures that its calls refer to.
+    pub table: Rc<[Signature]>,
+    /// What ties its ticks to nanoseconds.
+    pub anchors: Vec<Anchor>,
+    /// What it had loaded.
+    pub modules: Vec<Module>,
+    /// What is missing from it.
+    pub losses: Vec<Loss>,
+    /// Its calls.
+    pub streams: Vec<Stream>,
+    /// The spool that holds its end, if it has not been folded into the trace.
+    pub spool: Option<PathBuf>,
+    pub(super) table_checksum: u32,
+    pub(super) next_note: u32,
+    pub(super) end: Option<End>,
+    /// The losses that only its spool tells of.
+    pub(super) spooled_losses: Vec<Loss>,
+    unprotected: bool,
+}
+
+type Tables = HashMap<u32, Rc<[Signature]>>;
+
+impl Trace {
+    /// Indexes a trace. `progress` is told the bytes done and the bytes in all.
+    pub fn open(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Self, Error> {
+        let index = Index::build(path, progress)?;
+        let mut trace = Self::default();
+        if let Some(first) = index.damage.first() {
+            let bytes: u64 = index.damage.iter().map(|damage| damage.length).sum();
+            trace.losses.push(unknown(format!(
+                "{bytes} bytes of the file are damaged or cut short, first at offset {}",
+                first.offset
+            )));
+        }
+        let mut tables = Tables::new();
+        for (id, entry) in index.processes {
+            let runs = trace.runs.len();
+            let recording = Recording::read(id, entry, &mut tables, &mut trace.runs);
+            // `cltrace run` writes its note under an identity of its own.
+            if trace.runs.len() == runs {
+                trace.recordings.push(recording);
+            }
+        }
+        for recording in &mut trace.recordings {
+            recording.choose_table(&tables);
+        }
+        Ok(trace)
+    }
+}
+
+impl Recording {
+    fn read(id: ProcessId, mut entry: Entry, tables: &mut Tables, runs: &mut Vec<Run>) -> Self {
+        let mut recording = Self { id, table_checksum: entry.table, ..Self::default() };
+        let missing: u64 = entry.streams.values().map(Stream::missing).sum();
+        if let Some(notes) = entry.streams.remove(&frame::NOTES) {
+            recording.next_note = notes.next_sequence();
+            recording.read_notes(&notes, tables, runs);
+        }
+        recording.settle_fate(&entry);
+        let explained = recording.losses.iter().any(|loss| loss.calls.is_some());
+        if missing > 0 && !explained {
+            recording.losses.push(unknown(format!("{missing} of its frames are missing")));
+        }
+        recording.streams = entry.streams.into_values().collect();
+        recording
+    }
+
+    fn read_notes(&mut self, notes: &Stream, tables: &mut Tables, runs: &mut Vec<Run>) {
+        let (mut next, mut buffer, mut fault) = (0, Vec::new(), None);
+        while let Some(run) = notes.read_run(&mut next, &mut buffer) {
+            fault = fault.or(run.fault);
+            let mut input = &buffer[..];
+            while !input.is_empty() {
+                match Note::take(&mut input) {
+                    Some(Note::Process(process)) => self.process = process,
+                    Some(Note::Signatures(table)) => {
+                        tables.entry(self.table_checksum).or_insert_with(|| table.into());
+                    }
+                    Some(Note::Anchor(anchor)) => self.anchors.push(anchor),
+                    Some(Note::Module(module)) => self.modules.push(module),
+                    Some(Note::Loss(loss)) => self.losses.push(loss),
+                    Some(Note::End(end)) => self.end = Some(end),
+                    Some(Note::Run(run)) => runs.push(run),
+                    Some(Note::Unprotected(())) => self.unprotected = true,
+                    Some(Note::Unknown) => {}
+                    None => (fault, input) = (fault.or(Some("some notes are malformed")), &[]),
+                }
+            }
+        }
+        self.losses.extend(fault.map(unknown));
+    }
+
+    fn settle_fate(&mut self, entry: &Entry) {
+        self.fate = match (self.end, &entry.spool) {
+            (Some(End { recovered: false }), _) => Fate::Exited,
+            _ if entry.is_live() => Fate::Running,
+            (Some(_), _) | (None, Some(Ok(_))) => Fate::Vanished,
+            (None, _) => Fate::Unknown,
+        };
+        if let Some(Ok(remains)) = &entry.spool {
+            self.spool = Some(remains.path.clone());
+            if self.end.is_none() {
+                let damage = remains.damage.as_ref();
+                let damage = damage.map(|error| unknown(format!("its spool is damaged: {error}")));
+                self.spooled_losses = remains.dropped.clone().into_iter().chain(damage).collect();
+                self.losses.extend(self.spooled_losses.iter().cloned());
+            }
+        }
+        let cause = match (self.fate, &entry.spool) {
+            (Fate::Exited | Fate::Running, _) => return,
+            _ if self.unprotected => "it had no room for a spool, and did not reach exit".into(),
+            (Fate::Vanished, _) => return,
+            (_, Some(Err(error))) => format!("its spool cannot be read: {error}"),
+            _ => "the trace is cut short, or its .spool file is not beside it".into(),
+        };
+        self.losses.push(unknown(format!("its last calls may be missing: {cause}")));
+    }
+
+    /// Where the process's own table is damaged, one with the same checksum serves.
+    fn choose_table(&mut self, tables: &Tables) {
+        let current = || {
+            let table = signature::current();
+            (signature::checksum(&table) == self.table_checksum).then(|| table.into())
+        };
+        match tables.get(&self.table_checksum).cloned().or_else(current) {
+            Some(table) => self.table = table,
+            None => {
+                self.streams.clear();
+                self.losses.push(unknown("its calls cannot be read: their signatures are lost"));
+            }
+        }
+    }
+}
+
+fn unknown(reason: impl Into<String>) -> Loss {
+    Loss { calls: None, reason: reason.into() }
+}

@@ -1,0 +1,103 @@
+//! The lock-free channel between recording threads and the writer. It carries whole chunks.
+
+use super::doorbell::Doorbell;
+use crate::format::note::Note;
+use crate::spool::Chunk;
+use crossbeam_channel::{Receiver, Sender};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+/// Work for the writer, done in order.
+pub enum Job {
+    /// Write this chunk, then free it.
+    Chunk(Chunk),
+    /// Write these notes.
+    Notes(Vec<Note>),
+    /// The process is exiting: write what the threads still hold, and delete the spool.
+    Close,
+    /// Set this flag.
+    Reply(Arc<AtomicBool>),
+    /// End the thread.
+    Stop,
+}
+
+/// Both ends of a queue. Nothing blocks in it: a blocking receive would make senders take a lock.
+pub struct Queue<T>(Sender<T>, Receiver<T>);
+
+impl<T> Default for Queue<T> {
+    fn default() -> Self {
+        let (sender, receiver) = crossbeam_channel::unbounded();
+        Self(sender, receiver)
+    }
+}
+
+impl<T> Queue<T> {
+    pub fn push(&self, item: T) {
+        // This cannot fail while `self` holds the receiver.
+        let _ = self.0.send(item);
+    }
+
+    pub fn pop(&self) -> Option<T> {
+        self.1.try_recv().ok()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.1.is_empty()
+    }
+}
+
+/// All that the threads and the writer share.
+#[derive(Default)]
+pub struct Channel {
+    pub jobs: Queue<Job>,
+    pub free: Queue<Chunk>,
+    /// Lines for stderr, which the writer does not have open.
+    pub complaints: Queue<String>,
+    /// A thread found no free chunk.
+    pub starved: AtomicBool,
+    /// The writer has given up.
+    pub broken: AtomicBool,
+    /// The writer sleeps on this.
+    pub work: Doorbell,
+    /// Threads that wait for the writer sleep on this.
+    pub progress: Doorbell,
+}
+
+impl Channel {
+    pub fn submit(&self, job: Job) {
+        self.jobs.push(job);
+        self.work.ring();
+    }
+
+    /// A free chunk, as soon as there is one. None if the writer has given up.
+    pub fn take_chunk(&self) -> Option<Chunk> {
+        self.wait_for(|| {
+            self.free.pop().or_else(|| {
+                self.starved.store(true, Ordering::SeqCst);
+                self.work.ring();
+                None
+            })
+        })
+    }
+
+    /// Waits until every job that this thread submitted is done. None if the writer has given up.
+    pub fn drain(&self) -> Option<()> {
+        let done = Arc::new(AtomicBool::new(false));
+        self.submit(Job::Reply(done.clone()));
+        self.wait_for(|| done.load(Ordering::Acquire).then_some(()))
+    }
+
+    fn wait_for<T>(&self, attempt: impl Fn() -> Option<T>) -> Option<T> {
+        loop {
+            let rings = self.progress.rings();
+            if self.broken.load(Ordering::Acquire) {
+                return None;
+            }
+            if let Some(found) = attempt() {
+                return Some(found);
+            }
+            self.progress.wait(rings, Duration::from_secs(1));
+        }
+    }
+}

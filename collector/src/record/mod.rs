@@ -1,0 +1,22 @@
+//! The path of a record: from a thread's chunk, through the channel, to the writer and the file.
+//!
+//! This code runs inside other people's programs, at any moment: in a library's constructor, in
+//! an exit handler, after `fork`. So it uses no Rust thread-local with a destructor (registering
+//! one takes the dynamic linker's lock) and never parks on a process-wide table.
+
+mod channel;
+mod clock;
+mod doorbell;
+mod held_file;
+mod lane;
+mod quiet;
+mod recorder;
+mod trace_file;
+mod writer;
+
+pub use clock::Clock;
+pub(crate) use held_file::HeldFile;
+pub use lane::{Lane, Record};
+pub use quiet::Quiet;
+pub use recorder::{Recorder, Stopped};
+pub use trace_file::TraceFile;

@@ -1,0 +1,179 @@
+//! One process's recording: its channel, and the life of its writer thread.
+
+use super::channel::{Channel, Job};
+use super::writer::Writer;
+use super::{Clock, Quiet, held_file};
+use crate::format::frame::Piece;
+use crate::format::note::{Note, Process};
+use crate::format::{ProcessId, signature};
+use parking_lot::{Mutex, MutexGuard};
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::time::Duration;
+
+/// Recording has ended for good. The reason has been given to `complain`.
+#[derive(Debug)]
+pub struct Stopped;
+
+/// One process's recording. It is never dropped, because threads may record until the very end.
+pub struct Recorder {
+    /// The clock that stamps its records.
+    pub clock: Clock,
+    pub(super) channel: Channel,
+    pub(super) next_stream: AtomicU32,
+    closed: AtomicBool,
+    complain: fn(&str),
+    crew: Mutex<Crew>,
+    /// Locked by the writer thread for as long as it runs.
+    writer: Mutex<Writer>,
+}
+
+/// The threads that record, and the writer thread that serves them.
+#[derive(Default)]
+struct Crew {
+    members: usize,
+    writer: Option<libc::pthread_t>,
+}
+
+impl Recorder {
+    /// Prepares to record into `path`. The file is opened by the first [`Self::join`].
+    /// `complain` gets each line for stderr, always on one of the application's threads.
+    pub fn new(path: PathBuf, clock: Clock, process: Process, complain: fn(&str)) -> Self {
+        let anchor = clock.anchor();
+        let table = signature::current();
+        let origin = Piece {
+            process: ProcessId::generate(),
+            table: signature::checksum(&table),
+            base: anchor.ticks,
+            ..Piece::default()
+        };
+        let opening = vec![Note::Process(process), Note::Signatures(table), Note::Anchor(anchor)];
+        Self {
+            clock,
+            channel: Channel::default(),
+            next_stream: AtomicU32::new(1),
+            closed: AtomicBool::new(false),
+            complain,
+            crew: Mutex::default(),
+            writer: Mutex::new(Writer::new(path, clock, origin, opening)),
+        }
+    }
+
+    /// Counts the calling thread among those that record, and sees that the writer runs.
+    pub fn join(&'static self) -> Result<(), Stopped> {
+        let _quiet = Quiet::begin();
+        let mut crew = lock(&self.crew);
+        if crew.writer.is_none() {
+            crew.writer = Some(self.spawn()?);
+            self.drain()?;
+        }
+        crew.members += 1;
+        Ok(())
+    }
+
+    /// Undoes [`Self::join`]. The last thread to leave ends the writer, which would otherwise keep
+    /// alive a process whose main thread has called `pthread_exit`.
+    pub fn leave(&self) {
+        let _quiet = Quiet::begin();
+        let mut crew = lock(&self.crew);
+        crew.members -= 1;
+        if crew.members == 0
+            && let Some(writer) = crew.writer.take()
+        {
+            self.channel.submit(Job::Stop);
+            // SAFETY: the thread is joinable, and `take` gave it to this caller alone.
+            unsafe { libc::pthread_join(writer, std::ptr::null_mut()) };
+            self.pass_on_complaints();
+        }
+    }
+
+    /// Writes notes, and returns once they are in the file. The caller has joined.
+    pub fn note(&self, notes: Vec<Note>) -> Result<(), Stopped> {
+        let _quiet = Quiet::begin();
+        self.channel.submit(Job::Notes(notes));
+        self.drain()
+    }
+
+    /// Leaves the trace as one file, because the process is exiting. Threads may go on recording:
+    /// from here on each record is written before its thread continues.
+    pub fn close(&'static self) -> Result<(), Stopped> {
+        let _quiet = Quiet::begin();
+        self.closed.store(true, Ordering::SeqCst);
+        self.join()?;
+        // A thread that read `closed` just too early has committed its record already, but the
+        // store may still be in its core's buffer. This round trip outlasts that by far.
+        self.drain()?;
+        self.channel.submit(Job::Close);
+        self.drain()
+    }
+
+    /// Whether [`Self::close`] has begun.
+    #[inline(always)]
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn drain(&self) -> Result<(), Stopped> {
+        let drained = self.channel.drain();
+        self.pass_on_complaints();
+        drained.ok_or(Stopped)
+    }
+
+    pub(super) fn pass_on_complaints(&self) {
+        while let Some(complaint) = self.channel.complaints.pop() {
+            (self.complain)(&complaint);
+        }
+    }
+
+    fn give_up(&self, reason: &str) {
+        self.channel.complaints.push(format!("{reason}; the program runs on untraced"));
+        self.channel.broken.store(true, Ordering::Release);
+        self.channel.progress.ring();
+    }
+
+    /// Starts the writer, which inherits the caller's mask: every signal blocked. `std::thread`
+    /// would deadlock here when the first call comes from a library's constructor.
+    fn spawn(&'static self) -> Result<libc::pthread_t, Stopped> {
+        if self.channel.broken.load(Ordering::Acquire) {
+            return Err(Stopped);
+        }
+        let mut thread = 0;
+        let argument = std::ptr::from_ref(self).cast_mut().cast();
+        // SAFETY: `run_writer` expects this pointer, which is valid for ever.
+        match unsafe { libc::pthread_create(&mut thread, std::ptr::null(), run_writer, argument) } {
+            0 => Ok(thread),
+            errno => {
+                let error = std::io::Error::from_raw_os_error(errno);
+                self.give_up(&format!("cannot start the writer thread: {error}"));
+                self.pass_on_complaints();
+                Err(Stopped)
+            }
+        }
+    }
+}
+
+extern "C" fn run_writer(recorder: *mut c_void) -> *mut c_void {
+    // SAFETY: `spawn` passes a `&'static Recorder`.
+    let recorder = unsafe { &*recorder.cast::<Recorder>() };
+    // SAFETY: the name ends with NUL and has fewer than 16 bytes.
+    unsafe { libc::prctl(libc::PR_SET_NAME, c"cltrace-writer".as_ptr()) };
+    held_file::leave_descriptor_table();
+    match catch_unwind(AssertUnwindSafe(|| lock(&recorder.writer).serve(&recorder.channel))) {
+        Ok(Ok(())) => {}
+        Ok(Err(reason)) => recorder.give_up(&reason),
+        Err(_) => recorder.give_up("the writer thread failed"),
+    }
+    std::ptr::null_mut()
+}
+
+/// Locks without parking: `parking_lot`'s table of parked threads does not survive `fork`.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    loop {
+        match mutex.try_lock() {
+            Some(guard) => return guard,
+            None => std::thread::sleep(Duration::from_micros(50)),
+        }
+    }
+}

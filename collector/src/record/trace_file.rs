@@ -1,0 +1,86 @@
+//! Appends frames to a trace, which other processes may be appending to as well.
+
+use super::HeldFile;
+use crate::format::frame::{self, Packer, Piece};
+use crate::format::header;
+use crate::format::note::Note;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+/// Longer notes continue in further frames.
+const NOTES_PER_FRAME: usize = 1 << 20;
+
+/// Under a file-size limit, calls stop this far short of it, so that the loss can be noted.
+const ROOM_FOR_LAST_WORDS: u64 = 1024;
+
+/// A trace that is open for appending.
+pub struct TraceFile {
+    file: HeldFile,
+    packer: Packer,
+    pending: Vec<u8>,
+}
+
+impl TraceFile {
+    /// Opens a trace, or starts one where there is no file or an empty one. Any other file is
+    /// refused and left as it is.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let mut options = OpenOptions::new();
+        // Should the path be a pipe or a terminal, opening it must not block or take it over.
+        options.read(true).append(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+        let mut held = HeldFile::open(path, options.clone().create(true), options)?;
+        let mut file = held.get()?;
+        if !file.metadata()?.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let mut start = [0; header::LENGTH];
+        match file.read_at(&mut start, 0)? {
+            // Two processes may both get here. Readers skip a repeated header.
+            0 => file.write_all(&header::bytes())?,
+            length => header::check(&start[..length])
+                .map_err(|refusal| io::Error::other(format!("it exists already: {refusal}")))?,
+        }
+        Ok(Self { file: held, packer: Packer::new()?, pending: Vec::new() })
+    }
+
+    /// Appends one piece of a thread's stream.
+    pub fn append_records(&mut self, piece: Piece, records: &[u8]) -> io::Result<()> {
+        self.pending.clear();
+        self.packer.pack(piece, records, &mut self.pending);
+        self.write(ROOM_FOR_LAST_WORDS)
+    }
+
+    /// Appends notes at the position `next`, and advances it.
+    pub fn append_notes(&mut self, next: &mut Piece, notes: &[Note]) -> io::Result<()> {
+        let bytes: Vec<u8> = notes.iter().flat_map(Note::encode).collect();
+        let mut piece = Piece { stream: frame::NOTES, flags: 0, ..*next };
+        self.pending.clear();
+        for part in bytes.chunks(NOTES_PER_FRAME) {
+            self.packer.pack(piece, part, &mut self.pending);
+            piece = Piece { sequence: piece.sequence + 1, flags: frame::CONTINUES, ..piece };
+        }
+        self.write(0)?;
+        next.sequence = piece.sequence;
+        Ok(())
+    }
+
+    /// Closes the descriptor until it is needed again.
+    pub fn release_descriptor(&mut self) {
+        self.file.release();
+    }
+
+    /// One `write`, so that the frames of different processes do not mix.
+    fn write(&mut self, spare: u64) -> io::Result<()> {
+        let mut file = self.file.get()?;
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: `limit` is writable.
+        unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+        let needed = self.pending.len() as u64 + spare;
+        if limit.rlim_cur != libc::RLIM_INFINITY && file.metadata()?.len() + needed > limit.rlim_cur
+        {
+            return Err(io::Error::from_raw_os_error(libc::EFBIG));
+        }
+        file.write_all(&self.pending)
+    }
+}

@@ -1,0 +1,185 @@
+//! The writer: does all of a process's file work, on a thread of its own.
+
+use super::channel::{Channel, Job};
+use super::{Clock, TraceFile};
+use crate::format::frame::Piece;
+use crate::format::note::{End, Loss, Note};
+use crate::spool::{Chunk, Dropped, Spool};
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+/// Anchors come often at first, so that a short life is timed well, and then at this interval.
+const ANCHOR_INTERVAL: Duration = Duration::from_secs(4);
+
+/// The writer's state, which outlives each of its threads.
+pub struct Writer {
+    path: PathBuf,
+    clock: Clock,
+    opening: Vec<Note>,
+    trace: Option<TraceFile>,
+    spool: Spool,
+    next_notes: Piece,
+    born: Instant,
+    anchor_due: Instant,
+    /// Some chunks have no file behind them.
+    unprotected: bool,
+}
+
+impl Writer {
+    /// Touches no file yet. `opening` are the process's first notes.
+    pub fn new(path: PathBuf, clock: Clock, origin: Piece, opening: Vec<Note>) -> Self {
+        let born = Instant::now();
+        Self {
+            path,
+            clock,
+            opening,
+            trace: None,
+            spool: Spool::new(origin.process, origin.table),
+            next_notes: origin,
+            born,
+            anchor_due: born,
+            unprotected: false,
+        }
+    }
+
+    /// Does jobs until it is told to stop. An error ends the recording.
+    pub fn serve(&mut self, channel: &Channel) -> Result<(), String> {
+        let path = self.path.clone();
+        let explain = |error| format!("cannot write the trace {path:?}: {error}");
+        if self.trace.is_none() {
+            self.open(channel).map_err(explain)?;
+        }
+        loop {
+            let rings = channel.work.rings();
+            self.anchor_if_due();
+            match channel.jobs.pop() {
+                Some(Job::Chunk(chunk)) => {
+                    if let Err((error, calls)) = self.append(chunk) {
+                        self.count_dropped(&error, calls, channel);
+                    }
+                    chunk.clear();
+                    channel.free.push(chunk);
+                }
+                Some(Job::Notes(notes)) => {
+                    if let Err(error) = self.note(&notes) {
+                        self.count_dropped(&error, 0, channel);
+                    }
+                }
+                Some(Job::Close) => self.close(channel),
+                Some(Job::Reply(done)) => done.store(true, Ordering::Release),
+                Some(Job::Stop) => break,
+                // With nothing left to write and nothing free, threads hold every chunk.
+                None if channel.starved.swap(false, Ordering::SeqCst) && channel.free.is_empty() => {
+                    self.grow(channel).map_err(explain)?;
+                }
+                None => {
+                    let pause = self.anchor_due.saturating_duration_since(Instant::now());
+                    channel.work.wait(rings, pause);
+                    continue;
+                }
+            }
+            channel.progress.ring();
+        }
+        self.trace.iter_mut().for_each(TraceFile::release_descriptor);
+        self.spool.release_descriptor();
+        Ok(())
+    }
+
+    fn open(&mut self, channel: &Channel) -> io::Result<()> {
+        self.trace = Some(TraceFile::open(&self.path)?);
+        self.path = self.path.canonicalize()?;
+        let mut notes = std::mem::take(&mut self.opening);
+        notes.push(Note::Anchor(self.clock.anchor()));
+        self.note(&notes)?;
+        if let Err(error) = self.spool.create(&self.path) {
+            self.go_unprotected(error, channel);
+        }
+        self.grow(channel)
+    }
+
+    fn grow(&mut self, channel: &Channel) -> io::Result<()> {
+        let chunks = self.spool.grow().or_else(|error| {
+            self.go_unprotected(error, channel);
+            self.spool.grow_in_memory()
+        })?;
+        chunks.into_iter().for_each(|chunk| channel.free.push(chunk));
+        Ok(())
+    }
+
+    fn go_unprotected(&mut self, error: io::Error, channel: &Channel) {
+        if !self.unprotected {
+            channel.complaints.push(format!(
+                "cannot keep a spool beside {:?}: {error}; a crash would lose the last calls",
+                self.path
+            ));
+            self.unprotected = true;
+            let _ = self.note(&[Note::Unprotected(())]);
+        }
+    }
+
+    fn anchor_if_due(&mut self) {
+        let now = Instant::now();
+        if now >= self.anchor_due {
+            let interval = (now - self.born) * 7;
+            self.anchor_due = now + interval.clamp(Duration::from_millis(1), ANCHOR_INTERVAL);
+            // Once space has run out, what is left is for the count of dropped calls.
+            if self.spool.dropped().loss().is_none() {
+                let _ = self.note(&[Note::Anchor(self.clock.anchor())]);
+            }
+        }
+    }
+
+    fn note(&mut self, notes: &[Note]) -> io::Result<()> {
+        let trace = self.trace.as_mut().ok_or(io::ErrorKind::NotFound)?;
+        trace.append_notes(&mut self.next_notes, notes)
+    }
+
+    /// Fails with the number of calls in the chunk.
+    fn append(&mut self, chunk: Chunk) -> Result<(), (io::Error, u32)> {
+        let (Some(trace), Some((label, records))) = (&mut self.trace, chunk.committed()) else {
+            return Ok(());
+        };
+        let piece = label.piece(self.next_notes.process, self.next_notes.table);
+        trace.append_records(piece, records).map_err(|error| (error, label.calls))
+    }
+
+    fn count_dropped(&mut self, error: &io::Error, calls: u32, channel: &Channel) {
+        let before = self.spool.dropped();
+        self.spool.set_dropped(Dropped {
+            errno: error.raw_os_error().unwrap_or(libc::EIO),
+            calls: before.calls + u64::from(calls),
+        });
+        if before.loss().is_none() {
+            channel.complaints.push(format!(
+                "cannot write the trace {:?}: {error}; calls are being lost, and the program runs on",
+                self.path
+            ));
+        }
+    }
+
+    fn close(&mut self, channel: &Channel) {
+        let mut spool_is_needed = false;
+        for (chunk, outlives_us) in self.spool.chunks() {
+            match self.append(chunk) {
+                Ok(()) => {}
+                Err(_) if outlives_us => spool_is_needed = true,
+                Err((error, calls)) => self.count_dropped(&error, calls, channel),
+            }
+        }
+        let dropped: Option<Loss> = self.spool.dropped().loss();
+        dropped.iter().for_each(|loss| channel.complaints.push(loss.reason.clone()));
+        let mut notes = vec![Note::Anchor(self.clock.anchor())];
+        notes.extend(dropped.map(Note::Loss));
+        notes.push(Note::End(End { recovered: false }));
+        if !spool_is_needed && self.note(&notes).is_ok() {
+            self.spool.remove();
+        } else if self.spool.has_file() {
+            channel.complaints.push(format!(
+                "there is no room to finish {:?}; keep the .spool file beside it, which holds the end",
+                self.path
+            ));
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! A chunk: the part of the spool that one thread fills at a time.
+
+use crate::format::frame::Piece;
+use crate::format::{ProcessId, Ticks};
+use serde::Deserialize;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+/// The length of a chunk, with its header.
+pub const LENGTH: usize = 64 << 10;
+
+/// The bytes before a chunk's records.
+pub const HEADER_LENGTH: usize = 64;
+
+/// The start of a chunk, in memory. [`Label`] is the same bytes, read from the file.
+#[repr(C)]
+struct Header {
+    stream: AtomicU32,
+    sequence: AtomicU32,
+    tid: AtomicU32,
+    flags: AtomicU32,
+    base: AtomicU64,
+    /// The bytes of records in the low half, and the calls among them in the high half.
+    /// Zero marks a free chunk.
+    progress: AtomicU64,
+}
+
+/// What a chunk holds at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub struct Label {
+    stream: u32,
+    sequence: u32,
+    tid: u32,
+    flags: u32,
+    base: Ticks,
+    pub used: u32,
+    pub calls: u32,
+}
+
+impl Label {
+    pub fn piece(&self, process: ProcessId, table: u32) -> Piece {
+        let Self { stream, sequence, tid, base, .. } = *self;
+        Piece { process, table, stream, sequence, tid, base, flags: self.flags as u16 }
+    }
+}
+
+/// A chunk in memory. One thread at a time writes it; the writer may read what is committed.
+#[derive(Clone, Copy)]
+pub struct Chunk(*mut u8);
+
+// SAFETY: the header is atomics, and records are published by a release store of `progress`.
+unsafe impl Send for Chunk {}
+
+impl Chunk {
+    /// # Safety
+    /// `start` is aligned to 8 and points to [`LENGTH`] zeroed bytes that stay mapped.
+    pub unsafe fn new(start: *mut u8) -> Self {
+        Self(start)
+    }
+
+    #[inline(always)]
+    fn header(&self) -> &Header {
+        // SAFETY: the memory is aligned and mapped, and any bytes are valid atomics.
+        unsafe { &*self.0.cast() }
+    }
+
+    /// Where records go.
+    #[inline(always)]
+    pub fn room(&self) -> std::ops::Range<*mut u8> {
+        self.0.wrapping_add(HEADER_LENGTH)..self.0.wrapping_add(LENGTH)
+    }
+
+    /// Says whose records follow. The first commit publishes it.
+    pub fn claim(&self, piece: &Piece) {
+        let header = self.header();
+        header.stream.store(piece.stream, Ordering::Relaxed);
+        header.sequence.store(piece.sequence, Ordering::Relaxed);
+        header.tid.store(piece.tid, Ordering::Relaxed);
+        header.flags.store(piece.flags.into(), Ordering::Relaxed);
+        header.base.store(piece.base.0, Ordering::Relaxed);
+    }
+
+    /// Makes the records before `cursor` part of the trace, whatever happens next.
+    #[inline(always)]
+    pub fn commit(&self, cursor: *mut u8, calls: u32) {
+        let used = cursor.addr() - self.room().start.addr();
+        self.header().progress.store(u64::from(calls) << 32 | used as u64, Ordering::Release);
+    }
+
+    /// What has been committed, if anything. Only the writer calls this, and only the writer
+    /// frees a chunk, so the answer stays true while it is used.
+    pub fn committed(&self) -> Option<(Label, &[u8])> {
+        let header = self.header();
+        let progress = header.progress.load(Ordering::Acquire);
+        let label = Label {
+            stream: header.stream.load(Ordering::Relaxed),
+            sequence: header.sequence.load(Ordering::Relaxed),
+            tid: header.tid.load(Ordering::Relaxed),
+            flags: header.flags.load(Ordering::Relaxed),
+            base: Ticks(header.base.load(Ordering::Relaxed)),
+            used: (progress as u32).min((LENGTH - HEADER_LENGTH) as u32),
+            calls: (progress >> 32) as u32,
+        };
+        // SAFETY: the range lies in the chunk, and its owner only writes after it.
+        let records = unsafe { std::slice::from_raw_parts(self.room().start, label.used as usize) };
+        (label.used > 0).then_some((label, records))
+    }
+
+    /// Marks the chunk as free.
+    pub fn clear(&self) {
+        self.header().progress.store(0, Ordering::Release);
+    }
+}

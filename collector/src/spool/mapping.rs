@@ -1,0 +1,136 @@
+//! The spool of the running process: creates the file, maps it and makes it longer.
+
+use super::{Chunk, Dropped, HEADER_LENGTH, Header, MAGIC, chunk};
+use crate::format::{self, ProcessId, wire};
+use crate::record::HeldFile;
+use memmap2::{Advice, MmapMut, MmapOptions};
+use std::fs::OpenOptions;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+
+/// The spool grows by this many chunks at a time.
+const CHUNKS_PER_STEP: usize = 16;
+
+/// Owns the memory of every chunk. It is never dropped while a thread may record.
+pub struct Spool {
+    header: Header,
+    backing: Option<Backing>,
+    /// Every chunk, and whether the file backs it.
+    chunks: Vec<(Chunk, bool)>,
+    maps: Vec<MmapMut>,
+}
+
+struct Backing {
+    file: HeldFile,
+    header: MmapMut,
+    length: u64,
+}
+
+impl Spool {
+    /// A spool without a file or chunks.
+    pub fn new(process: ProcessId, table: u32) -> Self {
+        let header = Header {
+            magic: MAGIC,
+            version: format::header::VERSION,
+            chunk_length: chunk::LENGTH as u32,
+            process,
+            table,
+            dropped: Dropped::default(),
+        };
+        Self { header, backing: None, chunks: Vec::new(), maps: Vec::new() }
+    }
+
+    /// Creates the file beside `trace`.
+    pub fn create(&mut self, trace: &Path) -> io::Result<()> {
+        let path = super::path(trace, self.header.process);
+        let mut options = OpenOptions::new();
+        options.read(true).write(true);
+        let mut file = HeldFile::open(&path, options.clone().create_new(true), options)?;
+        // The lock tells readers that the process is alive. The mapping keeps it until the process
+        // ends or execs, even once the descriptor is closed.
+        let _ = file.get()?.lock();
+        let header = map(&mut file, 0, HEADER_LENGTH).inspect_err(|_| {
+            let _ = std::fs::remove_file(&path);
+        })?;
+        self.backing = Some(Backing { file, header, length: HEADER_LENGTH as u64 });
+        self.set_dropped(Dropped::default());
+        Ok(())
+    }
+
+    /// Adds chunks that the file backs.
+    pub fn grow(&mut self) -> io::Result<Vec<Chunk>> {
+        let backing = self.backing.as_mut().ok_or(io::ErrorKind::NotFound)?;
+        let memory = map(&mut backing.file, backing.length, CHUNKS_PER_STEP * chunk::LENGTH)?;
+        backing.length += memory.len() as u64;
+        Ok(self.divide(memory, true))
+    }
+
+    /// Adds chunks that die with the process.
+    pub fn grow_in_memory(&mut self) -> io::Result<Vec<Chunk>> {
+        Ok(self.divide(MmapMut::map_anon(CHUNKS_PER_STEP * chunk::LENGTH)?, false))
+    }
+
+    fn divide(&mut self, mut memory: MmapMut, backed: bool) -> Vec<Chunk> {
+        let start = memory.as_mut_ptr();
+        self.maps.push(memory);
+        let added: Vec<Chunk> = (0..CHUNKS_PER_STEP)
+            // SAFETY: the mapping is new, aligned to a page, this long, and kept in `maps`.
+            .map(|index| unsafe { Chunk::new(start.add(index * chunk::LENGTH)) })
+            .collect();
+        self.chunks.extend(added.iter().map(|&chunk| (chunk, backed)));
+        added
+    }
+
+    /// Every chunk, and whether it outlives the process.
+    pub fn chunks(&self) -> Vec<(Chunk, bool)> {
+        self.chunks.clone()
+    }
+
+    /// The calls that could not be written to the trace.
+    pub fn dropped(&self) -> Dropped {
+        self.header.dropped
+    }
+
+    /// Keeps the count where a full disk cannot refuse it.
+    pub fn set_dropped(&mut self, dropped: Dropped) {
+        self.header.dropped = dropped;
+        if let Some(backing) = &mut self.backing {
+            let bytes = wire::encode_fixed(&self.header);
+            backing.header[..bytes.len()].copy_from_slice(&bytes);
+        }
+    }
+
+    /// Whether there is a file for readers to find.
+    pub fn has_file(&self) -> bool {
+        self.backing.is_some()
+    }
+
+    /// Closes the descriptor until it is needed again.
+    pub fn release_descriptor(&mut self) {
+        self.backing.iter_mut().for_each(|backing| backing.file.release());
+    }
+
+    /// Deletes the file. The chunks stay usable.
+    pub fn remove(&self) {
+        if let Some(backing) = &self.backing {
+            let _ = std::fs::remove_file(backing.file.path());
+        }
+    }
+}
+
+fn map(file: &mut HeldFile, offset: u64, length: usize) -> io::Result<MmapMut> {
+    let file = file.get()?;
+    // A store to a page that has no disk block would raise SIGBUS on a full disk.
+    // SAFETY: the call only acts on the open file.
+    let errno = unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as i64, length as i64) };
+    if errno != 0 {
+        let _ = file.set_len(offset);
+        return Err(io::Error::from_raw_os_error(errno));
+    }
+    // SAFETY: the file is this process's own. Readers only read it, or unlink it.
+    let memory = unsafe { MmapOptions::new().offset(offset).len(length).map_mut(file)? };
+    // A forked child must neither write here nor keep the lock.
+    memory.advise(Advice::DontFork)?;
+    Ok(memory)
+}
