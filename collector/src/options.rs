@@ -174,3 +174,11 @@ fn value_text(value: &toml::Value) -> Option<String> {
         _ => None,
     }
 }
+
+/// The start of the name of a program's trace when [`OUTPUT`] is not given.
+pub fn trace_stem(program: &OsStr) -> String {
+    let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+    let plain = |c: char| if c.is_alphanumeric() || "._+-".contains(c) { c } else { '_' };
+    let stem: String = name.trim_start_matches(['.', '-']).chars().take(40).map(plain).collect();
+    if stem.is_empty() { "trace".into() } else { stem }
+}

@@ -3,6 +3,7 @@
 use super::{ProcessId, Ticks, wire};
 use serde::{Deserialize, Serialize};
 use std::io;
+use std::time::Instant;
 
 /// Marks the start of a frame, so that a reader can find the next one after damage.
 pub const MAGIC: &[u8; 4] = b"\xC1FRM";
@@ -21,6 +22,7 @@ pub const CONTINUES: u16 = 1;
 
 const STORED: u16 = 0;
 const ZSTD: u16 = 1;
+const LZ4: u16 = 2;
 
 /// Says where a run of records belongs. A frame holds one piece, and so does a spool's chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,27 +80,40 @@ impl Header {
     }
 }
 
-/// Makes frames.
+/// Makes frames. Zstandard packs twice as tightly as LZ4 and takes three times as long, so it gets
+/// at most a third of the time; under a storm of calls LZ4 does the rest.
 pub struct Packer {
-    compressor: zstd::bulk::Compressor<'static>,
+    zstd: zstd::bulk::Compressor<'static>,
+    zstd_rests_until: Instant,
     compressed: Vec<u8>,
 }
 
 impl Packer {
     /// Allocates the compressor.
     pub fn new() -> io::Result<Self> {
-        Ok(Self { compressor: zstd::bulk::Compressor::new(1)?, compressed: Vec::new() })
+        let zstd = zstd::bulk::Compressor::new(1)?;
+        Ok(Self { zstd, zstd_rests_until: Instant::now(), compressed: Vec::new() })
+    }
+
+    /// The codec that it used, and the length of the result.
+    fn compress(&mut self, records: &[u8]) -> Option<(u16, usize)> {
+        let room = lz4_flex::block::get_maximum_output_size(records.len());
+        self.compressed.resize(room.max(self.compressed.len()), 0);
+        let start = Instant::now();
+        if start < self.zstd_rests_until {
+            return Some((LZ4, lz4_flex::compress_into(records, &mut self.compressed).ok()?));
+        }
+        let length = self.zstd.compress_to_buffer(records, &mut self.compressed[..]).ok()?;
+        self.zstd_rests_until = start + 3 * start.elapsed();
+        Some((ZSTD, length))
     }
 
     /// Adds a frame that holds `records` to `out`.
     pub fn pack(&mut self, piece: Piece, records: &[u8], out: &mut Vec<u8>) {
-        self.compressed.clear();
-        self.compressed.reserve(zstd::zstd_safe::compress_bound(records.len()));
-        let (codec, payload) =
-            match self.compressor.compress_to_buffer(records, &mut self.compressed) {
-                Ok(length) if length < records.len() => (ZSTD, &self.compressed[..]),
-                _ => (STORED, records),
-            };
+        let (codec, payload) = match self.compress(records) {
+            Some((codec, length)) if length < records.len() => (codec, &self.compressed[..length]),
+            _ => (STORED, records),
+        };
         let fields = wire::encode_fixed(&Header {
             piece,
             codec,
@@ -121,15 +136,18 @@ impl Unpacker {
     /// Adds the records in a frame's payload to `out`. None if they are not what `header` says.
     pub fn unpack(&mut self, header: &Header, payload: &[u8], out: &mut Vec<u8>) -> Option<()> {
         let start = out.len();
-        match header.codec {
-            STORED => out.extend_from_slice(payload),
-            ZSTD => {
-                out.resize(start + header.length as usize, 0);
-                let length = self.0.decompress_to_buffer(payload, &mut out[start..]);
-                out.truncate(start + length.unwrap_or(0));
-            }
-            _ => return None,
-        }
+        out.resize(start + header.length as usize, 0);
+        let room = &mut out[start..];
+        let length = match header.codec {
+            STORED => room.get_mut(..payload.len()).map(|room| {
+                room.copy_from_slice(payload);
+                payload.len()
+            }),
+            ZSTD => self.0.decompress_to_buffer(payload, room).ok(),
+            LZ4 => lz4_flex::decompress_into(payload, room).ok(),
+            _ => None,
+        };
+        out.truncate(start + length.unwrap_or(0));
         (out.len() - start == header.length as usize).then_some(())
     }
 }

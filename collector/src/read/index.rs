@@ -36,13 +36,15 @@ pub struct Damage {
     pub length: u64,
 }
 
+/// Opens a regular file. Opening a pipe could block.
+pub fn open(path: &Path) -> Result<File, Error> {
+    if path.metadata()?.is_file() { Ok(File::open(path)?) } else { Err(Error::NotAFile) }
+}
+
 impl Index {
     /// Reads the whole file. `progress` is told the bytes done and the bytes in all.
     pub fn build(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Self, Error> {
-        if !path.metadata()?.is_file() {
-            return Err(Error::NotAFile);
-        }
-        let file = Rc::new(File::open(path)?);
+        let file = Rc::new(open(path)?);
         let mut scanner = Scanner::new(&file)?;
         let mut index = Self::default();
         index.scan(&file, &mut scanner, progress)?;

@@ -15,7 +15,7 @@ pub use call::{Blocks, Call, Ending, Field};
 pub use calls::Calls;
 pub use pieces::Stream;
 pub use recording::{Fate, Recording, Trace};
-pub use recover::recover;
+pub use recover::{discard_spools, recover};
 
 use crate::format::header::Refusal;
 

@@ -113,9 +113,9 @@ impl Stream {
     /// Replaces `buffer` with the run that starts at the part `next`, and advances that.
     pub(super) fn read_run(&self, next: &mut usize, buffer: &mut Vec<u8>) -> Option<Run> {
         let joins = |index: usize| {
-            let expected = index.checked_sub(1).map_or(Some(0), |before| {
-                self.parts[before].piece().sequence.checked_add(1)
-            });
+            let expected = index
+                .checked_sub(1)
+                .map_or(Some(0), |before| self.parts[before].piece().sequence.checked_add(1));
             expected == Some(self.parts[index].piece().sequence)
         };
         let (first, head) = (*next, self.parts.get(*next)?);

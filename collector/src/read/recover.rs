@@ -9,6 +9,8 @@ use std::path::Path;
 
 /// Returns the number of spools that it folded. Each is deleted only once the trace holds all of it.
 pub fn recover(path: &Path) -> Result<usize, Error> {
+    // Without a spool there is no need to read the whole trace, but it must be one.
+    super::scan::Scanner::new(&super::index::open(path)?)?;
     if spool::find(path).is_empty() {
         return Ok(0);
     }
@@ -37,4 +39,15 @@ pub fn recover(path: &Path) -> Result<usize, Error> {
         folded += 1;
     }
     Ok(folded)
+}
+
+/// Deletes the spools that belong to a trace, which is about to be deleted itself.
+pub fn discard_spools(path: &Path) {
+    if spool::find(path).is_empty() {
+        return;
+    }
+    let recordings = Trace::open(path, &|_, _| {}).map(|trace| trace.recordings);
+    for spool in recordings.into_iter().flatten().filter_map(|recording| recording.spool) {
+        let _ = std::fs::remove_file(spool);
+    }
 }

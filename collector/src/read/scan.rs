@@ -74,7 +74,11 @@ impl Scanner {
                 }
             }
             self.position = self.search(file, resume, end)?;
-            return Ok(Some(Found::Damage { header, offset: start, length: self.position - start }));
+            return Ok(Some(Found::Damage {
+                header,
+                offset: start,
+                length: self.position - start,
+            }));
         }
         Ok(None)
     }

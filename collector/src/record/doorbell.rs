@@ -23,10 +23,8 @@ impl Doorbell {
 
     /// Sleeps until the count differs from `rings`, at most for `limit`. It may return early.
     pub fn wait(&self, rings: u32, limit: Duration) {
-        let limit = libc::timespec {
-            tv_sec: limit.as_secs() as i64,
-            tv_nsec: limit.subsec_nanos().into(),
-        };
+        let limit =
+            libc::timespec { tv_sec: limit.as_secs() as i64, tv_nsec: limit.subsec_nanos().into() };
         let operation = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
         // SAFETY: the futex is this live atomic, and `limit` outlives the call.
         unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation, rings, &limit) };

@@ -45,7 +45,8 @@ impl Lane {
             ..Piece::default()
         };
         chunk.claim(&piece);
-        let mut lane = Self { recorder, chunk, room: chunk.room(), piece, calls: 0, last: piece.base };
+        let mut lane =
+            Self { recorder, chunk, room: chunk.room(), piece, calls: 0, last: piece.base };
         let mut name = [0u8; 16];
         // SAFETY: the kernel writes at most 16 bytes.
         unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
@@ -95,7 +96,8 @@ impl Lane {
     fn rotate(&mut self, flags: u16) {
         let _quiet = Quiet::begin();
         let fresh = take_chunk(self.recorder).unwrap_or_else(|stopped| unwind(stopped));
-        self.piece = Piece { sequence: self.piece.sequence + 1, base: self.last, flags, ..self.piece };
+        self.piece =
+            Piece { sequence: self.piece.sequence + 1, base: self.last, flags, ..self.piece };
         fresh.claim(&self.piece);
         self.recorder.channel.submit(Job::Chunk(self.chunk));
         (self.chunk, self.room, self.calls) = (fresh, fresh.room(), 0);

@@ -71,7 +71,9 @@ impl Writer {
                 Some(Job::Reply(done)) => done.store(true, Ordering::Release),
                 Some(Job::Stop) => break,
                 // With nothing left to write and nothing free, threads hold every chunk.
-                None if channel.starved.swap(false, Ordering::SeqCst) && channel.free.is_empty() => {
+                None if channel.starved.swap(false, Ordering::SeqCst)
+                    && channel.free.is_empty() =>
+                {
                     self.grow(channel).map_err(explain)?;
                 }
                 None => {

@@ -1,0 +1,27 @@
+//! Builds `libcltrace.so` for the binary to embed, because `cargo install` delivers only binaries.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    for input in ["../interpose", "../collector/src", "../Cargo.toml", "../Cargo.lock"] {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    // The outer cargo holds the lock on its own target directory. This one lies within it, above
+    // `PROFILE/build/PACKAGE/out`, so that every profile shares one optimised build.
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("embedded");
+    let status = Command::new(env::var("CARGO")?)
+        .args(["build", "--release", "--locked", "--package", "cltrace-interpose", "--target-dir"])
+        .arg(&target_dir)
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CARGO_BUILD_TARGET")
+        .env_remove("CARGO_BUILD_BUILD_DIR")
+        .status()?;
+    if !status.success() {
+        return Err("building libcltrace.so failed".into());
+    }
+    std::fs::copy(target_dir.join("release/libcltrace.so"), out.join("libcltrace.so"))?;
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Chooses which events a command shows.
+
+use crate::model::{Call, Outcome, Time, Trace};
+use anyhow::{Result, bail, ensure};
+use glob::Pattern;
+use std::time::Duration;
+
+/// A stretch of the trace's time axis.
+#[derive(clap::Args, Default)]
+pub struct TimeRange {
+    /// Only what had not ended by this time into the trace, such as 1.5s or 20ms
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<Time>,
+    /// Only what had begun by this time into the trace
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<Time>,
+}
+
+fn time(text: &str) -> Result<Time> {
+    // `dump` prints plain seconds, so they can be pasted here.
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    Ok(Time(duration.as_nanos().try_into()?))
+}
+
+impl TimeRange {
+    pub fn check(&self) -> Result<()> {
+        ensure!(self.until.is_none() || self.since <= self.until, "--since is later than --until");
+        Ok(())
+    }
+
+    /// Whether any part of a span lies in the range. One without an end goes on for ever.
+    pub fn meets(&self, start: Time, end: Option<Time>) -> bool {
+        self.until.is_none_or(|until| start <= until)
+            && end.is_none_or(|end| Some(end) >= self.since)
+    }
+}
+
+/// Conditions on calls, which must all hold.
+#[derive(clap::Args)]
+pub struct Filter {
+    /// Only these functions; * and ? are wildcards
+    #[arg(short, long, value_name = "NAME", value_delimiter = ',')]
+    function: Vec<Pattern>,
+    /// Only these threads
+    #[arg(short, long, visible_alias = "tid", value_name = "TID", value_delimiter = ',')]
+    thread: Vec<u32>,
+    /// Only these processes
+    #[arg(short, long, value_delimiter = ',')]
+    pid: Vec<u32>,
+    /// Only calls that returned an error, or never returned
+    #[arg(long)]
+    failed: bool,
+    #[command(flatten)]
+    range: TimeRange,
+}
+
+impl Filter {
+    /// Refuses conditions that nothing could meet, which would look like an empty result.
+    pub fn check(&self, trace: &Trace) -> Result<()> {
+        let recorded = trace.processes.iter().flat_map(|process| process.recording.table.iter());
+        let mut names: Vec<&str> = recorded.map(|signature| signature.name.as_str()).collect();
+        names.extend(collector::api::FUNCTIONS.iter().map(|function| function.name));
+        for pattern in &self.function {
+            if !names.iter().any(|name| pattern.matches(name)) {
+                bail!("--function {:?} matches no OpenCL function", pattern.as_str());
+            }
+        }
+        self.range.check()
+    }
+
+    pub fn accepts_process(&self, pid: u32) -> bool {
+        self.pid.is_empty() || self.pid.contains(&pid)
+    }
+
+    pub fn accepts(&self, call: &Call) -> bool {
+        self.accepts_process(call.process.pid)
+            && (self.thread.is_empty() || self.thread.contains(&call.tid))
+            && (!self.failed || call.failed() || call.outcome == Outcome::NeverReturned)
+            && self.range.meets(call.start, call.outcome.end())
+            && (self.function.is_empty()
+                || self.function.iter().any(|p| p.matches(call.function())))
+    }
+}

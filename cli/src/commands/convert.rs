@@ -1,0 +1,47 @@
+//! `cltrace convert`.
+
+use crate::analysis::filter::TimeRange;
+use crate::export::destination::Destination;
+use crate::export::{self, Format};
+use crate::model::Trace;
+use crate::output::{self, Progress};
+use anyhow::{Context, Result};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Convert {
+    /// Trace files
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The format [default: by the extension of OUT]
+    #[arg(long, value_name = "FORMAT")]
+    to: Option<Format>,
+    #[command(flatten)]
+    range: TimeRange,
+}
+
+impl Convert {
+    pub fn execute(self) -> Result<()> {
+        let output = &self.output;
+        let format = self.to.or_else(|| Format::of(output)).with_context(|| {
+            format!(
+                "cannot tell a format from the name {output:?}; end it with .json, or give --to"
+            )
+        })?;
+        self.range.check()?;
+        let progress = Progress::new();
+        let trace = Trace::open(&self.traces, &progress)?;
+        let write = || {
+            let destination = Destination::open(output)?;
+            let losses = export::write(&trace, &self.range, format, &destination, &progress)?;
+            destination.commit().map(|()| losses)
+        };
+        let losses = write().with_context(|| format!("cannot write {output:?}"))?;
+        drop(progress);
+        output::warn_of(&losses);
+        Ok(())
+    }
+}

@@ -1,0 +1,10 @@
+//! Starts an application so that it is traced, and otherwise as a shell would.
+
+pub mod args_file;
+mod env_file;
+pub mod environment;
+pub mod flags;
+pub mod library;
+pub mod output;
+pub mod program;
+pub mod signals;

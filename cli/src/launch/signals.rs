@@ -1,0 +1,115 @@
+//! Keeps `run` out of the way: the application inherits what `run` did, and gets its signals.
+
+use libc::{c_int, sigset_t};
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::OnceLock;
+
+/// The signals whose handling cltrace or Rust's runtime changes for itself.
+const CHANGED: [c_int; 3] = [libc::SIGPIPE, libc::SIGXFSZ, libc::SIGCHLD];
+
+/// These keep their effect on `run`, so that a shell's job control sees the job stop.
+const JOB_CONTROL: [c_int; 4] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU, libc::SIGCONT];
+
+/// What cltrace inherited.
+#[derive(Clone, Copy)]
+struct Inherited {
+    mask: sigset_t,
+    ignored: [bool; CHANGED.len()],
+    closed: [bool; 3],
+}
+
+static INHERITED: OnceLock<Inherited> = OnceLock::new();
+
+/// By the time of `main`, Rust has ignored `SIGPIPE` and opened any closed standard descriptor.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = remember;
+
+extern "C" fn remember() {
+    // SAFETY: the calls only read the process's state, into zeroed locals.
+    let inherited = unsafe {
+        let mut mask = std::mem::zeroed();
+        libc::sigprocmask(libc::SIG_BLOCK, std::ptr::null(), &mut mask);
+        let ignored = CHANGED.map(|signal| {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction == libc::SIG_IGN
+        });
+        Inherited { mask, ignored, closed: [0, 1, 2].map(|fd| libc::fcntl(fd, libc::F_GETFD) < 0) }
+    };
+    let _ = INHERITED.set(inherited);
+}
+
+/// Makes a write past `ulimit -f` an error that can be reported, instead of death.
+pub fn ignore_file_size_limit() {
+    // SAFETY: no handler is involved.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}
+
+fn awaited() -> sigset_t {
+    // SAFETY: the set is a local, filled before use.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigfillset(&mut set);
+        JOB_CONTROL.iter().for_each(|&signal| _ = libc::sigdelset(&mut set, signal));
+        set
+    }
+}
+
+/// Starts the application. Signals are held from here until [`wait`] passes them on.
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    let inherited = *INHERITED.get().expect("constructors run before main");
+    // SAFETY: between `fork` and `exec` the closure makes only async-signal-safe calls.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_BLOCK, &awaited(), std::ptr::null_mut());
+        command.pre_exec(move || {
+            for (signal, ignored) in CHANGED.into_iter().zip(inherited.ignored) {
+                libc::signal(signal, if ignored { libc::SIG_IGN } else { libc::SIG_DFL });
+            }
+            (0..)
+                .zip(inherited.closed)
+                .filter(|(_, closed)| *closed)
+                .for_each(|(fd, _)| _ = libc::close(fd));
+            libc::sigprocmask(libc::SIG_SETMASK, &inherited.mask, std::ptr::null_mut());
+            Ok(())
+        });
+    }
+    command.spawn()
+}
+
+/// Waits for the application to end, and passes on each signal that it has not got already.
+pub fn wait(mut child: Child) -> io::Result<ExitStatus> {
+    let (pid, awaited) = (child.id() as libc::pid_t, awaited());
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        // SAFETY: `sigwaitinfo` fills `info`, and the child has not been reaped, so `pid` is its own.
+        unsafe {
+            let mut info: libc::siginfo_t = std::mem::zeroed();
+            let signal = libc::sigwaitinfo(&awaited, &mut info);
+            let pass_on = match signal {
+                -1 | libc::SIGCHLD => false,
+                // A terminal sends these to the whole foreground group.
+                libc::SIGINT | libc::SIGQUIT | libc::SIGWINCH
+                    if info.si_code == libc::SI_KERNEL =>
+                {
+                    false
+                }
+                _ => info.si_pid() != pid,
+            };
+            if pass_on {
+                libc::kill(pid, signal);
+            }
+        }
+    };
+    // SAFETY: the calls take pending signals, which were meant for the application, and unblock.
+    unsafe {
+        while libc::sigtimedwait(&awaited, std::ptr::null_mut(), &std::mem::zeroed()) > 0 {}
+        libc::sigprocmask(libc::SIG_UNBLOCK, &awaited, std::ptr::null_mut());
+    }
+    Ok(status)
+}

@@ -1,0 +1,45 @@
+//! `cltrace`: starts applications under the library, and reads the traces that it writes.
+//!
+//! Data flows one way: records → [`model`] → [`analysis`] → [`output`] and [`export`].
+
+mod analysis;
+mod commands;
+mod draft;
+mod export;
+mod launch;
+mod model;
+mod output;
+
+use clap::Parser;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+/// The exit status for bad usage and unreadable input.
+const BAD_INPUT: u8 = 2;
+
+/// Trace and profile OpenCL applications
+#[derive(Parser)]
+#[command(name = "cltrace", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    launch::signals::ignore_file_size_limit();
+    Cli::parse().command.execute().unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        output::say(&format!("{error:#}"));
+        ExitCode::from(BAD_INPUT)
+    })
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
+        let direct = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+        let in_json = || cause.downcast_ref::<serde_json::Error>()?.io_error_kind();
+        direct.or_else(in_json) == Some(ErrorKind::BrokenPipe)
+    })
+}

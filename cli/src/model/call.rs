@@ -1,0 +1,115 @@
+//! One OpenCL call. Its arguments are decoded only when somebody asks.
+
+use super::decode::Decoder;
+use super::objects::Objects;
+use super::{Process, Time, Value, names};
+use collector::format::signature::{Layout, Signature};
+use collector::read::{self, Field};
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Returned(Time),
+    /// Its thread or process ended first, or an exception left it.
+    NeverReturned,
+    /// Its process is still running.
+    InProgress,
+    /// That part of the trace is missing.
+    Unknown,
+}
+
+impl Outcome {
+    pub fn end(self) -> Option<Time> {
+        if let Self::Returned(end) = self { Some(end) } else { None }
+    }
+
+    /// In words.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Returned(_) => "returned",
+            Self::NeverReturned => "never returned",
+            Self::InProgress => "in progress",
+            Self::Unknown => "result lost",
+        }
+    }
+}
+
+/// One OpenCL call.
+pub struct Call<'a> {
+    /// Its position among all calls of the trace, from 1.
+    pub id: u64,
+    pub process: &'a Process,
+    pub tid: u32,
+    pub thread_name: &'a [u8],
+    pub signature: &'a Signature,
+    pub start: Time,
+    pub outcome: Outcome,
+    pub(super) raw: &'a read::Call,
+    pub(super) objects: &'a Objects,
+}
+
+impl<'a> Call<'a> {
+    pub fn function(&self) -> &'a str {
+        &self.signature.name
+    }
+
+    /// A small number that stands for the function within the process.
+    pub fn function_index(&self) -> usize {
+        self.raw.function
+    }
+
+    pub fn duration(&self) -> Option<u64> {
+        Some(self.outcome.end()?.since(self.start))
+    }
+
+    /// Its error code, if it has one and returned.
+    pub fn status(&self) -> Option<i32> {
+        self.raw.status
+    }
+
+    /// Whether it returned an error. `clSVMAlloc` has no error code, and fails with null.
+    pub fn failed(&self) -> bool {
+        match self.raw.status {
+            Some(status) => status != 0,
+            None => {
+                self.raw.result == Some(0) && self.signature.result.as_deref() == Some("allocation")
+            }
+        }
+    }
+
+    /// The handle or address that it returned.
+    pub fn result(&self) -> Option<Value<'static>> {
+        let decoder = Decoder { objects: self.objects, is_output: true };
+        Some(decoder.scalar(self.raw.result?, self.signature.result.as_deref()?))
+    }
+
+    /// The address that it returned to.
+    pub fn caller(&self) -> u64 {
+        self.raw.caller
+    }
+
+    /// Each parameter's name and value. An output has what the call gave back.
+    pub fn args(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        let params = self.signature.params.iter().enumerate();
+        params.map(|(position, param)| (param.name.as_str(), self.arg(position)))
+    }
+
+    fn arg(&self, position: usize) -> Value<'a> {
+        let (param, field) = (&self.signature.params[position], self.raw.field(position));
+        let is_output = matches!(param.layout, Layout::OutItem | Layout::OutArray);
+        let decoder = Decoder { objects: self.objects, is_output };
+        match param.ty.as_str() {
+            "info" => decoder.answer(field, self.answer_type().unwrap_or_default()),
+            ty => decoder.field(field, ty, matches!(param.layout, Layout::Item | Layout::OutItem)),
+        }
+    }
+
+    fn answer_type(&self) -> Option<&'static str> {
+        let position = self.signature.position("param_name")?;
+        match self.raw.field(position) {
+            _ if self.signature.params[position].ty == "loader_query" => Some("[char]"),
+            Field::Value(question) => Some(names::key(question)?.1),
+            _ => None,
+        }
+    }
+}

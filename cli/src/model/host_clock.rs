@@ -1,0 +1,72 @@
+//! Turns a process's ticks into time, by straight lines between its anchors.
+
+use super::Time;
+use collector::format::Ticks;
+use collector::format::note::Anchor;
+
+/// One process's ticks on the trace's axis.
+pub struct HostClock {
+    /// Never empty, and in order.
+    segments: Vec<Segment>,
+    /// Nanoseconds in a tick, over the process's whole life.
+    mean_rate: f64,
+}
+
+struct Segment {
+    ticks: Ticks,
+    time: Time,
+    rate: f64,
+}
+
+/// The anchors that go forward on both clocks.
+pub fn usable(anchors: &[Anchor]) -> Vec<Anchor> {
+    let mut anchors = anchors.to_vec();
+    anchors.sort_by_key(|anchor| anchor.ticks);
+    anchors.dedup_by(|next, kept| next.ticks == kept.ticks || next.monotonic <= kept.monotonic);
+    anchors
+}
+
+impl HostClock {
+    /// `anchors` are [`usable`], and `place` puts a reading of the monotonic clock on the axis.
+    /// With fewer than two, a tick counts as a nanosecond.
+    pub fn new(anchors: &[Anchor], place: impl Fn(u64) -> Time) -> Self {
+        let rate = |from: &Anchor, to: &Anchor| {
+            (to.monotonic - from.monotonic) as f64 / (to.ticks.0 - from.ticks.0) as f64
+        };
+        let mean_rate = if let [first, .., last] = anchors { rate(first, last) } else { 1.0 };
+        let segment = |(index, anchor): (usize, &Anchor)| Segment {
+            ticks: anchor.ticks,
+            time: place(anchor.monotonic),
+            rate: anchors.get(index + 1).map_or(mean_rate, |next| rate(anchor, next)),
+        };
+        Self { segments: anchors.iter().enumerate().map(segment).collect(), mean_rate }
+    }
+
+    #[inline]
+    pub fn time(&self, ticks: Ticks) -> Time {
+        let after = self.segments.partition_point(|segment| segment.ticks <= ticks);
+        let segment = &self.segments[after.saturating_sub(1)];
+        let rate = if after == 0 { self.mean_rate } else { segment.rate };
+        let elapsed = ticks.0.wrapping_sub(segment.ticks.0) as i64 as f64 * rate;
+        // Exports keep times in signed columns.
+        Time(segment.time.0.saturating_add_signed(elapsed as i64).min(i64::MAX as u64))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn anchor(ticks: u64, monotonic: u64) -> Anchor {
+        Anchor { ticks: Ticks(ticks), monotonic, wall: 0 }
+    }
+
+    #[test]
+    fn follows_a_rate_that_changes_and_goes_on_at_the_mean() {
+        let anchors =
+            [anchor(3000, 2500), anchor(1000, 500), anchor(2000, 1000), anchor(2500, 900)];
+        let clock = HostClock::new(&usable(&anchors), Time);
+        let times = [900, 1500, 2500, 4000].map(|ticks| clock.time(Ticks(ticks)).0);
+        assert_eq!(times, [400, 750, 1750, 3500]);
+    }
+}

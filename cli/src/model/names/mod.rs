@@ -1,0 +1,111 @@
+//! The specification's names for numbers.
+
+mod enums;
+mod errors;
+mod families;
+mod keys;
+
+use std::borrow::Cow;
+
+/// The name of an error code, or its number where it has none.
+pub fn status(code: i32) -> Cow<'static, str> {
+    match errors::ERRORS.binary_search_by(|(known, _)| code.cmp(known)) {
+        Ok(index) => errors::ERRORS[index].1.into(),
+        Err(_) => code.to_string().into(),
+    }
+}
+
+/// The name of a query or a property, and the type of its value.
+pub fn key(value: u64) -> Option<(&'static str, &'static str)> {
+    let index = keys::KEYS.binary_search_by_key(&value, |entry| entry.0.into()).ok()?;
+    Some((keys::KEYS[index].1, keys::KEYS[index].2))
+}
+
+/// The name of an enumerated value, or its number where it has none.
+pub fn enumerated(value: u64) -> Cow<'static, str> {
+    match enums::ENUMS.binary_search_by_key(&value, |entry| entry.0.into()) {
+        Ok(index) => enums::ENUMS[index].1.into(),
+        Err(_) => key(value).map_or_else(|| format!("{value:#x}").into(), |(name, _)| name.into()),
+    }
+}
+
+/// The name of a value of a type that has few. None if `ty` is no such type.
+pub fn choice(ty: &str, value: i32) -> Option<Cow<'static, str>> {
+    let (_, members) = families::CHOICES.iter().find(|(name, _)| *name == ty)?;
+    let member = members.iter().find(|(known, _)| *known == i64::from(value));
+    // A negative execution status is the error that ended the command.
+    Some(match member {
+        Some((_, name)) => (*name).into(),
+        None if value < 0 => status(value),
+        None => value.to_string().into(),
+    })
+}
+
+/// The names of the bits that are set, joined by `|`. None if `ty` is no type of flags.
+pub fn flags(ty: &str, value: u64) -> Option<Cow<'static, str>> {
+    let (_, members) = families::FLAGS.iter().find(|(name, _)| *name == ty)?;
+    if let Some((_, name)) = members.iter().find(|(known, _)| *known as u64 == value) {
+        return Some((*name).into());
+    }
+    let (mut names, mut rest) = (Vec::new(), value);
+    for &(bit, name) in members.iter().filter(|(bit, _)| bit.count_ones() == 1) {
+        if value & bit as u64 != 0 {
+            names.push(name.to_owned());
+            rest &= !(bit as u64);
+        }
+    }
+    match rest {
+        0 if names.is_empty() => names.push("0".into()),
+        0 => {}
+        _ => names.push(format!("{rest:#x}")),
+    }
+    Some(names.join("|").into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    #[test]
+    fn the_tables_are_sorted() {
+        assert!(errors::ERRORS.is_sorted_by(|a, b| a.0 > b.0));
+        assert!(enums::ENUMS.is_sorted_by(|a, b| a.0 < b.0));
+        assert!(keys::KEYS.is_sorted_by(|a, b| a.0 < b.0));
+    }
+
+    #[test]
+    fn unknown_values_keep_their_number() {
+        assert_eq!(flags("mem_flags", 0x24).unwrap(), "CL_MEM_READ_ONLY|CL_MEM_COPY_HOST_PTR");
+        assert_eq!(flags("mem_flags", 1 << 40 | 1).unwrap(), "CL_MEM_READ_WRITE|0x10000000000");
+        assert_eq!(flags("device_type", 0xFFFF_FFFF).unwrap(), "CL_DEVICE_TYPE_ALL");
+        assert_eq!(flags("map_flags", 0).unwrap(), "0");
+        assert_eq!(choice("execution_status", -5).unwrap(), "CL_OUT_OF_RESOURCES");
+        assert_eq!((status(-9999), enumerated(0xBEEF)), ("-9999".into(), "0xbeef".into()));
+    }
+
+    #[test]
+    fn every_name_has_the_value_that_the_system_headers_give_it() {
+        let families = families::FLAGS.iter().chain(families::CHOICES).flat_map(|family| family.1);
+        let all = (errors::ERRORS.iter().map(|entry| (i64::from(entry.0), entry.1)))
+            .chain(enums::ENUMS.iter().map(|entry| (entry.0.into(), entry.1)))
+            .chain(keys::KEYS.iter().map(|entry| (entry.0.into(), entry.1)))
+            .chain(families.copied());
+        let mut source = String::from("#include <CL/opencl.h>\n#include <CL/cl_egl.h>\nenum {\n");
+        let mut checks = String::new();
+        for (value, name) in all {
+            source += &format!("#ifdef {name}\nhas_{name},\n#endif\n");
+            checks +=
+                &format!("#ifdef {name}\n_Static_assert({name} == {value}, \"{name}\");\n#endif\n");
+        }
+        source += &format!("known }};\n_Static_assert(known > 600, \"too few\");\n{checks}");
+        let mut compiler = Command::new("cc")
+            .args(["-w", "-DCL_TARGET_OPENCL_VERSION=300", "-fsyntax-only", "-xc", "-"])
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
+        assert!(compiler.wait().unwrap().success());
+    }
+}

@@ -1,0 +1,165 @@
+//! Gives objects identities. Drivers reuse addresses, so a handle names an object only for a time.
+
+use super::{Time, names};
+use collector::format::signature::{Layout, Signature};
+use collector::read::{self, Field};
+use rustc_hash::FxHashMap;
+use std::fmt;
+
+/// The types of handles.
+const KINDS: [&str; 16] = [
+    "platform",
+    "device",
+    "context",
+    "queue",
+    "mem",
+    "buffer",
+    "image",
+    "pipe",
+    "sampler",
+    "program",
+    "kernel",
+    "event",
+    "semaphore",
+    "command_buffer",
+    "mutable_command",
+    "accelerator",
+];
+
+/// A type of handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Kind(u8);
+
+impl Kind {
+    /// None if `ty` is not a handle.
+    pub fn of(ty: &str) -> Option<Self> {
+        KINDS.iter().position(|kind| *kind == ty).map(|index| Self(index as u8))
+    }
+
+    pub fn name(self) -> &'static str {
+        KINDS[usize::from(self.0)]
+    }
+}
+
+/// One object of one process: the `number`th of its kind there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Object {
+    pub kind: Kind,
+    pub number: u64,
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}#{}", self.kind.name(), self.number)
+    }
+}
+
+impl serde::Serialize for Object {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
+
+/// How a function hands out handles.
+#[derive(Clone, Copy)]
+enum Source {
+    Result(Kind),
+    /// An output, whose objects are new or may be known.
+    Output {
+        position: usize,
+        kind: Kind,
+        creates: bool,
+    },
+    /// The answer to a query, whose type depends on the question.
+    Answer {
+        question: usize,
+        position: usize,
+    },
+}
+
+/// The objects of one process, at the start of the call that was last observed.
+pub struct Objects {
+    /// By function.
+    sources: Vec<Vec<Source>>,
+    /// A released object stays until its handle is reused, so that a late use still has a name.
+    by_handle: FxHashMap<u64, Object>,
+    /// Objects whose creation has not returned. Until it has, another thread may be releasing the
+    /// previous owner of the handle.
+    unborn: Vec<(Time, u64, Object)>,
+    counts: [u64; KINDS.len()],
+}
+
+impl Objects {
+    pub fn new(table: &[Signature]) -> Self {
+        Self {
+            sources: table.iter().map(sources).collect(),
+            by_handle: FxHashMap::default(),
+            unborn: Vec::new(),
+            counts: Default::default(),
+        }
+    }
+
+    /// Takes note of the objects that a call hands out.
+    #[inline]
+    pub fn observe(&mut self, call: &read::Call, start: Time, end: Option<Time>) {
+        if !self.unborn.is_empty() {
+            for (_, handle, object) in self.unborn.extract_if(.., |(born, ..)| *born <= start) {
+                self.by_handle.insert(handle, object);
+            }
+        }
+        let Some(end) = end else { return };
+        for index in 0..self.sources[call.function].len() {
+            let (field, kind, creates) = match self.sources[call.function][index] {
+                Source::Result(kind) => (Field::Value(call.result.unwrap_or(0)), kind, true),
+                Source::Output { position, kind, creates } => (call.field(position), kind, creates),
+                Source::Answer { question, position } => {
+                    let Field::Value(question) = call.field(question) else { continue };
+                    let ty = names::key(question).map(|(_, ty)| ty.trim_matches(['[', ']']));
+                    let Some(kind) = ty.and_then(Kind::of) else { continue };
+                    (call.field(position), kind, false)
+                }
+            };
+            for handle in super::decode::words(field).filter(|&handle| handle != 0) {
+                if creates || self.given(handle).is_none() {
+                    let count = &mut self.counts[usize::from(kind.0)];
+                    *count += 1;
+                    self.unborn.push((end, handle, Object { kind, number: *count }));
+                }
+            }
+        }
+    }
+
+    /// The object behind a handle that the application passed in.
+    pub fn given(&self, handle: u64) -> Option<Object> {
+        self.by_handle.get(&handle).copied().or_else(|| self.newest(handle))
+    }
+
+    /// The object behind a handle that the call handed out.
+    pub fn returned(&self, handle: u64) -> Option<Object> {
+        self.newest(handle).or_else(|| self.by_handle.get(&handle).copied())
+    }
+
+    fn newest(&self, handle: u64) -> Option<Object> {
+        self.unborn.iter().rfind(|entry| entry.1 == handle).map(|entry| entry.2)
+    }
+}
+
+fn sources(signature: &Signature) -> Vec<Source> {
+    let params = signature.params.iter().enumerate();
+    let outputs = params.filter(|(_, p)| matches!(p.layout, Layout::OutItem | Layout::OutArray));
+    let outputs = outputs.filter_map(|(position, param)| match Kind::of(&param.ty) {
+        Some(kind) => Some(Source::Output { position, kind, creates: param.role == "creates" }),
+        None if param.ty == "info" => {
+            Some(Source::Answer { question: signature.position("param_name")?, position })
+        }
+        None => None,
+    });
+    signature
+        .result
+        .as_deref()
+        .and_then(Kind::of)
+        .map(Source::Result)
+        .into_iter()
+        .chain(outputs)
+        .collect()
+}

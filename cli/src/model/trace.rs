@@ -1,0 +1,119 @@
+//! Opens traces, and puts all their processes on one time axis.
+
+use super::host_clock::{self, HostClock};
+use super::{Time, Watcher};
+use anyhow::{Context, Result};
+use collector::format::note::{Anchor, Run};
+use collector::read::{self, Recording};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+/// One or more trace files, as one.
+#[derive(Default)]
+pub struct Trace {
+    /// In the order in which they began to record.
+    pub processes: Vec<Process>,
+    /// What `cltrace run` said of the applications that it started.
+    pub runs: Vec<Run>,
+    /// What is known to be missing before any call is read.
+    pub losses: Vec<Loss>,
+}
+
+/// A process that made OpenCL calls.
+pub struct Process {
+    /// Its position in [`Trace::processes`]. Unlike the pid it is unique.
+    pub index: usize,
+    pub pid: u32,
+    /// When it began to record.
+    pub start: Time,
+    /// The same moment, in nanoseconds since 1970.
+    pub start_unix: u64,
+    pub recording: Recording,
+    pub(super) clock: HostClock,
+}
+
+/// Something that the trace lacks.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Loss {
+    pub pid: Option<u32>,
+    pub reason: String,
+    /// The number of calls, where it is known.
+    pub calls: Option<u64>,
+}
+
+impl Loss {
+    pub(super) fn of(pid: u32, reason: &str) -> Self {
+        Self { pid: Some(pid), reason: reason.into(), calls: None }
+    }
+}
+
+impl Trace {
+    pub fn open(paths: &[PathBuf], watcher: &dyn Watcher) -> Result<Self> {
+        let (mut trace, mut recordings, mut seen) = (Self::default(), Vec::new(), HashSet::new());
+        for path in paths {
+            let file =
+                read::Trace::open(path, &|done, all| watcher.progress("checking", done, all))
+                    .with_context(|| format!("cannot read {path:?}"))?;
+            trace.losses.extend(file.losses.into_iter().map(|loss| Loss {
+                pid: None,
+                reason: format!("{path:?}: {}", loss.reason),
+                calls: loss.calls,
+            }));
+            trace.runs.extend(file.runs);
+            // A trace that is named twice counts once.
+            recordings.extend(file.recordings.into_iter().filter(|found| seen.insert(found.id)));
+        }
+        trace.place(recordings);
+        Ok(trace)
+    }
+
+    /// Processes of one boot share the monotonic clock. Boots are joined by their wall clocks.
+    fn place(&mut self, mut recordings: Vec<Recording>) {
+        let mut to_wall: HashMap<String, i128> = HashMap::new();
+        for recording in &mut recordings {
+            recording.anchors = host_clock::usable(&recording.anchors);
+            if let Some(first) = recording.anchors.first() {
+                let offset = i128::from(first.wall) - i128::from(first.monotonic);
+                to_wall.entry(recording.process.boot.clone()).or_insert(offset);
+            }
+        }
+        let wall = |recording: &Recording, monotonic: u64| {
+            Some(i128::from(monotonic) + to_wall.get(&recording.process.boot)?)
+        };
+        let begins = |recording: &Recording| wall(recording, recording.anchors.first()?.monotonic);
+        recordings.sort_by_key(|recording| (begins(recording), recording.id));
+        let origin = recordings.iter().find_map(begins).unwrap_or(0);
+
+        for (index, recording) in recordings.into_iter().enumerate() {
+            let pid = recording.id.pid();
+            self.losses.extend(
+                recording
+                    .losses
+                    .iter()
+                    .map(|loss| Loss { calls: loss.calls, ..Loss::of(pid, &loss.reason) }),
+            );
+            if recording.anchors.len() < 2 && !recording.streams.is_empty() {
+                self.losses
+                    .push(Loss::of(pid, "its clock's rate is lost, so its times are not to scale"));
+            }
+            let place = |monotonic| {
+                let since_origin = wall(&recording, monotonic).unwrap_or(origin) - origin;
+                Time(since_origin.clamp(0, i64::MAX.into()) as u64)
+            };
+            let earliest = recording.streams.iter().map(read::Stream::start).min();
+            let guess = [Anchor { ticks: earliest.unwrap_or_default(), ..Anchor::default() }];
+            let anchors =
+                if recording.anchors.is_empty() { &guess } else { &recording.anchors[..] };
+            let (clock, first) = (HostClock::new(anchors, place), anchors[0]);
+            let start = clock.time(first.ticks);
+            self.processes.push(Process {
+                index,
+                pid,
+                start,
+                start_unix: first.wall,
+                recording,
+                clock,
+            });
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The lines of `dump`.
+
+use super::{escape, units};
+use crate::model::{Call, Loss, Process, Time, Value, names};
+use collector::format::note::Run;
+use collector::read::Fate;
+use std::fmt::Write;
+
+/// How much of a long value is shown.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    text: usize,
+    items: usize,
+}
+
+impl Limits {
+    pub const SHORT: Self = Self { text: 200, items: 32 };
+    pub const FULL: Self = Self { text: usize::MAX, items: usize::MAX };
+}
+
+pub fn process(process: &Process) -> String {
+    let who = &process.recording.process;
+    let mut text = format!(
+        "process {} on {}, in {}: {}",
+        process.pid,
+        escape::line(&who.host),
+        escape::command_line(&[&who.cwd]),
+        escape::command_line(&who.argv)
+    );
+    text += match process.recording.fate {
+        Fate::Running => "\n    is still running",
+        Fate::Vanished => "\n    ended without calling exit",
+        Fate::Exited | Fate::Unknown => "",
+    };
+    for (name, value) in &who.env {
+        let _ = write!(text, "\n    {}={}", escape::line(name), escape::command_line(&[value]));
+    }
+    text
+}
+
+/// How the application of `cltrace run` ended.
+pub fn run(run: &Run) -> String {
+    let ending = match (run.signal, run.status) {
+        (Some(signal), _) => format!("was killed by {}", signal_name(signal)),
+        (None, status) => format!("exited with status {}", status.unwrap_or_default()),
+    };
+    let program = escape::command_line(run.argv.get(..1).unwrap_or_default());
+    format!("{program} {ending} after {}", units::duration(run.duration))
+}
+
+fn signal_name(signal: i32) -> String {
+    const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM \
+        STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+    let name = (1..).zip(NAMES.split(' ')).find(|(number, _)| *number == signal);
+    name.map_or(format!("signal {signal}"), |(_, name)| format!("SIG{name}"))
+}
+
+pub fn loss(loss: &Loss) -> String {
+    let reason = escape::line(loss.reason.as_bytes());
+    loss.pid.map_or(reason.clone(), |pid| format!("process {pid}: {reason}"))
+}
+
+/// Seconds, to the nanosecond.
+pub fn time(time: Time) -> String {
+    format!("{}.{:09}", time.0 / 1_000_000_000, time.0 % 1_000_000_000)
+}
+
+pub fn call(call: &Call, limits: Limits) -> String {
+    let mut line = format!("{:>13} {}/{} ", time(call.start), call.process.pid, call.tid);
+    line += &escape::line(call.function().as_bytes());
+    enclose(&mut line, "()", call.args(), |line, (name, argument)| {
+        *line += &escape::line(name.as_bytes());
+        line.push('=');
+        value(line, &argument, limits);
+    });
+    let Some(duration) = call.duration() else {
+        return format!("{line} = ? <{}>", call.outcome.label());
+    };
+    match (call.result(), call.status()) {
+        (Some(result), status) => {
+            line += " = ";
+            value(&mut line, &result, limits);
+            if let Some(error) = status.filter(|&status| status != 0) {
+                let _ = write!(line, " {}", names::status(error));
+            }
+        }
+        (None, Some(status)) => _ = write!(line, " = {}", names::status(status)),
+        (None, None) => {}
+    }
+    format!("{line} <{}>", units::duration(duration))
+}
+
+pub fn value(out: &mut String, shown: &Value, limits: Limits) {
+    let mut cut = |bytes: &[u8], limit: usize, show: fn(&[u8]) -> String| {
+        *out += &show(&bytes[..bytes.len().min(limit)]);
+        if bytes.len() > limit {
+            let _ = write!(out, "... ({} bytes)", bytes.len());
+        }
+    };
+    match shown {
+        Value::Text(text) => cut(text, limits.text, escape::quoted),
+        Value::Bytes(bytes) => {
+            cut(bytes, limits.items, |bytes| format!("<{}>", hex::encode(bytes)))
+        }
+        Value::Null => *out += "NULL",
+        Value::Unwritten => *out += "?",
+        Value::Unreadable(address) => _ = write!(out, "<unreadable at {address:#x}>"),
+        Value::Bool(truth) => *out += if *truth { "CL_TRUE" } else { "CL_FALSE" },
+        Value::Int(number) => _ = write!(out, "{number}"),
+        Value::Uint(number) => _ = write!(out, "{number}"),
+        Value::Address(address) => _ = write!(out, "{address:#x}"),
+        Value::Name(name) => *out += name,
+        Value::Object(object) => _ = write!(out, "{object}"),
+        Value::List(items) => {
+            enclose(out, "[]", items.iter().take(limits.items), |out, item| {
+                value(out, item, limits)
+            });
+            if items.len() > limits.items {
+                let _ = write!(out, "... ({} items)", items.len());
+            }
+        }
+        Value::Fields(fields) => enclose(out, "{}", fields.iter(), |out, (name, field)| {
+            let _ = write!(out, "{name}=");
+            value(out, field, limits);
+        }),
+    }
+}
+
+/// Writes items with commas between them, inside a pair of brackets.
+pub fn enclose<T>(
+    out: &mut String,
+    brackets: &str,
+    items: impl Iterator<Item = T>,
+    mut write: impl FnMut(&mut String, T),
+) {
+    *out += &brackets[..1];
+    for (index, item) in items.enumerate() {
+        *out += if index == 0 { "" } else { ", " };
+        write(out, item);
+    }
+    *out += &brackets[1..];
+}

@@ -1,0 +1,42 @@
+//! A progress bar on stderr, if that is a terminal and the work takes long enough to wonder about.
+
+use crate::model::Watcher;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::cell::OnceCell;
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_millis(400);
+
+/// A progress bar. Dropping it clears it.
+pub struct Progress {
+    /// None if it is never to be shown.
+    due: Option<Instant>,
+    bar: OnceCell<ProgressBar>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { due: Some(Instant::now() + PATIENCE), bar: OnceCell::new() }
+    }
+
+    /// For a command whose results scroll past on the same terminal.
+    pub fn hidden() -> Self {
+        Self { due: None, bar: OnceCell::new() }
+    }
+}
+
+impl Watcher for Progress {
+    fn progress(&self, stage: &'static str, done: u64, total: u64) {
+        if self.due.is_none_or(|due| Instant::now() < due) {
+            return;
+        }
+        let bar = self.bar.get_or_init(|| {
+            let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left");
+            let style = style.expect("the template is valid");
+            ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear)
+        });
+        bar.set_message(stage);
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+}

@@ -1,0 +1,51 @@
+//! Numbers in the units that people read.
+
+/// Three significant digits of `value`, in the largest unit that leaves a digit before the point.
+fn scaled(value: u64, step: f64, units: &[&str]) -> String {
+    let (mut scaled, mut unit) = (value as f64, 0);
+    while scaled >= 999.5 && unit + 1 < units.len() {
+        (scaled, unit) = (scaled / step, unit + 1);
+    }
+    let decimals = match scaled {
+        _ if unit == 0 => 0,
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
+    format!("{scaled:.decimals$} {}", units[unit])
+}
+
+pub fn duration(nanoseconds: u64) -> String {
+    scaled(nanoseconds, 1000.0, &["ns", "µs", "ms", "s"])
+}
+
+pub fn bytes(count: u64) -> String {
+    scaled(count, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+pub fn count(count: u64) -> String {
+    indicatif::HumanCount(count).to_string()
+}
+
+/// A count with its noun.
+pub fn counted(number: u64, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with(['s', 'h']) => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", count(number))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn rounding_never_gives_a_fourth_digit() {
+        let shown = [999, 1000, 9996, 99_960, 999_600, 7_200_000_000_000].map(super::duration);
+        assert_eq!(shown, ["999 ns", "1.00 µs", "10.0 µs", "100 µs", "1.00 ms", "7200 s"]);
+    }
+}

@@ -1,0 +1,78 @@
+//! Reads the application's memory without trusting its pointers. A driver may refuse a call before
+//! it looks at a wild pointer or an absurd count, so the tracer must not fault on one.
+
+use collector::cpu;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+const PAGE: usize = 4096;
+const REMEMBERED: usize = 4096;
+
+/// Pages that were readable, as their number plus one. With these the hot path needs no system
+/// call. A page that is unmapped later stays here, so they vouch only for reads within one page.
+static SEEN: [AtomicUsize; REMEMBERED] = [const { AtomicUsize::new(0) }; REMEMBERED];
+
+/// Whether `length` bytes at `address` can be read.
+#[inline(always)]
+pub fn is_readable(address: usize, length: usize) -> bool {
+    let page = address / PAGE;
+    let within_page = length <= PAGE - address % PAGE;
+    (within_page && SEEN[page % REMEMBERED].load(Ordering::Relaxed) == page + 1)
+        || ask_kernel(address, length)
+}
+
+#[cold]
+#[inline(never)]
+fn ask_kernel(address: usize, length: usize) -> bool {
+    let Some(last) = address.checked_add(length.saturating_sub(1)) else { return false };
+    // From the end, where an absurd length fails at once.
+    length == 0 || (address / PAGE..=last / PAGE).rev().all(probe)
+}
+
+/// `rt_sigprocmask` reads its argument before it rejects a meaningless operation, so its error
+/// tells whether the page is readable. Unlike `process_vm_readv`, no sandbox forbids it.
+fn probe(page: usize) -> bool {
+    // SAFETY: the operation is invalid, so the call changes nothing; `errno` is put back.
+    let readable = page != 0
+        && unsafe {
+            let errno = libc::__errno_location();
+            let before = *errno;
+            libc::syscall(libc::SYS_rt_sigprocmask, -1, page * PAGE, 0usize, 8usize);
+            std::mem::replace(&mut *errno, before) == libc::EINVAL
+        };
+    SEEN[page % REMEMBERED].store(if readable { page + 1 } else { 0 }, Ordering::Relaxed);
+    readable
+}
+
+/// The unsigned number of `size` bytes, 4 or 8, at `address`.
+#[inline(always)]
+pub fn number(address: usize, size: usize) -> Option<u64> {
+    let mut bytes = [0; 8];
+    let target = bytes.get_mut(..size).filter(|_| is_readable(address, size))?;
+    // SAFETY: both have `size` bytes.
+    unsafe { cpu::copy(std::ptr::with_exposed_provenance(address), target.as_mut_ptr(), size) };
+    Some(u64::from_le_bytes(bytes))
+}
+
+/// The length of the string at `address`, if its NUL comes before unreadable memory does.
+pub fn text_length(address: usize) -> Option<usize> {
+    let mut at = address;
+    while probe(at / PAGE) {
+        let page_end = (at / PAGE + 1) * PAGE;
+        // SAFETY: the page is readable. Volatile keeps this from becoming a call of `strlen`,
+        // which a sanitizer would check.
+        let is_end = |&at: &usize| unsafe { (at as *const u8).read_volatile() } == 0;
+        match (at..page_end).find(is_end) {
+            Some(end) => return Some(end - address),
+            None => at = page_end,
+        }
+    }
+    None
+}
+
+/// A copy of the string at `address`.
+pub fn text(address: usize) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; text_length(address)?];
+    // SAFETY: `text_length` has read these bytes.
+    unsafe { cpu::copy(address as *const u8, bytes.as_mut_ptr(), bytes.len()) };
+    Some(bytes)
+}

@@ -1,0 +1,186 @@
+//! Copies a call's arguments into records, as the API table describes them.
+//!
+//! Each function gets its own straight-line code: its position in the table is a constant here.
+
+mod blocks;
+pub mod memory;
+
+use collector::api::{Arg, Capture, FUNCTIONS, Kind, Length, Returns};
+use collector::format::record::{NULL, Tag};
+use collector::format::wire;
+use collector::record::{Lane, Record};
+
+/// Runs `$body` for each parameter of the function `F`, with its position and its kind.
+macro_rules! each_param {
+    (|$position:ident, $kind:ident| $body:expr) => {
+        each_param!(@ $position $kind $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    (@ $position:ident $kind:ident $body:expr; $($index:literal)*) => {
+        $(if let Some($kind) = const { kind_of(F, $index) } {
+            let $position: usize = $index;
+            $body
+        })*
+    };
+}
+
+const fn kind_of(function: usize, position: usize) -> Option<Kind> {
+    let params = FUNCTIONS[function].params;
+    if position < params.len() { Some(params[position].kind) } else { None }
+}
+
+/// A call's arguments.
+#[derive(Clone, Copy)]
+struct Args<'a> {
+    words: &'a [usize],
+    /// A bit for each parameter whose type has 32 bits.
+    narrow: u32,
+}
+
+impl<'a> Args<'a> {
+    #[inline(always)]
+    fn of<const F: usize>(words: &'a [usize]) -> Self {
+        let narrow = const {
+            let (mut narrow, mut position) = (0, 0);
+            while let Some(kind) = kind_of(F, position) {
+                narrow |= ((kind.size == 4) as u32) << position;
+                position += 1;
+            }
+            narrow
+        };
+        Self { words, narrow }
+    }
+
+    #[inline(always)]
+    fn is_narrow(self, arg: Arg) -> bool {
+        self.narrow >> arg.0 & 1 == 1
+    }
+
+    /// An argument without the rubbish that its register may hold above it.
+    #[inline(always)]
+    fn value(self, arg: Arg) -> usize {
+        let word = self.words[arg.0];
+        if self.is_narrow(arg) { word as u32 as usize } else { word }
+    }
+
+    #[inline(always)]
+    fn count(self, length: Length) -> usize {
+        match length {
+            Length::One => 1,
+            Length::Fixed(count) => count,
+            Length::Of(arg) => self.value(arg),
+        }
+    }
+}
+
+/// Outputs that the tracer passes where the application passed null, to learn a call's status
+/// and how much of an array it filled.
+pub struct Spares {
+    status: i32,
+    filled: u64,
+}
+
+impl Default for Spares {
+    fn default() -> Self {
+        Self { status: 0, filled: u64::MAX }
+    }
+}
+
+impl Spares {
+    /// The arguments for the real function.
+    #[inline(always)]
+    pub fn lend<const F: usize, const N: usize>(&mut self, mut args: [usize; N]) -> [usize; N] {
+        each_param!(|position, kind| match kind.capture {
+            Capture::ErrorCode if args[position] == 0 => {
+                args[position] = (&raw mut self.status).expose_provenance();
+            }
+            // With neither the array nor the count the driver reports an error, and still must.
+            Capture::Filled { filled, .. } if args[position] != 0 && args[filled.0] == 0 => {
+                args[filled.0] = (&raw mut self.filled).expose_provenance();
+            }
+            _ => {}
+        });
+        args
+    }
+}
+
+/// Records that a call begins.
+#[inline(always)]
+pub fn entry<const F: usize, const N: usize>(lane: &mut Lane, caller: usize, args: &[usize; N]) {
+    let mut record = lane.begin(Tag::Entry(F));
+    record.uint(caller as u64);
+    each_param!(|position, kind| input(&mut record, Args::of::<F>(args), position, kind));
+    let now = record.now();
+    record.commit(now);
+}
+
+#[inline(always)]
+fn input(record: &mut Record, args: Args, position: usize, kind: Kind) {
+    let address = args.words[position];
+    let list = |count, lengths: Option<Arg>| blocks::List {
+        address,
+        count: args.value(count),
+        lengths: lengths.map_or(0, |lengths| args.words[lengths.0]),
+    };
+    match kind.capture {
+        Capture::Value => record.uint(args.value(Arg(position)) as u64),
+        Capture::Input(length) => {
+            blocks::array(record, address, args.count(length), kind.size);
+        }
+        Capture::Text => blocks::text(record, address),
+        Capture::Properties => blocks::properties(record, address),
+        Capture::Texts { count, lengths } => blocks::texts(record, list(count, lengths)),
+        Capture::Blocks { count, lengths } => {
+            let each = if lengths.is_some() { 0 } else { kind.size };
+            blocks::blocks(record, list(count, lengths), each);
+        }
+        Capture::Output(_) | Capture::Statuses(_) | Capture::Filled { .. } | Capture::ErrorCode => {
+            record.uint(u64::from(address != 0));
+        }
+    }
+}
+
+/// Records that a call returned. `given` are the application's arguments, and `passed` are those
+/// of [`Spares::lend`].
+#[inline(always)]
+pub fn exit<const F: usize, const N: usize>(
+    lane: &mut Lane,
+    given: &[usize; N],
+    passed: &[usize; N],
+    result: usize,
+) {
+    let now = lane.now();
+    let mut record = lane.begin(Tag::Exit(F));
+    let returns = const { FUNCTIONS[F].returns };
+    let mut status = matches!(returns, Returns::Status).then_some(result as i32);
+    each_param!(|position, kind| if let Capture::ErrorCode = kind.capture {
+        status = Some(memory::number(passed[position], 4).unwrap_or(0) as i32);
+    });
+    if let Some(status) = status {
+        record.uint(wire::zigzag(status));
+    }
+    if let Returns::Value(_) = returns {
+        record.uint(result as u64);
+    }
+    let succeeded = status.unwrap_or(0) == 0;
+    let args = Args::of::<F>(passed);
+    each_param!(|position, kind| output(&mut record, given[position], args, kind, succeeded));
+    record.commit(now);
+}
+
+#[inline(always)]
+fn output(record: &mut Record, address: usize, args: Args, kind: Kind, succeeded: bool) {
+    let count = match kind.capture {
+        Capture::Output(_) | Capture::Filled { .. } if !succeeded || address == 0 => {
+            return record.uint(NULL);
+        }
+        Capture::Output(length) => args.count(length),
+        Capture::Statuses(count) => args.value(count),
+        Capture::Filled { capacity, filled } => {
+            let filled =
+                memory::number(args.words[filled.0], if args.is_narrow(filled) { 4 } else { 8 });
+            args.value(capacity).min(filled.unwrap_or(0) as usize)
+        }
+        _ => return,
+    };
+    blocks::array(record, address, count, kind.size);
+}

@@ -1,0 +1,83 @@
+//! What happens on each call: record the entry, call the real function, record the exit.
+
+use super::binding::Binding;
+use super::{Frame, invoke};
+use crate::capture::{self, Spares};
+use crate::process::thread::{self, OpenCall};
+use crate::reach::{extension, stand_in};
+use collector::api::{self, COUNT, FUNCTIONS, Returns};
+
+type Handler = unsafe extern "C-unwind" fn(*mut Frame, &'static Binding) -> usize;
+
+/// The handler of each function of the table.
+pub static HANDLERS: [Handler; COUNT] = include!(concat!(env!("OUT_DIR"), "/handlers.rs"));
+
+/// Handles the function at position `F` in the table, which has `N` parameters.
+///
+/// A C++ exception or a cancellation may unwind from the real function through this frame, so it
+/// holds nothing to drop and catches nothing: [`enter`] and [`leave`] stay out of line.
+unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
+    frame: *mut Frame,
+    binding: &'static Binding,
+) -> usize {
+    // SAFETY: the trampoline made the frame, for this function.
+    let given = unsafe { Frame::args::<N>(frame) };
+    let real = match binding.real() {
+        // SAFETY: as above.
+        0 => stand_in::resolve(F, unsafe { (*frame).caller }),
+        real => real,
+    };
+    let forward = |args: [usize; N]| match real {
+        // SAFETY: these are the application's arguments.
+        0 => unsafe { stand_in::refuse(F, &args) },
+        // SAFETY: as above, and the binding leads to this very function.
+        real => unsafe { invoke(real, args) },
+    };
+    let Some(call) = enter::<F, N>(frame, real, &given) else { return forward(given) };
+    let mut spares = Spares::default();
+    let passed = spares.lend::<F, N>(given);
+    let result = forward(passed);
+    leave::<F, N>(call, binding, &given, &passed, result).unwrap_or(result)
+}
+
+#[inline(never)]
+fn enter<const F: usize, const N: usize>(
+    frame: *mut Frame,
+    real: usize,
+    args: &[usize; N],
+) -> Option<OpenCall> {
+    crate::contain(|| {
+        // SAFETY: the frame lives until the handler returns.
+        let caller = unsafe { (*frame).caller };
+        let call = thread::open_call(frame, F, real)?;
+        call.session().note_caller(caller);
+        call.with_lane(|lane| capture::entry::<F, N>(lane, caller, args));
+        Some(call)
+    })
+}
+
+/// Returns what the application gets instead of `result`, if anything.
+#[inline(never)]
+fn leave<const F: usize, const N: usize>(
+    call: OpenCall,
+    binding: &'static Binding,
+    given: &[usize; N],
+    passed: &[usize; N],
+    result: usize,
+) -> Option<usize> {
+    crate::contain(|| {
+        if !call.is_current() {
+            return None;
+        }
+        call.with_lane(|lane| capture::exit::<F, N>(lane, given, passed, result));
+        let gives_function = const {
+            matches!(FUNCTIONS[F].returns, Returns::Value(ty) if api::same(ty.as_bytes(), b"entry_point"))
+        };
+        let replacement = match gives_function {
+            true => extension::wrap(call.session(), binding, given, result),
+            false => None,
+        };
+        call.close();
+        replacement
+    })
+}

@@ -1,0 +1,44 @@
+//! Describes the process for the trace, without giving away its secrets.
+
+use super::startup::Startup;
+use collector::format::note::{Process, bytes};
+use collector::options::{self, Settings};
+use std::os::unix::ffi::OsStrExt;
+
+/// The variables that choose or tune a loader, a driver or an OpenCL library.
+const OPENCL_VARIABLES: &str = "OCL_*,OPENCL_*,CLTRACE_*,LD_PRELOAD,LD_LIBRARY_PATH,POCL_*,\
+    OCLGRIND_*,RUSTICL_*,CLVK_*,CL_CONFIG_*,AMD_OCL_*,GPU_DEVICE_ORDINAL,GPU_MAX_*,\
+    GPU_SINGLE_ALLOC_PERCENT,ROCR_VISIBLE_DEVICES,HSA_OVERRIDE_GFX_VERSION,CUDA_VISIBLE_DEVICES,\
+    CUDA_DEVICE_ORDER,CUDA_CACHE_*,NEO_CACHE_*,ZE_AFFINITY_MASK,PYOPENCL_*,OPENCV_OPENCL_*";
+
+/// One of those whose name has such a word is left out all the same.
+const SECRET_WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASSW", "KEY", "CREDENTIAL", "AUTH"];
+
+pub fn describe(startup: &Startup, settings: &Settings) -> Process {
+    let chosen = settings.get(&options::RECORD_ENV).unwrap_or_default().as_bytes();
+    let is_recorded = |name: &std::ffi::OsStr| {
+        let is_secret = SECRET_WORDS.iter().any(|word| name.to_string_lossy().contains(word));
+        matches(chosen, name.as_bytes())
+            || (matches(OPENCL_VARIABLES.as_bytes(), name.as_bytes()) && !is_secret)
+    };
+    let kernel = |name| std::fs::read(format!("/proc/sys/kernel/{name}")).unwrap_or_default();
+    Process {
+        parent: std::os::unix::process::parent_id(),
+        host: kernel("hostname").trim_ascii().to_vec().into(),
+        boot: String::from_utf8_lossy(kernel("random/boot_id").trim_ascii()).into(),
+        exe: bytes(std::env::current_exe().unwrap_or_default()),
+        argv: startup.argv.iter().map(bytes).collect(),
+        cwd: bytes(&startup.cwd),
+        env: std::env::vars_os()
+            .filter(|(name, _)| is_recorded(name))
+            .map(|(name, value)| (bytes(name), bytes(value)))
+            .collect(),
+        tracer: env!("CARGO_PKG_VERSION").into(),
+    }
+}
+
+fn matches(patterns: &[u8], name: &[u8]) -> bool {
+    patterns.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).any(|pattern| {
+        pattern.strip_suffix(b"*").map_or(name == pattern, |start| name.starts_with(start))
+    })
+}

@@ -1,0 +1,9 @@
+//! The state of the recording in this process, from its first call to its end.
+
+mod description;
+mod fork;
+pub mod module_map;
+pub mod session;
+pub mod startup;
+pub mod stderr;
+pub mod thread;

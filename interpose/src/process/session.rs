@@ -1,0 +1,168 @@
+//! The recording of this process: begun by its first call, closed when it exits.
+
+use super::fork::{self, STATE};
+use super::module_map::ModuleMap;
+use super::{description, startup, stderr};
+use collector::format::note::{Loss, Note};
+use collector::options::{self, Settings};
+use collector::record::{Clock, Quiet, Recorder};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+/// The recording of this process. It is never freed.
+pub struct Session {
+    pub recorder: Recorder,
+    pub modules: ModuleMap,
+    /// The losses that have been noted. Used only within [`fork::hold_off`].
+    noted: RefCell<BTreeSet<String>>,
+    pid: u32,
+    /// The session that this process inherited, kept in reach of leak checkers.
+    _inherited: *const Session,
+}
+
+static NEWEST: AtomicPtr<Session> = AtomicPtr::new(std::ptr::null_mut());
+
+/// The session that calls go to, for comparison; null if there is none.
+#[inline(always)]
+pub fn active() -> *const Session {
+    STATE.active.load(Ordering::Acquire)
+}
+
+/// This process's session, stopped or not.
+pub fn own() -> Option<&'static Session> {
+    // SAFETY: sessions are never freed.
+    unsafe { STATE.own.load(Ordering::Acquire).as_ref() }
+}
+
+/// Whether recording has ended for good.
+pub fn is_stopped() -> bool {
+    STATE.stopped.load(Ordering::Relaxed)
+}
+
+/// From here on, calls are only forwarded.
+pub fn stop() {
+    STATE.stopped.store(true, Ordering::Relaxed);
+    STATE.active.store(std::ptr::null_mut(), Ordering::Release);
+}
+
+/// The session, begun now if this is the first call. The caller has blocked signals.
+pub fn get_or_begin() -> Option<&'static Session> {
+    fork::prepare();
+    fork::hold_off(|| {
+        if own().is_none() && !is_stopped() {
+            match Session::begin() {
+                Some(session) => {
+                    let session = Box::into_raw(Box::new(session));
+                    for place in [&NEWEST, &STATE.own, &STATE.active] {
+                        place.store(session, Ordering::Release);
+                    }
+                }
+                None => stop(),
+            }
+        }
+        own().filter(|_| !is_stopped())
+    })
+}
+
+impl Session {
+    fn begin() -> Option<Self> {
+        if crate::reach::arrival::another_copy_records() {
+            return None;
+        }
+        let startup = startup::get();
+        let config = startup.variable(options::CONFIG_VARIABLE).filter(|path| !path.is_empty());
+        let settings = Settings::resolve(
+            |setting| startup.variable(&setting.variable()),
+            config.map(|path| startup.cwd.join(path)).as_deref(),
+        )
+        .inspect_err(|error| stderr::complain(&format!("{error}; the program runs on untraced")))
+        .ok()?;
+        let strays = std::env::vars_os().filter_map(|(name, _)| options::stray(&name));
+        for misspelt in strays.filter(|stray| stray.meant.is_some()) {
+            stderr::complain(&misspelt.to_string());
+        }
+        let output = settings.get(&options::OUTPUT).map_or(startup.default_output(), Into::into);
+        let process = description::describe(startup, &settings);
+        Some(Self {
+            recorder: Recorder::new(
+                startup.cwd.join(output),
+                Clock::best(),
+                process,
+                stderr::complain,
+            ),
+            modules: ModuleMap::default(),
+            noted: RefCell::default(),
+            pid: std::process::id(),
+            _inherited: NEWEST.load(Ordering::Relaxed),
+        })
+    }
+
+    /// False in a child of `vfork`, which sees its parent's memory.
+    pub fn began_here(&self) -> bool {
+        self.pid == std::process::id()
+    }
+
+    /// Sees that the trace has the module from which a call came.
+    #[inline(always)]
+    pub fn note_caller(&self, address: usize) {
+        if !self.modules.knows(address) {
+            self.note_modules(address);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn note_modules(&self, address: usize) {
+        let _quiet = Quiet::begin();
+        let fresh = fork::hold_off(|| self.modules.refresh(address, self.recorder.clock.now()));
+        self.note(fresh.into_iter().map(Note::Module).collect());
+    }
+
+    /// Says in the trace, once, that something is not recorded.
+    pub fn note_loss(&self, reason: String) {
+        let _quiet = Quiet::begin();
+        if fork::hold_off(|| self.noted.borrow_mut().insert(reason.clone())) {
+            self.note(vec![Note::Loss(Loss { calls: None, reason })]);
+        }
+    }
+
+    fn note(&self, notes: Vec<Note>) {
+        // A failure shows again, and ends the recording, when a lane next needs a chunk.
+        if !notes.is_empty() {
+            let _ = self.recorder.note(notes);
+        }
+    }
+}
+
+unsafe extern "C" {
+    fn __cxa_atexit(
+        run: extern "C" fn(*mut c_void),
+        argument: *mut c_void,
+        dso: *mut c_void,
+    ) -> c_int;
+}
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static DESTRUCTOR: extern "C" fn() = on_unload;
+
+/// A handler that is added now runs after every other library's destructor, and so after the
+/// calls that those make. Nothing is lost without it: it only spares the user a second file.
+extern "C" fn on_unload() {
+    if own().is_some() {
+        // SAFETY: the library is never unmapped.
+        unsafe { __cxa_atexit(close, std::ptr::null_mut(), std::ptr::null_mut()) };
+    }
+}
+
+extern "C" fn close(_: *mut c_void) {
+    crate::contain(|| {
+        let session = own().filter(|session| session.began_here())?;
+        if is_stopped() {
+            session.note_loss("recording stopped early, after a fault of the tracer's own".into());
+        }
+        session.recorder.close().ok()
+    });
+}

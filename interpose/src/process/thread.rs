@@ -1,0 +1,254 @@
+//! Each thread's lanes: one for its calls, and one more for each depth at which callbacks or
+//! signal handlers make calls within those.
+
+use super::session::{self, Session};
+use crate::capture::memory;
+use crate::entry::Frame;
+use collector::api;
+use collector::record::{Lane, Quiet};
+use std::cell::{Cell, UnsafeCell};
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
+
+/// Functions that never call the application back. A call within one is a driver's own.
+const DISCOVERY: [usize; 6] = [
+    api::id("clGetPlatformIDs"),
+    api::id("clGetPlatformInfo"),
+    api::id("clGetDeviceIDs"),
+    api::id("clGetDeviceInfo"),
+    api::id("clGetExtensionFunctionAddress"),
+    api::id("clGetExtensionFunctionAddressForPlatform"),
+];
+
+/// One depth of nesting.
+struct Level {
+    /// The address of the frame of the call in progress, or zero.
+    frame: Cell<usize>,
+    function: Cell<usize>,
+    real: Cell<usize>,
+    lane: UnsafeCell<Option<Lane>>,
+    deeper: Cell<Option<&'static Level>>,
+}
+
+struct Thread {
+    /// The session that it has joined. After `fork` that is not the active one.
+    session: Cell<Option<&'static Session>>,
+    /// It is setting itself up, which allocates; the application's allocator may call OpenCL.
+    preparing: Cell<bool>,
+    top: Level,
+}
+
+thread_local! {
+    // This has no destructor, so it stays usable in other destructors and in exit handlers.
+    static THREAD: Thread = const {
+        Thread { session: Cell::new(None), preparing: Cell::new(false), top: Level::new() }
+    };
+}
+
+#[inline(always)]
+fn this_thread() -> &'static Thread {
+    // SAFETY: the value lives as long as its thread, and the reference cannot leave the thread.
+    THREAD.with(|thread| unsafe { &*std::ptr::from_ref(thread) })
+}
+
+/// A call whose entry may be recorded and whose exit is to come. It alone uses its level's lane.
+#[derive(Clone, Copy)]
+pub struct OpenCall {
+    session: &'static Session,
+    level: &'static Level,
+}
+
+/// Begins a call, unless it is not to be recorded.
+#[inline(always)]
+pub fn open_call(frame: *mut Frame, function: usize, real: usize) -> Option<OpenCall> {
+    let thread = this_thread();
+    let call = match thread.session.get() {
+        Some(session)
+            if std::ptr::eq(session, session::active()) && thread.top.frame.get() == 0 =>
+        {
+            OpenCall { session, level: &thread.top }
+        }
+        _ => thread.find_level(frame.addr(), function, real)?,
+    };
+    call.level.frame.set(frame.addr());
+    // From here a signal handler that calls OpenCL goes one level deeper.
+    compiler_fence(Ordering::SeqCst);
+    call.level.function.set(function);
+    call.level.real.set(real);
+    // SAFETY: the frame lives until the call returns.
+    unsafe { (*frame).mark = std::ptr::from_ref(call.level).addr() };
+    Some(call)
+}
+
+/// Whether this thread is within an OpenCL call.
+pub fn is_in_call() -> bool {
+    this_thread().top.frame.get() != 0
+}
+
+impl OpenCall {
+    pub fn session(self) -> &'static Session {
+        self.session
+    }
+
+    /// False once recording has stopped, and in a child that was forked during the call.
+    #[inline(always)]
+    pub fn is_current(self) -> bool {
+        std::ptr::eq(self.session, session::active())
+    }
+
+    #[inline(always)]
+    pub fn with_lane(self, write: impl FnOnce(&mut Lane)) {
+        // SAFETY: while the level's frame is set, no other call on this thread takes the level.
+        if let Some(lane) = unsafe { &mut *self.level.lane.get() } {
+            write(lane);
+        }
+    }
+
+    #[inline(always)]
+    pub fn close(self) {
+        compiler_fence(Ordering::SeqCst);
+        self.level.frame.set(0);
+    }
+}
+
+impl Level {
+    const fn new() -> Self {
+        Self {
+            frame: Cell::new(0),
+            function: Cell::new(0),
+            real: Cell::new(0),
+            lane: UnsafeCell::new(None),
+            deeper: Cell::new(None),
+        }
+    }
+
+    /// Whether a call in this frame can have the level. If the level's call had the same frame,
+    /// an exception or `longjmp` has ended it.
+    fn is_free_for(&self, frame: usize) -> bool {
+        self.frame.get() == 0 || self.frame.get() == frame
+    }
+
+    /// Whether a call within this level's is no call of the application's: the same call, passed
+    /// on by a shim or a layer, or one that a driver makes while it initialises.
+    fn explains(&self, frame: usize, function: usize, real: usize) -> bool {
+        let passed_on = function == self.function.get() && real != self.real.get();
+        let mark = self.frame.get() + std::mem::offset_of!(Frame, mark);
+        (passed_on || DISCOVERY.contains(&self.function.get()))
+            && frame < self.frame.get()
+            && memory::number(mark, 8) == Some(std::ptr::from_ref(self).addr() as u64)
+    }
+
+    fn has_lane(&self) -> bool {
+        // SAFETY: this is asked only of a free level, whose lane nobody is using.
+        unsafe { (*self.lane.get()).is_some() }
+    }
+
+    fn replace_lane(&self, lane: Option<Lane>) -> Option<Lane> {
+        // SAFETY: signals are blocked, and the level's call is over or will never write again.
+        unsafe { self.lane.get().replace(lane) }
+    }
+}
+
+impl Thread {
+    fn levels(&'static self) -> impl Iterator<Item = &'static Level> {
+        std::iter::successors(Some(&self.top), |level| level.deeper.get())
+    }
+
+    /// The first call of a thread, a nested call, or any call once recording has stopped.
+    #[cold]
+    #[inline(never)]
+    fn find_level(&'static self, frame: usize, function: usize, real: usize) -> Option<OpenCall> {
+        if session::is_stopped() || self.preparing.get() {
+            return None;
+        }
+        let joined = self.session.get().filter(|&session| std::ptr::eq(session, session::active()));
+        let session = joined.or_else(|| self.prepare(|| self.join()))?;
+        let mut level = &self.top;
+        while !level.is_free_for(frame) {
+            if level.deeper.get().is_none() {
+                level.deeper.set(self.prepare(|| Some(&*Box::leak(Box::new(Level::new())))));
+            }
+            let deeper = level.deeper.get()?;
+            if deeper.is_free_for(frame) && level.explains(frame, function, real) {
+                return None;
+            }
+            level = deeper;
+        }
+        if !level.has_lane() {
+            self.prepare(|| Some(level.replace_lane(Some(Lane::open(&session.recorder).ok()?))))?;
+        }
+        Some(OpenCall { session, level })
+    }
+
+    /// Runs a step of setting up. If it fails, recording is over.
+    fn prepare<T>(&self, step: impl FnOnce() -> Option<T>) -> Option<T> {
+        let _quiet = Quiet::begin();
+        self.preparing.set(true);
+        let done = step();
+        self.preparing.set(false);
+        done.or_else(|| {
+            session::stop();
+            None
+        })
+    }
+
+    fn join(&'static self) -> Option<&'static Session> {
+        let session = session::get_or_begin()?;
+        // A signal handler may have got here first.
+        if self.session.get().is_some_and(|joined| std::ptr::eq(joined, session)) {
+            return Some(session);
+        }
+        // In a forked child the lanes are the parent's, and their chunks are not even mapped.
+        self.take_lanes().for_each(drop);
+        let key = exit_key()?;
+        session.recorder.join().ok()?;
+        // SAFETY: the key is valid. Setting it again from another destructor runs ours again.
+        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+        self.session.set(Some(session));
+        self.top.replace_lane(Some(Lane::open(&session.recorder).ok()?));
+        Some(session)
+    }
+
+    fn take_lanes(&'static self) -> impl Iterator<Item = Lane> {
+        self.levels().filter_map(|level| {
+            level.frame.set(0);
+            level.replace_lane(None)
+        })
+    }
+}
+
+/// The key whose destructor tells of a thread's end.
+fn exit_key() -> Option<libc::pthread_key_t> {
+    const NONE: u32 = u32::MAX;
+    static KEY: AtomicU32 = AtomicU32::new(NONE);
+    super::fork::hold_off(|| {
+        let mut key = KEY.load(Ordering::Relaxed);
+        // SAFETY: `key` is writable, and the destructor stays loaded.
+        if key == NONE && unsafe { libc::pthread_key_create(&mut key, Some(on_thread_exit)) } != 0 {
+            super::stderr::complain("no thread-specific key is left; the program runs on untraced");
+            return None;
+        }
+        KEY.store(key, Ordering::Relaxed);
+        Some(key)
+    })
+}
+
+extern "C" fn on_thread_exit(_: *mut c_void) {
+    let _quiet = Quiet::begin();
+    crate::contain(|| {
+        let thread = this_thread();
+        let session = thread
+            .session
+            .take()
+            .filter(|&joined| session::own().is_some_and(|own| std::ptr::eq(joined, own)))?;
+        thread.take_lanes().for_each(Lane::close);
+        let mut deeper = thread.top.deeper.take();
+        while let Some(level) = deeper {
+            deeper = level.deeper.take();
+            // SAFETY: it came from `Box::leak`, and no call of this thread is in progress.
+            drop(unsafe { Box::from_raw(std::ptr::from_ref(level).cast_mut()) });
+        }
+        session.recorder.leave();
+        Some(())
+    });
+}

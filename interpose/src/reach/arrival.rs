@@ -1,0 +1,129 @@
+//! Notices each library that the process loads, before any of its code runs.
+//!
+//! The `_init` that compilers put into every library calls `__gmon_start__` if anything defines
+//! it. By then `dlopen` has relocated all the new libraries and run no constructor of this one.
+//! Unlike a hook on `dlopen` or `dlsym`, this leaves the caller's search path and scope alone.
+
+use super::adopt;
+use super::module::{self, Module};
+use super::symbols::Symbols;
+use crate::process::{session, stderr, thread};
+use collector::record::Quiet;
+use std::ffi::c_char;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+/// How many objects had been loaded at the last look; zero before the first.
+static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
+
+/// This library came with the process, so it hears of those that come later.
+static WATCHING: AtomicBool = AtomicBool::new(false);
+
+/// Another copy of this library sees every call that this one does.
+static SHADOWED: AtomicBool = AtomicBool::new(false);
+
+/// The application asked for a loader and got this library.
+static STANDING_IN: AtomicBool = AtomicBool::new(false);
+
+#[unsafe(no_mangle)]
+extern "C" fn __gmon_start__() {
+    crate::contain(|| {
+        look();
+        Some(())
+    });
+}
+
+/// AddressSanitizer refuses to start when another library is preloaded, lest that one replace
+/// `malloc`. This one does not.
+#[unsafe(no_mangle)]
+extern "C" fn __asan_default_options() -> *const c_char {
+    c"verify_asan_link_order=0".as_ptr()
+}
+
+pub fn another_copy_records() -> bool {
+    SHADOWED.load(Ordering::Relaxed)
+}
+
+pub fn is_standing_in() -> bool {
+    STANDING_IN.load(Ordering::Relaxed)
+}
+
+pub fn is_a_copy(symbols: &Symbols) -> bool {
+    symbols.find(crate::MARKER.to_bytes()).is_some()
+}
+
+/// Deals with the libraries that have come since the last look. The dynamic linker is running
+/// constructors on this thread, so none of them can go meanwhile.
+pub fn look() {
+    let mut loads = 0;
+    module::visit_until(|first| {
+        loads = first.loads;
+        true
+    });
+    let seen = LOADS_SEEN.swap(loads, Ordering::Relaxed);
+    if seen == loads || (seen != 0 && !WATCHING.load(Ordering::Relaxed)) {
+        return;
+    }
+    let _quiet = Quiet::begin();
+    let mut modules = Vec::new();
+    module::visit(|module| modules.push(Symbols::of(module)));
+    if seen == 0 {
+        return begin(&modules);
+    }
+    session::own().inspect(|session| session.modules.forget_callers());
+    // New objects are at the end. Some of those counted may have gone again, which does no harm.
+    adopt_among(&modules[modules.len().saturating_sub((loads - seen) as usize)..], &[]);
+}
+
+fn begin(modules: &[Symbols]) {
+    let Some(own) = modules.iter().position(|symbols| symbols.module.is_self()) else { return };
+    // Preloaded libraries come before the dynamic linker itself, and opened ones after it.
+    let is_linker = |symbols: &Symbols| symbols.module.file_name().starts_with(b"ld-linux");
+    let early = &modules[..modules.iter().position(is_linker).unwrap_or(0)];
+    let before = &modules[..own];
+    STANDING_IN.store(is_named_like_a_loader(&modules[own].module), Ordering::Relaxed);
+    SHADOWED.store(early.iter().take(own).any(is_a_copy), Ordering::Relaxed);
+    if own >= early.len() || another_copy_records() {
+        return;
+    }
+    WATCHING.store(true, Ordering::Relaxed);
+    let found_a_loader = adopt_among(modules, &modules[own..]);
+
+    let own_name = modules[own].module.file_name();
+    let mut needed = modules.iter().flat_map(Symbols::needed);
+    let is_the_loader = !found_a_loader
+        && needed.any(|name| name.starts_with(b"libOpenCL") || name.ends_with(own_name));
+    if is_the_loader || super::search::library_path_leads_to(modules[own].module.path()) {
+        STANDING_IN.store(true, Ordering::Relaxed);
+    }
+    // A program built with `-pg` has its own `__gmon_start__`, and then only the exports are left.
+    let is_deaf = before.iter().any(|symbols| symbols.find(b"__gmon_start__").is_some());
+    if !is_standing_in() && !is_deaf {
+        // If this fails the exports stay, and work.
+        let _ = adopt::step_aside(&modules[own]);
+    }
+}
+
+/// Adopts the loaders among `modules`. Returns whether there were any.
+fn adopt_among(modules: &[Symbols], scope: &[Symbols]) -> bool {
+    let report = |module: &Module, error: std::io::Error| {
+        let path = module.path();
+        stderr::complain(&format!("some calls through {path:?} cannot be traced: {error}"));
+    };
+    // What a loader opens during a call is a driver, and must see no thunks.
+    let is_driver = |module| thread::is_in_call() && !is_named_like_a_loader(module);
+    let others = || modules.iter().filter(|symbols| !symbols.module.is_self());
+    let loaders: Vec<_> = others()
+        .filter(|symbols| adopt::offers_opencl(symbols) && !is_driver(&symbols.module))
+        .filter_map(|symbols| adopt::adopt(symbols).map_err(|e| report(&symbols.module, e)).ok()?)
+        .collect();
+    if !loaders.is_empty() || !scope.is_empty() {
+        for symbols in others() {
+            let _ = adopt::rebind(symbols, &loaders, scope).map_err(|e| report(&symbols.module, e));
+        }
+    }
+    !loaders.is_empty()
+}
+
+fn is_named_like_a_loader(module: &Module) -> bool {
+    module.file_name().starts_with(b"libOpenCL")
+}

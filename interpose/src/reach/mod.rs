@@ -1,0 +1,12 @@
+//! Makes the application's calls arrive here, however it reaches OpenCL. `docs/architecture.md`
+//! tells the story; `docs/tracing.md` has the table of what each way of loading covers.
+
+mod adopt;
+pub mod arrival;
+pub mod extension;
+mod layer;
+pub mod module;
+mod patch;
+mod search;
+pub mod stand_in;
+mod symbols;

@@ -1,0 +1,52 @@
+//! Overwrites words in a loaded module, in this process's private copy of its pages.
+
+use super::module::Module;
+use std::io;
+
+const PAGE: usize = 4096;
+
+/// A word to store, and where.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Patch {
+    pub at: usize,
+    pub value: usize,
+}
+
+/// Applies patches to `module`, and leaves each page protected as it was.
+///
+/// # Safety
+/// Each place is an entry of the module's symbol table or the target of one of its relocations.
+pub unsafe fn apply(module: &Module, mut patches: Vec<Patch>) -> io::Result<()> {
+    patches.retain(|patch| patch.at % size_of::<usize>() == 0);
+    patches.sort_unstable();
+    for group in patches.chunk_by(|a, b| a.at / PAGE == b.at / PAGE) {
+        let protection = protection_at(module, group[0].at);
+        let is_writable = protection & libc::PROT_WRITE != 0;
+        let protect = |wanted| {
+            let page = (group[0].at / PAGE * PAGE) as *mut libc::c_void;
+            // SAFETY: the page is the module's, and loses no right that it had.
+            let done = is_writable || unsafe { libc::mprotect(page, PAGE, wanted) } == 0;
+            if done { Ok(()) } else { Err(io::Error::last_os_error()) }
+        };
+        protect(protection | libc::PROT_WRITE)?;
+        for patch in group {
+            // SAFETY: the word is aligned and writable. One store replaces it, so a thread that
+            // reads it sees the old value or the new, and either works.
+            unsafe { (patch.at as *mut usize).write_volatile(patch.value) };
+        }
+        protect(protection)?;
+    }
+    Ok(())
+}
+
+fn protection_at(module: &Module, address: usize) -> libc::c_int {
+    // The dynamic linker rounds both ends of the read-only range down.
+    let mut sealed = module.segments(libc::PT_GNU_RELRO);
+    if sealed.any(|(range, _)| (range.start / PAGE..range.end / PAGE).contains(&(address / PAGE))) {
+        return libc::PROT_READ;
+    }
+    let segment = module.segments(libc::PT_LOAD).find(|(range, _)| range.contains(&address));
+    let flags = segment.map_or(libc::PF_R, |(_, segment)| segment.p_flags);
+    let right = |flag, right| if flags & flag != 0 { right } else { 0 };
+    libc::PROT_READ | right(libc::PF_W, libc::PROT_WRITE) | right(libc::PF_X, libc::PROT_EXEC)
+}
