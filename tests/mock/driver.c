@@ -1,0 +1,187 @@
+/* A real ICD whose faults can be switched on, for what PoCL never does.
+ *
+ *   MOCK_PLATFORMS=2              the number of platforms, each with one device
+ *   MOCK_VERSION=1.1              an old platform: later entries of its dispatch table are null
+ *   MOCK_COMMAND_BUFFER=A,B       each platform's revision of cl_khr_command_buffer
+ *   MOCK_FAULTS=a,b               any of:
+ *       crash, hang               in clFlush
+ *       calls-while-loading       calls the loader from within its own initialisation
+ *       no-profiling              refuses profiling queues
+ *       lazy                      starts no command until its queue is flushed
+ *       backward                  every third command ends before it starts
+ *       drift                     the device's clock gains 0.2%
+ *       report                    says at exit what it was asked to do
+ */
+#include "mock.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <unistd.h>
+
+cl_icd_dispatch dispatch;
+struct _cl_platform_id platforms[2];
+static struct _cl_device_id devices[2];
+static cl_uint platform_count = 1;
+static const char *version = "3.0";
+
+int has_fault(const char *name) {
+    const char *faults = getenv("MOCK_FAULTS");
+    return faults && strstr(faults, name);
+}
+
+cl_int answer(const void *value, size_t length, size_t room, void *out, size_t *length_out) {
+    if (out && room < length) return CL_INVALID_VALUE;
+    if (out) memcpy(out, value, length);
+    if (length_out) *length_out = length;
+    return CL_SUCCESS;
+}
+
+void *created(size_t size, cl_int *status) {
+    struct object *object = calloc(1, size);
+    *object = (struct object){&dispatch, 1};
+    if (status) *status = CL_SUCCESS;
+    return object;
+}
+
+void *refused(cl_int error, cl_int *status) {
+    if (status) *status = error;
+    return NULL;
+}
+
+static cl_int platform_info(cl_platform_id platform, cl_platform_info name, ANSWER) {
+    char text[64] = "";
+    if (name == CL_PLATFORM_NAME) sprintf(text, "mock %d", (int)(platform - platforms));
+    else if (name == CL_PLATFORM_VERSION) sprintf(text, "OpenCL %s mock", version);
+    else if (name == CL_PLATFORM_EXTENSIONS) strcpy(text, "cl_khr_icd");
+    else if (name == CL_PLATFORM_ICD_SUFFIX_KHR) strcpy(text, "MOCK");
+    else return CL_INVALID_VALUE;
+    return GIVE_TEXT(text);
+}
+
+static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room,
+                         cl_device_id *out, cl_uint *count) {
+    if (!(type & CL_DEVICE_TYPE_GPU)) return CL_DEVICE_NOT_FOUND;
+    if (out && room) *out = &devices[platform - platforms];
+    if (count) *count = 1;
+    return CL_SUCCESS;
+}
+
+static cl_int device_info(cl_device_id device, cl_device_info name, ANSWER) {
+    cl_platform_id platform = &platforms[device - devices];
+    cl_name_version extension = {platform->command_buffer, "cl_khr_command_buffer"};
+    switch (name) {
+    case CL_DEVICE_NAME: return GIVE_TEXT("mock device");
+    case CL_DEVICE_PLATFORM: return GIVE(platform);
+    case CL_DEVICE_VERSION: return platform_info(platform, CL_PLATFORM_VERSION, room, out, length);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return GIVE(extension);
+    default: return CL_INVALID_VALUE;
+    }
+}
+
+static cl_context create_context(const cl_context_properties *properties, cl_uint count,
+                                 const cl_device_id *list, void (*notify)(), void *data,
+                                 cl_int *status) {
+    return created(sizeof(struct object), status);
+}
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                            cl_int *status) {
+    return size ? created(sizeof(struct object), status) : refused(CL_INVALID_BUFFER_SIZE, status);
+}
+
+static cl_program create_program(cl_context context, cl_uint count, const char **strings,
+                                 const size_t *lengths, cl_int *status) {
+    return count == 1 ? created(sizeof(struct object), status) : refused(CL_INVALID_VALUE, status);
+}
+
+static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *list,
+                            const char *options, void (*notify)(cl_program, void *), void *data) {
+    if (notify) notify(program, data);
+    return CL_SUCCESS;
+}
+
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status) {
+    cl_kernel kernel = created(sizeof *kernel, status);
+    snprintf(kernel->name, sizeof kernel->name, "%s", name);
+    return kernel;
+}
+
+static cl_int kernel_info(cl_kernel kernel, cl_kernel_info name, ANSWER) {
+    return name == CL_KERNEL_FUNCTION_NAME ? GIVE_TEXT(kernel->name) : CL_INVALID_VALUE;
+}
+
+static cl_int set_kernel_arg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    return size > 16 ? CL_INVALID_ARG_SIZE : CL_SUCCESS;
+}
+
+static cl_int retain(struct object *object) {
+    object->references++;
+    return CL_SUCCESS;
+}
+
+static cl_int release(struct object *object) {
+    if (--object->references == 0) free(object);
+    return CL_SUCCESS;
+}
+
+static cl_int flush(cl_command_queue queue) {
+    if (has_fault("crash")) *(volatile int *)0 = 0;
+    if (has_fault("hang")) {
+        puts("hanging");
+        fflush(stdout);
+        for (;;) pause();
+    }
+    errno = EDOM;
+    return start_commands(queue);
+}
+
+static cl_int list_platforms(cl_uint room, cl_platform_id *out, cl_uint *count) {
+    if (has_fault("calls-while-loading")) {
+        cl_int (*loaders)(cl_uint, cl_platform_id *, cl_uint *) = dlsym(0, "clGetPlatformIDs");
+        loaders(0, NULL, &(cl_uint){0});
+    }
+    for (cl_uint i = 0; out && i < room && i < platform_count; i++) out[i] = &platforms[i];
+    if (count) *count = platform_count;
+    return CL_SUCCESS;
+}
+
+EXPORT void *clGetExtensionFunctionAddress(const char *name) {
+    if (!strcmp(name, "clIcdGetPlatformIDsKHR")) return list_platforms;
+    return strcmp(name, "clGetPlatformInfo") ? NULL : platform_info;
+}
+
+__attribute__((constructor)) static void load(void) {
+    if (getenv("MOCK_PLATFORMS")) platform_count = atoi(getenv("MOCK_PLATFORMS"));
+    if (getenv("MOCK_VERSION")) version = getenv("MOCK_VERSION");
+    int patches[2] = {0, 0};
+    if (getenv("MOCK_COMMAND_BUFFER"))
+        sscanf(getenv("MOCK_COMMAND_BUFFER"), "0.9.%d,0.9.%d", &patches[0], &patches[1]);
+    for (int i = 0; i < 2; i++) {
+        platforms[i] = (struct _cl_platform_id){{&dispatch, 1}, CL_MAKE_VERSION(0, 9, patches[i])};
+        devices[i] = (struct _cl_device_id){{&dispatch, 1}};
+    }
+    dispatch = (cl_icd_dispatch){
+        .clGetPlatformInfo = platform_info,
+        .clGetDeviceIDs = device_ids,
+        .clGetDeviceInfo = device_info,
+        .clCreateContext = create_context,
+        .clReleaseContext = (void *)release,
+        .clCreateBuffer = create_buffer,
+        .clRetainMemObject = (void *)retain,
+        .clReleaseMemObject = (void *)release,
+        .clCreateProgramWithSource = create_program,
+        .clBuildProgram = build_program,
+        .clReleaseProgram = (void *)release,
+        .clCreateKernel = create_kernel,
+        .clGetKernelInfo = kernel_info,
+        .clSetKernelArg = set_kernel_arg,
+        .clReleaseKernel = (void *)release,
+        .clFlush = flush,
+        .clGetExtensionFunctionAddressForPlatform = extension_function,
+    };
+    add_queue_functions();
+    if (!strcmp(version, "1.1")) {
+        size_t old = offsetof(cl_icd_dispatch, clCreateSubDevices);
+        memset((char *)&dispatch + old, 0, sizeof dispatch - old);
+    }
+}

@@ -1,0 +1,54 @@
+/* The mock driver's extension functions. Each prints what reached it. */
+#include "mock.h"
+
+static cl_int fill(const char *revision, size_t offset, size_t size, cl_sync_point_khr *point) {
+    printf("fill %s %zu %zu\n", revision, offset, size);
+    *point = 7;
+    return CL_SUCCESS;
+}
+
+static cl_int early_fill(void *commands, cl_command_queue queue, cl_mem buffer, void *pattern,
+                         size_t pattern_size, size_t offset, size_t size, cl_uint waits,
+                         void *wait_list, cl_sync_point_khr *point, void *handle) {
+    return fill("early", offset, size, point);
+}
+
+static cl_int late_fill(void *commands, cl_command_queue queue, void *properties, cl_mem buffer,
+                        void *pattern, size_t pattern_size, size_t offset, size_t size,
+                        cl_uint waits, void *wait_list, cl_sync_point_khr *point, void *handle) {
+    return fill("late", offset, size, point);
+}
+
+static void *first_alloc(cl_context context, void *properties, size_t size, cl_uint alignment,
+                         cl_int *status) {
+    printf("first alloc %zu\n", size);
+    return created(size, status);
+}
+
+static void *second_alloc(cl_context context, void *properties, size_t size, cl_uint alignment,
+                          cl_int *status) {
+    printf("second alloc %zu\n", size);
+    return created(size, status);
+}
+
+static cl_int usm_copy(cl_command_queue queue, cl_bool blocking, void *to, void *from, size_t size,
+                       EVENTS) {
+    return enqueue(queue, size, event);
+}
+
+static void *create_semaphore(cl_context context, const cl_ulong *properties, cl_int *status) {
+    return created(sizeof(struct object), status);
+}
+
+static double unknown(double first, int second) {
+    return first * second;
+}
+
+void *extension_function(cl_platform_id platform, const char *name) {
+    if (!strcmp(name, "clCommandFillBufferKHR"))
+        return platform->command_buffer < CL_MAKE_VERSION(0, 9, 5) ? (void *)early_fill : late_fill;
+    if (!strcmp(name, "clHostMemAllocINTEL")) return platform == platforms ? first_alloc : second_alloc;
+    if (!strcmp(name, "clEnqueueMemcpyINTEL")) return usm_copy;
+    if (!strcmp(name, "clCreateSemaphoreWithPropertiesKHR")) return create_semaphore;
+    return strcmp(name, "clMultiplyMOCK") ? NULL : unknown;
+}

@@ -1,0 +1,16 @@
+#!/bin/sh
+# Installs what is missing and runs all tests. Arguments go to `cargo test`.
+set -eu
+cd "$(dirname "$0")/.."
+
+scripts/install-packages.sh g++ clinfo clpeak ffmpeg ltrace python3-pyopencl python3-venv sqlite3
+
+# Real programs and independent readers that only PyPI has.
+venv=target/test-venv
+if ! cmp -s tests/requirements.txt $venv/requirements.txt; then
+    /usr/bin/python3 -m venv --clear $venv
+    $venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+    cp tests/requirements.txt $venv/
+fi
+
+cargo test --locked "$@"
