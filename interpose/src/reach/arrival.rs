@@ -103,6 +103,22 @@ fn begin(modules: &[Symbols]) {
     }
 }
 
+/// Adopts the loader that a spy has opened, whose `clGetPlatformIDs` is at `address`. Whoever asks
+/// for it by name from now on gets that loader and not the spy.
+pub fn take_charge_of(address: usize) {
+    static DONE: AtomicBool = AtomicBool::new(false);
+    let mut holder = None;
+    module::visit(|module| {
+        holder = holder.or(Some(module).filter(|m| m.span().contains(&address)))
+    });
+    match holder.filter(|module| !module.is_self()).map(Symbols::of) {
+        // Another spy has adopted it already.
+        Some(other) if is_a_copy(&other) => SHADOWED.store(true, Ordering::Relaxed),
+        Some(loader) if !DONE.swap(true, Ordering::Relaxed) => _ = adopt::adopt(&loader),
+        _ => {}
+    }
+}
+
 /// Adopts the loaders among `modules`. Returns whether there were any.
 fn adopt_among(modules: &[Symbols], scope: &[Symbols]) -> bool {
     let report = |module: &Module, error: std::io::Error| {

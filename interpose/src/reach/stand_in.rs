@@ -34,6 +34,7 @@ pub fn resolve(function: usize, caller: usize) -> usize {
                 }
                 return None;
             };
+            arrival::take_charge_of(lookup(loader, b"clGetPlatformIDs"));
             for (id, function) in FUNCTIONS.iter().enumerate() {
                 EXPORTS[id].set(id, lookup(loader, function.name.as_bytes()), &EXPORTS);
             }

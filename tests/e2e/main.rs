@@ -1,0 +1,15 @@
+//! End-to-end tests: the real library and the real binary, on PoCL and on the mock driver.
+
+mod api_table;
+mod bad_input;
+mod changes_nothing;
+mod damage;
+mod extensions;
+mod launching;
+mod loses_nothing;
+mod reach;
+mod reading;
+mod real_programs;
+mod recording;
+mod settings;
+mod support;

@@ -1,0 +1,45 @@
+//! What the tests stand on.
+
+mod compile;
+mod dump;
+mod sandbox;
+
+pub use compile::{compile, compile_source, loader, mock_driver, plugin, program};
+pub use dump::Dump;
+pub use sandbox::{Outcome, Run, Sandbox, TRACE};
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+pub const CLTRACE: &str = env!("CARGO_BIN_EXE_cltrace");
+
+/// A path within the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+}
+
+/// A directory that lasts from one run of the tests to the next.
+pub fn cache() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+}
+
+/// The library that the binary carries.
+pub fn library() -> &'static str {
+    static PATH: OnceLock<String> = OnceLock::new();
+    PATH.get_or_init(|| {
+        let printed = Command::new(CLTRACE).arg("lib-path").env("XDG_CACHE_HOME", cache()).ok();
+        printed.stdout().trim_end().into()
+    })
+}
+
+/// The Python that has the packages of tests/requirements.txt.
+pub fn python() -> String {
+    let path = repository("target/test-venv/bin/python");
+    assert!(path.exists(), "{path:?} is missing; tests/run.sh makes it");
+    text(path)
+}
+
+pub fn text(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_str().unwrap().into()
+}

@@ -1,0 +1,185 @@
+//! Runs commands in a directory and an environment of the test's own.
+
+use super::{CLTRACE, Dump, cache, library, mock_driver, text};
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+use tempfile::TempDir;
+
+/// The trace that [`Sandbox::traced`] and [`Sandbox::preloaded`] write.
+pub const TRACE: &str = "t.cltrace";
+
+pub struct Sandbox {
+    directory: TempDir,
+    variables: Vec<(String, String)>,
+}
+
+impl Sandbox {
+    pub fn on_pocl() -> Self {
+        let icd = "/etc/OpenCL/vendors/pocl.icd";
+        assert!(std::fs::exists(icd).unwrap(), "PoCL is not installed; tests/run.sh installs it");
+        Self { directory: TempDir::new().unwrap(), variables: Vec::new() }
+            .with("OCL_ICD_VENDORS", icd)
+    }
+
+    pub fn on_mock() -> Self {
+        Self::on_pocl().with("OCL_ICD_VENDORS", &mock_driver())
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().canonicalize().unwrap().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+        text(self.path(name))
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn files(&self) -> Vec<String> {
+        let entries = self.directory.path().read_dir().unwrap();
+        let mut names: Vec<_> = entries.map(|entry| text(entry.unwrap().file_name())).collect();
+        names.sort();
+        names
+    }
+
+    pub fn command(&self, argv: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = Command::new(&argv[0]);
+        command
+            .args(&argv[1..])
+            .current_dir(self.directory.path())
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin")
+            .env("HOME", cache())
+            .env("XDG_CACHE_HOME", cache());
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    pub fn cltrace(&self, args: &[&str]) -> Command {
+        self.command(&[&[CLTRACE], args].concat())
+    }
+
+    /// The application under `cltrace run`.
+    pub fn traced(&self, argv: &[&str]) -> Command {
+        self.cltrace(&[&["run", "-o", TRACE, "--"], argv].concat())
+    }
+
+    /// The application with nothing but `LD_PRELOAD`, and a fresh trace.
+    pub fn preloaded(&self, argv: &[&str]) -> Command {
+        let mut command = self.recording(argv);
+        command.env("LD_PRELOAD", library());
+        command
+    }
+
+    /// The application with a fresh trace, for the test to bring the library in.
+    pub fn recording(&self, argv: &[&str]) -> Command {
+        let _ = std::fs::remove_file(self.path(TRACE));
+        let mut command = self.command(argv);
+        command.env("CLTRACE_OUTPUT", TRACE);
+        command
+    }
+
+    pub fn dump(&self) -> Dump {
+        self.dump_with(&[TRACE])
+    }
+
+    pub fn dump_with(&self, args: &[&str]) -> Dump {
+        Dump::parse(&self.cltrace(&[&["dump", "--json"], args].concat()).ok())
+    }
+
+    pub fn summary(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.cltrace(&["summary", "--json", TRACE]).ok().0.stdout).unwrap()
+    }
+
+    /// Runs the application untraced, preloaded and under `run`. Asserts that its output and its
+    /// status are the same each time, and gives each trace to `check`. Returns the output.
+    pub fn compare(&self, argv: &[&str], check: impl Fn(Dump)) -> String {
+        let plain = self.command(argv).outcome();
+        let preloaded = self.preloaded(argv).outcome();
+        assert_eq!(preloaded.stderr(), plain.stderr());
+        assert_eq!((preloaded.stdout(), preloaded.0.status), (plain.stdout(), plain.0.status));
+        check(self.dump());
+        let traced = self.traced(argv).outcome();
+        assert_eq!((traced.stdout(), traced.status()), (plain.stdout(), plain.status()));
+        check(self.dump());
+        plain.stdout()
+    }
+}
+
+pub struct Outcome(pub Output);
+
+impl Outcome {
+    pub fn stdout(&self) -> String {
+        String::from_utf8_lossy(&self.0.stdout).into()
+    }
+
+    pub fn stderr(&self) -> String {
+        String::from_utf8_lossy(&self.0.stderr).into()
+    }
+
+    /// As a shell reports it.
+    pub fn status(&self) -> i32 {
+        self.0.status.code().unwrap_or_else(|| 128 + self.0.status.signal().unwrap())
+    }
+
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Self {
+        assert!(self.stderr().contains(words), "{words:?} is not in: {}", self.stderr());
+        self
+    }
+}
+
+pub trait Run {
+    fn outcome(&mut self) -> Outcome;
+
+    /// Starts the command, and returns once it has printed a line.
+    fn start(&mut self) -> Child;
+
+    #[track_caller]
+    fn ok(&mut self) -> Outcome {
+        let outcome = self.outcome();
+        assert_eq!(outcome.status(), 0, "{}", outcome.stderr());
+        outcome
+    }
+
+    /// Asserts that it ends with `status` and one line that has `words`.
+    #[track_caller]
+    fn refuses(&mut self, status: i32, words: &str) {
+        let outcome = self.outcome();
+        outcome.says(words);
+        assert_eq!(
+            (outcome.status(), outcome.stderr().lines().count()),
+            (status, 1),
+            "{}",
+            outcome.stderr()
+        );
+        assert_eq!(outcome.stdout(), "");
+    }
+}
+
+impl Run for Command {
+    fn outcome(&mut self) -> Outcome {
+        Outcome(self.output().unwrap_or_else(|error| panic!("{:?}: {error}", self.get_program())))
+    }
+
+    fn start(&mut self) -> Child {
+        let mut child = self.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let length = BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new());
+        assert!(length.unwrap() > 0, "{:?} ended early", self.get_program());
+        child
+    }
+}

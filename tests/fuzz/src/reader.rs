@@ -1,0 +1,67 @@
+//! Feeds the reader, the model and the output arbitrary files. `docs/development.md` says how.
+#![no_main]
+// The binary's modules are compiled here a second time, and not all of each is used.
+#![allow(dead_code, unused_imports)]
+
+#[path = "../../../cli/src/analysis/mod.rs"]
+mod analysis;
+#[path = "../../../cli/src/model/mod.rs"]
+mod model;
+#[path = "../../../cli/src/output/mod.rs"]
+mod output;
+
+use collector::format::frame::{Packer, Piece};
+use collector::format::{ProcessId, header, signature};
+use model::{Event, Trace};
+use output::listing::{self, Limits};
+use std::sync::LazyLock;
+
+/// Separates the pieces of an input.
+const SEPARATOR: &[u8] = b"\xfe\xfe";
+
+static TABLE: LazyLock<u32> = LazyLock::new(|| signature::checksum(&signature::current()));
+
+/// Checksums would turn nearly every mutation away, so an input that does not start like a trace
+/// is wrapped in valid frames. The first byte of each piece says where it belongs.
+fn wrap(mut input: &[u8]) -> Vec<u8> {
+    let (mut file, mut packer, mut next) = (header::bytes(), Packer::new().unwrap(), [0; 8]);
+    while let Some((&place, rest)) = input.split_first() {
+        let end = memchr::memmem::find(rest, SEPARATOR).unwrap_or(rest.len());
+        let sequence = &mut next[usize::from(place & 7)];
+        *sequence += u32::from(place >> 3 & 1);
+        let piece = Piece {
+            process: ProcessId(u64::from(place >> 2 & 1)),
+            table: *TABLE,
+            stream: u32::from(place & 3),
+            sequence: *sequence,
+            flags: u16::from(place >> 4 & 1),
+            ..Piece::default()
+        };
+        *sequence += 1;
+        packer.pack(piece, &rest[..end], &mut file);
+        input = rest.get(end + SEPARATOR.len()..).unwrap_or_default();
+    }
+    file
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("t");
+    let bytes = if input.starts_with(header::MAGIC) { input.into() } else { wrap(input) };
+    std::fs::write(&path, bytes).unwrap();
+    let progress = output::Progress::hidden();
+    let Ok(trace) = Trace::open(&[path], &progress) else { return };
+    let mut sink = std::io::sink();
+    for process in &trace.processes {
+        listing::process(process);
+        output::json::write_line(&mut sink, process).unwrap();
+    }
+    let show = |event: Event| match event {
+        Event::Call(call) => {
+            assert!(!listing::call(call, Limits::SHORT).contains(char::is_control));
+            output::json::write_line(&mut sink, call)
+        }
+    };
+    trace.replay(&progress, show).unwrap();
+    output::summary::full(&analysis::summary::Summary::of(&trace, &progress).unwrap());
+});
