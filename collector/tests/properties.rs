@@ -61,10 +61,11 @@ fn record(path: &Path, samples: &[Sample], close: bool) {
         }
     }
     if close {
-        recorder.close().unwrap();
+        recorder.close(None).unwrap();
         recorder.leave();
     }
     recorder.leave();
+    recorder.stop_writer_if_idle();
 }
 
 /// The calls, and whether anything is said to be missing.

@@ -3,10 +3,12 @@
 //! [`reach`] makes calls arrive at a thunk, [`entry`] takes them from there to the real function,
 //! [`capture`] copies their arguments, and [`process`] holds the recording's state.
 
+mod allocator;
 mod capture;
 mod entry;
 mod process;
 mod reach;
+mod sanitizers;
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -109,3 +109,23 @@ fn a_complaint_to_a_closed_pipe_does_not_kill() {
     let mut app = sandbox.preloaded(&[&program("marks"), "1"]);
     assert_eq!(app.env("CLTRACE_OUTPUT", "absent/t").stderr(writer).ok().stdout(), "done\n");
 }
+
+#[test]
+fn exit_from_a_handler_that_interrupted_malloc_ends_the_process() {
+    for _ in 0..5 {
+        Sandbox::on_mock().compare(&[&program("exits_within_malloc")], |dump| {
+            _ = dump.assert_whole().assert_marks(10)
+        });
+    }
+}
+
+#[test]
+fn fork_needs_no_lock_that_the_application_may_hold() {
+    Sandbox::on_mock()
+        .compare(&[&program("forks_under_locks")], |dump| _ = dump.assert_whole().assert_marks(2));
+}
+
+#[test]
+fn children_forked_by_a_signal_handler_live() {
+    assert_eq!(Sandbox::on_mock().preloaded(&[&program("forks_in_handler")]).ok().stderr(), "");
+}

@@ -229,3 +229,10 @@ fn a_trace_can_be_read_while_it_is_written() {
     app.kill().and_then(|()| app.wait()).unwrap();
     assert!(before.iter().all(|(tid, completed)| counts.get(tid).unwrap_or(&0) >= completed));
 }
+
+#[test]
+fn a_trace_that_is_renamed_between_two_threads_gets_the_calls_of_both() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.preloaded(&[&program("renames_between_threads"), TRACE, "renamed"]).ok();
+    sandbox.dump_with(&["renamed"]).assert_whole().assert_marks(2);
+}

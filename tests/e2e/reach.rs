@@ -125,8 +125,15 @@ fn from_python_ctypes() {
 }
 
 #[test]
-fn from_a_build_with_address_sanitizer() {
-    reaches(&Sandbox::on_mock(), &[&linked(&["-fsanitize=address", "-lOpenCL"])], &["mock 0"]);
+fn from_a_build_with_a_sanitizer() {
+    for sanitizer in ["-fsanitize=address", "-fsanitize=thread"] {
+        // Older ThreadSanitizers cannot cope with the randomised addresses of newer kernels.
+        reaches(
+            &Sandbox::on_mock(),
+            &["setarch", "-R", &linked(&[sanitizer, "-lOpenCL"])],
+            &["mock 0"],
+        );
+    }
 }
 
 #[test]

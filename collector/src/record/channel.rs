@@ -6,7 +6,10 @@ use crate::spool::Chunk;
 use crossbeam_channel::{Receiver, Sender};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+/// A process that exits does not wait longer for a writer that is stuck. Its spool stays instead.
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(5);
 
 /// Work for the writer, done in order.
 pub enum Job {
@@ -58,6 +61,8 @@ pub struct Channel {
     pub starved: AtomicBool,
     /// The writer has given up.
     pub broken: AtomicBool,
+    /// The process is exiting.
+    pub closed: AtomicBool,
     /// The writer sleeps on this.
     pub work: Doorbell,
     /// Threads that wait for the writer sleep on this.
@@ -89,6 +94,7 @@ impl Channel {
     }
 
     fn wait_for<T>(&self, attempt: impl Fn() -> Option<T>) -> Option<T> {
+        let mut stalled_since = Instant::now();
         loop {
             let rings = self.progress.rings();
             if self.broken.load(Ordering::Acquire) {
@@ -98,6 +104,13 @@ impl Channel {
                 return Some(found);
             }
             self.progress.wait(rings, Duration::from_secs(1));
+            if self.progress.rings() != rings {
+                stalled_since = Instant::now();
+            } else if self.closed.load(Ordering::Relaxed)
+                && stalled_since.elapsed() > PATIENCE_AT_EXIT
+            {
+                return None;
+            }
         }
     }
 }

@@ -90,6 +90,11 @@ impl Lane {
         self.recorder.channel.submit(Job::Chunk(self.chunk));
     }
 
+    /// Puts scratch memory where the chunk was, in a forked child that has lost it.
+    pub fn orphan(&self) {
+        self.chunk.replace_with_scratch();
+    }
+
     /// Hands the chunk to the writer and takes another, waiting for one if need be.
     #[cold]
     #[inline(never)]
@@ -101,6 +106,10 @@ impl Lane {
         fresh.claim(&self.piece);
         self.recorder.channel.submit(Job::Chunk(self.chunk));
         (self.chunk, self.room, self.calls) = (fresh, fresh.room(), 0);
+        if flags == frame::CONTINUES {
+            // Leaving no room puts the next record in a chunk of its own, where a reader can start.
+            self.room.end = self.room.start;
+        }
     }
 
     /// Continues a record that is too large for its chunk. Returns the new room.
@@ -109,8 +118,6 @@ impl Lane {
     fn spill(&mut self, cursor: *mut u8) -> Range<*mut u8> {
         self.chunk.commit(cursor, self.calls);
         self.rotate(frame::CONTINUES);
-        // Leaving no room puts the next record in a chunk of its own, where a reader can start.
-        self.room.end = self.room.start;
         self.chunk.room()
     }
 
@@ -188,6 +195,9 @@ fn length(room: &Range<*mut u8>) -> usize {
 }
 
 fn take_chunk(recorder: &Recorder) -> Result<Chunk, Stopped> {
+    if !recorder.began_here() {
+        return Err(Stopped);
+    }
     let chunk = recorder.channel.take_chunk();
     recorder.pass_on_complaints();
     chunk.ok_or(Stopped)

@@ -18,5 +18,5 @@ pub use clock::Clock;
 pub(crate) use held_file::HeldFile;
 pub use lane::{Lane, Record};
 pub use quiet::Quiet;
-pub use recorder::{Recorder, Stopped};
+pub use recorder::{Recorder, Stopped, lock};
 pub use trace_file::TraceFile;

@@ -4,13 +4,13 @@ use super::channel::{Channel, Job};
 use super::writer::Writer;
 use super::{Clock, Quiet, held_file};
 use crate::format::frame::Piece;
-use crate::format::note::{Note, Process};
+use crate::format::note::{Loss, Note, Process};
 use crate::format::{ProcessId, signature};
 use parking_lot::{Mutex, MutexGuard};
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 /// Recording has ended for good. The reason has been given to `complain`.
@@ -23,7 +23,7 @@ pub struct Recorder {
     pub clock: Clock,
     pub(super) channel: Channel,
     pub(super) next_stream: AtomicU32,
-    closed: AtomicBool,
+    pid: u32,
     complain: fn(&str),
     crew: Mutex<Crew>,
     /// Locked by the writer thread for as long as it runs.
@@ -54,7 +54,7 @@ impl Recorder {
             clock,
             channel: Channel::default(),
             next_stream: AtomicU32::new(1),
-            closed: AtomicBool::new(false),
+            pid: origin.process.pid(),
             complain,
             crew: Mutex::default(),
             writer: Mutex::new(Writer::new(path, clock, origin, opening)),
@@ -73,12 +73,17 @@ impl Recorder {
         Ok(())
     }
 
-    /// Undoes [`Self::join`]. The last thread to leave ends the writer, which would otherwise keep
-    /// alive a process whose main thread has called `pthread_exit`.
+    /// Undoes [`Self::join`].
     pub fn leave(&self) {
         let _quiet = Quiet::begin();
+        lock(&self.crew).members -= 1;
+    }
+
+    /// Ends the writer if no thread records. It would otherwise keep alive a process whose main
+    /// thread has called `pthread_exit`.
+    pub fn stop_writer_if_idle(&self) {
+        let _quiet = Quiet::begin();
         let mut crew = lock(&self.crew);
-        crew.members -= 1;
         if crew.members == 0
             && let Some(writer) = crew.writer.take()
         {
@@ -98,21 +103,27 @@ impl Recorder {
 
     /// Leaves the trace as one file, because the process is exiting. Threads may go on recording:
     /// from here on each record is written before its thread continues.
-    pub fn close(&'static self) -> Result<(), Stopped> {
+    pub fn close(&'static self, loss: Option<Loss>) -> Result<(), Stopped> {
         let _quiet = Quiet::begin();
-        self.closed.store(true, Ordering::SeqCst);
+        self.channel.closed.store(true, Ordering::SeqCst);
         self.join()?;
         // A thread that read `closed` just too early has committed its record already, but the
         // store may still be in its core's buffer. This round trip outlasts that by far.
         self.drain()?;
+        loss.into_iter().for_each(|loss| self.channel.submit(Job::Notes(vec![Note::Loss(loss)])));
         self.channel.submit(Job::Close);
         self.drain()
+    }
+
+    /// False in a forked child, which has neither the chunks nor the writer.
+    pub fn began_here(&self) -> bool {
+        self.pid == std::process::id()
     }
 
     /// Whether [`Self::close`] has begun.
     #[inline(always)]
     pub fn is_closed(&self) -> bool {
-        self.closed.load(Ordering::Relaxed)
+        self.channel.closed.load(Ordering::Relaxed)
     }
 
     pub(super) fn drain(&self) -> Result<(), Stopped> {
@@ -169,7 +180,7 @@ extern "C" fn run_writer(recorder: *mut c_void) -> *mut c_void {
 }
 
 /// Locks without parking: `parking_lot`'s table of parked threads does not survive `fork`.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     loop {
         match mutex.try_lock() {
             Some(guard) => return guard,

@@ -179,7 +179,7 @@ impl Writer {
             self.spool.remove();
         } else if self.spool.has_file() {
             channel.complaints.push(format!(
-                "there is no room to finish {:?}; keep the .spool file beside it, which holds the end",
+                "cannot finish {:?}; keep the .spool file beside it, which holds the end",
                 self.path
             ));
         }

@@ -105,6 +105,15 @@ impl Chunk {
         (label.used > 0).then_some((label, records))
     }
 
+    /// Maps fresh memory at the chunk's address, unless something is there.
+    pub fn replace_with_scratch(&self) {
+        let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
+        // SAFETY: the flags forbid replacing a mapping.
+        unsafe {
+            libc::mmap(self.0.cast(), LENGTH, libc::PROT_READ | libc::PROT_WRITE, kind, -1, 0)
+        };
+    }
+
     /// Marks the chunk as free.
     pub fn clear(&self) {
         self.header().progress.store(0, Ordering::Release);

@@ -28,16 +28,20 @@ fn ask_kernel(address: usize, length: usize) -> bool {
     length == 0 || (address / PAGE..=last / PAGE).rev().all(probe)
 }
 
-/// `rt_sigprocmask` reads its argument before it rejects a meaningless operation, so its error
-/// tells whether the page is readable. Unlike `process_vm_readv`, no sandbox forbids it.
+/// `madvise` says yes without a complaint from Valgrind, but only since Linux 5.14. Where it does
+/// not, `rt_sigprocmask` decides: it reads its argument before it rejects a meaningless operation.
+/// Sandboxes allow both, unlike `process_vm_readv`.
 fn probe(page: usize) -> bool {
-    // SAFETY: the operation is invalid, so the call changes nothing; `errno` is put back.
+    // SAFETY: neither call changes what the process can see, and `errno` is put back.
     let readable = page != 0
         && unsafe {
             let errno = libc::__errno_location();
             let before = *errno;
-            libc::syscall(libc::SYS_rt_sigprocmask, -1, page * PAGE, 0usize, 8usize);
-            std::mem::replace(&mut *errno, before) == libc::EINVAL
+            let readable = libc::madvise((page * PAGE) as _, PAGE, libc::MADV_POPULATE_READ) == 0
+                || (libc::syscall(libc::SYS_rt_sigprocmask, -1, page * PAGE, 0usize, 8usize) < 0
+                    && *errno == libc::EINVAL);
+            *errno = before;
+            readable
         };
     SEEN[page % REMEMBERED].store(if readable { page + 1 } else { 0 }, Ordering::Relaxed);
     readable

@@ -1,7 +1,8 @@
 //! Makes `fork` safe: a child starts with no recording, and with no lock that the tracer held.
+//! Nothing is locked around the fork itself, which could deadlock with the application's handlers.
 
-use super::session::Session;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
+use super::session::{self, Session};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 /// What a child must not inherit. It fills a page of its own, which the kernel clears in a child
 /// even when `fork` is bypassed by `_Fork` or a raw `clone`.
@@ -13,74 +14,45 @@ pub struct Uninherited {
     pub own: AtomicPtr<Session>,
     /// Recording has stopped for good.
     pub stopped: AtomicBool,
-    /// The thread that holds off forks, or zero.
-    gate: AtomicUsize,
+    /// The main thread is alive, and the library will hear of its end.
+    pub main_thread_lives: AtomicBool,
+    /// A thread is beginning the session.
+    pub beginning: AtomicBool,
 }
 
 pub static STATE: Uninherited = Uninherited {
     active: AtomicPtr::new(std::ptr::null_mut()),
     own: AtomicPtr::new(std::ptr::null_mut()),
     stopped: AtomicBool::new(false),
-    gate: AtomicUsize::new(0),
+    main_thread_lives: AtomicBool::new(false),
+    beginning: AtomicBool::new(false),
 };
 
 /// Sets the protection up, once. Children inherit it.
 pub fn prepare() {
     static DONE: AtomicBool = AtomicBool::new(false);
     if !DONE.swap(true, Ordering::AcqRel) {
-        // SAFETY: `STATE` is one whole page, all zeroes are its initial value, and the handlers
-        // stay loaded.
+        // SAFETY: `STATE` is one whole page, all zeroes are its initial value, and the handler
+        // stays loaded.
         unsafe {
             let page = std::ptr::from_ref(&STATE).cast_mut().cast();
             libc::madvise(page, size_of_val(&STATE), libc::MADV_WIPEONFORK);
-            libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child));
+            libc::pthread_atfork(None, None, Some(in_child));
         }
     }
 }
 
-/// Runs `work` while no other thread forks or does the same. It is for work that takes one of the
-/// dynamic linker's locks, which a child would inherit locked. The caller has blocked signals.
-pub fn hold_off<T>(work: impl FnOnce() -> T) -> T {
-    struct Reopen(bool);
-    impl Drop for Reopen {
-        fn drop(&mut self) {
-            if self.0 {
-                in_parent();
-            }
-        }
-    }
-    let _reopen = Reopen(close_gate());
-    work()
-}
-
-/// False if this thread holds it already: the application's own fork handlers may call OpenCL.
-fn close_gate() -> bool {
-    // SAFETY: the call has no arguments.
-    let me = unsafe { libc::pthread_self() } as usize;
-    loop {
-        match STATE.gate.compare_exchange(0, me, Ordering::Acquire, Ordering::Relaxed) {
-            Ok(_) => return true,
-            Err(holder) if holder == me => return false,
-            // SAFETY: the call has no arguments. Unlike a sleep, it is no cancellation point.
-            Err(_) => unsafe { libc::sched_yield() },
-        };
-    }
-}
-
-extern "C" fn before_fork() {
-    close_gate();
-}
-
-extern "C" fn in_parent() {
-    STATE.gate.store(0, Ordering::Release);
-}
-
-/// For kernels before 4.14, and emulators, which do not clear the page.
 extern "C" fn in_child() {
-    if super::session::own().is_none_or(|session| !session.began_here()) {
-        STATE.active.store(std::ptr::null_mut(), Ordering::Relaxed);
-        STATE.own.store(std::ptr::null_mut(), Ordering::Relaxed);
-        STATE.stopped.store(false, Ordering::Relaxed);
+    // Another library's handler may have made a call already, and so begun the child's session.
+    if session::own().is_none_or(|session| !session.recorder.began_here()) {
+        // Kernels before 4.14, and emulators, do not clear the page.
+        for session in [&STATE.active, &STATE.own] {
+            session.store(std::ptr::null_mut(), Ordering::Relaxed);
+        }
+        for flag in [&STATE.stopped, &STATE.main_thread_lives, &STATE.beginning] {
+            flag.store(false, Ordering::Relaxed);
+        }
+        super::thread::orphan_open_records();
     }
-    in_parent();
+    super::thread_exit::watch_main_thread();
 }

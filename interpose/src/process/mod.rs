@@ -2,8 +2,10 @@
 
 mod description;
 mod fork;
+mod mappings;
 pub mod module_map;
 pub mod session;
 pub mod startup;
 pub mod stderr;
 pub mod thread;
+mod thread_exit;

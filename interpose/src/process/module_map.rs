@@ -1,23 +1,24 @@
 //! Keeps the trace's list of loaded modules complete, so that return addresses can be resolved.
 
-use crate::reach::module;
+use super::mappings;
 use collector::format::Ticks;
-use collector::format::note::{self, bytes};
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use collector::format::note::Module;
+use collector::record::lock;
+use parking_lot::Mutex;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const PAGE_BITS: u32 = 12;
 const LENGTH_BITS: u32 = 28;
 
-/// The modules that the trace has, and those among them that calls came from.
+/// The modules that the trace has, and the code that calls came from.
 #[derive(Default)]
 pub struct ModuleMap {
     /// Ranges of pages, each as first page and length in one word, the latest caller first.
-    callers: [AtomicU64; 16],
-    /// By address. Used only within `fork::hold_off`.
-    written: RefCell<BTreeMap<u64, note::Module>>,
+    callers: [AtomicU64; 32],
+    /// The modules at the last look, by address and inode.
+    written: Mutex<BTreeSet<(u64, u64)>>,
 }
 
 impl ModuleMap {
@@ -37,36 +38,27 @@ impl ModuleMap {
         self.callers.iter().for_each(|range| range.store(0, Ordering::Relaxed));
     }
 
-    /// Remembers the module of `caller`, and returns the modules that the trace lacks.
-    pub fn refresh(&self, caller: usize, now: Ticks) -> Vec<note::Module> {
-        // Generated code belongs to no module.
-        let mut calling = caller..caller.saturating_add(1);
-        let (mut written, mut fresh) = (self.written.borrow_mut(), Vec::new());
-        module::visit(|module| {
-            let span = module.span();
-            if span.contains(&caller) {
-                calling = span.clone();
-            }
-            let mut entry = note::Module {
-                seen: Ticks(0),
-                path: bytes(module.path()),
-                build_id: module.build_id().to_vec().into(),
-                bias: module.bias as u64,
-                start: span.start as u64,
-                end: span.end as u64,
-            };
-            if written.insert(entry.start, entry.clone()).as_ref() != Some(&entry) {
-                entry.seen = now;
-                fresh.push(entry);
-            }
+    /// Remembers the code around `caller`, and returns the modules that the trace lacks.
+    pub fn refresh(&self, caller: u64, now: Ticks) -> Vec<Module> {
+        let mut written = lock(&self.written);
+        let listing = mappings::listing();
+        let all = mappings::parse(&listing);
+        let calling = all.iter().find(|mapping| mapping.range.contains(&caller));
+        // Without /proc there is nothing to learn, from any address.
+        let unknown = caller & !0xF_FFFF_FFFF..(caller | 0xF_FFFF_FFFF).saturating_add(1);
+        self.remember(calling.map_or(unknown, |mapping| mapping.range.clone()));
+
+        let before = std::mem::take(&mut *written);
+        let fresh = mappings::modules(&all).filter(|module| {
+            let key = (module[0].range.start, module[0].inode);
+            written.insert(key) && !before.contains(&key)
         });
-        self.remember(calling);
-        fresh.into_iter().map(with_full_path).collect()
+        mappings::describe(fresh, now)
     }
 
-    fn remember(&self, span: Range<usize>) {
-        let first = span.start as u64 >> PAGE_BITS;
-        let length = ((span.end as u64 - 1) >> PAGE_BITS) - first + 1;
+    fn remember(&self, span: Range<u64>) {
+        let first = span.start >> PAGE_BITS;
+        let length = ((span.end - 1) >> PAGE_BITS) - first + 1;
         let mut range = first << LENGTH_BITS | length.min((1 << LENGTH_BITS) - 1);
         for place in &self.callers {
             range = place.swap(range, Ordering::Relaxed);
@@ -79,15 +71,4 @@ fn covers(range: &AtomicU64, address: usize) -> bool {
     let range = range.load(Ordering::Relaxed);
     let page = address as u64 >> PAGE_BITS;
     page.wrapping_sub(range >> LENGTH_BITS) < range & ((1 << LENGTH_BITS) - 1)
-}
-
-/// The dynamic linker has no name for the executable, and keeps relative ones as they were given.
-fn with_full_path(module: note::Module) -> note::Module {
-    use std::os::unix::ffi::OsStrExt;
-    let path = match &module.path[..] {
-        [] => std::env::current_exe(),
-        path if path.contains(&b'/') => std::path::absolute(std::ffi::OsStr::from_bytes(path)),
-        _ => return module,
-    };
-    note::Module { path: path.map_or(module.path.clone(), bytes), ..module }
 }

@@ -5,24 +5,19 @@ use super::module_map::ModuleMap;
 use super::{description, startup, stderr};
 use collector::format::note::{Loss, Note};
 use collector::options::{self, Settings};
-use collector::record::{Clock, Quiet, Recorder};
-use std::cell::RefCell;
+use collector::record::{Clock, Quiet, Recorder, lock};
+use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::Ordering;
 
 /// The recording of this process. It is never freed.
 pub struct Session {
     pub recorder: Recorder,
     pub modules: ModuleMap,
-    /// The losses that have been noted. Used only within [`fork::hold_off`].
-    noted: RefCell<BTreeSet<String>>,
-    pid: u32,
-    /// The session that this process inherited, kept in reach of leak checkers.
-    _inherited: *const Session,
+    /// The losses that have been noted.
+    noted: Mutex<BTreeSet<String>>,
 }
-
-static NEWEST: AtomicPtr<Session> = AtomicPtr::new(std::ptr::null_mut());
 
 /// The session that calls go to, for comparison; null if there is none.
 #[inline(always)]
@@ -50,20 +45,18 @@ pub fn stop() {
 /// The session, begun now if this is the first call. The caller has blocked signals.
 pub fn get_or_begin() -> Option<&'static Session> {
     fork::prepare();
-    fork::hold_off(|| {
-        if own().is_none() && !is_stopped() {
-            match Session::begin() {
-                Some(session) => {
-                    let session = Box::into_raw(Box::new(session));
-                    for place in [&NEWEST, &STATE.own, &STATE.active] {
-                        place.store(session, Ordering::Release);
-                    }
-                }
-                None => stop(),
-            }
+    while own().is_none() && !is_stopped() {
+        if STATE.beginning.swap(true, Ordering::Acquire) {
+            std::thread::yield_now();
+        } else if let Some(session) = Session::begin() {
+            let session = Box::into_raw(Box::new(session));
+            STATE.active.store(session, Ordering::Release);
+            STATE.own.store(session, Ordering::Release);
+        } else {
+            stop();
         }
-        own().filter(|_| !is_stopped())
-    })
+    }
+    own().filter(|_| !is_stopped())
 }
 
 impl Session {
@@ -93,15 +86,8 @@ impl Session {
                 stderr::complain,
             ),
             modules: ModuleMap::default(),
-            noted: RefCell::default(),
-            pid: std::process::id(),
-            _inherited: NEWEST.load(Ordering::Relaxed),
+            noted: Mutex::default(),
         })
-    }
-
-    /// False in a child of `vfork`, which sees its parent's memory.
-    pub fn began_here(&self) -> bool {
-        self.pid == std::process::id()
     }
 
     /// Sees that the trace has the module from which a call came.
@@ -116,14 +102,15 @@ impl Session {
     #[inline(never)]
     fn note_modules(&self, address: usize) {
         let _quiet = Quiet::begin();
-        let fresh = fork::hold_off(|| self.modules.refresh(address, self.recorder.clock.now()));
+        let fresh = self.modules.refresh(address as u64, self.recorder.clock.now());
         self.note(fresh.into_iter().map(Note::Module).collect());
     }
 
     /// Says in the trace, once, that something is not recorded.
     pub fn note_loss(&self, reason: String) {
         let _quiet = Quiet::begin();
-        if fork::hold_off(|| self.noted.borrow_mut().insert(reason.clone())) {
+        let is_news = lock(&self.noted).insert(reason.clone());
+        if is_news {
             self.note(vec![Note::Loss(Loss { calls: None, reason })]);
         }
     }
@@ -159,10 +146,8 @@ extern "C" fn on_unload() {
 
 extern "C" fn close(_: *mut c_void) {
     crate::contain(|| {
-        let session = own().filter(|session| session.began_here())?;
-        if is_stopped() {
-            session.note_loss("recording stopped early, after a fault of the tracer's own".into());
-        }
-        session.recorder.close().ok()
+        let session = own().filter(|session| session.recorder.began_here())?;
+        let reason = "recording stopped early, after a fault of the tracer's own".into();
+        session.recorder.close(is_stopped().then_some(Loss { calls: None, reason })).ok()
     });
 }

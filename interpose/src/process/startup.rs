@@ -35,6 +35,8 @@ extern "C" fn on_load(argc: c_int, argv: *const *const c_char) {
             Some(OsStr::from_bytes(argument?.to_bytes()).to_owned())
         });
         STARTUP.get_or_init(|| Startup::now(arguments.collect()));
+        super::fork::prepare();
+        super::thread_exit::watch_main_thread();
         crate::reach::arrival::look();
         Some(())
     });

@@ -7,8 +7,8 @@ use crate::entry::Frame;
 use collector::api;
 use collector::record::{Lane, Quiet};
 use std::cell::{Cell, UnsafeCell};
-use std::ffi::c_void;
-use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
+
+use std::sync::atomic::{Ordering, compiler_fence};
 
 /// Functions that never call the application back. A call within one is a driver's own.
 const DISCOVERY: [usize; 6] = [
@@ -33,7 +33,8 @@ struct Level {
 struct Thread {
     /// The session that it has joined. After `fork` that is not the active one.
     session: Cell<Option<&'static Session>>,
-    /// It is setting itself up, which allocates; the application's allocator may call OpenCL.
+    /// It is setting itself up, for which libc may use the application's allocator, and that may
+    /// call OpenCL.
     preparing: Cell<bool>,
     top: Level,
 }
@@ -200,10 +201,11 @@ impl Thread {
         }
         // In a forked child the lanes are the parent's, and their chunks are not even mapped.
         self.take_lanes().for_each(drop);
-        let key = exit_key()?;
+        if super::thread_exit::watch().is_none() {
+            super::stderr::complain("no thread-specific key is left; the program runs on untraced");
+            return None;
+        }
         session.recorder.join().ok()?;
-        // SAFETY: the key is valid. Setting it again from another destructor runs ours again.
-        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
         self.session.set(Some(session));
         self.top.replace_lane(Some(Lane::open(&session.recorder).ok()?));
         Some(session)
@@ -217,38 +219,26 @@ impl Thread {
     }
 }
 
-/// The key whose destructor tells of a thread's end.
-fn exit_key() -> Option<libc::pthread_key_t> {
-    const NONE: u32 = u32::MAX;
-    static KEY: AtomicU32 = AtomicU32::new(NONE);
-    super::fork::hold_off(|| {
-        let mut key = KEY.load(Ordering::Relaxed);
-        // SAFETY: `key` is writable, and the destructor stays loaded.
-        if key == NONE && unsafe { libc::pthread_key_create(&mut key, Some(on_thread_exit)) } != 0 {
-            super::stderr::complain("no thread-specific key is left; the program runs on untraced");
-            return None;
-        }
-        KEY.store(key, Ordering::Relaxed);
-        Some(key)
-    })
+/// Hands this thread's lanes to the writer, because the thread is ending.
+pub fn leave(session: &Session) {
+    let thread = this_thread();
+    if !thread.session.take().is_some_and(|joined| std::ptr::eq(joined, session)) {
+        return;
+    }
+    thread.take_lanes().for_each(Lane::close);
+    let mut deeper = thread.top.deeper.take();
+    while let Some(level) = deeper {
+        deeper = level.deeper.take();
+        // SAFETY: it came from `Box::leak`, and no call of this thread is in progress.
+        drop(unsafe { Box::from_raw(std::ptr::from_ref(level).cast_mut()) });
+    }
+    session.recorder.leave();
 }
 
-extern "C" fn on_thread_exit(_: *mut c_void) {
-    let _quiet = Quiet::begin();
-    crate::contain(|| {
-        let thread = this_thread();
-        let session = thread
-            .session
-            .take()
-            .filter(|&joined| session::own().is_some_and(|own| std::ptr::eq(joined, own)))?;
-        thread.take_lanes().for_each(Lane::close);
-        let mut deeper = thread.top.deeper.take();
-        while let Some(level) = deeper {
-            deeper = level.deeper.take();
-            // SAFETY: it came from `Box::leak`, and no call of this thread is in progress.
-            drop(unsafe { Box::from_raw(std::ptr::from_ref(level).cast_mut()) });
-        }
-        session.recorder.leave();
-        Some(())
-    });
+/// In a child that a signal handler forked, lets the records that it interrupted run to their end.
+pub fn orphan_open_records() {
+    for level in this_thread().levels().filter(|level| level.frame.get() != 0) {
+        // SAFETY: whatever was using the lane is suspended.
+        unsafe { &*level.lane.get() }.iter().for_each(Lane::orphan);
+    }
 }

@@ -9,7 +9,7 @@ use super::module::{self, Module};
 use super::symbols::Symbols;
 use crate::process::{session, stderr, thread};
 use collector::record::Quiet;
-use std::ffi::c_char;
+
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// How many objects had been loaded at the last look; zero before the first.
@@ -30,13 +30,6 @@ extern "C" fn __gmon_start__() {
         look();
         Some(())
     });
-}
-
-/// AddressSanitizer refuses to start when another library is preloaded, lest that one replace
-/// `malloc`. This one does not.
-#[unsafe(no_mangle)]
-extern "C" fn __asan_default_options() -> *const c_char {
-    c"verify_asan_link_order=0".as_ptr()
 }
 
 pub fn another_copy_records() -> bool {

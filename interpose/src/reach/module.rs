@@ -90,19 +90,6 @@ impl Module {
             None => &[],
         }
     }
-
-    /// Its GNU build id; empty if it has none.
-    pub fn build_id(&self) -> &[u8] {
-        use elf::note::{Note, NoteIterator};
-        let mut notes = self.segments(libc::PT_NOTE).flat_map(|(range, segment)| {
-            let bytes = self.memory_from(range.start).get(..range.len()).unwrap_or_default();
-            let align = segment.p_align.max(4) as usize;
-            NoteIterator::new(elf::endian::NativeEndian, elf::file::Class::ELF64, align, bytes)
-        });
-        let id =
-            notes.find_map(|note| if let Note::GnuBuildId(id) = note { Some(id.0) } else { None });
-        id.unwrap_or_default()
-    }
 }
 
 /// The addresses of this library's own code.

@@ -1,0 +1,93 @@
+//! The library's own heap. The application's `malloc` may be locked by the code that a signal
+//! interrupted, be watched by a sanitizer, or itself call OpenCL. This one has no lock at all, so it
+//! is safe in a signal handler and after `fork`.
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+const PAGE: usize = 4096;
+
+/// Blocks up to this size are cut from slabs of this size. Larger ones are mappings of their own.
+const SLAB: usize = 16 << 10;
+const SMALLEST: usize = 32;
+
+/// The bits of a list's head that hold an address. The others count changes, so that a block which
+/// left the list and came back is not mistaken for one that stayed.
+const ADDRESS: u64 = (1 << 47) - 1;
+
+/// A list of free blocks for each power of two. Each block starts with the address of the next.
+struct Heap([AtomicU64; SLAB.ilog2() as usize + 1]);
+
+#[global_allocator]
+static HEAP: Heap = Heap([const { AtomicU64::new(0) }; _]);
+
+fn block_size(layout: Layout) -> usize {
+    layout.size().max(layout.align()).max(SMALLEST).next_power_of_two()
+}
+
+fn map(length: usize) -> *mut u8 {
+    let (rights, kind) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new anonymous mapping disturbs nothing.
+    match unsafe { libc::mmap(null_mut(), length, rights, kind, -1, 0) } {
+        libc::MAP_FAILED => null_mut(),
+        memory => memory.cast(),
+    }
+}
+
+/// The first word of a block.
+fn link(block: u64) -> &'static AtomicU64 {
+    // SAFETY: slabs are never unmapped. A thread that reads the word of a block which another has
+    // just taken gets rubbish, and throws it away when its exchange fails.
+    unsafe { AtomicU64::from_ptr(block as *mut u64) }
+}
+
+impl Heap {
+    /// Replaces the first block of the list for `size` with what `next` makes of it.
+    fn exchange(&self, size: usize, mut next: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
+        let step =
+            |head: u64| Some((head | ADDRESS).wrapping_add(1) | next(head & ADDRESS)? & ADDRESS);
+        let head =
+            self.0[size.ilog2() as usize].fetch_update(Ordering::AcqRel, Ordering::Acquire, step);
+        head.ok().map(|head| head & ADDRESS)
+    }
+
+    fn put(&self, size: usize, block: u64) {
+        self.exchange(size, |first| {
+            link(block).store(first, Ordering::Relaxed);
+            Some(block)
+        });
+    }
+}
+
+// SAFETY: a block has its size and, up to a page, that alignment. It is in one list or has one owner.
+unsafe impl GlobalAlloc for Heap {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let size = block_size(layout);
+        if layout.align() > PAGE {
+            return null_mut();
+        } else if size > SLAB {
+            return map(layout.size());
+        }
+        let taken =
+            self.exchange(size, |first| (first != 0).then(|| link(first).load(Ordering::Relaxed)));
+        taken.map(|block| block as *mut u8).unwrap_or_else(|| {
+            let slab = map(SLAB);
+            if !slab.is_null() {
+                (size..SLAB)
+                    .step_by(size)
+                    .for_each(|offset| self.put(size, slab as u64 + offset as u64));
+            }
+            slab
+        })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        match block_size(layout) {
+            size @ ..=SLAB => self.put(size, block as u64),
+            // SAFETY: `alloc` mapped exactly this.
+            _ => _ = unsafe { libc::munmap(block.cast(), layout.size()) },
+        }
+    }
+}
