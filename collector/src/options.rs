@@ -15,6 +15,8 @@ pub struct Setting {
     pub short: Option<char>,
     /// What the value is, for help texts.
     pub value: &'static str,
+    /// The values that it can have, with the default first; empty if it can have any.
+    pub choices: &'static [&'static str],
     /// What it does, for help texts.
     pub help: &'static str,
 }
@@ -24,6 +26,7 @@ pub const OUTPUT: Setting = Setting {
     name: "output",
     short: Some('o'),
     value: "FILE",
+    choices: &[],
     help: "Write the trace to FILE [default: a new file named after the program]",
 };
 
@@ -32,12 +35,35 @@ pub const RECORD_ENV: Setting = Setting {
     name: "record-env",
     short: None,
     value: "NAMES",
+    choices: &[],
     help: "Also record these environment variables: names with commas between them, \
            where a final * matches any ending",
 };
 
+/// Which commands are timed on the device.
+pub const DEVICE_TIMING: Setting = Setting {
+    name: "device-timing",
+    short: None,
+    value: "MODE",
+    choices: &["all", "sampled", "off"],
+    help: "Time all commands on the device, only a sample of each kernel's launches, or none \
+           [default: all] [possible values: all, sampled, off]",
+};
+
+/// Whether NVIDIA's compiler is asked for its figures.
+pub const NV_VERBOSE: Setting = Setting {
+    name: "nv-verbose",
+    short: None,
+    value: "on|off",
+    choices: SWITCH,
+    help: "Have NVIDIA's compiler report registers and spills, which occupancy needs",
+};
+
+/// The choices of an option whose flag needs no value.
+pub const SWITCH: &[&str] = &["off", "on"];
+
 /// Every recording option.
-pub const SETTINGS: &[Setting] = &[OUTPUT, RECORD_ENV];
+pub const SETTINGS: &[Setting] = &[OUTPUT, RECORD_ENV, DEVICE_TIMING, NV_VERBOSE];
 
 /// The variable that names the configuration file.
 pub const CONFIG_VARIABLE: &str = "CLTRACE_CONFIG";
@@ -62,6 +88,14 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// An option has a value that is none of its choices.
+    #[error("{} cannot be {value:?}; it is one of {}", setting.name, setting.choices.join(", "))]
+    Choice {
+        /// The option.
+        setting: &'static Setting,
+        /// The value.
+        value: OsString,
+    },
 }
 
 /// The values that were given for the options.
@@ -85,6 +119,12 @@ impl Settings {
             if let Some(value) = given(setting).filter(|value| !value.is_empty()) {
                 settings.set(setting, value);
             }
+            let is_allowed = |value: &&OsStr| {
+                setting.choices.is_empty() || setting.choices.iter().any(|choice| *value == *choice)
+            };
+            if let Some(value) = settings.get(setting).filter(|value| !is_allowed(value)) {
+                return Err(Error::Choice { setting, value: value.into() });
+            }
         }
         Ok(settings)
     }
@@ -94,9 +134,19 @@ impl Settings {
         self.0.get(setting.name).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
+    /// The value of an option that has choices.
+    pub fn choice(&self, setting: &Setting) -> &str {
+        self.get(setting).and_then(OsStr::to_str).unwrap_or(setting.choices[0])
+    }
+
     /// Replaces the value of an option.
     pub fn set(&mut self, setting: &Setting, value: OsString) {
-        self.0.insert(setting.name, value);
+        let switched = match value.to_str().filter(|_| setting.choices == SWITCH) {
+            Some("1" | "true" | "yes") => "on".into(),
+            Some("0" | "false" | "no") => "off".into(),
+            _ => value,
+        };
+        self.0.insert(setting.name, switched);
     }
 }
 
@@ -167,6 +217,7 @@ fn read_config(path: &Path) -> Result<Settings, String> {
 fn value_text(value: &toml::Value) -> Option<String> {
     match value {
         toml::Value::String(text) => Some(text.clone()),
+        toml::Value::Boolean(truth) => Some(truth.to_string()),
         toml::Value::Array(items) => {
             let items: Option<Vec<&str>> = items.iter().map(toml::Value::as_str).collect();
             Some(items?.join(","))

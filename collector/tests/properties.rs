@@ -53,7 +53,10 @@ fn record(path: &Path, samples: &[Sample], close: bool) {
         entry.uint(sample.value.as_ref().map_or(NULL, |value| PRESENT + value.len() as u64));
         entry.bytes(sample.value.as_deref().unwrap_or_default());
         entry.commit(Ticks(sample.start));
-        lane.aside(999, b"from a later release");
+        // An aside from a later release.
+        let mut aside = lane.begin(Tag::Aside);
+        [999, 1, 42].into_iter().for_each(|number| aside.uint(number));
+        aside.commit(Ticks(sample.start));
         if let Some((end, status)) = sample.end {
             let mut exit = lane.begin(Tag::Exit(FUNCTION));
             exit.uint(wire::zigzag(status));
@@ -77,7 +80,8 @@ fn read_back(path: &Path) -> (Vec<(Sample, Ending)>, bool) {
         lossy |= !recording.losses.is_empty();
         for stream in &recording.streams {
             let mut calls = Calls::new(stream, &recording.table);
-            while calls.read(&mut call) {
+            while let Some(item) = calls.read(&mut call) {
+                assert_eq!(item, read::Item::Call);
                 let word =
                     |at| if let Field::Value(word) = call.field(at) { word } else { panic!() };
                 let sample = Sample {

@@ -1,10 +1,13 @@
 //! `libcltrace.so`: records each OpenCL call of the process that it is in, and forwards it.
 //!
 //! [`reach`] makes calls arrive at a thunk, [`entry`] takes them from there to the real function,
-//! [`capture`] copies their arguments, and [`process`] holds the recording's state.
+//! [`capture`] copies their arguments, [`device`] times commands, and
+//! [`process`] holds the recording's state.
 
 mod allocator;
 mod capture;
+mod device;
+mod driver;
 mod entry;
 mod process;
 mod reach;

@@ -77,6 +77,11 @@ fn an_old_platform_gets_no_call_that_it_lacks() {
         sandbox.compare(&[&program("flushes")], |dump| _ = dump.assert_whole().assert_marks(5000)),
         ""
     );
+    sandbox.compare(&[&program("launches"), "3", "1", "0"], |dump| {
+        assert!(
+            dump.of_type("command").iter().map(|command| command["end_ns"].is_u64()).eq([true; 3])
+        );
+    });
     sandbox.compare(&[&program("retains_device")], |dump| {
         assert_eq!(dump.assert_whole().call("clRetainDevice")["outcome"], "never returned");
     });

@@ -4,6 +4,8 @@ mod api_table;
 mod bad_input;
 mod changes_nothing;
 mod damage;
+mod device_timing;
+mod exports;
 mod extensions;
 mod launching;
 mod loses_nothing;

@@ -1,7 +1,6 @@
 //! `dump` and `summary`.
 
 use crate::support::*;
-use serde_json::Value;
 
 #[test]
 fn dump_reads_like_strace() {
@@ -49,7 +48,7 @@ fn summary_agrees_with_dump() {
     let sandbox = Sandbox::on_mock();
     sandbox.traced(&[&program("marks"), "1000"]).ok();
     let (dump, summary) = (sandbox.dump(), sandbox.summary());
-    let number = |value: &Value| value.as_u64().unwrap();
+
     let rows = summary["functions"].as_array().unwrap();
     assert!(rows.is_sorted_by(|a, b| number(&a["total_ns"]) >= number(&b["total_ns"])));
     assert!(
@@ -101,25 +100,4 @@ fn a_closed_pipe_ends_a_reader_quietly() {
 fn the_readers_need_no_opencl() {
     let libraries = Sandbox::on_pocl().command(&["ldd", CLTRACE]).ok().stdout();
     assert!(libraries.contains("libc.so") && !libraries.contains("OpenCL"));
-}
-
-#[test]
-fn chrome_json_has_a_slice_for_each_call() {
-    let sandbox = Sandbox::on_mock();
-    sandbox.traced(&[&program("ends_by"), "kill"]).outcome();
-    sandbox.cltrace(&["convert", TRACE, "-o", "out.json"]).ok();
-    let (dump, export) =
-        (sandbox.dump(), serde_json::from_slice::<Value>(&sandbox.read("out.json")).unwrap());
-    let slices: Vec<_> =
-        export["traceEvents"].as_array().unwrap().iter().filter(|e| e["cat"] == "call").collect();
-    assert_eq!(slices.len(), 5008);
-    for (slice, call) in slices.into_iter().zip(dump.of_type("call")) {
-        assert_eq!((&slice["name"], &slice["tid"]), (&call["function"], &call["tid"]));
-        assert_eq!(slice["args"]["arg_value"], call["args"]["arg_value"]);
-        assert_eq!(slice["ph"], if call["end_ns"].is_null() { "B" } else { "X" });
-        assert_eq!(
-            (slice["ts"].as_f64().unwrap() * 1000.0).round(),
-            call["start_ns"].as_f64().unwrap()
-        );
-    }
 }

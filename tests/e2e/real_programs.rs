@@ -3,7 +3,7 @@
 use crate::support::*;
 use std::collections::BTreeMap;
 
-pub const FFMPEG: &str = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi \
+const FFMPEG: &str = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi \
     -i testsrc2=s=320x240:d=1 -vf format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p -f md5 -";
 
 /// The calls of each function, as ltrace counts them at the loader's entry points.
@@ -34,6 +34,9 @@ fn assert_counts_agree(sandbox: &Sandbox, argv: &[&str]) {
     // The loader does not export this one, so ltrace cannot see it.
     ours.remove("clGetICDLoaderInfoOCLICD");
     assert!(ours.len() > 10);
+    let enqueues = ours.iter().filter(|(function, _)| function.starts_with("clEnqueue"));
+    assert_eq!(summary["commands"], enqueues.map(|(_, count)| count).sum::<u64>());
+    assert_eq!(summary["untimed"], serde_json::json!({}));
     assert_eq!(ours, counted_by_ltrace(sandbox, argv));
 }
 

@@ -97,12 +97,12 @@ fn times_are_on_one_axis_across_processes() {
     let (sandbox, app) = (Sandbox::on_mock(), program("marks"));
     sandbox.traced(&["sh", "-c", "$0 1; sleep 0.3; $0 1", &app]).ok();
     let dump = sandbox.dump();
-    let number = |value: &serde_json::Value| value.as_i64().unwrap();
+
     let (marks, processes) = (dump.calls("clSetKernelArg"), dump.of_type("process"));
     assert!(number(&marks[1]["start_ns"]) - number(&marks[0]["end_ns"]) >= 300_000_000);
     assert!(number(&marks[1]["end_ns"]) < number(&dump.of_type("run")[0]["duration_ns"]));
     let between = |key: &str| number(&processes[1][key]) - number(&processes[0][key]);
-    assert!((between("start_ns") - between("start_unix_ns")).abs() < 10_000_000);
+    assert!(between("start_ns").abs_diff(between("start_unix_ns")) < 10_000_000);
     assert!(
         dump.of_type("call").is_sorted_by(|a, b| number(&a["end_ns"]) <= number(&b["start_ns"]))
     );

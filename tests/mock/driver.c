@@ -9,6 +9,7 @@
  *       no-profiling              refuses profiling queues
  *       lazy                      starts no command until its queue is flushed
  *       backward                  every third command ends before it starts
+ *       overlap                   starts each command halfway through the one before
  *       drift                     the device's clock gains 0.2%
  *       report                    says at exit what it was asked to do
  */

@@ -8,7 +8,7 @@ struct _cl_command_queue {
     struct object object;
     cl_device_id device;
     cl_command_queue_properties properties;
-    cl_ulong enqueued, started, idle_from;
+    cl_ulong enqueued, started, idle_from, done_at;
 };
 
 struct _cl_event {
@@ -51,7 +51,8 @@ cl_int start_commands(cl_command_queue queue) {
 cl_int enqueue(cl_command_queue queue, cl_ulong duration, cl_event *out) {
     cl_ulong queued = device_time();
     cl_ulong start = queued + 200 > queue->idle_from ? queued + 200 : queue->idle_from;
-    cl_ulong end = queue->idle_from = start + duration;
+    cl_ulong end = queue->done_at = start + duration;
+    queue->idle_from = has_fault("overlap") ? end - duration / 2 : end;
     queue->enqueued++;
     if (!has_fault("lazy")) start_commands(queue);
     if (!out) return CL_SUCCESS;
@@ -71,7 +72,7 @@ static cl_int wait_until(cl_command_queue queue, cl_ulong time) {
 }
 
 static cl_int finish(cl_command_queue queue) {
-    return wait_until(queue, queue->idle_from);
+    return wait_until(queue, queue->done_at);
 }
 
 static cl_int wait_for_events(cl_uint count, const cl_event *list) {

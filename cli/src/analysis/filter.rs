@@ -1,6 +1,6 @@
 //! Chooses which events a command shows.
 
-use crate::model::{Call, Outcome, Time, Trace};
+use crate::model::{Event, Outcome, Time, Trace, Untimed};
 use anyhow::{Result, bail, ensure};
 use glob::Pattern;
 use std::time::Duration;
@@ -29,6 +29,24 @@ impl TimeRange {
     pub fn check(&self) -> Result<()> {
         ensure!(self.until.is_none() || self.since <= self.until, "--since is later than --until");
         Ok(())
+    }
+
+    /// Whether an event lies in the range. So do earlier allocations, whose memory may still be there.
+    pub fn holds(&self, event: Event) -> bool {
+        match event {
+            Event::Call(call) => self.meets(call.start, call.outcome.end()),
+            Event::Command(command) => match command.times {
+                Ok(times) => self.meets(times.start, Some(times.end)),
+                Err(_) => self.meets(command.enqueue[0], Some(command.enqueue[1])),
+            },
+            Event::Allocation(allocation) => self.meets(allocation.time, None),
+            Event::Program(..) => true,
+        }
+    }
+
+    /// The time, or the start of the range if that is later.
+    pub fn clamp(&self, time: Time) -> Time {
+        time.max(self.since.unwrap_or(time))
     }
 
     /// Whether any part of a span lies in the range. One without an end goes on for ever.
@@ -75,12 +93,26 @@ impl Filter {
         self.pid.is_empty() || self.pid.contains(&pid)
     }
 
-    pub fn accepts(&self, call: &Call) -> bool {
-        self.accepts_process(call.process.pid)
-            && (self.thread.is_empty() || self.thread.contains(&call.tid))
-            && (!self.failed || call.failed() || call.outcome == Outcome::NeverReturned)
-            && self.range.meets(call.start, call.outcome.end())
+    /// A command is judged by its enqueue's function and thread, and by its own times.
+    pub fn accepts(&self, event: Event) -> bool {
+        let (pid, tid, function, failed) = match event {
+            Event::Call(call) => {
+                let failed = call.failed() || call.outcome == Outcome::NeverReturned;
+                (call.process.pid, call.tid, call.function(), failed)
+            }
+            Event::Command(command) => (
+                command.process.pid,
+                command.tid,
+                command.function,
+                matches!(command.times, Err(Untimed::Failed(_))),
+            ),
+            Event::Allocation(_) | Event::Program(..) => return false,
+        };
+        self.accepts_process(pid)
+            && (self.thread.is_empty() || self.thread.contains(&tid))
+            && (!self.failed || failed)
+            && self.range.holds(event)
             && (self.function.is_empty()
-                || self.function.iter().any(|p| p.matches(call.function())))
+                || self.function.iter().any(|pattern| pattern.matches(function)))
     }
 }

@@ -1,18 +1,26 @@
 //! Where the time went: every analysis that `summary` shows, from one pass over the trace.
 
+use super::contexts::{self, Contexts};
+use super::devices::{self, Devices, Gap};
 use super::functions::{self, Functions};
-use crate::model::{Event, Loss, Outcome, Time, Trace, Watcher};
+use super::kernels::{self, Kernels};
+use super::transfers::{self, Transfers};
+use super::waits::{Waiting, Waits};
+use crate::model::{Call, Command, Event, Loss, Outcome, Time, Trace, Watcher, Work};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// The most unfinished calls that are listed one by one.
 const MAX_UNFINISHED: usize = 100;
 
+const BUILD_FUNCTIONS: [&str; 3] = ["clBuildProgram", "clCompileProgram", "clLinkProgram"];
+
 /// The findings. The names of the fields are the keys of `summary --json`.
 #[derive(Default, Serialize)]
 pub struct Summary {
-    /// From the start of the first call to the end of the last.
+    /// From the start of the first call to the end of the last call or command.
     pub wall_ns: u64,
     pub processes: usize,
     pub threads: usize,
@@ -21,6 +29,18 @@ pub struct Summary {
     pub never_returned: u64,
     /// The first calls that had not returned.
     pub unfinished: Vec<Unfinished>,
+    pub commands: u64,
+    /// The commands that have no times, by reason.
+    pub untimed: BTreeMap<String, u64>,
+    pub devices: Vec<devices::Row>,
+    pub waiting: Waiting,
+    pub builds: u64,
+    pub build_ns: u64,
+    pub kernels: Vec<kernels::Row>,
+    pub transfers: Vec<transfers::Row>,
+    pub idle_gaps: Vec<Gap>,
+    pub peak_memory_bytes: u64,
+    pub contexts: Vec<contexts::Row>,
     pub functions: Vec<functions::Row>,
     pub losses: Vec<Loss>,
 }
@@ -35,44 +55,99 @@ pub struct Unfinished {
     pub outcome: &'static str,
 }
 
+#[derive(Default)]
+struct Analyses {
+    summary: Summary,
+    functions: Functions,
+    kernels: Kernels,
+    transfers: Transfers,
+    devices: Devices,
+    waits: Waits,
+    contexts: Contexts,
+    threads: FxHashSet<(usize, u32)>,
+    last_thread: Option<(usize, u32)>,
+    first: Option<Time>,
+    last: Time,
+}
+
+impl Analyses {
+    #[inline]
+    fn add_call(&mut self, call: &Call) {
+        self.functions.add(call);
+        self.waits.add_call(call);
+        self.contexts.add_call(call);
+        self.first = self.first.or(Some(call.start));
+        self.last = self.last.max(call.outcome.end().unwrap_or(call.start));
+        let thread = (call.process.index, call.tid);
+        if self.last_thread.replace(thread) != Some(thread) {
+            self.threads.insert(thread);
+        }
+        let summary = &mut self.summary;
+        summary.never_returned += u64::from(call.outcome == Outcome::NeverReturned);
+        if matches!(call.outcome, Outcome::NeverReturned | Outcome::InProgress)
+            && summary.unfinished.len() < MAX_UNFINISHED
+        {
+            summary.unfinished.push(Unfinished {
+                id: call.id,
+                pid: call.process.pid,
+                tid: call.tid,
+                function: call.function().into(),
+                outcome: call.outcome.label(),
+            });
+        }
+    }
+
+    fn add_command(&mut self, command: &Command) {
+        self.summary.commands += 1;
+        match &command.times {
+            Ok(times) => self.last = self.last.max(times.end),
+            Err(untimed) => *self.summary.untimed.entry(untimed.reason().into()).or_default() += 1,
+        }
+        if command.work == Work::Compute {
+            self.kernels.add(command);
+        }
+        self.transfers.add(command);
+        self.devices.add(command);
+        self.waits.add_command(command);
+        self.contexts.add_command(command);
+    }
+}
+
 impl Summary {
     pub fn of(trace: &Trace, watcher: &dyn Watcher) -> Result<Self> {
-        let mut summary = Self { processes: trace.processes.len(), ..Self::default() };
-        let mut functions = Functions::default();
-        let (mut threads, mut last_thread) = (FxHashSet::default(), None);
-        let (mut first, mut last) = (None, Time(0));
+        let mut all = Analyses::default();
         let losses = trace.replay(watcher, |event| {
-            let Event::Call(call) = event;
-            functions.add(call);
-            first = first.or(Some(call.start));
-            last = last.max(call.outcome.end().unwrap_or(call.start));
-            let thread = Some((call.process.index, call.tid));
-            if std::mem::replace(&mut last_thread, thread) != thread {
-                threads.insert(thread);
-            }
-            summary.never_returned += u64::from(call.outcome == Outcome::NeverReturned);
-            if matches!(call.outcome, Outcome::NeverReturned | Outcome::InProgress)
-                && summary.unfinished.len() < MAX_UNFINISHED
-            {
-                summary.unfinished.push(Unfinished {
-                    id: call.id,
-                    pid: call.process.pid,
-                    tid: call.tid,
-                    function: call.function().into(),
-                    outcome: call.outcome.label(),
-                });
+            match event {
+                Event::Call(call) => all.add_call(call),
+                Event::Command(command) => all.add_command(command),
+                Event::Allocation(allocation) => all.contexts.add_allocation(allocation),
+                Event::Program(..) => {}
             }
             Ok(())
         })?;
-        let functions = functions.rows();
+        let wall_ns = all.last.since(all.first.unwrap_or(all.last));
+        let (devices, idle_gaps) = all.devices.rows(trace, wall_ns);
+        let functions = all.functions.rows();
+        let builds =
+            || functions.iter().filter(|row| BUILD_FUNCTIONS.contains(&row.function.as_str()));
         Ok(Self {
-            wall_ns: last.since(first.unwrap_or(last)),
-            threads: threads.len(),
+            wall_ns,
+            processes: trace.processes.len(),
+            threads: all.threads.len(),
             calls: functions.iter().map(|row| row.count).sum(),
             failed: functions.iter().map(|row| row.failed).sum(),
+            devices,
+            waiting: all.waits.finish(),
+            builds: builds().map(|row| row.count).sum(),
+            build_ns: builds().fold(0, |sum: u64, row| sum.saturating_add(row.time.total_ns)),
+            kernels: all.kernels.rows(),
+            transfers: all.transfers.rows(),
+            idle_gaps,
+            peak_memory_bytes: all.contexts.peak_memory,
+            contexts: all.contexts.rows(),
             functions,
             losses,
-            ..summary
+            ..all.summary
         })
     }
 }

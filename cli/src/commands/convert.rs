@@ -2,7 +2,7 @@
 
 use crate::analysis::filter::TimeRange;
 use crate::export::destination::Destination;
-use crate::export::{self, Format};
+use crate::export::{Format, Only, Request};
 use crate::model::Trace;
 use crate::output::{self, Progress};
 use anyhow::{Context, Result};
@@ -19,6 +19,9 @@ pub struct Convert {
     /// The format [default: by the extension of OUT]
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
+    /// For CSV and Parquet: only this kind of row, with only its columns
+    #[arg(long)]
+    table: Option<Only>,
     #[command(flatten)]
     range: TimeRange,
 }
@@ -28,15 +31,17 @@ impl Convert {
         let output = &self.output;
         let format = self.to.or_else(|| Format::of(output)).with_context(|| {
             format!(
-                "cannot tell a format from the name {output:?}; end it with .json, or give --to"
+                "cannot tell a format from the name {output:?}; end it with .json, .pftrace, \
+                 .sqlite, .csv or .parquet, or give --to"
             )
         })?;
-        self.range.check()?;
+        let request = Request { format, range: &self.range, only: self.table };
+        request.check()?;
         let progress = Progress::new();
         let trace = Trace::open(&self.traces, &progress)?;
         let write = || {
             let destination = Destination::open(output)?;
-            let losses = export::write(&trace, &self.range, format, &destination, &progress)?;
+            let losses = request.write(&trace, &destination, &progress)?;
             destination.commit().map(|()| losses)
         };
         let losses = write().with_context(|| format!("cannot write {output:?}"))?;

@@ -41,10 +41,12 @@ impl Dump {
             self.print(&mut out, process, listing::process)?;
         }
         let losses = trace.replay(&progress, |event| match event {
-            Event::Call(call) if self.filter.accepts(call) => {
-                self.print(&mut out, call, |call| listing::call(call, limits))
+            _ if !self.filter.accepts(event) => Ok(()),
+            Event::Call(call) => self.print(&mut out, call, |call| listing::call(call, limits)),
+            Event::Command(command) => {
+                self.print(&mut out, command, |command| listing::command(command, limits))
             }
-            Event::Call(_) => Ok(()),
+            Event::Allocation(_) | Event::Program(..) => Ok(()),
         })?;
         drop(progress);
         for loss in &losses {

@@ -2,6 +2,7 @@
 
 mod convert;
 mod dump;
+mod extract;
 mod lib_path;
 mod recover;
 mod run;
@@ -16,12 +17,14 @@ pub enum Command {
     Run(run::Run),
     /// Print where libcltrace.so is, for LD_PRELOAD
     LibPath,
-    /// Print every call, in time order
+    /// Print every call and command, in time order
     Dump(dump::Dump),
     /// Show where the time went
     Summary(summary::Summarise),
     /// Write a trace in another tool's format
     Convert(convert::Convert),
+    /// Write a trace's program sources, IL, binaries, build options and logs to files
+    Extract(extract::Extract),
     /// Fold the .spool files of crashed processes into their trace, to leave one file
     Recover(recover::Recover),
 }
@@ -34,6 +37,7 @@ impl Command {
             Self::Dump(command) => command.execute()?,
             Self::Summary(command) => command.execute()?,
             Self::Convert(command) => command.execute()?,
+            Self::Extract(command) => command.execute()?,
             Self::Recover(command) => command.execute()?,
         }
         Ok(ExitCode::SUCCESS)

@@ -103,7 +103,7 @@ fn report(path: &Path, shown: &Path, run: &note::Run, program: Option<&Path>) ->
     let summary = super::summary::summarise(&[path.into()])?;
     match summary.calls {
         0 => say(&format!("no OpenCL call was recorded: {}", program::explain_silence(program))),
-        _ => output::summary::brief(&summary).iter().for_each(|line| say(line)),
+        _ => output::summary::headlines(&summary).iter().for_each(|line| say(line)),
     }
     say(&format!("trace: {} ({})", shown.display(), units::bytes(path.metadata()?.len())));
     Ok(())

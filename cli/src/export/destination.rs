@@ -48,6 +48,14 @@ impl Destination {
         Ok(BufWriter::with_capacity(256 << 10, file.try_clone()?))
     }
 
+    /// For a format that opens its file itself.
+    pub fn file(&self) -> Result<&Path> {
+        match self {
+            Self::Stream(_) => bail!("this format can only be written to a regular file"),
+            Self::Draft { draft, .. } => Ok(draft.path()),
+        }
+    }
+
     /// Puts the finished file in its place.
     pub fn commit(self) -> Result<()> {
         if let Self::Draft { draft, path } = self {

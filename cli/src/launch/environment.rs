@@ -62,6 +62,10 @@ impl Environment {
         if program.is_some_and(program::uses_address_sanitizer) {
             self.append("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
         }
+        // A build that NVIDIA's driver finds in its cache has an empty log.
+        if settings.choice(&options::NV_VERBOSE) == "on" {
+            self.0.insert("CUDA_CACHE_DISABLE".into(), "1".into());
+        }
         self.0.remove(OsStr::new(CONFIG_VARIABLE));
         for setting in SETTINGS {
             let Some(value) = settings.get(setting) else { continue };

@@ -1,7 +1,7 @@
 //! The flags of `run` that come from the table of recording options.
 
 use clap::{Arg, ArgMatches, Command, value_parser};
-use collector::options::{SETTINGS, Settings};
+use collector::options::{SETTINGS, SWITCH, Settings};
 use std::ffi::OsString;
 
 /// The recording options that were given as flags.
@@ -11,12 +11,16 @@ pub struct SettingFlags(pub Settings);
 impl clap::Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
         command.args(SETTINGS.iter().map(|setting| {
-            Arg::new(setting.name)
+            let flag = Arg::new(setting.name)
                 .long(setting.name)
                 .short(setting.short)
                 .value_name(setting.value)
                 .value_parser(value_parser!(OsString))
-                .help(format!("{} [env: {}]", setting.help, setting.variable()))
+                .help(format!("{} [env: {}]", setting.help, setting.variable()));
+            match setting.choices {
+                SWITCH => flag.num_args(0..=1).require_equals(true).default_missing_value("on"),
+                _ => flag,
+            }
         }))
     }
 

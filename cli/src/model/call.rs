@@ -1,8 +1,8 @@
 //! One OpenCL call. Its arguments are decoded only when somebody asks.
 
-use super::decode::Decoder;
-use super::objects::Objects;
-use super::{Process, Time, Value, names};
+use super::decode::{self, Decoder};
+use super::objects::{Kind, Objects};
+use super::{Object, Process, Time, Value, names};
 use collector::format::signature::{Layout, Signature};
 use collector::read::{self, Field};
 
@@ -92,6 +92,44 @@ impl<'a> Call<'a> {
     pub fn args(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
         let params = self.signature.params.iter().enumerate();
         params.map(|(position, param)| (param.name.as_str(), self.arg(position)))
+    }
+
+    /// Whether it blocks until commands have ended.
+    #[inline]
+    pub fn waits(&self) -> bool {
+        // Most calls are turned away by the first test, which is cheap.
+        match self.function().as_bytes().get(2) {
+            Some(b'E') => self.signature.params.iter().enumerate().any(|(position, param)| {
+                param.role == "blocking" && self.raw.field(position) != Field::Value(0)
+            }),
+            _ => matches!(self.function(), "clFinish" | "clWaitForEvents"),
+        }
+    }
+
+    /// The object that it returned.
+    #[inline]
+    pub fn created(&self) -> Option<Object> {
+        let is_handle = |_: &u64| self.signature.result.as_deref().and_then(Kind::of).is_some();
+        self.objects.returned(self.raw.result.filter(is_handle)?)
+    }
+
+    /// The object that a parameter names, or the first of them.
+    pub fn object(&self, name: &str) -> Option<Object> {
+        self.objects.given(self.word(name)?)
+    }
+
+    /// A parameter's number, or the first of its array.
+    pub(super) fn word(&self, name: &str) -> Option<u64> {
+        decode::words(self.field(name)).next()
+    }
+
+    /// Null if the function has no such parameter.
+    pub(super) fn field(&self, name: &str) -> Field<'a> {
+        self.signature.position(name).map_or(Field::Null, |position| self.raw.field(position))
+    }
+
+    pub(super) fn value(&self, name: &str) -> Value<'a> {
+        self.signature.position(name).map_or(Value::Null, |position| self.arg(position))
     }
 
     fn arg(&self, position: usize) -> Value<'a> {

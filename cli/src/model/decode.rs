@@ -101,10 +101,7 @@ impl Decoder<'_> {
         match (ty, size_of(ty)) {
             ("char", _) => Value::Text(bytes),
             ("property", _) => self.properties(bytes),
-            ("kernel_arg", _) => (bytes.try_into().ok())
-                .and_then(|word| self.object(u64::from_le_bytes(word)))
-                .filter(|object| ARGUMENT_KINDS.contains(&object.kind.name()))
-                .map_or(Value::Bytes(bytes), Value::Object),
+            ("kernel_arg", _) => kernel_argument(self.objects, bytes),
             (_, Some(size)) if single && bytes.len() == size => self.element(bytes, ty),
             (_, Some(size)) if !single && bytes.len().is_multiple_of(size) => {
                 Value::List(bytes.chunks(size).map(|item| self.element(item, ty)).collect())
@@ -122,9 +119,7 @@ impl Decoder<'_> {
             return Value::Fields(members.iter().map(member).collect());
         }
         let Some(size) = size_of(ty) else { return Value::Text(up_to_nul(bytes)) };
-        let mut word = [0; 8];
-        word[..size].copy_from_slice(&bytes[..size]);
-        self.scalar(u64::from_le_bytes(word), ty)
+        self.scalar(number(&bytes[..size]).unwrap_or(0), ty)
     }
 
     fn properties(self, bytes: &[u8]) -> Value<'static> {
@@ -148,7 +143,23 @@ fn address(word: u64) -> Value<'static> {
     if word == 0 { Value::Null } else { Value::Address(word) }
 }
 
-fn up_to_nul(bytes: &[u8]) -> &[u8] {
+/// The value of a kernel's argument: an object if it is a handle of one, or else its bytes.
+#[inline]
+pub fn kernel_argument<'a>(objects: &Objects, bytes: &'a [u8]) -> Value<'a> {
+    (bytes.try_into().ok())
+        .and_then(|word| objects.given(u64::from_le_bytes(word)))
+        .filter(|object| ARGUMENT_KINDS.contains(&object.kind.name()))
+        .map_or(Value::Bytes(bytes), Value::Object)
+}
+
+/// The unsigned number in up to 8 bytes.
+pub fn number(bytes: &[u8]) -> Option<u64> {
+    (1..=8)
+        .contains(&bytes.len())
+        .then(|| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))
+}
+
+pub fn up_to_nul(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 

@@ -1,16 +1,19 @@
 //! Merges the streams of all threads into one sequence, in the order in which calls began.
 
 use super::{Loss, Process, Time, Trace};
-use collector::read::{self, Calls, Stream};
+use collector::read::{self, Calls, Item, Stream};
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-/// The next call of one stream.
+/// The next call or aside of one stream.
 pub struct Cursor<'a> {
     pub process: &'a Process,
     pub tid: u32,
+    pub stream: u32,
     pub start: Time,
+    pub item: Item,
+    /// Where `item` is a call.
     pub call: read::Call,
     pub calls: Calls<'a>,
     /// Breaks ties, so that the order is the same every time.
@@ -63,6 +66,8 @@ impl<'a> Merge<'a> {
             let mut cursor = Box::new(Cursor {
                 process,
                 tid: stream.tid(),
+                stream: stream.id(),
+                item: Item::Call,
                 start,
                 call: read::Call::default(),
                 calls: Calls::new(stream, &process.recording.table),
@@ -87,9 +92,11 @@ impl Cursor<'_> {
                 losses.push(loss);
             }
         }
+        let Some(item) = found else { return false };
         // A thread that moves between cores may read the counter a few ticks backwards.
-        self.start = self.start.max(self.process.clock.time(self.call.start));
-        found
+        let ticks = if let Item::Aside(ticks, _) = item { ticks } else { self.call.start };
+        (self.start, self.item) = (self.start.max(self.process.clock.time(ticks)), item);
+        true
     }
 }
 

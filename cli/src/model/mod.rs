@@ -1,19 +1,31 @@
-//! What the traces say happened: processes, objects and calls, on one time axis. Every reader
-//! starts from here.
+//! What the traces say happened: processes, objects, calls and commands, on one time axis.
+//! Every reader starts from here.
 
 mod call;
+mod command;
+mod counted;
+mod declaration;
 mod decode;
+mod device_clock;
+mod enqueue;
 mod host_clock;
+mod kernel;
+
+mod memory;
 mod merge;
 pub mod names;
 mod objects;
+mod programs;
 mod replay;
 mod trace;
 mod value;
+mod world;
 
 pub use call::{Call, Outcome};
+pub use command::{Command, Untimed, Work};
+pub use kernel::{Launch, Program};
 pub use objects::Object;
-pub use replay::Event;
+pub use replay::{Allocation, DeviceKey, Event};
 pub use trace::{Loss, Process, Trace};
 pub use value::Value;
 

@@ -1,10 +1,12 @@
 //! Opens traces, and puts all their processes on one time axis.
 
+use super::device_clock::DeviceClock;
 use super::host_clock::{self, HostClock};
-use super::{Time, Watcher};
+use super::{DeviceKey, Time, Watcher};
 use anyhow::{Context, Result};
 use collector::format::note::{Anchor, Run};
 use collector::read::{self, Recording};
+use rustc_hash::FxHashMap;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
@@ -17,6 +19,8 @@ pub struct Trace {
     pub runs: Vec<Run>,
     /// What is known to be missing before any call is read.
     pub losses: Vec<Loss>,
+    /// The clock of each device that has timed commands.
+    pub clocks: FxHashMap<DeviceKey, DeviceClock>,
 }
 
 /// A process that made OpenCL calls.
@@ -64,6 +68,7 @@ impl Trace {
             recordings.extend(file.recordings.into_iter().filter(|found| seen.insert(found.id)));
         }
         trace.place(recordings);
+        trace.align_clocks(watcher)?;
         Ok(trace)
     }
 

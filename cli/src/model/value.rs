@@ -15,6 +15,7 @@ pub enum Value<'a> {
     Bool(bool),
     Int(i64),
     Uint(u64),
+    Float(f64),
     /// A pointer, or a handle that no call handed out.
     Address(u64),
     /// An enumerated value, flags or an error code.
@@ -26,4 +27,16 @@ pub enum Value<'a> {
     List(Vec<Value<'a>>),
     /// A structure or a property list.
     Fields(Vec<(Cow<'static, str>, Value<'a>)>),
+}
+
+impl Value<'_> {
+    /// A member of a structure.
+    pub fn member(&self, name: &str) -> Option<&Self> {
+        let Self::Fields(fields) = self else { return None };
+        fields.iter().find(|(known, _)| known == name).map(|(_, value)| value)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
 }

@@ -80,6 +80,8 @@ impl Serialize for Value<'_> {
             Self::Bool(truth) => truth.serialize(out),
             Self::Int(number) => number.serialize(out),
             Self::Uint(number) => number.serialize(out),
+            Self::Float(number) if number.is_finite() => number.serialize(out),
+            Self::Float(number) => out.collect_str(number),
             Self::Address(address) => out.collect_str(&format_args!("{address:#x}")),
             Self::Name(name) => name.serialize(out),
             Self::Object(object) => object.serialize(out),
@@ -94,7 +96,7 @@ impl Serialize for Value<'_> {
 }
 
 /// A call's arguments, by the names of its parameters.
-pub struct Args<'a>(pub &'a Call<'a>);
+struct Args<'a>(&'a Call<'a>);
 
 impl Serialize for Args<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {

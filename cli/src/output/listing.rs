@@ -1,7 +1,7 @@
 //! The lines of `dump`.
 
 use super::{escape, units};
-use crate::model::{Call, Loss, Process, Time, Value, names};
+use crate::model::{Call, Command, Loss, Process, Time, Value, names};
 use collector::format::note::Run;
 use collector::read::Fate;
 use std::fmt::Write;
@@ -90,7 +90,41 @@ pub fn call(call: &Call, limits: Limits) -> String {
     format!("{line} <{}>", units::duration(duration))
 }
 
-pub fn value(out: &mut String, shown: &Value, limits: Limits) {
+/// Work sizes, as `1024x768`.
+pub fn sizes(sizes: &[u64]) -> String {
+    sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("x")
+}
+
+pub fn command(command: &Command, limits: Limits) -> String {
+    let start = command.times.as_ref().map_or(command.enqueue[0], |times| times.start);
+    let queue = command.queue.map_or("?".into(), |queue| queue.to_string());
+    let label = escape::line(command.label().as_bytes());
+    let mut line = format!("{:>13} {}/{queue} ran {label}", time(start), command.process.pid);
+    if let Some(launch) = &command.launch {
+        enclose(&mut line, "()", launch.arguments(), |line, (declared, argument)| {
+            line.extend(declared.map(|declared| escape::line(declared.name.as_bytes()) + "="));
+            value(line, &argument, limits);
+        });
+        let _ = write!(line, " over {}", sizes(&launch.global));
+        line.extend(launch.local.as_ref().map(|local| format!(" in groups of {}", sizes(local))));
+    }
+    line.extend(command.bytes.map(|bytes| format!(" of {}", units::bytes(bytes))));
+    match &command.times {
+        Ok(times) => {
+            let (delay, duration) = (times.start.since(times.queued), times.end.since(times.start));
+            format!(
+                "{line}, {} after it was queued <{}>",
+                units::duration(delay),
+                units::duration(duration)
+            )
+        }
+        Err(untimed) => {
+            format!("{} <no times: {}>", line.replacen(" ran ", " got ", 1), untimed.reason())
+        }
+    }
+}
+
+fn value(out: &mut String, shown: &Value, limits: Limits) {
     let mut cut = |bytes: &[u8], limit: usize, show: fn(&[u8]) -> String| {
         *out += &show(&bytes[..bytes.len().min(limit)]);
         if bytes.len() > limit {
@@ -108,6 +142,7 @@ pub fn value(out: &mut String, shown: &Value, limits: Limits) {
         Value::Bool(truth) => *out += if *truth { "CL_TRUE" } else { "CL_FALSE" },
         Value::Int(number) => _ = write!(out, "{number}"),
         Value::Uint(number) => _ = write!(out, "{number}"),
+        Value::Float(number) => _ = write!(out, "{number:?}"),
         Value::Address(address) => _ = write!(out, "{address:#x}"),
         Value::Name(name) => *out += name,
         Value::Object(object) => _ = write!(out, "{object}"),
@@ -127,7 +162,7 @@ pub fn value(out: &mut String, shown: &Value, limits: Limits) {
 }
 
 /// Writes items with commas between them, inside a pair of brackets.
-pub fn enclose<T>(
+fn enclose<T>(
     out: &mut String,
     brackets: &str,
     items: impl Iterator<Item = T>,

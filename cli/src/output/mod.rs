@@ -2,6 +2,7 @@
 
 pub mod escape;
 pub mod json;
+mod json_command;
 pub mod listing;
 mod progress;
 pub mod summary;

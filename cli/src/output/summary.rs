@@ -1,17 +1,19 @@
 //! The text of `summary`, and the short form that ends `run`.
 
-use super::{escape, units};
+use super::{escape, listing, units};
 use crate::analysis::summary::Summary;
+use crate::analysis::{devices, kernels};
+use crate::model::Object;
 use comfy_table::{CellAlignment, Table, presets};
 
-/// The most unfinished calls that the text names.
-const MAX_UNFINISHED: usize = 5;
+/// The most unfinished calls, causes of waiting and contexts that the text names.
+const FEW: usize = 5;
 
 /// A table whose first `labels` columns are text and whose others are numbers. Without rows it is
 /// nothing at all.
-fn table(labels: usize, header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+fn table(labels: usize, header: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header);
+    table.load_style(presets::NOTHING).set_header(header.split('|'));
     table.add_rows(rows.map(|row| row.into_iter().map(|cell| escape::line(cell.as_bytes()))));
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
@@ -22,12 +24,36 @@ fn table(labels: usize, header: &[&str], rows: impl Iterator<Item = Vec<String>>
     if table.is_empty() { String::new() } else { format!("\n{}\n", table.trim_fmt()) }
 }
 
-fn duration(nanoseconds: Option<u64>) -> String {
-    nanoseconds.map_or("-".into(), units::duration)
+fn or_dash<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
+    value.map_or("-".into(), show)
+}
+
+fn roughly(is_estimate: bool, figure: String) -> String {
+    if is_estimate { format!("~{figure}") } else { figure }
+}
+
+/// An object, with its process if there are several.
+fn object(summary: &Summary, pid: u32, object: Option<Object>) -> String {
+    let name = object.map_or("unknown device".into(), |object| object.to_string());
+    if summary.processes > 1 { format!("{name} of {pid}") } else { name }
+}
+
+fn device(summary: &Summary, row: &devices::Row) -> String {
+    let mut line = object(summary, row.pid, row.device);
+    line.extend(row.name.iter().map(|name| format!(" ({name})")));
+    let commands = units::counted(row.commands, "command");
+    match row.busy_ns.zip(row.busy_share) {
+        Some((busy, share)) => format!(
+            "{line}: busy {} ({}) with {commands}",
+            roughly(row.estimated, units::percent(share)),
+            roughly(row.estimated, units::duration(busy)),
+        ),
+        None => format!("{line}: {commands}, not timed"),
+    }
 }
 
 /// The lines that say what happened, in all.
-fn headlines(summary: &Summary) -> Vec<String> {
+pub fn headlines(summary: &Summary) -> Vec<String> {
     let mut first = format!(
         "{} in {}, from {} of {}",
         units::counted(summary.calls, "OpenCL call"),
@@ -39,48 +65,158 @@ fn headlines(summary: &Summary) -> Vec<String> {
         first += &format!("; {} failed", units::count(summary.failed));
     }
     let mut lines = vec![first];
-    lines.extend(summary.unfinished.iter().take(MAX_UNFINISHED).map(|call| {
-        let function = escape::line(call.function.as_bytes());
-        format!("{}: {function} (call {}, thread {})", call.outcome, call.id, call.tid)
+    let unfinished = summary.unfinished.iter().take(FEW);
+    lines.extend(unfinished.map(|call| {
+        format!("{}: {} (call {}, thread {})", call.outcome, call.function, call.id, call.tid)
     }));
-    if summary.unfinished.len() > MAX_UNFINISHED {
+    if summary.unfinished.len() > FEW {
         lines.push("more calls had not returned; `cltrace dump` shows them all".into());
     }
+    lines.extend(summary.devices.iter().map(|row| device(summary, row)));
+    let waiting = &summary.waiting;
+    if waiting.count > 0 {
+        let causes = waiting
+            .causes
+            .iter()
+            .take(FEW)
+            .map(|cause| format!("{} for {}", units::duration(cause.total_ns), cause.command));
+        let rest =
+            format!("{} with no timed command running", units::duration(waiting.unexplained_ns));
+        let parts: Vec<_> = causes.chain([rest]).collect();
+        lines.push(format!(
+            "the host waited {}: {}",
+            units::duration(waiting.total_ns),
+            parts.join(", ")
+        ));
+    }
+    if summary.builds > 0 {
+        lines.push(format!(
+            "{} took {}",
+            units::counted(summary.builds, "build"),
+            units::duration(summary.build_ns)
+        ));
+    }
     lines
+}
+
+/// What the figures rest on.
+fn caveats(summary: &Summary) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !summary.losses.is_empty() {
+        lines.push("the trace is incomplete, so these figures may be too low".into());
+    }
+    let untimed = summary.untimed.iter();
+    lines.extend(untimed.map(|(reason, &count)| {
+        format!("no times for {}: {reason}", units::counted(count, "command"))
+    }));
+    if summary.devices.iter().any(|row| row.estimated) {
+        lines.push("~ marks an estimate from the sample".into());
+    }
+    let error = summary.devices.iter().filter_map(|row| row.clock_error_ns).max();
+    lines.extend(error.map(|error| {
+        format!("device times are placed among the calls to within {}", units::duration(error))
+    }));
+    lines
+}
+
+fn kernel_tables(summary: &Summary) -> String {
+    let has_several = summary.kernels.iter().any(|row| row.device != summary.kernels[0].device);
+    let name = |row: &kernels::Row| match row.device.as_ref().filter(|_| has_several) {
+        Some(device) => format!("{} on {device}", row.kernel),
+        None => row.kernel.to_string(),
+    };
+    let times = summary.kernels.iter().map(|row| {
+        let timed = |figure| {
+            or_dash((row.timed > 0).then_some(figure), |figure| roughly(row.estimated, figure))
+        };
+        let spread = [row.time.median_ns, row.time.p99_ns, row.time.max_ns]
+            .map(|time| or_dash(time, units::duration));
+        let totals = [timed(units::duration(row.time.total_ns)), timed(units::percent(row.share))];
+        [name(row), units::count(row.count)].into_iter().chain(totals).chain(spread).collect()
+    });
+    let needs = summary.kernels.iter().filter_map(|row| {
+        let shape = &row.shape;
+        let occupancy = match (shape.occupancy, shape.occupancy_limit.or(shape.occupancy_unknown)?)
+        {
+            (Some(share), limit) => format!("{}, limited by {limit}", units::percent(share)),
+            (None, reason) if shape.registers.is_some() || reason.contains("--") => {
+                format!("unknown: {reason}")
+            }
+            (None, _) => "unknown".into(),
+        };
+        Some(vec![
+            name(row),
+            listing::sizes(shape.global_size.as_ref()?),
+            shape.local_size.as_deref().map_or("auto".into(), listing::sizes),
+            or_dash(shape.local_memory_bytes, units::bytes),
+            or_dash(shape.private_memory_bytes, units::bytes),
+            or_dash(shape.registers, units::count),
+            or_dash(shape.spill_bytes, units::bytes),
+            occupancy,
+        ])
+    });
+    table(1, "kernel|count|total|share|median|p99|max", times)
+        + &table(
+            1,
+            "longest launch|global|local|local mem|private mem|registers|spills|occupancy",
+            needs,
+        )
+}
+
+fn memory_tables(summary: &Summary) -> String {
+    let contexts = summary.contexts.iter().take(FEW).map(|row| {
+        let devices: Vec<_> = row.devices.iter().map(Object::to_string).collect();
+        let counts = [row.queues, row.programs, row.allocations, row.commands].map(units::count);
+        let labels = [object(summary, row.pid, Some(row.context)), devices.join(", ")];
+        labels.into_iter().chain(counts).chain([units::bytes(row.peak_memory_bytes)]).collect()
+    });
+    let mut text = String::new();
+    if summary.peak_memory_bytes > 0 {
+        text += &format!("\npeak device memory: {}\n", units::bytes(summary.peak_memory_bytes));
+    }
+    text += &table(2, "context|devices|queues|programs|allocations|commands|peak memory", contexts);
+    if summary.contexts.len() > FEW {
+        text += &format!("and {} more, which --json lists\n", summary.contexts.len() - FEW);
+    }
+    text
 }
 
 pub fn full(summary: &Summary) -> String {
-    let mut text = headlines(summary).join("\n") + "\n";
-    if !summary.losses.is_empty() {
-        text += "the trace is incomplete, so these figures may be too low\n";
-    }
-    let functions = summary.functions.iter().map(|row| {
+    let lines = headlines(summary).into_iter().chain(caveats(summary));
+    let transfers = summary.transfers.iter().map(|row| {
         vec![
-            row.function.clone(),
+            row.direction.into(),
             units::count(row.count),
-            if row.failed == 0 { String::new() } else { units::count(row.failed) },
-            units::duration(row.time.total_ns),
-            units::percent(row.share),
-            duration(row.time.median_ns),
-            duration(row.time.p99_ns),
-            duration(row.time.max_ns),
+            units::bytes(row.bytes),
+            or_dash((row.timed > 0).then_some(row.total_ns), units::duration),
+            or_dash(row.gb_per_s, |rate| format!("{rate:.2}")),
         ]
     });
-    text + &table(
-        1,
-        &["function", "count", "failed", "total", "share", "median", "p99", "max"],
-        functions,
-    )
-}
-
-/// A few lines.
-pub fn brief(summary: &Summary) -> Vec<String> {
-    let largest = summary
-        .functions
-        .iter()
-        .take(3)
-        .map(|row| format!("{} {}", row.function, units::duration(row.time.total_ns)));
-    let mut lines = headlines(summary);
-    lines.push(format!("most time in calls: {}", largest.collect::<Vec<_>>().join(", ")));
-    lines
+    let gaps = summary.idle_gaps.iter().map(|gap| {
+        let device = object(summary, gap.pid, gap.device);
+        vec![
+            device,
+            gap.after.to_string(),
+            gap.before.to_string(),
+            listing::time(gap.start_ns),
+            units::duration(gap.duration_ns),
+        ]
+    });
+    let functions = summary.functions.iter().map(|row| {
+        let failed = if row.failed == 0 { String::new() } else { units::count(row.failed) };
+        let spread = [row.time.median_ns, row.time.p99_ns, row.time.max_ns]
+            .map(|time| or_dash(time, units::duration));
+        let totals = [units::duration(row.time.total_ns), units::percent(row.share)];
+        [row.function.clone(), units::count(row.count), failed]
+            .into_iter()
+            .chain(totals)
+            .chain(spread)
+            .collect()
+    });
+    lines.map(|line| escape::line(line.as_bytes()) + "\n").collect::<String>()
+        + &kernel_tables(summary)
+        + &table(1, "transfer|count|bytes|total|GB/s", transfers)
+        + &table(3, "longest idle|after|before|at|for", gaps)
+        + &memory_tables(summary)
+        + &table(1, "function|count|failed|total|share|median|p99|max", functions)
 }

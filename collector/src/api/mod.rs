@@ -1,5 +1,6 @@
 //! The one table of OpenCL functions, from which exports, recording and decoding derive.
 
+pub mod constants;
 mod kinds;
 pub mod properties;
 mod table;
@@ -21,6 +22,23 @@ pub struct Function {
     pub params: &'static [Param],
     /// What it returns.
     pub returns: Returns,
+}
+
+impl Function {
+    /// The position of its first parameter with this type and role.
+    pub const fn find(&self, ty: &str, role: &str) -> Option<usize> {
+        let mut position = 0;
+        while position < self.params.len() {
+            let kind = self.params[position].kind;
+            if same(kind.ty.as_bytes(), ty.as_bytes())
+                && same(kind.role.as_bytes(), role.as_bytes())
+            {
+                return Some(position);
+            }
+            position += 1;
+        }
+        None
+    }
 }
 
 /// One parameter of a function.

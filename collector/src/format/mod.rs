@@ -1,5 +1,6 @@
 //! The bytes of a trace file, as `docs/format.md` specifies them.
 
+pub mod aside;
 pub mod frame;
 pub mod header;
 pub mod note;

@@ -96,6 +96,13 @@ pub struct Run {
     pub duration: u64,
 }
 
+/// Says that each of the process's commands gets an aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceTiming {
+    /// Whether only some launches are timed.
+    pub sampled: bool,
+}
+
 macro_rules! notes {
     ($($(#[$doc:meta])* $kind:literal => $name:ident($body:ty),)*) => {
         /// A note. Readers skip the kinds that they do not know.
@@ -147,4 +154,6 @@ notes! {
     7 => Run(Run),
     /// Some of the process's chunks are not in its spool, so only `exit` saves them.
     8 => Unprotected(()),
+    /// The process times its commands.
+    9 => DeviceTiming(DeviceTiming),
 }

@@ -33,9 +33,6 @@ impl Tag {
     }
 }
 
-/// The kind of aside that holds the thread's name.
-pub const THREAD_NAME: u64 = 1;
-
 /// Starts a block or a list whose pointer was null, or an output that was not written.
 pub const NULL: u64 = 0;
 

@@ -2,9 +2,20 @@
 
 use super::call::{Call, Ending};
 use super::pieces::Stream;
-use crate::format::record::{self, Tag};
+use crate::format::aside::Aside;
+use crate::format::record::Tag;
 use crate::format::signature::Signature;
 use crate::format::{Ticks, wire};
+use std::collections::VecDeque;
+
+/// What comes next in a stream.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Item {
+    /// A call, which is in the value that was passed.
+    Call,
+    /// An aside, and its time.
+    Aside(Ticks, Aside),
+}
 
 /// A position in a stream. Within one, calls never overlap: an entry that another entry follows
 /// never returned.
@@ -15,6 +26,8 @@ pub struct Calls<'a> {
     buffer: Vec<u8>,
     offset: usize,
     last: Ticks,
+    /// Those that were passed on the way to an entry or an exit.
+    asides: VecDeque<(Ticks, Aside)>,
     /// Records are missing since the last entry.
     broken: bool,
     /// The last run ended in the middle of a record.
@@ -37,6 +50,7 @@ impl<'a> Calls<'a> {
             buffer: Vec::new(),
             offset: 0,
             last: Ticks(0),
+            asides: VecDeque::new(),
             broken: false,
             cut_short: false,
             unpacked: 0,
@@ -45,11 +59,13 @@ impl<'a> Calls<'a> {
         }
     }
 
-    /// Decodes the next call into `call`. False at the end of the stream.
-    pub fn read(&mut self, call: &mut Call) -> bool {
+    /// Decodes the next item, into `call` if it is one. An aside within a call comes after it.
+    pub fn read(&mut self, call: &mut Call) -> Option<Item> {
         loop {
-            let Some(tag) = self.peek() else { return false };
-            match tag {
+            if let Some((time, aside)) = self.asides.pop_front() {
+                return Some(Item::Aside(time, aside));
+            }
+            match self.peek()? {
                 Tag::Entry(function) => {
                     if let Some(start) = self.take(function, |s, input| call.take_entry(s, input)) {
                         (call.function, call.start, self.broken) = (function, start, false);
@@ -58,10 +74,15 @@ impl<'a> Calls<'a> {
                 }
                 // Its entry was lost.
                 Tag::Exit(function) => _ = self.take(function, |s, input| call.take_exit(s, input)),
-                Tag::Aside => unreachable!("`peek` passes over asides"),
+                Tag::Aside => self.take_aside(),
             }
         }
-        if self.peek() == Some(Tag::Exit(call.function)) && !self.broken {
+        let mut next = self.peek();
+        while next == Some(Tag::Aside) {
+            self.take_aside();
+            next = self.peek();
+        }
+        if next == Some(Tag::Exit(call.function)) && !self.broken {
             match self.take(call.function, |signature, input| call.take_exit(signature, input)) {
                 Some(end) => call.ending = Ending::Returned(end),
                 None => (call.status, call.result) = (None, None),
@@ -70,10 +91,10 @@ impl<'a> Calls<'a> {
         if self.broken {
             call.ending = Ending::Lost;
         }
-        true
+        Some(Item::Call)
     }
 
-    /// The tag of the next entry or exit.
+    /// The tag of the next record.
     fn peek(&mut self) -> Option<Tag> {
         loop {
             while self.offset == self.buffer.len() {
@@ -88,7 +109,6 @@ impl<'a> Calls<'a> {
                 self.unpacked += self.buffer.len() as u64;
             }
             match wire::take_uint(&mut &self.buffer[self.offset..]).map(Tag::of) {
-                Some(Tag::Aside) => self.take_aside(),
                 Some(tag) => return Some(tag),
                 None => self.abandon_run(),
             }
@@ -96,16 +116,16 @@ impl<'a> Calls<'a> {
     }
 
     fn take_aside(&mut self) {
-        let mut name = None;
-        self.take_record(|input| {
+        let mut aside = None;
+        let time = self.take_record(|input| {
             let kind = wire::take_uint(input)?;
             let length = wire::take_uint(input)?;
-            let body = wire::take_bytes(input, length)?;
-            name = (kind == record::THREAD_NAME).then(|| body.to_vec());
+            aside = Aside::decode(kind, wire::take_bytes(input, length)?);
             Some(())
         });
-        if let Some(name) = name {
-            self.thread_name = name;
+        match time.zip(aside) {
+            Some((_, Aside::ThreadName(name))) => self.thread_name = name,
+            other => self.asides.extend(other),
         }
     }
 

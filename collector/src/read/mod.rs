@@ -12,7 +12,7 @@ mod recover;
 mod scan;
 
 pub use call::{Blocks, Call, Ending, Field};
-pub use calls::Calls;
+pub use calls::{Calls, Item};
 pub use pieces::Stream;
 pub use recording::{Fate, Recording, Trace};
 pub use recover::{discard_spools, recover};

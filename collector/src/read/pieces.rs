@@ -95,6 +95,11 @@ impl Stream {
         })
     }
 
+    /// Its number within its process.
+    pub fn id(&self) -> u32 {
+        self.parts.first().map_or(0, |part| part.piece().stream)
+    }
+
     /// The thread that recorded it.
     pub fn tid(&self) -> u32 {
         self.parts.first().map_or(0, |part| part.piece().tid)

@@ -3,7 +3,7 @@
 use super::Error;
 use super::index::{Entry, Index};
 use super::pieces::Stream;
-use crate::format::note::{Anchor, End, Loss, Module, Note, Process, Run};
+use crate::format::note::{Anchor, DeviceTiming, End, Loss, Module, Note, Process, Run};
 use crate::format::signature::{self, Signature};
 use crate::format::{ProcessId, frame};
 use std::collections::HashMap;
@@ -50,6 +50,8 @@ pub struct Recording {
     pub anchors: Vec<Anchor>,
     /// What it had loaded.
     pub modules: Vec<Module>,
+    /// How it timed its commands, if it had any and did.
+    pub device_timing: Option<DeviceTiming>,
     /// What is missing from it.
     pub losses: Vec<Loss>,
     /// Its calls.
@@ -128,6 +130,7 @@ impl Recording {
                     Some(Note::End(end)) => self.end = Some(end),
                     Some(Note::Run(run)) => runs.push(run),
                     Some(Note::Unprotected(())) => self.unprotected = true,
+                    Some(Note::DeviceTiming(timing)) => self.device_timing = Some(timing),
                     Some(Note::Unknown) => {}
                     None => (fault, input) = (fault.or(Some("some notes are malformed")), &[]),
                 }

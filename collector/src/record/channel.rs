@@ -36,15 +36,18 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T> Queue<T> {
+    /// Adds an item at the end.
     pub fn push(&self, item: T) {
         // This cannot fail while `self` holds the receiver.
         let _ = self.0.send(item);
     }
 
+    /// Takes the first item.
     pub fn pop(&self) -> Option<T> {
         self.1.try_recv().ok()
     }
 
+    /// Whether it has no item.
     pub fn is_empty(&self) -> bool {
         self.1.is_empty()
     }

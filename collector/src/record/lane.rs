@@ -3,8 +3,9 @@
 use super::channel::Job;
 use super::{Quiet, Recorder, Stopped};
 use crate::cpu;
+use crate::format::aside::Aside;
 use crate::format::frame::{self, Piece};
-use crate::format::record::{self, Tag};
+use crate::format::record::Tag;
 use crate::format::{Ticks, wire};
 use crate::spool::Chunk;
 use std::ops::Range;
@@ -50,7 +51,8 @@ impl Lane {
         let mut name = [0u8; 16];
         // SAFETY: the kernel writes at most 16 bytes.
         unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
-        lane.aside(record::THREAD_NAME, name.split(|&byte| byte == 0).next().unwrap_or_default());
+        let name = name.into_iter().take_while(|&byte| byte != 0).collect();
+        lane.tell(&Aside::ThreadName(name), piece.base);
         Ok(lane)
     }
 
@@ -74,14 +76,19 @@ impl Lane {
         record
     }
 
-    /// Writes a record that readers may skip.
-    pub fn aside(&mut self, kind: u64, body: &[u8]) {
-        let unchanged = self.last;
+    /// The lane's stream, and the time of its last record.
+    pub fn position(&self) -> (u32, Ticks) {
+        (self.piece.stream, self.last)
+    }
+
+    /// Writes an aside.
+    pub fn tell(&mut self, aside: &Aside, time: Ticks) {
+        let (kind, body) = aside.encode();
         let mut record = self.begin(Tag::Aside);
         record.uint(kind);
         record.uint(body.len() as u64);
-        record.bytes(body);
-        record.commit(unchanged);
+        record.bytes(&body);
+        record.commit(time);
     }
 
     /// Ends the stream.

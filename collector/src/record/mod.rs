@@ -14,9 +14,10 @@ mod recorder;
 mod trace_file;
 mod writer;
 
+pub use channel::Queue;
 pub use clock::Clock;
 pub(crate) use held_file::HeldFile;
 pub use lane::{Lane, Record};
-pub use quiet::Quiet;
+pub use quiet::{Discreet, Quiet};
 pub use recorder::{Recorder, Stopped, lock};
 pub use trace_file::TraceFile;

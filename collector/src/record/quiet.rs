@@ -8,38 +8,57 @@ unsafe extern "C" {
 
 const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
 
-/// While it lives, no signal handler runs on this thread and the thread cannot be cancelled.
-/// Dropping it restores both, and `errno`.
-pub struct Quiet {
+/// While it lives the thread cannot be cancelled. Dropping it restores that, and `errno`.
+pub struct Discreet {
     errno: libc::c_int,
     cancellation: libc::c_int,
+}
+
+/// [`Discreet`], and no signal handler runs on this thread either. That takes two system calls.
+pub struct Quiet {
     mask: libc::sigset_t,
+    _discreet: Discreet,
+}
+
+impl Discreet {
+    /// Begins work of the tracer's own.
+    pub fn begin() -> Self {
+        let mut cancellation = 0;
+        // SAFETY: both only touch this thread's state.
+        unsafe {
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancellation);
+            Self { errno: *libc::__errno_location(), cancellation }
+        }
+    }
+}
+
+impl Drop for Discreet {
+    fn drop(&mut self) {
+        // SAFETY: these are the values that `begin` read.
+        unsafe {
+            pthread_setcancelstate(self.cancellation, &mut 0);
+            *libc::__errno_location() = self.errno;
+        }
+    }
 }
 
 impl Quiet {
     /// Begins a slow path.
     pub fn begin() -> Self {
-        // SAFETY: each call fills the local that it is given, before that local is read.
+        let discreet = Discreet::begin();
+        let (mut all, mut mask) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+        // SAFETY: each call fills the set that it is given, before that set is read.
         unsafe {
-            let errno = *libc::__errno_location();
-            let mut all = MaybeUninit::zeroed();
-            let mut mask = MaybeUninit::zeroed();
-            let mut cancellation = 0;
             libc::sigfillset(all.as_mut_ptr());
             libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), mask.as_mut_ptr());
-            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancellation);
-            Self { errno, cancellation, mask: mask.assume_init() }
+            Self { mask: mask.assume_init(), _discreet: discreet }
         }
     }
 }
 
 impl Drop for Quiet {
     fn drop(&mut self) {
-        // SAFETY: these are the values that `begin` read.
-        unsafe {
-            pthread_setcancelstate(self.cancellation, &mut 0);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &self.mask, std::ptr::null_mut());
-            *libc::__errno_location() = self.errno;
-        }
+        // SAFETY: this is the mask that `begin` read.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.mask, std::ptr::null_mut()) };
     }
 }

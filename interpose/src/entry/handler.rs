@@ -3,6 +3,7 @@
 use super::binding::Binding;
 use super::{Frame, invoke};
 use crate::capture::{self, Spares};
+use crate::device::{Hook, Interception};
 use crate::process::thread::{self, OpenCall};
 use crate::reach::{extension, stand_in};
 use collector::api::{self, COUNT, FUNCTIONS, Returns};
@@ -35,9 +36,21 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
     };
     let Some(call) = enter::<F, N>(frame, real, &given) else { return forward(given) };
     let mut spares = Spares::default();
-    let passed = spares.lend::<F, N>(given);
-    let result = forward(passed);
-    leave::<F, N>(call, binding, &given, &passed, result).unwrap_or(result)
+    let mut passed = spares.lend::<F, N>(given);
+    let mut device =
+        const { Hook::of(F) }.and_then(|hook| Interception::new(hook, F, call, binding));
+    let result = match &mut device {
+        None => forward(passed),
+        Some(device) => device.before(&mut passed).unwrap_or_else(|| {
+            let mut result = forward(passed);
+            if device.must_repeat(&given, &mut passed, result) {
+                result = forward(passed);
+            }
+            device.amend(&given, result);
+            result
+        }),
+    };
+    leave::<F, N>(call, binding, device.as_ref(), &given, &passed, result).unwrap_or(result)
 }
 
 #[inline(never)]
@@ -61,6 +74,7 @@ fn enter<const F: usize, const N: usize>(
 fn leave<const F: usize, const N: usize>(
     call: OpenCall,
     binding: &'static Binding,
+    device: Option<&Interception>,
     given: &[usize; N],
     passed: &[usize; N],
     result: usize,
@@ -70,11 +84,14 @@ fn leave<const F: usize, const N: usize>(
             return None;
         }
         call.with_lane(|lane| capture::exit::<F, N>(lane, given, passed, result));
+        if const { Hook::of(F).is_some() } {
+            device.and_then(|device| device.after(given, passed, result));
+        }
         let gives_function = const {
             matches!(FUNCTIONS[F].returns, Returns::Value(ty) if api::same(ty.as_bytes(), b"entry_point"))
         };
         let replacement = match gives_function {
-            true => extension::wrap(call.session(), binding, given, result),
+            true => extension::wrap(call, binding, given, result),
             false => None,
         };
         call.close();

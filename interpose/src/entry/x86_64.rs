@@ -11,6 +11,7 @@ const REGISTER_ARGS: usize = 6;
 
 /// What [`trampoline`] leaves on the stack. The caller's further arguments follow it.
 #[repr(C)]
+#[derive(Default)]
 pub struct Frame {
     registers: [usize; REGISTER_ARGS],
     /// A word that the handler may use.

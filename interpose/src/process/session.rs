@@ -3,6 +3,7 @@
 use super::fork::{self, STATE};
 use super::module_map::ModuleMap;
 use super::{description, startup, stderr};
+use crate::device::Devices;
 use collector::format::note::{Loss, Note};
 use collector::options::{self, Settings};
 use collector::record::{Clock, Quiet, Recorder, lock};
@@ -15,6 +16,8 @@ use std::sync::atomic::Ordering;
 pub struct Session {
     pub recorder: Recorder,
     pub modules: ModuleMap,
+    /// None if device timing is off.
+    pub devices: Option<Devices>,
     /// The losses that have been noted.
     noted: Mutex<BTreeSet<String>>,
 }
@@ -86,6 +89,7 @@ impl Session {
                 stderr::complain,
             ),
             modules: ModuleMap::default(),
+            devices: Devices::new(&settings),
             noted: Mutex::default(),
         })
     }
@@ -115,7 +119,7 @@ impl Session {
         }
     }
 
-    fn note(&self, notes: Vec<Note>) {
+    pub fn note(&self, notes: Vec<Note>) {
         // A failure shows again, and ends the recording, when a lane next needs a chunk.
         if !notes.is_empty() {
             let _ = self.recorder.note(notes);

@@ -36,13 +36,15 @@ struct Thread {
     /// It is setting itself up, for which libc may use the application's allocator, and that may
     /// call OpenCL.
     preparing: Cell<bool>,
+    /// It has made a call that callbacks may not make, so it is not one of the driver's.
+    waits: Cell<bool>,
     top: Level,
 }
 
 thread_local! {
     // This has no destructor, so it stays usable in other destructors and in exit handlers.
     static THREAD: Thread = const {
-        Thread { session: Cell::new(None), preparing: Cell::new(false), top: Level::new() }
+        Thread { session: Cell::new(None), preparing: Cell::new(false), waits: Cell::new(false), top: Level::new() }
     };
 }
 
@@ -103,6 +105,24 @@ impl OpenCall {
         if let Some(lane) = unsafe { &mut *self.level.lane.get() } {
             write(lane);
         }
+    }
+
+    /// Makes a call of the tracer's own, which a layer or a shim below must not record.
+    pub fn passing_on<T>(self, function: usize, real: usize, call: impl FnOnce() -> T) -> T {
+        let outer = (self.level.function.replace(function), self.level.real.replace(real));
+        let result = call();
+        self.level.function.set(outer.0);
+        self.level.real.set(outer.1);
+        result
+    }
+
+    pub fn note_that_thread_waits(self) {
+        this_thread().waits.set(true);
+    }
+
+    pub fn may_be_in_callback(self) -> bool {
+        let thread = this_thread();
+        !thread.waits.get() || !std::ptr::eq(self.level, &thread.top)
     }
 
     #[inline(always)]

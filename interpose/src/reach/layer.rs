@@ -1,60 +1,18 @@
 //! Lets a loader use the library as a layer, through `OPENCL_LAYERS`.
 
 use super::symbols::Symbols;
-use super::{arrival, module};
+use super::{arrival, dispatch, module};
 use crate::entry::binding;
-use collector::api;
+use collector::api::constants::{CL_INVALID_VALUE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-const CL_SUCCESS: i32 = 0;
-const CL_OUT_OF_HOST_MEMORY: i32 = -6;
-const CL_INVALID_VALUE: i32 = -30;
 const CL_LAYER_API_VERSION: u32 = 0x4240;
 const CL_LAYER_NAME: u32 = 0x4241;
 const CL_LAYER_API_VERSION_100: u32 = 100;
 
-/// The order of the functions in an ICD's dispatch table. A dash is one that only Windows has.
-const DISPATCH_ORDER: &str = "\
-    clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext \
-    clCreateContextFromType clRetainContext clReleaseContext clGetContextInfo \
-    clCreateCommandQueue clRetainCommandQueue clReleaseCommandQueue clGetCommandQueueInfo \
-    clSetCommandQueueProperty clCreateBuffer clCreateImage2D clCreateImage3D clRetainMemObject \
-    clReleaseMemObject clGetSupportedImageFormats clGetMemObjectInfo clGetImageInfo \
-    clCreateSampler clRetainSampler clReleaseSampler clGetSamplerInfo clCreateProgramWithSource \
-    clCreateProgramWithBinary clRetainProgram clReleaseProgram clBuildProgram clUnloadCompiler \
-    clGetProgramInfo clGetProgramBuildInfo clCreateKernel clCreateKernelsInProgram \
-    clRetainKernel clReleaseKernel clSetKernelArg clGetKernelInfo clGetKernelWorkGroupInfo \
-    clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent clGetEventProfilingInfo clFlush \
-    clFinish clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadImage \
-    clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage \
-    clEnqueueMapBuffer clEnqueueMapImage clEnqueueUnmapMemObject clEnqueueNDRangeKernel \
-    clEnqueueTask clEnqueueNativeKernel clEnqueueMarker clEnqueueWaitForEvents clEnqueueBarrier \
-    clGetExtensionFunctionAddress clCreateFromGLBuffer clCreateFromGLTexture2D \
-    clCreateFromGLTexture3D clCreateFromGLRenderbuffer clGetGLObjectInfo clGetGLTextureInfo \
-    clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR - - - - - - \
-    clSetEventCallback clCreateSubBuffer clSetMemObjectDestructorCallback clCreateUserEvent \
-    clSetUserEventStatus clEnqueueReadBufferRect clEnqueueWriteBufferRect \
-    clEnqueueCopyBufferRect clCreateSubDevicesEXT clRetainDeviceEXT clReleaseDeviceEXT \
-    clCreateEventFromGLsyncKHR clCreateSubDevices clRetainDevice clReleaseDevice clCreateImage \
-    clCreateProgramWithBuiltInKernels clCompileProgram clLinkProgram clUnloadPlatformCompiler \
-    clGetKernelArgInfo clEnqueueFillBuffer clEnqueueFillImage clEnqueueMigrateMemObjects \
-    clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList \
-    clGetExtensionFunctionAddressForPlatform clCreateFromGLTexture - - - - - - - - - - \
-    clCreateFromEGLImageKHR clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR \
-    clCreateEventFromEGLSyncKHR clCreateCommandQueueWithProperties clCreatePipe clGetPipeInfo \
-    clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap \
-    clEnqueueSVMUnmap clCreateSamplerWithProperties clSetKernelArgSVMPointer clSetKernelExecInfo \
-    clGetKernelSubGroupInfoKHR clCloneKernel clCreateProgramWithIL clEnqueueSVMMigrateMem \
-    clGetDeviceAndHostTimer clGetHostTimer clGetKernelSubGroupInfo \
-    clSetDefaultDeviceCommandQueue clSetProgramReleaseCallback \
-    clSetProgramSpecializationConstant clCreateBufferWithProperties clCreateImageWithProperties \
-    clSetContextDestructorCallback clGetKernelSuggestedLocalWorkSize";
-
-const DISPATCH_LENGTH: usize = 150;
-
 /// The tables that loaders were given. Loaders copy them, and a process has few.
-static TABLES: [[AtomicUsize; DISPATCH_LENGTH]; 8] =
-    [const { [const { AtomicUsize::new(0) }; DISPATCH_LENGTH] }; 8];
+static TABLES: [[AtomicUsize; dispatch::LENGTH]; 8] =
+    [const { [const { AtomicUsize::new(0) }; dispatch::LENGTH] }; 8];
 static NEXT_TABLE: AtomicUsize = AtomicUsize::new(0);
 
 #[unsafe(no_mangle)]
@@ -129,13 +87,13 @@ fn dispatch_to(target: &[usize]) -> Option<&'static [AtomicUsize]> {
     });
     let bindings = binding::for_loader(target.as_ptr().addr() as u64)?;
     let table = &TABLES[NEXT_TABLE.fetch_add(1, Ordering::Relaxed) % TABLES.len()];
-    for ((name, &real), entry) in DISPATCH_ORDER.split_whitespace().zip(target).zip(table) {
-        let function = api::position(name.as_bytes()).filter(|_| real != 0 && !is_second);
+    for ((function, &real), entry) in dispatch::functions().zip(target).zip(table) {
+        let function = function.filter(|_| real != 0 && !is_second);
         let thunk = function.map(|function| {
             bindings[function].set(function, real, bindings);
             bindings[function].thunk()
         });
         entry.store(thunk.unwrap_or(real), Ordering::Relaxed);
     }
-    Some(&table[..target.len().min(DISPATCH_LENGTH)])
+    Some(&table[..target.len().min(dispatch::LENGTH)])
 }

@@ -3,6 +3,7 @@
 
 mod adopt;
 pub mod arrival;
+pub mod dispatch;
 pub mod extension;
 mod layer;
 pub mod module;

@@ -4,15 +4,13 @@ use super::symbols::Symbols;
 use super::{adopt, arrival, module, search};
 use crate::entry::exports::EXPORTS;
 use crate::process::stderr;
+use collector::api::constants::{CL_INVALID_OPERATION, CL_PLATFORM_NOT_FOUND_KHR};
 use collector::api::{self, COUNT, Capture, FUNCTIONS, Returns};
 use collector::record::Quiet;
 use std::ffi::{CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-
-const CL_INVALID_OPERATION: i32 = -59;
-const CL_PLATFORM_NOT_FOUND_KHR: i32 = -1001;
 
 static HAS_LOADER: AtomicBool = AtomicBool::new(false);
 

@@ -67,3 +67,8 @@ impl Dump {
         self.of_type("loss").into_iter().find(has_words).unwrap()
     }
 }
+
+#[track_caller]
+pub fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap()
+}

@@ -5,7 +5,7 @@ mod dump;
 mod sandbox;
 
 pub use compile::{compile, compile_source, loader, mock_driver, plugin, program};
-pub use dump::Dump;
+pub use dump::{Dump, number};
 pub use sandbox::{Outcome, Run, Sandbox, TRACE};
 
 use std::path::{Path, PathBuf};

@@ -61,6 +61,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             assert!(!listing::call(call, Limits::SHORT).contains(char::is_control));
             output::json::write_line(&mut sink, call)
         }
+        Event::Command(command) => {
+            assert!(!listing::command(command, Limits::SHORT).contains(char::is_control));
+            output::json::write_line(&mut sink, command)
+        }
+        Event::Allocation(_) | Event::Program(..) => Ok(()),
     };
     trace.replay(&progress, show).unwrap();
     output::summary::full(&analysis::summary::Summary::of(&trace, &progress).unwrap());

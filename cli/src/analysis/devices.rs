@@ -1,0 +1,176 @@
+//! When each device was busy, and when it sat idle.
+
+use super::distribution::share;
+use super::kernels::Estimate;
+use crate::model::{Command, DeviceKey, Object, Time, Trace, Work};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// How many of the longest gaps are kept.
+const GAPS: usize = 5;
+
+/// A command that never ends holds the horizon back. Beyond this many spans it is given up on.
+const MAX_OPEN_SPANS: usize = 1 << 19;
+
+/// One device of one process.
+#[derive(Serialize)]
+pub struct Row {
+    pub pid: u32,
+    pub device: Option<Object>,
+    pub name: Option<Rc<str>>,
+    pub commands: u64,
+    pub timed: u64,
+    /// The time in which it ran at least one command. Null if none was timed.
+    pub busy_ns: Option<u64>,
+    /// Of the wall time.
+    pub busy_share: Option<f64>,
+    /// Whether that includes launches that were not in the sample.
+    pub estimated: bool,
+    pub clock_error_ns: Option<u64>,
+    pub clock_drift_ppm: Option<f64>,
+}
+
+/// A time between two commands in which a device ran none.
+#[derive(Serialize)]
+pub struct Gap {
+    pub pid: u32,
+    pub device: Option<Object>,
+    pub start_ns: Time,
+    pub duration_ns: u64,
+    pub after: Rc<str>,
+    pub before: Rc<str>,
+}
+
+/// A time in which a device ran commands without a pause, with the first and the last of them.
+struct Span {
+    end: Time,
+    first: Rc<str>,
+    last: Rc<str>,
+}
+
+struct Timeline {
+    row: Row,
+    /// By start. Commands come out of order, so a span stays here while one could still join it.
+    open: BTreeMap<Time, Span>,
+    closed: Option<Span>,
+    busy: u64,
+    gaps: Vec<Gap>,
+    estimates: FxHashMap<Rc<str>, Estimate>,
+    /// It ran commands whose times are unknown, so its gaps may not be real.
+    has_holes: bool,
+}
+
+impl Timeline {
+    fn insert(&mut self, mut start: Time, mut span: Span) {
+        while let Some((&other_start, _)) =
+            self.open.range(..=span.end).next_back().filter(|(_, other)| other.end >= start)
+        {
+            let Some(other) = self.open.remove(&other_start) else { break };
+            if other_start <= start {
+                (start, span.first) = (other_start, other.first);
+            }
+            if other.end > span.end {
+                (span.end, span.last) = (other.end, other.last);
+            }
+        }
+        self.open.insert(start, span);
+    }
+
+    fn close_before(&mut self, horizon: Time) {
+        loop {
+            let is_crowded = self.open.len() > MAX_OPEN_SPANS;
+            let Some(first) =
+                self.open.first_entry().filter(|first| first.get().end < horizon || is_crowded)
+            else {
+                return;
+            };
+            let (start, span) = first.remove_entry();
+            let idle_from = self.closed.as_ref().map_or(start, |closed| closed.end);
+            self.busy = self.busy.saturating_add(span.end.since(start.max(idle_from)));
+            let duration_ns = start.since(idle_from);
+            let rank = self.gaps.partition_point(|gap| gap.duration_ns >= duration_ns);
+            if let Some(closed) = self.closed.as_ref().filter(|_| rank < GAPS && duration_ns > 0) {
+                let Row { pid, device, .. } = self.row;
+                let (after, before) = (closed.last.clone(), span.first.clone());
+                self.gaps.insert(
+                    rank,
+                    Gap { pid, device, start_ns: idle_from, duration_ns, after, before },
+                );
+                self.gaps.truncate(GAPS);
+            }
+            if span.end >= idle_from {
+                self.closed = Some(span);
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Devices(BTreeMap<DeviceKey, Timeline>);
+
+impl Devices {
+    pub fn add(&mut self, command: &Command) {
+        let timeline = self.0.entry(command.device_key()).or_insert_with(|| Timeline {
+            row: Row {
+                pid: command.process.pid,
+                device: command.device_key().1,
+                name: command.device.as_ref().and_then(|device| device.name.clone()),
+                commands: 0,
+                timed: 0,
+                busy_ns: None,
+                busy_share: None,
+                estimated: false,
+                clock_error_ns: None,
+                clock_drift_ppm: None,
+            },
+            open: BTreeMap::new(),
+            closed: None,
+            busy: 0,
+            gaps: Vec::new(),
+            estimates: FxHashMap::default(),
+            has_holes: false,
+        });
+        timeline.row.commands += 1;
+        timeline.row.timed += u64::from(command.times.is_ok());
+        if command.work == Work::Ordering {
+            return;
+        }
+        let label = command.label();
+        if command.process.recording.device_timing.is_some_and(|timing| timing.sampled) {
+            timeline.estimates.entry(label.clone()).or_default().add(command);
+        }
+        match command.times {
+            Ok(times) => timeline
+                .insert(times.start, Span { end: times.end, first: label.clone(), last: label }),
+            // One that is untimed because the recording ended lies after every gap.
+            Err(_) => timeline.has_holes |= !command.is_leftover,
+        }
+        timeline.close_before(command.horizon);
+    }
+
+    /// The devices, and the longest gaps among them.
+    pub fn rows(self, trace: &Trace, wall: u64) -> (Vec<Row>, Vec<Gap>) {
+        let (mut rows, mut gaps) = (Vec::new(), Vec::new());
+        for (key, mut timeline) in self.0 {
+            timeline.close_before(Time(u64::MAX));
+            let missing = timeline.estimates.values().map(Estimate::missing_time);
+            let busy = missing.fold(timeline.busy, u64::saturating_add).min(wall);
+            let (busy_ns, clock) =
+                ((timeline.row.timed > 0).then_some(busy), trace.clocks.get(&key));
+            rows.push(Row {
+                busy_ns,
+                busy_share: busy_ns.map(|busy| share(busy, wall)),
+                estimated: timeline.estimates.values().any(|estimate| estimate.unsampled > 0),
+                clock_error_ns: clock.map(|clock| clock.error()),
+                clock_drift_ppm: clock.map(|clock| clock.drift()),
+                ..timeline.row
+            });
+            gaps.extend(timeline.gaps.into_iter().filter(|_| !timeline.has_holes));
+        }
+        gaps.sort_by_key(|gap| std::cmp::Reverse(gap.duration_ns));
+        gaps.truncate(GAPS);
+        (rows, gaps)
+    }
+}

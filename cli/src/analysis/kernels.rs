@@ -1,0 +1,142 @@
+//! The time that each kernel took on each device.
+
+use super::distribution::{Distribution, Statistics, share};
+use super::occupancy;
+use crate::model::{Command, Untimed};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::rc::Rc;
+
+/// One kernel's launches on one device.
+#[derive(Serialize)]
+pub struct Row {
+    pub kernel: Rc<str>,
+    pub device: Option<Rc<str>>,
+    pub count: u64,
+    pub timed: u64,
+    /// Whether the total includes launches that were not in the sample.
+    pub estimated: bool,
+    /// Of the time in all kernels.
+    pub share: f64,
+    #[serde(flatten)]
+    pub time: Statistics,
+    /// That of its longest launch.
+    #[serde(flatten)]
+    pub shape: Shape,
+}
+
+/// A launch's sizes and needs.
+#[derive(Default, Serialize)]
+pub struct Shape {
+    pub global_size: Option<Vec<u64>>,
+    pub local_size: Option<Vec<u64>>,
+    pub local_memory_bytes: Option<u64>,
+    pub private_memory_bytes: Option<u64>,
+    pub registers: Option<u64>,
+    pub spill_bytes: Option<u64>,
+    pub occupancy: Option<f64>,
+    pub occupancy_limit: Option<&'static str>,
+    pub occupancy_unknown: Option<&'static str>,
+}
+
+impl Shape {
+    pub fn of(command: &Command) -> Self {
+        let Some(launch) = &command.launch else { return Self::default() };
+        let occupancy = occupancy::of(command);
+        Self {
+            global_size: Some(launch.global.clone()),
+            local_size: launch.local.clone(),
+            local_memory_bytes: launch.resources.local_memory,
+            private_memory_bytes: launch.resources.private_memory,
+            registers: launch.resources.registers,
+            spill_bytes: launch.resources.spills,
+            occupancy: occupancy.ok().map(|known| known.share),
+            occupancy_limit: occupancy.ok().map(|known| known.limit),
+            occupancy_unknown: occupancy.err(),
+        }
+    }
+}
+
+/// Estimates the time of launches that were not sampled. Samples thin out as a run goes on, so each
+/// stands for the launches since the one before it.
+#[derive(Default)]
+pub struct Estimate {
+    pub unsampled: u64,
+    weight: f64,
+    weighted_time: f64,
+    /// The ordinal of the latest sample, by process.
+    latest: FxHashMap<usize, u64>,
+}
+
+impl Estimate {
+    pub fn add(&mut self, command: &Command) {
+        self.unsampled += u64::from(matches!(command.times, Err(Untimed::NotSampled)));
+        if let (Some(launch), Some(duration)) = (&command.launch, command.duration()) {
+            let latest = self.latest.entry(command.process.index).or_default();
+            // A sample that follows no gap, such as a slow first launch, stands only for itself.
+            let skipped = launch.ordinal.saturating_sub(*latest + 1) as f64 + f64::EPSILON;
+            *latest = launch.ordinal.max(*latest);
+            self.weight += skipped;
+            self.weighted_time += skipped * duration as f64;
+        }
+    }
+
+    /// Nanoseconds.
+    pub fn missing_time(&self) -> u64 {
+        (self.unsampled as f64 * self.weighted_time / self.weight) as u64
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    count: u64,
+    timed: u64,
+    durations: Distribution,
+    estimate: Estimate,
+    longest: Option<u64>,
+    shape: Shape,
+}
+
+/// Adds up launches by kernel and device name.
+#[derive(Default)]
+pub struct Kernels(FxHashMap<(Rc<str>, Option<Rc<str>>), Tally>);
+
+impl Kernels {
+    pub fn add(&mut self, command: &Command) {
+        let device = command.device.as_ref().map(|device| device.label());
+        let tally = self.0.entry((command.label(), device)).or_default();
+        if tally.count == 0 || command.duration() > tally.longest {
+            (tally.longest, tally.shape) = (command.duration(), Shape::of(command));
+        }
+        tally.count += 1;
+        tally.estimate.add(command);
+        if let Some(duration) = command.duration() {
+            tally.timed += 1;
+            tally.durations.add(duration);
+        }
+    }
+
+    /// The largest total first.
+    pub fn rows(self) -> Vec<Row> {
+        let row = |((kernel, device), tally): (_, Tally)| {
+            let Tally { count, timed, estimate, shape, .. } = tally;
+            let mut time = tally.durations.statistics();
+            time.total_ns = time.total_ns.saturating_add(estimate.missing_time());
+            Row {
+                kernel,
+                device,
+                count,
+                timed,
+                estimated: estimate.unsampled > 0,
+                share: 0.0,
+                time,
+                shape,
+            }
+        };
+        let mut rows: Vec<Row> = self.0.into_iter().map(row).collect();
+        let total = rows.iter().fold(0, |sum: u64, row| sum.saturating_add(row.time.total_ns));
+        rows.iter_mut().for_each(|row| row.share = share(row.time.total_ns, total));
+        rows.sort_by(|a, b| (b.time.total_ns, &a.kernel).cmp(&(a.time.total_ns, &b.kernel)));
+        rows
+    }
+}

@@ -1,0 +1,46 @@
+//! The bytes that were moved, by direction.
+
+use crate::model::{Command, Work};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The transfers of one direction.
+#[derive(Default, Serialize)]
+pub struct Row {
+    pub direction: &'static str,
+    pub count: u64,
+    pub timed: u64,
+    pub bytes: u64,
+    pub total_ns: u64,
+    /// Over those whose size and time are both known. A map may copy nothing, so it has none.
+    pub gb_per_s: Option<f64>,
+    #[serde(skip)]
+    measured: (f64, f64),
+}
+
+#[derive(Default)]
+pub struct Transfers(BTreeMap<Work, Row>);
+
+impl Transfers {
+    pub fn add(&mut self, command: &Command) {
+        let Some(direction) = command.work.direction() else { return };
+        let row = self.0.entry(command.work).or_insert_with(|| Row { direction, ..Row::default() });
+        row.count += 1;
+        row.bytes = row.bytes.saturating_add(command.bytes.unwrap_or(0));
+        let Some(duration) = command.duration() else { return };
+        row.timed += 1;
+        row.total_ns = row.total_ns.saturating_add(duration);
+        let copies = !matches!(command.work, Work::Map | Work::Unmap | Work::Migrate);
+        if let Some(bytes) = command.bytes.filter(|_| copies) {
+            row.measured = (row.measured.0 + bytes as f64, row.measured.1 + duration as f64);
+            row.gb_per_s = Some(row.measured.0 / row.measured.1).filter(|rate| rate.is_finite());
+        }
+    }
+
+    /// The largest total first.
+    pub fn rows(self) -> Vec<Row> {
+        let mut rows: Vec<Row> = self.0.into_values().collect();
+        rows.sort_by_key(|row| std::cmp::Reverse(row.total_ns));
+        rows
+    }
+}

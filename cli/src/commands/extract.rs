@@ -1,0 +1,76 @@
+//! `cltrace extract`.
+
+use crate::model::{Event, Process, Program, Trace};
+use crate::output::{self, Progress, say, units};
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Extract {
+    /// Trace files
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    /// The directory to write, which must be new or empty
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+/// A program's files: the end of each name, and the contents.
+fn files(program: &Program) -> Vec<(String, &[u8])> {
+    const SPIR_V: [u8; 4] = 0x0723_0203u32.to_le_bytes();
+    let (code, build) = (&program.code, format!("build{}", program.builds));
+    let mut files = Vec::new();
+    files.extend(code.source.iter().map(|source| ("cl".into(), &source[..])));
+    files.extend(
+        code.il
+            .iter()
+            .map(|il| (if il.starts_with(&SPIR_V) { "spv" } else { "il" }.into(), &il[..])),
+    );
+    files.extend(
+        (1..).zip(&code.binaries).map(|(number, binary)| (format!("{number}.bin"), &binary[..])),
+    );
+    files.extend(program.options.iter().map(|options| (format!("{build}.options"), &options[..])));
+    files.extend(
+        program
+            .logs
+            .iter()
+            .map(|(device, log)| (format!("{build}.device{}.log", device.number), &log[..])),
+    );
+    files
+}
+
+impl Extract {
+    pub fn execute(self) -> Result<()> {
+        let (directory, progress) = (&self.output, Progress::new());
+        let trace = Trace::open(&self.traces, &progress)?;
+        let prepare = || {
+            std::fs::create_dir_all(directory)?;
+            ensure!(directory.read_dir()?.next().is_none(), "it is not empty");
+            Ok(())
+        };
+        prepare().with_context(|| format!("cannot extract into {directory:?}"))?;
+
+        // No part of a name comes from the application.
+        let stem = |process: &Process, program: &Program| match trace.processes.len() {
+            1 => format!("program{}", program.object.number),
+            _ => format!("process{}.program{}", process.index, program.object.number),
+        };
+        let mut written = BTreeSet::new();
+        let losses = trace.replay(&progress, |event| {
+            let Event::Program(process, program) = event else { return Ok(()) };
+            for (ending, contents) in files(program) {
+                let path = directory.join(format!("{}.{ending}", stem(process, program)));
+                if written.insert(path.clone()) {
+                    std::fs::write(&path, contents)
+                        .with_context(|| format!("cannot write {path:?}"))?;
+                }
+            }
+            Ok(())
+        })?;
+        drop(progress);
+        output::warn_of(&losses);
+        say(&format!("wrote {} to {directory:?}", units::counted(written.len() as u64, "file")));
+        Ok(())
+    }
+}

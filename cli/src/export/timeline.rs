@@ -1,0 +1,197 @@
+//! Lays a trace out on tracks, for the formats that draw a timeline.
+
+use super::Exporter;
+use crate::analysis::filter::TimeRange;
+use crate::model::{Call, Command, Event, Loss, Object, Time, Trace};
+use crate::output::escape;
+use crate::output::json::Keys;
+use anyhow::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Map, Value};
+
+/// The tracks of queues are numbered from here, far above any thread's id.
+const FIRST_QUEUE_TRACK: u32 = 1 << 30;
+
+/// A row of the timeline: a thread, or a lane of a queue.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Track {
+    pub pid: u32,
+    pub id: u32,
+}
+
+impl Track {
+    pub fn is_thread(self) -> bool {
+        self.id < FIRST_QUEUE_TRACK
+    }
+}
+
+/// How long something lasts.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Until(Time),
+    Unfinished,
+    Instant,
+}
+
+/// One end of the arrow from an enqueue to its command.
+#[derive(Clone, Copy)]
+pub enum Arrow {
+    Leaves(u64),
+    Arrives { id: u64, from: Track, at: Time },
+}
+
+/// A call or a command on its track.
+pub struct Slice<'a> {
+    pub track: Track,
+    pub category: &'static str,
+    pub name: &'a str,
+    pub start: Time,
+    pub extent: Extent,
+    pub arrow: Option<Arrow>,
+    pub details: Map<String, Value>,
+}
+
+/// A format that draws a timeline.
+pub trait Canvas {
+    fn process(&mut self, pid: u32, name: &str) -> Result<()>;
+    fn track(&mut self, track: Track, name: &str) -> Result<()>;
+    fn slice(&mut self, slice: Slice) -> Result<()>;
+    fn allocated(&mut self, pid: u32, time: Time, bytes: u64) -> Result<()>;
+    fn finish(self, losses: &[Loss]) -> Result<()>;
+}
+
+/// Viewers drop slices that partly overlap on one track, so a queue has as many lanes as it needs.
+#[derive(Default)]
+struct Lanes {
+    /// Each with the end of its last command.
+    timed: Vec<(Track, Time)>,
+    untimed: Option<Track>,
+}
+
+pub struct Timeline<'a, C> {
+    canvas: C,
+    range: &'a TimeRange,
+    threads: FxHashSet<Track>,
+    queues: FxHashMap<(usize, Option<Object>), Lanes>,
+    next_track: u32,
+}
+
+/// A record's keys that are not null, without those that the slice's place shows.
+fn details(record: &impl crate::output::json::Record) -> Result<Map<String, Value>> {
+    const SHOWN: [&str; 7] = ["pid", "tid", "process", "function", "start_ns", "end_ns", "outcome"];
+    let Value::Object(mut keys) = serde_json::to_value(Keys(record))? else {
+        return Ok(Map::new());
+    };
+    keys.retain(|key, value| !value.is_null() && !SHOWN.contains(&key.as_str()));
+    match keys.shift_remove("args") {
+        Some(Value::Object(args)) => keys.extend(args),
+        Some(Value::Array(args)) => {
+            keys.extend(args.into_iter().enumerate().map(|(index, mut arg)| {
+                (
+                    format!("arg {index} {}", arg["name"].as_str().unwrap_or_default())
+                        .trim_end()
+                        .into(),
+                    arg["value"].take(),
+                )
+            }))
+        }
+        _ => {}
+    }
+    Ok(keys)
+}
+
+impl<'a, C: Canvas> Timeline<'a, C> {
+    pub fn new(mut canvas: C, trace: &Trace, range: &'a TimeRange) -> Result<Self> {
+        // After `exec` one pid has two processes. The later name is the more telling.
+        let mut named = FxHashSet::default();
+        for process in trace.processes.iter().rev().filter(|process| named.insert(process.pid)) {
+            canvas.process(
+                process.pid,
+                &escape::command_line(process.recording.process.argv.get(..1).unwrap_or_default()),
+            )?;
+        }
+        let (threads, queues) = Default::default();
+        Ok(Self { canvas, range, threads, queues, next_track: FIRST_QUEUE_TRACK })
+    }
+
+    fn call(&mut self, call: &Call) -> Result<()> {
+        let track = Track { pid: call.process.pid, id: call.tid };
+        if self.threads.insert(track) {
+            self.canvas.track(track, &String::from_utf8_lossy(call.thread_name))?;
+        }
+        self.canvas.slice(Slice {
+            track,
+            category: "call",
+            name: call.function(),
+            start: call.start,
+            extent: call.outcome.end().map_or(Extent::Unfinished, Extent::Until),
+            arrow: call.function().starts_with("clEnqueue").then_some(Arrow::Leaves(call.id)),
+            details: details(call)?,
+        })
+    }
+
+    fn lane(&mut self, command: &Command) -> Result<Track> {
+        let lanes = self.queues.entry((command.process.index, command.queue)).or_default();
+        let fresh = Track { pid: command.process.pid, id: self.next_track };
+        let (track, remark) = match command.times {
+            Err(_) => (*lanes.untimed.get_or_insert(fresh), ", not timed".into()),
+            Ok(times) => match lanes.timed.iter_mut().find(|(_, free)| *free <= times.start) {
+                Some((track, free)) => {
+                    *free = times.end;
+                    return Ok(*track);
+                }
+                None => {
+                    lanes.timed.push((fresh, times.end));
+                    (
+                        fresh,
+                        if lanes.timed.len() > 1 {
+                            format!(", lane {}", lanes.timed.len())
+                        } else {
+                            String::new()
+                        },
+                    )
+                }
+            },
+        };
+        if track == fresh {
+            self.next_track += 1;
+            let queue = command.queue.map_or("unknown queue".into(), |queue| queue.to_string());
+            let device = command.device.as_ref().map(|device| format!(" on {}", device.label()));
+            self.canvas.track(track, &format!("{queue}{remark}{}", device.unwrap_or_default()))?;
+        }
+        Ok(track)
+    }
+
+    fn command(&mut self, command: &Command) -> Result<()> {
+        let (track, [entry, exit]) = (self.lane(command)?, command.enqueue);
+        let times = command.times.as_ref().ok();
+        let from = Track { pid: track.pid, id: command.tid };
+        let has_arrow = times.is_some() && self.range.meets(entry, Some(exit));
+        self.canvas.slice(Slice {
+            track,
+            category: "command",
+            name: &command.label(),
+            start: times.map_or(entry, |times| times.start),
+            extent: times.map_or(Extent::Instant, |times| Extent::Until(times.end)),
+            arrow: has_arrow.then_some(Arrow::Arrives { id: command.call, from, at: entry }),
+            details: details(command)?,
+        })
+    }
+}
+
+impl<C: Canvas> Exporter for Timeline<'_, C> {
+    fn event(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Call(call) => self.call(call),
+            Event::Command(command) => self.command(command),
+            Event::Allocation(now) => {
+                self.canvas.allocated(now.process.pid, self.range.clamp(now.time), now.total)
+            }
+            Event::Program(..) => Ok(()),
+        }
+    }
+
+    fn finish(self: Box<Self>, losses: &[Loss]) -> Result<()> {
+        self.canvas.finish(losses)
+    }
+}

@@ -1,0 +1,210 @@
+//! A command: what an enqueue asked of a device, and when the device did it.
+
+use super::device_clock::{DeviceClock, DeviceTime, MAX_DRIFT};
+use super::{Launch, Object, Process, Time, names};
+use collector::format::aside::Timing;
+use std::borrow::Cow;
+use std::rc::Rc;
+
+/// A device that has a queue.
+#[derive(Clone)]
+pub struct Device {
+    pub object: Object,
+    pub name: Option<Rc<str>>,
+    /// NVIDIA's compute capability.
+    pub capability: [Option<u64>; 2],
+}
+
+impl Device {
+    /// Its name, or else its object's.
+    pub fn label(&self) -> Rc<str> {
+        self.name.clone().unwrap_or_else(|| self.object.to_string().into())
+    }
+}
+
+/// What sort of work a command is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Work {
+    Compute,
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    HostToHost,
+    Fill,
+    Map,
+    Unmap,
+    Migrate,
+    /// A marker, a barrier or the like, which keeps no device busy.
+    Ordering,
+    Other,
+}
+
+impl Work {
+    /// The direction of a transfer.
+    pub fn direction(self) -> Option<&'static str> {
+        Some(match self {
+            Self::HostToDevice => "host to device",
+            Self::DeviceToHost => "device to host",
+            Self::DeviceToDevice => "device to device",
+            Self::HostToHost => "host to host",
+            Self::Fill => "fill",
+            Self::Map => "map",
+            Self::Unmap => "unmap",
+            Self::Migrate => "migrate",
+            Self::Compute | Self::Ordering | Self::Other => return None,
+        })
+    }
+}
+
+/// When a command was queued, submitted, started and ended.
+#[derive(Clone, Copy)]
+pub struct Times {
+    pub queued: Time,
+    pub submit: Time,
+    pub start: Time,
+    pub end: Time,
+}
+
+/// Why a command has no times.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Untimed {
+    NotSampled,
+    /// It ended with an error.
+    Failed(i32),
+    Because(Cow<'static, str>),
+}
+
+impl Untimed {
+    pub fn reason(&self) -> Cow<'_, str> {
+        match self {
+            Self::NotSampled => "not in the sample".into(),
+            Self::Failed(status) => format!("it failed with {}", names::status(*status)).into(),
+            Self::Because(reason) => Cow::Borrowed(reason),
+        }
+    }
+}
+
+impl From<&'static str> for Untimed {
+    fn from(reason: &'static str) -> Self {
+        Self::Because(reason.into())
+    }
+}
+
+/// A driver's times that make sense, and when they were read.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub times: [DeviceTime; 4],
+    pub read: Time,
+}
+
+/// A command.
+pub struct Command<'a> {
+    /// The id of the call that enqueued it.
+    pub call: u64,
+    pub process: &'a Process,
+    pub tid: u32,
+    pub function: &'a str,
+    /// When that call began and returned.
+    pub enqueue: [Time; 2],
+    /// Its `cl_command_type`, or else its function.
+    pub name: &'a str,
+    pub work: Work,
+    pub queue: Option<Object>,
+    pub context: Option<Object>,
+    pub device: Option<Rc<Device>>,
+    pub bytes: Option<u64>,
+    pub launch: Option<Launch>,
+    pub times: Result<Times, Untimed>,
+    /// No command of its process that is still to be shown was enqueued before this.
+    pub horizon: Time,
+    /// Its process ended, or is still running, without having read its times.
+    pub is_leftover: bool,
+    pub(super) reading: Option<Reading>,
+}
+
+impl Command<'_> {
+    pub fn kernel(&self) -> Option<&Rc<str>> {
+        self.launch.as_ref()?.kernel.name.as_ref()
+    }
+
+    /// Its kernel's name, or else its type in plain words.
+    pub fn label(&self) -> Rc<str> {
+        self.kernel().cloned().unwrap_or_else(|| match self.name.strip_prefix("CL_COMMAND_") {
+            Some(ty) => ty.to_lowercase().replace('_', " ").into(),
+            None => self.name.into(),
+        })
+    }
+
+    /// How long it ran, exactly as the driver said.
+    pub fn duration(&self) -> Option<u64> {
+        self.times.as_ref().ok().map(|times| times.end.since(times.start))
+    }
+
+    /// Takes what the library found out at `read`.
+    pub(super) fn conclude(&mut self, timing: Timing, read: Time) {
+        self.is_leftover = timing == Timing::Unfinished;
+        let untimed = match timing {
+            Timing::Read { queued, steps } => {
+                match judge(queued, steps, read.since(self.enqueue[0])) {
+                    Ok(times) => return self.reading = Some(Reading { times, read }),
+                    Err(fault) => {
+                        Untimed::Because(format!("the driver's times are invalid: {fault}").into())
+                    }
+                }
+            }
+            Timing::NotSampled => Untimed::NotSampled,
+            Timing::NoProfiling => "its queue refused profiling".into(),
+            Timing::NoEvent => "its function gives no event".into(),
+            Timing::Failed(status) => Untimed::Failed(status),
+            Timing::Refused(status) => Untimed::Because(
+                format!("the driver gave no times: {}", names::status(status)).into(),
+            ),
+            Timing::Unfinished => "it had not ended when the process exited".into(),
+        };
+        self.times = Err(untimed);
+    }
+
+    /// Puts its times on the axis. The duration stays the driver's own.
+    pub(super) fn place(&mut self, clock: &DeviceClock) {
+        let Some(Reading { times: [queued, submit, start, end], .. }) = self.reading else {
+            return;
+        };
+        let queued = clock.time(queued).max(self.enqueue[0]);
+        let submit = clock.time(submit).max(queued);
+        let begin = clock.time(start).max(submit);
+        let end = Time(begin.0.saturating_add(end.0 - start.0).min(i64::MAX as u64));
+        self.times = Ok(Times { queued, submit, start: begin, end });
+    }
+}
+
+/// `elapsed` is how long the host saw the command take, at most.
+fn judge(queued: u64, steps: [i64; 3], elapsed: u64) -> Result<[DeviceTime; 4], &'static str> {
+    const BACKWARDS: [&str; 3] =
+        ["SUBMIT before QUEUED", "START before SUBMIT", "END before START"];
+    /// Some devices' clocks tick only every millisecond.
+    const COARSEST_TICK: f64 = 1e6;
+    let mut times = [DeviceTime(queued); 4];
+    for (stage, step) in steps.into_iter().enumerate() {
+        let next = u64::try_from(step).ok().and_then(|step| times[stage].0.checked_add(step));
+        times[stage + 1] = DeviceTime(next.ok_or(BACKWARDS[stage])?);
+    }
+    // Drivers that cannot profile answer with constants such as 0, 1, 2 and 3.
+    if queued < 1000 {
+        return Err("they are not readings of a clock");
+    }
+    let is_possible =
+        (times[3].0 - queued) as f64 <= elapsed as f64 * (1.0 + MAX_DRIFT) + COARSEST_TICK;
+    if is_possible { Ok(times) } else { Err("they span more than the host saw pass") }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn nonsense_is_named() {
+        let fault = |queued, steps| super::judge(queued, steps, 5000).err();
+        assert_eq!(fault(9000, [0, 10, 4000]), None);
+        assert_eq!(fault(9000, [10, -1, 100]), Some("START before SUBMIT"));
+        assert_eq!(fault(0, [1, 1, 1]), Some("they are not readings of a clock"));
+        assert_eq!(fault(9000, [0, 0, 1 << 40]), Some("they span more than the host saw pass"));
+    }
+}

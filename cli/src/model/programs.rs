@@ -1,0 +1,193 @@
+//! Follows a process's programs and kernels through its calls.
+
+use super::counted::Counted;
+use super::kernel::{Argument, Code, Kernel, Launch, Program};
+use super::objects::Objects;
+use super::{Call, Object, Value, decode};
+use collector::api::constants::*;
+use collector::format::aside::Fact;
+use collector::read::Field;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// A damaged trace must not make the list of arguments huge.
+const MAX_ARGUMENTS: u64 = 4096;
+
+#[derive(Clone, Default)]
+struct State {
+    kernel: Rc<Kernel>,
+    /// Launches share it until the next argument is set.
+    arguments: Rc<Vec<Argument>>,
+}
+
+/// The live programs and kernels of one process.
+#[derive(Default)]
+pub struct Programs {
+    programs: Counted<Rc<Program>>,
+    kernels: Counted<State>,
+    launches: FxHashMap<Rc<str>, u64>,
+}
+
+fn block(field: Field<'_>) -> Option<Vec<u8>> {
+    if let Field::Block(bytes) = field { Some(bytes.into()) } else { None }
+}
+
+fn blocks(field: Field<'_>) -> Option<Vec<Vec<u8>>> {
+    if let Field::List(list) = field { Some(list.filter_map(block).collect()) } else { None }
+}
+
+impl Programs {
+    /// Returns the program, as do the others that change one.
+    pub fn create_program(&mut self, call: &Call) -> Option<&Program> {
+        let code = Code {
+            source: blocks(call.field("strings")).map(|parts| parts.concat()),
+            il: block(call.field("il")),
+            binaries: blocks(call.field("binaries")).unwrap_or_default(),
+            ..Code::default()
+        };
+        let (object, options) = (call.created()?, block(call.field("options")));
+        let builds = u32::from(call.function() == "clLinkProgram");
+        let program =
+            Program { object, code: Rc::new(code), builds, options, logs: Default::default() };
+        Some(self.programs.insert(object, Rc::new(program)))
+    }
+
+    pub fn build(&mut self, call: &Call) -> Option<&Program> {
+        let program = Rc::make_mut(self.programs.get_mut(call.object("program")?)?);
+        program.builds += 1;
+        program.options = block(call.field("options"));
+        program.logs.clear();
+        Some(program)
+    }
+
+    pub fn create_kernels(&mut self, call: &Call) {
+        let original = call.object("source_kernel").and_then(|original| self.kernels.get(original));
+        let state = original.cloned().unwrap_or_else(|| {
+            let kernel = Kernel {
+                name: block(call.field("kernel_name"))
+                    .map(|name| String::from_utf8_lossy(&name).into()),
+                program: call
+                    .object("program")
+                    .and_then(|program| self.programs.get(program))
+                    .cloned(),
+                ..Kernel::default()
+            };
+            State { kernel: Rc::new(kernel), arguments: Rc::default() }
+        });
+        let many =
+            decode::words(call.field("kernels")).filter_map(|handle| call.objects.returned(handle));
+        for object in many.chain(call.created()) {
+            self.kernels.insert(object, state.clone());
+        }
+    }
+
+    /// Every such function starts with the kernel and the index, and ends with the value.
+    #[inline]
+    pub fn set_argument(&mut self, call: &Call) -> Option<()> {
+        let word = |position| decode::words(call.raw.field(position)).next();
+        let state = self.kernels.get_mut(call.objects.given(word(0)?)?)?;
+        let index = word(1).filter(|&index| index < MAX_ARGUMENTS)? as usize;
+        let arguments = Rc::make_mut(&mut state.arguments);
+        if arguments.len() <= index {
+            arguments.resize(index + 1, Argument::Unset);
+        }
+        let slot = &mut arguments[index];
+        *slot = match call.raw.field(call.signature.params.len() - 1) {
+            Field::Null => Argument::Local(word(2)?),
+            Field::Value(address) => Argument::Pointer(address),
+            Field::Block(bytes) => match decode::kernel_argument(call.objects, bytes) {
+                Value::Object(object) => Argument::Object(object),
+                _ => {
+                    let mut reused = if let Argument::Bytes(old) = slot {
+                        std::mem::take(old)
+                    } else {
+                        Vec::new()
+                    };
+                    bytes.clone_into(&mut reused);
+                    Argument::Bytes(reused)
+                }
+            },
+            _ => Argument::Unset,
+        };
+        Some(())
+    }
+
+    pub fn retain(&mut self, object: Object) {
+        self.programs.retain(object);
+        self.kernels.retain(object);
+    }
+
+    pub fn release(&mut self, object: Object) {
+        self.programs.release(object);
+        self.kernels.release(object);
+    }
+
+    pub fn learn(&mut self, object: Object, fact: &Fact, objects: &Objects) -> Option<&Program> {
+        let (text, number) = (decode::up_to_nul(&fact.answer), decode::number(&fact.answer));
+        let device = objects.given(fact.detail);
+        if fact.question == CL_PROGRAM_BUILD_LOG {
+            let program = Rc::make_mut(self.programs.get_mut(object)?);
+            program.logs.insert(device?, text.into());
+            return Some(program);
+        }
+        let kernel = Rc::make_mut(&mut self.kernels.get_mut(object)?.kernel);
+        let text = String::from_utf8_lossy(text);
+        match fact.question {
+            CL_KERNEL_FUNCTION_NAME => kernel.name = Some(text.into()),
+            CL_KERNEL_NUM_ARGS => kernel.arg_count = number,
+            CL_KERNEL_ARG_NAME | CL_KERNEL_ARG_TYPE_NAME if fact.detail < MAX_ARGUMENTS => {
+                let index = fact.detail as usize;
+                kernel.reported.resize(kernel.reported.len().max(index + 1), Default::default());
+                let declared = &mut kernel.reported[index];
+                *(if fact.question == CL_KERNEL_ARG_NAME {
+                    &mut declared.name
+                } else {
+                    &mut declared.ty
+                }) = text.into();
+            }
+            CL_KERNEL_LOCAL_MEM_SIZE => {
+                let resources = kernel.resources.entry(device?).or_default();
+                resources.local_memory = number;
+                // The log of a build in the background has come only now.
+                let program = self.programs.get(kernel.program.as_ref()?.object)?;
+                resources.read_log(program.logs.get(&device?)?, kernel.name.as_ref()?);
+            }
+            CL_KERNEL_PRIVATE_MEM_SIZE => {
+                kernel.resources.entry(device?).or_default().private_memory = number
+            }
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => {
+                kernel.resources.entry(device?).or_default().spills = number
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// The launch that an enqueue makes, if it names a kernel.
+    pub fn launch(&mut self, call: &Call, device: Option<Object>) -> Option<Launch> {
+        let State { kernel, arguments } = self.kernels.get(call.object("kernel")?)?.clone();
+        let sizes = |name| {
+            Some(decode::words(call.field(name)).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+        };
+        let one = || (call.function() == "clEnqueueTask").then(|| vec![1]);
+        let mut resources =
+            device.and_then(|device| kernel.resources.get(&device)).copied().unwrap_or_default();
+        for argument in arguments.iter() {
+            if let Argument::Local(bytes) = argument {
+                resources.local_memory =
+                    resources.local_memory.map(|sum| sum.saturating_add(*bytes));
+            }
+        }
+        let ordinal = self.launches.entry(kernel.name.clone().unwrap_or_default()).or_default();
+        *ordinal += 1;
+        Some(Launch {
+            global: sizes("global_work_size").or_else(one).unwrap_or_default(),
+            local: sizes("local_work_size").or_else(one),
+            offset: sizes("global_work_offset"),
+            ordinal: *ordinal,
+            resources,
+            kernel,
+            arguments,
+        })
+    }
+}

@@ -1,0 +1,288 @@
+//! One process's live state, moved on by each of its calls and asides.
+
+use super::command::{Command, Device, Work};
+use super::counted::Counted;
+use super::memory::{Change, Memory};
+use super::objects::Objects;
+use super::programs::Programs;
+use super::{Allocation, Call, Event, Object, Process, Time, decode, enqueue};
+use anyhow::Result;
+use collector::api::constants::*;
+use collector::format::Ticks;
+use collector::format::aside::{CommandEnd, Fact};
+use collector::format::signature::Signature;
+use collector::read::Fate;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// Hears what follows from a call or an aside.
+pub trait Listener<'a> {
+    fn event(&mut self, event: Event) -> Result<()>;
+    fn command(&mut self, command: Command<'a>) -> Result<()>;
+}
+
+/// What a function does to the state.
+#[derive(Clone, Copy)]
+enum Effect<'a> {
+    None,
+    Enqueue(&'a str, Work),
+    SetArgument,
+    Retain,
+    Release,
+    /// With the position of the pointer.
+    Free(usize),
+    Allocate,
+    CreateMemory,
+    CreateQueue,
+    CreateCommandBuffer,
+    CreateProgram,
+    CreateKernels,
+    Build,
+}
+
+impl<'a> Effect<'a> {
+    fn of(function: &'a Signature) -> Self {
+        let name = function.name.as_str();
+        let acts = |role: &str| function.params.iter().position(|param| param.role == role);
+        if let Some((ty, work)) = enqueue::classify(name) {
+            return Self::Enqueue(ty, work);
+        }
+        match (function.result.as_deref(), acts("releases")) {
+            (Some("buffer" | "image" | "pipe"), _) => Self::CreateMemory,
+            (Some("allocation"), _) => Self::Allocate,
+            (Some("queue"), _) => Self::CreateQueue,
+            (Some("command_buffer"), _) => Self::CreateCommandBuffer,
+            (Some("program"), _) => Self::CreateProgram,
+            (Some("kernel"), _) => Self::CreateKernels,
+            (_, Some(pointer)) if function.params[pointer].ty == "pointer" => Self::Free(pointer),
+            (_, Some(_)) => Self::Release,
+            _ if acts("retains").is_some() => Self::Retain,
+            _ if name.starts_with("clSetKernelArg") && function.params.len() >= 3 => {
+                Self::SetArgument
+            }
+            _ if name == "clCreateKernelsInProgram" => Self::CreateKernels,
+            _ if name == "clBuildProgram" || name == "clCompileProgram" => Self::Build,
+            _ => Self::None,
+        }
+    }
+}
+
+/// Where commands go. A command buffer has that of its queue.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    queue: Option<Object>,
+    context: Option<Object>,
+    device: Option<Object>,
+}
+
+/// One process's live state.
+pub struct World<'a> {
+    process: &'a Process,
+    effects: Vec<Effect<'a>>,
+    devices: FxHashMap<Object, Rc<Device>>,
+    places: Counted<Place>,
+    programs: Programs,
+    memory: Memory,
+    allocated: u64,
+    /// Commands whose end is to come, by their call's entry and stream.
+    pending: BTreeMap<(Ticks, u32), Command<'a>>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(process: &'a Process) -> Self {
+        Self {
+            process,
+            effects: process.recording.table.iter().map(Effect::of).collect(),
+            devices: FxHashMap::default(),
+            places: Counted::default(),
+            programs: Programs::default(),
+            memory: Memory::default(),
+            allocated: 0,
+            pending: BTreeMap::new(),
+        }
+    }
+
+    #[inline]
+    pub fn call(
+        &mut self,
+        call: &Call,
+        stream: u32,
+        listener: &mut impl Listener<'a>,
+    ) -> Result<()> {
+        let word = |position| decode::words(call.raw.field(position)).next();
+        let first = || call.objects.given(word(0)?);
+        let (mut program, mut change) = (None, None);
+        match self.effects[call.function_index()] {
+            Effect::None => return Ok(()),
+            // A failed build or link leaves a log.
+            Effect::Build => program = self.programs.build(call),
+            Effect::CreateProgram => program = self.programs.create_program(call),
+            _ if call.failed() => {}
+            Effect::SetArgument => _ = self.programs.set_argument(call),
+            Effect::Enqueue(name, work) => return self.enqueue(call, stream, name, work, listener),
+            Effect::Retain => first().into_iter().for_each(|object| {
+                self.places.retain(object);
+                self.programs.retain(object);
+                self.memory.retain(object);
+            }),
+            Effect::Release => {
+                change = first().and_then(|object| {
+                    self.places.release(object);
+                    self.programs.release(object);
+                    self.memory.release(object)
+                });
+            }
+            Effect::Free(pointer) => {
+                change = word(pointer).and_then(|address| self.memory.free(address))
+            }
+            Effect::Allocate => change = self.memory.allocate(call),
+            Effect::CreateMemory => change = self.memory.create(call),
+            Effect::CreateKernels => self.programs.create_kernels(call),
+            Effect::CreateQueue => {
+                let (queue, context, device) =
+                    (call.created(), call.object("context"), call.object("device"));
+                queue.map(|object| self.places.insert(object, Place { queue, context, device }));
+            }
+            Effect::CreateCommandBuffer => {
+                let place = self.place(call);
+                call.created().map(|object| self.places.insert(object, place));
+            }
+        }
+        if let Some(program) = program {
+            listener.event(Event::Program(self.process, program))?;
+        }
+        change.map_or(Ok(()), |change| self.change_memory(change, call.start, listener))
+    }
+
+    fn change_memory(
+        &mut self,
+        change: Change,
+        time: Time,
+        listener: &mut impl Listener<'a>,
+    ) -> Result<()> {
+        self.allocated = change.applied_to(self.allocated);
+        listener.event(Event::Allocation(Allocation {
+            process: self.process,
+            time,
+            change,
+            total: self.allocated,
+        }))
+    }
+
+    fn place(&self, call: &Call) -> Place {
+        let names = ["command_queue", "queues", "command_buffer"];
+        let object = names.into_iter().find_map(|name| call.object(name));
+        let unknown = Place { queue: call.object("command_queue"), ..Place::default() };
+        object.and_then(|object| self.places.get(object)).copied().unwrap_or(unknown)
+    }
+
+    fn device(&mut self, object: Object) -> &mut Rc<Device> {
+        self.devices
+            .entry(object)
+            .or_insert_with(|| Rc::new(Device { object, name: None, capability: [None; 2] }))
+    }
+
+    fn enqueue(
+        &mut self,
+        call: &Call,
+        stream: u32,
+        name: &'a str,
+        work: Work,
+        listener: &mut impl Listener<'a>,
+    ) -> Result<()> {
+        let Place { queue, context, device } = self.place(call);
+        let is_timed = self.process.recording.device_timing.is_some();
+        let untimed = match (call.outcome.end(), self.process.recording.fate) {
+            (None, _) => "its call has not returned",
+            _ if !is_timed => "device timing was off",
+            (_, Fate::Running) => "its times have not been read yet",
+            _ => "the recording ended before its times were read",
+        };
+        let command = Command {
+            call: call.id,
+            process: self.process,
+            tid: call.tid,
+            function: &self.process.recording.table[call.function_index()].name,
+            enqueue: [call.start, call.outcome.end().unwrap_or(call.start)],
+            name,
+            work: enqueue::direction(call, work, &self.memory),
+            queue,
+            context,
+            device: device.map(|device| self.device(device).clone()),
+            bytes: enqueue::bytes(call, work, &mut self.memory),
+            launch: self.programs.launch(call, device),
+            times: Err(untimed.into()),
+            horizon: call.start,
+            is_leftover: true,
+            reading: None,
+        };
+        let done = match is_timed && call.outcome.end().is_some() {
+            true => self.pending.insert((call.raw.start, stream), command),
+            false => Some(command),
+        };
+        if name == "CL_COMMAND_SVM_FREE" {
+            for address in decode::words(call.field("svm_pointers")) {
+                let change = self.memory.free(address);
+                change.map_or(Ok(()), |change| self.change_memory(change, call.start, listener))?;
+            }
+        }
+        done.map_or(Ok(()), |command| self.show(command, call.start, listener))
+    }
+
+    fn show(
+        &self,
+        command: Command<'a>,
+        now: Time,
+        listener: &mut impl Listener<'a>,
+    ) -> Result<()> {
+        let horizon = self.pending.values().next().map_or(now, |oldest| oldest.enqueue[0]);
+        listener.command(Command { horizon, ..command })
+    }
+
+    pub fn command_ended(
+        &mut self,
+        end: &CommandEnd,
+        ticks: Ticks,
+        now: Time,
+        listener: &mut impl Listener<'a>,
+    ) -> Result<()> {
+        let entry = Ticks(ticks.0.wrapping_sub(end.age));
+        let Some(mut command) = self.pending.remove(&(entry, end.stream)) else { return Ok(()) };
+        command.conclude(end.timing, now);
+        self.show(command, now, listener)
+    }
+
+    pub fn learn(
+        &mut self,
+        fact: &Fact,
+        objects: &Objects,
+        listener: &mut impl Listener<'a>,
+    ) -> Result<()> {
+        let Some(object) = objects.returned(fact.object) else { return Ok(()) };
+        if object.kind.name() != "device" {
+            let program = self.programs.learn(object, fact, objects);
+            return program
+                .map_or(Ok(()), |program| listener.event(Event::Program(self.process, program)));
+        }
+        let device = Rc::make_mut(self.device(object));
+        match fact.question {
+            CL_DEVICE_NAME => {
+                device.name = Some(String::from_utf8_lossy(decode::up_to_nul(&fact.answer)).into())
+            }
+            CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => {
+                device.capability[0] = decode::number(&fact.answer)
+            }
+            CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV => {
+                device.capability[1] = decode::number(&fact.answer)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Shows the commands whose end never came.
+    pub fn finish(self, listener: &mut impl Listener<'a>) -> Result<()> {
+        self.pending.into_values().try_for_each(|command| listener.command(command))
+    }
+}

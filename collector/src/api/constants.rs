@@ -1,0 +1,48 @@
+//! The constants of OpenCL that the library and the model act on.
+#![allow(missing_docs)]
+
+pub const CL_SUCCESS: i32 = 0;
+pub const CL_OUT_OF_HOST_MEMORY: i32 = -6;
+pub const CL_PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
+pub const CL_INVALID_VALUE: i32 = -30;
+pub const CL_INVALID_OPERATION: i32 = -59;
+pub const CL_PLATFORM_NOT_FOUND_KHR: i32 = -1001;
+
+pub const CL_COMPLETE: i32 = 0;
+pub const CL_BUILD_SUCCESS: i32 = 0;
+pub const CL_BUILD_NONE: i32 = -1;
+pub const CL_BUILD_IN_PROGRESS: i32 = -3;
+
+pub const CL_DEVICE_TYPE_ALL: u32 = 0xFFFF_FFFF;
+pub const CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: u64 = 1 << 0;
+pub const CL_QUEUE_PROFILING_ENABLE: u64 = 1 << 1;
+pub const CL_QUEUE_ON_DEVICE: u64 = 1 << 2;
+
+pub const CL_PLATFORM_VERSION: u32 = 0x0901;
+pub const CL_PLATFORM_EXTENSIONS: u32 = 0x0904;
+pub const CL_DEVICE_NAME: u32 = 0x102B;
+pub const CL_DEVICE_VERSION: u32 = 0x102F;
+pub const CL_DEVICE_EXTENSIONS: u32 = 0x1030;
+pub const CL_DEVICE_EXTENSIONS_WITH_VERSION: u32 = 0x1060;
+pub const CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
+pub const CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: u32 = 0x4001;
+pub const CL_CONTEXT_REFERENCE_COUNT: u32 = 0x1080;
+pub const CL_QUEUE_REFERENCE_COUNT: u32 = 0x1092;
+pub const CL_QUEUE_PROPERTIES: u32 = 0x1093;
+pub const CL_QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
+pub const CL_PROGRAM_DEVICES: u32 = 0x1163;
+pub const CL_PROGRAM_BUILD_STATUS: u32 = 0x1181;
+pub const CL_PROGRAM_BUILD_OPTIONS: u32 = 0x1182;
+pub const CL_PROGRAM_BUILD_LOG: u32 = 0x1183;
+pub const CL_KERNEL_FUNCTION_NAME: u32 = 0x1190;
+pub const CL_KERNEL_NUM_ARGS: u32 = 0x1191;
+pub const CL_KERNEL_PROGRAM: u32 = 0x1194;
+pub const CL_KERNEL_ARG_TYPE_NAME: u32 = 0x1198;
+pub const CL_KERNEL_ARG_NAME: u32 = 0x119A;
+pub const CL_KERNEL_LOCAL_MEM_SIZE: u32 = 0x11B2;
+pub const CL_KERNEL_PRIVATE_MEM_SIZE: u32 = 0x11B4;
+pub const CL_KERNEL_SPILL_MEM_SIZE_INTEL: u32 = 0x4109;
+pub const CL_EVENT_COMMAND_QUEUE: u32 = 0x11D0;
+pub const CL_EVENT_REFERENCE_COUNT: u32 = 0x11D2;
+pub const CL_EVENT_COMMAND_EXECUTION_STATUS: u32 = 0x11D3;
+pub const CL_PROFILING_COMMAND_QUEUED: u32 = 0x1280;

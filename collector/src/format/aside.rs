@@ -1,0 +1,89 @@
+//! Asides: what a thread records between its calls. Readers skip the kinds that they do not know.
+
+use super::note::Bytes;
+use super::wire;
+use serde::{Deserialize, Serialize};
+
+const THREAD_NAME: u64 = 1;
+const COMMAND: u64 = 2;
+const FACT: u64 = 3;
+
+/// An aside.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Aside {
+    /// The name of the stream's thread.
+    ThreadName(Vec<u8>),
+    /// What became of an enqueued command.
+    Command(CommandEnd),
+    /// The answer to a query that the tracer made.
+    Fact(Fact),
+}
+
+/// What became of an enqueued command. Any thread may record it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommandEnd {
+    /// The stream that holds the call which enqueued it.
+    pub stream: u32,
+    /// The ticks from that call's entry to this aside.
+    pub age: u64,
+    /// Its times, or why it has none.
+    pub timing: Timing,
+}
+
+/// A command's times, or why it has none. The order is part of the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Timing {
+    /// As the driver gave them, on the device's clock.
+    Read {
+        /// `CL_PROFILING_COMMAND_QUEUED`.
+        queued: u64,
+        /// From there to `SUBMIT`, to `START` and to `END`, each from the one before.
+        steps: [i64; 3],
+    },
+    /// It was not in the sample.
+    NotSampled,
+    /// Its queue does not profile.
+    NoProfiling,
+    /// Its function gives no event.
+    NoEvent,
+    /// It ended with this error.
+    Failed(i32),
+    /// Asking for its times gave this error.
+    Refused(i32),
+    /// It had not ended when the process exited.
+    Unfinished,
+}
+
+/// The answer to a query that the tracer made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fact {
+    /// The handle of the device, program or kernel that it is about.
+    pub object: u64,
+    /// The query's `device`, or its `arg_index`; zero if it has neither.
+    pub detail: u64,
+    /// The query's `param_name`.
+    pub question: u32,
+    /// The query's `param_value`.
+    pub answer: Bytes,
+}
+
+impl Aside {
+    /// Its kind and its body.
+    pub fn encode(&self) -> (u64, Vec<u8>) {
+        match self {
+            Self::ThreadName(name) => (THREAD_NAME, name.clone()),
+            Self::Command(end) => (COMMAND, wire::encode(end)),
+            Self::Fact(fact) => (FACT, wire::encode(fact)),
+        }
+    }
+
+    /// None for one that this release cannot read.
+    pub fn decode(kind: u64, body: &[u8]) -> Option<Self> {
+        match kind {
+            THREAD_NAME => Some(Self::ThreadName(body.into())),
+            COMMAND => wire::decode(body).map(Self::Command),
+            FACT => wire::decode(body).map(Self::Fact),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Says which functions device timing takes part in, and leads each call of one to its handling.
+
+use super::commands::{self, Enqueue, Watch};
+use super::{Devices, facts, programs, queues};
+use crate::capture::memory;
+use crate::driver::Driver;
+use crate::entry::binding::Binding;
+use crate::process::thread::OpenCall;
+use collector::api::constants::*;
+use collector::api::{self, FUNCTIONS, Returns};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// What a function means to device timing.
+#[derive(Clone, Copy)]
+pub enum Hook {
+    Enqueue(Enqueue),
+    Wait,
+    /// A release of something that the tracer's events may be keeping alive.
+    Release,
+    SetCallback,
+    CreateQueue {
+        takes_list: bool,
+    },
+    SetQueueProperty,
+    QueueInfo,
+    ContextInfo,
+    EventInfo,
+    ProfilingInfo,
+    /// With the positions of `options` and `pfn_notify`.
+    Build {
+        options: usize,
+        notify: usize,
+        links: bool,
+    },
+    BuildInfo,
+    CreateKernel,
+    CreateKernels,
+}
+
+const BY_NAME: &[(&str, Hook)] = &[
+    ("clFinish", Hook::Wait),
+    ("clWaitForEvents", Hook::Wait),
+    ("clReleaseCommandQueue", Hook::Release),
+    ("clReleaseContext", Hook::Release),
+    ("clSetEventCallback", Hook::SetCallback),
+    ("clSetMemObjectDestructorCallback", Hook::SetCallback),
+    ("clSetContextDestructorCallback", Hook::SetCallback),
+    ("clCreateCommandQueue", Hook::CreateQueue { takes_list: false }),
+    ("clCreateCommandQueueWithProperties", Hook::CreateQueue { takes_list: true }),
+    ("clCreateCommandQueueWithPropertiesKHR", Hook::CreateQueue { takes_list: true }),
+    ("clSetCommandQueueProperty", Hook::SetQueueProperty),
+    ("clGetCommandQueueInfo", Hook::QueueInfo),
+    ("clGetContextInfo", Hook::ContextInfo),
+    ("clGetEventInfo", Hook::EventInfo),
+    ("clGetEventProfilingInfo", Hook::ProfilingInfo),
+    ("clBuildProgram", Hook::Build { options: 3, notify: 4, links: false }),
+    ("clCompileProgram", Hook::Build { options: 3, notify: 7, links: false }),
+    ("clLinkProgram", Hook::Build { options: 3, notify: 6, links: true }),
+    ("clGetProgramBuildInfo", Hook::BuildInfo),
+    ("clCreateKernel", Hook::CreateKernel),
+    ("clCloneKernel", Hook::CreateKernel),
+    ("clCreateKernelsInProgram", Hook::CreateKernels),
+];
+
+impl Hook {
+    /// The hook of the function at this position in the table.
+    pub const fn of(function: usize) -> Option<Self> {
+        let name = FUNCTIONS[function].name.as_bytes();
+        if matches!(name.split_at_checked(9), Some((start, _)) if api::same(start, b"clEnqueue")) {
+            return Some(Self::Enqueue(Enqueue::of(&FUNCTIONS[function])));
+        }
+        let mut index = 0;
+        while index < BY_NAME.len() {
+            if api::same(BY_NAME[index].0.as_bytes(), name) {
+                return Some(BY_NAME[index].1);
+            }
+            index += 1;
+        }
+        None
+    }
+}
+
+/// Device timing's part in one call. It holds nothing to drop, and does not move while the
+/// arguments point into it.
+pub struct Interception {
+    hook: Hook,
+    function: usize,
+    call: OpenCall,
+    binding: &'static Binding,
+    devices: &'static Devices,
+    watch: Watch,
+    /// What the tracer passes in the place of an argument.
+    lent: Option<*mut [u8]>,
+}
+
+impl Interception {
+    /// None if device timing is off.
+    #[inline]
+    pub fn new(
+        hook: Hook,
+        function: usize,
+        call: OpenCall,
+        binding: &'static Binding,
+    ) -> Option<Self> {
+        let devices = call.session().devices.as_ref()?;
+        Some(Self { hook, function, call, binding, devices, watch: Watch::default(), lent: None })
+    }
+
+    fn driver(&self) -> Option<Driver> {
+        Some(Driver::new(self.call, self.binding.loader().filter(|_| self.call.is_current())?))
+    }
+
+    fn lend(&mut self, argument: &mut usize, bytes: Vec<u8>) {
+        *argument = self.lent.insert(Box::into_raw(bytes.into())).expose_provenance();
+    }
+
+    /// May change the arguments, or give the result without the real function.
+    #[inline(never)]
+    pub fn before(&mut self, args: &mut [usize]) -> Option<usize> {
+        crate::contain(|| {
+            let devices = self.devices;
+            let asks = |question: u32| args[1] as u32 == question;
+            match self.hook {
+                Hook::Enqueue(enqueue) => self.watch.begin(devices, self.call, enqueue, args),
+                Hook::SetCallback => devices.has_callbacks.store(true, Relaxed),
+                Hook::CreateQueue { takes_list: false } => {
+                    args[2] = queues::profiled(args[2] as u64) as usize
+                }
+                Hook::CreateQueue { takes_list: true } => {
+                    let list = queues::profiled_list(args[2])?;
+                    self.lend(&mut args[2], list);
+                }
+                Hook::SetQueueProperty => queues::keep_profiling(devices, args),
+                // Events that have ended must not be counted.
+                Hook::QueueInfo if asks(CL_QUEUE_REFERENCE_COUNT) => {
+                    commands::collect(devices, &self.driver()?)
+                }
+                Hook::ContextInfo if asks(CL_CONTEXT_REFERENCE_COUNT) => {
+                    commands::collect(devices, &self.driver()?)
+                }
+                Hook::EventInfo if asks(CL_EVENT_REFERENCE_COUNT) => {
+                    commands::collect(devices, &self.driver()?)
+                }
+                Hook::QueueInfo if asks(CL_QUEUE_PROPERTIES_ARRAY) => {
+                    return queues::answer_properties(devices, &self.driver()?, args);
+                }
+                Hook::ProfilingInfo if devices.hides_profiling.load(Relaxed) => {
+                    return queues::refuse_profiling(devices, &self.driver()?, args[0]);
+                }
+                Hook::Build { options, links: false, .. } if devices.nv_verbose => {
+                    let verbose =
+                        programs::verbose_options(&self.driver()?, args[0], args[options])?;
+                    self.lend(&mut args[options], verbose);
+                }
+                Hook::BuildInfo if devices.nv_verbose => {
+                    return programs::answer_options(&self.driver()?, args);
+                }
+                _ => {}
+            }
+            None
+        })
+    }
+
+    /// Whether the call must be made again as the application asked: a queue refused to profile.
+    pub fn must_repeat(&self, given: &[usize], passed: &mut [usize], result: usize) -> bool {
+        let must =
+            matches!(self.hook, Hook::CreateQueue { .. }) && result == 0 && passed[2] != given[2];
+        if must {
+            passed[2] = given[2];
+        }
+        must
+    }
+
+    /// Takes the tracer's doings out of the outputs, before they are recorded.
+    #[inline(never)]
+    pub fn amend(&self, given: &[usize], result: usize) {
+        crate::contain(|| {
+            match self.hook {
+                _ if result as i32 != CL_SUCCESS => {}
+                Hook::QueueInfo => queues::hide_in_answer(self.devices, given),
+                Hook::SetQueueProperty => queues::property_was_set(self.devices, given),
+                Hook::EventInfo => commands::hide_reference(self.devices, given),
+                _ => {}
+            }
+            Some(())
+        });
+    }
+
+    /// Follows the call up, once its exit is recorded.
+    #[inline(never)]
+    pub fn after(&self, given: &[usize], passed: &[usize], result: usize) -> Option<()> {
+        if let Some(lent) = self.lent {
+            // SAFETY: `lend` made it, and the call that borrowed it has returned.
+            drop(unsafe { Box::from_raw(lent) });
+        }
+        let succeeded = match FUNCTIONS[self.function].returns {
+            Returns::Status => result as i32 == CL_SUCCESS,
+            _ => memory::number(passed[passed.len() - 1], 4) == Some(0),
+        };
+        let devices = self.devices;
+        match self.hook {
+            Hook::Enqueue(enqueue) if succeeded => {
+                self.watch.end(devices, &self.driver()?, enqueue, passed)
+            }
+            Hook::Wait => {
+                self.call.note_that_thread_waits();
+                commands::collect(devices, &self.driver()?);
+            }
+            Hook::Release => commands::collect(devices, &self.driver()?),
+            Hook::CreateQueue { takes_list } if succeeded => {
+                self.call.note_that_thread_waits();
+                let driver = self.driver()?;
+                queues::created(devices, &driver, result, takes_list, [given[2], passed[2]]);
+                facts::of_device(&driver, given[1]);
+            }
+            Hook::Build { notify, links, .. } => {
+                devices.builds_in_background.fetch_or(given[notify] != 0, Relaxed);
+                let status = if links { CL_SUCCESS } else { result as i32 };
+                programs::built(&self.driver()?, if links { result } else { given[0] }, status);
+            }
+            Hook::CreateKernel if succeeded => facts::of_kernel(devices, &self.driver()?, result),
+            Hook::CreateKernels if succeeded && given[2] != 0 => {
+                let count = (given[1] as u32).min(memory::number(passed[3], 4)? as u32) as usize;
+                let driver = self.driver()?;
+                for index in 0..count {
+                    facts::of_kernel(
+                        devices,
+                        &driver,
+                        memory::number(given[2] + 8 * index, 8)? as usize,
+                    );
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}

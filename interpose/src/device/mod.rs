@@ -1,0 +1,51 @@
+//! Learns what devices did, and what kernels need, with queries of the tracer's own. The
+//! application sees none of it. `docs/device-timing.md` says what is asked, and when.
+
+mod commands;
+mod facts;
+mod handle_map;
+mod hook;
+mod programs;
+mod queues;
+mod sampler;
+
+pub use hook::{Hook, Interception};
+
+use collector::options::{self, Settings};
+use handle_map::HandleMap;
+use std::sync::atomic::AtomicBool;
+
+/// What the tracer keeps about the process's queues and kernels.
+pub struct Devices {
+    /// Only some launches are timed.
+    samples: bool,
+    /// NVIDIA's compiler is asked for its figures.
+    nv_verbose: bool,
+    queues: HandleMap<queues::Queue>,
+    samplers: sampler::Samplers,
+    /// A command has been enqueued.
+    has_begun: AtomicBool,
+    /// Some queue profiles although the application did not ask it to.
+    hides_profiling: AtomicBool,
+    /// The driver may run the application's callbacks.
+    has_callbacks: AtomicBool,
+    /// Some build may have ended after its call did.
+    builds_in_background: AtomicBool,
+}
+
+impl Devices {
+    /// None if device timing is off.
+    pub fn new(settings: &Settings) -> Option<Self> {
+        let mode = settings.choice(&options::DEVICE_TIMING);
+        (mode != "off").then(|| Self {
+            samples: mode == "sampled",
+            nv_verbose: settings.choice(&options::NV_VERBOSE) == "on",
+            queues: HandleMap::default(),
+            samplers: sampler::Samplers::default(),
+            has_begun: AtomicBool::new(false),
+            hides_profiling: AtomicBool::new(false),
+            has_callbacks: AtomicBool::new(false),
+            builds_in_background: AtomicBool::new(false),
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! Makes queues profile, and keeps that from an application which did not ask for it.
+
+use super::Devices;
+use super::commands::Backlog;
+use crate::capture::memory;
+use crate::driver::{self, Driver, Subject, cl};
+use collector::api::constants::*;
+use collector::api::properties;
+use collector::record::lock;
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+/// What the tracer keeps about a queue.
+#[derive(Default)]
+pub struct Queue {
+    /// Its properties as the driver has them.
+    flags: AtomicU64,
+    /// It profiles only because the tracer asked.
+    hidden: AtomicBool,
+    /// The property list that the application gave, if the tracer gave another.
+    given_list: Mutex<Option<Vec<u8>>>,
+    pub backlog: Backlog,
+}
+
+impl Queue {
+    pub fn has(&self, flag: u64) -> bool {
+        self.flags.load(Relaxed) & flag != 0
+    }
+}
+
+/// The host enqueues nothing on a device's own queue.
+pub fn profiled(flags: u64) -> u64 {
+    if flags & CL_QUEUE_ON_DEVICE == 0 { flags | CL_QUEUE_PROFILING_ENABLE } else { flags }
+}
+
+/// The words of a property list, with its final zero; none of them for a null pointer.
+fn read_list(address: usize) -> Option<Vec<u64>> {
+    let word = |index: usize| memory::number(address.checked_add(8 * index)?, 8);
+    (0..if address == 0 { 0 } else { properties::length(word)? }).map(word).collect()
+}
+
+fn flags_position(list: &[u64]) -> Option<usize> {
+    let pair = list.chunks_exact(2).position(|pair| pair[0] == CL_QUEUE_PROPERTIES.into())?;
+    Some(2 * pair + 1)
+}
+
+fn as_bytes(list: &[u64]) -> Vec<u8> {
+    list.iter().flat_map(|word| word.to_ne_bytes()).collect()
+}
+
+/// A copy of a property list that asks for profiling. None if the list will do, or is unreadable.
+pub fn profiled_list(address: usize) -> Option<Vec<u8>> {
+    let mut list = read_list(address)?;
+    match flags_position(&list) {
+        Some(at) if profiled(list[at]) == list[at] => return None,
+        Some(at) => list[at] = profiled(list[at]),
+        None => {
+            list.pop();
+            list.extend([CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PROFILING_ENABLE, 0]);
+        }
+    }
+    Some(as_bytes(&list))
+}
+
+/// Takes note of a new queue, from the properties that the application gave and the driver got.
+pub fn created(
+    devices: &Devices,
+    driver: &Driver,
+    handle: usize,
+    is_list: bool,
+    [given, passed]: [usize; 2],
+) {
+    let list = is_list.then(|| read_list(given).unwrap_or_default());
+    let asked =
+        list.as_ref().map_or(given as u64, |list| flags_position(list).map_or(0, |at| list[at]));
+    let hidden = given != passed;
+    let queue = devices.queues.entry(handle);
+    queue.flags.store(if hidden { profiled(asked) } else { asked }, Relaxed);
+    queue.hidden.store(hidden, Relaxed);
+    *lock(&queue.given_list) = list.filter(|_| hidden).map(|list| as_bytes(&list));
+    queue.backlog.set_loader(driver.loader);
+    devices.hides_profiling.fetch_or(hidden, Relaxed);
+}
+
+fn hidden(devices: &Devices, handle: usize) -> Option<&Queue> {
+    devices.queues.get(handle).filter(|queue| queue.hidden.load(Relaxed))
+}
+
+fn clear_profiling_bit(address: usize) {
+    if let Some(flags) = memory::number(address, 8) {
+        // SAFETY: the driver has just written the flags there.
+        unsafe { (address as *mut u64).write_unaligned(flags & !CL_QUEUE_PROFILING_ENABLE) };
+    }
+}
+
+/// For `clGetCommandQueueInfo`, before the driver: the list that the application gave.
+pub fn answer_properties(devices: &Devices, driver: &Driver, args: &[usize]) -> Option<usize> {
+    let given = lock(&devices.queues.get(args[0])?.given_list).clone()?;
+    // A driver older than the query must still refuse it.
+    driver
+        .bytes(Subject::Object(cl!(clGetCommandQueueInfo), args[0]), CL_QUEUE_PROPERTIES_ARRAY)?;
+    driver::answer(args, &given)
+}
+
+/// For `clGetCommandQueueInfo`, after the driver.
+pub fn hide_in_answer(devices: &Devices, args: &[usize]) {
+    if args[1] as u32 == CL_QUEUE_PROPERTIES && args[2] >= 8 && hidden(devices, args[0]).is_some() {
+        clear_profiling_bit(args[3]);
+    }
+}
+
+/// For `clGetEventProfilingInfo`: the error that the event's queue would have given.
+pub fn refuse_profiling(devices: &Devices, driver: &Driver, event: usize) -> Option<usize> {
+    let queue = driver.fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_QUEUE);
+    hidden(devices, usize::from_ne_bytes(queue.ok()?))?;
+    Some(CL_PROFILING_INFO_NOT_AVAILABLE as usize)
+}
+
+/// For `clSetCommandQueueProperty`, before the driver: profiling is never really switched off.
+pub fn keep_profiling(devices: &Devices, args: &mut [usize]) {
+    if args[2] as u32 == 0 && devices.queues.get(args[0]).is_some() {
+        args[1] &= !CL_QUEUE_PROFILING_ENABLE as usize;
+    }
+}
+
+/// For `clSetCommandQueueProperty`, after the driver.
+pub fn property_was_set(devices: &Devices, args: &[usize]) {
+    let (flags, enable) = (args[1] as u64, args[2] as u32 != 0);
+    let Some(queue) = devices.queues.get(args[0]) else { return };
+    if queue.hidden.load(Relaxed) {
+        clear_profiling_bit(args[3]);
+    }
+    match enable {
+        true => queue.flags.fetch_or(flags, Relaxed),
+        false => queue.flags.fetch_and(!flags | CL_QUEUE_PROFILING_ENABLE, Relaxed),
+    };
+    if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
+        queue.hidden.store(!enable, Relaxed);
+        devices.hides_profiling.fetch_or(!enable, Relaxed);
+    }
+}

@@ -1,0 +1,129 @@
+//! The tracer's own calls to a driver. They are not recorded, and the application cannot notice them.
+
+use crate::capture::memory;
+use crate::entry::binding::Loader;
+use crate::entry::invoke;
+use crate::process::thread::OpenCall;
+use crate::reach::dispatch;
+use collector::api::constants::{CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_SUCCESS};
+use collector::format::aside::Aside;
+use collector::record::Discreet;
+
+/// The most that the tracer believes of an answer's size.
+const MAX_ANSWER: usize = 256 << 20;
+
+/// The position of a function in the API table.
+macro_rules! cl {
+    ($name:ident) => {
+        const { collector::api::id(stringify!($name)) }
+    };
+}
+pub(crate) use cl;
+
+/// A way to a driver from within one of the application's calls.
+pub struct Driver {
+    pub call: OpenCall,
+    pub loader: &'static Loader,
+    _discreet: Discreet,
+}
+
+/// A query function, with its arguments before `param_name`.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Object(usize, usize),
+    /// With a device or an index.
+    Pair(usize, usize, usize),
+}
+
+impl Driver {
+    pub fn new(call: OpenCall, loader: &'static Loader) -> Self {
+        Self { call, loader, _discreet: Discreet::begin() }
+    }
+
+    /// Calls a function whose first argument is an object that the driver has just accepted or
+    /// returned, or that the tracer holds. It fails if the driver lacks the function.
+    ///
+    /// # Safety
+    /// The other arguments are valid for the function.
+    pub unsafe fn invoke<const N: usize>(&self, function: usize, args: [usize; N]) -> i32 {
+        let real = self.loader[function].real();
+        if real == 0 || dispatch::lacks(args[0], function) {
+            return CL_INVALID_OPERATION;
+        }
+        // SAFETY: as the caller promises.
+        self.call.passing_on(function, real, || unsafe { invoke(real, args) }) as i32
+    }
+
+    fn query(
+        &self,
+        subject: Subject,
+        question: u32,
+        answer: &mut [u8],
+        length: Option<&mut usize>,
+    ) -> i32 {
+        let (question, room) = (question as usize, answer.len());
+        let answer = if room == 0 { 0 } else { answer.as_mut_ptr().expose_provenance() };
+        let length = length.map_or(0, |length| std::ptr::from_mut(length).expose_provenance());
+        // SAFETY: every query function has one of these shapes, and the buffer has that room.
+        unsafe {
+            match subject {
+                Subject::Object(function, object) => {
+                    self.invoke(function, [object, question, room, answer, length])
+                }
+                Subject::Pair(function, object, detail) => {
+                    self.invoke(function, [object, detail, question, room, answer, length])
+                }
+            }
+        }
+    }
+
+    /// An answer of `N` bytes, or the driver's error.
+    pub fn fixed<const N: usize>(&self, subject: Subject, question: u32) -> Result<[u8; N], i32> {
+        let mut answer = [0; N];
+        let status = self.query(subject, question, &mut answer, None);
+        if status == CL_SUCCESS { Ok(answer) } else { Err(status) }
+    }
+
+    /// An answer of any length.
+    pub fn bytes(&self, subject: Subject, question: u32) -> Option<Vec<u8>> {
+        let mut length = 0;
+        let known = self.query(subject, question, &mut [], Some(&mut length)) == CL_SUCCESS;
+        let mut answer = vec![0; Some(length).filter(|&length| known && length <= MAX_ANSWER)?];
+        (length == 0 || self.query(subject, question, &mut answer, None) == CL_SUCCESS)
+            .then_some(answer)
+    }
+
+    /// A string answer; empty if there is none.
+    pub fn text(&self, subject: Subject, question: u32) -> String {
+        let answer = self.bytes(subject, question).unwrap_or_default();
+        String::from_utf8_lossy(&answer).trim_end_matches('\0').into()
+    }
+
+    /// Adds an aside to the trace.
+    pub fn tell(&self, aside: &Aside) {
+        self.call.with_lane(|lane| lane.tell(aside, lane.now()));
+    }
+}
+
+/// The handles in an answer.
+pub fn handles(answer: &[u8]) -> impl Iterator<Item = usize> {
+    answer.as_chunks().0.iter().map(|handle| usize::from_ne_bytes(*handle))
+}
+
+/// Answers one of the application's queries in the driver's place. `args` end with
+/// `param_value_size`, `param_value` and `param_value_size_ret`.
+pub fn answer(args: &[usize], value: &[u8]) -> Option<usize> {
+    let [room, out, length] = *args.last_chunk()?;
+    if out != 0 && room < value.len() {
+        return Some(CL_INVALID_VALUE as usize);
+    }
+    // Where a pointer is wild, the driver gets to fault on it.
+    for (address, bytes) in [(out, value), (length, &value.len().to_ne_bytes())] {
+        if address != 0 {
+            memory::is_readable(address, bytes.len()).then_some(())?;
+            // SAFETY: the application passed this memory to be written.
+            unsafe { (address as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) };
+        }
+    }
+    Some(CL_SUCCESS as usize)
+}
