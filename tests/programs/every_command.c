@@ -22,7 +22,7 @@ int main(void) {
 
     cl_event gate = clCreateUserEvent(context, NULL);
     OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, NULL, 1, &gate, &events[count++]));
-    OK(clEnqueueWriteBuffer(queue, b, CL_TRUE, 0, 100, host, NEXT));
+    OK(clEnqueueWriteBuffer(queue, b, CL_FALSE, 0, 100, host, NEXT));
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clEnqueueBarrierWithWaitList(queue, NEXT));
     OK(clEnqueueReadBuffer(queue, a, CL_TRUE, 0, 200, host, NEXT));

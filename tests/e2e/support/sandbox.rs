@@ -3,7 +3,7 @@
 use super::{CLTRACE, Dump, cache, library, mock_driver, text};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use tempfile::TempDir;
@@ -66,6 +66,14 @@ impl Sandbox {
             .env("HOME", cache())
             .env("XDG_CACHE_HOME", cache());
         command.envs(self.variables.iter().cloned());
+        // A program that hangs fails its test, and does not hold up the others.
+        // SAFETY: `alarm` is async-signal-safe.
+        unsafe {
+            command.pre_exec(|| {
+                libc::alarm(150);
+                Ok(())
+            })
+        };
         command
     }
 
