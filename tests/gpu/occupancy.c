@@ -14,7 +14,7 @@ static const char *source =
     "  int i = get_local_id(0); t[i] = o[i]; barrier(CLK_LOCAL_MEM_FENCE); o[i] = t[(int)o[0]]; }\n"
     "#define HEAVY(name, N) kernel void name(global float *o) { float r[N]; int g = get_global_id(0);"
     "  _Pragma(\"unroll\") for (int i = 0; i < N; i++) r[i] = o[g + i];"
-    "  for (int n = 0; n < o[0]; n++) { _Pragma(\"unroll\")"
+    "  for (int n = 0; n < get_num_groups(0); n++) { _Pragma(\"unroll\")"
     "    for (int i = 0; i < N; i++) r[i] = r[i] * r[(i + 7) % N] + 1; }"
     "  _Pragma(\"unroll\") for (int i = 0; i < N; i++) o[g + i] = r[i]; }\n"
     "PLAIN(full) PLAIN(tiny_groups) PLAIN(odd_groups) LOCAL(some_local, 5000) LOCAL(much_local, 11000)\n"

@@ -68,3 +68,27 @@ fn compute(
     let (groups, limit) = limits.into_iter().min_by_key(|(groups, _)| *groups)?;
     Some(Occupancy { share: (groups * warps) as f64 / max_warps as f64, limit })
 }
+
+#[cfg(test)]
+mod tests {
+    /// The warps are those of `cuOccupancyMaxActiveBlocksPerMultiprocessor` on an H200, for the
+    /// kernels of tests/gpu/occupancy.c.
+    #[test]
+    fn agrees_with_cuda_on_hopper() {
+        let cases = [
+            (256, 10, 1, 64, "warps"),
+            (32, 10, 1, 32, "work-groups"),
+            (224, 10, 1, 63, "warps"),
+            (64, 12, 20_004, 22, "local memory"),
+            (128, 12, 44_004, 20, "local memory"),
+            (192, 48, 1, 36, "registers"),
+            (128, 127, 1, 16, "registers"),
+            (64, 255, 1, 8, "registers"),
+        ];
+        for (items, registers, local_memory, warps, limit) in cases {
+            let expected = super::Occupancy { share: f64::from(warps) / 64.0, limit };
+            assert_eq!(super::compute([9, 0], items, registers, local_memory), Some(expected));
+        }
+        assert_eq!(super::compute([99, 0], 32, 10, 0), None);
+    }
+}
