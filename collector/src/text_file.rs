@@ -16,7 +16,18 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The lines of a text, without their LF or CRLF.
+/// The lines of a text, without their LF or CRLF. In a text without any LF, CR ends a line.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+    let end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    text.split(move |&byte| byte == end).map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_kind_of_line_end_gives_the_same_lines() {
+        for text in ["a\nb", "a\r\nb", "a\rb"] {
+            assert!(super::lines(text.as_bytes()).eq([b"a", b"b"]), "{text:?}");
+        }
+    }
 }
