@@ -8,6 +8,7 @@ use crate::reach::dispatch;
 use collector::api::constants::{CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_SUCCESS};
 use collector::format::aside::Aside;
 use collector::record::Discreet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The most that the tracer believes of an answer's size.
 const MAX_ANSWER: usize = 256 << 20;
@@ -97,6 +98,25 @@ impl Driver {
     pub fn text(&self, subject: Subject, question: u32) -> String {
         let answer = self.bytes(subject, question).unwrap_or_default();
         String::from_utf8_lossy(&answer).trim_end_matches('\0').into()
+    }
+
+    /// The tracer may still hold events when the application closes the loader, and needs it then.
+    pub fn keep_loader_loaded(&self) {
+        static KEPT: AtomicUsize = AtomicUsize::new(0);
+        let code = self.loader[cl!(clGetEventInfo)].real();
+        if code == 0 || KEPT.swap(code, Ordering::Relaxed) == code {
+            return;
+        }
+        // SAFETY: `dladdr` fills `found` when it succeeds, and nothing new is loaded.
+        unsafe {
+            let mut found = std::mem::zeroed();
+            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+            if libc::dladdr(code as *const _, &mut found) != 0
+                && libc::dlopen(found.dli_fname, flags).is_null()
+            {
+                libc::dlerror();
+            }
+        }
     }
 
     /// Adds an aside to the trace.

@@ -298,3 +298,33 @@ fn extract_writes_sources_options_and_logs() {
     assert_eq!(text("program3.build1.options"), "-DA=1");
     sandbox.cltrace(&["extract", TRACE, "-o", "out"]).refuses(2, "it is not empty");
 }
+
+#[test]
+fn every_way_to_wait_gets_the_times() {
+    for how in ["polling", "exit-handler", "out-of-order"] {
+        let sandbox = Sandbox::on_pocl();
+        sandbox.traced(&[&program("waits_by"), how]).ok();
+        assert_eq!(
+            reasons(&sandbox.dump()).iter().filter(|reason| reason.is_none()).count(),
+            1,
+            "{how}"
+        );
+    }
+}
+
+#[test]
+fn a_contexts_destructor_is_not_held_up() {
+    Sandbox::on_pocl().compare(&[&program("awaits_destructor")], |dump| {
+        assert_eq!(reasons(&dump), [Some("it had not ended when its queue was released")]);
+    });
+}
+
+#[test]
+fn a_loader_may_be_closed_while_commands_are_unfinished() {
+    let app = compile("closes_loader", &["programs/closes_loader.c"], &[]);
+    let flags = ["-shared", "-fPIC", "-Dmain=launch", "-lOpenCL"];
+    let plugin = compile("launches.so", &["programs/launches.c"], &flags);
+    let sandbox = Sandbox::on_mock().with("MOCK_FAULTS", "lazy");
+    sandbox.traced(&[&app, &plugin]).ok();
+    assert_eq!(reasons(&sandbox.dump()), [Some("it had not ended when the process exited"); 2]);
+}

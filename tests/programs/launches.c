@@ -15,4 +15,5 @@ int main(int argc, char **argv) {
         if (finish_every && i % finish_every == 0) OK(clFinish(queue));
         if (pause) usleep(pause);
     }
+    return 0;
 }

@@ -2,7 +2,7 @@
 
 use super::distribution::share;
 use super::kernels::Estimate;
-use crate::model::{Command, DeviceKey, Object, Time, Trace, Work};
+use crate::model::{Command, DeviceKey, Object, Time, Trace, Untimed, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -144,7 +144,7 @@ impl Devices {
         match command.times {
             Ok(times) => timeline
                 .insert(times.start, Span { end: times.end, first: label.clone(), last: label }),
-            // One that is untimed because the recording ended lies after every gap.
+            Err(Untimed::Failed(_)) => {}
             Err(_) => timeline.has_holes |= !command.is_leftover,
         }
         timeline.close_before(command.horizon);

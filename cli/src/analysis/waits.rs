@@ -18,7 +18,7 @@ pub struct Waiting {
     pub count: u64,
     /// The largest first.
     pub causes: Vec<Cause>,
-    /// The rest: no timed command was running.
+    /// The rest: no timed command was running on the awaited queue.
     pub unexplained_ns: u64,
 }
 

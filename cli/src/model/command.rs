@@ -117,7 +117,7 @@ pub struct Command<'a> {
     pub times: Result<Times, Untimed>,
     /// No command of its process that is still to be shown was enqueued before this.
     pub horizon: Time,
-    /// Its process ended, or is still running, without having read its times.
+    /// It has no times only because it was among the last of its process or its queue.
     pub is_leftover: bool,
     pub(super) reading: Option<Reading>,
 }
@@ -142,7 +142,7 @@ impl Command<'_> {
 
     /// Takes what the library found out at `read`.
     pub(super) fn conclude(&mut self, timing: Timing, read: Time) {
-        self.is_leftover = timing == Timing::Unfinished;
+        self.is_leftover = timing == Timing::Abandoned;
         let untimed = match timing {
             Timing::Read { queued, steps } => {
                 match judge(queued, steps, read.since(self.enqueue[0])) {
@@ -159,7 +159,7 @@ impl Command<'_> {
             Timing::Refused(status) => Untimed::Because(
                 format!("the driver gave no times: {}", names::status(status)).into(),
             ),
-            Timing::Unfinished => "it had not ended when the process exited".into(),
+            Timing::Abandoned => "it had not ended when its queue was released".into(),
         };
         self.times = Err(untimed);
     }

@@ -71,8 +71,11 @@ impl Corridor {
         high - low
     }
 
-    /// The slope with the most room; of equally good ones, the gentlest.
+    /// No slope if that fits. Otherwise the one with the most room, and of those the gentlest.
     fn best_slope(&self) -> f64 {
+        if self.room(0.0) >= 0.0 {
+            return 0.0;
+        }
         let merit = |slope: f64| self.room(slope) - 1000.0 * slope.abs();
         let (mut low, mut high) = (-MAX_DRIFT, MAX_DRIFT);
         for _ in 0..70 {

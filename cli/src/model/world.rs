@@ -196,6 +196,7 @@ impl<'a> World<'a> {
         let untimed = match (call.outcome.end(), self.process.recording.fate) {
             (None, _) => "its call has not returned",
             _ if !is_timed => "device timing was off",
+            (_, Fate::Exited) => "it had not ended when the process exited",
             (_, Fate::Running) => "its times have not been read yet",
             _ => "the recording ended before its times were read",
         };

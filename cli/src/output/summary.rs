@@ -81,13 +81,16 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
             .take(FEW)
             .map(|cause| format!("{} for {}", units::duration(cause.total_ns), cause.command));
         let rest =
-            format!("{} with no timed command running", units::duration(waiting.unexplained_ns));
+            format!("{} with that queue idle or untimed", units::duration(waiting.unexplained_ns));
         let parts: Vec<_> = causes.chain([rest]).collect();
-        lines.push(format!(
-            "the host waited {}: {}",
-            units::duration(waiting.total_ns),
-            parts.join(", ")
-        ));
+        // A sample explains only its own share of the waiting.
+        let is_sampled = summary.devices.iter().any(|row| row.estimated);
+        let causes = if is_sampled || waiting.causes.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", parts.join(", "))
+        };
+        lines.push(format!("the host waited {}{causes}", units::duration(waiting.total_ns)));
     }
     if summary.builds > 0 {
         lines.push(format!(

@@ -50,8 +50,8 @@ pub enum Timing {
     Failed(i32),
     /// Asking for its times gave this error.
     Refused(i32),
-    /// It had not ended when the process exited.
-    Unfinished,
+    /// It had not ended when its event had to go, for its context's destructor callback to run.
+    Abandoned,
 }
 
 /// The answer to a query that the tracer made.

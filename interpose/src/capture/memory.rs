@@ -80,8 +80,3 @@ pub fn text(address: usize) -> Option<Vec<u8>> {
     unsafe { cpu::copy(address as *const u8, bytes.as_mut_ptr(), bytes.len()) };
     Some(bytes)
 }
-
-/// Whether `address` is readable now, whatever it was before.
-pub fn is_mapped(address: usize) -> bool {
-    probe(address / PAGE)
-}

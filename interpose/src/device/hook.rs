@@ -1,7 +1,7 @@
 //! Says which functions device timing takes part in, and leads each call of one to its handling.
 
-use super::commands::{self, Enqueue, Watch};
-use super::{Devices, facts, programs, queues};
+use super::enqueue::{Enqueue, Watch};
+use super::{Devices, backlog, facts, programs, queues};
 use crate::capture::memory;
 use crate::driver::Driver;
 use crate::entry::binding::Binding;
@@ -15,9 +15,11 @@ use std::sync::atomic::Ordering::Relaxed;
 pub enum Hook {
     Enqueue(Enqueue),
     Wait,
-    /// A release of something that the tracer's events may be keeping alive.
-    Release,
+    RetainQueue,
+    ReleaseQueue,
+    ReleaseContext,
     SetCallback,
+    SetContextCallback,
     CreateQueue {
         takes_list: bool,
     },
@@ -40,11 +42,12 @@ pub enum Hook {
 const BY_NAME: &[(&str, Hook)] = &[
     ("clFinish", Hook::Wait),
     ("clWaitForEvents", Hook::Wait),
-    ("clReleaseCommandQueue", Hook::Release),
-    ("clReleaseContext", Hook::Release),
+    ("clRetainCommandQueue", Hook::RetainQueue),
+    ("clReleaseCommandQueue", Hook::ReleaseQueue),
+    ("clReleaseContext", Hook::ReleaseContext),
     ("clSetEventCallback", Hook::SetCallback),
     ("clSetMemObjectDestructorCallback", Hook::SetCallback),
-    ("clSetContextDestructorCallback", Hook::SetCallback),
+    ("clSetContextDestructorCallback", Hook::SetContextCallback),
     ("clCreateCommandQueue", Hook::CreateQueue { takes_list: false }),
     ("clCreateCommandQueueWithProperties", Hook::CreateQueue { takes_list: true }),
     ("clCreateCommandQueueWithPropertiesKHR", Hook::CreateQueue { takes_list: true }),
@@ -123,6 +126,15 @@ impl Interception {
             match self.hook {
                 Hook::Enqueue(enqueue) => self.watch.begin(devices, self.call, enqueue, args),
                 Hook::SetCallback => devices.has_callbacks.store(true, Relaxed),
+                Hook::SetContextCallback => {
+                    devices.has_callbacks.store(true, Relaxed);
+                    devices.watched_contexts.entry(args[0]);
+                }
+                Hook::RetainQueue => devices.queues.get(args[0])?.retain(),
+                Hook::ReleaseQueue => {
+                    queues::release(devices, self.call, devices.queues.get(args[0])?)
+                }
+                Hook::ReleaseContext => queues::release_context(devices, self.call, args[0]),
                 Hook::CreateQueue { takes_list: false } => {
                     args[2] = queues::profiled(args[2] as u64) as usize
                 }
@@ -133,13 +145,13 @@ impl Interception {
                 Hook::SetQueueProperty => queues::keep_profiling(devices, args),
                 // Events that have ended must not be counted.
                 Hook::QueueInfo if asks(CL_QUEUE_REFERENCE_COUNT) => {
-                    commands::collect(devices, &self.driver()?)
+                    backlog::collect(devices, self.call)
                 }
                 Hook::ContextInfo if asks(CL_CONTEXT_REFERENCE_COUNT) => {
-                    commands::collect(devices, &self.driver()?)
+                    backlog::collect(devices, self.call)
                 }
                 Hook::EventInfo if asks(CL_EVENT_REFERENCE_COUNT) => {
-                    commands::collect(devices, &self.driver()?)
+                    backlog::collect(devices, self.call)
                 }
                 Hook::QueueInfo if asks(CL_QUEUE_PROPERTIES_ARRAY) => {
                     return queues::answer_properties(devices, &self.driver()?, args);
@@ -179,7 +191,7 @@ impl Interception {
                 _ if result as i32 != CL_SUCCESS => {}
                 Hook::QueueInfo => queues::hide_in_answer(self.devices, given),
                 Hook::SetQueueProperty => queues::property_was_set(self.devices, given),
-                Hook::EventInfo => commands::hide_reference(self.devices, given),
+                Hook::EventInfo => backlog::hide_reference(self.devices, given),
                 _ => {}
             }
             Some(())
@@ -204,13 +216,29 @@ impl Interception {
             }
             Hook::Wait => {
                 self.call.note_that_thread_waits();
-                commands::collect(devices, &self.driver()?);
+                backlog::collect(devices, self.call);
             }
-            Hook::Release => commands::collect(devices, &self.driver()?),
+            Hook::ReleaseQueue | Hook::ReleaseContext => backlog::collect(devices, self.call),
+            // Some applications wait by asking until a command has ended.
+            Hook::EventInfo
+                if succeeded
+                    && given[1] as u32 == CL_EVENT_COMMAND_EXECUTION_STATUS
+                    && memory::number(given[3], 4)? as i32 <= CL_COMPLETE =>
+            {
+                backlog::collect(devices, self.call)
+            }
             Hook::CreateQueue { takes_list } if succeeded => {
                 self.call.note_that_thread_waits();
                 let driver = self.driver()?;
-                queues::created(devices, &driver, result, takes_list, [given[2], passed[2]]);
+                queues::created(
+                    devices,
+                    &driver,
+                    result,
+                    given[0],
+                    takes_list,
+                    [given[2], passed[2]],
+                );
+                driver.keep_loader_loaded();
                 facts::of_device(&driver, given[1]);
             }
             Hook::Build { notify, links, .. } => {

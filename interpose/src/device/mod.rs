@@ -1,7 +1,8 @@
 //! Learns what devices did, and what kernels need, with queries of the tracer's own. The
 //! application sees none of it. `docs/device-timing.md` says what is asked, and when.
 
-mod commands;
+mod backlog;
+mod enqueue;
 mod facts;
 mod handle_map;
 mod hook;
@@ -22,6 +23,10 @@ pub struct Devices {
     /// NVIDIA's compiler is asked for its figures.
     nv_verbose: bool,
     queues: HandleMap<queues::Queue>,
+    /// The queues that have commands, and a few that had.
+    busy: collector::record::Queue<&'static queues::Queue>,
+    /// The handles of contexts that have, or had, a destructor callback.
+    watched_contexts: HandleMap<()>,
     samplers: sampler::Samplers,
     /// A command has been enqueued.
     has_begun: AtomicBool,
@@ -41,6 +46,8 @@ impl Devices {
             samples: mode == "sampled",
             nv_verbose: settings.choice(&options::NV_VERBOSE) == "on",
             queues: HandleMap::default(),
+            busy: Default::default(),
+            watched_contexts: HandleMap::default(),
             samplers: sampler::Samplers::default(),
             has_begun: AtomicBool::new(false),
             hides_profiling: AtomicBool::new(false),

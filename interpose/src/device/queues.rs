@@ -1,20 +1,24 @@
 //! Makes queues profile, and keeps that from an application which did not ask for it.
 
 use super::Devices;
-use super::commands::Backlog;
+use super::backlog::{self, Backlog};
 use crate::capture::memory;
 use crate::driver::{self, Driver, Subject, cl};
+use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::api::properties;
 use collector::record::lock;
 use parking_lot::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// What the tracer keeps about a queue.
 #[derive(Default)]
 pub struct Queue {
     /// Its properties as the driver has them.
     flags: AtomicU64,
+    context: AtomicUsize,
+    /// The application's own.
+    references: AtomicUsize,
     /// It profiles only because the tracer asked.
     hidden: AtomicBool,
     /// The property list that the application gave, if the tracer gave another.
@@ -25,6 +29,32 @@ pub struct Queue {
 impl Queue {
     pub fn has(&self, flag: u64) -> bool {
         self.flags.load(Relaxed) & flag != 0
+    }
+
+    pub fn retain(&self) {
+        self.references.fetch_add(1, Relaxed);
+    }
+}
+
+/// Before `clReleaseCommandQueue`.
+pub fn release(devices: &Devices, call: OpenCall, queue: &Queue) {
+    queue.references.fetch_sub(1, Relaxed);
+    abandon_if_in_the_way(devices, call, queue);
+}
+
+/// Before `clReleaseContext`.
+pub fn release_context(devices: &Devices, call: OpenCall, context: usize) {
+    if devices.watched_contexts.get(context).is_some() {
+        devices.queues.values().for_each(|queue| abandon_if_in_the_way(devices, call, queue));
+    }
+}
+
+/// An event keeps its context alive. Where the application may be waiting for that context's
+/// destructor callback, the times of a released queue's last commands are the lesser loss.
+fn abandon_if_in_the_way(devices: &Devices, call: OpenCall, queue: &Queue) {
+    let is_watched = devices.watched_contexts.get(queue.context.load(Relaxed)).is_some();
+    if is_watched && queue.references.load(Relaxed) == 0 {
+        backlog::abandon(call, &queue.backlog);
     }
 }
 
@@ -67,6 +97,7 @@ pub fn created(
     devices: &Devices,
     driver: &Driver,
     handle: usize,
+    context: usize,
     is_list: bool,
     [given, passed]: [usize; 2],
 ) {
@@ -77,6 +108,8 @@ pub fn created(
     let queue = devices.queues.entry(handle);
     queue.flags.store(if hidden { profiled(asked) } else { asked }, Relaxed);
     queue.hidden.store(hidden, Relaxed);
+    queue.context.store(context, Relaxed);
+    queue.references.store(1, Relaxed);
     *lock(&queue.given_list) = list.filter(|_| hidden).map(|list| as_bytes(&list));
     queue.backlog.set_loader(driver.loader);
     devices.hides_profiling.fetch_or(hidden, Relaxed);

@@ -1,0 +1,133 @@
+//! Gets an event for each command that is to be timed.
+
+use super::Devices;
+use super::backlog::{self, Pending};
+use super::queues::Queue;
+use crate::capture::memory;
+use crate::driver::{Driver, Subject, cl};
+use crate::process::thread::OpenCall;
+use collector::api::constants::*;
+use collector::api::{self, Function};
+use collector::format::aside::Timing;
+use collector::format::note::{DeviceTiming, Note};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Where an enqueue function has the parameters that matter here.
+#[derive(Clone, Copy)]
+pub struct Enqueue {
+    /// False for a command buffer, which has its own.
+    names_queue: bool,
+    event: Option<usize>,
+    /// `clEnqueueMarker` must still fail without an event.
+    needs_event: bool,
+    blocking: Option<usize>,
+    kernel: Option<usize>,
+}
+
+impl Enqueue {
+    pub const fn of(function: &Function) -> Self {
+        Self {
+            names_queue: api::same(function.params[0].kind.ty.as_bytes(), b"queue"),
+            event: function.find("event", "creates"),
+            needs_event: api::same(function.name.as_bytes(), b"clEnqueueMarker"),
+            blocking: function.find("bool", "blocking"),
+            kernel: function.find("kernel", ""),
+        }
+    }
+}
+
+/// One enqueue, from before the real function to after it.
+#[derive(Default)]
+pub struct Watch {
+    /// Its `event` is where the driver puts one that the application did not ask for.
+    command: Pending,
+    untimed: Option<Timing>,
+}
+
+impl Watch {
+    pub fn begin(
+        &mut self,
+        devices: &Devices,
+        call: OpenCall,
+        enqueue: Enqueue,
+        args: &mut [usize],
+    ) {
+        call.with_lane(|lane| (self.command.stream, self.command.entry) = lane.position());
+        let profiles = |queue: &Queue| queue.has(CL_QUEUE_PROFILING_ENABLE);
+        let is_skipped = |kernel: usize| devices.samples && !devices.samplers.takes(args[kernel]);
+        match enqueue.event {
+            None => self.untimed = Some(Timing::NoEvent),
+            _ if enqueue.names_queue && !devices.queues.get(args[0]).is_some_and(profiles) => {
+                self.untimed = Some(Timing::NoProfiling);
+            }
+            _ if enqueue.kernel.is_some_and(is_skipped) => self.untimed = Some(Timing::NotSampled),
+            Some(event) if args[event] == 0 && !enqueue.needs_event => {
+                args[event] = (&raw mut self.command.event).expose_provenance();
+            }
+            Some(_) => {}
+        }
+    }
+
+    /// The call has succeeded.
+    pub fn end(
+        &self,
+        devices: &'static Devices,
+        driver: &Driver,
+        enqueue: Enqueue,
+        args: &[usize],
+    ) {
+        if !devices.has_begun.load(Relaxed) && !devices.has_begun.swap(true, Relaxed) {
+            driver
+                .call
+                .session()
+                .note(vec![Note::DeviceTiming(DeviceTiming { sampled: devices.samples })]);
+            // Handlers run in reverse order, so this one runs before those that tear the driver down.
+            // SAFETY: the library is never unmapped.
+            unsafe { libc::atexit(backlog::collect_at_exit) };
+        }
+        let held = match (self.untimed, enqueue.event) {
+            (None, Some(event)) => {
+                self.hold(devices, driver, args[event], enqueue.names_queue.then(|| args[0]))
+            }
+            (untimed, _) => Err(untimed.unwrap_or(Timing::NoEvent)),
+        };
+        if let Err(timing) = held {
+            backlog::record(driver, self.command, timing);
+        }
+        if enqueue.blocking.is_some_and(|blocking| args[blocking] as u32 != 0) {
+            driver.call.note_that_thread_waits();
+            backlog::collect(devices, driver.call);
+        } else if let Some(queue) = held.ok().or_else(|| devices.queues.get(args[0])) {
+            backlog::poll_if_due(devices, driver.call, queue, self.command.entry);
+        }
+    }
+
+    /// Adds the event at `place` to its queue's backlog.
+    fn hold(
+        &self,
+        devices: &'static Devices,
+        driver: &Driver,
+        place: usize,
+        queue: Option<usize>,
+    ) -> Result<&'static Queue, Timing> {
+        let event =
+            memory::number(place, 8).filter(|&event| event != 0).ok_or(Timing::NoEvent)? as usize;
+        if place != (&raw const self.command.event).addr() {
+            // SAFETY: the function takes only the event.
+            match unsafe { driver.invoke(cl!(clRetainEvent), [event]) } {
+                CL_SUCCESS => {}
+                error => return Err(Timing::Refused(error)),
+            }
+        }
+        let ask =
+            || driver.fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_QUEUE);
+        let queue = queue.or_else(|| ask().ok().map(usize::from_ne_bytes));
+        let queue = queue.and_then(|queue| devices.queues.get(queue));
+        let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
+            backlog::release(driver, event);
+            return Err(Timing::NoProfiling);
+        };
+        backlog::add(devices, queue, Pending { event, ..self.command });
+        Ok(queue)
+    }
+}
