@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for input in ["../interpose", "../collector/src", "../Cargo.toml", "../Cargo.lock"] {
+    for input in ["../interpose", "../collector", "../Cargo.toml", "../Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
     // The outer cargo holds the lock on its own target directory. This one lies within it, above

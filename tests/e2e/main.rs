@@ -9,6 +9,7 @@ mod exports;
 mod extensions;
 mod launching;
 mod loses_nothing;
+mod old_traces;
 mod reach;
 mod reading;
 mod real_programs;

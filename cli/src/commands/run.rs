@@ -102,7 +102,9 @@ fn report(path: &Path, shown: &Path, run: &note::Run, program: Option<&Path>) ->
     say(&listing::run(run));
     let summary = super::summary::summarise(&[path.into()])?;
     match summary.calls {
-        0 => say(&format!("no OpenCL call was recorded: {}", program::explain_silence(program))),
+        0 if summary.losses.is_empty() => {
+            say(&format!("no OpenCL call was recorded: {}", program::explain_silence(program)))
+        }
         _ => output::summary::headlines(&summary).iter().for_each(|line| say(line)),
     }
     say(&format!("trace: {} ({})", shown.display(), units::bytes(path.metadata()?.len())));
