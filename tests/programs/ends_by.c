@@ -12,7 +12,6 @@ static void end(cl_program building, void *how) {
 }
 
 int main(int argc, char **argv) {
-    signal(SIGINT, SIG_DFL);
     set_up(0);
     mark_many(5000);
     clBuildProgram(program, 0, NULL, "-DLAST", end, argv[1]);

@@ -2,7 +2,6 @@
 #include "setup.h"
 
 int main(void) {
-    signal(SIGINT, SIG_DFL);
     set_up(0);
     mark_many(5000);
     clFlush(queue);

@@ -67,9 +67,11 @@ impl Sandbox {
             .env("XDG_CACHE_HOME", cache());
         command.envs(self.variables.iter().cloned());
         // A program that hangs fails its test, and does not hold up the others.
-        // SAFETY: `alarm` is async-signal-safe.
+        // Nor may it matter that the tests were started with signals ignored, as `nohup` does.
+        // SAFETY: both calls are async-signal-safe.
         unsafe {
             command.pre_exec(|| {
+                (1..32).for_each(|signal| _ = libc::signal(signal, libc::SIG_DFL));
                 libc::alarm(150);
                 Ok(())
             })
