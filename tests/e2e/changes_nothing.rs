@@ -6,10 +6,14 @@ use serde_json::json;
 #[test]
 fn a_process_without_opencl_calls_is_left_alone() {
     let sandbox = Sandbox::on_pocl();
-    let outcome = sandbox.preloaded(&["sh", "-c", "ls /proc/$$/task /proc/$$/fd | wc -l"]).ok();
+    let outcome =
+        sandbox.preloaded(&["sh", "-c", "set -- /proc/$$/task/* /proc/$$/fd/*; echo $#"]).ok();
     assert_eq!(
         outcome.stdout(),
-        sandbox.command(&["sh", "-c", "ls /proc/$$/task /proc/$$/fd | wc -l"]).ok().stdout()
+        sandbox
+            .command(&["sh", "-c", "set -- /proc/$$/task/* /proc/$$/fd/*; echo $#"])
+            .ok()
+            .stdout()
     );
     assert_eq!((outcome.stderr(), sandbox.files()), (String::new(), vec![]));
 }

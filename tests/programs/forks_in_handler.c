@@ -1,4 +1,4 @@
-/* Forks 50 times from a signal handler that interrupts calls. Each child returns into its call. */
+/* Forks 500 times from a signal handler that interrupts calls. Each child returns into its call. */
 #include "setup.h"
 
 #include <sys/wait.h>
@@ -12,12 +12,12 @@ static void on_alarm(int signal) {
         return;
     }
     REQUIRE(wait(&status) > 0 && status == 0);
-    if (++children < 50) ualarm(200, 0);
+    if (++children < 500) ualarm(200, 0);
 }
 
 int main(void) {
     set_up(0);
     signal(SIGALRM, on_alarm);
     ualarm(200, 0);
-    while (children < 50 && !is_child) mark(0);
+    while (children < 500 && !is_child) mark(0);
 }

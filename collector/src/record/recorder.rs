@@ -127,7 +127,7 @@ impl Recorder {
     }
 
     pub(super) fn drain(&self) -> Result<(), Stopped> {
-        let drained = self.channel.drain();
+        let drained = self.began_here().then(|| self.channel.drain()).flatten();
         self.pass_on_complaints();
         drained.ok_or(Stopped)
     }

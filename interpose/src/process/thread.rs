@@ -256,8 +256,9 @@ pub fn leave(session: &Session) {
 }
 
 /// In a child that a signal handler forked, lets the records that it interrupted run to their end.
+/// A level that looks idle may have been chosen for a call already.
 pub fn orphan_open_records() {
-    for level in this_thread().levels().filter(|level| level.frame.get() != 0) {
+    for level in this_thread().levels() {
         // SAFETY: whatever was using the lane is suspended.
         unsafe { &*level.lane.get() }.iter().for_each(Lane::orphan);
     }
