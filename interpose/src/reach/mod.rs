@@ -1,5 +1,5 @@
 //! Makes the application's calls arrive here, however it reaches OpenCL. `docs/architecture.md`
-//! tells the story; `docs/tracing.md` has the table of what each way of loading covers.
+//! tells the story; `docs/guarantees.md` has the table of what each way of loading covers.
 
 mod adopt;
 pub mod arrival;

@@ -1,4 +1,4 @@
-//! Feeds the reader, the model and the output arbitrary files. `docs/development.md` says how.
+//! Feeds the reader, the model and the output arbitrary files. `docs/architecture.md` says how.
 #![no_main]
 // The binary's modules are compiled here a second time, and not all of each is used.
 #![allow(dead_code, unused_imports)]
