@@ -5,7 +5,7 @@ use crate::entry::binding::Loader;
 use crate::entry::invoke;
 use crate::process::thread::OpenCall;
 use crate::reach::dispatch;
-use collector::api::constants::{CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_SUCCESS};
+use collector::api::constants::*;
 use collector::format::aside::Aside;
 use collector::record::Discreet;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -98,6 +98,12 @@ impl Driver {
     pub fn text(&self, subject: Subject, question: u32) -> String {
         let answer = self.bytes(subject, question).unwrap_or_default();
         String::from_utf8_lossy(&answer).trim_end_matches('\0').into()
+    }
+
+    /// The queue that an event belongs to.
+    pub fn queue_of(&self, event: usize) -> Option<usize> {
+        let queue = self.fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_QUEUE);
+        queue.ok().map(usize::from_ne_bytes)
     }
 
     /// The tracer may still hold events when the application closes the loader, and needs it then.

@@ -4,7 +4,7 @@ use super::Devices;
 use super::backlog::{self, Pending};
 use super::queues::Queue;
 use crate::capture::memory;
-use crate::driver::{Driver, Subject, cl};
+use crate::driver::{Driver, cl};
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::api::{self, Function};
@@ -119,9 +119,7 @@ impl Watch {
                 error => return Err(Timing::Refused(error)),
             }
         }
-        let ask =
-            || driver.fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_QUEUE);
-        let queue = queue.or_else(|| ask().ok().map(usize::from_ne_bytes));
+        let queue = queue.or_else(|| driver.queue_of(event));
         let queue = queue.and_then(|queue| devices.queues.get(queue));
         let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
             backlog::release(driver, event);

@@ -144,8 +144,7 @@ pub fn hide_in_answer(devices: &Devices, args: &[usize]) {
 
 /// For `clGetEventProfilingInfo`: the error that the event's queue would have given.
 pub fn refuse_profiling(devices: &Devices, driver: &Driver, event: usize) -> Option<usize> {
-    let queue = driver.fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_QUEUE);
-    hidden(devices, usize::from_ne_bytes(queue.ok()?))?;
+    hidden(devices, driver.queue_of(event)?)?;
     Some(CL_PROFILING_INFO_NOT_AVAILABLE as usize)
 }
 
