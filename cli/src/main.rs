@@ -9,6 +9,7 @@ mod export;
 mod launch;
 mod model;
 mod output;
+mod units;
 
 use clap::Parser;
 use std::io::ErrorKind;

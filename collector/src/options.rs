@@ -59,11 +59,30 @@ pub const NV_VERBOSE: Setting = Setting {
     help: "Have NVIDIA's compiler report registers and spills, which occupancy needs",
 };
 
+/// Whether each call's whole stack is recorded.
+pub const STACKS: Setting = Setting {
+    name: "stacks",
+    short: None,
+    value: "on|off",
+    choices: SWITCH,
+    help: "Record the whole stack of each call, and not only its return address",
+};
+
+/// Whether the bytes of transfers are hashed.
+pub const HASH_TRANSFERS: Setting = Setting {
+    name: "hash-transfers",
+    short: None,
+    value: "on|off",
+    choices: SWITCH,
+    help: "Record a hash of the bytes that each transfer moves, so that check can find repeats",
+};
+
 /// The choices of an option whose flag needs no value.
 pub const SWITCH: &[&str] = &["off", "on"];
 
 /// Every recording option.
-pub const SETTINGS: &[Setting] = &[OUTPUT, RECORD_ENV, DEVICE_TIMING, NV_VERBOSE];
+pub const SETTINGS: &[Setting] =
+    &[OUTPUT, RECORD_ENV, DEVICE_TIMING, NV_VERBOSE, STACKS, HASH_TRANSFERS];
 
 /// The variable that names the configuration file.
 pub const CONFIG_VARIABLE: &str = "CLTRACE_CONFIG";
@@ -137,6 +156,11 @@ impl Settings {
     /// The value of an option that has choices.
     pub fn choice(&self, setting: &Setting) -> &str {
         self.get(setting).and_then(OsStr::to_str).unwrap_or(setting.choices[0])
+    }
+
+    /// Whether a switch is on.
+    pub fn is_on(&self, setting: &Setting) -> bool {
+        self.choice(setting) == "on"
     }
 
     /// Replaces the value of an option.

@@ -14,5 +14,6 @@ mod reach;
 mod reading;
 mod real_programs;
 mod recording;
+mod rules;
 mod settings;
 mod support;

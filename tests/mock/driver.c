@@ -70,7 +70,11 @@ static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint r
 static cl_int device_info(cl_device_id device, cl_device_info name, ANSWER) {
     cl_platform_id platform = &platforms[device - devices];
     cl_name_version extension = {platform->command_buffer, "cl_khr_command_buffer"};
+    cl_device_type type = CL_DEVICE_TYPE_GPU;
+    cl_bool is_unified = CL_FALSE;
     switch (name) {
+    case CL_DEVICE_TYPE: return GIVE(type);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: return GIVE(is_unified);
     case CL_DEVICE_NAME: return GIVE_TEXT("mock device");
     case CL_DEVICE_PLATFORM: return GIVE(platform);
     case CL_DEVICE_VERSION: return platform_info(platform, CL_PLATFORM_VERSION, room, out, length);
@@ -79,10 +83,21 @@ static cl_int device_info(cl_device_id device, cl_device_info name, ANSWER) {
     }
 }
 
+struct _cl_context {
+    struct object object;
+    cl_device_id device;
+};
+
 static cl_context create_context(const cl_context_properties *properties, cl_uint count,
                                  const cl_device_id *list, void (*notify)(), void *data,
                                  cl_int *status) {
-    return created(sizeof(struct object), status);
+    cl_context context = created(sizeof *context, status);
+    context->device = list[0];
+    return context;
+}
+
+static cl_int context_info(cl_context context, cl_context_info name, ANSWER) {
+    return name == CL_CONTEXT_DEVICES ? GIVE(context->device) : CL_INVALID_VALUE;
 }
 
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
@@ -166,6 +181,7 @@ __attribute__((constructor)) static void load(void) {
         .clGetDeviceIDs = device_ids,
         .clGetDeviceInfo = device_info,
         .clCreateContext = create_context,
+        .clGetContextInfo = context_info,
         .clReleaseContext = (void *)release,
         .clCreateBuffer = create_buffer,
         .clRetainMemObject = (void *)retain,

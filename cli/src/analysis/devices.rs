@@ -2,6 +2,7 @@
 
 use super::distribution::share;
 use super::kernels::Estimate;
+use super::spans::Spans;
 use crate::model::{Command, DeviceKey, Object, Time, Trace, Untimed, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -10,9 +11,6 @@ use std::rc::Rc;
 
 /// How many of the longest gaps are kept.
 const GAPS: usize = 5;
-
-/// A command that never ends holds the horizon back. Beyond this many spans it is given up on.
-const MAX_OPEN_SPANS: usize = 1 << 19;
 
 /// One device of one process.
 #[derive(Serialize)]
@@ -43,19 +41,9 @@ pub struct Gap {
     pub before: Rc<str>,
 }
 
-/// A time in which a device ran commands without a pause, with the first and the last of them.
-struct Span {
-    end: Time,
-    first: Rc<str>,
-    last: Rc<str>,
-}
-
 struct Timeline {
     row: Row,
-    /// By start. Commands come out of order, so a span stays here while one could still join it.
-    open: BTreeMap<Time, Span>,
-    closed: Option<Span>,
-    busy: u64,
+    spans: Spans<Rc<str>>,
     gaps: Vec<Gap>,
     estimates: FxHashMap<Rc<str>, Estimate>,
     /// It ran commands whose times are unknown, so its gaps may not be real.
@@ -63,47 +51,17 @@ struct Timeline {
 }
 
 impl Timeline {
-    fn insert(&mut self, mut start: Time, mut span: Span) {
-        while let Some((&other_start, _)) =
-            self.open.range(..=span.end).next_back().filter(|(_, other)| other.end >= start)
-        {
-            let Some(other) = self.open.remove(&other_start) else { break };
-            if other_start <= start {
-                (start, span.first) = (other_start, other.first);
-            }
-            if other.end > span.end {
-                (span.end, span.last) = (other.end, other.last);
-            }
-        }
-        self.open.insert(start, span);
-    }
-
     fn close_before(&mut self, horizon: Time) {
-        loop {
-            let is_crowded = self.open.len() > MAX_OPEN_SPANS;
-            let Some(first) =
-                self.open.first_entry().filter(|first| first.get().end < horizon || is_crowded)
-            else {
-                return;
-            };
-            let (start, span) = first.remove_entry();
-            let idle_from = self.closed.as_ref().map_or(start, |closed| closed.end);
-            self.busy = self.busy.saturating_add(span.end.since(start.max(idle_from)));
-            let duration_ns = start.since(idle_from);
+        self.spans.close_before(horizon, |(start_ns, after), (end, before)| {
+            let duration_ns = end.since(start_ns);
             let rank = self.gaps.partition_point(|gap| gap.duration_ns >= duration_ns);
-            if let Some(closed) = self.closed.as_ref().filter(|_| rank < GAPS && duration_ns > 0) {
+            if rank < GAPS {
                 let Row { pid, device, .. } = self.row;
-                let (after, before) = (closed.last.clone(), span.first.clone());
-                self.gaps.insert(
-                    rank,
-                    Gap { pid, device, start_ns: idle_from, duration_ns, after, before },
-                );
+                let (after, before) = (after.clone(), before.clone());
+                self.gaps.insert(rank, Gap { pid, device, start_ns, duration_ns, after, before });
                 self.gaps.truncate(GAPS);
             }
-            if span.end >= idle_from {
-                self.closed = Some(span);
-            }
-        }
+        });
     }
 }
 
@@ -125,9 +83,7 @@ impl Devices {
                 clock_error_ns: None,
                 clock_drift_ppm: None,
             },
-            open: BTreeMap::new(),
-            closed: None,
-            busy: 0,
+            spans: Spans::default(),
             gaps: Vec::new(),
             estimates: FxHashMap::default(),
             has_holes: false,
@@ -142,8 +98,7 @@ impl Devices {
             timeline.estimates.entry(label.clone()).or_default().add(command);
         }
         match command.times {
-            Ok(times) => timeline
-                .insert(times.start, Span { end: times.end, first: label.clone(), last: label }),
+            Ok(times) => timeline.spans.insert(times.start, times.end, label),
             Err(Untimed::Failed(_)) => {}
             Err(_) => timeline.has_holes |= !command.is_leftover,
         }
@@ -156,7 +111,7 @@ impl Devices {
         for (key, mut timeline) in self.0 {
             timeline.close_before(Time(u64::MAX));
             let missing = timeline.estimates.values().map(Estimate::missing_time);
-            let busy = missing.fold(timeline.busy, u64::saturating_add).min(wall);
+            let busy = missing.fold(timeline.spans.busy, u64::saturating_add).min(wall);
             let (busy_ns, clock) =
                 ((timeline.row.timed > 0).then_some(busy), trace.clocks.get(&key));
             rows.push(Row {

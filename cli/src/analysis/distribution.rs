@@ -26,6 +26,24 @@ impl Default for Distribution {
 }
 
 impl Distribution {
+    /// One that is right to a few percent, in a hundredth of the memory.
+    pub fn coarse() -> Self {
+        Self { histogram: Histogram::new(1).expect("1 digit is allowed"), total: 0, max: 0 }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.histogram.len()
+    }
+
+    pub fn median(&self) -> Option<u64> {
+        self.quantile(0.5)
+    }
+
+    pub fn quantile(&self, quantile: f64) -> Option<u64> {
+        let value = self.histogram.value_at_quantile(quantile).min(self.max);
+        (!self.histogram.is_empty()).then_some(value)
+    }
+
     #[inline]
     pub fn add(&mut self, duration: u64) {
         // The histogram grows as needed, up to durations of a century.
@@ -35,12 +53,11 @@ impl Distribution {
     }
 
     pub fn statistics(&self) -> Statistics {
-        let known = |value: u64| (!self.histogram.is_empty()).then_some(value.min(self.max));
         Statistics {
             total_ns: self.total,
-            median_ns: known(self.histogram.value_at_quantile(0.5)),
-            p99_ns: known(self.histogram.value_at_quantile(0.99)),
-            max_ns: known(self.max),
+            median_ns: self.median(),
+            p99_ns: self.quantile(0.99),
+            max_ns: (!self.histogram.is_empty()).then_some(self.max),
         }
     }
 }

@@ -34,7 +34,7 @@ impl TimeRange {
     /// Whether an event lies in the range. So do earlier allocations, whose memory may still be there.
     pub fn holds(&self, event: Event) -> bool {
         match event {
-            Event::Call(call) => self.meets(call.start, call.outcome.end()),
+            Event::Call(call, _) => self.meets(call.start, call.outcome.end()),
             Event::Command(command) => match command.times {
                 Ok(times) => self.meets(times.start, Some(times.end)),
                 Err(_) => self.meets(command.enqueue[0], Some(command.enqueue[1])),
@@ -96,7 +96,7 @@ impl Filter {
     /// A command is judged by its enqueue's function and thread, and by its own times.
     pub fn accepts(&self, event: Event) -> bool {
         let (pid, tid, function, failed) = match event {
-            Event::Call(call) => {
+            Event::Call(call, _) => {
                 let failed = call.failed() || call.outcome == Outcome::NeverReturned;
                 (call.process.pid, call.tid, call.function(), failed)
             }

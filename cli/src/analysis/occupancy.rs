@@ -2,6 +2,7 @@
 //! Only NVIDIA's drivers tell enough to work it out.
 
 use crate::model::Command;
+use collector::api::constants::*;
 
 const WARP: u64 = 32;
 
@@ -34,7 +35,9 @@ pub struct Occupancy {
 /// Or else why it is unknown.
 pub fn of(command: &Command) -> Result<Occupancy, &'static str> {
     let launch = command.launch.as_ref().ok_or("it is no kernel")?;
-    let Some([Some(major), Some(minor)]) = command.device.as_ref().map(|device| device.capability)
+    let capability = [CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV];
+    let [Some(major), Some(minor)] =
+        capability.map(|part| command.device.as_ref()?.answers.number(part))
     else {
         return Err("the driver does not tell enough");
     };

@@ -115,10 +115,20 @@ impl Analyses {
 
 impl Summary {
     pub fn of(trace: &Trace, watcher: &dyn Watcher) -> Result<Self> {
+        Self::sharing_the_pass(trace, watcher, |_| {})
+    }
+
+    /// `other` sees each event too.
+    pub fn sharing_the_pass(
+        trace: &Trace,
+        watcher: &dyn Watcher,
+        mut other: impl FnMut(Event),
+    ) -> Result<Self> {
         let mut all = Analyses::default();
         let losses = trace.replay(watcher, |event| {
+            other(event);
             match event {
-                Event::Call(call) => all.add_call(call),
+                Event::Call(call, _) => all.add_call(call),
                 Event::Command(command) => all.add_command(command),
                 Event::Allocation(allocation) => all.contexts.add_allocation(allocation),
                 Event::Program(..) => {}

@@ -1,18 +1,18 @@
 //! `cltrace convert`.
 
+use super::inputs::Inputs;
 use crate::analysis::filter::TimeRange;
 use crate::export::destination::Destination;
 use crate::export::{Format, Only, Request};
-use crate::model::Trace;
+
 use crate::output::{self, Progress};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Convert {
-    /// Trace files
-    #[arg(required = true, value_name = "TRACE")]
-    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
@@ -38,7 +38,7 @@ impl Convert {
         let request = Request { format, range: &self.range, only: self.table };
         request.check()?;
         let progress = Progress::new();
-        let trace = Trace::open(&self.traces, &progress)?;
+        let trace = self.inputs.open(&progress)?;
         let write = || {
             let destination = Destination::open(output)?;
             let losses = request.write(&trace, &destination, &progress)?;

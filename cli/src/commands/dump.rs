@@ -1,25 +1,27 @@
 //! `cltrace dump`.
 
+use super::inputs::Inputs;
 use crate::analysis::filter::Filter;
-use crate::model::{Event, Trace};
+use crate::model::{Event, Site};
 use crate::output::json::{self, Record};
 use crate::output::listing::{self, Limits};
-use crate::output::{self, Progress};
+use crate::output::{self, Progress, place};
 use anyhow::Result;
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Dump {
-    /// Trace files
-    #[arg(required = true, value_name = "TRACE")]
-    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
     /// Print long strings and arrays whole, as --json always does
     #[arg(long)]
     full: bool,
+    /// Print where in the application each call was made, as --json always does
+    #[arg(short, long)]
+    locations: bool,
     #[command(flatten)]
     filter: Filter,
 }
@@ -27,7 +29,7 @@ pub struct Dump {
 impl Dump {
     pub fn execute(self) -> Result<()> {
         let mut progress = Progress::new();
-        let trace = Trace::open(&self.traces, &progress)?;
+        let trace = self.inputs.open(&progress)?;
         self.filter.check(&trace)?;
         if std::io::stdout().is_terminal() || is_piped() {
             progress = Progress::hidden();
@@ -42,7 +44,9 @@ impl Dump {
         }
         let losses = trace.replay(&progress, |event| match event {
             _ if !self.filter.accepts(event) => Ok(()),
-            Event::Call(call) => self.print(&mut out, call, |call| listing::call(call, limits)),
+            Event::Call(call, _) => self.print(&mut out, call, |call| {
+                listing::call(call, limits) + &self.location(|| call.site())
+            }),
             Event::Command(command) => {
                 self.print(&mut out, command, |command| listing::command(command, limits))
             }
@@ -58,6 +62,13 @@ impl Dump {
         out.flush()?;
         output::warn_of(&losses[trace.losses.len()..]);
         Ok(())
+    }
+
+    fn location(&self, site: impl FnOnce() -> Site) -> String {
+        let Some(site) = self.locations.then(site) else { return String::new() };
+        let callers =
+            place::callers(site.location()).map(|caller| format!("\n{:14}from {caller}", ""));
+        format!(" at {}", place::frame(site.location().frame())) + &callers.collect::<String>()
     }
 
     fn print<T: Record>(

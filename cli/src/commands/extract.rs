@@ -1,7 +1,8 @@
 //! `cltrace extract`.
 
 use crate::model::{Event, Process, Program, Trace};
-use crate::output::{self, Progress, say, units};
+use crate::output::{self, Progress, say};
+use crate::units;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -43,7 +44,7 @@ fn files(program: &Program) -> Vec<(String, &[u8])> {
 impl Extract {
     pub fn execute(self) -> Result<()> {
         let (directory, progress) = (&self.output, Progress::new());
-        let trace = Trace::open(&self.traces, &progress)?;
+        let trace = Trace::open(&self.traces, &[], &progress)?;
         let prepare = || {
             std::fs::create_dir_all(directory)?;
             ensure!(directory.read_dir()?.next().is_none(), "it is not empty");

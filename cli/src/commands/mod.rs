@@ -1,8 +1,11 @@
 //! The subcommands, a file each.
 
+mod check;
 mod convert;
+mod diff;
 mod dump;
 mod extract;
+mod inputs;
 mod lib_path;
 mod recover;
 mod run;
@@ -21,6 +24,10 @@ pub enum Command {
     Dump(dump::Dump),
     /// Show where the time went
     Summary(summary::Summarise),
+    /// Say what is wrong and what is slow, at which line, and what to do
+    Check(check::Check),
+    /// Compare two traces by kernel, transfer, function and total time
+    Diff(diff::Diff),
     /// Write a trace in another tool's format
     Convert(convert::Convert),
     /// Write a trace's program sources, IL, binaries, build options and logs to files
@@ -33,6 +40,8 @@ impl Command {
     pub fn execute(self) -> Result<ExitCode> {
         match self {
             Self::Run(command) => return command.execute(),
+            Self::Check(command) => return command.execute(),
+            Self::Diff(command) => return command.execute(),
             Self::LibPath => lib_path::execute()?,
             Self::Dump(command) => command.execute()?,
             Self::Summary(command) => command.execute()?,

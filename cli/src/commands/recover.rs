@@ -1,6 +1,7 @@
 //! `cltrace recover`.
 
-use crate::output::{say, units};
+use crate::output::say;
+use crate::units;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 

@@ -1,10 +1,14 @@
 //! `cltrace run`.
 
+use crate::analysis::check::{Checker, Choice};
+use crate::analysis::summary::Summary;
 use crate::launch::environment::Environment;
 use crate::launch::flags::SettingFlags;
 use crate::launch::output::NewTrace;
 use crate::launch::{args_file, library, program, signals};
-use crate::output::{self, listing, say, units};
+use crate::model::Trace;
+use crate::output::{self, Progress, escape, findings, listing, say};
+use crate::units;
 use anyhow::{Context, Result};
 use collector::format::frame::Piece;
 use collector::format::{ProcessId, note};
@@ -100,12 +104,23 @@ fn finish(path: &Path, run: &note::Run) -> Result<()> {
 
 fn report(path: &Path, shown: &Path, run: &note::Run, program: Option<&Path>) -> Result<()> {
     say(&listing::run(run));
-    let summary = super::summary::summarise(&[path.into()])?;
+    let progress = Progress::new();
+    let trace = Trace::open(&[path.into()], &[], &progress)?;
+    let mut checker = Checker::new(&trace, Choice::errors());
+    let summary = Summary::sharing_the_pass(&trace, &progress, |event| checker.add(event))?;
+    let errors = findings::errors(&checker.finish(summary.losses.clone()));
+    drop(progress);
+    output::warn_of(&summary.losses);
     match summary.calls {
         0 if summary.losses.is_empty() => {
             say(&format!("no OpenCL call was recorded: {}", program::explain_silence(program)))
         }
         _ => output::summary::headlines(&summary).iter().for_each(|line| say(line)),
+    }
+    errors.iter().for_each(|line| say(line));
+    if !errors.is_empty() {
+        let name = escape::command_line(&[shown.as_os_str().as_encoded_bytes()]);
+        say(&format!("`cltrace check {name}` says more"));
     }
     say(&format!("trace: {} ({})", shown.display(), units::bytes(path.metadata()?.len())));
     Ok(())

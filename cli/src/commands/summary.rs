@@ -17,18 +17,12 @@ pub struct Summarise {
     json: bool,
 }
 
-/// Reads traces to the end, and warns of what they lack.
-pub fn summarise(traces: &[PathBuf]) -> Result<Summary> {
-    let progress = Progress::new();
-    let summary = Summary::of(&Trace::open(traces, &progress)?, &progress)?;
-    drop(progress);
-    output::warn_of(&summary.losses);
-    Ok(summary)
-}
-
 impl Summarise {
     pub fn execute(self) -> Result<()> {
-        let summary = summarise(&self.traces)?;
+        let progress = Progress::new();
+        let summary = Summary::of(&Trace::open(&self.traces, &[], &progress)?, &progress)?;
+        drop(progress);
+        output::warn_of(&summary.losses);
         let text = match self.json {
             true => serde_json::to_string_pretty(&summary)? + "\n",
             false => output::summary::full(&summary),

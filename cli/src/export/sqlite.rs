@@ -11,12 +11,12 @@ use std::path::Path;
 
 /// A table, and the statement that adds a row to it.
 struct Table {
-    columns: &'static [Column],
+    columns: Vec<Column>,
     insert: String,
 }
 
 impl Table {
-    fn create(database: &Connection, name: &str, columns: &'static [Column]) -> Result<Self> {
+    fn create(database: &Connection, name: &str, columns: &[Column]) -> Result<Self> {
         let declare = |(name, ty): &Column| match ty {
             Type::Integer if *name == "id" => "id INTEGER PRIMARY KEY".into(),
             Type::Integer => format!("\"{name}\" INTEGER"),
@@ -26,13 +26,13 @@ impl Table {
         let declared: Vec<String> = columns.iter().map(declare).collect();
         database.execute_batch(&format!("CREATE TABLE {name} ({})", declared.join(", ")))?;
         Ok(Self {
-            columns,
+            columns: columns.into(),
             insert: format!("INSERT INTO {name} VALUES ({})", vec!["?"; columns.len()].join(", ")),
         })
     }
 
     fn add(&self, database: &Connection, record: &impl Record) -> Result<()> {
-        let values = table::row(record, self.columns)?.into_iter().map(|cell| match cell {
+        let values = table::row(record, &self.columns)?.into_iter().map(|cell| match cell {
             Cell::Null => Value::Null,
             Cell::Integer(number) => Value::Integer(number),
             Cell::Real(number) => Value::Real(number),
@@ -55,8 +55,9 @@ impl Sqlite {
         database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
         let processes = Table::create(&database, "processes", table::PROCESSES)?;
         trace.processes.iter().try_for_each(|process| processes.add(&database, process))?;
-        let calls = Table::create(&database, "calls", table::CALLS)?;
-        let commands = Table::create(&database, "commands", table::COMMANDS)?;
+        let calls = Table::create(&database, "calls", &[table::CALLS, table::LOCATION].concat())?;
+        let commands =
+            Table::create(&database, "commands", &[table::COMMANDS, table::LOCATION].concat())?;
         Ok(Self { database, calls, commands })
     }
 }
@@ -64,7 +65,7 @@ impl Sqlite {
 impl Exporter for Sqlite {
     fn event(&mut self, event: Event) -> Result<()> {
         match event {
-            Event::Call(call) => self.calls.add(&self.database, call),
+            Event::Call(call, _) => self.calls.add(&self.database, call),
             Event::Command(command) => self.commands.add(&self.database, command),
             Event::Allocation(_) | Event::Program(..) => Ok(()),
         }

@@ -24,6 +24,10 @@ pub const CALLS: &[Column] = &[
     ("return_address", Text), ("process", Integer),
 ];
 
+/// Of calls and commands. These come after all others, which keep their positions.
+pub const LOCATION: &[Column] =
+    &[("location", Text), ("caller", Text), ("module_offset", Text), ("stack", Text)];
+
 #[rustfmt::skip]
 pub const COMMANDS: &[Column] = &[
     ("pid", Integer), ("call", Integer), ("queue", Text), ("command", Text), ("kernel", Text),
@@ -93,6 +97,7 @@ impl<S: Sheet> Flat<S> {
             Some(Only::Calls) => CALLS.into(),
             Some(Only::Commands) => COMMANDS.into(),
         };
+        columns.extend(LOCATION);
         let mut seen = std::collections::HashSet::new();
         columns.retain(|(name, _)| seen.insert(*name));
         Ok(Self { sheet: open(&columns)?, only, columns })
@@ -102,7 +107,7 @@ impl<S: Sheet> Flat<S> {
 impl<S: Sheet> Exporter for Flat<S> {
     fn event(&mut self, event: Event) -> Result<()> {
         match (event, self.only) {
-            (Event::Call(call), None | Some(Only::Calls)) => {
+            (Event::Call(call, _), None | Some(Only::Calls)) => {
                 self.sheet.add(row(call, &self.columns)?)
             }
             (Event::Command(command), None | Some(Only::Commands)) => {

@@ -182,7 +182,7 @@ impl<'a, C: Canvas> Timeline<'a, C> {
 impl<C: Canvas> Exporter for Timeline<'_, C> {
     fn event(&mut self, event: Event) -> Result<()> {
         match event {
-            Event::Call(call) => self.call(call),
+            Event::Call(call, _) => self.call(call),
             Event::Command(command) => self.command(command),
             Event::Allocation(now) => {
                 self.canvas.allocated(now.process.pid, self.range.clamp(now.time), now.total)

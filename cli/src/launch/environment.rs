@@ -63,7 +63,7 @@ impl Environment {
             self.append("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
         }
         // A build that NVIDIA's driver finds in its cache has an empty log.
-        if settings.choice(&options::NV_VERBOSE) == "on" {
+        if settings.is_on(&options::NV_VERBOSE) {
             self.0.insert("CUDA_CACHE_DISABLE".into(), "1".into());
         }
         self.0.remove(OsStr::new(CONFIG_VARIABLE));

@@ -1,7 +1,7 @@
 //! Looks at the application's file, to say why it did not start or was not traced.
 
 use super::environment::{Environment, MAX_STRING};
-use crate::output::units;
+use crate::units;
 use elf::endian::AnyEndian;
 use elf::{ElfStream, abi};
 use std::ffi::{OsStr, OsString};

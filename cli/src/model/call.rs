@@ -2,7 +2,7 @@
 
 use super::decode::{self, Decoder};
 use super::objects::{Kind, Objects};
-use super::{Object, Process, Time, Value, names};
+use super::{Object, Process, Site, Time, Value, names};
 use collector::format::signature::{Layout, Signature};
 use collector::read::{self, Field};
 
@@ -88,6 +88,26 @@ impl<'a> Call<'a> {
         self.raw.caller
     }
 
+    pub fn site(&self) -> Site {
+        self.process.sites.of(self.raw)
+    }
+
+    /// A hash of the bytes that it moved, if the trace has one.
+    pub fn digest(&self) -> Option<u64> {
+        self.raw.digest
+    }
+
+    /// Whether its thread was still in it when the recording ended. After an exception, which
+    /// leaves a call without a return as well, the thread goes on.
+    pub fn is_open(&self) -> bool {
+        self.raw.is_last && matches!(self.outcome, Outcome::NeverReturned | Outcome::InProgress)
+    }
+
+    /// The handle or address that it returned, unless that is null.
+    pub fn returned(&self) -> Option<u64> {
+        self.raw.result.filter(|&word| word != 0)
+    }
+
     /// Each parameter's name and value. An output has what the call gave back.
     pub fn args(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
         let params = self.signature.params.iter().enumerate();
@@ -118,9 +138,44 @@ impl<'a> Call<'a> {
         self.objects.given(self.word(name)?)
     }
 
+    /// The objects in the parameter at this position. None stands for an unknown handle.
+    #[inline]
+    pub fn objects_at(&self, position: usize) -> impl Iterator<Item = Option<Object>> {
+        let layout = self.signature.params.get(position).map(|param| param.layout);
+        let is_output = matches!(layout, Some(Layout::OutItem | Layout::OutArray));
+        let handles = decode::words(self.raw.field(position)).filter(|&handle| handle != 0);
+        handles.map(move |handle| match is_output {
+            true => self.objects.returned(handle),
+            false => self.objects.given(handle),
+        })
+    }
+
+    /// The objects in the parameters that have this role.
+    pub fn objects_that(&self, role: &'static str) -> impl Iterator<Item = Option<Object>> {
+        let params = self.signature.params.iter().enumerate();
+        params
+            .filter(move |(_, param)| param.role == role)
+            .flat_map(|(position, _)| self.objects_at(position))
+    }
+
+    /// Whether a call that has not returned yet is making a new object with this one's handle. A
+    /// callback may have been given the new one already.
+    pub fn is_being_replaced(&self, object: Object) -> bool {
+        self.objects.is_being_replaced(object)
+    }
+
     /// A parameter's number, or the first of its array.
-    pub(super) fn word(&self, name: &str) -> Option<u64> {
-        decode::words(self.field(name)).next()
+    pub fn word(&self, name: &str) -> Option<u64> {
+        self.words(name).next()
+    }
+
+    pub fn words(&self, name: &str) -> impl Iterator<Item = u64> + use<'a> {
+        decode::words(self.field(name))
+    }
+
+    /// What a parameter pointed to.
+    pub fn bytes(&self, name: &str) -> Option<&'a [u8]> {
+        if let Field::Block(bytes) = self.field(name) { Some(bytes) } else { None }
     }
 
     /// Null if the function has no such parameter.
@@ -128,11 +183,11 @@ impl<'a> Call<'a> {
         self.signature.position(name).map_or(Field::Null, |position| self.raw.field(position))
     }
 
-    pub(super) fn value(&self, name: &str) -> Value<'a> {
+    pub fn value(&self, name: &str) -> Value<'a> {
         self.signature.position(name).map_or(Value::Null, |position| self.arg(position))
     }
 
-    fn arg(&self, position: usize) -> Value<'a> {
+    pub fn arg(&self, position: usize) -> Value<'a> {
         let (param, field) = (&self.signature.params[position], self.raw.field(position));
         let is_output = matches!(param.layout, Layout::OutItem | Layout::OutArray);
         let decoder = Decoder { objects: self.objects, is_output };
@@ -142,7 +197,8 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn answer_type(&self) -> Option<&'static str> {
+    /// The type of the answer, if it is a query.
+    pub fn answer_type(&self) -> Option<&'static str> {
         let position = self.signature.position("param_name")?;
         match self.raw.field(position) {
             _ if self.signature.params[position].ty == "loader_query" => Some("[char]"),

@@ -1,26 +1,10 @@
 //! A command: what an enqueue asked of a device, and when the device did it.
 
 use super::device_clock::{DeviceClock, DeviceTime, MAX_DRIFT};
-use super::{Launch, Object, Process, Time, names};
+use super::{Device, Launch, Object, Process, Site, Time, names};
 use collector::format::aside::Timing;
 use std::borrow::Cow;
 use std::rc::Rc;
-
-/// A device that has a queue.
-#[derive(Clone)]
-pub struct Device {
-    pub object: Object,
-    pub name: Option<Rc<str>>,
-    /// NVIDIA's compute capability.
-    pub capability: [Option<u64>; 2],
-}
-
-impl Device {
-    /// Its name, or else its object's.
-    pub fn label(&self) -> Rc<str> {
-        self.name.clone().unwrap_or_else(|| self.object.to_string().into())
-    }
-}
 
 /// What sort of work a command is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -104,6 +88,7 @@ pub struct Command<'a> {
     pub process: &'a Process,
     pub tid: u32,
     pub function: &'a str,
+    pub site: Site,
     /// When that call began and returned.
     pub enqueue: [Time; 2],
     /// Its `cl_command_type`, or else its function.
@@ -129,10 +114,7 @@ impl Command<'_> {
 
     /// Its kernel's name, or else its type in plain words.
     pub fn label(&self) -> Rc<str> {
-        self.kernel().cloned().unwrap_or_else(|| match self.name.strip_prefix("CL_COMMAND_") {
-            Some(ty) => ty.to_lowercase().replace('_', " ").into(),
-            None => self.name.into(),
-        })
+        self.kernel().cloned().unwrap_or_else(|| super::enqueue::plain(self.name).into())
     }
 
     /// How long it ran, exactly as the driver said.

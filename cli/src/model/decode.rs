@@ -164,7 +164,7 @@ pub fn up_to_nul(bytes: &[u8]) -> &[u8] {
 }
 
 /// None for a type that is shown as bytes.
-fn size_of(ty: &str) -> Option<usize> {
+pub fn size_of(ty: &str) -> Option<usize> {
     match ty {
         "int" | "uint" | "bool" | "enum" | "gl_enum" | "status" | "version" => Some(4),
         "size" | "ulong" | "pointer" | "bits" | "wide_enum" => Some(8),

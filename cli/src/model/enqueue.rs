@@ -59,9 +59,14 @@ pub fn classify(function: &str) -> Option<(&str, Work)> {
     Some(known.map_or((function, Other), |&(_, ty, work)| (ty, work)))
 }
 
+/// A type of command, in plain words.
+pub fn plain(ty: &str) -> String {
+    ty.strip_prefix("CL_COMMAND_").map_or(ty.into(), |ty| ty.to_lowercase().replace('_', " "))
+}
+
 /// A copy between pointers goes wherever they point.
 pub fn direction(call: &Call, work: Work, memory: &Memory) -> Work {
-    let on_device = |name| call.word(name).map(|address| memory.is_on_device(address));
+    let on_device = |name| call.word(name).map(|address| memory.allocation(address).is_some());
     match (work, on_device("src_ptr"), on_device("dst_ptr")) {
         (DeviceToDevice, Some(false), Some(false)) => HostToHost,
         (DeviceToDevice, Some(false), _) => HostToDevice,
@@ -83,9 +88,10 @@ pub fn bytes(call: &Call, work: Work, memory: &mut Memory) -> Option<u64> {
         let image =
             ["image", "src_image", "dst_image"].into_iter().find_map(|name| call.object(name));
         words("region")
-            .try_fold(image.map_or(Some(1), |image| memory.pixel(image))?, u64::checked_mul)?
+            .try_fold(image.map_or(Some(1), |image| memory.get(image)?.pixel)?, u64::checked_mul)?
     } else {
-        let sizes = words("mem_objects").map(|handle| memory.size(call.objects.given(handle)?));
+        let sizes =
+            words("mem_objects").map(|handle| memory.get(call.objects.given(handle)?)?.size);
         // A size of zero stands for a whole allocation.
         let sizes = sizes.chain(words("sizes").map(|size| Some(size).filter(|&size| size > 0)));
         sizes.reduce(|sum, size| sum?.checked_add(size?))??

@@ -1,9 +1,10 @@
 //! Programs, kernels and launches: what they are, and what they need.
 
 use super::declaration::{self, Declared};
-use super::{Object, Value};
+use super::{Access, Object, Value};
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
 /// What a program was made from. Each build of it shares this.
@@ -13,6 +14,25 @@ pub struct Code {
     pub il: Option<Vec<u8>>,
     pub binaries: Vec<Vec<u8>>,
     pub(super) declarations: OnceCell<HashMap<String, Option<Vec<Declared>>>>,
+    pub(super) digest: OnceCell<u64>,
+}
+
+impl Code {
+    fn declarations(&self) -> Option<&HashMap<String, Option<Vec<Declared>>>> {
+        let source = self.source.as_ref()?;
+        Some(self.declarations.get_or_init(|| declaration::kernels(source)))
+    }
+
+    /// Those that its source spells out, sorted.
+    pub fn kernel_names(&self) -> BTreeSet<&str> {
+        self.declarations().into_iter().flat_map(HashMap::keys).map(String::as_str).collect()
+    }
+
+    /// Equal for equal code.
+    pub fn digest(&self) -> u64 {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        *self.digest.get_or_init(|| hasher.hash_one((&self.source, &self.il, &self.binaries)))
+    }
 }
 
 /// A program, as of its latest build.
@@ -34,6 +54,12 @@ pub struct Resources {
     pub private_memory: Option<u64>,
     pub registers: Option<u64>,
     pub spills: Option<u64>,
+    /// The most work-items in a work-group.
+    pub max_group: Option<u64>,
+    /// A work-group runs best with a multiple of this many.
+    pub group_multiple: Option<u64>,
+    /// The local size that its source demands.
+    pub required_group: Option<[u64; 3]>,
 }
 
 impl Resources {
@@ -53,11 +79,36 @@ impl Resources {
 pub struct Kernel {
     pub name: Option<Rc<str>>,
     pub program: Option<Rc<Program>>,
-    pub(super) arg_count: Option<u64>,
+    pub arg_count: Option<u64>,
     /// What the driver said of its parameters.
     pub(super) reported: Vec<Declared>,
     /// By device.
-    pub(super) resources: BTreeMap<Object, Resources>,
+    pub resources: BTreeMap<Object, Resources>,
+}
+
+impl Kernel {
+    fn in_source(&self) -> Option<&[Declared]> {
+        let all = self.program.as_ref()?.code.declarations()?;
+        let declared = all.get(self.name.as_deref()?)?.as_deref();
+        declared
+            .filter(|declared| self.arg_count.is_none_or(|count| declared.len() as u64 == count))
+    }
+
+    /// Its parameters; none if they are unknown.
+    pub fn parameters(&self) -> &[Declared] {
+        if self.reported.is_empty() { self.in_source().unwrap_or_default() } else { &self.reported }
+    }
+
+    /// What it does with the memory behind a parameter.
+    pub fn access(&self, index: usize) -> Access {
+        let known =
+            |all: &[Declared]| Some(all.get(index)?.access).filter(|&it| it != Access::Unknown);
+        known(&self.reported).or_else(|| known(self.in_source()?)).unwrap_or_default()
+    }
+
+    pub fn label(&self) -> Rc<str> {
+        self.name.clone().unwrap_or_else(|| "a kernel".into())
+    }
 }
 
 /// The value of a kernel's argument.
@@ -83,13 +134,16 @@ pub struct Launch {
     pub resources: Resources,
     /// The launches of kernels of this name in its process so far, with this one.
     pub ordinal: u64,
-    pub(super) arguments: Rc<Vec<Argument>>,
+    pub arguments: Rc<Vec<Argument>>,
 }
 
 impl Launch {
     /// Each argument's name and type, where they can be known, and its value.
     pub fn arguments(&self) -> impl Iterator<Item = (Option<&Declared>, Value<'_>)> {
-        let declared = self.declared().unwrap_or_default();
+        // Without the driver's count, only the arguments confirm what the source seems to say.
+        let declared = Some(self.kernel.parameters())
+            .filter(|all| self.kernel.arg_count.is_some() || all.len() == self.arguments.len())
+            .unwrap_or_default();
         self.arguments.iter().enumerate().map(|(index, argument)| {
             let declared = declared.get(index);
             let ty = declared.map_or("", |declared| &declared.ty);
@@ -110,20 +164,6 @@ impl Launch {
             };
             (declared, value)
         })
-    }
-
-    fn declared(&self) -> Option<&[Declared]> {
-        let kernel = &self.kernel;
-        if !kernel.reported.is_empty() {
-            return Some(&kernel.reported);
-        }
-        let code = &kernel.program.as_ref()?.code;
-        let source = code.source.as_ref()?;
-        let all = code.declarations.get_or_init(|| declaration::kernels(source));
-        let count = kernel.arg_count.unwrap_or(self.arguments.len() as u64);
-        all.get(kernel.name.as_deref()?)?
-            .as_deref()
-            .filter(|declared| declared.len() as u64 == count)
     }
 }
 

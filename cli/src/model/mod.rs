@@ -1,33 +1,41 @@
 //! What the traces say happened: processes, objects, calls and commands, on one time axis.
 //! Every reader starts from here.
 
+mod access;
 mod call;
 mod command;
 mod counted;
-mod declaration;
+pub mod declaration;
 mod decode;
 mod device_clock;
-mod enqueue;
+pub mod enqueue;
+mod hardware;
 mod host_clock;
 mod kernel;
-
 mod memory;
 mod merge;
 pub mod names;
 mod objects;
 mod programs;
 mod replay;
+mod source;
 mod trace;
 mod value;
 mod world;
 
+pub use access::Access;
 pub use call::{Call, Outcome};
 pub use command::{Command, Untimed, Work};
-pub use kernel::{Launch, Program};
-pub use objects::Object;
+pub use decode::{number, size_of};
+pub use hardware::{Device, Platform, Version};
+pub use kernel::{Argument, Kernel, Launch, Program};
+pub use memory::MemObject;
+pub use objects::{Kind, Object};
 pub use replay::{Allocation, DeviceKey, Event};
+pub use source::{Frame, Location, Site};
 pub use trace::{Loss, Process, Trace};
 pub use value::Value;
+pub use world::World;
 
 /// A moment, in nanoseconds since the first process began to record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]

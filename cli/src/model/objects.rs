@@ -139,6 +139,10 @@ impl Objects {
         self.newest(handle).or_else(|| self.by_handle.get(&handle).copied())
     }
 
+    pub fn is_being_replaced(&self, object: Object) -> bool {
+        self.unborn.iter().any(|(_, handle, _)| self.by_handle.get(handle) == Some(&object))
+    }
+
     fn newest(&self, handle: u64) -> Option<Object> {
         self.unborn.iter().rfind(|entry| entry.1 == handle).map(|entry| entry.2)
     }

@@ -3,7 +3,7 @@
 use super::counted::Counted;
 use super::kernel::{Argument, Code, Kernel, Launch, Program};
 use super::objects::Objects;
-use super::{Call, Object, Value, decode};
+use super::{Access, Call, Object, Value, decode};
 use collector::api::constants::*;
 use collector::format::aside::Fact;
 use collector::read::Field;
@@ -13,11 +13,12 @@ use std::rc::Rc;
 /// A damaged trace must not make the list of arguments huge.
 const MAX_ARGUMENTS: u64 = 4096;
 
+/// A kernel, with its arguments as they stand.
 #[derive(Clone, Default)]
-struct State {
-    kernel: Rc<Kernel>,
+pub struct State {
+    pub kernel: Rc<Kernel>,
     /// Launches share it until the next argument is set.
-    arguments: Rc<Vec<Argument>>,
+    pub arguments: Rc<Vec<Argument>>,
 }
 
 /// The live programs and kernels of one process.
@@ -36,9 +37,32 @@ fn blocks(field: Field<'_>) -> Option<Vec<Vec<u8>>> {
     if let Field::List(list) = field { Some(list.filter_map(block).collect()) } else { None }
 }
 
+/// What the driver's answer about a parameter's qualifier promises.
+fn qualified(question: u32, answer: u64) -> Option<Access> {
+    const CONSTANT: u64 = 0x119D;
+    const READ_ONLY: u64 = 0x11A0;
+    const WRITE_ONLY: u64 = 0x11A1;
+    const CONST: u64 = 1;
+    match (question, answer) {
+        (CL_KERNEL_ARG_ADDRESS_QUALIFIER, CONSTANT)
+        | (CL_KERNEL_ARG_ACCESS_QUALIFIER, READ_ONLY) => Some(Access::Reads),
+        (CL_KERNEL_ARG_ACCESS_QUALIFIER, WRITE_ONLY) => Some(Access::Writes),
+        (CL_KERNEL_ARG_TYPE_QUALIFIER, bits) if bits & CONST != 0 => Some(Access::Reads),
+        _ => None,
+    }
+}
+
 impl Programs {
+    pub fn program(&self, object: Object) -> Option<&Program> {
+        self.programs.get(object).map(AsRef::as_ref)
+    }
+
+    pub fn kernel(&self, object: Object) -> Option<&State> {
+        self.kernels.get(object)
+    }
+
     /// Returns the program, as do the others that change one.
-    pub fn create_program(&mut self, call: &Call) -> Option<&Program> {
+    pub(super) fn create_program(&mut self, call: &Call) -> Option<&Program> {
         let code = Code {
             source: blocks(call.field("strings")).map(|parts| parts.concat()),
             il: block(call.field("il")),
@@ -52,7 +76,7 @@ impl Programs {
         Some(self.programs.insert(object, Rc::new(program)))
     }
 
-    pub fn build(&mut self, call: &Call) -> Option<&Program> {
+    pub(super) fn build(&mut self, call: &Call) -> Option<&Program> {
         let program = Rc::make_mut(self.programs.get_mut(call.object("program")?)?);
         program.builds += 1;
         program.options = block(call.field("options"));
@@ -60,7 +84,7 @@ impl Programs {
         Some(program)
     }
 
-    pub fn create_kernels(&mut self, call: &Call) {
+    pub(super) fn create_kernels(&mut self, call: &Call) {
         let original = call.object("source_kernel").and_then(|original| self.kernels.get(original));
         let state = original.cloned().unwrap_or_else(|| {
             let kernel = Kernel {
@@ -83,7 +107,7 @@ impl Programs {
 
     /// Every such function starts with the kernel and the index, and ends with the value.
     #[inline]
-    pub fn set_argument(&mut self, call: &Call) -> Option<()> {
+    pub(super) fn set_argument(&mut self, call: &Call) -> Option<()> {
         let word = |position| decode::words(call.raw.field(position)).next();
         let state = self.kernels.get_mut(call.objects.given(word(0)?)?)?;
         let index = word(1).filter(|&index| index < MAX_ARGUMENTS)? as usize;
@@ -112,17 +136,22 @@ impl Programs {
         Some(())
     }
 
-    pub fn retain(&mut self, object: Object) {
+    pub(super) fn retain(&mut self, object: Object) {
         self.programs.retain(object);
         self.kernels.retain(object);
     }
 
-    pub fn release(&mut self, object: Object) {
+    pub(super) fn release(&mut self, object: Object) {
         self.programs.release(object);
         self.kernels.release(object);
     }
 
-    pub fn learn(&mut self, object: Object, fact: &Fact, objects: &Objects) -> Option<&Program> {
+    pub(super) fn learn(
+        &mut self,
+        object: Object,
+        fact: &Fact,
+        objects: &Objects,
+    ) -> Option<&Program> {
         let (text, number) = (decode::up_to_nul(&fact.answer), decode::number(&fact.answer));
         let device = objects.given(fact.detail);
         if fact.question == CL_PROGRAM_BUILD_LOG {
@@ -145,6 +174,21 @@ impl Programs {
                     &mut declared.ty
                 }) = text.into();
             }
+            CL_KERNEL_ARG_ADDRESS_QUALIFIER..=CL_KERNEL_ARG_TYPE_QUALIFIER => {
+                let access = qualified(fact.question, number?)?;
+                kernel.reported.get_mut(usize::try_from(fact.detail).ok()?)?.access = access;
+            }
+            CL_KERNEL_WORK_GROUP_SIZE => {
+                kernel.resources.entry(device?).or_default().max_group = number
+            }
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                kernel.resources.entry(device?).or_default().group_multiple = number
+            }
+            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
+                let sizes: Vec<_> = decode::words(Field::Block(&fact.answer)).collect();
+                kernel.resources.entry(device?).or_default().required_group =
+                    sizes.try_into().ok().filter(|sizes| *sizes != [0; 3]);
+            }
             CL_KERNEL_LOCAL_MEM_SIZE => {
                 let resources = kernel.resources.entry(device?).or_default();
                 resources.local_memory = number;
@@ -164,7 +208,7 @@ impl Programs {
     }
 
     /// The launch that an enqueue makes, if it names a kernel.
-    pub fn launch(&mut self, call: &Call, device: Option<Object>) -> Option<Launch> {
+    pub(super) fn launch(&mut self, call: &Call, device: Option<Object>) -> Option<Launch> {
         let State { kernel, arguments } = self.kernels.get(call.object("kernel")?)?.clone();
         let sizes = |name| {
             Some(decode::words(call.field(name)).collect::<Vec<_>>()).filter(|all| !all.is_empty())

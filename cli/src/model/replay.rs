@@ -14,7 +14,8 @@ use rustc_hash::FxHashMap;
 /// Something that happened.
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
-    Call(&'a Call<'a>),
+    /// With its process's state before it.
+    Call(&'a Call<'a>, &'a World<'a>),
     /// It comes when its times were read: after its call, and after its end.
     Command(&'a Command<'a>),
     Allocation(Allocation<'a>),
@@ -119,7 +120,7 @@ impl Trace {
                 match aside {
                     Aside::Command(end) => world.command_ended(end, *ticks, start, listener)?,
                     Aside::Fact(fact) => world.learn(fact, objects, listener)?,
-                    Aside::ThreadName(_) => {}
+                    Aside::ThreadName(_) | Aside::Stack(_) | Aside::Digest(_) => {}
                 }
                 continue;
             }
@@ -142,7 +143,7 @@ impl Trace {
                 raw,
                 objects,
             };
-            listener.event(Event::Call(&call))?;
+            listener.event(Event::Call(&call, world))?;
             world.call(&call, cursor.stream, listener)?;
             if id % 4096 == 0 {
                 watcher.progress(stage, merge.progress.0, merge.progress.1);

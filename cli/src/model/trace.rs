@@ -2,6 +2,7 @@
 
 use super::device_clock::DeviceClock;
 use super::host_clock::{self, HostClock};
+use super::source::{Binaries, Sites};
 use super::{DeviceKey, Time, Watcher};
 use anyhow::{Context, Result};
 use collector::format::note::{Anchor, Run};
@@ -34,6 +35,15 @@ pub struct Process {
     pub start_unix: u64,
     pub recording: Recording,
     pub(super) clock: HostClock,
+    pub(super) sites: Sites,
+}
+
+impl Process {
+    /// The nanoseconds from a moment of its life until now, by the wall clock.
+    pub fn age_of(&self, moment: Time) -> u64 {
+        let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64);
+        now.saturating_sub(self.start_unix.saturating_add(moment.since(self.start)))
+    }
 }
 
 /// Something that the trace lacks.
@@ -52,7 +62,12 @@ impl Loss {
 }
 
 impl Trace {
-    pub fn open(paths: &[PathBuf], watcher: &dyn Watcher) -> Result<Self> {
+    /// `debug_directories` are further places to look for the binaries that made the calls.
+    pub fn open(
+        paths: &[PathBuf],
+        debug_directories: &[PathBuf],
+        watcher: &dyn Watcher,
+    ) -> Result<Self> {
         let (mut trace, mut recordings, mut seen) = (Self::default(), Vec::new(), HashSet::new());
         for path in paths {
             let file =
@@ -67,13 +82,13 @@ impl Trace {
             // A trace that is named twice counts once.
             recordings.extend(file.recordings.into_iter().filter(|found| seen.insert(found.id)));
         }
-        trace.place(recordings);
+        trace.place(recordings, &Binaries::new(debug_directories));
         trace.align_clocks(watcher)?;
         Ok(trace)
     }
 
     /// Processes of one boot share the monotonic clock. Boots are joined by their wall clocks.
-    fn place(&mut self, mut recordings: Vec<Recording>) {
+    fn place(&mut self, mut recordings: Vec<Recording>, binaries: &Binaries) {
         let mut to_wall: HashMap<String, i128> = HashMap::new();
         for recording in &mut recordings {
             recording.anchors = host_clock::usable(&recording.anchors);
@@ -116,6 +131,7 @@ impl Trace {
                 pid,
                 start,
                 start_unix: first.wall,
+                sites: Sites::new(&recording.modules, first.wall, binaries),
                 recording,
                 clock,
             });

@@ -1,7 +1,8 @@
 //! One process's live state, moved on by each of its calls and asides.
 
-use super::command::{Command, Device, Work};
+use super::command::{Command, Work};
 use super::counted::Counted;
+use super::hardware::Hardware;
 use super::memory::{Change, Memory};
 use super::objects::Objects;
 use super::programs::Programs;
@@ -11,10 +12,12 @@ use collector::api::constants::*;
 use collector::format::Ticks;
 use collector::format::aside::{CommandEnd, Fact};
 use collector::format::signature::Signature;
-use collector::read::Fate;
-use rustc_hash::FxHashMap;
+use collector::read::{Fate, Field};
+
 use std::collections::BTreeMap;
-use std::rc::Rc;
+
+const TELLING_QUERIES: [&str; 4] =
+    ["clGetPlatformInfo", "clGetDeviceInfo", "clGetContextInfo", "clGetProgramBuildInfo"];
 
 /// Hears what follows from a call or an aside.
 pub trait Listener<'a> {
@@ -39,6 +42,8 @@ enum Effect<'a> {
     CreateProgram,
     CreateKernels,
     Build,
+    /// An answer to the application may tell what the tracer did not ask.
+    Query,
 }
 
 impl<'a> Effect<'a> {
@@ -63,6 +68,7 @@ impl<'a> Effect<'a> {
             }
             _ if name == "clCreateKernelsInProgram" => Self::CreateKernels,
             _ if name == "clBuildProgram" || name == "clCompileProgram" => Self::Build,
+            _ if TELLING_QUERIES.contains(&name) => Self::Query,
             _ => Self::None,
         }
     }
@@ -70,31 +76,32 @@ impl<'a> Effect<'a> {
 
 /// Where commands go. A command buffer has that of its queue.
 #[derive(Clone, Copy, Default)]
-struct Place {
-    queue: Option<Object>,
-    context: Option<Object>,
-    device: Option<Object>,
+pub struct Place {
+    pub queue: Option<Object>,
+    pub context: Option<Object>,
+    /// With its handle.
+    pub device: Option<(Object, u64)>,
 }
 
 /// One process's live state.
 pub struct World<'a> {
     process: &'a Process,
     effects: Vec<Effect<'a>>,
-    devices: FxHashMap<Object, Rc<Device>>,
+    pub hardware: Hardware,
     places: Counted<Place>,
-    programs: Programs,
-    memory: Memory,
+    pub programs: Programs,
+    pub memory: Memory,
     allocated: u64,
     /// Commands whose end is to come, by their call's entry and stream.
     pending: BTreeMap<(Ticks, u32), Command<'a>>,
 }
 
 impl<'a> World<'a> {
-    pub fn new(process: &'a Process) -> Self {
+    pub(super) fn new(process: &'a Process) -> Self {
         Self {
             process,
             effects: process.recording.table.iter().map(Effect::of).collect(),
-            devices: FxHashMap::default(),
+            hardware: Hardware::default(),
             places: Counted::default(),
             programs: Programs::default(),
             memory: Memory::default(),
@@ -104,7 +111,7 @@ impl<'a> World<'a> {
     }
 
     #[inline]
-    pub fn call(
+    pub(super) fn call(
         &mut self,
         call: &Call,
         stream: u32,
@@ -119,6 +126,7 @@ impl<'a> World<'a> {
             Effect::Build => program = self.programs.build(call),
             Effect::CreateProgram => program = self.programs.create_program(call),
             _ if call.failed() => {}
+            Effect::Query => return self.overhear(call, listener),
             Effect::SetArgument => _ = self.programs.set_argument(call),
             Effect::Enqueue(name, work) => return self.enqueue(call, stream, name, work, listener),
             Effect::Retain => first().into_iter().for_each(|object| {
@@ -140,8 +148,11 @@ impl<'a> World<'a> {
             Effect::CreateMemory => change = self.memory.create(call),
             Effect::CreateKernels => self.programs.create_kernels(call),
             Effect::CreateQueue => {
-                let (queue, context, device) =
-                    (call.created(), call.object("context"), call.object("device"));
+                let (queue, context, device) = (
+                    call.created(),
+                    call.object("context"),
+                    call.object("device").zip(call.word("device")),
+                );
                 queue.map(|object| self.places.insert(object, Place { queue, context, device }));
             }
             Effect::CreateCommandBuffer => {
@@ -170,17 +181,31 @@ impl<'a> World<'a> {
         }))
     }
 
-    fn place(&self, call: &Call) -> Place {
+    /// Where a call enqueues to.
+    pub fn place(&self, call: &Call) -> Place {
         let names = ["command_queue", "queues", "command_buffer"];
         let object = names.into_iter().find_map(|name| call.object(name));
         let unknown = Place { queue: call.object("command_queue"), ..Place::default() };
         object.and_then(|object| self.places.get(object)).copied().unwrap_or(unknown)
     }
 
-    fn device(&mut self, object: Object) -> &mut Rc<Device> {
-        self.devices
-            .entry(object)
-            .or_insert_with(|| Rc::new(Device { object, name: None, capability: [None; 2] }))
+    fn overhear(&mut self, call: &Call, listener: &mut impl Listener<'a>) -> Result<()> {
+        let (Field::Value(object), Field::Block(answer)) =
+            (call.raw.field(0), call.field("param_value"))
+        else {
+            return Ok(());
+        };
+        let question = call.word("param_name").unwrap_or(0) as u32;
+        if question != CL_PROGRAM_BUILD_LOG && !Hardware::cares_for(question) {
+            return Ok(());
+        }
+        let fact = Fact {
+            object,
+            detail: call.word("device").unwrap_or(0),
+            question,
+            answer: answer.to_vec().into(),
+        };
+        self.learn(&fact, call.objects, listener)
     }
 
     fn enqueue(
@@ -205,14 +230,15 @@ impl<'a> World<'a> {
             process: self.process,
             tid: call.tid,
             function: &self.process.recording.table[call.function_index()].name,
+            site: call.site(),
             enqueue: [call.start, call.outcome.end().unwrap_or(call.start)],
             name,
             work: enqueue::direction(call, work, &self.memory),
             queue,
             context,
-            device: device.map(|device| self.device(device).clone()),
+            device: device.map(|(object, handle)| self.hardware.device(object, handle).clone()),
             bytes: enqueue::bytes(call, work, &mut self.memory),
-            launch: self.programs.launch(call, device),
+            launch: self.programs.launch(call, device.map(|(object, _)| object)),
             times: Err(untimed.into()),
             horizon: call.start,
             is_leftover: true,
@@ -241,7 +267,7 @@ impl<'a> World<'a> {
         listener.command(Command { horizon, ..command })
     }
 
-    pub fn command_ended(
+    pub(super) fn command_ended(
         &mut self,
         end: &CommandEnd,
         ticks: Ticks,
@@ -254,36 +280,23 @@ impl<'a> World<'a> {
         self.show(command, now, listener)
     }
 
-    pub fn learn(
+    pub(super) fn learn(
         &mut self,
         fact: &Fact,
         objects: &Objects,
         listener: &mut impl Listener<'a>,
     ) -> Result<()> {
-        let Some(object) = objects.returned(fact.object) else { return Ok(()) };
-        if object.kind.name() != "device" {
-            let program = self.programs.learn(object, fact, objects);
-            return program
-                .map_or(Ok(()), |program| listener.event(Event::Program(self.process, program)));
+        let object = objects.returned(fact.object);
+        if Hardware::cares_for(fact.question) {
+            self.hardware.learn(fact.object, object, fact.question, &fact.answer);
+            return Ok(());
         }
-        let device = Rc::make_mut(self.device(object));
-        match fact.question {
-            CL_DEVICE_NAME => {
-                device.name = Some(String::from_utf8_lossy(decode::up_to_nul(&fact.answer)).into())
-            }
-            CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => {
-                device.capability[0] = decode::number(&fact.answer)
-            }
-            CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV => {
-                device.capability[1] = decode::number(&fact.answer)
-            }
-            _ => {}
-        }
-        Ok(())
+        let program = object.and_then(|object| self.programs.learn(object, fact, objects));
+        program.map_or(Ok(()), |program| listener.event(Event::Program(self.process, program)))
     }
 
     /// Shows the commands whose end never came.
-    pub fn finish(self, listener: &mut impl Listener<'a>) -> Result<()> {
+    pub(super) fn finish(self, listener: &mut impl Listener<'a>) -> Result<()> {
         self.pending.into_values().try_for_each(|command| listener.command(command))
     }
 }

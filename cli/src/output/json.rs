@@ -121,7 +121,8 @@ impl Record for Call<'_> {
         map.serialize_entry("result", &self.result())?;
         map.serialize_entry("outcome", self.outcome.label())?;
         map.serialize_entry("return_address", &Value::Address(self.caller()))?;
-        map.serialize_entry("process", &self.process.index)
+        map.serialize_entry("process", &self.process.index)?;
+        super::json_finding::location(map, &self.site())
     }
 }
 

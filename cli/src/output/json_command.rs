@@ -43,6 +43,7 @@ impl Record for Command<'_> {
         map.serialize_entry("device_name", &self.device.as_ref().map(|device| &device.name))?;
         map.serialize_entry("context", &self.context)?;
         map.serialize_entry("process", &self.process.index)?;
+        super::json_finding::location(map, &self.site)?;
         let Some(launch) = launch else { return Ok(()) };
 
         let (program, shape) = (launch.kernel.program.as_ref(), Shape::of(self));

@@ -1,7 +1,8 @@
 //! The lines of `dump`.
 
-use super::{escape, units};
+use super::escape;
 use crate::model::{Call, Command, Loss, Process, Time, Value, names};
+use crate::units;
 use collector::format::note::Run;
 use collector::read::Fate;
 use std::fmt::Write;
@@ -41,18 +42,11 @@ pub fn process(process: &Process) -> String {
 /// How the application of `cltrace run` ended.
 pub fn run(run: &Run) -> String {
     let ending = match (run.signal, run.status) {
-        (Some(signal), _) => format!("was killed by {}", signal_name(signal)),
+        (Some(signal), _) => format!("was killed by {}", names::signal(signal)),
         (None, status) => format!("exited with status {}", status.unwrap_or_default()),
     };
     let program = escape::command_line(run.argv.get(..1).unwrap_or_default());
     format!("{program} {ending} after {}", units::duration(run.duration))
-}
-
-fn signal_name(signal: i32) -> String {
-    const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM \
-        STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
-    let name = (1..).zip(NAMES.split(' ')).find(|(number, _)| *number == signal);
-    name.map_or(format!("signal {signal}"), |(_, name)| format!("SIG{name}"))
 }
 
 pub fn loss(loss: &Loss) -> String {

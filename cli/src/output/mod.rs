@@ -1,17 +1,22 @@
 //! Puts the model and its analyses into words and JSON.
 
+pub mod comparison;
 pub mod escape;
+pub mod findings;
 pub mod json;
 mod json_command;
+pub mod json_finding;
 pub mod listing;
+pub mod place;
 mod progress;
 pub mod summary;
-pub mod units;
+pub mod table;
 
 pub use progress::Progress;
 
 use crate::model::Loss;
-use std::io::{BufWriter, StdoutLock, Write};
+use std::io::{BufWriter, ErrorKind, StdoutLock, Write};
+use std::process::ExitCode;
 
 /// The most warnings that one command prints.
 const MAX_WARNINGS: usize = 10;
@@ -25,6 +30,15 @@ pub fn say(message: &str) {
 /// Standard output, for a command's results. The caller flushes it.
 pub fn results() -> BufWriter<StdoutLock<'static>> {
     BufWriter::with_capacity(64 << 10, std::io::stdout().lock())
+}
+
+/// Prints the result of a command that looks for faults, with colour only on a terminal. Returns
+/// its exit status, which a closed pipe does not change.
+pub fn print_verdict(text: &str, has_found: bool) -> anyhow::Result<ExitCode> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::from(u8::from(has_found))),
+    }
 }
 
 /// Tells the user what a trace lacks.

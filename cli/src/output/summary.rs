@@ -1,32 +1,14 @@
 //! The text of `summary`, and the short form that ends `run`.
 
-use super::{escape, listing, units};
+use super::table::{or_dash, table};
+use super::{escape, listing};
 use crate::analysis::summary::Summary;
 use crate::analysis::{devices, kernels};
 use crate::model::Object;
-use comfy_table::{CellAlignment, Table, presets};
+use crate::units;
 
 /// The most unfinished calls, causes of waiting and contexts that the text names.
 const FEW: usize = 5;
-
-/// A table whose first `labels` columns are text and whose others are numbers. Without rows it is
-/// nothing at all.
-fn table(labels: usize, header: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header.split('|'));
-    table.add_rows(rows.map(|row| row.into_iter().map(|cell| escape::line(cell.as_bytes()))));
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        if index >= labels {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
-    }
-    if table.is_empty() { String::new() } else { format!("\n{}\n", table.trim_fmt()) }
-}
-
-fn or_dash<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
-    value.map_or("-".into(), show)
-}
 
 fn roughly(is_estimate: bool, figure: String) -> String {
     if is_estimate { format!("~{figure}") } else { figure }

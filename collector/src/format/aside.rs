@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 const THREAD_NAME: u64 = 1;
 const COMMAND: u64 = 2;
 const FACT: u64 = 3;
+const STACK: u64 = 4;
+const DIGEST: u64 = 5;
 
 /// An aside.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +19,10 @@ pub enum Aside {
     Command(CommandEnd),
     /// The answer to a query that the tracer made.
     Fact(Fact),
+    /// The return addresses beyond that of the stream's next call, from the inside out.
+    Stack(Vec<u64>),
+    /// A hash of the bytes that the stream's last call moved.
+    Digest(u64),
 }
 
 /// What became of an enqueued command. Any thread may record it.
@@ -74,6 +80,8 @@ impl Aside {
             Self::ThreadName(name) => (THREAD_NAME, name.clone()),
             Self::Command(end) => (COMMAND, wire::encode(end)),
             Self::Fact(fact) => (FACT, wire::encode(fact)),
+            Self::Stack(frames) => (STACK, wire::encode(frames)),
+            Self::Digest(hash) => (DIGEST, wire::encode(hash)),
         }
     }
 
@@ -83,6 +91,8 @@ impl Aside {
             THREAD_NAME => Some(Self::ThreadName(body.into())),
             COMMAND => wire::decode(body).map(Self::Command),
             FACT => wire::decode(body).map(Self::Fact),
+            STACK => wire::decode(body).map(Self::Stack),
+            DIGEST => wire::decode(body).map(Self::Digest),
             _ => None,
         }
     }

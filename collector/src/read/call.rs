@@ -60,6 +60,12 @@ pub struct Call {
     pub status: Option<i32>,
     /// The handle or address that it returned, if it has one and returned.
     pub result: Option<u64>,
+    /// No call follows it in its stream, if it never returned.
+    pub is_last: bool,
+    /// The return addresses beyond `caller`, if they were recorded.
+    pub stack: Vec<u64>,
+    /// A hash of the bytes that it moved, if one was recorded.
+    pub digest: Option<u64>,
     slots: Vec<Slot>,
     data: Vec<u8>,
 }

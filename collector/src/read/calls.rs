@@ -28,6 +28,8 @@ pub struct Calls<'a> {
     last: Ticks,
     /// Those that were passed on the way to an entry or an exit.
     asides: VecDeque<(Ticks, Aside)>,
+    /// That of the entry which comes next.
+    stack: Vec<u64>,
     /// Records are missing since the last entry.
     broken: bool,
     /// The last run ended in the middle of a record.
@@ -51,6 +53,7 @@ impl<'a> Calls<'a> {
             offset: 0,
             last: Ticks(0),
             asides: VecDeque::new(),
+            stack: Vec::new(),
             broken: false,
             cut_short: false,
             unpacked: 0,
@@ -69,12 +72,15 @@ impl<'a> Calls<'a> {
                 Tag::Entry(function) => {
                     if let Some(start) = self.take(function, |s, input| call.take_entry(s, input)) {
                         (call.function, call.start, self.broken) = (function, start, false);
+                        std::mem::swap(&mut call.stack, &mut self.stack);
+                        self.stack.clear();
+                        call.digest = None;
                         break;
                     }
                 }
                 // Its entry was lost.
                 Tag::Exit(function) => _ = self.take(function, |s, input| call.take_exit(s, input)),
-                Tag::Aside => self.take_aside(),
+                Tag::Aside => _ = self.take_aside(),
             }
         }
         let mut next = self.peek();
@@ -82,6 +88,7 @@ impl<'a> Calls<'a> {
             self.take_aside();
             next = self.peek();
         }
+        call.is_last = next.is_none();
         if next == Some(Tag::Exit(call.function)) && !self.broken {
             match self.take(call.function, |signature, input| call.take_exit(signature, input)) {
                 Some(end) => call.ending = Ending::Returned(end),
@@ -90,6 +97,8 @@ impl<'a> Calls<'a> {
         }
         if self.broken {
             call.ending = Ending::Lost;
+        } else if self.peek() == Some(Tag::Aside) {
+            call.digest = self.take_aside().filter(|_| !self.broken);
         }
         Some(Item::Call)
     }
@@ -104,7 +113,10 @@ impl<'a> Calls<'a> {
                     self.fault = self.fault.or(Some("some records are malformed"));
                 }
                 self.fault = self.fault.or(run.fault);
-                self.broken |= run.follows_gap || run.fault.is_some();
+                if run.follows_gap || run.fault.is_some() {
+                    self.broken = true;
+                    self.stack.clear();
+                }
                 (self.offset, self.last) = (0, run.base);
                 self.unpacked += self.buffer.len() as u64;
             }
@@ -115,7 +127,8 @@ impl<'a> Calls<'a> {
         }
     }
 
-    fn take_aside(&mut self) {
+    /// Returns its hash if it is a digest.
+    fn take_aside(&mut self) -> Option<u64> {
         let mut aside = None;
         let time = self.take_record(|input| {
             let kind = wire::take_uint(input)?;
@@ -125,8 +138,11 @@ impl<'a> Calls<'a> {
         });
         match time.zip(aside) {
             Some((_, Aside::ThreadName(name))) => self.thread_name = name,
+            Some((_, Aside::Stack(frames))) => self.stack = frames,
+            Some((_, Aside::Digest(hash))) => return Some(hash),
             other => self.asides.extend(other),
         }
+        None
     }
 
     fn take(

@@ -3,7 +3,9 @@
 //! Each function gets its own straight-line code: its position in the table is a constant here.
 
 mod blocks;
+pub mod digest;
 pub mod memory;
+pub mod stack;
 
 use collector::api::{Arg, Capture, FUNCTIONS, Kind, Length, Returns};
 use collector::format::record::{NULL, Tag};

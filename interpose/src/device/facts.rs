@@ -4,7 +4,7 @@
 //! device's version and extensions promise is asked.
 
 use super::{Devices, programs};
-use crate::driver::{Driver, Subject, cl};
+use crate::driver::{self, Driver, Subject, cl};
 use collector::api::constants::*;
 use collector::format::aside::{Aside, Fact};
 use std::sync::atomic::Ordering::Relaxed;
@@ -25,9 +25,45 @@ pub fn has_extension(driver: &Driver, device: usize, name: &str) -> bool {
     all.split(' ').any(|extension| extension == name)
 }
 
+/// What every device tells, whatever its version.
+const DEVICE_QUESTIONS: [u32; 8] = [
+    CL_DEVICE_NAME,
+    CL_DEVICE_MAX_COMPUTE_UNITS,
+    CL_DEVICE_MAX_WORK_GROUP_SIZE,
+    CL_DEVICE_MAX_WORK_ITEM_SIZES,
+    CL_DEVICE_MAX_MEM_ALLOC_SIZE,
+    CL_DEVICE_MEM_BASE_ADDR_ALIGN,
+    CL_DEVICE_GLOBAL_MEM_SIZE,
+    CL_DEVICE_LOCAL_MEM_SIZE,
+];
+
+/// Only a platform that has given the application a device is asked: another may be broken.
+pub fn of_platform(driver: &Driver, device: usize) {
+    let answer = record(driver, Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_PLATFORM);
+    for platform in driver::handles(&answer.unwrap_or_default()).filter(|&handle| handle != 0) {
+        let subject = Subject::Object(cl!(clGetPlatformInfo), platform);
+        record(driver, subject, CL_PLATFORM_NAME);
+        record(driver, subject, CL_PLATFORM_VERSION);
+    }
+}
+
+pub fn of_context(driver: &Driver, context: usize) {
+    let subject = Subject::Object(cl!(clGetContextInfo), context);
+    for device in driver::handles(&record(driver, subject, CL_CONTEXT_DEVICES).unwrap_or_default())
+    {
+        of_platform(driver, device);
+        of_device(driver, device);
+    }
+}
+
 pub fn of_device(driver: &Driver, device: usize) {
     let subject = Subject::Object(cl!(clGetDeviceInfo), device);
-    record(driver, subject, CL_DEVICE_NAME);
+    DEVICE_QUESTIONS.into_iter().for_each(|question| _ = record(driver, subject, question));
+    let ty = record(driver, subject, CL_DEVICE_TYPE).unwrap_or_default();
+    let is_cpu = driver::handles(&ty).any(|ty| ty as u64 & CL_DEVICE_TYPE_CPU != 0);
+    if !is_cpu && driver.text(subject, CL_DEVICE_VERSION).as_str() >= "OpenCL 1.1" {
+        record(driver, subject, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    }
     if has_extension(driver, device, "cl_nv_device_attribute_query") {
         record(driver, subject, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
         record(driver, subject, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
@@ -55,9 +91,12 @@ pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: usize) {
         }
         let on_device = Subject::Pair(cl!(clGetKernelWorkGroupInfo), kernel, device);
         record(driver, on_device, CL_KERNEL_LOCAL_MEM_SIZE);
+        record(driver, on_device, CL_KERNEL_WORK_GROUP_SIZE);
+        record(driver, on_device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
         let version = driver.text(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_VERSION);
         if version.as_str() >= "OpenCL 1.1" {
             record(driver, on_device, CL_KERNEL_PRIVATE_MEM_SIZE);
+            record(driver, on_device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
         }
         if has_extension(driver, device, "cl_intel_required_subgroup_size") {
             record(driver, on_device, CL_KERNEL_SPILL_MEM_SIZE_INTEL);
@@ -71,5 +110,8 @@ pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: usize) {
             break;
         }
         record(driver, argument, CL_KERNEL_ARG_TYPE_NAME);
+        record(driver, argument, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+        record(driver, argument, CL_KERNEL_ARG_ACCESS_QUALIFIER);
+        record(driver, argument, CL_KERNEL_ARG_TYPE_QUALIFIER);
     }
 }

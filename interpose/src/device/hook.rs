@@ -15,6 +15,8 @@ use std::sync::atomic::Ordering::Relaxed;
 pub enum Hook {
     Enqueue(Enqueue),
     Wait,
+    ListDevices,
+    CreateContext,
     RetainQueue,
     ReleaseQueue,
     ReleaseContext,
@@ -42,6 +44,9 @@ pub enum Hook {
 const BY_NAME: &[(&str, Hook)] = &[
     ("clFinish", Hook::Wait),
     ("clWaitForEvents", Hook::Wait),
+    ("clGetDeviceIDs", Hook::ListDevices),
+    ("clCreateContext", Hook::CreateContext),
+    ("clCreateContextFromType", Hook::CreateContext),
     ("clRetainCommandQueue", Hook::RetainQueue),
     ("clReleaseCommandQueue", Hook::ReleaseQueue),
     ("clReleaseContext", Hook::ReleaseContext),
@@ -175,8 +180,10 @@ impl Interception {
 
     /// Whether the call must be made again as the application asked: a queue refused to profile.
     pub fn must_repeat(&self, given: &[usize], passed: &mut [usize], result: usize) -> bool {
-        let must =
-            matches!(self.hook, Hook::CreateQueue { .. }) && result == 0 && passed[2] != given[2];
+        // Some drivers return a handle with an error.
+        let must = matches!(self.hook, Hook::CreateQueue { .. })
+            && passed[2] != given[2]
+            && (result == 0 || memory::number(passed[3], 4).is_some_and(|status| status != 0));
         if must {
             passed[2] = given[2];
         }
@@ -227,6 +234,13 @@ impl Interception {
             {
                 backlog::collect(devices, self.call)
             }
+            Hook::ListDevices if succeeded && given[3] != 0 => {
+                let driver = self.driver()?;
+                for device in filled(given[2], given[3], passed[4]) {
+                    facts::of_platform(&driver, device);
+                }
+            }
+            Hook::CreateContext if succeeded => facts::of_context(&self.driver()?, result),
             Hook::CreateQueue { takes_list } if succeeded => {
                 self.call.note_that_thread_waits();
                 let driver = self.driver()?;
@@ -248,18 +262,19 @@ impl Interception {
             }
             Hook::CreateKernel if succeeded => facts::of_kernel(devices, &self.driver()?, result),
             Hook::CreateKernels if succeeded && given[2] != 0 => {
-                let count = (given[1] as u32).min(memory::number(passed[3], 4)? as u32) as usize;
                 let driver = self.driver()?;
-                for index in 0..count {
-                    facts::of_kernel(
-                        devices,
-                        &driver,
-                        memory::number(given[2] + 8 * index, 8)? as usize,
-                    );
+                for kernel in filled(given[1], given[2], passed[3]) {
+                    facts::of_kernel(devices, &driver, kernel);
                 }
             }
             _ => {}
         }
         Some(())
     }
+}
+
+/// The handles that a call put into an array with room for `room`, and counted at `count`.
+fn filled(room: usize, array: usize, count: usize) -> impl Iterator<Item = usize> {
+    let count = (room as u32).min(memory::number(count, 4).unwrap_or(0) as u32) as usize;
+    (0..count).filter_map(move |index| Some(memory::number(array + 8 * index, 8)? as usize))
 }

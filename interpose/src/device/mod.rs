@@ -44,7 +44,7 @@ impl Devices {
         let mode = settings.choice(&options::DEVICE_TIMING);
         (mode != "off").then(|| Self {
             samples: mode == "sampled",
-            nv_verbose: settings.choice(&options::NV_VERBOSE) == "on",
+            nv_verbose: settings.is_on(&options::NV_VERBOSE),
             queues: HandleMap::default(),
             busy: Default::default(),
             watched_contexts: HandleMap::default(),

@@ -2,7 +2,8 @@
 
 use super::binding::Binding;
 use super::{Frame, invoke};
-use crate::capture::{self, Spares};
+use crate::capture::digest::Transfer;
+use crate::capture::{self, Spares, stack};
 use crate::device::{Hook, Interception};
 use crate::process::thread::{self, OpenCall};
 use crate::reach::{extension, stand_in};
@@ -64,6 +65,9 @@ fn enter<const F: usize, const N: usize>(
         let caller = unsafe { (*frame).caller };
         let call = thread::open_call(frame, F, real)?;
         call.session().note_caller(caller);
+        if call.session().records_stacks {
+            stack::record(call, caller);
+        }
         call.with_lane(|lane| capture::entry::<F, N>(lane, caller, args));
         Some(call)
     })
@@ -84,6 +88,11 @@ fn leave<const F: usize, const N: usize>(
             return None;
         }
         call.with_lane(|lane| capture::exit::<F, N>(lane, given, passed, result));
+        if let Some(transfer) = const { Transfer::of(F) }
+            && call.session().hashes_transfers
+        {
+            transfer.record(call, binding, passed, result);
+        }
         if const { Hook::of(F).is_some() } {
             device.and_then(|device| device.after(given, passed, result));
         }

@@ -18,6 +18,9 @@ pub struct Session {
     pub modules: ModuleMap,
     /// None if device timing is off.
     pub devices: Option<Devices>,
+    /// Each call's whole stack is recorded.
+    pub records_stacks: bool,
+    pub hashes_transfers: bool,
     /// The losses that have been noted.
     noted: Mutex<BTreeSet<String>>,
 }
@@ -90,6 +93,8 @@ impl Session {
             ),
             modules: ModuleMap::default(),
             devices: Devices::new(&settings),
+            records_stacks: settings.is_on(&options::STACKS),
+            hashes_transfers: settings.is_on(&options::HASH_TRANSFERS),
             noted: Mutex::default(),
         })
     }

@@ -19,6 +19,15 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
 }
 
+/// As `file:line`, the line of a file under tests/ that has this comment.
+#[track_caller]
+pub fn marked(file: &str, comment: &str) -> String {
+    let path = repository("tests").join(file);
+    let source = std::fs::read_to_string(&path).unwrap();
+    let index = source.lines().position(|line| line.ends_with(&format!("/* {comment} */")));
+    format!("{}:{}", text(path), index.unwrap() + 1)
+}
+
 /// A directory that lasts from one run of the tests to the next.
 pub fn cache() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR"))

@@ -115,6 +115,20 @@ impl Sandbox {
         serde_json::from_slice(&self.cltrace(&["summary", "--json", TRACE]).ok().0.stdout).unwrap()
     }
 
+    /// What `check` finds. Asserts that its exit status says whether there is an error.
+    pub fn findings(&self) -> Vec<serde_json::Value> {
+        self.findings_with(&[TRACE])
+    }
+
+    pub fn findings_with(&self, args: &[&str]) -> Vec<serde_json::Value> {
+        let outcome = self.cltrace(&[&["check", "--json"], args].concat()).outcome();
+        assert!(outcome.status() < 2, "{}", outcome.stderr());
+        let report: serde_json::Value = serde_json::from_slice(&outcome.0.stdout).unwrap();
+        let findings = report["findings"].as_array().unwrap().clone();
+        assert_eq!(outcome.status() == 1, findings.iter().any(|it| it["severity"] == "error"));
+        findings
+    }
+
     /// Runs the application untraced, preloaded and under `run`. Asserts that its output and its
     /// status are the same each time, and gives each trace to `check`. Returns the output.
     pub fn compare(&self, argv: &[&str], check: impl Fn(Dump)) -> String {

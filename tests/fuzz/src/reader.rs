@@ -9,7 +9,10 @@ mod analysis;
 mod model;
 #[path = "../../../cli/src/output/mod.rs"]
 mod output;
+#[path = "../../../cli/src/units.rs"]
+mod units;
 
+use analysis::check::{Choice, finding::Report, rules};
 use collector::format::frame::{Packer, Piece};
 use collector::format::{ProcessId, header, signature};
 use model::{Event, Trace};
@@ -50,14 +53,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let bytes = if input.starts_with(header::MAGIC) { input.into() } else { wrap(input) };
     std::fs::write(&path, bytes).unwrap();
     let progress = output::Progress::hidden();
-    let Ok(trace) = Trace::open(&[path], &progress) else { return };
+    let Ok(trace) = Trace::open(&[path], &[], &progress) else { return };
     let mut sink = std::io::sink();
     for process in &trace.processes {
         listing::process(process);
         output::json::write_line(&mut sink, process).unwrap();
     }
     let show = |event: Event| match event {
-        Event::Call(call) => {
+        Event::Call(call, _) => {
             assert!(!listing::call(call, Limits::SHORT).contains(char::is_control));
             output::json::write_line(&mut sink, call)
         }
@@ -68,5 +71,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Event::Allocation(_) | Event::Program(..) => Ok(()),
     };
     trace.replay(&progress, show).unwrap();
+    let report = Report::of(
+        &trace,
+        Choice { enabled: rules::ALL.iter().collect(), fatal: Vec::new() },
+        &progress,
+    )
+    .unwrap();
+    output::findings::full(&report, &trace);
+    output::json_finding::report(&report);
     output::summary::full(&analysis::summary::Summary::of(&trace, &progress).unwrap());
 });

@@ -15,6 +15,18 @@ pub fn status(code: i32) -> Cow<'static, str> {
     }
 }
 
+pub fn signal(signal: i32) -> String {
+    const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM \
+        STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+    let name = (1..).zip(NAMES.split(' ')).find(|(number, _)| *number == signal);
+    name.map_or(format!("signal {signal}"), |(_, name)| format!("SIG{name}"))
+}
+
+/// Whether a process brings this signal on itself.
+pub fn is_fault(number: i32) -> bool {
+    matches!(&signal(number)[3..], "ILL" | "TRAP" | "ABRT" | "BUS" | "FPE" | "SEGV" | "SYS")
+}
+
 /// The name of a query or a property, and the type of its value.
 pub fn key(value: u64) -> Option<(&'static str, &'static str)> {
     let index = keys::KEYS.binary_search_by_key(&value, |entry| entry.0.into()).ok()?;

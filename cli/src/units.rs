@@ -23,6 +23,12 @@ pub fn bytes(count: u64) -> String {
     scaled(count, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
 }
 
+/// The exact number, and a readable one too where that differs.
+pub fn exact_bytes(number: u64) -> String {
+    let readable = if number < 1000 { String::new() } else { format!(" ({})", bytes(number)) };
+    format!("{number} bytes{readable}")
+}
+
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }

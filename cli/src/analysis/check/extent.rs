@@ -1,0 +1,144 @@
+//! A part of some memory: a range of bytes, or rows and slices of them.
+
+use std::ops::Range;
+
+/// Images have no addresses. These make up some, so that their regions compare like any others.
+const IMAGE_PITCH: [u64; 2] = [1 << 24, 1 << 44];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    start: u64,
+    /// The bytes of a row, the rows of a slice, and the slices. None is zero.
+    size: [u64; 3],
+    /// From row to row, and from slice to slice.
+    pitch: [u64; 2],
+}
+
+impl Extent {
+    pub const ALL: Self = Self::line(0, u64::MAX);
+
+    pub const fn line(start: u64, length: u64) -> Self {
+        let length = if length == 0 { 1 } else { length };
+        Self { start, size: [length, 1, 1], pitch: [length; 2] }
+    }
+
+    /// A pitch of zero means no padding, as in the API.
+    pub fn block(origin: [u64; 3], region: [u64; 3], pitch: [u64; 2]) -> Self {
+        let size = region.map(|side| side.max(1));
+        let row = pitch[0].max(size[0]);
+        let slice = pitch[1].max(row.saturating_mul(size[1]));
+        let start =
+            Self { start: origin[0], size, pitch: [row, slice] }.row(origin[1], origin[2]).start;
+        let block = Self { start, size, pitch: [row, slice] };
+        let (bounds, bytes) = (block.bounds(), size.into_iter().fold(1, u64::saturating_mul));
+        if bounds.end - bounds.start == bytes { Self::line(start, bytes) } else { block }
+    }
+
+    pub fn pixels(origin: [u64; 3], region: [u64; 3]) -> Self {
+        Self::block(origin, region, IMAGE_PITCH)
+    }
+
+    pub fn moved(self, by: u64) -> Self {
+        Self { start: self.start.saturating_add(by), ..self }
+    }
+
+    fn row(self, row: u64, slice: u64) -> Range<u64> {
+        let offset =
+            row.saturating_mul(self.pitch[0]).saturating_add(slice.saturating_mul(self.pitch[1]));
+        let start = self.start.saturating_add(offset);
+        start..start.saturating_add(self.size[0])
+    }
+
+    /// From its first byte to after its last.
+    pub fn bounds(self) -> Range<u64> {
+        self.start..self.row(self.size[1] - 1, self.size[2] - 1).end
+    }
+
+    fn is_line(self) -> bool {
+        self.size[1..] == [1, 1]
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self == other
+            || (self.is_line()
+                && self.start <= other.start
+                && other.bounds().end <= self.bounds().end)
+    }
+
+    /// Whether the two share a byte. None where that would take a look at every row.
+    pub fn overlaps(self, other: Self) -> Option<bool> {
+        if !meet(&self.bounds(), &other.bounds()) {
+            Some(false)
+        } else if other.is_line() {
+            Some(self.meets(&other.bounds()))
+        } else if self.is_line() {
+            Some(other.meets(&self.bounds()))
+        } else {
+            // The pitch of slices does not matter to two that have one each.
+            let is_flat = self.size[2] == 1 && other.size[2] == 1;
+            (self.pitch[0] == other.pitch[0] && (is_flat || self.pitch[1] == other.pitch[1]))
+                .then_some(())?;
+            let (mine, its) = (self.axes(is_flat)?, other.axes(is_flat)?);
+            Some(mine.iter().zip(&its).all(|(mine, its)| meet(mine, its)))
+        }
+    }
+
+    /// Its columns, rows and slices, unless it wraps around the end of one.
+    fn axes(self, is_flat: bool) -> Option<[Range<u64>; 3]> {
+        let [row, slice] = self.pitch;
+        let along = |first: u64, axis: usize| first..first.saturating_add(self.size[axis]);
+        let columns = Some(along(self.start % row, 0)).filter(|columns| columns.end <= row)?;
+        if is_flat {
+            return Some([columns, along(self.start / row, 1), 0..1]);
+        }
+        let rows = Some(along(self.start % slice / row, 1))
+            .filter(|rows| slice % row == 0 && rows.end <= slice / row)?;
+        Some([columns, rows, along(self.start / slice, 2)])
+    }
+
+    /// Only the row that the range starts in, and the one after it, can be the first to meet it.
+    fn meets(self, range: &Range<u64>) -> bool {
+        let offset = range.start.saturating_sub(self.start);
+        let slice = (offset / self.pitch[1]).min(self.size[2] - 1);
+        let row = ((offset - slice * self.pitch[1]) / self.pitch[0]).min(self.size[1] - 1);
+        [(row, slice), (row + 1, slice), (0, slice + 1)].into_iter().any(|(row, slice)| {
+            row < self.size[1] && slice < self.size[2] && meet(&self.row(row, slice), range)
+        })
+    }
+}
+
+fn meet(one: &Range<u64>, other: &Range<u64>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Extent;
+    use std::collections::HashSet;
+
+    #[test]
+    fn overlap_is_that_of_the_bytes_themselves() {
+        let (mut random, mut decided) = (fastrand::Rng::with_seed(5), 0);
+        let mut any = || {
+            let (origin, region) =
+                ([6, 3, 2].map(|n| random.u64(..n)), [5, 4, 3].map(|n| random.u64(1..n)));
+            let [row, slice] = [[8, 48], [8, 48], [8, 48], [8, 32], [10, 60]][random.usize(..5)];
+            let bytes: HashSet<u64> = (0..region[2])
+                .flat_map(|z| {
+                    (0..region[1]).map(move |y| (origin[2] + z) * slice + (origin[1] + y) * row)
+                })
+                .flat_map(|start| (0..region[0]).map(move |x| start + origin[0] + x))
+                .collect();
+            (Extent::block(origin, region, [row, slice]), bytes)
+        };
+        for _ in 0..20_000 {
+            let ((one, bytes), (other, other_bytes)) = (any(), any());
+            if let Some(overlaps) = one.overlaps(other) {
+                assert_eq!(overlaps, !bytes.is_disjoint(&other_bytes), "{one:?} {other:?}");
+                decided += 1;
+            }
+            assert!(!one.covers(other) || bytes.is_superset(&other_bytes));
+        }
+        assert!(decided > 14_000, "{decided}");
+    }
+}

@@ -1,0 +1,220 @@
+//! What the rules find. Repeats fold into one finding with a count.
+
+use super::rules::Entry;
+use crate::model::{Loss, Site};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Advice,
+}
+
+/// Another place that has a part in a finding.
+pub struct Note {
+    pub text: String,
+    pub site: Option<Site>,
+}
+
+/// One of the objects that a finding counts.
+#[derive(Serialize)]
+pub struct Item {
+    pub pid: u32,
+    pub object: String,
+    pub bytes: Option<u64>,
+}
+
+/// What a rule has to say, the first time.
+pub struct Draft {
+    pub severity: Severity,
+    pub message: String,
+    /// What to do.
+    pub help: Option<String>,
+    /// The trace suggests it, and does not prove it.
+    pub is_possible: bool,
+    pub notes: Vec<Note>,
+    /// With a lower count it is dropped.
+    needs: u64,
+}
+
+impl Draft {
+    pub fn new(severity: Severity, message: String) -> Self {
+        Self { severity, message, help: None, is_possible: false, notes: Vec::new(), needs: 1 }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn possible_if(self, is_possible: bool) -> Self {
+        Self { is_possible: self.is_possible || is_possible, ..self }
+    }
+
+    pub fn note(mut self, text: impl Into<String>, site: Option<&Site>) -> Self {
+        self.notes.push(Note { text: text.into(), site: site.cloned() });
+        self
+    }
+
+    /// For a habit that costs only when it is repeated.
+    pub fn if_seen(self, times: u64) -> Self {
+        Self { needs: times, ..self }
+    }
+}
+
+pub struct Finding {
+    pub rule: &'static Entry,
+    pub said: Draft,
+    pub site: Site,
+    /// The process and the id of the first call at fault.
+    pub pid: u32,
+    pub call: u64,
+    pub count: u64,
+    /// The time that a fix would save, roughly.
+    pub saving: Option<u64>,
+    /// A compiler's.
+    pub log: Option<String>,
+    pub items: Vec<Item>,
+}
+
+impl Finding {
+    pub fn saves(&mut self, nanoseconds: Option<u64>) -> &mut Self {
+        if let Some(more) = nanoseconds {
+            self.saving = Some(self.saving.unwrap_or(0).saturating_add(more));
+        }
+        self
+    }
+
+    /// It stands for `count` calls, and not for one.
+    pub fn times(&mut self, count: u64) -> &mut Self {
+        self.count += count.saturating_sub(1);
+        self
+    }
+
+    /// Its message, with how sure it is.
+    pub fn message(&self) -> String {
+        match self.said.is_possible {
+            true => format!("possible: {}", self.said.message),
+            false => self.said.message.clone(),
+        }
+    }
+}
+
+/// All that was found.
+#[derive(Default)]
+pub struct Report {
+    /// Errors, then warnings, each in the order of their calls; then advice, the largest saving first.
+    pub findings: Vec<Finding>,
+    /// The failed calls that only asked what a driver can do.
+    pub probes: u64,
+    pub losses: Vec<Loss>,
+}
+
+impl Report {
+    pub fn with(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |finding| finding.said.severity == severity)
+    }
+}
+
+#[derive(Default)]
+pub struct Findings {
+    report: Report,
+    /// By a hash of the rule, the place and the variant.
+    known: FxHashMap<u64, usize>,
+}
+
+impl Findings {
+    pub fn finish(self, fatal: &[&Entry], losses: Vec<Loss>) -> Report {
+        let Report { mut findings, probes, .. } = self.report;
+        findings.retain(|finding| finding.count >= finding.said.needs);
+        for Finding { rule, said, pid, .. } in &mut findings {
+            if rule.needs_every_call
+                && losses.iter().any(|loss| loss.pid.is_none_or(|it| it == *pid))
+            {
+                said.is_possible = true;
+                said.notes.push(Note { text: "the trace is incomplete".into(), site: None });
+            }
+            if said.is_possible {
+                said.severity = said.severity.max(Severity::Warning);
+            }
+            if fatal.iter().any(|fatal| fatal.id == rule.id) {
+                said.severity = Severity::Error;
+            }
+        }
+        findings.sort_by_key(|it| (it.said.severity, Reverse(it.saving), it.call, it.rule.id));
+        Report { findings, probes, losses }
+    }
+}
+
+/// Takes the findings of one rule in one process.
+pub struct Sink<'a> {
+    findings: &'a mut Findings,
+    rule: &'static Entry,
+    pub pid: u32,
+}
+
+/// Names a finding, for a rule that learns more of it later.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket(usize);
+
+impl<'a> Sink<'a> {
+    #[inline]
+    pub fn new(findings: &'a mut Findings, rule: &'static Entry, pid: u32) -> Self {
+        Self { findings, rule, pid }
+    }
+
+    /// Counts a call at fault. Those of one line with equal `variant` fold, whatever their process.
+    pub fn add(
+        &mut self,
+        site: &Site,
+        call: u64,
+        variant: impl Hash,
+        say: impl FnOnce() -> Draft,
+    ) -> &mut Finding {
+        let ticket = self.add_for_later(site, call, variant, say);
+        self.get(ticket)
+    }
+
+    pub fn add_for_later(
+        &mut self,
+        site: &Site,
+        call: u64,
+        variant: impl Hash,
+        say: impl FnOnce() -> Draft,
+    ) -> Ticket {
+        let (frame, mut key) = (site.location().frame(), DefaultHasher::new());
+        match frame.line {
+            Some(line) => (self.rule.id, variant, &frame.file, u64::from(line)).hash(&mut key),
+            None => (self.rule.id, variant, &frame.module, frame.offset).hash(&mut key),
+        }
+        let all = &mut self.findings.report.findings;
+        let position = *self.findings.known.entry(key.finish()).or_insert(all.len());
+        if position == all.len() {
+            all.push(Finding {
+                rule: self.rule,
+                said: say(),
+                site: site.clone(),
+                pid: self.pid,
+                call,
+                count: 0,
+                saving: None,
+                log: None,
+                items: Vec::new(),
+            });
+        }
+        all[position].count += 1;
+        Ticket(position)
+    }
+
+    pub fn get(&mut self, ticket: Ticket) -> &mut Finding {
+        &mut self.findings.report.findings[ticket.0]
+    }
+
+    pub fn count_probes(&mut self, count: u64) {
+        self.findings.report.probes += count;
+    }
+}

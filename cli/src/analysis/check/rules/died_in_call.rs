@@ -1,0 +1,68 @@
+//! `died-in-call`: the calls that were in progress when the process ended, and what the devices had
+//! in hand.
+
+use super::Rule;
+use crate::analysis::check::finding::{Draft, Severity, Sink};
+use crate::analysis::check::process::{Ending, Step};
+use crate::model::{Outcome, Site, Work, names};
+use collector::read::Fate;
+
+struct Open {
+    site: Site,
+    call: u64,
+    tid: u32,
+    function: String,
+    waits: bool,
+}
+
+#[derive(Default)]
+pub struct DiedInCall(Vec<Open>);
+
+impl Rule for DiedInCall {
+    fn wants_trouble(&self) -> bool {
+        true
+    }
+
+    fn call(&mut self, step: &Step, _: &mut Sink) {
+        let call = step.call;
+        if call.is_open() && call.outcome == Outcome::NeverReturned {
+            let function = call.function().into();
+            self.0.push(Open {
+                site: call.site(),
+                call: call.id,
+                tid: call.tid,
+                function,
+                waits: call.waits(),
+            });
+        }
+    }
+
+    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+        let signal = ending.run.and_then(|run| run.signal);
+        let (severity, ended) = match (ending.process.recording.fate, signal) {
+            (Fate::Exited, _) => (Severity::Warning, "exited".into()),
+            _ if ending.called_exec => (Severity::Warning, "called exec".into()),
+            (_, Some(signal)) => {
+                (Severity::Error, format!("was killed by {}", names::signal(signal)))
+            }
+            _ => (Severity::Error, "ended".into()),
+        };
+        let in_flight = &ending.shared.in_flight;
+        let kernels = in_flight.list(in_flight.commands().filter(|it| it.work == Work::Compute));
+        for Open { site, call, tid, function, waits } in self.0 {
+            out.add(&site, call, &function, || {
+                let mut message = format!("process {} {ended} while thread {tid} was in {function}", ending.process.pid);
+                message.extend(kernels.iter().map(|kernels| format!("; in flight: {kernels}")));
+                let help = match (severity, signal.map(names::is_fault)) {
+                    (Severity::Warning, _) => "let every thread leave OpenCL before the process ends: drivers tear themselves down at exit",
+                    (_, Some(false)) => "the signal came from outside; if the call hung, look at what it was waiting for",
+                    _ if waits && kernels.is_some() => {
+                        "on a CPU device a kernel that goes out of bounds takes the process with it: check the sizes and indices of those in flight"
+                    }
+                    _ => "check this call's handles, pointers and sizes, which `cltrace dump --failed` shows",
+                };
+                Draft::new(severity, message).help(help)
+            });
+        }
+    }
+}

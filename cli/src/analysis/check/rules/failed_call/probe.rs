@@ -1,0 +1,76 @@
+//! Tells the failures that only ask what a driver can do from those that are faults.
+
+use super::query;
+use crate::analysis::check::process::Step;
+use crate::model::{Call, Kind, Object, names};
+
+/// So many different attempts may await a retry. Further failures count at once.
+pub const MAX_HELD: usize = 4096;
+
+/// What a call tries to get.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Attempt {
+    Device,
+    /// The function's position, the object and `param_name`.
+    Answer(usize, Option<Object>, u64),
+    Object(Option<Kind>),
+}
+
+impl Attempt {
+    pub fn of(call: &Call) -> Self {
+        match (call.function(), call.word("param_name")) {
+            ("clGetDeviceIDs" | "clCreateContextFromType", _) => Self::Device,
+            ("clGetPlatformIDs", _) if call.failed() => Self::Device,
+            (_, Some(question)) => {
+                Self::Answer(call.function_index(), call.objects_at(0).next().flatten(), question)
+            }
+            _ => Self::Object(call.signature.result.as_deref().and_then(Kind::of)),
+        }
+    }
+}
+
+pub enum Verdict {
+    Harmless,
+    /// It is a probe if the same attempt succeeds later.
+    UnlessRetried,
+    Fault,
+}
+
+pub fn judge(step: &Step) -> Verdict {
+    let call = step.call;
+    let status = names::status(call.status().unwrap_or(0));
+    let error = status.trim_start_matches("CL_");
+    let names_no_platform = call.word("platform") == Some(0)
+        || (call.function() == "clCreateContextFromType" && call.bytes("properties").is_none());
+    match (Attempt::of(call), error) {
+        (
+            Attempt::Device,
+            "DEVICE_NOT_FOUND" | "DEVICE_NOT_AVAILABLE" | "PLATFORM_NOT_FOUND_KHR",
+        ) => Verdict::UnlessRetried,
+        // A type of device that the platform's version does not know.
+        (Attempt::Device, "INVALID_DEVICE_TYPE") => Verdict::UnlessRetried,
+        // What a null platform means is left to the loader.
+        (Attempt::Device, "INVALID_PLATFORM") if names_no_platform => Verdict::UnlessRetried,
+        (_, "INVALID_PLATFORM") if names_no_platform => Verdict::Harmless,
+        (Attempt::Answer(..), "INVALID_VALUE") if query::cause(step, error).is_some() => {
+            Verdict::UnlessRetried
+        }
+        (
+            Attempt::Answer(..),
+            "INVALID_VALUE" | "INVALID_OPERATION" | "KERNEL_ARG_INFO_NOT_AVAILABLE",
+        ) => Verdict::Harmless,
+        (_, "INVALID_OPERATION") if call.function().ends_with("Timer") => Verdict::Harmless,
+        // A device without images says this, and PoCL says it of a format that it lacks.
+        (Attempt::Object(Some(kind)), "INVALID_OPERATION") if kind.name() == "image" => {
+            Verdict::UnlessRetried
+        }
+        (
+            Attempt::Object(Some(_)),
+            "INVALID_QUEUE_PROPERTIES"
+            | "IMAGE_FORMAT_NOT_SUPPORTED"
+            | "INVALID_BINARY"
+            | "MEM_OBJECT_ALLOCATION_FAILURE",
+        ) => Verdict::UnlessRetried,
+        _ => Verdict::Fault,
+    }
+}

@@ -1,0 +1,99 @@
+//! `host-memory-on-discrete-device`: kernels come back to a buffer that was asked to lie in the
+//! host's memory. Whether a driver then copies it to the device is its own affair, hence "possible".
+
+use super::{HABIT, Rule};
+use crate::analysis::check::finding::{Draft, Severity, Sink};
+use crate::analysis::check::footprint::Space;
+use crate::analysis::check::process::{Ending, Step};
+use crate::analysis::check::swept::Swept;
+use crate::model::{Object, Site, Work};
+use crate::units;
+use collector::api::constants::*;
+use collector::format::signature::Signature;
+use rustc_hash::FxHashMap;
+
+/// The buffers of one line.
+struct Tally {
+    call: u64,
+    message: String,
+    launch: Site,
+    device: Object,
+    /// The launches that found the bytes as an earlier one had left them, and those bytes.
+    count: u64,
+    bytes: u64,
+}
+
+#[derive(Default)]
+pub struct HostMemory {
+    /// What a kernel has used since the host last did.
+    in_use: Swept<Space, ()>,
+    tallies: FxHashMap<Site, Tally>,
+}
+
+impl HostMemory {
+    fn examine(&mut self, step: &Step) -> Option<()> {
+        let command = step.enqueued?;
+        let in_host = step
+            .touches?
+            .iter()
+            .filter(|it| it.flags & (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR) != 0);
+        for touch in in_host {
+            let Space::Object(object) = touch.space else { continue };
+            if command.work != Work::Compute {
+                self.in_use.remove(&touch.space);
+                continue;
+            }
+            let (device, handle) = step.world.place(step.call).device?;
+            let answers = step.world.hardware.answers(handle)?;
+            answers.number(CL_DEVICE_HOST_UNIFIED_MEMORY).filter(|&is_unified| is_unified == 0)?;
+            self.in_use.sweep(|space, ()| space.exists_in(step.world));
+            let (Some(()), Some(entry)) =
+                (self.in_use.insert(touch.space, ()), step.shared.ledger.get(object))
+            else {
+                continue;
+            };
+            let bytes = entry.bytes.unwrap_or(0);
+            let tally = self.tallies.entry(entry.created.clone()).or_insert_with(|| {
+                let flag = if touch.flags & CL_MEM_USE_HOST_PTR != 0 { "CL_MEM_USE_HOST_PTR" } else { "CL_MEM_ALLOC_HOST_PTR" };
+                let name = answers.text(CL_DEVICE_NAME).unwrap_or_else(|| device.to_string().into());
+                let message = format!(
+                    "{object} ({}) has {flag}, but {name} has memory of its own, so {} may fetch it across the bus each time",
+                    units::bytes(bytes),
+                    command.title()
+                );
+                Tally { call: entry.call, message, launch: command.site.clone(), device, count: 0, bytes: 0 }
+            });
+            (tally.count, tally.bytes) = (tally.count + 1, tally.bytes.saturating_add(bytes));
+        }
+        Some(())
+    }
+}
+
+impl Rule for HostMemory {
+    fn wants(&self, function: &Signature) -> bool {
+        super::enqueues(function)
+    }
+
+    fn call(&mut self, step: &Step, _: &mut Sink) {
+        self.examine(step);
+    }
+
+    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+        let mut tallies: Vec<_> = self.tallies.into_iter().collect();
+        tallies.sort_by_key(|(_, tally)| tally.call);
+        for (site, Tally { call, message, launch, device, count, bytes }) in tallies {
+            let say = || {
+                Draft::new(Severity::Advice, message)
+                    .possible_if(true)
+                    .help("give the kernels a buffer without that flag, and copy to it once; keep this one for transfers")
+                    .note("launched here", Some(&launch))
+                    .if_seen(HABIT)
+            };
+            let pace = &ending.shared.pace;
+            let saving = pace
+                .transfer(Some(device), bytes)
+                .map(|time| time.min(pace.kernel_time(Some(device))));
+            out.add(&site, call, (), say).times(count).saves(saving);
+        }
+    }
+}

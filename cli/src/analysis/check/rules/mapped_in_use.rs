@@ -1,0 +1,64 @@
+//! `mapped-in-use`: while memory is mapped no command may write it, and while it is mapped for
+//! writing none may read it either.
+
+use super::Rule;
+use crate::analysis::check::finding::{Draft, Severity, Sink};
+use crate::analysis::check::footprint::Touch;
+use crate::analysis::check::mappings::Mapping;
+use crate::analysis::check::process::Step;
+use crate::model::{Access, Work};
+use collector::api::constants::*;
+use collector::format::signature::Signature;
+
+/// A command is held against so many of the mappings of one object.
+const MAX_MAPPINGS: usize = 128;
+
+#[derive(Default)]
+pub struct MappedInUse;
+
+fn clashes(touch: &Touch, mapping: &Mapping) -> bool {
+    touch.access.max(mapping.touch.access) > Access::Reads
+        && touch.extent.overlaps(mapping.touch.extent) != Some(false)
+        // A user event may keep the map back until the command has run.
+        && !mapping.command.clock.is_gated()
+}
+
+impl Rule for MappedInUse {
+    fn wants(&self, function: &Signature) -> bool {
+        super::enqueues(function)
+    }
+
+    fn call(&mut self, step: &Step, out: &mut Sink) {
+        // Or the command, until the unmap has.
+        let Some(command) = step.enqueued.filter(|it| !it.clock.is_gated()) else { return };
+        if matches!(command.work, Work::Map | Work::Unmap) {
+            return;
+        }
+        // Mapped shared memory is as good a host pointer for a transfer as any.
+        let is_on_device = |it: &&Touch| {
+            it.through.is_some()
+                || (it.argument.is_some() && it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0)
+        };
+        let found =
+            step.touches.unwrap_or_default().iter().filter(is_on_device).find_map(|touch| {
+                let mut mappings = step.shared.mappings.of(touch.space).take(MAX_MAPPINGS);
+                Some((touch, mappings.find(|mapping| clashes(touch, mapping))?))
+            });
+        let Some((touch, mapping)) = found else { return };
+        let for_writing = mapping.touch.access == Access::Writes;
+        let is_unsure = !for_writing && touch.access == Access::Unknown;
+        out.add(&command.site, command.id, is_unsure, || {
+            let message = format!(
+                "{} {} {touch} while it is mapped for {} (since {})",
+                command.title(),
+                if for_writing && touch.access == Access::Unknown { "uses" } else { touch.verb() },
+                if for_writing { "writing" } else { "reading" },
+                mapping.command.site,
+            );
+            Draft::new(Severity::Error, message)
+                .possible_if(is_unsure)
+                .help("unmap it first: it works only where the host and the device happen to share the memory")
+                .note("mapped here", Some(&mapping.command.site))
+        });
+    }
+}

@@ -1,0 +1,121 @@
+//! The rules, a file each. `docs/rules.md` has an example of each, with its fix.
+
+mod allocation_churn;
+mod blocking_write;
+mod build_failed;
+mod deprecated;
+mod device_idle;
+mod died_in_call;
+mod failed_call;
+mod host_memory_on_discrete_device;
+mod leak;
+mod mapped_in_use;
+mod queue_race;
+mod rebuild;
+mod redundant_sync;
+mod redundant_transfer;
+mod small_launch;
+mod stuck_wait;
+mod use_after_release;
+mod version_mismatch;
+mod work_group_size;
+
+use super::finding::{Severity, Sink};
+use super::process::{Ending, Shared, Step};
+use crate::model::{Command, Program};
+use collector::format::signature::Signature;
+
+/// A wasteful habit is reported once a line has shown it this often.
+const HABIT: u64 = 5;
+
+/// One rule's state in one process.
+pub trait Rule {
+    /// Whether [`Self::call`] is to see this function's calls.
+    fn wants(&self, _: &Signature) -> bool {
+        false
+    }
+
+    /// Whether it is also to see every call that failed or did not return.
+    fn wants_trouble(&self) -> bool {
+        false
+    }
+
+    fn call(&mut self, _: &Step, _: &mut Sink) {}
+
+    /// A command's times were read, or never will be.
+    fn command(&mut self, _: &Command, _: &Shared, _: &mut Sink) {}
+
+    /// A program was built, or got a log.
+    fn program(&mut self, _: &Program, _: &mut Sink) {}
+
+    fn finish(self: Box<Self>, _: &Ending, _: &mut Sink) {}
+}
+
+/// A rule's place in the catalogue.
+pub struct Entry {
+    pub id: &'static str,
+    /// The most that its findings can weigh.
+    pub worst: Severity,
+    /// It concludes from calls that are not there, so a trace with losses leaves it in doubt.
+    pub needs_every_call: bool,
+    pub summary: &'static str,
+    pub(super) new: fn() -> Box<dyn Rule>,
+}
+
+const fn entry<R: Rule + Default + 'static>(
+    id: &'static str,
+    worst: Severity,
+    needs_every_call: bool,
+    summary: &'static str,
+) -> Entry {
+    Entry { id, worst, needs_every_call, summary, new: || Box::new(R::default()) }
+}
+
+fn enqueues(function: &Signature) -> bool {
+    function.name.starts_with("clEnqueue")
+}
+
+#[rustfmt::skip]
+pub static ALL: [Entry; 19] = {
+    use Severity::{Advice, Error, Warning};
+    [
+        entry::<failed_call::FailedCall>("failed-call", Error, false,
+            "a call or a command failed"),
+        entry::<build_failed::BuildFailed>("build-failed", Error, false,
+            "a program did not compile or link"),
+        entry::<use_after_release::UseAfterRelease>("use-after-release", Error, true,
+            "an object was used after its last release"),
+        entry::<died_in_call::DiedInCall>("died-in-call", Error, false,
+            "the process ended within a call"),
+        entry::<version_mismatch::VersionMismatch>("version-mismatch", Error, false,
+            "a function is newer than its platform"),
+        entry::<stuck_wait::StuckWait>("stuck-wait", Error, true,
+            "a wait never returned"),
+        entry::<queue_race::QueueRace>("queue-race", Error, true,
+            "commands share memory with no order between them"),
+        entry::<mapped_in_use::MappedInUse>("mapped-in-use", Error, true,
+            "a command uses memory that is mapped"),
+        entry::<leak::Leak>("leak", Warning, true,
+            "an object was never released"),
+        entry::<deprecated::Deprecated>("deprecated", Warning, false,
+            "a function has been replaced"),
+        entry::<redundant_sync::RedundantSync>("redundant-sync", Advice, true,
+            "a wait gains nothing"),
+        entry::<blocking_write::BlockingWrite>("blocking-write", Advice, true,
+            "a write blocks although the queue keeps the order"),
+        entry::<redundant_transfer::RedundantTransfer>("redundant-transfer", Advice, true,
+            "bytes are sent that the device has already"),
+        entry::<rebuild::Rebuild>("rebuild", Advice, false,
+            "the same program is built again"),
+        entry::<allocation_churn::AllocationChurn>("allocation-churn", Advice, false,
+            "memory is released and allocated again"),
+        entry::<work_group_size::WorkGroupSize>("work-group-size", Advice, false,
+            "a local size leaves much of the device unused"),
+        entry::<small_launch::SmallLaunch>("small-launch", Advice, false,
+            "launches cost more than their work"),
+        entry::<host_memory_on_discrete_device::HostMemory>("host-memory-on-discrete-device", Advice, true,
+            "kernels work on the host's memory, across the bus"),
+        entry::<device_idle::DeviceIdle>("device-idle", Advice, true,
+            "a device waits for the host"),
+    ]
+};

@@ -1,0 +1,184 @@
+//! `queue-race`: two commands touch the same memory, one of them writing, and nothing orders them.
+
+use super::Rule;
+use crate::analysis::check::finding::{Draft, Severity, Sink};
+use crate::analysis::check::footprint::{Space, Touch};
+use crate::analysis::check::order::{Enqueued, Order};
+use crate::analysis::check::process::Step;
+use crate::analysis::check::swept::Swept;
+use crate::model::{Access, Object};
+use collector::api::constants::*;
+use collector::format::signature::Signature;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+/// A command is held against so many earlier uses of the same memory that may not have ended. One
+/// that a later use makes redundant does not count.
+const MAX_USES: usize = 128;
+
+/// So many pairs wait for a user event that may yet order them.
+const MAX_UNDECIDED: usize = 256;
+
+#[derive(Clone)]
+struct Use {
+    command: Rc<Enqueued>,
+    touch: Touch,
+    /// A launch's first global offset. Kernels that split work by it use different parts.
+    offset: u64,
+}
+
+#[derive(Default)]
+pub struct QueueRace {
+    uses: Swept<Space, VecDeque<Use>>,
+    /// The earlier and the later of each.
+    undecided: Vec<[Use; 2]>,
+}
+
+fn conflict(earlier: &Touch, later: &Touch) -> bool {
+    earlier.access.max(later.access) > Access::Reads
+        && earlier.extent.overlaps(later.extent) != Some(false)
+}
+
+/// Why a conflict is not certain.
+fn doubt([earlier, later]: [&Use; 2]) -> Option<String> {
+    if let Some(Use { command, touch, .. }) =
+        [later, earlier].into_iter().find(|it| it.touch.access == Access::Unknown)
+    {
+        return Some(format!(
+            "whether {} writes through its argument {} is not known; if it only reads, declare that const",
+            command.title(),
+            touch.argument.unwrap_or(0)
+        ));
+    }
+    let (one, other) = (&earlier.touch, &later.touch);
+    let is_sure = match (one.is_exact, other.is_exact) {
+        (true, true) => one.extent.overlaps(other.extent).is_some(),
+        (true, false) => one.extent.covers(other.extent),
+        (false, true) => other.extent.covers(one.extent),
+        (false, false) => {
+            one.extent == other.extent && earlier.offset == later.offset && one.through.is_some()
+        }
+    };
+    (!is_sure).then(|| "the trace does not show whether they use the same part of it".into())
+}
+
+fn report(pair: [&Use; 2], out: &mut Sink) {
+    let ([earlier, later], doubt) = (pair, doubt(pair));
+    let (first, second) = (&earlier.command, &later.command);
+    let other = first.site.location().frame();
+    let variant = (&other.file, other.line.map_or(other.offset, u64::from), doubt.is_some());
+    out.add(&second.site, second.id, variant, || {
+        let (message, help) = (
+            format!(
+                "{} on {} {} {}, and {} on {} (enqueued at {}) {} {}, with no order between them",
+                second.title(), second.queue, later.touch.verb(), later.touch,
+                first.title(), first.queue, first.site, earlier.touch.verb(),
+                if earlier.touch.through == later.touch.through { "it".into() } else { earlier.touch.to_string() },
+            ),
+            match first.queue == second.queue {
+                true => "the queue is out of order: put the earlier command's event in this one's wait list, or a barrier between them",
+                false => "put the earlier command's event in this one's wait list, or wait for it first",
+            },
+        );
+        let draft = Draft::new(Severity::Error, message).help(help).possible_if(doubt.is_some());
+        doubt.iter().fold(draft.note("the earlier command", Some(&first.site)), |draft, doubt| draft.note(doubt, None))
+    });
+}
+
+impl QueueRace {
+    /// A command that a user event holds back starts after whatever the host waited for before it
+    /// set the event.
+    fn decide(&mut self, order: &Order, set: Option<Object>, out: &mut Sink) {
+        let is_held =
+            |it: &Use| it.command.clock.closed_gates().any(|gate| Some(gate.event) != set);
+        self.undecided.retain(|[earlier, later]| {
+            if order.may_have_ended(&earlier.command) || order.may_have_ended(&later.command) {
+                return false;
+            }
+            let stays = is_held(earlier) || is_held(later);
+            if !stays {
+                report([earlier, later], out);
+            }
+            stays
+        });
+    }
+
+    /// Returns the use, after an earlier one that it races with.
+    fn add(&mut self, later: Use, order: &Order) -> Option<[Use; 2]> {
+        let uses = self.uses.entry(later.touch.space).or_default();
+        let mut racing = None;
+        uses.retain(|earlier| {
+            if order.may_have_ended(&earlier.command) {
+                return false;
+            }
+            if order.may_precede(&earlier.command, &later.command) {
+                // Whatever races with the earlier use now races with this one too.
+                return later.touch.access < earlier.touch.access
+                    || !later.touch.extent.covers(earlier.touch.extent);
+            }
+            if conflict(&earlier.touch, &later.touch)
+                && racing.as_ref().is_none_or(|it: &Use| it.touch.access <= earlier.touch.access)
+            {
+                racing = Some(earlier.clone());
+            }
+            true
+        });
+        uses.drain(..uses.len().saturating_sub(MAX_USES));
+        uses.push_back(later.clone());
+        Some([racing?, later])
+    }
+
+    /// The commands behind a user event that is set to an error never run.
+    fn dismiss(&mut self, event: Option<Object>) {
+        let is_held =
+            |it: &Use| it.command.clock.closed_gates().any(|gate| Some(gate.event) == event);
+        self.undecided.retain(|pair| !pair.iter().any(is_held));
+    }
+}
+
+impl Rule for QueueRace {
+    fn wants(&self, function: &Signature) -> bool {
+        super::enqueues(function)
+            || function.name == "clSetUserEventStatus"
+            || function.result.as_deref() == Some("allocation")
+    }
+
+    fn call(&mut self, step: &Step, out: &mut Sink) {
+        let (call, order) = (step.call, &step.shared.order);
+        let Some(command) = step.enqueued else {
+            match call.word("execution_status").map(|status| status as i32) {
+                Some(CL_COMPLETE) => self.decide(order, call.object("event"), out),
+                Some(_) => self.dismiss(call.object("event")),
+                None => {
+                    _ = call.returned().map(|address| self.uses.remove(&Space::Shared(address)))
+                }
+            }
+            return;
+        };
+        self.uses.sweep(|space, uses| {
+            space.exists_in(step.world) && uses.iter().any(|it| !order.may_have_ended(&it.command))
+        });
+        let offset = call.words("global_work_offset").fold(0, u64::wrapping_add);
+        // Fine-grained memory is made for use from several sides at once.
+        let touches = step
+            .touches
+            .unwrap_or_default()
+            .iter()
+            .filter(|it| it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0);
+        let races = touches
+            .filter_map(|&touch| self.add(Use { command: command.clone(), touch, offset }, order));
+        // A command counts once, with its surest race.
+        let Some([earlier, later]) =
+            races.min_by_key(|[earlier, later]| doubt([earlier, later]).is_some())
+        else {
+            return;
+        };
+        let clocks = [&earlier.command.clock, &later.command.clock];
+        if !clocks.iter().any(|clock| clock.is_gated()) {
+            report([&earlier, &later], out);
+        } else if self.undecided.len() < MAX_UNDECIDED && !clocks.iter().any(|it| it.has_lost_gates)
+        {
+            self.undecided.push([earlier, later]);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! `redundant-transfer`: a write of the very bytes that are there already. It needs the hashes of
+//! `--hash-transfers`.
+
+use super::Rule;
+use crate::analysis::check::extent::Extent;
+use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
+use crate::analysis::check::footprint::{Space, Touch};
+use crate::analysis::check::order::Enqueued;
+use crate::analysis::check::process::{Shared, Step};
+use crate::analysis::check::swept::Swept;
+use crate::model::{Access, Command, Site, Work};
+use crate::units;
+use collector::api::constants::*;
+use collector::format::signature::Signature;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+/// So many parts of one object, and as many reads in progress, are kept.
+const MAX_PARTS: usize = 64;
+
+/// One repeat of so many bytes is worth a word. A smaller transfer has to be a habit.
+const LARGE: u64 = 1 << 16;
+
+/// What a part of an object holds.
+struct Content {
+    extent: Extent,
+    hash: u64,
+    /// The transfer that told.
+    site: Site,
+    was_read: bool,
+    /// A kernel may have written it since.
+    is_in_doubt: bool,
+}
+
+#[derive(Default)]
+pub struct RedundantTransfer {
+    contents: Swept<Space, VecDeque<Content>>,
+    /// Reads that did not block. What they write may change after it was hashed.
+    arriving: VecDeque<(Rc<Enqueued>, Extent)>,
+    /// By the id of the call.
+    awaiting_times: FxHashMap<u64, Ticket>,
+}
+
+impl RedundantTransfer {
+    fn remember(&mut self, step: &Step, space: Space, content: Content) {
+        self.contents.sweep(|space, _| space.exists_in(step.world));
+        let parts = self.contents.entry(space).or_default();
+        parts.retain(|part| part.extent != content.extent);
+        parts.drain(..parts.len().saturating_sub(MAX_PARTS));
+        parts.push_back(content);
+    }
+
+    fn overwrite(&mut self, touch: &Touch) {
+        if let Some(parts) =
+            self.contents.get_mut(&touch.space).filter(|_| touch.access > Access::Reads)
+        {
+            parts.retain_mut(|part| {
+                let is_hit = part.extent.overlaps(touch.extent) != Some(false);
+                part.is_in_doubt |= is_hit;
+                !is_hit || touch.access == Access::Unknown
+            });
+        }
+    }
+
+    fn compare(&mut self, step: &Step, touch: &Touch, hash: u64, out: &mut Sink) -> Option<()> {
+        let same = |part: &&Content| part.extent == touch.extent && part.hash == hash;
+        let (call, known) = (step.call, self.contents.get(&touch.space)?.iter().find(same)?);
+        let bytes = call.word("size").or_else(|| step.world.memory.get(touch.through?)?.size)?;
+        let ticket = out.add_for_later(&call.site(), call.id, known.is_in_doubt, || {
+            let how = if known.was_read { "read from it" } else { "sent to it" };
+            Draft::new(
+                Severity::Advice,
+                format!(
+                    "{} sends {touch} the same {} that were {how} at {}",
+                    call.function(),
+                    units::bytes(bytes),
+                    known.site
+                ),
+            )
+            .possible_if(known.is_in_doubt)
+            .help("send them once, and leave them on the device")
+            .if_seen(if bytes >= LARGE { 1 } else { super::HABIT })
+        });
+        self.awaiting_times.insert(call.id, ticket);
+        Some(())
+    }
+}
+
+impl Rule for RedundantTransfer {
+    fn wants(&self, function: &Signature) -> bool {
+        super::enqueues(function) || function.name == "clCreateBuffer"
+    }
+
+    fn call(&mut self, step: &Step, out: &mut Sink) {
+        let call = step.call;
+        let content = |extent, hash, was_read| Content {
+            extent,
+            hash,
+            site: call.site(),
+            was_read,
+            is_in_doubt: false,
+        };
+        let Some(command) = step.enqueued else {
+            if let (Some(buffer), Some(size), Some(hash)) =
+                (call.created(), call.word("size"), call.digest())
+            {
+                self.remember(
+                    step,
+                    Space::Object(buffer),
+                    content(Extent::line(0, size), hash, false),
+                );
+            }
+            return;
+        };
+        let Some(touches) = step.touches else { return self.contents.clear() };
+        let host = touches
+            .iter()
+            .find(|touch| touch.through.is_none())
+            .map_or(Extent::ALL, |touch| touch.extent);
+        let device = touches
+            .iter()
+            .find(|it| it.through.is_some() && it.is_exact && it.flags & CL_MEM_USE_HOST_PTR == 0);
+        let was_read = command.work == Work::DeviceToHost;
+        self.arriving.retain(|(read, _)| !read.has_ended());
+        let is_settled = was_read
+            || !(command.clock.is_gated()
+                || self.arriving.iter().any(|(_, to)| to.overlaps(host) != Some(false)));
+        let hashed = device.zip(call.digest()).filter(|_| is_settled);
+        if let Some((touch, hash)) = hashed.filter(|_| !was_read) {
+            self.compare(step, touch, hash, out);
+        }
+        touches.iter().for_each(|touch| self.overwrite(touch));
+        if let Some((touch, hash)) = hashed {
+            self.remember(step, touch.space, content(touch.extent, hash, was_read));
+        } else if was_read && step.awaited.is_none() {
+            self.arriving.drain(..self.arriving.len().saturating_sub(MAX_PARTS));
+            self.arriving.push_back((command.clone(), host));
+        }
+    }
+
+    fn command(&mut self, command: &Command, _: &Shared, out: &mut Sink) {
+        if let Some(ticket) = self.awaiting_times.remove(&command.call) {
+            out.get(ticket).saves(command.duration());
+        }
+    }
+}

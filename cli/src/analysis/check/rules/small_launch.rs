@@ -1,0 +1,87 @@
+//! `small-launch`: many launches, each of which costs more than its work or cannot fill the device.
+
+use super::Rule;
+use crate::analysis::check::finding::{Draft, Severity, Sink};
+use crate::analysis::check::process::{Ending, Shared};
+use crate::analysis::distribution::Distribution;
+use crate::model::{Command, Device, Site};
+use crate::units;
+use collector::api::constants::*;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// Fewer launches from one line cost too little to mention.
+const MANY: u64 = 50;
+
+struct Tally {
+    first: u64,
+    device: Option<Rc<Device>>,
+    /// The work-items that give each compute unit one full work-group.
+    fill: Option<u64>,
+    count: u64,
+    items: Distribution,
+    durations: Distribution,
+}
+
+#[derive(Default)]
+pub struct SmallLaunch(FxHashMap<(Site, Rc<str>), Tally>);
+
+impl Rule for SmallLaunch {
+    fn command(&mut self, command: &Command, _: &Shared, _: &mut Sink) {
+        let Some(launch) = &command.launch else { return };
+        let tally = self.0.entry((command.site.clone(), command.label())).or_insert_with(|| {
+            let units = command
+                .device
+                .as_ref()
+                .and_then(|it| it.answers.number(CL_DEVICE_MAX_COMPUTE_UNITS));
+            Tally {
+                first: command.call,
+                device: command.device.clone(),
+                fill: units
+                    .zip(launch.resources.group_multiple)
+                    .map(|(units, lanes)| units.saturating_mul(lanes)),
+                count: 0,
+                items: Distribution::coarse(),
+                durations: Distribution::coarse(),
+            }
+        });
+        tally.count += 1;
+        tally.items.add(launch.global.iter().fold(1, |all: u64, &size| all.saturating_mul(size)));
+        command.duration().into_iter().for_each(|duration| tally.durations.add(duration));
+    }
+
+    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+        let mut tallies: Vec<_> = self.0.into_iter().collect();
+        tallies.sort_by_key(|(_, tally)| tally.first);
+        for ((site, kernel), tally) in tallies {
+            let cost = ending.shared.pace.launch(tally.device.as_ref().map(|device| device.object));
+            let (items, duration) = (tally.items.median().unwrap_or(0), tally.durations.median());
+            let device = tally.device.as_ref().map_or("the device".into(), |device| device.label());
+            let reason = match (duration.zip(cost), tally.fill) {
+                (Some((duration, cost)), _) if duration < cost => {
+                    format!(
+                        "runs for {}, and a launch on {device} costs {}",
+                        units::duration(duration),
+                        units::duration(cost)
+                    )
+                }
+                (_, Some(fill)) if items < fill => {
+                    format!(
+                        "gets {}, and it takes {} to fill {device}",
+                        units::counted(items, "work-item"),
+                        units::count(fill)
+                    )
+                }
+                _ => continue,
+            };
+            let say = || {
+                Draft::new(Severity::Advice, format!("kernel `{kernel}` typically {reason}"))
+                    .help("do the work of many launches in one: a larger global size, or a loop in the kernel")
+                    .if_seen(MANY)
+            };
+            out.add(&site, tally.first, &kernel, say)
+                .times(tally.count)
+                .saves(cost.map(|cost| cost.saturating_mul(tally.count)));
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! `stuck-wait`: what a wait that never returned was waiting for.
+
+use super::Rule;
+use crate::analysis::check::clock::Clock;
+use crate::analysis::check::finding::{Draft, Severity, Sink};
+use crate::analysis::check::process::{Ending, Step};
+use crate::model::{Site, Time, names};
+use crate::units;
+use collector::read::{Fate, Stream};
+
+/// In a process that still runs, a younger wait for a device is taken to be an ordinary one.
+const PATIENCE: u64 = 1_000_000_000;
+
+struct Wait {
+    site: Site,
+    call: u64,
+    function: String,
+    start: Time,
+    awaited: Clock,
+}
+
+#[derive(Default)]
+pub struct StuckWait(Vec<Wait>);
+
+fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
+    let recording = &ending.process.recording;
+    let age = (recording.fate == Fate::Running).then(|| ending.process.age_of(wait.start));
+    let subject = match age {
+        Some(age) => format!(
+            "{} has not returned for {}: it is waiting for",
+            wait.function,
+            units::duration(age)
+        ),
+        None => format!("{} never returned: it was waiting for", wait.function),
+    };
+    let in_flight = &ending.shared.in_flight;
+    let commands = || in_flight.commands().filter(|command| command.is_in(&wait.awaited));
+
+    if let Some(gate) = wait.awaited.closed_gates().next() {
+        let held = in_flight.list(commands().filter(|command| command.clock.is_gated()));
+        let behind = held.map_or(String::new(), |held| format!("{held}, held back by "));
+        let message = format!(
+            "{subject} {behind}the user event {}, created at {}, which no one set",
+            gate.event, gate.created
+        );
+        // While the process runs, another thread may yet set it.
+        let mut threads = recording.streams.iter().map(Stream::tid);
+        let is_alone = threads.next().is_none_or(|first| threads.all(|tid| tid == first));
+        let draft = Draft::new(Severity::Error, message)
+            .possible_if(
+                age.is_some_and(|age| age < PATIENCE || !is_alone)
+                    || recording.fate == Fate::Exited,
+            )
+            .help(
+                "call clSetUserEventStatus on every path, before this wait or from another thread",
+            );
+        return Some(wait.awaited.closed_gates().fold(draft, |draft, gate| {
+            draft.note(format!("{} was created here", gate.event), Some(&gate.created))
+        }));
+    }
+    // Such a wait was cut short; nothing says that it was stuck.
+    let signal = ending.run.and_then(|run| run.signal);
+    if signal.is_some_and(names::is_fault)
+        || ending.called_exec
+        || recording.fate == Fate::Exited
+        || age.is_some_and(|age| age < PATIENCE)
+    {
+        return None;
+    }
+    let list = in_flight
+        .list(commands())
+        .unwrap_or("the driver: no command was left that the trace knows of".into());
+    let help = match commands().find(|command| !command.was_flushed()) {
+        Some(command) => format!("{} was never flushed, and a driver need not start its commands until it is: call clFlush on it", command.queue),
+        None => "unless that work is only slow, look for a loop that does not end, or a barrier that some work-items miss".into(),
+    };
+    Some(Draft::new(Severity::Warning, format!("{subject} {list}")).help(help))
+}
+
+impl Rule for StuckWait {
+    fn wants_trouble(&self) -> bool {
+        true
+    }
+
+    fn call(&mut self, step: &Step, _: &mut Sink) {
+        let call = step.call;
+        if let Some(awaited) = step.awaited.filter(|_| call.is_open()) {
+            let (function, awaited) = (call.function().into(), awaited.clone());
+            self.0.push(Wait {
+                site: call.site(),
+                call: call.id,
+                function,
+                start: call.start,
+                awaited,
+            });
+        }
+    }
+
+    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+        for wait in &self.0 {
+            if let Some(draft) = explain(wait, ending) {
+                out.add(&wait.site, wait.call, draft.severity as u8, || draft);
+            }
+        }
+    }
+}

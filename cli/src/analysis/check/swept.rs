@@ -1,0 +1,40 @@
+//! A map that sheds its dead entries now and then, at a constant cost for each insertion.
+
+use rustc_hash::FxHashMap;
+use std::ops::{Deref, DerefMut};
+
+pub struct Swept<K, V> {
+    map: FxHashMap<K, V>,
+    /// Its length after the last sweep.
+    kept: usize,
+}
+
+impl<K, V> Default for Swept<K, V> {
+    fn default() -> Self {
+        Self { map: FxHashMap::default(), kept: 0 }
+    }
+}
+
+impl<K, V> Swept<K, V> {
+    /// Does nothing unless it has doubled since the last time.
+    pub fn sweep(&mut self, is_alive: impl FnMut(&K, &mut V) -> bool) {
+        if self.map.len() > 2 * self.kept + 64 {
+            self.map.retain(is_alive);
+            self.kept = self.map.len();
+        }
+    }
+}
+
+impl<K, V> Deref for Swept<K, V> {
+    type Target = FxHashMap<K, V>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.map
+    }
+}
+
+impl<K, V> DerefMut for Swept<K, V> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.map
+    }
+}

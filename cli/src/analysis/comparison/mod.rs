@@ -1,0 +1,130 @@
+//! What changed between two traces, and whether that is more than noise.
+
+mod noise;
+mod profile;
+
+pub use profile::{Measure, Profile};
+
+use serde::Serialize;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+/// No smaller change counts: in a row that shows its spread, and in one that does not.
+const LEAST_NS: [u64; 2] = [100_000, 1_000_000];
+
+/// Nor does one below this share of the time on the devices, or of the wall time for a function.
+const LEAST_SHARE: [f64; 2] = [0.01, 0.05];
+
+/// What a row is about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Group {
+    Total,
+    Kernel,
+    Transfer,
+    Function,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Slower,
+    Faster,
+    Noise,
+    Added,
+    Removed,
+    Untimed,
+}
+
+/// The names of the fields are keys of `diff --json`.
+#[derive(Serialize)]
+pub struct Row {
+    pub group: Group,
+    pub name: Rc<str>,
+    pub old: Option<Measure>,
+    pub new: Option<Measure>,
+    pub change_ns: Option<i64>,
+    pub change_percent: Option<f64>,
+    /// The largest change that would count as noise.
+    pub noise_ns: u64,
+    pub verdict: Verdict,
+    /// It is slower by more than `--fail-over` allows.
+    pub regression: bool,
+}
+
+#[derive(Serialize)]
+pub struct Comparison {
+    /// By group, and in each the largest change first.
+    pub rows: Vec<Row>,
+    pub regressions: usize,
+    pub caveats: Vec<String>,
+}
+
+/// Which changes are regressions.
+pub struct Gate<'a> {
+    pub percent: Option<f64>,
+    /// All, if it is empty.
+    pub groups: &'a [Group],
+}
+
+fn compare((group, name): &(Group, Rc<str>), sides: [&Profile; 2], gate: &Gate) -> Row {
+    let [old, new] = sides.map(|side| side.rows.get(&(*group, name.clone())).copied());
+    let (whole, share) = match group {
+        Group::Function => (profile::WALL, LEAST_SHARE[1]),
+        _ => (profile::DEVICE, LEAST_SHARE[0]),
+    };
+    let has_spread =
+        old.iter().chain(&new).all(|it| it.count >= noise::ENOUGH) && &**name != profile::WALL;
+    let least =
+        LEAST_NS[usize::from(!has_spread)].max((sides[0].total(whole) as f64 * share) as u64);
+    let noise_ns =
+        old.iter().chain(&new).fold(0, |sum: u64, it| sum.saturating_add(it.noise)).max(least);
+    let [before, after] = [old, new].map(|side| side.map_or(Some(0), |side| side.total_ns));
+    let change_ns = before.zip(after).and_then(|(before, after)| after.checked_signed_diff(before));
+    let change_percent = change_ns
+        .zip(old.and(new).and(before))
+        .map(|(change, before)| 100.0 * change as f64 / before.max(1) as f64);
+    let verdict = match change_ns {
+        _ if old.is_none() => Verdict::Added,
+        _ if new.is_none() => Verdict::Removed,
+        None => Verdict::Untimed,
+        Some(change) if change.unsigned_abs() <= noise_ns => Verdict::Noise,
+        Some(1..) => Verdict::Slower,
+        Some(_) => Verdict::Faster,
+    };
+    let regression = verdict == Verdict::Slower
+        && gate.percent.is_some_and(|limit| change_percent > Some(limit))
+        && (gate.groups.is_empty() || gate.groups.contains(group));
+    Row {
+        group: *group,
+        name: name.clone(),
+        old,
+        new,
+        change_ns,
+        change_percent,
+        noise_ns,
+        verdict,
+        regression,
+    }
+}
+
+impl Comparison {
+    pub fn of(old: &Profile, new: &Profile, gate: &Gate) -> Self {
+        let keys: BTreeSet<_> = old.rows.keys().chain(new.rows.keys()).collect();
+        let mut rows: Vec<_> = keys.into_iter().map(|key| compare(key, [old, new], gate)).collect();
+        rows.sort_by_key(|row| {
+            (row.group, std::cmp::Reverse(row.change_ns.map(i64::unsigned_abs)))
+        });
+        let of_side = |(age, side): (&'static str, &Profile)| -> Vec<_> {
+            side.caveats.iter().map(|caveat| format!("the {age} trace {caveat}")).collect()
+        };
+        let mut caveats: Vec<_> =
+            [("old", old), ("new", new)].into_iter().flat_map(of_side).collect();
+        if old.devices != new.devices && !old.devices.is_empty() && !new.devices.is_empty() {
+            let [old, new] =
+                [old, new].map(|side| Vec::from_iter(side.devices.iter().cloned()).join(", "));
+            caveats.push(format!("the devices differ: {old} in the old trace, {new} in the new"));
+        }
+        Self { regressions: rows.iter().filter(|row| row.regression).count(), rows, caveats }
+    }
+}

@@ -1,0 +1,80 @@
+//! How much each total of one run could differ in another run of the same program, judged from the
+//! spread within this one. `docs/diff.md` gives the reasons.
+
+use super::Group;
+use crate::analysis::distribution::Distribution;
+use crate::model::{Event, Work};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// Fewer durations than this show no spread.
+pub const ENOUGH: u64 = 5;
+
+/// Of a total without a spread: on a device, and on the host, where caches and loading weigh in.
+const UNSEEN: [f64; 2] = [0.25, 0.5];
+
+/// Of any total, for clocks and temperatures that differ between runs.
+const DRIFT: f64 = 0.01;
+
+#[derive(Default)]
+pub struct Noise {
+    /// Commands go by their size too, to the power of two: more work is no noise.
+    commands: FxHashMap<(Group, Rc<str>, u32), Distribution>,
+    /// By process and function.
+    calls: FxHashMap<(usize, usize), (Rc<str>, Distribution)>,
+}
+
+fn of(durations: &Distribution, unseen: f64) -> f64 {
+    let (count, total) = (durations.count() as f64, durations.statistics().total_ns as f64);
+    if durations.count() < ENOUGH {
+        return unseen * total;
+    }
+    let [lower, median, upper] =
+        [0.25, 0.5, 0.75].map(|at| durations.quantile(at).unwrap_or(0) as f64);
+    count * (upper - lower) / 2.0 + (total - count * median).abs() + DRIFT * total
+}
+
+impl Noise {
+    pub fn add(&mut self, event: Event) {
+        let (durations, duration) = match event {
+            Event::Call(call, _) => {
+                let new = || (call.function().into(), Distribution::default());
+                let key = (call.process.index, call.function_index());
+                (&mut self.calls.entry(key).or_insert_with(new).1, call.duration())
+            }
+            Event::Command(command) => {
+                let items = command.launch.iter().flat_map(|launch| &launch.global);
+                let size =
+                    items.fold(command.bytes.unwrap_or(1), |all, &side| all.saturating_mul(side));
+                let (group, name) = match command.work.direction() {
+                    Some(direction) => (Group::Transfer, direction.into()),
+                    None if command.work == Work::Compute => (Group::Kernel, command.label()),
+                    None => return,
+                };
+                (
+                    self.commands.entry((group, name, size.leading_zeros())).or_default(),
+                    command.duration(),
+                )
+            }
+            _ => return,
+        };
+        duration.into_iter().for_each(|duration| durations.add(duration));
+    }
+
+    /// Each row's noise, as a share of its total.
+    pub fn shares(self) -> FxHashMap<(Group, Rc<str>), f64> {
+        let commands = self
+            .commands
+            .into_iter()
+            .map(|((group, name, _), all)| ((group, name), all, UNSEEN[0]));
+        let calls =
+            self.calls.into_values().map(|(name, all)| ((Group::Function, name), all, UNSEEN[1]));
+        let mut sums: FxHashMap<_, [f64; 2]> = FxHashMap::default();
+        for (row, durations, unseen) in commands.chain(calls) {
+            let [noise, total] = sums.entry(row).or_default();
+            *noise += of(&durations, unseen);
+            *total += durations.statistics().total_ns as f64;
+        }
+        sums.into_iter().map(|(row, [noise, total])| (row, noise / total.max(1.0))).collect()
+    }
+}

@@ -1,0 +1,104 @@
+//! One trace, reduced to the totals that are compared.
+
+use super::Group;
+use super::noise::Noise;
+use crate::analysis::summary::Summary;
+use crate::model::{Loss, Trace, Watcher};
+use anyhow::Result;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+pub const WALL: &str = "wall time";
+pub const DEVICE: &str = "device time";
+
+/// The noise of the time between calls, which is one measurement.
+const BETWEEN_CALLS: f64 = 0.05;
+
+/// One row of one trace.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Measure {
+    pub count: u64,
+    /// Null if none of it was timed.
+    pub total_ns: Option<u64>,
+    #[serde(skip)]
+    pub noise: u64,
+}
+
+impl Measure {
+    fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.total_ns = self.total_ns.into_iter().chain(other.total_ns).reduce(u64::saturating_add);
+        self.noise = self.noise.saturating_add(other.noise);
+    }
+}
+
+pub struct Profile {
+    pub rows: BTreeMap<(Group, Rc<str>), Measure>,
+    pub devices: BTreeSet<Rc<str>>,
+    /// Why its figures may mislead.
+    pub caveats: Vec<&'static str>,
+    pub losses: Vec<Loss>,
+}
+
+impl Profile {
+    pub fn of(trace: &Trace, watcher: &dyn Watcher) -> Result<Self> {
+        let mut noise = Noise::default();
+        let summary = Summary::sharing_the_pass(trace, watcher, |event| noise.add(event))?;
+        let shares = noise.shares();
+        let kernels = summary.kernels.iter().map(|row| {
+            (Group::Kernel, row.kernel.clone(), row.count, row.timed, row.time.total_ns)
+        });
+        let transfers = summary
+            .transfers
+            .iter()
+            .map(|row| (Group::Transfer, row.direction.into(), row.count, row.timed, row.total_ns));
+        let functions = summary.functions.iter().map(|row| {
+            (Group::Function, row.function[..].into(), row.count, row.count, row.time.total_ns)
+        });
+
+        let mut rows: BTreeMap<_, Measure> = BTreeMap::new();
+        let (mut in_calls, mut on_devices) = (Measure::default(), Measure::default());
+        for (group, name, count, timed, total) in kernels.chain(transfers).chain(functions) {
+            let key = (group, name);
+            let noise = (shares.get(&key).unwrap_or(&0.0) * total as f64) as u64;
+            let measure = Measure { count, total_ns: (timed > 0).then_some(total), noise };
+            rows.entry(key).or_default().add(measure);
+            (if group == Group::Function { &mut in_calls } else { &mut on_devices }).add(measure);
+        }
+        // The calls of several threads overlap, and so does their noise.
+        let called = in_calls.total_ns.unwrap_or(0);
+        let overlap = (summary.wall_ns as f64 / called.max(1) as f64).min(1.0);
+        let noise = in_calls.noise as f64 * overlap
+            + summary.wall_ns.saturating_sub(called) as f64 * BETWEEN_CALLS;
+        let wall =
+            Measure { count: summary.calls, total_ns: Some(summary.wall_ns), noise: noise as u64 };
+        rows.insert((Group::Total, WALL.into()), wall);
+        rows.extend((on_devices.count > 0).then(|| ((Group::Total, DEVICE.into()), on_devices)));
+
+        let failed =
+            trace.runs.iter().any(|run| run.status != Some(0)) || summary.never_returned > 0;
+        let caveats = [
+            (failed, "did not end well, so it may have done less work"),
+            (!summary.losses.is_empty(), "is incomplete"),
+            (
+                summary.kernels.iter().any(|row| row.estimated),
+                "is sampled, so its kernels' times are estimates",
+            ),
+            (on_devices.count > 0 && on_devices.total_ns.is_none(), "has no device times"),
+        ];
+        Ok(Self {
+            rows,
+            devices: summary.devices.iter().filter_map(|row| row.name.clone()).collect(),
+            caveats: caveats
+                .into_iter()
+                .filter_map(|(applies, caveat)| applies.then_some(caveat))
+                .collect(),
+            losses: summary.losses,
+        })
+    }
+
+    pub fn total(&self, name: &str) -> u64 {
+        self.rows.get(&(Group::Total, name.into())).and_then(|row| row.total_ns).unwrap_or(0)
+    }
+}

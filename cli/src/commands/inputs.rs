@@ -1,0 +1,24 @@
+//! The traces that a command reads, and where to find the binaries that made their calls.
+
+use crate::model::{Trace, Watcher};
+use anyhow::{Result, ensure};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Inputs {
+    /// Trace files
+    #[arg(required = true, value_name = "TRACE")]
+    pub traces: Vec<PathBuf>,
+    /// Also look in DIR for the traced binaries and their debug files
+    #[arg(long, value_name = "DIR")]
+    debug_dir: Vec<PathBuf>,
+}
+
+impl Inputs {
+    pub fn open(&self, watcher: &dyn Watcher) -> Result<Trace> {
+        for directory in &self.debug_dir {
+            ensure!(directory.is_dir(), "--debug-dir {directory:?} is not a directory");
+        }
+        Trace::open(&self.traces, &self.debug_dir, watcher)
+    }
+}

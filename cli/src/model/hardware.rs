@@ -1,0 +1,142 @@
+//! The platforms and devices of a process, as their drivers described them.
+
+use super::{Object, decode};
+use collector::api::constants::*;
+use collector::read::Field;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::rc::Rc;
+
+/// What a driver said of one platform or device, by `param_name`.
+#[derive(Clone, Default)]
+pub struct Answers(BTreeMap<u32, Rc<[u8]>>);
+
+impl Answers {
+    pub fn number(&self, question: u32) -> Option<u64> {
+        decode::number(self.0.get(&question)?)
+    }
+
+    pub fn numbers(&self, question: u32) -> impl Iterator<Item = u64> {
+        decode::words(self.0.get(&question).map_or(Field::Null, |answer| Field::Block(answer)))
+    }
+
+    pub fn text(&self, question: u32) -> Option<Rc<str>> {
+        Some(String::from_utf8_lossy(decode::up_to_nul(self.0.get(&question)?)).into())
+    }
+}
+
+/// A device that has a queue.
+#[derive(Clone)]
+pub struct Device {
+    pub object: Object,
+    pub name: Option<Rc<str>>,
+    pub answers: Answers,
+}
+
+impl Device {
+    /// Its name, or else its object's.
+    pub fn label(&self) -> Rc<str> {
+        self.name.clone().unwrap_or_else(|| self.object.to_string().into())
+    }
+}
+
+/// A version of OpenCL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u8, pub u8);
+
+impl Version {
+    /// From `1.2`, and whatever follows a space.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (major, minor) = text.split(' ').next()?.split_once('.')?;
+        Some(Self(major.parse().ok()?, minor.parse().ok()?))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "OpenCL {}.{}", self.0, self.1)
+    }
+}
+
+/// A platform whose version is known.
+#[derive(Clone)]
+pub struct Platform {
+    pub name: Option<Rc<str>>,
+    pub version: Version,
+}
+
+/// Platforms and devices go by their handles: the tracer may learn of one that the application
+/// never sees.
+#[derive(Default)]
+pub struct Hardware {
+    answers: FxHashMap<u64, Answers>,
+    platforms: FxHashMap<u64, Platform>,
+    devices: FxHashMap<Object, Rc<Device>>,
+    /// By the context's handle.
+    contexts: FxHashMap<u64, Vec<u64>>,
+}
+
+impl Hardware {
+    /// Whether [`Self::learn`] takes answers to this question.
+    pub(super) fn cares_for(question: u32) -> bool {
+        (CL_PLATFORM_VERSION..=CL_PLATFORM_NAME).contains(&question)
+            || (CL_DEVICE_TYPE..CL_CONTEXT_REFERENCE_COUNT).contains(&question)
+            || [
+                CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV,
+                CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV,
+                CL_CONTEXT_DEVICES,
+            ]
+            .contains(&question)
+    }
+
+    pub(super) fn learn(
+        &mut self,
+        handle: u64,
+        object: Option<Object>,
+        question: u32,
+        answer: &[u8],
+    ) {
+        if question == CL_CONTEXT_DEVICES {
+            self.contexts.insert(handle, decode::words(Field::Block(answer)).collect());
+            return;
+        }
+        let answers = self.answers.entry(handle).or_default();
+        answers.0.insert(question, answer.into());
+        let version = answers.text(CL_PLATFORM_VERSION);
+        if let Some(version) =
+            version.and_then(|text| Version::parse(text.strip_prefix("OpenCL ")?))
+        {
+            self.platforms
+                .insert(handle, Platform { name: answers.text(CL_PLATFORM_NAME), version });
+        } else if let Some(object) = object {
+            self.devices.remove(&object);
+        }
+    }
+
+    pub(super) fn device(&mut self, object: Object, handle: u64) -> &Rc<Device> {
+        self.devices.entry(object).or_insert_with(|| {
+            let answers = self.answers.get(&handle).cloned().unwrap_or_default();
+            Rc::new(Device { object, name: answers.text(CL_DEVICE_NAME), answers })
+        })
+    }
+
+    pub fn answers(&self, handle: u64) -> Option<&Answers> {
+        self.answers.get(&handle)
+    }
+
+    /// The handles of the devices of the context that had this handle last.
+    pub fn devices_of(&self, context: u64) -> &[u64] {
+        self.contexts.get(&context).map_or(&[], Vec::as_slice)
+    }
+
+    /// The platform with this handle, or that of the device with it.
+    pub fn platform(&self, handle: u64) -> Option<&Platform> {
+        let of_device = || self.platforms.get(&self.answers(handle)?.number(CL_DEVICE_PLATFORM)?);
+        self.platforms.get(&handle).or_else(of_device)
+    }
+
+    pub fn platforms(&self) -> impl Iterator<Item = &Platform> {
+        self.platforms.values()
+    }
+}

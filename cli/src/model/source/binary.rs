@@ -1,0 +1,91 @@
+//! An executable or a library that made calls, and what its files on this machine tell of it.
+
+use super::Frame;
+use super::debug_file::{self, Found, Wanted};
+use collector::format::note::Module;
+use rustc_hash::FxHashMap;
+use std::cell::{OnceCell, RefCell};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::{Duration, UNIX_EPOCH};
+
+/// The binaries of all processes. Each is opened at most once.
+#[derive(Default)]
+pub struct Binaries {
+    directories: Rc<[PathBuf]>,
+    known: RefCell<FxHashMap<Wanted, Rc<Binary>>>,
+}
+
+impl Binaries {
+    /// `directories` are further places to look for binaries and their debug files.
+    pub fn new(directories: &[PathBuf]) -> Self {
+        Self { directories: directories.into(), known: RefCell::default() }
+    }
+
+    pub(super) fn get(&self, module: &Module, began: u64) -> Rc<Binary> {
+        let wanted = Wanted {
+            path: OsStr::from_bytes(&module.path).into(),
+            build_id: module.build_id.to_vec(),
+            older_than: module
+                .build_id
+                .is_empty()
+                .then(|| UNIX_EPOCH + Duration::from_nanos(began)),
+        };
+        let directories = self.directories.clone();
+        let binary =
+            || Rc::new(Binary { wanted: wanted.clone(), directories, found: OnceCell::new() });
+        self.known.borrow_mut().entry(wanted.clone()).or_insert_with(binary).clone()
+    }
+}
+
+pub struct Binary {
+    wanted: Wanted,
+    directories: Rc<[PathBuf]>,
+    found: OnceCell<Found>,
+}
+
+impl Binary {
+    fn found(&self) -> &Found {
+        self.found.get_or_init(|| debug_file::find(&self.wanted, &self.directories))
+    }
+
+    /// The functions that a call returns into at `offset`, the innermost first. Never empty.
+    pub fn frames(&self, offset: u64) -> Vec<Frame> {
+        let module = Some(self.wanted.path.to_string_lossy().into_owned());
+        let bare = Frame { module, offset, ..Frame::default() };
+        // The instruction after a call may belong to the next line, or to another function.
+        let (found, call) = (self.found(), offset.wrapping_sub(1));
+        let mut frames = Vec::new();
+        if let Some(Ok(mut inlined)) = found.lines.as_ref().map(|lines| lines.find_frames(call)) {
+            while let Ok(Some(frame)) = inlined.next() {
+                let place = frame.location.filter(|place| place.line.is_some_and(|line| line > 0));
+                frames.push(Frame {
+                    function: frame.function.and_then(|name| Some(name.demangle().ok()?.into())),
+                    file: place.as_ref().and_then(|place| place.file).map(Into::into),
+                    line: place.and_then(|place| place.line),
+                    ..bare.clone()
+                });
+            }
+        }
+        if frames.is_empty() {
+            frames.push(bare);
+        }
+        if let Some(outermost) = frames.last_mut().filter(|frame| frame.function.is_none()) {
+            let name = found.function_at(call);
+            outermost.function =
+                name.map(|name| addr2line::demangle_auto(name.into(), None).into());
+        }
+        frames
+    }
+
+    /// Why it gives no line, and what to do.
+    pub fn lack(&self) -> String {
+        let path = self.wanted.path.display();
+        match &self.found().problem {
+            Some(problem) => format!("{path} {problem}; name its directory with --debug-dir"),
+            None => format!("{path} has no line information here; build it with -g"),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Where in the application a call was made: from return addresses to functions, files and lines.
+
+mod binary;
+mod debug_file;
+mod location;
+mod sites;
+
+pub use binary::Binaries;
+pub use location::{Frame, Location};
+pub use sites::{Site, Sites};

@@ -1,0 +1,107 @@
+//! Tells a process's call sites apart cheaply, and resolves each only when somebody asks.
+
+use super::binary::{Binaries, Binary};
+use super::{Frame, Location};
+use collector::format::note::Module;
+use collector::read;
+use rustc_hash::FxHashMap;
+use std::cell::{OnceCell, RefCell};
+use std::fmt;
+use std::rc::Rc;
+
+/// Recursion can make stacks without number. Beyond so many, equal ones no longer share a site.
+const MAX_KNOWN: usize = 1 << 16;
+
+struct Addresses {
+    /// From the inside out: each return address, as an offset if it lies in a module.
+    returns: Vec<(Option<Rc<Binary>>, u64)>,
+    location: OnceCell<Location>,
+}
+
+/// Where a call was made. Two are equal if they are one process's with the same return addresses.
+#[derive(Clone)]
+pub struct Site(Rc<Addresses>);
+
+impl Site {
+    /// The first use reads debug information.
+    pub fn location(&self) -> &Location {
+        self.0.location.get_or_init(|| {
+            let (mut frames, mut lacks) = (Vec::new(), Vec::new());
+            for (binary, offset) in &self.0.returns {
+                match binary {
+                    Some(binary) => frames.extend(binary.frames(*offset)),
+                    None => frames.push(Frame { offset: *offset, ..Frame::default() }),
+                }
+                lacks.resize(frames.len(), binary.as_ref());
+            }
+            let own = frames.iter().position(|frame| !frame.is_wrapper());
+            let own = own.unwrap_or(frames.len() - 1);
+            let lack = lacks[own].filter(|_| frames[own].line.is_none()).map(|it| it.lack());
+            Location { frames, own, is_whole: self.0.returns.len() > 1, lack }
+        })
+    }
+}
+
+/// As `app.c:12`.
+impl fmt::Display for Site {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.location().frame().short())
+    }
+}
+
+impl PartialEq for Site {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Site {}
+
+impl std::hash::Hash for Site {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        Rc::as_ptr(&self.0).hash(state);
+    }
+}
+
+/// The call sites of one process.
+pub struct Sites {
+    /// In the order in which they were seen.
+    modules: Vec<(Module, Rc<Binary>)>,
+    /// By the number of modules seen before the call, and its return addresses.
+    known: RefCell<FxHashMap<Vec<u64>, Site>>,
+    key: RefCell<Vec<u64>>,
+}
+
+impl Sites {
+    /// The process began to record at `began`, in nanoseconds since 1970.
+    pub fn new(modules: &[Module], began: u64, binaries: &Binaries) -> Self {
+        let mut modules: Vec<_> =
+            modules.iter().map(|module| (module.clone(), binaries.get(module, began))).collect();
+        modules.sort_by_key(|(module, _)| module.seen);
+        Self { modules, known: RefCell::default(), key: RefCell::default() }
+    }
+
+    pub fn of(&self, call: &read::Call) -> Site {
+        let seen = self.modules.partition_point(|(module, _)| module.seen <= call.start);
+        let (mut known, mut key) = (self.known.borrow_mut(), self.key.borrow_mut());
+        key.clear();
+        key.extend([seen as u64, call.caller].iter().chain(&call.stack));
+        if let Some(site) = known.get(&*key) {
+            return site.clone();
+        }
+        let place = |&address: &u64| {
+            let mut latest_first = self.modules[..seen].iter().rev();
+            match latest_first.find(|(module, _)| (module.start..module.end).contains(&address)) {
+                Some((module, binary)) => (Some(binary.clone()), address.wrapping_sub(module.bias)),
+                None => (None, address),
+            }
+        };
+        let returns = key[1..].iter().map(place).collect();
+        let site = Site(Rc::new(Addresses { returns, location: OnceCell::new() }));
+        if known.len() >= MAX_KNOWN {
+            known.clear();
+        }
+        known.insert(key.clone(), site.clone());
+        site
+    }
+}

@@ -1,0 +1,137 @@
+//! The text of `check`, in the manner of a compiler's diagnostics.
+
+use super::{escape, place};
+use crate::analysis::check::finding::{Finding, Report, Severity};
+use crate::model::{Site, Trace};
+use crate::units;
+use anstyle::{AnsiColor, Style};
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// The text names so many of a finding's objects, and of the errors that end `run`.
+const FEW: usize = 8;
+
+const BOLD: Style = Style::new().bold();
+const MARGIN: Style = AnsiColor::Blue.on_default().bold();
+
+fn label(severity: Severity) -> (&'static str, Style) {
+    match severity {
+        Severity::Error => ("error", AnsiColor::Red.on_default().bold()),
+        Severity::Warning => ("warning", AnsiColor::Yellow.on_default().bold()),
+        Severity::Advice => ("advice", AnsiColor::Cyan.on_default().bold()),
+    }
+}
+
+fn safe(text: &str) -> String {
+    escape::line(text.as_bytes())
+}
+
+fn show_site(out: &mut String, site: &Site, ran: SystemTime) {
+    let frame = site.location().frame();
+    let _ = writeln!(out, "   {MARGIN}-->{MARGIN:#} {}", place::frame(frame));
+    if let Some((number, line)) = frame.line.zip(place::source_line(frame, ran)) {
+        let _ = writeln!(out, "{MARGIN}{number:>5} |{MARGIN:#} {line}");
+    }
+}
+
+fn remark(out: &mut String, kind: &str, text: &str) {
+    let _ = writeln!(out, "      {MARGIN}={MARGIN:#} {BOLD}{kind}{BOLD:#}: {text}");
+}
+
+fn show(out: &mut String, finding: &Finding, ran: SystemTime) {
+    let ((severity, style), said) = (label(finding.said.severity), &finding.said);
+    let _ = writeln!(
+        out,
+        "{style}{severity}[{}]{style:#}{BOLD}: {}{BOLD:#}",
+        finding.rule.id,
+        safe(&finding.message())
+    );
+    show_site(out, &finding.site, ran);
+    for caller in place::callers(finding.site.location()) {
+        let _ = writeln!(out, "        from {caller}");
+    }
+    let times = (finding.count > 1 && finding.items.is_empty())
+        .then(|| format!("{} times", units::count(finding.count)));
+    match (times, finding.saving.map(units::duration)) {
+        (Some(times), Some(saving)) => {
+            remark(out, "cost", &format!("about {saving}, over {times}"))
+        }
+        (None, Some(saving)) => remark(out, "cost", &format!("about {saving}")),
+        (Some(times), None) => remark(out, "seen", &times),
+        (None, None) => {}
+    }
+    if finding.items.len() > 1 {
+        let named = finding.items.iter().take(FEW).map(|item| match item.bytes {
+            Some(bytes) => format!("{} ({})", safe(&item.object), units::bytes(bytes)),
+            None => safe(&item.object),
+        });
+        let more = (finding.items.len() > FEW).then(|| "and more, which --json lists".into());
+        remark(out, "note", &named.chain(more).collect::<Vec<_>>().join(", "));
+    }
+    for line in finding.log.iter().flat_map(|log| log.lines()) {
+        let _ = writeln!(out, "      {MARGIN}|{MARGIN:#} {}", safe(line));
+    }
+    for note in &said.notes {
+        remark(out, "note", &safe(&note.text));
+        note.site.iter().for_each(|site| show_site(out, site, ran));
+    }
+    said.help.iter().for_each(|help| remark(out, "help", &safe(help)));
+    out.push('\n');
+}
+
+/// What would give better locations.
+fn hints(report: &Report) -> BTreeSet<String> {
+    let hint = |finding: &Finding| {
+        let location = finding.site.location();
+        match location.frame().is_wrapper() && !location.is_whole {
+            true => Some("some calls come from wrappers that were not inlined; record with --stacks to see their callers".into()),
+            false => location.lack.as_deref().map(safe),
+        }
+    };
+    report.findings.iter().filter_map(hint).collect()
+}
+
+/// With colours, for a stream that takes them out where it is no terminal.
+pub fn full(report: &Report, trace: &Trace) -> String {
+    let began = trace.processes.iter().map(|process| process.start_unix).min().unwrap_or(0);
+    let mut out = String::new();
+    report
+        .findings
+        .iter()
+        .for_each(|finding| show(&mut out, finding, UNIX_EPOCH + Duration::from_nanos(began)));
+    for hint in hints(report).iter().take(FEW) {
+        let _ = writeln!(out, "note: {hint}");
+    }
+    let count = |severity| report.with(severity).count() as u64;
+    let (errors, warnings, advice) =
+        (count(Severity::Error), count(Severity::Warning), count(Severity::Advice));
+    out += &format!(
+        "{}, {}, {} of advice",
+        units::counted(errors, "error"),
+        units::counted(warnings, "warning"),
+        units::counted(advice, "piece")
+    );
+    if report.probes > 0 {
+        out += &format!(
+            "; {} only asked what the driver can do",
+            units::counted(report.probes, "failed call")
+        );
+    }
+    out + "\n"
+}
+
+/// A line for each of the first errors.
+pub fn errors(report: &Report) -> Vec<String> {
+    let line = |finding: &Finding| {
+        let times = if finding.count > 1 {
+            format!(", {} times", units::count(finding.count))
+        } else {
+            String::new()
+        };
+        format!("error[{}] at {}{times}: {}", finding.rule.id, finding.site, finding.message())
+    };
+    let more = report.with(Severity::Error).count().checked_sub(FEW).filter(|&more| more > 0);
+    let more = more.map(|more| format!("and {more} more"));
+    report.with(Severity::Error).take(FEW).map(line).chain(more).collect()
+}

@@ -1,0 +1,50 @@
+//! Records the stack of a call, by the unwind tables that C++ exceptions use. Unlike frame
+//! pointers, optimised code has them.
+
+use crate::process::thread::OpenCall;
+use collector::format::aside::Aside;
+use collector::record::Discreet;
+use std::ffi::{c_int, c_void};
+
+/// The innermost frames are kept.
+const MAX_FRAMES: usize = 256;
+
+const GO_ON: c_int = 0;
+const STOP: c_int = 4;
+
+unsafe extern "C" {
+    fn _Unwind_Backtrace(
+        visit: extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+        state: *mut c_void,
+    ) -> c_int;
+    fn _Unwind_GetIP(context: *mut c_void) -> usize;
+}
+
+struct Walk {
+    /// Until the walk has passed this, it is in the tracer's own frames.
+    caller: Option<usize>,
+    frames: Vec<u64>,
+}
+
+extern "C" fn visit(context: *mut c_void, walk: *mut c_void) -> c_int {
+    // SAFETY: the unwinder passes its own context, and the pointer that `record` gave it.
+    let (address, walk) = unsafe { (_Unwind_GetIP(context), &mut *walk.cast::<Walk>()) };
+    match walk.caller {
+        Some(caller) if caller == address => walk.caller = None,
+        None if address != 0 => walk.frames.push(address as u64),
+        _ => {}
+    }
+    if walk.frames.len() < MAX_FRAMES { GO_ON } else { STOP }
+}
+
+/// Comes before the call's entry, so that the walk is not part of the call's time.
+#[cold]
+#[inline(never)]
+pub fn record(call: OpenCall, caller: usize) {
+    let _discreet = Discreet::begin();
+    let mut walk = Walk { caller: Some(caller), frames: Vec::with_capacity(MAX_FRAMES) };
+    // SAFETY: `visit` expects this pointer, and the walk outlives the call.
+    unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
+    walk.frames.iter().for_each(|&address| call.session().note_caller(address as usize));
+    call.with_lane(|lane| lane.tell(&Aside::Stack(walk.frames), lane.now()));
+}
