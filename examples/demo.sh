@@ -17,5 +17,6 @@ show() {
 show run -o $demo/blur.cltrace -- $demo/blur
 show dump $demo/blur.cltrace --function 'clCreate*,clBuild*'
 show summary $demo/blur.cltrace
+show check $demo/blur.cltrace
 show convert $demo/blur.cltrace -o $demo/blur.pftrace
 echo "Open $demo/blur.pftrace in Perfetto to see the timeline."

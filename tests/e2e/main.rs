@@ -3,11 +3,14 @@
 mod api_table;
 mod bad_input;
 mod changes_nothing;
+mod checking;
 mod damage;
 mod device_timing;
+mod diffing;
 mod exports;
 mod extensions;
 mod launching;
+mod locations;
 mod loses_nothing;
 mod old_traces;
 mod reach;

@@ -63,7 +63,7 @@ pub enum Timing {
 /// The answer to a query that the tracer made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fact {
-    /// The handle of the device, program or kernel that it is about.
+    /// The handle of the platform, device, context, program or kernel that it is about.
     pub object: u64,
     /// The query's `device`, or its `arg_index`; zero if it has neither.
     pub detail: u64,

@@ -14,13 +14,15 @@ pub const TRACE: &str = "t.cltrace";
 pub struct Sandbox {
     directory: TempDir,
     variables: Vec<(String, String)>,
+    /// In seconds, for each command; zero for none.
+    time_limit: u32,
 }
 
 impl Sandbox {
     pub fn on_pocl() -> Self {
         let icd = "/etc/OpenCL/vendors/pocl.icd";
         assert!(std::fs::exists(icd).unwrap(), "PoCL is not installed; tests/run.sh installs it");
-        Self { directory: TempDir::new().unwrap(), variables: Vec::new() }
+        Self { directory: TempDir::new().unwrap(), variables: Vec::new(), time_limit: 150 }
             .with("OCL_ICD_VENDORS", icd)
     }
 
@@ -31,6 +33,11 @@ impl Sandbox {
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));
         self
+    }
+
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    pub fn without_time_limit(self) -> Self {
+        Self { time_limit: 0, ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -66,13 +73,14 @@ impl Sandbox {
             .env("HOME", cache())
             .env("XDG_CACHE_HOME", cache());
         command.envs(self.variables.iter().cloned());
+        let time_limit = self.time_limit;
         // A program that hangs fails its test, and does not hold up the others.
         // Nor may it matter that the tests were started with signals ignored, as `nohup` does.
         // SAFETY: both calls are async-signal-safe.
         unsafe {
-            command.pre_exec(|| {
+            command.pre_exec(move || {
                 (1..32).for_each(|signal| _ = libc::signal(signal, libc::SIG_DFL));
-                libc::alarm(150);
+                libc::alarm(time_limit);
                 Ok(())
             })
         };
@@ -173,6 +181,9 @@ pub trait Run {
     /// Starts the command, and returns once it has printed a line.
     fn start(&mut self) -> Child;
 
+    /// Runs a reader without its output, and returns the most bytes that it had in memory.
+    fn peak_memory(&mut self) -> u64;
+
     #[track_caller]
     fn ok(&mut self) -> Outcome {
         let outcome = self.outcome();
@@ -198,6 +209,16 @@ pub trait Run {
 impl Run for Command {
     fn outcome(&mut self) -> Outcome {
         Outcome(self.output().unwrap_or_else(|error| panic!("{:?}: {error}", self.get_program())))
+    }
+
+    fn peak_memory(&mut self) -> u64 {
+        // A child's own figure would start at that of this process, from which it is forked.
+        let mut timed = Command::new("/usr/bin/time");
+        timed.args(["-q", "-f", "%M"]).arg(self.get_program()).args(self.get_args());
+        let outcome =
+            timed.current_dir(self.get_current_dir().unwrap()).stdout(Stdio::null()).outcome();
+        assert!(outcome.status() < 2, "{}", outcome.stderr());
+        outcome.stderr().lines().last().unwrap().parse::<u64>().unwrap() << 10
     }
 
     fn start(&mut self) -> Child {

@@ -92,7 +92,14 @@ fn compare((group, name): &(Group, Rc<str>), sides: [&Profile; 2], gate: &Gate) 
         Some(1..) => Verdict::Slower,
         Some(_) => Verdict::Faster,
     };
+    // Waiting often only moves from one function to another.
+    let [called_before, called_after] = sides.map(Profile::time_in_calls);
+    let has_moved = *group == Group::Function
+        && change_ns.is_some_and(|change| {
+            called_after.saturating_sub(called_before) < change.unsigned_abs() / 2
+        });
     let regression = verdict == Verdict::Slower
+        && !has_moved
         && gate.percent.is_some_and(|limit| change_percent > Some(limit))
         && (gate.groups.is_empty() || gate.groups.contains(group));
     Row {

@@ -98,6 +98,11 @@ impl Profile {
         })
     }
 
+    pub fn time_in_calls(&self) -> u64 {
+        let functions = self.rows.iter().filter(|((group, _), _)| *group == Group::Function);
+        functions.filter_map(|(_, row)| row.total_ns).fold(0, u64::saturating_add)
+    }
+
     pub fn total(&self, name: &str) -> u64 {
         self.rows.get(&(Group::Total, name.into())).and_then(|row| row.total_ns).unwrap_or(0)
     }

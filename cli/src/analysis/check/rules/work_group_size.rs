@@ -44,6 +44,8 @@ impl WorkGroupSize {
             .filter(|&items| items >= units.saturating_mul(multiple))?;
         let group = self.group(launch, multiple).filter(|&group| group > 0)?;
         let (groups, lanes) = (items.div_ceil(group), group.checked_next_multiple_of(multiple)?);
+        // One work-group with local memory is how a reduction ends.
+        (groups > 1 || launch.resources.local_memory.unwrap_or(0) == 0).then_some(())?;
         let (of_lanes, of_units) = (group as f64 / lanes as f64, groups as f64 / units as f64);
         let share = Some(of_lanes.min(of_units)).filter(|&share| share <= POOR)?;
         let say = || {

@@ -1,0 +1,104 @@
+//! `diff`. The mock driver's kernels take exactly as long as they are told to.
+
+use crate::support::*;
+use serde_json::{Value, json};
+
+fn record(sandbox: &Sandbox, name: &str, args: &str) {
+    let program = program("takes_time");
+    sandbox
+        .cltrace(
+            &["run", "-o", name, "--", &program]
+                .into_iter()
+                .chain(args.split(' '))
+                .collect::<Vec<_>>(),
+        )
+        .ok();
+}
+
+/// The exit status, and the row with this name.
+fn diff(sandbox: &Sandbox, args: &str, name: &str) -> (i32, Value) {
+    let outcome = sandbox
+        .cltrace(&["diff", "--json"].into_iter().chain(args.split(' ')).collect::<Vec<_>>())
+        .outcome();
+    let all: Value = serde_json::from_slice(&outcome.0.stdout).unwrap();
+    (
+        outcome.status(),
+        all["rows"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap().clone(),
+    )
+}
+
+#[test]
+fn a_regression_fails_only_beyond_the_limit() {
+    let sandbox = Sandbox::on_mock();
+    record(&sandbox, "old", "5000 0");
+    record(&sandbox, "new", "6000 0");
+    let (status, row) = diff(&sandbox, "old new", "k");
+    assert_eq!(
+        json!([
+            status,
+            row["group"],
+            row["old"],
+            row["change_ns"],
+            row["change_percent"],
+            row["verdict"]
+        ]),
+        json!([0, "kernel", {"count": 20, "total_ns": 100_000_000}, 20_000_000, 20.0, "slower"])
+    );
+    assert_eq!(diff(&sandbox, "old new --fail-over 19%", "k").0, 1);
+    assert_eq!(diff(&sandbox, "old new --fail-over 21 --fail-on kernel", "k").0, 0);
+    let (status, row) = diff(&sandbox, "new old --fail-over 0 --fail-on kernel,transfer", "k");
+    assert_eq!(json!([status, row["verdict"]]), json!([0, "faster"]));
+    assert_eq!(diff(&sandbox, "old old --fail-over 0", "wall time").0, 0);
+
+    let shown = sandbox.cltrace(&["diff", "old", "new", "--fail-over", "10"]).outcome().stdout();
+    let line = |start: &str| shown.lines().find(|line| line.starts_with(start)).unwrap();
+    assert!(line("k ").contains("+20.0%") && line("k ").ends_with("REGRESSION"), "{shown}");
+    assert!(line("device to host").ends_with("within noise"), "{shown}");
+}
+
+#[test]
+fn a_change_within_the_spread_is_noise() {
+    let sandbox = Sandbox::on_mock();
+    record(&sandbox, "old", "6000 1000");
+    record(&sandbox, "new", "7200 1000");
+    let (status, row) = diff(&sandbox, "old new --fail-over 5 --fail-on kernel", "k");
+    assert_eq!(json!([status, row["change_percent"], row["verdict"]]), json!([0, 20.0, "noise"]));
+}
+
+#[test]
+fn waiting_that_only_moves_is_no_regression() {
+    let sandbox = Sandbox::on_mock();
+    record(&sandbox, "old", "20000 0");
+    record(&sandbox, "new", "10000 0 once");
+    let (_, row) = diff(&sandbox, "old new --fail-over 5", "clEnqueueReadBuffer");
+    assert_eq!(json!([row["verdict"], row["regression"]]), json!(["slower", false]));
+    assert_eq!(diff(&sandbox, "old new", "clFinish").1["verdict"], "removed");
+}
+
+#[test]
+fn what_cannot_be_compared_is_said() {
+    let sandbox = Sandbox::on_mock();
+    record(&sandbox, "old", "10 0");
+    sandbox
+        .cltrace(&["run", "--device-timing", "off", "-o", "new", &program("takes_time"), "10", "0"])
+        .ok();
+    assert_eq!(diff(&sandbox, "old new", "k").1["verdict"], "untimed");
+    assert!(
+        sandbox
+            .cltrace(&["diff", "old", "new"])
+            .ok()
+            .stdout()
+            .contains("the new trace has no device times")
+    );
+    sandbox.cltrace(&["diff", "old", "gone"]).refuses(2, "cannot read \"gone\"");
+    for limit in ["-1", "NaN", "many"] {
+        assert_eq!(
+            sandbox
+                .cltrace(&["diff", "old", "new", "--fail-over", limit])
+                .outcome()
+                .says("a number from 0 up")
+                .status(),
+            2
+        );
+    }
+}
