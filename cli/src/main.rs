@@ -4,11 +4,14 @@
 
 mod analysis;
 mod commands;
+mod debugger;
 mod draft;
 mod export;
 mod launch;
 mod model;
+mod opencl;
 mod output;
+mod replay;
 mod units;
 
 use clap::Parser;
@@ -18,7 +21,7 @@ use std::process::ExitCode;
 /// The exit status for bad usage and unreadable input.
 const BAD_INPUT: u8 = 2;
 
-/// Trace and profile OpenCL applications
+/// Trace, profile and debug OpenCL applications
 #[derive(Parser)]
 #[command(name = "cltrace", version, max_term_width = 100)]
 struct Cli {

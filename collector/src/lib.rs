@@ -2,10 +2,13 @@
 //! are read back. Nothing here calls OpenCL. `docs/format.md` specifies the bytes.
 
 pub mod api;
+pub mod build_options;
+pub mod control;
 pub mod cpu;
 pub mod format;
 pub mod options;
 pub mod read;
 pub mod record;
+pub mod selector;
 pub mod spool;
 pub mod text_file;

@@ -1,6 +1,7 @@
 //! The one table of recording options. Each is a flag, a `CLTRACE_*` variable and a key of the
 //! configuration file, in that order of precedence.
 
+use crate::selector::Selector;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -19,62 +20,76 @@ pub struct Setting {
     pub choices: &'static [&'static str],
     /// What it does, for help texts.
     pub help: &'static str,
+    /// Says what is wrong with a value.
+    check: fn(&str) -> Result<(), String>,
 }
+
+const ANY: Setting =
+    Setting { name: "", short: None, value: "", choices: &[], help: "", check: |_| Ok(()) };
 
 /// Where the trace goes.
 pub const OUTPUT: Setting = Setting {
     name: "output",
     short: Some('o'),
     value: "FILE",
-    choices: &[],
     help: "Write the trace to FILE [default: a new file named after the program]",
+    ..ANY
 };
 
 /// Which further environment variables are recorded.
 pub const RECORD_ENV: Setting = Setting {
     name: "record-env",
-    short: None,
     value: "NAMES",
-    choices: &[],
     help: "Also record these environment variables: names with commas between them, \
            where a final * matches any ending",
+    ..ANY
 };
 
 /// Which commands are timed on the device.
 pub const DEVICE_TIMING: Setting = Setting {
     name: "device-timing",
-    short: None,
     value: "MODE",
     choices: &["all", "sampled", "off"],
     help: "Time all commands on the device, only a sample of each kernel's launches, or none \
            [default: all] [possible values: all, sampled, off]",
+    ..ANY
 };
 
 /// Whether NVIDIA's compiler is asked for its figures.
 pub const NV_VERBOSE: Setting = Setting {
     name: "nv-verbose",
-    short: None,
     value: "on|off",
     choices: SWITCH,
     help: "Have NVIDIA's compiler report registers and spills, which occupancy needs",
+    ..ANY
 };
 
 /// Whether each call's whole stack is recorded.
 pub const STACKS: Setting = Setting {
     name: "stacks",
-    short: None,
     value: "on|off",
     choices: SWITCH,
     help: "Record the whole stack of each call, and not only its return address",
+    ..ANY
 };
 
 /// Whether the bytes of transfers are hashed.
 pub const HASH_TRANSFERS: Setting = Setting {
     name: "hash-transfers",
-    short: None,
     value: "on|off",
     choices: SWITCH,
     help: "Record a hash of the bytes that each transfer moves, so that check can find repeats",
+    ..ANY
+};
+
+/// Which launches are captured.
+pub const CAPTURE: Setting = Setting {
+    name: "capture",
+    value: "KERNEL[:N]",
+    help: "Store the Nth launch of KERNEL, or its first, with its memory, for replay; \
+           commas part several",
+    check: |list| Selector::list(list).map(drop),
+    ..ANY
 };
 
 /// The choices of an option whose flag needs no value.
@@ -82,7 +97,7 @@ pub const SWITCH: &[&str] = &["off", "on"];
 
 /// Every recording option.
 pub const SETTINGS: &[Setting] =
-    &[OUTPUT, RECORD_ENV, DEVICE_TIMING, NV_VERBOSE, STACKS, HASH_TRANSFERS];
+    &[OUTPUT, RECORD_ENV, DEVICE_TIMING, NV_VERBOSE, STACKS, HASH_TRANSFERS, CAPTURE];
 
 /// The variable that names the configuration file.
 pub const CONFIG_VARIABLE: &str = "CLTRACE_CONFIG";
@@ -104,6 +119,14 @@ pub enum Error {
     Config {
         /// The file.
         path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// An option has a value that makes no sense.
+    #[error("{name}: {problem}")]
+    Value {
+        /// The option.
+        name: &'static str,
         /// What is wrong with it.
         problem: String,
     },
@@ -144,6 +167,9 @@ impl Settings {
             if let Some(value) = settings.get(setting).filter(|value| !is_allowed(value)) {
                 return Err(Error::Choice { setting, value: value.into() });
             }
+            let checked =
+                settings.get(setting).map(|value| (setting.check)(&value.to_string_lossy()));
+            checked.transpose().map_err(|problem| Error::Value { name: setting.name, problem })?;
         }
         Ok(settings)
     }
@@ -196,7 +222,10 @@ pub fn stray(variable: &OsStr) -> Option<Stray> {
         return None;
     }
     let name = variable.to_string_lossy().into_owned();
-    let known = SETTINGS.iter().map(Setting::variable).chain([CONFIG_VARIABLE.into()]);
+    let known = SETTINGS
+        .iter()
+        .map(Setting::variable)
+        .chain([CONFIG_VARIABLE.into(), crate::control::VARIABLE.into()]);
     let meant = nearest(&name, known);
     (meant.as_ref() != Some(&name)).then_some(Stray { name, meant })
 }

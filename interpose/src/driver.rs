@@ -47,12 +47,42 @@ impl Driver {
     /// # Safety
     /// The other arguments are valid for the function.
     pub unsafe fn invoke<const N: usize>(&self, function: usize, args: [usize; N]) -> i32 {
-        let real = self.loader[function].real();
-        if real == 0 || dispatch::lacks(args[0], function) {
-            return CL_INVALID_OPERATION;
-        }
         // SAFETY: as the caller promises.
-        self.call.passing_on(function, real, || unsafe { invoke(real, args) }) as i32
+        unsafe { self.call_real(function, args) }
+            .map_or(CL_INVALID_OPERATION, |status| status as i32)
+    }
+
+    /// The same for a function that returns a new object. The last argument is replaced.
+    ///
+    /// # Safety
+    /// As for [`Self::invoke`], and the last parameter is `errcode_ret`.
+    pub unsafe fn create<const N: usize>(
+        &self,
+        function: usize,
+        mut args: [usize; N],
+    ) -> Result<usize, i32> {
+        let mut status = CL_INVALID_OPERATION;
+        args[N - 1] = (&raw mut status).expose_provenance();
+        // SAFETY: as the caller promises.
+        let handle = unsafe { self.call_real(function, args) };
+        handle.filter(|_| status == CL_SUCCESS).ok_or(status)
+    }
+
+    unsafe fn call_real<const N: usize>(&self, function: usize, args: [usize; N]) -> Option<usize> {
+        let real = Some(self.loader[function].real())
+            .filter(|&real| real != 0 && !dispatch::lacks(args[0], function))?;
+        // SAFETY: as the callers' callers promise.
+        Some(self.call.passing_on(function, real, || unsafe { invoke(real, args) }))
+    }
+
+    pub fn retain_event(&self, event: usize) {
+        // SAFETY: the function takes only the event.
+        unsafe { self.invoke(cl!(clRetainEvent), [event]) };
+    }
+
+    pub fn release_event(&self, event: usize) {
+        // SAFETY: the function takes only the event.
+        unsafe { self.invoke(cl!(clReleaseEvent), [event]) };
     }
 
     fn query(

@@ -1,7 +1,7 @@
 //! `libcltrace.so`: records each OpenCL call of the process that it is in, and forwards it.
 //!
 //! [`reach`] makes calls arrive at a thunk, [`entry`] takes them from there to the real function,
-//! [`capture`] copies their arguments, [`device`] times commands, and
+//! [`capture`] copies their arguments, [`device`] times commands, [`inspect`] serves the debugger, and
 //! [`process`] holds the recording's state.
 
 mod allocator;
@@ -9,6 +9,7 @@ mod capture;
 mod device;
 mod driver;
 mod entry;
+mod inspect;
 mod process;
 mod reach;
 mod sanitizers;

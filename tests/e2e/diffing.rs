@@ -63,6 +63,10 @@ fn a_change_within_the_spread_is_noise() {
     record(&sandbox, "new", "7200 1000");
     let (status, row) = diff(&sandbox, "old new --fail-over 5 --fail-on kernel", "k");
     assert_eq!(json!([status, row["change_percent"], row["verdict"]]), json!([0, 20.0, "noise"]));
+    // However uneven the launches are, twice the time is no noise.
+    record(&sandbox, "old", "3000 2900");
+    record(&sandbox, "new", "6000 5800");
+    assert_eq!(diff(&sandbox, "old new --fail-over 50 --fail-on kernel", "k").0, 1);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::support::*;
 use std::collections::BTreeMap;
 
-const FFMPEG: &str = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi \
+pub const FFMPEG: &str = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi \
     -i testsrc2=s=320x240:d=1 -vf format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p -f md5 -";
 
 /// The calls of each function, as ltrace counts them at the loader's entry points.

@@ -122,14 +122,14 @@ fn failed_call_names_the_cause_of_a_failed_creation_or_query() {
 fn probes_are_no_errors() {
     let trial = Trial::on_pocl("failed-call");
     assert_eq!(json!(trial.run(&["probes"])), json!([]));
-    assert_eq!(trial.sandbox.summary()["failed"], 4);
+    assert_eq!(trial.sandbox.summary()["failed"], 5);
     assert!(
         trial
             .sandbox
             .cltrace(&["check", TRACE])
             .ok()
             .stdout()
-            .contains("4 failed calls only asked")
+            .contains("5 failed calls only asked")
     );
 }
 
@@ -275,6 +275,7 @@ fn queue_race_knows_which_memory_is_touched() {
         ("sub-buffers", "error", "writes buffer#5 (a part of buffer#1)"),
         ("readers", "error", "kernel `peek` on queue#2 reads buffer#2"),
         ("unknown", "warning", "possible: "),
+        ("tiles", "warning", "possible: "),
         ("host memory", "error", "reads the host's memory at"),
         ("shared", "error", "reads the shared memory at"),
     ] {
@@ -303,14 +304,15 @@ fn mapped_in_use() {
 fn redundant_sync() {
     let trial = Trial::on_pocl("redundant-sync");
     let finding =
-        trial.finds("between launches", "advice", "waits for queue#1, takes nothing from it");
+        trial.finds("between launches", "advice", "waits for queue#1 only to enqueue more");
     assert!(finding["count"] == 19 && number(&finding["saving_ns"]) > 0, "{finding:#}");
     assert_eq!(
         trial.finds("after a read", "advice", "clFinish has nothing to wait for")["count"],
         20
     );
-    assert_eq!(trial.finds("two queues", "advice", "takes nothing from it")["count"], 20);
-    trial.finds("timing", "advice", "takes nothing from it");
+    assert_eq!(trial.finds("two queues", "advice", "only to enqueue more")["count"], 20);
+    trial.finds("throttle", "advice", "only to enqueue more");
+    trial.finds("timing", "advice", "only to enqueue more");
 }
 
 #[test]
@@ -329,6 +331,7 @@ fn redundant_transfer_needs_hashes() {
         3
     );
     trial.finds("overwritten", "advice", "sends buffer#1");
+    trial.finds("option", "advice", "possible: ");
     trial.finds("round trip", "advice", "that were read from it");
     assert_eq!(trial.finds("image", "advice", "sends image#1 the same 64.0 KiB")["count"], 2);
     assert_eq!(json!(Trial::on_pocl("redundant-transfer").run(&["same bytes"])), json!([]));

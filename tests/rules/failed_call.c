@@ -79,6 +79,10 @@ int main(int argc, char **argv) {
         REQUIRE(clGetDeviceInfo(device, 0x7777, 0, NULL, &global));
         REQUIRE(!clCreateImage(context, 0, &(cl_image_format){CL_RGB, CL_UNORM_SHORT_565}, &shape, NULL, NULL));
         REQUIRE(clCreateImage(context, 0, &format, &shape, NULL, NULL));
+        for (size_t size = 1L << 50; !BUFFER(0, size);) size >>= 40;
+        cl_event gate = clCreateUserEvent(context, NULL);
+        LAUNCH(queue, kernel, ITEMS, 1, &gate, NULL);
+        clSetUserEventStatus(gate, -1);
     }
     clFinish(queue);
 }

@@ -81,6 +81,12 @@ int main(int argc, char **argv) {
         LAUNCH(queue, kernel_of("murky", input, b), ITEMS, FREELY);
         READ(second, input, CL_TRUE, FREELY); /* fault: unknown */
     }
+    CASE("tiles") {
+        size_t tile[] = {8, 8}, right[] = {8, 0}, below[] = {0, 8};
+        clEnqueueNDRangeKernel(queue, kernel, 2, right, tile, NULL, FREELY);
+        if (fixed) clFinish(queue);
+        clEnqueueNDRangeKernel(second, kernel, 2, below, tile, NULL, FREELY); /* fault: tiles */
+    }
     CASE("host memory") {
         clEnqueueReadBuffer(queue, a, fixed, 0, BYTES, host, FREELY);
         WRITE(second, b, CL_FALSE, FREELY); /* fault: host memory */

@@ -16,6 +16,11 @@ int main(int argc, char **argv) {
         clFinish(queue); /* fault: two queues */
         READ(fixed ? second : queue, b, CL_TRUE, FREELY);
     }
+    cl_event events[20];
+    CASE("throttle") REPEAT(20) {
+        LAUNCH(queue, kernel, ITEMS, 0, NULL, &events[i]);
+        if (i > 1) clWaitForEvents(1, &events[fixed ? i - 2 : i]); /* fault: throttle */
+    }
     cl_command_queue timed = new_queue(CL_QUEUE_PROFILING_ENABLE);
     CASE("timing") REPEAT(20) {
         cl_event event;

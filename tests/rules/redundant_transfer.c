@@ -12,6 +12,17 @@ int main(int argc, char **argv) {
         WRITE(queue, fixed ? b : a, CL_TRUE, FREELY); /* fault: overwritten */
         LAUNCH(queue, kernel, ITEMS, FREELY);
     }
+    CASE("option") {
+        const char *source = "kernel void k(global int *p) { int x = p[0]; USE(p[0]); }";
+        cl_program own = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+        OK(clBuildProgram(own, 0, NULL, "-DUSE(x)=x=1", NULL, NULL));
+        cl_kernel user = clCreateKernel(own, "k", NULL);
+        clSetKernelArg(user, 0, sizeof a, &a);
+        REPEAT(2 - fixed) {
+            WRITE(queue, a, CL_TRUE, FREELY); /* fault: option */
+            LAUNCH(queue, user, 1, FREELY);
+        }
+    }
     CASE("round trip") {
         clEnqueueReadBuffer(queue, a, CL_TRUE, 0, BYTES, host, FREELY);
         host[0] += fixed;

@@ -62,7 +62,7 @@ impl Contexts {
 
     pub fn add_command(&mut self, command: &Command) {
         if let Some(context) = command.context {
-            self.row(command.process, context).commands += 1;
+            self.row(&command.process, context).commands += 1;
         }
     }
 

@@ -40,7 +40,7 @@ impl TimeRange {
                 Err(_) => self.meets(command.enqueue[0], Some(command.enqueue[1])),
             },
             Event::Allocation(allocation) => self.meets(allocation.time, None),
-            Event::Program(..) => true,
+            Event::Program(..) | Event::Capture(_) => true,
         }
     }
 
@@ -103,10 +103,10 @@ impl Filter {
             Event::Command(command) => (
                 command.process.pid,
                 command.tid,
-                command.function,
+                command.function(),
                 matches!(command.times, Err(Untimed::Failed(_))),
             ),
-            Event::Allocation(_) | Event::Program(..) => return false,
+            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => return false,
         };
         self.accepts_process(pid)
             && (self.thread.is_empty() || self.thread.contains(&tid))

@@ -173,8 +173,7 @@ impl Ledger {
             }
             let is_gone = entry.references == 0 && entry.dependents == 0;
             // An event lives until its callbacks have run, and a program until its build has ended.
-            entry.is_lent &= !is_gone
-                || matches!(entry.object.kind.name(), "event" | "program" | "queue" | "context");
+            entry.is_lent &= !is_gone || matches!(entry.object.kind.name(), "event" | "program");
             next = entry.keeps.take_if(|_| is_gone);
         }
         let released = self.released.entry(object.kind).or_default();

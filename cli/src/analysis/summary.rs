@@ -131,7 +131,7 @@ impl Summary {
                 Event::Call(call, _) => all.add_call(call),
                 Event::Command(command) => all.add_command(command),
                 Event::Allocation(allocation) => all.contexts.add_allocation(allocation),
-                Event::Program(..) => {}
+                Event::Program(..) | Event::Capture(_) => {}
             }
             Ok(())
         })?;

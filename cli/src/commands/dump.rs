@@ -40,7 +40,7 @@ impl Dump {
         let mut out = output::results();
         let limits = if self.full { Limits::FULL } else { Limits::SHORT };
         for process in trace.processes.iter().filter(|p| self.filter.accepts_process(p.pid)) {
-            self.print(&mut out, process, listing::process)?;
+            self.print(&mut out, &**process, listing::process)?;
         }
         let losses = trace.replay(&progress, |event| match event {
             _ if !self.filter.accepts(event) => Ok(()),
@@ -50,7 +50,7 @@ impl Dump {
             Event::Command(command) => {
                 self.print(&mut out, command, |command| listing::command(command, limits))
             }
-            Event::Allocation(_) | Event::Program(..) => Ok(()),
+            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
         })?;
         drop(progress);
         for loss in &losses {

@@ -2,12 +2,15 @@
 
 mod check;
 mod convert;
+mod debug;
 mod diff;
 mod dump;
+mod epilogue;
 mod extract;
 mod inputs;
 mod lib_path;
 mod recover;
+mod replay;
 mod run;
 mod summary;
 
@@ -28,12 +31,18 @@ pub enum Command {
     Check(check::Check),
     /// Compare two traces by kernel, transfer, function and total time
     Diff(diff::Diff),
+    /// Stop an application at its OpenCL calls, and step into its kernels
+    Debug(debug::Debug),
+    /// Run a captured launch without its application: time it, compare it, sanitize it or step it
+    Replay(replay::Replay),
     /// Write a trace in another tool's format
     Convert(convert::Convert),
     /// Write a trace's program sources, IL, binaries, build options and logs to files
     Extract(extract::Extract),
     /// Fold the .spool files of crashed processes into their trace, to leave one file
     Recover(recover::Recover),
+    #[command(name = crate::replay::job::SUBCOMMAND, hide = true)]
+    ReplayWorker { directory: std::path::PathBuf },
 }
 
 impl Command {
@@ -42,6 +51,9 @@ impl Command {
             Self::Run(command) => return command.execute(),
             Self::Check(command) => return command.execute(),
             Self::Diff(command) => return command.execute(),
+            Self::Debug(command) => return command.execute(),
+            Self::Replay(command) => return command.execute(),
+            Self::ReplayWorker { directory } => crate::replay::worker::run(&directory),
             Self::LibPath => lib_path::execute()?,
             Self::Dump(command) => command.execute()?,
             Self::Summary(command) => command.execute()?,

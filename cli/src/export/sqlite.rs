@@ -54,7 +54,7 @@ impl Sqlite {
         let database = Connection::open(path)?;
         database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
         let processes = Table::create(&database, "processes", table::PROCESSES)?;
-        trace.processes.iter().try_for_each(|process| processes.add(&database, process))?;
+        trace.processes.iter().try_for_each(|process| processes.add(&database, &**process))?;
         let calls = Table::create(&database, "calls", &[table::CALLS, table::LOCATION].concat())?;
         let commands =
             Table::create(&database, "commands", &[table::COMMANDS, table::LOCATION].concat())?;
@@ -67,7 +67,7 @@ impl Exporter for Sqlite {
         match event {
             Event::Call(call, _) => self.calls.add(&self.database, call),
             Event::Command(command) => self.commands.add(&self.database, command),
-            Event::Allocation(_) | Event::Program(..) => Ok(()),
+            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
         }
     }
 

@@ -187,7 +187,7 @@ impl<C: Canvas> Exporter for Timeline<'_, C> {
             Event::Allocation(now) => {
                 self.canvas.allocated(now.process.pid, self.range.clamp(now.time), now.total)
             }
-            Event::Program(..) => Ok(()),
+            Event::Program(..) | Event::Capture(_) => Ok(()),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Starts an application so that it is traced, and otherwise as a shell would.
 
-pub mod args_file;
+pub mod application;
+mod args_file;
 mod env_file;
 pub mod environment;
 pub mod flags;

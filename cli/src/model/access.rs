@@ -27,6 +27,16 @@ pub fn tokens(source: &str) -> impl Iterator<Item = &str> {
     TOKEN.find_iter(source).map(|token| token.as_str())
 }
 
+/// Whether a text has these bytes, other than within a word.
+pub fn mentions(text: &[u8], what: &[u8]) -> bool {
+    let is_word =
+        |byte: Option<&u8>| byte.is_some_and(|it| it.is_ascii_alphanumeric() || *it == b'_');
+    memchr::memmem::find_iter(text, what).any(|at| {
+        !is_word(what.first())
+            || !(is_word(text[..at].last()) || is_word(text.get(at + what.len())))
+    })
+}
+
 /// What a parameter's qualifiers promise.
 pub fn of_type(ty: &str) -> Access {
     let pointee = ty.split('*').next().unwrap_or(ty);
@@ -89,6 +99,16 @@ pub fn in_body(name: &str, body: &[&str], macros: &Macros) -> Access {
     if may_hide { plain.max(Access::Unknown) } else { plain }
 }
 
+/// The function among whose arguments `before` ends.
+fn enclosing<'a>(before: &[&'a str]) -> Option<&'a str> {
+    let mut depth = 0;
+    let opens = before.iter().rposition(|&token| {
+        depth += i32::from(token == ")") - i32::from(token == "(");
+        depth < 0 || token == ";"
+    })?;
+    before[..opens].last().copied().filter(|_| before[opens] == "(")
+}
+
 fn of_use(before: &[&str], mut after: &[&str]) -> Access {
     let (is_indexed, mut is_member) = (after.first() == Some(&"["), false);
     loop {
@@ -115,6 +135,14 @@ fn of_use(before: &[&str], mut after: &[&str]) -> Access {
         [.., "." | "->"] => Access::Unused,
         [.., function, "(", "&"] if changes(function) => Access::Writes,
         [.., function, "("] if changes(function) && !is_indexed => Access::Writes,
+        [.., ","]
+            if !is_indexed && enclosing(before).is_some_and(|it| it.starts_with("vstore")) =>
+        {
+            Access::Writes
+        }
+        [.., ","] if !is_indexed && enclosing(before).is_some_and(|it| it.starts_with("vload")) => {
+            Access::Reads
+        }
         [.., "++" | "--"] if is_indexed => Access::Writes,
         [.., ";" | "{" | "}" | ")", "*"] | ["*"] if after.first() == Some(&"=") => Access::Writes,
         _ if (is_indexed || is_member) && assigns(after.first()) => Access::Writes,
@@ -154,6 +182,8 @@ mod tests {
             ("atomic_add(&p[1], 1);", Writes),
             ("atomic_inc(p);", Writes),
             ("atomic_add(q, p[0]);", Reads),
+            ("vstore4(vload4(f(i), q), i, p + 4);", Writes),
+            ("vstore4(vload4(f(i), p), i, q);", Reads),
             ("p += 4; x = p[0];", Unknown),
             ("f(&(p[1]));", Unknown),
             ("(p[1])++;", Unknown),

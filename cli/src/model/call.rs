@@ -3,6 +3,7 @@
 use super::decode::{self, Decoder};
 use super::objects::{Kind, Objects};
 use super::{Object, Process, Site, Time, Value, names};
+use collector::format::capture::CallKey;
 use collector::format::signature::{Layout, Signature};
 use collector::read::{self, Field};
 
@@ -44,6 +45,7 @@ pub struct Call<'a> {
     pub signature: &'a Signature,
     pub start: Time,
     pub outcome: Outcome,
+    pub(super) stream: u32,
     pub(super) raw: &'a read::Call,
     pub(super) objects: &'a Objects,
 }
@@ -86,6 +88,15 @@ impl<'a> Call<'a> {
     /// The address that it returned to.
     pub fn caller(&self) -> u64 {
         self.raw.caller
+    }
+
+    pub fn key(&self) -> CallKey {
+        CallKey { entry: self.raw.start, stream: self.stream }
+    }
+
+    /// The handle that an object has now.
+    pub fn handle_of(&self, object: Object) -> Option<u64> {
+        self.objects.handle_of(object)
     }
 
     pub fn site(&self) -> Site {

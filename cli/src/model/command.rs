@@ -3,6 +3,7 @@
 use super::device_clock::{DeviceClock, DeviceTime, MAX_DRIFT};
 use super::{Device, Launch, Object, Process, Site, Time, names};
 use collector::format::aside::Timing;
+use collector::format::capture::CallKey;
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -82,17 +83,19 @@ pub(super) struct Reading {
 }
 
 /// A command.
-pub struct Command<'a> {
+pub struct Command {
     /// The id of the call that enqueued it.
     pub call: u64,
-    pub process: &'a Process,
+    pub key: CallKey,
+    pub process: Rc<Process>,
     pub tid: u32,
-    pub function: &'a str,
+    /// The function's position in the process's table.
+    pub(super) function: usize,
     pub site: Site,
     /// When that call began and returned.
     pub enqueue: [Time; 2],
-    /// Its `cl_command_type`, or else its function.
-    pub name: &'a str,
+    /// Its `cl_command_type`.
+    pub(super) ty: Option<&'static str>,
     pub work: Work,
     pub queue: Option<Object>,
     pub context: Option<Object>,
@@ -107,14 +110,23 @@ pub struct Command<'a> {
     pub(super) reading: Option<Reading>,
 }
 
-impl Command<'_> {
+impl Command {
+    pub fn function(&self) -> &str {
+        &self.process.recording.table[self.function].name
+    }
+
+    /// Its type, or else its function.
+    pub fn name(&self) -> &str {
+        self.ty.unwrap_or_else(|| self.function())
+    }
+
     pub fn kernel(&self) -> Option<&Rc<str>> {
         self.launch.as_ref()?.kernel.name.as_ref()
     }
 
     /// Its kernel's name, or else its type in plain words.
     pub fn label(&self) -> Rc<str> {
-        self.kernel().cloned().unwrap_or_else(|| super::enqueue::plain(self.name).into())
+        self.kernel().cloned().unwrap_or_else(|| super::enqueue::plain(self.name()).into())
     }
 
     /// How long it ran, exactly as the driver said.
@@ -146,14 +158,18 @@ impl Command<'_> {
         self.times = Err(untimed);
     }
 
-    /// Puts its times on the axis. The duration stays the driver's own.
-    pub(super) fn place(&mut self, clock: &DeviceClock) {
+    /// Puts its times on the axis. The duration stays the driver's own. Without a clock, it counts
+    /// as queued when its call began.
+    pub(super) fn place(&mut self, clock: Option<&DeviceClock>) {
         let Some(Reading { times: [queued, submit, start, end], .. }) = self.reading else {
             return;
         };
-        let queued = clock.time(queued).max(self.enqueue[0]);
-        let submit = clock.time(submit).max(queued);
-        let begin = clock.time(start).max(submit);
+        let entry = self.enqueue[0];
+        let roughly = |moment: DeviceTime| Time(entry.0.saturating_add(moment.0 - queued.0));
+        let time = |moment| clock.map_or_else(|| roughly(moment), |clock| clock.time(moment));
+        let queued = time(queued).max(entry);
+        let submit = time(submit).max(queued);
+        let begin = time(start).max(submit);
         let end = Time(begin.0.saturating_add(end.0 - start.0).min(i64::MAX as u64));
         self.times = Ok(Times { queued, submit, start: begin, end });
     }

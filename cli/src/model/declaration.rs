@@ -62,7 +62,7 @@ fn parameter(text: &str) -> Option<Declared> {
 }
 
 /// A number type of OpenCL C: its scalar's name and size, and how many of those it has.
-fn numeric(ty: &str) -> Option<(String, usize, usize)> {
+pub fn numeric(ty: &str) -> Option<(String, usize, usize)> {
     let words: Vec<_> =
         ty.split(' ').filter(|word| !["const", "private", "__private"].contains(word)).collect();
     let ty = words.join("").replace("unsigned", "u");

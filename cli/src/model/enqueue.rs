@@ -52,11 +52,11 @@ const COMMANDS: &[(&str, &str, Work)] = &[
 ];
 
 /// The type of a function's commands, and their sort of work. None if it enqueues nothing.
-pub fn classify(function: &str) -> Option<(&str, Work)> {
+pub fn classify(function: &str) -> Option<(Option<&'static str>, Work)> {
     let stem =
         function.strip_prefix("clEnqueue")?.trim_end_matches(|c: char| c.is_ascii_uppercase());
     let known = COMMANDS.iter().find(|(name, ..)| *name == stem);
-    Some(known.map_or((function, Other), |&(_, ty, work)| (ty, work)))
+    Some(known.map_or((None, Other), |&(_, ty, work)| (Some(ty), work)))
 }
 
 /// A type of command, in plain words.

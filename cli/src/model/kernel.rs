@@ -1,7 +1,8 @@
 //! Programs, kernels and launches: what they are, and what they need.
 
 use super::declaration::{self, Declared};
-use super::{Access, Object, Value};
+use super::{Access, Object, Value, access};
+use collector::format::capture::Headers;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -45,6 +46,14 @@ pub struct Program {
     pub options: Option<Vec<u8>>,
     /// By device.
     pub logs: BTreeMap<Object, Rc<[u8]>>,
+    /// The files that it included, if they were recorded.
+    pub headers: Option<Rc<Headers>>,
+    /// The headers that were given as programs, each with its name.
+    pub embedded: Vec<(Vec<u8>, Rc<Code>)>,
+    /// The specialisation constants, by their ids.
+    pub constants: BTreeMap<u32, Vec<u8>>,
+    /// The compiled programs that it was linked from.
+    pub units: Vec<Rc<Program>>,
 }
 
 /// What a kernel needs on one device, in bytes apart from the registers. None is unknown.
@@ -88,8 +97,9 @@ pub struct Kernel {
 
 impl Kernel {
     fn in_source(&self) -> Option<&[Declared]> {
-        let all = self.program.as_ref()?.code.declarations()?;
-        let declared = all.get(self.name.as_deref()?)?.as_deref();
+        let (program, name) = (self.program.as_ref()?, self.name.as_deref()?);
+        let mut parts = [program].into_iter().chain(&program.units);
+        let declared = parts.find_map(|part| part.code.declarations()?.get(name))?.as_deref();
         declared
             .filter(|declared| self.arg_count.is_none_or(|count| declared.len() as u64 == count))
     }
@@ -103,7 +113,51 @@ impl Kernel {
     pub fn access(&self, index: usize) -> Access {
         let known =
             |all: &[Declared]| Some(all.get(index)?.access).filter(|&it| it != Access::Unknown);
-        known(&self.reported).or_else(|| known(self.in_source()?)).unwrap_or_default()
+        let in_source = || {
+            let (declared, options) =
+                (self.in_source()?.get(index)?, &self.program.as_ref()?.options);
+            // The body was read without the macros that the options define.
+            let hides = |options: &Vec<u8>| {
+                [&b"("[..], b"-include", declared.name.as_bytes()]
+                    .iter()
+                    .any(|it| access::mentions(options, it))
+            };
+            let is_promised = declared.access == Access::Writes
+                || access::of_type(&declared.ty) != Access::Unknown;
+            (is_promised || !options.as_ref().is_some_and(hides)).then_some(declared.access)
+        };
+        known(&self.reported).or_else(in_source).unwrap_or_default()
+    }
+
+    /// Each argument's name and type, where they can be known, and its value.
+    pub fn describe<'a>(
+        &'a self,
+        arguments: &'a [Argument],
+    ) -> impl Iterator<Item = (Option<&'a Declared>, Value<'a>)> {
+        // Without the driver's count, only the arguments confirm what the source seems to say.
+        let declared = Some(self.parameters())
+            .filter(|all| self.arg_count.is_some() || all.len() == arguments.len())
+            .unwrap_or_default();
+        arguments.iter().enumerate().map(|(index, argument)| {
+            let declared = declared.get(index);
+            let ty = declared.map_or("", |declared| &declared.ty);
+            let value = match argument {
+                Argument::Unset => Value::Unwritten,
+                Argument::Object(object) => Value::Object(*object),
+                Argument::Pointer(0) => Value::Null,
+                Argument::Pointer(address) => Value::Address(*address),
+                Argument::Local(_) if ty.contains("global ") || ty.contains("constant ") => {
+                    Value::Null
+                }
+                Argument::Local(bytes) => {
+                    Value::Fields(vec![("local_bytes".into(), Value::Uint(*bytes))])
+                }
+                Argument::Bytes(bytes) => {
+                    declaration::number(ty, bytes).unwrap_or(Value::Bytes(bytes))
+                }
+            };
+            (declared, value)
+        })
     }
 
     pub fn label(&self) -> Rc<str> {
@@ -138,32 +192,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Each argument's name and type, where they can be known, and its value.
     pub fn arguments(&self) -> impl Iterator<Item = (Option<&Declared>, Value<'_>)> {
-        // Without the driver's count, only the arguments confirm what the source seems to say.
-        let declared = Some(self.kernel.parameters())
-            .filter(|all| self.kernel.arg_count.is_some() || all.len() == self.arguments.len())
-            .unwrap_or_default();
-        self.arguments.iter().enumerate().map(|(index, argument)| {
-            let declared = declared.get(index);
-            let ty = declared.map_or("", |declared| &declared.ty);
-            let value = match argument {
-                Argument::Unset => Value::Unwritten,
-                Argument::Object(object) => Value::Object(*object),
-                Argument::Pointer(0) => Value::Null,
-                Argument::Pointer(address) => Value::Address(*address),
-                Argument::Local(_) if ty.contains("global ") || ty.contains("constant ") => {
-                    Value::Null
-                }
-                Argument::Local(bytes) => {
-                    Value::Fields(vec![("local_bytes".into(), Value::Uint(*bytes))])
-                }
-                Argument::Bytes(bytes) => {
-                    declaration::number(ty, bytes).unwrap_or(Value::Bytes(bytes))
-                }
-            };
-            (declared, value)
-        })
+        self.kernel.describe(&self.arguments)
     }
 }
 

@@ -128,6 +128,10 @@ impl Memory {
         (address - start < found.bytes).then(|| (start..start.saturating_add(found.bytes), *flags))
     }
 
+    pub fn context_of(&self, address: u64) -> Option<Object> {
+        self.pointers.get(&self.allocation(address)?.0.start)?.0.context
+    }
+
     pub fn get(&self, object: Object) -> Option<&MemObject> {
         self.objects.get(object)
     }

@@ -1,10 +1,12 @@
 //! Merges the streams of all threads into one sequence, in the order in which calls began.
 
 use super::{Loss, Process, Time, Trace};
-use collector::read::{self, Calls, Item, Stream};
+use collector::format::ProcessId;
+use collector::format::capture::CallKey;
+use collector::read::{self, Bookmark, Calls, Fate, Item, Stream};
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
+use std::collections::{BinaryHeap, HashMap};
 
 /// The next call or aside of one stream.
 pub struct Cursor<'a> {
@@ -20,6 +22,17 @@ pub struct Cursor<'a> {
     rank: usize,
 }
 
+/// Where the streams of a growing trace begin, and how far they could be read.
+pub struct Tail<'a> {
+    pub bookmarks: &'a Bookmarks,
+    /// A call that is not to be passed although it has returned, with its pid.
+    pub hold: Option<(u32, CallKey)>,
+    /// Each cursor that has come to an end, and whether it holds a call that is left for later.
+    pub ends: Vec<(Box<Cursor<'a>>, bool)>,
+}
+
+pub type Bookmarks = HashMap<(ProcessId, u32), Bookmark>;
+
 /// A position in all streams. A stream is opened only when its time comes, so thousands of short
 /// threads cost no more memory than a few.
 pub struct Merge<'a> {
@@ -27,6 +40,8 @@ pub struct Merge<'a> {
     waiting: Vec<(Time, &'a Process, &'a Stream)>,
     open: BinaryHeap<Box<Cursor<'a>>>,
     has_yielded: bool,
+    /// For a trace that still grows.
+    pub tail: Option<Tail<'a>>,
     /// The bytes of records that were read, and that there are.
     pub progress: (u64, u64),
     /// What turned out to be unreadable.
@@ -36,10 +51,11 @@ pub struct Merge<'a> {
 impl<'a> Merge<'a> {
     pub fn new(trace: &'a Trace) -> Self {
         let streams_of = |process: &'a Process| {
-            let streams = process.recording.streams.iter();
+            let streams = process.recording.streams.iter().filter(|stream| stream.length() > 0);
             streams.map(move |stream| (process.clock.time(stream.start()), process, stream))
         };
-        let mut waiting: Vec<_> = trace.processes.iter().flat_map(streams_of).collect();
+        let mut waiting: Vec<_> =
+            trace.processes.iter().map(AsRef::as_ref).flat_map(streams_of).collect();
         waiting.sort_by_key(|(start, ..)| *start);
         waiting.reverse();
         let total = waiting.iter().map(|(.., stream)| stream.length()).sum();
@@ -47,6 +63,7 @@ impl<'a> Merge<'a> {
             waiting,
             open: BinaryHeap::new(),
             has_yielded: false,
+            tail: None,
             progress: (0, total),
             losses: Vec::new(),
         }
@@ -56,9 +73,14 @@ impl<'a> Merge<'a> {
     pub fn advance(&mut self) -> Option<&Cursor<'a>> {
         if std::mem::replace(&mut self.has_yielded, true)
             && let Some(mut first) = self.open.peek_mut()
-            && !first.step(&mut self.progress.0, &mut self.losses)
+            && let Some(holds) =
+                first.step(&mut self.progress.0, &mut self.losses, self.tail.as_ref())
         {
-            PeekMut::pop(first);
+            let ended = PeekMut::pop(first);
+            self.tail
+                .iter_mut()
+                .zip([ended])
+                .for_each(|(tail, ended)| tail.ends.push((ended, holds)));
         }
         while let Some((start, process, stream)) = (self.waiting)
             .pop_if(|(start, ..)| self.open.peek().is_none_or(|first| *start <= first.start))
@@ -73,8 +95,18 @@ impl<'a> Merge<'a> {
                 calls: Calls::new(stream, &process.recording.table),
                 rank: usize::MAX - self.waiting.len(),
             });
-            if cursor.step(&mut self.progress.0, &mut self.losses) {
-                self.open.push(cursor);
+            let place = (process.recording.id, cursor.stream);
+            self.tail
+                .as_ref()
+                .and_then(|tail| tail.bookmarks.get(&place))
+                .inspect(|it| cursor.calls.resume(it));
+            match (
+                cursor.step(&mut self.progress.0, &mut self.losses, self.tail.as_ref()),
+                &mut self.tail,
+            ) {
+                (None, _) => self.open.push(cursor),
+                (Some(holds), Some(tail)) => tail.ends.push((cursor, holds)),
+                (Some(_), None) => {}
             }
         }
         self.open.peek().map(AsRef::as_ref)
@@ -82,8 +114,14 @@ impl<'a> Merge<'a> {
 }
 
 impl Cursor<'_> {
-    /// False at the end of the stream.
-    fn step(&mut self, bytes_read: &mut u64, losses: &mut Vec<Loss>) -> bool {
+    /// At the end of what can be read, returns whether it holds a call that is left for later.
+    #[inline]
+    fn step(
+        &mut self,
+        bytes_read: &mut u64,
+        losses: &mut Vec<Loss>,
+        tail: Option<&Tail>,
+    ) -> Option<bool> {
         let found = self.calls.read(&mut self.call);
         *bytes_read += std::mem::take(&mut self.calls.unpacked);
         if let Some(fault) = self.calls.fault.take() {
@@ -92,11 +130,15 @@ impl Cursor<'_> {
                 losses.push(loss);
             }
         }
-        let Some(item) = found else { return false };
+        let Some(item) = found else { return Some(false) };
         // A thread that moves between cores may read the counter a few ticks backwards.
         let ticks = if let Item::Aside(ticks, _) = item { ticks } else { self.call.start };
         (self.start, self.item) = (self.start.max(self.process.clock.time(ticks)), item);
-        true
+        let hold = tail.filter(|_| self.item == Item::Call)?.hold;
+        let is_open = self.process.recording.fate == Fate::Running
+            && (self.call.is_last || self.calls.was_cut_short());
+        let key = CallKey { entry: self.call.start, stream: self.stream };
+        (is_open || hold == Some((self.process.pid, key))).then_some(true)
     }
 }
 

@@ -54,6 +54,17 @@ impl fmt::Display for Object {
     }
 }
 
+impl std::str::FromStr for Object {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let parse = |(kind, number): (&str, &str)| {
+            Some(Self { kind: Kind::of(kind)?, number: number.parse().ok()? })
+        };
+        text.split_once('#').and_then(parse).ok_or(())
+    }
+}
+
 impl serde::Serialize for Object {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         out.collect_str(self)
@@ -99,14 +110,19 @@ impl Objects {
         }
     }
 
-    /// Takes note of the objects that a call hands out.
     #[inline]
-    pub fn observe(&mut self, call: &read::Call, start: Time, end: Option<Time>) {
+    pub fn advance_to(&mut self, now: Time) {
         if !self.unborn.is_empty() {
-            for (_, handle, object) in self.unborn.extract_if(.., |(born, ..)| *born <= start) {
+            for (_, handle, object) in self.unborn.extract_if(.., |(born, ..)| *born <= now) {
                 self.by_handle.insert(handle, object);
             }
         }
+    }
+
+    /// Takes note of the objects that a call hands out.
+    #[inline]
+    pub fn observe(&mut self, call: &read::Call, start: Time, end: Option<Time>) {
+        self.advance_to(start);
         let Some(end) = end else { return };
         for index in 0..self.sources[call.function].len() {
             let (field, kind, creates) = match self.sources[call.function][index] {
@@ -137,6 +153,15 @@ impl Objects {
     /// The object behind a handle that the call handed out.
     pub fn returned(&self, handle: u64) -> Option<Object> {
         self.newest(handle).or_else(|| self.by_handle.get(&handle).copied())
+    }
+
+    pub fn handle_of(&self, object: Object) -> Option<u64> {
+        let unborn = self.unborn.iter().map(|(_, handle, known)| (handle, known));
+        self.by_handle
+            .iter()
+            .chain(unborn)
+            .find(|(_, known)| **known == object)
+            .map(|(handle, _)| *handle)
     }
 
     pub fn is_being_replaced(&self, object: Object) -> bool {

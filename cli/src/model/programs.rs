@@ -6,12 +6,14 @@ use super::objects::Objects;
 use super::{Access, Call, Object, Value, decode};
 use collector::api::constants::*;
 use collector::format::aside::Fact;
+use collector::format::capture::Headers;
 use collector::read::Field;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// A damaged trace must not make the list of arguments huge.
 const MAX_ARGUMENTS: u64 = 4096;
+const MAX_UNITS: usize = 4096;
 
 /// A kernel, with its arguments as they stand.
 #[derive(Clone, Default)]
@@ -71,15 +73,55 @@ impl Programs {
         };
         let (object, options) = (call.created()?, block(call.field("options")));
         let builds = u32::from(call.function() == "clLinkProgram");
-        let program =
-            Program { object, code: Rc::new(code), builds, options, logs: Default::default() };
+        // A library stands for what it was linked from.
+        let flat = |input: &Rc<Program>| {
+            if input.units.is_empty() { vec![input.clone()] } else { input.units.clone() }
+        };
+        let units = self.named(call, "input_programs").flat_map(flat).take(MAX_UNITS).collect();
+        let (logs, headers, embedded, constants) = Default::default();
+        let program = Program {
+            object,
+            code: Rc::new(code),
+            builds,
+            options,
+            logs,
+            headers,
+            embedded,
+            constants,
+            units,
+        };
         Some(self.programs.insert(object, Rc::new(program)))
     }
 
+    fn named<'a>(
+        &'a self,
+        call: &'a Call,
+        parameter: &str,
+    ) -> impl Iterator<Item = &'a Rc<Program>> + use<'a> {
+        call.words(parameter).filter_map(|handle| self.programs.get(call.objects.given(handle)?))
+    }
+
+    pub(super) fn specialise(&mut self, call: &Call) -> Option<()> {
+        let program = Rc::make_mut(self.programs.get_mut(call.object("program")?)?);
+        program.constants.insert(call.word("spec_id")? as u32, call.bytes("spec_value")?.into());
+        Some(())
+    }
+
+    pub(super) fn set_headers(&mut self, program: Object, headers: &Headers) -> Option<()> {
+        Rc::make_mut(self.programs.get_mut(program)?).headers = Some(Rc::new(headers.clone()));
+        Some(())
+    }
+
     pub(super) fn build(&mut self, call: &Call) -> Option<&Program> {
+        let names = blocks(call.field("header_include_names")).unwrap_or_default();
+        let embedded = names
+            .into_iter()
+            .zip(self.named(call, "input_headers").map(|it| it.code.clone()))
+            .collect();
         let program = Rc::make_mut(self.programs.get_mut(call.object("program")?)?);
         program.builds += 1;
         program.options = block(call.field("options"));
+        program.embedded = embedded;
         program.logs.clear();
         Some(program)
     }

@@ -3,24 +3,34 @@
 use super::device_clock::{Bounds, DeviceClock};
 use super::memory::Change;
 use super::merge::Merge;
-use super::objects::Objects;
+use super::state::State;
 use super::world::{Listener, World};
-use super::{Call, Command, Loss, Object, Outcome, Process, Program, Time, Trace, Watcher};
+use super::{Call, Command, Kernel, Loss, Object, Process, Program, Time, Trace, Watcher};
 use anyhow::Result;
-use collector::format::aside::Aside;
-use collector::read::{Ending, Fate, Item};
+use collector::format::capture::Part;
 use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
 /// Something that happened.
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
     /// With its process's state before it.
-    Call(&'a Call<'a>, &'a World<'a>),
+    Call(&'a Call<'a>, &'a World),
     /// It comes when its times were read: after its call, and after its end.
-    Command(&'a Command<'a>),
+    Command(&'a Command),
     Allocation(Allocation<'a>),
     /// A program was created, was built, or got a log.
     Program(&'a Process, &'a Program),
+    Capture(&'a Captured<'a>),
+}
+
+/// A piece of a captured launch.
+pub struct Captured<'a> {
+    pub process: &'a Process,
+    pub part: &'a Part,
+    /// With the first piece come the kernel, and the object of each region and of its root.
+    pub kernel: Option<&'a Rc<Kernel>>,
+    pub names: Vec<[Option<Object>; 2]>,
 }
 
 /// A change in the memory that a process has allocated for its devices.
@@ -36,7 +46,7 @@ pub struct Allocation<'a> {
 /// A process, by its index, and one of its devices.
 pub type DeviceKey = (usize, Option<Object>);
 
-impl Command<'_> {
+impl Command {
     pub fn device_key(&self) -> DeviceKey {
         (self.process.index, self.device.as_ref().map(|device| device.object))
     }
@@ -46,12 +56,12 @@ impl Command<'_> {
 #[derive(Default)]
 struct Surveyor(FxHashMap<DeviceKey, Bounds>);
 
-impl<'a> Listener<'a> for Surveyor {
+impl Listener for Surveyor {
     fn event(&mut self, _: Event) -> Result<()> {
         Ok(())
     }
 
-    fn command(&mut self, command: Command<'a>) -> Result<()> {
+    fn command(&mut self, command: Command) -> Result<()> {
         if let Some(reading) = command.reading {
             let [queued, .., ended] = reading.times;
             let bounds = self
@@ -65,16 +75,16 @@ impl<'a> Listener<'a> for Surveyor {
 }
 
 /// Any later pass.
-struct Presenter<'a, F>(&'a FxHashMap<DeviceKey, DeviceClock>, F);
+pub(super) struct Presenter<'a, F>(pub &'a FxHashMap<DeviceKey, DeviceClock>, pub F);
 
-impl<'a, F: FnMut(Event) -> Result<()>> Listener<'a> for Presenter<'_, F> {
+impl<F: FnMut(Event) -> Result<()>> Listener for Presenter<'_, F> {
     #[inline]
     fn event(&mut self, event: Event) -> Result<()> {
         self.1(event)
     }
 
-    fn command(&mut self, mut command: Command<'a>) -> Result<()> {
-        self.0.get(&command.device_key()).inspect(|clock| command.place(clock));
+    fn command(&mut self, mut command: Command) -> Result<()> {
+        command.place(self.0.get(&command.device_key()));
         self.1(Event::Command(&command))
     }
 }
@@ -102,54 +112,22 @@ impl Trace {
         Ok(())
     }
 
-    fn play<'a>(
-        &'a self,
+    fn play(
+        &self,
         watcher: &dyn Watcher,
         stage: &'static str,
-        listener: &mut impl Listener<'a>,
+        listener: &mut impl Listener,
     ) -> Result<Vec<Loss>> {
         let mut merge = Merge::new(self);
-        let begin =
-            |process: &'a Process| (Objects::new(&process.recording.table), World::new(process));
-        let mut states: Vec<_> = self.processes.iter().map(begin).collect();
+        let mut states: Vec<_> = self.processes.iter().map(State::new).collect();
         let mut id = 0;
         while let Some(cursor) = merge.advance() {
-            let (process, raw, start) = (cursor.process, &cursor.call, cursor.start);
-            let (objects, world) = &mut states[process.index];
-            if let Item::Aside(ticks, aside) = &cursor.item {
-                match aside {
-                    Aside::Command(end) => world.command_ended(end, *ticks, start, listener)?,
-                    Aside::Fact(fact) => world.learn(fact, objects, listener)?,
-                    Aside::ThreadName(_) | Aside::Stack(_) | Aside::Digest(_) => {}
-                }
-                continue;
-            }
-            id += 1;
-            let outcome = match (raw.ending, process.recording.fate) {
-                (Ending::Returned(end), _) => Outcome::Returned(process.clock.time(end).max(start)),
-                (Ending::Never, Fate::Running) => Outcome::InProgress,
-                (Ending::Never, Fate::Exited | Fate::Vanished) => Outcome::NeverReturned,
-                (Ending::Never, Fate::Unknown) | (Ending::Lost, _) => Outcome::Unknown,
-            };
-            objects.observe(raw, start, outcome.end());
-            let call = Call {
-                id,
-                process,
-                tid: cursor.tid,
-                thread_name: &cursor.calls.thread_name,
-                signature: &process.recording.table[raw.function],
-                start,
-                outcome,
-                raw,
-                objects,
-            };
-            listener.event(Event::Call(&call, world))?;
-            world.call(&call, cursor.stream, listener)?;
+            states[cursor.process.index].take(cursor, &mut id, listener)?;
             if id % 4096 == 0 {
                 watcher.progress(stage, merge.progress.0, merge.progress.1);
             }
         }
-        states.into_iter().try_for_each(|(_, world)| world.finish(listener))?;
+        states.into_iter().try_for_each(|state| state.world.finish(listener))?;
         Ok(merge.losses)
     }
 }

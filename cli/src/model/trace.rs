@@ -9,13 +9,14 @@ use collector::format::note::{Anchor, Run};
 use collector::read::{self, Recording};
 use rustc_hash::FxHashMap;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 /// One or more trace files, as one.
 #[derive(Default)]
 pub struct Trace {
     /// In the order in which they began to record.
-    pub processes: Vec<Process>,
+    pub processes: Vec<Rc<Process>>,
     /// What `cltrace run` said of the applications that it started.
     pub runs: Vec<Run>,
     /// What is known to be missing before any call is read.
@@ -68,11 +69,20 @@ impl Trace {
         debug_directories: &[PathBuf],
         watcher: &dyn Watcher,
     ) -> Result<Self> {
+        let read = |path: &PathBuf| {
+            read::Trace::open(path, &|done, all| watcher.progress("checking", done, all))
+                .with_context(|| format!("cannot read {path:?}"))
+        };
+        let files =
+            paths.iter().map(|path| Ok((path.as_path(), read(path)?))).collect::<Result<_>>()?;
+        let mut trace = Self::join(files, &Binaries::new(debug_directories));
+        trace.align_clocks(watcher)?;
+        Ok(trace)
+    }
+
+    pub(super) fn join(files: Vec<(&Path, read::Trace)>, binaries: &Binaries) -> Self {
         let (mut trace, mut recordings, mut seen) = (Self::default(), Vec::new(), HashSet::new());
-        for path in paths {
-            let file =
-                read::Trace::open(path, &|done, all| watcher.progress("checking", done, all))
-                    .with_context(|| format!("cannot read {path:?}"))?;
+        for (path, file) in files {
             trace.losses.extend(file.losses.into_iter().map(|loss| Loss {
                 pid: None,
                 reason: format!("{path:?}: {}", loss.reason),
@@ -82,9 +92,8 @@ impl Trace {
             // A trace that is named twice counts once.
             recordings.extend(file.recordings.into_iter().filter(|found| seen.insert(found.id)));
         }
-        trace.place(recordings, &Binaries::new(debug_directories));
-        trace.align_clocks(watcher)?;
-        Ok(trace)
+        trace.place(recordings, binaries);
+        trace
     }
 
     /// Processes of one boot share the monotonic clock. Boots are joined by their wall clocks.
@@ -126,7 +135,7 @@ impl Trace {
                 if recording.anchors.is_empty() { &guess } else { &recording.anchors[..] };
             let (clock, first) = (HostClock::new(anchors, place), anchors[0]);
             let start = clock.time(first.ticks);
-            self.processes.push(Process {
+            self.processes.push(Rc::new(Process {
                 index,
                 pid,
                 start,
@@ -134,7 +143,7 @@ impl Trace {
                 sites: Sites::new(&recording.modules, first.wall, binaries),
                 recording,
                 clock,
-            });
+            }));
         }
     }
 }

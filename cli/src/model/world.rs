@@ -6,30 +6,31 @@ use super::hardware::Hardware;
 use super::memory::{Change, Memory};
 use super::objects::Objects;
 use super::programs::Programs;
-use super::{Allocation, Call, Event, Object, Process, Time, decode, enqueue};
+use super::{Allocation, Call, Captured, Event, Object, Process, Time, decode, enqueue};
 use anyhow::Result;
 use collector::api::constants::*;
 use collector::format::Ticks;
 use collector::format::aside::{CommandEnd, Fact};
+use collector::format::capture::{Body, CallKey, Headers, Part};
 use collector::format::signature::Signature;
 use collector::read::{Fate, Field};
-
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 const TELLING_QUERIES: [&str; 4] =
     ["clGetPlatformInfo", "clGetDeviceInfo", "clGetContextInfo", "clGetProgramBuildInfo"];
 
 /// Hears what follows from a call or an aside.
-pub trait Listener<'a> {
+pub trait Listener {
     fn event(&mut self, event: Event) -> Result<()>;
-    fn command(&mut self, command: Command<'a>) -> Result<()>;
+    fn command(&mut self, command: Command) -> Result<()>;
 }
 
 /// What a function does to the state.
 #[derive(Clone, Copy)]
-enum Effect<'a> {
+enum Effect {
     None,
-    Enqueue(&'a str, Work),
+    Enqueue(Option<&'static str>, Work),
     SetArgument,
     Retain,
     Release,
@@ -42,12 +43,13 @@ enum Effect<'a> {
     CreateProgram,
     CreateKernels,
     Build,
+    Specialise,
     /// An answer to the application may tell what the tracer did not ask.
     Query,
 }
 
-impl<'a> Effect<'a> {
-    fn of(function: &'a Signature) -> Self {
+impl Effect {
+    fn of(function: &Signature) -> Self {
         let name = function.name.as_str();
         let acts = |role: &str| function.params.iter().position(|param| param.role == role);
         if let Some((ty, work)) = enqueue::classify(name) {
@@ -68,6 +70,7 @@ impl<'a> Effect<'a> {
             }
             _ if name == "clCreateKernelsInProgram" => Self::CreateKernels,
             _ if name == "clBuildProgram" || name == "clCompileProgram" => Self::Build,
+            _ if name == "clSetProgramSpecializationConstant" => Self::Specialise,
             _ if TELLING_QUERIES.contains(&name) => Self::Query,
             _ => Self::None,
         }
@@ -84,22 +87,23 @@ pub struct Place {
 }
 
 /// One process's live state.
-pub struct World<'a> {
-    process: &'a Process,
-    effects: Vec<Effect<'a>>,
+pub struct World {
+    /// As it was last seen, if its trace still grows.
+    pub(super) process: Rc<Process>,
+    effects: Vec<Effect>,
     pub hardware: Hardware,
     places: Counted<Place>,
     pub programs: Programs,
     pub memory: Memory,
     allocated: u64,
-    /// Commands whose end is to come, by their call's entry and stream.
-    pending: BTreeMap<(Ticks, u32), Command<'a>>,
+    /// Commands whose end is to come.
+    pending: BTreeMap<CallKey, Command>,
 }
 
-impl<'a> World<'a> {
-    pub(super) fn new(process: &'a Process) -> Self {
+impl World {
+    pub(super) fn new(process: &Rc<Process>) -> Self {
         Self {
-            process,
+            process: process.clone(),
             effects: process.recording.table.iter().map(Effect::of).collect(),
             hardware: Hardware::default(),
             places: Counted::default(),
@@ -111,12 +115,7 @@ impl<'a> World<'a> {
     }
 
     #[inline]
-    pub(super) fn call(
-        &mut self,
-        call: &Call,
-        stream: u32,
-        listener: &mut impl Listener<'a>,
-    ) -> Result<()> {
+    pub(super) fn call(&mut self, call: &Call, listener: &mut impl Listener) -> Result<()> {
         let word = |position| decode::words(call.raw.field(position)).next();
         let first = || call.objects.given(word(0)?);
         let (mut program, mut change) = (None, None);
@@ -127,8 +126,9 @@ impl<'a> World<'a> {
             Effect::CreateProgram => program = self.programs.create_program(call),
             _ if call.failed() => {}
             Effect::Query => return self.overhear(call, listener),
+            Effect::Specialise => _ = self.programs.specialise(call),
             Effect::SetArgument => _ = self.programs.set_argument(call),
-            Effect::Enqueue(name, work) => return self.enqueue(call, stream, name, work, listener),
+            Effect::Enqueue(ty, work) => return self.enqueue(call, ty, work, listener),
             Effect::Retain => first().into_iter().for_each(|object| {
                 self.places.retain(object);
                 self.programs.retain(object);
@@ -161,7 +161,7 @@ impl<'a> World<'a> {
             }
         }
         if let Some(program) = program {
-            listener.event(Event::Program(self.process, program))?;
+            listener.event(Event::Program(&self.process, program))?;
         }
         change.map_or(Ok(()), |change| self.change_memory(change, call.start, listener))
     }
@@ -170,11 +170,11 @@ impl<'a> World<'a> {
         &mut self,
         change: Change,
         time: Time,
-        listener: &mut impl Listener<'a>,
+        listener: &mut impl Listener,
     ) -> Result<()> {
         self.allocated = change.applied_to(self.allocated);
         listener.event(Event::Allocation(Allocation {
-            process: self.process,
+            process: &self.process,
             time,
             change,
             total: self.allocated,
@@ -189,7 +189,7 @@ impl<'a> World<'a> {
         object.and_then(|object| self.places.get(object)).copied().unwrap_or(unknown)
     }
 
-    fn overhear(&mut self, call: &Call, listener: &mut impl Listener<'a>) -> Result<()> {
+    fn overhear(&mut self, call: &Call, listener: &mut impl Listener) -> Result<()> {
         let (Field::Value(object), Field::Block(answer)) =
             (call.raw.field(0), call.field("param_value"))
         else {
@@ -211,10 +211,9 @@ impl<'a> World<'a> {
     fn enqueue(
         &mut self,
         call: &Call,
-        stream: u32,
-        name: &'a str,
+        ty: Option<&'static str>,
         work: Work,
-        listener: &mut impl Listener<'a>,
+        listener: &mut impl Listener,
     ) -> Result<()> {
         let Place { queue, context, device } = self.place(call);
         let is_timed = self.process.recording.device_timing.is_some();
@@ -227,12 +226,13 @@ impl<'a> World<'a> {
         };
         let command = Command {
             call: call.id,
-            process: self.process,
+            key: call.key(),
+            process: self.process.clone(),
             tid: call.tid,
-            function: &self.process.recording.table[call.function_index()].name,
+            function: call.function_index(),
             site: call.site(),
             enqueue: [call.start, call.outcome.end().unwrap_or(call.start)],
-            name,
+            ty,
             work: enqueue::direction(call, work, &self.memory),
             queue,
             context,
@@ -245,10 +245,10 @@ impl<'a> World<'a> {
             reading: None,
         };
         let done = match is_timed && call.outcome.end().is_some() {
-            true => self.pending.insert((call.raw.start, stream), command),
+            true => self.pending.insert(call.key(), command),
             false => Some(command),
         };
-        if name == "CL_COMMAND_SVM_FREE" {
+        if ty == Some("CL_COMMAND_SVM_FREE") {
             for address in decode::words(call.field("svm_pointers")) {
                 let change = self.memory.free(address);
                 change.map_or(Ok(()), |change| self.change_memory(change, call.start, listener))?;
@@ -257,12 +257,7 @@ impl<'a> World<'a> {
         done.map_or(Ok(()), |command| self.show(command, call.start, listener))
     }
 
-    fn show(
-        &self,
-        command: Command<'a>,
-        now: Time,
-        listener: &mut impl Listener<'a>,
-    ) -> Result<()> {
+    fn show(&self, command: Command, now: Time, listener: &mut impl Listener) -> Result<()> {
         let horizon = self.pending.values().next().map_or(now, |oldest| oldest.enqueue[0]);
         listener.command(Command { horizon, ..command })
     }
@@ -272,10 +267,12 @@ impl<'a> World<'a> {
         end: &CommandEnd,
         ticks: Ticks,
         now: Time,
-        listener: &mut impl Listener<'a>,
+        listener: &mut impl Listener,
     ) -> Result<()> {
         let entry = Ticks(ticks.0.wrapping_sub(end.age));
-        let Some(mut command) = self.pending.remove(&(entry, end.stream)) else { return Ok(()) };
+        let Some(mut command) = self.pending.remove(&CallKey { entry, stream: end.stream }) else {
+            return Ok(());
+        };
         command.conclude(end.timing, now);
         self.show(command, now, listener)
     }
@@ -284,7 +281,7 @@ impl<'a> World<'a> {
         &mut self,
         fact: &Fact,
         objects: &Objects,
-        listener: &mut impl Listener<'a>,
+        listener: &mut impl Listener,
     ) -> Result<()> {
         let object = objects.returned(fact.object);
         if Hardware::cares_for(fact.question) {
@@ -292,11 +289,36 @@ impl<'a> World<'a> {
             return Ok(());
         }
         let program = object.and_then(|object| self.programs.learn(object, fact, objects));
-        program.map_or(Ok(()), |program| listener.event(Event::Program(self.process, program)))
+        program.map_or(Ok(()), |program| listener.event(Event::Program(&self.process, program)))
+    }
+
+    pub(super) fn learn_headers(&mut self, headers: &Headers, objects: &Objects) {
+        objects
+            .given(headers.program)
+            .and_then(|program| self.programs.set_headers(program, headers));
+    }
+
+    pub(super) fn show_capture(
+        &self,
+        part: &Part,
+        objects: &Objects,
+        listener: &mut impl Listener,
+    ) -> Result<()> {
+        let (mut kernel, mut names) = (None, Vec::new());
+        if let Body::Launch(launch) = &part.body {
+            kernel =
+                objects.given(launch.kernel).and_then(|it| Some(&self.programs.kernel(it)?.kernel));
+            names = launch
+                .regions
+                .iter()
+                .map(|region| [region.handle, region.root].map(|it| objects.given(it)))
+                .collect();
+        }
+        listener.event(Event::Capture(&Captured { process: &self.process, part, kernel, names }))
     }
 
     /// Shows the commands whose end never came.
-    pub(super) fn finish(self, listener: &mut impl Listener<'a>) -> Result<()> {
+    pub(super) fn finish(self, listener: &mut impl Listener) -> Result<()> {
         self.pending.into_values().try_for_each(|command| listener.command(command))
     }
 }

@@ -23,6 +23,13 @@ pub fn line(text: &[u8]) -> String {
     out
 }
 
+/// The same, but lines and tabs stay what they are.
+pub fn lines(text: &[u8]) -> String {
+    let mut out = String::new();
+    push(&mut out, text, |character| matches!(character, '\'' | '"' | '\\' | '\n' | '\t'));
+    out
+}
+
 /// The text in double quotes, from which its exact bytes can be told.
 pub fn quoted(text: &[u8]) -> String {
     let mut out = String::from('"');

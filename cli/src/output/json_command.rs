@@ -22,7 +22,7 @@ fn arguments(launch: &Launch) -> Vec<Argument<'_>> {
     described.collect()
 }
 
-impl Record for Command<'_> {
+impl Record for Command {
     const TYPE: &'static str = "command";
 
     fn keys<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
@@ -30,7 +30,7 @@ impl Record for Command<'_> {
         map.serialize_entry("pid", &self.process.pid)?;
         map.serialize_entry("call", &self.call)?;
         map.serialize_entry("queue", &self.queue)?;
-        map.serialize_entry("command", self.name)?;
+        map.serialize_entry("command", self.name())?;
         map.serialize_entry("kernel", &self.kernel())?;
         map.serialize_entry("bytes", &self.bytes)?;
         map.serialize_entry("queued_ns", &times.map(|times| times.queued))?;

@@ -60,16 +60,27 @@ pub fn time(time: Time) -> String {
 }
 
 pub fn call(call: &Call, limits: Limits) -> String {
-    let mut line = format!("{:>13} {}/{} ", time(call.start), call.process.pid, call.tid);
-    line += &escape::line(call.function().as_bytes());
+    let line = format!(
+        "{:>13} {}/{} {}",
+        time(call.start),
+        call.process.pid,
+        call.tid,
+        invocation(call, limits)
+    );
+    match call.duration() {
+        Some(duration) => format!("{line} <{}>", units::duration(duration)),
+        None => format!("{line} = ? <{}>", call.outcome.label()),
+    }
+}
+
+/// A call with its arguments, and its result if it has one.
+pub fn invocation(call: &Call, limits: Limits) -> String {
+    let mut line = escape::line(call.function().as_bytes());
     enclose(&mut line, "()", call.args(), |line, (name, argument)| {
         *line += &escape::line(name.as_bytes());
         line.push('=');
         value(line, &argument, limits);
     });
-    let Some(duration) = call.duration() else {
-        return format!("{line} = ? <{}>", call.outcome.label());
-    };
     match (call.result(), call.status()) {
         (Some(result), status) => {
             line += " = ";
@@ -81,7 +92,13 @@ pub fn call(call: &Call, limits: Limits) -> String {
         (None, Some(status)) => _ = write!(line, " = {}", names::status(status)),
         (None, None) => {}
     }
-    format!("{line} <{}>", units::duration(duration))
+    line
+}
+
+pub fn shown(what: &Value, limits: Limits) -> String {
+    let mut text = String::new();
+    value(&mut text, what, limits);
+    text
 }
 
 /// Work sizes, as `1024x768`.

@@ -1,5 +1,6 @@
 //! Asides: what a thread records between its calls. Readers skip the kinds that they do not know.
 
+use super::capture::{Headers, Part};
 use super::note::Bytes;
 use super::wire;
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,8 @@ const COMMAND: u64 = 2;
 const FACT: u64 = 3;
 const STACK: u64 = 4;
 const DIGEST: u64 = 5;
+const HEADERS: u64 = 6;
+const CAPTURE: u64 = 7;
 
 /// An aside.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +26,10 @@ pub enum Aside {
     Stack(Vec<u64>),
     /// A hash of the bytes that the stream's last call moved.
     Digest(u64),
+    /// The files that a build includes.
+    Headers(Headers),
+    /// A piece of a captured launch.
+    Capture(Part),
 }
 
 /// What became of an enqueued command. Any thread may record it.
@@ -82,6 +89,8 @@ impl Aside {
             Self::Fact(fact) => (FACT, wire::encode(fact)),
             Self::Stack(frames) => (STACK, wire::encode(frames)),
             Self::Digest(hash) => (DIGEST, wire::encode(hash)),
+            Self::Headers(headers) => (HEADERS, wire::encode(headers)),
+            Self::Capture(part) => (CAPTURE, wire::encode(part)),
         }
     }
 
@@ -93,6 +102,8 @@ impl Aside {
             FACT => wire::decode(body).map(Self::Fact),
             STACK => wire::decode(body).map(Self::Stack),
             DIGEST => wire::decode(body).map(Self::Digest),
+            HEADERS => wire::decode(body).map(Self::Headers),
+            CAPTURE => wire::decode(body).map(Self::Capture),
             _ => None,
         }
     }

@@ -1,6 +1,7 @@
 //! The bytes of a trace file, as `docs/format.md` specifies them.
 
 pub mod aside;
+pub mod capture;
 pub mod frame;
 pub mod header;
 pub mod note;
@@ -11,7 +12,9 @@ pub mod wire;
 use serde::{Deserialize, Serialize};
 
 /// A reading of the recording process's clock. Only anchors give it a length in nanoseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Ticks(pub u64);
 
 /// Names one recording process. Unlike its pid, it differs after `exec` and between hosts.

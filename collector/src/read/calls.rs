@@ -17,6 +17,16 @@ pub enum Item {
     Aside(Ticks, Aside),
 }
 
+/// Where to go on in a stream that has grown.
+#[derive(Clone, Debug, Default)]
+pub struct Bookmark {
+    pub(super) sequence: u32,
+    offset: usize,
+    last: Ticks,
+    stack: Vec<u64>,
+    thread_name: Vec<u8>,
+}
+
 /// A position in a stream. Within one, calls never overlap: an entry that another entry follows
 /// never returned.
 pub struct Calls<'a> {
@@ -26,6 +36,10 @@ pub struct Calls<'a> {
     buffer: Vec<u8>,
     offset: usize,
     last: Ticks,
+    /// That of the run in the buffer.
+    sequence: u32,
+    /// The same three, before the latest item.
+    mark: (u32, usize, Ticks),
     /// Those that were passed on the way to an entry or an exit.
     asides: VecDeque<(Ticks, Aside)>,
     /// That of the entry which comes next.
@@ -52,6 +66,8 @@ impl<'a> Calls<'a> {
             buffer: Vec::new(),
             offset: 0,
             last: Ticks(0),
+            sequence: 0,
+            mark: (0, 0, stream.start()),
             asides: VecDeque::new(),
             stack: Vec::new(),
             broken: false,
@@ -62,11 +78,37 @@ impl<'a> Calls<'a> {
         }
     }
 
+    /// Moves to a bookmark. The stream has been cut to begin with its run.
+    pub fn resume(&mut self, bookmark: &Bookmark) {
+        self.load();
+        if self.sequence == bookmark.sequence && bookmark.offset <= self.buffer.len() {
+            (self.offset, self.last) = (bookmark.offset, bookmark.last);
+            self.stack.clone_from(&bookmark.stack);
+        }
+        self.mark = (self.sequence, self.offset, self.last);
+        self.thread_name.clone_from(&bookmark.thread_name);
+    }
+
+    /// The place before the call that was read last; without one, that at which reading ended.
+    pub fn bookmark(&self, call: Option<&Call>) -> Bookmark {
+        let (sequence, offset, last) = self.mark;
+        let stack = call.map_or(&self.stack, |call| &call.stack).clone();
+        Bookmark { sequence, offset, last, stack, thread_name: self.thread_name.clone() }
+    }
+
+    /// Whether the latest record was only partly there, as one is while it is being written.
+    pub fn was_cut_short(&self) -> bool {
+        self.cut_short
+    }
+
     /// Decodes the next item, into `call` if it is one. An aside within a call comes after it.
     pub fn read(&mut self, call: &mut Call) -> Option<Item> {
         loop {
             if let Some((time, aside)) = self.asides.pop_front() {
                 return Some(Item::Aside(time, aside));
+            }
+            if !self.cut_short {
+                self.mark = (self.sequence, self.offset, self.last);
             }
             match self.peek()? {
                 Tag::Entry(function) => {
@@ -103,22 +145,28 @@ impl<'a> Calls<'a> {
         Some(Item::Call)
     }
 
+    /// Moves to the next run.
+    fn load(&mut self) -> Option<()> {
+        let run = self.stream.read_run(&mut self.next_part, &mut self.buffer)?;
+        // A crash may cut the last record short, and a gap may cut any. Nothing else does.
+        if std::mem::take(&mut self.cut_short) && !run.follows_gap {
+            self.fault = self.fault.or(Some("some records are malformed"));
+        }
+        self.fault = self.fault.or(run.fault);
+        if run.follows_gap || run.fault.is_some() {
+            self.broken = true;
+            self.stack.clear();
+        }
+        (self.sequence, self.offset, self.last) = (run.sequence, 0, run.base);
+        self.unpacked += self.buffer.len() as u64;
+        Some(())
+    }
+
     /// The tag of the next record.
     fn peek(&mut self) -> Option<Tag> {
         loop {
             while self.offset == self.buffer.len() {
-                let run = self.stream.read_run(&mut self.next_part, &mut self.buffer)?;
-                // A crash may cut the last record short, and a gap may cut any. Nothing else does.
-                if std::mem::take(&mut self.cut_short) && !run.follows_gap {
-                    self.fault = self.fault.or(Some("some records are malformed"));
-                }
-                self.fault = self.fault.or(run.fault);
-                if run.follows_gap || run.fault.is_some() {
-                    self.broken = true;
-                    self.stack.clear();
-                }
-                (self.offset, self.last) = (0, run.base);
-                self.unpacked += self.buffer.len() as u64;
+                self.load()?;
             }
             match wire::take_uint(&mut &self.buffer[self.offset..]).map(Tag::of) {
                 Some(tag) => return Some(tag),

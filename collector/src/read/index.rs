@@ -30,6 +30,7 @@ pub struct Entry {
 }
 
 /// A stretch of the file that holds no intact frame.
+#[derive(Clone)]
 pub struct Damage {
     header: Option<Header>,
     pub offset: u64,
@@ -41,52 +42,88 @@ pub fn open(path: &Path) -> Result<File, Error> {
     if path.metadata()?.is_file() { Ok(File::open(path)?) } else { Err(Error::NotAFile) }
 }
 
-impl Index {
-    /// Reads the whole file. `progress` is told the bytes done and the bytes in all.
-    pub fn build(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Self, Error> {
-        let file = Rc::new(open(path)?);
-        let mut scanner = Scanner::new(&file)?;
-        let mut index = Self::default();
-        index.scan(&file, &mut scanner, progress)?;
+/// The frames of a file, as far as it has been scanned.
+pub struct Survey {
+    file: Rc<File>,
+    scanner: Scanner,
+    found: Index,
+}
 
+impl Survey {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let file = Rc::new(open(path)?);
+        Ok(Self { scanner: Scanner::new(&file)?, file, found: Index::default() })
+    }
+
+    /// Goes on to the file's end. A frame there that was still being written gets another look.
+    fn scan(&mut self, progress: &dyn Fn(u64, u64)) -> Result<(), Error> {
+        if let Some(tail) = self.found.take_damaged_tail(self.scanner.position()) {
+            self.scanner.rewind(tail.offset);
+        }
+        let end = self.file.metadata()?.len();
+        while let Some(found) = self.scanner.next(&self.file, end)? {
+            match found {
+                Found::Frame { header, offset } => {
+                    self.found.add(&self.file, Part::Frame { header, offset })
+                }
+                Found::Damage { header, offset, length } => {
+                    self.found.damage.push(Damage { header, offset, length });
+                }
+            }
+            progress(self.scanner.position(), end);
+        }
+        Ok(())
+    }
+
+    pub fn forget_before(&mut self, process: ProcessId, stream: u32, sequence: u32) {
+        if let Some(entry) = self.found.processes.get_mut(&process) {
+            entry
+                .streams
+                .entry(stream)
+                .or_insert_with(|| Stream::new(self.file.clone()))
+                .forget_before(sequence);
+        }
+    }
+}
+
+impl Index {
+    /// Reads the rest of the file. `progress` is told the bytes done and the bytes in all.
+    pub fn of(
+        survey: &mut Survey,
+        path: &Path,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<Self, Error> {
+        survey.scan(progress)?;
         // A running process moves records from its spool to the file, so the spool is read first
         // and the file's end once more. Processes that began meanwhile are left for another time.
-        let known: Vec<ProcessId> = index.processes.keys().copied().collect();
-        index.add_spools(path, &file);
-        if let Some(tail) = index.take_damaged_tail(scanner.position()) {
-            scanner.rewind(tail.offset);
-        }
-        index.scan(&file, &mut scanner, progress)?;
-        index.processes.retain(|process, _| known.binary_search(process).is_ok());
-        if index.processes.values().any(Entry::is_live) {
-            index.take_damaged_tail(scanner.position());
-        }
+        let known: Vec<ProcessId> = survey.found.processes.keys().copied().collect();
+        let spools = spool::find(path)
+            .into_iter()
+            .filter(|(process, _)| known.binary_search(process).is_ok());
+        let spools: Vec<_> =
+            spools.map(|(process, path)| (process, Remains::read(&path, process))).collect();
+        survey.scan(progress)?;
 
+        let copy = |process: ProcessId| {
+            let found = &survey.found.processes[&process];
+            (process, Entry { table: found.table, streams: found.streams.clone(), spool: None })
+        };
+        let mut index = Self {
+            processes: known.into_iter().map(copy).collect(),
+            damage: survey.found.damage.clone(),
+        };
+        spools
+            .into_iter()
+            .for_each(|(process, remains)| index.add_spool(&survey.file, process, remains));
+        if index.processes.values().any(Entry::is_live) {
+            index.take_damaged_tail(survey.scanner.position());
+        }
         for entry in index.processes.values_mut() {
             entry.streams.values_mut().for_each(Stream::sort);
         }
         let processes = &index.processes;
         index.damage.retain(|damage| !damage.is_made_good(processes));
         Ok(index)
-    }
-
-    fn scan(
-        &mut self,
-        file: &Rc<File>,
-        scanner: &mut Scanner,
-        progress: &dyn Fn(u64, u64),
-    ) -> Result<(), Error> {
-        let end = file.metadata()?.len();
-        while let Some(found) = scanner.next(file, end)? {
-            match found {
-                Found::Frame { header, offset } => self.add(file, Part::Frame { header, offset }),
-                Found::Damage { header, offset, length } => {
-                    self.damage.push(Damage { header, offset, length });
-                }
-            }
-            progress(scanner.position(), end);
-        }
-        Ok(())
     }
 
     fn add(&mut self, file: &Rc<File>, part: Part) {
@@ -96,17 +133,13 @@ impl Index {
         entry.streams.entry(piece.stream).or_insert_with(|| Stream::new(file.clone())).add(part);
     }
 
-    fn add_spools(&mut self, trace: &Path, file: &Rc<File>) {
-        for (process, path) in spool::find(trace) {
-            let Some(entry) = self.processes.get_mut(&process) else { continue };
-            let pieces = match entry.spool.insert(Remains::read(&path, process)) {
-                Ok(remains) => std::mem::take(&mut remains.pieces),
-                Err(_) => Vec::new(),
-            };
-            for (piece, records) in pieces {
-                self.add(file, Part::Spooled { piece, records });
-            }
+    fn add_spool(&mut self, file: &Rc<File>, process: ProcessId, mut remains: io::Result<Remains>) {
+        for (piece, records) in
+            remains.iter_mut().flat_map(|remains| std::mem::take(&mut remains.pieces))
+        {
+            self.add(file, Part::Spooled { piece, records });
         }
+        self.processes.entry(process).or_default().spool = Some(remains);
     }
 
     fn take_damaged_tail(&mut self, end: u64) -> Option<Damage> {

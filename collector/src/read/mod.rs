@@ -5,6 +5,7 @@
 
 mod call;
 mod calls;
+mod follower;
 mod index;
 mod pieces;
 mod recording;
@@ -12,7 +13,8 @@ mod recover;
 mod scan;
 
 pub use call::{Blocks, Call, Ending, Field};
-pub use calls::{Calls, Item};
+pub use calls::{Bookmark, Calls, Item};
+pub use follower::Follower;
 pub use pieces::Stream;
 pub use recording::{Fate, Recording, Trace};
 pub use recover::{discard_spools, recover};

@@ -14,6 +14,7 @@ thread_local! {
 }
 
 /// Where one piece is.
+#[derive(Clone)]
 pub(super) enum Part {
     Frame { header: Header, offset: u64 },
     Spooled { piece: Piece, records: Vec<u8> },
@@ -40,13 +41,18 @@ impl Part {
 }
 
 /// The records of one thread at one depth of nesting, or the notes of one process.
+#[derive(Clone)]
 pub struct Stream {
     file: Rc<File>,
+    /// The pieces before this one have been read, and are not missed.
+    first: u32,
     parts: Vec<Part>,
 }
 
 /// A piece with those that continue it.
 pub(super) struct Run {
+    /// That of its first piece.
+    pub sequence: u32,
     /// The time that its first record counts from.
     pub base: Ticks,
     /// Whether pieces are missing before it.
@@ -57,11 +63,18 @@ pub(super) struct Run {
 
 impl Stream {
     pub(super) fn new(file: Rc<File>) -> Self {
-        Self { file, parts: Vec::new() }
+        Self { file, first: 0, parts: Vec::new() }
     }
 
     pub(super) fn add(&mut self, part: Part) {
-        self.parts.push(part);
+        if part.piece().sequence >= self.first {
+            self.parts.push(part);
+        }
+    }
+
+    pub(super) fn forget_before(&mut self, sequence: u32) {
+        self.first = sequence;
+        self.parts.retain(|part| part.piece().sequence >= sequence);
     }
 
     /// A piece may be there twice, once cut short. The longer copy counts.
@@ -84,7 +97,8 @@ impl Stream {
 
     /// The number of pieces that are missing before the last.
     pub(super) fn missing(&self) -> u64 {
-        u64::from(self.next_sequence()).saturating_sub(self.parts.len() as u64)
+        u64::from(self.next_sequence())
+            .saturating_sub(u64::from(self.first) + self.parts.len() as u64)
     }
 
     /// The pieces that only a spool holds.
@@ -118,9 +132,9 @@ impl Stream {
     /// Replaces `buffer` with the run that starts at the part `next`, and advances that.
     pub(super) fn read_run(&self, next: &mut usize, buffer: &mut Vec<u8>) -> Option<Run> {
         let joins = |index: usize| {
-            let expected = index
-                .checked_sub(1)
-                .map_or(Some(0), |before| self.parts[before].piece().sequence.checked_add(1));
+            let expected = index.checked_sub(1).map_or(Some(self.first), |before| {
+                self.parts[before].piece().sequence.checked_add(1)
+            });
             expected == Some(self.parts[index].piece().sequence)
         };
         let (first, head) = (*next, self.parts.get(*next)?);
@@ -142,7 +156,12 @@ impl Stream {
             let unpacked = parts.iter().try_for_each(|part| self.unpack(part, buffer));
             unpacked.is_none().then_some("a frame cannot be unpacked")
         };
-        Some(Run { base: head.piece().base, follows_gap: !joins(first), fault })
+        Some(Run {
+            sequence: head.piece().sequence,
+            base: head.piece().base,
+            follows_gap: !joins(first),
+            fault,
+        })
     }
 
     fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<()> {

@@ -1,7 +1,7 @@
 //! An open trace: each process's notes, its streams, and what is missing from it.
 
 use super::Error;
-use super::index::{Entry, Index};
+use super::index::{Entry, Index, Survey};
 use super::pieces::Stream;
 use crate::format::note::{Anchor, DeviceTiming, End, Loss, Module, Note, Process, Run};
 use crate::format::signature::{self, Signature};
@@ -71,7 +71,10 @@ type Tables = HashMap<u32, Rc<[Signature]>>;
 impl Trace {
     /// Indexes a trace. `progress` is told the bytes done and the bytes in all.
     pub fn open(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Self, Error> {
-        let index = Index::build(path, progress)?;
+        Ok(Self::of(Index::of(&mut Survey::open(path)?, path, progress)?))
+    }
+
+    pub(super) fn of(index: Index) -> Self {
         let mut trace = Self::default();
         if let Some(first) = index.damage.first() {
             let bytes: u64 = index.damage.iter().map(|damage| damage.length).sum();
@@ -92,7 +95,7 @@ impl Trace {
         for recording in &mut trace.recordings {
             recording.choose_table(&tables);
         }
-        Ok(trace)
+        trace
     }
 }
 

@@ -75,8 +75,13 @@ pub fn text_length(address: usize) -> Option<usize> {
 
 /// A copy of the string at `address`.
 pub fn text(address: usize) -> Option<Vec<u8>> {
-    let mut bytes = vec![0; text_length(address)?];
-    // SAFETY: `text_length` has read these bytes.
-    unsafe { cpu::copy(address as *const u8, bytes.as_mut_ptr(), bytes.len()) };
+    bytes(address, text_length(address)?)
+}
+
+/// A copy of `length` bytes at `address`.
+pub fn bytes(address: usize, length: usize) -> Option<Vec<u8>> {
+    let mut bytes = is_readable(address, length).then(|| vec![0; length])?;
+    // SAFETY: both have that many bytes.
+    unsafe { cpu::copy(address as *const u8, bytes.as_mut_ptr(), length) };
     Some(bytes)
 }

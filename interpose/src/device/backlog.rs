@@ -89,11 +89,6 @@ fn list_if_busy(devices: &Devices, queue: &'static Queue) {
     }
 }
 
-pub fn release(driver: &Driver, event: usize) {
-    // SAFETY: the function takes only the event.
-    unsafe { driver.invoke(cl!(clReleaseEvent), [event]) };
-}
-
 pub fn record(driver: &Driver, command: Pending, timing: Timing) {
     driver.call.with_lane(|lane| {
         let now = lane.now();
@@ -134,7 +129,7 @@ fn settle(
         record(driver, command, read(driver, command.event).or(verdict)?);
     }
     backlog.length.fetch_sub(1, SeqCst);
-    release(driver, command.event);
+    driver.release_event(command.event);
     Some(())
 }
 

@@ -122,7 +122,7 @@ impl Watch {
         let queue = queue.or_else(|| driver.queue_of(event));
         let queue = queue.and_then(|queue| devices.queues.get(queue));
         let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
-            backlog::release(driver, event);
+            driver.release_event(event);
             return Err(Timing::NoProfiling);
         };
         backlog::add(devices, queue, Pending { event, ..self.command });

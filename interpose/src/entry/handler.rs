@@ -5,6 +5,7 @@ use super::{Frame, invoke};
 use crate::capture::digest::Transfer;
 use crate::capture::{self, Spares, stack};
 use crate::device::{Hook, Interception};
+use crate::inspect::Visit;
 use crate::process::thread::{self, OpenCall};
 use crate::reach::{extension, stand_in};
 use collector::api::{self, COUNT, FUNCTIONS, Returns};
@@ -38,6 +39,8 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
     let Some(call) = enter::<F, N>(frame, real, &given) else { return forward(given) };
     let mut spares = Spares::default();
     let mut passed = spares.lend::<F, N>(given);
+    let visit =
+        call.session().inspector.as_ref().and_then(|it| it.before(call, binding, F, &mut passed));
     let mut device =
         const { Hook::of(F) }.and_then(|hook| Interception::new(hook, F, call, binding));
     let result = match &mut device {
@@ -51,7 +54,7 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
             result
         }),
     };
-    leave::<F, N>(call, binding, device.as_ref(), &given, &passed, result).unwrap_or(result)
+    leave::<F, N>(call, binding, device.as_ref(), visit, &given, &passed, result).unwrap_or(result)
 }
 
 #[inline(never)]
@@ -79,6 +82,7 @@ fn leave<const F: usize, const N: usize>(
     call: OpenCall,
     binding: &'static Binding,
     device: Option<&Interception>,
+    visit: Option<*mut Visit>,
     given: &[usize; N],
     passed: &[usize; N],
     result: usize,
@@ -95,6 +99,12 @@ fn leave<const F: usize, const N: usize>(
         }
         if const { Hook::of(F).is_some() } {
             device.and_then(|device| device.after(given, passed, result));
+        }
+        if let Some((inspector, visit)) =
+            visit.and_then(|visit| Some((call.session().inspector.as_ref()?, visit)))
+        {
+            // SAFETY: this call's `before` made the visit.
+            unsafe { inspector.after(call, binding, visit, passed, result) };
         }
         let gives_function = const {
             matches!(FUNCTIONS[F].returns, Returns::Value(ty) if api::same(ty.as_bytes(), b"entry_point"))

@@ -4,6 +4,8 @@ use super::fork::{self, STATE};
 use super::module_map::ModuleMap;
 use super::{description, startup, stderr};
 use crate::device::Devices;
+use crate::inspect::Inspector;
+use collector::control;
 use collector::format::note::{Loss, Note};
 use collector::options::{self, Settings};
 use collector::record::{Clock, Quiet, Recorder, lock};
@@ -18,6 +20,8 @@ pub struct Session {
     pub modules: ModuleMap,
     /// None if device timing is off.
     pub devices: Option<Devices>,
+    /// None unless launches are captured or a debugger is there.
+    pub inspector: Option<Inspector>,
     /// Each call's whole stack is recorded.
     pub records_stacks: bool,
     pub hashes_transfers: bool,
@@ -93,6 +97,10 @@ impl Session {
             ),
             modules: ModuleMap::default(),
             devices: Devices::new(&settings),
+            inspector: Inspector::new(
+                &settings,
+                startup.variable(control::VARIABLE).map(Into::into),
+            ),
             records_stacks: settings.is_on(&options::STACKS),
             hashes_transfers: settings.is_on(&options::HASH_TRANSFERS),
             noted: Mutex::default(),

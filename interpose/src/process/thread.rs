@@ -120,9 +120,13 @@ impl OpenCall {
         this_thread().waits.set(true);
     }
 
+    /// Whether it is made within another call of its thread.
+    pub fn is_nested(self) -> bool {
+        !std::ptr::eq(self.level, &this_thread().top)
+    }
+
     pub fn may_be_in_callback(self) -> bool {
-        let thread = this_thread();
-        !thread.waits.get() || !std::ptr::eq(self.level, &thread.top)
+        !this_thread().waits.get() || self.is_nested()
     }
 
     #[inline(always)]

@@ -3,10 +3,13 @@
 mod compile;
 mod dump;
 mod sandbox;
+mod terminal;
 
 pub use compile::{compile, compile_source, loader, mock_driver, plugin, program};
 pub use dump::{Dump, number};
 pub use sandbox::{Outcome, Run, Sandbox, TRACE};
+
+pub use terminal::Terminal;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

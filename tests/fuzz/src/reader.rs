@@ -57,7 +57,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut sink = std::io::sink();
     for process in &trace.processes {
         listing::process(process);
-        output::json::write_line(&mut sink, process).unwrap();
+        output::json::write_line(&mut sink, &**process).unwrap();
     }
     let show = |event: Event| match event {
         Event::Call(call, _) => {
@@ -68,7 +68,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             assert!(!listing::command(command, Limits::SHORT).contains(char::is_control));
             output::json::write_line(&mut sink, command)
         }
-        Event::Allocation(_) | Event::Program(..) => Ok(()),
+        Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
     };
     trace.replay(&progress, show).unwrap();
     let report = Report::of(

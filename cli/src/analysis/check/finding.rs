@@ -131,7 +131,9 @@ impl Findings {
     pub fn finish(self, fatal: &[&Entry], losses: Vec<Loss>) -> Report {
         let Report { mut findings, probes, .. } = self.report;
         findings.retain(|finding| finding.count >= finding.said.needs);
-        for Finding { rule, said, pid, .. } in &mut findings {
+        for Finding { rule, said, pid, site, .. } in &mut findings {
+            // A wrapper's count is that of all the lines which call it.
+            said.is_possible |= said.needs > 1 && site.location().frame().is_wrapper();
             if rule.needs_every_call
                 && losses.iter().any(|loss| loss.pid.is_none_or(|it| it == *pid))
             {

@@ -55,9 +55,9 @@ impl<'a> Checker<'a> {
     pub fn add(&mut self, event: Event) {
         let process = match event {
             Event::Call(call, _) => call.process,
-            Event::Command(command) => command.process,
+            Event::Command(command) => &command.process,
             Event::Program(process, _) => process,
-            Event::Allocation(_) => return,
+            Event::Allocation(_) | Event::Capture(_) => return,
         };
         self.examiners[process.index]
             .get_or_insert_with(|| Box::new(Examiner::new(process, &self.choice.enabled)))

@@ -29,7 +29,7 @@ pub struct Shared {
 /// A call, as a rule sees it. The state is as it was before the call.
 pub struct Step<'a> {
     pub call: &'a Call<'a>,
-    pub world: &'a World<'a>,
+    pub world: &'a World,
     pub shared: &'a Shared,
     /// The command that it enqueued.
     pub enqueued: Option<&'a Rc<Enqueued>>,
@@ -98,7 +98,7 @@ impl Examiner {
     fn plan(&self, function: &Signature) -> Plan {
         Plan {
             enqueues: enqueue::classify(&function.name)
-                .map(|(ty, work)| (enqueue::plain(ty).into(), work)),
+                .map(|(ty, work)| (enqueue::plain(ty.unwrap_or(&function.name)).into(), work)),
             changes_ledger: Ledger::follows(function),
             changes_order: Order::follows(function),
             rules: (0..self.rules.len()).filter(|&at| self.rules[at].1.wants(function)).collect(),
@@ -121,7 +121,7 @@ impl Examiner {
                     rule.program(program, &mut Sink::new(findings, entry, self.pid));
                 }
             }
-            Event::Allocation(_) => {}
+            Event::Allocation(_) | Event::Capture(_) => {}
         }
     }
 
@@ -184,11 +184,11 @@ impl Examiner {
 
     pub fn finish(mut self, trace: &Trace, process: &Process, findings: &mut Findings) {
         self.shared.order.advance_to(Time(u64::MAX));
-        let is_same = |other: &&Process| {
+        let is_same = |other: &Rc<Process>| {
             other.pid == process.pid
                 && other.recording.process.boot == process.recording.process.boot
         };
-        let called_exec = trace.processes[process.index + 1..].iter().any(|other| is_same(&other));
+        let called_exec = trace.processes[process.index + 1..].iter().any(is_same);
         let run = trace.runs.iter().find(|run| run.pid == process.pid && !called_exec);
         let ending = Ending { process, run, called_exec, shared: &self.shared };
         for (entry, rule) in self.rules {

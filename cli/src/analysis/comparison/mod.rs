@@ -92,12 +92,14 @@ fn compare((group, name): &(Group, Rc<str>), sides: [&Profile; 2], gate: &Gate) 
         Some(1..) => Verdict::Slower,
         Some(_) => Verdict::Faster,
     };
-    // Waiting often only moves from one function to another.
-    let [called_before, called_after] = sides.map(Profile::time_in_calls);
-    let has_moved = *group == Group::Function
-        && change_ns.is_some_and(|change| {
-            called_after.saturating_sub(called_before) < change.unsigned_abs() / 2
-        });
+    // Waiting moves between functions, and on a CPU the cost of a cold cache between kernels and transfers.
+    let growth = |groups: &[Group]| sides[1].sum(groups).saturating_sub(sides[0].sum(groups));
+    let half = change_ns.unwrap_or(0).unsigned_abs() / 2;
+    let has_moved = match group {
+        Group::Total => false,
+        Group::Function => growth(&[Group::Function]) < half,
+        _ => growth(&[*group]) >= half && growth(&[Group::Kernel, Group::Transfer]) < half,
+    };
     let regression = verdict == Verdict::Slower
         && !has_moved
         && gate.percent.is_some_and(|limit| change_percent > Some(limit))

@@ -31,7 +31,9 @@ fn of(durations: &Distribution, unseen: f64) -> f64 {
     }
     let [lower, median, upper] =
         [0.25, 0.5, 0.75].map(|at| durations.quantile(at).unwrap_or(0) as f64);
-    count * (upper - lower) / 2.0 + (total - count * median).abs() + DRIFT * total
+    // A wider spread than that is in the work, and will be there in every run.
+    (count * (upper - lower) / 2.0 + (total - count * median).abs() + DRIFT * total)
+        .min(unseen * total)
 }
 
 impl Noise {

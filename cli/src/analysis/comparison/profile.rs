@@ -98,9 +98,9 @@ impl Profile {
         })
     }
 
-    pub fn time_in_calls(&self) -> u64 {
-        let functions = self.rows.iter().filter(|((group, _), _)| *group == Group::Function);
-        functions.filter_map(|(_, row)| row.total_ns).fold(0, u64::saturating_add)
+    pub fn sum(&self, groups: &[Group]) -> u64 {
+        let rows = self.rows.iter().filter(|((group, _), _)| groups.contains(group));
+        rows.filter_map(|(_, row)| row.total_ns).fold(0, u64::saturating_add)
     }
 
     pub fn total(&self, name: &str) -> u64 {

@@ -34,7 +34,7 @@ impl Rule for BlockingWrite {
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
         self.stalls.report(ending, out, |queue| {
             Draft::new(Severity::Advice, format!("a write blocks until {queue} has drained, although the next command goes to the same queue"))
-                .help("pass CL_FALSE, and leave the host's memory as it is until a later wait")
+                .help("pass CL_FALSE; the host's memory must then stay as it is until a later wait, so each write needs its own")
                 .if_seen(HABIT)
         });
     }

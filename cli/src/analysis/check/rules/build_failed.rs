@@ -26,6 +26,8 @@ fn builds(function: &Signature) -> bool {
 pub struct BuildFailed {
     /// The first failure of each finding: its program, and which build of that. The log comes later.
     awaiting_log: Vec<(Object, u32, Ticket)>,
+    /// The failures that were for the options, by the digest of their code.
+    bad_options: Vec<(u64, Ticket)>,
     /// Builds that went on after their calls, with the calls' sites and ids.
     in_background: VecDeque<(Object, Site, u64)>,
 }
@@ -62,6 +64,10 @@ impl BuildFailed {
                 known.map_or(0, |it| it.builds) + u32::from(is_build),
                 ticket,
             ));
+            let is_for_options =
+                step.call.status().is_some_and(|status| ERRORS[3..].contains(&status));
+            self.bad_options
+                .extend(known.filter(|_| is_for_options).map(|it| (it.code.digest(), ticket)));
             known.filter(|_| !is_build).inspect(|known| self.program(known, out));
         }
     }
@@ -81,6 +87,13 @@ impl Rule for BuildFailed {
             return self.report(step, program, (&call.site(), call.id), how, out);
         }
         if builds(call.signature) {
+            // Trying a vendor's option, and doing without it, is a kind of probe.
+            let built = program.filter(|_| !call.failed() && !self.bad_options.is_empty());
+            let digest = built.and_then(|it| Some(step.world.programs.program(it)?.code.digest()));
+            for (_, ticket) in self.bad_options.extract_if(.., |(known, _)| Some(*known) == digest)
+            {
+                out.get(ticket).said.severity = Severity::Warning;
+            }
             self.in_background.retain(|(known, ..)| Some(*known) != program);
             self.in_background.extend(
                 program

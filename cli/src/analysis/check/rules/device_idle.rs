@@ -124,7 +124,10 @@ impl Rule for DeviceIdle {
             tallies.sort_by_key(|tally| tally.sides[1].call);
             for Tally { sides: [after, before], count, idle } in tallies {
                 let part = share(idle, busy.saturating_add(timeline.idle));
-                if idle < LEAST
+                // One pause in a program that hardly uses its device is no pattern.
+                let is_trifle = count == 1 && busy < LEAST / 10;
+                if is_trifle
+                    || idle < LEAST
                     || part < LEAST_SHARE
                     || idle / count < trip.saturating_mul(ROUND_TRIPS)
                 {

@@ -4,7 +4,7 @@
 use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::process::{Ending, Step};
-use crate::model::{Outcome, Site, Work, names};
+use crate::model::{Outcome, Site, Value, Work, names};
 use collector::read::Fate;
 
 struct Open {
@@ -13,6 +13,15 @@ struct Open {
     tid: u32,
     function: String,
     waits: bool,
+    is_no_handle: bool,
+}
+
+/// Whether it sets a kernel's pointer to what is neither null nor a handle.
+fn sets_no_handle(step: &Step) -> Option<bool> {
+    let (call, index) = (step.call, step.call.word("arg_index")?);
+    let kernel = &step.world.programs.kernel(call.object("kernel")?)?.kernel;
+    let is_pointer = kernel.parameters().get(index as usize)?.ty.contains('*');
+    Some(is_pointer && matches!(call.value("arg_value"), Value::Bytes(bytes) if bytes != [0; 8]))
 }
 
 #[derive(Default)]
@@ -33,6 +42,7 @@ impl Rule for DiedInCall {
                 tid: call.tid,
                 function,
                 waits: call.waits(),
+                is_no_handle: sets_no_handle(step) == Some(true),
             });
         }
     }
@@ -42,6 +52,10 @@ impl Rule for DiedInCall {
         let (severity, ended) = match (ending.process.recording.fate, signal) {
             (Fate::Exited, _) => (Severity::Warning, "exited".into()),
             _ if ending.called_exec => (Severity::Warning, "called exec".into()),
+            // The user, or a time limit, has asked it to stop.
+            (_, Some(signal)) if !names::is_fault(signal) && names::signal(signal) != "SIGKILL" => {
+                (Severity::Warning, format!("was stopped by {}", names::signal(signal)))
+            }
             (_, Some(signal)) => {
                 (Severity::Error, format!("was killed by {}", names::signal(signal)))
             }
@@ -49,13 +63,14 @@ impl Rule for DiedInCall {
         };
         let in_flight = &ending.shared.in_flight;
         let kernels = in_flight.list(in_flight.commands().filter(|it| it.work == Work::Compute));
-        for Open { site, call, tid, function, waits } in self.0 {
+        for Open { site, call, tid, function, waits, is_no_handle } in self.0 {
             out.add(&site, call, &function, || {
                 let mut message = format!("process {} {ended} while thread {tid} was in {function}", ending.process.pid);
                 message.extend(kernels.iter().map(|kernels| format!("; in flight: {kernels}")));
                 let help = match (severity, signal.map(names::is_fault)) {
-                    (Severity::Warning, _) => "let every thread leave OpenCL before the process ends: drivers tear themselves down at exit",
                     (_, Some(false)) => "the signal came from outside; if the call hung, look at what it was waiting for",
+                    (Severity::Warning, _) => "let every thread leave OpenCL before the process ends: drivers tear themselves down at exit",
+                    _ if is_no_handle => "the parameter is a pointer, and its value is no memory object: pass the address of the cl_mem",
                     _ if waits && kernels.is_some() => {
                         "on a CPU device a kernel that goes out of bounds takes the process with it: check the sizes and indices of those in flight"
                     }

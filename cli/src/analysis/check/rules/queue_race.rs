@@ -6,10 +6,12 @@ use crate::analysis::check::footprint::{Space, Touch};
 use crate::analysis::check::order::{Enqueued, Order};
 use crate::analysis::check::process::Step;
 use crate::analysis::check::swept::Swept;
-use crate::model::{Access, Object};
+use crate::model::{Access, Argument, Object};
 use collector::api::constants::*;
 use collector::format::signature::Signature;
+use rustc_hash::FxHasher;
 use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 /// A command is held against so many earlier uses of the same memory that may not have ended. One
@@ -23,8 +25,8 @@ const MAX_UNDECIDED: usize = 256;
 struct Use {
     command: Rc<Enqueued>,
     touch: Touch,
-    /// A launch's first global offset. Kernels that split work by it use different parts.
-    offset: u64,
+    /// Hashes of a launch's global offset and of its numbers. Work is split by either.
+    split: [u64; 2],
 }
 
 #[derive(Default)]
@@ -37,6 +39,20 @@ pub struct QueueRace {
 fn conflict(earlier: &Touch, later: &Touch) -> bool {
     earlier.access.max(later.access) > Access::Reads
         && earlier.extent.overlaps(later.extent) != Some(false)
+}
+
+fn split_of(step: &Step) -> [u64; 2] {
+    let (mut offset, mut numbers) = (FxHasher::default(), FxHasher::default());
+    for along_axis in step.call.words("global_work_offset").enumerate().filter(|(_, by)| *by > 0) {
+        along_axis.hash(&mut offset);
+    }
+    let state = step.call.object("kernel").and_then(|kernel| step.world.programs.kernel(kernel));
+    for argument in state.iter().flat_map(|state| state.arguments.iter()) {
+        if let Argument::Bytes(bytes) = argument {
+            bytes.hash(&mut numbers);
+        }
+    }
+    [offset.finish(), numbers.finish()]
 }
 
 /// Why a conflict is not certain.
@@ -56,7 +72,11 @@ fn doubt([earlier, later]: [&Use; 2]) -> Option<String> {
         (true, false) => one.extent.covers(other.extent),
         (false, true) => other.extent.covers(one.extent),
         (false, false) => {
-            one.extent == other.extent && earlier.offset == later.offset && one.through.is_some()
+            let is_same_kernel = earlier.command.label == later.command.label;
+            one.extent == other.extent
+                && one.through.is_some()
+                && earlier.split[0] == later.split[0]
+                && (earlier.split[1] == later.split[1] || !is_same_kernel)
         }
     };
     (!is_sure).then(|| "the trace does not show whether they use the same part of it".into())
@@ -158,7 +178,7 @@ impl Rule for QueueRace {
         self.uses.sweep(|space, uses| {
             space.exists_in(step.world) && uses.iter().any(|it| !order.may_have_ended(&it.command))
         });
-        let offset = call.words("global_work_offset").fold(0, u64::wrapping_add);
+        let split = split_of(step);
         // Fine-grained memory is made for use from several sides at once.
         let touches = step
             .touches
@@ -166,7 +186,7 @@ impl Rule for QueueRace {
             .iter()
             .filter(|it| it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0);
         let races = touches
-            .filter_map(|&touch| self.add(Use { command: command.clone(), touch, offset }, order));
+            .filter_map(|&touch| self.add(Use { command: command.clone(), touch, split }, order));
         // A command counts once, with its surest race.
         let Some([earlier, later]) =
             races.min_by_key(|[earlier, later]| doubt([earlier, later]).is_some())

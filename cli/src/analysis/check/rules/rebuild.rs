@@ -5,7 +5,7 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::process::Step;
 use crate::model::{Object, Site};
 use collector::format::signature::Signature;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// So many different builds are remembered.
@@ -15,23 +15,13 @@ const MAX_BUILDS: usize = 1 << 16;
 pub struct Rebuild {
     /// By a hash of what went in: where it was first built, and in which context.
     built: FxHashMap<u64, (Site, Object)>,
-    /// Their constants make each build another.
-    specialised: FxHashSet<Object>,
 }
 
 impl Rebuild {
     fn examine(&mut self, step: &Step, out: &mut Sink) -> Option<()> {
         let (call, object) = (step.call, step.call.object("program")?);
-        if call.function() == "clSetProgramSpecializationConstant" {
-            self.specialised.insert(object);
-            return None;
-        }
-        let code = &step
-            .world
-            .programs
-            .program(object)
-            .filter(|_| !call.failed() && !self.specialised.contains(&object))?
-            .code;
+        let program = step.world.programs.program(object).filter(|_| !call.failed())?;
+        let code = &program.code;
         let (context, handle) = step.shared.ledger.get(object)?.context?;
         let mut devices: Vec<_> = call.words("device_list").collect();
         if devices.is_empty() {
@@ -43,7 +33,7 @@ impl Rebuild {
         let mut key = DefaultHasher::new();
         (call.function(), code.digest(), call.bytes("options").unwrap_or_default().trim_ascii())
             .hash(&mut key);
-        (&devices, devices.is_empty().then_some(context)).hash(&mut key);
+        (&program.constants, &devices, devices.is_empty().then_some(context)).hash(&mut key);
         let Some((first, first_context)) = self.built.get(&key.finish()) else {
             let has_room = self.built.len() < MAX_BUILDS;
             self.built.extend(has_room.then(|| (key.finish(), (call.site(), context))));
@@ -72,10 +62,7 @@ impl Rebuild {
 
 impl Rule for Rebuild {
     fn wants(&self, function: &Signature) -> bool {
-        matches!(
-            &function.name[..],
-            "clBuildProgram" | "clCompileProgram" | "clSetProgramSpecializationConstant"
-        )
+        matches!(&function.name[..], "clBuildProgram" | "clCompileProgram")
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {

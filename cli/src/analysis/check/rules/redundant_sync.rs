@@ -38,7 +38,10 @@ fn queue_of(step: &Step) -> Option<Object> {
         }
     })?;
     let (lane, awaited) = (&order.queue(queue)?.lane, step.awaited?);
-    (!awaited.is_gated() && awaited.open_lanes().all(|it| Rc::ptr_eq(it, lane))).then_some(queue)
+    // A wait that leaves commands in the queue only keeps the host from running ahead.
+    let drains = awaited.holds(lane, lane.last.get());
+    (drains && !awaited.is_gated() && awaited.open_lanes().all(|it| Rc::ptr_eq(it, lane)))
+        .then_some(queue)
 }
 
 impl Rule for RedundantSync {
@@ -92,7 +95,7 @@ impl Rule for RedundantSync {
 
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
         self.stalls.report(ending, out, |queue| {
-            Draft::new(Severity::Advice, format!("the host waits for {queue}, takes nothing from it, and then gives it more work"))
+            Draft::new(Severity::Advice, format!("the host waits for {queue} only to enqueue more on it"))
                 .help("remove the wait, unless it is there to time something: an in-order queue keeps the order by itself")
                 .if_seen(HABIT)
         });

@@ -79,7 +79,10 @@ impl RedundantTransfer {
                 ),
             )
             .possible_if(known.is_in_doubt)
-            .help("send them once, and leave them on the device")
+            .help(match known.is_in_doubt {
+                    true => "a kernel may have written it meanwhile; if none does, send them once and declare the parameter const",
+                    false => "send them once, and leave them on the device",
+                })
             .if_seen(if bytes >= LARGE { 1 } else { super::HABIT })
         });
         self.awaiting_times.insert(call.id, ticket);

@@ -6,7 +6,9 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::process::{Ending, Step};
 use crate::model::{Site, Time, names};
 use crate::units;
+use collector::format::signature::Signature;
 use collector::read::{Fate, Stream};
+use rustc_hash::FxHashMap;
 
 /// In a process that still runs, a younger wait for a device is taken to be an ordinary one.
 const PATIENCE: u64 = 1_000_000_000;
@@ -17,10 +19,16 @@ struct Wait {
     function: String,
     start: Time,
     awaited: Clock,
+    /// Its line has waited many times before, and come back.
+    is_routine: bool,
 }
 
 #[derive(Default)]
-pub struct StuckWait(Vec<Wait>);
+pub struct StuckWait {
+    open: Vec<Wait>,
+    /// How often the waits at each return address have returned.
+    returns: FxHashMap<u64, u64>,
+}
 
 fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
     let recording = &ending.process.recording;
@@ -60,10 +68,13 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
     }
     // Such a wait was cut short; nothing says that it was stuck.
     let signal = ending.run.and_then(|run| run.signal);
+    let until_death =
+        ending.run.map(|run| run.duration.saturating_sub(wait.start.since(ending.process.start)));
+    let longest = age.or(until_death.filter(|_| wait.is_routine));
     if signal.is_some_and(names::is_fault)
         || ending.called_exec
         || recording.fate == Fate::Exited
-        || age.is_some_and(|age| age < PATIENCE)
+        || longest.is_some_and(|age| age < PATIENCE)
     {
         return None;
     }
@@ -78,26 +89,32 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
 }
 
 impl Rule for StuckWait {
-    fn wants_trouble(&self) -> bool {
-        true
+    fn wants(&self, function: &Signature) -> bool {
+        matches!(&function.name[..], "clFinish" | "clWaitForEvents")
+            || function.params.iter().any(|it| it.role == "blocking")
     }
 
     fn call(&mut self, step: &Step, _: &mut Sink) {
         let call = step.call;
-        if let Some(awaited) = step.awaited.filter(|_| call.is_open()) {
-            let (function, awaited) = (call.function().into(), awaited.clone());
-            self.0.push(Wait {
+        let Some(awaited) = step.awaited else { return };
+        let returns = self.returns.entry(call.caller()).or_default();
+        if call.is_open() {
+            let (function, awaited, is_routine) =
+                (call.function().into(), awaited.clone(), *returns >= super::HABIT);
+            self.open.push(Wait {
                 site: call.site(),
                 call: call.id,
                 function,
                 start: call.start,
                 awaited,
+                is_routine,
             });
         }
+        *returns += 1;
     }
 
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
-        for wait in &self.0 {
+        for wait in &self.open {
             if let Some(draft) = explain(wait, ending) {
                 out.add(&wait.site, wait.call, draft.severity as u8, || draft);
             }

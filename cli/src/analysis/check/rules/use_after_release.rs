@@ -26,8 +26,9 @@ fn names_objects(param: &Parameter) -> bool {
 
 fn stale_object<'a>(step: &Step<'a>, object: Object, releases: bool) -> Option<Stale<'a>> {
     let entry = step.shared.ledger.get(object).filter(|entry| entry.references == 0)?;
-    ((releases || !entry.is_lent) && !step.call.is_being_replaced(object))
-        .then_some(Stale::Object(entry))
+    // No callback may block.
+    let is_excused = entry.is_lent && !releases && step.call.function() != "clWaitForEvents";
+    (!is_excused && !step.call.is_being_replaced(object)).then_some(Stale::Object(entry))
 }
 
 fn stale_pointer<'a>(step: &Step<'a>, address: u64) -> Option<Stale<'a>> {

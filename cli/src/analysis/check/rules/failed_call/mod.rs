@@ -15,6 +15,8 @@ use collector::format::signature::Signature;
 use probe::Attempt;
 use rustc_hash::FxHashMap;
 
+const CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: i32 = -14;
+
 /// Why a call failed, and what to do.
 struct Cause(String, &'static str);
 
@@ -67,6 +69,8 @@ struct Held {
 pub struct FailedCall {
     held: FxHashMap<Attempt, Vec<Held>>,
     has_device: bool,
+    /// The application has set a user event to an error, to give up the commands behind it.
+    has_cancelled: bool,
 }
 
 impl Rule for FailedCall {
@@ -74,6 +78,7 @@ impl Rule for FailedCall {
         function.result.is_some()
             || function.name.starts_with("clGet")
             || function.name.starts_with("clCreate")
+            || function.name == "clSetUserEventStatus"
     }
 
     fn wants_trouble(&self) -> bool {
@@ -83,7 +88,14 @@ impl Rule for FailedCall {
     fn call(&mut self, step: &Step, out: &mut Sink) {
         let call = step.call;
         if !call.failed() {
-            if !self.has_device || !self.held.is_empty() {
+            if call.function() == "clSetUserEventStatus" {
+                self.has_cancelled |=
+                    call.word("execution_status").is_some_and(|it| (it as i32) < 0);
+            }
+            // Asking only for an answer's size gets nothing right yet.
+            let is_partial =
+                || call.word("param_name").is_some() && call.bytes("param_value").is_none();
+            if (!self.has_device || !self.held.is_empty()) && !is_partial() {
                 let attempt = Attempt::of(call);
                 self.has_device |= attempt == Attempt::Device;
                 out.count_probes(
@@ -111,12 +123,22 @@ impl Rule for FailedCall {
                     None => all.push(Held { site, call: call.id, count: 1, draft: explain(step) }),
                 }
             }
-            _ => _ = out.add(&site, call.id, (call.function(), call.status()), || explain(step)),
+            _ => {
+                let was_meant = self.has_cancelled
+                    && call.status() == Some(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+                let severity = if was_meant { Severity::Warning } else { Severity::Error };
+                out.add(&site, call.id, (call.function(), call.status()), || explain(step))
+                    .said
+                    .severity = severity;
+            }
         }
     }
 
     fn command(&mut self, command: &Command, _: &Shared, out: &mut Sink) {
-        let Err(Untimed::Failed(status)) = command.times else { return };
+        let (Err(Untimed::Failed(status)), false) = (&command.times, self.has_cancelled) else {
+            return;
+        };
+        let status = *status;
         out.add(&command.site, command.call, ("command", status), || {
             let message = format!("{} was enqueued, and then ended with {}", command.label(), names::status(status));
             Draft::new(Severity::Error, message)

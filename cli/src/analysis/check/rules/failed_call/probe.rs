@@ -2,7 +2,7 @@
 
 use super::query;
 use crate::analysis::check::process::Step;
-use crate::model::{Call, Kind, Object, names};
+use crate::model::{Call, Kind, MemObject, Object, names};
 
 /// So many different attempts may await a retry. Further failures count at once.
 pub const MAX_HELD: usize = 4096;
@@ -13,7 +13,8 @@ pub enum Attempt {
     Device,
     /// The function's position, the object and `param_name`.
     Answer(usize, Option<Object>, u64),
-    Object(Option<Kind>),
+    /// With what a retry has in common with it: an image's size, or the call site of a buffer.
+    Object(Option<Kind>, [u64; 3]),
 }
 
 impl Attempt {
@@ -24,7 +25,12 @@ impl Attempt {
             (_, Some(question)) => {
                 Self::Answer(call.function_index(), call.objects_at(0).next().flatten(), question)
             }
-            _ => Self::Object(call.signature.result.as_deref().and_then(Kind::of)),
+            _ => {
+                let ty = call.signature.result.as_deref().unwrap_or_default();
+                let sides = || MemObject::of(call).filter(|_| ty == "image")?.sides;
+                let detail = if ty == "buffer" { Some([call.caller(); 3]) } else { sides() };
+                Self::Object(Kind::of(ty), detail.unwrap_or_default())
+            }
         }
     }
 }
@@ -61,16 +67,17 @@ pub fn judge(step: &Step) -> Verdict {
         ) => Verdict::Harmless,
         (_, "INVALID_OPERATION") if call.function().ends_with("Timer") => Verdict::Harmless,
         // A device without images says this, and PoCL says it of a format that it lacks.
-        (Attempt::Object(Some(kind)), "INVALID_OPERATION") if kind.name() == "image" => {
+        (Attempt::Object(Some(kind), _), "INVALID_OPERATION") if kind.name() == "image" => {
             Verdict::UnlessRetried
         }
         (
-            Attempt::Object(Some(_)),
+            Attempt::Object(Some(_), _),
             "INVALID_QUEUE_PROPERTIES"
             | "IMAGE_FORMAT_NOT_SUPPORTED"
             | "INVALID_BINARY"
             | "MEM_OBJECT_ALLOCATION_FAILURE",
         ) => Verdict::UnlessRetried,
+        (_, "INVALID_BUFFER_SIZE") if call.word("size") > Some(0) => Verdict::UnlessRetried,
         _ => Verdict::Fault,
     }
 }

@@ -1,0 +1,61 @@
+//! `cltrace debug`.
+
+use super::epilogue;
+use crate::debugger::{Breakpoint, Channel, Console, SavedModes, Session};
+use crate::launch::application::{self, Request};
+use crate::output::{listing, say};
+use anyhow::Result;
+use collector::{control, options};
+use std::path::PathBuf;
+use std::process::{ExitCode, Stdio};
+use std::sync::Mutex;
+
+#[derive(clap::Args)]
+pub struct Debug {
+    /// Stop at a function or a glob, kernel:NAME[:N], or error [default: the first call]
+    #[arg(short, long = "break", value_name = "WHAT")]
+    breakpoints: Vec<Breakpoint>,
+    /// Take the commands from FILE, one a line, or from stdin for -; at its end the application runs on
+    #[arg(long, value_name = "FILE")]
+    commands: Option<PathBuf>,
+    #[command(flatten)]
+    request: Request,
+}
+
+impl Debug {
+    pub fn execute(self) -> Result<ExitCode> {
+        static BUSY: Mutex<()> = Mutex::new(());
+        let (mut application, directory) = (self.request.resolve()?, Channel::directory()?);
+        let console = Console::new(self.commands.as_deref(), false)?;
+        let stdin = if console.takes_stdin() { Stdio::null() } else { Stdio::inherit() };
+        let modes = console.is_interactive().then(SavedModes::now);
+        let session = Session::new(Channel::open(directory.path())?, console, self.breakpoints);
+
+        // Without -o, the trace is only the debugger's way to know the application.
+        let keeps_trace = application.settings.get(&options::OUTPUT).is_some();
+        if !keeps_trace {
+            application.settings.set(&options::OUTPUT, directory.path().join("trace").into());
+        }
+        application.settings.set(&options::STACKS, "on".into());
+        application.environment.0.insert(control::VARIABLE.into(), directory.path().into());
+        let started = match application.start(stdin)? {
+            Ok(started) => started,
+            Err(status) => return Ok(status),
+        };
+        let (trace, pid) = (started.recording.path.clone(), started.child.id());
+        std::thread::spawn(move || {
+            session
+                .serve(&trace, pid, &BUSY)
+                .unwrap_or_else(|error| say(&format!("{error:#}; the application runs on")));
+        });
+
+        let (run, recording) = started.wait()?;
+        std::mem::forget(BUSY.lock());
+        drop(modes);
+        say(&listing::run(&run));
+        if keeps_trace {
+            epilogue::report(&recording).unwrap_or_else(|error| say(&format!("{error:#}")));
+        }
+        Ok(application::exit_code(&run))
+    }
+}

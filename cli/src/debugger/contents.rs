@@ -1,0 +1,183 @@
+//! `print` and `save`: what is in a buffer, an image or an SVM allocation.
+
+use super::view::Scene;
+use crate::model::{Argument, Object};
+use crate::replay::element::Element;
+use crate::units;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use collector::control::{Contents, Link, MAX_READ, Request};
+use collector::format::capture::Shape;
+use std::io::Write;
+use std::path::Path;
+
+/// So many values are shown unless the user says otherwise, and so many numbers in a line.
+const SHOWN: u64 = 32;
+const IN_A_LINE: usize = 8;
+
+pub struct Memory<'a> {
+    link: &'a mut Link,
+    name: String,
+    handle: u64,
+    queue: u64,
+    /// What the kernel's parameter says that it holds.
+    element: Option<Element>,
+    /// A queue did not get to the read, so it was made without one.
+    was_held: bool,
+}
+
+impl<'a> Memory<'a> {
+    /// `word` is an object, an address, or a parameter of the current kernel by name or number.
+    pub fn find(scene: &Scene, link: &'a mut Link, word: &str) -> Result<Self> {
+        let state = scene.kernel().and_then(|kernel| scene.world.programs.kernel(kernel));
+        let (parameters, arguments) =
+            state.map_or((&[][..], &[][..]), |it| (it.kernel.parameters(), &it.arguments[..]));
+        let index = parameters.iter().position(|it| it.name == word).or_else(|| word.parse().ok());
+        let address =
+            || u64::from_str_radix(word.strip_prefix("0x")?, 16).ok().map(Argument::Pointer);
+        let named = word
+            .parse()
+            .ok()
+            .map(Argument::Object)
+            .or_else(address)
+            .or_else(|| arguments.get(index?).cloned());
+        let (handle, context, name) = match named {
+            Some(Argument::Object(object)) if matches!(object.kind.name(), "buffer" | "image") => {
+                let entry = scene.ledger().get(object).filter(|entry| entry.references > 0);
+                let entry =
+                    entry.with_context(|| format!("the application does not hold {object}"))?;
+                (
+                    scene.call.handle_of(object),
+                    entry.context.map(|(context, _)| context),
+                    object.to_string(),
+                )
+            }
+            Some(Argument::Pointer(address)) => {
+                (Some(address), scene.world.memory.context_of(address), format!("{address:#x}"))
+            }
+            Some(_) if index.is_some() => bail!("{word} is no memory; `kernel` shows its value"),
+            _ => bail!(
+                "{word} is no buffer, image, SVM address or parameter; `objects` and `kernel` list them"
+            ),
+        };
+        let is_it = |argument: &Argument| matches!(argument, Argument::Object(it) if name.parse::<Object>() == Ok(*it));
+        let parameter = index
+            .or_else(|| arguments.iter().position(is_it))
+            .and_then(|index| parameters.get(index));
+        let queue =
+            scene.queue_in(context).and_then(|queue| scene.call.handle_of(queue)).unwrap_or(0);
+        let element = parameter.and_then(|it| Element::parse(&it.ty));
+        Ok(Self {
+            link,
+            name,
+            handle: handle.context("its handle is unknown")?,
+            queue,
+            element,
+            was_held: false,
+        })
+    }
+
+    fn read(&mut self, first: u64, most: u64) -> Result<Contents> {
+        self.link.send(&Request::Read {
+            handle: self.handle,
+            queue: self.queue,
+            range: [first, most],
+        })?;
+        match self.link.receive::<Result<Contents, String>>()? {
+            Err(_) if self.queue != 0 => {
+                (self.queue, self.was_held) = (0, true);
+                self.read(first, most)
+            }
+            answer => answer.map_err(|problem| anyhow!("cannot read {}: {problem}", self.name)),
+        }
+    }
+
+    fn caveat(&self) -> &'static str {
+        if self.was_held {
+            "Commands that were enqueued before this have not run yet.\n"
+        } else {
+            ""
+        }
+    }
+
+    /// `operands` are a type, the first element and a count, each of them optional.
+    pub fn print(mut self, mut operands: &[&str]) -> Result<String> {
+        let region = self.read(0, 0)?.region;
+        let mut element = match region.shape {
+            Shape::Image { format, sides, .. } => {
+                Element::of_image(format[1], region.size / sides.iter().product::<u64>().max(1))
+            }
+            _ => self.element.unwrap_or(Element::BYTES),
+        };
+        if let Some((ty, rest)) =
+            operands.split_first().filter(|(first, _)| first.starts_with(char::is_alphabetic))
+        {
+            (element, operands) = (ty.parse().map_err(anyhow::Error::msg)?, rest);
+        }
+        let numbers = operands
+            .iter()
+            .map(|it| it.parse::<u64>().with_context(|| format!("{it:?} is no count")))
+            .collect::<Result<Vec<_>>>()?;
+        ensure!(numbers.len() <= 2, "after the type come only the first element and a count");
+        let (first, count, stride) = (
+            numbers.first().copied().unwrap_or(0),
+            numbers.get(1).copied().unwrap_or(SHOWN),
+            element.stride() as u64,
+        );
+        let all = region.size.saturating_sub(self.handle - region.handle) / stride;
+        ensure!(
+            first < all,
+            "{} has only {} of {element}",
+            self.name,
+            units::counted(all, "element")
+        );
+
+        let bytes = self.read(first * stride, count.saturating_mul(stride))?.bytes;
+        let show = |value: &[u8]| {
+            let lanes: Vec<_> = value
+                .chunks(element.size)
+                .take(element.lanes[0])
+                .map(|lane| element.show(element.read(lane)))
+                .collect();
+            if let [only] = &lanes[..] { only.clone() } else { format!("({})", lanes.join(", ")) }
+        };
+        let (values, in_a_line) = (
+            bytes.chunks_exact(stride as usize).map(show).collect::<Vec<_>>(),
+            (IN_A_LINE / element.lanes[1]).max(1),
+        );
+        let lines = (first..)
+            .step_by(in_a_line)
+            .zip(values.chunks(in_a_line))
+            .map(|(index, line)| format!("  [{index}] {}\n", line.join(" ")));
+        Ok(format!(
+            "{}{}: {} of {element}\n{}",
+            self.caveat(),
+            self.name,
+            units::counted(all, "element"),
+            lines.collect::<String>()
+        ))
+    }
+
+    /// A file that is there is replaced only by a complete one.
+    pub fn save(mut self, path: &Path) -> Result<String> {
+        let cannot = || format!("cannot write {path:?}");
+        let destination =
+            crate::export::destination::Destination::open(path).with_context(cannot)?;
+        let (mut file, mut written) = (destination.writer().with_context(cannot)?, 0);
+        loop {
+            let bytes = self.read(written, MAX_READ)?.bytes;
+            file.write_all(&bytes).with_context(cannot)?;
+            written += bytes.len() as u64;
+            if (bytes.len() as u64) < MAX_READ {
+                break;
+            }
+        }
+        file.flush().with_context(cannot)?;
+        destination.commit().with_context(cannot)?;
+        Ok(format!(
+            "{}Wrote {} of {} to {path:?}.",
+            self.caveat(),
+            units::exact_bytes(written),
+            self.name
+        ))
+    }
+}

@@ -1,0 +1,167 @@
+//! Steps through a captured launch: passes commands to Oclgrind's debugger, and its answers back.
+
+use super::console::{Console, Vocabulary};
+use super::help;
+use super::terminal::{self, Foreground};
+use crate::replay::capture::Capture;
+use crate::replay::job::Progress;
+use crate::replay::oclgrind::{self, Simulation};
+use crate::replay::recipe::{Edits, Purpose};
+use anyhow::{Context, Result, bail, ensure};
+use std::io::{BufRead, BufReader, PipeReader, Write};
+use std::process::{Child, Stdio};
+
+/// Oclgrind shows no prompt on a pipe. Its complaint about this word tells that it is at one.
+const PROBE: &str = "cltrace-are-you-there";
+
+struct Stepper<'a> {
+    simulation: Simulation<'a>,
+    child: Child,
+    answers: BufReader<PipeReader>,
+    is_running: bool,
+    /// What Oclgrind said it cannot do.
+    fatal: Option<String>,
+}
+
+impl Stepper<'_> {
+    /// One of Oclgrind's lines, with the files' own names and numbers. None for filler.
+    fn translate(&self, line: &str) -> Option<String> {
+        let listing = &self.simulation.listing;
+        match line.split_once('\t').and_then(|(number, _)| number.parse().ok()) {
+            Some(number) if listing.is_main(number) => Some(
+                listing.find(number).map_or(line.into(), |(_, text)| format!("{number}\t{text}")),
+            ),
+            Some(number) => listing.find(number).map(|(place, text)| format!("{place}\t{text}")),
+            None if line == "Source line not available." => None,
+            // With a source, Oclgrind shows an instruction only where that belongs to no line.
+            None if line.starts_with("  %") && line.contains(" = alloca ") => {
+                Some("It has not begun this function; `next` does.".into())
+            }
+            None => Some(self.simulation.translate(&line.replace(": Line ", " at line "))),
+        }
+    }
+
+    /// Sends a command, and shows what comes until Oclgrind waits for the next one or ends.
+    fn exchange(&mut self, command: &str, console: &Console) -> Result<()> {
+        let _terminal = Foreground::lent_to(&self.child);
+        // If it has ended, reading will tell.
+        let _ =
+            writeln!(self.child.stdin.as_ref().context("it has no input")?, "{command}\n{PROBE}");
+        let (complaint, mut follows_fatal) = (format!("Unrecognized command '{PROBE}'\n"), false);
+        loop {
+            let mut line = Vec::new();
+            if self.answers.read_until(b'\n', &mut line)? == 0 {
+                return self.end(console);
+            }
+            let line = String::from_utf8_lossy(&line).replace("Delete all breakpoints? (y/n) ", "");
+            let before_prompt = line.strip_suffix(&complaint);
+            let text = before_prompt.unwrap_or(&line).trim_end_matches(['\r', '\n']);
+            if std::mem::replace(&mut follows_fatal, text.starts_with("OCLGRIND FATAL ERROR")) {
+                self.fatal = Some(text.trim().into());
+            }
+            self.translate(text).filter(|text| !text.is_empty()).inspect(|text| console.say(text));
+            if before_prompt.is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn end(&mut self, console: &Console) -> Result<()> {
+        self.is_running = false;
+        let mut progress = Progress::after(self.simulation.directory, self.child.wait()?)?;
+        progress.error = self.fatal.take().or(progress.error);
+        self.simulation.failure(&progress).map_or(Ok(()), Err)?;
+        console.say("The kernel has finished; `quit` leaves it.");
+        Ok(())
+    }
+
+    /// `LINE` or `FILE:LINE`, as Oclgrind numbers it.
+    fn line(&self, operand: &str) -> Result<usize> {
+        let listing = &self.simulation.listing;
+        let number = match operand.rsplit_once(':') {
+            Some((file, line)) => line.parse().ok().and_then(|line| listing.number(file, line)),
+            None => operand.parse().ok().filter(|&line| line > 0 && listing.is_main(line)),
+        };
+        number.with_context(|| {
+            format!("the program has no line {operand}; give LINE, or FILE:LINE for a header")
+        })
+    }
+
+    /// The command as Oclgrind is to get it.
+    fn vet(&self, line: &str) -> Result<String> {
+        ensure!(self.is_running, "the kernel has finished; `quit` leaves it");
+        Ok(match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["break" | "b", "if", ..]
+            | ["break" | "b", _, _, ..]
+            | ["condition" | "tbreak" | "watch", ..] => bail!(
+                "Oclgrind has no conditional breakpoints, and would stop every time, so none was set; use `break LINE`, and `workitem` to choose a work-item"
+            ),
+            [verb @ ("break" | "b" | "list" | "l"), operand] if operand != "-" => {
+                format!("{verb} {}", self.line(operand)?)
+            }
+            ["delete" | "d"] => "delete\ny".into(),
+            ["workitem" | "wi", _, _, _, _, ..] => {
+                bail!("a work-item has at most three coordinates")
+            }
+            _ => line.into(),
+        })
+    }
+}
+
+impl Drop for Stepper<'_> {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Returns at `quit`, or at the end of the input.
+pub fn step(capture: &Capture, edits: &Edits, console: &mut Console) -> Result<()> {
+    let simulation = Simulation::new(capture, edits, Purpose::Step)?;
+    let (answers, written) = std::io::pipe()?;
+    let mut command = simulation.command(&["--interactive"])?;
+    command
+        .stdin(Stdio::piped())
+        .stdout(written.try_clone()?)
+        .stderr(written)
+        .env_remove("OCLGRIND_LOG");
+    terminal::prepare(&mut command, None);
+    let child = oclgrind::spawn(&mut command)?;
+    drop(command);
+    let mut stepper = Stepper {
+        simulation,
+        child,
+        answers: BufReader::new(answers),
+        is_running: true,
+        fatal: None,
+    };
+
+    console.say(&format!(
+        "Entering {} in Oclgrind, at its first work-item; `quit` leaves it.",
+        capture.title()
+    ));
+    capture
+        .omissions()
+        .iter()
+        .for_each(|omission| console.say(&format!("Not captured: {omission}")));
+    stepper.exchange("", console)?;
+    let parameters =
+        capture.kernel.iter().flat_map(|kernel| kernel.parameters()).map(|it| it.name.clone());
+    let vocabulary =
+        Vocabulary { commands: help::names(help::IN_KERNEL), operands: parameters.collect() };
+    while let Some(line) = console.read("(kernel) ", &vocabulary) {
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["quit" | "q"] => break,
+            ["help" | "h", ref topic @ ..] => {
+                console.say(&help::text(help::IN_KERNEL, topic.first().copied()))
+            }
+            _ => match stepper.vet(&line) {
+                Ok(command) => stepper.exchange(&command, console).unwrap_or_else(|error| {
+                    console.say(&format!("error: {error:#}\n`quit` leaves the kernel."))
+                }),
+                Err(error) => console.say(&format!("error: {error:#}")),
+            },
+        }
+    }
+    Ok(())
+}

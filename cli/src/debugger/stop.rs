@@ -1,0 +1,187 @@
+//! The prompt at a stopped call.
+
+use super::console::Vocabulary;
+use super::contents::Memory;
+use super::session::Session;
+use super::view::View;
+use super::{gdb, help, stepper};
+use crate::analysis::check::{Choice, finding::Report};
+use crate::model::Trace;
+use crate::output::{Progress, findings};
+use crate::replay::element::Element;
+use crate::replay::recipe::Edits;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use collector::api::FUNCTIONS;
+use collector::control::{Arrival, Link, Request};
+use std::path::Path;
+use std::sync::Mutex;
+
+/// How a stop ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Resume {
+    Continue,
+    Next,
+    Detach,
+    Kill,
+}
+
+pub struct Stop<'a> {
+    pub session: &'a mut Session,
+    pub view: &'a mut View,
+    pub link: &'a mut Link,
+    pub arrival: &'a Arrival,
+    pub busy: &'a Mutex<()>,
+}
+
+impl Stop<'_> {
+    /// Takes commands until one lets the application go on. So does the end of the input.
+    pub fn converse(&mut self, reason: &str) -> Result<Resume> {
+        let Arrival { pid, tid, launch, has_failed, .. } = self.arrival;
+        self.view.advance(self.arrival, None)?;
+        let scene = self.view.scene(self.arrival)?;
+        let what = match launch {
+            _ if *has_failed => ", after a call that failed; `check` may say why".into(),
+            Some((name, ordinal)) => format!(", before launch {ordinal} of kernel `{name}`"),
+            None => String::new(),
+        };
+        self.session.console.say(&format!(
+            "{reason} in thread {tid} of process {pid}{what}\n{}",
+            scene.whereabouts()
+        ));
+        let fixed =
+            FUNCTIONS.iter().map(|function| function.name).chain(Element::NAMES).chain(["error"]);
+        let mut operands: Vec<_> = scene.words().into_iter().chain(fixed.map(Into::into)).collect();
+        operands.sort();
+        operands.dedup();
+        let vocabulary = Vocabulary { commands: help::names(help::AT_A_CALL), operands };
+
+        while let Some(line) = self.session.console.read("(cltrace) ", &vocabulary) {
+            match self.obey(&line) {
+                Ok(Some(resume)) => return Ok(resume),
+                Ok(None) => {}
+                Err(error) => self.session.console.say(&format!("error: {error:#}")),
+            }
+        }
+        Ok(Resume::Detach)
+    }
+
+    fn obey(&mut self, line: &str) -> Result<Option<Resume>> {
+        let words = shell_words::split(line)?;
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        // gdb's users will type `info break`.
+        let words = words.strip_prefix(&["info"]).unwrap_or(&words);
+        let (first, operands) = words.split_first().context("`help` lists the commands")?;
+        let first = if *first == "breakpoints" { "break" } else { first };
+        let (usage, ..) = help::find(help::AT_A_CALL, first)
+            .with_context(|| format!("{first:?} is no command; `help` lists them"))?;
+        let text = match (usage.split(' ').next().unwrap_or(usage), operands) {
+            ("continue", []) => return Ok(Some(Resume::Continue)),
+            ("next", []) => return Ok(Some(Resume::Next)),
+            ("detach", []) => return Ok(Some(Resume::Detach)),
+            ("quit", []) => return Ok(Some(Resume::Kill)),
+            ("step", []) => self.step()?,
+            ("gdb", _) => {
+                let (_busy, caller) =
+                    (self.busy.lock(), self.view.scene(self.arrival)?.call.caller());
+                let Session { channel, console, .. } = &self.session;
+                match gdb::hand_over(
+                    channel,
+                    self.link,
+                    (self.arrival, caller),
+                    operands,
+                    console.is_interactive(),
+                )? {
+                    true => return Ok(Some(Resume::Continue)),
+                    false => "gdb has ended, and the application is still stopped.".into(),
+                }
+            }
+            ("break", [_, "if", ..]) => bail!(
+                "a breakpoint takes no condition, so none was set; kernel:NAME:N stops at one launch"
+            ),
+            ("break", []) => {
+                let all = self.session.breakpoints.all.iter();
+                let lines: String = all
+                    .map(|(number, (it, hits))| {
+                        format!(
+                            "Breakpoint {number}: {it}, {}\n",
+                            crate::units::counted(*hits, "hit")
+                        )
+                    })
+                    .collect();
+                if lines.is_empty() { "There are no breakpoints.".into() } else { lines }
+            }
+            ("break", [what]) => format!(
+                "Breakpoint {}: {what}",
+                self.session.breakpoints.add(what.parse().map_err(anyhow::Error::msg)?)
+            ),
+            ("delete", _) => self.delete(operands)?,
+            ("help", [] | [_]) => help::text(help::AT_A_CALL, operands.first().copied()),
+            ("check", []) => {
+                let trace =
+                    Trace::open(std::slice::from_ref(&self.view.path), &[], &Progress::hidden())?;
+                let mut choice = Choice::errors();
+                // It is the debugger that holds the waits up.
+                choice.enabled.retain(|rule| rule.id != "stuck-wait");
+                anstream::adapter::strip_str(&findings::full(
+                    &Report::of(&trace, choice, &Progress::hidden())?,
+                    &trace,
+                ))
+                .to_string()
+            }
+            (name, _) => self.show(name, operands)?.with_context(|| format!("usage: {usage}"))?,
+        };
+        self.session.console.say(&text);
+        Ok(None)
+    }
+
+    /// None if the operands do not suit the command.
+    fn show(&mut self, command: &str, operands: &[&str]) -> Result<Option<String>> {
+        let scene = self.view.scene(self.arrival)?;
+        Ok(Some(match (command, operands) {
+            ("backtrace", []) => scene.backtrace(),
+            ("call", []) => scene.arguments(),
+            ("objects", [] | [_]) => scene.objects(operands.first().copied()),
+            ("kernel", [] | [_]) => scene.kernel_arguments(operands.first().copied())?,
+            ("print", [memory, rest @ ..]) => {
+                Memory::find(&scene, self.link, memory)?.print(rest)?
+            }
+            ("save", [memory, file]) => {
+                Memory::find(&scene, self.link, memory)?.save(Path::new(file))?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn delete(&mut self, numbers: &[&str]) -> Result<String> {
+        let all = &mut self.session.breakpoints.all;
+        let find = |word: &&str| {
+            word.parse()
+                .ok()
+                .filter(|it| all.contains_key(it))
+                .with_context(|| format!("there is no breakpoint {word}"))
+        };
+        let (numbers, before) =
+            (numbers.iter().map(find).collect::<Result<Vec<u32>>>()?, all.len());
+        all.retain(|number, _| !numbers.is_empty() && !numbers.contains(number));
+        Ok(format!("Deleted {}.", crate::units::counted((before - all.len()) as u64, "breakpoint")))
+    }
+
+    fn step(&mut self) -> Result<String> {
+        ensure!(
+            self.arrival.launch.is_some(),
+            "this call is no launch; `break kernel:NAME` stops at one, and `next` at the next call"
+        );
+        ensure!(!self.arrival.has_failed, "this launch has failed");
+        self.link.send(&Request::Capture)?;
+        self.link.receive::<Result<(), String>>()?.map_err(|problem| {
+            anyhow!("its inputs cannot be read: {problem}; `cltrace run --capture` waits for them, and `cltrace replay --step` steps")
+        })?;
+        let scratch = tempfile::Builder::new().prefix("cltrace-").tempdir()?;
+        let capture = self
+            .view
+            .advance(self.arrival, Some(scratch.path()))?
+            .context("the trace does not have its inputs; the disk may be full")?;
+        stepper::step(&capture, &Edits::default(), &mut self.session.console)?;
+        Ok(format!("Back in the application, still before {}.", capture.title()))
+    }
+}

@@ -1,0 +1,226 @@
+//! What the debugger knows of the application, from its trace, and how it shows that.
+
+use crate::analysis::ledger::Ledger;
+use crate::model::{Call, Event, Live, Object, World};
+use crate::output::listing::{self, Limits};
+use crate::output::table::{or_dash, table};
+use crate::output::{escape, place};
+use crate::replay::capture::{Capture, Gatherer};
+use crate::units;
+use anyhow::{Context, Result};
+use collector::control::Arrival;
+use collector::format::ProcessId;
+use rustc_hash::FxHashMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+#[derive(Default)]
+struct Process {
+    ledger: Ledger,
+    /// The queue that got the latest command, by context.
+    queues: FxHashMap<Option<Object>, Object>,
+    /// The latest that was named.
+    kernel: Option<Object>,
+}
+
+pub struct View {
+    pub path: PathBuf,
+    live: Live,
+    processes: FxHashMap<ProcessId, Process>,
+}
+
+/// The stopped call, with the state of its process.
+pub struct Scene<'a> {
+    pub call: Call<'a>,
+    pub world: &'a World,
+    process: &'a Process,
+}
+
+impl View {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self {
+            path: path.into(),
+            live: Live::open(&[path.into()], &[])?,
+            processes: FxHashMap::default(),
+        })
+    }
+
+    /// Reads on to a stopped call. Returns that call's capture, if there is a `scratch` for one.
+    pub fn advance(
+        &mut self,
+        arrival: &Arrival,
+        scratch: Option<&Path>,
+    ) -> Result<Option<Capture>> {
+        let store = |_: &_| scratch;
+        let mut gatherer = Gatherer::new(&store);
+        self.live.advance(Some((arrival.pid, arrival.call)), |event| {
+            match event {
+                Event::Call(call, world) => {
+                    let process = self.processes.entry(call.process.recording.id).or_default();
+                    process.ledger.add(call);
+                    process.kernel = call.object("kernel").or(process.kernel);
+                    if let Some(queue) = call
+                        .object("command_queue")
+                        .filter(|_| call.function().starts_with("clEnqueue"))
+                    {
+                        process.queues.insert(world.place(call).context, queue);
+                    }
+                }
+                Event::Capture(it)
+                    if (it.process.pid, it.part.call) == (arrival.pid, arrival.call) =>
+                {
+                    gatherer.add_part(it)?
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        self.live
+            .trace
+            .processes
+            .iter()
+            .for_each(|it| _ = self.processes.entry(it.recording.id).or_default());
+        Ok(gatherer.captures.pop())
+    }
+
+    pub fn scene(&self, arrival: &Arrival) -> Result<Scene<'_>> {
+        let found = self
+            .live
+            .open_calls()
+            .find(|(call, _)| (call.process.pid, call.key()) == (arrival.pid, arrival.call));
+        let (call, world) =
+            found.context("the trace does not have this call; the disk may be full")?;
+        Ok(Scene { process: &self.processes[&call.process.recording.id], call, world })
+    }
+}
+
+impl Scene<'_> {
+    pub fn ledger(&self) -> &Ledger {
+        &self.process.ledger
+    }
+
+    /// The call's kernel, or else the latest.
+    pub fn kernel(&self) -> Option<Object> {
+        self.call.object("kernel").or(self.process.kernel)
+    }
+
+    /// The queue whose commands come before a look at memory of this context.
+    pub fn queue_in(&self, context: Option<Object>) -> Option<Object> {
+        let is_usable = |queue: &Object| {
+            self.ledger()
+                .get(*queue)
+                .is_some_and(|it| it.references > 0 && it.context.map(|it| it.0) == context)
+        };
+        self.call.object("command_queue").filter(is_usable).or(self
+            .process
+            .queues
+            .get(&context)
+            .copied()
+            .filter(is_usable))
+    }
+
+    pub fn whereabouts(&self) -> String {
+        let (site, ran) =
+            (self.call.site(), UNIX_EPOCH + Duration::from_nanos(self.call.process.start_unix));
+        let frame = site.location().frame();
+        let source = frame
+            .line
+            .zip(place::source_line(frame, ran))
+            .map(|(number, line)| format!("\n{number:>5} | {line}"));
+        format!(
+            "{}\n   --> {}{}",
+            listing::invocation(&self.call, Limits::SHORT),
+            place::frame(frame),
+            source.unwrap_or_default()
+        )
+    }
+
+    pub fn backtrace(&self) -> String {
+        let site = self.call.site();
+        let frames = site.location().frames[..=site.location().own]
+            .iter()
+            .map(place::frame)
+            .chain(place::callers(site.location()));
+        let lines = [self.call.function().to_owned()].into_iter().chain(frames);
+        lines.enumerate().map(|(depth, line)| format!("#{depth:<3}{line}\n")).collect()
+    }
+
+    pub fn arguments(&self) -> String {
+        let line = |(name, value)| format!("  {name} = {}\n", listing::shown(&value, Limits::FULL));
+        format!("{}\n{}", self.call.function(), self.call.args().map(line).collect::<String>())
+    }
+
+    pub fn objects(&self, kind: Option<&str>) -> String {
+        let is_wanted = |name: &str| kind.is_none_or(|kind| kind.trim_end_matches('s') == name);
+        let objects =
+            self.ledger().live().into_iter().filter(|it| is_wanted(it.object.kind.name())).map(
+                |it| {
+                    let name = self
+                        .world
+                        .programs
+                        .kernel(it.object)
+                        .and_then(|state| state.kernel.name.as_ref());
+                    let name = name.map_or(String::new(), |name| format!(" ({name})"));
+                    vec![
+                        format!("{}{name}", it.object),
+                        it.created.to_string(),
+                        or_dash(it.bytes, units::bytes),
+                        it.references.to_string(),
+                    ]
+                },
+            );
+        let allocations = self.ledger().live_allocations().filter(|_| is_wanted("svm"));
+        let allocations = allocations.map(|(address, it)| {
+            vec![
+                format!("{address:#x} (svm)"),
+                it.created.to_string(),
+                units::bytes(it.bytes),
+                "1".into(),
+            ]
+        });
+        let shown = table(2, "object|created at|size|references", objects.chain(allocations));
+        if shown.is_empty() { "There are none.".into() } else { shown.trim_start().into() }
+    }
+
+    /// `wanted` is an object or a name.
+    pub fn kernel_arguments(&self, wanted: Option<&str>) -> Result<String> {
+        let state = |object| self.world.programs.kernel(object);
+        let is_named =
+            |object: &Object| state(*object).is_some_and(|it| it.kernel.name.as_deref() == wanted);
+        let by_name = || self.ledger().live().iter().map(|entry| entry.object).rfind(is_named);
+        let object = wanted.map_or(self.kernel(), |word| word.parse().ok().or_else(by_name));
+        let (object, state) = object
+            .and_then(|it| Some((it, state(it)?)))
+            .context("there is no such kernel; `objects kernel` lists them")?;
+        let mut text = format!("{object} ({})\n", state.kernel.label());
+        let mut arguments = state.arguments.to_vec();
+        arguments.resize(arguments.len().max(state.kernel.parameters().len()), Default::default());
+        for (index, (declared, value)) in state.kernel.describe(&arguments).enumerate() {
+            let name = declared
+                .map_or(String::new(), |it| format!(" {} {}", it.ty, it.name).replace("* ", "*"));
+            let value = if value == crate::model::Value::Unwritten {
+                "not set".into()
+            } else {
+                listing::shown(&value, Limits::FULL)
+            };
+            text += &format!("  {index}:{} = {value}\n", escape::line(name.as_bytes()));
+        }
+        Ok(text)
+    }
+
+    /// What may follow a command here.
+    pub fn words(&self) -> Vec<String> {
+        let objects = self.ledger().live().into_iter().map(|entry| entry.object);
+        let kernel_name = |object| {
+            Some(format!("kernel:{}", self.world.programs.kernel(object)?.kernel.name.as_ref()?))
+        };
+        let state = self.kernel().and_then(|kernel| self.world.programs.kernel(kernel));
+        let parameters =
+            state.iter().flat_map(|state| state.kernel.parameters()).map(|it| it.name.clone());
+        objects
+            .flat_map(|it| [Some(it.to_string()), kernel_name(it)])
+            .flatten()
+            .chain(parameters)
+            .collect()
+    }
+}

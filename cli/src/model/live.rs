@@ -1,0 +1,125 @@
+//! Plays a trace that is still being written, each time from where it left off.
+//!
+//! A call is shown once it has returned, so one that takes long comes after later ones. The devices'
+//! clocks are not aligned: durations are exact, and a command counts as queued when its call began.
+
+use super::merge::{Merge, Tail};
+use super::replay::Presenter;
+use super::source::Binaries;
+use super::state::{Recorded, State};
+use super::{Call, Event, Process, Time, Trace, World};
+use anyhow::{Context, Result};
+use collector::format::ProcessId;
+use collector::format::capture::CallKey;
+use collector::read::{self, Follower};
+use rustc_hash::FxHashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+/// A call that has not been shown yet.
+struct Open {
+    process: Rc<Process>,
+    tid: u32,
+    thread_name: Vec<u8>,
+    stream: u32,
+    start: Time,
+    raw: read::Call,
+}
+
+pub struct Live {
+    files: Vec<(PathBuf, Follower)>,
+    binaries: Binaries,
+    states: FxHashMap<ProcessId, State>,
+    /// The number of calls that have been shown.
+    shown: u64,
+    open: Vec<Open>,
+    /// As it was at the last look.
+    pub trace: Trace,
+}
+
+impl Live {
+    pub fn open(paths: &[PathBuf], debug_directories: &[PathBuf]) -> Result<Self> {
+        let follow = |path: &PathBuf| {
+            Ok((
+                path.clone(),
+                Follower::open(path).with_context(|| format!("cannot read {path:?}"))?,
+            ))
+        };
+        Ok(Self {
+            files: paths.iter().map(follow).collect::<Result<_>>()?,
+            binaries: Binaries::new(debug_directories),
+            states: FxHashMap::default(),
+            shown: 0,
+            open: Vec::new(),
+            trace: Trace::default(),
+        })
+    }
+
+    /// Shows what has happened since the last time. The call `hold`, of that pid, stays open.
+    pub fn advance(
+        &mut self,
+        hold: Option<(u32, CallKey)>,
+        observer: impl FnMut(Event) -> Result<()>,
+    ) -> Result<()> {
+        let (mut files, mut owners, mut bookmarks) =
+            (Vec::new(), FxHashMap::default(), super::merge::Bookmarks::new());
+        for (position, (path, follower)) in self.files.iter_mut().enumerate() {
+            let file = follower.look().with_context(|| format!("cannot read {path:?}"))?;
+            file.recordings.iter().for_each(|it| _ = owners.entry(it.id).or_insert(position));
+            bookmarks.extend(follower.bookmarks.clone());
+            files.push((path.as_path(), file));
+        }
+        let trace = Trace::join(files, &self.binaries);
+        for process in &trace.processes {
+            self.states
+                .entry(process.recording.id)
+                .or_insert_with(|| State::new(process))
+                .world
+                .process = process.clone();
+        }
+
+        let (mut merge, mut presenter) = (Merge::new(&trace), Presenter(&trace.clocks, observer));
+        merge.tail = Some(Tail { bookmarks: &bookmarks, hold, ends: Vec::new() });
+        while let Some(cursor) = merge.advance() {
+            let state =
+                self.states.get_mut(&cursor.process.recording.id).context("a process has gone")?;
+            state.take(cursor, &mut self.shown, &mut presenter)?;
+        }
+        self.open.clear();
+        for (cursor, holds) in merge.tail.take().into_iter().flat_map(|tail| tail.ends) {
+            let (id, bookmark) =
+                (cursor.process.recording.id, cursor.calls.bookmark(holds.then_some(&cursor.call)));
+            self.files[owners[&id]].1.bookmarks.insert((id, cursor.stream), bookmark);
+            if holds {
+                let Recorded { process, tid, thread_name, stream, start, raw } =
+                    Recorded::at(&cursor);
+                let (process, thread_name) =
+                    (trace.processes[process.index].clone(), thread_name.into());
+                self.states.get_mut(&id).into_iter().for_each(|state| state.advance_to(start));
+                self.open.push(Open { process, tid, thread_name, stream, start, raw: raw.clone() });
+            }
+        }
+        self.open.sort_by_key(|open| open.start);
+        drop(merge);
+        self.trace = trace;
+        Ok(())
+    }
+
+    /// The calls that have not been shown, the oldest first, each with its process's state.
+    pub fn open_calls(&self) -> impl Iterator<Item = (Call<'_>, &World)> {
+        (self.shown + 1..).zip(&self.open).map(
+            |(id, Open { process, tid, thread_name, stream, start, raw })| {
+                let state = &self.states[&process.recording.id];
+                let recorded = Recorded {
+                    process,
+                    tid: *tid,
+                    thread_name,
+                    stream: *stream,
+                    start: *start,
+                    raw,
+                };
+                (state.preview(recorded, id), &state.world)
+            },
+        )
+    }
+}

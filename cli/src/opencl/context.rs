@@ -1,0 +1,317 @@
+//! A context with one queue, and what a replay does in it. Nothing is released: the process ends.
+
+use super::Loader;
+use super::loader::{address, place};
+use crate::model;
+use anyhow::{Context as _, Result, ensure};
+use collector::api::constants::*;
+use collector::format::capture::Shape;
+use std::ffi::CString;
+
+/// An object that the driver has given, or an SVM address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Handle(pub(super) usize);
+
+impl Handle {
+    pub fn word(self) -> u64 {
+        self.0 as u64
+    }
+}
+
+/// What a program is made from.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub enum Source {
+    Text(Vec<u8>),
+    Il(Vec<u8>),
+    /// For the devices that the application had. One of them may suit.
+    Binaries(Vec<Vec<u8>>),
+}
+
+pub struct Context<'a> {
+    loader: &'a Loader,
+    device: Handle,
+    context: usize,
+    queue: usize,
+}
+
+// SAFETY, for every block below: the handles are the driver's, and each pointer leads to as many
+// bytes as the call is told, which outlive it.
+impl<'a> Context<'a> {
+    pub fn new(loader: &'a Loader, device: Handle) -> Result<Self> {
+        // SAFETY: as above.
+        unsafe {
+            let context = loader.create("clCreateContext", &[0, 1, address(&[device]), 0, 0])?;
+            let queue = |flags: u64| {
+                loader.create("clCreateCommandQueue", &[context, device.0, flags as usize])
+            };
+            Ok(Self {
+                loader,
+                device,
+                context,
+                queue: queue(CL_QUEUE_PROFILING_ENABLE).or_else(|_| queue(0))?,
+            })
+        }
+    }
+
+    pub fn program(&self, source: &Source) -> Result<Handle> {
+        let Self { loader, device, context, .. } = *self;
+        // SAFETY: as above.
+        let binary = |bytes: &Vec<u8>| unsafe {
+            let (lengths, binaries) = ([bytes.len()], [address(bytes)]);
+            loader.create(
+                "clCreateProgramWithBinary",
+                &[context, 1, address(&[device]), address(&lengths), address(&binaries), 0],
+            )
+        };
+        let program = match source {
+            // SAFETY: as above.
+            Source::Text(text) => unsafe {
+                loader.create(
+                    "clCreateProgramWithSource",
+                    &[context, 1, address(&[address(text)]), address(&[text.len()])],
+                )
+            },
+            // SAFETY: as above.
+            Source::Il(il) => unsafe {
+                loader.create("clCreateProgramWithIL", &[context, address(il), il.len()])
+            },
+            Source::Binaries(all) => all
+                .iter()
+                .find_map(|it| binary(it).ok())
+                .context("the device does not take the application's binary"),
+        };
+        program.map(Handle)
+    }
+
+    pub fn specialise(&self, program: Handle, id: u32, value: &[u8]) -> Result<()> {
+        // SAFETY: as above.
+        unsafe {
+            self.loader.run(
+                "clSetProgramSpecializationConstant",
+                &[program.0, id as usize, value.len(), address(value)],
+            )
+        }
+    }
+
+    /// An error has the log.
+    pub fn build(&self, program: Handle, options: &[u8], compiles_only: bool) -> Result<()> {
+        let (options, function) = (
+            CString::new(options)?,
+            if compiles_only { "clCompileProgram" } else { "clBuildProgram" },
+        );
+        // SAFETY: as above. The remaining arguments are null.
+        let built = unsafe {
+            self.loader.run(function, &[program.0, 0, 0, address(options.as_bytes_with_nul())])
+        };
+        built.map_err(|error| {
+            let log = self.loader.text(
+                "clGetProgramBuildInfo",
+                &[program, self.device],
+                CL_PROGRAM_BUILD_LOG,
+            );
+            anyhow::anyhow!("{error}\n{log}")
+        })
+    }
+
+    pub fn link(&self, units: &[Handle], options: &[u8]) -> Result<Handle> {
+        let options = CString::new(options)?;
+        let args = [
+            self.context,
+            0,
+            0,
+            address(options.as_bytes_with_nul()),
+            units.len(),
+            address(units),
+            0,
+            0,
+        ];
+        // SAFETY: as above.
+        unsafe { self.loader.create("clLinkProgram", &args) }.map(Handle)
+    }
+
+    pub fn kernel(&self, program: Handle, name: &str) -> Result<Handle> {
+        let name = CString::new(name)?;
+        // SAFETY: as above.
+        unsafe {
+            self.loader.create("clCreateKernel", &[program.0, address(name.as_bytes_with_nul())])
+        }
+        .map(Handle)
+    }
+
+    /// Empty if the driver does not tell.
+    pub fn type_of_argument(&self, kernel: Handle, index: usize) -> String {
+        self.loader.text("clGetKernelArgInfo", &[kernel, Handle(index)], CL_KERNEL_ARG_TYPE_NAME)
+    }
+
+    pub fn buffer(&self, flags: u64, size: u64) -> Result<Handle> {
+        // SAFETY: as above.
+        unsafe {
+            self.loader.create("clCreateBuffer", &[self.context, flags as usize, size as usize, 0])
+        }
+        .map(Handle)
+    }
+
+    pub fn part(&self, buffer: Handle, flags: u64, origin: u64, size: u64) -> Result<Handle> {
+        let (ty, region) = (CL_BUFFER_CREATE_TYPE_REGION as usize, [origin, size]);
+        // SAFETY: as above.
+        unsafe {
+            self.loader
+                .create("clCreateSubBuffer", &[buffer.0, flags as usize, ty, address(&region)])
+        }
+        .map(Handle)
+    }
+
+    pub fn image(
+        &self,
+        flags: u64,
+        ty: u32,
+        format: [u32; 2],
+        sides: [u64; 3],
+        size: u64,
+    ) -> Result<Handle> {
+        let [width, height, depth] = sides;
+        let layers = if ty == CL_MEM_OBJECT_IMAGE1D_ARRAY { height } else { depth };
+        let buffer =
+            if ty == CL_MEM_OBJECT_IMAGE1D_BUFFER { self.buffer(0, size)?.word() } else { 0 };
+        let description = [ty.into(), width, height, depth, layers, 0, 0, 0, buffer];
+        // SAFETY: as above; these words are a `cl_image_desc`.
+        let image = unsafe {
+            self.loader.create(
+                "clCreateImage",
+                &[self.context, flags as usize, address(&format), address(&description), 0],
+            )
+        }?;
+        let pixel = model::number(&self.loader.ask(
+            "clGetImageInfo",
+            &[Handle(image)],
+            CL_IMAGE_ELEMENT_SIZE,
+        )?);
+        ensure!(
+            pixel.and_then(|pixel| sides.into_iter().try_fold(pixel, u64::checked_mul))
+                == Some(size),
+            "its pixels have another size on this device"
+        );
+        Ok(Handle(image))
+    }
+
+    pub fn shares_memory(&self) -> bool {
+        let ask =
+            || self.loader.ask("clGetDeviceInfo", &[self.device], CL_DEVICE_SVM_CAPABILITIES).ok();
+        self.loader.text("clGetDeviceInfo", &[self.device], CL_DEVICE_VERSION).as_str()
+            >= "OpenCL 2"
+            && ask().and_then(|answer| model::number(&answer)) > Some(0)
+    }
+
+    pub fn shared(&self, flags: u64, size: u64) -> Result<Handle> {
+        // SAFETY: as above.
+        let address = unsafe {
+            self.loader.call("clSVMAlloc", &[self.context, flags as usize, size as usize, 0])
+        }?;
+        ensure!(address != 0, "clSVMAlloc failed");
+        Ok(Handle(address))
+    }
+
+    /// Writes all of some memory from `bytes`, or reads it into them. They have its size.
+    pub fn transfer(
+        &self,
+        memory: Handle,
+        shape: Shape,
+        bytes: &mut [u8],
+        writes: bool,
+    ) -> Result<()> {
+        let (queue, length, host, origin) = (self.queue, bytes.len(), place(bytes), [0usize; 3]);
+        let verb = if writes { "Write" } else { "Read" };
+        let (to, from) = if writes { (memory.0, host) } else { (host, memory.0) };
+        // SAFETY: as above. Each call blocks.
+        unsafe {
+            match shape {
+                Shape::Buffer(_) => self
+                    .loader
+                    .run(&format!("clEnqueue{verb}Buffer"), &[queue, memory.0, 1, 0, length, host]),
+                Shape::Image { sides, .. } => self.loader.run(
+                    &format!("clEnqueue{verb}Image"),
+                    &[queue, memory.0, 1, address(&origin), address(&sides), 0, 0, host],
+                ),
+                Shape::Shared => {
+                    self.loader.run("clEnqueueSVMMemcpy", &[queue, 1, to, from, length])
+                }
+            }
+        }
+    }
+
+    pub fn sampler(&self, properties: [u32; 3]) -> Result<Handle> {
+        let [normalised, addressing, filter] = properties.map(|it| it as usize);
+        // SAFETY: as above.
+        unsafe {
+            self.loader.create("clCreateSampler", &[self.context, normalised, addressing, filter])
+        }
+        .map(Handle)
+    }
+
+    /// Without a value it is local memory, or a null buffer.
+    pub fn set(
+        &self,
+        kernel: Handle,
+        index: usize,
+        size: usize,
+        value: Option<&[u8]>,
+    ) -> Result<()> {
+        let size = value.map_or(size, <[u8]>::len);
+        // SAFETY: as above.
+        unsafe {
+            self.loader.run("clSetKernelArg", &[kernel.0, index, size, value.map_or(0, address)])
+        }
+    }
+
+    pub fn set_pointer(&self, kernel: Handle, index: usize, pointer: u64) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { self.loader.run("clSetKernelArgSVMPointer", &[kernel.0, index, pointer as usize]) }
+    }
+
+    /// Lets a kernel reach these SVM allocations through pointers in its data.
+    pub fn allow(&self, kernel: Handle, allocations: &[Handle]) -> Result<()> {
+        let args = [
+            kernel.0,
+            CL_KERNEL_EXEC_INFO_SVM_PTRS as usize,
+            size_of_val(allocations),
+            address(allocations),
+        ];
+        // SAFETY: as above.
+        unsafe { self.loader.run("clSetKernelExecInfo", &args) }
+    }
+
+    /// Runs a kernel to its end. Returns its nanoseconds, if the driver tells them.
+    pub fn launch(
+        &self,
+        kernel: Handle,
+        [offset, global, local]: [&[u64]; 3],
+    ) -> Result<Option<u64>> {
+        ensure!(
+            [offset, local].iter().all(|it| it.is_empty() || it.len() == global.len()),
+            "its sizes differ in their dimensions"
+        );
+        let mut event = [Handle(0)];
+        let args = [
+            self.queue,
+            kernel.0,
+            global.len(),
+            address(offset),
+            address(global),
+            address(local),
+            0,
+            0,
+            place(&mut event),
+        ];
+        // SAFETY: as above.
+        unsafe {
+            self.loader.run("clEnqueueNDRangeKernel", &args)?;
+            self.loader.run("clWaitForEvents", &[1, address(&event)])?;
+        }
+        let time =
+            |stage| model::number(&self.loader.ask("clGetEventProfilingInfo", &event, stage).ok()?);
+        Ok(time(CL_PROFILING_COMMAND_END)
+            .zip(time(CL_PROFILING_COMMAND_START))
+            .and_then(|(end, start)| end.checked_sub(start)))
+    }
+}

@@ -1,0 +1,9 @@
+//! cltrace's own use of OpenCL. It happens only in child processes, because a driver may crash or
+//! hang, and the loader is opened at run time, because readers must work without one.
+
+mod context;
+mod loader;
+mod query;
+
+pub use context::{Context, Handle, Source};
+pub use loader::Loader;

@@ -1,0 +1,53 @@
+//! Lists platforms and devices, and asks about any object.
+
+use super::loader::place;
+use super::{Handle, Loader};
+use anyhow::Result;
+use collector::api::constants::*;
+
+impl Loader {
+    /// `before` are the arguments that come before the room, the array and the count.
+    fn list(&self, function: &str, before: &[usize]) -> Result<Vec<Handle>> {
+        let mut count = 0u32;
+        // SAFETY: the handles are the driver's, and the array has the room that is stated.
+        unsafe {
+            self.run(function, &[before, &[0, 0, place(&mut count)]].concat())?;
+            let mut all = vec![Handle(0); count as usize];
+            if count > 0 {
+                self.run(function, &[before, &[all.len(), place(&mut all[..]), 0]].concat())?;
+            }
+            Ok(all)
+        }
+    }
+
+    pub fn platforms(&self) -> Result<Vec<Handle>> {
+        self.list("clGetPlatformIDs", &[])
+    }
+
+    pub fn devices(&self, platform: Handle) -> Result<Vec<Handle>> {
+        self.list("clGetDeviceIDs", &[platform.0, CL_DEVICE_TYPE_ALL as usize])
+    }
+
+    /// `function` is a query, and `about` are its arguments before `param_name`.
+    pub fn ask(&self, function: &str, about: &[Handle], question: u32) -> Result<Vec<u8>> {
+        let (mut length, about) = (
+            0usize,
+            about.iter().map(|handle| handle.0).chain([question as usize]).collect::<Vec<_>>(),
+        );
+        // SAFETY: the handles are the driver's, and the answer has the room that is stated.
+        unsafe {
+            self.run(function, &[&about[..], &[0, 0, place(&mut length)]].concat())?;
+            let mut answer = vec![0u8; length];
+            if length > 0 {
+                self.run(function, &[&about[..], &[length, place(&mut answer[..]), 0]].concat())?;
+            }
+            Ok(answer)
+        }
+    }
+
+    /// Empty if there is no answer.
+    pub fn text(&self, function: &str, about: &[Handle], question: u32) -> String {
+        let answer = self.ask(function, about, question).unwrap_or_default();
+        String::from_utf8_lossy(&answer).trim_end_matches('\0').trim().into()
+    }
+}

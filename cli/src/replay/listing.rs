@@ -1,0 +1,54 @@
+//! Gives the lines of all of a program's files one series of numbers. Oclgrind knows a line only by
+//! its number: left alone, it would show the main source's line for a header's, and break in both.
+
+/// Between two files. It covers a final line without its end, and Oclgrind's listing of ten lines.
+const GAP: usize = 16;
+
+struct File {
+    name: String,
+    /// The number of its first line.
+    first: usize,
+    lines: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Listing(Vec<File>);
+
+impl Listing {
+    /// The number after the last.
+    pub fn end(&self) -> usize {
+        self.0.last().map_or(1, |last| last.first + last.lines.len() + GAP)
+    }
+
+    /// Returns the text as the compiler is to get it. The first file keeps its numbers.
+    pub fn add(&mut self, name: String, text: &[u8]) -> Vec<u8> {
+        let (text, first) = (text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text), self.end());
+        let lines = collector::text_file::lines(text)
+            .map(|line| String::from_utf8_lossy(line).into())
+            .collect();
+        self.0.push(File { name, first, lines });
+        if first == 1 {
+            text.into()
+        } else {
+            [format!("#line {first}\n").as_bytes(), text].concat()
+        }
+    }
+
+    /// Whether a number is the first file's.
+    pub fn is_main(&self, number: usize) -> bool {
+        self.0.first().is_none_or(|main| number <= main.lines.len())
+    }
+
+    /// `file:line`, and the line itself.
+    pub fn find(&self, number: usize) -> Option<(String, &str)> {
+        let file = self.0.iter().rfind(|file| file.first <= number)?;
+        let line = file.lines.get(number - file.first)?;
+        Some((format!("{}:{}", file.name, number - file.first + 1), line))
+    }
+
+    /// The number of a line of the file whose path ends with `name`.
+    pub fn number(&self, name: &str, line: usize) -> Option<usize> {
+        let file = self.0.iter().find(|file| std::path::Path::new(&file.name).ends_with(name))?;
+        (1..=file.lines.len()).contains(&line).then(|| file.first + line - 1)
+    }
+}

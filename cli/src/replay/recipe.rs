@@ -1,0 +1,264 @@
+//! Lays out a captured launch's program, so that it builds on a machine that never had its headers.
+//!
+//! The headers go into a copy of their directories under the capture's own, and every path that the
+//! compiler is given is turned to that copy.
+
+use super::capture::Capture;
+use super::listing::Listing;
+use crate::model::Program;
+use crate::opencl::Source;
+use anyhow::{Context, Result, bail};
+use collector::build_options::{self, Item};
+use serde::{Deserialize, Serialize};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// Only the compiler that the launch was captured with is given these.
+const VENDORS: [&str; 4] = ["-cl-nv-", "-cl-intel-", "-cl-arm-", "-qcom-"];
+
+/// What is compiled at once.
+#[derive(Serialize, Deserialize)]
+pub struct Unit {
+    pub source: Source,
+    pub options: Vec<Vec<u8>>,
+    /// To work in while it is compiled.
+    pub directory: PathBuf,
+    pub constants: Vec<(u32, Vec<u8>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Recipe {
+    /// That with the kernel comes first. Several are linked.
+    pub units: Vec<Unit>,
+    pub link_options: Vec<u8>,
+}
+
+impl Unit {
+    pub fn options(&self, is_same_device: bool) -> Vec<u8> {
+        let is_known = |word: &&Vec<u8>| {
+            is_same_device || !VENDORS.iter().any(|it| word.starts_with(it.as_bytes()))
+        };
+        self.options.iter().filter(is_known).cloned().collect::<Vec<_>>().join(&b' ')
+    }
+}
+
+/// What the user wants to be different.
+#[derive(Default)]
+pub struct Edits {
+    /// With its file.
+    pub source: Option<(PathBuf, Vec<u8>)>,
+    pub options: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Run,
+    Sanitize,
+    Step,
+}
+
+struct Layout<'a> {
+    edits: &'a Edits,
+    purpose: Purpose,
+    listing: Listing,
+}
+
+fn path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+/// No path leads out of `root`.
+fn under(root: &Path, original: &Path) -> PathBuf {
+    root.components().chain(build_options::tidy(original).components().skip(1)).collect()
+}
+
+fn write(path: &Path, contents: &[u8]) -> Result<()> {
+    std::fs::create_dir_all(path.with_file_name(""))?;
+    std::fs::write(path, contents).with_context(|| format!("cannot write {path:?}"))
+}
+
+fn option(flag: &str, path: &Path) -> Vec<u8> {
+    let path = path.as_os_str().as_bytes();
+    let quote: &[u8] = if path.contains(&b' ') { b"\"" } else { b"" };
+    [flag.as_bytes(), quote, path, quote].concat()
+}
+
+/// Turns each absolute name of a recorded header to its copy.
+fn redirect(text: &[u8], program: &Program, root: &Path) -> Vec<u8> {
+    let names = program.headers.iter().flat_map(|headers| &headers.files).map(|(name, _)| name);
+    let mut places: Vec<_> = names.flat_map(|name| memchr::memmem::find_iter(text, name)).collect();
+    places.retain(|&at| at > 0 && b"\"<=".contains(&text[at - 1]));
+    places.sort_unstable();
+    places.dedup();
+    let ends = places.iter().copied().chain([text.len()]);
+    let pieces: Vec<_> = [0]
+        .into_iter()
+        .chain(places.iter().copied())
+        .zip(ends)
+        .map(|(from, to)| &text[from..to])
+        .collect();
+    pieces.join(root.as_os_str().as_bytes())
+}
+
+impl Layout<'_> {
+    fn text(&mut self, name: String, text: &[u8], program: &Program, root: &Path) -> Vec<u8> {
+        let numbered =
+            if self.purpose == Purpose::Run { text.into() } else { self.listing.add(name, text) };
+        redirect(&numbered, program, root)
+    }
+
+    fn options(
+        &self,
+        program: &Program,
+        root: &Path,
+        directory: &Path,
+        is_main: bool,
+    ) -> Result<Vec<Vec<u8>>> {
+        let edited = self.edits.options.as_deref().filter(|_| is_main);
+        let (mut words, here) = (Vec::new(), std::env::current_dir()?);
+        for item in build_options::parse(edited.unwrap_or_default()) {
+            words.push(match item {
+                Item::Directory(it) => option("-I", &here.join(path(&it))),
+                Item::Include(it) => option("-include ", &here.join(path(&it))),
+                Item::Other(word) => word,
+            });
+        }
+        words.extend(
+            (!program.embedded.is_empty()).then(|| option("-I", &root.with_extension("embedded"))),
+        );
+        for item in build_options::parse(program.options.as_deref().unwrap_or_default()) {
+            match item {
+                Item::Directory(it) => {
+                    let copy = under(root, &directory.join(path(&it)));
+                    std::fs::create_dir_all(&copy)?;
+                    words.push(option("-I", &copy));
+                }
+                _ if edited.is_some() => {}
+                Item::Include(it) if it.starts_with(b"/") => {
+                    words.push(option("-include ", &under(root, path(&it))))
+                }
+                Item::Include(it) => words.push(option("-include ", path(&it))),
+                Item::Other(word) => words.push(redirect(&word, program, root)),
+            }
+        }
+        let has_headers = program.headers.as_ref().is_some_and(|headers| !headers.files.is_empty());
+        words.extend(has_headers.then(|| option("-I", &under(root, directory))));
+        let beside = self
+            .edits
+            .source
+            .iter()
+            .filter(|_| is_main)
+            .map(|(file, _)| here.join(file).with_file_name(""));
+        words.extend(beside.map(|beside| option("-I", &beside)));
+        if self.purpose != Purpose::Run {
+            // An optimised kernel has lost its variables and muddled its lines.
+            words.retain(|word| !word.starts_with(b"-O") && word != b"-Werror" && word != b"-g");
+            words.push(b"-cl-opt-disable".into());
+        }
+        Ok(words)
+    }
+
+    fn unit(&mut self, program: &Program, root: &Path, is_main: bool) -> Result<Unit> {
+        let code = &program.code;
+        let edited = self.edits.source.as_ref().filter(|_| is_main);
+        let name = edited.map_or(format!("program{}.cl", program.object.number), |(file, _)| {
+            file.display().to_string()
+        });
+        let source = match (edited.map(|(_, text)| text).or(code.source.as_ref()), &code.il) {
+            (Some(text), _) => Source::Text(self.text(name, text, program, root)),
+            (None, il) if self.purpose != Purpose::Run => bail!(
+                "Oclgrind needs the source, and the application made {} from {}; give the source with `cltrace replay --source`, or switch off the application's cache of programs, as PYOPENCL_NO_CACHE=1 and OPENCV_OPENCL_CACHE_ENABLE=0 do",
+                program.object,
+                if il.is_some() { "IL" } else { "a binary" }
+            ),
+            (None, Some(il)) => Source::Il(il.clone()),
+            (None, None) if code.binaries.is_empty() => {
+                bail!("its kernel is built into the device, and has no program")
+            }
+            (None, None) => Source::Binaries(code.binaries.clone()),
+        };
+        let directory =
+            program.headers.as_ref().map_or(Path::new("/"), |headers| path(&headers.directory));
+        for (file, text) in program.headers.iter().flat_map(|headers| &headers.files) {
+            // A path with `..` needs the directories that it passes through.
+            path(file)
+                .ancestors()
+                .skip(1)
+                .try_for_each(|it| std::fs::create_dir_all(under(root, it)))?;
+            let tidy = build_options::tidy(path(file));
+            let name = tidy.strip_prefix(directory).unwrap_or(&tidy).display().to_string();
+            write(&under(root, &tidy), &self.text(name, text, program, root))?;
+        }
+        for (name, code) in &program.embedded {
+            let text = self.text(
+                String::from_utf8_lossy(name).into(),
+                code.source.as_deref().unwrap_or_default(),
+                program,
+                root,
+            );
+            write(&under(&root.with_extension("embedded"), path(name)), &text)?;
+        }
+        std::fs::create_dir_all(under(root, directory))?;
+        Ok(Unit {
+            constants: program
+                .constants
+                .clone()
+                .into_iter()
+                .filter(|_| matches!(source, Source::Il(_)))
+                .collect(),
+            options: self.options(program, root, directory, is_main)?,
+            directory: under(root, directory),
+            source,
+        })
+    }
+}
+
+/// The programs that a capture's kernel was compiled from, that with the kernel first.
+pub fn parts(capture: &Capture) -> Result<Vec<&Program>> {
+    let program = capture.kernel.as_ref().and_then(|kernel| kernel.program.as_deref());
+    let program = program.context("the trace has lost the calls that made its kernel")?;
+    let mut parts: Vec<&Program> = program.units.iter().map(AsRef::as_ref).collect();
+    parts.sort_by_key(|part| !part.code.kernel_names().contains(&*capture.launch.name));
+    Ok(if parts.is_empty() { vec![program] } else { parts })
+}
+
+impl Recipe {
+    /// Writes the headers under `directory`.
+    pub fn of(
+        capture: &Capture,
+        directory: &Path,
+        edits: &Edits,
+        purpose: Purpose,
+    ) -> Result<(Self, Listing)> {
+        let mut layout = Layout { edits, purpose, listing: Listing::default() };
+        let parts = parts(capture)?.into_iter().enumerate();
+        let units = parts
+            .map(|(at, part)| layout.unit(part, &directory.join(format!("unit{at}")), at == 0));
+        let mut units = units.collect::<Result<Vec<_>>>()?;
+        if purpose == Purpose::Step {
+            join(&mut units, layout.listing.end());
+        }
+        let linked = capture
+            .kernel
+            .as_ref()
+            .and_then(|it| it.program.as_ref())
+            .filter(|it| !it.units.is_empty());
+        let link_options = linked.and_then(|program| program.options.clone()).unwrap_or_default();
+        Ok((Self { units, link_options }, layout.listing))
+    }
+}
+
+/// Oclgrind steps only through a program that has a source, which a linked one has not, and takes no
+/// line number beyond that source's last.
+fn join(units: &mut Vec<Unit>, lines: usize) {
+    let others = units.split_off(1);
+    let Unit { source: Source::Text(main), options, .. } = &mut units[0] else { return };
+    for other in others {
+        if let Source::Text(text) = other.source {
+            main.extend([&b"\n\n"[..], &text].concat());
+        }
+        options.extend(other.options);
+    }
+    main.extend(std::iter::repeat_n(b'\n', lines));
+}

@@ -1,0 +1,153 @@
+//! The result of one replay, in words and as JSON.
+
+use super::capture::Capture;
+use super::compare::Output;
+use super::sanitize::{Fault, Verdict};
+use crate::output::{escape, listing};
+use crate::units;
+use serde::Serialize;
+
+/// The names of the fields are keys of `replay --json`.
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub kernel: String,
+    pub launch: u64,
+    pub pid: u32,
+    pub location: Option<String>,
+    pub captured_device: String,
+    pub captured_ns: Option<u64>,
+    pub device: Option<String>,
+    pub global_size: Vec<u64>,
+    pub local_size: Option<Vec<u64>>,
+    /// Sorted.
+    pub times_ns: Vec<u64>,
+    pub outputs: Vec<Output>,
+    /// How the kernel failed to end.
+    pub crash: Option<String>,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    #[serde(skip)]
+    pub was_sanitized: bool,
+}
+
+fn output(output: &Output) -> String {
+    let numbers = format!(
+        "{} of {}",
+        units::count(output.count),
+        output.r#type.trim_end_matches(|c: char| c.is_ascii_digit())
+    );
+    let Some(first) = &output.first else {
+        return match output.close {
+            0 => format!("{}: equal ({numbers})", output.memory),
+            close => format!(
+                "{}: equal within the tolerance ({} of {numbers} are off, by at most {:.3e})",
+                output.memory,
+                units::count(close),
+                output.largest_difference
+            ),
+        };
+    };
+    format!(
+        "{}: DIFFERS, first at element {}{}: captured {}, replayed {} ({} of {numbers} differ, by at most {:.3e})",
+        output.memory,
+        first.element,
+        first.lane.map_or(String::new(), |lane| format!(", lane {lane}")),
+        first.captured,
+        first.replayed,
+        units::count(output.differing),
+        output.largest_difference,
+    )
+}
+
+fn fault(fault: &Fault) -> Vec<String> {
+    let mut lines = vec![format!("error[{}]: {}", fault.kind, fault.message)];
+    for place in &fault.places {
+        let by = place.work_item.as_ref().map_or(String::new(), |id| format!(", work-item {id}"));
+        lines
+            .push(format!("   --> {}{by}", place.location.as_deref().unwrap_or("an unknown line")));
+        lines.extend(place.source.iter().map(|source| format!("      | {source}")));
+    }
+    lines.extend(
+        (fault.count > 1).then(|| format!("      = seen: {} times", units::count(fault.count))),
+    );
+    lines
+}
+
+impl Report {
+    pub fn new(capture: &Capture, local: &[u64]) -> Self {
+        let launch = &capture.launch;
+        Self {
+            kernel: launch.name.clone(),
+            launch: launch.ordinal,
+            pid: capture.pid,
+            location: capture
+                .site
+                .as_ref()
+                .and_then(|site| site.location().frame().file_and_line()),
+            captured_device: launch.device.clone(),
+            captured_ns: capture.duration,
+            global_size: launch.global.clone(),
+            local_size: Some(local.to_vec()).filter(|local| !local.is_empty()),
+            verdict: Verdict {
+                faults: Vec::new(),
+                caveats: capture
+                    .omissions()
+                    .iter()
+                    .map(|it| format!("not captured: {it}"))
+                    .collect(),
+            },
+            ..Self::default()
+        }
+    }
+
+    pub fn has_fault(&self) -> bool {
+        self.crash.is_some()
+            || !self.verdict.faults.is_empty()
+            || self.outputs.iter().any(|output| output.differing > 0)
+    }
+
+    pub fn text(&self) -> String {
+        let groups = self
+            .local_size
+            .as_ref()
+            .map_or(String::new(), |local| format!(" in groups of {}", listing::sizes(local)));
+        let took = self
+            .captured_ns
+            .map_or(String::new(), |time| format!(", where it took {}", units::duration(time)));
+        let mut lines = vec![
+            format!(
+                "launch {} of kernel `{}`, captured on {}{took}",
+                self.launch, self.kernel, self.captured_device
+            ),
+            format!(
+                "replayed on {}, over {}{groups}",
+                self.device.as_deref().unwrap_or("Oclgrind"),
+                listing::sizes(&self.global_size)
+            ),
+        ];
+        if let [least, .., most] | [least @ most] = &self.times_ns[..] {
+            let [least, median, most] =
+                [*least, self.times_ns[self.times_ns.len() / 2], *most].map(units::duration);
+            lines.push(format!(
+                "time: median {median}, from {least} to {most}, over {}",
+                units::counted(self.times_ns.len() as u64, "run")
+            ));
+        }
+        lines.extend(
+            self.crash.iter().map(|crash| format!("error: {crash}; --sanitize may show why")),
+        );
+        // An input that nothing changed is no news.
+        let is_news = |it: &&Output| {
+            it.was_written
+                || it.differing + it.close > 0
+                || !self.outputs.iter().any(|it| it.was_written)
+        };
+        lines.extend(self.outputs.iter().filter(is_news).map(output));
+        lines.extend(self.verdict.faults.iter().flat_map(fault));
+        lines.extend(self.verdict.caveats.iter().map(|caveat| format!("note: {caveat}")));
+        lines.extend(
+            self.was_sanitized.then(|| units::counted(self.verdict.faults.len() as u64, "fault")),
+        );
+        lines.iter().map(|line| escape::line(line.as_bytes()) + "\n").collect()
+    }
+}

@@ -1,0 +1,175 @@
+//! Runs a launch under Oclgrind's detectors, and folds what they report by line.
+
+use super::job::Progress;
+use super::oclgrind::{self, Simulation};
+use anyhow::{Result, bail};
+use serde::Serialize;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+/// Oclgrind reports no more than this many in one run.
+const MAX_REPORTS: &str = "200000";
+
+/// The start of each of Oclgrind's messages, with its kind.
+const KINDS: [(&str, &str); 10] = [
+    ("Invalid read of size", "out-of-bounds"),
+    ("Invalid write of size", "out-of-bounds"),
+    ("Index (", "out-of-bounds"),
+    ("Read-write data race", "data-race"),
+    ("Write-write data race", "data-race"),
+    ("Uninitialized", "uninitialised"),
+    ("Controlflow depends on uninit", "uninitialised"),
+    ("Instruction depends on an uninit", "uninitialised"),
+    ("Work-group divergence", "divergence"),
+    ("OCLGRIND FATAL ERROR", "fatal"),
+];
+
+/// The reports of one kind from one line. The names of the fields are keys of `replay --json`.
+#[derive(Serialize)]
+pub struct Fault {
+    pub kind: &'static str,
+    pub message: String,
+    pub count: u64,
+    /// The first of each side: a race has two.
+    pub places: Vec<Place>,
+}
+
+#[derive(Serialize)]
+pub struct Place {
+    pub location: Option<String>,
+    pub source: Option<String>,
+    pub work_item: Option<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Verdict {
+    pub faults: Vec<Fault>,
+    /// What was not examined.
+    pub caveats: Vec<String>,
+}
+
+/// One message: a line at the margin, and those below it that are indented.
+fn parse(lines: &[String], simulation: &Simulation) -> Option<Fault> {
+    let (head, rest) = lines.split_first()?;
+    let kind =
+        KINDS.iter().find(|(start, _)| head.starts_with(start)).map_or("other", |(_, kind)| kind);
+    let (mut places, mut work_item) = (Vec::new(), None);
+    for line in rest.iter().map(|line| line.trim()) {
+        if let Some((_, id)) = line.split_once("Global(") {
+            work_item = id.split(')').next().map(|id| format!("({id})"));
+        } else if let Some(number) =
+            line.strip_prefix("At line ").and_then(|it| it.split(' ').next()?.parse().ok())
+        {
+            let (location, source) = simulation
+                .listing
+                .find(number)
+                .map(|(place, text)| (place, text.trim().into()))
+                .unzip();
+            places.push(Place { location, source, work_item: work_item.take() });
+        }
+    }
+    // The simulator's addresses mean nothing to the user.
+    let message = match kind {
+        "fatal" => lines.iter().skip(1).map(|line| line.trim()).take(1).collect(),
+        _ => head.split(" address 0x").next()?.replace(" at ", " in ").trim().into(),
+    };
+    Some(Fault { kind, message, count: 1, places })
+}
+
+impl Verdict {
+    fn add(&mut self, fault: Fault) {
+        let lines = |fault: &Fault| {
+            fault
+                .places
+                .iter()
+                .map(|place| place.location.clone())
+                .collect::<std::collections::BTreeSet<_>>()
+        };
+        match self
+            .faults
+            .iter_mut()
+            .find(|known| known.message == fault.message && lines(known) == lines(&fault))
+        {
+            Some(known) => known.count += 1,
+            None => self.faults.push(fault),
+        }
+    }
+
+    /// Returns why the run did not come to its end.
+    fn run(
+        &mut self,
+        simulation: &Simulation,
+        flags: &[&str],
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<anyhow::Error>> {
+        let log = simulation.directory.join("log");
+        let mut command = simulation.command(&[flags, &["--max-errors", MAX_REPORTS]].concat())?;
+        command
+            .env_remove("OCLGRIND_LOG")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(std::fs::File::create(&log)?);
+        let mut progress =
+            Progress::after(simulation.directory, oclgrind::spawn(&mut command)?.wait()?)?;
+        let mut message: Vec<String> = Vec::new();
+        let lines = std::fs::File::open(&log)
+            .into_iter()
+            .flat_map(|log| BufReader::new(log).split(b'\n'))
+            .map_while(Result::ok);
+        for line in
+            lines.map(|line| String::from_utf8_lossy(&line).into_owned()).chain(["the end".into()])
+        {
+            let is_fatal = message.first().is_some_and(|head| head.starts_with("OCLGRIND FATAL"))
+                && message.len() == 1;
+            if !line.is_empty() && !line.starts_with(char::is_whitespace) && !is_fatal {
+                match parse(&std::mem::take(&mut message), simulation) {
+                    Some(fault) if fault.kind == "fatal" => progress.error = Some(fault.message),
+                    Some(fault) if fault.message.starts_with("Oclgrind:") => self
+                        .caveats
+                        .push(format!("only the first {MAX_REPORTS} reports were counted")),
+                    // The compiler writes here too.
+                    Some(fault) if fault.kind == "other" && fault.places.is_empty() => {}
+                    Some(fault) if wanted(fault.kind) => self.add(fault),
+                    _ => {}
+                }
+            }
+            message.extend(Some(line).filter(|line| !line.trim().is_empty()));
+        }
+        Ok(simulation.failure(&progress))
+    }
+
+    /// The detector of uninitialised values knows fewer instructions than the simulator does, so it
+    /// has a run of its own. `is_fresh` are the regions that nobody had written.
+    pub fn of(mut simulation: Simulation, is_fresh: &[bool], is_quick: bool) -> Result<Self> {
+        let (mut verdict, quick) = (Self::default(), if is_quick { &["--quick"][..] } else { &[] });
+        if let Some(error) =
+            verdict.run(&simulation, &[quick, &["--data-races"]].concat(), |_| true)?
+        {
+            if verdict.faults.is_empty() {
+                bail!(error);
+            }
+            verdict.caveats.push(format!("the simulation ended early: {}", first_line(&error)));
+            return Ok(verdict);
+        }
+        simulation.job.left_blank = is_fresh.into();
+        if let Some(error) =
+            verdict.run(&simulation, &[quick, &["--uninitialized"]].concat(), |kind| {
+                kind == "uninitialised"
+            })?
+        {
+            verdict.caveats.push(format!(
+                "the search for uninitialised values ended early: {}",
+                first_line(&error)
+            ));
+        }
+        verdict
+            .caveats
+            .extend(is_quick.then(|| "only the first and the last work-group were run".into()));
+        verdict.caveats.dedup();
+        Ok(verdict)
+    }
+}
+
+fn first_line(error: &anyhow::Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().into()
+}

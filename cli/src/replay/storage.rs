@@ -1,0 +1,153 @@
+//! A launch's memory, made anew on the device that replays it. What overlapped still does.
+
+use super::capture;
+use crate::opencl::{Context, Handle};
+use anyhow::{Context as _, Result, bail, ensure};
+use collector::api::constants::*;
+use collector::format::capture::{Argument, Region, Shape};
+use std::path::Path;
+
+/// The flags that a kernel can notice.
+const ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
+
+pub struct Storage<'a> {
+    context: &'a Context<'a>,
+    regions: &'a [Region],
+    /// Each region's stand-in, and what that is: without SVM, a buffer stands in for an allocation.
+    made: Vec<(Handle, Shape)>,
+}
+
+/// Moves each aligned word that points into one range to the same place in another.
+fn relocate(bytes: &mut [u8], moves: &[(u64, u64, u64)]) -> bool {
+    let mut has_moved = false;
+    for word in bytes.as_chunks_mut::<8>().0.iter_mut().filter(|_| !moves.is_empty()) {
+        let pointer = u64::from_le_bytes(*word);
+        if let Some((from, to, _)) =
+            moves.iter().find(|(from, _, size)| pointer.wrapping_sub(*from) < *size)
+        {
+            (*word, has_moved) = (to.wrapping_add(pointer - from).to_le_bytes(), true);
+        }
+    }
+    has_moved
+}
+
+impl<'a> Storage<'a> {
+    pub fn new(context: &'a Context, regions: &'a [Region]) -> Result<Self> {
+        let (mut made, mut roots) = (Vec::new(), std::collections::HashMap::new());
+        for region in regions {
+            let (flags, size) = (region.flags & ACCESS, region.size);
+            let kin = || {
+                regions.iter().filter_map(|it| match it.shape {
+                    Shape::Buffer(origin) if it.root == region.root => {
+                        Some(origin..origin.saturating_add(it.size))
+                    }
+                    _ => None,
+                })
+            };
+            made.push(match region.shape {
+                Shape::Image { ty, format, sides } => {
+                    (context.image(flags, ty, format, sides, size)?, region.shape)
+                }
+                Shape::Shared if context.shares_memory() => {
+                    (context.shared(flags, size)?, Shape::Shared)
+                }
+                Shape::Buffer(origin) if kin().count() > 1 => {
+                    let all = kin()
+                        .reduce(|all, one| all.start.min(one.start)..all.end.max(one.end))
+                        .unwrap_or(0..0);
+                    let root = match roots.get(&region.root) {
+                        Some(root) => *root,
+                        None => *roots
+                            .entry(region.root)
+                            .or_insert(context.buffer(0, all.end - all.start)?),
+                    };
+                    (context.part(root, flags, origin - all.start, size)?, region.shape)
+                }
+                _ => (context.buffer(flags, size)?, Shape::Buffer(0)),
+            });
+        }
+        Ok(Self { context, regions, made })
+    }
+
+    /// Each SVM allocation's captured address, its new one, and its size.
+    fn moves(&self) -> impl Iterator<Item = (u64, u64, u64)> {
+        let pairs =
+            self.regions.iter().zip(&self.made).filter(|(region, _)| region.shape == Shape::Shared);
+        pairs.map(|(region, (made, _))| (region.handle, made.word(), region.size))
+    }
+
+    fn to_new_addresses(&self, bytes: &mut [u8]) -> Result<()> {
+        let has_pointers = relocate(bytes, &self.moves().collect::<Vec<_>>());
+        ensure!(
+            !has_pointers || self.context.shares_memory(),
+            "its data holds pointers to shared memory, and the device has no SVM"
+        );
+        Ok(())
+    }
+
+    pub fn bind(&self, kernel: Handle, index: usize, argument: &Argument) -> Result<()> {
+        let set =
+            |handle: Handle| self.context.set(kernel, index, 0, Some(&handle.word().to_le_bytes()));
+        match *argument {
+            Argument::Bytes(ref bytes) => {
+                let mut bytes = bytes.to_vec();
+                self.to_new_addresses(&mut bytes)?;
+                self.context.set(kernel, index, 0, Some(&bytes))
+            }
+            Argument::Size(size) => self.context.set(kernel, index, size as usize, None),
+            Argument::Sampler(properties) => set(self.context.sampler(properties)?),
+            Argument::Memory(region, offset) => {
+                match *self.made.get(region as usize).context("it names no region")? {
+                    (made, Shape::Shared) => {
+                        self.context.set_pointer(kernel, index, made.word().wrapping_add(offset))
+                    }
+                    (made, _) if offset == 0 => set(made),
+                    (made, _) => set(self.context.part(
+                        made,
+                        0,
+                        offset,
+                        self.regions[region as usize].size.saturating_sub(offset),
+                    )?),
+                }
+            }
+            Argument::Missing(ref what) => bail!("it is {what}"),
+        }
+    }
+
+    /// Lets the kernel follow pointers into all of the shared memory.
+    pub fn allow(&self, kernel: Handle) -> Result<()> {
+        let shared: Vec<_> = self
+            .made
+            .iter()
+            .filter(|(_, shape)| *shape == Shape::Shared)
+            .map(|(made, _)| *made)
+            .collect();
+        if shared.is_empty() { Ok(()) } else { self.context.allow(kernel, &shared) }
+    }
+
+    /// Gives each region the contents that it had before the launch.
+    pub fn restore(&self, directory: &Path, left_blank: &[bool]) -> Result<()> {
+        for (position, (&(made, shape), region)) in
+            self.made.iter().zip(self.regions).enumerate().filter(|(at, _)| !left_blank[*at])
+        {
+            let mut bytes = std::fs::read(capture::file(directory, position, "before"))?;
+            ensure!(bytes.len() as u64 == region.size, "the capture is damaged");
+            self.to_new_addresses(&mut bytes)?;
+            self.context.transfer(made, shape, &mut bytes, true)?;
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, directory: &Path) -> Result<()> {
+        let is_moved = self.context.shares_memory();
+        let back: Vec<_> =
+            self.moves().filter(|_| is_moved).map(|(old, new, size)| (new, old, size)).collect();
+        for (position, (&(made, shape), region)) in self.made.iter().zip(self.regions).enumerate() {
+            let mut bytes = vec![0; region.size as usize];
+            self.context.transfer(made, shape, &mut bytes, false)?;
+            relocate(&mut bytes, &back);
+            std::fs::write(capture::file(directory, position, "replayed"), bytes)?;
+        }
+        Ok(())
+    }
+}

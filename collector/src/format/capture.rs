@@ -1,0 +1,141 @@
+//! A captured launch: all that it takes to run it again, apart from its program.
+
+use super::Ticks;
+use super::note::Bytes;
+use serde::{Deserialize, Serialize};
+
+/// Names a call: its stream, and the time of its entry.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct CallKey {
+    /// The time of its entry.
+    pub entry: Ticks,
+    /// Its stream.
+    pub stream: u32,
+}
+
+/// One piece of the capture of a launch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    /// The call that enqueued it.
+    pub call: CallKey,
+    /// The piece.
+    pub body: Body,
+}
+
+/// What a [`Part`] tells. The order is part of the format, as in every enumeration here.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Body {
+    /// Comes first.
+    Launch(Box<Launch>),
+    /// Some of a region's bytes.
+    Bytes {
+        /// When they were read.
+        side: Side,
+        /// The region's position in the launch.
+        region: u32,
+        /// Where in it they begin.
+        offset: u64,
+        /// The bytes.
+        bytes: Bytes,
+    },
+    /// The memory could not be read, for this reason.
+    Unread(Side, String),
+    /// The driver refused the launch, so it does not count.
+    Refused,
+}
+
+/// Before the launch, or after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Side {
+    Before,
+    After,
+}
+
+/// A launch, without the contents of its memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    /// The kernel's handle.
+    pub kernel: u64,
+    /// Its name.
+    pub name: String,
+    /// The launches of kernels of this name in the process so far, with this one.
+    pub ordinal: u64,
+    /// The device's name.
+    pub device: String,
+    /// The global offset; empty if none was given.
+    pub offset: Vec<u64>,
+    /// The global size.
+    pub global: Vec<u64>,
+    /// The local size; empty if none was given.
+    pub local: Vec<u64>,
+    /// The arguments.
+    pub arguments: Vec<Argument>,
+    /// The memory that it can reach.
+    pub regions: Vec<Region>,
+    /// What it can reach besides, for people.
+    pub omissions: Vec<String>,
+}
+
+/// The value of a kernel's argument.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Argument {
+    /// A number, a vector or a structure.
+    Bytes(Bytes),
+    /// This size and a null value: local memory, or a null buffer.
+    Size(u64),
+    /// A region, by its position, and an offset into it.
+    Memory(u32, u64),
+    /// Whether its coordinates are normalised, its addressing mode and its filter mode.
+    Sampler([u32; 3]),
+    /// One that cannot be captured, with what it is.
+    Missing(String),
+}
+
+/// A buffer, an image or an SVM allocation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Region {
+    /// Its handle, or its address.
+    pub handle: u64,
+    /// Its bytes. An image's pixels are stored without padding.
+    pub size: u64,
+    /// Its `cl_mem_flags`.
+    pub flags: u64,
+    /// The handle of the object that owns its memory, which may be its own.
+    pub root: u64,
+    /// What it is.
+    pub shape: Shape,
+}
+
+/// What a [`Region`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shape {
+    /// A buffer, with its offset in its root.
+    Buffer(u64),
+    /// An image.
+    Image {
+        /// Its `cl_mem_object_type`.
+        ty: u32,
+        /// Its channel order and its channel type.
+        format: [u32; 2],
+        /// The region that covers all of it.
+        sides: [u64; 3],
+    },
+    /// An SVM allocation.
+    Shared,
+}
+
+/// The files that a program's source includes, as they were when a build of it began.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Headers {
+    /// The program's handle.
+    pub program: u64,
+    /// The working directory.
+    pub directory: Bytes,
+    /// Each one's absolute path, as the compiler would have spelt it, and its contents.
+    pub files: Vec<(Bytes, Bytes)>,
+    /// The operands of the `#include` lines that led to no file.
+    pub unresolved: Vec<Bytes>,
+}

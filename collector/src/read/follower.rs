@@ -1,0 +1,30 @@
+//! Reads a trace that is still growing, each time from where it left off.
+
+use super::index::{Index, Survey};
+use super::{Bookmark, Error, Trace};
+use crate::format::ProcessId;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+/// A position in a growing trace.
+pub struct Follower {
+    path: PathBuf,
+    survey: Survey,
+    /// Where to go on in each stream of each process.
+    pub bookmarks: HashMap<(ProcessId, u32), Bookmark>,
+}
+
+impl Follower {
+    /// Starts at the beginning.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Ok(Self { path: path.into(), survey: Survey::open(path)?, bookmarks: HashMap::new() })
+    }
+
+    /// The trace as it is now. Its streams lack what lies before their bookmarks.
+    pub fn look(&mut self) -> Result<Trace, Error> {
+        for (&(process, stream), bookmark) in &self.bookmarks {
+            self.survey.forget_before(process, stream, bookmark.sequence);
+        }
+        Ok(Trace::of(Index::of(&mut self.survey, &self.path, &|_, _| {})?))
+    }
+}

@@ -1,0 +1,136 @@
+//! Records the files that a build includes, before it begins: generated headers get deleted.
+//!
+//! This is no preprocessor. It follows every `#include`, whatever `#if` is around it, and takes each
+//! file that a compiler could mean by it.
+
+use super::{Args, Inspector};
+use crate::capture::memory;
+use crate::driver::{Driver, Subject, cl};
+use collector::api::constants::*;
+use collector::build_options::{self, Item};
+use collector::format::aside::Aside;
+use collector::format::capture::Headers;
+use collector::format::note::bytes;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// What follows `#include` or `#define` on each line that has one.
+fn directives<'a>(source: &'a [u8], name: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+    let source = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
+    source.split(|byte| b"\r\n".contains(byte)).filter_map(move |line| {
+        Some(
+            line.trim_ascii_start()
+                .strip_prefix(b"#")?
+                .trim_ascii_start()
+                .strip_prefix(name)?
+                .trim_ascii(),
+        )
+    })
+}
+
+/// The name in `"name"` or `<name>`.
+fn delimited(operand: &[u8]) -> Option<&[u8]> {
+    let (open, rest) = operand.split_first()?;
+    let close = match open {
+        b'"' => b'"',
+        b'<' => b'>',
+        _ => return None,
+    };
+    Some(&rest[..rest.iter().position(|&byte| byte == close)?])
+}
+
+#[derive(Default)]
+struct Search {
+    directories: Vec<PathBuf>,
+    /// The values of all macros, any of which an `#include MACRO` may stand for.
+    values: Vec<Vec<u8>>,
+    /// Each text, with the directory of its file.
+    unscanned: Vec<(Option<PathBuf>, Vec<u8>)>,
+    seen: BTreeSet<PathBuf>,
+    found: Headers,
+}
+
+impl Search {
+    /// True if there is such a file.
+    fn follow(&mut self, name: &[u8], beside: Option<&Path>) -> bool {
+        let paths = beside
+            .into_iter()
+            .chain(self.directories.iter().map(PathBuf::as_path))
+            .map(|it| it.join(OsStr::from_bytes(name)));
+        let mut exists = false;
+        for path in paths.filter(|path| path.is_file()).collect::<Vec<_>>() {
+            exists = true;
+            let directory = path.with_file_name("");
+
+            if let Some(contents) = self
+                .seen
+                .insert(build_options::tidy(&path))
+                .then(|| std::fs::read(&path).ok())
+                .flatten()
+            {
+                self.found.files.push((bytes(&path), contents.clone().into()));
+                self.unscanned.push((Some(directory), contents));
+            }
+        }
+        exists
+    }
+
+    fn scan(&mut self, beside: Option<&Path>, source: &[u8]) {
+        let definitions = directives(source, b"define")
+            .filter_map(|it| it.splitn(2, u8::is_ascii_whitespace).nth(1));
+        self.values.extend(
+            definitions
+                .map(|value| delimited(value.trim_ascii()).unwrap_or(value.trim_ascii()).to_vec()),
+        );
+        for operand in directives(source, b"include") {
+            let names =
+                delimited(operand).map_or_else(|| self.values.clone(), |name| vec![name.into()]);
+            if names.iter().filter(|name| self.follow(name, beside)).count() == 0 {
+                self.found.unresolved.push(operand.to_vec().into());
+            }
+        }
+    }
+}
+
+pub fn record(inspector: &Inspector, driver: &Driver, args: Args) -> Option<()> {
+    let (program, directory) =
+        (args.get("program")?, std::env::current_dir().unwrap_or("/".into()));
+    let embedded =
+        args.get("num_input_headers").and_then(|count| args.words("input_headers", count));
+    let mut search = Search::default();
+    for program in embedded.into_iter().flatten().chain([program]) {
+        inspector.tracked(|tracked| tracked.is(program, "program")).then_some(())?;
+        let source =
+            driver.bytes(Subject::Object(cl!(clGetProgramInfo), program), CL_PROGRAM_SOURCE);
+        search.unscanned.extend(source.map(|source| (None, source)));
+    }
+    let options =
+        build_options::parse(&args.get("options").and_then(memory::text).unwrap_or_default());
+    for item in &options {
+        match item {
+            Item::Directory(path) => {
+                search.directories.push(directory.join(OsStr::from_bytes(path)))
+            }
+            Item::Include(file) => {
+                search.unscanned.push((None, [b"#include \"", &file[..], b"\""].concat()))
+            }
+            Item::Other(word) => search.values.extend(
+                word.splitn(2, |&byte| byte == b'=')
+                    .nth(1)
+                    .map(|value| build_options::bare(delimited(value).unwrap_or(value))),
+            ),
+        }
+    }
+    search.directories.push(directory.clone());
+    while let Some((beside, source)) = search.unscanned.pop() {
+        search.scan(beside.as_deref(), &source);
+    }
+    driver.tell(&Aside::Headers(Headers {
+        program: program as u64,
+        directory: bytes(directory),
+        ..search.found
+    }));
+    Some(())
+}

@@ -1,0 +1,220 @@
+//! Captures one launch. Its inputs are in the trace before it is enqueued, if they can be had by
+//! then: the kernel may be the last thing that the process does.
+
+use super::reading::{Reading, Route};
+use super::tracked::Value;
+use super::{Args, Inspector, Visit, region};
+use crate::driver::{Driver, Subject, cl};
+use collector::api::constants::*;
+use collector::format::aside::Aside;
+use collector::format::capture::{Argument, Body, CallKey, Launch, Part, Region, Side};
+use collector::record::Lane;
+use std::time::Duration;
+
+/// The bytes in one record.
+const PIECE: usize = 1 << 20;
+
+/// How long a thread waits for reads. They go on by themselves after that.
+pub fn patience(inspector: &Inspector, driver: &Driver) -> Duration {
+    let may_be_held =
+        driver.call.is_nested() || inspector.tracked(|tracked| !tracked.unset_events.is_empty());
+    Duration::from_secs(if may_be_held { 1 } else { 20 })
+}
+
+/// Parts have a stream of their own, so that no reader has to hold them to find a call's exit.
+fn write(driver: &Driver, call: CallKey, bodies: impl IntoIterator<Item = Body>) {
+    if let Ok(mut lane) = Lane::open(&driver.call.session().recorder) {
+        bodies
+            .into_iter()
+            .for_each(|body| lane.tell(&Aside::Capture(Part { call, body }), lane.now()));
+        lane.close();
+    }
+}
+
+fn sampler(driver: &Driver, handle: usize) -> Option<Argument> {
+    let ask = |question| {
+        driver
+            .fixed(Subject::Object(cl!(clGetSamplerInfo), handle), question)
+            .ok()
+            .map(u32::from_ne_bytes)
+    };
+    Some(Argument::Sampler([
+        ask(CL_SAMPLER_NORMALIZED_COORDS)?,
+        ask(CL_SAMPLER_ADDRESSING_MODE)?,
+        ask(CL_SAMPLER_FILTER_MODE)?,
+    ]))
+}
+
+/// The position of a region, which is added if it is new.
+fn place(regions: &mut Vec<Region>, region: Region) -> u32 {
+    regions.iter().position(|known| known.handle == region.handle).unwrap_or_else(|| {
+        regions.push(region);
+        regions.len() - 1
+    }) as u32
+}
+
+fn argument(
+    inspector: &Inspector,
+    driver: &Driver,
+    value: Option<&Value>,
+    regions: &mut Vec<Region>,
+) -> Result<Argument, String> {
+    Ok(match value.ok_or("not set")? {
+        Value::Size(size) => Argument::Size(*size as u64),
+        Value::Pointer(0) => Argument::Size(8),
+        Value::Pointer(address) => {
+            let region = region::of_pointer(inspector, *address)?;
+            let offset = *address as u64 - region.handle;
+            Argument::Memory(place(regions, region), offset)
+        }
+        Value::Bytes(bytes) => {
+            let handle = bytes[..].try_into().map_or(0, usize::from_ne_bytes);
+            match region::of_handle(inspector, driver, handle) {
+                Some(region) => Argument::Memory(place(regions, region?), 0),
+                None if inspector.tracked(|tracked| tracked.is(handle, "sampler")) => {
+                    sampler(driver, handle).ok_or("a sampler that the driver does not describe")?
+                }
+                None => Argument::Bytes(bytes.clone().into()),
+            }
+        }
+    })
+}
+
+fn describe(inspector: &Inspector, driver: &Driver, visit: &Visit, args: Args) -> Option<Launch> {
+    let (handle, queue, (name, ordinal)) =
+        (args.get("kernel")?, args.get("command_queue")?, visit.launch.clone()?);
+    let kernel = inspector.tracked(|tracked| {
+        tracked.kernels.get(&handle).filter(|_| tracked.is(queue, "queue")).cloned()
+    })?;
+    let sizes = |name| match args.get("work_dim") {
+        Some(count @ 1..=3) => {
+            Some(args.words(name, count)?.into_iter().map(|size| size as u64).collect())
+        }
+        Some(_) => None,
+        None => Some(if name == "global_work_offset" { Vec::new() } else { vec![1] }),
+    };
+    let device =
+        driver.fixed(Subject::Object(cl!(clGetCommandQueueInfo), queue), CL_QUEUE_DEVICE).ok()?;
+    let mut launch = Launch {
+        kernel: handle as u64,
+        name,
+        ordinal,
+        device: driver.text(
+            Subject::Object(cl!(clGetDeviceInfo), usize::from_ne_bytes(device)),
+            CL_DEVICE_NAME,
+        ),
+        offset: sizes("global_work_offset")?,
+        global: sizes("global_work_size")?,
+        local: sizes("local_work_size")?,
+        ..Launch::default()
+    };
+    let count = driver.fixed(Subject::Object(cl!(clGetKernelInfo), handle), CL_KERNEL_NUM_ARGS);
+    let set = kernel.arguments.last_key_value().map_or(0, |(index, _)| index + 1);
+    for index in 0..count.map_or(set, |count| u32::from_ne_bytes(count) as usize) {
+        let argument =
+            argument(inspector, driver, kernel.arguments.get(&index), &mut launch.regions);
+        launch.arguments.push(argument.unwrap_or_else(Argument::Missing));
+    }
+    for &address in &kernel.indirect {
+        match region::of_pointer(inspector, address) {
+            Ok(region) => _ = place(&mut launch.regions, region),
+            Err(what) => launch.omissions.push(format!("clSetKernelExecInfo gave it {what}")),
+        }
+    }
+    launch.omissions.extend(
+        kernel
+            .reaches_more
+            .then(|| "clSetKernelExecInfo lets it reach memory that it does not list".into()),
+    );
+    Some(launch)
+}
+
+/// A launch that is being captured.
+pub struct Capture {
+    call: CallKey,
+    queue: usize,
+    regions: Vec<Region>,
+    /// The reads that have not ended, the earlier first.
+    readings: Vec<(Side, Reading)>,
+    /// Why the memory could not be read.
+    pub error: Option<String>,
+}
+
+impl Capture {
+    pub fn begin(
+        inspector: &Inspector,
+        driver: &Driver,
+        visit: &Visit,
+        args: Args,
+    ) -> Result<Self, String> {
+        let invalid = "the launch's queue, kernel, sizes or wait list are invalid";
+        let (launch, after) =
+            describe(inspector, driver, visit, args).zip(args.wait_list()).ok_or(invalid)?;
+        let (queue, regions) = (args.1[0], launch.regions.clone());
+        write(driver, visit.key, [Body::Launch(Box::new(launch))]);
+        let mut capture =
+            Self { call: visit.key, queue, regions, readings: Vec::new(), error: None };
+        capture.read(driver, Side::Before, &after);
+        capture.settle(driver, patience(inspector, driver));
+        Ok(capture)
+    }
+
+    fn read(&mut self, driver: &Driver, side: Side, after: &[usize]) {
+        let parts = self.regions.iter().map(|region| (region, 0..region.size));
+        self.readings
+            .push((side, Reading::begin(driver, Route { queue: self.queue, after }, parts)));
+    }
+
+    /// Writes the reads that end within `patience`. True if none is left.
+    pub fn settle(&mut self, driver: &Driver, patience: Duration) -> bool {
+        while !self.readings.is_empty() {
+            let (side, reading) = self.readings.remove(0);
+            match reading.finish(driver, patience) {
+                Err(reading) => {
+                    self.readings.insert(0, (side, reading));
+                    return false;
+                }
+                Ok(Err(reason)) => write(
+                    driver,
+                    self.call,
+                    [Body::Unread(side, self.error.insert(reason).clone())],
+                ),
+                Ok(Ok(all)) => {
+                    let bodies = (0..).zip(&all).flat_map(|(region, data)| {
+                        let pieces = (0..).step_by(PIECE).zip(data.chunks(PIECE));
+                        pieces.map(move |(offset, piece)| Body::Bytes {
+                            side,
+                            region,
+                            offset,
+                            bytes: piece.to_vec().into(),
+                        })
+                    });
+                    write(driver, self.call, bodies);
+                }
+            }
+        }
+        true
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.readings.is_empty()
+    }
+
+    /// The events of its latest reads, if those have not ended, each with a reference for the caller.
+    pub fn events_to_follow(&self, driver: &Driver) -> Vec<usize> {
+        let events = self.readings.last().map_or(Vec::new(), |(_, reading)| reading.events.clone());
+        events.iter().for_each(|&event| driver.retain_event(event));
+        events
+    }
+
+    /// `event` is the launch's. Without one the driver has refused it.
+    pub fn finish(mut self, inspector: &Inspector, driver: &Driver, event: Option<usize>) {
+        let Some(event) = event else { return write(driver, self.call, [Body::Refused]) };
+        let was_ready = self.is_settled();
+        self.read(driver, Side::After, &[event]);
+        if !(was_ready && self.settle(driver, patience(inspector, driver))) {
+            let queue = self.queue;
+            inspector.unfinished.add(driver, self, queue, event);
+        }
+    }
+}

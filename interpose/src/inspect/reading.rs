@@ -1,0 +1,190 @@
+//! Reads memory from a device without ever blocking: a queue may be waiting for a user event that
+//! this very thread is yet to set.
+
+use crate::driver::{Driver, Subject, cl};
+use collector::api::constants::*;
+use collector::format::capture::{Region, Shape};
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+/// Reads that have been enqueued.
+#[derive(Default)]
+pub struct Reading {
+    pub events: Vec<usize>,
+    /// The driver writes here until the events have ended.
+    data: Vec<Vec<u8>>,
+    error: Option<String>,
+}
+
+/// Where the reads go, and what they wait for.
+#[derive(Clone, Copy)]
+pub struct Route<'a> {
+    pub queue: usize,
+    pub after: &'a [usize],
+}
+
+/// The context of a queue.
+pub fn context_of(driver: &Driver, queue: usize) -> Option<usize> {
+    driver
+        .fixed(Subject::Object(cl!(clGetCommandQueueInfo), queue), CL_QUEUE_CONTEXT)
+        .ok()
+        .map(usize::from_ne_bytes)
+}
+
+/// An event's execution status.
+pub fn status_of(driver: &Driver, event: usize) -> i32 {
+    let status = driver
+        .fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_EXECUTION_STATUS);
+    status.map_or_else(|error| error, i32::from_ne_bytes)
+}
+
+fn address<T>(slice: &[T]) -> usize {
+    if slice.is_empty() { 0 } else { slice.as_ptr().expose_provenance() }
+}
+
+/// Enqueues one read into `out`, and returns its event. An image is always read whole.
+///
+/// # Safety
+/// `out` has room for the range, and stays until the event has ended.
+unsafe fn enqueue(
+    driver: &Driver,
+    route: Route,
+    region: &Region,
+    range: &Range<u64>,
+    out: usize,
+) -> Result<usize, i32> {
+    let (queue, handle, count, list) =
+        (route.queue, region.handle as usize, route.after.len(), address(route.after));
+    let (start, length, zero) =
+        (range.start as usize, (range.end - range.start) as usize, [0usize; 3]);
+    let sides = if let Shape::Image { sides, .. } = region.shape { sides } else { [1; 3] };
+    let (mut event, origin, sides) = (0usize, address(&zero), address(&sides));
+    let place = (&raw mut event).expose_provenance();
+    let is_sealed = region.flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY) != 0;
+    // SAFETY: the driver has accepted the handles, the arrays outlive the calls, and the caller
+    // vouches for `out`.
+    let status = unsafe {
+        match region.shape {
+            Shape::Shared => driver.invoke(
+                cl!(clEnqueueSVMMemcpy),
+                [queue, 0, out, handle + start, length, count, list, place],
+            ),
+            Shape::Buffer(_) if !is_sealed => driver.invoke(
+                cl!(clEnqueueReadBuffer),
+                [queue, handle, 0, start, length, out, count, list, place],
+            ),
+            Shape::Image { .. } if !is_sealed => driver.invoke(
+                cl!(clEnqueueReadImage),
+                [queue, handle, 0, origin, sides, 0, 0, out, count, list, place],
+            ),
+            // The host may not read it, but may read a copy.
+            shape => {
+                let context = context_of(driver, queue).ok_or(CL_INVALID_OPERATION)?;
+                let copy = driver.create(cl!(clCreateBuffer), [context, 0, length, 0, 0])?;
+                let copied = match shape {
+                    Shape::Buffer(_) => driver.invoke(
+                        cl!(clEnqueueCopyBuffer),
+                        [queue, handle, copy, start, 0, length, count, list, place],
+                    ),
+                    _ => driver.invoke(
+                        cl!(clEnqueueCopyImageToBuffer),
+                        [queue, handle, copy, origin, sides, 0, count, list, place],
+                    ),
+                };
+                let plain = Region {
+                    handle: copy as u64,
+                    flags: 0,
+                    shape: Shape::Buffer(0),
+                    ..region.clone()
+                };
+                let read = match copied {
+                    CL_SUCCESS => enqueue(
+                        driver,
+                        Route { queue, after: &[event] },
+                        &plain,
+                        &(0..length as u64),
+                        out,
+                    ),
+                    error => Err(error),
+                };
+                (copied == CL_SUCCESS).then(|| driver.release_event(event));
+                driver.invoke(cl!(clReleaseMemObject), [copy]);
+                return read;
+            }
+        }
+    };
+    if status == CL_SUCCESS { Ok(event) } else { Err(status) }
+}
+
+impl Reading {
+    pub fn begin<'a>(
+        driver: &Driver,
+        route: Route,
+        parts: impl Iterator<Item = (&'a Region, Range<u64>)>,
+    ) -> Self {
+        let mut reading = Self::default();
+        for (region, range) in parts {
+            let (mut data, length) = (Vec::new(), (range.end - range.start) as usize);
+            if data.try_reserve_exact(length).is_err() {
+                reading.error = Some(format!("there is no memory for a copy of {length} bytes"));
+                break;
+            }
+            data.resize(length, 0);
+            // SAFETY: it has that room, and `Drop` never frees what is still being written.
+            match unsafe {
+                enqueue(driver, route, region, &range, data.as_mut_ptr().expose_provenance())
+            } {
+                Ok(event) => reading.events.push(event),
+                Err(status) => {
+                    reading.error =
+                        Some(format!("the driver refused to read it, with error {status}"));
+                    break;
+                }
+            }
+            reading.data.push(data);
+        }
+        // Nothing need begin before its queue is flushed.
+        let others = route
+            .after
+            .iter()
+            .filter(|_| !reading.events.is_empty())
+            .filter_map(|&event| driver.queue_of(event));
+        for queue in others.chain([route.queue]).filter(|&queue| queue != 0) {
+            // SAFETY: the function takes only the queue.
+            unsafe { driver.invoke(cl!(clFlush), [queue]) };
+        }
+        reading
+    }
+
+    /// Gives itself back if it has not ended within `patience`.
+    pub fn finish(
+        mut self,
+        driver: &Driver,
+        patience: Duration,
+    ) -> Result<Result<Vec<Vec<u8>>, String>, Self> {
+        let began = Instant::now();
+        while self.events.iter().any(|&event| status_of(driver, event) > CL_COMPLETE) {
+            if began.elapsed() >= patience {
+                return Err(self);
+            }
+            std::thread::sleep(
+                (began.elapsed() / 8).clamp(Duration::from_micros(50), Duration::from_millis(10)),
+            );
+        }
+        let failed =
+            self.events.iter().map(|&event| status_of(driver, event)).find(|&status| status < 0);
+        self.events.drain(..).for_each(|event| driver.release_event(event));
+        let error =
+            self.error.take().or(failed
+                .map(|status| format!("a command before the read failed, with error {status}")));
+        Ok(error.map_or_else(|| Ok(std::mem::take(&mut self.data)), Err))
+    }
+}
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        if !self.events.is_empty() {
+            std::mem::forget(std::mem::take(&mut self.data));
+        }
+    }
+}

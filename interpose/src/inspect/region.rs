@@ -1,0 +1,76 @@
+//! Asks the driver what a memory object is.
+
+use super::Inspector;
+use crate::driver::{Driver, Subject, cl};
+use collector::api::constants::*;
+use collector::format::capture::{Region, Shape};
+
+fn word(driver: &Driver, subject: Subject, question: u32) -> Option<u64> {
+    driver.fixed(subject, question).ok().map(u64::from_ne_bytes)
+}
+
+fn image(driver: &Driver, handle: usize, ty: u32) -> Option<(Shape, u64)> {
+    let subject = Subject::Object(cl!(clGetImageInfo), handle);
+    let questions: &[u32] = match ty {
+        CL_MEM_OBJECT_IMAGE2D => &[CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT],
+        CL_MEM_OBJECT_IMAGE3D => &[CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH],
+        CL_MEM_OBJECT_IMAGE2D_ARRAY => &[CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_ARRAY_SIZE],
+        CL_MEM_OBJECT_IMAGE1D_ARRAY => &[CL_IMAGE_WIDTH, CL_IMAGE_ARRAY_SIZE],
+        _ => &[CL_IMAGE_WIDTH],
+    };
+    let mut sides = [1; 3];
+    for (side, &question) in sides.iter_mut().zip(questions) {
+        *side = word(driver, subject, question)?;
+    }
+    let format = word(driver, subject, CL_IMAGE_FORMAT)?;
+    let size = sides
+        .into_iter()
+        .try_fold(word(driver, subject, CL_IMAGE_ELEMENT_SIZE)?, u64::checked_mul)?;
+    Some((Shape::Image { ty, format: [format as u32, (format >> 32) as u32], sides }, size))
+}
+
+fn object(driver: &Driver, handle: usize) -> Option<Region> {
+    let subject = |handle: u64| Subject::Object(cl!(clGetMemObjectInfo), handle as usize);
+    let (handle, mut root) = (handle as u64, handle as u64);
+    let ask = |question| word(driver, subject(handle), question);
+    while let Some(parent @ 1..) = word(driver, subject(root), CL_MEM_ASSOCIATED_MEMOBJECT) {
+        root = parent;
+    }
+    let (shape, size) = match u32::from_ne_bytes(driver.fixed(subject(handle), CL_MEM_TYPE).ok()?) {
+        CL_MEM_OBJECT_BUFFER if root == handle => (Shape::Buffer(0), ask(CL_MEM_SIZE)?),
+        CL_MEM_OBJECT_BUFFER => (Shape::Buffer(ask(CL_MEM_OFFSET)?), ask(CL_MEM_SIZE)?),
+        ty => image(driver, handle as usize, ty)?,
+    };
+    Some(Region { handle, size, flags: ask(CL_MEM_FLAGS)?, root, shape })
+}
+
+/// The buffer or image with this handle, or else what it is. None if the word is no object's.
+pub fn of_handle(
+    inspector: &Inspector,
+    driver: &Driver,
+    handle: usize,
+) -> Option<Result<Region, String>> {
+    Some(match inspector.tracked(|tracked| tracked.types.get(&handle).copied())? {
+        ty @ ("buffer" | "image") => {
+            object(driver, handle).ok_or(format!("a {ty} that the driver does not describe"))
+        }
+        "queue" => Err("a queue on the device".into()),
+        "pipe" => Err("a pipe".into()),
+        "accelerator" => Err("an accelerator".into()),
+        _ => return None,
+    })
+}
+
+/// The SVM allocation that holds an address, or else what it points to.
+pub fn of_pointer(inspector: &Inspector, address: usize) -> Result<Region, String> {
+    let found = inspector.tracked(|tracked| tracked.allocation(address));
+    let (start, allocation) = found.ok_or("a pointer to memory that is not from clSVMAlloc")?;
+    let flags = allocation.flags.ok_or("a pointer to an extension's shared memory")?;
+    Ok(Region {
+        handle: start as u64,
+        size: allocation.size as u64,
+        flags,
+        root: start as u64,
+        shape: Shape::Shared,
+    })
+}

@@ -1,0 +1,137 @@
+//! What no query tells: which words are handles, and what a kernel's arguments are.
+//!
+//! Nothing is removed when an object is released. Drivers reuse addresses, and a new object then
+//! takes the old one's place.
+
+use super::{Args, Inspector};
+use crate::capture::memory;
+use crate::driver::{Driver, Subject, cl};
+use collector::api::Returns;
+use collector::api::constants::*;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone)]
+pub enum Value {
+    Bytes(Vec<u8>),
+    Size(usize),
+    Pointer(usize),
+}
+
+#[derive(Clone, Default)]
+pub struct Kernel {
+    pub name: String,
+    pub arguments: BTreeMap<usize, Value>,
+    /// The shared memory that it reaches through other memory.
+    pub indirect: Vec<usize>,
+    /// It may reach memory that nobody has named.
+    pub reaches_more: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub size: usize,
+    pub context: usize,
+    /// None unless it is from `clSVMAlloc`.
+    pub flags: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Tracked {
+    /// The type of each handle.
+    pub types: BTreeMap<usize, &'static str>,
+    pub kernels: BTreeMap<usize, Kernel>,
+    allocations: BTreeMap<usize, Allocation>,
+    pub unset_events: BTreeSet<usize>,
+    launches: BTreeMap<String, u64>,
+}
+
+impl Tracked {
+    pub fn is(&self, handle: usize, ty: &str) -> bool {
+        self.types.get(&handle) == Some(&ty)
+    }
+
+    /// The allocation that holds an address, and where it starts.
+    pub fn allocation(&self, address: usize) -> Option<(usize, Allocation)> {
+        let (&start, &found) = self.allocations.range(..=address).next_back()?;
+        (address - start < found.size).then_some((start, found))
+    }
+
+    pub fn count_launch(&mut self, kernel: usize) -> Option<(String, u64)> {
+        let name = self.kernels.get(&kernel)?.name.clone();
+        let count = self.launches.entry(name.clone()).or_default();
+        *count += 1;
+        Some((name, *count))
+    }
+
+    pub fn uncount_launch(&mut self, name: &str) {
+        self.launches.get_mut(name).into_iter().for_each(|count| *count -= 1);
+    }
+
+    fn set(&mut self, args: Args) -> Option<()> {
+        let (kernel, name) = (self.kernels.get_mut(&args.get("kernel")?)?, args.0.name);
+        if name.starts_with("clSetKernelExecInfo") {
+            match args.get("param_name")? as u32 {
+                CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+                    kernel.indirect =
+                        args.words("param_value", args.get("param_value_size")? / 8)?
+                }
+                _ => kernel.reaches_more |= memory::number(args.get("param_value")?, 4) != Some(0),
+            }
+            return Some(());
+        }
+        let value = match (args.get("arg_size"), args.get("arg_value")?) {
+            (None, address) => Value::Pointer(address),
+            (Some(size), 0) => Value::Size(size),
+            (Some(size), address) => Value::Bytes(memory::bytes(address, size)?),
+        };
+        kernel.arguments.insert(args.get("arg_index")?, value);
+        Some(())
+    }
+
+    fn note(&mut self, args: Args, result: usize) -> Option<()> {
+        match (args.0.name, args.0.returns) {
+            (name, _) if name.starts_with("clSetKernel") => self.set(args)?,
+            ("clCreateUserEvent", _) => _ = self.unset_events.insert(result),
+            ("clSetUserEventStatus", _) => _ = self.unset_events.remove(&args.get("event")?),
+            ("clEnqueueSVMFree", _) => args
+                .words("svm_pointers", args.get("num_svm_pointers")?)?
+                .iter()
+                .for_each(|it| _ = self.allocations.remove(it)),
+            (name, Returns::Value("allocation")) => {
+                let flags =
+                    args.get("flags").filter(|_| name == "clSVMAlloc").map(|flags| flags as u64);
+                self.allocations.insert(
+                    result,
+                    Allocation { size: args.get("size")?, context: args.get("context")?, flags },
+                );
+            }
+            (_, Returns::Value("mapping" | "entry_point")) => {}
+            (_, Returns::Value(ty)) => _ = self.types.insert(result, ty),
+            _ => _ = self.allocations.remove(&args.1[args.0.find("pointer", "releases")?]),
+        }
+        Some(())
+    }
+}
+
+/// Takes note of a call that has succeeded.
+pub fn note(inspector: &Inspector, driver: &Driver, args: Args, result: usize) -> Option<()> {
+    let kernels = match args.0.name {
+        "clCreateKernel" | "clCloneKernel" => vec![result],
+        "clCreateKernelsInProgram" => {
+            args.words("kernels", memory::number(args.get("num_kernels_ret")?, 4)? as usize)?
+        }
+        name if name.starts_with("clGet") || name.starts_with("clRe") => return None,
+        _ => return inspector.tracked(|tracked| tracked.note(args, result)),
+    };
+    for handle in kernels {
+        let name =
+            driver.text(Subject::Object(cl!(clGetKernelInfo), handle), CL_KERNEL_FUNCTION_NAME);
+        inspector.tracked(|tracked| {
+            let original =
+                args.get("source_kernel").and_then(|it| tracked.kernels.get(&it)).cloned();
+            tracked.types.insert(handle, "kernel");
+            tracked.kernels.insert(handle, Kernel { name, ..original.unwrap_or_default() });
+        });
+    }
+    Some(())
+}
