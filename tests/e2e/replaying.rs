@@ -203,7 +203,7 @@ fn step_shows_a_headers_lines_as_its_own() {
     let outcome = sandbox.cltrace(&["replay", "--step", "--commands", "script", TRACE]).ok();
     let shown = outcome.says("the first of 2 captured launches").stdout();
     for words in [
-        "4\t    int id = get_global_id(0);\n",
+        "3\tkernel void tally(",
         "no conditional breakpoints",
         "Breakpoint 1 hit at made/deep/bins.h:4 by work-item (4,0,0)\n",
         "made/deep/bins.h:4\t    return bin;\n",
