@@ -157,9 +157,9 @@ fn edits_make_a_tuning_loop() {
 #[test]
 fn sanitize_names_each_fault_with_its_line() {
     for (case, kernel, kind, line, words) in [
-        ("plain", "wild", "out-of-bounds", 9, "Invalid write of size 4 in global memory"),
-        ("plain", "racy", "data-race", 11, "data race in global memory"),
-        ("plain", "unwritten", "uninitialised", 13, "Uninitialized value written"),
+        ("plain", "wild", "out-of-bounds", 10, "Invalid write of size 4 in global memory"),
+        ("plain", "racy", "data-race", 12, "data race in global memory"),
+        ("plain", "unwritten", "uninitialised", 14, "Uninitialized value written"),
         ("fresh", "add", "uninitialised", 2, "Uninitialized value written"),
     ] {
         let (status, launch) = replay(&captured(case, kernel), &["--sanitize"]);

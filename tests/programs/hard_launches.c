@@ -14,6 +14,7 @@ static const char *source =
     "    write_imagef(out, (int2)(ID % 8, ID / 8), read_imagef(in, how, (float2)(ID % 8 + 3, ID / 8))); }\n"
     "kernel void follow(global ulong *links, global int *out) { out[ID] = ((global int *)links[0])[ID]; }\n"
     "kernel void root(global float *out) { out[ID] = sqrt(ID - 2.0f); }\n"
+    "#line 500 \"generated.cl\"\n"
     "kernel void wild(global const int *in, global int *out) {\n"
     "    out[ID + (ID == 9 ? 1L << 44 : 0)] = in[ID]; }\n"
     "kernel void racy(global const int *in, global int *out) {\n"

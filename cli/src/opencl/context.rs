@@ -212,7 +212,7 @@ impl<'a> Context<'a> {
         Ok(Handle(address))
     }
 
-    /// Writes all of some memory from `bytes`, or reads it into them. They have its size.
+    /// Writes memory from `bytes`, or reads it into them: a buffer from its offset on, and else all.
     pub fn transfer(
         &self,
         memory: Handle,
@@ -226,9 +226,10 @@ impl<'a> Context<'a> {
         // SAFETY: as above. Each call blocks.
         unsafe {
             match shape {
-                Shape::Buffer(_) => self
-                    .loader
-                    .run(&format!("clEnqueue{verb}Buffer"), &[queue, memory.0, 1, 0, length, host]),
+                Shape::Buffer(offset) => self.loader.run(
+                    &format!("clEnqueue{verb}Buffer"),
+                    &[queue, memory.0, 1, offset as usize, length, host],
+                ),
                 Shape::Image { sides, .. } => self.loader.run(
                     &format!("clEnqueue{verb}Image"),
                     &[queue, memory.0, 1, address(&origin), address(&sides), 0, 0, host],

@@ -14,6 +14,18 @@ struct File {
 #[derive(Default)]
 pub struct Listing(Vec<File>);
 
+/// Whether it is a `#line` of the source's own, as generated sources have.
+fn renumbers(line: &[u8]) -> bool {
+    let directive = line.trim_ascii_start().strip_prefix(b"#").map(<[u8]>::trim_ascii_start);
+    directive.is_some_and(|it| {
+        it.strip_prefix(b"line")
+            .unwrap_or(it)
+            .trim_ascii_start()
+            .first()
+            .is_some_and(u8::is_ascii_digit)
+    })
+}
+
 impl Listing {
     /// The number after the last.
     pub fn end(&self) -> usize {
@@ -27,11 +39,10 @@ impl Listing {
             .map(|line| String::from_utf8_lossy(line).into())
             .collect();
         self.0.push(File { name, first, lines });
-        if first == 1 {
-            text.into()
-        } else {
-            [format!("#line {first}\n").as_bytes(), text].concat()
-        }
+        let start = if first == 1 { String::new() } else { format!("#line {first}\n") };
+        let kept = collector::text_file::lines(text)
+            .map(|line| if renumbers(line) { &[][..] } else { line });
+        [start.into_bytes(), kept.collect::<Vec<_>>().join(&b'\n')].concat()
     }
 
     /// Whether a number is the first file's.

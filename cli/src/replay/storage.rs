@@ -15,6 +15,9 @@ pub struct Storage<'a> {
     regions: &'a [Region],
     /// Each region's stand-in, and what that is: without SVM, a buffer stands in for an allocation.
     made: Vec<(Handle, Shape)>,
+    /// What each region's bytes are moved through. NVIDIA's driver loses writes to sub-buffers that
+    /// overlap, so for those it is their root, with the offset in that.
+    doors: Vec<(Handle, Shape)>,
 }
 
 /// Moves each aligned word that points into one range to the same place in another.
@@ -33,7 +36,8 @@ fn relocate(bytes: &mut [u8], moves: &[(u64, u64, u64)]) -> bool {
 
 impl<'a> Storage<'a> {
     pub fn new(context: &'a Context, regions: &'a [Region]) -> Result<Self> {
-        let (mut made, mut roots) = (Vec::new(), std::collections::HashMap::new());
+        let (mut made, mut doors, mut roots) =
+            (Vec::new(), Vec::new(), std::collections::HashMap::new());
         for region in regions {
             let (flags, size) = (region.flags & ACCESS, region.size);
             let kin = || {
@@ -61,12 +65,22 @@ impl<'a> Storage<'a> {
                             .entry(region.root)
                             .or_insert(context.buffer(0, all.end - all.start)?),
                     };
-                    (context.part(root, flags, origin - all.start, size)?, region.shape)
+                    doors.push((root, Shape::Buffer(origin - all.start)));
+                    let is_whole = size == all.end - all.start;
+                    (
+                        if is_whole {
+                            root
+                        } else {
+                            context.part(root, flags, origin - all.start, size)?
+                        },
+                        region.shape,
+                    )
                 }
                 _ => (context.buffer(flags, size)?, Shape::Buffer(0)),
             });
+            doors.extend(made.last().filter(|_| doors.len() < made.len()));
         }
-        Ok(Self { context, regions, made })
+        Ok(Self { context, regions, made, doors })
     }
 
     /// Each SVM allocation's captured address, its new one, and its size.
@@ -128,7 +142,7 @@ impl<'a> Storage<'a> {
     /// Gives each region the contents that it had before the launch.
     pub fn restore(&self, directory: &Path, left_blank: &[bool]) -> Result<()> {
         for (position, (&(made, shape), region)) in
-            self.made.iter().zip(self.regions).enumerate().filter(|(at, _)| !left_blank[*at])
+            self.doors.iter().zip(self.regions).enumerate().filter(|(at, _)| !left_blank[*at])
         {
             let mut bytes = std::fs::read(capture::file(directory, position, "before"))?;
             ensure!(bytes.len() as u64 == region.size, "the capture is damaged");
@@ -142,7 +156,8 @@ impl<'a> Storage<'a> {
         let is_moved = self.context.shares_memory();
         let back: Vec<_> =
             self.moves().filter(|_| is_moved).map(|(old, new, size)| (new, old, size)).collect();
-        for (position, (&(made, shape), region)) in self.made.iter().zip(self.regions).enumerate() {
+        for (position, (&(made, shape), region)) in self.doors.iter().zip(self.regions).enumerate()
+        {
             let mut bytes = vec![0; region.size as usize];
             self.context.transfer(made, shape, &mut bytes, false)?;
             relocate(&mut bytes, &back);
