@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh g++ clinfo clpeak ffmpeg ltrace python3-pyopencl python3-venv sqlite3 \
-    opencl-clhpp-headers time oclgrind gdb
+    opencl-clhpp-headers time oclgrind gdb openssh-server openssh-client openmpi-bin
 
 # Real programs and independent readers that only PyPI has.
 venv=target/test-venv

@@ -6,11 +6,14 @@ mod analysis;
 mod commands;
 mod debugger;
 mod draft;
+mod embed;
 mod export;
 mod launch;
+mod machine;
 mod model;
 mod opencl;
 mod output;
+mod remote;
 mod replay;
 mod units;
 

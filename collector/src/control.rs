@@ -78,6 +78,8 @@ pub struct Arrival {
     pub has_failed: bool,
     /// If it is a launch: the kernel's name, and which of its launches this is.
     pub launch: Option<(String, u64)>,
+    /// The thread may be the driver's own, which a queue needs to get on.
+    pub may_be_in_callback: bool,
 }
 
 /// What the debugger asks of a thread that has arrived.

@@ -3,12 +3,14 @@
 
 pub mod api;
 pub mod build_options;
+pub mod cluster;
 pub mod control;
 pub mod cpu;
 pub mod format;
 pub mod options;
 pub mod read;
 pub mod record;
+pub mod scope;
 pub mod selector;
 pub mod spool;
 pub mod text_file;

@@ -2,6 +2,7 @@
 //! configuration file, in that order of precedence.
 
 use crate::selector::Selector;
+use crate::{cluster, scope};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -32,7 +33,8 @@ pub const OUTPUT: Setting = Setting {
     name: "output",
     short: Some('o'),
     value: "FILE",
-    help: "Write the trace to FILE [default: a new file named after the program]",
+    help: "Write the trace to FILE, where %r is the rank, %h the host and %p the pid \
+           [default: a new file named after the program]",
     ..ANY
 };
 
@@ -92,12 +94,78 @@ pub const CAPTURE: Setting = Setting {
     ..ANY
 };
 
+/// Which ranks of a job record.
+pub const RANKS: Setting = Setting {
+    name: "ranks",
+    value: "LIST",
+    help: "Record only on these ranks of an MPI or Slurm job, such as 0,4-7",
+    check: |text| cluster::ranks(text).map(drop),
+    ..ANY
+};
+
+/// Which functions are recorded.
+pub const FUNCTIONS: Setting = Setting {
+    name: "functions",
+    value: "GLOBS",
+    help: "Record only these functions, and those that make or release objects; ! excludes",
+    check: |text| scope::functions(text).map(drop),
+    ..ANY
+};
+
+/// When recording begins.
+pub const START_AFTER: Setting = Setting {
+    name: "start-after",
+    value: "TIME",
+    help: "Stay paused for TIME from the first call; with never, until `cltrace resume`",
+    check: |text| scope::delay(text).map(drop),
+    ..ANY
+};
+
+/// When it ends.
+pub const STOP_AFTER: Setting = Setting {
+    name: "stop-after",
+    value: "TIME",
+    help: "Pause at TIME from the first call",
+    check: |text| scope::delay(text).map(drop),
+    ..ANY
+};
+
+/// How much a flight recorder keeps.
+pub const KEEP_LAST: Setting = Setting {
+    name: "keep-last",
+    value: "MEGABYTES",
+    help: "Keep only the latest records, as a flight recorder does",
+    check: |text| scope::megabytes(text).map(drop),
+    ..ANY
+};
+
+/// Where the tracer's own diagnostics go.
+pub const LOG: Setting = Setting {
+    name: "log",
+    value: "FILE",
+    help: "Append the tracer's own diagnostics to FILE, for a bug report",
+    ..ANY
+};
+
 /// The choices of an option whose flag needs no value.
 pub const SWITCH: &[&str] = &["off", "on"];
 
 /// Every recording option.
-pub const SETTINGS: &[Setting] =
-    &[OUTPUT, RECORD_ENV, DEVICE_TIMING, NV_VERBOSE, STACKS, HASH_TRANSFERS, CAPTURE];
+pub const SETTINGS: &[Setting] = &[
+    OUTPUT,
+    RECORD_ENV,
+    DEVICE_TIMING,
+    NV_VERBOSE,
+    STACKS,
+    HASH_TRANSFERS,
+    CAPTURE,
+    RANKS,
+    FUNCTIONS,
+    START_AFTER,
+    STOP_AFTER,
+    KEEP_LAST,
+    LOG,
+];
 
 /// The variable that names the configuration file.
 pub const CONFIG_VARIABLE: &str = "CLTRACE_CONFIG";
@@ -235,7 +303,11 @@ fn nearest(name: &str, known: impl Iterator<Item = String>) -> Option<String> {
     known
         .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
         .min()
-        .and_then(|(distance, candidate)| (distance <= 3).then_some(candidate))
+        // Among short names, three slips lead from any word to any other.
+        .filter(|(distance, candidate)| {
+            *distance <= 3.min(candidate.trim_start_matches(PREFIX).len() / 3)
+        })
+        .map(|(_, candidate)| candidate)
 }
 
 fn read_config(path: &Path) -> Result<Settings, String> {
@@ -257,7 +329,10 @@ fn read_config(path: &Path) -> Result<Settings, String> {
             };
             return Err(format!("{key:?} is not a setting; {advice}"));
         };
-        let text = value_text(&value).ok_or_else(|| format!("{key:?} must be a string"))?;
+        let takes_number =
+            [RANKS, START_AFTER, STOP_AFTER, KEEP_LAST].iter().any(|it| it.name == setting.name);
+        let text = value_text(&value).filter(|_| takes_number || !value.is_integer());
+        let text = text.ok_or_else(|| format!("{key:?} must be a string"))?;
         if text.contains('\0') {
             return Err(format!("{key:?} holds a NUL character"));
         }
@@ -271,8 +346,9 @@ fn value_text(value: &toml::Value) -> Option<String> {
     match value {
         toml::Value::String(text) => Some(text.clone()),
         toml::Value::Boolean(truth) => Some(truth.to_string()),
+        toml::Value::Integer(number) => Some(number.to_string()),
         toml::Value::Array(items) => {
-            let items: Option<Vec<&str>> = items.iter().map(toml::Value::as_str).collect();
+            let items: Option<Vec<_>> = items.iter().map(value_text).collect();
             Some(items?.join(","))
         }
         _ => None,

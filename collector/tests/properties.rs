@@ -2,7 +2,7 @@
 
 use cltrace_collector::api;
 use cltrace_collector::format::frame::{Header, Packer, Piece};
-use cltrace_collector::format::note::{Note, Process};
+use cltrace_collector::format::note::Note;
 use cltrace_collector::format::record::{NULL, PRESENT, Tag};
 use cltrace_collector::format::{Ticks, header, wire};
 use cltrace_collector::read::{self, Calls, Ending, Field, Trace};
@@ -42,8 +42,13 @@ fn samples() -> impl Strategy<Value = Vec<Sample>> {
 
 /// Records through the real lane, channel and writer. Without `close` the end is in the spool.
 fn record(path: &Path, samples: &[Sample], close: bool) {
-    let recorder =
-        Recorder::new(path.into(), Clock::Monotonic, Process::default(), |line| panic!("{line}"));
+    let recorder = Recorder::new(
+        path.into(),
+        Clock::Monotonic,
+        Default::default(),
+        Default::default(),
+        |line| panic!("{line}"),
+    );
     let recorder = &*Box::leak(Box::new(recorder));
     recorder.join().unwrap();
     let mut lane = Lane::open(recorder).unwrap();

@@ -11,6 +11,7 @@ mod driver;
 mod entry;
 mod inspect;
 mod process;
+mod ranges;
 mod reach;
 mod sanitizers;
 

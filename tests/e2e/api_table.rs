@@ -48,7 +48,7 @@ fn exports_are_the_loaders_under_the_same_versions() {
     let mut expected = theirs;
     expected.extend(
         "clGetKernelSuggestedLocalWorkSize@@OPENCL_3.1 clGetLayerInfo clInitLayer \
-         clInitLayerWithProperties clDeinitLayer cltrace_build __gmon_start__ __asan_default_options \
+         clInitLayerWithProperties clDeinitLayer cltrace_build cltrace_mark_range __gmon_start__ __asan_default_options \
          __tsan_default_suppressions"
             .split(' ')
             .map(String::from),

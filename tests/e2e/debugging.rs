@@ -113,7 +113,7 @@ fn images_and_shared_memory_can_be_printed() {
 #[test]
 fn quit_kills_and_without_oclgrind_the_stop_goes_on() {
     let sandbox = Sandbox::on_pocl();
-    sandbox.write("script", "step\ngdb\nquit\n");
+    sandbox.write("script", "step\nprint i\nquit\ngdb\nquit\n");
     let argv = [
         "debug",
         "-b",
@@ -230,7 +230,7 @@ fn the_prompt_has_completion_history_and_help() {
     let mut terminal = Terminal::start(command, 200, 200);
     terminal.shows("before launch 1", "(cltrace)");
     terminal.press("help\r").shows("hand the process to gdb", "(cltrace)");
-    terminal.press("pri\t ou\t 7 1\r").shows("  [7] 7", "(cltrace)");
+    terminal.press("pri\tou\t7 1\r").shows("  [7] 7", "(cltrace)");
     // Up, and then two characters back.
     terminal.press("\x1b[A\x7f\x7f\x7f9 1\r").shows("  [9] 9", "(cltrace)");
     // Ctrl-C drops a line, interrupts a kernel, and never reaches the application.

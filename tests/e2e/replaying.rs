@@ -89,6 +89,12 @@ fn images_samplers_aliases_and_shared_memory_replay_on_another_device() {
 }
 
 #[test]
+fn the_tracer_reads_nothing_that_the_application_has_freed() {
+    assert_equal(replay(&captured("freed", "add"), &[]));
+    assert_equal(replay(&captured("stale", "number"), &[]));
+}
+
+#[test]
 fn pointers_within_shared_memory_are_moved_with_it() {
     let sandbox = captured("pointers", "follow");
     assert_equal(replay(&sandbox, &[]));

@@ -5,6 +5,9 @@
  *   MOCK_COMMAND_BUFFER=A,B       each platform's revision of cl_khr_command_buffer
  *   MOCK_FAULTS=a,b               any of:
  *       crash, hang               in clFlush
+ *       bad-queries               asked for its name, the first device crashes and the second hangs
+ *       new-questions             aborts when asked about a device what OpenCL 1.1 did not have
+ *       needs-local-display       has no device while DISPLAY names another machine's
  *       calls-while-loading       calls the loader from within its own initialisation
  *       no-profiling              refuses profiling queues
  *       lazy                      starts no command until its queue is flushed
@@ -61,7 +64,8 @@ static cl_int platform_info(cl_platform_id platform, cl_platform_info name, ANSW
 
 static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room,
                          cl_device_id *out, cl_uint *count) {
-    if (!(type & CL_DEVICE_TYPE_GPU)) return CL_DEVICE_NOT_FOUND;
+    const char *display = has_fault("needs-local-display") ? getenv("DISPLAY") : NULL;
+    if (!(type & CL_DEVICE_TYPE_GPU) || (display && *display != ':')) return CL_DEVICE_NOT_FOUND;
     if (out && room) *out = &devices[platform - platforms];
     if (count) *count = 1;
     return CL_SUCCESS;
@@ -72,6 +76,12 @@ static cl_int device_info(cl_device_id device, cl_device_info name, ANSWER) {
     cl_name_version extension = {platform->command_buffer, "cl_khr_command_buffer"};
     cl_device_type type = CL_DEVICE_TYPE_GPU;
     cl_bool is_unified = CL_FALSE;
+    if (name == CL_DEVICE_NAME && has_fault("bad-queries")) {
+        if (device == devices) *(volatile int *)0 = 0;
+        for (;;) pause();
+    }
+    /* Old drivers are known to crash on questions that came after them. */
+    if (name > CL_DEVICE_OPENCL_C_VERSION && name < 0x2000 && has_fault("new-questions")) abort();
     switch (name) {
     case CL_DEVICE_TYPE: return GIVE(type);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return GIVE(is_unified);

@@ -22,7 +22,8 @@ static const char *source =
     "kernel void unwritten(global const int *in, global int *out) { local int tile[2];\n"
     "    out[ID] = tile[0] + 1; }\n"
     "kernel void endless(global const int *in, volatile global int *out) {\n"
-    "    for (;;) out[0]++; }\n";
+    "    for (;;) out[0]++; }\n"
+    "kernel void number(ulong n, global int *out) { out[ID] = n != 0; }\n";
 
 static int host[2 * ITEMS];
 
@@ -58,6 +59,10 @@ static cl_program from_binary(void) {
     cl_program made = clCreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL);
     OK(clBuildProgram(made, 0, NULL, NULL, NULL, NULL));
     return made;
+}
+
+static void free_shared(cl_event event, cl_int status, void *shared) {
+    clSVMFree(context, shared);
 }
 
 /* hard_launches CASE KERNEL */
@@ -112,8 +117,21 @@ int main(int argc, char **argv) {
         gate = clCreateUserEvent(context, NULL);
         OK(clEnqueueWriteBuffer(other, in, CL_FALSE, 0, BYTES, host, 1, &gate, &waits[count++]));
     }
+    CASE("freed") {
+        OK(clSetKernelArgSVMPointer(kernel, 0, shared));
+        waits[count++] = gate = clCreateUserEvent(context, NULL);
+    }
+    CASE("stale") {
+        /* A number that was once a handle. */
+        SET(0, in);
+        OK(clReleaseMemObject(in));
+    }
     CASE("refused") REQUIRE(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &(size_t){7}, 0, NULL, NULL));
     OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, count, count ? waits : NULL, &done));
+    CASE("freed") {
+        OK(clSetEventCallback(done, CL_COMPLETE, free_shared, shared));
+        OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    }
     CASE("gated") {
         /* And overwritten as soon as the kernel has ended. */
         OK(clEnqueueFillBuffer(other, in, &(int){0}, 4, 0, BYTES, 1, &done, NULL));

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 static const char *source =
-    "#include \"bins.h\"\n"
+    "/* Made just now: */ #include \"bins.h\"\n"
     "#include MORE\n"
     "kernel void tally(global const int *values, global int *bins, local int *tile, Rule rule) {\n"
     "    int id = get_global_id(0);\n"

@@ -86,7 +86,7 @@ impl Devices {
             spans: Spans::default(),
             gaps: Vec::new(),
             estimates: FxHashMap::default(),
-            has_holes: false,
+            has_holes: command.process.is_partial(),
         });
         timeline.row.commands += 1;
         timeline.row.timed += u64::from(command.times.is_ok());

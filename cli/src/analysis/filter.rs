@@ -39,6 +39,7 @@ impl TimeRange {
                 Ok(times) => self.meets(times.start, Some(times.end)),
                 Err(_) => self.meets(command.enqueue[0], Some(command.enqueue[1])),
             },
+            Event::Range(_, range) => self.meets(range.start, range.end),
             Event::Allocation(allocation) => self.meets(allocation.time, None),
             Event::Program(..) | Event::Capture(_) => true,
         }
@@ -106,6 +107,7 @@ impl Filter {
                 command.function(),
                 matches!(command.times, Err(Untimed::Failed(_))),
             ),
+            Event::Range(process, range) => (process.pid, range.tid, "", false),
             Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => return false,
         };
         self.accepts_process(pid)

@@ -1,5 +1,6 @@
 //! Draws conclusions from the model's events, in one pass and in bounded memory.
 
+pub mod activity;
 pub mod check;
 pub mod comparison;
 mod contexts;
@@ -10,6 +11,8 @@ pub mod functions;
 pub mod kernels;
 pub mod ledger;
 mod occupancy;
+mod ranges;
+pub mod ranks;
 mod spans;
 pub mod summary;
 mod transfers;

@@ -4,9 +4,11 @@ use super::contexts::{self, Contexts};
 use super::devices::{self, Devices, Gap};
 use super::functions::{self, Functions};
 use super::kernels::{self, Kernels};
+use super::ranges::{self, Ranges};
+use super::ranks::{self, Ranks};
 use super::transfers::{self, Transfers};
 use super::waits::{Waiting, Waits};
-use crate::model::{Call, Command, Event, Loss, Outcome, Time, Trace, Watcher, Work};
+use crate::model::{Call, Command, Event, Host, Loss, Outcome, Time, Trace, Watcher, Work};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -43,6 +45,11 @@ pub struct Summary {
     pub contexts: Vec<contexts::Row>,
     pub functions: Vec<functions::Row>,
     pub losses: Vec<Loss>,
+    pub ranges: Vec<ranges::Row>,
+    pub ranks: Vec<ranks::Row>,
+    pub slowest_rank: Option<u32>,
+    pub hosts: Vec<Host>,
+    pub caveats: Vec<String>,
 }
 
 /// A call that had not returned.
@@ -64,6 +71,8 @@ struct Analyses {
     devices: Devices,
     waits: Waits,
     contexts: Contexts,
+    ranges: Ranges,
+    ranks: Ranks,
     threads: FxHashSet<(usize, u32)>,
     last_thread: Option<(usize, u32)>,
     first: Option<Time>,
@@ -76,6 +85,7 @@ impl Analyses {
         self.functions.add(call);
         self.waits.add_call(call);
         self.contexts.add_call(call);
+        self.ranks.add_call(call);
         self.first = self.first.or(Some(call.start));
         self.last = self.last.max(call.outcome.end().unwrap_or(call.start));
         let thread = (call.process.index, call.tid);
@@ -110,6 +120,8 @@ impl Analyses {
         self.devices.add(command);
         self.waits.add_command(command);
         self.contexts.add_command(command);
+        self.ranks.add_command(command);
+        self.ranges.add_command(command);
     }
 }
 
@@ -131,6 +143,7 @@ impl Summary {
                 Event::Call(call, _) => all.add_call(call),
                 Event::Command(command) => all.add_command(command),
                 Event::Allocation(allocation) => all.contexts.add_allocation(allocation),
+                Event::Range(_, range) => all.ranges.add(range),
                 Event::Program(..) | Event::Capture(_) => {}
             }
             Ok(())
@@ -140,8 +153,14 @@ impl Summary {
         let functions = all.functions.rows();
         let builds =
             || functions.iter().filter(|row| BUILD_FUNCTIONS.contains(&row.function.as_str()));
+        let ranks = all.ranks.rows();
         Ok(Self {
             wall_ns,
+            ranges: all.ranges.rows(),
+            slowest_rank: ranks::slowest(&ranks),
+            ranks,
+            hosts: trace.hosts(),
+            caveats: trace.caveats(),
             processes: trace.processes.len(),
             threads: all.threads.len(),
             calls: functions.iter().map(|row| row.count).sum(),

@@ -4,7 +4,7 @@ use super::epilogue;
 use crate::debugger::{Breakpoint, Channel, Console, SavedModes, Session};
 use crate::launch::application::{self, Request};
 use crate::output::{listing, say};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use collector::{control, options};
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
@@ -26,6 +26,15 @@ impl Debug {
     pub fn execute(self) -> Result<ExitCode> {
         static BUSY: Mutex<()> = Mutex::new(());
         let (mut application, directory) = (self.request.resolve()?, Channel::directory()?);
+        for setting in
+            [options::FUNCTIONS, options::START_AFTER, options::STOP_AFTER, options::KEEP_LAST]
+        {
+            ensure!(
+                application.settings.get(&setting).is_none(),
+                "the debugger needs every call, so it cannot have {}",
+                setting.name
+            );
+        }
         let console = Console::new(self.commands.as_deref(), false)?;
         let stdin = if console.takes_stdin() { Stdio::null() } else { Stdio::inherit() };
         let modes = console.is_interactive().then(SavedModes::now);
@@ -34,13 +43,16 @@ impl Debug {
         // Without -o, the trace is only the debugger's way to know the application.
         let keeps_trace = application.settings.get(&options::OUTPUT).is_some();
         if !keeps_trace {
-            application.settings.set(&options::OUTPUT, directory.path().join("trace").into());
+            application.settings.set(
+                &options::OUTPUT,
+                collector::cluster::escape(directory.path().join("trace").as_os_str()),
+            );
         }
         application.settings.set(&options::STACKS, "on".into());
-        application.environment.0.insert(control::VARIABLE.into(), directory.path().into());
-        let started = match application.start(stdin)? {
+        application.environment.variables.insert(control::VARIABLE.into(), directory.path().into());
+        let started = match application.start(|command| _ = command.stdin(stdin))? {
             Ok(started) => started,
-            Err(status) => return Ok(status),
+            Err(status) => return Ok(status.into()),
         };
         let (trace, pid) = (started.recording.path.clone(), started.child.id());
         std::thread::spawn(move || {

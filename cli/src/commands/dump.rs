@@ -2,12 +2,14 @@
 
 use super::inputs::Inputs;
 use crate::analysis::filter::Filter;
-use crate::model::{Event, Site};
+use crate::model::{Event, Loss, Site, Trace};
 use crate::output::json::{self, Record};
 use crate::output::listing::{self, Limits};
 use crate::output::{self, Progress, place};
 use anyhow::Result;
+use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
+use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Dump {
@@ -22,12 +24,18 @@ pub struct Dump {
     /// Print where in the application each call was made, as --json always does
     #[arg(short, long)]
     locations: bool,
+    /// Go on as the trace grows, until its processes have ended
+    #[arg(long)]
+    follow: bool,
     #[command(flatten)]
     filter: Filter,
 }
 
 impl Dump {
     pub fn execute(self) -> Result<()> {
+        if self.follow {
+            return self.follow();
+        }
         let mut progress = Progress::new();
         let trace = self.inputs.open(&progress)?;
         self.filter.check(&trace)?;
@@ -38,30 +46,63 @@ impl Dump {
         output::warn_of(&trace.losses);
 
         let mut out = output::results();
-        let limits = if self.full { Limits::FULL } else { Limits::SHORT };
+
         for process in trace.processes.iter().filter(|p| self.filter.accepts_process(p.pid)) {
             self.print(&mut out, &**process, listing::process)?;
         }
-        let losses = trace.replay(&progress, |event| match event {
+        let losses = trace.replay(&progress, |event| self.show(&mut out, event))?;
+        drop(progress);
+        self.end(&mut out, &trace, &losses)?;
+        output::warn_of(&losses[trace.losses.len()..]);
+        Ok(())
+    }
+
+    fn follow(&self) -> Result<()> {
+        let (mut live, mut out, mut known) =
+            (self.inputs.follow()?, output::results(), HashSet::new());
+        self.filter.check(&live.trace)?;
+        while !live.has_ended() {
+            live.advance(None, |event| {
+                if let Event::Call(call, _) = event
+                    && known.insert(call.process.recording.id)
+                    && self.filter.accepts_process(call.process.pid)
+                {
+                    self.print(&mut out, call.process, listing::process)?;
+                }
+                self.show(&mut out, event)
+            })?;
+            out.flush()?;
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        let trace = live.finish(|event| self.show(&mut out, event))?;
+        self.end(&mut out, &trace, &trace.losses)?;
+        output::warn_of(&trace.losses);
+        Ok(())
+    }
+
+    fn show(&self, out: &mut impl Write, event: Event) -> Result<()> {
+        let limits = if self.full { Limits::FULL } else { Limits::SHORT };
+        match event {
             _ if !self.filter.accepts(event) => Ok(()),
-            Event::Call(call, _) => self.print(&mut out, call, |call| {
+            Event::Call(call, _) => self.print(out, call, |call| {
                 listing::call(call, limits) + &self.location(|| call.site())
             }),
             Event::Command(command) => {
-                self.print(&mut out, command, |command| listing::command(command, limits))
+                self.print(out, command, |command| listing::command(command, limits))
+            }
+            Event::Range(process, range) => {
+                self.print(out, &(process, range), |_| listing::range(process, range))
             }
             Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
-        })?;
-        drop(progress);
-        for loss in &losses {
-            self.print(&mut out, loss, |loss| format!("lost: {}", listing::loss(loss)))?;
         }
-        for run in &trace.runs {
-            self.print(&mut out, run, listing::run)?;
+    }
+
+    fn end(&self, out: &mut impl Write, trace: &Trace, losses: &[Loss]) -> Result<()> {
+        for loss in losses {
+            self.print(out, loss, |loss| format!("lost: {}", listing::loss(loss)))?;
         }
-        out.flush()?;
-        output::warn_of(&losses[trace.losses.len()..]);
-        Ok(())
+        trace.runs.iter().try_for_each(|run| self.print(out, run, listing::run))?;
+        Ok(out.flush()?)
     }
 
     fn location(&self, site: impl FnOnce() -> Site) -> String {

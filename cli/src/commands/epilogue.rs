@@ -10,8 +10,8 @@ use crate::replay::capture::{Capture, Gatherer};
 use crate::units;
 use anyhow::Result;
 use collector::format::capture::Side;
-use collector::options;
 use collector::selector::Selector;
+use collector::{cluster, options};
 
 /// So many kernels are named where one was asked for in vain.
 const FEW: usize = 10;
@@ -73,7 +73,12 @@ pub fn report(recording: &Recording) -> Result<()> {
             "no OpenCL call was recorded: {}",
             program::explain_silence(recording.program.as_deref())
         )),
-        _ => output::summary::headlines(&summary).iter().for_each(|line| say(line)),
+        // All ranks write to one terminal.
+        _ if cluster::rank().is_some() => say(&output::summary::headlines(&summary)[0]),
+        _ => output::summary::headlines(&summary)
+            .iter()
+            .chain(&summary.caveats)
+            .for_each(|line| say(line)),
     }
     errors.iter().for_each(|line| say(line));
     if !errors.is_empty() {

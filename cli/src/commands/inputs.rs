@@ -1,6 +1,7 @@
 //! The traces that a command reads, and where to find the binaries that made their calls.
 
-use crate::model::{Trace, Watcher};
+use crate::model::{Live, Trace, Watcher};
+use crate::output::say;
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
@@ -15,10 +16,22 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn open(&self, watcher: &dyn Watcher) -> Result<Trace> {
+    fn check(&self) -> Result<()> {
         for directory in &self.debug_dir {
             ensure!(directory.is_dir(), "--debug-dir {directory:?} is not a directory");
         }
-        Trace::open(&self.traces, &self.debug_dir, watcher)
+        Ok(())
+    }
+
+    /// Says what the traces leave out.
+    pub fn open(&self, watcher: &dyn Watcher) -> Result<Trace> {
+        self.check()?;
+        let trace = Trace::open(&self.traces, &self.debug_dir, watcher)?;
+        trace.caveats().iter().for_each(|caveat| say(&format!("note: {caveat}")));
+        Ok(trace)
+    }
+
+    pub fn follow(&self) -> Result<Live> {
+        self.check().and_then(|()| Live::open(&self.traces, &self.debug_dir))
     }
 }

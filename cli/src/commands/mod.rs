@@ -4,17 +4,25 @@ mod check;
 mod convert;
 mod debug;
 mod diff;
+mod doctor;
 mod dump;
 mod epilogue;
 mod extract;
+mod info;
 mod inputs;
 mod lib_path;
+mod pause;
 mod recover;
 mod replay;
 mod run;
 mod summary;
+mod top;
 
+use crate::machine::probe;
+use crate::remote::agent;
 use anyhow::Result;
+use collector::spool::Order;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
@@ -35,6 +43,16 @@ pub enum Command {
     Debug(debug::Debug),
     /// Run a captured launch without its application: time it, compare it, sanitize it or step it
     Replay(replay::Replay),
+    /// Watch a trace that is being recorded
+    Top(top::Top),
+    /// Pause a recording
+    Pause(pause::Switch),
+    /// Resume a recording
+    Resume(pause::Switch),
+    /// List the loader, drivers, platforms and devices
+    Info(info::Info),
+    /// Say why a program may not run or not be traced on this machine
+    Doctor(doctor::Doctor),
     /// Write a trace in another tool's format
     Convert(convert::Convert),
     /// Write a trace's program sources, IL, binaries, build options and logs to files
@@ -42,7 +60,11 @@ pub enum Command {
     /// Fold the .spool files of crashed processes into their trace, to leave one file
     Recover(recover::Recover),
     #[command(name = crate::replay::job::SUBCOMMAND, hide = true)]
-    ReplayWorker { directory: std::path::PathBuf },
+    ReplayWorker { directory: PathBuf },
+    #[command(name = probe::SUBCOMMAND, hide = true)]
+    ProbeWorker { library: PathBuf, platform: usize, output: PathBuf },
+    #[command(name = agent::SUBCOMMAND, hide = true)]
+    RemoteAgent,
 }
 
 impl Command {
@@ -54,6 +76,15 @@ impl Command {
             Self::Debug(command) => return command.execute(),
             Self::Replay(command) => return command.execute(),
             Self::ReplayWorker { directory } => crate::replay::worker::run(&directory),
+            Self::Info(command) => return command.execute(),
+            Self::Doctor(command) => return command.execute(),
+            Self::ProbeWorker { library, platform, output } => {
+                probe::run(&library, platform, &output)
+            }
+            Self::RemoteAgent => agent::serve()?,
+            Self::Top(command) => command.execute()?,
+            Self::Pause(command) => command.execute(Order::Pause)?,
+            Self::Resume(command) => command.execute(Order::Resume)?,
             Self::LibPath => lib_path::execute()?,
             Self::Dump(command) => command.execute()?,
             Self::Summary(command) => command.execute()?,

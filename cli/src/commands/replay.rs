@@ -188,11 +188,9 @@ impl Replay {
             let mut console = Console::new(self.commands.as_deref(), true)?;
             stepper::step(capture, edits, &mut console)?;
         } else if self.sanitize {
-            let verdict = Verdict::of(
-                Simulation::new(capture, edits, Purpose::Sanitize)?,
-                &capture.is_fresh,
-                self.quick,
-            )?;
+            let simulation = Simulation::new(capture, edits, Purpose::Sanitize)?;
+            report.local_size = Some(simulation.job.launch.local.clone());
+            let verdict = Verdict::of(simulation, &capture.is_fresh, self.quick)?;
             report.verdict.caveats.extend(verdict.caveats);
             (report.verdict.faults, report.was_sanitized) = (verdict.faults, true);
             return Ok(Some(report));

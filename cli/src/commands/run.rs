@@ -3,19 +3,41 @@
 use super::epilogue;
 use crate::launch::application::{self, Request};
 use crate::output::{listing, say};
+use crate::remote::{self, Remote};
 use anyhow::Result;
-use std::process::{ExitCode, Stdio};
+use collector::{cluster, options};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Run {
+    #[command(flatten)]
+    remote: Remote,
+    /// Run in this directory of the server [default: this one if it has it, or else the home]
+    #[arg(long, value_name = "DIR", requires = "host")]
+    remote_dir: Option<PathBuf>,
     #[command(flatten)]
     request: Request,
 }
 
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
-        let (run, recording) = match self.request.resolve()?.start(Stdio::inherit())? {
-            Ok(started) => started.wait()?,
+        let application = self.request.resolve()?;
+        let ended = match self.remote.is_wanted() {
+            true => remote::run(&self.remote, self.remote_dir.as_deref(), application)?,
+            false
+                if cluster::rank().is_some()
+                    && !cluster::is_chosen(application.settings.get(&options::RANKS)) =>
+            {
+                return Ok(application.become_untraced().into());
+            }
+            false => match application.start(|_| {})? {
+                Ok(started) => Ok(started.wait()?),
+                Err(status) => Err(status.into()),
+            },
+        };
+        let (run, recording) = match ended {
+            Ok(ended) => ended,
             Err(status) => return Ok(status),
         };
         say(&listing::run(&run));

@@ -1,7 +1,10 @@
 //! The debugger's end of the control channel.
 
 use anyhow::{Context, Result};
-use collector::control::{Arrival, Board, Link, SOCKET};
+use collector::control::{Arrival, Board, Link, Request, SOCKET};
+use serde::de::DeserializeOwned;
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
@@ -13,6 +16,8 @@ const MAX_DIRECTORY: usize = 70;
 pub struct Channel {
     listener: UnixListener,
     pub board: Board,
+    /// Threads that have been heard, and wait for their turn.
+    heard: RefCell<VecDeque<(Link, Arrival)>>,
 }
 
 impl Channel {
@@ -31,11 +36,14 @@ impl Channel {
     pub fn open(directory: &Path) -> Result<Self> {
         let listener = UnixListener::bind(directory.join(SOCKET))?;
         std::fs::set_permissions(directory.join(SOCKET), std::fs::Permissions::from_mode(0o600))?;
-        Ok(Self { listener, board: Board::open(directory, true)? })
+        Ok(Self { listener, board: Board::open(directory, true)?, heard: RefCell::default() })
     }
 
     /// The next thread to come. The others wait for their turn.
     pub fn next(&self) -> Result<(Link, Arrival)> {
+        if let Some(first) = self.heard.borrow_mut().pop_front() {
+            return Ok(first);
+        }
         loop {
             let (stream, _) = self.listener.accept()?;
             // Another user, or a process that has been killed meanwhile.
@@ -47,9 +55,30 @@ impl Channel {
         }
     }
 
+    /// Asks a stopped thread for something that a queue has to get to. While that takes long, threads
+    /// that may be in a callback are let through: the queue may be waiting for them.
+    pub fn ask<T: DeserializeOwned>(
+        &self,
+        link: &mut Link,
+        request: &Request,
+    ) -> Result<Result<T, String>> {
+        link.send(request)?;
+        self.listener.set_nonblocking(true)?;
+        let mut patience = 100;
+        while !link.has_news(std::mem::replace(&mut patience, 1)) {
+            let newcomer = self.listener.accept().and_then(|(stream, _)| Link::new(stream));
+            let newcomer =
+                newcomer.and_then(|mut other| other.receive::<Arrival>().map(|it| (other, it)));
+            self.heard.borrow_mut().extend(newcomer.ok().filter(|(_, it)| !it.may_be_in_callback));
+        }
+        self.listener.set_nonblocking(false)?;
+        Ok(link.receive()?)
+    }
+
     /// Lets every thread go on that is waiting for its turn.
     pub fn dismiss_all(&self) -> Result<()> {
         self.listener.set_nonblocking(true)?;
+        self.heard.borrow_mut().clear();
         while self.listener.accept().is_ok() {}
         Ok(self.listener.set_nonblocking(false)?)
     }

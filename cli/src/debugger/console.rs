@@ -34,7 +34,7 @@ impl Completer for Vocabulary {
             words
                 .iter()
                 .filter(|word| word.starts_with(&line[start..at]))
-                .map(|it| escape::line(it.as_bytes()))
+                .map(|it| escape::line(it.as_bytes()) + " ")
                 .collect(),
         ))
     }

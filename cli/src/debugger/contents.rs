@@ -1,5 +1,6 @@
 //! `print` and `save`: what is in a buffer, an image or an SVM allocation.
 
+use super::channel::Channel;
 use super::view::Scene;
 use crate::model::{Argument, Object};
 use crate::replay::element::Element;
@@ -15,6 +16,7 @@ const SHOWN: u64 = 32;
 const IN_A_LINE: usize = 8;
 
 pub struct Memory<'a> {
+    channel: &'a Channel,
     link: &'a mut Link,
     name: String,
     handle: u64,
@@ -27,7 +29,12 @@ pub struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     /// `word` is an object, an address, or a parameter of the current kernel by name or number.
-    pub fn find(scene: &Scene, link: &'a mut Link, word: &str) -> Result<Self> {
+    pub fn find(
+        scene: &Scene,
+        channel: &'a Channel,
+        link: &'a mut Link,
+        word: &str,
+    ) -> Result<Self> {
         let state = scene.kernel().and_then(|kernel| scene.world.programs.kernel(kernel));
         let (parameters, arguments) =
             state.map_or((&[][..], &[][..]), |it| (it.kernel.parameters(), &it.arguments[..]));
@@ -67,6 +74,7 @@ impl<'a> Memory<'a> {
             scene.queue_in(context).and_then(|queue| scene.call.handle_of(queue)).unwrap_or(0);
         let element = parameter.and_then(|it| Element::parse(&it.ty));
         Ok(Self {
+            channel,
             link,
             name,
             handle: handle.context("its handle is unknown")?,
@@ -77,12 +85,9 @@ impl<'a> Memory<'a> {
     }
 
     fn read(&mut self, first: u64, most: u64) -> Result<Contents> {
-        self.link.send(&Request::Read {
-            handle: self.handle,
-            queue: self.queue,
-            range: [first, most],
-        })?;
-        match self.link.receive::<Result<Contents, String>>()? {
+        let request =
+            Request::Read { handle: self.handle, queue: self.queue, range: [first, most] };
+        match self.channel.ask(self.link, &request)? {
             Err(_) if self.queue != 0 => {
                 (self.queue, self.was_held) = (0, true);
                 self.read(first, most)

@@ -29,7 +29,7 @@ pub const IN_KERNEL: &[Entry] = &[
     ("continue", "c", "run to the next breakpoint or fault; Ctrl-C interrupts"),
     ("step", "s", "run this work-item to its next line"),
     ("next", "n", "the same, over function calls"),
-    ("print NAME[[INDEX]]...", "p", "show variables"),
+    ("print NAME[[INDEX]]...", "p", "show variables; an index must be a number"),
     ("workitem X [Y [Z]]", "wi", "switch to the work-item with this global id"),
     ("backtrace", "bt", "show this work-item's calls"),
     ("list [[FILE:]LINE]", "l", "show the source"),

@@ -79,7 +79,24 @@ impl Stop<'_> {
             ("next", []) => return Ok(Some(Resume::Next)),
             ("detach", []) => return Ok(Some(Resume::Detach)),
             ("quit", []) => return Ok(Some(Resume::Kill)),
-            ("step", []) => self.step()?,
+            ("step", []) => match self.step() {
+                // The script's next commands are the kernel's, and its `quit` would kill the application.
+                Err(error)
+                    if self.arrival.launch.is_some() && !self.session.console.is_interactive() =>
+                {
+                    self.session.console.say(&format!(
+                        "error: {error:#}\nSkipping to the `quit` that leaves the kernel."
+                    ));
+                    while self
+                        .session
+                        .console
+                        .read("(skipped) ", &Vocabulary::default())
+                        .is_some_and(|it| it != "quit" && it != "q")
+                    {}
+                    return Ok(None);
+                }
+                stepped => stepped?,
+            },
             ("gdb", _) => {
                 let (_busy, caller) =
                     (self.busy.lock(), self.view.scene(self.arrival)?.call.caller());
@@ -143,10 +160,11 @@ impl Stop<'_> {
             ("objects", [] | [_]) => scene.objects(operands.first().copied()),
             ("kernel", [] | [_]) => scene.kernel_arguments(operands.first().copied())?,
             ("print", [memory, rest @ ..]) => {
-                Memory::find(&scene, self.link, memory)?.print(rest)?
+                Memory::find(&scene, &self.session.channel, self.link, memory)?.print(rest)?
             }
             ("save", [memory, file]) => {
-                Memory::find(&scene, self.link, memory)?.save(Path::new(file))?
+                Memory::find(&scene, &self.session.channel, self.link, memory)?
+                    .save(Path::new(file))?
             }
             _ => return Ok(None),
         }))
@@ -172,8 +190,7 @@ impl Stop<'_> {
             "this call is no launch; `break kernel:NAME` stops at one, and `next` at the next call"
         );
         ensure!(!self.arrival.has_failed, "this launch has failed");
-        self.link.send(&Request::Capture)?;
-        self.link.receive::<Result<(), String>>()?.map_err(|problem| {
+        self.session.channel.ask::<()>(self.link, &Request::Capture)?.map_err(|problem| {
             anyhow!("its inputs cannot be read: {problem}; `cltrace run --capture` waits for them, and `cltrace replay --step` steps")
         })?;
         let scratch = tempfile::Builder::new().prefix("cltrace-").tempdir()?;

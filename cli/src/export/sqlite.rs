@@ -46,6 +46,7 @@ pub struct Sqlite {
     database: Connection,
     calls: Table,
     commands: Table,
+    ranges: Table,
 }
 
 impl Sqlite {
@@ -58,7 +59,8 @@ impl Sqlite {
         let calls = Table::create(&database, "calls", &[table::CALLS, table::LOCATION].concat())?;
         let commands =
             Table::create(&database, "commands", &[table::COMMANDS, table::LOCATION].concat())?;
-        Ok(Self { database, calls, commands })
+        let ranges = Table::create(&database, "ranges", table::RANGES)?;
+        Ok(Self { database, calls, commands, ranges })
     }
 }
 
@@ -67,6 +69,7 @@ impl Exporter for Sqlite {
         match event {
             Event::Call(call, _) => self.calls.add(&self.database, call),
             Event::Command(command) => self.commands.add(&self.database, command),
+            Event::Range(process, range) => self.ranges.add(&self.database, &(process, range)),
             Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
         }
     }

@@ -25,8 +25,13 @@ pub const CALLS: &[Column] = &[
 ];
 
 /// Of calls and commands. These come after all others, which keep their positions.
-pub const LOCATION: &[Column] =
-    &[("location", Text), ("caller", Text), ("module_offset", Text), ("stack", Text)];
+pub const LOCATION: &[Column] = &[
+    ("location", Text),
+    ("caller", Text),
+    ("module_offset", Text),
+    ("stack", Text),
+    ("rank", Integer),
+];
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Column] = &[
@@ -43,7 +48,13 @@ pub const COMMANDS: &[Column] = &[
 pub const PROCESSES: &[Column] = &[
     ("pid", Integer), ("host", Text), ("argv", Text), ("cwd", Text), ("exe", Text), ("env", Text),
     ("process", Integer), ("parent_pid", Integer), ("start_ns", Integer), ("start_unix_ns", Integer),
-    ("state", Text),
+    ("state", Text), ("rank", Integer),
+];
+
+#[rustfmt::skip]
+pub const RANGES: &[Column] = &[
+    ("pid", Integer), ("tid", Integer), ("name", Text), ("start_ns", Integer), ("end_ns", Integer),
+    ("depth", Integer), ("process", Integer), ("rank", Integer),
 ];
 
 pub const LOSSES: &[Column] = &[("pid", Integer), ("reason", Text), ("calls", Integer)];

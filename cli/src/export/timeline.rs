@@ -2,7 +2,7 @@
 
 use super::Exporter;
 use crate::analysis::filter::TimeRange;
-use crate::model::{Call, Command, Event, Loss, Object, Time, Trace};
+use crate::model::{Call, Command, Event, Loss, Object, Process, Range, Time, Trace};
 use crate::output::escape;
 use crate::output::json::Keys;
 use anyhow::Result;
@@ -11,6 +11,9 @@ use serde_json::{Map, Value};
 
 /// The tracks of queues are numbered from here, far above any thread's id.
 const FIRST_QUEUE_TRACK: u32 = 1 << 30;
+
+/// More than any pid, and odd, so that its multiples never repeat.
+const PID_STEP: u32 = 10_000_001;
 
 /// A row of the timeline: a thread, or a lane of a queue.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -74,6 +77,10 @@ pub struct Timeline<'a, C> {
     threads: FxHashSet<Track>,
     queues: FxHashMap<(usize, Option<Object>), Lanes>,
     next_track: u32,
+    /// By process. Where two hosts have the same pid, the later gets another.
+    pids: Vec<u32>,
+    /// By process, thread and depth.
+    ranges: FxHashMap<(usize, u32, u32), Track>,
 }
 
 /// A record's keys that are not null, without those that the slice's place shows.
@@ -103,19 +110,52 @@ fn details(record: &impl crate::output::json::Record) -> Result<Map<String, Valu
 impl<'a, C: Canvas> Timeline<'a, C> {
     pub fn new(mut canvas: C, trace: &Trace, range: &'a TimeRange) -> Result<Self> {
         // After `exec` one pid has two processes. The later name is the more telling.
-        let mut named = FxHashSet::default();
-        for process in trace.processes.iter().rev().filter(|process| named.insert(process.pid)) {
-            canvas.process(
-                process.pid,
-                &escape::command_line(process.recording.process.argv.get(..1).unwrap_or_default()),
+        let (mut named, mut owners, mut pids) =
+            (FxHashSet::default(), FxHashMap::default(), Vec::new());
+        for process in &trace.processes {
+            let who = (&process.recording.process.boot, &process.recording.process.host);
+            let mut candidates =
+                (0..).map(|step: u32| process.pid.wrapping_add(step.wrapping_mul(PID_STEP)));
+            pids.extend(candidates.find(|&pid| *owners.entry(pid).or_insert(who) == who));
+        }
+        for process in
+            trace.processes.iter().rev().filter(|process| named.insert(pids[process.index]))
+        {
+            let name =
+                escape::command_line(process.recording.process.argv.get(..1).unwrap_or_default());
+            let rank = process.recording.rank.map(|rank| {
+                format!(", rank {rank} on {}", escape::line(&process.recording.process.host))
+            });
+            canvas.process(pids[process.index], &(name + &rank.unwrap_or_default()))?;
+        }
+        let (threads, queues, ranges) = Default::default();
+        Ok(Self { canvas, range, threads, queues, next_track: FIRST_QUEUE_TRACK, pids, ranges })
+    }
+
+    fn marked(&mut self, process: &Process, range: &Range) -> Result<()> {
+        let fresh = Track { pid: self.pids[process.index], id: self.next_track };
+        let track = *self.ranges.entry((process.index, range.tid, range.depth)).or_insert(fresh);
+        if track == fresh {
+            self.next_track += 1;
+            self.canvas.track(
+                track,
+                &format!("ranges of thread {}, level {}", range.tid, range.depth.saturating_add(1)),
             )?;
         }
-        let (threads, queues) = Default::default();
-        Ok(Self { canvas, range, threads, queues, next_track: FIRST_QUEUE_TRACK })
+        let extent = range.end.map_or(Extent::Unfinished, Extent::Until);
+        self.canvas.slice(Slice {
+            track,
+            category: "range",
+            name: &range.name,
+            start: range.start,
+            extent,
+            arrow: None,
+            details: Map::new(),
+        })
     }
 
     fn call(&mut self, call: &Call) -> Result<()> {
-        let track = Track { pid: call.process.pid, id: call.tid };
+        let track = Track { pid: self.pids[call.process.index], id: call.tid };
         if self.threads.insert(track) {
             self.canvas.track(track, &String::from_utf8_lossy(call.thread_name))?;
         }
@@ -132,7 +172,7 @@ impl<'a, C: Canvas> Timeline<'a, C> {
 
     fn lane(&mut self, command: &Command) -> Result<Track> {
         let lanes = self.queues.entry((command.process.index, command.queue)).or_default();
-        let fresh = Track { pid: command.process.pid, id: self.next_track };
+        let fresh = Track { pid: self.pids[command.process.index], id: self.next_track };
         let (track, remark) = match command.times {
             Err(_) => (*lanes.untimed.get_or_insert(fresh), ", not timed".into()),
             Ok(times) => match lanes.timed.iter_mut().find(|(_, free)| *free <= times.start) {
@@ -184,9 +224,12 @@ impl<C: Canvas> Exporter for Timeline<'_, C> {
         match event {
             Event::Call(call, _) => self.call(call),
             Event::Command(command) => self.command(command),
-            Event::Allocation(now) => {
-                self.canvas.allocated(now.process.pid, self.range.clamp(now.time), now.total)
-            }
+            Event::Allocation(now) => self.canvas.allocated(
+                self.pids[now.process.index],
+                self.range.clamp(now.time),
+                now.total,
+            ),
+            Event::Range(process, range) => self.marked(process, range),
             Event::Program(..) | Event::Capture(_) => Ok(()),
         }
     }

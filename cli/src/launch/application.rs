@@ -13,7 +13,7 @@ use collector::record::TraceFile;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, Command, ExitCode};
 use std::time::Instant;
 
 /// What to run, and how to record it.
@@ -44,9 +44,9 @@ pub struct Application {
     pub argv: Vec<OsString>,
     pub environment: Environment,
     pub settings: Settings,
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     /// The files that the trace must not replace.
-    inputs: Vec<PathBuf>,
+    pub inputs: Vec<PathBuf>,
 }
 
 /// An application that has started.
@@ -84,14 +84,27 @@ impl Request {
 }
 
 impl Application {
+    /// Returns only if it cannot be started, with the exit status for that.
+    pub fn become_untraced(self) -> u8 {
+        let Self { argv, environment, .. } = self;
+        let error = signals::exec(
+            Command::new(&argv[0]).args(&argv[1..]).env_clear().envs(&environment.variables),
+        );
+        let program = program::find(&argv[0], environment.get("PATH"));
+        let (status, cause) =
+            program::explain_failure(&error, program.as_deref(), &argv, &environment);
+        say(&format!("cannot run {:?}: {cause}", argv[0]));
+        status
+    }
+
     /// The inner error is the exit status for an application that could not be started.
-    pub fn start(self, stdin: Stdio) -> Result<Result<Started, ExitCode>> {
+    pub fn start(self, adjust: impl FnOnce(&mut Command)) -> Result<Result<Started, u8>> {
         let Self { argv, mut environment, mut settings, config, inputs } = self;
         let (name, library) = (&argv[0], library::path()?);
         let program = program::find(name, environment.get("PATH"));
         let trace =
             NewTrace::create(settings.get(&options::OUTPUT), name, inputs.iter().chain(&program))?;
-        settings.set(&options::OUTPUT, trace.path.clone().into());
+        settings.set(&options::OUTPUT, collector::cluster::escape(trace.path.as_os_str()));
         environment.prepare_for_tracing(
             &library,
             &settings,
@@ -100,8 +113,8 @@ impl Application {
         )?;
 
         let (since, mut command) = (Instant::now(), Command::new(name));
-        match signals::spawn(command.args(&argv[1..]).env_clear().envs(&environment.0).stdin(stdin))
-        {
+        adjust(&mut command);
+        match signals::spawn(command.args(&argv[1..]).env_clear().envs(&environment.variables)) {
             Ok(child) => {
                 let (path, shown) = trace.keep();
                 Ok(Ok(Started {
@@ -115,7 +128,7 @@ impl Application {
                 let (status, cause) =
                     program::explain_failure(&error, program.as_deref(), &argv, &environment);
                 say(&format!("cannot run {name:?}: {cause}"));
-                Ok(Err(ExitCode::from(status)))
+                Ok(Err(status))
             }
         }
     }

@@ -13,21 +13,28 @@ use std::path::{Path, PathBuf};
 pub const MAX_STRING: usize = 128 << 10;
 
 /// The application's environment.
-pub struct Environment(pub BTreeMap<OsString, OsString>);
+pub struct Environment {
+    pub variables: BTreeMap<OsString, OsString>,
+    /// Those that `--env-file` gave.
+    pub from_files: Vec<(OsString, OsString)>,
+}
 
 impl Environment {
     pub fn with_files(files: &[PathBuf]) -> Result<Self> {
-        let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
+        let mut from_files = Vec::new();
         for path in files {
             let read = || env_file::parse(&collector::text_file::read(path)?);
-            variables.extend(read().with_context(|| format!("environment file {path:?}"))?);
+            from_files.extend(read().with_context(|| format!("environment file {path:?}"))?);
         }
-        Ok(Self(variables))
+        Ok(Self { variables: std::env::vars_os().chain(from_files.clone()).collect(), from_files })
     }
 
     /// A variable, unless it is empty.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        self.variables
+            .get(OsStr::new(name))
+            .map(OsString::as_os_str)
+            .filter(|value| !value.is_empty())
     }
 
     pub fn config(&self) -> Option<PathBuf> {
@@ -37,7 +44,7 @@ impl Environment {
     /// Resolves the recording options. A misspelt variable is an error; one that is nothing like a
     /// setting may belong to the user's own scripts.
     pub fn settings(&self, flags: &SettingFlags, config: Option<&Path>) -> Result<Settings> {
-        for stray in self.0.keys().filter_map(|name| options::stray(name)) {
+        for stray in self.variables.keys().filter_map(|name| options::stray(name)) {
             match stray.meant {
                 Some(_) => bail!("{stray}"),
                 None => say(&format!("warning: {stray}")),
@@ -64,18 +71,18 @@ impl Environment {
         }
         // A build that NVIDIA's driver finds in its cache has an empty log.
         if settings.is_on(&options::NV_VERBOSE) {
-            self.0.insert("CUDA_CACHE_DISABLE".into(), "1".into());
+            self.variables.insert("CUDA_CACHE_DISABLE".into(), "1".into());
         }
-        self.0.remove(OsStr::new(CONFIG_VARIABLE));
+        self.variables.remove(OsStr::new(CONFIG_VARIABLE));
         for setting in SETTINGS {
             let Some(value) = settings.get(setting) else { continue };
             let name = setting.variable();
             match config.filter(|_| name.len() + value.len() + 2 > MAX_STRING) {
                 // The kernel would refuse so long a variable, so the library reads the file itself.
-                Some(config) => {
-                    self.0.insert(CONFIG_VARIABLE.into(), std::path::absolute(config)?.into())
-                }
-                None => self.0.insert(name.into(), value.into()),
+                Some(config) => self
+                    .variables
+                    .insert(CONFIG_VARIABLE.into(), std::path::absolute(config)?.into()),
+                None => self.variables.insert(name.into(), value.into()),
             };
         }
         Ok(())
@@ -83,6 +90,6 @@ impl Environment {
 
     fn append(&mut self, name: &str, item: &OsStr) {
         let list = self.get(name).map_or(item.into(), |old| [old, item].join(OsStr::new(":")));
-        self.0.insert(name.into(), list);
+        self.variables.insert(name.into(), list);
     }
 }

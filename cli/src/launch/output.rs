@@ -1,6 +1,7 @@
 //! Starts the trace file of a run, in a way that can be undone until the application has started.
 
 use anyhow::{Context, Result, bail, ensure};
+use collector::cluster;
 use collector::format::header;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -26,10 +27,18 @@ impl NewTrace {
         inputs: impl Iterator<Item = &'a PathBuf>,
     ) -> Result<Self> {
         let explain = |path: &Path| format!("cannot write the trace {path:?}");
-        if let Some(wanted) = wanted.map(Path::new) {
-            return Self::replace(wanted, inputs).with_context(|| explain(wanted));
+        let rank = cluster::rank().map(|rank| format!("rank{rank}"));
+        if let Some((wanted, is_own)) = wanted.map(cluster::expand) {
+            let mut wanted = PathBuf::from(wanted);
+            // Ranks never overwrite one another.
+            if let Some(rank) = rank.filter(|_| !is_own) {
+                let extension = wanted.extension().unwrap_or_default().to_owned();
+                wanted = wanted.with_extension(rank).with_added_extension(extension);
+            }
+            return Self::replace(&wanted, inputs).with_context(|| explain(&wanted));
         }
-        let stem = collector::options::trace_stem(program);
+        let stem = collector::options::trace_stem(program)
+            + &rank.map_or(String::new(), |rank| format!(".{rank}"));
         let mut name = PathBuf::from(format!("{stem}.cltrace"));
         for attempt in 2.. {
             match Self::at(&name).and_then(|trace| trace.begin(0o666)) {

@@ -71,7 +71,7 @@ pub fn explain_failure(
 fn excess(argv: &[OsString], environment: &Environment) -> String {
     let arguments =
         argv.iter().enumerate().map(|(index, text)| (format!("argument {index}"), text.len()));
-    let variables = (environment.0.iter()).map(|(name, value)| {
+    let variables = (environment.variables.iter()).map(|(name, value)| {
         (format!("the variable {}", name.display()), name.len() + 1 + value.len())
     });
     let strings: Vec<(String, usize)> = arguments.chain(variables).collect();
@@ -86,19 +86,30 @@ fn excess(argv: &[OsString], environment: &Environment) -> String {
     )
 }
 
+/// Why the library cannot be loaded into a program.
+pub fn obstacle(file: &Path) -> Option<&'static str> {
+    let elf = open(file);
+    if elf.as_ref().is_some_and(|elf| elf.ehdr.class == elf::file::Class::ELF32) {
+        Some("the program is 32-bit, and only 64-bit programs can load libcltrace.so")
+    } else if elf.is_some() && !is_dynamic(file) {
+        Some("the program is statically linked, so no library can be loaded into it")
+    } else {
+        gains_privileges(file).then_some(
+            "the program is setuid, setgid or has file capabilities, so the dynamic linker ignores \
+             LD_PRELOAD; trace a plain copy of it",
+        )
+    }
+}
+
+pub fn is_dynamic(file: &Path) -> bool {
+    open(file)
+        .is_some_and(|elf| elf.segments().iter().any(|segment| segment.p_type == abi::PT_INTERP))
+}
+
 /// Why a program may have left no calls in the trace.
 pub fn explain_silence(file: Option<&Path>) -> &'static str {
-    let elf = file.and_then(open);
-    if elf.as_ref().is_some_and(|elf| elf.ehdr.class == elf::file::Class::ELF32) {
-        "the program is 32-bit, and only 64-bit programs can load libcltrace.so"
-    } else if elf.is_some_and(|elf| elf.segments().iter().all(|s| s.p_type != abi::PT_INTERP)) {
-        "the program is statically linked, so no library can be loaded into it"
-    } else if file.is_some_and(gains_privileges) {
-        "the program is setuid, setgid or has file capabilities, so the dynamic linker ignores \
-         LD_PRELOAD; trace a plain copy of it"
-    } else {
-        "the program made no call, or started its OpenCL process without LD_PRELOAD"
-    }
+    file.and_then(obstacle)
+        .unwrap_or("the program made no call, or started its OpenCL process without LD_PRELOAD")
 }
 
 fn gains_privileges(path: &Path) -> bool {

@@ -58,13 +58,11 @@ fn awaited() -> sigset_t {
     }
 }
 
-/// Starts the application. Signals are held from here until [`wait`] passes them on.
-pub fn spawn(command: &mut Command) -> io::Result<Child> {
+/// Has the application inherit what cltrace did.
+fn restore(command: &mut Command) -> &mut Command {
     let inherited = *INHERITED.get().expect("constructors run before main");
     // SAFETY: between `fork` and `exec` the closure makes only async-signal-safe calls.
     unsafe {
-        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        libc::sigprocmask(libc::SIG_BLOCK, &awaited(), std::ptr::null_mut());
         command.pre_exec(move || {
             for (signal, ignored) in CHANGED.into_iter().zip(inherited.ignored) {
                 libc::signal(signal, if ignored { libc::SIG_IGN } else { libc::SIG_DFL });
@@ -77,7 +75,46 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
             Ok(())
         });
     }
-    command.spawn()
+    command
+}
+
+fn hold() {
+    // SAFETY: no handler is involved, and the set is a local.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_BLOCK, &awaited(), std::ptr::null_mut());
+    }
+}
+
+/// Starts the application. Signals are held from here until [`wait`] passes them on.
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    hold();
+    restore(command).spawn()
+}
+
+pub fn exec(command: &mut Command) -> io::Error {
+    restore(command).exec()
+}
+
+/// Gives the signals that are meant for an application elsewhere to `pass_on`, on a thread of its own.
+/// Call it before any other thread is started.
+pub fn relay(pass_on: impl Fn(c_int) + Send + 'static) {
+    hold();
+    std::thread::spawn(move || {
+        loop {
+            // SAFETY: the set is a local.
+            match unsafe { libc::sigwaitinfo(&awaited(), std::ptr::null_mut()) } {
+                -1 | libc::SIGCHLD | libc::SIGPIPE | libc::SIGWINCH => {}
+                signal => pass_on(signal),
+            }
+        }
+    });
+}
+
+/// Lets signals act on this process again. The kernel tries its main thread first.
+pub fn end_relay() {
+    // SAFETY: the set is a local.
+    unsafe { libc::sigprocmask(libc::SIG_UNBLOCK, &awaited(), std::ptr::null_mut()) };
 }
 
 /// Waits for the application to end, and passes on each signal that it has not got already.

@@ -92,6 +92,8 @@ pub struct Command {
     /// The function's position in the process's table.
     pub(super) function: usize,
     pub site: Site,
+    /// The innermost that its thread had marked.
+    pub range: Option<Rc<str>>,
     /// When that call began and returned.
     pub enqueue: [Time; 2],
     /// Its `cl_command_type`.

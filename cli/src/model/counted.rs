@@ -24,6 +24,10 @@ impl<T> Counted<T> {
         self.0.get_mut(&object).map(|(_, state)| state)
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.values_mut().map(|(_, state)| state)
+    }
+
     pub fn retain(&mut self, object: Object) {
         self.0.get_mut(&object).into_iter().for_each(|(references, _)| *references += 1);
     }

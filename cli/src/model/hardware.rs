@@ -1,6 +1,8 @@
 //! The platforms and devices of a process, as their drivers described them.
 
-use super::{Object, decode};
+use super::decode::{self, Decoder};
+use super::objects::Objects;
+use super::{Object, Value, names};
 use collector::api::constants::*;
 use collector::read::Field;
 use rustc_hash::FxHashMap;
@@ -13,6 +15,22 @@ use std::rc::Rc;
 pub struct Answers(BTreeMap<u32, Rc<[u8]>>);
 
 impl Answers {
+    pub fn insert(&mut self, question: u32, answer: &[u8]) {
+        self.0.insert(question, answer.into());
+    }
+
+    /// Each question, with its answer decoded.
+    pub fn values(&self) -> impl Iterator<Item = (u32, Value<'_>)> {
+        let objects = Objects::new(&[]);
+        self.0.iter().map(move |(&question, answer)| {
+            let ty = names::key(question.into()).map_or("", |(_, ty)| ty);
+            (
+                question,
+                Decoder { objects: &objects, is_output: true }.answer(Field::Block(answer), ty),
+            )
+        })
+    }
+
     pub fn number(&self, question: u32) -> Option<u64> {
         decode::number(self.0.get(&question)?)
     }
@@ -102,7 +120,7 @@ impl Hardware {
             return;
         }
         let answers = self.answers.entry(handle).or_default();
-        answers.0.insert(question, answer.into());
+        answers.insert(question, answer);
         let version = answers.text(CL_PLATFORM_VERSION);
         if let Some(version) =
             version.and_then(|text| Version::parse(text.strip_prefix("OpenCL ")?))

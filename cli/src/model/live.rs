@@ -11,7 +11,7 @@ use super::{Call, Event, Process, Time, Trace, World};
 use anyhow::{Context, Result};
 use collector::format::ProcessId;
 use collector::format::capture::CallKey;
-use collector::read::{self, Follower};
+use collector::read::{self, Fate, Follower};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -105,6 +105,34 @@ impl Live {
         Ok(())
     }
 
+    /// Whether every process had ended at the last look. Under `cltrace run` more may come, until
+    /// that has ended too.
+    pub fn has_ended(&self) -> bool {
+        let is_running = |process: &Rc<Process>| process.recording.fate == Fate::Running;
+        let is_awaited = |process: &Rc<Process>| {
+            let mut parents =
+                std::iter::successors(Some(process.recording.process.parent), |&pid| {
+                    parent_of(pid)
+                })
+                .take(64);
+            parents.any(|pid| {
+                std::fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name == b"cltrace\n")
+                    && pid != std::process::id()
+            })
+        };
+        let (processes, has_runs) =
+            (&self.trace.processes, self.trace.runs.len() >= self.files.len());
+        !processes.iter().any(is_running)
+            && (has_runs || !(processes.is_empty() || processes.iter().any(is_awaited)))
+    }
+
+    /// Shows what never ended.
+    pub fn finish(self, observer: impl FnMut(Event) -> Result<()>) -> Result<Trace> {
+        let mut presenter = Presenter(&self.trace.clocks, observer);
+        self.states.into_values().try_for_each(|state| state.world.finish(&mut presenter))?;
+        Ok(self.trace)
+    }
+
     /// The calls that have not been shown, the oldest first, each with its process's state.
     pub fn open_calls(&self) -> impl Iterator<Item = (Call<'_>, &World)> {
         (self.shown + 1..).zip(&self.open).map(
@@ -122,4 +150,10 @@ impl Live {
             },
         )
     }
+}
+
+/// None if there is no such process on this machine.
+fn parent_of(pid: u32) -> Option<u32> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
 }

@@ -3,6 +3,7 @@
 
 mod access;
 mod call;
+mod caveats;
 mod command;
 mod counted;
 pub mod declaration;
@@ -18,6 +19,7 @@ mod merge;
 pub mod names;
 mod objects;
 mod programs;
+mod ranges;
 mod replay;
 mod source;
 mod state;
@@ -27,13 +29,15 @@ mod world;
 
 pub use access::Access;
 pub use call::{Call, Outcome};
+pub use caveats::Host;
 pub use command::{Command, Untimed, Work};
 pub use decode::{number, size_of};
-pub use hardware::{Device, Platform, Version};
+pub use hardware::{Answers, Device, Platform, Version};
 pub use kernel::{Argument, Kernel, Launch, Program};
 pub use live::Live;
 pub use memory::MemObject;
 pub use objects::{Kind, Object};
+pub use ranges::Range;
 pub use replay::{Allocation, Captured, DeviceKey, Event};
 pub use source::{Frame, Location, Site};
 pub use trace::{Loss, Process, Trace};

@@ -155,6 +155,11 @@ impl Objects {
         self.newest(handle).or_else(|| self.by_handle.get(&handle).copied())
     }
 
+    /// Calls that were not recorded may have given their handles to new ones.
+    pub fn forget_events(&mut self) {
+        self.by_handle.retain(|_, object| object.kind.name() != "event");
+    }
+
     pub fn handle_of(&self, object: Object) -> Option<u64> {
         let unborn = self.unborn.iter().map(|(_, handle, known)| (handle, known));
         self.by_handle

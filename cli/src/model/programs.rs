@@ -178,6 +178,11 @@ impl Programs {
         Some(())
     }
 
+    /// Calls that were not recorded may have set them anew.
+    pub(super) fn forget_arguments(&mut self) {
+        self.kernels.values_mut().for_each(|state| state.arguments = Rc::default());
+    }
+
     pub(super) fn retain(&mut self, object: Object) {
         self.programs.retain(object);
         self.kernels.retain(object);

@@ -5,7 +5,7 @@ use super::memory::Change;
 use super::merge::Merge;
 use super::state::State;
 use super::world::{Listener, World};
-use super::{Call, Command, Kernel, Loss, Object, Process, Program, Time, Trace, Watcher};
+use super::{Call, Command, Kernel, Loss, Object, Process, Program, Range, Time, Trace, Watcher};
 use anyhow::Result;
 use collector::format::capture::Part;
 use rustc_hash::FxHashMap;
@@ -22,6 +22,8 @@ pub enum Event<'a> {
     /// A program was created, was built, or got a log.
     Program(&'a Process, &'a Program),
     Capture(&'a Captured<'a>),
+    /// It comes at its end.
+    Range(&'a Process, &'a Range),
 }
 
 /// A piece of a captured launch.

@@ -6,6 +6,7 @@ use super::world::{Listener, World};
 use super::{Call, Event, Outcome, Process, Time};
 use anyhow::Result;
 use collector::format::aside::Aside;
+use collector::format::note::Omission;
 use collector::read::{self, Ending, Fate, Item};
 use std::rc::Rc;
 
@@ -13,6 +14,8 @@ use std::rc::Rc;
 pub struct State {
     objects: Objects,
     pub world: World,
+    /// How many of its notes of omissions lie behind.
+    omissions: usize,
 }
 
 /// A call as it was recorded, and where.
@@ -62,7 +65,11 @@ impl<'a> Recorded<'a> {
 
 impl State {
     pub fn new(process: &Rc<Process>) -> Self {
-        Self { objects: Objects::new(&process.recording.table), world: World::new(process) }
+        Self {
+            objects: Objects::new(&process.recording.table),
+            world: World::new(process),
+            omissions: 0,
+        }
     }
 
     /// A call that has not been taken yet.
@@ -78,11 +85,22 @@ impl State {
         id: &mut u64,
         listener: &mut impl Listener,
     ) -> Result<()> {
-        let Self { objects, world } = self;
+        let Self { objects, world, omissions } = self;
         let Item::Aside(ticks, aside) = &cursor.item else {
             *id += 1;
             let recorded = Recorded::at(cursor);
             let outcome = recorded.outcome();
+            while let Some(omission) = cursor.process.recording.omissions.get(*omissions) {
+                match *omission {
+                    Omission::Resumed(ticks) if ticks > cursor.call.start => break,
+                    Omission::Resumed(_) => {
+                        objects.forget_events();
+                        world.programs.forget_arguments();
+                    }
+                    _ => {}
+                }
+                *omissions += 1;
+            }
             objects.observe(recorded.raw, recorded.start, outcome.end());
             let call = recorded.call(*id, outcome, objects);
             listener.event(Event::Call(&call, world))?;
@@ -92,6 +110,7 @@ impl State {
             Aside::Command(end) => world.command_ended(end, *ticks, cursor.start, listener)?,
             Aside::Fact(fact) => world.learn(fact, objects, listener)?,
             Aside::Headers(headers) => world.learn_headers(headers, objects),
+            Aside::Mark(mark) => world.mark(cursor.tid, mark, cursor.start, listener)?,
             Aside::Capture(part) => world.show_capture(part, objects, listener)?,
             Aside::ThreadName(_) | Aside::Stack(_) | Aside::Digest(_) => {}
         }

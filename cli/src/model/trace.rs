@@ -40,6 +40,11 @@ pub struct Process {
 }
 
 impl Process {
+    /// Whether calls were left out on purpose.
+    pub fn is_partial(&self) -> bool {
+        !self.recording.omissions.is_empty()
+    }
+
     /// The nanoseconds from a moment of its life until now, by the wall clock.
     pub fn age_of(&self, moment: Time) -> u64 {
         let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64);
@@ -89,6 +94,7 @@ impl Trace {
                 calls: loss.calls,
             }));
             trace.runs.extend(file.runs);
+            binaries.learn(file.symbols);
             // A trace that is named twice counts once.
             recordings.extend(file.recordings.into_iter().filter(|found| seen.insert(found.id)));
         }

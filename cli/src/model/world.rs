@@ -6,16 +6,19 @@ use super::hardware::Hardware;
 use super::memory::{Change, Memory};
 use super::objects::Objects;
 use super::programs::Programs;
+use super::ranges::OpenRanges;
 use super::{Allocation, Call, Captured, Event, Object, Process, Time, decode, enqueue};
 use anyhow::Result;
 use collector::api::constants::*;
 use collector::format::Ticks;
-use collector::format::aside::{CommandEnd, Fact};
+use collector::format::aside::{CommandEnd, Fact, Mark, Timing};
 use collector::format::capture::{Body, CallKey, Headers, Part};
 use collector::format::signature::Signature;
 use collector::read::{Fate, Field};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+
+const MAX_EARLY: usize = 4096;
 
 const TELLING_QUERIES: [&str; 4] =
     ["clGetPlatformInfo", "clGetDeviceInfo", "clGetContextInfo", "clGetProgramBuildInfo"];
@@ -96,6 +99,10 @@ pub struct World {
     pub programs: Programs,
     pub memory: Memory,
     allocated: u64,
+    ranges: OpenRanges,
+    /// In a growing trace, one thread may be seen to record a command's end before the other is seen
+    /// to enqueue it.
+    early: BTreeMap<CallKey, (Timing, Time)>,
     /// Commands whose end is to come.
     pending: BTreeMap<CallKey, Command>,
 }
@@ -110,6 +117,8 @@ impl World {
             programs: Programs::default(),
             memory: Memory::default(),
             allocated: 0,
+            ranges: OpenRanges::default(),
+            early: BTreeMap::new(),
             pending: BTreeMap::new(),
         }
     }
@@ -136,8 +145,11 @@ impl World {
             }),
             Effect::Release => {
                 change = first().and_then(|object| {
-                    self.places.release(object);
-                    self.programs.release(object);
+                    // A flight recorder has dropped some retains, so no release is known to be the last.
+                    if !self.process.recording.is_overwritten() {
+                        self.places.release(object);
+                        self.programs.release(object);
+                    }
                     self.memory.release(object)
                 });
             }
@@ -224,13 +236,14 @@ impl World {
             (_, Fate::Running) => "its times have not been read yet",
             _ => "the recording ended before its times were read",
         };
-        let command = Command {
+        let mut command = Command {
             call: call.id,
             key: call.key(),
             process: self.process.clone(),
             tid: call.tid,
             function: call.function_index(),
             site: call.site(),
+            range: self.ranges.innermost(call.tid),
             enqueue: [call.start, call.outcome.end().unwrap_or(call.start)],
             ty,
             work: enqueue::direction(call, work, &self.memory),
@@ -244,7 +257,12 @@ impl World {
             is_leftover: true,
             reading: None,
         };
-        let done = match is_timed && call.outcome.end().is_some() {
+        let is_over = self
+            .early
+            .remove(&call.key())
+            .map(|(timing, read)| command.conclude(timing, read))
+            .is_some();
+        let done = match is_timed && !is_over && call.outcome.end().is_some() {
             true => self.pending.insert(call.key(), command),
             false => Some(command),
         };
@@ -270,7 +288,10 @@ impl World {
         listener: &mut impl Listener,
     ) -> Result<()> {
         let entry = Ticks(ticks.0.wrapping_sub(end.age));
-        let Some(mut command) = self.pending.remove(&CallKey { entry, stream: end.stream }) else {
+        let key = CallKey { entry, stream: end.stream };
+        let Some(mut command) = self.pending.remove(&key) else {
+            self.early.insert(key, (end.timing, now));
+            (self.early.len() > MAX_EARLY).then(|| self.early.pop_first());
             return Ok(());
         };
         command.conclude(end.timing, now);
@@ -290,6 +311,18 @@ impl World {
         }
         let program = object.and_then(|object| self.programs.learn(object, fact, objects));
         program.map_or(Ok(()), |program| listener.event(Event::Program(&self.process, program)))
+    }
+
+    pub(super) fn mark(
+        &mut self,
+        tid: u32,
+        mark: &Mark,
+        now: Time,
+        listener: &mut impl Listener,
+    ) -> Result<()> {
+        self.ranges
+            .mark(tid, mark, now)
+            .map_or(Ok(()), |range| listener.event(Event::Range(&self.process, &range)))
     }
 
     pub(super) fn learn_headers(&mut self, headers: &Headers, objects: &Objects) {
@@ -317,8 +350,12 @@ impl World {
         listener.event(Event::Capture(&Captured { process: &self.process, part, kernel, names }))
     }
 
-    /// Shows the commands whose end never came.
+    /// Shows the ranges and the commands whose end never came.
     pub(super) fn finish(self, listener: &mut impl Listener) -> Result<()> {
+        self.ranges
+            .0
+            .values()
+            .try_for_each(|range| listener.event(Event::Range(&self.process, range)))?;
         self.pending.into_values().try_for_each(|command| listener.command(command))
     }
 }

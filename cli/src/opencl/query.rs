@@ -11,7 +11,12 @@ impl Loader {
         let mut count = 0u32;
         // SAFETY: the handles are the driver's, and the array has the room that is stated.
         unsafe {
-            self.run(function, &[before, &[0, 0, place(&mut count)]].concat())?;
+            let counted =
+                self.call(function, &[before, &[0, 0, place(&mut count)]].concat())? as i32;
+            if [CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR].contains(&counted) {
+                return Ok(Vec::new());
+            }
+            super::loader::check(function, counted)?;
             let mut all = vec![Handle(0); count as usize];
             if count > 0 {
                 self.run(function, &[before, &[all.len(), place(&mut all[..]), 0]].concat())?;
@@ -22,6 +27,10 @@ impl Loader {
 
     pub fn platforms(&self) -> Result<Vec<Handle>> {
         self.list("clGetPlatformIDs", &[])
+    }
+
+    pub fn platforms_of_driver(&self) -> Result<Vec<Handle>> {
+        if self.is_icd() { self.list("clIcdGetPlatformIDsKHR", &[]) } else { self.platforms() }
     }
 
     pub fn devices(&self, platform: Handle) -> Result<Vec<Handle>> {

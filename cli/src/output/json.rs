@@ -1,6 +1,6 @@
 //! The records of `dump --json`. Their keys are a promise to scripts: add, but never change.
 
-use crate::model::{Call, Loss, Process, Value, names};
+use crate::model::{Call, Loss, Process, Range, Value, names};
 use collector::format::note::{Bytes, Run};
 use collector::read::Fate;
 use serde::ser::SerializeMap;
@@ -122,7 +122,8 @@ impl Record for Call<'_> {
         map.serialize_entry("outcome", self.outcome.label())?;
         map.serialize_entry("return_address", &Value::Address(self.caller()))?;
         map.serialize_entry("process", &self.process.index)?;
-        super::json_finding::location(map, &self.site())
+        super::json_finding::location(map, &self.site())?;
+        map.serialize_entry("rank", &self.process.recording.rank)
     }
 }
 
@@ -160,7 +161,24 @@ impl Record for Process {
         map.serialize_entry("start_ns", &self.start)?;
         map.serialize_entry("start_unix_ns", &self.start_unix)?;
         map.serialize_entry("state", state)?;
+        map.serialize_entry("rank", &self.recording.rank)?;
         exact(map, "modules", &Value::List(modules.collect()))
+    }
+}
+
+impl Record for (&Process, &Range) {
+    const TYPE: &'static str = "range";
+
+    fn keys<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        let (process, range) = self;
+        map.serialize_entry("pid", &process.pid)?;
+        map.serialize_entry("tid", &range.tid)?;
+        map.serialize_entry("name", &range.name)?;
+        map.serialize_entry("start_ns", &range.start)?;
+        map.serialize_entry("end_ns", &range.end)?;
+        map.serialize_entry("depth", &range.depth)?;
+        map.serialize_entry("process", &process.index)?;
+        map.serialize_entry("rank", &process.recording.rank)
     }
 }
 

@@ -44,6 +44,8 @@ impl Record for Command {
         map.serialize_entry("context", &self.context)?;
         map.serialize_entry("process", &self.process.index)?;
         super::json_finding::location(map, &self.site)?;
+        map.serialize_entry("rank", &self.process.recording.rank)?;
+        map.serialize_entry("range", &self.range)?;
         let Some(launch) = launch else { return Ok(()) };
 
         let (program, shape) = (launch.kernel.program.as_ref(), Shape::of(self));

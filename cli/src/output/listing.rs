@@ -1,7 +1,7 @@
 //! The lines of `dump`.
 
 use super::escape;
-use crate::model::{Call, Command, Loss, Process, Time, Value, names};
+use crate::model::{Call, Command, Loss, Process, Range, Time, Value, names};
 use crate::units;
 use collector::format::note::Run;
 use collector::read::Fate;
@@ -28,6 +28,7 @@ pub fn process(process: &Process) -> String {
         escape::command_line(&[&who.cwd]),
         escape::command_line(&who.argv)
     );
+    text.extend(process.recording.rank.map(|rank| format!("\n    is rank {rank}")));
     text += match process.recording.fate {
         Fate::Running => "\n    is still running",
         Fate::Vanished => "\n    ended without calling exit",
@@ -99,6 +100,18 @@ pub fn shown(what: &Value, limits: Limits) -> String {
     let mut text = String::new();
     value(&mut text, what, limits);
     text
+}
+
+pub fn range(process: &Process, range: &Range) -> String {
+    let length =
+        range.end.map_or("never ended".into(), |end| units::duration(end.since(range.start)));
+    format!(
+        "{:>13} {}/{} range {} <{length}>",
+        time(range.start),
+        process.pid,
+        range.tid,
+        escape::quoted(range.name.as_bytes())
+    )
 }
 
 /// Work sizes, as `1024x768`.

@@ -11,6 +11,7 @@ pub mod place;
 mod progress;
 pub mod summary;
 pub mod table;
+pub mod top;
 
 pub use progress::Progress;
 

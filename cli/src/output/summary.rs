@@ -3,7 +3,7 @@
 use super::table::{or_dash, table};
 use super::{escape, listing};
 use crate::analysis::summary::Summary;
-use crate::analysis::{devices, kernels};
+use crate::analysis::{devices, kernels, ranks};
 use crate::model::Object;
 use crate::units;
 
@@ -54,7 +54,23 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
     if summary.unfinished.len() > FEW {
         lines.push("more calls had not returned; `cltrace dump` shows them all".into());
     }
-    lines.extend(summary.devices.iter().map(|row| device(summary, row)));
+    let shown = if summary.ranks.len() > 1 { FEW } else { usize::MAX };
+    lines.extend(summary.devices.iter().take(shown).map(|row| device(summary, row)));
+    lines.extend((summary.devices.len() > shown).then(|| {
+        format!("and {} more devices, which --json lists", summary.devices.len() - shown)
+    }));
+    let slowest = summary
+        .ranks
+        .iter()
+        .find(|row| summary.ranks.len() > 1 && Some(row.rank) == summary.slowest_rank);
+    lines.extend(slowest.map(|row| {
+        format!(
+            "the slowest of {} ranks is rank {}, on {}",
+            summary.ranks.len(),
+            row.rank,
+            row.host
+        )
+    }));
     let waiting = &summary.waiting;
     if waiting.count > 0 {
         let causes = waiting
@@ -86,7 +102,7 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
 
 /// What the figures rest on.
 fn caveats(summary: &Summary) -> Vec<String> {
-    let mut lines = Vec::new();
+    let mut lines = summary.caveats.clone();
     if !summary.losses.is_empty() {
         lines.push("the trace is incomplete, so these figures may be too low".into());
     }
@@ -166,6 +182,36 @@ fn memory_tables(summary: &Summary) -> String {
     text
 }
 
+/// The least, the median and the most of each measure, each with its rank.
+fn rank_table(summary: &Summary) -> String {
+    type Measure = fn(&ranks::Row) -> u64;
+    let measures: [(&str, Measure); 3] = [
+        ("wall time", |it| it.wall_ns),
+        ("device time", |it| it.device_ns),
+        ("host waited", |it| it.waiting_ns),
+    ];
+    let rows = measures.into_iter().filter(|_| summary.ranks.len() > 1).map(|(name, measure)| {
+        let mut all: Vec<_> = summary.ranks.iter().map(|row| (measure(row), row.rank)).collect();
+        all.sort_unstable();
+        let spread = [0, all.len() / 2, all.len() - 1]
+            .map(|at| format!("{} (rank {})", units::duration(all[at].0), all[at].1));
+        [name.into()].into_iter().chain(spread).collect()
+    });
+    table(1, "between ranks|least|median|most", rows)
+}
+
+fn range_table(summary: &Summary) -> String {
+    let rows = summary.ranges.iter().map(|row| {
+        let times =
+            [Some(row.time.total_ns), row.time.median_ns, row.time.max_ns, Some(row.device_ns)];
+        [row.range.to_string(), units::count(row.count)]
+            .into_iter()
+            .chain(times.map(|it| or_dash(it, units::duration)))
+            .collect()
+    });
+    table(1, "range|count|total|median|max|on devices", rows)
+}
+
 pub fn full(summary: &Summary) -> String {
     let lines = headlines(summary).into_iter().chain(caveats(summary));
     let transfers = summary.transfers.iter().map(|row| {
@@ -199,6 +245,8 @@ pub fn full(summary: &Summary) -> String {
             .collect()
     });
     lines.map(|line| escape::line(line.as_bytes()) + "\n").collect::<String>()
+        + &rank_table(summary)
+        + &range_table(summary)
         + &kernel_tables(summary)
         + &table(1, "transfer|count|bytes|total|GB/s", transfers)
         + &table(3, "longest idle|after|before|at|for", gaps)

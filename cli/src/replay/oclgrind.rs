@@ -3,7 +3,8 @@
 use super::capture::Capture;
 use super::job::{Job, Progress};
 use super::recipe::{Edits, Purpose, Recipe};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
+use collector::format::capture::Launch;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Child, Command};
@@ -18,6 +19,9 @@ const LIMITS: [(&str, u64); 4] = [
     ("--max-wgsize", 1 << 16),
 ];
 
+/// The most work-items in a work-group whose size the application left to the driver.
+const GROUP: u64 = 64;
+
 /// A launch that is ready for the simulator.
 pub struct Simulation<'a> {
     pub job: Job,
@@ -30,7 +34,31 @@ impl<'a> Simulation<'a> {
         capture.check()?;
         let directory = capture.directory.as_deref().context("its memory was not kept")?;
         let (recipe, listing) = Recipe::of(capture, directory, edits, purpose)?;
-        Ok(Self { job: Job::new(capture, recipe), listing, directory })
+        let mut job = Job::new(capture, recipe);
+        let Launch { global, local, .. } = &mut job.launch;
+        // Left to itself, Oclgrind makes groups of one, in which nothing can race.
+        if local.is_empty() {
+            let required = capture
+                .kernel
+                .iter()
+                .flat_map(|it| it.resources.values())
+                .find_map(|it| it.required_group);
+            let first = (1..=GROUP)
+                .rev()
+                .find(|size| global.first().is_some_and(|items| items % size == 0));
+            *local = required
+                .unwrap_or([first.unwrap_or(1), 1, 1])
+                .into_iter()
+                .take(global.len())
+                .collect();
+        }
+        let divides =
+            global.iter().zip(&*local).all(|(global, local)| global.checked_rem(*local) == Some(0));
+        ensure!(
+            divides,
+            "the local size {local:?} does not divide the global size {global:?}, as Oclgrind needs; choose one with --local"
+        );
+        Ok(Self { job, listing, directory })
     }
 
     pub fn command(&self, flags: &[&str]) -> Result<Command> {

@@ -132,7 +132,8 @@ impl Layout<'_> {
                 Item::Directory(it) => {
                     let copy = under(root, &directory.join(path(&it)));
                     std::fs::create_dir_all(&copy)?;
-                    words.push(option("-I", &copy));
+                    // It is compiled in the copy of its directory, whose name may have a space.
+                    words.push(option("-I", if it.starts_with(b"/") { &copy } else { path(&it) }));
                 }
                 _ if edited.is_some() => {}
                 Item::Include(it) if it.starts_with(b"/") => {
@@ -143,7 +144,7 @@ impl Layout<'_> {
             }
         }
         let has_headers = program.headers.as_ref().is_some_and(|headers| !headers.files.is_empty());
-        words.extend(has_headers.then(|| option("-I", &under(root, directory))));
+        words.extend(has_headers.then(|| option("-I", Path::new("."))));
         let beside = self
             .edits
             .source

@@ -165,6 +165,17 @@ impl Verdict {
         verdict
             .caveats
             .extend(is_quick.then(|| "only the first and the last work-group were run".into()));
+        let doubts = [
+            (
+                "uninitialised",
+                "Oclgrind also counts a structure's padding, and some reads of images, as uninitialised",
+            ),
+            ("data-race", "Oclgrind also counts a plain read before atomic_cmpxchg as a race"),
+        ];
+        let doubts = doubts
+            .into_iter()
+            .filter(|(kind, _)| verdict.faults.iter().any(|fault| fault.kind == *kind));
+        verdict.caveats.extend(doubts.map(|(_, doubt)| doubt.into()));
         verdict.caveats.dedup();
         Ok(verdict)
     }

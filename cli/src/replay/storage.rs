@@ -141,15 +141,32 @@ impl<'a> Storage<'a> {
 
     /// Gives each region the contents that it had before the launch.
     pub fn restore(&self, directory: &Path, left_blank: &[bool]) -> Result<()> {
+        let mut roots: Vec<(Handle, Vec<u8>)> = Vec::new();
         for (position, (&(made, shape), region)) in
             self.doors.iter().zip(self.regions).enumerate().filter(|(at, _)| !left_blank[*at])
         {
             let mut bytes = std::fs::read(capture::file(directory, position, "before"))?;
             ensure!(bytes.len() as u64 == region.size, "the capture is damaged");
             self.to_new_addresses(&mut bytes)?;
-            self.context.transfer(made, shape, &mut bytes, true)?;
+            match shape {
+                // Oclgrind loses track of what is initialised when a buffer is written in parts.
+                Shape::Buffer(offset)
+                    if self.doors.iter().filter(|(other, _)| *other == made).count() > 1 =>
+                {
+                    let position =
+                        roots.iter().position(|(root, _)| *root == made).unwrap_or(roots.len());
+                    roots.resize(roots.len().max(position + 1), (made, Vec::new()));
+                    let (whole, part) =
+                        (&mut roots[position].1, offset as usize..offset as usize + bytes.len());
+                    whole.resize(whole.len().max(part.end), 0);
+                    whole[part].copy_from_slice(&bytes);
+                }
+                _ => self.context.transfer(made, shape, &mut bytes, true)?,
+            }
         }
-        Ok(())
+        roots.iter_mut().try_for_each(|(root, bytes)| {
+            self.context.transfer(*root, Shape::Buffer(0), bytes, true)
+        })
     }
 
     pub fn save(&self, directory: &Path) -> Result<()> {

@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 pub const CL_SUCCESS: i32 = 0;
+pub const CL_DEVICE_NOT_FOUND: i32 = -1;
 pub const CL_OUT_OF_HOST_MEMORY: i32 = -6;
 pub const CL_PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
 pub const CL_INVALID_VALUE: i32 = -30;

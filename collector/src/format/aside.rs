@@ -12,6 +12,7 @@ const STACK: u64 = 4;
 const DIGEST: u64 = 5;
 const HEADERS: u64 = 6;
 const CAPTURE: u64 = 7;
+const MARK: u64 = 8;
 
 /// An aside.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +31,17 @@ pub enum Aside {
     Headers(Headers),
     /// A piece of a captured launch.
     Capture(Part),
+    /// One end of a range that the application marked.
+    Mark(Mark),
+}
+
+/// One end of a range.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    /// The ranges of its thread that are around it.
+    pub depth: u32,
+    /// A beginning has one.
+    pub name: Option<Bytes>,
 }
 
 /// What became of an enqueued command. Any thread may record it.
@@ -91,7 +103,13 @@ impl Aside {
             Self::Digest(hash) => (DIGEST, wire::encode(hash)),
             Self::Headers(headers) => (HEADERS, wire::encode(headers)),
             Self::Capture(part) => (CAPTURE, wire::encode(part)),
+            Self::Mark(mark) => (MARK, wire::encode(mark)),
         }
+    }
+
+    /// None for one that tells only of its own moment.
+    pub(crate) fn decode_lasting(kind: u64, body: &[u8]) -> Option<Self> {
+        [FACT, HEADERS, CAPTURE].contains(&kind).then(|| Self::decode(kind, body))?
     }
 
     /// None for one that this release cannot read.
@@ -104,6 +122,7 @@ impl Aside {
             DIGEST => wire::decode(body).map(Self::Digest),
             HEADERS => wire::decode(body).map(Self::Headers),
             CAPTURE => wire::decode(body).map(Self::Capture),
+            MARK => wire::decode(body).map(Self::Mark),
             _ => None,
         }
     }

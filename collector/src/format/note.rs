@@ -103,6 +103,32 @@ pub struct DeviceTiming {
     pub sampled: bool,
 }
 
+/// Says that calls are left out on purpose. The order is part of the format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Omission {
+    /// Only these functions are recorded.
+    Functions(String),
+    /// From this moment on.
+    Paused(Ticks),
+    /// No more, from this moment on.
+    Resumed(Ticks),
+    /// A flight recorder with so many bytes has begun to drop its oldest records.
+    Overwritten(u64),
+}
+
+/// The functions that a call returns into at one place in a module.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Symbol {
+    /// The module's file.
+    pub path: Bytes,
+    /// Its build id.
+    pub build_id: Bytes,
+    /// The return address, less the module's bias.
+    pub offset: u64,
+    /// Each one's name, file and line, the innermost first.
+    pub frames: Vec<(Option<String>, Option<String>, Option<u32>)>,
+}
+
 macro_rules! notes {
     ($($(#[$doc:meta])* $kind:literal => $name:ident($body:ty),)*) => {
         /// A note. Readers skip the kinds that they do not know.
@@ -156,4 +182,12 @@ notes! {
     8 => Unprotected(()),
     /// The process times its commands.
     9 => DeviceTiming(DeviceTiming),
+    /// Source lines, from the machine that has the binaries.
+    10 => Symbols(Vec<Symbol>),
+    /// The process's rank in its job.
+    11 => Rank(u32),
+    /// How many nanoseconds the wall clock is off at most, if a time service keeps it.
+    12 => WallClockError(Option<u64>),
+    /// Calls are left out on purpose.
+    13 => Omission(Omission),
 }

@@ -90,7 +90,7 @@ impl Call {
     }
 
     /// Starts afresh from an entry, up to its time. None if it is malformed.
-    pub(super) fn take_entry(&mut self, signature: &Signature, input: &mut &[u8]) -> Option<()> {
+    pub(crate) fn take_entry(&mut self, signature: &Signature, input: &mut &[u8]) -> Option<()> {
         (self.ending, self.status, self.result) = (Ending::Never, None, None);
         self.slots.clear();
         self.data.clear();
@@ -111,7 +111,7 @@ impl Call {
     }
 
     /// Adds an exit, up to its time. None if it is malformed.
-    pub(super) fn take_exit(&mut self, signature: &Signature, input: &mut &[u8]) -> Option<()> {
+    pub(crate) fn take_exit(&mut self, signature: &Signature, input: &mut &[u8]) -> Option<()> {
         if signature.has_status {
             self.status = Some(wire::unzigzag(wire::take_uint(input)?));
         }

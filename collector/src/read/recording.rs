@@ -3,7 +3,9 @@
 use super::Error;
 use super::index::{Entry, Index, Survey};
 use super::pieces::Stream;
-use crate::format::note::{Anchor, DeviceTiming, End, Loss, Module, Note, Process, Run};
+use crate::format::note::{
+    Anchor, DeviceTiming, End, Loss, Module, Note, Omission, Process, Run, Symbol,
+};
 use crate::format::signature::{self, Signature};
 use crate::format::{ProcessId, frame};
 use std::collections::HashMap;
@@ -17,6 +19,8 @@ pub struct Trace {
     pub recordings: Vec<Recording>,
     /// What `cltrace run` said of its application.
     pub runs: Vec<Run>,
+    /// The source lines that it carries.
+    pub symbols: Vec<Symbol>,
     /// What is missing that belongs to no known process.
     pub losses: Vec<Loss>,
 }
@@ -52,6 +56,12 @@ pub struct Recording {
     pub modules: Vec<Module>,
     /// How it timed its commands, if it had any and did.
     pub device_timing: Option<DeviceTiming>,
+    /// Its rank in its job.
+    pub rank: Option<u32>,
+    /// How many nanoseconds its wall clock was off at most, if that is known.
+    pub wall_clock_error: Option<u64>,
+    /// What it left out on purpose.
+    pub omissions: Vec<Omission>,
     /// What is missing from it.
     pub losses: Vec<Loss>,
     /// Its calls.
@@ -64,6 +74,7 @@ pub struct Recording {
     /// The losses that only its spool tells of.
     pub(super) spooled_losses: Vec<Loss>,
     unprotected: bool,
+    is_annex: bool,
 }
 
 type Tables = HashMap<u32, Rc<[Signature]>>;
@@ -85,10 +96,9 @@ impl Trace {
         }
         let mut tables = Tables::new();
         for (id, entry) in index.processes {
-            let runs = trace.runs.len();
-            let recording = Recording::read(id, entry, &mut tables, &mut trace.runs);
-            // `cltrace run` writes its note under an identity of its own.
-            if trace.runs.len() == runs {
+            let recording = Recording::read(id, entry, &mut tables, &mut trace);
+            // `cltrace` writes its own notes under an identity of its own.
+            if !recording.is_annex {
                 trace.recordings.push(recording);
             }
         }
@@ -100,23 +110,28 @@ impl Trace {
 }
 
 impl Recording {
-    fn read(id: ProcessId, mut entry: Entry, tables: &mut Tables, runs: &mut Vec<Run>) -> Self {
+    /// Whether a flight recorder has dropped its oldest records.
+    pub fn is_overwritten(&self) -> bool {
+        self.omissions.iter().any(|omission| matches!(omission, Omission::Overwritten(_)))
+    }
+
+    fn read(id: ProcessId, mut entry: Entry, tables: &mut Tables, trace: &mut Trace) -> Self {
         let mut recording = Self { id, table_checksum: entry.table, ..Self::default() };
         let missing: u64 = entry.streams.values().map(Stream::missing).sum();
         if let Some(notes) = entry.streams.remove(&frame::NOTES) {
             recording.next_note = notes.next_sequence();
-            recording.read_notes(&notes, tables, runs);
+            recording.read_notes(&notes, tables, trace);
         }
         recording.settle_fate(&entry);
         let explained = recording.losses.iter().any(|loss| loss.calls.is_some());
-        if missing > 0 && !explained {
+        if missing > 0 && !explained && !recording.is_overwritten() {
             recording.losses.push(unknown(format!("{missing} of its frames are missing")));
         }
         recording.streams = entry.streams.into_values().collect();
         recording
     }
 
-    fn read_notes(&mut self, notes: &Stream, tables: &mut Tables, runs: &mut Vec<Run>) {
+    fn read_notes(&mut self, notes: &Stream, tables: &mut Tables, trace: &mut Trace) {
         let (mut next, mut buffer, mut fault) = (0, Vec::new(), None);
         while let Some(run) = notes.read_run(&mut next, &mut buffer) {
             fault = fault.or(run.fault);
@@ -131,7 +146,13 @@ impl Recording {
                     Some(Note::Module(module)) => self.modules.push(module),
                     Some(Note::Loss(loss)) => self.losses.push(loss),
                     Some(Note::End(end)) => self.end = Some(end),
-                    Some(Note::Run(run)) => runs.push(run),
+                    Some(Note::Run(run)) => (self.is_annex, ()) = (true, trace.runs.push(run)),
+                    Some(Note::Symbols(all)) => {
+                        (self.is_annex, ()) = (true, trace.symbols.extend(all))
+                    }
+                    Some(Note::Rank(rank)) => self.rank = Some(rank),
+                    Some(Note::WallClockError(error)) => self.wall_clock_error = error,
+                    Some(Note::Omission(omission)) => self.omissions.push(omission),
                     Some(Note::Unprotected(())) => self.unprotected = true,
                     Some(Note::DeviceTiming(timing)) => self.device_timing = Some(timing),
                     Some(Note::Unknown) => {}

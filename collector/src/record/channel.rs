@@ -66,6 +66,8 @@ pub struct Channel {
     pub broken: AtomicBool,
     /// The process is exiting.
     pub closed: AtomicBool,
+    /// Only the essential calls are to be recorded.
+    pub paused: AtomicBool,
     /// The writer sleeps on this.
     pub work: Doorbell,
     /// Threads that wait for the writer sleep on this.

@@ -11,6 +11,8 @@ mod held_file;
 mod lane;
 mod quiet;
 mod recorder;
+mod ring;
+mod survivors;
 mod trace_file;
 mod writer;
 

@@ -4,8 +4,9 @@ use super::channel::{Channel, Job};
 use super::writer::Writer;
 use super::{Clock, Quiet, held_file};
 use crate::format::frame::Piece;
-use crate::format::note::{Loss, Note, Process};
+use crate::format::note::{Loss, Note, Omission, Process};
 use crate::format::{ProcessId, signature};
+use crate::scope::Window;
 use parking_lot::{Mutex, MutexGuard};
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -38,9 +39,15 @@ struct Crew {
 }
 
 impl Recorder {
-    /// Prepares to record into `path`. The file is opened by the first [`Self::join`].
+    /// Prepares to record a process, with further notes on it, into `path`. The file is opened by the first [`Self::join`].
     /// `complain` gets each line for stderr, always on one of the application's threads.
-    pub fn new(path: PathBuf, clock: Clock, process: Process, complain: fn(&str)) -> Self {
+    pub fn new(
+        path: PathBuf,
+        clock: Clock,
+        (process, more): (Process, Vec<Note>),
+        window: Window,
+        complain: fn(&str),
+    ) -> Self {
         let anchor = clock.anchor();
         let table = signature::current();
         let origin = Piece {
@@ -49,15 +56,20 @@ impl Recorder {
             base: anchor.ticks,
             ..Piece::default()
         };
-        let opening = vec![Note::Process(process), Note::Signatures(table), Note::Anchor(anchor)];
+        let mut opening =
+            vec![Note::Process(process), Note::Signatures(table), Note::Anchor(anchor)];
+        opening.extend(
+            more.into_iter()
+                .chain(window.start.map(|_| Note::Omission(Omission::Paused(anchor.ticks)))),
+        );
         Self {
             clock,
-            channel: Channel::default(),
+            channel: Channel { paused: window.start.is_some().into(), ..Channel::default() },
             next_stream: AtomicU32::new(1),
             pid: origin.process.pid(),
             complain,
             crew: Mutex::default(),
-            writer: Mutex::new(Writer::new(path, clock, origin, opening)),
+            writer: Mutex::new(Writer::new(path, clock, origin, opening, window)),
         }
     }
 
@@ -118,6 +130,12 @@ impl Recorder {
     /// False in a forked child, which has neither the chunks nor the writer.
     pub fn began_here(&self) -> bool {
         self.pid == std::process::id()
+    }
+
+    /// Whether only the essential calls are to be recorded.
+    #[inline(always)]
+    pub fn is_paused(&self) -> bool {
+        self.channel.paused.load(Ordering::Relaxed)
     }
 
     /// Whether [`Self::close`] has begun.

@@ -9,8 +9,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
-/// Longer notes continue in further frames.
-const NOTES_PER_FRAME: usize = 1 << 20;
+/// More than this continues in further frames.
+const PER_FRAME: usize = 1 << 20;
 
 /// Under a file-size limit, calls stop this far short of it, so that the loss can be noted.
 const ROOM_FOR_LAST_WORDS: u64 = 1024;
@@ -47,22 +47,27 @@ impl TraceFile {
     /// Appends one piece of a thread's stream.
     pub fn append_records(&mut self, piece: Piece, records: &[u8]) -> io::Result<()> {
         self.pending.clear();
-        self.packer.pack(piece, records, &mut self.pending);
+        self.pack(piece, records);
         self.write(ROOM_FOR_LAST_WORDS)
     }
 
     /// Appends notes at the position `next`, and advances it.
     pub fn append_notes(&mut self, next: &mut Piece, notes: &[Note]) -> io::Result<()> {
         let bytes: Vec<u8> = notes.iter().flat_map(Note::encode).collect();
-        let mut piece = Piece { stream: frame::NOTES, flags: 0, ..*next };
         self.pending.clear();
-        for part in bytes.chunks(NOTES_PER_FRAME) {
+        let sequence = self.pack(Piece { stream: frame::NOTES, flags: 0, ..*next }, &bytes);
+        self.write(0)?;
+        next.sequence = sequence;
+        Ok(())
+    }
+
+    /// Returns the position after the last frame.
+    fn pack(&mut self, mut piece: Piece, bytes: &[u8]) -> u32 {
+        for part in bytes.chunks(PER_FRAME) {
             self.packer.pack(piece, part, &mut self.pending);
             piece = Piece { sequence: piece.sequence + 1, flags: frame::CONTINUES, ..piece };
         }
-        self.write(0)?;
-        next.sequence = piece.sequence;
-        Ok(())
+        piece.sequence
     }
 
     /// Closes the descriptor until it is needed again.

@@ -1,10 +1,12 @@
 //! The writer: does all of a process's file work, on a thread of its own.
 
 use super::channel::{Channel, Job};
+use super::ring::Ring;
 use super::{Clock, TraceFile};
 use crate::format::frame::Piece;
-use crate::format::note::{End, Loss, Note};
-use crate::spool::{Chunk, Dropped, Spool};
+use crate::format::note::{End, Loss, Note, Omission};
+use crate::scope::Window;
+use crate::spool::{Chunk, Dropped, Order, Spool};
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
@@ -12,6 +14,12 @@ use std::time::{Duration, Instant};
 
 /// Anchors come often at first, so that a short life is timed well, and then at this interval.
 const ANCHOR_INTERVAL: Duration = Duration::from_secs(4);
+
+/// A flight recorder may run for months, and its trace must not grow.
+const LONGEST_ANCHOR_INTERVAL: Duration = Duration::from_secs(3600);
+
+/// How often it looks for an order from outside.
+const SWITCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The writer's state, which outlives each of its threads.
 pub struct Writer {
@@ -25,11 +33,20 @@ pub struct Writer {
     anchor_due: Instant,
     /// Some chunks have no file behind them.
     unprotected: bool,
+    /// What of it is still to come.
+    window: Window,
+    ring: Option<Ring>,
 }
 
 impl Writer {
     /// Touches no file yet. `opening` are the process's first notes.
-    pub fn new(path: PathBuf, clock: Clock, origin: Piece, opening: Vec<Note>) -> Self {
+    pub fn new(
+        path: PathBuf,
+        clock: Clock,
+        origin: Piece,
+        opening: Vec<Note>,
+        window: Window,
+    ) -> Self {
         let born = Instant::now();
         Self {
             path,
@@ -41,6 +58,8 @@ impl Writer {
             born,
             anchor_due: born,
             unprotected: false,
+            window,
+            ring: window.keep.map(Ring::new),
         }
     }
 
@@ -54,7 +73,13 @@ impl Writer {
         loop {
             let rings = channel.work.rings();
             self.anchor_if_due();
+            let until_next_look = self.steer(channel);
             match channel.jobs.pop() {
+                Some(Job::Chunk(chunk))
+                    if self.ring.is_some() && !channel.closed.load(Ordering::Relaxed) =>
+                {
+                    self.hold(chunk, channel)
+                }
                 Some(Job::Chunk(chunk)) => {
                     if let Err((error, calls)) = self.append(chunk) {
                         self.count_dropped(&error, calls, channel);
@@ -78,7 +103,7 @@ impl Writer {
                 }
                 None => {
                     let pause = self.anchor_due.saturating_duration_since(Instant::now());
-                    channel.work.wait(rings, pause);
+                    channel.work.wait(rings, pause.min(until_next_look));
                     continue;
                 }
             }
@@ -121,11 +146,65 @@ impl Writer {
         }
     }
 
+    /// Pauses and resumes, by the clock and by orders. Returns how soon to look again.
+    fn steer(&mut self, channel: &Channel) -> Duration {
+        let (age, order) =
+            (self.born.elapsed(), self.spool.switch().map_or(0, |it| it.load(Ordering::Acquire)));
+        let starts = self.window.start.take_if(|at| *at <= age).map(|_| false);
+        let stops = self.window.stop.take_if(|at| *at <= age).map(|_| true);
+        let ordered = (order != 0).then_some(order == Order::Pause as u8);
+        if let Some(pauses) =
+            ordered.or(stops).or(starts).filter(|&it| it != channel.paused.load(Ordering::Relaxed))
+        {
+            // The note comes first, so that no crash leaves a gap without one.
+            let now = self.clock.now();
+            let _ = self.note(&[Note::Omission(if pauses {
+                Omission::Paused(now)
+            } else {
+                Omission::Resumed(now)
+            })]);
+            channel.paused.store(pauses, Ordering::SeqCst);
+        }
+        ordered
+            .and(self.spool.switch())
+            .map(|it| it.compare_exchange(order, 0, Ordering::Release, Ordering::Relaxed));
+        self.window
+            .start
+            .into_iter()
+            .chain(self.window.stop)
+            .map(|at| at - age)
+            .fold(SWITCH_INTERVAL, Duration::min)
+    }
+
+    /// Puts a chunk into the flight recorder, and frees those that then drop out of it.
+    fn hold(&mut self, chunk: Chunk, channel: &Channel) {
+        let Some((ring, (label, records))) = self.ring.as_mut().zip(chunk.committed()) else {
+            return channel.free.push(chunk);
+        };
+        ring.add(chunk, label.piece(self.next_notes.process, self.next_notes.table), records);
+        while let Some((chunks, piece, records)) = self.ring.as_mut().and_then(Ring::evict) {
+            self.window
+                .keep
+                .take()
+                .map(|bytes| self.note(&[Note::Omission(Omission::Overwritten(bytes))]));
+            let trace = self.trace.as_mut().filter(|_| !records.is_empty());
+            if let Some(Err(error)) = trace.map(|trace| trace.append_records(piece, &records)) {
+                self.count_dropped(&error, 0, channel);
+            }
+            for chunk in chunks {
+                chunk.clear();
+                channel.free.push(chunk);
+            }
+        }
+    }
+
     fn anchor_if_due(&mut self) {
         let now = Instant::now();
         if now >= self.anchor_due {
+            let longest =
+                if self.ring.is_some() { LONGEST_ANCHOR_INTERVAL } else { ANCHOR_INTERVAL };
             let interval = (now - self.born) * 7;
-            self.anchor_due = now + interval.clamp(Duration::from_millis(1), ANCHOR_INTERVAL);
+            self.anchor_due = now + interval.clamp(Duration::from_millis(1), longest);
             // Once space has run out, what is left is for the count of dropped calls.
             if self.spool.dropped().loss().is_none() {
                 let _ = self.note(&[Note::Anchor(self.clock.anchor())]);

@@ -8,6 +8,7 @@ use std::fs::OpenOptions;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
+use std::sync::atomic::AtomicU8;
 
 /// The spool grows by this many chunks at a time.
 const CHUNKS_PER_STEP: usize = 16;
@@ -99,6 +100,13 @@ impl Spool {
             let bytes = wire::encode_fixed(&self.header);
             backing.header[..bytes.len()].copy_from_slice(&bytes);
         }
+    }
+
+    /// The byte through which orders come from outside.
+    pub fn switch(&self) -> Option<&AtomicU8> {
+        let place = self.backing.as_ref()?.header.as_ptr().wrapping_add(super::switch::OFFSET);
+        // SAFETY: the byte lies in the mapping, which is writable, and nothing else here uses it.
+        Some(unsafe { AtomicU8::from_ptr(place.cast_mut()) })
     }
 
     /// Whether there is a file for readers to find.

@@ -4,10 +4,12 @@
 mod chunk;
 mod mapping;
 mod remains;
+mod switch;
 
-pub(crate) use chunk::Chunk;
+pub(crate) use chunk::{Chunk, LENGTH as CHUNK_LENGTH};
 pub(crate) use mapping::Spool;
 pub use remains::{Remains, find};
+pub use switch::{Order, give};
 
 use crate::format::ProcessId;
 use serde::{Deserialize, Serialize};

@@ -110,7 +110,8 @@ impl Interception {
         call: OpenCall,
         binding: &'static Binding,
     ) -> Option<Self> {
-        let devices = call.session().devices.as_ref()?;
+        let is_left_alone = matches!(hook, Hook::Enqueue(_)) && call.is_omitted();
+        let devices = call.session().devices.as_ref().filter(|_| !is_left_alone)?;
         Some(Self { hook, function, call, binding, devices, watch: Watch::default(), lent: None })
     }
 

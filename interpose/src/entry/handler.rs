@@ -67,6 +67,9 @@ fn enter<const F: usize, const N: usize>(
         // SAFETY: the frame lives until the handler returns.
         let caller = unsafe { (*frame).caller };
         let call = thread::open_call(frame, F, real)?;
+        if call.omit_if_due(F) {
+            return Some(call);
+        }
         call.session().note_caller(caller);
         if call.session().records_stacks {
             stack::record(call, caller);
@@ -91,9 +94,12 @@ fn leave<const F: usize, const N: usize>(
         if !call.is_current() {
             return None;
         }
-        call.with_lane(|lane| capture::exit::<F, N>(lane, given, passed, result));
+        if !call.is_omitted() {
+            call.with_lane(|lane| capture::exit::<F, N>(lane, given, passed, result));
+        }
         if let Some(transfer) = const { Transfer::of(F) }
             && call.session().hashes_transfers
+            && !call.is_omitted()
         {
             transfer.record(call, binding, passed, result);
         }

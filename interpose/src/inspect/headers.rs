@@ -16,6 +16,28 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// A source with its continued lines joined, and without its block comments.
+fn plain(mut source: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::new();
+    while let [first, rest @ ..] = source {
+        let past = |end: &[u8]| {
+            rest.windows(end.len())
+                .skip(1)
+                .position(|it| it == end)
+                .map_or(&[][..], |at| &rest[at + 1 + end.len()..])
+        };
+        source = match (first, rest) {
+            (b'\\', [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..]) => rest,
+            (b'/', [b'*', ..]) if plain.last().is_none_or(u8::is_ascii_whitespace) => past(b"*/"),
+            _ => {
+                plain.push(*first);
+                rest
+            }
+        };
+    }
+    plain
+}
+
 /// What follows `#include` or `#define` on each line that has one.
 fn directives<'a>(source: &'a [u8], name: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
     let source = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
@@ -85,8 +107,17 @@ impl Search {
                 .map(|value| delimited(value.trim_ascii()).unwrap_or(value.trim_ascii()).to_vec()),
         );
         for operand in directives(source, b"include") {
-            let names =
-                delimited(operand).map_or_else(|| self.values.clone(), |name| vec![name.into()]);
+            // In `STRING(NAME.h)`, a macro is only the start of the name.
+            let ending =
+                operand.iter().rposition(|&byte| byte == b'.').map_or(&[][..], |at| &operand[at..]);
+            let ending = ending.split(|&byte| byte == b')').next().unwrap_or_default();
+            let guesses = || {
+                self.values
+                    .iter()
+                    .flat_map(|value| [value.clone(), [value, ending].concat()])
+                    .collect()
+            };
+            let names = delimited(operand).map_or_else(guesses, |name| vec![name.into()]);
             if names.iter().filter(|name| self.follow(name, beside)).count() == 0 {
                 self.found.unresolved.push(operand.to_vec().into());
             }
@@ -125,7 +156,11 @@ pub fn record(inspector: &Inspector, driver: &Driver, args: Args) -> Option<()> 
     }
     search.directories.push(directory.clone());
     while let Some((beside, source)) = search.unscanned.pop() {
+        // What only looks like a comment may hide a line, so both forms are scanned.
+        search.scan(beside.as_deref(), &plain(&source));
+        let known = search.found.unresolved.len();
         search.scan(beside.as_deref(), &source);
+        search.found.unresolved.truncate(known);
     }
     driver.tell(&Aside::Headers(Headers {
         program: program as u64,

@@ -16,8 +16,8 @@ const PIECE: usize = 1 << 20;
 
 /// How long a thread waits for reads. They go on by themselves after that.
 pub fn patience(inspector: &Inspector, driver: &Driver) -> Duration {
-    let may_be_held =
-        driver.call.is_nested() || inspector.tracked(|tracked| !tracked.unset_events.is_empty());
+    let may_be_held = driver.call.may_be_in_callback()
+        || inspector.tracked(|tracked| !tracked.unset_events.is_empty());
     Duration::from_secs(if may_be_held { 1 } else { 20 })
 }
 
@@ -126,6 +126,25 @@ fn describe(inspector: &Inspector, driver: &Driver, visit: &Visit, args: Args) -
             .reaches_more
             .then(|| "clSetKernelExecInfo lets it reach memory that it does not list".into()),
     );
+    let on_device = driver
+        .fixed(Subject::Object(cl!(clGetKernelInfo), handle), CL_KERNEL_PROGRAM)
+        .ok()
+        .map(|program| {
+            Subject::Pair(
+                cl!(clGetProgramBuildInfo),
+                usize::from_ne_bytes(program),
+                usize::from_ne_bytes(device),
+            )
+        });
+    // Only OpenCL C 2.0 and later has such variables.
+    let on_device = on_device.filter(|&build| {
+        ["-cl-std=CL2", "-cl-std=CL3"]
+            .iter()
+            .any(|it| driver.text(build, CL_PROGRAM_BUILD_OPTIONS).contains(it))
+    });
+    launch
+        .omissions
+        .extend(on_device.map(|_| "the program's global variables, if it has any".into()));
     Some(launch)
 }
 
@@ -194,6 +213,15 @@ impl Capture {
             }
         }
         true
+    }
+
+    /// The debugger wants only the inputs.
+    pub fn leave_outputs(&self, driver: &Driver) {
+        write(
+            driver,
+            self.call,
+            [Body::Unread(Side::After, "`step` reads only the inputs".into())],
+        );
     }
 
     pub fn is_settled(&self) -> bool {

@@ -140,8 +140,17 @@ impl Inspector {
             }
             if function == cl!(clBuildProgram) || function == cl!(clCompileProgram) {
                 headers::record(self, &driver, args);
-            } else if args.0.find("pointer", "releases").is_some() {
-                self.unfinished.settle(self, &driver);
+            } else if function == cl!(clFinish)
+                || function == cl!(clWaitForEvents)
+                || args.0.returns == Returns::Value("queue")
+            {
+                call.note_that_thread_waits();
+            } else if function == cl!(clSVMFree)
+                && self.tracked(|tracked| tracked.defer_free(passed[0], passed[1]))
+            {
+                // Freeing a null pointer does nothing.
+                passed[1] = 0;
+                return Some(Box::into_raw(visit));
             }
             let mut extra = self.unfinished.events_to_follow(self, &driver, args);
             if visit

@@ -14,6 +14,8 @@ pub struct Reading {
     /// The driver writes here until the events have ended.
     data: Vec<Vec<u8>>,
     error: Option<String>,
+    /// The SVM allocations that must not be freed until then.
+    pinned: Vec<usize>,
 }
 
 /// Where the reads go, and what they wait for.
@@ -130,6 +132,12 @@ impl Reading {
                 break;
             }
             data.resize(length, 0);
+            if let Some(inspector) =
+                driver.call.session().inspector.as_ref().filter(|_| region.shape == Shape::Shared)
+            {
+                inspector.tracked(|tracked| tracked.pin(region.handle as usize));
+                reading.pinned.push(region.handle as usize);
+            }
             // SAFETY: it has that room, and `Drop` never frees what is still being written.
             match unsafe {
                 enqueue(driver, route, region, &range, data.as_mut_ptr().expose_provenance())
@@ -173,6 +181,15 @@ impl Reading {
         }
         let failed =
             self.events.iter().map(|&event| status_of(driver, event)).find(|&status| status < 0);
+        for address in self.pinned.drain(..) {
+            let inspector = driver.call.session().inspector.as_ref();
+            if let Some(context) =
+                inspector.and_then(|it| it.tracked(|tracked| tracked.unpin(address)))
+            {
+                // SAFETY: the application has asked for this, and the events keep the context alive.
+                unsafe { driver.invoke(cl!(clSVMFree), [context, address]) };
+            }
+        }
         self.events.drain(..).for_each(|event| driver.release_event(event));
         let error =
             self.error.take().or(failed

@@ -154,12 +154,23 @@ impl Debugger {
         // SAFETY: the call has no arguments.
         let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
         let (call, function, launch) = (visit.key, visit.function, visit.launch.clone());
-        link.send(&Arrival { pid: std::process::id(), tid, call, function, has_failed, launch })?;
+        let may_be_in_callback =
+            driver.call.may_be_in_callback() && inspector.tracked(|it| it.has_callbacks);
+        link.send(&Arrival {
+            pid: std::process::id(),
+            tid,
+            call,
+            function,
+            has_failed,
+            launch,
+            may_be_in_callback,
+        })?;
         loop {
             match link.receive()? {
                 Request::Resume => return Ok(()),
                 Request::Capture => {
-                    let capture = Capture::begin(inspector, driver, visit, args);
+                    let capture = Capture::begin(inspector, driver, visit, args)
+                        .inspect(|it| it.leave_outputs(driver));
                     link.send(&capture.and_then(|it| {
                         if it.is_settled() {
                             it.error.clone().map_or(Ok(()), Err)

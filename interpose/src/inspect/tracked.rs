@@ -1,7 +1,7 @@
 //! What no query tells: which words are handles, and what a kernel's arguments are.
 //!
-//! Nothing is removed when an object is released. Drivers reuse addresses, and a new object then
-//! takes the old one's place.
+//! A memory object or a sampler is forgotten at its last release, because a number may look like its
+//! handle. Any other object stays until the driver reuses its address.
 
 use super::{Args, Inspector};
 use crate::capture::memory;
@@ -39,9 +39,15 @@ pub struct Allocation {
 pub struct Tracked {
     /// The type of each handle.
     pub types: BTreeMap<usize, &'static str>,
+    /// Those beyond the first.
+    references: BTreeMap<usize, usize>,
+    /// The SVM allocations that the tracer is reading: how many reads, and the context if the
+    /// application has freed it meanwhile.
+    pinned: BTreeMap<usize, (usize, Option<usize>)>,
     pub kernels: BTreeMap<usize, Kernel>,
     allocations: BTreeMap<usize, Allocation>,
     pub unset_events: BTreeSet<usize>,
+    pub has_callbacks: bool,
     launches: BTreeMap<String, u64>,
 }
 
@@ -54,6 +60,32 @@ impl Tracked {
     pub fn allocation(&self, address: usize) -> Option<(usize, Allocation)> {
         let (&start, &found) = self.allocations.range(..=address).next_back()?;
         (address - start < found.size).then_some((start, found))
+    }
+
+    pub fn pin(&mut self, address: usize) {
+        self.pinned.entry(address).or_default().0 += 1;
+    }
+
+    /// Returns its context, if it is now the tracer's to free.
+    pub fn unpin(&mut self, address: usize) -> Option<usize> {
+        let (reads, _) = self.pinned.get_mut(&address)?;
+        *reads -= 1;
+        (*reads == 0).then(|| self.pinned.remove(&address))??.1
+    }
+
+    /// True if the allocation is being read, and will be freed after that.
+    pub fn defer_free(&mut self, context: usize, address: usize) -> bool {
+        self.pinned.get_mut(&address).map(|(_, freed)| *freed = Some(context)).is_some()
+    }
+
+    fn count(&mut self, handle: usize, ty: &'static str, retains: bool) {
+        match (retains, self.references.remove(&handle).unwrap_or(0)) {
+            // A query has given back one that was released.
+            (true, _) if !self.types.contains_key(&handle) => _ = self.types.insert(handle, ty),
+            (true, more) => _ = self.references.insert(handle, more + 1),
+            (false, 0) => _ = self.types.remove(&handle),
+            (false, more) => self.references.extend((more > 1).then_some((handle, more - 1))),
+        }
     }
 
     pub fn count_launch(&mut self, kernel: usize) -> Option<(String, u64)> {
@@ -91,6 +123,13 @@ impl Tracked {
     fn note(&mut self, args: Args, result: usize) -> Option<()> {
         match (args.0.name, args.0.returns) {
             (name, _) if name.starts_with("clSetKernel") => self.set(args)?,
+            (name @ ("clRetainMemObject" | "clReleaseMemObject"), _) => {
+                self.count(args.1[0], "buffer", name.contains("Retain"))
+            }
+            (name @ ("clRetainSampler" | "clReleaseSampler"), _) => {
+                self.count(args.1[0], "sampler", name.contains("Retain"))
+            }
+            ("clSetEventCallback", _) => self.has_callbacks = true,
             ("clCreateUserEvent", _) => _ = self.unset_events.insert(result),
             ("clSetUserEventStatus", _) => _ = self.unset_events.remove(&args.get("event")?),
             ("clEnqueueSVMFree", _) => args
@@ -120,7 +159,7 @@ pub fn note(inspector: &Inspector, driver: &Driver, args: Args, result: usize) -
         "clCreateKernelsInProgram" => {
             args.words("kernels", memory::number(args.get("num_kernels_ret")?, 4)? as usize)?
         }
-        name if name.starts_with("clGet") || name.starts_with("clRe") => return None,
+        name if name.starts_with("clGet") || name.ends_with("ReleaseEvent") => return None,
         _ => return inspector.tracked(|tracked| tracked.note(args, result)),
     };
     for handle in kernels {

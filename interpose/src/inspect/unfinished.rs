@@ -60,8 +60,11 @@ impl Unfinished {
     pub fn settle(&self, inspector: &Inspector, driver: &Driver) {
         self.visit(driver, |entry, driver| {
             let has_run = reading::status_of(driver, entry.launch) <= CL_COMPLETE;
-            let patience =
-                if has_run { launch::patience(inspector, driver) } else { Duration::ZERO };
+            let patience = if has_run && !driver.call.may_be_in_callback() {
+                launch::patience(inspector, driver)
+            } else {
+                Duration::ZERO
+            };
             if entry.capture.try_lock().is_some_and(|mut capture| capture.settle(driver, patience))
             {
                 self.with(|all| all.retain(|other| !Arc::ptr_eq(other, entry)));

@@ -1,7 +1,8 @@
 //! Describes the process for the trace, without giving away its secrets.
 
 use super::startup::Startup;
-use collector::format::note::{Process, bytes};
+use collector::cluster;
+use collector::format::note::{Note, Omission, Process, bytes};
 use collector::options::{self, Settings};
 use std::os::unix::ffi::OsStrExt;
 
@@ -14,6 +15,28 @@ const OPENCL_VARIABLES: &str = "OCL_*,OPENCL_*,CLTRACE_*,LD_PRELOAD,LD_LIBRARY_P
 /// One of those whose name has such a word is left out all the same.
 const SECRET_WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASSW", "KEY", "CREDENTIAL", "AUTH"];
 
+/// What the kernel's time service vouches for, in nanoseconds.
+fn wall_clock_error() -> Option<u64> {
+    // SAFETY: zeroes are a valid `timex`, and ask to change nothing.
+    let (state, clock) = unsafe {
+        let mut clock: libc::timex = std::mem::zeroed();
+        (libc::adjtimex(&mut clock), clock)
+    };
+    (state >= 0 && state != libc::TIME_ERROR)
+        .then(|| (clock.maxerror.max(0) as u64).saturating_mul(1000))
+}
+
+/// What there is to say of the process besides.
+pub fn notes(settings: &Settings) -> Vec<Note> {
+    let rank = cluster::rank();
+    let functions = settings
+        .get(&options::FUNCTIONS)
+        .map(|list| Omission::Functions(list.to_string_lossy().into()));
+    // Sandboxes may kill for the system call, and only a job's ranks need the answer.
+    let clock = rank.map(|_| Note::WallClockError(wall_clock_error()));
+    [rank.map(Note::Rank), clock, functions.map(Note::Omission)].into_iter().flatten().collect()
+}
+
 pub fn describe(startup: &Startup, settings: &Settings) -> Process {
     let chosen = settings.get(&options::RECORD_ENV).unwrap_or_default().as_bytes();
     let is_recorded = |name: &std::ffi::OsStr| {
@@ -24,7 +47,7 @@ pub fn describe(startup: &Startup, settings: &Settings) -> Process {
     let kernel = |name| std::fs::read(format!("/proc/sys/kernel/{name}")).unwrap_or_default();
     Process {
         parent: std::os::unix::process::parent_id(),
-        host: kernel("hostname").trim_ascii().to_vec().into(),
+        host: cluster::host().into(),
         boot: String::from_utf8_lossy(kernel("random/boot_id").trim_ascii()).into(),
         exe: bytes(std::env::current_exe().unwrap_or_default()),
         argv: startup.argv.iter().map(bytes).collect(),

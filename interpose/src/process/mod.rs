@@ -2,6 +2,7 @@
 
 mod description;
 mod fork;
+pub mod log;
 mod mappings;
 pub mod module_map;
 pub mod session;

@@ -2,13 +2,15 @@
 
 use super::fork::{self, STATE};
 use super::module_map::ModuleMap;
-use super::{description, startup, stderr};
+use super::{description, log, startup, stderr};
 use crate::device::Devices;
 use crate::inspect::Inspector;
-use collector::control;
+use collector::api::{COUNT, FUNCTIONS};
 use collector::format::note::{Loss, Note};
 use collector::options::{self, Settings};
 use collector::record::{Clock, Quiet, Recorder, lock};
+use collector::scope::{self, Window};
+use collector::{cluster, control};
 use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::ffi::{c_int, c_void};
@@ -25,6 +27,8 @@ pub struct Session {
     /// Each call's whole stack is recorded.
     pub records_stacks: bool,
     pub hashes_transfers: bool,
+    /// By function: 0 is always recorded, 1 unless the recorder is paused, and 2 never.
+    reluctance: [u8; COUNT],
     /// The losses that have been noted.
     noted: Mutex<BTreeSet<String>>,
 }
@@ -86,16 +90,37 @@ impl Session {
         for misspelt in strays.filter(|stray| stray.meant.is_some()) {
             stderr::complain(&misspelt.to_string());
         }
-        let output = settings.get(&options::OUTPUT).map_or(startup.default_output(), Into::into);
+        log::configure(settings.get(&options::LOG));
+        if !cluster::is_chosen(settings.get(&options::RANKS)) {
+            log::write(format_args!("this rank is not among those that record"));
+            return None;
+        }
+        let output = settings
+            .get(&options::OUTPUT)
+            .map_or(startup.default_output(), |it| cluster::expand(it).0.into());
+        log::write(format_args!("the first call; recording into {output:?}, with {settings:?}"));
+        let chosen = scope::functions(
+            settings.get(&options::FUNCTIONS).and_then(|it| it.to_str()).unwrap_or_default(),
+        )
+        .ok()?;
+        let mut reluctance =
+            chosen.into_iter().zip(&FUNCTIONS).map(
+                |(is_chosen, function)| match scope::is_essential(&function.into()) {
+                    true => 0,
+                    false => 2 - u8::from(is_chosen),
+                },
+            );
         let process = description::describe(startup, &settings);
         Some(Self {
             recorder: Recorder::new(
                 startup.cwd.join(output),
                 Clock::best(),
-                process,
+                (process, description::notes(&settings)),
+                Window::of(&settings),
                 stderr::complain,
             ),
             modules: ModuleMap::default(),
+            reluctance: std::array::from_fn(|_| reluctance.next().unwrap_or(0)),
             devices: Devices::new(&settings),
             inspector: Inspector::new(
                 &settings,
@@ -105,6 +130,12 @@ impl Session {
             hashes_transfers: settings.is_on(&options::HASH_TRANSFERS),
             noted: Mutex::default(),
         })
+    }
+
+    /// Whether a call of this function is left out, now.
+    #[inline(always)]
+    pub fn omits(&self, function: usize) -> bool {
+        self.reluctance[function] + u8::from(self.recorder.is_paused()) >= 2
     }
 
     /// Sees that the trace has the module from which a call came.
@@ -128,6 +159,7 @@ impl Session {
         let _quiet = Quiet::begin();
         let is_news = lock(&self.noted).insert(reason.clone());
         if is_news {
+            log::write(format_args!("{reason}"));
             self.note(vec![Note::Loss(Loss { calls: None, reason })]);
         }
     }
@@ -164,6 +196,7 @@ extern "C" fn on_unload() {
 extern "C" fn close(_: *mut c_void) {
     crate::contain(|| {
         let session = own().filter(|session| session.recorder.began_here())?;
+        log::write(format_args!("the process exits; recording had stopped: {}", is_stopped()));
         let reason = "recording stopped early, after a fault of the tracer's own".into();
         session.recorder.close(is_stopped().then_some(Loss { calls: None, reason })).ok()
     });

@@ -78,6 +78,8 @@ impl Startup {
     pub fn default_output(&self) -> PathBuf {
         let program = self.argv.first().map(OsString::as_os_str).unwrap_or_default();
         let seconds = self.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        format!("{}-{seconds}-{}.cltrace", collector::options::trace_stem(program), self.pid).into()
+        let rank = collector::cluster::rank().map_or(String::new(), |rank| format!(".rank{rank}"));
+        format!("{}-{seconds}-{}{rank}.cltrace", collector::options::trace_stem(program), self.pid)
+            .into()
     }
 }

@@ -18,6 +18,7 @@ pub fn identity() -> Option<Identity> {
 /// Writes a line, unless the application has put a file of its own where stderr was.
 pub fn complain(message: &str) {
     let _quiet = Quiet::begin();
+    super::log::write(format_args!("{message}"));
     if identity().is_none_or(|now| Some(now) != super::startup::get().stderr) {
         return;
     }

@@ -26,6 +26,8 @@ struct Level {
     frame: Cell<usize>,
     function: Cell<usize>,
     real: Cell<usize>,
+    /// Its call is not recorded. The tracer still has its part in it.
+    is_omitted: Cell<bool>,
     lane: UnsafeCell<Option<Lane>>,
     deeper: Cell<Option<&'static Level>>,
 }
@@ -93,6 +95,18 @@ impl OpenCall {
         self.session
     }
 
+    /// Decides whether the call is left out of the trace.
+    #[inline(always)]
+    pub fn omit_if_due(self, function: usize) -> bool {
+        self.level.is_omitted.set(self.session.omits(function));
+        self.is_omitted()
+    }
+
+    #[inline(always)]
+    pub fn is_omitted(self) -> bool {
+        self.level.is_omitted.get()
+    }
+
     /// False once recording has stopped, and in a child that was forked during the call.
     #[inline(always)]
     pub fn is_current(self) -> bool {
@@ -121,7 +135,7 @@ impl OpenCall {
     }
 
     /// Whether it is made within another call of its thread.
-    pub fn is_nested(self) -> bool {
+    fn is_nested(self) -> bool {
         !std::ptr::eq(self.level, &this_thread().top)
     }
 
@@ -142,6 +156,7 @@ impl Level {
             frame: Cell::new(0),
             function: Cell::new(0),
             real: Cell::new(0),
+            is_omitted: Cell::new(false),
             lane: UnsafeCell::new(None),
             deeper: Cell::new(None),
         }

@@ -4,6 +4,7 @@
 use super::patch::{self, Patch};
 use super::symbols::Symbols;
 use crate::entry::binding::{self, Loader};
+use crate::process::log;
 use collector::api::{self, FUNCTIONS};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
@@ -39,6 +40,7 @@ pub fn adopt(symbols: &Symbols) -> io::Result<Option<Adopted<'_>>> {
     }
     // SAFETY: the places are in the module's symbol table.
     unsafe { patch::apply(module, patches)? };
+    log::write(format_args!("tracing the loader {:?}", module.path()));
     Ok(Some(Adopted { symbols, bindings }))
 }
 

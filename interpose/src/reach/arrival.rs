@@ -7,7 +7,7 @@
 use super::adopt;
 use super::module::{self, Module};
 use super::symbols::Symbols;
-use crate::process::{session, stderr, thread};
+use crate::process::{log, session, startup, stderr, thread};
 use collector::record::Quiet;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -75,6 +75,12 @@ fn begin(modules: &[Symbols]) {
     let before = &modules[..own];
     STANDING_IN.store(is_named_like_a_loader(&modules[own].module), Ordering::Relaxed);
     SHADOWED.store(early.iter().take(own).any(is_a_copy), Ordering::Relaxed);
+    let (path, is_early, argv) =
+        (modules[own].module.path(), own < early.len(), &startup::get().argv);
+    let (release, is_second) = (env!("CARGO_PKG_VERSION"), another_copy_records());
+    log::write(format_args!(
+        "{path:?} {release} is in {argv:?}; loaded at the start: {is_early}; behind another copy: {is_second}"
+    ));
     if own >= early.len() || another_copy_records() {
         return;
     }

@@ -19,9 +19,14 @@ pub fn compile_source(name: &str, source: &str, flags: &[&str]) -> String {
 }
 
 fn build(name: &str, sources: &[PathBuf], flags: &[&str]) -> String {
-    let headers =
-        ["tests/programs/setup.h", "tests/mock/mock.h", "tests/rules/scene.h", "examples/heat.h"]
-            .map(repository);
+    let headers = [
+        "tests/programs/setup.h",
+        "tests/mock/mock.h",
+        "tests/rules/scene.h",
+        "examples/heat.h",
+        "include/cltrace.h",
+    ]
+    .map(repository);
     let mut key = DefaultHasher::new();
     flags.hash(&mut key);
     sources.iter().chain(&headers).for_each(|file| std::fs::read(file).unwrap().hash(&mut key));

@@ -45,6 +45,12 @@ impl Dump {
         self.calls("clSetKernelArg").into_iter().map(Self::mark_of).collect()
     }
 
+    /// The steps of `steps` that are in the trace.
+    pub fn steps(&self) -> Vec<i32> {
+        let calls = self.calls("clSetKernelArg").into_iter();
+        calls.filter(|call| call["args"]["arg_index"] == 0).map(Self::mark_of).collect()
+    }
+
     #[track_caller]
     pub fn assert_marks(&self, count: i32) -> &Self {
         let marks = self.marks();

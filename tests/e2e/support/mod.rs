@@ -3,12 +3,14 @@
 mod compile;
 mod dump;
 mod sandbox;
+mod server;
 mod terminal;
 
 pub use compile::{compile, compile_source, loader, mock_driver, plugin, program};
 pub use dump::{Dump, number};
 pub use sandbox::{Outcome, Run, Sandbox, TRACE};
 
+pub use server::Server;
 pub use terminal::Terminal;
 
 use std::path::{Path, PathBuf};
@@ -54,4 +56,14 @@ pub fn python() -> String {
 
 pub fn text(path: impl AsRef<Path>) -> String {
     path.as_ref().to_str().unwrap().into()
+}
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn eventually(mut is_so: impl FnMut() -> bool) {
+    let began = std::time::Instant::now();
+    while !is_so() {
+        assert!(began.elapsed().as_secs() < 60, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
 }

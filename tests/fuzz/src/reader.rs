@@ -68,6 +68,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             assert!(!listing::command(command, Limits::SHORT).contains(char::is_control));
             output::json::write_line(&mut sink, command)
         }
+        Event::Range(process, range) => output::json::write_line(&mut sink, &(process, range)),
         Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
     };
     trace.replay(&progress, show).unwrap();

@@ -87,7 +87,11 @@ impl Examiner {
     pub fn new(process: &Process, enabled: &[&'static Entry]) -> Self {
         Self {
             pid: process.pid,
-            rules: enabled.iter().map(|&rule| (rule, (rule.new)())).collect(),
+            rules: enabled
+                .iter()
+                .filter(|rule| !(rule.needs_every_call && process.is_partial()))
+                .map(|&rule| (rule, (rule.new)()))
+                .collect(),
             plans: process.recording.table.iter().map(|_| None).collect(),
             shared: Shared::default(),
             touches: Vec::new(),
@@ -121,7 +125,7 @@ impl Examiner {
                     rule.program(program, &mut Sink::new(findings, entry, self.pid));
                 }
             }
-            Event::Allocation(_) | Event::Capture(_) => {}
+            Event::Allocation(_) | Event::Range(..) | Event::Capture(_) => {}
         }
     }
 

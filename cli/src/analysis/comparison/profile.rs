@@ -80,7 +80,10 @@ impl Profile {
             trace.runs.iter().any(|run| run.status != Some(0)) || summary.never_returned > 0;
         let caveats = [
             (failed, "did not end well, so it may have done less work"),
-            (!summary.losses.is_empty(), "is incomplete"),
+            (
+                !summary.losses.is_empty() || trace.processes.iter().any(|it| it.is_partial()),
+                "is incomplete",
+            ),
             (
                 summary.kernels.iter().any(|row| row.estimated),
                 "is sampled, so its kernels' times are estimates",

@@ -2,7 +2,7 @@
 
 use super::Frame;
 use super::debug_file::{self, Found, Wanted};
-use collector::format::note::Module;
+use collector::format::note::{self, Module, Symbol};
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 use std::ffi::OsStr;
@@ -16,12 +16,23 @@ use std::time::{Duration, UNIX_EPOCH};
 pub struct Binaries {
     directories: Rc<[PathBuf]>,
     known: RefCell<FxHashMap<Wanted, Rc<Binary>>>,
+    carried: Rc<Carried>,
 }
+
+/// What traces carry, by the module's path and build id, and the offset.
+type Carried = RefCell<FxHashMap<(PathBuf, Vec<u8>, u64), Symbol>>;
 
 impl Binaries {
     /// `directories` are further places to look for binaries and their debug files.
     pub fn new(directories: &[PathBuf]) -> Self {
-        Self { directories: directories.into(), known: RefCell::default() }
+        Self { directories: directories.into(), ..Self::default() }
+    }
+
+    pub fn learn(&self, symbols: Vec<Symbol>) {
+        let keyed = |it: Symbol| {
+            ((OsStr::from_bytes(&it.path).into(), it.build_id.to_vec(), it.offset), it)
+        };
+        self.carried.borrow_mut().extend(symbols.into_iter().map(keyed));
     }
 
     pub(super) fn get(&self, module: &Module, began: u64) -> Rc<Binary> {
@@ -33,9 +44,10 @@ impl Binaries {
                 .is_empty()
                 .then(|| UNIX_EPOCH + Duration::from_nanos(began)),
         };
-        let directories = self.directories.clone();
-        let binary =
-            || Rc::new(Binary { wanted: wanted.clone(), directories, found: OnceCell::new() });
+        let (directories, carried) = (self.directories.clone(), self.carried.clone());
+        let binary = || {
+            Rc::new(Binary { wanted: wanted.clone(), directories, carried, found: OnceCell::new() })
+        };
         self.known.borrow_mut().entry(wanted.clone()).or_insert_with(binary).clone()
     }
 }
@@ -43,6 +55,7 @@ impl Binaries {
 pub struct Binary {
     wanted: Wanted,
     directories: Rc<[PathBuf]>,
+    carried: Rc<Carried>,
     found: OnceCell<Found>,
 }
 
@@ -55,6 +68,21 @@ impl Binary {
     pub fn frames(&self, offset: u64) -> Vec<Frame> {
         let module = Some(self.wanted.path.to_string_lossy().into_owned());
         let bare = Frame { module, offset, ..Frame::default() };
+        let (carried, key) = (
+            self.carried.borrow(),
+            (self.wanted.path.clone(), self.wanted.build_id.clone(), offset),
+        );
+        let carried =
+            carried.get(&key).into_iter().flat_map(|symbol| symbol.frames.iter().cloned());
+        let carried: Vec<_> = carried
+            .map(|(function, file, line)| Frame { function, file, line, ..bare.clone() })
+            .collect();
+        // Where the trace has no line, this machine may have the debug file.
+        if carried.iter().any(|frame| frame.line.is_some())
+            || (!carried.is_empty() && self.found().lines.is_none())
+        {
+            return carried;
+        }
         // The instruction after a call may belong to the next line, or to another function.
         let (found, call) = (self.found(), offset.wrapping_sub(1));
         let mut frames = Vec::new();
@@ -78,6 +106,18 @@ impl Binary {
                 name.map(|name| addr2line::demangle_auto(name.into(), None).into());
         }
         frames
+    }
+
+    /// [`Self::frames`], for a trace to carry.
+    pub fn symbol(&self, offset: u64) -> Symbol {
+        let frames =
+            self.frames(offset).into_iter().map(|it| (it.function, it.file, it.line)).collect();
+        Symbol {
+            path: note::bytes(&self.wanted.path),
+            build_id: self.wanted.build_id.clone().into(),
+            offset,
+            frames,
+        }
     }
 
     /// Why it gives no line, and what to do.

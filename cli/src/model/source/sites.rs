@@ -2,7 +2,7 @@
 
 use super::binary::{Binaries, Binary};
 use super::{Frame, Location};
-use collector::format::note::Module;
+use collector::format::note::{Module, Symbol};
 use collector::read;
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
@@ -23,6 +23,10 @@ struct Addresses {
 pub struct Site(Rc<Addresses>);
 
 impl Site {
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.0.returns.iter().filter_map(|(binary, offset)| Some(binary.as_ref()?.symbol(*offset)))
+    }
+
     /// The first use reads debug information.
     pub fn location(&self) -> &Location {
         self.0.location.get_or_init(|| {

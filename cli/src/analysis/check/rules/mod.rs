@@ -56,7 +56,8 @@ pub struct Entry {
     pub id: &'static str,
     /// The most that its findings can weigh.
     pub worst: Severity,
-    /// It concludes from calls that are not there, so a trace with losses leaves it in doubt.
+    /// It concludes from calls that are not there, so a trace with losses leaves it in doubt,
+    /// and one that leaves calls out on purpose is not for it.
     pub needs_every_call: bool,
     pub summary: &'static str,
     pub(super) new: fn() -> Box<dyn Rule>,

@@ -77,8 +77,10 @@ fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
 
 /// Whether this rule speaks for a failed call.
 pub fn explains(step: &Step) -> bool {
-    find(step)
-        .is_some_and(|(stale, _)| !matches!(stale, Stale::Object(entry) if entry.dependents > 0))
+    !step.call.process.is_partial()
+        && find(step).is_some_and(
+            |(stale, _)| !matches!(stale, Stale::Object(entry) if entry.dependents > 0),
+        )
 }
 
 #[derive(Default)]

@@ -29,7 +29,7 @@ fn bad_handle(step: &Step, ty: &str) -> Option<Cause> {
                 format!("{name} is NULL"),
                 "see whether the call that should have made it failed",
             )),
-            Value::Address(address) => Some(Cause(
+            Value::Address(address) if !step.call.process.is_partial() => Some(Cause(
                 format!("{name} is {address:#x}, which no call returned"),
                 "see that it is initialised, and is the handle and not its address",
             )),

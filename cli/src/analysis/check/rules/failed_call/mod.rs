@@ -41,7 +41,15 @@ fn explain(step: &Step) -> Draft {
         Some(status) => format!("{} failed with {status}", call.function()),
         None => format!("{} returned NULL", call.function()),
     };
-    match FINDERS.iter().find_map(|find| find(step, error)) {
+    // These causes rest on calls that are not there.
+    let needs_every_call = ["INVALID_KERNEL_ARGS", "PROFILING_INFO_NOT_AVAILABLE"].contains(&error)
+        || error.starts_with("INVALID_EVENT")
+        || call.function().contains("Unmap");
+    match FINDERS
+        .iter()
+        .filter(|_| !(needs_every_call && call.process.is_partial()))
+        .find_map(|find| find(step, error))
+    {
         Some(Cause(cause, help)) => {
             Draft::new(Severity::Error, format!("{failed}: {cause}")).help(help)
         }
@@ -113,6 +121,7 @@ impl Rule for FailedCall {
         let (site, attempt) = (call.site(), Attempt::of(call));
         match probe::judge(step) {
             probe::Verdict::Harmless => out.count_probes(1),
+            probe::Verdict::UnlessRetried if call.process.is_partial() => out.count_probes(1),
             probe::Verdict::UnlessRetried if attempt == Attempt::Device && self.has_device => {
                 out.count_probes(1)
             }

@@ -1,0 +1,66 @@
+//! How the ranks of a job differ.
+
+use crate::model::{Call, Command, Process, Time, Work};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// All processes of one rank.
+#[derive(Default, Serialize)]
+pub struct Row {
+    pub rank: u32,
+    pub host: String,
+    pub calls: u64,
+    /// From its first call to the end of its last.
+    pub wall_ns: u64,
+    /// That of its timed commands, added up.
+    pub device_ns: u64,
+    pub waiting_ns: u64,
+    #[serde(skip)]
+    first: Option<Time>,
+}
+
+#[derive(Default)]
+pub struct Ranks(BTreeMap<u32, Row>);
+
+impl Ranks {
+    fn row(&mut self, process: &Process) -> Option<&mut Row> {
+        let (rank, host) = (process.recording.rank?, &process.recording.process.host);
+        Some(self.0.entry(rank).or_insert_with(|| Row {
+            rank,
+            host: String::from_utf8_lossy(host).into(),
+            ..Row::default()
+        }))
+    }
+
+    #[inline]
+    pub fn add_call(&mut self, call: &Call) {
+        let Some(row) = self.row(call.process) else { return };
+        let first = *row.first.get_or_insert(call.start);
+        row.calls += 1;
+        row.wall_ns = row.wall_ns.max(call.outcome.end().unwrap_or(call.start).since(first));
+        row.waiting_ns =
+            row.waiting_ns.saturating_add(call.duration().filter(|_| call.waits()).unwrap_or(0));
+    }
+
+    pub fn add_command(&mut self, command: &Command) {
+        if let Some((row, duration)) = self
+            .row(&command.process)
+            .zip(command.duration().filter(|_| command.work != Work::Ordering))
+        {
+            row.device_ns = row.device_ns.saturating_add(duration);
+        }
+    }
+
+    /// By rank.
+    pub fn rows(self) -> Vec<Row> {
+        self.0.into_values().collect()
+    }
+}
+
+/// Ranks that wait for each other all take as long, so the busiest devices decide among those whose
+/// wall time is within a tenth of the longest.
+pub fn slowest(rows: &[Row]) -> Option<u32> {
+    let longest = rows.iter().map(|row| row.wall_ns).max()?;
+    let close = rows.iter().filter(|row| row.wall_ns >= longest - longest / 10);
+    close.max_by_key(|row| (row.device_ns, row.wall_ns)).map(|row| row.rank)
+}

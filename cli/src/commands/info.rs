@@ -1,0 +1,37 @@
+//! `cltrace info`.
+
+use crate::machine::inventory::{Inventory, Limit};
+use crate::machine::report;
+use crate::output;
+use crate::remote::{self, Remote};
+use anyhow::Result;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Info {
+    /// Print every property, as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Info {
+    pub fn execute(self) -> Result<ExitCode> {
+        if self.remote.is_wanted() {
+            let args = ["info".into(), format!("--timeout={}", self.limit.timeout.as_secs_f64())];
+            return remote::ask(
+                &self.remote,
+                args.into_iter().chain(self.json.then(|| "--json".into())).collect(),
+            );
+        }
+        let inventory = Inventory::take(self.limit, &[])?;
+        let text = match self.json {
+            true => serde_json::to_string_pretty(&report::json(&inventory))? + "\n",
+            false => report::text(&inventory),
+        };
+        output::print_verdict(&text, false)
+    }
+}

@@ -1,0 +1,9 @@
+//! What OpenCL this machine has, and what is wrong with it. No driver is loaded into this process.
+
+pub mod doctor;
+pub mod icd;
+pub mod inventory;
+mod linker;
+pub mod probe;
+mod questions;
+pub mod report;

@@ -1,0 +1,77 @@
+//! What the two ends say to each other. They are the same binary.
+
+use collector::format::note::Run;
+use collector::format::wire;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::sync::{Arc, Mutex};
+
+/// The most bytes of a stream in one message.
+pub const PIECE: usize = 64 << 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub argv: Vec<OsString>,
+    /// Those that the user's files add to the server's.
+    pub variables: Vec<(OsString, OsString)>,
+    /// By name.
+    pub settings: Vec<(String, OsString)>,
+    /// Where to run, and whether it is an error if the server has no such place.
+    pub directory: (OsString, bool),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ToAgent {
+    /// One of these two comes first.
+    Run(Launch),
+    Subcommand(Vec<String>),
+    /// An empty one is the end. The next comes only after [`ToClient::Taken`].
+    Stdin(ByteBuf),
+    Signal(i32),
+    /// Nobody reads this descriptor any more.
+    Closed(usize),
+    /// The trace has arrived.
+    Fetched,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ToClient {
+    /// With the application's pid, and its trace.
+    Started(u32, OsString),
+    /// With the descriptor.
+    Output(usize, ByteBuf),
+    Taken,
+    Ended(Run),
+    Trace(ByteBuf),
+    /// The last, with the exit status.
+    Done(u8),
+}
+
+/// Several threads send on one connection.
+#[derive(Clone)]
+pub struct Sender(Arc<Mutex<dyn Write + Send>>);
+
+impl Sender {
+    pub fn new(out: impl Write + Send + 'static) -> Self {
+        Self(Arc::new(Mutex::new(out)))
+    }
+
+    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
+        let (body, mut out) =
+            (wire::encode(message), self.0.lock().map_err(|_| io::ErrorKind::BrokenPipe)?);
+        out.write_all(&[&(body.len() as u64).to_le_bytes()[..], &body].concat())?;
+        out.flush()
+    }
+}
+
+/// None once the connection has ended.
+pub fn receive<T: DeserializeOwned>(from: &mut impl Read) -> Option<T> {
+    let (mut length, mut body) = ([0; 8], Vec::new());
+    from.read_exact(&mut length).ok()?;
+    let length = u64::from_le_bytes(length);
+    (from.take(length).read_to_end(&mut body).ok()? as u64 == length)
+        .then(|| wire::decode(&body))?
+}

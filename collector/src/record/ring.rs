@@ -1,0 +1,63 @@
+//! The flight recorder. Full chunks stay in the spool, where a crash cannot take them, and the oldest
+//! is reused. Of that one, only the calls that made objects which still live go to the trace.
+
+use super::survivors::{Kept, Survivors};
+use crate::format::frame::{self, Piece};
+use crate::spool::{CHUNK_LENGTH, Chunk};
+use std::collections::VecDeque;
+
+/// A chunk with those that continue it. They go together, or a reader would join the wrong ones.
+struct Run {
+    piece: Piece,
+    chunks: Vec<Chunk>,
+    kept: Vec<Kept>,
+}
+
+pub struct Ring {
+    /// In chunks.
+    capacity: usize,
+    held: usize,
+    /// The oldest first.
+    runs: VecDeque<Run>,
+    survivors: Survivors,
+}
+
+impl Ring {
+    pub fn new(bytes: u64) -> Self {
+        Self {
+            capacity: bytes as usize / CHUNK_LENGTH,
+            held: 0,
+            runs: VecDeque::new(),
+            survivors: Survivors::new(),
+        }
+    }
+
+    pub fn add(&mut self, chunk: Chunk, piece: Piece, records: &[u8]) {
+        let (kept, continues) =
+            (self.survivors.read(&piece, records), piece.flags & frame::CONTINUES != 0);
+        self.held += 1;
+        match continues
+            .then(|| self.runs.iter_mut().rfind(|run| run.piece.stream == piece.stream))
+            .flatten()
+        {
+            Some(run) => {
+                run.chunks.push(chunk);
+                run.kept.extend(kept);
+            }
+            None => self.runs.push_back(Run { piece, chunks: vec![chunk], kept }),
+        }
+    }
+
+    /// If it holds too much: the chunks to free, and what is to be written in their place.
+    pub fn evict(&mut self) -> Option<(Vec<Chunk>, Piece, Vec<u8>)> {
+        // A stream in the middle of a record has more to add to its run.
+        let is_whole = |run: &Run| {
+            !self.survivors.awaits(run.piece.stream, run.piece.sequence + run.chunks.len() as u32)
+        };
+        let position =
+            (self.held > self.capacity).then(|| self.runs.iter().position(is_whole))??;
+        let run = self.runs.remove(position)?;
+        self.held -= run.chunks.len();
+        Some((run.chunks, run.piece, Kept::encode(&run.kept, run.piece.base)))
+    }
+}

@@ -1,0 +1,260 @@
+//! Picks the records that must outlast a flight recorder's window: those without which a reader would
+//! not know an object that is still alive.
+
+use crate::format::aside::Aside;
+use crate::format::frame::{self, Piece};
+use crate::format::record::Tag;
+use crate::format::signature::{self, Layout, Signature};
+use crate::format::{Ticks, wire};
+use crate::read::{Call, Field};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, Weak};
+
+/// It exists for as long as its object does.
+struct Life {
+    /// A kernel needs its program's records, and so on.
+    _parents: Vec<Arc<Life>>,
+    /// The trace has its creation.
+    is_written: Arc<AtomicBool>,
+}
+
+/// When a record is needed.
+enum Need {
+    Always,
+    While(Vec<Weak<Life>>),
+    /// The last release of an object, if its creation was needed.
+    IfWritten(Arc<AtomicBool>),
+}
+
+/// A record, without its time's bytes. An entry learns its need from its exit, which may be in the
+/// next chunk; until then it is a call in progress, and needed.
+pub struct Kept {
+    time: Ticks,
+    bytes: Vec<u8>,
+    need: Arc<OnceLock<Need>>,
+}
+
+impl Kept {
+    fn is_needed(&self) -> bool {
+        match self.need.get() {
+            None | Some(Need::Always) => true,
+            Some(Need::While(lives)) => {
+                lives
+                    .iter()
+                    .filter_map(Weak::upgrade)
+                    .map(|life| life.is_written.store(true, Relaxed))
+                    .count()
+                    > 0
+            }
+            Some(Need::IfWritten(is_written)) => is_written.load(Relaxed),
+        }
+    }
+
+    /// Those that are needed, as records whose times count from `base`.
+    pub fn encode(all: &[Self], mut base: Ticks) -> Vec<u8> {
+        let mut records = Vec::new();
+        for kept in all.iter().filter(|kept| kept.is_needed()) {
+            records.extend(&kept.bytes);
+            records.extend(wire::encode(
+                &kept.time.0.wrapping_sub(std::mem::replace(&mut base, kept.time).0),
+            ));
+        }
+        records
+    }
+}
+
+/// A stream that is in the middle of a call or a record.
+#[derive(Default)]
+struct Unfinished {
+    call: Call,
+    need: Option<Arc<OnceLock<Need>>>,
+    /// The start of a record, the time before it, and the piece that will go on with it.
+    carried: Vec<u8>,
+    last: Ticks,
+    next: u32,
+}
+
+pub struct Survivors {
+    /// With whether each is essential.
+    table: Vec<(Signature, bool)>,
+    streams: BTreeMap<u32, Unfinished>,
+    /// By handle: when it was made, and its references. Chunks of different threads come in any order.
+    objects: BTreeMap<u64, (Ticks, u64, Arc<Life>)>,
+    /// The platforms and devices that have been listed, and the facts about them.
+    known: BTreeSet<(u64, u32)>,
+}
+
+fn words(field: Field) -> Vec<u64> {
+    match field {
+        Field::Value(word) => vec![word],
+        Field::Block(bytes) => {
+            bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl Survivors {
+    pub fn new() -> Self {
+        let table =
+            signature::current().into_iter().map(|it| (crate::scope::is_essential(&it), it));
+        let (streams, objects, known) = Default::default();
+        Self {
+            table: table.map(|(is_essential, it)| (it, is_essential)).collect(),
+            streams,
+            objects,
+            known,
+        }
+    }
+
+    /// Whether a record of the stream goes on in the piece with this number.
+    pub fn awaits(&self, stream: u32, sequence: u32) -> bool {
+        self.streams.get(&stream).is_some_and(|it| !it.carried.is_empty() && it.next == sequence)
+    }
+
+    /// The records of a chunk that may be needed.
+    pub fn read(&mut self, piece: &Piece, records: &[u8]) -> Vec<Kept> {
+        let mut stream = self.streams.remove(&piece.stream).unwrap_or_default();
+        let mut bytes = std::mem::take(&mut stream.carried);
+        if piece.flags & frame::CONTINUES == 0 {
+            (stream.last, bytes) = (piece.base, Vec::new());
+        }
+        bytes.extend(records);
+        let (mut rest, mut kept) = (&bytes[..], Vec::new());
+        while let Some(after) = self.take(&mut stream, rest, &mut kept) {
+            rest = after;
+        }
+        let used = bytes.len() - rest.len();
+        bytes.drain(..used);
+        if !bytes.is_empty() || stream.need.is_some() {
+            self.streams.insert(
+                piece.stream,
+                Unfinished { carried: bytes, next: piece.sequence + 1, ..stream },
+            );
+        }
+        kept
+    }
+
+    /// Takes one record, and returns what follows it.
+    fn take<'a>(
+        &mut self,
+        stream: &mut Unfinished,
+        record: &'a [u8],
+        kept: &mut Vec<Kept>,
+    ) -> Option<&'a [u8]> {
+        let (mut rest, mut aside) = (record, None);
+        let tag = Tag::of(wire::take_uint(&mut rest)?);
+        match tag {
+            Tag::Entry(function) => {
+                stream.call.take_entry(&self.table.get(function)?.0, &mut rest)?
+            }
+            Tag::Exit(function) => {
+                stream.call.take_exit(&self.table.get(function)?.0, &mut rest)?
+            }
+            Tag::Aside => {
+                let (kind, length) = (wire::take_uint(&mut rest)?, wire::take_uint(&mut rest)?);
+                aside = Some((kind, wire::take_bytes(&mut rest, length)?));
+            }
+        }
+        let bytes = &record[..record.len() - rest.len()];
+        stream.last = Ticks(stream.last.0.wrapping_add(wire::take_uint(&mut rest)?));
+        let need = match tag {
+            Tag::Entry(function) => {
+                // The call before it was left by an exception.
+                stream.need.take().map(|need| need.set(Need::While(Vec::new())));
+                stream.need = (self.table[function].1 || rest.is_empty()).then(Arc::default);
+                stream.need.clone()
+            }
+            Tag::Exit(function) => stream
+                .need
+                .take()
+                .inspect(|need| _ = need.set(self.judge(function, &stream.call, stream.last))),
+            Tag::Aside => aside
+                .and_then(|(kind, body)| self.judge_aside(Aside::decode_lasting(kind, body)?))
+                .map(|it| Arc::new(it.into())),
+        };
+        kept.extend(need.map(|need| Kept { time: stream.last, bytes: bytes.into(), need }));
+        Some(rest)
+    }
+
+    fn life(&self, handle: u64) -> Option<&Arc<Life>> {
+        self.objects.get(&handle).map(|(.., life)| life)
+    }
+
+    fn judge_aside(&mut self, aside: Aside) -> Option<Need> {
+        let (handle, question) = match aside {
+            Aside::Fact(fact) => (fact.object, fact.question),
+            Aside::Headers(headers) => (headers.program, 0),
+            // A capture was asked for by name.
+            _ => return Some(Need::Always),
+        };
+        let is_hardware = self.known.contains(&(handle, 0))
+            || question < crate::api::constants::CL_CONTEXT_REFERENCE_COUNT;
+        match self.life(handle) {
+            Some(life) => Some(Need::While(vec![Arc::downgrade(life)])),
+            None => (is_hardware && self.known.insert((handle, question))).then_some(Need::Always),
+        }
+    }
+
+    fn judge(&mut self, function: usize, call: &Call, now: Ticks) -> Need {
+        let ((signature, is_essential), never) = (&self.table[function], Need::While(Vec::new()));
+        let fields = |wanted: &dyn Fn(&signature::Parameter) -> bool| -> Vec<u64> {
+            let params = signature.params.iter().enumerate().filter(|(_, param)| wanted(param));
+            params.flat_map(|(position, _)| words(call.field(position))).collect()
+        };
+        if !is_essential || call.status.is_some_and(|status| status != 0) {
+            return never;
+        }
+        let made: Vec<_> = call
+            .result
+            .into_iter()
+            .chain(fields(&|it| it.role == "creates"))
+            .filter(|&it| it != 0)
+            .collect();
+        let is_owner = |it: &signature::Parameter| {
+            ["context", "program", "kernel", "mem", "queue"].contains(&&it.ty[..])
+                && it.layout != Layout::OutArray
+        };
+        let parents: Vec<_> =
+            fields(&is_owner).into_iter().filter_map(|it| self.life(it).cloned()).collect();
+        if !made.is_empty() {
+            let life = |_| Arc::new(Life { _parents: parents.clone(), is_written: Arc::default() });
+            let lives: Vec<_> = made.iter().map(life).collect();
+            let need = Need::While(lives.iter().map(Arc::downgrade).collect());
+            for (handle, life) in made.into_iter().zip(lives) {
+                if self.objects.get(&handle).is_none_or(|(born, ..)| *born <= now) {
+                    self.objects.insert(handle, (now, 1, life));
+                }
+            }
+            return need;
+        }
+        let (retained, released) =
+            (fields(&|it| it.role == "retains"), fields(&|it| it.role == "releases"));
+        if let Some(&handle) = retained.first().or(released.first()) {
+            let Some((_, references, life)) =
+                self.objects.get_mut(&handle).filter(|(born, ..)| *born <= now)
+            else {
+                return never;
+            };
+            *references = if released.is_empty() { *references + 1 } else { *references - 1 };
+            let need = if *references == 0 {
+                Need::IfWritten(life.is_written.clone())
+            } else {
+                return never;
+            };
+            self.objects.remove(&handle);
+            return need;
+        }
+        match fields(&|it| it.layout == Layout::OutArray) {
+            // A build.
+            listed if listed.is_empty() => {
+                Need::While(parents.iter().take(1).map(Arc::downgrade).collect())
+            }
+            listed if listed.iter().filter(|&&it| self.known.insert((it, 0))).count() > 0 => {
+                Need::Always
+            }
+            _ => never,
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The tracer's own diagnostics, for bug reports.
+
+use collector::options;
+use collector::record::Quiet;
+use once_cell::race::OnceBox;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+
+/// What the settings say. Until they are read, only the variable can.
+static CONFIGURED: OnceBox<PathBuf> = OnceBox::new();
+
+pub fn configure(path: Option<&std::ffi::OsStr>) {
+    path.map(|path| CONFIGURED.set(Box::new(path.into())));
+}
+
+/// Appends a line, if there is a log. The file is open only meanwhile.
+pub fn write(message: std::fmt::Arguments) {
+    let (_quiet, startup) = (Quiet::begin(), super::startup::get());
+    let variable = || {
+        startup.variable(&options::LOG.variable()).filter(|it| !it.is_empty()).map(PathBuf::from)
+    };
+    let Some(path) = CONFIGURED.get().cloned().or_else(variable) else { return };
+    let time = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+    let line = format!(
+        "{time:.6} [{}] {}\n",
+        std::process::id(),
+        message.to_string().replace(char::is_control, " ")
+    );
+    let mut options = std::fs::File::options();
+    options.append(true).create(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    let _ =
+        options.open(startup.cwd.join(path)).and_then(|mut file| file.write_all(line.as_bytes()));
+}

@@ -1,0 +1,35 @@
+//! Records the ranges that an application marks through `cltrace.h`.
+
+use crate::capture::memory;
+use crate::driver::cl;
+use crate::entry::Frame;
+use crate::process::thread;
+use collector::format::aside::{Aside, Mark};
+use collector::record::Discreet;
+use std::cell::Cell;
+use std::ffi::c_char;
+
+thread_local! {
+    /// The ranges that this thread has begun and not ended, recorded or not.
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Begins a range, or for a null name ends the innermost.
+#[unsafe(no_mangle)]
+pub extern "C" fn cltrace_mark_range(name: *const c_char) {
+    let _discreet = Discreet::begin();
+    crate::contain(|| {
+        let depth = if name.is_null() { DEPTH.get().checked_sub(1)? } else { DEPTH.get() };
+        DEPTH.set(depth.saturating_add(u32::from(!name.is_null())));
+        let mut frame = Frame::default();
+        let call = thread::open_call(&raw mut frame, cl!(clFinish), 0)?;
+        // An end is always recorded: its beginning may have been.
+        if name.is_null() || !call.session().recorder.is_paused() {
+            let name = (!name.is_null())
+                .then(|| memory::text(name.expose_provenance()).unwrap_or_default().into());
+            call.with_lane(|lane| lane.tell(&Aside::Mark(Mark { depth, name }), lane.now()));
+        }
+        call.close();
+        Some(())
+    });
+}
