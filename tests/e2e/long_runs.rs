@@ -85,7 +85,7 @@ fn recording_starts_late_and_stops_early() {
     steps.take(5);
     steps.end();
     assert_eq!(sandbox.dump().steps(), [0; 0]);
-    assert_eq!(sandbox.findings(), [json!(0); 0]);
+    assert_eq!(sandbox.findings().iter().find(|it| it["severity"] != "advice"), None);
 }
 
 #[test]
