@@ -15,6 +15,7 @@ mod opencl;
 mod output;
 mod remote;
 mod replay;
+mod report;
 mod units;
 
 use clap::Parser;

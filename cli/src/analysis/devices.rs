@@ -33,6 +33,8 @@ pub struct Row {
 /// A time between two commands in which a device ran none.
 #[derive(Serialize)]
 pub struct Gap {
+    #[serde(skip)]
+    pub process: usize,
     pub pid: u32,
     pub device: Option<Object>,
     pub start_ns: Time,
@@ -42,6 +44,7 @@ pub struct Gap {
 }
 
 struct Timeline {
+    process: usize,
     row: Row,
     spans: Spans<Rc<str>>,
     gaps: Vec<Gap>,
@@ -58,7 +61,18 @@ impl Timeline {
             if rank < GAPS {
                 let Row { pid, device, .. } = self.row;
                 let (after, before) = (after.clone(), before.clone());
-                self.gaps.insert(rank, Gap { pid, device, start_ns, duration_ns, after, before });
+                self.gaps.insert(
+                    rank,
+                    Gap {
+                        process: self.process,
+                        pid,
+                        device,
+                        start_ns,
+                        duration_ns,
+                        after,
+                        before,
+                    },
+                );
                 self.gaps.truncate(GAPS);
             }
         });
@@ -71,6 +85,7 @@ pub struct Devices(BTreeMap<DeviceKey, Timeline>);
 impl Devices {
     pub fn add(&mut self, command: &Command) {
         let timeline = self.0.entry(command.device_key()).or_insert_with(|| Timeline {
+            process: command.process.index,
             row: Row {
                 pid: command.process.pid,
                 device: command.device_key().1,

@@ -30,8 +30,8 @@ impl Transfers {
         let Some(duration) = command.duration() else { return };
         row.timed += 1;
         row.total_ns = row.total_ns.saturating_add(duration);
-        let copies = !matches!(command.work, Work::Map | Work::Unmap | Work::Migrate);
-        if let Some(bytes) = command.bytes.filter(|_| copies) {
+
+        if let Some(bytes) = command.bytes.filter(|_| command.work.copies()) {
             row.measured = (row.measured.0 + bytes as f64, row.measured.1 + duration as f64);
             row.gb_per_s = Some(row.measured.0 / row.measured.1).filter(|rate| rate.is_finite());
         }

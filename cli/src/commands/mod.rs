@@ -14,6 +14,7 @@ mod lib_path;
 mod pause;
 mod recover;
 mod replay;
+mod report;
 mod run;
 mod summary;
 mod top;
@@ -37,6 +38,8 @@ pub enum Command {
     Summary(summary::Summarise),
     /// Say what is wrong and what is slow, at which line, and what to do
     Check(check::Check),
+    /// Write the whole run as one HTML page
+    Report(report::Report),
     /// Compare two traces by kernel, transfer, function and total time
     Diff(diff::Diff),
     /// Stop an application at its OpenCL calls, and step into its kernels
@@ -88,6 +91,7 @@ impl Command {
             Self::LibPath => lib_path::execute()?,
             Self::Dump(command) => command.execute()?,
             Self::Summary(command) => command.execute()?,
+            Self::Report(command) => command.execute()?,
             Self::Convert(command) => command.execute()?,
             Self::Extract(command) => command.execute()?,
             Self::Recover(command) => command.execute()?,

@@ -3,6 +3,7 @@
 use super::decode::{self, Decoder};
 use super::objects::{Kind, Objects};
 use super::{Object, Process, Site, Time, Value, names};
+use collector::api::constants::CL_QUEUE_PROPERTIES;
 use collector::format::capture::CallKey;
 use collector::format::signature::{Layout, Signature};
 use collector::read::{self, Field};
@@ -182,6 +183,18 @@ impl<'a> Call<'a> {
 
     pub fn words(&self, name: &str) -> impl Iterator<Item = u64> + use<'a> {
         decode::words(self.field(name))
+    }
+
+    /// The `cl_command_queue_properties` of the queue that it creates.
+    pub fn queue_flags(&self) -> u64 {
+        let words: Vec<_> = self.words("properties").collect();
+        let listed = words.chunks_exact(2).find(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES));
+        let flags = if self.function() == "clCreateCommandQueue" {
+            words.first()
+        } else {
+            listed.map(|pair| &pair[1])
+        };
+        flags.copied().unwrap_or(0)
     }
 
     /// What a parameter pointed to.

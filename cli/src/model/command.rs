@@ -25,6 +25,11 @@ pub enum Work {
 }
 
 impl Work {
+    /// Whether a transfer is sure to move its bytes. A map may not.
+    pub fn copies(self) -> bool {
+        !matches!(self, Self::Map | Self::Unmap | Self::Migrate)
+    }
+
     /// The direction of a transfer.
     pub fn direction(self) -> Option<&'static str> {
         Some(match self {

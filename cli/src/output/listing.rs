@@ -119,11 +119,9 @@ pub fn sizes(sizes: &[u64]) -> String {
     sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("x")
 }
 
-pub fn command(command: &Command, limits: Limits) -> String {
-    let start = command.times.as_ref().map_or(command.enqueue[0], |times| times.start);
-    let queue = command.queue.map_or("?".into(), |queue| queue.to_string());
-    let label = escape::line(command.label().as_bytes());
-    let mut line = format!("{:>13} {}/{queue} ran {label}", time(start), command.process.pid);
+/// A command with its arguments and sizes.
+pub fn work(command: &Command, limits: Limits) -> String {
+    let mut line = escape::line(command.label().as_bytes());
     if let Some(launch) = &command.launch {
         enclose(&mut line, "()", launch.arguments(), |line, (declared, argument)| {
             line.extend(declared.map(|declared| escape::line(declared.name.as_bytes()) + "="));
@@ -133,6 +131,18 @@ pub fn command(command: &Command, limits: Limits) -> String {
         line.extend(launch.local.as_ref().map(|local| format!(" in groups of {}", sizes(local))));
     }
     line.extend(command.bytes.map(|bytes| format!(" of {}", units::bytes(bytes))));
+    line
+}
+
+pub fn command(command: &Command, limits: Limits) -> String {
+    let start = command.times.as_ref().map_or(command.enqueue[0], |times| times.start);
+    let queue = command.queue.map_or("?".into(), |queue| queue.to_string());
+    let line = format!(
+        "{:>13} {}/{queue} ran {}",
+        time(start),
+        command.process.pid,
+        work(command, limits)
+    );
     match &command.times {
         Ok(times) => {
             let (delay, duration) = (times.start.since(times.queued), times.end.since(times.start));

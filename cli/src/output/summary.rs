@@ -101,7 +101,7 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
 }
 
 /// What the figures rest on.
-fn caveats(summary: &Summary) -> Vec<String> {
+pub fn caveats(summary: &Summary) -> Vec<String> {
     let mut lines = summary.caveats.clone();
     if !summary.losses.is_empty() {
         lines.push("the trace is incomplete, so these figures may be too low".into());

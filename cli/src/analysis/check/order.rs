@@ -291,22 +291,10 @@ impl Order {
                     Signal::User(Rc::new(Gate { event, created: call.site(), is_set })),
                 );
             }
-            (function, Some("queue")) => {
-                let words: Vec<_> = call.words("properties").collect();
-                let listed = || {
-                    words
-                        .chunks_exact(2)
-                        .find(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES))
-                        .map(|pair| pair[1])
-                };
-                let properties = if function == "clCreateCommandQueue" {
-                    words.first().copied()
-                } else {
-                    listed()
-                };
+            (_, Some("queue")) => {
                 self.queues.insert(
                     call.created()?,
-                    Queue { properties: properties.unwrap_or(0), ..Queue::default() },
+                    Queue { properties: call.queue_flags(), ..Queue::default() },
                 );
             }
             _ => {}

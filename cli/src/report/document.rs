@@ -1,0 +1,32 @@
+//! Puts the template, the style, the scripts and the data into one file.
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::{Compression, write::GzEncoder};
+use std::io::{BufWriter, Write};
+
+macro_rules! modules {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("page/", $name, ".js")))),*] };
+}
+
+const MODULES: [(&str, &str); 12] = modules![
+    "main", "dom", "units", "overview", "layout", "paint", "timeline", "details", "table",
+    "tables", "charts", "appendix"
+];
+
+/// The application's text is only ever in the data, which is base64 and so cannot end its element.
+pub fn write(mut out: impl Write, data: &impl serde::Serialize) -> Result<()> {
+    let mut packed = GzEncoder::new(Vec::new(), Compression::default());
+    serde_json::to_writer(BufWriter::new(&mut packed), data)?;
+    let import = |(name, code)| {
+        let address = format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(code));
+        (format!("page/{name}"), address.into())
+    };
+    let imports = serde_json::json!({"imports": serde_json::Map::from_iter(MODULES.map(import))});
+    let page = include_str!("page/index.html")
+        .replacen("/* style */", include_str!("page/style.css"), 1)
+        .replacen("{}</script>", &format!("{imports}</script>"), 1)
+        .replacen("@data@", &BASE64_STANDARD.encode(packed.finish()?), 1);
+    out.write_all(page.as_bytes())?;
+    Ok(out.flush()?)
+}

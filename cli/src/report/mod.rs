@@ -1,0 +1,84 @@
+//! `cltrace report`: the whole run as one page.
+//!
+//! The first pass over the trace is that of `summary` and `check`, and also makes the [`choice`] of
+//! what the timeline shows one by one. The second fills the [`timeline`]. The scripts in `page/` draw it
+//! all; `page/data.d.ts` describes what they get.
+
+mod choice;
+mod document;
+mod plots;
+mod sources;
+mod timeline;
+mod waits;
+
+use crate::analysis::check::{Checker, Choice, rules};
+use crate::analysis::summary::Summary;
+use crate::model::{Loss, Trace, Watcher};
+use crate::output::{self, escape, json_finding, listing};
+use anyhow::Result;
+use serde_json::json;
+use std::io::Write;
+use std::path::PathBuf;
+
+/// The most contexts that are listed.
+const MAX_CONTEXTS: usize = 5000;
+
+/// `paths` are for the command that the page offers for more detail.
+pub fn write(
+    trace: &Trace,
+    paths: &[PathBuf],
+    watcher: &dyn Watcher,
+    out: impl Write,
+) -> Result<Vec<Loss>> {
+    let all_rules = Choice { enabled: rules::ALL.iter().collect(), fatal: Vec::new() };
+    let mut checker = Checker::new(trace, all_rules);
+    let (mut chooser, mut plots, mut sources): (choice::Chooser, plots::Plots, sources::Sources) =
+        Default::default();
+    let mut summary = Summary::sharing_the_pass(trace, watcher, |event| {
+        checker.add(event);
+        chooser.add(event);
+        plots.add(event);
+        sources.add(event);
+    })?;
+    let findings = checker.finish(Vec::new());
+
+    let linked = findings.findings.iter().map(|finding| finding.call).chain(plots.links.calls());
+    let mut timeline = timeline::Timeline::new(chooser.finish(linked), &summary);
+    trace.replay(watcher, |event| {
+        timeline.add(event);
+        Ok(())
+    })?;
+    timeline.add_gaps(&summary.idle_gaps);
+
+    let processes = trace.processes.iter().map(|process| {
+        let who = &process.recording.process;
+        json!({
+            "pid": process.pid,
+            "rank": process.recording.rank,
+            "host": escape::line(&who.host),
+            "program": escape::line(who.exe.rsplit(|&byte| byte == b'/').next().unwrap_or_default()),
+            "text": listing::process(process),
+        })
+    });
+    let argv = trace.runs.first().map(|run| &run.argv);
+    let argv = argv.or(trace.processes.first().map(|process| &process.recording.process.argv));
+    let crashes = trace.runs.iter().filter(|run| run.status != Some(0)).map(listing::run);
+    let all_contexts = summary.contexts.len();
+    summary.contexts.truncate(MAX_CONTEXTS);
+    let data = json!({
+        "release": env!("CARGO_PKG_VERSION"),
+        "traces": shell_words::join(paths.iter().map(|path| path.to_string_lossy())),
+        "command_line": argv.map(|argv| escape::command_line(argv)),
+        "started_unix_ms": trace.processes.first().map(|process| process.start_unix / 1_000_000),
+        "alarms": crashes.chain(summary.losses.iter().map(listing::loss)).collect::<Vec<_>>(),
+        "caveats": output::summary::caveats(&summary),
+        "processes": processes.collect::<Vec<_>>(),
+        "findings": findings.findings.iter().map(json_finding::finding).collect::<Vec<_>>(),
+        "all_contexts": all_contexts,
+        "plots": plots.describe(&summary),
+        "sources": sources,
+        "summary": summary,
+    });
+    document::write(out, &(data, timeline))?;
+    Ok(summary.losses)
+}

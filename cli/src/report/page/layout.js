@@ -1,0 +1,49 @@
+// Arranges the tracks of each process as rows, with further lanes where slices overlap.
+
+export const AXIS = 24;
+const LANE = 22;
+const MAX_LANES = 8;
+const ORDER = ["ranges", "thread", "queue", "idle"];
+
+/** @type {(slices: Slice[]) => Slice[][]} */
+function lanesOf(slices) {
+  /** @type {Slice[][]} */
+  const lanes = [];
+  for (const slice of slices) {
+    const isFree = (/** @type {Slice[]} */ lane) => (lane[lane.length - 1].end ?? 0) <= slice.start;
+    const lane = lanes.find(isFree) ?? lanes[MAX_LANES - 1];
+    if (lane) lane.push(slice);
+    else lanes.push([slice]);
+  }
+  return lanes;
+}
+
+/** The slices must be in the order of time. @type {(run: Run, data: TimelineData) => Row[]} */
+export function layOut(run, data) {
+  const slices = Map.groupBy(data.slices, (slice) => data.tracks[slice.track]);
+  const tracks = Map.groupBy(data.tracks, (track) => track.process);
+  /** @type {Row[]} */
+  const rows = [];
+  let top = AXIS;
+  const processes = [...run.processes.entries()].sort(([, a], [, b]) => (a.rank ?? 0) - (b.rank ?? 0));
+  for (const [process, { program, pid, rank, host }] of processes) {
+    /** @type {(label: string, height: number, contents: Partial<Row>) => void} */
+    const add = (label, height, contents) => {
+      rows.push({ label, top, height, process, isHeading: false, ...contents });
+      top += height;
+    };
+    add(`${rank === null ? "" : `rank ${rank} on ${host}: `}${program}, process ${pid}`, LANE, { isHeading: true });
+    for (const track of tracks.get(process)?.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind)) ?? []) {
+      const lanes = lanesOf(slices.get(track) ?? []);
+      const name = track.kind === "thread" ? `thread ${track.name}` : track.name;
+      for (const [index, lane] of lanes.entries()) add(index ? "" : name, LANE, { slices: lane });
+      const bins = Object.entries(track.bins);
+      if (bins.length === 0) continue;
+      add(lanes.length ? "   all shorter ones" : name, LANE, {
+        bins: bins.map(([bin, [count, busy]]) => [data.extent[0] + Number(bin) * data.bin_ns, count, busy]),
+      });
+    }
+    if (data.memory[process]) add("device memory", 2 * LANE, { memory: data.memory[process] });
+  }
+  return rows;
+}

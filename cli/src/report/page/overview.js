@@ -1,0 +1,139 @@
+// The first screen: where the time went, and whether anything is wrong.
+
+import { element, folded } from "page/dom";
+import { bytes, count, counted, duration, percent } from "page/units";
+
+const FEW = 5;
+
+/** Crashes, losses and calls that never returned. @type {(run: Run, links: Links) => HTMLElement[]} */
+export function alarms(run, links) {
+  const unfinished = run.summary.unfinished.map((call) =>
+    element("p", "alarm", `Thread ${call.tid} was in `, links.toCall(call.id, call.function), ` (${call.outcome}).`),
+  );
+  const all = [...run.alarms.map((text) => element("p", "alarm", text)), ...unfinished];
+  return all.length > FEW ? [...all.slice(0, FEW), folded(`${all.length - FEW} more`, () => all.slice(FEW))] : all;
+}
+
+/** @type {(name: string, figure: string, remark: string) => HTMLElement} */
+function tile(name, figure, remark) {
+  const below = element("p", "quiet clip", remark);
+  below.title = remark;
+  return element("div", "card", element("p", "quiet", name), element("strong", "", figure), below);
+}
+
+/** @type {(summary: Summary) => HTMLElement} */
+function busy(summary) {
+  const timed = summary.devices.filter((device) => device.busy_share !== null);
+  if (timed.length === 0) return tile("Device busy", "–", summary.commands ? "no command was timed" : "no commands");
+  const shares = timed.map((device) => device.busy_share ?? 0).sort((a, b) => a - b);
+  const mean = percent(shares.reduce((sum, share) => sum + share) / shares.length);
+  const spread = `mean of ${shares.length}: ${percent(shares[0])} to ${percent(shares[shares.length - 1])}`;
+  const mark = timed.some((device) => device.estimated) ? "~" : "";
+  return tile("Device busy", mark + mean, timed.length > 1 ? spread : (timed[0].name ?? ""));
+}
+
+/** @type {(title: string, kind: string, rows: [HTMLElement, number, string][], most: number) => HTMLElement} */
+function ranking(title, kind, rows, most) {
+  const lines = rows.map(([name, time, remark]) => {
+    const meter = element("div", "meter");
+    meter.style.cssText = `width: ${(100 * time) / most}%; background: var(--${kind})`;
+    return element("div", "ranked", name, element("span", "quiet number", remark), meter);
+  });
+  return element(
+    "div",
+    "card",
+    element("h2", "", title),
+    ...lines,
+    rows.length === 0 && element("p", "quiet", "None."),
+  );
+}
+
+/** @type {(findings: Finding[], links: Links) => HTMLElement} */
+function verdict(findings, links) {
+  const tally = (/** @type {string} */ severity) => findings.filter((it) => it.severity === severity).length;
+  const title = `${counted(tally("error"), "error")}, ${counted(tally("warning"), "warning")}, ${tally("advice")} advice`;
+  const lines = findings
+    .slice(0, 3)
+    .map((it) =>
+      element(
+        "p",
+        "brief",
+        element("span", `severity ${it.severity}`, `${it.severity} `),
+        links.toCall(it.call, it.rule),
+        ` ${it.message}`,
+      ),
+    );
+  const more = element("a", "quiet", `All ${findings.length}, with what to do`);
+  more.href = "#findings";
+  if (findings.length === 0)
+    return element(
+      "div",
+      "card",
+      element("h2", "", "No findings"),
+      element("p", "quiet", "No rule of cltrace check found anything."),
+    );
+  return element("div", "card", element("h2", "", title), ...lines, more);
+}
+
+/** @type {(run: Run, links: Links) => HTMLElement[]} */
+export function overview({ summary, plots, findings, caveats, processes }, links) {
+  const notes = element("p", "quiet", caveats.length > 0 && `Note: ${caveats.join("; ")}.`);
+  if (summary.calls === 0) {
+    const advice =
+      "The program may have ended before its first one, or may not be traceable. cltrace doctor -- APP says which programs are.";
+    return [
+      element("div", "card", element("h2", "", "This trace has no OpenCL calls"), element("p", "", advice), notes),
+    ];
+  }
+  const isJob = summary.ranks.length > 1;
+  const who = isJob
+    ? `${summary.ranks.length} ranks; slowest: ${summary.slowest_rank}`
+    : `${counted(summary.threads, "thread")}, ${counted(processes.length, "process")}`;
+  const tiles = element(
+    "div",
+    "tiles",
+    tile("Wall time", duration(summary.wall_ns), who),
+    busy(summary),
+    tile("Host waited", duration(summary.waiting.total_ns), `in ${counted(summary.waiting.count, "call")}`),
+    tile("Building", duration(summary.build_ns), counted(summary.builds, "build")),
+    tile("Calls", count(summary.calls), `${count(summary.failed)} failed`),
+    tile(
+      "Peak device memory",
+      bytes(summary.peak_memory_bytes),
+      processes.length > 1 ? "of one process" : "as asked for",
+    ),
+  );
+  const most = Math.max(1, summary.kernels[0]?.total_ns ?? 0, summary.transfers[0]?.total_ns ?? 0);
+  const time = (/** @type {{timed: number, total_ns: number}} */ row) =>
+    row.timed ? duration(row.total_ns) : "not timed";
+  const cards = element(
+    "div",
+    "cards",
+    ranking(
+      "Top kernels",
+      "kernel",
+      summary.kernels
+        .slice(0, FEW)
+        .map((row, index) => [
+          links.toCall(plots.kernels[index].call, row.kernel, true),
+          row.total_ns,
+          `${count(row.count)} × · ${row.estimated ? "~" : ""}${time(row)}`,
+        ]),
+      most,
+    ),
+    ranking(
+      "Transfers",
+      "transfer",
+      summary.transfers
+        .slice(0, FEW)
+        .map((row, index) => [
+          links.toCall(plots.transfers[index], row.direction, true),
+          row.total_ns,
+          `${bytes(row.bytes)} · ${time(row)}`,
+        ]),
+      most,
+    ),
+    verdict(findings, links),
+  );
+  return [tiles, cards, notes];
+}

@@ -1,0 +1,131 @@
+//! What the tables have beyond `summary`: durations, bandwidth by size, and where each row leads.
+
+use crate::analysis::summary::Summary;
+use crate::model::{Command, Device, Event, Object, Work, names};
+use crate::output::listing::{self, Limits};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// Of a histogram of durations, for each doubling.
+const BUCKETS: f64 = 4.0;
+
+/// The longest so far: its duration, and its call.
+type Longest = (Option<u64>, u64);
+
+/// A kernel's name, and its device's.
+type KernelKey = (Rc<str>, Option<Rc<str>>);
+
+#[derive(Default)]
+pub struct Links {
+    functions: FxHashMap<String, Longest>,
+    kernels: FxHashMap<KernelKey, Longest>,
+    directions: FxHashMap<&'static str, Longest>,
+    /// By pid: the call that made it.
+    contexts: FxHashMap<(u32, Object), u64>,
+}
+
+impl Links {
+    pub fn calls(&self) -> impl Iterator<Item = u64> {
+        let longest =
+            self.functions.values().chain(self.kernels.values()).chain(self.directions.values());
+        longest.map(|(_, call)| *call).chain(self.contexts.values().copied())
+    }
+}
+
+/// The transfers of one direction whose sizes are within a factor of two.
+#[derive(Default, Serialize)]
+struct SizeClass {
+    direction: &'static str,
+    count: u64,
+    bytes: f64,
+    total_ns: f64,
+}
+
+#[derive(Default)]
+pub struct Plots {
+    pub links: Links,
+    durations: FxHashMap<KernelKey, BTreeMap<u32, u64>>,
+    sizes: BTreeMap<(Work, u32), SizeClass>,
+    /// One of each name.
+    devices: BTreeMap<Rc<str>, Rc<Device>>,
+}
+
+fn lengthen(longest: &mut Longest, other: Longest) {
+    *longest = other.max(*longest);
+}
+
+impl Plots {
+    #[inline]
+    pub fn add(&mut self, event: Event) {
+        match event {
+            Event::Call(call, _) => {
+                let (Links { functions, contexts, .. }, this) =
+                    (&mut self.links, (call.duration(), call.id));
+                match functions.get_mut(call.function()) {
+                    Some(longest) => lengthen(longest, this),
+                    None => _ = functions.insert(call.function().into(), this),
+                }
+                let context = call.created().filter(|it| it.kind.name() == "context");
+                let context = context.filter(|_| contexts.len() < super::MAX_CONTEXTS);
+                contexts.extend(context.map(|context| ((call.process.pid, context), call.id)));
+            }
+            Event::Command(command) => self.add_command(command),
+            _ => {}
+        }
+    }
+
+    fn add_command(&mut self, command: &Command) {
+        let (duration, this) = (command.duration(), (command.duration(), command.call));
+        let device = command.device.as_ref().map(|device| {
+            self.devices.entry(device.label()).or_insert_with(|| device.clone());
+            device.label()
+        });
+        if command.work == Work::Compute {
+            let key = (command.label(), device);
+            lengthen(self.links.kernels.entry(key.clone()).or_default(), this);
+            if let Some(duration) = duration {
+                let bucket = ((duration as f64).log2() * BUCKETS) as u32;
+                *self.durations.entry(key).or_default().entry(bucket).or_default() += 1;
+            }
+        }
+        let Some(direction) = command.work.direction() else { return };
+        lengthen(self.links.directions.entry(direction).or_default(), this);
+        if let (Some(bytes @ 1..), Some(duration @ 1..), true) =
+            (command.bytes, duration, command.work.copies())
+        {
+            let class = self.sizes.entry((command.work, bytes.ilog2())).or_default();
+            (class.direction, class.count) = (direction, class.count + 1);
+            class.bytes += bytes as f64;
+            class.total_ns += duration as f64;
+        }
+    }
+
+    /// The lists are in the order of the summary's rows.
+    pub fn describe(&self, summary: &Summary) -> Value {
+        let (links, call) =
+            (&self.links, |longest: Option<&Longest>| longest.map(|(_, call)| *call));
+        let kernels = summary.kernels.iter().map(|row| {
+            let key = (row.kernel.clone(), row.device.clone());
+            let buckets: Vec<_> = self.durations.get(&key).into_iter().flatten().collect();
+            json!({"call": call(links.kernels.get(&key)), "buckets": buckets})
+        });
+        let devices = self.devices.iter().map(|(name, device)| {
+            let property = |(question, value): (u32, _)| {
+                [names::enumerated(question.into()).into(), listing::shown(&value, Limits::FULL)]
+            };
+            json!({"name": name, "properties": device.answers.values().map(property).collect::<Vec<_>>()})
+        });
+        json!({
+            "buckets_per_doubling": BUCKETS,
+            "kernels": kernels.collect::<Value>(),
+            "functions": summary.functions.iter().map(|row| call(links.functions.get(&row.function))).collect::<Value>(),
+            "transfers": summary.transfers.iter().map(|row| call(links.directions.get(row.direction))).collect::<Value>(),
+            "contexts": summary.contexts.iter().map(|row| links.contexts.get(&(row.pid, row.context)).copied()).collect::<Value>(),
+            "sizes": self.sizes.values().collect::<Vec<_>>(),
+            "devices": devices.collect::<Value>(),
+        })
+    }
+}

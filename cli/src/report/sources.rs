@@ -1,0 +1,86 @@
+//! The programs, each once however often it was made, with their builds.
+
+use crate::model::{Event, Program};
+use crate::output::escape;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+/// The most bytes of sources, options and logs. Compressed, they take a fraction.
+const BUDGET: usize = 6 << 20;
+/// What an entry costs beyond its text.
+const OVERHEAD: usize = 100;
+
+#[derive(Serialize)]
+struct Source {
+    /// The first object that had it.
+    program: String,
+    pid: u32,
+    kernels: Vec<String>,
+    /// None for IL, binaries and linked programs.
+    text: Option<String>,
+    builds: Vec<Build>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+struct Build {
+    options: String,
+    log: String,
+}
+
+#[derive(Default, Serialize)]
+pub struct Sources {
+    programs: Vec<Source>,
+    /// Something had no room.
+    is_cut: bool,
+    #[serde(skip)]
+    positions: FxHashMap<u64, usize>,
+    #[serde(skip)]
+    builds: FxHashSet<(usize, Build)>,
+    #[serde(skip)]
+    used: usize,
+}
+
+impl Sources {
+    fn afford(&mut self, bytes: usize) -> Option<()> {
+        let after = self.used + bytes + OVERHEAD;
+        self.is_cut |= after > BUDGET;
+        (after <= BUDGET).then(|| self.used = after)
+    }
+
+    fn add_program(&mut self, pid: u32, program: &Program) -> Option<()> {
+        let code = &program.code;
+        if !self.positions.contains_key(&code.digest()) {
+            self.afford(code.source.as_ref().map_or(0, Vec::len))?;
+            self.positions.insert(code.digest(), self.programs.len());
+            self.programs.push(Source {
+                program: program.object.to_string(),
+                pid,
+                kernels: code.kernel_names().into_iter().map(Into::into).collect(),
+                text: code.source.as_deref().map(escape::lines),
+                builds: Vec::new(),
+            });
+        }
+        let logs = program.logs.values().map(|log| escape::lines(log.trim_ascii()));
+        let build = Build {
+            options: escape::line(program.options.as_deref().unwrap_or_default()),
+            log: logs.filter(|log| !log.is_empty()).collect::<Vec<_>>().join("\n"),
+        };
+        let key = (self.positions[&code.digest()], build);
+        if program.builds > 0 && !self.builds.contains(&key) {
+            self.afford(key.1.options.len() + key.1.log.len())?;
+            let builds = &mut self.programs[key.0].builds;
+            // A build is heard of first without its log.
+            builds.retain(|old| old.options != key.1.options || !old.log.is_empty());
+            builds.push(key.1.clone());
+            self.builds.insert(key);
+        }
+        Some(())
+    }
+
+    #[inline]
+    pub fn add(&mut self, event: Event) {
+        if let Event::Program(process, program) = event {
+            self.add_program(process.pid, program);
+        }
+    }
+}
