@@ -19,4 +19,5 @@ show dump $demo/blur.cltrace --function 'clCreate*,clBuild*'
 show summary $demo/blur.cltrace
 show check $demo/blur.cltrace
 show convert $demo/blur.cltrace -o $demo/blur.pftrace
-echo "Open $demo/blur.pftrace in Perfetto to see the timeline."
+show report $demo/blur.cltrace -o $demo/blur.html
+echo "Open $demo/blur.html in a browser, or $demo/blur.pftrace in Perfetto."

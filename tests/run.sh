@@ -14,4 +14,12 @@ if ! cmp -s tests/requirements.txt $venv/requirements.txt; then
     cp tests/requirements.txt $venv/
 fi
 
+# The browser for the report's page, and what drives it.
+command -v npm >/dev/null || scripts/install-packages.sh nodejs npm
+command -v chromium >/dev/null || scripts/install-packages.sh chromium
+if ! cmp -s package-lock.json node_modules/package-lock.json; then
+    npm ci --silent --no-audit --no-fund
+    cp package-lock.json node_modules/
+fi
+
 cargo test --locked "$@"

@@ -12,6 +12,8 @@ use std::ffi::c_char;
 thread_local! {
     /// The ranges that this thread has begun and not ended, recorded or not.
     static DEPTH: Cell<u32> = const { Cell::new(0) };
+    /// A bit for each of the outer ones that began while recording was paused.
+    static SKIPPED: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Begins a range, or for a null name ends the innermost.
@@ -23,8 +25,14 @@ pub extern "C" fn cltrace_mark_range(name: *const c_char) {
         DEPTH.set(depth.saturating_add(u32::from(!name.is_null())));
         let mut frame = Frame::default();
         let call = thread::open_call(&raw mut frame, cl!(clFinish), 0)?;
-        // An end is always recorded: its beginning may have been.
-        if name.is_null() || !call.session().recorder.is_paused() {
+        let bit = 1u64.checked_shl(depth).unwrap_or(0);
+        let skips = if name.is_null() {
+            SKIPPED.get() & bit != 0
+        } else {
+            call.session().recorder.is_paused()
+        };
+        SKIPPED.set(if skips { SKIPPED.get() | bit } else { SKIPPED.get() & !bit });
+        if !skips {
             let name = (!name.is_null())
                 .then(|| memory::text(name.expose_provenance()).unwrap_or_default().into());
             call.with_lane(|lane| lane.tell(&Aside::Mark(Mark { depth, name }), lane.now()));

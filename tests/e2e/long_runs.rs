@@ -68,7 +68,8 @@ fn recording_is_paused_and_resumed_from_outside() {
         steps.take(2);
     }
     steps.end();
-    assert_eq!(assert_sound(&sandbox, "paused").steps(), [3, 4, 7, 8]);
+    let dump = assert_sound(&sandbox, "paused");
+    assert_eq!((dump.steps(), dump.of_type("range").len()), (vec![3, 4, 7, 8], 8));
     sandbox.cltrace(&["pause", TRACE]).refuses(2, "no process is recording");
 }
 
@@ -191,4 +192,14 @@ fn following_a_trace_gives_every_call_once() {
     let (followed, whole) = (Dump::parse(&outcome), sandbox.dump());
     assert_eq!((outcome.status(), followed.functions()), (0, whole.functions()));
     assert_eq!(followed.of_type("command").len(), whole.of_type("command").len());
+}
+
+#[test]
+fn a_flight_recorder_follows_objects_from_thread_to_thread() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.traced(&[&program("hands_over")]).env("CLTRACE_KEEP_LAST", "1").ok();
+    let (dump, summary) = (assert_sound(&sandbox, "only the last 1"), sandbox.summary());
+    assert_eq!(json!([summary["peak_memory_bytes"], summary["never_returned"]]), json!([0, 0]));
+    // The main thread's 111 is in the trace, and the 222 that replaced it is not.
+    assert_eq!(dump.of_type("command")[0]["args"][0]["value"], json!(null));
 }

@@ -23,6 +23,7 @@ mod real_programs;
 mod recording;
 mod remote;
 mod replaying;
+mod reports;
 mod rules;
 mod settings;
 mod support;

@@ -102,3 +102,18 @@ fn an_incompatible_server_is_refused_by_name() {
     run(&here, &server, &["--", "true"]).refuses(2, "the processor aarch64");
     assert_eq!(here.files(), [""; 0]);
 }
+
+#[test]
+fn a_child_that_outlives_the_application_runs_on_and_keeps_its_trace() {
+    let (here, server) = (Sandbox::on_pocl(), Server::start());
+    let gate = text(here.path("gate"));
+    let script = format!(
+        "(for i in $(seq 600); do test -e {gate} && break; sleep 0.1; done; {} 4) &",
+        program("steps")
+    );
+    run(&here, &server, &["--", "sh", "-c", &script]).ok().says("left processes running");
+    here.write("gate", "");
+    let left = traces_left(&server).into_iter().find(|it| it.ends_with(".cltrace")).unwrap();
+    eventually(|| std::fs::read(format!("{left}.stdout")).unwrap() == b"4\n");
+    assert_eq!(here.dump_with(&[&left]).steps(), [0, 1, 2, 3]);
+}

@@ -50,6 +50,9 @@ pub struct Summary {
     pub slowest_rank: Option<u32>,
     pub hosts: Vec<Host>,
     pub caveats: Vec<String>,
+    /// Calls were left out on purpose.
+    #[serde(skip)]
+    pub is_partial: bool,
 }
 
 /// A call that had not returned.
@@ -161,6 +164,10 @@ impl Summary {
             ranks,
             hosts: trace.hosts(),
             caveats: trace.caveats(),
+            is_partial: trace
+                .processes
+                .iter()
+                .any(|process| !process.recording.omissions.is_empty()),
             processes: trace.processes.len(),
             threads: all.threads.len(),
             calls: functions.iter().map(|row| row.count).sum(),

@@ -21,6 +21,22 @@ pub struct State {
     pub kernel: Rc<Kernel>,
     /// Launches share it until the next argument is set.
     pub arguments: Rc<Vec<Argument>>,
+    /// The thread that used it last.
+    user: u32,
+}
+
+impl State {
+    /// A flight recorder drops each thread's records at its own pace, so the arguments that another
+    /// thread set may have been set anew since.
+    #[inline]
+    fn pass_to(&mut self, call: &Call) -> &mut Self {
+        if std::mem::replace(&mut self.user, call.tid) != call.tid
+            && call.process.recording.is_overwritten()
+        {
+            self.arguments = Rc::default();
+        }
+        self
+    }
 }
 
 /// The live programs and kernels of one process.
@@ -138,7 +154,7 @@ impl Programs {
                     .cloned(),
                 ..Kernel::default()
             };
-            State { kernel: Rc::new(kernel), arguments: Rc::default() }
+            State { kernel: Rc::new(kernel), ..State::default() }
         });
         let many =
             decode::words(call.field("kernels")).filter_map(|handle| call.objects.returned(handle));
@@ -151,7 +167,7 @@ impl Programs {
     #[inline]
     pub(super) fn set_argument(&mut self, call: &Call) -> Option<()> {
         let word = |position| decode::words(call.raw.field(position)).next();
-        let state = self.kernels.get_mut(call.objects.given(word(0)?)?)?;
+        let state = self.kernels.get_mut(call.objects.given(word(0)?)?)?.pass_to(call);
         let index = word(1).filter(|&index| index < MAX_ARGUMENTS)? as usize;
         let arguments = Rc::make_mut(&mut state.arguments);
         if arguments.len() <= index {
@@ -256,7 +272,8 @@ impl Programs {
 
     /// The launch that an enqueue makes, if it names a kernel.
     pub(super) fn launch(&mut self, call: &Call, device: Option<Object>) -> Option<Launch> {
-        let State { kernel, arguments } = self.kernels.get(call.object("kernel")?)?.clone();
+        let State { kernel, arguments, .. } =
+            self.kernels.get_mut(call.object("kernel")?)?.pass_to(call).clone();
         let sizes = |name| {
             Some(decode::words(call.field(name)).collect::<Vec<_>>()).filter(|all| !all.is_empty())
         };

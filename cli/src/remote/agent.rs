@@ -7,6 +7,7 @@ use crate::launch::environment::Environment;
 use crate::output::say;
 use anyhow::{Context, Result, bail};
 use collector::options::{self, SETTINGS, Settings};
+use collector::read::{Fate, Trace};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -24,7 +25,9 @@ const LAST_PIECES: usize = 64;
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 static IS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
-fn pump(descriptor: usize, mut pipe: File, sender: &Sender, spare: &Path) {
+/// Returns whether something that the application left running still has the pipe.
+fn pump(descriptor: usize, mut pipe: File, sender: &Sender, spare: &Path) -> bool {
+    let spare = || File::options().append(true).create(true).open(spare);
     let (mut piece, mut left) = (vec![0; PIECE], LAST_PIECES);
     while left > 0 && !IS_CLOSED[descriptor].load(Relaxed) {
         let (has_ended, mut wanted) = (
@@ -36,16 +39,20 @@ fn pump(descriptor: usize, mut pipe: File, sender: &Sender, spare: &Path) {
             left = if has_ended { 0 } else { left };
             continue;
         }
-        let Ok(length @ 1..) = pipe.read(&mut piece) else { return };
+        let Ok(length @ 1..) = pipe.read(&mut piece) else { return false };
         left -= usize::from(has_ended);
         if sender.send(&ToClient::Output(descriptor, piece[..length].to_vec().into())).is_err() {
-            let _ = File::options()
-                .append(true)
-                .create(true)
-                .open(spare)
-                .and_then(|mut file| file.write_all(&piece[..length]));
+            let _ = spare().and_then(|mut file| file.write_all(&piece[..length]));
         }
     }
+    // Without a reader, its next write would kill it.
+    let drain = |file| Command::new("cat").stdin(pipe).stdout(file).stderr(Stdio::null()).spawn();
+    left == 0 && spare().and_then(drain).is_ok()
+}
+
+fn is_recording(path: &Path) -> bool {
+    Trace::open(path, &|_, _| {})
+        .is_ok_and(|trace| trace.recordings.iter().any(|it| it.fate == Fate::Running))
 }
 
 /// Returns whether the trace was fetched.
@@ -119,17 +126,23 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
         started.child.stdout.take().map(OwnedFd::from),
         started.child.stderr.take().map(OwnedFd::from),
     ];
-    let (run, _) = std::thread::scope(|scope| {
-        for ((descriptor, name), pipe) in
-            [(1, "stdout"), (2, "stderr")].into_iter().zip(pipes.into_iter().flatten())
-        {
+    let (ended, has_writers) = std::thread::scope(|scope| {
+        let streams = [(1, "stdout"), (2, "stderr")].into_iter().zip(pipes.into_iter().flatten());
+        let pumps = streams.map(|((descriptor, name), pipe)| {
             let spare = path.with_added_extension(name);
-            scope.spawn(move || pump(descriptor, pipe.into(), sender, &spare));
-        }
-        let ended = started.wait();
+            scope.spawn(move || pump(descriptor, pipe.into(), sender, &spare))
+        });
+        let (pumps, ended) = (pumps.collect::<Vec<_>>(), started.wait());
         HAS_ENDED.store(true, Relaxed);
-        ended
-    })?;
+        (ended, pumps.into_iter().flat_map(|pump| pump.join()).any(|is_held| is_held))
+    });
+    let ((run, _), goes_on) = (ended?, has_writers || is_recording(&path));
+    if goes_on {
+        say(&format!(
+            "warning: the application has left processes running; their further calls and output go to {}* on the server",
+            path.display()
+        ));
+    }
     crate::embed::source_lines(&path).unwrap_or_else(|error| {
         say(&format!("warning: cannot put the source lines into the trace: {error:#}"))
     });
@@ -139,7 +152,7 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
         sender.send(&ToClient::Trace(piece[..length].to_vec().into()))?;
     }
     sender.send(&ToClient::Done(0))?;
-    if listener.join().unwrap_or(false) {
+    if listener.join().unwrap_or(false) && !goes_on {
         std::fs::remove_file(&path)?;
     }
     Ok(())

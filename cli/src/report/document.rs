@@ -9,9 +9,9 @@ macro_rules! modules {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("page/", $name, ".js")))),*] };
 }
 
-const MODULES: [(&str, &str); 12] = modules![
-    "main", "dom", "units", "overview", "layout", "paint", "timeline", "details", "table",
-    "tables", "charts", "appendix"
+const MODULES: [(&str, &str); 13] = modules![
+    "main", "dom", "units", "overview", "layout", "paint", "timeline", "controls", "details",
+    "table", "tables", "charts", "appendix"
 ];
 
 /// The application's text is only ever in the data, which is base64 and so cannot end its element.

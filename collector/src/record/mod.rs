@@ -9,6 +9,7 @@ mod clock;
 mod doorbell;
 mod held_file;
 mod lane;
+mod lives;
 mod quiet;
 mod recorder;
 mod ring;

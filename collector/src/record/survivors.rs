@@ -1,6 +1,7 @@
 //! Picks the records that must outlast a flight recorder's window: those without which a reader would
 //! not know an object that is still alive.
 
+use super::lives::{Life, Lives};
 use crate::format::aside::Aside;
 use crate::format::frame::{self, Piece};
 use crate::format::record::Tag;
@@ -8,47 +9,47 @@ use crate::format::signature::{self, Layout, Signature};
 use crate::format::{Ticks, wire};
 use crate::read::{Call, Field};
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock, Weak};
-
-/// It exists for as long as its object does.
-struct Life {
-    /// A kernel needs its program's records, and so on.
-    _parents: Vec<Arc<Life>>,
-    /// The trace has its creation.
-    is_written: Arc<AtomicBool>,
-}
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 /// When a record is needed.
 enum Need {
     Always,
-    While(Vec<Weak<Life>>),
+    While(Vec<Arc<Life>>),
     /// The last release of an object, if its creation was needed.
-    IfWritten(Arc<AtomicBool>),
+    IfWritten(Arc<Life>),
 }
 
-/// A record, without its time's bytes. An entry learns its need from its exit, which may be in the
-/// next chunk; until then it is a call in progress, and needed.
+/// What an entry and its exit share, which may lie in different chunks.
+#[derive(Default)]
+struct Fate {
+    /// The exit tells it. Until then it is a call in progress, and needed.
+    need: OnceLock<Need>,
+    /// What is decided for the entry holds for the exit.
+    verdict: OnceLock<bool>,
+}
+
+/// A record, without its time's bytes.
 pub struct Kept {
     time: Ticks,
     bytes: Vec<u8>,
-    need: Arc<OnceLock<Need>>,
+    fate: Arc<Fate>,
 }
 
 impl Kept {
     fn is_needed(&self) -> bool {
-        match self.need.get() {
+        let need = self.fate.need.get();
+        let verdict = *self.fate.verdict.get_or_init(|| match need {
             None | Some(Need::Always) => true,
-            Some(Need::While(lives)) => {
-                lives
-                    .iter()
-                    .filter_map(Weak::upgrade)
-                    .map(|life| life.is_written.store(true, Relaxed))
-                    .count()
-                    > 0
+            Some(Need::While(lives)) => lives.iter().any(|life| life.is_needed()),
+            Some(Need::IfWritten(life)) => {
+                !life.is_referenced() && life.is_written.swap(false, Relaxed)
             }
-            Some(Need::IfWritten(is_written)) => is_written.load(Relaxed),
+        });
+        if let (Some(Need::While(lives)), true) = (need, verdict) {
+            lives.iter().for_each(|life| life.is_written.store(true, Relaxed));
         }
+        verdict
     }
 
     /// Those that are needed, as records whose times count from `base`.
@@ -68,7 +69,8 @@ impl Kept {
 #[derive(Default)]
 struct Unfinished {
     call: Call,
-    need: Option<Arc<OnceLock<Need>>>,
+    fate: Option<Arc<Fate>>,
+    entered: Ticks,
     /// The start of a record, the time before it, and the piece that will go on with it.
     carried: Vec<u8>,
     last: Ticks,
@@ -79,8 +81,7 @@ pub struct Survivors {
     /// With whether each is essential.
     table: Vec<(Signature, bool)>,
     streams: BTreeMap<u32, Unfinished>,
-    /// By handle: when it was made, and its references. Chunks of different threads come in any order.
-    objects: BTreeMap<u64, (Ticks, u64, Arc<Life>)>,
+    lives: Lives,
     /// The platforms and devices that have been listed, and the facts about them.
     known: BTreeSet<(u64, u32)>,
 }
@@ -99,11 +100,11 @@ impl Survivors {
     pub fn new() -> Self {
         let table =
             signature::current().into_iter().map(|it| (crate::scope::is_essential(&it), it));
-        let (streams, objects, known) = Default::default();
+        let (streams, lives, known) = Default::default();
         Self {
             table: table.map(|(is_essential, it)| (it, is_essential)).collect(),
             streams,
-            objects,
+            lives,
             known,
         }
     }
@@ -127,7 +128,7 @@ impl Survivors {
         }
         let used = bytes.len() - rest.len();
         bytes.drain(..used);
-        if !bytes.is_empty() || stream.need.is_some() {
+        if !bytes.is_empty() || stream.fate.is_some() {
             self.streams.insert(
                 piece.stream,
                 Unfinished { carried: bytes, next: piece.sequence + 1, ..stream },
@@ -159,27 +160,23 @@ impl Survivors {
         }
         let bytes = &record[..record.len() - rest.len()];
         stream.last = Ticks(stream.last.0.wrapping_add(wire::take_uint(&mut rest)?));
-        let need = match tag {
+        let fate = match tag {
             Tag::Entry(function) => {
                 // The call before it was left by an exception.
-                stream.need.take().map(|need| need.set(Need::While(Vec::new())));
-                stream.need = (self.table[function].1 || rest.is_empty()).then(Arc::default);
-                stream.need.clone()
+                stream.fate.take().map(|fate| fate.need.set(Need::While(Vec::new())));
+                stream.fate = (self.table[function].1 || rest.is_empty()).then(Arc::default);
+                stream.entered = stream.last;
+                stream.fate.clone()
             }
-            Tag::Exit(function) => stream
-                .need
-                .take()
-                .inspect(|need| _ = need.set(self.judge(function, &stream.call, stream.last))),
+            Tag::Exit(function) => stream.fate.take().inspect(|fate| {
+                _ = fate.need.set(self.judge(function, &stream.call, [stream.entered, stream.last]))
+            }),
             Tag::Aside => aside
                 .and_then(|(kind, body)| self.judge_aside(Aside::decode_lasting(kind, body)?))
-                .map(|it| Arc::new(it.into())),
+                .map(|need| Arc::new(Fate { need: need.into(), ..Fate::default() })),
         };
-        kept.extend(need.map(|need| Kept { time: stream.last, bytes: bytes.into(), need }));
+        kept.extend(fate.map(|fate| Kept { time: stream.last, bytes: bytes.into(), fate }));
         Some(rest)
-    }
-
-    fn life(&self, handle: u64) -> Option<&Arc<Life>> {
-        self.objects.get(&handle).map(|(.., life)| life)
     }
 
     fn judge_aside(&mut self, aside: Aside) -> Option<Need> {
@@ -191,13 +188,14 @@ impl Survivors {
         };
         let is_hardware = self.known.contains(&(handle, 0))
             || question < crate::api::constants::CL_CONTEXT_REFERENCE_COUNT;
-        match self.life(handle) {
-            Some(life) => Some(Need::While(vec![Arc::downgrade(life)])),
+        match self.lives.get(handle) {
+            Some(life) => Some(Need::While(vec![life.clone()])),
             None => (is_hardware && self.known.insert((handle, question))).then_some(Need::Always),
         }
     }
 
-    fn judge(&mut self, function: usize, call: &Call, now: Ticks) -> Need {
+    /// A handle is taken when its call returns, and may be free again as soon as its release begins.
+    fn judge(&mut self, function: usize, call: &Call, [began, returned]: [Ticks; 2]) -> Need {
         let ((signature, is_essential), never) = (&self.table[function], Need::While(Vec::new()));
         let fields = |wanted: &dyn Fn(&signature::Parameter) -> bool| -> Vec<u64> {
             let params = signature.params.iter().enumerate().filter(|(_, param)| wanted(param));
@@ -217,40 +215,20 @@ impl Survivors {
                 && it.layout != Layout::OutArray
         };
         let parents: Vec<_> =
-            fields(&is_owner).into_iter().filter_map(|it| self.life(it).cloned()).collect();
+            fields(&is_owner).into_iter().filter_map(|it| self.lives.get(it).cloned()).collect();
         if !made.is_empty() {
-            let life = |_| Arc::new(Life { _parents: parents.clone(), is_written: Arc::default() });
-            let lives: Vec<_> = made.iter().map(life).collect();
-            let need = Need::While(lives.iter().map(Arc::downgrade).collect());
-            for (handle, life) in made.into_iter().zip(lives) {
-                if self.objects.get(&handle).is_none_or(|(born, ..)| *born <= now) {
-                    self.objects.insert(handle, (now, 1, life));
-                }
-            }
-            return need;
+            let life = |handle| self.lives.create(handle, returned, parents.clone());
+            return Need::While(made.into_iter().map(life).collect());
         }
-        let (retained, released) =
-            (fields(&|it| it.role == "retains"), fields(&|it| it.role == "releases"));
-        if let Some(&handle) = retained.first().or(released.first()) {
-            let Some((_, references, life)) =
-                self.objects.get_mut(&handle).filter(|(born, ..)| *born <= now)
-            else {
-                return never;
-            };
-            *references = if released.is_empty() { *references + 1 } else { *references - 1 };
-            let need = if *references == 0 {
-                Need::IfWritten(life.is_written.clone())
-            } else {
-                return never;
-            };
-            self.objects.remove(&handle);
-            return need;
+        for (role, change) in [("retains", 1), ("releases", -1)] {
+            if let Some(&handle) = fields(&|it| it.role == role).first() {
+                let ended = self.lives.count(handle, began, change).filter(|_| change < 0);
+                return ended.map_or(never, Need::IfWritten);
+            }
         }
         match fields(&|it| it.layout == Layout::OutArray) {
             // A build.
-            listed if listed.is_empty() => {
-                Need::While(parents.iter().take(1).map(Arc::downgrade).collect())
-            }
+            listed if listed.is_empty() => Need::While(parents.into_iter().take(1).collect()),
             listed if listed.iter().filter(|&&it| self.known.insert((it, 0))).count() > 0 => {
                 Need::Always
             }

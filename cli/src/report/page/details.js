@@ -39,7 +39,7 @@ export function details(slice, track, find, links) {
     element("p", slice.failed ? "error" : "quiet", slice.problem),
     facts([
       ["Duration", hasEnded && duration((slice.end ?? 0) - slice.start)],
-      ["Source", call?.location],
+      ["Called at", call?.location],
       ["Enqueued by", call && call !== slice && links.toCall(call.call, call.name)],
       ["Command", command && command !== slice && links.toCall(command.call, command.name, true)],
       ["Waited for", waits.length > 0 && element("div", "", ...waits)],

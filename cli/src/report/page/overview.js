@@ -51,7 +51,7 @@ function ranking(title, kind, rows, most) {
 /** @type {(findings: Finding[], links: Links) => HTMLElement} */
 function verdict(findings, links) {
   const tally = (/** @type {string} */ severity) => findings.filter((it) => it.severity === severity).length;
-  const title = `${counted(tally("error"), "error")}, ${counted(tally("warning"), "warning")}, ${tally("advice")} advice`;
+  const title = `${counted(tally("error"), "error")}, ${counted(tally("warning"), "warning")}, ${counted(tally("advice"), "piece")} of advice`;
   const lines = findings
     .slice(0, 3)
     .map((it) =>
@@ -60,10 +60,11 @@ function verdict(findings, links) {
         "brief",
         element("span", `severity ${it.severity}`, `${it.severity} `),
         links.toCall(it.call, it.rule),
-        ` ${it.message}`,
+        ` ${it.message} `,
+        element("span", "quiet", (it.location ?? it.module_offset).split("/").at(-1)),
       ),
     );
-  const more = element("a", "quiet", `All ${findings.length}, with what to do`);
+  const more = element("a", "", `All ${findings.length}, with what to do`);
   more.href = "#findings";
   if (findings.length === 0)
     return element(
@@ -77,12 +78,15 @@ function verdict(findings, links) {
 
 /** @type {(run: Run, links: Links) => HTMLElement[]} */
 export function overview({ summary, plots, findings, caveats, processes }, links) {
-  const notes = element("p", "quiet", caveats.length > 0 && `Note: ${caveats.join("; ")}.`);
+  const notes = element("p", "note", `Note: ${caveats.join("; ")}.`);
+  notes.hidden = caveats.length === 0;
   if (summary.calls === 0) {
-    const advice =
-      "The program may have ended before its first one, or may not be traceable. cltrace doctor -- APP says which programs are.";
+    const advice = [
+      "The program made none, or could not be traced. To find out, run ",
+      element("code", "", "cltrace doctor -- APP"),
+    ];
     return [
-      element("div", "card", element("h2", "", "This trace has no OpenCL calls"), element("p", "", advice), notes),
+      element("div", "card", element("h2", "", "This trace has no OpenCL calls"), element("p", "", ...advice), notes),
     ];
   }
   const isJob = summary.ranks.length > 1;

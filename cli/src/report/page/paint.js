@@ -20,6 +20,7 @@ const COLOURS = [
   "other",
   "range",
   "idle",
+  "memory",
   "failed",
 ];
 const FONT = "12px system-ui, sans-serif";
@@ -107,7 +108,14 @@ export class Painter {
       width > 4 ? width - 1 : width,
       height - 2 * margin,
     );
-    if (width > 34) this.write("#000", (slice.failed ? "✕ " : "") + slice.name, left + 4, y + height / 2, width - 8);
+    if (width > 34)
+      this.write(
+        slice.kind === "idle" ? "text" : "#000",
+        (slice.failed ? "✕ " : "") + slice.name,
+        left + 4,
+        y + height / 2,
+        width - 8,
+      );
     return left + width;
   }
 
@@ -135,9 +143,9 @@ export class Painter {
     for (const [index, [time, most, after]] of points.entries()) {
       const [left, right] = [time, points[index + 1]?.[0] ?? Infinity].map((it) => this.x(it));
       if (right < GUTTER || left > this.width) continue;
-      this.box("call", left, y + height - 2, Math.ceil(right - left), -after * scale);
+      this.box("memory", left, y + height - 2, Math.ceil(right - left), -after * scale);
       if (most > after)
-        this.box("call", left, y + height - 2, Math.max(1, this.x(time + this.binWidth) - left), -most * scale);
+        this.box("memory", left, y + height - 2, Math.max(1, this.x(time + this.binWidth) - left), -most * scale);
     }
     this.box("card", 0, y, GUTTER, height);
     this.write("quiet", `at most ${bytes(peak)}`, 8, y + 28, GUTTER - 16);

@@ -1,9 +1,10 @@
-// What the timeline shows, and how mouse, keyboard, search and links change that.
+// What the timeline shows, and the ways to change that.
 
+import { listenToKeys, listenToPointer } from "page/controls";
 import { details, instructions } from "page/details";
 import { byId, element, link } from "page/dom";
 import { AXIS, layOut } from "page/layout";
-import { GUTTER, Painter } from "page/paint";
+import { Painter } from "page/paint";
 import { count, counted, duration, moment } from "page/units";
 
 const LEGEND = {
@@ -43,10 +44,11 @@ export class Timeline {
     byId("omitted").hidden = data.omitted === 0;
     byId("omitted").textContent =
       `This trace is too large to draw whole. The longest, the failed and the last are shown, ${count(data.slices.length)} in all. The other ${count(data.omitted)} are added up for every ${duration(data.bin_ns)}, and cannot be selected or searched. The tables count everything.`;
-    this.listenToPointer();
-    this.listenToKeys();
+    listenToPointer(this);
+    listenToKeys(this);
     new ResizeObserver(() => this.redraw()).observe(this.scroller);
     this.scroller.addEventListener("scroll", () => this.redraw());
+    byId("split").style.setProperty("--rows", `${this.rows.length}`);
     this.select(null);
     this.show(0, Infinity);
   }
@@ -133,65 +135,6 @@ export class Timeline {
     this.reveal(this.rows.find((row) => row.slices?.includes(slice)));
   }
 
-  /** @param {MouseEvent} event @returns {number} */
-  timeAt(event) {
-    const { from, to } = this.view;
-    return from + ((event.offsetX - GUTTER) / (this.canvas.clientWidth - GUTTER)) * (to - from);
-  }
-
-  /** @param {MouseEvent} event @returns {[Row | undefined, Slice | null]} */
-  under(event) {
-    const [y, time] = [event.offsetY + this.scroller.scrollTop, this.timeAt(event)];
-    const row = event.offsetY < AXIS ? undefined : this.rows.find((it) => y < it.top + it.height);
-    let reach = (4 * (this.view.to - this.view.from)) / this.canvas.clientWidth;
-    let nearest = null;
-    for (const slice of (event.offsetX >= GUTTER && row?.slices) || []) {
-      const distance = Math.max(0, slice.start - time, time - (slice.end ?? slice.start));
-      if (distance <= reach) [reach, nearest] = [distance, slice];
-    }
-    return [row, nearest];
-  }
-
-  /** @param {MouseEvent} event @returns {string} */
-  tooltip(event) {
-    const [[row, slice], time] = [this.under(event), this.timeAt(event)];
-    const bin =
-      event.offsetX >= GUTTER && row?.bins?.find(([start]) => start <= time && time < start + this.data.bin_ns);
-    if (slice) return `${slice.name}: ${slice.problem ?? duration((slice.end ?? 0) - slice.start)}`;
-    return bin ? `${count(bin[1])} began in these ${duration(this.data.bin_ns)}` : (row?.label ?? "");
-  }
-
-  /** @returns {void} */
-  listenToPointer() {
-    const { canvas } = this;
-    let [last, dragged] = [{ x: 0, y: 0 }, 0];
-    canvas.addEventListener("pointerdown", (event) => {
-      [last, dragged] = [event, 0];
-      canvas.setPointerCapture(event.pointerId);
-    });
-    canvas.addEventListener("pointermove", (event) => {
-      canvas.title = event.buttons ? "" : this.tooltip(event);
-      if (!canvas.hasPointerCapture(event.pointerId)) return;
-      dragged += Math.hypot(event.x - last.x, event.y - last.y);
-      this.pan((last.x - event.x) / (canvas.clientWidth - GUTTER));
-      this.scroller.scrollTop += last.y - event.y;
-      last = event;
-    });
-    canvas.addEventListener("click", (event) => dragged < 4 && this.select(this.under(event)[1]));
-    canvas.addEventListener("dblclick", () => this.visit(this.view.selected));
-    const turn = (/** @type {WheelEvent} */ event) => {
-      // A reader who only scrolls past is not caught.
-      if (event.offsetX < GUTTER || !(event.ctrlKey || document.activeElement === canvas)) return;
-      event.preventDefault();
-      this.zoom(1.002 ** event.deltaY, this.timeAt(event));
-      this.pan(event.deltaX / canvas.clientWidth);
-    };
-    canvas.addEventListener("wheel", turn, { passive: false });
-    byId("zoom-in").addEventListener("click", () => this.zoom(0.5));
-    byId("zoom-out").addEventListener("click", () => this.zoom(2));
-    byId("zoom-all").addEventListener("click", () => this.show(0, Infinity));
-  }
-
   /** Visits the neighbour of the selection. @param {Slice[]} among @param {number} direction @returns {void} */
   step(among, direction) {
     const at = this.view.selected ? among.indexOf(this.view.selected) : -1;
@@ -206,35 +149,6 @@ export class Timeline {
     this.view.matches = wanted ? new Set(this.data.slices.filter(has)) : null;
     byId("matches").textContent = this.view.matches ? counted(this.view.matches.size, "match") : "";
     this.redraw();
-  }
-
-  /** @returns {void} */
-  listenToKeys() {
-    const row = () =>
-      this.rows.find((it) => it.slices?.some((slice) => slice === this.view.selected))?.slices ?? this.data.slices;
-    /** @type {[string[], () => void][]} */
-    const keys = [
-      [["w", "+", "="], () => this.zoom(2 / 3)],
-      [["s", "-"], () => this.zoom(3 / 2)],
-      [["a", "ArrowLeft"], () => this.pan(-0.15)],
-      [["d", "ArrowRight"], () => this.pan(0.15)],
-      [["0"], () => this.show(0, Infinity)],
-      [["f"], () => this.visit(this.view.selected)],
-      [["["], () => this.step(row(), -1)],
-      [["]"], () => this.step(row(), 1)],
-      [["Escape"], () => this.select(null)],
-      [["/"], () => this.search.focus()],
-    ];
-    document.addEventListener("keydown", (event) => {
-      const action = keys.find(([names]) => names.includes(event.key))?.[1];
-      if (!action || event.target === this.search || event.ctrlKey || event.metaKey || event.altKey) return;
-      event.preventDefault();
-      action();
-    });
-    this.search.addEventListener("input", () => this.match());
-    this.search.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") this.step([...(this.view.matches ?? [])], event.shiftKey ? -1 : 1);
-    });
   }
 
   /** @param {Id} id @param {string} text @returns {HTMLElement} */

@@ -1,0 +1,173 @@
+// Drives a report in headless Chromium: node report.js SCENARIO PAGE [ARGUMENT]. tests/e2e/reports.rs
+// makes the pages.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const [scenario, file, argument] = process.argv.slice(2);
+const browser = await chromium.launch({
+  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+  args: ["--disable-gpu", "--disable-background-networking"],
+});
+const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, offline: true });
+const complaints = [];
+page.on("console", (message) => complaints.push(message.text()));
+page.on("pageerror", (error) => complaints.push(error.stack));
+page.on("dialog", (dialog) => complaints.push(dialog.message()));
+page.on(
+  "request",
+  (request) => request.url().startsWith("data:") || request.isNavigationRequest() || complaints.push(request.url()),
+);
+
+const text = (selector) => page.locator(selector).first().innerText();
+const has = async (selector, words) =>
+  assert.ok((await text(selector)).includes(words), `${words} is not in: ${await text(selector)}`);
+const column = (table, number) => page.locator(`#${table} td:nth-child(${number})`).allInnerTexts();
+const picture = () =>
+  page.evaluate(async () => {
+    await new Promise(requestAnimationFrame);
+    return document.querySelector("canvas").toDataURL();
+  });
+
+/** The start and the length of the view, as the command for Perfetto has them. Null for all of it. */
+async function view() {
+  const times = (await text("#convert")).match(/--since (\d+)ns --until (\d+)ns/);
+  return times && { from: Number(times[1]), length: times[2] - times[1] };
+}
+
+const scenarios = {
+  async zooms() {
+    const whole = await picture();
+    assert.equal(await view(), null);
+    for (const key of "www") await page.keyboard.press(key);
+    const near = await view();
+    assert.notEqual(await picture(), whole);
+    await page.keyboard.press("d");
+    assert.ok(Math.abs((await view()).from - near.from - 0.15 * near.length) < 2);
+
+    await page.locator("canvas").click({ position: { x: 500, y: 10 } });
+    await page.mouse.wheel(0, -500);
+    await page.waitForFunction(
+      (before) => !document.getElementById("convert").textContent.includes(before),
+      `--until ${near.from + near.length}`,
+    );
+    await picture();
+    const nearer = await view();
+    assert.ok(nearer.length < near.length / 2);
+    const box = await page.locator("canvas").boundingBox();
+    await page.mouse.down();
+    await page.mouse.move(box.x + 700, box.y + 10);
+    await page.mouse.up();
+    assert.ok((await view()).from < nearer.from && Math.abs((await view()).length - nearer.length) < 3);
+    await page.keyboard.press("0");
+    assert.equal(await picture(), whole);
+    await page.click("#theme");
+    assert.notEqual(await picture(), whole);
+  },
+
+  async selects() {
+    await page.click("#transfers td .link");
+    await has("#details h3", "read buffer");
+    await has("#details", "k (event#");
+    await has("#details", "k (before it on queue#1)");
+    await page.click("#details dt:text('Waited for') + dd .link");
+    for (const words of ["k(n=", "out=buffer#1", argument, "Queued", "Submitted", "Start", "End"])
+      await has("#details", words);
+
+    // The launch is now in the middle, below the heading, two rows of ranges and the thread.
+    const described = await text("#details");
+    await page.keyboard.press("Escape");
+    await has("#details", "Select a call");
+    const { width } = await page.locator("canvas").boundingBox();
+    await page.locator("canvas").click({ position: { x: (180 + width) / 2, y: 24 + 4.5 * 22 } });
+    assert.equal(await text("#details"), described);
+    await page.click("#details dt:text('Enqueued by') + dd .link");
+    await has("#details h3", "clEnqueueNDRangeKernel");
+
+    await page.fill("#search", "CLRELEASEEVENT");
+    await has("#matches", "20 matches");
+    await page.keyboard.press("Enter");
+    await has("#details", "event=event#1)");
+    await page.keyboard.press("Shift+Enter");
+    await has("#details", "event=event#20)");
+    await page.click("#ranges td .link");
+    await has("#details h3", "step");
+  },
+
+  async sorts() {
+    await page.click("#functions th:has-text('Calls')");
+    const counts = (await column("functions", 2)).map(Number);
+    assert.deepEqual(
+      counts,
+      [...counts].sort((a, b) => b - a),
+    );
+    assert.deepEqual([counts[0], counts.at(-1)], [21, 1]);
+    await page.click("#functions th:has-text('Calls')");
+    assert.deepEqual((await column("functions", 2)).map(Number), counts.reverse());
+    await page.click("#functions th:has-text('Function')");
+    assert.equal((await column("functions", 1))[0], "clBuildProgram");
+  },
+
+  async crashed() {
+    await has("#alarms", "was killed by SIGSEGV");
+    await page.click("#overview .link:text('died-in-call')");
+    await has("#details h3", "clBuildProgram");
+    await has("#details", "never returned");
+    assert.notEqual(await view(), null);
+  },
+
+  async failedBuild() {
+    await page.click("#findings .link:text('build-failed')");
+    await has("#details", "CL_BUILD_PROGRAM_FAILURE");
+    await page.click("#programs summary:has-text('with a build log')");
+    await page.waitForSelector("#programs .listing");
+    await has("#programs details[open]", "error");
+    await has("#programs details[open] .listing", "kernel void");
+  },
+
+  async hostile() {
+    await page.click("#kernels td .link");
+    await page.click("#programs summary");
+    await page.waitForSelector("#programs .listing");
+    for (const place of ["#command", "#overview", "#kernels", "#details", "#programs", "#processes", "#convert"])
+      await has(place, argument);
+    assert.deepEqual([await page.locator("img").count(), await page.locator("script").count()], [0, 3]);
+  },
+
+  async large() {
+    await has("#omitted", "too large to draw whole");
+    await has("#overview", argument);
+    await page.fill("#search", "CL_INVALID_ARG_SIZE");
+    await has("#matches", "1 match");
+    await page.keyboard.press("Enter");
+    await has("#details h3", "clSetKernelArg");
+    await picture();
+  },
+
+  async job() {
+    await has("#overview", "2 ranks");
+    assert.deepEqual(
+      (await column("ranks", 1)).map((name) => name.slice(0, 6)),
+      ["rank 0", "rank 1"],
+    );
+    await has("#overview", "not in the sample");
+    await has("#alarms", argument);
+  },
+
+  async empty() {
+    await has("#overview", "no OpenCL calls");
+    assert.equal(await page.locator("canvas").isVisible(), false);
+  },
+};
+
+try {
+  await page.goto(pathToFileURL(file).href);
+  await page.waitForSelector("body[data-ready]");
+  await scenarios[scenario]();
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+} finally {
+  await browser.close();
+  assert.deepEqual(complaints, []);
+}

@@ -1,0 +1,79 @@
+//! `report`. The scenarios in tests/browser drive the page, and fail on any console message or request.
+
+use crate::support::*;
+
+#[track_caller]
+fn drive(sandbox: &Sandbox, traces: &[&str], scenario: &str, argument: &str) {
+    sandbox.cltrace(&[&["report", "-o", "page.html"], traces].concat()).ok();
+    let script = text(repository("tests/browser/report.js"));
+    let mut node = sandbox.command(&["node", &script, scenario, "page.html", argument]);
+    node.env("PATH", std::env::var_os("PATH").unwrap()).ok();
+}
+
+#[test]
+fn the_timeline_zooms_and_selects_and_the_tables_sort() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.traced(&[&program("steps"), "20"]).ok();
+    for scenario in ["zooms", "selects", "sorts"] {
+        drive(&sandbox, &[TRACE], scenario, &marked("programs/steps.c", "launch"));
+    }
+}
+
+#[test]
+fn a_finding_leads_to_the_call_in_which_the_program_crashed() {
+    let sandbox = Sandbox::on_pocl();
+    assert_eq!(sandbox.traced(&[&program("ends_by"), "segfault"]).outcome().status(), 139);
+    drive(&sandbox, &[TRACE], "crashed", "");
+}
+
+#[test]
+fn a_program_is_shown_with_its_build_log() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox
+        .traced(&[&compile("build_failed", &["rules/build_failed.c"], &["-lOpenCL"]), "source"])
+        .outcome();
+    drive(&sandbox, &[TRACE], "failedBuild", "");
+}
+
+#[test]
+fn the_applications_text_stays_text() {
+    let (sandbox, hostile) = (Sandbox::on_mock(), "<!--<img src=x onerror=alert(1)>@data@");
+    sandbox.traced(&[&program("names_a_kernel"), &format!("</script>{hostile}")]).ok();
+    sandbox.write(hostile, sandbox.read(TRACE));
+    drive(&sandbox, &[hostile], "hostile", hostile);
+}
+
+#[test]
+fn a_large_trace_gives_a_small_page_that_keeps_the_failure() {
+    let source = format!(
+        "#include {:?}\nint main(void) {{ set_up(0); mark_many(150000); clSetKernelArg(kernel, 0, 17, NULL); mark_many(150000); }}",
+        repository("tests/programs/setup.h")
+    );
+    let sandbox = Sandbox::on_mock();
+    sandbox.traced(&[&compile_source("fails_midway", &source, &["-lOpenCL"])]).ok();
+    drive(&sandbox, &[TRACE], "large", "300,008");
+    assert!(sandbox.read("page.html").len() < 2 << 20);
+}
+
+#[test]
+fn ranks_sampling_and_losses_are_shown() {
+    let sandbox = Sandbox::on_mock().with("CLTRACE_DEVICE_TIMING", "sampled");
+    for rank in ["0", "1"] {
+        sandbox
+            .cltrace(&["run", "-o", "%r", "--", &program("steps"), "500"])
+            .env("PMI_RANK", rank)
+            .ok();
+    }
+    sandbox.write("1", [sandbox.read("1"), b"damage".into()].concat());
+    let dump = sandbox.dump_with(&["1"]);
+    drive(&sandbox, &["1", "0"], "job", dump.of_type("loss")[0]["reason"].as_str().unwrap());
+}
+
+#[test]
+fn an_empty_trace_says_so_and_no_trace_is_overwritten() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.traced(&["true"]).ok();
+    drive(&sandbox, &[TRACE], "empty", "");
+    sandbox.cltrace(&["report", TRACE, "-o", TRACE]).refuses(2, "it is a cltrace trace");
+    sandbox.cltrace(&["report", "page.html", "-o", "other.html"]).refuses(2, "page.html");
+}
