@@ -112,6 +112,7 @@ const scenarios = {
 
   async crashed() {
     await has("#alarms", "was killed by SIGSEGV");
+    await has("#overview .card:has-text('Host time')", "clBuildProgram");
     await page.click("#overview .link:text('died-in-call')");
     await has("#details h3", "clBuildProgram");
     await has("#details", "never returned");

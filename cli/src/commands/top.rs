@@ -79,9 +79,8 @@ impl Top {
         let screen =
             (std::io::stdout().is_terminal() && !self.once).then(Screen::take).transpose()?;
         loop {
-            let seconds = looked
-                .replace(Instant::now())
-                .map(|before: Instant| before.elapsed().as_secs_f64());
+            let now = Instant::now();
+            let seconds = looked.replace(now).map(|before: Instant| (now - before).as_secs_f64());
             activity.begin_interval();
             live.advance(None, |event| {
                 activity.add(event);
@@ -95,7 +94,7 @@ impl Top {
                         .filter(|&rows| rows > 1)
                         .unwrap_or(24);
                     screen.draw(
-                        &top::screen(&activity, &live, seconds, usize::from(rows) - 1),
+                        &top::screen(&activity, &live, seconds, now, usize::from(rows) - 1),
                         rows,
                     )?;
                     if screen.wait(interval)? {
@@ -105,7 +104,7 @@ impl Top {
                 None if seconds.is_none() && !live.has_ended() => std::thread::sleep(interval),
                 None => {
                     return Ok(std::io::stdout()
-                        .write_all(top::screen(&activity, &live, seconds, 60).as_bytes())?);
+                        .write_all(top::screen(&activity, &live, seconds, now, 60).as_bytes())?);
                 }
             }
         }

@@ -51,7 +51,7 @@ impl Trace {
         let omissions = self.processes.iter().flat_map(|process| &process.recording.omissions).map(|omission| match omission {
             Omission::Functions(list) => format!("only {list} and the calls that make or release objects were recorded"),
             Omission::Paused(_) | Omission::Resumed(_) => "recording was paused for a time, apart from the calls that make or release objects".into(),
-            Omission::Overwritten(bytes) => format!("only the last {} of records were kept, and the calls that made older objects", units::bytes(*bytes)),
+            Omission::Overwritten(bytes) => format!("only the last {} of records were kept, and the calls that made older objects; device memory may be far off", units::bytes(*bytes)),
         });
         omissions.collect::<BTreeSet<_>>().into_iter().chain(self.clock_caveat()).collect()
     }

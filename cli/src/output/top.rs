@@ -8,6 +8,7 @@ use crate::units;
 use collector::read::Fate;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Instant;
 
 /// The rows that are busiest now, and then those that have been.
 fn busiest(
@@ -19,8 +20,15 @@ fn busiest(
     rows.into_iter().take(most)
 }
 
-/// `seconds` are those since the last screen; the first has none. It aims at so many `rows`.
-pub fn screen(activity: &Activity, live: &Live, seconds: Option<f64>, rows: usize) -> String {
+/// `seconds` are those since the last screen; the first has none. The trace was read at `looked`. It aims at so
+/// many `rows`.
+pub fn screen(
+    activity: &Activity,
+    live: &Live,
+    seconds: Option<f64>,
+    looked: Instant,
+    rows: usize,
+) -> String {
     let rate = |amount: u64, show: fn(u64) -> String| {
         seconds.map_or("-".into(), |seconds| show((amount as f64 / seconds).round() as u64))
     };
@@ -60,7 +68,9 @@ pub fn screen(activity: &Activity, live: &Live, seconds: Option<f64>, rows: usiz
             call.function().into(),
             call.site().to_string(),
             call.tid.to_string(),
-            units::duration(call.process.age_of(call.start)),
+            units::duration(
+                call.process.age_of(call.start).saturating_sub(looked.elapsed().as_nanos() as u64),
+            ),
         ]
     });
     let in_flight = table(2, "in flight|at|thread|for", in_flight);

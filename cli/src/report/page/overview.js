@@ -107,7 +107,10 @@ export function overview({ summary, plots, findings, caveats, processes }, links
       processes.length > 1 ? "of one process" : "as asked for",
     ),
   );
-  const most = Math.max(1, summary.kernels[0]?.total_ns ?? 0, summary.transfers[0]?.total_ns ?? 0);
+  const most = Math.max(
+    1,
+    ...[summary.kernels, summary.transfers, summary.functions].map((rows) => rows[0]?.total_ns ?? 0),
+  );
   const time = (/** @type {{timed: number, total_ns: number}} */ row) =>
     row.timed ? duration(row.total_ns) : "not timed";
   const cards = element(
@@ -134,6 +137,18 @@ export function overview({ summary, plots, findings, caveats, processes }, links
           links.toCall(plots.transfers[index], row.direction, true),
           row.total_ns,
           `${bytes(row.bytes)} · ${time(row)}`,
+        ]),
+      most,
+    ),
+    ranking(
+      "Host time in calls",
+      "call",
+      summary.functions
+        .slice(0, FEW)
+        .map((row, index) => [
+          links.toCall(plots.functions[index], row.function),
+          row.total_ns,
+          duration(row.total_ns),
         ]),
       most,
     ),

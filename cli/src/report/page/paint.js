@@ -62,6 +62,7 @@ export class Painter {
 
   /** @param {string} colour @param {string} text @param {number} x @param {number} y @param {number} room @returns {void} */
   write(colour, text, x, y, room) {
+    if (!text) return;
     const start = text.slice(0, room / 3);
     const fit = Math.floor((start.length * room) / this.pen.measureText(start).width);
     this.pen.fillStyle = this.colours[colour] ?? colour;
