@@ -96,6 +96,22 @@ const scenarios = {
     await has("#details h3", "step");
   },
 
+  async waits() {
+    const open = async (words) => {
+      await page.fill("#search", words);
+      await page.keyboard.press("Shift+Enter");
+    };
+    await open("over 2");
+    await has("#details", "barrier (before it on queue#2)");
+    await open("over 1");
+    for (const words of ["clSetUserEventStatus (event#1)", "and 4 more events"]) await has("#details", words);
+    await open("CL_INVALID_WORK_DIMENSION");
+    assert.doesNotMatch(await text("#details"), /waited for/i);
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("Escape");
+    await has("#details", "Select a call");
+  },
+
   async sorts() {
     await page.click("#functions th:has-text('Calls')");
     const counts = (await column("functions", 2)).map(Number);

@@ -22,3 +22,26 @@ fn version_1() {
     assert_eq!(dump.of_type("process")[2]["argv"], json!(["./ends_by", "kill"]));
     assert_eq!(dump.of_type("run")[0]["exit_status"], 137);
 }
+
+/// programs/histogram.c with stacks, digests and a capture; steps.c as a rank that was filtered and
+/// paused; and hands_over.c in a flight recorder. All have their source lines in them.
+#[test]
+fn version_1_with_every_optional_record() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.write(TRACE, std::fs::read(repository("tests/traces/v1-optional.cltrace")).unwrap());
+    let summary = sandbox.summary();
+    let keys = ["processes", "commands", "slowest_rank", "losses"];
+    assert_eq!(json!(keys.map(|key| &summary[key])), json!([3, 15, 3, []]));
+    assert_eq!(summary["calls"], 46_609);
+    assert_eq!(summary["caveats"].as_array().unwrap().len(), 4);
+    assert_eq!(
+        json!([summary["ranges"][0]["range"], summary["ranges"][0]["count"]]),
+        json!(["step", 4])
+    );
+
+    let dump = sandbox.dump_with(&[TRACE, "--function", "clEnqueueNDRangeKernel"]);
+    let launch = dump.calls("clEnqueueNDRangeKernel")[0];
+    assert_eq!(launch["location"], "./tests/programs/histogram.c:50");
+    assert!(launch["stack"].as_array().unwrap().len() > 1);
+    assert!(sandbox.cltrace(&["replay", TRACE]).ok().stdout().contains("(bins): equal"));
+}

@@ -77,3 +77,10 @@ fn an_empty_trace_says_so_and_no_trace_is_overwritten() {
     sandbox.cltrace(&["report", TRACE, "-o", TRACE]).refuses(2, "it is a cltrace trace");
     sandbox.cltrace(&["report", "page.html", "-o", "other.html"]).refuses(2, "page.html");
 }
+
+#[test]
+fn a_command_waits_for_a_barrier_and_for_the_setting_of_a_user_event() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.traced(&[&program("held_back")]).ok();
+    drive(&sandbox, &[TRACE], "waits", "");
+}

@@ -50,9 +50,6 @@ pub struct Summary {
     pub slowest_rank: Option<u32>,
     pub hosts: Vec<Host>,
     pub caveats: Vec<String>,
-    /// Calls were left out on purpose.
-    #[serde(skip)]
-    pub is_partial: bool,
 }
 
 /// A call that had not returned.
@@ -156,18 +153,19 @@ impl Summary {
         let functions = all.functions.rows();
         let builds =
             || functions.iter().filter(|row| BUILD_FUNCTIONS.contains(&row.function.as_str()));
-        let ranks = all.ranks.rows();
+        let (ranks, mut caveats) = (all.ranks.rows(), trace.caveats());
+        if trace.processes.iter().any(|process| !process.recording.omissions.is_empty()) {
+            caveats.push(
+                "the wall time includes what was left out, so the busy shares are too low".into(),
+            );
+        }
         Ok(Self {
             wall_ns,
             ranges: all.ranges.rows(),
             slowest_rank: ranks::slowest(&ranks),
             ranks,
             hosts: trace.hosts(),
-            caveats: trace.caveats(),
-            is_partial: trace
-                .processes
-                .iter()
-                .any(|process| !process.recording.omissions.is_empty()),
+            caveats,
             processes: trace.processes.len(),
             threads: all.threads.len(),
             calls: functions.iter().map(|row| row.count).sum(),

@@ -57,8 +57,11 @@ impl Sqlite {
         let processes = Table::create(&database, "processes", table::PROCESSES)?;
         trace.processes.iter().try_for_each(|process| processes.add(&database, &**process))?;
         let calls = Table::create(&database, "calls", &[table::CALLS, table::LOCATION].concat())?;
-        let commands =
-            Table::create(&database, "commands", &[table::COMMANDS, table::LOCATION].concat())?;
+        let commands = Table::create(
+            &database,
+            "commands",
+            &[table::COMMANDS, table::LOCATION, table::RANGE].concat(),
+        )?;
         let ranges = Table::create(&database, "ranges", table::RANGES)?;
         Ok(Self { database, calls, commands, ranges })
     }

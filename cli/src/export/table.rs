@@ -33,6 +33,9 @@ pub const LOCATION: &[Column] = &[
     ("rank", Integer),
 ];
 
+/// Of commands, after their location.
+pub const RANGE: &[Column] = &[("range", Text)];
+
 #[rustfmt::skip]
 pub const COMMANDS: &[Column] = &[
     ("pid", Integer), ("call", Integer), ("queue", Text), ("command", Text), ("kernel", Text),
@@ -109,6 +112,7 @@ impl<S: Sheet> Flat<S> {
             Some(Only::Commands) => COMMANDS.into(),
         };
         columns.extend(LOCATION);
+        columns.extend(RANGE.iter().filter(|_| only != Some(Only::Calls)));
         let mut seen = std::collections::HashSet::new();
         columns.retain(|(name, _)| seen.insert(*name));
         Ok(Self { sheet: open(&columns)?, only, columns })

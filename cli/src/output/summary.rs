@@ -103,11 +103,6 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
 /// What the figures rest on.
 pub fn caveats(summary: &Summary) -> Vec<String> {
     let mut lines = summary.caveats.clone();
-    if summary.is_partial {
-        lines.push(
-            "the wall time includes what was left out, so the busy shares are too low".into(),
-        );
-    }
     if !summary.losses.is_empty() {
         lines.push("the trace is incomplete, so these figures may be too low".into());
     }

@@ -53,8 +53,11 @@ pub struct Plots {
     devices: BTreeMap<Rc<str>, Rc<Device>>,
 }
 
+/// Among equals the first stays, as in `summary`. No call has the id 0.
 fn lengthen(longest: &mut Longest, other: Longest) {
-    *longest = other.max(*longest);
+    if longest.1 == 0 || other.0 > longest.0 {
+        *longest = other;
+    }
 }
 
 impl Plots {

@@ -1,7 +1,7 @@
 //! The tracks of the timeline: the chosen slices one by one, and the others added up in bins.
 
 use super::choice::Chosen;
-use super::waits::{Wait, Waits};
+use super::waits::{Awaited, Waits};
 use crate::analysis::devices::Gap;
 use crate::analysis::summary::Summary;
 use crate::model::{Allocation, Call, Command, Event, Object, Site, Time, Untimed, Work, World};
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// Beyond so many tracks, the further threads of a process share one, and so do its queues.
+/// Beyond so many tracks of a kind, each process has one for all its further ones.
 const MAX_TRACKS: usize = 1000;
 /// For all tracks together, and for one.
 const BINS: u64 = 400_000;
@@ -52,7 +52,8 @@ struct Slice {
     location: Option<String>,
     /// When a command was queued and submitted.
     stages: Option<[Time; 2]>,
-    waits: Vec<Wait>,
+    #[serde(flatten)]
+    awaited: Awaited,
 }
 
 #[derive(Serialize)]
@@ -69,10 +70,13 @@ pub struct Timeline {
     chosen: Chosen,
     #[serde(skip)]
     owners: FxHashMap<(usize, Owner), usize>,
-    #[serde(skip)]
+    #[serde(flatten)]
     waits: Waits,
     #[serde(skip)]
     ranges: u64,
+    /// The number of tracks, by kind.
+    #[serde(skip)]
+    kinds: FxHashMap<&'static str, usize>,
 }
 
 fn shortened(mut text: String) -> String {
@@ -91,10 +95,10 @@ fn location(site: &Site) -> Option<String> {
 impl Timeline {
     pub fn new(chosen: Chosen, summary: &Summary) -> Self {
         let queues = summary.contexts.iter().map(|row| row.queues).sum::<u64>();
-        let tracks = (2 * summary.threads as u64 + queues).min(MAX_TRACKS as u64)
+        let tracks = (2 * summary.threads as u64 + queues).min(3 * MAX_TRACKS as u64)
             + 3 * summary.processes as u64;
         let bins = (BINS / tracks.max(1)).clamp(1, MAX_BINS);
-        let (tracks, slices, memory, owners, waits) = Default::default();
+        let (tracks, slices, memory, owners, waits, kinds) = Default::default();
         let (extent, bin_ns) = (chosen.extent, chosen.extent[1].since(chosen.extent[0]) / bins + 1);
         Self {
             extent,
@@ -107,6 +111,7 @@ impl Timeline {
             owners,
             waits,
             ranges: 0,
+            kinds,
         }
     }
 
@@ -120,9 +125,11 @@ impl Timeline {
             Owner::Queue(_) => ("queue", Owner::Queue(None)),
             Owner::Idle(_) => ("idle", owner),
         };
-        let is_full = self.tracks.len() >= MAX_TRACKS && shared != owner;
+        let count = self.kinds.entry(kind).or_default();
+        let is_full = *count >= MAX_TRACKS && shared != owner;
         *self.owners.entry((process, if is_full { shared } else { owner })).or_insert_with(|| {
             let name = if is_full { format!("{kind}: all others") } else { name() };
+            *count += 1;
             self.tracks.push(Track { process, kind, name, bins: BTreeMap::new() });
             self.tracks.len() - 1
         })
@@ -142,8 +149,7 @@ impl Timeline {
     }
 
     fn add_call(&mut self, call: &Call, world: &World) {
-        let name =
-            || format!("{} {}", escape::line(call.thread_name), call.tid).trim_start().into();
+        let name = || format!("thread {} {}", call.tid, escape::line(call.thread_name));
         let track = self.track(call.process.index, Owner::Thread(call.tid), name);
         let end =
             call.outcome.end().unwrap_or(if call.is_open() { self.extent[1] } else { call.start });
@@ -164,7 +170,7 @@ impl Timeline {
                 text: shortened(listing::invocation(call, Limits::SHORT)),
                 location: location(&call.site()),
                 stages: None,
-                waits: self.waits.of(call, world),
+                awaited: self.waits.of(call, world),
             });
         } else {
             self.omit(track, call.start, end);
@@ -226,7 +232,7 @@ impl Timeline {
                 if !self.chosen.ranges.contains(&self.ranges) {
                     return self.omit(track, start, end);
                 }
-                let name = shortened(escape::line(range.name.as_bytes()));
+                let name = shortened(range.name.to_string());
                 let problem = range.end.is_none().then(|| "never ended".into());
                 self.slices.push(Slice {
                     track,

@@ -4,6 +4,7 @@ use crate::model::{Call, Object, World};
 use collector::api::constants::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// The origins of so many of a process's latest events are remembered.
 const EVENTS: u64 = 1 << 14;
@@ -12,52 +13,79 @@ const LISTED: usize = 16;
 
 #[derive(Serialize)]
 pub struct Wait {
-    /// An event, or a queue that runs in order.
+    /// An event, or its queue.
     through: Option<Object>,
     /// The call that made the event, or that enqueued the command before.
     call: Option<u64>,
 }
 
-/// The keys start with the process.
-#[derive(Default)]
+#[derive(Default, Serialize)]
+pub struct Awaited {
+    waits: Vec<Wait>,
+    /// The further events of its wait list.
+    unlisted: usize,
+}
+
+/// The keys of the hash maps start with the process.
+#[derive(Default, Serialize)]
 pub struct Waits {
+    /// From the call that made a user event to the one that set it, which comes after those that wait.
+    set_by: BTreeMap<u64, u64>,
+    #[serde(skip)]
     events: FxHashMap<(usize, u64), (Object, u64)>,
-    /// The latest enqueue on each queue that runs in order.
-    latest: FxHashMap<(usize, Object), Option<u64>>,
+    /// Whether each queue runs in order, and the latest enqueue that holds back all later ones.
+    #[serde(skip)]
+    queues: FxHashMap<(usize, Object), (bool, Option<u64>)>,
 }
 
 impl Waits {
+    fn origin(&self, call: &Call, event: Option<Object>) -> Option<u64> {
+        let &(remembered, origin) =
+            self.events.get(&(call.process.index, event?.number % EVENTS))?;
+        (Some(remembered) == event).then_some(origin)
+    }
+
     /// It must be asked before the call is added.
-    pub fn of(&self, call: &Call, world: &World) -> Vec<Wait> {
-        let process = call.process.index;
-        let origin = |event: Option<Object>| {
-            let known = event.and_then(|it| self.events.get(&(process, it.number % EVENTS)));
-            let known = known.filter(|(remembered, _)| Some(*remembered) == event);
-            Wait { through: event, call: known.map(|(_, call)| *call) }
-        };
-        let queue = world.place(call).queue.filter(|_| call.function().starts_with("clEnqueue"));
-        let before = queue.and_then(|queue| *self.latest.get(&(process, queue))?);
+    pub fn of(&self, call: &Call, world: &World) -> Awaited {
+        let is_enqueue = call.function().starts_with("clEnqueue");
+        if is_enqueue && call.failed() {
+            return Awaited::default();
+        }
+        let queue = world.place(call).queue.filter(|_| is_enqueue);
+        let before = queue.and_then(|queue| self.queues.get(&(call.process.index, queue))?.1);
         let before = before.map(|call| Wait { through: queue, call: Some(call) });
-        call.objects_that("waits").take(LISTED).map(origin).chain(before).collect()
+        let mut events = call.objects_that("waits");
+        let listed = events
+            .by_ref()
+            .take(LISTED)
+            .map(|event| Wait { through: event, call: self.origin(call, event) });
+        Awaited { waits: listed.chain(before).collect(), unlisted: events.count() }
     }
 
     #[inline]
     pub fn add(&mut self, call: &Call, world: &World) {
-        let process = call.process.index;
-        let mut made = call.created();
-        if call.function().starts_with("clEnqueue") && !call.failed() {
+        let (process, function, mut made) = (call.process.index, call.function(), call.created());
+        if call.failed() {
+            return;
+        } else if function.starts_with("clEnqueue") {
             made = call.objects_that("creates").flatten().next();
-            let latest = world.place(call).queue.and_then(|it| self.latest.get_mut(&(process, it)));
-            latest.into_iter().for_each(|latest| *latest = Some(call.id));
+            let queue = world.place(call).queue.and_then(|it| self.queues.get_mut(&(process, it)));
+            if let Some((_, latest)) = queue
+                .filter(|(is_in_order, _)| *is_in_order || function.starts_with("clEnqueueBarrier"))
+            {
+                *latest = Some(call.id);
+            }
+        } else if function == "clSetUserEventStatus" && self.set_by.len() < EVENTS as usize {
+            self.set_by.extend(self.origin(call, call.object("event")).zip(Some(call.id)));
         }
-        let is_in_order = || call.queue_flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         match made.map(|object| (object.kind.name(), object)) {
             Some(("event", event)) => {
                 _ = self.events.insert((process, event.number % EVENTS), (event, call.id))
             }
             // Where calls were left out, the one before may not be in the trace.
-            Some(("queue", queue)) if is_in_order() && !call.process.is_partial() => {
-                _ = self.latest.insert((process, queue), None)
+            Some(("queue", queue)) if !call.process.is_partial() => {
+                let is_in_order = call.queue_flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+                self.queues.insert((process, queue), (is_in_order, None));
             }
             _ => {}
         }

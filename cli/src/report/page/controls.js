@@ -75,23 +75,24 @@ export function listenToKeys(timeline) {
   const keys = [
     [["w", "+", "="], () => timeline.zoom(2 / 3)],
     [["s", "-"], () => timeline.zoom(3 / 2)],
-    [["a", "ArrowLeft"], () => timeline.pan(-0.15)],
-    [["d", "ArrowRight"], () => timeline.pan(0.15)],
+    [["a", "arrowleft"], () => timeline.pan(-0.15)],
+    [["d", "arrowright"], () => timeline.pan(0.15)],
     [["0"], () => timeline.show(0, Infinity)],
     [["f"], () => timeline.visit(timeline.view.selected)],
     [["["], () => timeline.step(row(), -1)],
     [["]"], () => timeline.step(row(), 1)],
-    [["Escape"], () => timeline.select(null)],
+    [["escape"], () => timeline.select(null)],
     [["/"], () => timeline.search.focus()],
   ];
   document.addEventListener("keydown", (event) => {
-    const action = keys.find(([names]) => names.includes(event.key))?.[1];
+    const action = keys.find(([names]) => names.includes(event.key.toLowerCase()))?.[1];
     if (!action || event.target === timeline.search || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
   });
   timeline.search.addEventListener("input", () => timeline.match());
   timeline.search.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") timeline.canvas.focus();
     if (event.key === "Enter") timeline.step([...(timeline.view.matches ?? [])], event.shiftKey ? -1 : 1);
   });
 }

@@ -134,6 +134,7 @@ interface Slice {
   location: string | null;
   stages: [number, number] | null;
   waits: { through: string | null; call: Id }[];
+  unlisted: number;
 }
 
 interface TimelineData {
@@ -142,6 +143,8 @@ interface TimelineData {
   omitted: number;
   tracks: { process: number; kind: string; name: string; bins: Record<string, [number, number]> }[];
   slices: Slice[];
+  /** From the call that made a user event to the one that set it. */
+  set_by: Record<string, number>;
   memory: Record<string, [number, number, number][]>;
 }
 
@@ -169,6 +172,6 @@ interface View {
 /** How tables lead into the timeline. */
 interface Links {
   toCall(id: Id, text: string, wantsCommand?: boolean): HTMLElement;
-  toSearch(text: string): HTMLElement;
+  toRange(name: string): HTMLElement;
   toRank(rank: number): HTMLElement;
 }

@@ -42,7 +42,10 @@ export function details(slice, track, find, links) {
       ["Called at", call?.location],
       ["Enqueued by", call && call !== slice && links.toCall(call.call, call.name)],
       ["Command", command && command !== slice && links.toCall(command.call, command.name, true)],
-      ["Waited for", waits.length > 0 && element("div", "", ...waits)],
+      [
+        slice.kind === "call" ? "Its command waited for" : "Waited for",
+        waits.length > 0 && element("div", "", ...waits, call?.unlisted ? `and ${call.unlisted} more events` : null),
+      ],
       ["Queued", when(slice.stages?.[0])],
       ["Submitted", when(slice.stages?.[1], slice.stages?.[0])],
       [slice.end === null ? "Enqueued" : "Start", when(slice.start, slice.stages?.[1])],

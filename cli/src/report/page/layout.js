@@ -35,7 +35,7 @@ export function layOut(run, data) {
     add(`${rank === null ? "" : `rank ${rank} on ${host}: `}${program}, process ${pid}`, LANE, { isHeading: true });
     for (const track of tracks.get(process)?.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind)) ?? []) {
       const lanes = lanesOf(slices.get(track) ?? []);
-      const name = track.kind === "thread" ? `thread ${track.name}` : track.name;
+      const { name } = track;
       for (const [index, lane] of lanes.entries()) add(index ? "" : name, LANE, { slices: lane });
       const bins = Object.entries(track.bins);
       if (bins.length === 0) continue;

@@ -139,7 +139,7 @@ export function tables(run, links) {
     ]),
     ...unlessEmpty("Ranges", summary.ranges, () => [
       table(summary.ranges, [
-        { title: "Range", key: (row) => row.range, show: (row) => links.toSearch(row.range) },
+        { title: "Range", key: (row) => row.range, show: (row) => links.toRange(row.range) },
         number("Count", (row) => row.count),
         number("Total", (row) => row.total_ns, duration),
         ...spread(),

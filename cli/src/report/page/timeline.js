@@ -31,6 +31,8 @@ export class Timeline {
   /** @param {Run} run @param {TimelineData} data */
   constructor(run, data) {
     data.slices.sort((a, b) => a.start - b.start || (b.end ?? 0) - (a.end ?? 0));
+    for (const wait of data.slices.flatMap((slice) => slice.waits))
+      wait.call = data.set_by[`${wait.call}`] ?? wait.call;
     this.run = run;
     this.data = data;
     this.rows = layOut(run, data);
@@ -138,7 +140,7 @@ export class Timeline {
   /** Visits the neighbour of the selection. @param {Slice[]} among @param {number} direction @returns {void} */
   step(among, direction) {
     const at = this.view.selected ? among.indexOf(this.view.selected) : -1;
-    this.visit(among.at(at < 0 ? 0 : (at + direction) % among.length));
+    this.visit(among.at(at < 0 ? Math.min(0, direction) : (at + direction) % among.length));
   }
 
   /** @returns {void} */
@@ -157,16 +159,12 @@ export class Timeline {
     return slice ? link(text, () => this.visit(slice)) : element("span", "clip", text);
   }
 
-  /** @param {string} text @returns {HTMLElement} */
-  toSearch(text) {
-    return link(text, () => {
-      this.search.value = text;
-      this.match();
-      this.step(
-        [...(this.view.matches ?? [])].filter((slice) => slice.kind === "range"),
-        1,
-      );
-    });
+  /** @param {string} name @returns {HTMLElement} */
+  toRange(name) {
+    const length = (/** @type {Slice} */ slice) => (slice.end ?? 0) - slice.start;
+    const all = this.data.slices.filter((slice) => slice.kind === "range" && slice.name === name);
+    const longest = all.sort((a, b) => length(b) - length(a)).at(0);
+    return longest ? link(name, () => this.visit(longest)) : element("span", "clip", name);
   }
 
   /** @param {number} rank @returns {HTMLElement} */
