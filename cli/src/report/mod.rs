@@ -7,6 +7,7 @@
 mod choice;
 mod document;
 mod plots;
+mod slice;
 mod sources;
 mod timeline;
 mod waits;

@@ -1,12 +1,12 @@
 //! The tracks of the timeline: the chosen slices one by one, and the others added up in bins.
 
 use super::choice::Chosen;
-use super::waits::{Awaited, Waits};
+use super::slice::{self, Slice};
+use super::waits::Waits;
 use crate::analysis::devices::Gap;
 use crate::analysis::summary::Summary;
-use crate::model::{Allocation, Call, Command, Event, Object, Site, Time, Untimed, Work, World};
+use crate::model::{Allocation, Call, Command, Event, Object, Time, World};
 use crate::output::escape;
-use crate::output::listing::{self, Limits};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -16,8 +16,6 @@ const MAX_TRACKS: usize = 1000;
 /// For all tracks together, and for one.
 const BINS: u64 = 400_000;
 const MAX_BINS: u64 = 16_384;
-/// In characters, of a slice's arguments.
-const MAX_TEXT: usize = 600;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Owner {
@@ -34,26 +32,6 @@ struct Track {
     name: String,
     /// The slices that were not chosen: how many began in each bin, and their nanoseconds in it.
     bins: BTreeMap<u64, (u64, u64)>,
-}
-
-#[derive(Default, Serialize)]
-struct Slice {
-    track: usize,
-    kind: &'static str,
-    name: String,
-    start: Time,
-    /// None for a command without times. What never ended lasts to the end of the axis.
-    end: Option<Time>,
-    call: Option<u64>,
-    /// Why it failed, or has no end.
-    problem: Option<String>,
-    failed: bool,
-    text: String,
-    location: Option<String>,
-    /// When a command was queued and submitted.
-    stages: Option<[Time; 2]>,
-    #[serde(flatten)]
-    awaited: Awaited,
 }
 
 #[derive(Serialize)]
@@ -77,19 +55,6 @@ pub struct Timeline {
     /// The number of tracks, by kind.
     #[serde(skip)]
     kinds: FxHashMap<&'static str, usize>,
-}
-
-fn shortened(mut text: String) -> String {
-    if let Some((end, _)) = text.char_indices().nth(MAX_TEXT) {
-        text.replace_range(end.., "…");
-    }
-    text
-}
-
-fn location(site: &Site) -> Option<String> {
-    let frame = site.location().frame();
-    let place = frame.file_and_line().unwrap_or_else(|| frame.module_and_offset());
-    Some(shortened(frame.function.iter().fold(place, |place, name| format!("{place} in {name}"))))
 }
 
 impl Timeline {
@@ -154,24 +119,7 @@ impl Timeline {
         let end =
             call.outcome.end().unwrap_or(if call.is_open() { self.extent[1] } else { call.start });
         if self.chosen.calls.contains(&call.id) {
-            let status = call
-                .status()
-                .filter(|_| call.failed())
-                .map(|it| crate::model::names::status(it).into());
-            self.slices.push(Slice {
-                track,
-                kind: if call.waits() { "wait" } else { "call" },
-                name: call.function().into(),
-                start: call.start,
-                end: Some(end),
-                call: Some(call.id),
-                problem: status.or(call.duration().is_none().then(|| call.outcome.label().into())),
-                failed: call.failed() || call.outcome == crate::model::Outcome::NeverReturned,
-                text: shortened(listing::invocation(call, Limits::SHORT)),
-                location: location(&call.site()),
-                stages: None,
-                awaited: self.waits.of(call, world),
-            });
+            self.slices.push(Slice::call(track, call, end, self.waits.of(call, world)));
         } else {
             self.omit(track, call.start, end);
         }
@@ -187,27 +135,12 @@ impl Timeline {
                 .fold(queue, |queue, device| format!("{queue} on {}", device.label()))
         };
         let track = self.track(command.process.index, Owner::Queue(command.queue), name);
-        let times = command.times.as_ref();
-        let (start, end) = times.map_or((command.enqueue[0], None), |it| (it.start, Some(it.end)));
-        if !self.chosen.calls.contains(&command.call) {
-            return self.omit(track, start, end.unwrap_or(start));
+        if self.chosen.calls.contains(&command.call) {
+            self.slices.push(Slice::command(track, command));
+        } else {
+            let (start, end) = slice::span(command);
+            self.omit(track, start, end.unwrap_or(start));
         }
-        self.slices.push(Slice {
-            track,
-            kind: match command.work {
-                Work::Compute => "kernel",
-                work => work.direction().map_or("other", |_| "transfer"),
-            },
-            name: shortened(escape::line(command.label().as_bytes())),
-            start,
-            end,
-            call: Some(command.call),
-            problem: times.err().map(|untimed| format!("no times: {}", untimed.reason())),
-            failed: matches!(times, Err(Untimed::Failed(_))),
-            text: shortened(listing::work(command, Limits::SHORT)),
-            stages: times.ok().map(|times| [times.queued, times.submit]),
-            ..Slice::default()
-        });
     }
 
     fn add_allocation(&mut self, Allocation { process, time, total, .. }: Allocation) {
@@ -232,17 +165,7 @@ impl Timeline {
                 if !self.chosen.ranges.contains(&self.ranges) {
                     return self.omit(track, start, end);
                 }
-                let name = shortened(range.name.to_string());
-                let problem = range.end.is_none().then(|| "never ended".into());
-                self.slices.push(Slice {
-                    track,
-                    kind: "range",
-                    name,
-                    start,
-                    end: Some(end),
-                    problem,
-                    ..Slice::default()
-                });
+                self.slices.push(Slice::range(track, range, end));
             }
             Event::Program(..) | Event::Capture(_) => {}
         }
@@ -253,15 +176,7 @@ impl Timeline {
             let name =
                 || gap.device.map_or("longest idle".into(), |it| format!("longest idle of {it}"));
             let track = self.track(gap.process, Owner::Idle(gap.device), name);
-            self.slices.push(Slice {
-                track,
-                kind: "idle",
-                name: "idle".into(),
-                start: gap.start_ns,
-                end: Some(Time(gap.start_ns.0.saturating_add(gap.duration_ns))),
-                text: shortened(format!("after {}, before {}", gap.after, gap.before)),
-                ..Slice::default()
-            });
+            self.slices.push(Slice::gap(track, gap));
         }
     }
 }
