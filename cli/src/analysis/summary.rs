@@ -154,7 +154,7 @@ impl Summary {
         let builds =
             || functions.iter().filter(|row| BUILD_FUNCTIONS.contains(&row.function.as_str()));
         let (ranks, mut caveats) = (all.ranks.rows(), trace.caveats());
-        if trace.processes.iter().any(|process| !process.recording.omissions.is_empty()) {
+        if trace.processes.iter().any(|process| process.is_partial()) {
             caveats.push(
                 "the wall time includes what was left out, so the busy shares are too low".into(),
             );

@@ -59,9 +59,7 @@ impl View {
                     let process = self.processes.entry(call.process.recording.id).or_default();
                     process.ledger.add(call);
                     process.kernel = call.object("kernel").or(process.kernel);
-                    if let Some(queue) = call
-                        .object("command_queue")
-                        .filter(|_| call.function().starts_with("clEnqueue"))
+                    if let Some(queue) = call.object("command_queue").filter(|_| call.is_enqueue())
                     {
                         process.queues.insert(world.place(call).context, queue);
                     }

@@ -165,7 +165,7 @@ impl<'a, C: Canvas> Timeline<'a, C> {
             name: call.function(),
             start: call.start,
             extent: call.outcome.end().map_or(Extent::Unfinished, Extent::Until),
-            arrow: call.function().starts_with("clEnqueue").then_some(Arrow::Leaves(call.id)),
+            arrow: call.is_enqueue().then_some(Arrow::Leaves(call.id)),
             details: details(call)?,
         })
     }

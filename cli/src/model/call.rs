@@ -56,6 +56,11 @@ impl<'a> Call<'a> {
         &self.signature.name
     }
 
+    #[inline]
+    pub fn is_enqueue(&self) -> bool {
+        self.function().starts_with("clEnqueue")
+    }
+
     /// A small number that stands for the function within the process.
     pub fn function_index(&self) -> usize {
         self.raw.function

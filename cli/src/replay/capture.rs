@@ -185,9 +185,7 @@ impl<'a> Gatherer<'a> {
                 });
             }
             self.fresh.extend(call.created().map(|buffer| ((process, buffer), None)));
-        } else if call.function().starts_with("clEnqueue")
-            || call.function().starts_with("clCommand")
-        {
+        } else if call.is_enqueue() || call.function().starts_with("clCommand") {
             let params =
                 call.signature.params.iter().enumerate().filter(|(_, param)| param.ty == "mem");
             let operands = params.flat_map(|(position, _)| call.objects_at(position).flatten());

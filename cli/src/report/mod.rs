@@ -12,7 +12,7 @@ mod sources;
 mod timeline;
 mod waits;
 
-use crate::analysis::check::{Checker, Choice, rules};
+use crate::analysis::check::{Checker, Choice};
 use crate::analysis::summary::Summary;
 use crate::model::{Loss, Trace, Watcher};
 use crate::output::{self, escape, json_finding, listing};
@@ -31,8 +31,7 @@ pub fn write(
     watcher: &dyn Watcher,
     out: impl Write,
 ) -> Result<Vec<Loss>> {
-    let all_rules = Choice { enabled: rules::ALL.iter().collect(), fatal: Vec::new() };
-    let mut checker = Checker::new(trace, all_rules);
+    let mut checker = Checker::new(trace, Choice::all());
     let (mut chooser, mut plots, mut sources): (choice::Chooser, plots::Plots, sources::Sources) =
         Default::default();
     let mut summary = Summary::sharing_the_pass(trace, watcher, |event| {

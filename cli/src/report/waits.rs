@@ -47,7 +47,7 @@ impl Waits {
 
     /// It must be asked before the call is added.
     pub fn of(&self, call: &Call, world: &World) -> Awaited {
-        let is_enqueue = call.function().starts_with("clEnqueue");
+        let is_enqueue = call.is_enqueue();
         if is_enqueue && call.failed() {
             return Awaited::default();
         }
@@ -67,7 +67,7 @@ impl Waits {
         let (process, function, mut made) = (call.process.index, call.function(), call.created());
         if call.failed() {
             return;
-        } else if function.starts_with("clEnqueue") {
+        } else if call.is_enqueue() {
             made = call.objects_that("creates").flatten().next();
             let queue = world.place(call).queue.and_then(|it| self.queues.get_mut(&(process, it)));
             if let Some((_, latest)) = queue

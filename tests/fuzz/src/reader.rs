@@ -12,7 +12,7 @@ mod output;
 #[path = "../../../cli/src/units.rs"]
 mod units;
 
-use analysis::check::{Choice, finding::Report, rules};
+use analysis::check::{Choice, finding::Report};
 use collector::format::frame::{Packer, Piece};
 use collector::format::{ProcessId, header, signature};
 use model::{Event, Trace};
@@ -72,12 +72,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
     };
     trace.replay(&progress, show).unwrap();
-    let report = Report::of(
-        &trace,
-        Choice { enabled: rules::ALL.iter().collect(), fatal: Vec::new() },
-        &progress,
-    )
-    .unwrap();
+    let report = Report::of(&trace, Choice::all(), &progress).unwrap();
     output::findings::full(&report, &trace);
     output::json_finding::report(&report);
     output::summary::full(&analysis::summary::Summary::of(&trace, &progress).unwrap());

@@ -29,6 +29,11 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// Every rule, each with its own severity.
+    pub fn all() -> Self {
+        Self { enabled: rules::ALL.iter().collect(), fatal: Vec::new() }
+    }
+
     /// The rules that can find an error.
     pub fn errors() -> Self {
         let can_fail = |rule: &&Entry| rule.worst == finding::Severity::Error;

@@ -126,7 +126,7 @@ fn overlap(step: &Step) -> Option<Cause> {
 
 pub fn cause(step: &Step, error: &str) -> Option<Cause> {
     match error {
-        _ if !step.call.function().starts_with("clEnqueue") => None,
+        _ if !step.call.is_enqueue() => None,
         "INVALID_VALUE" => bad_value(step),
         "INVALID_OPERATION" => forbidden(step),
         "MEM_COPY_OVERLAP" => overlap(step),
