@@ -22,6 +22,7 @@ fn build(name: &str, sources: &[PathBuf], flags: &[&str]) -> String {
     let headers = [
         "tests/programs/setup.h",
         "tests/mock/mock.h",
+        "tests/bench/programs/setup.h",
         "tests/rules/scene.h",
         "examples/heat.h",
         "include/cltrace.h",

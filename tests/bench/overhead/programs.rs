@@ -1,0 +1,37 @@
+//! Real programs: the whole of `cltrace run`, from its start to its last line, and a trace's size.
+
+use crate::race::{Timer, race};
+use crate::stage::Stage;
+use anyhow::{Context, Result};
+
+const FFMPEG: &str = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o \
+    -f lavfi -i testsrc2=s=320x240:d=10 \
+    -vf format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p -f md5 -";
+
+pub fn measure(stage: &Stage) -> Result<()> {
+    let python = std::path::absolute(&stage.options.python)?;
+    let python = python.to_str().context("the path of Python is not UTF-8")?;
+    for (title, argv) in [
+        ("ffmpeg", FFMPEG.split_whitespace().collect()),
+        ("OpenCV", vec!["env", "OPENCV_OPENCL_DEVICE=:CPU:", python, "opencv_filters.py"]),
+        ("pyopencl", vec![python, "pyopencl_arrays.py"]),
+    ] {
+        let mut all = [
+            stage.untraced("untraced", &argv),
+            stage.traced("cltrace", &[], &argv),
+            stage.untraced("untraced again", &argv),
+        ];
+        race(stage, title, Timer::Wall, &mut all)?;
+        let [traced, again] = [1, 2].map(|index| all[index].percent_over(&all[0]));
+        println!("{} calls: {traced}; untraced again: {again}", all[1].summary["calls"]);
+    }
+
+    let argv = ["clpeak", "--kernel-latency"];
+    let mut all = vec![stage.untraced("untraced", &argv), stage.traced("cltrace", &[], &argv)];
+    all.extend(stage.under_peer(&argv)?);
+    race(stage, &argv.join(" "), Timer::Wall, &mut all)?;
+    if let [_, ours, peer] = &all[..] {
+        println!("cltrace writes 1/{:.1} of the peer's", peer.bytes.median() / ours.bytes.median());
+    }
+    Ok(())
+}
