@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh g++ clinfo clpeak ffmpeg ltrace python3-pyopencl python3-venv sqlite3 \
-    opencl-clhpp-headers time oclgrind gdb openssh-server openssh-client openmpi-bin
+    opencl-clhpp-headers time oclgrind gdb openssh-server openssh-client openmpi-bin git man-db
 
 # Real programs and independent readers that only PyPI has.
 venv=target/test-venv

@@ -25,17 +25,9 @@ use std::process::ExitCode;
 /// The exit status for bad usage and unreadable input.
 const BAD_INPUT: u8 = 2;
 
-/// Trace, profile and debug OpenCL applications
-#[derive(Parser)]
-#[command(name = "cltrace", version, max_term_width = 100)]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-}
-
 fn main() -> ExitCode {
     launch::signals::ignore_file_size_limit();
-    Cli::parse().command.execute().unwrap_or_else(|error| {
+    commands::Cli::parse().command.execute().unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }

@@ -172,7 +172,6 @@ fn a_note_of_a_later_release_is_skipped_and_so_are_added_fields() {
 
 #[test]
 fn a_frame_that_claims_too_much_is_refused() {
-    let mut frame = Vec::new();
-    Packer::new().unwrap().pack(Piece::default(), &vec![0; 17 << 20], &mut frame);
-    assert_eq!(Header::parse(&frame), None);
+    let mut packer = Packer::new().unwrap();
+    assert_eq!(Header::parse(packer.pack(Piece::default(), &vec![0; 17 << 20])), None);
 }

@@ -25,6 +25,8 @@ pub(crate) use cl;
 pub struct Driver {
     pub call: OpenCall,
     pub loader: &'static Loader,
+    /// The driver is known to have the functions that will be called.
+    is_vouched_for: bool,
     _discreet: Discreet,
 }
 
@@ -38,7 +40,20 @@ pub enum Subject {
 
 impl Driver {
     pub fn new(call: OpenCall, loader: &'static Loader) -> Self {
-        Self { call, loader, _discreet: Discreet::begin() }
+        Self { call, loader, is_vouched_for: false, _discreet: Discreet::begin() }
+    }
+
+    /// Whether the driver of `object` has every function that the tracer calls on events.
+    pub fn handles_events(object: usize) -> bool {
+        [cl!(clGetEventInfo), cl!(clGetEventProfilingInfo), cl!(clRetainEvent), cl!(clReleaseEvent)]
+            .into_iter()
+            .all(|function| !dispatch::lacks(object, function))
+    }
+
+    /// One for calls on events alone, with the answer of [`Self::handles_events`]. That spares a
+    /// look into each event, which takes a system call if the event lies on a new page.
+    pub fn for_events(call: OpenCall, loader: &'static Loader, handles_events: bool) -> Self {
+        Self { is_vouched_for: handles_events, ..Self::new(call, loader) }
     }
 
     /// Calls a function whose first argument is an object that the driver has just accepted or
@@ -46,6 +61,7 @@ impl Driver {
     ///
     /// # Safety
     /// The other arguments are valid for the function.
+    #[inline(always)]
     pub unsafe fn invoke<const N: usize>(&self, function: usize, args: [usize; N]) -> i32 {
         // SAFETY: as the caller promises.
         unsafe { self.call_real(function, args) }
@@ -68,9 +84,11 @@ impl Driver {
         handle.filter(|_| status == CL_SUCCESS).ok_or(status)
     }
 
+    #[inline(always)]
     unsafe fn call_real<const N: usize>(&self, function: usize, args: [usize; N]) -> Option<usize> {
-        let real = Some(self.loader[function].real())
-            .filter(|&real| real != 0 && !dispatch::lacks(args[0], function))?;
+        let real = Some(self.loader[function].real()).filter(|&real| {
+            real != 0 && (self.is_vouched_for || !dispatch::lacks(args[0], function))
+        })?;
         // SAFETY: as the callers' callers promise.
         Some(self.call.passing_on(function, real, || unsafe { invoke(real, args) }))
     }
@@ -85,6 +103,7 @@ impl Driver {
         unsafe { self.invoke(cl!(clReleaseEvent), [event]) };
     }
 
+    #[inline(always)]
     fn query(
         &self,
         subject: Subject,
@@ -109,6 +128,7 @@ impl Driver {
     }
 
     /// An answer of `N` bytes, or the driver's error.
+    #[inline(always)]
     pub fn fixed<const N: usize>(&self, subject: Subject, question: u32) -> Result<[u8; N], i32> {
         let mut answer = [0; N];
         let status = self.query(subject, question, &mut answer, None);

@@ -108,12 +108,12 @@ fn the_application_cannot_tell_that_its_queues_profile() {
 }
 
 #[test]
-fn it_adds_no_wait_and_no_callback_and_holds_few_events() {
+fn it_adds_no_wait_and_no_callback_and_lets_go_of_events_between_waits() {
     let sandbox = with_faults("");
     let outcome = sandbox.traced(&[&program("launches"), "1000", "500", "30"]).ok();
     let figures = ["made", "alive", "waits", "callbacks"].map(|figure| report(&outcome, figure));
     assert_eq!(figures, [1000, 0, 2, 0]);
-    assert!(report(&outcome, "most") <= 18);
+    assert!(report(&outcome, "most") < 500);
     assert!(commands(&sandbox.dump()).into_iter().map(duration).eq([20_000; 1000]));
 }
 
@@ -122,6 +122,25 @@ fn an_application_that_never_waits_is_timed_before_its_driver_goes() {
     let sandbox = with_faults("");
     assert_eq!(report(&sandbox.traced(&[&program("launches"), "20", "0", "30"]).ok(), "waits"), 0);
     assert_eq!(reasons(&sandbox.dump()), [None; 20]);
+}
+
+#[test]
+fn where_queries_are_slow_it_puts_them_off_but_holds_a_bounded_number_of_events() {
+    let sandbox = with_faults("slow-queries");
+    let outcome = sandbox.preloaded(&[&program("outruns_the_polls")]).ok();
+    assert_eq!(report(&outcome, "made"), 100_000);
+    assert!((1000..=32_768 + 32).contains(&report(&outcome, "most")));
+    assert_eq!(sandbox.summary()["kernels"][0]["timed"], 100_000);
+}
+
+#[test]
+fn a_driver_that_lacks_a_function_for_events_is_not_asked_to_run_it() {
+    let sandbox = with_faults("no-event-times");
+    sandbox.traced(&[&program("launches"), "3", "1", "0"]).ok();
+    assert_eq!(
+        reasons(&sandbox.dump()),
+        [Some("the driver gave no times: CL_INVALID_OPERATION"); 3]
+    );
 }
 
 #[test]
@@ -282,6 +301,13 @@ fn launches_have_their_arguments_sizes_and_needs() {
         );
         assert_eq!(commands[0]["local_memory_bytes"].to_string(), local_memory.trim());
     }
+}
+
+#[test]
+fn a_null_buffer_is_no_local_memory() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.traced(&[&program("null_buffer")]).ok();
+    assert_eq!(commands(&sandbox.dump())[0]["local_memory_bytes"], 8);
 }
 
 #[test]

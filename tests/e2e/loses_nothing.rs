@@ -113,6 +113,20 @@ fn thousands_of_short_threads_are_kept() {
     });
 }
 
+/// The threads then compress their own chunks.
+#[test]
+fn threads_that_outrun_the_writer_lose_nothing() {
+    for ending in [&[][..], &["kill"]] {
+        let (sandbox, app) = (Sandbox::on_mock(), program("crowds_the_writer"));
+        // On one core the writer is sure to fall behind.
+        let core = std::fs::read_to_string("/proc/self/stat").unwrap();
+        let core = core.rsplit(')').next().unwrap().split(' ').nth(37).unwrap();
+        sandbox.preloaded(&[&["taskset", "-c", core, &app, "25000"], ending].concat()).outcome();
+        assert_eq!(sandbox.summary()["losses"], serde_json::json!([]));
+        assert_eq!(recorded(&sandbox).into_values().collect::<Vec<_>>(), [25_000; 8]);
+    }
+}
+
 #[test]
 fn fork_while_other_threads_record_loses_and_repeats_nothing() {
     let sandbox = Sandbox::on_mock();

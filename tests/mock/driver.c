@@ -10,6 +10,8 @@
  *       needs-local-display       has no device while DISPLAY names another machine's
  *       calls-while-loading       calls the loader from within its own initialisation
  *       no-profiling              refuses profiling queues
+ *       no-event-times            lacks clGetEventProfilingInfo
+ *       slow-queries              takes 5 microseconds to tell of an event
  *       lazy                      starts no command until its queue is flushed
  *       backward                  every third command ends before it starts
  *       overlap                   starts each command halfway through the one before

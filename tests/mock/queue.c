@@ -103,6 +103,7 @@ static int is_complete(cl_event event) {
 }
 
 static cl_int event_info(cl_event event, cl_event_info name, ANSWER) {
+    for (cl_ulong until = has_fault("slow-queries") ? device_time() + 5000 : 0; until && device_time() < until;) continue;
     cl_int status = is_complete(event) ? CL_COMPLETE : CL_QUEUED;
     cl_uint references = event->object.references;
     if (name == CL_EVENT_COMMAND_QUEUE) return GIVE(event->queue);
@@ -164,7 +165,7 @@ void add_queue_functions(void) {
     dispatch.clEnqueueWriteBuffer = (void *)transfer;
     dispatch.clEnqueueMarker = marker;
     dispatch.clGetEventInfo = event_info;
-    dispatch.clGetEventProfilingInfo = profiling_info;
+    dispatch.clGetEventProfilingInfo = has_fault("no-event-times") ? NULL : profiling_info;
     dispatch.clSetEventCallback = set_callback;
     dispatch.clRetainEvent = retain_event;
     dispatch.clReleaseEvent = release_event;

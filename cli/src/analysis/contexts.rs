@@ -1,6 +1,6 @@
 //! What each context held, and the most device memory that was allocated at once.
 
-use crate::model::{Allocation, Call, Command, Object, Process};
+use crate::model::{Allocation, Call, Command, Kind, Object, Process};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -47,11 +47,11 @@ impl Contexts {
         let created = call.created().filter(|_| !call.failed())?;
         let row = self.row(
             call.process,
-            if created.kind.name() == "context" { created } else { call.object("context")? },
+            if created.kind == Kind::Context { created } else { call.object("context")? },
         );
-        match created.kind.name() {
-            "program" => row.programs += 1,
-            "queue" => {
+        match created.kind {
+            Kind::Program => row.programs += 1,
+            Kind::Queue => {
                 row.queues += 1;
                 row.devices.extend(call.object("device"));
             }

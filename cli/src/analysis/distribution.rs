@@ -46,10 +46,17 @@ impl Distribution {
 
     #[inline]
     pub fn add(&mut self, duration: u64) {
-        // The histogram grows as needed, up to durations of a century.
-        let _ = self.histogram.record(duration);
-        self.total = self.total.saturating_add(duration);
-        self.max = self.max.max(duration);
+        self.add_many(duration, 1);
+    }
+
+    #[inline]
+    pub fn add_many(&mut self, duration: u64, count: u64) {
+        if count > 0 {
+            // The histogram grows as needed, up to durations of a century.
+            let _ = self.histogram.record_n(duration, count);
+            self.total = self.total.saturating_add(duration.saturating_mul(count));
+            self.max = self.max.max(duration);
+        }
     }
 
     pub fn statistics(&self) -> Statistics {

@@ -1,8 +1,10 @@
 //! The time that the host spent in each OpenCL function.
 
 use super::distribution::{Distribution, Statistics, share};
-use crate::model::Call;
+use crate::model::{Outline, Process};
 use serde::Serialize;
+
+const SHORT: usize = 512;
 
 /// One function's calls.
 #[derive(Serialize)]
@@ -21,6 +23,9 @@ struct Tally {
     count: u64,
     failed: u64,
     durations: Distribution,
+    /// How many calls took each of the smallest numbers of nanoseconds. Counting them here is
+    /// quicker, and they join `durations` at the end.
+    short: Box<[u64; SHORT]>,
 }
 
 /// Adds up calls by function.
@@ -32,47 +37,47 @@ pub struct Functions {
 }
 
 impl Functions {
-    #[inline]
-    pub fn add(&mut self, call: &Call) {
-        let known =
-            self.known.get(call.process.index).and_then(|all| *all.get(call.function_index())?);
-        let position = known.unwrap_or_else(|| self.meet(call));
+    #[inline(always)]
+    pub fn add(&mut self, call: Outline) {
+        let known = self.known.get(call.process.index).and_then(|all| *all.get(call.function)?);
+        let position = known.unwrap_or_else(|| self.meet(call.process, call.function));
         let tally = &mut self.tallies[position];
         tally.count += 1;
-        tally.failed += u64::from(call.failed());
-        if let Some(duration) = call.duration() {
-            tally.durations.add(duration);
+        tally.failed += u64::from(call.failed);
+        match call.end.map(|end| end.since(call.start)) {
+            Some(duration) if duration < SHORT as u64 => tally.short[duration as usize] += 1,
+            Some(duration) => tally.durations.add(duration),
+            None => {}
         }
     }
 
     #[cold]
-    fn meet(&mut self, call: &Call) -> usize {
-        let existing = self.tallies.iter().position(|tally| tally.function == call.function());
+    fn meet(&mut self, process: &Process, index: usize) -> usize {
+        let name = &process.recording.table[index].name;
+        let existing = self.tallies.iter().position(|tally| tally.function == *name);
         let position = existing.unwrap_or_else(|| {
-            let function = call.function().to_owned();
+            let function = name.clone();
             self.tallies.push(Tally {
                 function,
                 count: 0,
                 failed: 0,
                 durations: Default::default(),
+                short: Box::new([0; SHORT]),
             });
             self.tallies.len() - 1
         });
-        self.known.resize(self.known.len().max(call.process.index + 1), Vec::new());
-        let known = &mut self.known[call.process.index];
-        known.resize(call.process.recording.table.len(), None);
-        known[call.function_index()] = Some(position);
+        self.known.resize(self.known.len().max(process.index + 1), Vec::new());
+        let known = &mut self.known[process.index];
+        known.resize(process.recording.table.len(), None);
+        known[index] = Some(position);
         position
     }
 
     /// The largest total first.
     pub fn rows(self) -> Vec<Row> {
-        let row = |Tally { function, count, failed, durations }| Row {
-            function,
-            count,
-            failed,
-            share: 0.0,
-            time: durations.statistics(),
+        let row = |Tally { function, count, failed, mut durations, short }| {
+            (0..).zip(*short).for_each(|(duration, count)| durations.add_many(duration, count));
+            Row { function, count, failed, share: 0.0, time: durations.statistics() }
         };
         let mut rows: Vec<Row> = self.tallies.into_iter().map(row).collect();
         let total = rows.iter().fold(0, |sum: u64, row| sum.saturating_add(row.time.total_ns));

@@ -102,7 +102,7 @@ impl Ledger {
                 }
                 (_, "callback") if call.word(&param.name) != Some(0) => {
                     let subject = call.object("program").or_else(|| call.objects_at(0).next()?);
-                    let is_passed = |it: &Object| matches!(it.kind.name(), "event" | "program");
+                    let is_passed = |it: &Object| matches!(it.kind, Kind::Event | Kind::Program);
                     subject.filter(is_passed).inspect(|&object| self.lend(object));
                 }
                 _ => {}
@@ -120,19 +120,19 @@ impl Ledger {
     }
 
     fn create(&mut self, object: Object, call: &Call) {
-        let keeps = call.objects_at(0).next().flatten().filter(|it| it.kind.name() != "device");
+        let keeps = call.objects_at(0).next().flatten().filter(|it| it.kind != Kind::Device);
         let holder = keeps.and_then(|holder| self.objects.get_mut(&holder));
         let inherited = holder.and_then(|holder| {
             holder.dependents += 1;
             holder.context
         });
-        let is_context = object.kind.name() == "context";
+        let is_context = object.kind == Kind::Context;
         let entry = Entry {
             object,
             references: 1,
             created: call.site(),
             call: call.id,
-            bytes: matches!(object.kind.name(), "buffer" | "image" | "pipe")
+            bytes: matches!(object.kind, Kind::Buffer | Kind::Image | Kind::Pipe)
                 .then(|| MemObject::of(call)?.size)
                 .flatten(),
             name: call.bytes("kernel_name").map(|name| String::from_utf8_lossy(name).into()),
@@ -173,7 +173,7 @@ impl Ledger {
             }
             let is_gone = entry.references == 0 && entry.dependents == 0;
             // An event lives until its callbacks have run, and a program until its build has ended.
-            entry.is_lent &= !is_gone || matches!(entry.object.kind.name(), "event" | "program");
+            entry.is_lent &= !is_gone || matches!(entry.object.kind, Kind::Event | Kind::Program);
             next = entry.keeps.take_if(|_| is_gone);
         }
         let released = self.released.entry(object.kind).or_default();

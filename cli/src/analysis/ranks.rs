@@ -1,6 +1,6 @@
 //! How the ranks of a job differ.
 
-use crate::model::{Call, Command, Process, Time, Work};
+use crate::model::{Command, Outline, Process, Time, Work};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -23,6 +23,7 @@ pub struct Row {
 pub struct Ranks(BTreeMap<u32, Row>);
 
 impl Ranks {
+    #[inline(always)]
     fn row(&mut self, process: &Process) -> Option<&mut Row> {
         let (rank, host) = (process.recording.rank?, &process.recording.process.host);
         Some(self.0.entry(rank).or_insert_with(|| Row {
@@ -32,14 +33,15 @@ impl Ranks {
         }))
     }
 
-    #[inline]
-    pub fn add_call(&mut self, call: &Call) {
+    #[inline(always)]
+    pub fn add_call(&mut self, call: Outline, waits: bool) {
         let Some(row) = self.row(call.process) else { return };
-        let first = *row.first.get_or_insert(call.start);
+        let (first, end) = (*row.first.get_or_insert(call.start), call.end.unwrap_or(call.start));
         row.calls += 1;
-        row.wall_ns = row.wall_ns.max(call.outcome.end().unwrap_or(call.start).since(first));
-        row.waiting_ns =
-            row.waiting_ns.saturating_add(call.duration().filter(|_| call.waits()).unwrap_or(0));
+        row.wall_ns = row.wall_ns.max(end.since(first));
+        if waits {
+            row.waiting_ns = row.waiting_ns.saturating_add(end.since(call.start));
+        }
     }
 
     pub fn add_command(&mut self, command: &Command) {

@@ -8,7 +8,9 @@ use super::ranges::{self, Ranges};
 use super::ranks::{self, Ranks};
 use super::transfers::{self, Transfers};
 use super::waits::{Waiting, Waits};
-use crate::model::{Call, Command, Event, Host, Loss, Outcome, Time, Trace, Watcher, Work};
+use crate::model::{
+    Call, Command, Event, Host, Loss, Outcome, Outline, Skimmer, Time, Trace, Watcher, Work,
+};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -79,19 +81,43 @@ struct Analyses {
     last: Time,
 }
 
+impl Skimmer for Analyses {
+    #[inline]
+    fn event(&mut self, event: Event) {
+        match event {
+            Event::Call(call, _) => self.add_call(call),
+            Event::Command(command) => self.add_command(command),
+            Event::Allocation(allocation) => self.contexts.add_allocation(allocation),
+            Event::Range(_, range) => self.ranges.add(range),
+            Event::Program(..) | Event::Capture(_) => {}
+        }
+    }
+
+    #[inline(always)]
+    fn routine(&mut self, call: Outline) {
+        self.add_outline(call, false);
+    }
+}
+
 impl Analyses {
+    #[inline(always)]
+    fn add_outline(&mut self, call: Outline, waits: bool) {
+        self.functions.add(call);
+        self.ranks.add_call(call, waits);
+        self.last = self.last.max(call.end.unwrap_or(call.start));
+        let thread = (call.process.index, call.tid);
+        if self.last_thread != Some(thread) {
+            self.last_thread = Some(thread);
+            self.threads.insert(thread);
+            self.first = self.first.or(Some(call.start));
+        }
+    }
+
     #[inline]
     fn add_call(&mut self, call: &Call) {
-        self.functions.add(call);
+        self.add_outline(call.outline(), call.waits());
         self.waits.add_call(call);
         self.contexts.add_call(call);
-        self.ranks.add_call(call);
-        self.first = self.first.or(Some(call.start));
-        self.last = self.last.max(call.outcome.end().unwrap_or(call.start));
-        let thread = (call.process.index, call.tid);
-        if self.last_thread.replace(thread) != Some(thread) {
-            self.threads.insert(thread);
-        }
         let summary = &mut self.summary;
         summary.never_returned += u64::from(call.outcome == Outcome::NeverReturned);
         if matches!(call.outcome, Outcome::NeverReturned | Outcome::InProgress)
@@ -127,7 +153,9 @@ impl Analyses {
 
 impl Summary {
     pub fn of(trace: &Trace, watcher: &dyn Watcher) -> Result<Self> {
-        Self::sharing_the_pass(trace, watcher, |_| {})
+        let mut all = Analyses::default();
+        let losses = trace.skim(watcher, &mut all)?;
+        Ok(Self::conclude(trace, all, losses))
     }
 
     /// `other` sees each event too.
@@ -139,15 +167,13 @@ impl Summary {
         let mut all = Analyses::default();
         let losses = trace.replay(watcher, |event| {
             other(event);
-            match event {
-                Event::Call(call, _) => all.add_call(call),
-                Event::Command(command) => all.add_command(command),
-                Event::Allocation(allocation) => all.contexts.add_allocation(allocation),
-                Event::Range(_, range) => all.ranges.add(range),
-                Event::Program(..) | Event::Capture(_) => {}
-            }
+            all.event(event);
             Ok(())
         })?;
+        Ok(Self::conclude(trace, all, losses))
+    }
+
+    fn conclude(trace: &Trace, all: Analyses, losses: Vec<Loss>) -> Self {
         let wall_ns = all.last.since(all.first.unwrap_or(all.last));
         let (devices, idle_gaps) = all.devices.rows(trace, wall_ns);
         let functions = all.functions.rows();
@@ -159,7 +185,7 @@ impl Summary {
                 "the wall time includes what was left out, so the busy shares are too low".into(),
             );
         }
-        Ok(Self {
+        Self {
             wall_ns,
             ranges: all.ranges.rows(),
             slowest_rank: ranks::slowest(&ranks),
@@ -182,6 +208,28 @@ impl Summary {
             functions,
             losses,
             ..all.summary
-        })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::output::Progress;
+
+    #[test]
+    fn skimming_changes_no_figure() {
+        for name in ["v1.cltrace", "v1-optional.cltrace"] {
+            let path = format!("{}/../tests/traces/{name}", env!("CARGO_MANIFEST_DIR"));
+            let progress = Progress::hidden();
+            let trace = Trace::open(&[path.into()], &[], &progress).unwrap();
+            let both = [
+                Summary::of(&trace, &progress),
+                Summary::sharing_the_pass(&trace, &progress, |_| {}),
+            ];
+            let [skimmed, whole] = both.map(|it| serde_json::to_value(it.unwrap()).unwrap());
+            assert!(whole["calls"].as_u64() > Some(5000));
+            assert_eq!(skimmed, whole);
+        }
     }
 }

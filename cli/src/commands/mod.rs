@@ -1,6 +1,7 @@
 //! The subcommands, a file each.
 
 mod check;
+mod completions;
 mod convert;
 mod debug;
 mod diff;
@@ -11,6 +12,7 @@ mod extract;
 mod info;
 mod inputs;
 mod lib_path;
+mod man;
 mod pause;
 mod recover;
 mod replay;
@@ -22,9 +24,35 @@ mod top;
 use crate::machine::probe;
 use crate::remote::agent;
 use anyhow::Result;
+use clap::CommandFactory;
 use collector::spool::Order;
 use std::path::PathBuf;
 use std::process::ExitCode;
+
+const ABOUT: &str = "Trace, profile and debug OpenCL applications";
+
+const EPILOGUE: &str = "\
+Start with `cltrace run -- APP`, and give the trace that it names to `summary`, `check` or `report`.
+
+`run` ends as the application did. Other commands exit with 0, with 1 if they found something, and \
+with 2 for bad usage or unreadable input.";
+
+#[derive(clap::Parser)]
+#[command(name = "cltrace", version, about = ABOUT, after_help = EPILOGUE, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+/// The commands that are meant for users. Generators of completions would offer the hidden ones too.
+fn interface() -> clap::Command {
+    let whole = Cli::command();
+    clap::Command::new("cltrace")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(ABOUT)
+        .after_help(EPILOGUE)
+        .subcommands(whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned())
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -62,6 +90,10 @@ pub enum Command {
     Extract(extract::Extract),
     /// Fold the .spool files of crashed processes into their trace, to leave one file
     Recover(recover::Recover),
+    /// Print the script that completes cltrace's commands in a shell
+    Completions(completions::Completions),
+    /// Write the man pages into a directory
+    Man(man::Man),
     #[command(name = crate::replay::job::SUBCOMMAND, hide = true)]
     ReplayWorker { directory: PathBuf },
     #[command(name = probe::SUBCOMMAND, hide = true)]
@@ -95,6 +127,8 @@ impl Command {
             Self::Convert(command) => command.execute()?,
             Self::Extract(command) => command.execute()?,
             Self::Recover(command) => command.execute()?,
+            Self::Completions(command) => command.execute()?,
+            Self::Man(command) => command.execute()?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -2,7 +2,7 @@
 
 use super::channel::Channel;
 use super::view::Scene;
-use crate::model::{Argument, Object};
+use crate::model::{Argument, Kind, Object};
 use crate::replay::element::Element;
 use crate::units;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -48,7 +48,7 @@ impl<'a> Memory<'a> {
             .or_else(address)
             .or_else(|| arguments.get(index?).cloned());
         let (handle, context, name) = match named {
-            Some(Argument::Object(object)) if matches!(object.kind.name(), "buffer" | "image") => {
+            Some(Argument::Object(object)) if matches!(object.kind, Kind::Buffer | Kind::Image) => {
                 let entry = scene.ledger().get(object).filter(|entry| entry.references > 0);
                 let entry =
                     entry.with_context(|| format!("the application does not hold {object}"))?;

@@ -1,12 +1,36 @@
 //! The flags of `run` that come from the table of recording options.
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, ArgMatches, Command};
 use collector::options::{SETTINGS, SWITCH, Settings};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 /// The recording options that were given as flags.
 #[derive(Default)]
 pub struct SettingFlags(pub Settings);
+
+/// Offers values to a shell's completion, and takes any. They are checked with those of variables
+/// and of the configuration file.
+#[derive(Clone)]
+struct Offering(&'static [&'static str]);
+
+impl TypedValueParser for Offering {
+    type Value = OsString;
+
+    fn parse_ref(
+        &self,
+        _: &Command,
+        _: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<OsString, clap::Error> {
+        Ok(value.into())
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let values = self.0.iter().map(|value| PossibleValue::new(*value));
+        (!self.0.is_empty()).then(|| Box::new(values) as _)
+    }
+}
 
 impl clap::Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
@@ -15,7 +39,8 @@ impl clap::Args for SettingFlags {
                 .long(setting.name)
                 .short(setting.short)
                 .value_name(setting.value)
-                .value_parser(value_parser!(OsString))
+                .value_parser(Offering(setting.choices))
+                .hide_possible_values(true)
                 .help(format!("{} [env: {}]", setting.help, setting.variable()));
             match setting.choices {
                 SWITCH => flag.num_args(0..=1).require_equals(true).default_missing_value("on"),

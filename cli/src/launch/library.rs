@@ -13,11 +13,7 @@ const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcltrace.so"
 
 /// An installed copy of the same build, or else the embedded one, unpacked.
 pub fn path() -> Result<PathBuf> {
-    let beside = std::env::current_exe().map(|binary| binary.with_file_name(NAME));
-    if let Ok(installed) = beside
-        && is_nameable(&installed)
-        && fs::read(&installed).is_ok_and(|bytes| build_of(&bytes) == build_of(EMBEDDED))
-    {
+    if let Some(installed) = installed() {
         return Ok(installed);
     }
     let variable =
@@ -34,6 +30,16 @@ pub fn path() -> Result<PathBuf> {
         }
     }
     Err(anyhow!("cannot unpack {NAME} ({}); set XDG_CACHE_HOME", problems.join("; ")))
+}
+
+/// A build leaves it beside the binary, and a package in `lib` beside `bin`.
+fn installed() -> Option<PathBuf> {
+    let binary = std::env::current_exe().ok()?;
+    let directory = binary.parent()?;
+    [directory.join(NAME), directory.with_file_name("lib").join(NAME)].into_iter().find(|path| {
+        is_nameable(path)
+            && fs::read(path).is_ok_and(|bytes| build_of(&bytes) == build_of(EMBEDDED))
+    })
 }
 
 /// `LD_PRELOAD` splits at spaces and colons and expands `$`, with no way to quote them.

@@ -2,7 +2,7 @@
 
 use super::decode::{self, Decoder};
 use super::objects::{Kind, Objects};
-use super::{Object, Process, Site, Time, Value, names};
+use super::{Object, Outline, Process, Site, Time, Value, names};
 use collector::api::constants::CL_QUEUE_PROPERTIES;
 use collector::format::capture::CallKey;
 use collector::format::signature::{Layout, Signature};
@@ -64,6 +64,13 @@ impl<'a> Call<'a> {
     /// A small number that stands for the function within the process.
     pub fn function_index(&self) -> usize {
         self.raw.function
+    }
+
+    #[inline]
+    pub fn outline(&self) -> Outline<'a> {
+        let Self { process, tid, start, .. } = *self;
+        let (end, failed) = (self.outcome.end(), self.failed());
+        Outline { process, tid, function: self.raw.function, start, end, failed }
     }
 
     pub fn duration(&self) -> Option<u64> {
@@ -183,7 +190,7 @@ impl<'a> Call<'a> {
 
     /// A parameter's number, or the first of its array.
     pub fn word(&self, name: &str) -> Option<u64> {
-        self.words(name).next()
+        decode::word(self.field(name))
     }
 
     pub fn words(&self, name: &str) -> impl Iterator<Item = u64> + use<'a> {

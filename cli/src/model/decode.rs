@@ -2,7 +2,7 @@
 //! know is shown as it was recorded.
 
 use super::objects::{Kind, Objects};
-use super::{Value, names};
+use super::{Object, Value, names};
 use collector::api::{properties, version_text};
 use collector::read::Field;
 use std::borrow::Cow;
@@ -30,11 +30,8 @@ const STRUCTURES: &[(&str, usize, Members)] = &[
     ]),
 ];
 
-/// The objects that a kernel can take as an argument.
-const ARGUMENT_KINDS: [&str; 7] =
-    ["mem", "buffer", "image", "pipe", "sampler", "queue", "accelerator"];
-
 /// The 64-bit words in a field.
+#[inline]
 pub fn words(field: Field<'_>) -> impl Iterator<Item = u64> {
     let (single, block) = match field {
         Field::Value(word) => (Some(word), &[][..]),
@@ -42,6 +39,16 @@ pub fn words(field: Field<'_>) -> impl Iterator<Item = u64> {
         _ => (None, &[][..]),
     };
     single.into_iter().chain(block.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)))
+}
+
+/// The first of them.
+#[inline(always)]
+pub fn word(field: Field<'_>) -> Option<u64> {
+    match field {
+        Field::Value(word) => Some(word),
+        Field::Block(bytes) => bytes.first_chunk().copied().map(u64::from_le_bytes),
+        _ => None,
+    }
 }
 
 /// Decodes the fields of one call.
@@ -93,7 +100,7 @@ impl Decoder<'_> {
         }
     }
 
-    fn object(self, handle: u64) -> Option<super::Object> {
+    fn object(self, handle: u64) -> Option<Object> {
         if self.is_output { self.objects.returned(handle) } else { self.objects.given(handle) }
     }
 
@@ -101,7 +108,9 @@ impl Decoder<'_> {
         match (ty, size_of(ty)) {
             ("char", _) => Value::Text(bytes),
             ("property", _) => self.properties(bytes),
-            ("kernel_arg", _) => kernel_argument(self.objects, bytes),
+            ("kernel_arg", _) => {
+                kernel_argument(self.objects, bytes).map_or(Value::Bytes(bytes), Value::Object)
+            }
             (_, Some(size)) if single && bytes.len() == size => self.element(bytes, ty),
             (_, Some(size)) if !single && bytes.len().is_multiple_of(size) => {
                 Value::List(bytes.chunks(size).map(|item| self.element(item, ty)).collect())
@@ -143,13 +152,12 @@ fn address(word: u64) -> Value<'static> {
     if word == 0 { Value::Null } else { Value::Address(word) }
 }
 
-/// The value of a kernel's argument: an object if it is a handle of one, or else its bytes.
+/// The object that the value of a kernel's argument is a handle of.
 #[inline]
-pub fn kernel_argument<'a>(objects: &Objects, bytes: &'a [u8]) -> Value<'a> {
-    (bytes.try_into().ok())
-        .and_then(|word| objects.given(u64::from_le_bytes(word)))
-        .filter(|object| ARGUMENT_KINDS.contains(&object.kind.name()))
-        .map_or(Value::Bytes(bytes), Value::Object)
+pub fn kernel_argument(objects: &Objects, bytes: &[u8]) -> Option<Object> {
+    let object = objects.given(u64::from_le_bytes(bytes.try_into().ok()?))?;
+    let can_be_passed = matches!(object.kind, Kind::Sampler | Kind::Queue | Kind::Accelerator);
+    (can_be_passed || object.kind.is_memory()).then_some(object)
 }
 
 /// The unsigned number in up to 8 bytes.

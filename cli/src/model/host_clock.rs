@@ -3,6 +3,7 @@
 use super::Time;
 use collector::format::Ticks;
 use collector::format::note::Anchor;
+use std::cell::Cell;
 
 /// One process's ticks on the trace's axis.
 pub struct HostClock {
@@ -10,10 +11,15 @@ pub struct HostClock {
     segments: Vec<Segment>,
     /// Nanoseconds in a tick, over the process's whole life.
     mean_rate: f64,
+    /// The one that was used last.
+    latest: Cell<Segment>,
 }
 
+#[derive(Clone, Copy, Default)]
 struct Segment {
     ticks: Ticks,
+    /// The ticks from there to the next.
+    length: u64,
     time: Time,
     rate: f64,
 }
@@ -36,20 +42,34 @@ impl HostClock {
         let mean_rate = if let [first, .., last] = anchors { rate(first, last) } else { 1.0 };
         let segment = |(index, anchor): (usize, &Anchor)| Segment {
             ticks: anchor.ticks,
+            length: anchors.get(index + 1).map_or(u64::MAX, |next| next.ticks.0) - anchor.ticks.0,
             time: place(anchor.monotonic),
             rate: anchors.get(index + 1).map_or(mean_rate, |next| rate(anchor, next)),
         };
-        Self { segments: anchors.iter().enumerate().map(segment).collect(), mean_rate }
+        let segments = anchors.iter().enumerate().map(segment).collect();
+        Self { segments, mean_rate, latest: Cell::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn time(&self, ticks: Ticks) -> Time {
-        let after = self.segments.partition_point(|segment| segment.ticks <= ticks);
-        let segment = &self.segments[after.saturating_sub(1)];
-        let rate = if after == 0 { self.mean_rate } else { segment.rate };
-        let elapsed = ticks.0.wrapping_sub(segment.ticks.0) as i64 as f64 * rate;
+        let mut segment = self.latest.get();
+        if ticks.0.wrapping_sub(segment.ticks.0) >= segment.length {
+            segment = self.find(ticks);
+        }
+        let elapsed = ticks.0.wrapping_sub(segment.ticks.0) as i64 as f64 * segment.rate;
         // Exports keep times in signed columns.
         Time(segment.time.0.saturating_add_signed(elapsed as i64).min(i64::MAX as u64))
+    }
+
+    #[cold]
+    fn find(&self, ticks: Ticks) -> Segment {
+        match self.segments.partition_point(|segment| segment.ticks <= ticks) {
+            0 => Segment { rate: self.mean_rate, ..self.segments[0] },
+            after => {
+                self.latest.set(self.segments[after - 1]);
+                self.latest.get()
+            }
+        }
     }
 }
 

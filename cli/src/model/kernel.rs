@@ -109,6 +109,11 @@ impl Kernel {
         if self.reported.is_empty() { self.in_source().unwrap_or_default() } else { &self.reported }
     }
 
+    /// Whether its source says so of a parameter.
+    pub(super) fn takes_local_memory(&self, index: usize) -> bool {
+        self.in_source().and_then(|all| all.get(index)).is_some_and(|it| it.ty.contains("local "))
+    }
+
     /// What it does with the memory behind a parameter.
     pub fn access(&self, index: usize) -> Access {
         let known =

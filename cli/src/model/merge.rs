@@ -1,9 +1,9 @@
 //! Merges the streams of all threads into one sequence, in the order in which calls began.
 
-use super::{Loss, Process, Time, Trace};
+use super::{Loss, Outline, Process, Time, Trace};
 use collector::format::ProcessId;
 use collector::format::capture::CallKey;
-use collector::read::{self, Bookmark, Calls, Fate, Item, Stream};
+use collector::read::{self, Bookmark, Calls, Fate, Item, Skim, Stream};
 use std::cmp::Ordering;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, HashMap};
@@ -18,6 +18,7 @@ pub struct Cursor<'a> {
     /// Where `item` is a call.
     pub call: read::Call,
     pub calls: Calls<'a>,
+    skim: Option<&'a Skim>,
     /// Breaks ties, so that the order is the same every time.
     rank: usize,
 }
@@ -40,6 +41,8 @@ pub struct Merge<'a> {
     waiting: Vec<(Time, &'a Process, &'a Stream)>,
     open: BinaryHeap<Box<Cursor<'a>>>,
     has_yielded: bool,
+    /// By process, if the trace is skimmed.
+    pub skims: &'a [Skim],
     /// For a trace that still grows.
     pub tail: Option<Tail<'a>>,
     /// The bytes of records that were read, and that there are.
@@ -52,7 +55,7 @@ impl<'a> Merge<'a> {
     pub fn new(trace: &'a Trace) -> Self {
         let streams_of = |process: &'a Process| {
             let streams = process.recording.streams.iter().filter(|stream| stream.length() > 0);
-            streams.map(move |stream| (process.clock.time(stream.start()), process, stream))
+            streams.map(move |stream| (process.clock.time(stream.head().base), process, stream))
         };
         let mut waiting: Vec<_> =
             trace.processes.iter().map(AsRef::as_ref).flat_map(streams_of).collect();
@@ -63,6 +66,7 @@ impl<'a> Merge<'a> {
             waiting,
             open: BinaryHeap::new(),
             has_yielded: false,
+            skims: &[],
             tail: None,
             progress: (0, total),
             losses: Vec::new(),
@@ -70,6 +74,7 @@ impl<'a> Merge<'a> {
     }
 
     /// The cursor that holds the next call.
+    #[inline(always)]
     pub fn advance(&mut self) -> Option<&Cursor<'a>> {
         if std::mem::replace(&mut self.has_yielded, true)
             && let Some(mut first) = self.open.peek_mut()
@@ -82,19 +87,53 @@ impl<'a> Merge<'a> {
                 .zip([ended])
                 .for_each(|(tail, ended)| tail.ends.push((ended, holds)));
         }
+        if !self.waiting.is_empty() {
+            self.open_what_is_due();
+        }
+        self.open.peek().map(AsRef::as_ref)
+    }
+
+    /// Shows the skimmed calls that follow the last cursor's, as far as no other stream comes
+    /// between them.
+    #[inline(never)]
+    pub fn skim_on(&mut self, mut show: impl FnMut(Outline)) {
+        // In a heap, the runner-up is one of the first's two children.
+        let others = self.open.as_slice().iter().skip(1).take(2).map(|cursor| cursor.start);
+        let limit = others.chain(self.waiting.last().map(|(start, ..)| *start)).min();
+        let Some(mut first) = self.open.peek_mut() else { return };
+        let Cursor { process, tid, ref mut start, ref mut calls, skim: Some(skim), .. } = **first
+        else {
+            return;
+        };
+        calls.skim_while(skim, |call| {
+            let time = process.clock.time(call.start).max(*start);
+            let is_next = limit.is_none_or(|limit| time < limit);
+            if is_next {
+                *start = time;
+                show(Outline::of(process, tid, time, call));
+            }
+            is_next
+        });
+    }
+
+    #[inline(never)]
+    fn open_what_is_due(&mut self) {
         while let Some((start, process, stream)) = (self.waiting)
             .pop_if(|(start, ..)| self.open.peek().is_none_or(|first| *start <= first.start))
         {
+            let head = stream.head();
             let mut cursor = Box::new(Cursor {
                 process,
-                tid: stream.tid(),
-                stream: stream.id(),
+                tid: head.tid,
+                stream: head.stream,
                 item: Item::Call,
                 start,
                 call: read::Call::default(),
                 calls: Calls::new(stream, &process.recording.table),
+                skim: self.skims.get(process.index),
                 rank: usize::MAX - self.waiting.len(),
             });
+
             let place = (process.recording.id, cursor.stream);
             self.tail
                 .as_ref()
@@ -109,36 +148,44 @@ impl<'a> Merge<'a> {
                 (Some(_), None) => {}
             }
         }
-        self.open.peek().map(AsRef::as_ref)
     }
 }
 
 impl Cursor<'_> {
     /// At the end of what can be read, returns whether it holds a call that is left for later.
-    #[inline]
+    #[inline(always)]
     fn step(
         &mut self,
         bytes_read: &mut u64,
         losses: &mut Vec<Loss>,
         tail: Option<&Tail>,
     ) -> Option<bool> {
-        let found = self.calls.read(&mut self.call);
+        let skimmed = self.skim.and_then(|skim| self.calls.skim_one(skim));
+        let found = skimmed.map(Item::Skimmed).or_else(|| self.calls.read(&mut self.call));
         *bytes_read += std::mem::take(&mut self.calls.unpacked);
-        if let Some(fault) = self.calls.fault.take() {
-            let loss = Loss::of(self.process.pid, fault);
-            if !losses.contains(&loss) {
-                losses.push(loss);
-            }
+        if self.calls.fault.is_some() {
+            self.report_fault(losses);
         }
         let Some(item) = found else { return Some(false) };
+        self.item = item;
         // A thread that moves between cores may read the counter a few ticks backwards.
-        let ticks = if let Item::Aside(ticks, _) = item { ticks } else { self.call.start };
-        (self.start, self.item) = (self.start.max(self.process.clock.time(ticks)), item);
+        let ticks = match item {
+            Item::Call => self.call.start,
+            Item::Skimmed(call) => call.start,
+            Item::Aside(ticks) => ticks,
+        };
+        self.start = self.start.max(self.process.clock.time(ticks));
         let hold = tail.filter(|_| self.item == Item::Call)?.hold;
         let is_open = self.process.recording.fate == Fate::Running
             && (self.call.is_last || self.calls.was_cut_short());
         let key = CallKey { entry: self.call.start, stream: self.stream };
         (is_open || hold == Some((self.process.pid, key))).then_some(true)
+    }
+
+    #[cold]
+    fn report_fault(&mut self, losses: &mut Vec<Loss>) {
+        let loss = self.calls.fault.take().map(|fault| Loss::of(self.process.pid, fault));
+        losses.extend(loss.filter(|loss| !losses.contains(loss)));
     }
 }
 

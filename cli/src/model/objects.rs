@@ -5,39 +5,55 @@ use collector::format::signature::{Layout, Signature};
 use collector::read::{self, Field};
 use rustc_hash::FxHashMap;
 use std::fmt;
-
-/// The types of handles.
-const KINDS: [&str; 16] = [
-    "platform",
-    "device",
-    "context",
-    "queue",
-    "mem",
-    "buffer",
-    "image",
-    "pipe",
-    "sampler",
-    "program",
-    "kernel",
-    "event",
-    "semaphore",
-    "command_buffer",
-    "mutable_command",
-    "accelerator",
-];
+use strum::EnumCount;
 
 /// A type of handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Kind(u8);
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    strum::EnumCount,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    Platform,
+    Device,
+    Context,
+    Queue,
+    /// A memory object that may be any of the next three.
+    Mem,
+    Buffer,
+    Image,
+    Pipe,
+    Sampler,
+    Program,
+    Kernel,
+    Event,
+    Semaphore,
+    CommandBuffer,
+    MutableCommand,
+    Accelerator,
+}
 
 impl Kind {
     /// None if `ty` is not a handle.
     pub fn of(ty: &str) -> Option<Self> {
-        KINDS.iter().position(|kind| *kind == ty).map(|index| Self(index as u8))
+        ty.parse().ok()
     }
 
     pub fn name(self) -> &'static str {
-        KINDS[usize::from(self.0)]
+        self.into()
+    }
+
+    pub fn is_memory(self) -> bool {
+        matches!(self, Self::Mem | Self::Buffer | Self::Image | Self::Pipe)
     }
 }
 
@@ -97,7 +113,7 @@ pub struct Objects {
     /// Objects whose creation has not returned. Until it has, another thread may be releasing the
     /// previous owner of the handle.
     unborn: Vec<(Time, u64, Object)>,
-    counts: [u64; KINDS.len()],
+    counts: [u64; Kind::COUNT],
 }
 
 impl Objects {
@@ -120,10 +136,15 @@ impl Objects {
     }
 
     /// Takes note of the objects that a call hands out.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, call: &read::Call, start: Time, end: Option<Time>) {
         self.advance_to(start);
-        let Some(end) = end else { return };
+        if let Some(end) = end.filter(|_| !self.sources[call.function].is_empty()) {
+            self.observe_outputs(call, end);
+        }
+    }
+
+    fn observe_outputs(&mut self, call: &read::Call, end: Time) {
         for index in 0..self.sources[call.function].len() {
             let (field, kind, creates) = match self.sources[call.function][index] {
                 Source::Result(kind) => (Field::Value(call.result.unwrap_or(0)), kind, true),
@@ -137,7 +158,7 @@ impl Objects {
             };
             for handle in super::decode::words(field).filter(|&handle| handle != 0) {
                 if creates || self.given(handle).is_none() {
-                    let count = &mut self.counts[usize::from(kind.0)];
+                    let count = &mut self.counts[kind as usize];
                     *count += 1;
                     self.unborn.push((end, handle, Object { kind, number: *count }));
                 }
@@ -146,6 +167,7 @@ impl Objects {
     }
 
     /// The object behind a handle that the application passed in.
+    #[inline]
     pub fn given(&self, handle: u64) -> Option<Object> {
         self.by_handle.get(&handle).copied().or_else(|| self.newest(handle))
     }
@@ -157,7 +179,7 @@ impl Objects {
 
     /// Calls that were not recorded may have given their handles to new ones.
     pub fn forget_events(&mut self) {
-        self.by_handle.retain(|_, object| object.kind.name() != "event");
+        self.by_handle.retain(|_, object| object.kind != Kind::Event);
     }
 
     pub fn handle_of(&self, object: Object) -> Option<u64> {

@@ -3,10 +3,11 @@
 use super::counted::Counted;
 use super::kernel::{Argument, Code, Kernel, Launch, Program};
 use super::objects::Objects;
-use super::{Access, Call, Object, Value, decode};
+use super::{Access, Call, Object, decode};
 use collector::api::constants::*;
 use collector::format::aside::Fact;
 use collector::format::capture::Headers;
+use collector::format::wire;
 use collector::read::Field;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -166,31 +167,28 @@ impl Programs {
     /// Every such function starts with the kernel and the index, and ends with the value.
     #[inline]
     pub(super) fn set_argument(&mut self, call: &Call) -> Option<()> {
-        let word = |position| decode::words(call.raw.field(position)).next();
+        let word = |position| decode::word(call.raw.field(position));
         let state = self.kernels.get_mut(call.objects.given(word(0)?)?)?.pass_to(call);
         let index = word(1).filter(|&index| index < MAX_ARGUMENTS)? as usize;
         let arguments = Rc::make_mut(&mut state.arguments);
         if arguments.len() <= index {
             arguments.resize(index + 1, Argument::Unset);
         }
-        let slot = &mut arguments[index];
-        *slot = match call.raw.field(call.signature.params.len() - 1) {
-            Field::Null => Argument::Local(word(2)?),
-            Field::Value(address) => Argument::Pointer(address),
-            Field::Block(bytes) => match decode::kernel_argument(call.objects, bytes) {
-                Value::Object(object) => Argument::Object(object),
-                _ => {
-                    let mut reused = if let Argument::Bytes(old) = slot {
-                        std::mem::take(old)
-                    } else {
-                        Vec::new()
-                    };
-                    bytes.clone_into(&mut reused);
-                    Argument::Bytes(reused)
+        match (&mut arguments[index], call.raw.field(call.signature.params.len() - 1)) {
+            (slot, Field::Null) => *slot = Argument::Local(word(2)?),
+            (slot, Field::Value(address)) => *slot = Argument::Pointer(address),
+            (slot, Field::Block(bytes)) => {
+                match (decode::kernel_argument(call.objects, bytes), slot) {
+                    (Some(object), slot) => *slot = Argument::Object(object),
+                    (None, Argument::Bytes(old)) => {
+                        old.clear();
+                        wire::append(old, bytes);
+                    }
+                    (None, slot) => *slot = Argument::Bytes(bytes.into()),
                 }
-            },
-            _ => Argument::Unset,
-        };
+            }
+            (slot, _) => *slot = Argument::Unset,
+        }
         Some(())
     }
 
@@ -280,10 +278,13 @@ impl Programs {
         let one = || (call.function() == "clEnqueueTask").then(|| vec![1]);
         let mut resources =
             device.and_then(|device| kernel.resources.get(&device)).copied().unwrap_or_default();
-        for argument in arguments.iter() {
-            if let Argument::Local(bytes) = argument {
+        for (index, argument) in arguments.iter().enumerate() {
+            // A null buffer is set in the same way as local memory of a handle's size.
+            if let Argument::Local(bytes) = *argument
+                && (bytes != 8 || kernel.takes_local_memory(index))
+            {
                 resources.local_memory =
-                    resources.local_memory.map(|sum| sum.saturating_add(*bytes));
+                    resources.local_memory.map(|sum| sum.saturating_add(bytes));
             }
         }
         let ordinal = self.launches.entry(kernel.name.clone().unwrap_or_default()).or_default();

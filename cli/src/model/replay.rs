@@ -5,9 +5,13 @@ use super::memory::Change;
 use super::merge::Merge;
 use super::state::State;
 use super::world::{Listener, World};
-use super::{Call, Command, Kernel, Loss, Object, Process, Program, Range, Time, Trace, Watcher};
+use super::{
+    Call, Command, Kernel, Loss, Object, Outline, Process, Program, Range, Time, Trace, Watcher,
+    routine,
+};
 use anyhow::Result;
 use collector::format::capture::Part;
+use collector::read::{Item, Skim};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -63,7 +67,7 @@ impl Listener for Surveyor {
         Ok(())
     }
 
-    fn command(&mut self, command: Command) -> Result<()> {
+    fn command(&mut self, command: &mut Command) -> Result<()> {
         if let Some(reading) = command.reading {
             let [queued, .., ended] = reading.times;
             let bounds = self
@@ -85,9 +89,35 @@ impl<F: FnMut(Event) -> Result<()>> Listener for Presenter<'_, F> {
         self.1(event)
     }
 
-    fn command(&mut self, mut command: Command) -> Result<()> {
+    fn command(&mut self, command: &mut Command) -> Result<()> {
         command.place(self.0.get(&command.device_key()));
-        self.1(Event::Command(&command))
+        self.1(Event::Command(command))
+    }
+}
+
+/// A reader that needs the arguments of no [routine] call, nor the values of a launch's.
+pub trait Skimmer {
+    fn event(&mut self, event: Event);
+    /// It comes in the place of an [`Event::Call`].
+    fn routine(&mut self, call: Outline);
+}
+
+struct Skimming<'a, S>(&'a FxHashMap<DeviceKey, DeviceClock>, &'a mut S);
+
+impl<S: Skimmer> Listener for Skimming<'_, S> {
+    fn event(&mut self, event: Event) -> Result<()> {
+        self.1.event(event);
+        Ok(())
+    }
+
+    fn command(&mut self, command: &mut Command) -> Result<()> {
+        command.place(self.0.get(&command.device_key()));
+        self.event(Event::Command(command))
+    }
+
+    #[inline(always)]
+    fn routine(&mut self, call: Outline) {
+        self.1.routine(call);
     }
 }
 
@@ -99,37 +129,58 @@ impl Trace {
         watcher: &dyn Watcher,
         observer: impl FnMut(Event) -> Result<()>,
     ) -> Result<Vec<Loss>> {
-        let found = self.play(watcher, "reading", &mut Presenter(&self.clocks, observer))?;
-        Ok(self.losses.iter().cloned().chain(found).collect())
+        self.play(&[], watcher, "reading", &mut Presenter(&self.clocks, observer))
+    }
+
+    /// The same, faster.
+    pub fn skim(&self, watcher: &dyn Watcher, skimmer: &mut impl Skimmer) -> Result<Vec<Loss>> {
+        self.play(&self.skims(), watcher, "reading", &mut Skimming(&self.clocks, skimmer))
     }
 
     /// Fits the devices' clocks, which takes a pass of its own.
     pub(super) fn align_clocks(&mut self, watcher: &dyn Watcher) -> Result<()> {
         if self.processes.iter().any(|process| process.recording.device_timing.is_some()) {
             let mut surveyor = Surveyor::default();
-            self.play(watcher, "aligning clocks", &mut surveyor)?;
+            self.play(&self.skims(), watcher, "aligning clocks", &mut surveyor)?;
             self.clocks =
                 surveyor.0.into_iter().map(|(device, bounds)| (device, bounds.fit())).collect();
         }
         Ok(())
     }
 
+    fn skims(&self) -> Vec<Skim> {
+        self.processes.iter().map(|process| routine::skim(process)).collect()
+    }
+
     fn play(
         &self,
+        skims: &[Skim],
         watcher: &dyn Watcher,
         stage: &'static str,
         listener: &mut impl Listener,
     ) -> Result<Vec<Loss>> {
         let mut merge = Merge::new(self);
+        merge.skims = skims;
         let mut states: Vec<_> = self.processes.iter().map(State::new).collect();
-        let mut id = 0;
+        let (mut id, mut told) = (0, 0);
         while let Some(cursor) = merge.advance() {
-            states[cursor.process.index].take(cursor, &mut id, listener)?;
-            if id % 4096 == 0 {
+            if let Item::Skimmed(call) = cursor.item {
+                let first = Outline::of(cursor.process, cursor.tid, cursor.start, call);
+                id += 1;
+                listener.routine(first);
+                merge.skim_on(|call| {
+                    id += 1;
+                    listener.routine(call);
+                });
+            } else {
+                states[cursor.process.index].take(cursor, &mut id, listener)?;
+            }
+            if id >= told + 4096 {
+                told = id;
                 watcher.progress(stage, merge.progress.0, merge.progress.1);
             }
         }
         states.into_iter().try_for_each(|state| state.world.finish(listener))?;
-        Ok(merge.losses)
+        Ok(self.losses.iter().cloned().chain(merge.losses).collect())
     }
 }

@@ -86,7 +86,7 @@ impl State {
         listener: &mut impl Listener,
     ) -> Result<()> {
         let Self { objects, world, omissions } = self;
-        let Item::Aside(ticks, aside) = &cursor.item else {
+        let Item::Aside(ticks) = cursor.item else {
             *id += 1;
             let recorded = Recorded::at(cursor);
             let outcome = recorded.outcome();
@@ -106,8 +106,8 @@ impl State {
             listener.event(Event::Call(&call, world))?;
             return world.call(&call, listener);
         };
-        match aside {
-            Aside::Command(end) => world.command_ended(end, *ticks, cursor.start, listener)?,
+        match &cursor.calls.aside {
+            Aside::Command(end) => world.command_ended(end, ticks, cursor.start, listener)?,
             Aside::Fact(fact) => world.learn(fact, objects, listener)?,
             Aside::Headers(headers) => world.learn_headers(headers, objects),
             Aside::Mark(mark) => world.mark(cursor.tid, mark, cursor.start, listener)?,

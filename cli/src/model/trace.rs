@@ -135,7 +135,7 @@ impl Trace {
                 let since_origin = wall(&recording, monotonic).unwrap_or(origin) - origin;
                 Time(since_origin.clamp(0, i64::MAX.into()) as u64)
             };
-            let earliest = recording.streams.iter().map(read::Stream::start).min();
+            let earliest = recording.streams.iter().map(|stream| stream.head().base).min();
             let guess = [Anchor { ticks: earliest.unwrap_or_default(), ..Anchor::default() }];
             let anchors =
                 if recording.anchors.is_empty() { &guess } else { &recording.anchors[..] };

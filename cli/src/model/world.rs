@@ -7,7 +7,7 @@ use super::memory::{Change, Memory};
 use super::objects::Objects;
 use super::programs::Programs;
 use super::ranges::OpenRanges;
-use super::{Allocation, Call, Captured, Event, Object, Process, Time, decode, enqueue};
+use super::{Allocation, Call, Captured, Event, Object, Outline, Process, Time, decode, enqueue};
 use anyhow::Result;
 use collector::api::constants::*;
 use collector::format::Ticks;
@@ -26,7 +26,9 @@ const TELLING_QUERIES: [&str; 4] =
 /// Hears what follows from a call or an aside.
 pub trait Listener {
     fn event(&mut self, event: Event) -> Result<()>;
-    fn command(&mut self, command: Command) -> Result<()>;
+    fn command(&mut self, command: &mut Command) -> Result<()>;
+    /// Only if the trace is skimmed.
+    fn routine(&mut self, _: Outline) {}
 }
 
 /// What a function does to the state.
@@ -104,7 +106,7 @@ pub struct World {
     /// to enqueue it.
     early: BTreeMap<CallKey, (Timing, Time)>,
     /// Commands whose end is to come.
-    pending: BTreeMap<CallKey, Command>,
+    pending: BTreeMap<CallKey, Box<Command>>,
 }
 
 impl World {
@@ -125,7 +127,7 @@ impl World {
 
     #[inline]
     pub(super) fn call(&mut self, call: &Call, listener: &mut impl Listener) -> Result<()> {
-        let word = |position| decode::words(call.raw.field(position)).next();
+        let word = |position| decode::word(call.raw.field(position));
         let first = || call.objects.given(word(0)?);
         let (mut program, mut change) = (None, None);
         match self.effects[call.function_index()] {
@@ -236,7 +238,7 @@ impl World {
             (_, Fate::Running) => "its times have not been read yet",
             _ => "the recording ended before its times were read",
         };
-        let mut command = Command {
+        let mut command = Box::new(Command {
             call: call.id,
             key: call.key(),
             process: self.process.clone(),
@@ -256,7 +258,7 @@ impl World {
             horizon: call.start,
             is_leftover: true,
             reading: None,
-        };
+        });
         let is_over = self
             .early
             .remove(&call.key())
@@ -275,9 +277,14 @@ impl World {
         done.map_or(Ok(()), |command| self.show(command, call.start, listener))
     }
 
-    fn show(&self, command: Command, now: Time, listener: &mut impl Listener) -> Result<()> {
-        let horizon = self.pending.values().next().map_or(now, |oldest| oldest.enqueue[0]);
-        listener.command(Command { horizon, ..command })
+    fn show(
+        &self,
+        mut command: Box<Command>,
+        now: Time,
+        listener: &mut impl Listener,
+    ) -> Result<()> {
+        command.horizon = self.pending.values().next().map_or(now, |oldest| oldest.enqueue[0]);
+        listener.command(&mut command)
     }
 
     pub(super) fn command_ended(
@@ -356,6 +363,6 @@ impl World {
             .0
             .values()
             .try_for_each(|range| listener.event(Event::Range(&self.process, range)))?;
-        self.pending.into_values().try_for_each(|command| listener.command(command))
+        self.pending.into_values().try_for_each(|mut command| listener.command(&mut command))
     }
 }

@@ -1,7 +1,7 @@
 //! What the tables have beyond `summary`: durations, bandwidth by size, and where each row leads.
 
 use crate::analysis::summary::Summary;
-use crate::model::{Command, Device, Event, Object, Work, names};
+use crate::model::{Command, Device, Event, Kind, Object, Work, names};
 use crate::output::listing::{self, Limits};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -71,7 +71,7 @@ impl Plots {
                     Some(longest) => lengthen(longest, this),
                     None => _ = functions.insert(call.function().into(), this),
                 }
-                let context = call.created().filter(|it| it.kind.name() == "context");
+                let context = call.created().filter(|it| it.kind == Kind::Context);
                 let context = context.filter(|_| contexts.len() < super::MAX_CONTEXTS);
                 contexts.extend(context.map(|context| ((call.process.pid, context), call.id)));
             }

@@ -1,6 +1,6 @@
 //! What each call and its command had to wait for.
 
-use crate::model::{Call, Object, World};
+use crate::model::{Call, Kind, Object, World};
 use collector::api::constants::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -78,12 +78,12 @@ impl Waits {
         } else if function == "clSetUserEventStatus" && self.set_by.len() < EVENTS as usize {
             self.set_by.extend(self.origin(call, call.object("event")).zip(Some(call.id)));
         }
-        match made.map(|object| (object.kind.name(), object)) {
-            Some(("event", event)) => {
+        match made.map(|object| (object.kind, object)) {
+            Some((Kind::Event, event)) => {
                 _ = self.events.insert((process, event.number % EVENTS), (event, call.id))
             }
             // Where calls were left out, the one before may not be in the trace.
-            Some(("queue", queue)) if !call.process.is_partial() => {
+            Some((Kind::Queue, queue)) if !call.process.is_partial() => {
                 let is_in_order = call.queue_flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
                 self.queues.insert((process, queue), (is_in_order, None));
             }

@@ -55,6 +55,37 @@ pub struct CommandEnd {
     pub timing: Timing,
 }
 
+impl CommandEnd {
+    /// Room for the body of any: it has at most seven numbers.
+    pub(crate) const ROOM: usize = 7 * wire::MAX_UINT;
+
+    /// The same bytes as from [`Aside::encode`], in a fraction of the time: there is one of these
+    /// for each launch.
+    #[inline(always)]
+    pub(crate) fn encode<'a>(&self, room: &'a mut [u8; Self::ROOM]) -> (u64, &'a [u8]) {
+        let mut length = 0;
+        let mut put = |number: u64| {
+            length += room[length..].first_chunk_mut().map_or(0, |it| wire::put_uint(it, number));
+        };
+        put(self.stream.into());
+        put(self.age);
+        match self.timing {
+            Timing::Read { queued, steps } => {
+                put(0);
+                put(queued);
+                steps.into_iter().for_each(|step| put(wire::zigzag_wide(step)));
+            }
+            Timing::NotSampled => put(1),
+            Timing::NoProfiling => put(2),
+            Timing::NoEvent => put(3),
+            Timing::Failed(status) => [4, wire::zigzag(status)].into_iter().for_each(put),
+            Timing::Refused(status) => [5, wire::zigzag(status)].into_iter().for_each(put),
+            Timing::Abandoned => put(6),
+        }
+        (COMMAND, &room[..length])
+    }
+}
+
 /// A command's times, or why it has none. The order is part of the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Timing {
@@ -107,6 +138,16 @@ impl Aside {
         }
     }
 
+    /// Whether `records` are sure to start with something other than a digest.
+    #[inline(always)]
+    pub(crate) fn rules_out_digest(records: &[u8]) -> bool {
+        match *records {
+            [0, kind, ..] => u64::from(kind) < DIGEST,
+            [tag, _, ..] => tag < 251,
+            _ => false,
+        }
+    }
+
     /// None for one that tells only of its own moment.
     pub(crate) fn decode_lasting(kind: u64, body: &[u8]) -> Option<Self> {
         [FACT, HEADERS, CAPTURE].contains(&kind).then(|| Self::decode(kind, body))?
@@ -124,6 +165,29 @@ impl Aside {
             CAPTURE => wire::decode(body).map(Self::Capture),
             MARK => wire::decode(body).map(Self::Mark),
             _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_encoding_of_a_commands_end_is_the_usual_one() {
+        for timing in [
+            Timing::Read { queued: 0, steps: [0, -1, 300] },
+            Timing::Read { queued: u64::MAX, steps: [i64::MIN, i64::MAX, -1 << 40] },
+            Timing::NotSampled,
+            Timing::NoProfiling,
+            Timing::NoEvent,
+            Timing::Failed(-5),
+            Timing::Refused(i32::MIN),
+            Timing::Abandoned,
+        ] {
+            let end = CommandEnd { stream: u32::MAX, age: u64::MAX, timing };
+            let (kind, body) = Aside::Command(end).encode();
+            assert_eq!(end.encode(&mut [0; CommandEnd::ROOM]), (kind, &body[..]));
         }
     }
 }

@@ -83,48 +83,62 @@ impl Header {
 /// Makes frames. Zstandard packs twice as tightly as LZ4 and takes three times as long, so it gets
 /// at most a third of the time; under a storm of calls LZ4 does the rest.
 pub struct Packer {
-    zstd: zstd::bulk::Compressor<'static>,
+    zstd: Option<zstd::bulk::Compressor<'static>>,
     zstd_rests_until: Instant,
-    compressed: Vec<u8>,
+    /// Only its start is in use. It is never made shorter, so that it is cleared only once.
+    buffer: Vec<u8>,
+    length: usize,
 }
 
 impl Packer {
     /// Allocates the compressor.
     pub fn new() -> io::Result<Self> {
-        let zstd = zstd::bulk::Compressor::new(1)?;
-        Ok(Self { zstd, zstd_rests_until: Instant::now(), compressed: Vec::new() })
+        Ok(Self { zstd: Some(zstd::bulk::Compressor::new(1)?), ..Self::quick() })
     }
 
-    /// The codec that it used, and the length of the result.
+    /// One that uses LZ4 alone.
+    pub fn quick() -> Self {
+        Self { zstd: None, zstd_rests_until: Instant::now(), buffer: Vec::new(), length: 0 }
+    }
+
+    /// Puts the payload after the header's place. Returns its codec and its length.
     fn compress(&mut self, records: &[u8]) -> Option<(u16, usize)> {
-        let room = lz4_flex::block::get_maximum_output_size(records.len());
-        self.compressed.resize(room.max(self.compressed.len()), 0);
-        let start = Instant::now();
-        if start < self.zstd_rests_until {
-            return Some((LZ4, lz4_flex::compress_into(records, &mut self.compressed).ok()?));
-        }
-        let length = self.zstd.compress_to_buffer(records, &mut self.compressed[..]).ok()?;
+        let (start, out) = (Instant::now(), &mut self.buffer[HEADER_LENGTH..]);
+        let Some(zstd) = self.zstd.as_mut().filter(|_| start >= self.zstd_rests_until) else {
+            return Some((LZ4, lz4_flex::compress_into(records, out).ok()?));
+        };
+        let length = zstd.compress_to_buffer(records, out).ok()?;
         self.zstd_rests_until = start + 3 * start.elapsed();
         Some((ZSTD, length))
     }
 
-    /// Adds a frame that holds `records` to `out`.
-    pub fn pack(&mut self, piece: Piece, records: &[u8], out: &mut Vec<u8>) {
-        let (codec, payload) = match self.compress(records) {
-            Some((codec, length)) if length < records.len() => (codec, &self.compressed[..length]),
-            _ => (STORED, records),
-        };
+    /// Makes a frame that holds `records`.
+    pub fn pack(&mut self, piece: Piece, records: &[u8]) -> &[u8] {
+        let room = HEADER_LENGTH + lz4_flex::block::get_maximum_output_size(records.len());
+        self.buffer.resize(room.max(self.buffer.len()), 0);
+        let smaller = self.compress(records).filter(|&(_, length)| length < records.len());
+        let (codec, length) = smaller.unwrap_or((STORED, records.len()));
+        self.length = HEADER_LENGTH + length;
+        let (header, payload) = self.buffer[..self.length].split_at_mut(HEADER_LENGTH);
+        if codec == STORED {
+            payload.copy_from_slice(records);
+        }
         let fields = wire::encode_fixed(&Header {
             piece,
             codec,
-            stored_length: payload.len() as u32,
+            stored_length: length as u32,
             length: records.len() as u32,
             payload_checksum: crc32fast::hash(payload),
         });
-        out.extend_from_slice(MAGIC);
-        out.extend_from_slice(&fields);
-        out.extend_from_slice(&crc32fast::hash(&fields).to_le_bytes());
-        out.extend_from_slice(payload);
+        header.copy_from_slice(
+            &[MAGIC, &fields[..], &crc32fast::hash(&fields).to_le_bytes()].concat(),
+        );
+        self.frame()
+    }
+
+    /// The frame that it made last.
+    pub fn frame(&self) -> &[u8] {
+        &self.buffer[..self.length]
     }
 }
 

@@ -42,13 +42,15 @@ pub fn put_uint(out: &mut [u8; MAX_UINT], value: u64) -> usize {
         out[0] = value as u8;
         return 1;
     }
-    let (marker, length) = match value {
-        ..=0xffff => (251, 3),
-        0x1_0000..=0xffff_ffff => (252, 5),
-        _ => (253, 9),
-    };
-    out[0] = marker;
     out[1..].copy_from_slice(&value.to_le_bytes());
+    if value > u64::from(u32::MAX) {
+        out[0] = 253;
+        return 9;
+    }
+    // As a branch, which each call site takes the same way every time, the wide case is cheap.
+    std::hint::cold_path();
+    let (marker, length) = if value <= 0xffff { (251, 3) } else { (252, 5) };
+    out[0] = marker;
     length
 }
 
@@ -56,11 +58,14 @@ pub fn put_uint(out: &mut [u8; MAX_UINT], value: u64) -> usize {
 #[inline(always)]
 pub fn take_uint(input: &mut &[u8]) -> Option<u64> {
     let (&marker, rest) = input.split_first()?;
+    if marker < 251 {
+        *input = rest;
+        return Some(marker.into());
+    }
     let (value, rest) = match marker {
-        ..251 => (u64::from(marker), rest),
+        253 => rest.split_first_chunk().map(|(n, rest)| (u64::from_le_bytes(*n), rest))?,
         251 => rest.split_first_chunk().map(|(n, rest)| (u16::from_le_bytes(*n).into(), rest))?,
         252 => rest.split_first_chunk().map(|(n, rest)| (u32::from_le_bytes(*n).into(), rest))?,
-        253 => rest.split_first_chunk().map(|(n, rest)| (u64::from_le_bytes(*n), rest))?,
         _ => return None,
     };
     *input = rest;
@@ -73,10 +78,26 @@ pub fn take_bytes<'a>(input: &mut &'a [u8], length: u64) -> Option<&'a [u8]> {
     input.split_off(..usize::try_from(length).ok()?)
 }
 
+/// Adds bytes to `out`. Most are one number, for which a call of `memcpy` is the greater cost.
+#[inline(always)]
+pub fn append(out: &mut Vec<u8>, bytes: &[u8]) {
+    match bytes.len() {
+        4 => out.extend_from_slice(&bytes[..4]),
+        8 => out.extend_from_slice(&bytes[..8]),
+        _ => out.extend_from_slice(bytes),
+    }
+}
+
 /// Maps a signed number to an unsigned one that is small when the magnitude is.
 #[inline(always)]
 pub fn zigzag(value: i32) -> u64 {
     u64::from(((value << 1) ^ (value >> 31)) as u32)
+}
+
+/// [`zigzag`] for 64 bits.
+#[inline(always)]
+pub fn zigzag_wide(value: i64) -> u64 {
+    ((value << 1) ^ (value >> 63)) as u64
 }
 
 /// Undoes [`zigzag`].

@@ -66,51 +66,64 @@ pub struct Call {
     pub stack: Vec<u64>,
     /// A hash of the bytes that it moved, if one was recorded.
     pub digest: Option<u64>,
+    /// Its function has some, whether or not they were given.
+    has_outputs: bool,
     slots: Vec<Slot>,
     data: Vec<u8>,
 }
 
-/// A [`Field`] whose bytes lie in `data`.
-#[derive(Clone, Copy, Debug)]
+/// A [`Field`] whose bytes lie in `data`, from one offset to another. The limit on a record's
+/// length keeps those within 32 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Slot {
-    Plain(Field<'static>),
-    Block(usize, usize),
-    List(usize, usize),
+    Null,
+    Value(u64),
+    Unwritten,
+    Unreadable(u64),
+    Block(u32, u32),
+    List(u32, u32),
 }
 
 impl Call {
     /// What was recorded for the parameter at this position.
+    #[inline(always)]
     pub fn field(&self, position: usize) -> Field<'_> {
+        let bytes = |start: u32, end: u32| &self.data[start as usize..end as usize];
         match self.slots.get(position) {
-            None => Field::Null,
-            Some(&Slot::Plain(field)) => field,
-            Some(&Slot::Block(start, end)) => Field::Block(&self.data[start..end]),
-            Some(&Slot::List(start, end)) => Field::List(Blocks(&self.data[start..end])),
+            None | Some(Slot::Null) => Field::Null,
+            Some(&Slot::Value(value)) => Field::Value(value),
+            Some(Slot::Unwritten) => Field::Unwritten,
+            Some(&Slot::Unreadable(address)) => Field::Unreadable(address),
+            Some(&Slot::Block(start, end)) => Field::Block(bytes(start, end)),
+            Some(&Slot::List(start, end)) => Field::List(Blocks(bytes(start, end))),
         }
     }
 
     /// Starts afresh from an entry, up to its time. None if it is malformed.
+    #[inline(always)]
     pub(crate) fn take_entry(&mut self, signature: &Signature, input: &mut &[u8]) -> Option<()> {
         (self.ending, self.status, self.result) = (Ending::Never, None, None);
-        self.slots.clear();
+        self.has_outputs = false;
+        self.slots.resize(signature.params.len(), Slot::Null);
         self.data.clear();
         self.caller = wire::take_uint(input)?;
-        for param in &signature.params {
-            let slot = match param.layout {
-                Layout::Value => Slot::Plain(Field::Value(wire::take_uint(input)?)),
-                Layout::Item | Layout::Array => self.keep(take_block(input)?),
-                Layout::List => self.keep(take_list(input)?),
+        for (slot, param) in self.slots.iter_mut().zip(&signature.params) {
+            match param.layout {
+                Layout::Value => *slot = Slot::Value(wire::take_uint(input)?),
+                Layout::Item | Layout::Array => keep(slot, take_block(input)?, &mut self.data),
+                Layout::List => keep(slot, take_list(input)?, &mut self.data),
                 Layout::OutItem | Layout::OutArray | Layout::ErrorCode => {
                     let given = wire::take_uint(input)? != NULL;
-                    Slot::Plain(if given { Field::Unwritten } else { Field::Null })
+                    *slot = if given { Slot::Unwritten } else { Slot::Null };
+                    self.has_outputs = true;
                 }
-            };
-            self.slots.push(slot);
+            }
         }
         Some(())
     }
 
-    /// Adds an exit, up to its time. None if it is malformed.
+    /// Adds an exit to its entry, up to its time. None if it is malformed.
+    #[inline(always)]
     pub(crate) fn take_exit(&mut self, signature: &Signature, input: &mut &[u8]) -> Option<()> {
         if signature.has_status {
             self.status = Some(wire::unzigzag(wire::take_uint(input)?));
@@ -118,43 +131,59 @@ impl Call {
         if signature.result.is_some() {
             self.result = Some(wire::take_uint(input)?);
         }
-        for (position, param) in signature.params.iter().enumerate() {
-            let written = match param.layout {
-                Layout::OutItem | Layout::OutArray => take_block(input)?,
-                Layout::ErrorCode if self.field(position) == Field::Unwritten => {
-                    Field::Value(u64::from(self.status? as u32))
+        if !self.has_outputs {
+            return Some(());
+        }
+        for (slot, param) in self.slots.iter_mut().zip(&signature.params) {
+            match param.layout {
+                Layout::OutItem | Layout::OutArray => match take_block(input)? {
+                    Field::Null => {}
+                    written => keep(slot, written, &mut self.data),
+                },
+                Layout::ErrorCode if *slot == Slot::Unwritten => {
+                    *slot = Slot::Value(u64::from(self.status? as u32));
                 }
-                _ => continue,
-            };
-            if written != Field::Null && position < self.slots.len() {
-                self.slots[position] = self.keep(written);
+                _ => {}
             }
         }
         Some(())
     }
 
-    #[inline]
-    fn keep(&mut self, field: Field) -> Slot {
-        let start = self.data.len();
-        match field {
-            Field::Null => Slot::Plain(Field::Null),
-            Field::Unwritten => Slot::Plain(Field::Unwritten),
-            Field::Value(value) => Slot::Plain(Field::Value(value)),
-            Field::Unreadable(address) => Slot::Plain(Field::Unreadable(address)),
-            Field::Block(bytes) => {
-                self.data.extend_from_slice(bytes);
-                Slot::Block(start, self.data.len())
-            }
-            Field::List(Blocks(bytes)) => {
-                self.data.extend_from_slice(bytes);
-                Slot::List(start, self.data.len())
-            }
+    /// Takes an exit whose entry is not there.
+    #[cold]
+    pub(crate) fn take_lone_exit(
+        &mut self,
+        signature: &Signature,
+        input: &mut &[u8],
+    ) -> Option<()> {
+        self.slots.clear();
+        self.slots.resize(signature.params.len(), Slot::Null);
+        self.has_outputs = true;
+        self.take_exit(signature, input)
+    }
+}
+
+#[inline(always)]
+fn keep(slot: &mut Slot, field: Field, data: &mut Vec<u8>) {
+    let start = data.len() as u32;
+    match field {
+        Field::Null => *slot = Slot::Null,
+        Field::Unwritten => *slot = Slot::Unwritten,
+        Field::Value(value) => *slot = Slot::Value(value),
+        Field::Unreadable(address) => *slot = Slot::Unreadable(address),
+        Field::Block(bytes) => {
+            wire::append(data, bytes);
+            *slot = Slot::Block(start, data.len() as u32);
+        }
+        Field::List(Blocks(bytes)) => {
+            data.extend_from_slice(bytes);
+            *slot = Slot::List(start, data.len() as u32);
         }
     }
 }
 
-#[inline]
-fn take_block<'a>(input: &mut &'a [u8]) -> Option<Field<'a>> {
+#[inline(always)]
+pub(super) fn take_block<'a>(input: &mut &'a [u8]) -> Option<Field<'a>> {
     Some(match wire::take_uint(input)? {
         NULL => Field::Null,
         UNREADABLE => Field::Unreadable(wire::take_uint(input)?),
@@ -162,13 +191,16 @@ fn take_block<'a>(input: &mut &'a [u8]) -> Option<Field<'a>> {
     })
 }
 
+#[inline(always)]
 fn take_list<'a>(input: &mut &'a [u8]) -> Option<Field<'a>> {
     Some(match wire::take_uint(input)? {
         NULL => Field::Null,
         UNREADABLE => Field::Unreadable(wire::take_uint(input)?),
         count => {
             let whole = *input;
-            (0..count - PRESENT).try_for_each(|_| take_block(input).map(drop))?;
+            for _ in PRESENT..count {
+                take_block(input)?;
+            }
             Field::List(Blocks(&whole[..whole.len() - input.len()]))
         }
     })

@@ -2,6 +2,7 @@
 
 use super::call::{Call, Ending};
 use super::pieces::Stream;
+use super::skim::{Skim, Skimmed};
 use crate::format::aside::Aside;
 use crate::format::record::Tag;
 use crate::format::signature::Signature;
@@ -9,12 +10,14 @@ use crate::format::{Ticks, wire};
 use std::collections::VecDeque;
 
 /// What comes next in a stream.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
     /// A call, which is in the value that was passed.
     Call,
-    /// An aside, and its time.
-    Aside(Ticks, Aside),
+    /// One that was skimmed.
+    Skimmed(Skimmed),
+    /// An aside of this time, which is in [`Calls::aside`].
+    Aside(Ticks),
 }
 
 /// Where to go on in a stream that has grown.
@@ -48,6 +51,8 @@ pub struct Calls<'a> {
     broken: bool,
     /// The last run ended in the middle of a record.
     cut_short: bool,
+    /// The one that was read last.
+    pub aside: Aside,
     /// The bytes of records that were unpacked so far.
     pub unpacked: u64,
     /// The thread's name, once a call has been read.
@@ -62,16 +67,18 @@ impl<'a> Calls<'a> {
         Self {
             stream,
             table,
+
             next_part: 0,
             buffer: Vec::new(),
             offset: 0,
             last: Ticks(0),
             sequence: 0,
-            mark: (0, 0, stream.start()),
+            mark: (0, 0, stream.head().base),
             asides: VecDeque::new(),
             stack: Vec::new(),
             broken: false,
             cut_short: false,
+            aside: Aside::Digest(0),
             unpacked: 0,
             thread_name: Vec::new(),
             fault: None,
@@ -102,10 +109,65 @@ impl<'a> Calls<'a> {
     }
 
     /// Decodes the next item, into `call` if it is one. An aside within a call comes after it.
+    #[inline(always)]
     pub fn read(&mut self, call: &mut Call) -> Option<Item> {
+        self.read_plain_call(call).or_else(|| self.read_anything(call))
+    }
+
+    /// Consumes the next call, if `skim` covers it.
+    #[inline(always)]
+    pub fn skim_one(&mut self, skim: &Skim) -> Option<Skimmed> {
+        let (call, rest) = skim.take(self.plain_input()?, self.last)?;
+        (self.offset, self.last) = (self.buffer.len() - rest.len(), call.end);
+        Some(call)
+    }
+
+    /// Consumes the calls that come next, as long as `skim` covers them and `take` agrees.
+    #[inline(always)]
+    pub fn skim_while(&mut self, skim: &Skim, mut take: impl FnMut(Skimmed) -> bool) {
+        let Some(mut input) = self.plain_input() else { return };
+        let mut last = self.last;
+        while let Some((call, rest)) = skim.take(input, last).filter(|(call, _)| take(*call)) {
+            (input, last) = (rest, call.end);
+        }
+        (self.offset, self.last) = (self.buffer.len() - input.len(), last);
+    }
+
+    /// The rest of the run, unless something from before it is waiting.
+    #[inline(always)]
+    fn plain_input(&self) -> Option<&[u8]> {
+        let is_plain = self.asides.is_empty() && self.stack.is_empty() && !self.cut_short;
+        self.buffer.get(self.offset..).filter(|_| is_plain && !self.broken)
+    }
+
+    /// The usual case: an entry, its exit and the start of something other than a digest, side by
+    /// side. Otherwise it consumes nothing.
+    #[inline(always)]
+    fn read_plain_call(&mut self, call: &mut Call) -> Option<Item> {
+        let input = &mut self.plain_input()?;
+        let Tag::Entry(function) = Tag::of(wire::take_uint(input)?) else { return None };
+        let signature = self.table.get(function)?;
+        call.take_entry(signature, input)?;
+        let start = self.last.0.wrapping_add(wire::take_uint(input)?);
+        (wire::take_uint(input)? == Tag::Exit(function).number()).then_some(())?;
+        call.take_exit(signature, input)?;
+        let end = Ticks(start.wrapping_add(wire::take_uint(input)?));
+        let rest = Aside::rules_out_digest(input).then_some(input.len())?;
+
+        (call.function, call.start, call.ending) = (function, Ticks(start), Ending::Returned(end));
+        (call.is_last, call.digest) = (false, None);
+        call.stack.clear();
+        self.mark = (self.sequence, self.offset, self.last);
+        (self.offset, self.last) = (self.buffer.len() - rest, end);
+        Some(Item::Call)
+    }
+
+    #[inline(never)]
+    fn read_anything(&mut self, call: &mut Call) -> Option<Item> {
         loop {
             if let Some((time, aside)) = self.asides.pop_front() {
-                return Some(Item::Aside(time, aside));
+                self.aside = aside;
+                return Some(Item::Aside(time));
             }
             if !self.cut_short {
                 self.mark = (self.sequence, self.offset, self.last);
@@ -120,8 +182,9 @@ impl<'a> Calls<'a> {
                         break;
                     }
                 }
-                // Its entry was lost.
-                Tag::Exit(function) => _ = self.take(function, |s, input| call.take_exit(s, input)),
+                Tag::Exit(function) => {
+                    _ = self.take(function, |s, input| call.take_lone_exit(s, input))
+                }
                 Tag::Aside => _ = self.take_aside(),
             }
         }

@@ -1,10 +1,10 @@
 //! Sorts the frames of a file and the chunks of its spools into processes and streams.
 
 use super::Error;
-use super::pieces::{Part, Stream};
+use super::pieces::Stream;
 use super::scan::{Found, Scanner};
 use crate::format::ProcessId;
-use crate::format::frame::Header;
+use crate::format::frame::{Header, Piece};
 use crate::spool::{self, Remains};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -64,7 +64,7 @@ impl Survey {
         while let Some(found) = self.scanner.next(&self.file, end)? {
             match found {
                 Found::Frame { header, offset } => {
-                    self.found.add(&self.file, Part::Frame { header, offset })
+                    self.found.stream_of(&self.file, &header.piece).add_frame(&header, offset)
                 }
                 Found::Damage { header, offset, length } => {
                     self.found.damage.push(Damage { header, offset, length });
@@ -126,18 +126,17 @@ impl Index {
         Ok(index)
     }
 
-    fn add(&mut self, file: &Rc<File>, part: Part) {
-        let piece = *part.piece();
+    fn stream_of(&mut self, file: &Rc<File>, piece: &Piece) -> &mut Stream {
         let entry = self.processes.entry(piece.process).or_default();
         entry.table = piece.table;
-        entry.streams.entry(piece.stream).or_insert_with(|| Stream::new(file.clone())).add(part);
+        entry.streams.entry(piece.stream).or_insert_with(|| Stream::new(file.clone()))
     }
 
     fn add_spool(&mut self, file: &Rc<File>, process: ProcessId, mut remains: io::Result<Remains>) {
         for (piece, records) in
             remains.iter_mut().flat_map(|remains| std::mem::take(&mut remains.pieces))
         {
-            self.add(file, Part::Spooled { piece, records });
+            self.stream_of(file, &piece).add_spooled(piece, records);
         }
         self.processes.entry(process).or_default().spool = Some(remains);
     }

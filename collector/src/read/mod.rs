@@ -11,6 +11,7 @@ mod pieces;
 mod recording;
 mod recover;
 mod scan;
+mod skim;
 
 pub use call::{Blocks, Call, Ending, Field};
 pub use calls::{Bookmark, Calls, Item};
@@ -18,6 +19,7 @@ pub use follower::Follower;
 pub use pieces::Stream;
 pub use recording::{Fate, Recording, Trace};
 pub use recover::{discard_spools, recover};
+pub use skim::{Skim, Skimmed};
 
 use crate::format::header::Refusal;
 

@@ -13,31 +13,16 @@ thread_local! {
     static UNPACKER: RefCell<(Unpacker, Vec<u8>)> = RefCell::default();
 }
 
-/// Where one piece is.
-#[derive(Clone)]
-pub(super) enum Part {
-    Frame { header: Header, offset: u64 },
-    Spooled { piece: Piece, records: Vec<u8> },
-}
-
-impl Part {
-    pub fn piece(&self) -> &Piece {
-        match self {
-            Self::Frame { header, .. } => &header.piece,
-            Self::Spooled { piece, .. } => piece,
-        }
-    }
-
-    fn length(&self) -> usize {
-        match self {
-            Self::Frame { header, .. } => header.length as usize,
-            Self::Spooled { records, .. } => records.len(),
-        }
-    }
-
-    fn continues(&self) -> bool {
-        self.piece().flags & frame::CONTINUES != 0
-    }
+/// Where one piece is. There is one for every few thousand calls, so it holds only what ordering
+/// needs, and the frame's header is read again with its payload.
+#[derive(Clone, Copy)]
+struct Part {
+    /// The offset of its frame's payload, or its position among the spooled pieces.
+    place: u64,
+    is_spooled: bool,
+    continues: bool,
+    sequence: u32,
+    length: u32,
 }
 
 /// The records of one thread at one depth of nesting, or the notes of one process.
@@ -47,6 +32,7 @@ pub struct Stream {
     /// The pieces before this one have been read, and are not missed.
     first: u32,
     parts: Vec<Part>,
+    spooled: Vec<(Piece, Vec<u8>)>,
 }
 
 /// A piece with those that continue it.
@@ -63,36 +49,47 @@ pub(super) struct Run {
 
 impl Stream {
     pub(super) fn new(file: Rc<File>) -> Self {
-        Self { file, first: 0, parts: Vec::new() }
+        Self { file, first: 0, parts: Vec::new(), spooled: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, part: Part) {
-        if part.piece().sequence >= self.first {
-            self.parts.push(part);
+    pub(super) fn add_frame(&mut self, header: &Header, offset: u64) {
+        self.add(&header.piece, offset, false, header.length);
+    }
+
+    pub(super) fn add_spooled(&mut self, piece: Piece, records: Vec<u8>) {
+        self.add(&piece, self.spooled.len() as u64, true, records.len() as u32);
+        self.spooled.push((piece, records));
+    }
+
+    fn add(&mut self, piece: &Piece, place: u64, is_spooled: bool, length: u32) {
+        let (sequence, continues) = (piece.sequence, piece.flags & frame::CONTINUES != 0);
+        if sequence >= self.first {
+            self.parts.push(Part { place, is_spooled, continues, sequence, length });
         }
     }
 
     pub(super) fn forget_before(&mut self, sequence: u32) {
         self.first = sequence;
-        self.parts.retain(|part| part.piece().sequence >= sequence);
+        self.parts.retain(|part| part.sequence >= sequence);
     }
 
     /// A piece may be there twice, once cut short. The longer copy counts.
     pub(super) fn sort(&mut self) {
-        self.parts.sort_by_key(|part| (part.piece().sequence, Reverse(part.length())));
-        self.parts.dedup_by_key(|part| part.piece().sequence);
+        self.parts.sort_unstable_by_key(|part| {
+            (part.sequence, Reverse(part.length), part.is_spooled, part.place)
+        });
+        self.parts.dedup_by_key(|part| part.sequence);
     }
 
     /// Whether it holds all that a frame with this header would.
     pub(super) fn has(&self, header: &Header) -> bool {
-        let sequence = |part: &Part| part.piece().sequence;
-        let found = self.parts.binary_search_by_key(&header.piece.sequence, sequence);
-        found.is_ok_and(|index| self.parts[index].length() >= header.length as usize)
+        let found = self.parts.binary_search_by_key(&header.piece.sequence, |part| part.sequence);
+        found.is_ok_and(|index| self.parts[index].length >= header.length)
     }
 
     /// The position of a piece that would follow the last.
     pub(super) fn next_sequence(&self) -> u32 {
-        self.parts.last().map_or(0, |part| part.piece().sequence.saturating_add(1))
+        self.parts.last().map_or(0, |part| part.sequence.saturating_add(1))
     }
 
     /// The number of pieces that are missing before the last.
@@ -103,79 +100,81 @@ impl Stream {
 
     /// The pieces that only a spool holds.
     pub(super) fn spooled(&self) -> impl Iterator<Item = (&Piece, &[u8])> {
-        self.parts.iter().filter_map(|part| match part {
-            Part::Spooled { piece, records } => Some((piece, &records[..])),
-            Part::Frame { .. } => None,
-        })
+        let parts = self.parts.iter().filter(|part| part.is_spooled);
+        parts
+            .map(|part| &self.spooled[part.place as usize])
+            .map(|(piece, records)| (piece, &records[..]))
     }
 
-    /// Its number within its process.
-    pub fn id(&self) -> u32 {
-        self.parts.first().map_or(0, |part| part.piece().stream)
-    }
-
-    /// The thread that recorded it.
-    pub fn tid(&self) -> u32 {
-        self.parts.first().map_or(0, |part| part.piece().tid)
-    }
-
-    /// A time before its first record.
-    pub fn start(&self) -> Ticks {
-        self.parts.first().map_or(Ticks(0), |part| part.piece().base)
+    /// Its first piece, which tells its number, its thread, and a time before its first record.
+    pub fn head(&self) -> Piece {
+        let piece = |part: &Part| match part.is_spooled {
+            true => Some(self.spooled[part.place as usize].0),
+            false => Some(self.header(part)?.piece),
+        };
+        self.parts.first().and_then(piece).unwrap_or_default()
     }
 
     /// The bytes of records in it.
     pub fn length(&self) -> u64 {
-        self.parts.iter().map(|part| part.length() as u64).sum()
+        self.parts.iter().map(|part| u64::from(part.length)).sum()
     }
 
     /// Replaces `buffer` with the run that starts at the part `next`, and advances that.
     pub(super) fn read_run(&self, next: &mut usize, buffer: &mut Vec<u8>) -> Option<Run> {
         let joins = |index: usize| {
-            let expected = index.checked_sub(1).map_or(Some(self.first), |before| {
-                self.parts[before].piece().sequence.checked_add(1)
-            });
-            expected == Some(self.parts[index].piece().sequence)
+            let expected = index
+                .checked_sub(1)
+                .map_or(Some(self.first), |before| self.parts[before].sequence.checked_add(1));
+            expected == Some(self.parts[index].sequence)
         };
         let (first, head) = (*next, self.parts.get(*next)?);
         *next += 1;
-        while self.parts.get(*next).is_some_and(Part::continues) && joins(*next) {
+        while self.parts.get(*next).is_some_and(|part| part.continues) && joins(*next) {
             *next += 1;
         }
         let parts = &self.parts[first..*next];
         buffer.clear();
         buffer.shrink_to(1 << 20);
-        let fault = if head.continues() {
+        let mut base = Ticks(0);
+        let fault = if head.continues {
             // The start of its record is gone, and the gap has been counted.
             None
-        } else if parts.iter().map(Part::length).sum::<usize>() > wire::MAX_RECORD {
+        } else if parts.iter().map(|part| part.length as usize).sum::<usize>() > wire::MAX_RECORD {
             // The records before the large one are in the first piece.
-            self.unpack(head, buffer);
+            base = self.unpack(head, buffer).unwrap_or_default();
             Some("a record is larger than the reader's limit of 1 GiB")
         } else {
-            let unpacked = parts.iter().try_for_each(|part| self.unpack(part, buffer));
+            let unpacked = self.unpack(head, buffer).and_then(|start| {
+                base = start;
+                parts[1..].iter().try_for_each(|part| self.unpack(part, buffer).map(drop))
+            });
             unpacked.is_none().then_some("a frame cannot be unpacked")
         };
-        Some(Run {
-            sequence: head.piece().sequence,
-            base: head.piece().base,
-            follows_gap: !joins(first),
-            fault,
-        })
+        Some(Run { sequence: head.sequence, base, follows_gap: !joins(first), fault })
     }
 
-    fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<()> {
-        match part {
-            Part::Spooled { records, .. } => {
-                buffer.extend_from_slice(records);
-                Some(())
-            }
-            Part::Frame { header, offset } => UNPACKER.with_borrow_mut(|(unpacker, payload)| {
-                payload.resize(header.stored_length as usize, 0);
-                self.file.read_exact_at(payload, *offset).ok()?;
-                // The file may have been rewritten since it was indexed.
-                header.matches(payload).then(|| unpacker.unpack(header, payload, buffer))?
-            }),
+    /// None if the file has been rewritten since it was indexed.
+    fn header(&self, part: &Part) -> Option<Header> {
+        let mut bytes = [0; frame::HEADER_LENGTH];
+        self.file.read_exact_at(&mut bytes, part.place - frame::HEADER_LENGTH as u64).ok()?;
+        let header = Header::parse(&bytes)?;
+        (header.piece.sequence == part.sequence && header.length == part.length).then_some(header)
+    }
+
+    /// Returns the time that the part's first record counts from.
+    fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<Ticks> {
+        if part.is_spooled {
+            let (piece, records) = &self.spooled[part.place as usize];
+            buffer.extend_from_slice(records);
+            return Some(piece.base);
         }
+        let header = self.header(part)?;
+        UNPACKER.with_borrow_mut(|(unpacker, payload)| {
+            payload.resize(header.stored_length as usize, 0);
+            self.file.read_exact_at(payload, part.place).ok()?;
+            header.matches(payload).then(|| unpacker.unpack(&header, payload, buffer))?
+        })?;
+        Some(header.piece.base)
     }
 }

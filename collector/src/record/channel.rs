@@ -1,6 +1,7 @@
 //! The lock-free channel between recording threads and the writer. It carries whole chunks.
 
 use super::doorbell::Doorbell;
+use crate::format::frame::Packer;
 use crate::format::note::Note;
 use crate::spool::Chunk;
 use crossbeam_channel::{Receiver, Sender};
@@ -15,6 +16,8 @@ const PATIENCE_AT_EXIT: Duration = Duration::from_secs(5);
 pub enum Job {
     /// Write this chunk, then free it.
     Chunk(Chunk),
+    /// The same for a chunk whose frame the packer holds. Give that back, too.
+    Packed(Chunk, Packer),
     /// Write these notes.
     Notes(Vec<Note>),
     /// The process is exiting: write what the threads still hold, and delete the spool.
@@ -47,10 +50,25 @@ impl<T> Queue<T> {
         self.1.try_recv().ok()
     }
 
+    /// The number of its items.
+    pub fn len(&self) -> usize {
+        self.1.len()
+    }
+
     /// Whether it has no item.
     pub fn is_empty(&self) -> bool {
         self.1.is_empty()
     }
+}
+
+/// What every call reads. It has cache lines of its own, which nothing else keeps changing.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Mode {
+    /// The process is exiting.
+    pub closed: AtomicBool,
+    /// Only the essential calls are to be recorded.
+    pub paused: AtomicBool,
 }
 
 /// All that the threads and the writer share.
@@ -58,16 +76,15 @@ impl<T> Queue<T> {
 pub struct Channel {
     pub jobs: Queue<Job>,
     pub free: Queue<Chunk>,
+    /// For threads that pack their own chunks. There are never more than chunks.
+    pub packers: Queue<Packer>,
     /// Lines for stderr, which the writer does not have open.
     pub complaints: Queue<String>,
     /// A thread found no free chunk.
     pub starved: AtomicBool,
     /// The writer has given up.
     pub broken: AtomicBool,
-    /// The process is exiting.
-    pub closed: AtomicBool,
-    /// Only the essential calls are to be recorded.
-    pub paused: AtomicBool,
+    pub mode: Mode,
     /// The writer sleeps on this.
     pub work: Doorbell,
     /// Threads that wait for the writer sleep on this.
@@ -111,7 +128,7 @@ impl Channel {
             self.progress.wait(rings, Duration::from_secs(1));
             if self.progress.rings() != rings {
                 stalled_since = Instant::now();
-            } else if self.closed.load(Ordering::Relaxed)
+            } else if self.mode.closed.load(Ordering::Relaxed)
                 && stalled_since.elapsed() > PATIENCE_AT_EXIT
             {
                 return None;

@@ -1,18 +1,18 @@
 //! The hot path: one thread writes records into its own chunk, with no lock and no system call.
 
 use super::channel::Job;
-use super::{Quiet, Recorder, Stopped};
-use crate::cpu;
-use crate::format::aside::Aside;
+use super::{Clock, Quiet, Record, Recorder, Stopped};
+
+use crate::format::Ticks;
+use crate::format::aside::{Aside, CommandEnd};
 use crate::format::frame::{self, Piece};
 use crate::format::record::Tag;
-use crate::format::{Ticks, wire};
-use crate::spool::Chunk;
+use crate::spool::{Chunk, Tally};
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 /// A record starts in a fresh chunk unless this much is left, so only a large one is ever split.
-const ROOM_FOR_A_RECORD: usize = 512;
+pub(super) const ROOM_FOR_A_RECORD: usize = 512;
 
 /// One stream of records. Its thread has joined the recorder.
 ///
@@ -20,17 +20,12 @@ const ROOM_FOR_A_RECORD: usize = 512;
 /// [`Stopped`], which spares the hot path a check after every field.
 pub struct Lane {
     recorder: &'static Recorder,
+    clock: Clock,
     chunk: Chunk,
     room: Range<*mut u8>,
     piece: Piece,
-    calls: u32,
+    tally: Tally,
     last: Ticks,
-}
-
-/// A record that is being written. It counts once it is committed.
-pub struct Record<'a> {
-    lane: &'a mut Lane,
-    room: Range<*mut u8>,
 }
 
 impl Lane {
@@ -46,8 +41,8 @@ impl Lane {
             ..Piece::default()
         };
         chunk.claim(&piece);
-        let mut lane =
-            Self { recorder, chunk, room: chunk.room(), piece, calls: 0, last: piece.base };
+        let (clock, room, tally) = (recorder.clock, chunk.room(), chunk.tally());
+        let mut lane = Self { recorder, clock, chunk, room, piece, tally, last: piece.base };
         let mut name = [0u8; 16];
         // SAFETY: the kernel writes at most 16 bytes.
         unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
@@ -59,24 +54,39 @@ impl Lane {
     /// The time now, on the clock of this lane's records.
     #[inline(always)]
     pub fn now(&self) -> Ticks {
-        self.recorder.clock.now()
+        self.clock.now()
     }
 
     /// Starts a record.
     #[inline(always)]
     pub fn begin(&mut self, tag: Tag) -> Record<'_> {
-        if length(&self.room) < ROOM_FOR_A_RECORD {
+        if self.room.start.wrapping_add(ROOM_FOR_A_RECORD) > self.room.end {
             self.rotate(0);
         }
         if let Tag::Entry(_) = tag {
-            self.calls += 1;
+            self.tally.count_call();
         }
-        let mut record = Record { room: self.room.clone(), lane: self };
+        let start = self.room.start;
+        // SAFETY: the chunk has that much room, and only this lane writes there.
+        let mut record = unsafe { Record::new(self, start) };
         record.uint(tag.number());
         record
     }
 
+    /// Makes the record that ends at `cursor` part of the trace.
+    #[inline(always)]
+    pub(super) fn commit(&mut self, cursor: *mut u8, time: Ticks) {
+        (self.last, self.room.start) = (time, cursor);
+        self.chunk.commit(cursor, self.tally);
+        // `Recorder::close` relies on the commit coming before this check.
+        std::sync::atomic::compiler_fence(Ordering::SeqCst);
+        if self.recorder.is_closed() {
+            self.write_through();
+        }
+    }
+
     /// The lane's stream, and the time of its last record.
+    #[inline(always)]
     pub fn position(&self) -> (u32, Ticks) {
         (self.piece.stream, self.last)
     }
@@ -84,10 +94,20 @@ impl Lane {
     /// Writes an aside.
     pub fn tell(&mut self, aside: &Aside, time: Ticks) {
         let (kind, body) = aside.encode();
+        self.tell_encoded((kind, &body), time);
+    }
+
+    /// Writes what became of a command.
+    pub fn tell_end(&mut self, end: &CommandEnd, time: Ticks) {
+        self.tell_encoded(end.encode(&mut [0; CommandEnd::ROOM]), time);
+    }
+
+    #[inline(always)]
+    fn tell_encoded(&mut self, (kind, body): (u64, &[u8]), time: Ticks) {
         let mut record = self.begin(Tag::Aside);
         record.uint(kind);
         record.uint(body.len() as u64);
-        record.bytes(&body);
+        record.bytes(body);
         record.commit(time);
     }
 
@@ -111,19 +131,23 @@ impl Lane {
         self.piece =
             Piece { sequence: self.piece.sequence + 1, base: self.last, flags, ..self.piece };
         fresh.claim(&self.piece);
-        self.recorder.channel.submit(Job::Chunk(self.chunk));
-        (self.chunk, self.room, self.calls) = (fresh, fresh.room(), 0);
+        self.recorder.hand_over(self.chunk);
+        (self.chunk, self.room, self.tally) = (fresh, fresh.room(), fresh.tally());
         if flags == frame::CONTINUES {
             // Leaving no room puts the next record in a chunk of its own, where a reader can start.
             self.room.end = self.room.start;
         }
     }
 
-    /// Continues a record that is too large for its chunk. Returns the new room.
+    /// The room after `cursor` for a record that has begun, in a further chunk if this one does not
+    /// have `bytes` left.
     #[cold]
     #[inline(never)]
-    fn spill(&mut self, cursor: *mut u8) -> Range<*mut u8> {
-        self.chunk.commit(cursor, self.calls);
+    pub(super) fn room_after(&mut self, cursor: *mut u8, bytes: usize) -> Range<*mut u8> {
+        if cursor.wrapping_add(bytes) <= self.chunk.room().end {
+            return cursor..self.chunk.room().end;
+        }
+        self.chunk.commit(cursor, self.tally);
         self.rotate(frame::CONTINUES);
         self.chunk.room()
     }
@@ -136,69 +160,6 @@ impl Lane {
         self.rotate(0);
         self.recorder.drain().unwrap_or_else(|stopped| unwind(stopped));
     }
-}
-
-impl Record<'_> {
-    /// Adds a number.
-    #[inline(always)]
-    pub fn uint(&mut self, value: u64) {
-        if length(&self.room) < wire::MAX_UINT {
-            self.room = self.lane.spill(self.room.start);
-        }
-        // SAFETY: the room has that many bytes, and nobody reads past the last commit.
-        let written = wire::put_uint(unsafe { &mut *self.room.start.cast() }, value);
-        self.room.start = self.room.start.wrapping_add(written);
-    }
-
-    /// Adds bytes.
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        // SAFETY: a slice is readable.
-        unsafe { self.memory(bytes.as_ptr(), bytes.len()) }
-    }
-
-    /// Adds bytes that belong to the application.
-    ///
-    /// # Safety
-    /// `from` is readable for `count` bytes.
-    #[inline(always)]
-    pub unsafe fn memory(&mut self, mut from: *const u8, mut count: usize) {
-        loop {
-            let step = count.min(length(&self.room));
-            // SAFETY: `step` exceeds neither the source nor the room.
-            unsafe { cpu::copy(from, self.room.start, step) };
-            self.room.start = self.room.start.wrapping_add(step);
-            if step == count {
-                return;
-            }
-            (from, count) = (from.wrapping_add(step), count - step);
-            self.room = self.lane.spill(self.room.start);
-        }
-    }
-
-    /// The time now. An entry takes it last, so that copying arguments is not part of the call.
-    #[inline(always)]
-    pub fn now(&self) -> Ticks {
-        self.lane.now()
-    }
-
-    /// Ends the record with its time, and makes it part of the trace.
-    #[inline(always)]
-    pub fn commit(mut self, time: Ticks) {
-        self.uint(time.0.wrapping_sub(self.lane.last.0));
-        let lane = self.lane;
-        (lane.last, lane.room.start) = (time, self.room.start);
-        lane.chunk.commit(self.room.start, lane.calls);
-        // `Recorder::close` relies on the commit coming before this check.
-        std::sync::atomic::compiler_fence(Ordering::SeqCst);
-        if lane.recorder.is_closed() {
-            lane.write_through();
-        }
-    }
-}
-
-#[inline(always)]
-fn length(room: &Range<*mut u8>) -> usize {
-    room.end.addr().saturating_sub(room.start.addr())
 }
 
 fn take_chunk(recorder: &Recorder) -> Result<Chunk, Stopped> {

@@ -1,18 +1,22 @@
 //! One process's recording: its channel, and the life of its writer thread.
 
-use super::channel::{Channel, Job};
+use super::channel::{Channel, Job, Mode};
 use super::writer::Writer;
 use super::{Clock, Quiet, held_file};
-use crate::format::frame::Piece;
+use crate::format::frame::{Packer, Piece};
 use crate::format::note::{Loss, Note, Omission, Process};
 use crate::format::{ProcessId, signature};
 use crate::scope::Window;
+use crate::spool::Chunk;
 use parking_lot::{Mutex, MutexGuard};
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
+
+/// With so many jobs waiting, the writer is behind.
+const BEHIND: usize = 8;
 
 /// Recording has ended for good. The reason has been given to `complain`.
 #[derive(Debug)]
@@ -24,7 +28,8 @@ pub struct Recorder {
     pub clock: Clock,
     pub(super) channel: Channel,
     pub(super) next_stream: AtomicU32,
-    pid: u32,
+    origin: Piece,
+    is_flight_recorder: bool,
     complain: fn(&str),
     crew: Mutex<Crew>,
     /// Locked by the writer thread for as long as it runs.
@@ -39,8 +44,9 @@ struct Crew {
 }
 
 impl Recorder {
-    /// Prepares to record a process, with further notes on it, into `path`. The file is opened by the first [`Self::join`].
-    /// `complain` gets each line for stderr, always on one of the application's threads.
+    /// Prepares to record a process, with further notes on it, into `path`. The first
+    /// [`Self::join`] opens the file. `complain` gets each line for stderr, always on one of the
+    /// application's threads.
     pub fn new(
         path: PathBuf,
         clock: Clock,
@@ -64,9 +70,13 @@ impl Recorder {
         );
         Self {
             clock,
-            channel: Channel { paused: window.start.is_some().into(), ..Channel::default() },
+            channel: Channel {
+                mode: Mode { paused: window.start.is_some().into(), ..Mode::default() },
+                ..Channel::default()
+            },
             next_stream: AtomicU32::new(1),
-            pid: origin.process.pid(),
+            origin,
+            is_flight_recorder: window.keep.is_some(),
             complain,
             crew: Mutex::default(),
             writer: Mutex::new(Writer::new(path, clock, origin, opening, window)),
@@ -117,7 +127,7 @@ impl Recorder {
     /// from here on each record is written before its thread continues.
     pub fn close(&'static self, loss: Option<Loss>) -> Result<(), Stopped> {
         let _quiet = Quiet::begin();
-        self.channel.closed.store(true, Ordering::SeqCst);
+        self.channel.mode.closed.store(true, Ordering::SeqCst);
         self.join()?;
         // A thread that read `closed` just too early has committed its record already, but the
         // store may still be in its core's buffer. This round trip outlasts that by far.
@@ -129,19 +139,31 @@ impl Recorder {
 
     /// False in a forked child, which has neither the chunks nor the writer.
     pub fn began_here(&self) -> bool {
-        self.pid == std::process::id()
+        self.origin.process.pid() == std::process::id()
     }
 
     /// Whether only the essential calls are to be recorded.
     #[inline(always)]
     pub fn is_paused(&self) -> bool {
-        self.channel.paused.load(Ordering::Relaxed)
+        self.channel.mode.paused.load(Ordering::Relaxed)
     }
 
     /// Whether [`Self::close`] has begun.
     #[inline(always)]
     pub fn is_closed(&self) -> bool {
-        self.channel.closed.load(Ordering::Relaxed)
+        self.channel.mode.closed.load(Ordering::Relaxed)
+    }
+
+    /// Gives the writer a full chunk. If the writer is behind, the calling thread compresses the
+    /// chunk first: it would soon have to wait otherwise, and so the work spreads over all cores.
+    pub(super) fn hand_over(&self, chunk: Chunk) {
+        let helps = !self.is_flight_recorder && self.channel.jobs.len() >= BEHIND;
+        let Some((label, records)) = chunk.committed().filter(|_| helps) else {
+            return self.channel.submit(Job::Chunk(chunk));
+        };
+        let mut packer = self.channel.packers.pop().unwrap_or_else(Packer::quick);
+        packer.pack(label.piece(self.origin.process, self.origin.table), records);
+        self.channel.submit(Job::Packed(chunk, packer));
     }
 
     pub(super) fn drain(&self) -> Result<(), Stopped> {

@@ -19,7 +19,6 @@ const ROOM_FOR_LAST_WORDS: u64 = 1024;
 pub struct TraceFile {
     file: HeldFile,
     packer: Packer,
-    pending: Vec<u8>,
 }
 
 impl TraceFile {
@@ -41,51 +40,56 @@ impl TraceFile {
             length => header::check(&start[..length])
                 .map_err(|refusal| io::Error::other(format!("it exists already: {refusal}")))?,
         }
-        Ok(Self { file: held, packer: Packer::new()?, pending: Vec::new() })
+        Ok(Self { file: held, packer: Packer::new()? })
     }
 
     /// Appends one piece of a thread's stream.
     pub fn append_records(&mut self, piece: Piece, records: &[u8]) -> io::Result<()> {
-        self.pending.clear();
-        self.pack(piece, records);
-        self.write(ROOM_FOR_LAST_WORDS)
+        self.append(piece, records, ROOM_FOR_LAST_WORDS).map(drop)
+    }
+
+    /// The same for one that is in its frame already.
+    pub fn append_frame(&mut self, frame: &[u8]) -> io::Result<()> {
+        write(&mut self.file, frame, ROOM_FOR_LAST_WORDS)
     }
 
     /// Appends notes at the position `next`, and advances it.
     pub fn append_notes(&mut self, next: &mut Piece, notes: &[Note]) -> io::Result<()> {
         let bytes: Vec<u8> = notes.iter().flat_map(Note::encode).collect();
-        self.pending.clear();
-        let sequence = self.pack(Piece { stream: frame::NOTES, flags: 0, ..*next }, &bytes);
-        self.write(0)?;
-        next.sequence = sequence;
+        next.sequence =
+            self.append(Piece { stream: frame::NOTES, flags: 0, ..*next }, &bytes, 0)?;
         Ok(())
     }
 
     /// Returns the position after the last frame.
-    fn pack(&mut self, mut piece: Piece, bytes: &[u8]) -> u32 {
+    fn append(&mut self, mut piece: Piece, bytes: &[u8], spare: u64) -> io::Result<u32> {
+        if (1..=PER_FRAME).contains(&bytes.len()) {
+            write(&mut self.file, self.packer.pack(piece, bytes), spare)?;
+            return Ok(piece.sequence + 1);
+        }
+        let mut frames = Vec::new();
         for part in bytes.chunks(PER_FRAME) {
-            self.packer.pack(piece, part, &mut self.pending);
+            frames.extend_from_slice(self.packer.pack(piece, part));
             piece = Piece { sequence: piece.sequence + 1, flags: frame::CONTINUES, ..piece };
         }
-        piece.sequence
+        write(&mut self.file, &frames, spare).map(|()| piece.sequence)
     }
 
     /// Closes the descriptor until it is needed again.
     pub fn release_descriptor(&mut self) {
         self.file.release();
     }
+}
 
-    /// One `write`, so that the frames of different processes do not mix.
-    fn write(&mut self, spare: u64) -> io::Result<()> {
-        let mut file = self.file.get()?;
-        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-        // SAFETY: `limit` is writable.
-        unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-        let needed = self.pending.len() as u64 + spare;
-        if limit.rlim_cur != libc::RLIM_INFINITY && file.metadata()?.len() + needed > limit.rlim_cur
-        {
-            return Err(io::Error::from_raw_os_error(libc::EFBIG));
-        }
-        file.write_all(&self.pending)
+/// One `write`, so that the frames of different processes do not mix.
+fn write(file: &mut HeldFile, frames: &[u8], spare: u64) -> io::Result<()> {
+    let mut file = file.get()?;
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    let needed = frames.len() as u64 + spare;
+    if limit.rlim_cur != libc::RLIM_INFINITY && file.metadata()?.len() + needed > limit.rlim_cur {
+        return Err(io::Error::from_raw_os_error(libc::EFBIG));
     }
+    file.write_all(frames)
 }

@@ -21,6 +21,9 @@ const LONGEST_ANCHOR_INTERVAL: Duration = Duration::from_secs(3600);
 /// How often it looks for an order from outside.
 const SWITCH_INTERVAL: Duration = Duration::from_millis(100);
 
+/// Enough to keep many threads going while the writer is held up for a millisecond.
+const AMPLE_CHUNKS: usize = 128;
+
 /// The writer's state, which outlives each of its threads.
 pub struct Writer {
     path: PathBuf,
@@ -33,6 +36,8 @@ pub struct Writer {
     anchor_due: Instant,
     /// Some chunks have no file behind them.
     unprotected: bool,
+    /// The spool may still grow for the sake of speed.
+    makes_slack: bool,
     /// What of it is still to come.
     window: Window,
     ring: Option<Ring>,
@@ -58,6 +63,7 @@ impl Writer {
             born,
             anchor_due: born,
             unprotected: false,
+            makes_slack: window.keep.is_none(),
             window,
             ring: window.keep.map(Ring::new),
         }
@@ -74,18 +80,21 @@ impl Writer {
             let rings = channel.work.rings();
             self.anchor_if_due();
             let until_next_look = self.steer(channel);
+            self.make_slack(channel);
             match channel.jobs.pop() {
                 Some(Job::Chunk(chunk))
-                    if self.ring.is_some() && !channel.closed.load(Ordering::Relaxed) =>
+                    if self.ring.is_some() && !channel.mode.closed.load(Ordering::Relaxed) =>
                 {
                     self.hold(chunk, channel)
                 }
                 Some(Job::Chunk(chunk)) => {
-                    if let Err((error, calls)) = self.append(chunk) {
-                        self.count_dropped(&error, calls, channel);
-                    }
-                    chunk.clear();
-                    channel.free.push(chunk);
+                    // A process that has filled one chunk will come to the others.
+                    self.spool.populate();
+                    self.write_and_free(chunk, None, channel);
+                }
+                Some(Job::Packed(chunk, packer)) => {
+                    self.write_and_free(chunk, Some(packer.frame()), channel);
+                    channel.packers.push(packer);
                 }
                 Some(Job::Notes(notes)) => {
                     if let Err(error) = self.note(&notes) {
@@ -135,6 +144,15 @@ impl Writer {
         Ok(())
     }
 
+    /// Adds chunks for threads that had to wait, up to a limit. If that fails, they go on waiting.
+    fn make_slack(&mut self, channel: &Channel) {
+        if self.makes_slack && channel.starved.load(Ordering::Relaxed) && channel.free.is_empty() {
+            let added = self.spool.grow().unwrap_or_default();
+            self.makes_slack = !added.is_empty() && self.spool.chunks().len() < AMPLE_CHUNKS;
+            added.into_iter().for_each(|chunk| channel.free.push(chunk));
+        }
+    }
+
     fn go_unprotected(&mut self, error: io::Error, channel: &Channel) {
         if !self.unprotected {
             channel.complaints.push(format!(
@@ -153,8 +171,10 @@ impl Writer {
         let starts = self.window.start.take_if(|at| *at <= age).map(|_| false);
         let stops = self.window.stop.take_if(|at| *at <= age).map(|_| true);
         let ordered = (order != 0).then_some(order == Order::Pause as u8);
-        if let Some(pauses) =
-            ordered.or(stops).or(starts).filter(|&it| it != channel.paused.load(Ordering::Relaxed))
+        if let Some(pauses) = ordered
+            .or(stops)
+            .or(starts)
+            .filter(|&it| it != channel.mode.paused.load(Ordering::Relaxed))
         {
             // The note comes first, so that no crash leaves a gap without one.
             let now = self.clock.now();
@@ -163,7 +183,7 @@ impl Writer {
             } else {
                 Omission::Resumed(now)
             })]);
-            channel.paused.store(pauses, Ordering::SeqCst);
+            channel.mode.paused.store(pauses, Ordering::SeqCst);
         }
         ordered
             .and(self.spool.switch())
@@ -192,7 +212,7 @@ impl Writer {
                 self.count_dropped(&error, 0, channel);
             }
             for chunk in chunks {
-                chunk.clear();
+                chunk.wipe();
                 channel.free.push(chunk);
             }
         }
@@ -217,13 +237,29 @@ impl Writer {
         trace.append_notes(&mut self.next_notes, notes)
     }
 
-    /// Fails with the number of calls in the chunk.
-    fn append(&mut self, chunk: Chunk) -> Result<(), (io::Error, u32)> {
+    fn write_and_free(&mut self, chunk: Chunk, frame: Option<&[u8]>, channel: &Channel) {
+        if let Err((error, calls)) = self.append(chunk, frame) {
+            self.count_dropped(&error, calls, channel);
+        }
+        if frame.is_some() {
+            chunk.clear()
+        } else {
+            chunk.wipe()
+        }
+        channel.free.push(chunk);
+    }
+
+    /// `frame` is the chunk's, if it has been made. Fails with the number of calls in the chunk.
+    fn append(&mut self, chunk: Chunk, frame: Option<&[u8]>) -> Result<(), (io::Error, u32)> {
         let (Some(trace), Some((label, records))) = (&mut self.trace, chunk.committed()) else {
             return Ok(());
         };
         let piece = label.piece(self.next_notes.process, self.next_notes.table);
-        trace.append_records(piece, records).map_err(|error| (error, label.calls))
+        let appended = match frame {
+            Some(frame) => trace.append_frame(frame),
+            None => trace.append_records(piece, records),
+        };
+        appended.map_err(|error| (error, label.calls))
     }
 
     fn count_dropped(&mut self, error: &io::Error, calls: u32, channel: &Channel) {
@@ -243,7 +279,7 @@ impl Writer {
     fn close(&mut self, channel: &Channel) {
         let mut spool_is_needed = false;
         for (chunk, outlives_us) in self.spool.chunks() {
-            match self.append(chunk) {
+            match self.append(chunk, None) {
                 Ok(()) => {}
                 Err(_) if outlives_us => spool_is_needed = true,
                 Err((error, calls)) => self.count_dropped(&error, calls, channel),

@@ -43,6 +43,17 @@ impl Label {
     }
 }
 
+/// The calls in a chunk, in such a form that adding the cursor gives the header's `progress`.
+#[derive(Clone, Copy)]
+pub struct Tally(u64);
+
+impl Tally {
+    #[inline(always)]
+    pub fn count_call(&mut self) {
+        self.0 = self.0.wrapping_add(1 << 32);
+    }
+}
+
 /// A chunk in memory. One thread at a time writes it; the writer may read what is committed.
 #[derive(Clone, Copy)]
 pub struct Chunk(*mut u8);
@@ -81,13 +92,17 @@ impl Chunk {
 
     /// Makes the records before `cursor` part of the trace, whatever happens next.
     #[inline(always)]
-    pub fn commit(&self, cursor: *mut u8, calls: u32) {
-        let used = cursor.addr() - self.room().start.addr();
-        self.header().progress.store(u64::from(calls) << 32 | used as u64, Ordering::Release);
+    pub fn commit(&self, cursor: *mut u8, tally: Tally) {
+        self.header().progress.store(tally.0.wrapping_add(cursor.addr() as u64), Ordering::Release);
     }
 
-    /// What has been committed, if anything. Only the writer calls this, and only the writer
-    /// frees a chunk, so the answer stays true while it is used.
+    /// That of no calls.
+    pub fn tally(&self) -> Tally {
+        Tally((self.room().start.addr() as u64).wrapping_neg())
+    }
+
+    /// What has been committed, if anything. Only the writer frees a chunk, once it has been given
+    /// it, so for the writer and for the owner the answer stays true while it is used.
     pub fn committed(&self) -> Option<(Label, &[u8])> {
         let header = self.header();
         let progress = header.progress.load(Ordering::Acquire);
@@ -117,5 +132,17 @@ impl Chunk {
     /// Marks the chunk as free.
     pub fn clear(&self) {
         self.header().progress.store(0, Ordering::Release);
+    }
+
+    /// The same, for one whose records the writer has read. Overwriting them takes their cache lines
+    /// from the thread that filled them. On processors with several dies, that thread would
+    /// otherwise wait for each line in turn, which doubles the cost of a call.
+    pub fn wipe(&self) {
+        let used = self.committed().map_or(0, |(_, records)| records.len());
+        self.clear();
+        // No reader of the spool may see the zeroes under the old label.
+        std::sync::atomic::fence(Ordering::SeqCst);
+        // SAFETY: the bytes lie in the chunk, which no thread has now.
+        unsafe { self.room().start.write_bytes(0, used) };
     }
 }

@@ -20,6 +20,8 @@ pub struct Spool {
     /// Every chunk, and whether the file backs it.
     chunks: Vec<(Chunk, bool)>,
     maps: Vec<MmapMut>,
+    /// How many of them have their pages.
+    populated: usize,
 }
 
 struct Backing {
@@ -39,7 +41,7 @@ impl Spool {
             table,
             dropped: Dropped::default(),
         };
-        Self { header, backing: None, chunks: Vec::new(), maps: Vec::new() }
+        Self { header, backing: None, chunks: Vec::new(), maps: Vec::new(), populated: 0 }
     }
 
     /// Creates the file beside `trace`.
@@ -81,6 +83,15 @@ impl Spool {
             .collect();
         self.chunks.extend(added.iter().map(|&chunk| (chunk, backed)));
         added
+    }
+
+    /// Gives every chunk its pages, so that no recording thread has to fault them in. Kernels before
+    /// 5.14 refuse, which costs only that.
+    pub fn populate(&mut self) {
+        for memory in &self.maps[self.populated..] {
+            let _ = memory.advise(Advice::PopulateWrite);
+        }
+        self.populated = self.maps.len();
     }
 
     /// Every chunk, and whether it outlives the process.

@@ -6,7 +6,7 @@ mod mapping;
 mod remains;
 mod switch;
 
-pub(crate) use chunk::{Chunk, LENGTH as CHUNK_LENGTH};
+pub(crate) use chunk::{Chunk, LENGTH as CHUNK_LENGTH, Tally};
 pub(crate) use mapping::Spool;
 pub use remains::{Remains, find};
 pub use switch::{Order, give};

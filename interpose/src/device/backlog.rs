@@ -13,7 +13,7 @@ use crate::process::session;
 use crate::process::thread::{self, OpenCall};
 use collector::api::constants::*;
 use collector::format::Ticks;
-use collector::format::aside::{Aside, CommandEnd, Timing};
+use collector::format::aside::{CommandEnd, Timing};
 use collector::record::Queue as Inbox;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
@@ -22,15 +22,26 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 /// A queue is polled on every so many enqueues, and on any that follows a pause of this many ticks:
 /// about a millisecond.
-const POLL_EVERY: usize = 16;
+const POLL_EVERY: usize = 32;
 const POLL_AFTER: u64 = 2_000_000;
+
+/// Such a poll may take this fraction of the time since the last, and this many ticks for each
+/// command. That is ample for most drivers. On NVIDIA a query costs five times as much before a wait
+/// as after it, so there most commands are left until then.
+const POLL_SHARE: u64 = 32;
+const TICKS_FOR_A_COMMAND: u64 = 2000;
 
 /// How many unfinished commands of an out-of-order queue a poll looks past.
 const PATIENCE_ON_ENQUEUE: usize = 32;
 const PATIENCE_ON_WAIT: usize = 1024;
 
 /// Beyond this many commands, a queue is polled even from a thread that may be in a callback.
-const MAX_BACKLOG: usize = 4096;
+const MAX_BACKLOG_IN_CALLBACKS: usize = 4096;
+
+/// Beyond this many in the process, a poll takes the time that it needs.
+const MAX_BACKLOG: usize = 32_768;
+
+const NO_DEADLINE: Ticks = Ticks(u64::MAX);
 
 /// A command whose event the tracer holds a reference to.
 #[derive(Clone, Copy, Default)]
@@ -55,24 +66,36 @@ pub struct Backlog {
     enqueued: AtomicUsize,
     last_poll: AtomicU64,
     loader: AtomicPtr<Loader>,
+    handles_events: AtomicBool,
 }
 
 impl Backlog {
-    pub fn set_loader(&self, loader: &'static Loader) {
+    /// Notes the driver of the queue that has this handle.
+    pub fn set_driver(&self, loader: &'static Loader, handle: usize) {
+        self.handles_events.store(Driver::handles_events(handle), Relaxed);
         self.loader.store(std::ptr::from_ref(loader).cast_mut(), Relaxed);
     }
 
-    /// A way to the queue's own driver, if it has commands.
-    fn driver(&self, call: OpenCall) -> Option<Driver> {
-        // SAFETY: only `set_loader` stores it, from a `&'static Loader`.
-        let loader = unsafe { self.loader.load(Relaxed).as_ref() };
-        Some(Driver::new(call, loader.filter(|_| self.length.load(Relaxed) > 0)?))
+    /// A way to the queue's own driver, for calls on its events.
+    pub fn events(&self, call: OpenCall) -> Option<Driver> {
+        // SAFETY: only `set_driver` stores it, from a `&'static Loader`.
+        let loader = unsafe { self.loader.load(Relaxed).as_ref() }?;
+        Some(Driver::for_events(call, loader, self.handles_events.load(Relaxed)))
     }
 
+    /// The same, if it has commands.
+    fn driver(&self, call: OpenCall) -> Option<Driver> {
+        (self.length.load(Relaxed) > 0).then(|| self.events(call))?
+    }
+
+    /// `look` may take commands out.
     fn with_all<T>(&self, look: impl FnOnce(&mut VecDeque<Pending>) -> T) -> Option<T> {
         let mut polled = self.polled.try_lock()?;
         polled.extend(std::iter::from_fn(|| self.arrivals.pop()));
-        Some(look(&mut polled))
+        let before = polled.len();
+        let found = look(&mut polled);
+        self.length.fetch_sub(before - polled.len(), SeqCst);
+        Some(found)
     }
 }
 
@@ -84,20 +107,23 @@ pub fn add(devices: &Devices, queue: &'static Queue, command: Pending) {
 }
 
 fn list_if_busy(devices: &Devices, queue: &'static Queue) {
-    if queue.backlog.length.load(SeqCst) > 0 && !queue.backlog.is_listed.swap(true, SeqCst) {
+    let Backlog { length, is_listed, .. } = &queue.backlog;
+    if length.load(SeqCst) > 0 && !is_listed.load(SeqCst) && !is_listed.swap(true, SeqCst) {
         devices.busy.push(queue);
     }
 }
 
-pub fn record(driver: &Driver, command: Pending, timing: Timing) {
-    driver.call.with_lane(|lane| {
-        let now = lane.now();
-        let age = now.0.wrapping_sub(command.entry.0);
-        lane.tell(&Aside::Command(CommandEnd { stream: command.stream, age, timing }), now);
-    });
+/// Returns the time now.
+pub fn record(call: OpenCall, command: Pending, timing: Timing) -> Ticks {
+    let now = call.session().recorder.clock.now();
+    let end =
+        CommandEnd { stream: command.stream, age: now.0.wrapping_sub(command.entry.0), timing };
+    call.with_lane(|lane| lane.tell_end(&end, now));
+    now
 }
 
 /// None while the command has not ended.
+#[inline(always)]
 fn read(driver: &Driver, event: usize) -> Option<Timing> {
     let status = driver
         .fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_EXECUTION_STATUS);
@@ -106,9 +132,12 @@ fn read(driver: &Driver, event: usize) -> Option<Timing> {
             let subject = Subject::Object(cl!(clGetEventProfilingInfo), event);
             driver.fixed(subject, CL_PROFILING_COMMAND_QUEUED + stage).map(u64::from_ne_bytes)
         };
-        let times = [time(0)?, time(1)?, time(2)?, time(3)?];
-        let steps = [0, 1, 2].map(|stage| times[stage + 1].wrapping_sub(times[stage]) as i64);
-        Ok(Timing::Read { queued: times[0], steps })
+        let (queued, submit, start, end) = (time(0)?, time(1)?, time(2)?, time(3)?);
+        let step = |from: u64, to: u64| to.wrapping_sub(from) as i64;
+        Ok(Timing::Read {
+            queued,
+            steps: [step(queued, submit), step(submit, start), step(start, end)],
+        })
     };
     match status.map(i32::from_ne_bytes) {
         Ok(CL_COMPLETE) => Some(times().unwrap_or_else(Timing::Refused)),
@@ -119,36 +148,43 @@ fn read(driver: &Driver, event: usize) -> Option<Timing> {
 }
 
 /// Records a command and lets go of its event, if it has ended or there is a `verdict` for it.
-fn settle(
-    driver: &Driver,
-    backlog: &Backlog,
-    command: Pending,
-    verdict: Option<Timing>,
-) -> Option<()> {
-    if !command.is_recorded {
-        record(driver, command, read(driver, command.event).or(verdict)?);
-    }
-    backlog.length.fetch_sub(1, SeqCst);
+/// Returns when that was.
+#[inline(always)]
+fn settle(driver: &Driver, command: Pending, verdict: Option<Timing>) -> Option<Ticks> {
+    let time = match command.is_recorded {
+        true => command.entry,
+        false => record(driver.call, command, read(driver, command.event).or(verdict)?),
+    };
     driver.release_event(command.event);
-    Some(())
+    Some(time)
 }
 
 /// Settles the commands of one queue that have ended.
-fn poll(devices: &Devices, call: OpenCall, queue: &Queue, mut patience: usize) {
+fn poll(
+    devices: &Devices,
+    call: OpenCall,
+    queue: &Queue,
+    mut patience: usize,
+    mut deadline: Ticks,
+) {
     let backlog = &queue.backlog;
     let Some(driver) = backlog.driver(call) else { return };
     // Some drivers deadlock on a release within a callback.
     if devices.has_callbacks.load(Relaxed)
         && call.may_be_in_callback()
-        && backlog.length.load(Relaxed) < MAX_BACKLOG
+        && backlog.length.load(Relaxed) < MAX_BACKLOG_IN_CALLBACKS
     {
         return;
     }
     let in_order = !queue.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     backlog.with_all(|commands| {
         for _ in 0..commands.len() {
-            if settle(&driver, backlog, commands[0], None).is_some() {
+            if let Some(time) = settle(&driver, commands[0], None) {
                 commands.pop_front();
+                deadline.0 = deadline.0.saturating_add(TICKS_FOR_A_COMMAND);
+                if time > deadline && commands.len() * devices.busy.len().max(1) < MAX_BACKLOG {
+                    break;
+                }
             } else if in_order || patience == 0 {
                 break;
             } else {
@@ -159,14 +195,18 @@ fn poll(devices: &Devices, call: OpenCall, queue: &Queue, mut patience: usize) {
     });
 }
 
-/// Polls a queue on some of its enqueues.
-pub fn poll_if_due(devices: &Devices, call: OpenCall, queue: &Queue, now: Ticks) {
+/// Polls a queue on some of its enqueues. `entry` is when this one began.
+#[inline]
+pub fn poll_if_due(devices: &Devices, call: OpenCall, queue: &Queue, entry: Ticks) {
     let backlog = &queue.backlog;
-    if backlog.enqueued.fetch_add(1, Relaxed) % POLL_EVERY == POLL_EVERY - 1
-        || now.0.saturating_sub(backlog.last_poll.load(Relaxed)) > POLL_AFTER
-    {
-        backlog.last_poll.store(now.0, Relaxed);
-        poll(devices, call, queue, PATIENCE_ON_ENQUEUE);
+    // Threads that count at once lose a count, which only puts a poll off.
+    let enqueued = backlog.enqueued.load(Relaxed).wrapping_add(1);
+    backlog.enqueued.store(enqueued, Relaxed);
+    let pause = entry.0.saturating_sub(backlog.last_poll.load(Relaxed));
+    if enqueued.is_multiple_of(POLL_EVERY) || pause > POLL_AFTER {
+        let now = call.session().recorder.clock.now().0;
+        backlog.last_poll.store(now, Relaxed);
+        poll(devices, call, queue, PATIENCE_ON_ENQUEUE, Ticks(now + pause / POLL_SHARE));
     }
 }
 
@@ -178,14 +218,14 @@ pub fn collect(devices: &Devices, call: OpenCall) {
         queue.backlog.is_listed.store(false, SeqCst);
         list_if_busy(devices, queue);
     }
-    busy.into_iter().for_each(|queue| poll(devices, call, queue, PATIENCE_ON_WAIT));
+    busy.into_iter().for_each(|queue| poll(devices, call, queue, PATIENCE_ON_WAIT, NO_DEADLINE));
 }
 
 /// Lets go of every event of a queue, ended or not.
 pub fn abandon(call: OpenCall, backlog: &Backlog) {
     let Some(driver) = backlog.driver(call) else { return };
     for command in backlog.with_all(std::mem::take).unwrap_or_default() {
-        settle(&driver, backlog, command, Some(Timing::Abandoned));
+        settle(&driver, command, Some(Timing::Abandoned));
     }
 }
 
@@ -217,7 +257,7 @@ pub extern "C" fn collect_at_exit() {
                 for command in commands {
                     let timing = read(&driver, command.event);
                     command.is_recorded =
-                        timing.map(|timing| record(&driver, *command, timing)).is_some();
+                        timing.map(|timing| record(call, *command, timing)).is_some();
                 }
             });
         }

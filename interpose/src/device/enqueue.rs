@@ -5,11 +5,13 @@ use super::backlog::{self, Pending};
 use super::queues::Queue;
 use crate::capture::memory;
 use crate::driver::{Driver, cl};
+use crate::entry::binding::Loader;
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::api::{self, Function};
 use collector::format::aside::Timing;
 use collector::format::note::{DeviceTiming, Note};
+use collector::record::Discreet;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Where an enqueue function has the parameters that matter here.
@@ -45,6 +47,7 @@ pub struct Watch {
 }
 
 impl Watch {
+    #[inline]
     pub fn begin(
         &mut self,
         devices: &Devices,
@@ -69,62 +72,68 @@ impl Watch {
     }
 
     /// The call has succeeded.
+    #[inline]
     pub fn end(
         &self,
         devices: &'static Devices,
-        driver: &Driver,
+        (call, loader): (OpenCall, &'static Loader),
         enqueue: Enqueue,
         args: &[usize],
     ) {
         if !devices.has_begun.load(Relaxed) && !devices.has_begun.swap(true, Relaxed) {
-            driver
-                .call
-                .session()
+            let _discreet = Discreet::begin();
+            call.session()
                 .note(vec![Note::DeviceTiming(DeviceTiming { sampled: devices.samples })]);
             // Handlers run in reverse order, so this one runs before those that tear the driver down.
             // SAFETY: the library is never unmapped.
             unsafe { libc::atexit(backlog::collect_at_exit) };
         }
         let held = match (self.untimed, enqueue.event) {
-            (None, Some(event)) => {
-                self.hold(devices, driver, args[event], enqueue.names_queue.then(|| args[0]))
-            }
+            (None, Some(event)) => self.hold(
+                devices,
+                (call, loader),
+                args[event],
+                enqueue.names_queue.then(|| args[0]),
+            ),
             (untimed, _) => Err(untimed.unwrap_or(Timing::NoEvent)),
         };
         if let Err(timing) = held {
-            backlog::record(driver, self.command, timing);
+            backlog::record(call, self.command, timing);
         }
         if enqueue.blocking.is_some_and(|blocking| args[blocking] as u32 != 0) {
-            driver.call.note_that_thread_waits();
-            backlog::collect(devices, driver.call);
+            call.note_that_thread_waits();
+            backlog::collect(devices, call);
         } else if let Some(queue) = held.ok().or_else(|| devices.queues.get(args[0])) {
-            backlog::poll_if_due(devices, driver.call, queue, self.command.entry);
+            backlog::poll_if_due(devices, call, queue, self.command.entry);
         }
     }
 
     /// Adds the event at `place` to its queue's backlog.
+    #[inline]
     fn hold(
         &self,
         devices: &'static Devices,
-        driver: &Driver,
+        (call, loader): (OpenCall, &'static Loader),
         place: usize,
         queue: Option<usize>,
     ) -> Result<&'static Queue, Timing> {
+        let is_own = place == (&raw const self.command.event).addr();
         let event =
             memory::number(place, 8).filter(|&event| event != 0).ok_or(Timing::NoEvent)? as usize;
-        if place != (&raw const self.command.event).addr() {
+        let queue = queue.or_else(|| Driver::new(call, loader).queue_of(event));
+        let queue = queue.and_then(|queue| devices.queues.get(queue));
+        let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
+            is_own.then(|| Driver::new(call, loader).release_event(event));
+            return Err(Timing::NoProfiling);
+        };
+        if !is_own {
+            let driver = queue.backlog.events(call).ok_or(Timing::NoProfiling)?;
             // SAFETY: the function takes only the event.
             match unsafe { driver.invoke(cl!(clRetainEvent), [event]) } {
                 CL_SUCCESS => {}
                 error => return Err(Timing::Refused(error)),
             }
         }
-        let queue = queue.or_else(|| driver.queue_of(event));
-        let queue = queue.and_then(|queue| devices.queues.get(queue));
-        let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
-            driver.release_event(event);
-            return Err(Timing::NoProfiling);
-        };
         backlog::add(devices, queue, Pending { event, ..self.command });
         Ok(queue)
     }

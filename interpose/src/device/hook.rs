@@ -4,7 +4,7 @@ use super::enqueue::{Enqueue, Watch};
 use super::{Devices, backlog, facts, programs, queues};
 use crate::capture::memory;
 use crate::driver::Driver;
-use crate::entry::binding::Binding;
+use crate::entry::binding::{Binding, Loader};
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::api::{self, FUNCTIONS, Returns};
@@ -115,8 +115,12 @@ impl Interception {
         Some(Self { hook, function, call, binding, devices, watch: Watch::default(), lent: None })
     }
 
+    fn loader(&self) -> Option<&'static Loader> {
+        self.binding.loader().filter(|_| self.call.is_current())
+    }
+
     fn driver(&self) -> Option<Driver> {
-        Some(Driver::new(self.call, self.binding.loader().filter(|_| self.call.is_current())?))
+        Some(Driver::new(self.call, self.loader()?))
     }
 
     fn lend(&mut self, argument: &mut usize, bytes: Vec<u8>) {
@@ -220,7 +224,7 @@ impl Interception {
         let devices = self.devices;
         match self.hook {
             Hook::Enqueue(enqueue) if succeeded => {
-                self.watch.end(devices, &self.driver()?, enqueue, passed)
+                self.watch.end(devices, (self.call, self.loader()?), enqueue, passed)
             }
             Hook::Wait => {
                 self.call.note_that_thread_waits();

@@ -111,7 +111,7 @@ pub fn created(
     queue.context.store(context, Relaxed);
     queue.references.store(1, Relaxed);
     *lock(&queue.given_list) = list.filter(|_| hidden).map(|list| as_bytes(&list));
-    queue.backlog.set_loader(driver.loader);
+    queue.backlog.set_driver(driver.loader, handle);
     devices.hides_profiling.fetch_or(hidden, Relaxed);
 }
 

@@ -18,8 +18,82 @@ pub static HANDLERS: [Handler; COUNT] = include!(concat!(env!("OUT_DIR"), "/hand
 /// Handles the function at position `F` in the table, which has `N` parameters.
 ///
 /// A C++ exception or a cancellation may unwind from the real function through this frame, so it
-/// holds nothing to drop and catches nothing: [`enter`] and [`leave`] stay out of line.
+/// holds nothing to drop and catches nothing: whatever enters and leaves stays out of line.
 unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
+    frame: *mut Frame,
+    binding: &'static Binding,
+) -> usize {
+    let real = binding.real();
+    if const { needs_only_recording(F) } && real != 0 {
+        // SAFETY: the trampoline made the frame, for this function.
+        if let Some(call) = unsafe { enter_plainly::<F, N>(frame, real) } {
+            let mut spares = Spares::default();
+            // SAFETY: as above. These are the application's arguments, for this very function.
+            unsafe {
+                let result = invoke(real, spares.lend::<F, N>(Frame::args(frame)));
+                return leave_plainly::<F, N>(call, frame, &mut spares, result);
+            }
+        }
+    }
+    // SAFETY: the caller's promises are passed on.
+    unsafe { handle_fully::<F, N>(frame, binding) }
+}
+
+/// Whether the tracer has no part in a function's calls but to record them, with default settings.
+const fn needs_only_recording(function: usize) -> bool {
+    Hook::of(function).is_none() && Transfer::of(function).is_none() && !gives_function(function)
+}
+
+const fn gives_function(function: usize) -> bool {
+    matches!(FUNCTIONS[function].returns, Returns::Value(ty) if api::same(ty.as_bytes(), b"entry_point"))
+}
+
+/// Records an entry, if nothing is special about the call. Otherwise it has no effect.
+///
+/// # Safety
+/// The frame is the trampoline's, for this function.
+#[inline(never)]
+unsafe fn enter_plainly<const F: usize, const N: usize>(
+    frame: *mut Frame,
+    real: usize,
+) -> Option<OpenCall> {
+    crate::contain(|| {
+        // SAFETY: as the caller promises.
+        let caller = unsafe { (*frame).caller };
+        let call = thread::open_plain_call(frame, F, real, caller)?;
+        // SAFETY: as above.
+        call.with_lane(|lane| capture::entry::<F, N>(lane, caller, &unsafe { Frame::args(frame) }));
+        Some(call)
+    })
+}
+
+/// Returns `result`.
+///
+/// # Safety
+/// As for [`enter_plainly`], which opened the call.
+#[inline(never)]
+unsafe fn leave_plainly<const F: usize, const N: usize>(
+    call: OpenCall,
+    frame: *mut Frame,
+    spares: &mut Spares,
+    result: usize,
+) -> usize {
+    crate::contain(|| {
+        // SAFETY: as the caller promises.
+        let given = unsafe { Frame::args(frame) };
+        let passed = spares.lend::<F, N>(given);
+        call.is_current().then(|| {
+            call.with_lane(|lane| capture::exit::<F, N>(lane, &given, &passed, result));
+            call.close();
+        })
+    });
+    result
+}
+
+/// # Safety
+/// As for [`handle`].
+#[inline(never)]
+unsafe fn handle_fully<const F: usize, const N: usize>(
     frame: *mut Frame,
     binding: &'static Binding,
 ) -> usize {
@@ -112,10 +186,7 @@ fn leave<const F: usize, const N: usize>(
             // SAFETY: this call's `before` made the visit.
             unsafe { inspector.after(call, binding, visit, passed, result) };
         }
-        let gives_function = const {
-            matches!(FUNCTIONS[F].returns, Returns::Value(ty) if api::same(ty.as_bytes(), b"entry_point"))
-        };
-        let replacement = match gives_function {
+        let replacement = match const { gives_function(F) } {
             true => extension::wrap(call, binding, given, result),
             false => None,
         };

@@ -23,15 +23,17 @@ pub struct Frame {
 impl Frame {
     /// The call's arguments. The upper half of a 32-bit one is rubbish.
     ///
+    /// Each is read on its own: a wider load of words that were just stored stalls the processor.
+    ///
     /// # Safety
     /// `frame` comes from [`trampoline`], for a function of `N` parameters.
     #[inline(always)]
     pub unsafe fn args<const N: usize>(frame: *const Self) -> [usize; N] {
         std::array::from_fn(|index| match index.checked_sub(REGISTER_ARGS) {
             // SAFETY: the trampoline stored the registers.
-            None => unsafe { (*frame).registers[index] },
+            None => unsafe { (&raw const (*frame).registers[index]).read_volatile() },
             // SAFETY: the caller pushed the rest.
-            Some(on_stack) => unsafe { *frame.add(1).cast::<usize>().add(on_stack) },
+            Some(on_stack) => unsafe { frame.add(1).cast::<usize>().add(on_stack).read_volatile() },
         })
     }
 }

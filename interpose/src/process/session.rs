@@ -29,6 +29,8 @@ pub struct Session {
     pub hashes_transfers: bool,
     /// By function: 0 is always recorded, 1 unless the recorder is paused, and 2 never.
     reluctance: [u8; COUNT],
+    /// No setting asks for more than the record of every call.
+    is_plain: bool,
     /// The losses that have been noted.
     noted: Mutex<BTreeSet<String>>,
 }
@@ -99,17 +101,10 @@ impl Session {
             .get(&options::OUTPUT)
             .map_or(startup.default_output(), |it| cluster::expand(it).0.into());
         log::write(format_args!("the first call; recording into {output:?}, with {settings:?}"));
-        let chosen = scope::functions(
-            settings.get(&options::FUNCTIONS).and_then(|it| it.to_str()).unwrap_or_default(),
-        )
-        .ok()?;
-        let mut reluctance =
-            chosen.into_iter().zip(&FUNCTIONS).map(
-                |(is_chosen, function)| match scope::is_essential(&function.into()) {
-                    true => 0,
-                    false => 2 - u8::from(is_chosen),
-                },
-            );
+        let reluctance = reluctance(&settings)?;
+        let inspector =
+            Inspector::new(&settings, startup.variable(control::VARIABLE).map(Into::into));
+        let records_stacks = settings.is_on(&options::STACKS);
         let process = description::describe(startup, &settings);
         Some(Self {
             recorder: Recorder::new(
@@ -120,16 +115,20 @@ impl Session {
                 stderr::complain,
             ),
             modules: ModuleMap::default(),
-            reluctance: std::array::from_fn(|_| reluctance.next().unwrap_or(0)),
+            is_plain: inspector.is_none() && !records_stacks && !reluctance.contains(&2),
+            reluctance,
             devices: Devices::new(&settings),
-            inspector: Inspector::new(
-                &settings,
-                startup.variable(control::VARIABLE).map(Into::into),
-            ),
-            records_stacks: settings.is_on(&options::STACKS),
+            inspector,
+            records_stacks,
             hashes_transfers: settings.is_on(&options::HASH_TRANSFERS),
             noted: Mutex::default(),
         })
+    }
+
+    /// Whether every call is recorded now, with no stack and no inspector.
+    #[inline(always)]
+    pub fn only_records(&self) -> bool {
+        self.is_plain && !self.recorder.is_paused()
     }
 
     /// Whether a call of this function is left out, now.
@@ -170,6 +169,18 @@ impl Session {
             let _ = self.recorder.note(notes);
         }
     }
+}
+
+/// See [`Session::reluctance`].
+fn reluctance(settings: &Settings) -> Option<[u8; COUNT]> {
+    let list = settings.get(&options::FUNCTIONS).and_then(|it| it.to_str()).unwrap_or_default();
+    let chosen = scope::functions(list).ok()?;
+    Some(std::array::from_fn(|function| {
+        match scope::is_essential(&(&FUNCTIONS[function]).into()) {
+            true => 0,
+            false => 2 - u8::from(chosen[function]),
+        }
+    }))
 }
 
 unsafe extern "C" {

@@ -7,7 +7,6 @@ use crate::entry::Frame;
 use collector::api;
 use collector::record::{Lane, Quiet};
 use std::cell::{Cell, UnsafeCell};
-
 use std::sync::atomic::{Ordering, compiler_fence};
 
 /// Functions that never call the application back. A call within one is a driver's own.
@@ -67,21 +66,24 @@ pub struct OpenCall {
 #[inline(always)]
 pub fn open_call(frame: *mut Frame, function: usize, real: usize) -> Option<OpenCall> {
     let thread = this_thread();
-    let call = match thread.session.get() {
-        Some(session)
-            if std::ptr::eq(session, session::active()) && thread.top.frame.get() == 0 =>
-        {
-            OpenCall { session, level: &thread.top }
-        }
-        _ => thread.find_level(frame.addr(), function, real)?,
-    };
-    call.level.frame.set(frame.addr());
-    // From here a signal handler that calls OpenCL goes one level deeper.
-    compiler_fence(Ordering::SeqCst);
-    call.level.function.set(function);
-    call.level.real.set(real);
-    // SAFETY: the frame lives until the call returns.
-    unsafe { (*frame).mark = std::ptr::from_ref(call.level).addr() };
+    let call =
+        thread.outermost_call().or_else(|| thread.find_level(frame.addr(), function, real))?;
+    call.occupy_level(frame, function, real);
+    Some(call)
+}
+
+/// Begins a call only if it is the usual kind: not the thread's first, not nested, from a known
+/// module, and with nothing to do but record it.
+#[inline(always)]
+pub fn open_plain_call(
+    frame: *mut Frame,
+    function: usize,
+    real: usize,
+    caller: usize,
+) -> Option<OpenCall> {
+    let call = this_thread().outermost_call()?;
+    (call.session.only_records() && call.session.modules.knows(caller)).then_some(())?;
+    call.occupy_level(frame, function, real);
     Some(call)
 }
 
@@ -93,6 +95,17 @@ pub fn is_in_call() -> bool {
 impl OpenCall {
     pub fn session(self) -> &'static Session {
         self.session
+    }
+
+    #[inline(always)]
+    fn occupy_level(self, frame: *mut Frame, function: usize, real: usize) {
+        self.level.frame.set(frame.addr());
+        // From here a signal handler that calls OpenCL goes one level deeper.
+        compiler_fence(Ordering::SeqCst);
+        self.level.function.set(function);
+        self.level.real.set(real);
+        // SAFETY: the frame lives until the call returns.
+        unsafe { (*frame).mark = std::ptr::from_ref(self.level).addr() };
     }
 
     /// Decides whether the call is left out of the trace.
@@ -122,6 +135,7 @@ impl OpenCall {
     }
 
     /// Makes a call of the tracer's own, which a layer or a shim below must not record.
+    #[inline(always)]
     pub fn passing_on<T>(self, function: usize, real: usize, call: impl FnOnce() -> T) -> T {
         let outer = (self.level.function.replace(function), self.level.real.replace(real));
         let result = call();
@@ -192,6 +206,14 @@ impl Level {
 impl Thread {
     fn levels(&'static self) -> impl Iterator<Item = &'static Level> {
         std::iter::successors(Some(&self.top), |level| level.deeper.get())
+    }
+
+    /// None unless the thread has joined the active session, and is in no call.
+    #[inline(always)]
+    fn outermost_call(&'static self) -> Option<OpenCall> {
+        let session = self.session.get()?;
+        (std::ptr::eq(session, session::active()) && self.top.frame.get() == 0)
+            .then_some(OpenCall { session, level: &self.top })
     }
 
     /// The first call of a thread, a nested call, or any call once recording has stopped.

@@ -90,7 +90,8 @@ impl Contestant {
             Witness::None => true,
             Witness::Log => bytes > 10 * steps,
             Witness::Trace => {
-                let (printed, elapsed) = finish(&mut stage.cltrace(&["summary", "--json"], &[TRACE]))?;
+                let (printed, elapsed) =
+                    finish(&mut stage.cltrace(&["summary", "--json"], &[TRACE]))?;
                 self.reading.add(elapsed);
                 self.summary = serde_json::from_str(&printed)?;
                 self.summary["calls"].as_u64() >= Some(steps) && self.summary["losses"][0].is_null()

@@ -41,7 +41,7 @@ fn wrap(mut input: &[u8]) -> Vec<u8> {
             ..Piece::default()
         };
         *sequence += 1;
-        packer.pack(piece, &rest[..end], &mut file);
+        file.extend_from_slice(packer.pack(piece, &rest[..end]));
         input = rest.get(end + SEPARATOR.len()..).unwrap_or_default();
     }
     file

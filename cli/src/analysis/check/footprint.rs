@@ -2,7 +2,7 @@
 
 use super::extent::Extent;
 use super::mappings::Mappings;
-use crate::model::{Access, Argument, Call, Object, Work, World};
+use crate::model::{Access, Argument, Call, Kind, Object, Work, World};
 use collector::api::constants::*;
 use std::fmt;
 
@@ -74,7 +74,7 @@ impl Touch {
         access: Access,
     ) -> Option<Self> {
         let found = world.memory.get(object)?;
-        let whole = match found.sides.filter(|_| object.kind.name() == "image") {
+        let whole = match found.sides.filter(|_| object.kind == Kind::Image) {
             Some(sides) => Extent::pixels([0; 3], sides),
             None => found.size.map_or(Extent::ALL, |size| Extent::line(0, size)),
         };
@@ -83,7 +83,7 @@ impl Touch {
             world.memory.get(root).and_then(|it| Some((it, it.parent?)))
         {
             // Where an image's pixels lie in a buffer is the driver's business.
-            if root.kind.name() != "buffer" && parent.kind.name() == "buffer" {
+            if root.kind != Kind::Buffer && parent.kind == Kind::Buffer {
                 let size = world.memory.get(parent).and_then(|it| it.size);
                 (extent, is_exact) =
                     (size.map_or(Extent::ALL, |size| Extent::line(0, size)), false);
@@ -176,7 +176,7 @@ fn of_launch(call: &Call, world: &World, touches: &mut Vec<Touch>) -> Option<()>
     let state = world.programs.kernel(call.object("kernel")?)?;
     for (index, argument) in state.arguments.iter().enumerate() {
         let touch = match *argument {
-            Argument::Object(object) if object.kind.name() != "pipe" => {
+            Argument::Object(object) if object.kind != Kind::Pipe => {
                 Touch::object(world, object, None, Access::Unknown)
             }
             Argument::Pointer(address) => Touch::pointer(world, address, None, Access::Unknown),

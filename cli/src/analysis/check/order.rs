@@ -2,7 +2,7 @@
 //! host wait. What the driver happened to do on this run plays no part.
 
 use super::clock::{Clock, Gate, Lane};
-use crate::model::{self, Call, Object, Outcome, Site, Time, Work, World};
+use crate::model::{self, Call, Kind, Object, Outcome, Site, Time, Work, World};
 use collector::api::constants::*;
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
@@ -304,9 +304,9 @@ impl Order {
 
     /// The application has released its last reference.
     pub fn forget(&mut self, object: Object) {
-        match object.kind.name() {
-            "event" => _ = self.events.remove(&object),
-            "queue" => _ = self.queues.remove(&object),
+        match object.kind {
+            Kind::Event => _ = self.events.remove(&object),
+            Kind::Queue => _ = self.queues.remove(&object),
             _ => _ = self.semaphores.remove(&object),
         }
     }

@@ -7,7 +7,7 @@ use crate::analysis::check::process::{Ending, Step};
 use crate::model::{Site, Time, names};
 use crate::units;
 use collector::format::signature::Signature;
-use collector::read::{Fate, Stream};
+use collector::read::Fate;
 use rustc_hash::FxHashMap;
 
 /// In a process that still runs, a younger wait for a device is taken to be an ordinary one.
@@ -52,7 +52,7 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
             gate.event, gate.created
         );
         // While the process runs, another thread may yet set it.
-        let mut threads = recording.streams.iter().map(Stream::tid);
+        let mut threads = recording.streams.iter().map(|stream| stream.head().tid);
         let is_alone = threads.next().is_none_or(|first| threads.all(|tid| tid == first));
         let draft = Draft::new(Severity::Error, message)
             .possible_if(

@@ -14,7 +14,7 @@ fn inputs<'a>(step: &Step<'a>) -> impl Iterator<Item = (usize, &'a Parameter)> {
 
 fn fits(object: Object, ty: &str) -> bool {
     object.kind.name() == ty
-        || (ty == "mem" && matches!(object.kind.name(), "buffer" | "image" | "pipe"))
+        || (ty == "mem" && matches!(object.kind, Kind::Buffer | Kind::Image | Kind::Pipe))
 }
 
 fn bad_handle(step: &Step, ty: &str) -> Option<Cause> {
@@ -35,7 +35,7 @@ fn bad_handle(step: &Step, ty: &str) -> Option<Cause> {
             )),
             Value::Object(object)
                 if !fits(object, ty)
-                    || (name.ends_with("image") && object.kind.name() == "buffer") =>
+                    || (name.ends_with("image") && object.kind == Kind::Buffer) =>
             {
                 Some(Cause(
                     format!("{name} is {}", describe(step, object)),

@@ -1,0 +1,115 @@
+//! A record that is being written.
+//!
+//! It writes into a window of fixed length, at an offset. The compiler can bound that offset, and
+//! so drops the checks for room from all but large records.
+
+use super::lane::{Lane, ROOM_FOR_A_RECORD as WINDOW};
+use crate::cpu;
+use crate::format::{Ticks, wire};
+use std::ops::Range;
+
+/// Memory up to this length is copied in line.
+const SHORT: usize = 32;
+
+/// A record that is being written. It counts once it is committed.
+pub struct Record<'a> {
+    lane: &'a mut Lane,
+    /// From `used` to [`WINDOW`], the bytes after this are free room in the lane's chunk.
+    window: *mut u8,
+    used: usize,
+}
+
+impl<'a> Record<'a> {
+    /// # Safety
+    /// `start` is where the lane's next record goes, and has [`WINDOW`] bytes of room.
+    #[inline(always)]
+    pub(super) unsafe fn new(lane: &'a mut Lane, start: *mut u8) -> Self {
+        Self { lane, window: start, used: 0 }
+    }
+
+    #[inline(always)]
+    fn cursor(&self) -> *mut u8 {
+        self.window.wrapping_add(self.used)
+    }
+
+    /// Puts the window over the start of `room`, and no further than its end.
+    #[inline(always)]
+    fn move_to(&mut self, room: Range<*mut u8>) {
+        self.used = WINDOW.saturating_sub(room.end.addr() - room.start.addr());
+        self.window = room.start.wrapping_sub(self.used);
+    }
+
+    /// Adds a number.
+    #[inline(always)]
+    pub fn uint(&mut self, value: u64) {
+        if self.used > WINDOW - wire::MAX_UINT {
+            let room = self.lane.room_after(self.cursor(), wire::MAX_UINT);
+            self.move_to(room);
+        }
+        // SAFETY: the window has that many bytes, and nobody reads past the last commit.
+        self.used += wire::put_uint(unsafe { &mut *self.cursor().cast() }, value);
+    }
+
+    /// Adds bytes.
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        // SAFETY: a slice is readable.
+        unsafe { self.memory(bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// Adds bytes that belong to the application.
+    ///
+    /// # Safety
+    /// `from` is readable for `count` bytes.
+    #[inline(always)]
+    pub unsafe fn memory(&mut self, from: *const u8, count: usize) {
+        if count <= SHORT && self.used <= WINDOW - SHORT {
+            // SAFETY: the source and the window both have that many bytes.
+            unsafe { cpu::copy(from, self.cursor(), count) };
+            self.used += count;
+        } else {
+            let cursor = self.cursor();
+            // SAFETY: as the caller promises.
+            let room = unsafe { copy_across_chunks(self.lane, cursor, from, count) };
+            self.move_to(room);
+        }
+    }
+
+    /// The time now. An entry takes it last, so that copying arguments is not part of the call.
+    #[inline(always)]
+    pub fn now(&self) -> Ticks {
+        self.lane.now()
+    }
+
+    /// Ends the record with its time, and makes it part of the trace.
+    #[inline(always)]
+    pub fn commit(mut self, time: Ticks) {
+        let (_, last) = self.lane.position();
+        self.uint(time.0.wrapping_sub(last.0));
+        self.lane.commit(self.cursor(), time);
+    }
+}
+
+/// Returns the room after the copy.
+///
+/// # Safety
+/// `from` is readable for `count` bytes, and `cursor` is the end of the lane's open record.
+#[inline(never)]
+unsafe fn copy_across_chunks(
+    lane: &mut Lane,
+    mut cursor: *mut u8,
+    mut from: *const u8,
+    mut count: usize,
+) -> Range<*mut u8> {
+    loop {
+        let room = lane.room_after(cursor, count.min(1));
+        let step = count.min(room.end.addr() - room.start.addr());
+        // SAFETY: `step` exceeds neither the source nor the room.
+        unsafe { cpu::copy(from, room.start, step) };
+        (cursor, from, count) =
+            (room.start.wrapping_add(step), from.wrapping_add(step), count - step);
+        if count == 0 {
+            return cursor..room.end;
+        }
+    }
+}
