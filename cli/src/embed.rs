@@ -3,8 +3,7 @@
 use crate::model::{Event, Trace};
 use crate::output::Progress;
 use anyhow::Result;
-use collector::format::ProcessId;
-use collector::format::frame::Piece;
+
 use collector::format::note::Note;
 use collector::record::TraceFile;
 use std::collections::{BTreeMap, HashSet};
@@ -23,7 +22,5 @@ pub fn source_lines(path: &Path) -> Result<()> {
         }
         Ok(())
     })?;
-    let mut origin = Piece { process: ProcessId::generate(), ..Piece::default() };
-    Ok(TraceFile::open(path)?
-        .append_notes(&mut origin, &[Note::Symbols(symbols.into_values().collect())])?)
+    Ok(TraceFile::open(path)?.annotate(Note::Symbols(symbols.into_values().collect()))?)
 }

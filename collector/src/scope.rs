@@ -25,12 +25,13 @@ pub fn functions(list: &str) -> Result<Vec<bool>, String> {
     for item in items() {
         let pattern = glob::Pattern::new(item.trim_start_matches('!'))
             .map_err(|error| format!("{item:?}: {}", error.msg))?;
-        let matching = FUNCTIONS
-            .iter()
-            .zip(&mut chosen)
-            .filter(|(function, _)| pattern.matches(function.name));
-        if matching.map(|(_, chosen)| *chosen = !item.starts_with('!')).count() == 0 {
+        let matches = |function: &usize| pattern.matches(FUNCTIONS[*function].name);
+        let matching: Vec<usize> = (0..FUNCTIONS.len()).filter(matches).collect();
+        if matching.is_empty() {
             return Err(format!("{item:?} matches no OpenCL function"));
+        }
+        for function in matching {
+            chosen[function] = !item.starts_with('!');
         }
     }
     Ok(chosen)

@@ -196,7 +196,9 @@ pub fn answer(args: &[usize], value: &[u8]) -> Option<usize> {
     // Where a pointer is wild, the driver gets to fault on it.
     for (address, bytes) in [(out, value), (length, &value.len().to_ne_bytes())] {
         if address != 0 {
-            memory::is_readable(address, bytes.len()).then_some(())?;
+            if !memory::is_readable(address, bytes.len()) {
+                return None;
+            }
             // SAFETY: the application passed this memory to be written.
             unsafe { (address as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) };
         }

@@ -1,7 +1,6 @@
 //! Records the ranges that an application marks through `cltrace.h`.
 
 use crate::capture::memory;
-use crate::driver::cl;
 use crate::entry::Frame;
 use crate::process::thread;
 use collector::format::aside::{Aside, Mark};
@@ -24,7 +23,7 @@ pub extern "C" fn cltrace_mark_range(name: *const c_char) {
         let depth = if name.is_null() { DEPTH.get().checked_sub(1)? } else { DEPTH.get() };
         DEPTH.set(depth.saturating_add(u32::from(!name.is_null())));
         let mut frame = Frame::default();
-        let call = thread::open_call(&raw mut frame, cl!(clFinish), 0)?;
+        let call = thread::open_own_call(&raw mut frame)?;
         let bit = 1u64.checked_shl(depth).unwrap_or(0);
         let skips = if name.is_null() {
             SKIPPED.get() & bit != 0

@@ -9,8 +9,8 @@ use clap::Parser;
 use support::*;
 
 const READERS: &str = "summary,check,dump,dump --json,report -o page.html,diff t.cltrace,\
-    convert -o out.pftrace,convert -o out.json,convert -o out.csv,convert -o out.parquet,\
-    convert -o out.sqlite";
+    convert -o - --to parquet,convert -o - --to perfetto,convert -o out.sqlite,\
+    convert -o - --to csv,convert -o - --to chrome";
 
 /// Measure cltrace's readers on traces of several sizes
 #[derive(Parser)]
@@ -35,13 +35,26 @@ fn row(name: &str, calls: u64, nanoseconds: f64, memory: u64) {
     println!("{name:26}{calls:12}{seconds:10.2}{each:10.0}{memory:8.1}");
 }
 
+/// The nanoseconds of processor time that the finished children have had. A reader has one thread,
+/// so this is its wall time without the waits for the disk and for other programs.
+fn time_of_children() -> f64 {
+    // SAFETY: zeroes are a valid `rusage`, which the call fills.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let nanoseconds = |time: libc::timeval| time.tv_sec as f64 * 1e9 + time.tv_usec as f64 * 1e3;
+    nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime)
+}
+
 fn read(sandbox: &Sandbox, readers: &[String]) {
     let calls = number(&sandbox.summary()["calls"]);
     for reader in readers {
         let args: Vec<_> = reader.split(' ').chain([TRACE]).collect();
-        let started = std::time::Instant::now();
+        let before = time_of_children();
         let memory = sandbox.cltrace(&args).peak_memory();
-        row(reader, calls, started.elapsed().as_nanos() as f64, memory);
+        row(reader, calls, time_of_children() - before, memory);
         // An export of a large trace has many gigabytes.
         for name in sandbox.files().iter().filter(|&name| name != TRACE) {
             std::fs::remove_file(sandbox.path(name)).unwrap();

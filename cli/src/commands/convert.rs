@@ -4,7 +4,6 @@ use super::inputs::Inputs;
 use crate::analysis::filter::TimeRange;
 use crate::export::destination::Destination;
 use crate::export::{Format, Only, Request};
-
 use crate::output::{self, Progress};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
@@ -39,12 +38,7 @@ impl Convert {
         request.check()?;
         let progress = Progress::new();
         let trace = self.inputs.open(&progress)?;
-        let write = || {
-            let destination = Destination::open(output)?;
-            let losses = request.write(&trace, &destination, &progress)?;
-            destination.commit().map(|()| losses)
-        };
-        let losses = write().with_context(|| format!("cannot write {output:?}"))?;
+        let losses = Destination::fill(output, |to| request.write(&trace, to, &progress))?;
         drop(progress);
         output::warn_of(&losses);
         Ok(())

@@ -3,7 +3,7 @@
 use super::inputs::Inputs;
 use crate::export::destination::Destination;
 use crate::output::{self, Progress};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -19,17 +19,9 @@ impl Report {
     pub fn execute(self) -> Result<()> {
         let (output, progress) = (&self.output, Progress::new());
         let trace = self.inputs.open(&progress)?;
-        let write = || {
-            let destination = Destination::open(output)?;
-            let losses = crate::report::write(
-                &trace,
-                &self.inputs.traces,
-                &progress,
-                destination.writer()?,
-            )?;
-            destination.commit().map(|()| losses)
-        };
-        let losses = write().with_context(|| format!("cannot write {output:?}"))?;
+        let losses = Destination::fill(output, |to| {
+            crate::report::write(&trace, &self.inputs.traces, &progress, to.writer()?)
+        })?;
         drop(progress);
         output::warn_of(&losses);
         Ok(())

@@ -1,6 +1,6 @@
 //! Where an export goes. A file is replaced only by a complete one, and a trace never is.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use collector::format::header;
 use std::fs::File;
 use std::io::{BufWriter, Read};
@@ -18,7 +18,17 @@ pub enum Destination {
 }
 
 impl Destination {
-    /// `-` is standard output.
+    /// Has `write` fill the destination at `path`, where `-` is standard output.
+    pub fn fill<T>(path: &Path, write: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let attempt = || {
+            let destination = Self::open(path)?;
+            let outcome = write(&destination)?;
+            destination.commit().map(|()| outcome)
+        };
+        attempt().with_context(|| format!("cannot write {path:?}"))
+    }
+
+    /// For a caller that commits it itself.
     pub fn open(path: &Path) -> Result<Self> {
         if path == Path::new("-") || path == Path::new("/dev/stdout") {
             return Ok(Self::Stream(std::io::stdout().as_fd().try_clone_to_owned()?.into()));

@@ -26,7 +26,7 @@ pub enum Format {
     Chrome,
     /// A timeline in Perfetto's own format, which suits large traces (.pftrace)
     Perfetto,
-    /// A database with the tables calls, commands, processes and losses (.sqlite)
+    /// A database with the tables calls, commands, processes, ranges and losses (.sqlite)
     Sqlite,
     /// One table, for spreadsheets (.csv)
     Csv,

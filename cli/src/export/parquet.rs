@@ -4,7 +4,7 @@ use super::table::{Cell, Column, Sheet, Type};
 use anyhow::{Context, Result};
 use parquet::basic::Compression;
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -38,7 +38,12 @@ impl Parquet {
         let fields: String = columns.iter().map(field).collect();
         let schema =
             parquet::schema::parser::parse_message_type(&format!("message cltrace {{{fields}}}"))?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        // What describes the groups stays in memory until the footer, so pages get no indexes.
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true)
+            .build();
         let file = SerializedFileWriter::new(out, schema.into(), properties.into())?;
         Ok(Self {
             file,
@@ -74,7 +79,8 @@ impl Sheet for Parquet {
     fn add(&mut self, row: Vec<Cell>) -> Result<()> {
         for (cell, (_, values)) in row.into_iter().zip(&mut self.columns) {
             values.present.push(i16::from(!matches!(cell, Cell::Null)));
-            self.held += size_of::<i64>();
+            self.held +=
+                if matches!(cell, Cell::Null) { size_of::<i16>() } else { size_of::<i64>() };
             match cell {
                 Cell::Null => {}
                 Cell::Integer(number) => values.integers.push(number),

@@ -6,8 +6,7 @@ use super::output::NewTrace;
 use super::{args_file, library, program, signals};
 use crate::output::say;
 use anyhow::{Context, Result};
-use collector::format::frame::Piece;
-use collector::format::{ProcessId, note};
+use collector::format::note;
 use collector::options::{self, Settings};
 use collector::record::TraceFile;
 use std::ffi::OsString;
@@ -91,10 +90,7 @@ impl Application {
             Command::new(&argv[0]).args(&argv[1..]).env_clear().envs(&environment.variables),
         );
         let program = program::find(&argv[0], environment.get("PATH"));
-        let (status, cause) =
-            program::explain_failure(&error, program.as_deref(), &argv, &environment);
-        say(&format!("cannot run {:?}: {cause}", argv[0]));
-        status
+        report_failure(&error, program.as_deref(), &argv, &environment)
     }
 
     /// The inner error is the exit status for an application that could not be started.
@@ -124,12 +120,7 @@ impl Application {
                     since,
                 }))
             }
-            Err(error) => {
-                let (status, cause) =
-                    program::explain_failure(&error, program.as_deref(), &argv, &environment);
-                say(&format!("cannot run {name:?}: {cause}"));
-                Ok(Err(status))
-            }
+            Err(error) => Ok(Err(report_failure(&error, program.as_deref(), &argv, &environment))),
         }
     }
 }
@@ -156,10 +147,21 @@ impl Started {
     }
 }
 
+/// Says why an application did not start, and returns the exit status for that.
+fn report_failure(
+    error: &std::io::Error,
+    program: Option<&Path>,
+    argv: &[OsString],
+    environment: &Environment,
+) -> u8 {
+    let (status, cause) = program::explain_failure(error, program, argv, environment);
+    say(&format!("cannot run {:?}: {cause}", argv[0]));
+    status
+}
+
 fn finish(path: &Path, run: &note::Run) -> Result<()> {
     collector::read::recover(path)?;
-    let mut origin = Piece { process: ProcessId::generate(), ..Piece::default() };
-    Ok(TraceFile::open(path)?.append_notes(&mut origin, &[note::Note::Run(run.clone())])?)
+    Ok(TraceFile::open(path)?.annotate(note::Note::Run(run.clone()))?)
 }
 
 /// As a shell would report it.

@@ -9,6 +9,7 @@ mod counted;
 pub mod declaration;
 mod decode;
 mod device_clock;
+mod effect;
 pub mod enqueue;
 mod hardware;
 mod host_clock;

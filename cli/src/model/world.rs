@@ -2,6 +2,7 @@
 
 use super::command::{Command, Work};
 use super::counted::Counted;
+use super::effect::Effect;
 use super::hardware::Hardware;
 use super::memory::{Change, Memory};
 use super::objects::Objects;
@@ -13,15 +14,12 @@ use collector::api::constants::*;
 use collector::format::Ticks;
 use collector::format::aside::{CommandEnd, Fact, Mark, Timing};
 use collector::format::capture::{Body, CallKey, Headers, Part};
-use collector::format::signature::Signature;
+
 use collector::read::{Fate, Field};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 const MAX_EARLY: usize = 4096;
-
-const TELLING_QUERIES: [&str; 4] =
-    ["clGetPlatformInfo", "clGetDeviceInfo", "clGetContextInfo", "clGetProgramBuildInfo"];
 
 /// Hears what follows from a call or an aside.
 pub trait Listener {
@@ -29,57 +27,6 @@ pub trait Listener {
     fn command(&mut self, command: &mut Command) -> Result<()>;
     /// Only if the trace is skimmed.
     fn routine(&mut self, _: Outline) {}
-}
-
-/// What a function does to the state.
-#[derive(Clone, Copy)]
-enum Effect {
-    None,
-    Enqueue(Option<&'static str>, Work),
-    SetArgument,
-    Retain,
-    Release,
-    /// With the position of the pointer.
-    Free(usize),
-    Allocate,
-    CreateMemory,
-    CreateQueue,
-    CreateCommandBuffer,
-    CreateProgram,
-    CreateKernels,
-    Build,
-    Specialise,
-    /// An answer to the application may tell what the tracer did not ask.
-    Query,
-}
-
-impl Effect {
-    fn of(function: &Signature) -> Self {
-        let name = function.name.as_str();
-        let acts = |role: &str| function.params.iter().position(|param| param.role == role);
-        if let Some((ty, work)) = enqueue::classify(name) {
-            return Self::Enqueue(ty, work);
-        }
-        match (function.result.as_deref(), acts("releases")) {
-            (Some("buffer" | "image" | "pipe"), _) => Self::CreateMemory,
-            (Some("allocation"), _) => Self::Allocate,
-            (Some("queue"), _) => Self::CreateQueue,
-            (Some("command_buffer"), _) => Self::CreateCommandBuffer,
-            (Some("program"), _) => Self::CreateProgram,
-            (Some("kernel"), _) => Self::CreateKernels,
-            (_, Some(pointer)) if function.params[pointer].ty == "pointer" => Self::Free(pointer),
-            (_, Some(_)) => Self::Release,
-            _ if acts("retains").is_some() => Self::Retain,
-            _ if name.starts_with("clSetKernelArg") && function.params.len() >= 3 => {
-                Self::SetArgument
-            }
-            _ if name == "clCreateKernelsInProgram" => Self::CreateKernels,
-            _ if name == "clBuildProgram" || name == "clCompileProgram" => Self::Build,
-            _ if name == "clSetProgramSpecializationConstant" => Self::Specialise,
-            _ if TELLING_QUERIES.contains(&name) => Self::Query,
-            _ => Self::None,
-        }
-    }
 }
 
 /// Where commands go. A command buffer has that of its queue.
@@ -167,11 +114,14 @@ impl World {
                     call.object("context"),
                     call.object("device").zip(call.word("device")),
                 );
-                queue.map(|object| self.places.insert(object, Place { queue, context, device }));
+                if let Some(object) = queue {
+                    self.places.insert(object, Place { queue, context, device });
+                }
             }
             Effect::CreateCommandBuffer => {
-                let place = self.place(call);
-                call.created().map(|object| self.places.insert(object, place));
+                if let Some(object) = call.created() {
+                    self.places.insert(object, self.place(call));
+                }
             }
         }
         if let Some(program) = program {
@@ -259,12 +209,11 @@ impl World {
             is_leftover: true,
             reading: None,
         });
-        let is_over = self
-            .early
-            .remove(&call.key())
-            .map(|(timing, read)| command.conclude(timing, read))
-            .is_some();
-        let done = match is_timed && !is_over && call.outcome.end().is_some() {
+        let early_end = self.early.remove(&call.key());
+        if let Some((timing, read)) = early_end {
+            command.conclude(timing, read);
+        }
+        let done = match is_timed && early_end.is_none() && call.outcome.end().is_some() {
             true => self.pending.insert(call.key(), command),
             false => Some(command),
         };
@@ -298,7 +247,9 @@ impl World {
         let key = CallKey { entry, stream: end.stream };
         let Some(mut command) = self.pending.remove(&key) else {
             self.early.insert(key, (end.timing, now));
-            (self.early.len() > MAX_EARLY).then(|| self.early.pop_first());
+            if self.early.len() > MAX_EARLY {
+                self.early.pop_first();
+            }
             return Ok(());
         };
         command.conclude(end.timing, now);
@@ -333,9 +284,9 @@ impl World {
     }
 
     pub(super) fn learn_headers(&mut self, headers: &Headers, objects: &Objects) {
-        objects
-            .given(headers.program)
-            .and_then(|program| self.programs.set_headers(program, headers));
+        if let Some(program) = objects.given(headers.program) {
+            self.programs.set_headers(program, headers);
+        }
     }
 
     pub(super) fn show_capture(

@@ -209,7 +209,9 @@ impl<'a> Gatherer<'a> {
         match (&part.body, position) {
             (Body::Launch(launch), _) => {
                 // The debugger may have captured it before.
-                position.map(|position| self.captures.remove(position));
+                if let Some(position) = position {
+                    self.captures.remove(position);
+                }
                 let directory = (self.store)(launch).map(tempfile::tempdir_in).transpose()?;
                 let is_fresh = |[_, root]: &[Option<Object>; 2]| {
                     root.and_then(|it| self.fresh.get(&(key.0, it))) == Some(&Some(key.1))

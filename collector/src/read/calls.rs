@@ -149,7 +149,9 @@ impl<'a> Calls<'a> {
         let signature = self.table.get(function)?;
         call.take_entry(signature, input)?;
         let start = self.last.0.wrapping_add(wire::take_uint(input)?);
-        (wire::take_uint(input)? == Tag::Exit(function).number()).then_some(())?;
+        if wire::take_uint(input)? != Tag::Exit(function).number() {
+            return None;
+        }
         call.take_exit(signature, input)?;
         let end = Ticks(start.wrapping_add(wire::take_uint(input)?));
         let rest = Aside::rules_out_digest(input).then_some(input.len())?;

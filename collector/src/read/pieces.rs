@@ -108,11 +108,14 @@ impl Stream {
 
     /// Its first piece, which tells its number, its thread, and a time before its first record.
     pub fn head(&self) -> Piece {
-        let piece = |part: &Part| match part.is_spooled {
+        self.parts.first().and_then(|part| self.piece(part)).unwrap_or_default()
+    }
+
+    fn piece(&self, part: &Part) -> Option<Piece> {
+        match part.is_spooled {
             true => Some(self.spooled[part.place as usize].0),
             false => Some(self.header(part)?.piece),
-        };
-        self.parts.first().and_then(piece).unwrap_or_default()
+        }
     }
 
     /// The bytes of records in it.
@@ -136,21 +139,18 @@ impl Stream {
         let parts = &self.parts[first..*next];
         buffer.clear();
         buffer.shrink_to(1 << 20);
-        let mut base = Ticks(0);
         let fault = if head.continues {
             // The start of its record is gone, and the gap has been counted.
             None
         } else if parts.iter().map(|part| part.length as usize).sum::<usize>() > wire::MAX_RECORD {
             // The records before the large one are in the first piece.
-            base = self.unpack(head, buffer).unwrap_or_default();
+            self.unpack(head, buffer);
             Some("a record is larger than the reader's limit of 1 GiB")
         } else {
-            let unpacked = self.unpack(head, buffer).and_then(|start| {
-                base = start;
-                parts[1..].iter().try_for_each(|part| self.unpack(part, buffer).map(drop))
-            });
+            let unpacked = parts.iter().try_for_each(|part| self.unpack(part, buffer));
             unpacked.is_none().then_some("a frame cannot be unpacked")
         };
+        let base = self.piece(head).unwrap_or_default().base;
         Some(Run { sequence: head.sequence, base, follows_gap: !joins(first), fault })
     }
 
@@ -162,19 +162,16 @@ impl Stream {
         (header.piece.sequence == part.sequence && header.length == part.length).then_some(header)
     }
 
-    /// Returns the time that the part's first record counts from.
-    fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<Ticks> {
+    fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<()> {
         if part.is_spooled {
-            let (piece, records) = &self.spooled[part.place as usize];
-            buffer.extend_from_slice(records);
-            return Some(piece.base);
+            buffer.extend_from_slice(&self.spooled[part.place as usize].1);
+            return Some(());
         }
         let header = self.header(part)?;
         UNPACKER.with_borrow_mut(|(unpacker, payload)| {
             payload.resize(header.stored_length as usize, 0);
             self.file.read_exact_at(payload, part.place).ok()?;
             header.matches(payload).then(|| unpacker.unpack(&header, payload, buffer))?
-        })?;
-        Some(header.piece.base)
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! The lock-free channel between recording threads and the writer. It carries whole chunks.
+//! The lock-free channel between recording threads and the writer. Records cross it only as chunks.
 
 use super::doorbell::Doorbell;
 use crate::format::frame::Packer;
@@ -95,6 +95,12 @@ impl Channel {
     pub fn submit(&self, job: Job) {
         self.jobs.push(job);
         self.work.ring();
+    }
+
+    /// Makes new chunks free, and wakes the threads that wait for one.
+    pub fn add_chunks(&self, chunks: Vec<Chunk>) {
+        chunks.into_iter().for_each(|chunk| self.free.push(chunk));
+        self.progress.ring();
     }
 
     /// A free chunk, as soon as there is one. None if the writer has given up.

@@ -163,7 +163,9 @@ impl Survivors {
         let fate = match tag {
             Tag::Entry(function) => {
                 // The call before it was left by an exception.
-                stream.fate.take().map(|fate| fate.need.set(Need::While(Vec::new())));
+                if let Some(fate) = stream.fate.take() {
+                    let _ = fate.need.set(Need::While(Vec::new()));
+                }
                 stream.fate = (self.table[function].1 || rest.is_empty()).then(Arc::default);
                 stream.entered = stream.last;
                 stream.fate.clone()

@@ -2,8 +2,8 @@
 
 use super::HeldFile;
 use crate::format::frame::{self, Packer, Piece};
-use crate::format::header;
 use crate::format::note::Note;
+use crate::format::{ProcessId, header};
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -59,6 +59,14 @@ impl TraceFile {
         next.sequence =
             self.append(Piece { stream: frame::NOTES, flags: 0, ..*next }, &bytes, 0)?;
         Ok(())
+    }
+
+    /// Appends a note of `cltrace`'s own, under an identity that has nothing else.
+    pub fn annotate(&mut self, note: Note) -> io::Result<()> {
+        self.append_notes(
+            &mut Piece { process: ProcessId::generate(), ..Piece::default() },
+            &[note],
+        )
     }
 
     /// Returns the position after the last frame.

@@ -140,7 +140,7 @@ impl Writer {
             self.go_unprotected(error, channel);
             self.spool.grow_in_memory()
         })?;
-        chunks.into_iter().for_each(|chunk| channel.free.push(chunk));
+        channel.add_chunks(chunks);
         Ok(())
     }
 
@@ -149,7 +149,7 @@ impl Writer {
         if self.makes_slack && channel.starved.load(Ordering::Relaxed) && channel.free.is_empty() {
             let added = self.spool.grow().unwrap_or_default();
             self.makes_slack = !added.is_empty() && self.spool.chunks().len() < AMPLE_CHUNKS;
-            added.into_iter().for_each(|chunk| channel.free.push(chunk));
+            channel.add_chunks(added);
         }
     }
 
@@ -185,9 +185,9 @@ impl Writer {
             })]);
             channel.mode.paused.store(pauses, Ordering::SeqCst);
         }
-        ordered
-            .and(self.spool.switch())
-            .map(|it| it.compare_exchange(order, 0, Ordering::Release, Ordering::Relaxed));
+        if let Some(switch) = ordered.and(self.spool.switch()) {
+            let _ = switch.compare_exchange(order, 0, Ordering::Release, Ordering::Relaxed);
+        }
         self.window
             .start
             .into_iter()
@@ -203,10 +203,10 @@ impl Writer {
         };
         ring.add(chunk, label.piece(self.next_notes.process, self.next_notes.table), records);
         while let Some((chunks, piece, records)) = self.ring.as_mut().and_then(Ring::evict) {
-            self.window
-                .keep
-                .take()
-                .map(|bytes| self.note(&[Note::Omission(Omission::Overwritten(bytes))]));
+            if let Some(bytes) = self.window.keep.take() {
+                // If this fails, readers report what is dropped as a loss.
+                let _ = self.note(&[Note::Omission(Omission::Overwritten(bytes))]);
+            }
             let trace = self.trace.as_mut().filter(|_| !records.is_empty());
             if let Some(Err(error)) = trace.map(|trace| trace.append_records(piece, &records)) {
                 self.count_dropped(&error, 0, channel);
@@ -298,5 +298,29 @@ impl Writer {
                 self.path
             ));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_that_wait_for_a_chunk_are_woken_when_the_spool_grows() {
+        let (directory, channel) = (tempfile::tempdir().unwrap(), Channel::default());
+        let path = directory.path().join("t");
+        let mut writer =
+            Writer::new(path, Clock::Monotonic, Piece::default(), Vec::new(), Window::default());
+        let mut serve = || {
+            channel.submit(Job::Stop);
+            writer.serve(&channel).unwrap();
+        };
+        serve();
+        while channel.free.pop().is_some() {}
+        channel.starved.store(true, Ordering::SeqCst);
+        let rings = channel.progress.rings();
+        serve();
+        assert!(!channel.free.is_empty());
+        assert_ne!(channel.progress.rings(), rings);
     }
 }

@@ -64,7 +64,9 @@ impl Transfer {
                 let side = |axis: usize| Some(memory::number(args[4] + 8 * axis, 8)? as usize);
                 let size = [side(0)?.checked_mul(pixel)?, side(1)?, side(2)?];
                 // The rows of a one-dimensional array lie a slice apart, and look the same here.
-                (args[6] == 0 || size[2] > 1).then_some(())?;
+                if args[6] != 0 && size[2] <= 1 {
+                    return None;
+                }
                 let row = args[5].max(size[0]);
                 let pitch = [row, args[6].max(row.checked_mul(size[1])?)];
                 Some(Rows { address: args[7], size, pitch })
@@ -80,7 +82,9 @@ impl Rows {
             row.checked_mul(self.pitch[0])?.checked_add(slice.checked_mul(self.pitch[1])?)
         };
         let length = place(rows.checked_sub(1)?, slices.checked_sub(1)?)?.checked_add(width)?;
-        (self.address != 0 && memory::is_readable(self.address, length)).then_some(())?;
+        if self.address == 0 || !memory::is_readable(self.address, length) {
+            return None;
+        }
         let mut hasher = XxHash3_64::new();
         for (row, slice) in (0..slices).flat_map(|slice| (0..rows).map(move |row| (row, slice))) {
             let start = std::ptr::with_exposed_provenance(self.address + place(row, slice)?);

@@ -63,6 +63,8 @@ pub struct Backlog {
     length: AtomicUsize,
     /// Its queue is in `Devices::busy`.
     is_listed: AtomicBool,
+    /// A thread whose wait has ended found the lock taken, so its holder is to keep no deadline.
+    is_awaited: AtomicBool,
     enqueued: AtomicUsize,
     last_poll: AtomicU64,
     loader: AtomicPtr<Loader>,
@@ -177,13 +179,16 @@ fn poll(
         return;
     }
     let in_order = !queue.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-    backlog.with_all(|commands| {
+    let polled = backlog.with_all(|commands| {
         for _ in 0..commands.len() {
             if let Some(time) = settle(&driver, commands[0], None) {
                 commands.pop_front();
                 deadline.0 = deadline.0.saturating_add(TICKS_FOR_A_COMMAND);
                 if time > deadline && commands.len() * devices.busy.len().max(1) < MAX_BACKLOG {
-                    break;
+                    if !backlog.is_awaited.swap(false, Relaxed) {
+                        break;
+                    }
+                    deadline = NO_DEADLINE;
                 }
             } else if in_order || patience == 0 {
                 break;
@@ -193,6 +198,9 @@ fn poll(
             }
         }
     });
+    if polled.is_none() && deadline == NO_DEADLINE {
+        backlog.is_awaited.store(true, Relaxed);
+    }
 }
 
 /// Polls a queue on some of its enqueues. `entry` is when this one began.
@@ -250,14 +258,15 @@ pub extern "C" fn collect_at_exit() {
         // Within a call, the driver's locks may be held.
         let devices = session.devices.as_ref().filter(|_| !thread::is_in_call())?;
         let mut frame = Frame::default();
-        let call = thread::open_call(&raw mut frame, cl!(clFinish), 0)?;
+        let call = thread::open_own_call(&raw mut frame)?;
         for backlog in devices.queues.values().map(|queue| &queue.backlog) {
             let Some(driver) = backlog.driver(call) else { continue };
             backlog.with_all(|commands| {
                 for command in commands {
-                    let timing = read(&driver, command.event);
-                    command.is_recorded =
-                        timing.map(|timing| record(call, *command, timing)).is_some();
+                    if let Some(timing) = read(&driver, command.event) {
+                        record(call, *command, timing);
+                        command.is_recorded = true;
+                    }
                 }
             });
         }

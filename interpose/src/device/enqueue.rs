@@ -123,7 +123,9 @@ impl Watch {
         let queue = queue.or_else(|| Driver::new(call, loader).queue_of(event));
         let queue = queue.and_then(|queue| devices.queues.get(queue));
         let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
-            is_own.then(|| Driver::new(call, loader).release_event(event));
+            if is_own {
+                Driver::new(call, loader).release_event(event);
+            }
             return Err(Timing::NoProfiling);
         };
         if !is_own {

@@ -6,11 +6,13 @@ mod enqueue;
 mod facts;
 mod handle_map;
 mod hook;
+mod interception;
 mod programs;
 mod queues;
 mod sampler;
 
-pub use hook::{Hook, Interception};
+pub use hook::Hook;
+pub use interception::Interception;
 
 use collector::options::{self, Settings};
 use handle_map::HandleMap;

@@ -1,7 +1,7 @@
 //! What happens on each call: record the entry, call the real function, record the exit.
 
 use super::binding::Binding;
-use super::{Frame, invoke};
+use super::{Frame, invoke, plain};
 use crate::capture::digest::Transfer;
 use crate::capture::{self, Spares, stack};
 use crate::device::{Hook, Interception};
@@ -26,12 +26,12 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
     let real = binding.real();
     if const { needs_only_recording(F) } && real != 0 {
         // SAFETY: the trampoline made the frame, for this function.
-        if let Some(call) = unsafe { enter_plainly::<F, N>(frame, real) } {
+        if let Some(call) = unsafe { plain::enter::<F, N>(frame, real) } {
             let mut spares = Spares::default();
             // SAFETY: as above. These are the application's arguments, for this very function.
             unsafe {
                 let result = invoke(real, spares.lend::<F, N>(Frame::args(frame)));
-                return leave_plainly::<F, N>(call, frame, &mut spares, result);
+                return plain::leave::<F, N>(call, frame, &mut spares, result);
             }
         }
     }
@@ -46,48 +46,6 @@ const fn needs_only_recording(function: usize) -> bool {
 
 const fn gives_function(function: usize) -> bool {
     matches!(FUNCTIONS[function].returns, Returns::Value(ty) if api::same(ty.as_bytes(), b"entry_point"))
-}
-
-/// Records an entry, if nothing is special about the call. Otherwise it has no effect.
-///
-/// # Safety
-/// The frame is the trampoline's, for this function.
-#[inline(never)]
-unsafe fn enter_plainly<const F: usize, const N: usize>(
-    frame: *mut Frame,
-    real: usize,
-) -> Option<OpenCall> {
-    crate::contain(|| {
-        // SAFETY: as the caller promises.
-        let caller = unsafe { (*frame).caller };
-        let call = thread::open_plain_call(frame, F, real, caller)?;
-        // SAFETY: as above.
-        call.with_lane(|lane| capture::entry::<F, N>(lane, caller, &unsafe { Frame::args(frame) }));
-        Some(call)
-    })
-}
-
-/// Returns `result`.
-///
-/// # Safety
-/// As for [`enter_plainly`], which opened the call.
-#[inline(never)]
-unsafe fn leave_plainly<const F: usize, const N: usize>(
-    call: OpenCall,
-    frame: *mut Frame,
-    spares: &mut Spares,
-    result: usize,
-) -> usize {
-    crate::contain(|| {
-        // SAFETY: as the caller promises.
-        let given = unsafe { Frame::args(frame) };
-        let passed = spares.lend::<F, N>(given);
-        call.is_current().then(|| {
-            call.with_lane(|lane| capture::exit::<F, N>(lane, &given, &passed, result));
-            call.close();
-        })
-    });
-    result
 }
 
 /// # Safety

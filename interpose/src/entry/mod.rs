@@ -3,6 +3,7 @@
 pub mod binding;
 pub mod exports;
 mod handler;
+mod plain;
 mod x86_64;
 
 pub use x86_64::{Frame, invoke};

@@ -132,7 +132,9 @@ pub fn record(inspector: &Inspector, driver: &Driver, args: Args) -> Option<()> 
         args.get("num_input_headers").and_then(|count| args.words("input_headers", count));
     let mut search = Search::default();
     for program in embedded.into_iter().flatten().chain([program]) {
-        inspector.tracked(|tracked| tracked.is(program, "program")).then_some(())?;
+        if !inspector.tracked(|tracked| tracked.is(program, "program")) {
+            return None;
+        }
         let source =
             driver.bytes(Subject::Object(cl!(clGetProgramInfo), program), CL_PROGRAM_SOURCE);
         search.unscanned.extend(source.map(|source| (None, source)));

@@ -65,7 +65,9 @@ impl Args<'_> {
     fn words(self, name: &str, count: usize) -> Option<Vec<usize>> {
         let address = self.get(name)?;
         let count = if address == 0 { 0 } else { count };
-        memory::is_readable(address, count.checked_mul(8)?).then_some(())?;
+        if !memory::is_readable(address, count.checked_mul(8)?) {
+            return None;
+        }
         (0..count).map(|index| Some(memory::number(address + 8 * index, 8)? as usize)).collect()
     }
 

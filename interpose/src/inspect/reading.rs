@@ -109,7 +109,9 @@ unsafe fn enqueue(
                     ),
                     error => Err(error),
                 };
-                (copied == CL_SUCCESS).then(|| driver.release_event(event));
+                if copied == CL_SUCCESS {
+                    driver.release_event(event);
+                }
                 driver.invoke(cl!(clReleaseMemObject), [copy]);
                 return read;
             }

@@ -11,7 +11,9 @@ use std::path::PathBuf;
 static CONFIGURED: OnceBox<PathBuf> = OnceBox::new();
 
 pub fn configure(path: Option<&std::ffi::OsStr>) {
-    path.map(|path| CONFIGURED.set(Box::new(path.into())));
+    if let Some(path) = path {
+        let _ = CONFIGURED.set(Box::new(path.into()));
+    }
 }
 
 /// Appends a line, if there is a log. The file is open only meanwhile.

@@ -1,4 +1,4 @@
-//! The library's only output: one line on stderr when something goes wrong.
+//! Says on stderr, in one line, when something goes wrong.
 
 use collector::record::Quiet;
 use std::mem::MaybeUninit;

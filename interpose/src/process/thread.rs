@@ -82,9 +82,17 @@ pub fn open_plain_call(
     caller: usize,
 ) -> Option<OpenCall> {
     let call = this_thread().outermost_call()?;
-    (call.session.only_records() && call.session.modules.knows(caller)).then_some(())?;
+    if !call.session.only_records() || !call.session.modules.knows(caller) {
+        return None;
+    }
     call.occupy_level(frame, function, real);
     Some(call)
+}
+
+/// Takes a lane for work of the tracer's own outside any call. It passes for `clFinish`, within which
+/// the application may be called back, so that a signal handler's calls are recorded meanwhile.
+pub fn open_own_call(frame: *mut Frame) -> Option<OpenCall> {
+    open_call(frame, const { api::id("clFinish") }, 0)
 }
 
 /// Whether this thread is within an OpenCL call.

@@ -51,7 +51,9 @@ impl Mappings {
             Work::Map => {
                 let (touch, address) =
                     (*touches.first()?, call.returned().or_else(|| call.word("svm_ptr"))?);
-                (touch.space != Space::Host).then_some(())?;
+                if touch.space == Space::Host {
+                    return None;
+                }
                 self.0.sweep(|space, all| !all.is_empty() && space.exists_in(world));
                 let mapping = Mapping { touch, command: command.clone() };
                 self.0.entry(touch.space).or_default().insert((address, command.id), mapping);

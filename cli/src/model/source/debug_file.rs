@@ -53,7 +53,9 @@ impl Found {
 
 /// A trace may name anything, so only regular files are opened.
 fn map(path: &Path) -> Option<Mmap> {
-    path.is_file().then_some(())?;
+    if !path.is_file() {
+        return None;
+    }
     // SAFETY: linkers and package managers replace a binary; they do not shorten it in place.
     unsafe { Mmap::map(&std::fs::File::open(path).ok()?) }.ok()
 }

@@ -77,9 +77,9 @@ fn enqueues(function: &Signature) -> bool {
 }
 
 #[rustfmt::skip]
-pub static ALL: [Entry; 19] = {
+pub static ALL: &[Entry] = {
     use Severity::{Advice, Error, Warning};
-    [
+    &[
         entry::<failed_call::FailedCall>("failed-call", Error, false,
             "a call or a command failed"),
         entry::<build_failed::BuildFailed>("build-failed", Error, false,

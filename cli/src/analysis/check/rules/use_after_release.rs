@@ -65,7 +65,9 @@ fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
     let direct = params.find_map(|(position, param)| in_parameter(step, position, param));
     direct.map(|stale| (stale, None)).or_else(|| {
         // A kernel holds no reference to its arguments.
-        super::enqueues(step.call.signature).then_some(())?;
+        if !super::enqueues(step.call.signature) {
+            return None;
+        }
         let state = step.world.programs.kernel(step.call.object("kernel")?)?;
         state.arguments.iter().enumerate().find_map(|(index, argument)| match *argument {
             Argument::Object(object) => Some((stale_object(step, object, false)?, Some(index))),

@@ -28,7 +28,9 @@ impl WorkGroupSize {
         }
         // The driver has to choose a divisor of the global size.
         let (items, limit) = (product(&launch.global), launch.resources.max_group?.min(1 << 13));
-        (items % multiple != 0).then_some(())?;
+        if items % multiple == 0 {
+            return None;
+        }
         if self.chosen.is_none_or(|known| (known.0, known.1) != (items, limit)) {
             self.chosen = Some((items, limit, (1..=limit).rev().find(|size| items % size == 0)?));
         }
@@ -45,7 +47,9 @@ impl WorkGroupSize {
         let group = self.group(launch, multiple).filter(|&group| group > 0)?;
         let (groups, lanes) = (items.div_ceil(group), group.checked_next_multiple_of(multiple)?);
         // One work-group with local memory is how a reduction ends.
-        (groups > 1 || launch.resources.local_memory.unwrap_or(0) == 0).then_some(())?;
+        if groups <= 1 && launch.resources.local_memory.unwrap_or(0) > 0 {
+            return None;
+        }
         let (of_lanes, of_units) = (group as f64 / lanes as f64, groups as f64 / units as f64);
         let share = Some(of_lanes.min(of_units)).filter(|&share| share <= POOR)?;
         let say = || {

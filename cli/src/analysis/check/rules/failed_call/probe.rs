@@ -67,9 +67,7 @@ pub fn judge(step: &Step) -> Verdict {
         ) => Verdict::Harmless,
         (_, "INVALID_OPERATION") if call.function().ends_with("Timer") => Verdict::Harmless,
         // A device without images says this, and PoCL says it of a format that it lacks.
-        (Attempt::Object(Some(kind), _), "INVALID_OPERATION") if kind == Kind::Image => {
-            Verdict::UnlessRetried
-        }
+        (Attempt::Object(Some(Kind::Image), _), "INVALID_OPERATION") => Verdict::UnlessRetried,
         (
             Attempt::Object(Some(_), _),
             "INVALID_QUEUE_PROPERTIES"

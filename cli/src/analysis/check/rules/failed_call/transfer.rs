@@ -26,7 +26,9 @@ fn out_of_bounds(step: &Step, operand: &str) -> Option<Cause> {
         return Some(Cause(cause, "an image's origin and region count pixels, and not bytes"));
     }
     let end = footprint::part(call, step.world, operand)?.bounds().end;
-    (end > memory.size?).then_some(())?;
+    if end <= memory.size? {
+        return None;
+    }
     let what = match call.word("size") {
         Some(size) => {
             format!("{side}offset {} + size {size}", call.word(&format!("{side}offset"))?)

@@ -1,0 +1,49 @@
+//! Reads the configuration file.
+
+use super::stray::nearest;
+use super::{SETTINGS, Settings};
+use std::path::Path;
+
+pub fn read(path: &Path) -> Result<Settings, String> {
+    let bytes = crate::text_file::read(path).map_err(|error| error.to_string())?;
+    let line_at = |offset: usize| 1 + bytes.iter().take(offset).filter(|&&b| b == b'\n').count();
+    let text = str::from_utf8(&bytes)
+        .map_err(|error| format!("line {} is not UTF-8", line_at(error.valid_up_to())))?;
+    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+        let line = line_at(error.span().map_or(0, |span| span.start));
+        format!("line {line}: {}", error.message().trim().replace('\n', "; "))
+    })?;
+    let mut settings = Settings::default();
+    for (key, value) in table {
+        let names = || SETTINGS.iter().map(|setting| setting.name.to_owned());
+        let Some(setting) = SETTINGS.iter().find(|s| s.name == key.replace('_', "-")) else {
+            let advice = match nearest(&key, names()) {
+                Some(meant) => format!("did you mean {meant:?}?"),
+                None => format!("the settings are {}", names().collect::<Vec<_>>().join(", ")),
+            };
+            return Err(format!("{key:?} is not a setting; {advice}"));
+        };
+
+        let text = value_text(&value).filter(|_| setting.takes_number || !value.is_integer());
+        let text = text.ok_or_else(|| format!("{key:?} must be a string"))?;
+        if text.contains('\0') {
+            return Err(format!("{key:?} holds a NUL character"));
+        }
+        settings.set(setting, text.into());
+    }
+    Ok(settings)
+}
+
+/// A value as a flag would spell it.
+fn value_text(value: &toml::Value) -> Option<String> {
+    match value {
+        toml::Value::String(text) => Some(text.clone()),
+        toml::Value::Boolean(truth) => Some(truth.to_string()),
+        toml::Value::Integer(number) => Some(number.to_string()),
+        toml::Value::Array(items) => {
+            let items: Option<Vec<_>> = items.iter().map(value_text).collect();
+            Some(items?.join(","))
+        }
+        _ => None,
+    }
+}

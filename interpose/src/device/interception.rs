@@ -1,0 +1,207 @@
+//! Leads each call that device timing takes part in to its handling.
+
+use super::enqueue::Watch;
+use super::{Devices, Hook, backlog, facts, programs, queues};
+use crate::capture::memory;
+use crate::driver::Driver;
+use crate::entry::binding::{Binding, Loader};
+use crate::process::thread::OpenCall;
+use collector::api::constants::*;
+use collector::api::{FUNCTIONS, Returns};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Device timing's part in one call. It holds nothing to drop, and does not move while the
+/// arguments point into it.
+pub struct Interception {
+    hook: Hook,
+    function: usize,
+    call: OpenCall,
+    binding: &'static Binding,
+    devices: &'static Devices,
+    watch: Watch,
+    /// What the tracer passes in the place of an argument.
+    lent: Option<*mut [u8]>,
+}
+
+impl Interception {
+    /// None if device timing is off.
+    #[inline]
+    pub fn new(
+        hook: Hook,
+        function: usize,
+        call: OpenCall,
+        binding: &'static Binding,
+    ) -> Option<Self> {
+        let is_left_alone = matches!(hook, Hook::Enqueue(_)) && call.is_omitted();
+        let devices = call.session().devices.as_ref().filter(|_| !is_left_alone)?;
+        Some(Self { hook, function, call, binding, devices, watch: Watch::default(), lent: None })
+    }
+
+    fn loader(&self) -> Option<&'static Loader> {
+        self.binding.loader().filter(|_| self.call.is_current())
+    }
+
+    fn driver(&self) -> Option<Driver> {
+        Some(Driver::new(self.call, self.loader()?))
+    }
+
+    fn lend(&mut self, argument: &mut usize, bytes: Vec<u8>) {
+        *argument = self.lent.insert(Box::into_raw(bytes.into())).expose_provenance();
+    }
+
+    /// May change the arguments, or give the result without the real function.
+    #[inline(never)]
+    pub fn before(&mut self, args: &mut [usize]) -> Option<usize> {
+        crate::contain(|| {
+            let devices = self.devices;
+            let asks = |question: u32| args[1] as u32 == question;
+            match self.hook {
+                Hook::Enqueue(enqueue) => self.watch.begin(devices, self.call, enqueue, args),
+                Hook::SetCallback => devices.has_callbacks.store(true, Relaxed),
+                Hook::SetContextCallback => {
+                    devices.has_callbacks.store(true, Relaxed);
+                    devices.watched_contexts.entry(args[0]);
+                }
+                Hook::RetainQueue => devices.queues.get(args[0])?.retain(),
+                Hook::ReleaseQueue => {
+                    queues::release(devices, self.call, devices.queues.get(args[0])?)
+                }
+                Hook::ReleaseContext => queues::release_context(devices, self.call, args[0]),
+                Hook::CreateQueue { takes_list: false } => {
+                    args[2] = queues::profiled(args[2] as u64) as usize
+                }
+                Hook::CreateQueue { takes_list: true } => {
+                    let list = queues::profiled_list(args[2])?;
+                    self.lend(&mut args[2], list);
+                }
+                Hook::SetQueueProperty => queues::keep_profiling(devices, args),
+                // Events that have ended must not be counted.
+                Hook::QueueInfo if asks(CL_QUEUE_REFERENCE_COUNT) => {
+                    backlog::collect(devices, self.call)
+                }
+                Hook::ContextInfo if asks(CL_CONTEXT_REFERENCE_COUNT) => {
+                    backlog::collect(devices, self.call)
+                }
+                Hook::EventInfo if asks(CL_EVENT_REFERENCE_COUNT) => {
+                    backlog::collect(devices, self.call)
+                }
+                Hook::QueueInfo if asks(CL_QUEUE_PROPERTIES_ARRAY) => {
+                    return queues::answer_properties(devices, &self.driver()?, args);
+                }
+                Hook::ProfilingInfo if devices.hides_profiling.load(Relaxed) => {
+                    return queues::refuse_profiling(devices, &self.driver()?, args[0]);
+                }
+                Hook::Build { options, links: false, .. } if devices.nv_verbose => {
+                    let verbose =
+                        programs::verbose_options(&self.driver()?, args[0], args[options])?;
+                    self.lend(&mut args[options], verbose);
+                }
+                Hook::BuildInfo if devices.nv_verbose => {
+                    return programs::answer_options(&self.driver()?, args);
+                }
+                _ => {}
+            }
+            None
+        })
+    }
+
+    /// Whether the call must be made again as the application asked: a queue refused to profile.
+    pub fn must_repeat(&self, given: &[usize], passed: &mut [usize], result: usize) -> bool {
+        // Some drivers return a handle with an error.
+        let must = matches!(self.hook, Hook::CreateQueue { .. })
+            && passed[2] != given[2]
+            && (result == 0 || memory::number(passed[3], 4).is_some_and(|status| status != 0));
+        if must {
+            passed[2] = given[2];
+        }
+        must
+    }
+
+    /// Takes the tracer's doings out of the outputs, before they are recorded.
+    #[inline(never)]
+    pub fn amend(&self, given: &[usize], result: usize) {
+        crate::contain(|| {
+            match self.hook {
+                _ if result as i32 != CL_SUCCESS => {}
+                Hook::QueueInfo => queues::hide_in_answer(self.devices, given),
+                Hook::SetQueueProperty => queues::property_was_set(self.devices, given),
+                Hook::EventInfo => backlog::hide_reference(self.devices, given),
+                _ => {}
+            }
+            Some(())
+        });
+    }
+
+    /// Follows the call up, once its exit is recorded.
+    #[inline(never)]
+    pub fn after(&self, given: &[usize], passed: &[usize], result: usize) -> Option<()> {
+        if let Some(lent) = self.lent {
+            // SAFETY: `lend` made it, and the call that borrowed it has returned.
+            drop(unsafe { Box::from_raw(lent) });
+        }
+        let succeeded = match FUNCTIONS[self.function].returns {
+            Returns::Status => result as i32 == CL_SUCCESS,
+            _ => memory::number(passed[passed.len() - 1], 4) == Some(0),
+        };
+        let devices = self.devices;
+        match self.hook {
+            Hook::Enqueue(enqueue) if succeeded => {
+                self.watch.end(devices, (self.call, self.loader()?), enqueue, passed)
+            }
+            Hook::Wait => {
+                self.call.note_that_thread_waits();
+                backlog::collect(devices, self.call);
+            }
+            Hook::ReleaseQueue | Hook::ReleaseContext => backlog::collect(devices, self.call),
+            // Some applications wait by asking until a command has ended.
+            Hook::EventInfo
+                if succeeded
+                    && given[1] as u32 == CL_EVENT_COMMAND_EXECUTION_STATUS
+                    && memory::number(given[3], 4)? as i32 <= CL_COMPLETE =>
+            {
+                backlog::collect(devices, self.call)
+            }
+            Hook::ListDevices if succeeded && given[3] != 0 => {
+                let driver = self.driver()?;
+                for device in filled(given[2], given[3], passed[4]) {
+                    facts::of_platform(&driver, device);
+                }
+            }
+            Hook::CreateContext if succeeded => facts::of_context(&self.driver()?, result),
+            Hook::CreateQueue { takes_list } if succeeded => {
+                self.call.note_that_thread_waits();
+                let driver = self.driver()?;
+                queues::created(
+                    devices,
+                    &driver,
+                    result,
+                    given[0],
+                    takes_list,
+                    [given[2], passed[2]],
+                );
+                driver.keep_loader_loaded();
+                facts::of_device(&driver, given[1]);
+            }
+            Hook::Build { notify, links, .. } => {
+                devices.builds_in_background.fetch_or(given[notify] != 0, Relaxed);
+                let status = if links { CL_SUCCESS } else { result as i32 };
+                programs::built(&self.driver()?, if links { result } else { given[0] }, status);
+            }
+            Hook::CreateKernel if succeeded => facts::of_kernel(devices, &self.driver()?, result),
+            Hook::CreateKernels if succeeded && given[2] != 0 => {
+                let driver = self.driver()?;
+                for kernel in filled(given[1], given[2], passed[3]) {
+                    facts::of_kernel(devices, &driver, kernel);
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+/// The handles that a call put into an array with room for `room`, and counted at `count`.
+fn filled(room: usize, array: usize, count: usize) -> impl Iterator<Item = usize> {
+    let count = (room as u32).min(memory::number(count, 4).unwrap_or(0) as u32) as usize;
+    (0..count).filter_map(move |index| Some(memory::number(array + 8 * index, 8)? as usize))
+}

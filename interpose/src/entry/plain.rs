@@ -1,0 +1,47 @@
+//! The short way for the usual call, which needs nothing but its two records.
+
+use super::Frame;
+use crate::capture::{self, Spares};
+use crate::process::thread::{self, OpenCall};
+
+/// Records an entry, if nothing is special about the call. Otherwise it has no effect.
+///
+/// # Safety
+/// The frame is the trampoline's, for this function.
+#[inline(never)]
+pub unsafe fn enter<const F: usize, const N: usize>(
+    frame: *mut Frame,
+    real: usize,
+) -> Option<OpenCall> {
+    crate::contain(|| {
+        // SAFETY: as the caller promises.
+        let caller = unsafe { (*frame).caller };
+        let call = thread::open_plain_call(frame, F, real, caller)?;
+        // SAFETY: as above.
+        call.with_lane(|lane| capture::entry::<F, N>(lane, caller, &unsafe { Frame::args(frame) }));
+        Some(call)
+    })
+}
+
+/// Returns `result`.
+///
+/// # Safety
+/// As for [`enter`], which opened the call.
+#[inline(never)]
+pub unsafe fn leave<const F: usize, const N: usize>(
+    call: OpenCall,
+    frame: *mut Frame,
+    spares: &mut Spares,
+    result: usize,
+) -> usize {
+    crate::contain(|| {
+        // SAFETY: as the caller promises.
+        let given = unsafe { Frame::args(frame) };
+        let passed = spares.lend::<F, N>(given);
+        call.is_current().then(|| {
+            call.with_lane(|lane| capture::exit::<F, N>(lane, &given, &passed, result));
+            call.close();
+        })
+    });
+    result
+}
