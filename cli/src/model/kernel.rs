@@ -93,6 +93,8 @@ pub struct Kernel {
     pub(super) reported: Vec<Declared>,
     /// By device.
     pub resources: BTreeMap<Object, Resources>,
+    /// By parameter, worked out at the first launch. Whoever changes the kernel clears it.
+    pub(super) accesses: OnceCell<Vec<Access>>,
 }
 
 impl Kernel {
@@ -116,6 +118,14 @@ impl Kernel {
 
     /// What it does with the memory behind a parameter.
     pub fn access(&self, index: usize) -> Access {
+        let all = self.accesses.get_or_init(|| {
+            let count = self.reported.len().max(self.in_source().map_or(0, <[_]>::len));
+            (0..count).map(|index| self.work_out_access(index)).collect()
+        });
+        all.get(index).copied().unwrap_or_default()
+    }
+
+    fn work_out_access(&self, index: usize) -> Access {
         let known =
             |all: &[Declared]| Some(all.get(index)?.access).filter(|&it| it != Access::Unknown);
         let in_source = || {
@@ -127,9 +137,11 @@ impl Kernel {
                     .iter()
                     .any(|it| access::mentions(options, it))
             };
-            let is_promised = declared.access == Access::Writes
-                || access::of_type(&declared.ty) != Access::Unknown;
-            (is_promised || !options.as_ref().is_some_and(hides)).then_some(declared.access)
+            let is_promised = || {
+                declared.access == Access::Writes
+                    || access::of_type(&declared.ty) != Access::Unknown
+            };
+            (!options.as_ref().is_some_and(hides) || is_promised()).then_some(declared.access)
         };
         known(&self.reported).or_else(in_source).unwrap_or_default()
     }

@@ -221,6 +221,7 @@ impl Programs {
             return Some(program);
         }
         let kernel = Rc::make_mut(&mut self.kernels.get_mut(object)?.kernel);
+        kernel.accesses.take();
         let text = String::from_utf8_lossy(text);
         match fact.question {
             CL_KERNEL_FUNCTION_NAME => kernel.name = Some(text.into()),

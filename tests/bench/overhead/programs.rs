@@ -1,4 +1,4 @@
-//! Real programs: the whole of `cltrace run`, from its start to its last line, and a trace's size.
+//! Real programs, from their start to their end, and the size of a trace.
 
 use crate::race::{Timer, race};
 use crate::stage::Stage;
@@ -18,16 +18,18 @@ pub fn measure(stage: &Stage) -> Result<()> {
     ] {
         let mut all = [
             stage.untraced("untraced", &argv),
-            stage.traced("cltrace", &[], &argv),
+            stage.preloaded(&argv)?,
+            stage.traced("cltrace run", &[], &argv),
             stage.untraced("untraced again", &argv),
         ];
         race(stage, title, Timer::Wall, &mut all)?;
-        let [traced, again] = [1, 2].map(|index| all[index].percent_over(&all[0]));
-        println!("{} calls: {traced}; untraced again: {again}", all[1].summary["calls"]);
+        let [preloaded, run, again] = [1, 2, 3].map(|index| all[index].percent_over(&all[0]));
+        let calls = &all[1].summary["calls"];
+        println!("{calls} calls; preloaded: {preloaded}; run: {run}; untraced again: {again}");
     }
 
     let argv = ["clpeak", "--kernel-latency"];
-    let mut all = vec![stage.untraced("untraced", &argv), stage.traced("cltrace", &[], &argv)];
+    let mut all = vec![stage.untraced("untraced", &argv), stage.preloaded(&argv)?];
     all.extend(stage.under_peer(&argv)?);
     race(stage, &argv.join(" "), Timer::Wall, &mut all)?;
     if let [_, ours, peer] = &all[..] {

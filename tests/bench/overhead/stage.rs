@@ -78,6 +78,14 @@ impl<'a> Stage<'a> {
         Contestant::new(name, self.cltrace(&flags, argv), Witness::Trace)
     }
 
+    /// With nothing but `LD_PRELOAD`, so without the reading of the trace that ends `run`.
+    pub fn preloaded(&self, argv: &[&str]) -> Result<Contestant> {
+        let library = String::from_utf8(self.cltrace(&["lib-path"], &[]).output()?.stdout)?;
+        let mut command = self.command(argv[0].into(), &[], &argv[1..]);
+        command.env("LD_PRELOAD", library.trim_end()).env("CLTRACE_OUTPUT", TRACE);
+        Ok(Contestant::new("preloaded", command, Witness::Trace))
+    }
+
     /// None if there is no peer to measure.
     pub fn under_peer(&self, argv: &[&str]) -> Result<Option<Contestant>> {
         let Some(peer) = &self.options.peer else { return Ok(None) };
