@@ -4,6 +4,7 @@ use collector::api::FUNCTIONS;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, io};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -28,6 +29,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     fs::write(out.join("versions.map"), script)?;
     println!("cargo::rustc-link-arg=-Wl,--version-script={}", out.join("versions.map").display());
+    // GNU ld refuses that script beside rustc's own. lld is the default only with the usual C compiler.
+    let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir"]).output()?;
+    let shipped =
+        Path::new(str::from_utf8(&libraries.stdout)?.trim_end()).with_file_name("bin/gcc-ld");
+    println!("cargo::rustc-link-arg=-B{}", shipped.display());
+    println!("cargo::rustc-link-arg=-fuse-ld=lld");
     // The application may hold thunks, and the writer thread may run, after `dlclose`.
     println!("cargo::rustc-link-arg=-Wl,-z,nodelete");
     // Loading the system's libgcc_s would shadow a newer one that the application brings.

@@ -1,7 +1,15 @@
 //! A trace of each released format version still opens, whole.
 
 use crate::support::*;
+use collector::format::aside::Aside;
+use collector::format::frame::{HEADER_LENGTH, Header, NOTES, Unpacker};
+use collector::format::note::Note;
+use collector::format::{header, wire};
+use collector::read::{Call, Calls, Item, Recording, Trace};
 use serde_json::json;
+use std::collections::BTreeSet;
+
+const SPOOL: &str = "v1-troubled.cltrace.5d52ca1e00004705.spool";
 
 /// programs/every_command.c, builds.c, and ends_by.c killed by SIGKILL, in one run on PoCL.
 #[test]
@@ -44,4 +52,107 @@ fn version_1_with_every_optional_record() {
     assert_eq!(launch["location"], "./tests/programs/histogram.c:50");
     assert!(launch["stack"].as_array().unwrap().len() > 1);
     assert!(sandbox.cltrace(&["replay", TRACE]).ok().stdout().contains("(bins): equal"));
+}
+
+/// The kinds of note, and the codecs and flags of frames, in an undamaged trace.
+fn kinds_in_frames(mut trace: &[u8]) -> BTreeSet<String> {
+    let (mut kinds, mut unpacker) = (BTreeSet::new(), Unpacker::default());
+    while !trace.is_empty() {
+        let Some(frame) = Header::parse(trace) else {
+            header::check(trace).unwrap();
+            trace = &trace[header::LENGTH..];
+            continue;
+        };
+        let (bytes, mut records) =
+            (trace.split_off(..frame.frame_length() as usize).unwrap(), Vec::new());
+        kinds.extend([format!("codec {}", bytes[38]), format!("flags {}", frame.piece.flags)]);
+        unpacker.unpack(&frame, &bytes[HEADER_LENGTH..], &mut records).unwrap();
+        let mut notes = if frame.piece.stream == NOTES { &records[..] } else { &[] };
+        while let Some(&kind) = notes.first() {
+            if let Note::Omission(omission) = Note::take(&mut notes).unwrap() {
+                kinds.insert(format!("omission {}", wire::encode(&omission)[0]));
+            }
+            kinds.insert(format!("note {kind}"));
+        }
+    }
+    kinds
+}
+
+/// The kinds of aside and their variants, and the layouts of the calls' parameters.
+fn kinds_in_streams(recording: &Recording) -> BTreeSet<String> {
+    let (mut kinds, mut call) = (BTreeSet::new(), Call::default());
+    for stream in &recording.streams {
+        let mut calls = Calls::new(stream, &recording.table);
+        while let Some(item) = calls.read(&mut call) {
+            if item == Item::Call {
+                let params = &recording.table[call.function].params;
+                kinds.extend(params.iter().map(|it| format!("layout {}", it.layout as u8)));
+                let attached = [
+                    (1, !calls.thread_name.is_empty()),
+                    (4, !call.stack.is_empty()),
+                    (5, call.digest.is_some()),
+                ];
+                kinds.extend(attached.iter().filter(|it| it.1).map(|it| format!("aside {}", it.0)));
+                continue;
+            }
+            kinds.insert(format!("aside {}", calls.aside.encode().0));
+            kinds.extend(match &calls.aside {
+                Aside::Command(end) => Some(format!("outcome {}", wire::encode(&end.timing)[0])),
+                Aside::Capture(part) => Some(format!("part {}", wire::encode(&part.body)[0])),
+                _ => None,
+            });
+        }
+        assert_eq!(calls.fault, None);
+    }
+    kinds
+}
+
+/// The two above, with what only a troubled run has: commands without times for each reason, captures
+/// that failed, a source longer than a chunk, a limit on the file's size, and a spool left by SIGKILL.
+#[test]
+fn version_1_with_every_kind_of_record() {
+    let (sandbox, read) = (Sandbox::on_mock(), |name: &str| {
+        std::fs::read(repository("tests/traces").join(name)).unwrap()
+    });
+    let whole = ["v1.cltrace", "v1-optional.cltrace", "v1-troubled.cltrace"].map(read).concat();
+    sandbox.write(TRACE, &whole);
+    sandbox.write(SPOOL, read(SPOOL));
+
+    let mut found = kinds_in_frames(&whole);
+    let trace = Trace::open(&sandbox.path(TRACE), &|_, _| {}).unwrap();
+    found.extend(trace.recordings.iter().flat_map(kinds_in_streams));
+    let specified = [
+        ("note", 1..=13),
+        ("omission", 0..=3),
+        ("codec", 0..=2),
+        ("flags", 0..=1),
+        ("layout", 0..=6),
+        ("aside", 1..=8),
+        ("outcome", 0..=6),
+        ("part", 0..=3),
+    ];
+    let specified = specified
+        .into_iter()
+        .flat_map(|(what, numbers)| numbers.map(move |it| format!("{what} {it}")));
+    assert_eq!(found, specified.collect());
+
+    let summary = sandbox.summary();
+    let keys = ["processes", "calls", "commands"];
+    assert_eq!(json!(keys.map(|key| &summary[key])), json!([13, 61163, 79]));
+    assert_eq!(
+        summary["untimed"],
+        json!({
+            "it failed with CL_DEVICE_NOT_FOUND": 1,
+            "it had not ended when its queue was released": 1,
+            "its function gives no event": 1,
+            "its queue refused profiling": 2,
+            "not in the sample": 12,
+            "the driver gave no times: CL_INVALID_OPERATION": 2,
+        })
+    );
+    // Not the call whose exit went beyond the limit on the size.
+    assert_eq!(summary["never_returned"], 2);
+    let lost: Vec<_> =
+        summary["losses"].as_array().unwrap().iter().map(|it| &it["calls"]).collect();
+    assert_eq!(json!(lost), json!([195696]));
 }

@@ -7,6 +7,10 @@ static void read_status(cl_event event, cl_int state, void *unused) {
     called = 1;
 }
 
+static void free_shared(cl_command_queue on, cl_uint count, void *pointers[], void *unused) {
+    clSVMFree(context, pointers[0]);
+}
+
 int main(int argc, char **argv) {
     set_scene(argc, argv);
     cl_mem gone = BUFFER(0, BYTES);
@@ -51,6 +55,9 @@ int main(int argc, char **argv) {
         clReleaseEvent(event);
         clSetUserEventStatus(gate, CL_COMPLETE);
         while (!called) usleep(1000);
+        /* With a callback, the command itself frees nothing. */
+        void *shared = clSVMAlloc(context, 0, BYTES, 0);
+        OK(clEnqueueSVMFree(queue, 1, &shared, free_shared, NULL, FREELY));
     }
     clFinish(queue);
 }

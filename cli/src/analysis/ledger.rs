@@ -111,7 +111,7 @@ impl Ledger {
         match call.signature.result.as_deref() {
             Some("allocation") => self.allocate(call),
             Some(_) => call.created().into_iter().for_each(|object| self.create(object, call)),
-            None if call.function().starts_with("clEnqueueSVMFree") => {
+            None if call.frees_shared_memory() => {
                 call.words("svm_pointers").for_each(|address| self.free(address, call))
             }
             None => {}

@@ -61,6 +61,11 @@ impl<'a> Call<'a> {
         self.function().starts_with("clEnqueue")
     }
 
+    /// Whether it enqueues the freeing of its `svm_pointers`. With a callback, that is left to it.
+    pub fn frees_shared_memory(&self) -> bool {
+        self.function().starts_with("clEnqueueSVMFree") && self.word("pfn_free_func") == Some(0)
+    }
+
     /// A small number that stands for the function within the process.
     pub fn function_index(&self) -> usize {
         self.raw.function

@@ -50,6 +50,12 @@ impl<'a> Recorded<'a> {
                 Outcome::Returned(self.process.clock.time(end).max(self.start))
             }
             (Ending::Never, Fate::Running) => Outcome::InProgress,
+            // The exit may be among the records that could not be written.
+            (Ending::Never, Fate::Exited)
+                if self.raw.is_last && self.process.recording.has_dropped_calls() =>
+            {
+                Outcome::Unknown
+            }
             (Ending::Never, Fate::Exited | Fate::Vanished) => Outcome::NeverReturned,
             (Ending::Never, Fate::Unknown) | (Ending::Lost, _) => Outcome::Unknown,
         }

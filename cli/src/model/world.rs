@@ -217,7 +217,7 @@ impl World {
             true => self.pending.insert(call.key(), command),
             false => Some(command),
         };
-        if ty == Some("CL_COMMAND_SVM_FREE") {
+        if ty == Some("CL_COMMAND_SVM_FREE") && call.frees_shared_memory() {
             for address in decode::words(call.field("svm_pointers")) {
                 let change = self.memory.free(address);
                 change.map_or(Ok(()), |change| self.change_memory(change, call.start, listener))?;

@@ -27,9 +27,10 @@ impl ProcessId {
     /// A new identity for the calling process: 32 random bits, then the pid.
     pub fn generate() -> Self {
         let mut random = crate::cpu::cycles() as u32;
+        // glibc has a function for this only since 2.25.
         // SAFETY: the buffer is the four bytes of `random`. Should the call fail, the cycle
         // counter's low bits serve.
-        unsafe { libc::getrandom((&raw mut random).cast(), 4, libc::GRND_NONBLOCK) };
+        unsafe { libc::syscall(libc::SYS_getrandom, &raw mut random, 4usize, libc::GRND_NONBLOCK) };
         Self(u64::from(random) << 32 | u64::from(std::process::id()))
     }
 

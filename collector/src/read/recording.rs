@@ -115,6 +115,11 @@ impl Recording {
         self.omissions.iter().any(|omission| matches!(omission, Omission::Overwritten(_)))
     }
 
+    /// Whether the process counted calls that it could not write.
+    pub fn has_dropped_calls(&self) -> bool {
+        self.losses.iter().any(|loss| loss.calls.is_some())
+    }
+
     fn read(id: ProcessId, mut entry: Entry, tables: &mut Tables, trace: &mut Trace) -> Self {
         let mut recording = Self { id, table_checksum: entry.table, ..Self::default() };
         let missing: u64 = entry.streams.values().map(Stream::missing).sum();
@@ -123,8 +128,8 @@ impl Recording {
             recording.read_notes(&notes, tables, trace);
         }
         recording.settle_fate(&entry);
-        let explained = recording.losses.iter().any(|loss| loss.calls.is_some());
-        if missing > 0 && !explained && !recording.is_overwritten() {
+
+        if missing > 0 && !recording.has_dropped_calls() && !recording.is_overwritten() {
             recording.losses.push(unknown(format!("{missing} of its frames are missing")));
         }
         recording.streams = entry.streams.into_values().collect();
