@@ -1,9 +1,10 @@
-//! The two things that recording asks of the processor: its cycle counter, and a copy of memory.
+//! What recording asks of the processor: its cycle counter, a copy of memory, a change of stack.
 
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
 compile_error!("cltrace runs on x86-64 Linux");
 
-use std::arch::asm;
+use std::arch::{asm, naked_asm};
+use std::ffi::c_void;
 
 /// The kernel's name for the cycle counter as a clock source.
 pub const CLOCK_SOURCE: &str = "tsc";
@@ -51,6 +52,32 @@ unsafe fn copy_ends<T>(from: *const u8, to: *mut u8, length: usize) {
             to.add(offset).cast::<T>().write_unaligned(value);
         }
     }
+}
+
+/// Calls `function` with `argument`, on the stack that ends at `top`.
+///
+/// # Safety
+/// The stack is writable, large enough and aligned to 16 bytes, and the function does not unwind.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_on_stack(
+    argument: *mut c_void,
+    function: extern "C" fn(*mut c_void),
+    top: *mut c_void,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_adjust_cfa_offset 8",
+        ".cfi_rel_offset rbp, 0",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov rsp, rdx",
+        "call rsi",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
 }
 
 #[cfg(test)]

@@ -17,24 +17,33 @@ pub fn is_essential(function: &Signature) -> bool {
             .contains(&&function.name[..])
 }
 
-/// Whether each function of the table is chosen by a list of globs. One that starts with `!` excludes.
+fn items(list: &str) -> impl DoubleEndedIterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn pattern(item: &str) -> Result<glob::Pattern, String> {
+    let pattern = glob::Pattern::new(item.trim_start_matches('!'));
+    pattern.map_err(|error| format!("{item:?}: {}", error.msg))
+}
+
+/// Whether a list of globs chooses a function. One that starts with `!` excludes, and the last that
+/// matches decides.
+pub fn chooses(list: &str, function: &str) -> bool {
+    match items(list).rfind(|item| pattern(item).is_ok_and(|it| it.matches(function))) {
+        Some(item) => !item.starts_with('!'),
+        None => items(list).next().is_none_or(|first| first.starts_with('!')),
+    }
+}
+
+/// Whether each function of the table is chosen. Fails on a glob that matches none.
 pub fn functions(list: &str) -> Result<Vec<bool>, String> {
-    let items = || list.split(',').map(str::trim).filter(|item| !item.is_empty());
-    let mut chosen =
-        vec![items().next().is_none_or(|first| first.starts_with('!')); FUNCTIONS.len()];
-    for item in items() {
-        let pattern = glob::Pattern::new(item.trim_start_matches('!'))
-            .map_err(|error| format!("{item:?}: {}", error.msg))?;
-        let matches = |function: &usize| pattern.matches(FUNCTIONS[*function].name);
-        let matching: Vec<usize> = (0..FUNCTIONS.len()).filter(matches).collect();
-        if matching.is_empty() {
+    for item in items(list) {
+        let pattern = pattern(item)?;
+        if !FUNCTIONS.iter().any(|function| pattern.matches(function.name)) {
             return Err(format!("{item:?} matches no OpenCL function"));
         }
-        for function in matching {
-            chosen[function] = !item.starts_with('!');
-        }
     }
-    Ok(chosen)
+    Ok(FUNCTIONS.iter().map(|function| chooses(list, function.name)).collect())
 }
 
 /// Seconds, a time such as `5min`, or `never`.

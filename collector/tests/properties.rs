@@ -69,7 +69,7 @@ fn record(path: &Path, samples: &[Sample], close: bool) {
         }
     }
     if close {
-        recorder.close(None).unwrap();
+        recorder.close(true, None).unwrap();
         recorder.leave();
     }
     recorder.leave();

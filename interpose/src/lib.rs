@@ -5,6 +5,7 @@
 //! [`process`] holds the recording's state.
 
 mod allocator;
+mod callbacks;
 mod capture;
 mod device;
 mod driver;
@@ -14,6 +15,7 @@ mod process;
 mod ranges;
 mod reach;
 mod sanitizers;
+mod sync;
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};

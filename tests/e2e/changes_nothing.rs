@@ -138,3 +138,31 @@ fn fork_needs_no_lock_that_the_application_may_hold() {
 fn children_forked_by_a_signal_handler_live() {
     assert_eq!(Sandbox::on_mock().preloaded(&[&program("forks_in_handler")]).ok().stderr(), "");
 }
+
+/// Each call is one that the driver refuses before it reads its pointer.
+#[test]
+fn a_pointer_into_a_page_that_has_gone_gets_the_drivers_own_error() {
+    let printed = Sandbox::on_pocl().compare(&[&program("stale_pointers")], |dump| {
+        let is_unreadable = |call: &&&serde_json::Value| call.to_string().contains("unreadable");
+        assert_eq!(dump.assert_whole().of_type("call").iter().filter(is_unreadable).count(), 10);
+    });
+    assert_eq!(printed, "-49 -51 -48 -53 -57\n".repeat(2));
+}
+
+#[test]
+fn capturing_does_not_look_into_an_event_that_has_been_freed() {
+    let sandbox = Sandbox::on_mock().with("MOCK_FAULTS", "unmaps").with("CLTRACE_CAPTURE", "k:99");
+    for timing in ["all", "off"] {
+        let mut app = sandbox.preloaded(&[&program("releases_events")]);
+        assert_eq!(app.env("CLTRACE_DEVICE_TIMING", timing).ok().stderr(), "");
+        assert_eq!(sandbox.dump().assert_whole().calls("clReleaseEvent").len(), 20);
+    }
+}
+
+#[test]
+fn an_image_over_a_buffer_that_the_host_may_not_read_is_captured() {
+    let sandbox = Sandbox::on_pocl().with("CLTRACE_CAPTURE", "look");
+    assert_eq!(sandbox.compare(&[&program("sealed_image")], |dump| _ = dump.assert_whole()), "9\n");
+    let replayed = sandbox.cltrace(&["replay", TRACE]).ok().stdout();
+    assert!(replayed.contains("equal"), "{replayed}");
+}

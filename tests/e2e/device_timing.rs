@@ -3,12 +3,12 @@
 use crate::support::*;
 use serde_json::{Value, json};
 
-fn duration(command: &Value) -> u64 {
+pub fn duration(command: &Value) -> u64 {
     number(&command["end_ns"]) - number(&command["start_ns"])
 }
 
 /// The commands in the order of their calls. Each one's times are in order, and follow its call.
-fn commands(dump: &Dump) -> Vec<&Value> {
+pub fn commands(dump: &Dump) -> Vec<&Value> {
     let (mut commands, calls) = (dump.assert_whole().of_type("command"), dump.of_type("call"));
     commands.sort_by_key(|command| number(&command["call"]));
     for command in commands.iter().filter(|command| command["reason"].is_null()) {
@@ -21,7 +21,7 @@ fn commands(dump: &Dump) -> Vec<&Value> {
     commands
 }
 
-fn reasons(dump: &Dump) -> Vec<Option<&str>> {
+pub fn reasons(dump: &Dump) -> Vec<Option<&str>> {
     let commands = commands(dump);
     assert!(
         commands.iter().all(|command| command["reason"].is_null() != command["end_ns"].is_null())
@@ -30,7 +30,7 @@ fn reasons(dump: &Dump) -> Vec<Option<&str>> {
 }
 
 /// What the mock driver says at exit.
-fn report(outcome: &Outcome, figure: &str) -> u64 {
+pub fn report(outcome: &Outcome, figure: &str) -> u64 {
     let stderr = outcome.stderr();
     stderr
         .split_once(&format!(" {figure}="))
@@ -43,7 +43,7 @@ fn report(outcome: &Outcome, figure: &str) -> u64 {
         .unwrap()
 }
 
-fn with_faults(faults: &str) -> Sandbox {
+pub fn with_faults(faults: &str) -> Sandbox {
     Sandbox::on_mock().with("MOCK_FAULTS", &format!("report,{faults}"))
 }
 

@@ -255,3 +255,16 @@ fn run_says_why_nothing_was_recorded() {
         sandbox.traced(&[&app]).outcome().says("no OpenCL call was recorded").says(cause);
     }
 }
+
+#[test]
+fn the_dynamic_linker_may_have_any_name() {
+    let sandbox = Sandbox::on_mock();
+    let linker = text(cache().join("brewed/ld.so"));
+    std::fs::create_dir_all(cache().join("brewed")).unwrap();
+    std::fs::copy("/lib64/ld-linux-x86-64.so.2", &linker).unwrap();
+    let flag = format!("-Wl,--dynamic-linker={linker}");
+    let brewed = compile("marks", &["programs/marks.c"], &["-lOpenCL", &flag]);
+    for argv in [&[&brewed, "3"][..], &[&linker, &program("marks"), "3"]] {
+        sandbox.compare(argv, |dump| _ = dump.assert_whole().assert_marks(3));
+    }
+}

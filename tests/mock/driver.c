@@ -17,6 +17,7 @@
  *       overlap                   starts each command halfway through the one before
  *       drift                     the device's clock gains 0.2%
  *       report                    says at exit what it was asked to do
+ *   and those of queue.c.
  */
 #include "mock.h"
 

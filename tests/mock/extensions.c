@@ -1,6 +1,8 @@
 /* The mock driver's extension functions. Each prints what reached it. */
 #include "mock.h"
 
+#include <stdarg.h>
+
 static cl_int fill(const char *revision, size_t offset, size_t size, cl_sync_point_khr *point) {
     printf("fill %s %zu %zu\n", revision, offset, size);
     *point = 7;
@@ -44,11 +46,27 @@ static double unknown(double first, int second) {
     return first * second;
 }
 
+/* Takes and returns what no function of the registry does. */
+struct pair {
+    long sum;
+    double product;
+};
+
+static struct pair mix(long a, long b, long c, long d, long e, long f, long g, double x, long count, ...) {
+    struct pair result = {a + b + c + d + e + f + g, x};
+    va_list rest;
+    va_start(rest, count);
+    while (count--) result.sum += va_arg(rest, long), result.product *= va_arg(rest, double);
+    va_end(rest);
+    return result;
+}
+
 void *extension_function(cl_platform_id platform, const char *name) {
     if (!strcmp(name, "clCommandFillBufferKHR"))
         return platform->command_buffer < CL_MAKE_VERSION(0, 9, 5) ? (void *)early_fill : late_fill;
     if (!strcmp(name, "clHostMemAllocINTEL")) return platform == platforms ? first_alloc : second_alloc;
     if (!strcmp(name, "clEnqueueMemcpyINTEL")) return usm_copy;
     if (!strcmp(name, "clCreateSemaphoreWithPropertiesKHR")) return create_semaphore;
-    return strcmp(name, "clMultiplyMOCK") ? NULL : unknown;
+    if (!strcmp(name, "clEnqueueMixMOCK")) return mix;
+    return strncmp(name, "clMultiplyMOCK", 14) ? NULL : unknown;
 }

@@ -58,7 +58,7 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub fn is_enqueue(&self) -> bool {
-        self.function().starts_with("clEnqueue")
+        self.function().starts_with("clEnqueue") && self.signature.is_known()
     }
 
     /// Whether it enqueues the freeing of its `svm_pointers`. With a callback, that is left to it.

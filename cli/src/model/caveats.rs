@@ -47,12 +47,22 @@ impl Trace {
         ))
     }
 
+    fn unknown_function_caveat(&self) -> Option<String> {
+        let all = self.processes.iter().flat_map(|process| &process.recording.unknown_functions);
+        let names: BTreeSet<_> = all.map(|it| it.name.escape_debug().to_string()).collect();
+        (!names.is_empty()).then(|| {
+            let names = Vec::from_iter(names).join(", ");
+            format!("cltrace does not know the parameters of {names}: those calls have no arguments, status or device times")
+        })
+    }
+
     pub fn caveats(&self) -> Vec<String> {
         let omissions = self.processes.iter().flat_map(|process| &process.recording.omissions).map(|omission| match omission {
             Omission::Functions(list) => format!("only {list} and the calls that make or release objects were recorded"),
             Omission::Paused(_) | Omission::Resumed(_) => "recording was paused for a time, apart from the calls that make or release objects".into(),
             Omission::Overwritten(bytes) => format!("only the last {} of records were kept, and the calls that made older objects; device memory may be far off", units::bytes(*bytes)),
         });
-        omissions.collect::<BTreeSet<_>>().into_iter().chain(self.clock_caveat()).collect()
+        let omissions = omissions.collect::<BTreeSet<_>>().into_iter();
+        omissions.chain(self.unknown_function_caveat()).chain(self.clock_caveat()).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! A command: what an enqueue asked of a device, and when the device did it.
 
-use super::device_clock::{DeviceClock, DeviceTime, MAX_DRIFT};
+use super::clock_offset::RawTimes;
+use super::device_clock::{DeviceClock, DeviceTime};
 use super::{Device, Launch, Object, Process, Site, Time, names};
 use collector::format::aside::Timing;
 use collector::format::capture::CallKey;
@@ -83,7 +84,7 @@ impl From<&'static str> for Untimed {
 /// A driver's times that make sense, and when they were read.
 #[derive(Clone, Copy)]
 pub(super) struct Reading {
-    pub times: [DeviceTime; 4],
+    pub times: RawTimes,
     pub read: Time,
 }
 
@@ -146,11 +147,9 @@ impl Command {
         self.is_leftover = timing == Timing::Abandoned;
         let untimed = match timing {
             Timing::Read { queued, steps } => {
-                match judge(queued, steps, read.since(self.enqueue[0])) {
+                match RawTimes::new(queued, steps, read.since(self.enqueue[0])) {
                     Ok(times) => return self.reading = Some(Reading { times, read }),
-                    Err(fault) => {
-                        Untimed::Because(format!("the driver's times are invalid: {fault}").into())
-                    }
+                    Err(fault) => invalid(fault),
                 }
             }
             Timing::NotSampled => Untimed::NotSampled,
@@ -168,48 +167,24 @@ impl Command {
     /// Puts its times on the axis. The duration stays the driver's own. Without a clock, it counts
     /// as queued when its call began.
     pub(super) fn place(&mut self, clock: Option<&DeviceClock>) {
-        let Some(Reading { times: [queued, submit, start, end], .. }) = self.reading else {
-            return;
+        let Some(Reading { times: raw, .. }) = self.reading else { return };
+        let offset = match clock.map_or(Ok(raw.own_offset()), |clock| clock.offsets.of(&raw)) {
+            Ok(offset) => offset,
+            Err(fault) => return self.times = Err(invalid(fault)),
         };
+        let start = (i128::from(raw.start) - offset).clamp(raw.queued.into(), u64::MAX.into());
         let entry = self.enqueue[0];
-        let roughly = |moment: DeviceTime| Time(entry.0.saturating_add(moment.0 - queued.0));
-        let time = |moment| clock.map_or_else(|| roughly(moment), |clock| clock.time(moment));
-        let queued = time(queued).max(entry);
-        let submit = time(submit).max(queued);
-        let begin = time(start).max(submit);
-        let end = Time(begin.0.saturating_add(end.0 - start.0).min(i64::MAX as u64));
-        self.times = Ok(Times { queued, submit, start: begin, end });
+        let roughly = |moment: u64| Time(entry.0.saturating_add(moment - raw.queued));
+        let time = |at| clock.map_or_else(|| roughly(at), |clock| clock.time(DeviceTime(at)));
+        let queued = time(raw.queued).max(entry);
+        let start = time(start as u64).max(queued);
+        // Where a driver puts START before SUBMIT, it is START that goes with the duration.
+        let submit = time(raw.submit).clamp(queued, start);
+        let end = Time(start.0.saturating_add(raw.end - raw.start).min(i64::MAX as u64));
+        self.times = Ok(Times { queued, submit, start, end });
     }
 }
 
-/// `elapsed` is how long the host saw the command take, at most.
-fn judge(queued: u64, steps: [i64; 3], elapsed: u64) -> Result<[DeviceTime; 4], &'static str> {
-    const BACKWARDS: [&str; 3] =
-        ["SUBMIT before QUEUED", "START before SUBMIT", "END before START"];
-    /// Some devices' clocks tick only every millisecond.
-    const COARSEST_TICK: f64 = 1e6;
-    let mut times = [DeviceTime(queued); 4];
-    for (stage, step) in steps.into_iter().enumerate() {
-        let next = u64::try_from(step).ok().and_then(|step| times[stage].0.checked_add(step));
-        times[stage + 1] = DeviceTime(next.ok_or(BACKWARDS[stage])?);
-    }
-    // Drivers that cannot profile answer with constants such as 0, 1, 2 and 3.
-    if queued < 1000 {
-        return Err("they are not readings of a clock");
-    }
-    let is_possible =
-        (times[3].0 - queued) as f64 <= elapsed as f64 * (1.0 + MAX_DRIFT) + COARSEST_TICK;
-    if is_possible { Ok(times) } else { Err("they span more than the host saw pass") }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn nonsense_is_named() {
-        let fault = |queued, steps| super::judge(queued, steps, 5000).err();
-        assert_eq!(fault(9000, [0, 10, 4000]), None);
-        assert_eq!(fault(9000, [10, -1, 100]), Some("START before SUBMIT"));
-        assert_eq!(fault(0, [1, 1, 1]), Some("they are not readings of a clock"));
-        assert_eq!(fault(9000, [0, 0, 1 << 40]), Some("they span more than the host saw pass"));
-    }
+fn invalid(fault: &str) -> Untimed {
+    Untimed::Because(format!("the driver's times are invalid: {fault}").into())
 }

@@ -5,6 +5,7 @@
 //! most room between all bounds; where drift wanders so that no line fits, a new one begins.
 
 use super::Time;
+use super::clock_offset::Offsets;
 use std::collections::BTreeMap;
 
 /// Bounds are gathered in spans of 2^30 ns, about a second, and a line covers whole spans.
@@ -136,12 +137,13 @@ struct Line {
 pub struct Bounds {
     origin: (DeviceTime, Time),
     spans: BTreeMap<u64, Corridor>,
+    pub offsets: Offsets,
 }
 
 impl Bounds {
     /// `origin` is any moment that is known on both clocks, roughly.
     pub fn new(origin: (DeviceTime, Time)) -> Self {
-        Self { origin, spans: BTreeMap::new() }
+        Self { origin, spans: BTreeMap::new(), offsets: Offsets::default() }
     }
 
     /// A command was queued between two host times, and ended before a third.
@@ -174,7 +176,7 @@ impl Bounds {
             current = longer.or_else(|| Some(span.joined(&Corridor::default())));
         }
         lines.extend(current.as_ref().map(Corridor::line));
-        DeviceClock { origin: self.origin, lines }
+        DeviceClock { origin: self.origin, lines, offsets: self.offsets.finish() }
     }
 }
 
@@ -183,6 +185,8 @@ pub struct DeviceClock {
     origin: (DeviceTime, Time),
     /// In order, and at least one.
     lines: Vec<Line>,
+    /// What takes `START` and `END` to this clock, which is that of `QUEUED`.
+    pub(super) offsets: Offsets,
 }
 
 impl DeviceClock {

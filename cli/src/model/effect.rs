@@ -32,6 +32,9 @@ impl Effect {
     pub fn of(function: &Signature) -> Self {
         let name = function.name.as_str();
         let acts = |role: &str| function.params.iter().position(|param| param.role == role);
+        if !function.is_known() {
+            return Self::None;
+        }
         if let Some((ty, work)) = enqueue::classify(name) {
             return Self::Enqueue(ty, work);
         }

@@ -39,14 +39,39 @@ impl HostClock {
         let rate = |from: &Anchor, to: &Anchor| {
             (to.monotonic - from.monotonic) as f64 / (to.ticks.0 - from.ticks.0) as f64
         };
-        let mean_rate = if let [first, .., last] = anchors { rate(first, last) } else { 1.0 };
-        let segment = |(index, anchor): (usize, &Anchor)| Segment {
-            ticks: anchor.ticks,
-            length: anchors.get(index + 1).map_or(u64::MAX, |next| next.ticks.0) - anchor.ticks.0,
-            time: place(anchor.monotonic),
-            rate: anchors.get(index + 1).map_or(mean_rate, |next| rate(anchor, next)),
-        };
-        let segments = anchors.iter().enumerate().map(segment).collect();
+        let pairs = || anchors.iter().zip(anchors.iter().skip(1));
+        let mut rates: Vec<_> = pairs().map(|(from, to)| rate(from, to)).collect();
+        rates.sort_by(f64::total_cmp);
+        let usual = rates.get(rates.len() / 2).copied().unwrap_or(1.0);
+        // The counter may run on through a suspend, which the monotonic clock leaves out.
+        let has_slept = |(from, to): &(&Anchor, &Anchor)| rate(from, to) < usual / 4.0;
+        let (nanoseconds, ticks) = (pairs().filter(|pair| !has_slept(pair)))
+            .map(|(from, to)| (to.monotonic - from.monotonic, to.ticks.0 - from.ticks.0))
+            .fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+        let mean_rate = if ticks > 0 { nanoseconds as f64 / ticks as f64 } else { 1.0 };
+        let mut segments = Vec::new();
+        for (index, anchor) in anchors.iter().enumerate() {
+            let next = anchors.get(index + 1);
+            let whole = Segment {
+                ticks: anchor.ticks,
+                length: next.map_or(u64::MAX, |next| next.ticks.0) - anchor.ticks.0,
+                time: place(anchor.monotonic),
+                rate: next.map_or(mean_rate, |next| rate(anchor, next)),
+            };
+            let Some(next) = next.filter(|next| has_slept(&(anchor, next))) else {
+                segments.push(whole);
+                continue;
+            };
+            // Records from before the suspend count on from one anchor, and later ones back from
+            // the other.
+            let awake = ((next.monotonic - anchor.monotonic) as f64 / mean_rate) as u64;
+            let length = awake.min(whole.length / 2);
+            let before = Segment { length: whole.length - length, rate: mean_rate, ..whole };
+            segments.extend([
+                before,
+                Segment { ticks: Ticks(next.ticks.0 - length), length, ..before },
+            ]);
+        }
         Self { segments, mean_rate, latest: Cell::default() }
     }
 
@@ -88,5 +113,19 @@ mod tests {
         let clock = HostClock::new(&usable(&anchors), Time);
         let times = [900, 1500, 2500, 4000].map(|ticks| clock.time(Ticks(ticks)).0);
         assert_eq!(times, [400, 750, 1750, 3500]);
+    }
+
+    #[test]
+    fn a_suspend_takes_no_time_and_shortens_no_call() {
+        let slept = 1 << 40;
+        let anchors = [
+            anchor(0, 0),
+            anchor(2000, 1000),
+            anchor(slept + 4000, 2000),
+            anchor(slept + 6000, 3000),
+        ];
+        let clock = HostClock::new(&anchors, Time);
+        let ticks = [2100, 2500, slept + 2600, slept + 3900, slept + 8000];
+        assert_eq!(ticks.map(|ticks| clock.time(Ticks(ticks)).0), [1050, 1250, 1300, 1950, 4000]);
     }
 }

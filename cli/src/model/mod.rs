@@ -4,6 +4,7 @@
 mod access;
 mod call;
 mod caveats;
+mod clock_offset;
 mod command;
 mod counted;
 pub mod declaration;

@@ -1,6 +1,6 @@
 //! Plays a trace back in time order, keeping only what is alive in memory.
 
-use super::device_clock::{Bounds, DeviceClock};
+use super::device_clock::{Bounds, DeviceClock, DeviceTime};
 use super::memory::Change;
 use super::merge::Merge;
 use super::state::State;
@@ -69,12 +69,14 @@ impl Listener for Surveyor {
 
     fn command(&mut self, command: &mut Command) -> Result<()> {
         if let Some(reading) = command.reading {
-            let [queued, .., ended] = reading.times;
+            let queued = DeviceTime(reading.times.queued);
             let bounds = self
                 .0
                 .entry(command.device_key())
                 .or_insert_with(|| Bounds::new((queued, command.enqueue[0])));
+            let ended = DeviceTime(reading.times.earliest_end());
             bounds.add(queued, command.enqueue, ended, reading.read);
+            bounds.offsets.add(&reading.times);
         }
         Ok(())
     }

@@ -129,6 +129,15 @@ pub struct Symbol {
     pub frames: Vec<(Option<String>, Option<String>, Option<u32>)>,
 }
 
+/// The name of a function that the recorder did not know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FunctionName {
+    /// The spare position of the table that its calls have.
+    pub position: u32,
+    /// What the application looked up.
+    pub name: String,
+}
+
 macro_rules! notes {
     ($($(#[$doc:meta])* $kind:literal => $name:ident($body:ty),)*) => {
         /// A note. Readers skip the kinds that they do not know.
@@ -190,4 +199,6 @@ notes! {
     12 => WallClockError(Option<u64>),
     /// Calls are left out on purpose.
     13 => Omission(Omission),
+    /// A function that the table lacks is called.
+    20 => FunctionName(FunctionName),
 }

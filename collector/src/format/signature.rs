@@ -91,15 +91,35 @@ impl From<&Function> for Signature {
 }
 
 impl Signature {
+    /// False for a function of which only the name, the times and the place were recorded.
+    pub fn is_known(&self) -> bool {
+        self.origin != UNKNOWN
+    }
+
     /// The position of the parameter of this name.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.params.iter().position(|param| param.name == name)
     }
 }
 
+/// How many spare positions a table ends with. A process gives them to the functions that it calls
+/// and the API table lacks, and names each in a note.
+pub const UNKNOWN_FUNCTIONS: usize = 128;
+
+/// The origin of such a function.
+const UNKNOWN: &str = "unknown";
+
 /// The signatures of this release's table.
 pub fn current() -> Vec<Signature> {
-    api::FUNCTIONS.iter().map(Signature::from).collect()
+    let spare = Signature {
+        name: "(unknown function)".into(),
+        origin: UNKNOWN.into(),
+        has_status: false,
+        result: None,
+        params: Vec::new(),
+    };
+    let spares = std::iter::repeat_n(spare, UNKNOWN_FUNCTIONS);
+    api::FUNCTIONS.iter().map(Signature::from).chain(spares).collect()
 }
 
 /// The number by which frames name a table.

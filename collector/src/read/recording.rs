@@ -4,7 +4,7 @@ use super::Error;
 use super::index::{Entry, Index, Survey};
 use super::pieces::Stream;
 use crate::format::note::{
-    Anchor, DeviceTiming, End, Loss, Module, Note, Omission, Process, Run, Symbol,
+    Anchor, DeviceTiming, End, FunctionName, Loss, Module, Note, Omission, Process, Run, Symbol,
 };
 use crate::format::signature::{self, Signature};
 use crate::format::{ProcessId, frame};
@@ -62,6 +62,8 @@ pub struct Recording {
     pub wall_clock_error: Option<u64>,
     /// What it left out on purpose.
     pub omissions: Vec<Omission>,
+    /// The functions that it called and the recorder did not know.
+    pub unknown_functions: Vec<FunctionName>,
     /// What is missing from it.
     pub losses: Vec<Loss>,
     /// Its calls.
@@ -160,6 +162,7 @@ impl Recording {
                     Some(Note::Omission(omission)) => self.omissions.push(omission),
                     Some(Note::Unprotected(())) => self.unprotected = true,
                     Some(Note::DeviceTiming(timing)) => self.device_timing = Some(timing),
+                    Some(Note::FunctionName(name)) => self.unknown_functions.push(name),
                     Some(Note::Unknown) => {}
                     None => (fault, input) = (fault.or(Some("some notes are malformed")), &[]),
                 }
@@ -206,6 +209,10 @@ impl Recording {
                 self.streams.clear();
                 self.losses.push(unknown("its calls cannot be read: their signatures are lost"));
             }
+        }
+        for FunctionName { position, name } in &self.unknown_functions {
+            let spare = Rc::make_mut(&mut self.table).get_mut(*position as usize);
+            spare.filter(|it| !it.is_known()).into_iter().for_each(|it| it.name = name.clone());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The lock-free channel between recording threads and the writer. Records cross it only as chunks.
 
 use super::doorbell::Doorbell;
+use super::exit_flag::ExitFlag;
 use crate::format::frame::Packer;
 use crate::format::note::Note;
 use crate::spool::Chunk;
@@ -65,8 +66,7 @@ impl<T> Queue<T> {
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Mode {
-    /// The process is exiting.
-    pub closed: AtomicBool,
+    pub closed: ExitFlag,
     /// Only the essential calls are to be recorded.
     pub paused: AtomicBool,
 }
@@ -134,9 +134,7 @@ impl Channel {
             self.progress.wait(rings, Duration::from_secs(1));
             if self.progress.rings() != rings {
                 stalled_since = Instant::now();
-            } else if self.mode.closed.load(Ordering::Relaxed)
-                && stalled_since.elapsed() > PATIENCE_AT_EXIT
-            {
+            } else if self.mode.closed.is_set() && stalled_since.elapsed() > PATIENCE_AT_EXIT {
                 return None;
             }
         }

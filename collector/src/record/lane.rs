@@ -78,8 +78,6 @@ impl Lane {
     pub(super) fn commit(&mut self, cursor: *mut u8, time: Ticks) {
         (self.last, self.room.start) = (time, cursor);
         self.chunk.commit(cursor, self.tally);
-        // `Recorder::close` relies on the commit coming before this check.
-        std::sync::atomic::compiler_fence(Ordering::SeqCst);
         if self.recorder.is_closed() {
             self.write_through();
         }

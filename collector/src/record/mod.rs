@@ -4,9 +4,11 @@
 //! an exit handler, after `fork`. So it uses no Rust thread-local with a destructor (registering
 //! one takes the dynamic linker's lock) and never parks on a process-wide table.
 
+mod barrier;
 mod channel;
 mod clock;
 mod doorbell;
+mod exit_flag;
 mod held_file;
 mod lane;
 mod lives;
@@ -14,11 +16,11 @@ mod open_record;
 mod quiet;
 mod recorder;
 mod ring;
+pub mod stack;
 mod survivors;
 mod trace_file;
 mod writer;
 
-pub use channel::Queue;
 pub use clock::Clock;
 pub(crate) use held_file::HeldFile;
 pub use lane::Lane;

@@ -124,13 +124,16 @@ impl Recorder {
     }
 
     /// Leaves the trace as one file, because the process is exiting. Threads may go on recording:
-    /// from here on each record is written before its thread continues.
-    pub fn close(&'static self, loss: Option<Loss>) -> Result<(), Stopped> {
+    /// from here on each record is written before its thread continues. `has_joined` is about this one.
+    pub fn close(&'static self, has_joined: bool, loss: Option<Loss>) -> Result<(), Stopped> {
         let _quiet = Quiet::begin();
-        self.channel.mode.closed.store(true, Ordering::SeqCst);
+        self.channel.mode.closed.set();
         self.join()?;
-        // A thread that read `closed` just too early has committed its record already, but the
-        // store may still be in its core's buffer. This round trip outlasts that by far.
+        // This thread counts twice if it has made calls. The barrier takes milliseconds, and most
+        // processes have no other thread that records by now.
+        if lock(&self.crew).members > 1 + usize::from(has_joined) {
+            self.channel.mode.closed.flush_other_threads();
+        }
         self.drain()?;
         loss.into_iter().for_each(|loss| self.channel.submit(Job::Notes(vec![Note::Loss(loss)])));
         self.channel.submit(Job::Close);
@@ -151,7 +154,7 @@ impl Recorder {
     /// Whether [`Self::close`] has begun.
     #[inline(always)]
     pub fn is_closed(&self) -> bool {
-        self.channel.mode.closed.load(Ordering::Relaxed)
+        self.channel.mode.closed.is_set()
     }
 
     /// Gives the writer a full chunk. If the writer is behind, the calling thread compresses the
@@ -161,9 +164,11 @@ impl Recorder {
         let Some((label, records)) = chunk.committed().filter(|_| helps) else {
             return self.channel.submit(Job::Chunk(chunk));
         };
-        let mut packer = self.channel.packers.pop().unwrap_or_else(Packer::quick);
-        packer.pack(label.piece(self.origin.process, self.origin.table), records);
-        self.channel.submit(Job::Packed(chunk, packer));
+        Quiet::begin().with_large_stack(|| {
+            let mut packer = self.channel.packers.pop().unwrap_or_else(Packer::quick);
+            packer.pack(label.piece(self.origin.process, self.origin.table), records);
+            self.channel.submit(Job::Packed(chunk, packer));
+        });
     }
 
     pub(super) fn drain(&self) -> Result<(), Stopped> {
@@ -192,8 +197,19 @@ impl Recorder {
         }
         let mut thread = 0;
         let argument = std::ptr::from_ref(self).cast_mut().cast();
-        // SAFETY: `run_writer` expects this pointer, which is valid for ever.
-        match unsafe { libc::pthread_create(&mut thread, std::ptr::null(), run_writer, argument) } {
+        // SAFETY: the attributes are set up before their use. `run_writer` expects this pointer,
+        // which is valid for ever.
+        let created = unsafe {
+            let (mut attributes, mut size) = (std::mem::zeroed(), 0);
+            libc::pthread_attr_init(&mut attributes);
+            // The default follows `ulimit -s`, and the application may have lowered it.
+            libc::pthread_attr_getstacksize(&attributes, &mut size);
+            libc::pthread_attr_setstacksize(&mut attributes, size.max(super::stack::SIZE));
+            let created = libc::pthread_create(&mut thread, &attributes, run_writer, argument);
+            libc::pthread_attr_destroy(&mut attributes);
+            created
+        };
+        match created {
             0 => Ok(thread),
             errno => {
                 let error = std::io::Error::from_raw_os_error(errno);

@@ -82,9 +82,7 @@ impl Writer {
             let until_next_look = self.steer(channel);
             self.make_slack(channel);
             match channel.jobs.pop() {
-                Some(Job::Chunk(chunk))
-                    if self.ring.is_some() && !channel.mode.closed.load(Ordering::Relaxed) =>
-                {
+                Some(Job::Chunk(chunk)) if self.ring.is_some() && !channel.mode.closed.is_set() => {
                     self.hold(chunk, channel)
                 }
                 Some(Job::Chunk(chunk)) => {

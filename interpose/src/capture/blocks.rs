@@ -1,6 +1,7 @@
 //! Writes what a pointer leads to into a record: whole, or as unreadable.
 
-use super::memory;
+use super::accepted::Key;
+use super::{memory, own_stack};
 use collector::api::properties;
 use collector::format::record::{NULL, PRESENT, UNREADABLE};
 use collector::record::Record;
@@ -18,9 +19,19 @@ pub struct List {
 /// `length` is none where it could not be found.
 #[inline(always)]
 fn block(record: &mut Record, address: usize, length: Option<usize>) {
+    checked_block(record, address, length, memory::is_readable);
+}
+
+#[inline(always)]
+fn checked_block(
+    record: &mut Record,
+    address: usize,
+    length: Option<usize>,
+    is_readable: impl Fn(usize, usize) -> bool,
+) {
     match length {
         _ if address == 0 => record.uint(NULL),
-        Some(length) if memory::is_readable(address, length) => {
+        Some(length) if is_readable(address, length) => {
             record.uint(PRESENT + length as u64);
             // SAFETY: that was just checked.
             unsafe { record.memory(std::ptr::with_exposed_provenance(address), length) };
@@ -35,6 +46,24 @@ fn block(record: &mut Record, address: usize, length: Option<usize>) {
 #[inline(always)]
 pub fn array(record: &mut Record, address: usize, count: usize, size: usize) {
     block(record, address, count.checked_mul(size));
+}
+
+/// An array that the driver has just written.
+#[inline(always)]
+pub fn output(record: &mut Record, address: usize, count: usize, size: usize) {
+    checked_block(record, address, count.checked_mul(size), memory::is_readable_by_driver);
+}
+
+/// The value of a kernel's argument.
+#[inline(always)]
+pub fn argument(record: &mut Record, address: usize, size: usize, call: impl Fn() -> Key) {
+    checked_block(record, address, Some(size), |address, size| {
+        own_stack::holds(address, size)
+            || match call().was_accepted() {
+                true => memory::is_readable_by_driver(address, size),
+                false => memory::is_readable(address, size),
+            }
+    });
 }
 
 pub fn text(record: &mut Record, address: usize) {
@@ -75,7 +104,7 @@ fn each_item(
         memory::number(array.checked_add(index * WORD)?, WORD).map(|word| word as usize)
     };
     for index in 0..list.count {
-        let address = word(list.address, index).unwrap_or(0);
+        let address = memory::written(list.address + index * WORD, WORD).unwrap_or(0) as usize;
         let length = if list.lengths == 0 { Some(0) } else { word(list.lengths, index) };
         block(record, address, measure(address, length));
     }

@@ -1,37 +1,48 @@
 //! Reads the application's memory without trusting its pointers. A driver may refuse a call before
 //! it looks at a wild pointer or an absurd count, so the tracer must not fault on one.
 
+use super::own_stack;
 use collector::cpu;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-const PAGE: usize = 4096;
+pub const PAGE: usize = 4096;
 const REMEMBERED: usize = 4096;
 
-/// Pages that were readable, as their number plus one. With these the hot path needs no system
-/// call. A page that is unmapped later stays here, so they vouch only for reads within one page.
+/// Pages that were readable, as their number plus one. A page that is unmapped later stays here, so
+/// they vouch only for memory that the driver touches too.
 static SEEN: [AtomicUsize; REMEMBERED] = [const { AtomicUsize::new(0) }; REMEMBERED];
 
-/// Whether `length` bytes at `address` can be read.
+/// Whether `length` bytes at `address` can be read. Off the thread's stack that takes a system call.
 #[inline(always)]
 pub fn is_readable(address: usize, length: usize) -> bool {
+    own_stack::holds(address, length) || ask_kernel(address, length)
+}
+
+/// The same for memory that the driver has just used, or is sure to: if it has been unmapped since
+/// it was last checked, the application faults untraced too.
+#[inline(always)]
+pub fn is_readable_by_driver(address: usize, length: usize) -> bool {
     let page = address / PAGE;
     let within_page = length <= PAGE - address % PAGE;
     (within_page && SEEN[page % REMEMBERED].load(Ordering::Relaxed) == page + 1)
-        || ask_kernel(address, length)
+        || is_readable(address, length)
 }
 
 #[cold]
 #[inline(never)]
 fn ask_kernel(address: usize, length: usize) -> bool {
     let Some(last) = address.checked_add(length.saturating_sub(1)) else { return false };
+    own_stack::extend();
     // From the end, where an absurd length fails at once.
-    length == 0 || (address / PAGE..=last / PAGE).rev().all(probe)
+    length == 0
+        || own_stack::holds(address, length)
+        || (address / PAGE..=last / PAGE).rev().all(probe)
 }
 
 /// `madvise` says yes without a complaint from Valgrind, but only since Linux 5.14. Where it does
 /// not, `rt_sigprocmask` decides: it reads its argument before it rejects a meaningless operation.
 /// Sandboxes allow both, unlike `process_vm_readv`.
-fn probe(page: usize) -> bool {
+pub(super) fn probe(page: usize) -> bool {
     // SAFETY: neither call changes what the process can see, and `errno` is put back.
     let readable = page != 0
         && unsafe {
@@ -50,11 +61,31 @@ fn probe(page: usize) -> bool {
 /// The unsigned number of `size` bytes, 4 or 8, at `address`.
 #[inline(always)]
 pub fn number(address: usize, size: usize) -> Option<u64> {
-    let mut bytes = [0; 8];
-    let target = bytes.get_mut(..size).filter(|_| is_readable(address, size))?;
-    // SAFETY: both have `size` bytes.
-    unsafe { cpu::copy(std::ptr::with_exposed_provenance(address), target.as_mut_ptr(), size) };
-    Some(u64::from_le_bytes(bytes))
+    // SAFETY: that is checked first.
+    is_readable(address, size).then(|| unsafe { read_number(address, size) })
+}
+
+/// The same for a number that the driver has just written or read, or that has just been checked.
+#[inline(always)]
+pub fn written(address: usize, size: usize) -> Option<u64> {
+    // SAFETY: that is checked first.
+    is_readable_by_driver(address, size).then(|| unsafe { read_number(address, size) })
+}
+
+/// # Safety
+/// The bytes are readable.
+#[inline(always)]
+unsafe fn read_number(address: usize, size: usize) -> u64 {
+    let (mut bytes, from) = ([0; 8], std::ptr::with_exposed_provenance(address));
+    // SAFETY: both have that many bytes.
+    unsafe { cpu::copy(from, bytes.as_mut_ptr(), size.min(8)) };
+    u64::from_le_bytes(bytes)
+}
+
+/// A copy of `count` pointers or handles at `address`.
+pub fn words(address: usize, count: usize) -> Option<Vec<usize>> {
+    let bytes = bytes(address, count.checked_mul(8)?)?;
+    Some(bytes.as_chunks().0.iter().map(|word| usize::from_ne_bytes(*word)).collect())
 }
 
 /// The length of the string at `address`, if its NUL comes before unreadable memory does.

@@ -2,9 +2,11 @@
 //!
 //! Each function gets its own straight-line code: its position in the table is a constant here.
 
+mod accepted;
 mod blocks;
 pub mod digest;
 pub mod memory;
+pub mod own_stack;
 pub mod stack;
 
 use collector::api::{Arg, Capture, FUNCTIONS, Kind, Length, Returns};
@@ -28,6 +30,15 @@ macro_rules! each_param {
 const fn kind_of(function: usize, position: usize) -> Option<Kind> {
     let params = FUNCTIONS[function].params;
     if position < params.len() { Some(params[position].kind) } else { None }
+}
+
+/// The position of the value, in a function that sets a kernel's argument. The kernel, the index and
+/// the size come before it.
+const fn argument_value(function: usize) -> Option<usize> {
+    match FUNCTIONS[function].find("kernel_arg", "") {
+        Some(3) => Some(3),
+        _ => None,
+    }
 }
 
 /// A call's arguments.
@@ -62,6 +73,13 @@ impl<'a> Args<'a> {
     fn value(self, arg: Arg) -> usize {
         let word = self.words[arg.0];
         if self.is_narrow(arg) { word as u32 as usize } else { word }
+    }
+
+    /// For a function that has an [`argument_value`].
+    #[inline(always)]
+    fn key(self, value: usize) -> accepted::Key {
+        let before = |distance| self.value(Arg(value - distance));
+        accepted::Key::of(before(3), before(2), before(1))
     }
 
     #[inline(always)]
@@ -110,7 +128,16 @@ impl Spares {
 pub fn entry<const F: usize, const N: usize>(lane: &mut Lane, caller: usize, args: &[usize; N]) {
     let mut record = lane.begin(Tag::Entry(F));
     record.uint(caller as u64);
-    each_param!(|position, kind| input(&mut record, Args::of::<F>(args), position, kind));
+    let all = Args::of::<F>(args);
+    each_param!(|position, kind| match const { argument_value(F) } {
+        Some(value) if value == position => {
+            blocks::argument(&mut record, args[value], args[value - 1], || all.key(value));
+        }
+        _ => input(&mut record, all, position, kind),
+    });
+    if let Some(kernel) = const { FUNCTIONS[F].find("kernel", "releases") } {
+        accepted::forget(args[kernel]);
+    }
     let now = record.now();
     record.commit(now);
 }
@@ -155,7 +182,7 @@ pub fn exit<const F: usize, const N: usize>(
     let returns = const { FUNCTIONS[F].returns };
     let mut status = matches!(returns, Returns::Status).then_some(result as i32);
     each_param!(|position, kind| if let Capture::ErrorCode = kind.capture {
-        status = Some(memory::number(passed[position], 4).unwrap_or(0) as i32);
+        status = Some(memory::written(passed[position], 4).unwrap_or(0) as i32);
     });
     if let Some(status) = status {
         record.uint(wire::zigzag(status));
@@ -166,6 +193,13 @@ pub fn exit<const F: usize, const N: usize>(
     let succeeded = status.unwrap_or(0) == 0;
     let args = Args::of::<F>(passed);
     each_param!(|position, kind| output(&mut record, given[position], args, kind, succeeded));
+    if let Some(value) = const { argument_value(F) }
+        && succeeded
+        && given[value] != 0
+        && !own_stack::holds(given[value], 1)
+    {
+        args.key(value).accept();
+    }
     record.commit(now);
 }
 
@@ -176,13 +210,16 @@ fn output(record: &mut Record, address: usize, args: Args, kind: Kind, succeeded
             return record.uint(NULL);
         }
         Capture::Output(length) => args.count(length),
-        Capture::Statuses(count) => args.value(count),
+        // A driver that refuses the call need not have touched them.
+        Capture::Statuses(count) => {
+            return blocks::array(record, address, args.value(count), kind.size);
+        }
         Capture::Filled { capacity, filled } => {
             let filled =
-                memory::number(args.words[filled.0], if args.is_narrow(filled) { 4 } else { 8 });
+                memory::written(args.words[filled.0], if args.is_narrow(filled) { 4 } else { 8 });
             args.value(capacity).min(filled.unwrap_or(0) as usize)
         }
         _ => return,
     };
-    blocks::array(record, address, count, kind.size);
+    blocks::output(record, address, count, kind.size);
 }

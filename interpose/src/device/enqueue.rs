@@ -1,8 +1,8 @@
 //! Gets an event for each command that is to be timed.
 
-use super::Devices;
-use super::backlog::{self, Pending};
+use super::backlog::Pending;
 use super::queues::Queue;
+use super::{Devices, schedule, times};
 use crate::capture::memory;
 use crate::driver::{Driver, cl};
 use crate::entry::binding::Loader;
@@ -44,6 +44,8 @@ pub struct Watch {
     /// Its `event` is where the driver puts one that the application did not ask for.
     command: Pending,
     untimed: Option<Timing>,
+    /// How many commands its queue had before it.
+    earlier: u64,
 }
 
 impl Watch {
@@ -58,9 +60,11 @@ impl Watch {
         call.with_lane(|lane| (self.command.stream, self.command.entry) = lane.position());
         let profiles = |queue: &Queue| queue.has(CL_QUEUE_PROFILING_ENABLE);
         let is_skipped = |kernel: usize| devices.samples && !devices.samplers.takes(args[kernel]);
+        let queue = enqueue.names_queue.then(|| devices.queues.get(args[0])).flatten();
+        self.earlier = queue.map_or(0, |queue| queue.backlog.added());
         match enqueue.event {
             None => self.untimed = Some(Timing::NoEvent),
-            _ if enqueue.names_queue && !devices.queues.get(args[0]).is_some_and(profiles) => {
+            _ if enqueue.names_queue && !queue.is_some_and(profiles) => {
                 self.untimed = Some(Timing::NoProfiling);
             }
             _ if enqueue.kernel.is_some_and(is_skipped) => self.untimed = Some(Timing::NotSampled),
@@ -86,7 +90,7 @@ impl Watch {
                 .note(vec![Note::DeviceTiming(DeviceTiming { sampled: devices.samples })]);
             // Handlers run in reverse order, so this one runs before those that tear the driver down.
             // SAFETY: the library is never unmapped.
-            unsafe { libc::atexit(backlog::collect_at_exit) };
+            unsafe { libc::atexit(schedule::at_exit) };
         }
         let held = match (self.untimed, enqueue.event) {
             (None, Some(event)) => self.hold(
@@ -98,17 +102,25 @@ impl Watch {
             (untimed, _) => Err(untimed.unwrap_or(Timing::NoEvent)),
         };
         if let Err(timing) = held {
-            backlog::record(call, self.command, timing);
+            times::record(call, &self.command, timing);
         }
-        if enqueue.blocking.is_some_and(|blocking| args[blocking] as u32 != 0) {
-            call.note_that_thread_waits();
-            backlog::collect(devices, call);
-        } else if let Some(queue) = held.ok().or_else(|| devices.queues.get(args[0])) {
-            backlog::poll_if_due(devices, call, queue, self.command.entry);
+        let Some(queue) = held.ok().map(|held| held.0).or_else(|| devices.queues.get(args[0]))
+        else {
+            return;
+        };
+        if enqueue.blocking.is_none_or(|blocking| args[blocking] as u32 == 0) {
+            return schedule::after_enqueue(devices, call, queue, self.command.entry);
         }
+        if queue.is_in_order() {
+            // Another thread's command may have come between, and need not have ended.
+            let is_next = held.is_ok_and(|(_, sequence)| sequence == self.earlier);
+            queue.backlog.note_ended(self.earlier + u64::from(is_next));
+        }
+        call.note_that_thread_waits();
+        schedule::after_wait(devices, call, [queue].into_iter());
     }
 
-    /// Adds the event at `place` to its queue's backlog.
+    /// Adds the event at `place` to its queue's backlog. Returns the queue, and the place in it.
     #[inline]
     fn hold(
         &self,
@@ -116,10 +128,10 @@ impl Watch {
         (call, loader): (OpenCall, &'static Loader),
         place: usize,
         queue: Option<usize>,
-    ) -> Result<&'static Queue, Timing> {
+    ) -> Result<(&'static Queue, u64), Timing> {
         let is_own = place == (&raw const self.command.event).addr();
         let event =
-            memory::number(place, 8).filter(|&event| event != 0).ok_or(Timing::NoEvent)? as usize;
+            memory::written(place, 8).filter(|&event| event != 0).ok_or(Timing::NoEvent)? as usize;
         let queue = queue.or_else(|| Driver::new(call, loader).queue_of(event));
         let queue = queue.and_then(|queue| devices.queues.get(queue));
         let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
@@ -129,14 +141,13 @@ impl Watch {
             return Err(Timing::NoProfiling);
         };
         if !is_own {
-            let driver = queue.backlog.events(call).ok_or(Timing::NoProfiling)?;
+            let driver = queue.backlog.driver(call).ok_or(Timing::NoProfiling)?;
             // SAFETY: the function takes only the event.
             match unsafe { driver.invoke(cl!(clRetainEvent), [event]) } {
                 CL_SUCCESS => {}
                 error => return Err(Timing::Refused(error)),
             }
         }
-        backlog::add(devices, queue, Pending { event, ..self.command });
-        Ok(queue)
+        Ok((queue, schedule::add(devices, queue, Pending { event, ..self.command })))
     }
 }

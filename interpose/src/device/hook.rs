@@ -7,13 +7,16 @@ use collector::api::{self, FUNCTIONS};
 #[derive(Clone, Copy)]
 pub enum Hook {
     Enqueue(Enqueue),
-    Wait,
+    Finish,
+    WaitForEvents,
     ListDevices,
-    CreateContext,
+    /// With the position of `pfn_notify`.
+    CreateContext {
+        notify: usize,
+    },
     RetainQueue,
     ReleaseQueue,
     ReleaseContext,
-    SetCallback,
     SetContextCallback,
     CreateQueue {
         takes_list: bool,
@@ -35,16 +38,14 @@ pub enum Hook {
 }
 
 const BY_NAME: &[(&str, Hook)] = &[
-    ("clFinish", Hook::Wait),
-    ("clWaitForEvents", Hook::Wait),
+    ("clFinish", Hook::Finish),
+    ("clWaitForEvents", Hook::WaitForEvents),
     ("clGetDeviceIDs", Hook::ListDevices),
-    ("clCreateContext", Hook::CreateContext),
-    ("clCreateContextFromType", Hook::CreateContext),
+    ("clCreateContext", Hook::CreateContext { notify: 3 }),
+    ("clCreateContextFromType", Hook::CreateContext { notify: 2 }),
     ("clRetainCommandQueue", Hook::RetainQueue),
     ("clReleaseCommandQueue", Hook::ReleaseQueue),
     ("clReleaseContext", Hook::ReleaseContext),
-    ("clSetEventCallback", Hook::SetCallback),
-    ("clSetMemObjectDestructorCallback", Hook::SetCallback),
     ("clSetContextDestructorCallback", Hook::SetContextCallback),
     ("clCreateCommandQueue", Hook::CreateQueue { takes_list: false }),
     ("clCreateCommandQueueWithProperties", Hook::CreateQueue { takes_list: true }),

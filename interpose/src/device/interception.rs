@@ -1,7 +1,7 @@
 //! Leads each call that device timing takes part in to its handling.
 
 use super::enqueue::Watch;
-use super::{Devices, Hook, backlog, facts, programs, queues};
+use super::{Devices, Hook, events, facts, programs, queues, schedule};
 use crate::capture::memory;
 use crate::driver::Driver;
 use crate::entry::binding::{Binding, Loader};
@@ -21,6 +21,8 @@ pub struct Interception {
     watch: Watch,
     /// What the tracer passes in the place of an argument.
     lent: Option<*mut [u8]>,
+    /// How many commands the queue of a `clFinish` had when the call began.
+    enqueued: u64,
 }
 
 impl Interception {
@@ -34,7 +36,8 @@ impl Interception {
     ) -> Option<Self> {
         let is_left_alone = matches!(hook, Hook::Enqueue(_)) && call.is_omitted();
         let devices = call.session().devices.as_ref().filter(|_| !is_left_alone)?;
-        Some(Self { hook, function, call, binding, devices, watch: Watch::default(), lent: None })
+        let watch = Watch::default();
+        Some(Self { hook, function, call, binding, devices, watch, lent: None, enqueued: 0 })
     }
 
     fn loader(&self) -> Option<&'static Loader> {
@@ -57,11 +60,8 @@ impl Interception {
             let asks = |question: u32| args[1] as u32 == question;
             match self.hook {
                 Hook::Enqueue(enqueue) => self.watch.begin(devices, self.call, enqueue, args),
-                Hook::SetCallback => devices.has_callbacks.store(true, Relaxed),
-                Hook::SetContextCallback => {
-                    devices.has_callbacks.store(true, Relaxed);
-                    devices.watched_contexts.entry(args[0]);
-                }
+                Hook::Finish => self.enqueued = devices.queues.get(args[0])?.backlog.added(),
+                Hook::SetContextCallback => _ = devices.watched_contexts.entry(args[0]),
                 Hook::RetainQueue => devices.queues.get(args[0])?.retain(),
                 Hook::ReleaseQueue => {
                     queues::release(devices, self.call, devices.queues.get(args[0])?)
@@ -77,13 +77,10 @@ impl Interception {
                 Hook::SetQueueProperty => queues::keep_profiling(devices, args),
                 // Events that have ended must not be counted.
                 Hook::QueueInfo if asks(CL_QUEUE_REFERENCE_COUNT) => {
-                    backlog::collect(devices, self.call)
+                    schedule::poll_now(self.call, devices.queues.get(args[0])?)?
                 }
                 Hook::ContextInfo if asks(CL_CONTEXT_REFERENCE_COUNT) => {
-                    backlog::collect(devices, self.call)
-                }
-                Hook::EventInfo if asks(CL_EVENT_REFERENCE_COUNT) => {
-                    backlog::collect(devices, self.call)
+                    queues::release_ended_events(devices, self.call, args[0])
                 }
                 Hook::QueueInfo if asks(CL_QUEUE_PROPERTIES_ARRAY) => {
                     return queues::answer_properties(devices, &self.driver()?, args);
@@ -125,7 +122,9 @@ impl Interception {
                 _ if result as i32 != CL_SUCCESS => {}
                 Hook::QueueInfo => queues::hide_in_answer(self.devices, given),
                 Hook::SetQueueProperty => queues::property_was_set(self.devices, given),
-                Hook::EventInfo => backlog::hide_reference(self.devices, given),
+                Hook::EventInfo if given[1] as u32 == CL_EVENT_REFERENCE_COUNT && given[3] != 0 => {
+                    events::hide_reference(self.devices, &self.driver()?, given[0], given[3])?
+                }
                 _ => {}
             }
             Some(())
@@ -141,25 +140,38 @@ impl Interception {
         }
         let succeeded = match FUNCTIONS[self.function].returns {
             Returns::Status => result as i32 == CL_SUCCESS,
-            _ => memory::number(passed[passed.len() - 1], 4) == Some(0),
+            _ => memory::written(passed[passed.len() - 1], 4) == Some(0),
         };
         let devices = self.devices;
         match self.hook {
             Hook::Enqueue(enqueue) if succeeded => {
                 self.watch.end(devices, (self.call, self.loader()?), enqueue, passed)
             }
-            Hook::Wait => {
+            Hook::Finish => {
                 self.call.note_that_thread_waits();
-                backlog::collect(devices, self.call);
+                let queue = devices.queues.get(given[0]);
+                queue.filter(|_| succeeded).inspect(|it| it.backlog.note_ended(self.enqueued));
+                schedule::after_wait(devices, self.call, queue.into_iter());
             }
-            Hook::ReleaseQueue | Hook::ReleaseContext => backlog::collect(devices, self.call),
+            Hook::WaitForEvents => {
+                self.call.note_that_thread_waits();
+                let failed = result as i32 == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+                let count = if succeeded || failed { given[0] as u32 as usize } else { 0 };
+                let event = |index| Some(memory::written(given[1] + 8 * index, 8)? as usize);
+                self.after_events((0..count).filter_map(event), failed)?;
+            }
+            Hook::ReleaseQueue => {
+                schedule::after_wait(devices, self.call, devices.queues.get(given[0]).into_iter())
+            }
+            Hook::ReleaseContext => _ = schedule::poll_all(devices, self.call),
             // Some applications wait by asking until a command has ended.
             Hook::EventInfo
-                if succeeded
-                    && given[1] as u32 == CL_EVENT_COMMAND_EXECUTION_STATUS
-                    && memory::number(given[3], 4)? as i32 <= CL_COMPLETE =>
+                if succeeded && given[1] as u32 == CL_EVENT_COMMAND_EXECUTION_STATUS =>
             {
-                backlog::collect(devices, self.call)
+                let status = memory::written(given[3], 4)? as i32;
+                if status <= CL_COMPLETE {
+                    self.after_events([given[0]].into_iter(), status < CL_COMPLETE)?;
+                }
             }
             Hook::ListDevices if succeeded && given[3] != 0 => {
                 let driver = self.driver()?;
@@ -167,7 +179,10 @@ impl Interception {
                     facts::of_platform(&driver, device);
                 }
             }
-            Hook::CreateContext if succeeded => facts::of_context(&self.driver()?, result),
+            Hook::CreateContext { notify } if succeeded => {
+                devices.reports_errors.fetch_or(given[notify] != 0, Relaxed);
+                facts::of_context(&self.driver()?, result)
+            }
             Hook::CreateQueue { takes_list } if succeeded => {
                 self.call.note_that_thread_waits();
                 let driver = self.driver()?;
@@ -175,7 +190,7 @@ impl Interception {
                     devices,
                     &driver,
                     result,
-                    given[0],
+                    [given[0], given[1]],
                     takes_list,
                     [given[2], passed[2]],
                 );
@@ -196,6 +211,18 @@ impl Interception {
             }
             _ => {}
         }
+        Some(())
+    }
+
+    /// The application has learnt that these events have ended.
+    fn after_events(&self, ended: impl Iterator<Item = usize>, has_failure: bool) -> Option<()> {
+        // Within a callback or a signal handler, a query could meet a lock that this thread holds.
+        let driver = self.driver().filter(|_| !self.call.is_nested())?;
+        let queues = ended.filter_map(|event| {
+            has_failure.then(|| events::note_failure(self.devices, &driver, event));
+            events::queue_of(self.devices, &driver, event)
+        });
+        schedule::after_wait(self.devices, self.call, queues);
         Some(())
     }
 }

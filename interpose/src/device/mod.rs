@@ -3,19 +3,22 @@
 
 mod backlog;
 mod enqueue;
+mod events;
 mod facts;
-mod handle_map;
 mod hook;
 mod interception;
+mod poll;
 mod programs;
 mod queues;
 mod sampler;
+mod schedule;
+mod times;
 
 pub use hook::Hook;
 pub use interception::Interception;
 
+use crate::sync::HandleMap;
 use collector::options::{self, Settings};
-use handle_map::HandleMap;
 use std::sync::atomic::AtomicBool;
 
 /// What the tracer keeps about the process's queues and kernels.
@@ -25,8 +28,7 @@ pub struct Devices {
     /// NVIDIA's compiler is asked for its figures.
     nv_verbose: bool,
     queues: HandleMap<queues::Queue>,
-    /// The queues that have commands, and a few that had.
-    busy: collector::record::Queue<&'static queues::Queue>,
+    busy: schedule::BusyQueues,
     /// The handles of contexts that have, or had, a destructor callback.
     watched_contexts: HandleMap<()>,
     samplers: sampler::Samplers,
@@ -34,8 +36,8 @@ pub struct Devices {
     has_begun: AtomicBool,
     /// Some queue profiles although the application did not ask it to.
     hides_profiling: AtomicBool,
-    /// The driver may run the application's callbacks.
-    has_callbacks: AtomicBool,
+    /// Some context has a callback for errors, which a failed query of the tracer's could reach.
+    reports_errors: AtomicBool,
     /// Some build may have ended after its call did.
     builds_in_background: AtomicBool,
 }
@@ -53,7 +55,7 @@ impl Devices {
             samplers: sampler::Samplers::default(),
             has_begun: AtomicBool::new(false),
             hides_profiling: AtomicBool::new(false),
-            has_callbacks: AtomicBool::new(false),
+            reports_errors: AtomicBool::new(false),
             builds_in_background: AtomicBool::new(false),
         })
     }

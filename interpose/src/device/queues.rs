@@ -1,7 +1,9 @@
 //! Makes queues profile, and keeps that from an application which did not ask for it.
 
-use super::Devices;
-use super::backlog::{self, Backlog};
+use super::backlog::Backlog;
+use super::poll::Poll;
+use super::schedule::{self, QueueSchedule};
+use super::{Devices, times};
 use crate::capture::memory;
 use crate::driver::{self, Driver, Subject, cl};
 use crate::process::thread::OpenCall;
@@ -23,12 +25,29 @@ pub struct Queue {
     hidden: AtomicBool,
     /// The property list that the application gave, if the tracer gave another.
     given_list: Mutex<Option<Vec<u8>>>,
+    has_harmless_queries: AtomicBool,
+    asks_status_first: AtomicBool,
     pub backlog: Backlog,
+    pub schedule: QueueSchedule,
 }
 
 impl Queue {
     pub fn has(&self, flag: u64) -> bool {
         self.flags.load(Relaxed) & flag != 0
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        !self.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    }
+
+    /// Whether its events can be queried without a flush, and without running their callbacks.
+    pub fn has_harmless_queries(&self) -> bool {
+        self.has_harmless_queries.load(Relaxed)
+    }
+
+    /// Whether its events are asked for their status while they may be unfinished.
+    pub fn asks_status_first(&self) -> bool {
+        self.asks_status_first.load(Relaxed)
     }
 
     pub fn retain(&self) {
@@ -53,9 +72,19 @@ pub fn release_context(devices: &Devices, call: OpenCall, context: usize) {
 /// destructor callback, the times of a released queue's last commands are the lesser loss.
 fn abandon_if_in_the_way(devices: &Devices, call: OpenCall, queue: &Queue) {
     let is_watched = devices.watched_contexts.get(queue.context.load(Relaxed)).is_some();
-    if is_watched && queue.references.load(Relaxed) == 0 {
-        backlog::abandon(call, &queue.backlog);
+    if is_watched
+        && queue.references.load(Relaxed) == 0
+        && let Some(mut poll) = Poll::of(queue, call)
+        && let Some(guard) = queue.backlog.lock()
+    {
+        poll.with(guard, Poll::abandon);
     }
+}
+
+/// Before a query of a context's reference count: events that have ended must not be counted.
+pub fn release_ended_events(devices: &Devices, call: OpenCall, context: usize) {
+    let queues = devices.queues.values().filter(|queue| queue.context.load(Relaxed) == context);
+    queues.for_each(|queue| _ = schedule::poll_now(call, queue));
 }
 
 /// The host enqueues nothing on a device's own queue.
@@ -97,7 +126,7 @@ pub fn created(
     devices: &Devices,
     driver: &Driver,
     handle: usize,
-    context: usize,
+    [context, device]: [usize; 2],
     is_list: bool,
     [given, passed]: [usize; 2],
 ) {
@@ -111,6 +140,11 @@ pub fn created(
     queue.context.store(context, Relaxed);
     queue.references.store(1, Relaxed);
     *lock(&queue.given_list) = list.filter(|_| hidden).map(|list| as_bytes(&list));
+    let is_harmless = times::queries_are_harmless(driver, device);
+    let must_not_fail =
+        devices.reports_errors.load(Relaxed) && !times::refuses_silently(driver, device);
+    queue.has_harmless_queries.store(is_harmless, Relaxed);
+    queue.asks_status_first.store(is_harmless || must_not_fail, Relaxed);
     queue.backlog.set_driver(driver.loader, handle);
     devices.hides_profiling.fetch_or(hidden, Relaxed);
 }
@@ -120,7 +154,7 @@ fn hidden(devices: &Devices, handle: usize) -> Option<&Queue> {
 }
 
 fn clear_profiling_bit(address: usize) {
-    if let Some(flags) = memory::number(address, 8) {
+    if let Some(flags) = memory::written(address, 8) {
         // SAFETY: the driver has just written the flags there.
         unsafe { (address as *mut u64).write_unaligned(flags & !CL_QUEUE_PROFILING_ENABLE) };
     }

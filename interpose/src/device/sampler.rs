@@ -1,6 +1,6 @@
 //! Chooses the launches that `--device-timing sampled` times.
 
-use super::handle_map::HandleMap;
+use crate::sync::HandleMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 

@@ -2,6 +2,7 @@
 
 use super::binding::Binding;
 use super::{Frame, invoke, plain};
+use crate::callbacks::{Registration, Setter};
 use crate::capture::digest::Transfer;
 use crate::capture::{self, Spares, stack};
 use crate::device::{Hook, Interception};
@@ -41,7 +42,10 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
 
 /// Whether the tracer has no part in a function's calls but to record them, with default settings.
 const fn needs_only_recording(function: usize) -> bool {
-    Hook::of(function).is_none() && Transfer::of(function).is_none() && !gives_function(function)
+    Hook::of(function).is_none()
+        && Setter::of(function).is_none()
+        && Transfer::of(function).is_none()
+        && !gives_function(function)
 }
 
 const fn gives_function(function: usize) -> bool {
@@ -73,6 +77,7 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
     let mut passed = spares.lend::<F, N>(given);
     let visit =
         call.session().inspector.as_ref().and_then(|it| it.before(call, binding, F, &mut passed));
+    let callback = const { Setter::of(F) }.and_then(|it| it.wrap(call, binding, &mut passed));
     let mut device =
         const { Hook::of(F) }.and_then(|hook| Interception::new(hook, F, call, binding));
     let result = match &mut device {
@@ -86,6 +91,13 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
             result
         }),
     };
+    if let Some(refused) = callback.filter(|_| result as i32 != 0) {
+        // SAFETY: the driver has not taken the callback.
+        unsafe { Registration::take(refused) };
+    }
+    if !call.is_open_in(frame) {
+        return result;
+    }
     leave::<F, N>(call, binding, device.as_ref(), visit, &given, &passed, result).unwrap_or(result)
 }
 
@@ -123,9 +135,6 @@ fn leave<const F: usize, const N: usize>(
     result: usize,
 ) -> Option<usize> {
     crate::contain(|| {
-        if !call.is_current() {
-            return None;
-        }
         if !call.is_omitted() {
             call.with_lane(|lane| capture::exit::<F, N>(lane, given, passed, result));
         }

@@ -4,6 +4,7 @@ pub mod binding;
 pub mod exports;
 mod handler;
 mod plain;
+pub mod unknown;
 mod x86_64;
 
 pub use x86_64::{Frame, invoke};

@@ -38,7 +38,7 @@ pub unsafe fn leave<const F: usize, const N: usize>(
         // SAFETY: as the caller promises.
         let given = unsafe { Frame::args(frame) };
         let passed = spares.lend::<F, N>(given);
-        call.is_current().then(|| {
+        call.is_open_in(frame).then(|| {
             call.with_lane(|lane| capture::exit::<F, N>(lane, &given, &passed, result));
             call.close();
         })

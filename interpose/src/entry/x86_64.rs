@@ -3,6 +3,7 @@
 //! Every OpenCL parameter is an integer or a pointer, so one calling sequence serves them all.
 
 use super::binding::{Binding, POOL, POOL_SIZE};
+use super::unknown;
 use collector::api::MAX_PARAMS;
 use std::arch::{global_asm, naked_asm};
 
@@ -62,6 +63,99 @@ pub unsafe extern "C" fn trampoline() {
     )
 }
 
+/// How many words of its caller's stack an unknown function gets.
+pub const MAX_STACK_WORDS: usize = 64;
+
+const _: () = assert!(size_of::<unknown::State>() <= 48);
+
+/// Calls the unknown function whose index is in `r11`. That may take or return anything, so the
+/// vector registers and `rax`, which counts them for a variadic function, are passed on too.
+#[unsafe(naked)]
+unsafe extern "C" fn unknown_trampoline() {
+    // From `rbp` up: the vector registers, the state at 128, `rax` at 176, the old `rbp` at 184,
+    // the frame at 192, and the caller's arguments at 256.
+    naked_asm!(
+        ".cfi_startproc",
+        "sub rsp, 248",
+        ".cfi_adjust_cfa_offset 248",
+        "mov [rsp + 184], rbp",
+        ".cfi_rel_offset rbp, 184",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov [rbp + 176], rax",
+        "mov [rbp + 192], rdi",
+        "mov [rbp + 200], rsi",
+        "mov [rbp + 208], rdx",
+        "mov [rbp + 216], rcx",
+        "mov [rbp + 224], r8",
+        "mov [rbp + 232], r9",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "movups [rbp + 16 * \\n], xmm\\n",
+        ".endr",
+        "lea rdi, [rbp + 192]",
+        "lea rsi, [rbp + 128]",
+        "mov rdx, r11",
+        "call {enter}",
+        "sub rsp, 8 * {max_words}",
+        "mov rcx, rax",
+        "lea rsi, [rbp + 256]",
+        "mov rdi, rsp",
+        "rep movsq",
+        "mov rax, [rbp + 176]",
+        "mov rdi, [rbp + 192]",
+        "mov rsi, [rbp + 200]",
+        "mov rdx, [rbp + 208]",
+        "mov rcx, [rbp + 216]",
+        "mov r8, [rbp + 224]",
+        "mov r9, [rbp + 232]",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "movups xmm\\n, [rbp + 16 * \\n]",
+        ".endr",
+        "call [rbp + 128 + {real}]",
+        "movups [rbp], xmm0",
+        "movups [rbp + 16], xmm1",
+        "mov [rbp + 32], rax",
+        "mov [rbp + 40], rdx",
+        "lea rdi, [rbp + 192]",
+        "lea rsi, [rbp + 128]",
+        "call {leave}",
+        "movups xmm0, [rbp]",
+        "movups xmm1, [rbp + 16]",
+        "mov rax, [rbp + 32]",
+        "mov rdx, [rbp + 40]",
+        "mov rsp, rbp",
+        ".cfi_def_cfa_register rsp",
+        "mov rbp, [rsp + 184]",
+        ".cfi_restore rbp",
+        "add rsp, 248",
+        ".cfi_adjust_cfa_offset -248",
+        "ret",
+        ".cfi_endproc",
+        enter = sym unknown::enter,
+        leave = sym unknown::leave,
+        max_words = const MAX_STACK_WORDS,
+        real = const std::mem::offset_of!(unknown::State, real),
+    )
+}
+
+// The linker puts this in the place of Rust's personality routine, which aborts the process when a
+// cancellation unwinds through it. An asynchronous one can come at any instruction. The tracer has
+// nothing to clean up then: it disables cancellation wherever it holds a lock.
+global_asm!(
+    ".pushsection .text.cltrace_personality, \"ax\", @progbits",
+    ".globl __wrap_rust_eh_personality",
+    ".hidden __wrap_rust_eh_personality",
+    "__wrap_rust_eh_personality:",
+    "endbr64",
+    "test esi, {force_unwind}",
+    "jz __real_rust_eh_personality",
+    "mov eax, {continue_unwind}",
+    "ret",
+    ".popsection",
+    force_unwind = const 8,
+    continue_unwind = const 8,
+);
+
 // One thunk for each binding of the pool. They are part of the file, so no memory has to be made
 // executable at run time.
 global_asm!(
@@ -70,6 +164,7 @@ global_asm!(
     ".globl cltrace_thunks",
     ".hidden cltrace_thunks",
     "cltrace_thunks:",
+    ".cfi_startproc",
     ".set cltrace_offset, 0",
     ".rept {count}",
     "endbr64",
@@ -78,7 +173,19 @@ global_asm!(
     ".balign {thunk_size}",
     ".set cltrace_offset, cltrace_offset + {binding_size}",
     ".endr",
+    // The thunks of unknown functions follow.
+    ".set cltrace_offset, 0",
+    ".rept {unknown_count}",
+    "endbr64",
+    "mov r11d, offset cltrace_offset",
+    "jmp {unknown_trampoline}",
+    ".balign {thunk_size}",
+    ".set cltrace_offset, cltrace_offset + 1",
+    ".endr",
+    ".cfi_endproc",
     ".popsection",
+    unknown_count = const unknown::POOL_SIZE,
+    unknown_trampoline = sym unknown_trampoline,
     thunk_size = const THUNK_SIZE,
     binding_size = const size_of::<Binding>(),
     count = const POOL_SIZE,
@@ -95,6 +202,11 @@ pub fn thunk(position: usize) -> usize {
     cltrace_thunks as *const () as usize + position * THUNK_SIZE
 }
 
+/// The address of the thunk for the unknown function with this index.
+pub fn unknown_thunk(index: usize) -> usize {
+    thunk(POOL_SIZE + index)
+}
+
 /// The position in the pool that the thunk at `address` serves, if there is one.
 pub fn thunk_position(address: usize) -> Option<usize> {
     Some(address.checked_sub(thunk(0))? / THUNK_SIZE).filter(|&position| position < POOL_SIZE)
@@ -108,9 +220,11 @@ macro_rules! export {
         unsafe extern "C" fn $name() {
             std::arch::naked_asm!(
                 concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@@", $version),
+                ".cfi_startproc",
                 "endbr64",
                 "lea r11, [rip + {exports} + {offset}]",
                 "jmp {trampoline}",
+                ".cfi_endproc",
                 exports = sym EXPORTS,
                 offset = const $id * size_of::<Binding>(),
                 trampoline = sym super::x86_64::trampoline,

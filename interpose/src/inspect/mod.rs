@@ -64,11 +64,7 @@ impl Args<'_> {
     /// An array of words; empty for a null pointer.
     fn words(self, name: &str, count: usize) -> Option<Vec<usize>> {
         let address = self.get(name)?;
-        let count = if address == 0 { 0 } else { count };
-        if !memory::is_readable(address, count.checked_mul(8)?) {
-            return None;
-        }
-        (0..count).map(|index| Some(memory::number(address + 8 * index, 8)? as usize)).collect()
+        memory::words(address, if address == 0 { 0 } else { count })
     }
 
     /// None if the call has no wait list, or an invalid one.
@@ -165,7 +161,7 @@ impl Inspector {
                     visit.capture.iter().flat_map(|capture| capture.events_to_follow(&driver)),
                 );
             }
-            let (own, event) = (args.wait_list(), args.position("event"));
+            let (own, event) = (args.wait_list(), args.0.find("event", "creates"));
             if let Some((own, list)) =
                 own.zip(args.position("event_wait_list")).filter(|_| !extra.is_empty())
             {
@@ -200,8 +196,8 @@ impl Inspector {
         // SAFETY: as the caller promises.
         let args = Args(&FUNCTIONS[unsafe { (*visit).function }], passed);
         let (driver, succeeded) = (Driver::new(call, binding.loader()?), args.succeeded(result));
-        let event =
-            args.get("event").and_then(|place| memory::number(place, 8)).filter(|_| succeeded);
+        let place = args.0.find("event", "creates").filter(|_| succeeded);
+        let event = place.and_then(|position| memory::written(passed[position], 8));
         // SAFETY: as above, and the driver has done with the arguments.
         let mut visit = unsafe { Box::from_raw(visit) };
         let (list, own) = &visit.wait_list;

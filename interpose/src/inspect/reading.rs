@@ -79,6 +79,14 @@ unsafe fn enqueue(
                 cl!(clEnqueueReadImage),
                 [queue, handle, 0, origin, sides, 0, 0, out, count, list, place],
             ),
+            // PoCL 3.1 crashes when it copies such an image, but its pixels are its buffer's bytes.
+            Shape::Image { ty: CL_MEM_OBJECT_IMAGE1D_BUFFER, .. } => {
+                let subject = Subject::Object(cl!(clGetMemObjectInfo), handle);
+                let handle =
+                    u64::from_ne_bytes(driver.fixed(subject, CL_MEM_ASSOCIATED_MEMOBJECT)?);
+                let buffer = Region { handle, shape: Shape::Buffer(0), ..region.clone() };
+                return enqueue(driver, route, &buffer, range, out);
+            }
             // The host may not read it, but may read a copy.
             shape => {
                 let context = context_of(driver, queue).ok_or(CL_INVALID_OPERATION)?;

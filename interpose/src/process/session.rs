@@ -3,7 +3,9 @@
 use super::fork::{self, STATE};
 use super::module_map::ModuleMap;
 use super::{description, log, startup, stderr};
+use crate::callbacks::Callbacks;
 use crate::device::Devices;
+use crate::entry::unknown;
 use crate::inspect::Inspector;
 use collector::api::{COUNT, FUNCTIONS};
 use collector::format::note::{Loss, Note};
@@ -24,6 +26,10 @@ pub struct Session {
     pub devices: Option<Devices>,
     /// None unless launches are captured or a debugger is there.
     pub inspector: Option<Inspector>,
+    pub callbacks: Callbacks,
+    pub unknown_functions: unknown::Positions,
+    /// The value of `--functions`.
+    functions: String,
     /// Each call's whole stack is recorded.
     pub records_stacks: bool,
     pub hashes_transfers: bool,
@@ -101,7 +107,9 @@ impl Session {
             .get(&options::OUTPUT)
             .map_or(startup.default_output(), |it| cluster::expand(it).0.into());
         log::write(format_args!("the first call; recording into {output:?}, with {settings:?}"));
-        let reluctance = reluctance(&settings)?;
+        let functions = settings.get(&options::FUNCTIONS).and_then(|it| it.to_str());
+        let functions = functions.unwrap_or_default().to_owned();
+        let reluctance = reluctance(&functions)?;
         let inspector =
             Inspector::new(&settings, startup.variable(control::VARIABLE).map(Into::into));
         let records_stacks = settings.is_on(&options::STACKS);
@@ -119,6 +127,9 @@ impl Session {
             reluctance,
             devices: Devices::new(&settings),
             inspector,
+            callbacks: Callbacks::default(),
+            unknown_functions: unknown::Positions::default(),
+            functions,
             records_stacks,
             hashes_transfers: settings.is_on(&options::HASH_TRANSFERS),
             noted: Mutex::default(),
@@ -137,6 +148,11 @@ impl Session {
         self.reluctance[function] + u8::from(self.recorder.is_paused()) >= 2
     }
 
+    /// Whether the settings choose a function that the table lacks.
+    pub fn records(&self, name: &str) -> bool {
+        scope::chooses(&self.functions, name)
+    }
+
     /// Sees that the trace has the module from which a call came.
     #[inline(always)]
     pub fn note_caller(&self, address: usize) {
@@ -148,9 +164,10 @@ impl Session {
     #[cold]
     #[inline(never)]
     fn note_modules(&self, address: usize) {
-        let _quiet = Quiet::begin();
-        let fresh = self.modules.refresh(address as u64, self.recorder.clock.now());
-        self.note(fresh.into_iter().map(Note::Module).collect());
+        Quiet::begin().with_large_stack(|| {
+            let fresh = self.modules.refresh(address as u64, self.recorder.clock.now());
+            self.note(fresh.into_iter().map(Note::Module).collect());
+        });
     }
 
     /// Says in the trace, once, that something is not recorded.
@@ -172,8 +189,7 @@ impl Session {
 }
 
 /// See [`Session::reluctance`].
-fn reluctance(settings: &Settings) -> Option<[u8; COUNT]> {
-    let list = settings.get(&options::FUNCTIONS).and_then(|it| it.to_str()).unwrap_or_default();
+fn reluctance(list: &str) -> Option<[u8; COUNT]> {
     let chosen = scope::functions(list).ok()?;
     Some(std::array::from_fn(|function| {
         match scope::is_essential(&(&FUNCTIONS[function]).into()) {
@@ -209,6 +225,7 @@ extern "C" fn close(_: *mut c_void) {
         let session = own().filter(|session| session.recorder.began_here())?;
         log::write(format_args!("the process exits; recording had stopped: {}", is_stopped()));
         let reason = "recording stopped early, after a fault of the tracer's own".into();
-        session.recorder.close(is_stopped().then_some(Loss { calls: None, reason })).ok()
+        let loss = is_stopped().then_some(Loss { calls: None, reason });
+        session.recorder.close(super::thread::has_joined(session), loss).ok()
     });
 }

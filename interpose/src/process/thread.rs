@@ -2,10 +2,10 @@
 //! signal handlers make calls within those.
 
 use super::session::{self, Session};
-use crate::capture::memory;
+use crate::capture::{memory, own_stack};
 use crate::entry::Frame;
 use collector::api;
-use collector::record::{Lane, Quiet};
+use collector::record::{Lane, Quiet, stack};
 use std::cell::{Cell, UnsafeCell};
 use std::sync::atomic::{Ordering, compiler_fence};
 
@@ -27,6 +27,8 @@ struct Level {
     real: Cell<usize>,
     /// Its call is not recorded. The tracer still has its part in it.
     is_omitted: Cell<bool>,
+    /// The tracer is making a call of its own.
+    is_own: Cell<bool>,
     lane: UnsafeCell<Option<Lane>>,
     deeper: Cell<Option<&'static Level>>,
 }
@@ -97,7 +99,12 @@ pub fn open_own_call(frame: *mut Frame) -> Option<OpenCall> {
 
 /// Whether this thread is within an OpenCL call.
 pub fn is_in_call() -> bool {
-    this_thread().top.frame.get() != 0
+    this_thread().top.is_in_use(stack::pointer())
+}
+
+/// Whether this thread is within a call that the tracer has made to the driver.
+pub fn is_in_own_call() -> bool {
+    this_thread().levels().any(|level| level.is_own.get())
 }
 
 impl OpenCall {
@@ -107,13 +114,14 @@ impl OpenCall {
 
     #[inline(always)]
     fn occupy_level(self, frame: *mut Frame, function: usize, real: usize) {
+        // SAFETY: the frame lives until the call returns.
+        unsafe { (*frame).mark = std::ptr::from_ref(self.level).addr() };
+        compiler_fence(Ordering::SeqCst);
         self.level.frame.set(frame.addr());
         // From here a signal handler that calls OpenCL goes one level deeper.
         compiler_fence(Ordering::SeqCst);
         self.level.function.set(function);
         self.level.real.set(real);
-        // SAFETY: the frame lives until the call returns.
-        unsafe { (*frame).mark = std::ptr::from_ref(self.level).addr() };
     }
 
     /// Decides whether the call is left out of the trace.
@@ -134,6 +142,13 @@ impl OpenCall {
         std::ptr::eq(self.session, session::active())
     }
 
+    /// Whether its exit is to be recorded. A call that was suspended with its coroutine may have
+    /// been taken for one that `longjmp` left, and then its level is another's.
+    #[inline(always)]
+    pub fn is_open_in(self, frame: *mut Frame) -> bool {
+        self.is_current() && self.level.frame.get() == frame.addr()
+    }
+
     #[inline(always)]
     pub fn with_lane(self, write: impl FnOnce(&mut Lane)) {
         // SAFETY: while the level's frame is set, no other call on this thread takes the level.
@@ -146,7 +161,9 @@ impl OpenCall {
     #[inline(always)]
     pub fn passing_on<T>(self, function: usize, real: usize, call: impl FnOnce() -> T) -> T {
         let outer = (self.level.function.replace(function), self.level.real.replace(real));
+        self.level.is_own.set(true);
         let result = call();
+        self.level.is_own.set(false);
         self.level.function.set(outer.0);
         self.level.real.set(outer.1);
         result
@@ -157,7 +174,7 @@ impl OpenCall {
     }
 
     /// Whether it is made within another call of its thread.
-    fn is_nested(self) -> bool {
+    pub fn is_nested(self) -> bool {
         !std::ptr::eq(self.level, &this_thread().top)
     }
 
@@ -179,25 +196,38 @@ impl Level {
             function: Cell::new(0),
             real: Cell::new(0),
             is_omitted: Cell::new(false),
+            is_own: Cell::new(false),
             lane: UnsafeCell::new(None),
             deeper: Cell::new(None),
         }
     }
 
-    /// Whether a call in this frame can have the level. If the level's call had the same frame,
-    /// an exception or `longjmp` has ended it.
-    fn is_free_for(&self, frame: usize) -> bool {
-        self.frame.get() == 0 || self.frame.get() == frame
+    /// Whether its call is still in progress, as seen from a frame at `here`. An exception or a
+    /// `longjmp` out of a callback ends a call without a word. Then its frame gets overwritten, or
+    /// the thread turns up above it on the stack. A level that is found so is freed.
+    fn is_in_use(&self, here: usize) -> bool {
+        let frame = self.frame.get();
+        if frame == 0 {
+            return false;
+        }
+        let mark = memory::number(frame + std::mem::offset_of!(Frame, mark), 8);
+        let is_left = mark != Some(std::ptr::from_ref(self).addr() as u64)
+            || here == frame
+            || (here > frame && own_stack::holds(frame, here - frame) && !is_on_signal_stack());
+        if is_left {
+            for level in std::iter::successors(Some(self), |level| level.deeper.get()) {
+                level.is_own.set(false);
+                level.frame.set(0);
+            }
+        }
+        !is_left
     }
 
     /// Whether a call within this level's is no call of the application's: the same call, passed
     /// on by a shim or a layer, or one that a driver makes while it initialises.
     fn explains(&self, frame: usize, function: usize, real: usize) -> bool {
         let passed_on = function == self.function.get() && real != self.real.get();
-        let mark = self.frame.get() + std::mem::offset_of!(Frame, mark);
-        (passed_on || DISCOVERY.contains(&self.function.get()))
-            && frame < self.frame.get()
-            && memory::number(mark, 8) == Some(std::ptr::from_ref(self).addr() as u64)
+        (passed_on || DISCOVERY.contains(&self.function.get())) && frame < self.frame.get()
     }
 
     fn has_lane(&self) -> bool {
@@ -209,6 +239,14 @@ impl Level {
         // SAFETY: signals are blocked, and the level's call is over or will never write again.
         unsafe { self.lane.get().replace(lane) }
     }
+}
+
+/// A handler's own stack may be an array on the thread's.
+fn is_on_signal_stack() -> bool {
+    let mut stack = libc::stack_t { ss_sp: std::ptr::null_mut(), ss_flags: 0, ss_size: 0 };
+    // SAFETY: the call only fills `stack`, and cannot fail.
+    unsafe { libc::sigaltstack(std::ptr::null(), &mut stack) };
+    stack.ss_flags & libc::SS_ONSTACK != 0
 }
 
 impl Thread {
@@ -234,12 +272,12 @@ impl Thread {
         let joined = self.session.get().filter(|&session| std::ptr::eq(session, session::active()));
         let session = joined.or_else(|| self.prepare(|| self.join()))?;
         let mut level = &self.top;
-        while !level.is_free_for(frame) {
+        while level.is_in_use(frame) {
             if level.deeper.get().is_none() {
                 level.deeper.set(self.prepare(|| Some(&*Box::leak(Box::new(Level::new())))));
             }
             let deeper = level.deeper.get()?;
-            if deeper.is_free_for(frame) && level.explains(frame, function, real) {
+            if !deeper.is_in_use(frame) && level.explains(frame, function, real) {
                 return None;
             }
             level = deeper;
@@ -252,9 +290,9 @@ impl Thread {
 
     /// Runs a step of setting up. If it fails, recording is over.
     fn prepare<T>(&self, step: impl FnOnce() -> Option<T>) -> Option<T> {
-        let _quiet = Quiet::begin();
+        let quiet = Quiet::begin();
         self.preparing.set(true);
-        let done = step();
+        let done = quiet.with_large_stack(step);
         self.preparing.set(false);
         done.or_else(|| {
             session::stop();
@@ -286,6 +324,10 @@ impl Thread {
             level.replace_lane(None)
         })
     }
+}
+
+pub fn has_joined(session: &Session) -> bool {
+    this_thread().session.get().is_some_and(|joined| std::ptr::eq(joined, session))
 }
 
 /// Hands this thread's lanes to the writer, because the thread is ending.

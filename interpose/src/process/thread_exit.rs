@@ -3,6 +3,7 @@
 use super::fork::STATE;
 use super::{session, thread};
 use collector::record::Quiet;
+use collector::record::stack::is_main_thread;
 use once_cell::race::OnceNonZeroUsize;
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
@@ -29,11 +30,6 @@ pub fn watch_main_thread() {
     if is_main_thread() && watch().is_some() {
         STATE.main_thread_lives.store(true, Ordering::SeqCst);
     }
-}
-
-fn is_main_thread() -> bool {
-    // SAFETY: the call has no arguments.
-    i64::from(std::process::id()) == unsafe { libc::syscall(libc::SYS_gettid) }
 }
 
 extern "C" fn on_exit(_: *mut c_void) {

@@ -56,7 +56,10 @@ pub fn look() {
     if seen == loads || (seen != 0 && !WATCHING.load(Ordering::Relaxed)) {
         return;
     }
-    let _quiet = Quiet::begin();
+    Quiet::begin().with_large_stack(|| deal_with(seen, loads));
+}
+
+fn deal_with(seen: u64, loads: u64) {
     let mut modules = Vec::new();
     module::visit(|module| modules.push(Symbols::of(module)));
     if seen == 0 {
@@ -70,7 +73,8 @@ pub fn look() {
 fn begin(modules: &[Symbols]) {
     let Some(own) = modules.iter().position(|symbols| symbols.module.is_self()) else { return };
     // Preloaded libraries come before the dynamic linker itself, and opened ones after it.
-    let is_linker = |symbols: &Symbols| symbols.module.file_name().starts_with(b"ld-linux");
+    // Its file may have any name, and it may have been started as the program.
+    let is_linker = |symbols: &Symbols| symbols.find(b"_rtld_global").is_some();
     let early = &modules[..modules.iter().position(is_linker).unwrap_or(0)];
     let before = &modules[..own];
     STANDING_IN.store(is_named_like_a_loader(&modules[own].module), Ordering::Relaxed);

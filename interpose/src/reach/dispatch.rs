@@ -62,7 +62,7 @@ pub fn lacks(object: usize, function: usize) -> bool {
         entries
     });
     let entry = |index: usize| {
-        memory::number((memory::number(object, 8)? as usize).checked_add(8 * index)?, 8)
+        memory::written((memory::written(object, 8)? as usize).checked_add(8 * index)?, 8)
     };
     // Every ICD has `clGetPlatformInfo`. An object without it is not an ICD's, and tells nothing.
     entry(entries[function]) == Some(0)

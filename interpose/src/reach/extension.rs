@@ -4,6 +4,7 @@ use super::module;
 use crate::capture::memory;
 use crate::driver::{self, Driver, Subject, cl};
 use crate::entry::binding::{self, Binding};
+use crate::entry::unknown;
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::api::{self, FUNCTIONS};
@@ -24,35 +25,31 @@ pub fn wrap(call: OpenCall, lookup: &Binding, args: &[usize], address: usize) ->
 
     let (&name, platform) = args.split_last()?;
     let (name, loader) = (memory::text(name)?, lookup.loader()?);
-    identify(&name, &Driver::new(call, loader), platform.first().copied())
-        .and_then(|function| {
-            binding::for_extension(function, address, loader).ok_or("too many are in use".into())
-        })
-        .map(Binding::thunk)
-        .map_err(|why| {
-            let name = String::from_utf8_lossy(&name);
-            call.session()
-                .note_loss(format!("calls to {name} are forwarded but not recorded: {why}"));
-        })
-        .ok()
+    let thunk = match identify(&name, &Driver::new(call, loader), platform.first().copied()) {
+        Some(function) => binding::for_extension(function, address, loader).map(Binding::thunk),
+        None if !call.session().records(&String::from_utf8_lossy(&name)) => return None,
+        None => unknown::thunk_for(&String::from_utf8_lossy(&name), address),
+    };
+    if thunk.is_none() {
+        let name = String::from_utf8_lossy(&name);
+        let reason = format!("calls to {name} are forwarded but not recorded: too many are in use");
+        call.session().note_loss(reason);
+    }
+    thunk
 }
 
-/// The entry of the table that has this platform's signature for the function.
-fn identify(name: &[u8], driver: &Driver, platform: Option<usize>) -> Result<usize, String> {
-    let first = api::position(name).ok_or("cltrace does not know the function")?;
+/// The entry of the table that has this platform's signature for the function. A draft's signature
+/// depends on its revision, so there is none for a revision that is new or is not stated.
+fn identify(name: &[u8], driver: &Driver, platform: Option<usize>) -> Option<usize> {
+    let first = api::position(name)?;
     let origin = FUNCTIONS[first].origin;
-    let (Some(extension), Some(_)) = (origin.extension, origin.revisions) else { return Ok(first) };
-    let revisions = platform.and_then(|platform| revisions(driver, platform, extension));
-    let revisions = revisions.filter(|revisions| !revisions.is_empty()).ok_or_else(|| {
-        format!("its signature depends on the revision of {extension}, which is not stated")
-    })?;
-    let fits = |function: &api::Function| {
+    let (Some(extension), Some(_)) = (origin.extension, origin.revisions) else {
+        return Some(first);
+    };
+    let revisions = revisions(driver, platform?, extension).filter(|all| !all.is_empty())?;
+    FUNCTIONS.iter().position(|function| {
         let covers = |known: api::Revisions| revisions.iter().all(|&found| known.contains(found));
         function.name.as_bytes() == name && function.origin.revisions.is_some_and(covers)
-    };
-    FUNCTIONS.iter().position(fits).ok_or_else(|| {
-        let revision = api::version_text(revisions[0]);
-        format!("cltrace does not know its signature in revision {revision} of {extension}")
     })
 }
 

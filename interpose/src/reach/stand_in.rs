@@ -21,8 +21,7 @@ static HAS_LOADER: AtomicBool = AtomicBool::new(false);
 pub fn resolve(function: usize, caller: usize) -> usize {
     static EXPLAINED: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; COUNT];
     static NONE_EXPLAINED: AtomicBool = AtomicBool::new(false);
-    crate::contain(|| {
-        let _quiet = Quiet::begin();
+    let search = || {
         if !HAS_LOADER.load(Ordering::Acquire) {
             let Some(loader) = candidates(caller).iter().find_map(|path| open(path)) else {
                 if !NONE_EXPLAINED.swap(true, Ordering::Relaxed) {
@@ -44,8 +43,8 @@ pub fn resolve(function: usize, caller: usize) -> usize {
             stderr::complain(&format!("the OpenCL loader has no {name}, so each call of it fails"));
         }
         Some(real)
-    })
-    .unwrap_or(0)
+    };
+    crate::contain(|| Quiet::begin().with_large_stack(search)).unwrap_or(0)
 }
 
 /// Fails a call that has no real function, in the way that the function reports errors.

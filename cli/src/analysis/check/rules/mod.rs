@@ -73,7 +73,7 @@ const fn entry<R: Rule + Default + 'static>(
 }
 
 fn enqueues(function: &Signature) -> bool {
-    function.name.starts_with("clEnqueue")
+    function.name.starts_with("clEnqueue") && function.is_known()
 }
 
 #[rustfmt::skip]

@@ -1,0 +1,105 @@
+//! Runs callbacks on a thread of the tracer's, in the order of their arrival. The thread lives only
+//! while there are any, and most processes never have it.
+
+use super::{Kind, Registration};
+use crate::capture::memory;
+use crate::driver::Driver;
+use crate::entry::Frame;
+use crate::process::thread;
+use crate::sync::{self, Guard, Inbox, RequestLock};
+use collector::record::Quiet;
+use std::ffi::c_void;
+
+#[derive(Default)]
+pub struct Deferred {
+    calls: Inbox<Call>,
+    /// Held while the thread runs.
+    running: RequestLock<()>,
+}
+
+struct Call {
+    registration: Registration,
+    args: [usize; 3],
+    /// A copy of the SVM pointers that `args` point to.
+    pointers: Vec<usize>,
+}
+
+/// What the thread starts with.
+struct Start(&'static Deferred, Guard<'static, ()>);
+
+fn with_driver(registration: &Registration, work: impl FnOnce(&Driver)) -> Option<()> {
+    let mut frame = Frame::default();
+    let call = thread::open_own_call(&raw mut frame)?;
+    work(&Driver::new(call, registration.loader));
+    call.close();
+    Some(())
+}
+
+/// False if the callback has to be run by the caller after all.
+#[cold]
+#[inline(never)]
+pub fn defer(registration: Registration, args: [usize; 3]) -> bool {
+    let deferred = crate::contain(|| {
+        let _quiet = Quiet::begin();
+        let mut pointers = Vec::new();
+        match registration.kind {
+            Kind::Event => with_driver(&registration, |driver| driver.retain_event(args[0]))?,
+            Kind::Free => pointers = memory::words(args[2], args[1])?,
+            Kind::Destructor => {}
+        }
+        let deferred = &registration.callbacks.deferred;
+        deferred.calls.push(Call { registration, args, pointers });
+        if let Some(guard) = deferred.running.lock_or_request(sync::thread_id()) {
+            start(Start(deferred, guard));
+        }
+        Some(())
+    });
+    deferred.is_some()
+}
+
+/// `std::thread` would deadlock within a library's constructor.
+fn start(start: Start) {
+    let (start, mut thread) = (Box::into_raw(Box::new(start)), 0);
+    // SAFETY: `main` takes the box over. Without a thread it is still this function's, and then a
+    // callback under the application's locks is a lesser risk than one that never comes.
+    unsafe {
+        match libc::pthread_create(&mut thread, std::ptr::null(), main, start.cast()) {
+            0 => _ = libc::pthread_detach(thread),
+            _ => run_all(*Box::from_raw(start)),
+        }
+    }
+}
+
+extern "C" fn main(start: *mut c_void) -> *mut c_void {
+    // SAFETY: the name has fewer than 16 bytes, the set is filled before it is read, and `start`
+    // passes a box.
+    unsafe {
+        libc::prctl(libc::PR_SET_NAME, c"cltrace-notify".as_ptr());
+        // The thread inherits a full mask, but the application's code may rely on its own handlers
+        // for faults.
+        let mut faults = std::mem::zeroed();
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP] {
+            libc::sigaddset(&mut faults, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &faults, std::ptr::null_mut());
+        run_all(*Box::from_raw(start.cast::<Start>()));
+    }
+    std::ptr::null_mut()
+}
+
+fn run_all(Start(deferred, guard): Start) {
+    let mut guard = Some(guard);
+    while let Some(held) = guard {
+        for Call { registration, mut args, pointers } in deferred.calls.take_all() {
+            if registration.kind == Kind::Free {
+                args[2] = pointers.as_ptr().expose_provenance();
+            }
+            // SAFETY: these are the driver's arguments, and what they point to is still there.
+            unsafe { registration.run(args) };
+            if registration.kind == Kind::Event {
+                crate::contain(|| with_driver(&registration, |it| it.release_event(args[0])));
+            }
+        }
+        guard = held.unlock();
+    }
+}

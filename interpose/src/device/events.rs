@@ -1,0 +1,48 @@
+//! The tracer's part in the application's calls on events.
+
+use super::Devices;
+use super::poll::Poll;
+use super::queues::Queue;
+use crate::driver::{Driver, Subject, cl};
+use collector::api::constants::*;
+
+/// What the tracer keeps about the queue of an event that the driver has just accepted.
+pub fn queue_of<'a>(devices: &'a Devices, driver: &Driver, event: usize) -> Option<&'a Queue> {
+    devices.queues.get(driver.queue_of(event)?)
+}
+
+/// The application has learnt that this event has failed, or has waited for it beside one that has.
+pub fn note_failure(devices: &Devices, driver: &Driver, event: usize) -> Option<()> {
+    let queue = queue_of(devices, driver, event).filter(|queue| !queue.asks_status_first())?;
+    Poll::of(queue, driver.call)?.with(queue.backlog.lock()?, |_, commands| {
+        let command = commands.iter_mut().find(|command| command.event == event)?;
+        command.has_ended = true;
+        queue.is_in_order().then(|| queue.backlog.note_ended(command.sequence))
+    })
+}
+
+/// Corrects the reference count that the driver has written to `place`: the tracer's reference does
+/// not count. Another thread may have released that one since, so the driver is asked again, with
+/// the lock held.
+pub fn hide_reference(
+    devices: &Devices,
+    driver: &Driver,
+    event: usize,
+    place: usize,
+) -> Option<()> {
+    let queue = queue_of(devices, driver, event)?;
+    let ask = |driver: &Driver| {
+        let subject = Subject::Object(cl!(clGetEventInfo), event);
+        driver.fixed(subject, CL_EVENT_REFERENCE_COUNT).ok().map(u32::from_ne_bytes)
+    };
+    let count = match Poll::of(queue, driver.call) {
+        None => ask(driver)?,
+        Some(mut poll) => poll.with(queue.backlog.lock()?, |poll, commands| {
+            let is_held = commands.iter_mut().any(|command| command.event == event);
+            ask(poll.driver()).map(|count| count - u32::from(is_held && count > 1))
+        })?,
+    };
+    // SAFETY: the driver has just written the count there.
+    unsafe { (place as *mut u32).write_unaligned(count) };
+    Some(())
+}

@@ -1,0 +1,209 @@
+//! One poll of one queue: records the commands that have ended, and releases their events.
+
+use super::backlog::{Commands, Pending};
+use super::queues::Queue;
+use super::times;
+use crate::driver::Driver;
+use crate::process::thread::OpenCall;
+use crate::sync::Guard;
+use collector::format::Ticks;
+use collector::format::aside::Timing;
+
+/// A poll with a deadline gets this many more ticks for each command that it records.
+const TICKS_FOR_A_COMMAND: u64 = 2000;
+
+/// A holder of the lock serves so many requests. Later polls pick up what it leaves.
+const MAX_REQUESTS: usize = 4;
+
+/// How hard a poll tries.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// It stops at this time, unless the queue has at least `urgent` commands.
+    pub deadline: Option<Ticks>,
+    pub urgent: usize,
+    /// How many unfinished commands it asks about again, of those that it has skipped before.
+    pub retries: usize,
+}
+
+impl Effort {
+    pub const THOROUGH: Self = Self { deadline: None, urgent: 0, retries: 1024 };
+    /// For the queue that a wait was on. Commands that are held back must not slow every wait.
+    pub const AFTER_WAIT: Self = Self { retries: 4, ..Self::THOROUGH };
+}
+
+/// Why a command stays.
+enum Kept {
+    Unfinished,
+    /// A query could run its callback.
+    HasCallback,
+}
+
+pub struct Poll<'a> {
+    queue: &'a Queue,
+    driver: Driver,
+    /// How many commands it has recorded.
+    pub recorded: u64,
+}
+
+impl<'a> Poll<'a> {
+    /// None if the queue has no commands.
+    #[inline]
+    pub fn of(queue: &'a Queue, call: OpenCall) -> Option<Self> {
+        let driver = (queue.backlog.len() > 0).then(|| queue.backlog.driver(call))??;
+        Some(Self { queue, driver, recorded: 0 })
+    }
+
+    /// Polls, and unlocks.
+    pub fn run(&mut self, guard: Guard<Commands>, effort: Effort) {
+        self.with(guard, |poll, commands| poll.settle_all(commands, effort));
+    }
+
+    /// Does `work` on the commands, serves the requests of other threads, and unlocks.
+    pub fn with<T>(
+        &mut self,
+        mut guard: Guard<Commands>,
+        work: impl FnOnce(&mut Self, &mut Commands) -> T,
+    ) -> T {
+        let backlog = &self.queue.backlog;
+        let result = backlog.update(&mut guard, |commands| work(self, commands));
+        let requests = if may_poll(self.driver.call, self.queue) { MAX_REQUESTS } else { 0 };
+        for _ in 0..requests {
+            let Some(again) = guard.unlock() else { return result };
+            guard = again;
+            backlog.update(&mut guard, |commands| self.settle_all(commands, Effort::AFTER_WAIT));
+        }
+        guard.force_unlock();
+        result
+    }
+
+    pub fn driver(&self) -> &Driver {
+        &self.driver
+    }
+
+    #[inline(always)]
+    fn has_callback(&self, command: &Pending) -> bool {
+        !self.queue.has_harmless_queries()
+            && self.driver.call.session().callbacks.may_be_due_for(command.event)
+    }
+
+    #[inline(always)]
+    fn read(&self, command: &Pending) -> Option<Timing> {
+        let asks_status = self.queue.asks_status_first() || self.queue.backlog.has_ended(command);
+        times::read(&self.driver, command.event, asks_status)
+    }
+
+    /// Records a command and releases its event. Returns when that was.
+    #[inline(always)]
+    fn settle(&mut self, command: &Pending) -> Result<Ticks, Kept> {
+        let time = match command.is_recorded {
+            true => command.entry,
+            false if self.has_callback(command) => return Err(Kept::HasCallback),
+            false => {
+                let timing = self.read(command).ok_or(Kept::Unfinished)?;
+                times::record(self.driver.call, command, timing)
+            }
+        };
+        self.driver.release_event(command.event);
+        self.recorded += 1;
+        Ok(time)
+    }
+
+    fn settle_all(&mut self, Commands { waiting, skipped }: &mut Commands, effort: Effort) {
+        let mut retries = effort.retries;
+        for _ in 0..skipped.len() {
+            if self.settle(&skipped[0]).is_ok() {
+                skipped.pop_front();
+                continue;
+            }
+            skipped.rotate_left(1);
+            let Some(left) = retries.checked_sub(1) else { break };
+            retries = left;
+        }
+        let mut deadline = effort.deadline;
+        let mut skips = if deadline.is_some() { effort.retries } else { usize::MAX };
+        while let Some(&command) = waiting.front() {
+            match self.settle(&command) {
+                Ok(time) => {
+                    waiting.pop_front();
+                    let Some(deadline) = &mut deadline else { continue };
+                    deadline.0 = deadline.0.saturating_add(TICKS_FOR_A_COMMAND);
+                    if time > *deadline && waiting.len() < effort.urgent {
+                        break;
+                    }
+                }
+                Err(Kept::Unfinished) if self.queue.is_in_order() => {
+                    if deadline.is_some() || !self.finds_a_later_end(waiting) {
+                        break;
+                    }
+                }
+                Err(Kept::Unfinished) if skips == 0 => break,
+                Err(kept) => {
+                    skips -= usize::from(matches!(kept, Kept::Unfinished));
+                    skipped.extend(waiting.pop_front());
+                }
+            }
+        }
+    }
+
+    fn has_end(&self, command: &Pending) -> bool {
+        !self.has_callback(command) && times::has_end(&self.driver, command.event)
+    }
+
+    /// A command that failed may never get an `END`. In an in-order queue, a later command's `END`
+    /// shows that it has ended.
+    fn finds_a_later_end(&self, waiting: &std::collections::VecDeque<Pending>) -> bool {
+        let backlog = &self.queue.backlog;
+        if self.queue.asks_status_first() || backlog.has_ended(&waiting[0]) {
+            return false;
+        }
+        let last = waiting.len() - 1;
+        let doubling = std::iter::successors(Some(1), |position| Some(2 * position));
+        let mut probes = (doubling.take_while(|&position| position < last))
+            .chain((last > 0).then_some(last))
+            .map(|position| &waiting[position]);
+        let found = probes.find(|later| self.has_end(later));
+        found.inspect(|later| backlog.note_ended(later.sequence + 1));
+        backlog.has_ended(&waiting[0])
+    }
+
+    /// Records what has ended, and keeps the events.
+    pub fn record_only(&self, commands: &mut Commands) {
+        let mut all: Vec<_> = commands.iter_mut().filter(|it| !it.is_recorded).collect();
+        all.sort_unstable_by_key(|command| command.sequence);
+        if !self.queue.asks_status_first() && self.queue.is_in_order() {
+            let last = all.iter().rfind(|command| self.has_end(command));
+            last.inspect(|last| self.queue.backlog.note_ended(last.sequence));
+        }
+        for command in all {
+            // This is the last chance. A callback of a command that has ended is due anyway, and
+            // if the query sets it off, it runs on another thread.
+            if (self.queue.backlog.has_ended(command) || !self.has_callback(command))
+                && let Some(timing) = self.read(command)
+            {
+                times::record(self.driver.call, command, timing);
+                command.is_recorded = true;
+            }
+        }
+    }
+
+    /// Releases every event, ended or not.
+    pub fn abandon(&mut self, commands: &mut Commands) {
+        for command in commands.skipped.drain(..).chain(commands.waiting.drain(..)) {
+            if self.settle(&command).is_err() {
+                times::record(self.driver.call, &command, Timing::Abandoned);
+                self.driver.release_event(command.event);
+            }
+        }
+    }
+}
+
+/// With so many commands, a queue is polled even where that is better avoided.
+pub const MANY_COMMANDS: u64 = 4096;
+
+/// Some drivers deadlock on a release within a callback. And a signal handler may have interrupted
+/// the driver, or `malloc`, with a lock held.
+#[inline]
+pub fn may_poll(call: OpenCall, queue: &Queue) -> bool {
+    let may_be_in_callback = call.session().callbacks.are_in_use() && call.may_be_in_callback();
+    !(call.is_nested() || may_be_in_callback) || queue.backlog.len() >= MANY_COMMANDS
+}

@@ -1,0 +1,169 @@
+//! Decides when queues are polled. That is always within one of the application's own calls: a
+//! completion callback would double the cost of a launch on NVIDIA, and a wait or a flush would
+//! change what the application does.
+
+use super::Devices;
+use super::backlog::Pending;
+use super::poll::{self, Effort, Poll};
+use super::queues::Queue;
+use crate::entry::Frame;
+use crate::process::session;
+use crate::process::thread::{self, OpenCall};
+use crate::sync::Inbox;
+use collector::format::Ticks;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+/// A queue is polled on every so many enqueues, and on any that follows a pause of this many ticks:
+/// about a millisecond.
+const POLL_EVERY: usize = 32;
+const POLL_AFTER: u64 = 2_000_000;
+
+/// Polls on enqueues may take this fraction of the time. That is ample for most drivers. On NVIDIA a
+/// query costs five times as much before a wait as after it, so most commands are left until then.
+/// Polls of queues that nobody has waited for get the same share, for the queries that find nothing.
+const POLL_SHARE: u64 = 32;
+
+/// What it is worth to record a command, in ticks of such a poll.
+const WORTH_OF_A_COMMAND: u64 = 4000;
+
+/// How many unfinished commands a poll on an enqueue looks past.
+const RETRIES_ON_ENQUEUE: usize = 32;
+
+/// Beyond this many commands in the process, a poll takes the time that it needs.
+const MAX_BACKLOG: usize = 32_768;
+
+/// When one queue was polled.
+#[derive(Default)]
+pub struct QueueSchedule {
+    /// The queue is in [`BusyQueues`].
+    is_listed: AtomicBool,
+    enqueued: AtomicUsize,
+    last_poll: AtomicU64,
+}
+
+/// The queues that have commands, and a few that had.
+#[derive(Default)]
+pub struct BusyQueues {
+    list: Inbox<&'static Queue>,
+    count: AtomicUsize,
+    /// A wait polls them all, unless it ends before this time.
+    next_poll: AtomicU64,
+}
+
+impl BusyQueues {
+    #[inline]
+    fn list_if_busy(&self, queue: &'static Queue) {
+        let is_listed = &queue.schedule.is_listed;
+        if !is_listed.load(SeqCst) && queue.backlog.len() > 0 && !is_listed.swap(true, SeqCst) {
+            self.count.fetch_add(1, Relaxed);
+            self.list.push(queue);
+        }
+    }
+
+    /// Each goes back on the list at once, so that a thread whose wait ends meanwhile finds it there.
+    fn snapshot(&self) -> Vec<&'static Queue> {
+        let queues: Vec<_> = self.list.take_all().collect();
+        self.count.fetch_sub(queues.len(), Relaxed);
+        for queue in &queues {
+            queue.schedule.is_listed.store(false, SeqCst);
+            self.list_if_busy(queue);
+        }
+        queues
+    }
+}
+
+/// Takes charge of a reference to a command's event. Returns its place in the queue.
+#[inline]
+pub fn add(devices: &Devices, queue: &'static Queue, command: Pending) -> u64 {
+    let sequence = queue.backlog.add(command);
+    devices.busy.list_if_busy(queue);
+    sequence
+}
+
+/// Polls a queue on some of its enqueues. `entry` is when this one began.
+#[inline]
+pub fn after_enqueue(devices: &Devices, call: OpenCall, queue: &Queue, entry: Ticks) {
+    let schedule = &queue.schedule;
+    // Threads that count at once lose a count, which only puts a poll off.
+    let enqueued = schedule.enqueued.load(Relaxed).wrapping_add(1);
+    schedule.enqueued.store(enqueued, Relaxed);
+    let pause = entry.0.saturating_sub(schedule.last_poll.load(Relaxed));
+    if !enqueued.is_multiple_of(POLL_EVERY) && pause <= POLL_AFTER {
+        return;
+    }
+    let now = call.session().recorder.clock.now().0;
+    schedule.last_poll.store(now, Relaxed);
+    // A query of one event may set off the callbacks of those that wait for it.
+    let may_run_callbacks = !queue.has_harmless_queries()
+        && call.session().callbacks.are_due()
+        && queue.backlog.len() < poll::MANY_COMMANDS;
+    if !may_run_callbacks
+        && poll::may_poll(call, queue)
+        && let Some(mut poll) = Poll::of(queue, call)
+        && let Some(guard) = queue.backlog.try_lock()
+    {
+        let deadline = Some(Ticks(now + pause / POLL_SHARE));
+        let urgent = MAX_BACKLOG / devices.busy.count.load(Relaxed).max(1);
+        poll.run(guard, Effort { deadline, urgent, retries: RETRIES_ON_ENQUEUE });
+    }
+}
+
+/// Polls a queue, or has the thread that is polling it do so once more. Returns the commands that
+/// this thread recorded.
+fn request(call: OpenCall, queue: &Queue, effort: Effort) -> u64 {
+    let poll = poll::may_poll(call, queue).then(|| Poll::of(queue, call)).flatten();
+    let Some(mut poll) = poll else { return 0 };
+    queue.backlog.lock_or_request().into_iter().for_each(|guard| poll.run(guard, effort));
+    poll.recorded
+}
+
+/// Polls the queues that a call has waited for, and now and then all the others.
+pub fn after_wait<'a>(devices: &Devices, call: OpenCall, queues: impl Iterator<Item = &'a Queue>) {
+    let mut last = std::ptr::null();
+    for queue in queues.filter(|&it| std::mem::replace(&mut last, it) != std::ptr::from_ref(it)) {
+        request(call, queue, Effort::AFTER_WAIT);
+    }
+    let clock = call.session().recorder.clock;
+    let began = clock.now().0;
+    if began >= devices.busy.next_poll.load(Relaxed) {
+        let recorded = poll_all(devices, call);
+        let now = clock.now().0;
+        let wasted = now.saturating_sub(began).saturating_sub(recorded * WORTH_OF_A_COMMAND);
+        devices.busy.next_poll.store(now + wasted * POLL_SHARE, Relaxed);
+    }
+}
+
+/// Polls every queue that has commands. Returns how many it recorded.
+pub fn poll_all(devices: &Devices, call: OpenCall) -> u64 {
+    devices.busy.snapshot().into_iter().map(|queue| request(call, queue, Effort::THOROUGH)).sum()
+}
+
+/// Returns only when no event of this queue is held for a command that has ended.
+pub fn poll_now(call: OpenCall, queue: &Queue) -> Option<()> {
+    let mut poll = Poll::of(queue, call).filter(|_| poll::may_poll(call, queue))?;
+    poll.run(queue.backlog.lock()?, Effort { retries: usize::MAX, ..Effort::THOROUGH });
+    Some(())
+}
+
+/// Records what has ended in a process that exits without waiting. The events stay: `exit` may have
+/// come from a signal handler, where freeing memory can deadlock, and a later handler may yet wait.
+pub extern "C" fn at_exit() {
+    crate::contain(|| {
+        let session = session::own().filter(|session| session.recorder.began_here())?;
+        // Within a call, the driver's locks may be held.
+        let devices = session.devices.as_ref().filter(|_| !thread::is_in_call())?;
+        let mut frame = Frame::default();
+        let call = thread::open_own_call(&raw mut frame)?;
+        for queue in devices.queues.values() {
+            if let Some(poll) = Poll::of(queue, call)
+                && let Some(mut guard) = queue.backlog.lock()
+            {
+                queue.backlog.update(&mut guard, |commands| poll.record_only(commands));
+                guard.force_unlock();
+            }
+        }
+        call.close();
+        Some(())
+    });
+}

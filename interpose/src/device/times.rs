@@ -1,0 +1,83 @@
+//! Reads a command's times from its event, with no effect on its queue.
+//!
+//! Asked for the status of an unfinished event, Intel's GPU driver flushes the queue and AMD's
+//! submits a marker. Neither does so when asked for the event's `END`, which it refuses until the
+//! command has ended. So `END` is asked first, unless the status is known to be harmless.
+
+use super::backlog::Pending;
+use crate::driver::{Driver, Subject, cl};
+use crate::process::thread::OpenCall;
+use collector::api::constants::*;
+use collector::format::Ticks;
+use collector::format::aside::{CommandEnd, Timing};
+
+const AMD: u32 = 0x1002;
+const INTEL: u32 = 0x8086;
+const NVIDIA: u32 = 0x10DE;
+
+/// Whether asking about this device's events neither flushes its queues nor runs callbacks.
+pub fn queries_are_harmless(driver: &Driver, device: usize) -> bool {
+    let ty = driver.fixed(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_TYPE);
+    ty.is_ok_and(|ty| u64::from_ne_bytes(ty) & CL_DEVICE_TYPE_CPU != 0)
+        || vendor(driver, device) == Some(NVIDIA)
+}
+
+/// Whether its driver is known to refuse a query without a word to the context's callback.
+pub fn refuses_silently(driver: &Driver, device: usize) -> bool {
+    matches!(vendor(driver, device), Some(AMD | INTEL))
+}
+
+fn vendor(driver: &Driver, device: usize) -> Option<u32> {
+    let id = driver.fixed(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_VENDOR_ID);
+    id.ok().map(u32::from_ne_bytes)
+}
+
+#[inline(always)]
+fn time(driver: &Driver, event: usize, question: u32) -> Result<u64, i32> {
+    let subject = Subject::Object(cl!(clGetEventProfilingInfo), event);
+    driver.fixed(subject, question).map(u64::from_ne_bytes)
+}
+
+/// Whether the event has an `END`.
+pub fn has_end(driver: &Driver, event: usize) -> bool {
+    time(driver, event, CL_PROFILING_COMMAND_END).is_ok_and(|end| end != 0)
+}
+
+/// None while the command has not ended. Unless `asks_status_first`, that is also the answer for
+/// one that has ended without an `END`.
+#[inline(always)]
+pub fn read(driver: &Driver, event: usize, asks_status_first: bool) -> Option<Timing> {
+    let end = match (!asks_status_first).then(|| time(driver, event, CL_PROFILING_COMMAND_END)) {
+        Some(Ok(0) | Err(CL_PROFILING_INFO_NOT_AVAILABLE)) => return None,
+        Some(Err(error)) => return Some(Timing::Refused(error)),
+        end => end,
+    };
+    let times = || {
+        let stage = |stage| time(driver, event, CL_PROFILING_COMMAND_QUEUED + stage);
+        let (queued, submit, start) = (stage(0)?, stage(1)?, stage(2)?);
+        let end = end.unwrap_or_else(|| stage(3))?;
+        let step = |from: u64, to: u64| to.wrapping_sub(from) as i64;
+        Ok(Timing::Read {
+            queued,
+            steps: [step(queued, submit), step(submit, start), step(start, end)],
+        })
+    };
+    // AMD's driver gives a command that failed an `END` too.
+    let status = driver
+        .fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_EXECUTION_STATUS);
+    match status.map(i32::from_ne_bytes) {
+        Ok(CL_COMPLETE) => Some(times().unwrap_or_else(Timing::Refused)),
+        Ok(error @ ..0) => Some(Timing::Failed(error)),
+        Ok(_) => None,
+        Err(error) => Some(Timing::Refused(error)),
+    }
+}
+
+/// Puts what became of a command into the trace. Returns the time now.
+pub fn record(call: OpenCall, command: &Pending, timing: Timing) -> Ticks {
+    let now = call.session().recorder.clock.now();
+    let end =
+        CommandEnd { stream: command.stream, age: now.0.wrapping_sub(command.entry.0), timing };
+    call.with_lane(|lane| lane.tell_end(&end, now));
+    now
+}
