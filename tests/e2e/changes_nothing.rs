@@ -146,7 +146,7 @@ fn a_pointer_into_a_page_that_has_gone_gets_the_drivers_own_error() {
         let is_unreadable = |call: &&&serde_json::Value| call.to_string().contains("unreadable");
         assert_eq!(dump.assert_whole().of_type("call").iter().filter(is_unreadable).count(), 10);
     });
-    assert_eq!(printed, "-49 -51 -48 -53 -57\n".repeat(2));
+    assert_eq!(printed, "-49 -51 -48 -53 -36\n".repeat(2));
 }
 
 #[test]

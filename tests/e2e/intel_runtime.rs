@@ -1,1 +1,77 @@
-//! Placeholder
+//! Other people's programs, on Intel's runtime for CPUs.
+
+use crate::device_timing::{commands, duration, reasons};
+use crate::real_programs::FFMPEG;
+use crate::support::*;
+use serde_json::{Value, json};
+
+/// Runs a program traced and untraced, and holds each reader against the calls. Returns its output
+/// and the summary.
+fn read_in_every_way(argv: &[&str]) -> (String, Value) {
+    let sandbox = Sandbox::on_intel();
+    let printed = sandbox.command(argv).ok().stdout();
+    let traced = sandbox.traced(argv).ok();
+    assert_eq!(traced.says("exited with status 0").stdout(), printed);
+    let (dump, summary) = (sandbox.dump(), sandbox.summary());
+    let (calls, commands) = (dump.of_type("call"), commands(&dump));
+    let enqueues = calls.iter().filter(|it| it["function"].to_string().contains("clEnqueue"));
+    assert_eq!(json!([summary["commands"], summary["untimed"]]), json!([enqueues.count(), {}]));
+    let launches = commands.iter().filter(|command| command["kernel"].is_string());
+    let kernels = summary["kernels"].as_array().unwrap();
+    assert_eq!(
+        kernels.iter().map(|kernel| number(&kernel["total_ns"])).sum::<u64>(),
+        launches.map(|launch| duration(launch)).sum::<u64>()
+    );
+    assert!(summary["devices"][0].to_string().contains("Intel(R) OpenCL"), "{summary}");
+
+    for finding in sandbox.findings() {
+        assert_ne!(finding["severity"], "error", "{finding}");
+        // The runtime prefers multiples of 128 for every kernel. Those are no lanes.
+        assert!(!finding["message"].as_str().unwrap().contains("lanes"), "{finding}");
+    }
+    sandbox.cltrace(&["report", TRACE, "-o", "report.html"]).ok();
+    (printed, summary)
+}
+
+fn script(name: &str) -> (String, Value) {
+    read_in_every_way(&[&python(), &text(repository("tests/programs").join(name))])
+}
+
+fn row<'a>(table: &'a Value, key: &str, name: &str) -> &'a Value {
+    let found = table.as_array().unwrap().iter().find(|row| row[key].to_string().contains(name));
+    found.unwrap_or_else(|| panic!("no {name} in {table}"))
+}
+
+#[test]
+fn ffmpeg() {
+    let (printed, summary) = read_in_every_way(&FFMPEG.split_whitespace().collect::<Vec<_>>());
+    assert!(printed.starts_with("MD5="));
+    // 25 frames of three planes.
+    assert_eq!(row(&summary["kernels"], "kernel", "unsharp")["count"], 75);
+    let uploads = row(&summary["transfers"], "direction", "host to device");
+    assert_eq!(uploads["bytes"], 25 * 320 * 240 * 3 / 2);
+}
+
+#[test]
+fn openmm() {
+    let (printed, summary) = script("uses_openmm.py");
+    assert!(printed.trim().parse::<i32>().unwrap() < 0);
+    assert_eq!(row(&summary["kernels"], "kernel", "integrateVerletPart1")["count"], 30);
+}
+
+#[test]
+fn dpnp() {
+    let (printed, summary) = script("uses_dpnp.py");
+    assert_eq!(printed, "0.0\n2e+06\n4e+06\n");
+    assert_eq!(row(&summary["kernels"], "kernel", "multiply")["count"], 3);
+    for direction in ["host to device", "device to host"] {
+        assert_eq!(row(&summary["transfers"], "direction", direction)["bytes"], 12_000_000);
+    }
+}
+
+#[test]
+fn markers_are_timed_and_the_application_cannot_tell_that_its_queues_profile() {
+    Sandbox::on_intel().compare(&[&program("asks_about_profiling")], |dump| {
+        assert_eq!(reasons(&dump), [None, Some("its function gives no event")].repeat(5));
+    });
+}

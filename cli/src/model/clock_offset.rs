@@ -26,7 +26,10 @@ const TOO_LONG: &str = "they span more than the host saw pass";
 /// A command's times as the driver gave them.
 #[derive(Clone, Copy)]
 pub struct RawTimes {
+    /// `SUBMIT` stands in for it unless `has_queued`.
     pub queued: u64,
+    /// Intel's runtime for CPUs gives markers and barriers a `QUEUED` of zero.
+    pub has_queued: bool,
     pub submit: u64,
     pub start: u64,
     pub end: u64,
@@ -43,12 +46,13 @@ impl RawTimes {
         let start = submit.wrapping_add_signed(steps[1]);
         let end = after(start, steps[2]).ok_or("END before START")?;
         let elapsed = i128::from(elapsed) + i128::from((elapsed as f64 * MAX_DRIFT) as u64);
+        let (has_queued, queued) = (queued != 0, if queued == 0 { submit } else { queued });
         if queued.min(start) < LEAST_READING {
             Err(NOT_A_CLOCK)
-        } else if i128::from(steps[0].max(steps[2])) > elapsed + TOLERANCE {
+        } else if i128::from((submit - queued).max(end - start)) > elapsed + TOLERANCE {
             Err(TOO_LONG)
         } else {
-            Ok(Self { queued, submit, start, end, elapsed })
+            Ok(Self { queued, has_queued, submit, start, end, elapsed })
         }
     }
 
@@ -203,6 +207,7 @@ mod tests {
         assert_eq!(fault(9000, [0, 10, 4000]), None);
         assert_eq!(fault(9000, [-1, 10, 100]), Some("SUBMIT before QUEUED"));
         assert_eq!(fault(9000, [10, 10, -1]), Some("END before START"));
+        assert_eq!(fault(0, [1 << 40, 10, 100]), None);
         assert_eq!(fault(0, [1, 1, 1]), Some(NOT_A_CLOCK));
         assert_eq!(fault(9000, [10, -9010, 0]), Some(NOT_A_CLOCK));
         assert_eq!(fault(9000, [0, 0, 1 << 40]), Some(TOO_LONG));

@@ -176,7 +176,7 @@ impl Command {
         let entry = self.enqueue[0];
         let roughly = |moment: u64| Time(entry.0.saturating_add(moment - raw.queued));
         let time = |at| clock.map_or_else(|| roughly(at), |clock| clock.time(DeviceTime(at)));
-        let queued = time(raw.queued).max(entry);
+        let queued = if raw.has_queued { time(raw.queued).max(entry) } else { entry };
         let start = time(start as u64).max(queued);
         // Where a driver puts START before SUBMIT, it is START that goes with the duration.
         let submit = time(raw.submit).clamp(queued, start);

@@ -75,7 +75,9 @@ impl Listener for Surveyor {
                 .entry(command.device_key())
                 .or_insert_with(|| Bounds::new((queued, command.enqueue[0])));
             let ended = DeviceTime(reading.times.earliest_end());
-            bounds.add(queued, command.enqueue, ended, reading.read);
+            let [entry, exit] = command.enqueue;
+            let latest = if reading.times.has_queued { exit } else { reading.read };
+            bounds.add(queued, [entry, latest], ended, reading.read);
             bounds.offsets.add(&reading.times);
         }
         Ok(())

@@ -32,7 +32,7 @@ pub fn is_readable_by_driver(address: usize, length: usize) -> bool {
 #[inline(never)]
 fn ask_kernel(address: usize, length: usize) -> bool {
     let Some(last) = address.checked_add(length.saturating_sub(1)) else { return false };
-    own_stack::extend();
+    own_stack::extend_to(collector::record::stack::pointer());
     // From the end, where an absurd length fails at once.
     length == 0
         || own_stack::holds(address, length)

@@ -27,11 +27,11 @@ pub fn holds(address: usize, length: usize) -> bool {
     address >= low && address < top && length <= top - address
 }
 
-/// Extends the known part down to the caller's frame, unless the thread runs on another stack.
+/// Extends the known part down to a frame that the thread has or had, unless that is on another stack.
 #[cold]
-pub fn extend() {
+pub fn extend_to(frame: usize) {
     let mut known = KNOWN.get();
-    let here = stack::pointer() / PAGE * PAGE;
+    let here = frame / PAGE * PAGE;
     if known.top == 0 {
         let top = stack::top();
         known = Known { low: top, top, floor: top.saturating_sub(MAX_DEPTH) };

@@ -210,6 +210,7 @@ impl Level {
         if frame == 0 {
             return false;
         }
+        own_stack::extend_to(frame);
         let mark = memory::number(frame + std::mem::offset_of!(Frame, mark), 8);
         let is_left = mark != Some(std::ptr::from_ref(self).addr() as u64)
             || here == frame

@@ -1,6 +1,6 @@
 //! Runs commands in a directory and an environment of the test's own.
 
-use super::{CLTRACE, Dump, cache, library, mock_driver, text};
+use super::{CLTRACE, Dump, cache, library, mock_driver, repository, text};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -24,6 +24,13 @@ impl Sandbox {
         assert!(std::fs::exists(icd).unwrap(), "PoCL is not installed; tests/run.sh installs it");
         Self { directory: TempDir::new().unwrap(), variables: Vec::new(), time_limit: 150 }
             .with("OCL_ICD_VENDORS", icd)
+    }
+
+    /// Intel's runtime for CPUs. SYCL brings Khronos's loader, which has a variable of its own.
+    pub fn on_intel() -> Self {
+        let driver = text(repository("target/test-venv/lib/libintelocl.so"));
+        assert!(std::fs::exists(&driver).unwrap(), "{driver} is missing; tests/run.sh installs it");
+        Self::on_pocl().with("OCL_ICD_VENDORS", &driver).with("OCL_ICD_FILENAMES", &driver)
     }
 
     pub fn on_mock() -> Self {

@@ -1,0 +1,8 @@
+"""Sends a million floats through SYCL three times, and prints their sums."""
+
+import dpnp
+import numpy
+
+for value in range(3):
+    on_device = dpnp.asarray(numpy.full(1_000_000, value, numpy.float32))
+    print(dpnp.asnumpy(on_device * 2).sum())
