@@ -25,7 +25,8 @@ pub fn functions(list: &str) -> Result<Vec<bool>, String> {
     for item in items() {
         let pattern = glob::Pattern::new(item.trim_start_matches('!'))
             .map_err(|error| format!("{item:?}: {}", error.msg))?;
-        let matches = |function: &usize| pattern.matches(FUNCTIONS[*function].name);
+        let any_case = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
+        let matches = |function: &usize| pattern.matches_with(FUNCTIONS[*function].name, any_case);
         let matching: Vec<usize> = (0..FUNCTIONS.len()).filter(matches).collect();
         if matching.is_empty() {
             return Err(format!("{item:?} matches no OpenCL function"));
@@ -39,20 +40,21 @@ pub fn functions(list: &str) -> Result<Vec<bool>, String> {
 
 /// Seconds, a time such as `5min`, or `never`.
 pub fn delay(text: &str) -> Result<Duration, String> {
-    let seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
-    let delay = (text == "never")
+    let lower = text.trim().to_ascii_lowercase();
+    let seconds = || Duration::try_from_secs_f64(lower.parse().ok()?).ok();
+    let delay = (lower == "never")
         .then_some(Duration::MAX)
         .or_else(seconds)
-        .or_else(|| humantime::parse_duration(text).ok());
+        .or_else(|| humantime::parse_duration(&lower).ok());
     delay.ok_or(format!("{text:?} is no time, such as 30s, 5min or never"))
 }
 
 /// The bytes in a number of MiB.
 pub fn megabytes(text: &str) -> Result<u64, String> {
-    let number = text
-        .trim_end_matches("iB")
-        .trim_end_matches('B')
-        .trim_end_matches('M')
+    let number = (text.trim().to_ascii_lowercase())
+        .trim_end_matches("ib")
+        .trim_end_matches('b')
+        .trim_end_matches('m')
         .trim()
         .parse::<u32>();
     number

@@ -73,3 +73,24 @@ fn only_opencl_variables_are_recorded_unless_asked() {
     sandbox.traced(&[&program("echoes")]).env("CLTRACE_RECORD_ENV", "HOME, MY_*").ok();
     assert_eq!(sandbox.dump().of_type("process")[0]["env"]["MY_PASSWORD"], "hunter2");
 }
+
+#[test]
+fn values_and_keys_may_have_any_letter_case() {
+    let (sandbox, app) = (Sandbox::on_mock(), program("steps"));
+    sandbox.write("config", "Stop_After = 'Never'\nKEEP-LAST = '8mib'\nstart-after = '0S'");
+    let sandbox = sandbox
+        .with("CLTRACE_CONFIG", "config")
+        .with("CLTRACE_STACKS", "True")
+        .with("CLTRACE_DEVICE_TIMING", "OFF")
+        .with("CLTRACE_FUNCTIONS", "!CLSETKERNEL*");
+    for launch in [Sandbox::traced, Sandbox::preloaded] {
+        launch(&sandbox, &[&app, "1"]).ok();
+        let dump = sandbox.dump();
+        assert!(dump.of_type("command").iter().all(|command| command["start_ns"].is_null()));
+        assert!(dump.calls("clSetKernelArg").is_empty());
+        dump.call("clEnqueueNDRangeKernel");
+    }
+    sandbox.cltrace(&["run", "--device-timing", "Sampled", "--nv-verbose=NO", "true"]).ok();
+    sandbox.cltrace(&["run", "--device-timing", "Some", "true"]).refuses(2, "cannot be \"Some\"");
+    sandbox.cltrace(&["convert", TRACE, "-o", "-", "--to", "CSV", "--table", "Calls"]).ok();
+}

@@ -16,10 +16,10 @@ pub struct Convert {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The format [default: by the extension of OUT]
-    #[arg(long, value_name = "FORMAT")]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
     to: Option<Format>,
     /// For CSV and Parquet: only this kind of row, with only its columns
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     table: Option<Only>,
     #[command(flatten)]
     range: TimeRange,

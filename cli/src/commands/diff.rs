@@ -20,7 +20,13 @@ pub struct Diff {
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
     fail_over: Option<f64>,
     /// Let only these rows decide that [default: all]
-    #[arg(long, value_name = "GROUP", value_delimiter = ',', requires = "fail_over")]
+    #[arg(
+        long,
+        value_name = "GROUP",
+        value_delimiter = ',',
+        requires = "fail_over",
+        ignore_case = true
+    )]
     fail_on: Vec<Group>,
 }
 

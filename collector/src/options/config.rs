@@ -16,7 +16,8 @@ pub fn read(path: &Path) -> Result<Settings, String> {
     let mut settings = Settings::default();
     for (key, value) in table {
         let names = || SETTINGS.iter().map(|setting| setting.name.to_owned());
-        let Some(setting) = SETTINGS.iter().find(|s| s.name == key.replace('_', "-")) else {
+        let name = key.replace('_', "-").to_ascii_lowercase();
+        let Some(setting) = SETTINGS.iter().find(|setting| setting.name == name) else {
             let advice = match nearest(&key, names()) {
                 Some(meant) => format!("did you mean {meant:?}?"),
                 None => format!("the settings are {}", names().collect::<Vec<_>>().join(", ")),

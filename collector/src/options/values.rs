@@ -84,11 +84,14 @@ impl Settings {
 
     /// Replaces the value of an option.
     pub fn set(&mut self, setting: &Setting, value: OsString) {
-        let switched = match value.to_str().filter(|_| setting.choices == SWITCH) {
-            Some("1" | "true" | "yes") => "on".into(),
-            Some("0" | "false" | "no") => "off".into(),
+        let choice = value.to_str().filter(|_| !setting.choices.is_empty());
+        let choice = choice.map(|text| text.trim().to_ascii_lowercase());
+        let value = match choice.as_deref() {
+            Some("1" | "true" | "yes") if setting.choices == SWITCH => "on".into(),
+            Some("0" | "false" | "no") if setting.choices == SWITCH => "off".into(),
+            Some(choice) if setting.choices.contains(&choice) => choice.into(),
             _ => value,
         };
-        self.0.insert(setting.name, switched);
+        self.0.insert(setting.name, value);
     }
 }
