@@ -250,3 +250,33 @@ fn a_trace_that_is_renamed_between_two_threads_gets_the_calls_of_both() {
     sandbox.preloaded(&[&program("renames_between_threads"), TRACE, "renamed"]).ok();
     sandbox.dump_with(&["renamed"]).assert_whole().assert_marks(2);
 }
+
+#[test]
+fn a_full_disk_is_not_taken_for_a_death() {
+    for size in ["64k", "80k", "256k", "1200k"] {
+        let sandbox = Sandbox::on_mock();
+        let script = "mkdir disk && mount -t tmpfs -o size=$3 none disk && \
+            $0 run -o disk/$2 -- $1 1000000 && cp disk/* .";
+        let argv = ["unshare", "-rm", "sh", "-c", script, CLTRACE, &program("marks"), TRACE, size];
+        let outcome = sandbox.command(&argv).ok();
+        assert!(
+            !outcome.says("No space left").stderr().contains("never returned"),
+            "{}",
+            outcome.stderr()
+        );
+        assert!(sandbox.findings().iter().all(|it| it["severity"] != "error"), "{size}");
+    }
+}
+
+#[test]
+fn a_recording_that_could_not_start_is_a_loss_with_its_cause() {
+    let (sandbox, app) = (Sandbox::on_mock(), program("marks"));
+    for (script, cause) in
+        [("ulimit -f 2; $0 1", "File too large"), ("CLTRACE_STACKS=maybe $0 1", "stacks cannot be")]
+    {
+        let outcome = sandbox.traced(&["sh", "-c", &format!("{script} 2>/dev/null"), &app]).ok();
+        assert!(!outcome.says(cause).stderr().contains("made no call"));
+        let dump = sandbox.dump();
+        assert_eq!(dump.loss("was not recorded"), dump.loss(cause));
+    }
+}

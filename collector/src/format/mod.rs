@@ -4,6 +4,7 @@ pub mod aside;
 pub mod capture;
 pub mod frame;
 pub mod header;
+pub mod length;
 pub mod note;
 pub mod record;
 pub mod signature;

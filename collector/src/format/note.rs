@@ -1,7 +1,7 @@
 //! Notes: all that a process records besides its calls.
 
 use super::signature::Signature;
-use super::{Ticks, wire};
+use super::{ProcessId, Ticks, wire};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::ffi::OsStr;
@@ -129,6 +129,20 @@ pub struct Symbol {
     pub frames: Vec<(Option<String>, Option<String>, Option<u32>)>,
 }
 
+/// A registered driver that the dynamic linker cannot load into one process.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DriverFailure {
+    /// The process.
+    pub process: ProcessId,
+    /// The driver's library.
+    pub driver: String,
+    /// What the dynamic linker says.
+    pub reason: String,
+    /// Each library that the process has in the place of one of the driver's, and the driver's
+    /// own. Empty if the driver fails in any process.
+    pub conflicts: Vec<(String, String)>,
+}
+
 macro_rules! notes {
     ($($(#[$doc:meta])* $kind:literal => $name:ident($body:ty),)*) => {
         /// A note. Readers skip the kinds that they do not know.
@@ -190,4 +204,10 @@ notes! {
     12 => WallClockError(Option<u64>),
     /// Calls are left out on purpose.
     13 => Omission(Omission),
+    /// The number of frames in each of the process's streams of calls, from stream 1 on.
+    14 => StreamLengths(Vec<u32>),
+    /// Why a process that made calls could not begin to record.
+    15 => Unrecorded(String),
+    /// Drivers that processes could not load.
+    16 => DriverFailures(Vec<DriverFailure>),
 }

@@ -2,6 +2,7 @@
 //! configuration file, in that order of precedence.
 
 mod config;
+pub mod output;
 mod stray;
 mod values;
 

@@ -3,8 +3,8 @@
 use super::Error;
 use super::pieces::Stream;
 use super::scan::{Found, Scanner};
-use crate::format::ProcessId;
-use crate::format::frame::{Header, Piece};
+use crate::format::frame::{self, Header, Piece};
+use crate::format::{ProcessId, header, length};
 use crate::spool::{self, Remains};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -17,6 +17,10 @@ use std::rc::Rc;
 pub struct Index {
     pub processes: BTreeMap<ProcessId, Entry>,
     pub damage: Vec<Damage>,
+    /// How long the file is.
+    pub length: u64,
+    /// How long it has been, by its length frames.
+    pub stated_length: u64,
 }
 
 /// Where one process's records are.
@@ -63,6 +67,12 @@ impl Survey {
         let end = self.file.metadata()?.len();
         while let Some(found) = self.scanner.next(&self.file, end)? {
             match found {
+                Found::Frame { header, offset } if header.piece.process == ProcessId(0) => {
+                    let start =
+                        offset.saturating_sub((frame::HEADER_LENGTH + header::LENGTH) as u64);
+                    let stated = start.saturating_add(length::stated_by(&header).unwrap_or(0));
+                    self.found.stated_length = self.found.stated_length.max(stated);
+                }
                 Found::Frame { header, offset } => {
                     self.found.stream_of(&self.file, &header.piece).add_frame(&header, offset)
                 }
@@ -111,6 +121,8 @@ impl Index {
         let mut index = Self {
             processes: known.into_iter().map(copy).collect(),
             damage: survey.found.damage.clone(),
+            length: survey.file.metadata()?.len(),
+            stated_length: survey.found.stated_length,
         };
         spools
             .into_iter()
@@ -133,12 +145,16 @@ impl Index {
     }
 
     fn add_spool(&mut self, file: &Rc<File>, process: ProcessId, mut remains: io::Result<Remains>) {
-        for (piece, records) in
-            remains.iter_mut().flat_map(|remains| std::mem::take(&mut remains.pieces))
-        {
-            self.stream_of(file, &piece).add_spooled(piece, records);
+        for chunk in remains.iter_mut().flat_map(|remains| std::mem::take(&mut remains.pieces)) {
+            self.stream_of(file, &chunk.piece).add_spooled(chunk);
         }
-        self.processes.entry(process).or_default().spool = Some(remains);
+        let entry = self.processes.entry(process).or_default();
+        // A process makes its spool right after its first frame, and locks it a moment later.
+        let is_new = entry.streams.get(&frame::NOTES).is_some_and(|it| it.next_sequence() == 1);
+        if let Some(starting) = remains.as_mut().ok().filter(|it| it.is_empty && is_new) {
+            (starting.live, starting.damage) = (true, None);
+        }
+        entry.spool = Some(remains);
     }
 
     fn take_damaged_tail(&mut self, end: u64) -> Option<Damage> {

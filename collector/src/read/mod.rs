@@ -5,6 +5,7 @@
 
 mod call;
 mod calls;
+mod chunk_check;
 mod follower;
 mod index;
 mod pieces;
@@ -18,7 +19,7 @@ pub use calls::{Bookmark, Calls, Item};
 pub use follower::Follower;
 pub use pieces::Stream;
 pub use recording::{Fate, Recording, Trace};
-pub use recover::{discard_spools, recover};
+pub use recover::{discard_spools, is_being_recorded, recover};
 pub use skim::{Skim, Skimmed};
 
 use crate::format::header::Refusal;

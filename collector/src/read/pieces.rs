@@ -2,6 +2,7 @@
 
 use crate::format::frame::{self, Header, Piece, Unpacker};
 use crate::format::{Ticks, wire};
+use crate::spool::Spooled;
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::fs::File;
@@ -32,7 +33,7 @@ pub struct Stream {
     /// The pieces before this one have been read, and are not missed.
     first: u32,
     parts: Vec<Part>,
-    spooled: Vec<(Piece, Vec<u8>)>,
+    spooled: Vec<Spooled>,
 }
 
 /// A piece with those that continue it.
@@ -56,9 +57,9 @@ impl Stream {
         self.add(&header.piece, offset, false, header.length);
     }
 
-    pub(super) fn add_spooled(&mut self, piece: Piece, records: Vec<u8>) {
-        self.add(&piece, self.spooled.len() as u64, true, records.len() as u32);
-        self.spooled.push((piece, records));
+    pub(super) fn add_spooled(&mut self, chunk: Spooled) {
+        self.add(&chunk.piece, self.spooled.len() as u64, true, chunk.records.len() as u32);
+        self.spooled.push(chunk);
     }
 
     fn add(&mut self, piece: &Piece, place: u64, is_spooled: bool, length: u32) {
@@ -89,7 +90,7 @@ impl Stream {
 
     /// The position of a piece that would follow the last.
     pub(super) fn next_sequence(&self) -> u32 {
-        self.parts.last().map_or(0, |part| part.sequence.saturating_add(1))
+        self.parts.last().map_or(self.first, |part| part.sequence.saturating_add(1))
     }
 
     /// The number of pieces that are missing before the last.
@@ -99,11 +100,9 @@ impl Stream {
     }
 
     /// The pieces that only a spool holds.
-    pub(super) fn spooled(&self) -> impl Iterator<Item = (&Piece, &[u8])> {
+    pub(super) fn spooled(&self) -> impl Iterator<Item = &Spooled> {
         let parts = self.parts.iter().filter(|part| part.is_spooled);
-        parts
-            .map(|part| &self.spooled[part.place as usize])
-            .map(|(piece, records)| (piece, &records[..]))
+        parts.map(|part| &self.spooled[part.place as usize])
     }
 
     /// Its first piece, which tells its number, its thread, and a time before its first record.
@@ -113,7 +112,7 @@ impl Stream {
 
     fn piece(&self, part: &Part) -> Option<Piece> {
         match part.is_spooled {
-            true => Some(self.spooled[part.place as usize].0),
+            true => Some(self.spooled[part.place as usize].piece),
             false => Some(self.header(part)?.piece),
         }
     }
@@ -164,7 +163,7 @@ impl Stream {
 
     fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<()> {
         if part.is_spooled {
-            buffer.extend_from_slice(&self.spooled[part.place as usize].1);
+            buffer.extend_from_slice(&self.spooled[part.place as usize].records);
             return Some(());
         }
         let header = self.header(part)?;

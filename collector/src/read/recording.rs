@@ -1,10 +1,10 @@
 //! An open trace: each process's notes, its streams, and what is missing from it.
 
-use super::Error;
 use super::index::{Entry, Index, Survey};
 use super::pieces::Stream;
+use super::{Error, chunk_check};
 use crate::format::note::{
-    Anchor, DeviceTiming, End, Loss, Module, Note, Omission, Process, Run, Symbol,
+    Anchor, DeviceTiming, DriverFailure, End, Loss, Module, Note, Omission, Process, Run, Symbol,
 };
 use crate::format::signature::{self, Signature};
 use crate::format::{ProcessId, frame};
@@ -21,6 +21,8 @@ pub struct Trace {
     pub runs: Vec<Run>,
     /// The source lines that it carries.
     pub symbols: Vec<Symbol>,
+    /// The drivers that its processes could not load, as far as it says.
+    pub driver_failures: Vec<DriverFailure>,
     /// What is missing that belongs to no known process.
     pub losses: Vec<Loss>,
 }
@@ -73,9 +75,15 @@ pub struct Recording {
     pub(super) end: Option<End>,
     /// The losses that only its spool tells of.
     pub(super) spooled_losses: Vec<Loss>,
-    unprotected: bool,
+    /// The number of frames in each stream of calls, as it was at the end.
+    stream_lengths: Vec<u32>,
+    lacks_last_frames: bool,
+    pub(super) unprotected: bool,
     is_annex: bool,
 }
+
+/// How such a loss begins, also once `recover` has written it into the trace.
+const DAMAGED_SPOOL: &str = "its spool is damaged";
 
 type Tables = HashMap<u32, Rc<[Signature]>>;
 
@@ -94,6 +102,12 @@ impl Trace {
                 first.offset
             )));
         }
+        if index.length < index.stated_length {
+            trace.losses.push(unknown(format!(
+                "the file is cut short: it has {} bytes, and had at least {}",
+                index.length, index.stated_length
+            )));
+        }
         let mut tables = Tables::new();
         for (id, entry) in index.processes {
             let recording = Recording::read(id, entry, &mut tables, &mut trace);
@@ -104,6 +118,7 @@ impl Trace {
         }
         for recording in &mut trace.recordings {
             recording.choose_table(&tables);
+            recording.check_spool();
         }
         trace
     }
@@ -120,14 +135,36 @@ impl Recording {
         self.losses.iter().any(|loss| loss.calls.is_some())
     }
 
+    /// Whether a thread may have gone on after its last record, so that a call which seems not to
+    /// have returned may have.
+    pub fn may_lack_last_records(&self) -> bool {
+        self.lacks_last_frames
+            || self.has_dropped_calls()
+            || (self.unprotected && self.fate != Fate::Exited)
+            || self.losses.iter().any(|loss| loss.reason.starts_with(DAMAGED_SPOOL))
+    }
+
+    /// The number of frames in each stream of calls, from stream 1 on.
+    pub(super) fn found_stream_lengths(&self) -> Vec<u32> {
+        let found: HashMap<u32, u32> =
+            self.streams.iter().map(|it| (it.head().stream, it.next_sequence())).collect();
+        // Streams are numbered without gaps, so the count bounds what a damaged number can cost.
+        (1..=found.len() as u32).map(|stream| found.get(&stream).copied().unwrap_or(0)).collect()
+    }
+
     fn read(id: ProcessId, mut entry: Entry, tables: &mut Tables, trace: &mut Trace) -> Self {
         let mut recording = Self { id, table_checksum: entry.table, ..Self::default() };
-        let missing: u64 = entry.streams.values().map(Stream::missing).sum();
+        let mut missing: u64 = entry.streams.values().map(Stream::missing).sum();
         if let Some(notes) = entry.streams.remove(&frame::NOTES) {
             recording.next_note = notes.next_sequence();
             recording.read_notes(&notes, tables, trace);
         }
         recording.settle_fate(&entry);
+        for (stream, &length) in (1..).zip(&recording.stream_lengths) {
+            let found = entry.streams.get(&stream).map_or(0, Stream::next_sequence);
+            missing += u64::from(length.saturating_sub(found));
+            recording.lacks_last_frames |= found < length;
+        }
 
         if missing > 0 && !recording.has_dropped_calls() && !recording.is_overwritten() {
             recording.losses.push(unknown(format!("{missing} of its frames are missing")));
@@ -155,6 +192,17 @@ impl Recording {
                     Some(Note::Symbols(all)) => {
                         (self.is_annex, ()) = (true, trace.symbols.extend(all))
                     }
+                    Some(Note::DriverFailures(all)) => {
+                        (self.is_annex, ()) = (true, trace.driver_failures.extend(all))
+                    }
+                    Some(Note::Unrecorded(cause)) => {
+                        let pid = self.id.pid();
+                        trace
+                            .losses
+                            .push(unknown(format!("process {pid} was not recorded: {cause}")));
+                        self.is_annex = true;
+                    }
+                    Some(Note::StreamLengths(lengths)) => self.stream_lengths = lengths,
                     Some(Note::Rank(rank)) => self.rank = Some(rank),
                     Some(Note::WallClockError(error)) => self.wall_clock_error = error,
                     Some(Note::Omission(omission)) => self.omissions.push(omission),
@@ -172,14 +220,16 @@ impl Recording {
         self.fate = match (self.end, &entry.spool) {
             (Some(End { recovered: false }), _) => Fate::Exited,
             _ if entry.is_live() => Fate::Running,
+            (None, Some(Ok(remains))) if remains.exited => Fate::Exited,
             (Some(_), _) | (None, Some(Ok(_))) => Fate::Vanished,
             (None, _) => Fate::Unknown,
         };
         if let Some(Ok(remains)) = &entry.spool {
             self.spool = Some(remains.path.clone());
+            self.unprotected |= remains.unprotected;
             if self.end.is_none() {
                 let damage = remains.damage.as_ref();
-                let damage = damage.map(|error| unknown(format!("its spool is damaged: {error}")));
+                let damage = damage.map(|error| unknown(format!("{DAMAGED_SPOOL}: {error}")));
                 self.spooled_losses = remains.dropped.clone().into_iter().chain(damage).collect();
                 self.losses.extend(self.spooled_losses.iter().cloned());
             }
@@ -192,6 +242,21 @@ impl Recording {
             _ => "the trace is cut short, or its .spool file is not beside it".into(),
         };
         self.losses.push(unknown(format!("its last calls may be missing: {cause}")));
+    }
+
+    /// A process that runs is still changing its spool, and one that has an end needs none.
+    fn check_spool(&mut self) {
+        let is_known = self.spooled_losses.iter().any(|it| it.reason.starts_with(DAMAGED_SPOOL));
+        let mut chunks = self.streams.iter().flat_map(Stream::spooled);
+        if self.fate != Fate::Running
+            && self.end.is_none()
+            && !is_known
+            && !chunks.all(|chunk| chunk_check::is_well_formed(chunk, &self.table))
+        {
+            let loss = unknown(format!("{DAMAGED_SPOOL}: some records are malformed"));
+            self.spooled_losses.push(loss.clone());
+            self.losses.push(loss);
+        }
     }
 
     /// Where the process's own table is damaged, one with the same checksum serves.

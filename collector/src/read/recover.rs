@@ -1,10 +1,11 @@
 //! Folds the spools of dead processes into their trace, which leaves it as one file.
 
+use super::index::{Index, Survey};
 use super::{Error, Fate, Trace};
 use crate::format::frame::Piece;
 use crate::format::note::{End, Note};
 use crate::record::TraceFile;
-use crate::spool;
+use crate::spool::{self, Remains};
 use std::path::Path;
 
 /// Returns the number of spools that it folded. Each is deleted only once the trace holds all of it.
@@ -21,8 +22,8 @@ pub fn recover(path: &Path) -> Result<usize, Error> {
             continue;
         }
         let mut file = TraceFile::open(path)?;
-        for (piece, records) in recording.streams.iter().flat_map(|stream| stream.spooled()) {
-            file.append_records(*piece, records)?;
+        for chunk in recording.streams.iter().flat_map(|stream| stream.spooled()) {
+            file.append_records(chunk.piece, &chunk.records)?;
         }
         if recording.end.is_none() {
             let mut next = Piece {
@@ -31,8 +32,11 @@ pub fn recover(path: &Path) -> Result<usize, Error> {
                 sequence: recording.next_note,
                 ..Piece::default()
             };
-            let losses = recording.spooled_losses.into_iter().map(Note::Loss);
-            let notes: Vec<Note> = losses.chain([Note::End(End { recovered: true })]).collect();
+            let mut notes: Vec<_> =
+                recording.spooled_losses.iter().cloned().map(Note::Loss).collect();
+            notes.extend(recording.unprotected.then_some(Note::Unprotected(())));
+            notes.push(Note::StreamLengths(recording.found_stream_lengths()));
+            notes.push(Note::End(End { recovered: recording.fate != Fate::Exited }));
             file.append_notes(&mut next, &notes)?;
         }
         std::fs::remove_file(spool)?;
@@ -41,13 +45,24 @@ pub fn recover(path: &Path) -> Result<usize, Error> {
     Ok(folded)
 }
 
-/// Deletes the spools that belong to a trace, which is about to be deleted itself.
-pub fn discard_spools(path: &Path) {
-    if spool::find(path).is_empty() {
-        return;
-    }
-    let recordings = Trace::open(path, &|_, _| {}).map(|trace| trace.recordings);
-    for spool in recordings.into_iter().flatten().filter_map(|recording| recording.spool) {
-        let _ = std::fs::remove_file(spool);
+/// The spools beside `place` whose processes recorded into `trace`.
+fn spools_of(trace: &Path, place: &Path) -> Vec<Remains> {
+    let spools = spool::find(place);
+    let index = || Index::of(&mut Survey::open(trace).ok()?, trace, &|_, _| {}).ok();
+    // Without a spool there is no need to read the trace.
+    let Some(index) = (!spools.is_empty()).then(index).flatten() else { return Vec::new() };
+    let own = spools.into_iter().filter(|(process, _)| index.processes.contains_key(process));
+    own.filter_map(|(process, path)| Remains::read(&path, process).ok()).collect()
+}
+
+/// Whether a process that records into a trace is still running.
+pub fn is_being_recorded(path: &Path) -> bool {
+    spools_of(path, path).iter().any(|spool| spool.live)
+}
+
+/// Deletes the spools of a trace that is going or gone. They lie beside `place`, where it was.
+pub fn discard_spools(trace: &Path, place: &Path) {
+    for spool in spools_of(trace, place) {
+        let _ = std::fs::remove_file(spool.path);
     }
 }

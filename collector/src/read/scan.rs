@@ -48,6 +48,17 @@ impl Scanner {
     pub fn next(&mut self, file: &File, end: u64) -> Result<Option<Found>, Error> {
         while self.position < end {
             let start = self.position;
+            // The length frame may be overwritten at the very moment at which it is read.
+            if start == header::LENGTH as u64 {
+                for _ in 0..3 {
+                    if let Some(header) =
+                        Header::parse(self.read(file, start, frame::HEADER_LENGTH)?)
+                        && let Some(found) = self.take_frame(file, header)?
+                    {
+                        return Ok(Some(found));
+                    }
+                }
+            }
             let bytes = self.read(file, start, frame::HEADER_LENGTH)?;
             let header = Header::parse(bytes);
             match header::check(bytes) {
@@ -60,17 +71,14 @@ impl Scanner {
             }
             let mut resume = start + 1;
             if let Some(header) = header {
-                let offset = start + frame::HEADER_LENGTH as u64;
-                let length = u64::from(header.stored_length);
-                if header.matches(self.read(file, offset, length as usize)?) {
-                    self.position = offset + length;
-                    return Ok(Some(Found::Frame { header, offset }));
+                if let Some(found) = self.take_frame(file, header)? {
+                    return Ok(Some(found));
                 }
                 // Other frames may follow a torn one within the length that it claims. Looking
                 // for them costs quadratic time on a crafted file, so that effort is limited.
                 self.wasted += self.buffer.len() as u64;
                 if self.wasted > 8 * end {
-                    resume = offset + length;
+                    resume = start + header.frame_length();
                 }
             }
             self.position = self.search(file, resume, end)?;
@@ -81,6 +89,16 @@ impl Scanner {
             }));
         }
         Ok(None)
+    }
+
+    /// Passes the frame that starts here with `header`, if its payload is intact.
+    fn take_frame(&mut self, file: &File, header: Header) -> io::Result<Option<Found>> {
+        let offset = self.position + frame::HEADER_LENGTH as u64;
+        if !header.matches(self.read(file, offset, header.stored_length as usize)?) {
+            return Ok(None);
+        }
+        self.position += header.frame_length();
+        Ok(Some(Found::Frame { header, offset }))
     }
 
     /// The next place where an intact frame header starts, or `end`.

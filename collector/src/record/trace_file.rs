@@ -1,12 +1,13 @@
 //! Appends frames to a trace, which other processes may be appending to as well.
 
-use super::HeldFile;
+use super::{HeldFile, trace_lock};
 use crate::format::frame::{self, Packer, Piece};
 use crate::format::note::Note;
-use crate::format::{ProcessId, header};
+use crate::format::{ProcessId, header, length};
 use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 /// More than this continues in further frames.
@@ -19,6 +20,8 @@ const ROOM_FOR_LAST_WORDS: u64 = 1024;
 pub struct TraceFile {
     file: HeldFile,
     packer: Packer,
+    /// Traces of earlier releases have none.
+    has_length_frame: bool,
 }
 
 impl TraceFile {
@@ -33,14 +36,48 @@ impl TraceFile {
         if !file.metadata()?.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        let mut start = [0; header::LENGTH];
+        trace_lock::share(file);
+        let mut start = [0; header::LENGTH + frame::HEADER_LENGTH];
         match file.read_at(&mut start, 0)? {
             // Two processes may both get here. Readers skip a repeated header.
-            0 => file.write_all(&header::bytes())?,
+            0 => file.write_all(&length::empty_trace())?,
             length => header::check(&start[..length])
                 .map_err(|refusal| io::Error::other(format!("it exists already: {refusal}")))?,
         }
-        Ok(Self { file: held, packer: Packer::new()? })
+        file.read_at(&mut start, 0)?;
+        let first = frame::Header::parse(&start[header::LENGTH..]);
+        let has_length_frame = first.as_ref().and_then(length::stated_by).is_some();
+        Ok(Self { file: held, packer: Packer::new()?, has_length_frame })
+    }
+
+    /// Says in the trace at `path`, if there is one and it has room, why this process is not in it.
+    pub fn note_unrecorded(path: &Path, reason: &str) {
+        if path.is_file() {
+            let _ =
+                Self::open(path).and_then(|mut it| it.annotate(Note::Unrecorded(reason.into())));
+        }
+    }
+
+    /// Whether the file has lost its last name. One that was renamed has not.
+    pub fn is_deleted(&mut self) -> bool {
+        let Ok(held) = self.file.get().and_then(|file| file.metadata()) else { return false };
+        // Some network file systems count no links at all.
+        held.nlink() == 0 && !self.file.path().metadata().is_ok_and(|it| it.ino() == held.ino())
+    }
+
+    /// Brings the length frame up to date. If that fails or another process overtakes it, the frame
+    /// states an earlier length, which is true as well.
+    pub fn note_length(&mut self) {
+        let Some(file) = self.file.get().ok().filter(|_| self.has_length_frame) else { return };
+        let Ok(metadata) = file.metadata() else { return };
+        // SAFETY: the call only changes the flags of this writer's own open file.
+        let set_flags =
+            |flags: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, flags) };
+        // Under `O_APPEND`, Linux appends whatever the offset.
+        if metadata.len() >= length::empty_trace().len() as u64 && set_flags(0) == 0 {
+            let _ = file.write_at(&length::frame(metadata.len()), header::LENGTH as u64);
+            set_flags(libc::O_APPEND);
+        }
     }
 
     /// Appends one piece of a thread's stream.
@@ -58,6 +95,7 @@ impl TraceFile {
         let bytes: Vec<u8> = notes.iter().flat_map(Note::encode).collect();
         next.sequence =
             self.append(Piece { stream: frame::NOTES, flags: 0, ..*next }, &bytes, 0)?;
+        self.note_length();
         Ok(())
     }
 

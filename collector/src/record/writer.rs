@@ -41,6 +41,8 @@ pub struct Writer {
     /// What of it is still to come.
     window: Window,
     ring: Option<Ring>,
+    /// The number of frames that each stream of calls has filled.
+    stream_lengths: Vec<u32>,
 }
 
 impl Writer {
@@ -66,6 +68,7 @@ impl Writer {
             makes_slack: window.keep.is_none(),
             window,
             ring: window.keep.map(Ring::new),
+            stream_lengths: Vec::new(),
         }
     }
 
@@ -74,11 +77,16 @@ impl Writer {
         let path = self.path.clone();
         let explain = |error| format!("cannot write the trace {path:?}: {error}");
         if self.trace.is_none() {
-            self.open(channel).map_err(explain)?;
+            self.open(channel)
+                .map_err(explain)
+                .inspect_err(|reason| self.note_unrecorded(reason))?;
         }
         loop {
             let rings = channel.work.rings();
-            self.anchor_if_due();
+            if Instant::now() >= self.anchor_due {
+                self.ensure_trace_exists()?;
+                self.anchor();
+            }
             let until_next_look = self.steer(channel);
             self.make_slack(channel);
             match channel.jobs.pop() {
@@ -101,7 +109,10 @@ impl Writer {
                         self.count_dropped(&error, 0, channel);
                     }
                 }
-                Some(Job::Close) => self.close(channel),
+                Some(Job::Close) => {
+                    self.ensure_trace_exists()?;
+                    self.close(channel);
+                }
                 Some(Job::Reply(done)) => done.store(true, Ordering::Release),
                 Some(Job::Stop) => break,
                 // With nothing left to write and nothing free, threads hold every chunk.
@@ -120,6 +131,25 @@ impl Writer {
         }
         self.trace.iter_mut().for_each(TraceFile::release_descriptor);
         self.spool.release_descriptor();
+        Ok(())
+    }
+
+    /// Says in the trace why the recording did not begin.
+    pub fn note_unrecorded(&self, reason: &str) {
+        if self.next_notes.sequence == 0 {
+            TraceFile::note_unrecorded(&self.path, reason);
+        }
+    }
+
+    /// Nobody can read what goes into a deleted file, and it would fill the disk unseen.
+    fn ensure_trace_exists(&mut self) -> Result<(), String> {
+        if self.trace.as_mut().is_some_and(TraceFile::is_deleted) {
+            self.spool.remove();
+            return Err(format!(
+                "the trace {:?} was deleted while it was being recorded",
+                self.path
+            ));
+        }
         Ok(())
     }
 
@@ -160,6 +190,7 @@ impl Writer {
                 self.path
             ));
             self.unprotected = true;
+            self.spool.set_unprotected();
             let _ = self.note(&[Note::Unprotected(())]);
         }
     }
@@ -201,6 +232,7 @@ impl Writer {
         let Some((ring, (label, records))) = self.ring.as_mut().zip(chunk.committed()) else {
             return channel.free.push(chunk);
         };
+        chunk.seal();
         ring.add(chunk, label.piece(self.next_notes.process, self.next_notes.table), records);
         while let Some((chunks, piece, records)) = self.ring.as_mut().and_then(Ring::evict) {
             if let Some(bytes) = self.window.keep.take() {
@@ -218,17 +250,14 @@ impl Writer {
         }
     }
 
-    fn anchor_if_due(&mut self) {
+    fn anchor(&mut self) {
         let now = Instant::now();
-        if now >= self.anchor_due {
-            let longest =
-                if self.ring.is_some() { LONGEST_ANCHOR_INTERVAL } else { ANCHOR_INTERVAL };
-            let interval = (now - self.born) * 7;
-            self.anchor_due = now + interval.clamp(Duration::from_millis(1), longest);
-            // Once space has run out, what is left is for the count of dropped calls.
-            if self.spool.dropped().loss().is_none() {
-                let _ = self.note(&[Note::Anchor(self.clock.anchor())]);
-            }
+        let longest = if self.ring.is_some() { LONGEST_ANCHOR_INTERVAL } else { ANCHOR_INTERVAL };
+        let interval = (now - self.born) * 7;
+        self.anchor_due = now + interval.clamp(Duration::from_millis(1), longest);
+        // Once space has run out, what is left is for the count of dropped calls.
+        if self.spool.dropped().loss().is_none() {
+            let _ = self.note(&[Note::Anchor(self.clock.anchor())]);
         }
     }
 
@@ -247,6 +276,10 @@ impl Writer {
             chunk.wipe()
         }
         channel.free.push(chunk);
+        // No note follows the records that come after the end.
+        if channel.mode.closed.load(Ordering::Relaxed) {
+            self.trace.iter_mut().for_each(TraceFile::note_length);
+        }
     }
 
     /// `frame` is the chunk's, if it has been made. Fails with the number of calls in the chunk.
@@ -255,6 +288,12 @@ impl Writer {
             return Ok(());
         };
         let piece = label.piece(self.next_notes.process, self.next_notes.table);
+        // A flight recorder drops frames on purpose.
+        if let Some(index) = (piece.stream as usize).checked_sub(1).filter(|_| self.ring.is_none())
+        {
+            self.stream_lengths.resize(self.stream_lengths.len().max(index + 1), 0);
+            self.stream_lengths[index] = self.stream_lengths[index].max(piece.sequence + 1);
+        }
         let appended = match frame {
             Some(frame) => trace.append_frame(frame),
             None => trace.append_records(piece, records),
@@ -277,6 +316,7 @@ impl Writer {
     }
 
     fn close(&mut self, channel: &Channel) {
+        self.spool.set_exited();
         let mut spool_is_needed = false;
         for (chunk, outlives_us) in self.spool.chunks() {
             match self.append(chunk, None) {
@@ -289,6 +329,7 @@ impl Writer {
         dropped.iter().for_each(|loss| channel.complaints.push(loss.reason.clone()));
         let mut notes = vec![Note::Anchor(self.clock.anchor())];
         notes.extend(dropped.map(Note::Loss));
+        notes.push(Note::StreamLengths(self.stream_lengths.clone()));
         notes.push(Note::End(End { recovered: false }));
         if !spool_is_needed && self.note(&notes).is_ok() {
             self.spool.remove();

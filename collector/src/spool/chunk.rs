@@ -11,6 +11,9 @@ pub const LENGTH: usize = 64 << 10;
 /// The bytes before a chunk's records.
 pub const HEADER_LENGTH: usize = 64;
 
+/// The most bytes of records in a chunk.
+pub const ROOM: usize = LENGTH - HEADER_LENGTH;
+
 /// The start of a chunk, in memory. [`Label`] is the same bytes, read from the file.
 #[repr(C)]
 struct Header {
@@ -22,6 +25,10 @@ struct Header {
     /// The bytes of records in the low half, and the calls among them in the high half.
     /// Zero marks a free chunk.
     progress: AtomicU64,
+    /// Of the fields before `progress`.
+    checksum: AtomicU32,
+    /// The checksum of the records of a full chunk that stays in the spool; otherwise zero.
+    seal: AtomicU32,
 }
 
 /// What a chunk holds at one moment.
@@ -34,6 +41,8 @@ pub struct Label {
     base: Ticks,
     pub used: u32,
     pub calls: u32,
+    checksum: u32,
+    seal: u32,
 }
 
 impl Label {
@@ -41,6 +50,23 @@ impl Label {
         let Self { stream, sequence, tid, base, .. } = *self;
         Piece { process, table, stream, sequence, tid, base, flags: self.flags as u16 }
     }
+
+    /// Whether it is what its process wrote.
+    pub fn is_intact(&self) -> bool {
+        self.checksum == checksum([self.stream, self.sequence, self.tid, self.flags], self.base)
+    }
+
+    /// Whether the chunk was sealed with other records than these.
+    pub fn contradicts(&self, records: &[u8]) -> bool {
+        self.seal != 0 && self.seal != crc32fast::hash(records)
+    }
+}
+
+fn checksum(fields: [u32; 4], base: Ticks) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(fields.map(u32::to_le_bytes).as_flattened());
+    hasher.update(&base.0.to_le_bytes());
+    hasher.finalize()
 }
 
 /// The calls in a chunk, in such a form that adding the cursor gives the header's `progress`.
@@ -88,6 +114,15 @@ impl Chunk {
         header.tid.store(piece.tid, Ordering::Relaxed);
         header.flags.store(piece.flags.into(), Ordering::Relaxed);
         header.base.store(piece.base.0, Ordering::Relaxed);
+        let fields = [piece.stream, piece.sequence, piece.tid, piece.flags.into()];
+        header.checksum.store(checksum(fields, piece.base), Ordering::Relaxed);
+        header.seal.store(0, Ordering::Relaxed);
+    }
+
+    /// Adds the checksum of the records, to which its thread adds no more.
+    pub fn seal(&self) {
+        let seal = self.committed().map_or(0, |(_, records)| crc32fast::hash(records));
+        self.header().seal.store(seal, Ordering::Relaxed);
     }
 
     /// Makes the records before `cursor` part of the trace, whatever happens next.
@@ -112,8 +147,10 @@ impl Chunk {
             tid: header.tid.load(Ordering::Relaxed),
             flags: header.flags.load(Ordering::Relaxed),
             base: Ticks(header.base.load(Ordering::Relaxed)),
-            used: (progress as u32).min((LENGTH - HEADER_LENGTH) as u32),
+            used: (progress as u32).min(ROOM as u32),
             calls: (progress >> 32) as u32,
+            checksum: header.checksum.load(Ordering::Relaxed),
+            seal: header.seal.load(Ordering::Relaxed),
         };
         // SAFETY: the range lies in the chunk, and its owner only writes after it.
         let records = unsafe { std::slice::from_raw_parts(self.room().start, label.used as usize) };

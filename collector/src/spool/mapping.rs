@@ -27,7 +27,6 @@ pub struct Spool {
 struct Backing {
     file: HeldFile,
     header: MmapMut,
-    length: u64,
 }
 
 impl Spool {
@@ -40,6 +39,9 @@ impl Spool {
             process,
             table,
             dropped: Dropped::default(),
+            length: HEADER_LENGTH as u64,
+            exited: false,
+            unprotected: false,
         };
         Self { header, backing: None, chunks: Vec::new(), maps: Vec::new(), populated: 0 }
     }
@@ -56,16 +58,17 @@ impl Spool {
         let header = map(&mut file, 0, HEADER_LENGTH).inspect_err(|_| {
             let _ = std::fs::remove_file(&path);
         })?;
-        self.backing = Some(Backing { file, header, length: HEADER_LENGTH as u64 });
-        self.set_dropped(Dropped::default());
+        self.backing = Some(Backing { file, header });
+        self.store_header();
         Ok(())
     }
 
     /// Adds chunks that the file backs.
     pub fn grow(&mut self) -> io::Result<Vec<Chunk>> {
         let backing = self.backing.as_mut().ok_or(io::ErrorKind::NotFound)?;
-        let memory = map(&mut backing.file, backing.length, CHUNKS_PER_STEP * chunk::LENGTH)?;
-        backing.length += memory.len() as u64;
+        let memory = map(&mut backing.file, self.header.length, CHUNKS_PER_STEP * chunk::LENGTH)?;
+        self.header.length += memory.len() as u64;
+        self.store_header();
         Ok(self.divide(memory, true))
     }
 
@@ -107,6 +110,22 @@ impl Spool {
     /// Keeps the count where a full disk cannot refuse it.
     pub fn set_dropped(&mut self, dropped: Dropped) {
         self.header.dropped = dropped;
+        self.store_header();
+    }
+
+    /// The same for the fact that the process has called `exit`.
+    pub fn set_exited(&mut self) {
+        self.header.exited = true;
+        self.store_header();
+    }
+
+    /// The same for the fact that some chunks die with the process.
+    pub fn set_unprotected(&mut self) {
+        self.header.unprotected = true;
+        self.store_header();
+    }
+
+    fn store_header(&mut self) {
         if let Some(backing) = &mut self.backing {
             let bytes = wire::encode_fixed(&self.header);
             backing.header[..bytes.len()].copy_from_slice(&bytes);

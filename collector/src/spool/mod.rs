@@ -6,9 +6,9 @@ mod mapping;
 mod remains;
 mod switch;
 
-pub(crate) use chunk::{Chunk, LENGTH as CHUNK_LENGTH, Tally};
+pub(crate) use chunk::{Chunk, LENGTH as CHUNK_LENGTH, ROOM as CHUNK_ROOM, Tally};
 pub(crate) use mapping::Spool;
-pub use remains::{Remains, find};
+pub use remains::{Remains, Spooled, find};
 pub use switch::{Order, give};
 
 use crate::format::ProcessId;
@@ -29,6 +29,12 @@ struct Header {
     process: ProcessId,
     table: u32,
     dropped: Dropped,
+    /// How long the file is at least. Zero in the spools of releases that had no checksums either.
+    length: u64,
+    /// The process has called `exit`, which a full disk keeps out of the trace.
+    exited: bool,
+    /// Some of its chunks are not in this file.
+    unprotected: bool,
 }
 
 /// The calls that could not be written to the trace.

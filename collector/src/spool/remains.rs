@@ -18,18 +18,36 @@ pub struct Remains {
     pub path: PathBuf,
     /// Whether its process was still running.
     pub live: bool,
+    /// Whether the file has no bytes, as for a moment when it is new.
+    pub is_empty: bool,
+    /// Whether its process called `exit`.
+    pub exited: bool,
+    /// Whether its process also had chunks that were not in it.
+    pub unprotected: bool,
     /// The calls that it could not write to the trace.
     pub dropped: Option<Loss>,
-    /// Why the rest of it cannot be read.
+    /// Why some of it cannot be read.
     pub damage: Option<io::Error>,
     /// The records that may not have reached the trace.
-    pub pieces: Vec<(Piece, Vec<u8>)>,
+    pub pieces: Vec<Spooled>,
+}
+
+/// What one chunk holds.
+#[derive(Clone, Debug)]
+pub struct Spooled {
+    /// Where its records belong.
+    pub piece: Piece,
+    /// The records.
+    pub records: Vec<u8>,
+    /// The number of calls that begin in them.
+    pub calls: u32,
 }
 
 /// The spools in the directory of `trace`. They are matched by process, not by name, so a trace
 /// that was renamed still finds its own.
 pub fn find(trace: &Path) -> BTreeMap<ProcessId, PathBuf> {
-    let entries = trace.canonicalize().and_then(|path| path.with_file_name("").read_dir());
+    let path = trace.canonicalize().or_else(|_| std::path::absolute(trace));
+    let entries = path.and_then(|path| path.with_file_name("").read_dir());
     let identify = |path: PathBuf| {
         let name = path.file_name()?.to_str()?.strip_suffix(".spool")?;
         let process = u64::from_str_radix(name.rsplit_once('.')?.1, 16).ok()?;
@@ -42,15 +60,33 @@ impl Remains {
     /// Copies what the spool holds. It may change meanwhile, so it is not mapped.
     pub fn read(path: &Path, process: ProcessId) -> io::Result<Self> {
         let file = File::open(path)?;
-        // A process locks its spool before it gives it a length.
+        let live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         let length = file.metadata()?.len();
-        let live = length == 0 || matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        let mut remains =
-            Self { path: path.into(), live, dropped: None, damage: None, pieces: Vec::new() };
+        let mut remains = Self {
+            path: path.into(),
+            live,
+            is_empty: length == 0,
+            exited: false,
+            unprotected: false,
+            dropped: None,
+            damage: None,
+            pieces: Vec::new(),
+        };
         if length > HEADER_LENGTH as u64 || !live {
-            remains.damage = remains.copy(&file, length, process).err();
+            match remains.copy(&file, length, process) {
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                    remains.report(format!("it is cut short at {length} bytes"))
+                }
+                Err(error) => remains.report(error.to_string()),
+                Ok(()) => {}
+            }
         }
         Ok(remains)
+    }
+
+    /// The first damage is the one that is told.
+    fn report(&mut self, damage: impl Into<String>) {
+        self.damage.get_or_insert(io::Error::other(damage.into()));
     }
 
     fn copy(&mut self, file: &File, length: u64, process: ProcessId) -> io::Result<()> {
@@ -63,8 +99,15 @@ impl Remains {
         {
             return Err(io::Error::other("its header is damaged"));
         }
-        self.dropped = header.dropped.loss();
-        let starts = (HEADER_LENGTH as u64..length).step_by(chunk_length);
+        (self.dropped, self.exited, self.unprotected) =
+            (header.dropped.loss(), header.exited, header.unprotected);
+        // The spool of a running process changes between any two reads.
+        let is_checked = header.length != 0 && !self.live;
+        if is_checked && length < header.length {
+            self.report(format!("it is cut short at {length} of its {} bytes", header.length));
+        }
+        let labelled = (length + 1).saturating_sub(chunk::HEADER_LENGTH as u64);
+        let starts = (HEADER_LENGTH as u64..labelled).step_by(chunk_length);
         // Of a running process, take no piece that is newer than this first look. Every earlier
         // one is complete by then, so the copy has no holes.
         let mut newest = BTreeMap::new();
@@ -79,18 +122,26 @@ impl Remains {
         for start in starts {
             let before: Label = read_fixed(file, start)?;
             let piece = before.piece(process, header.table);
-            if before.used == 0 || newest.get(&piece.stream) < Some(&piece.sequence) {
+            let is_free = (before.used, before.calls) == (0, 0);
+            let fits = (1..=chunk_length - chunk::HEADER_LENGTH).contains(&(before.used as usize));
+            if !is_free && (!fits || (is_checked && !before.is_intact())) {
+                self.report("a chunk's header is damaged");
                 continue;
             }
-            if before.used as usize > chunk_length - chunk::HEADER_LENGTH {
-                return Err(io::Error::other("a chunk's header is damaged"));
+            if is_free || newest.get(&piece.stream) < Some(&piece.sequence) {
+                continue;
             }
-            let mut records = vec![0; before.used as usize];
-            file.read_exact_at(&mut records, start + chunk::HEADER_LENGTH as u64)?;
+            let first = start + chunk::HEADER_LENGTH as u64;
+            let mut records = vec![0; u64::from(before.used).min(length - first) as usize];
+            file.read_exact_at(&mut records, first)?;
+            if is_checked && before.contradicts(&records) {
+                self.report("a chunk's records do not match their checksum");
+                continue;
+            }
             // A chunk that was reused while it was being copied is in the trace by now.
             let after: Label = read_fixed(file, start)?;
             if after.piece(process, header.table) == piece && after.used >= before.used {
-                self.pieces.push((piece, records));
+                self.pieces.push(Spooled { piece, records, calls: before.calls });
             }
         }
         Ok(())
@@ -100,5 +151,5 @@ impl Remains {
 fn read_fixed<T: serde::de::DeserializeOwned>(file: &File, offset: u64) -> io::Result<T> {
     let mut bytes = [0; chunk::HEADER_LENGTH];
     file.read_exact_at(&mut bytes, offset)?;
-    wire::decode_fixed(&bytes).ok_or_else(|| io::ErrorKind::InvalidData.into())
+    wire::decode_fixed(&bytes).ok_or_else(|| io::Error::other("its header is damaged"))
 }
