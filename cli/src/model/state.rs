@@ -50,9 +50,9 @@ impl<'a> Recorded<'a> {
                 Outcome::Returned(self.process.clock.time(end).max(self.start))
             }
             (Ending::Never, Fate::Running) => Outcome::InProgress,
-            // The exit may be among the records that could not be written.
-            (Ending::Never, Fate::Exited)
-                if self.raw.is_last && self.process.recording.has_dropped_calls() =>
+            // The exit may be among the records that are missing.
+            (Ending::Never, Fate::Exited | Fate::Vanished)
+                if self.raw.is_last && self.process.recording.may_lack_last_records() =>
             {
                 Outcome::Unknown
             }

@@ -16,6 +16,7 @@ mod recorder;
 mod ring;
 mod survivors;
 mod trace_file;
+pub mod trace_lock;
 mod writer;
 
 pub use channel::Queue;

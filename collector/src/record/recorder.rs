@@ -197,7 +197,9 @@ impl Recorder {
             0 => Ok(thread),
             errno => {
                 let error = std::io::Error::from_raw_os_error(errno);
-                self.give_up(&format!("cannot start the writer thread: {error}"));
+                let reason = format!("cannot start the writer thread: {error}");
+                lock(&self.writer).note_unrecorded(&reason);
+                self.give_up(&reason);
                 self.pass_on_complaints();
                 Err(Stopped)
             }

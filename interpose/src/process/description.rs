@@ -1,8 +1,9 @@
 //! Describes the process for the trace, without giving away its secrets.
 
+use super::mappings;
 use super::startup::Startup;
 use collector::cluster;
-use collector::format::note::{Note, Omission, Process, bytes};
+use collector::format::note::{Bytes, Note, Omission, Process, bytes};
 use collector::options::{self, Settings};
 use std::os::unix::ffi::OsStrExt;
 
@@ -37,6 +38,16 @@ pub fn notes(settings: &Settings) -> Vec<Note> {
     [rank.map(Note::Rank), clock, functions.map(Note::Omission)].into_iter().flatten().collect()
 }
 
+/// Under `ld.so ./app` the kernel knows only the dynamic linker, which has no interpreter. The linker
+/// then puts the application's entry point into the auxiliary vector.
+fn executable() -> Bytes {
+    // SAFETY: the calls only read the auxiliary vector.
+    let [interpreter, entry] =
+        [libc::AT_BASE, libc::AT_ENTRY].map(|it| unsafe { libc::getauxval(it) });
+    let mapped = (interpreter == 0).then(|| mappings::file_at(entry)).flatten();
+    mapped.map_or_else(|| bytes(std::env::current_exe().unwrap_or_default()), Bytes::from)
+}
+
 pub fn describe(startup: &Startup, settings: &Settings) -> Process {
     let chosen = settings.get(&options::RECORD_ENV).unwrap_or_default().as_bytes();
     let is_recorded = |name: &std::ffi::OsStr| {
@@ -49,7 +60,7 @@ pub fn describe(startup: &Startup, settings: &Settings) -> Process {
         parent: std::os::unix::process::parent_id(),
         host: cluster::host().into(),
         boot: String::from_utf8_lossy(kernel("random/boot_id").trim_ascii()).into(),
-        exe: bytes(std::env::current_exe().unwrap_or_default()),
+        exe: executable(),
         argv: startup.argv.iter().map(bytes).collect(),
         cwd: bytes(&startup.cwd),
         env: std::env::vars_os()

@@ -44,6 +44,11 @@ pub fn parse(listing: &[u8]) -> Vec<Mapping<'_>> {
     mappings.collect()
 }
 
+/// The path of the file that is mapped at an address.
+pub fn file_at(address: u64) -> Option<Vec<u8>> {
+    parse(&listing()).iter().find(|it| it.range.contains(&address)).map(|it| it.path.into())
+}
+
 /// The runs of mappings of one file that hold code.
 pub fn modules<'a>(all: &'a [Mapping]) -> impl Iterator<Item = &'a [Mapping<'a>]> {
     let runs = all.chunk_by(|one, next| (one.inode, one.path) == (next.inode, next.path));

@@ -5,6 +5,7 @@ mod fork;
 pub mod log;
 mod mappings;
 pub mod module_map;
+mod output;
 pub mod session;
 pub mod startup;
 pub mod stderr;

@@ -2,7 +2,7 @@
 
 use super::fork::{self, STATE};
 use super::module_map::ModuleMap;
-use super::{description, log, startup, stderr};
+use super::{description, log, output, startup, stderr};
 use crate::device::Devices;
 use crate::inspect::Inspector;
 use collector::api::{COUNT, FUNCTIONS};
@@ -86,7 +86,7 @@ impl Session {
             |setting| startup.variable(&setting.variable()),
             config.map(|path| startup.cwd.join(path)).as_deref(),
         )
-        .inspect_err(|error| stderr::complain(&format!("{error}; the program runs on untraced")))
+        .inspect_err(|error| output::decline(startup, &error.to_string()))
         .ok()?;
         let strays = std::env::vars_os().filter_map(|(name, _)| options::stray(&name));
         for misspelt in strays.filter(|stray| stray.meant.is_some()) {
@@ -97,9 +97,7 @@ impl Session {
             log::write(format_args!("this rank is not among those that record"));
             return None;
         }
-        let output = settings
-            .get(&options::OUTPUT)
-            .map_or(startup.default_output(), |it| cluster::expand(it).0.into());
+        let output = output::choose(startup, &settings)?;
         log::write(format_args!("the first call; recording into {output:?}, with {settings:?}"));
         let reluctance = reluctance(&settings)?;
         let inspector =
