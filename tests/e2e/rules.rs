@@ -277,6 +277,8 @@ fn queue_race_knows_which_memory_is_touched() {
         ("unknown", "warning", "possible: "),
         ("tiles", "warning", "possible: "),
         ("host memory", "error", "reads the host's memory at"),
+        ("host tiles", "error", "writes the host's memory at"),
+        ("image tiles", "error", "writes the host's memory at"),
         ("shared", "error", "reads the shared memory at"),
     ] {
         trial.finds(case, severity, words);
@@ -296,6 +298,10 @@ fn mapped_in_use() {
         "error",
         "kernel `copy` writes buffer#2 while it is mapped for reading",
     );
+    for case in ["a part", "parent", "sub-buffer"] {
+        let finding = trial.finds(case, "error", "while it is mapped for writing");
+        assert!(finding.to_string().contains("a map of any part counts for the whole object"));
+    }
     trial.finds("staging", "error", "the copy buffer reads buffer#3");
     trial.finds("shared", "error", "reads the shared memory at");
 }

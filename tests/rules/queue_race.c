@@ -91,6 +91,21 @@ int main(int argc, char **argv) {
         clEnqueueReadBuffer(queue, a, fixed, 0, BYTES, host, FREELY);
         WRITE(second, b, CL_FALSE, FREELY); /* fault: host memory */
     }
+    /* The rows of the host's array start at no multiple of their pitch. */
+    char *matrix = (char *)host + 1000 - (size_t)host % 1000 + 700;
+    CASE("host tiles") {
+        size_t zero[3] = {0}, beside[] = {fixed ? 500 : 499, 0, 0}, region[] = {500, 100, 1};
+        clEnqueueReadBufferRect(queue, a, 0, zero, zero, region, 0, 0, 1000, 0, matrix, FREELY);
+        clEnqueueReadBufferRect(second, a, 0, zero, beside, region, 0, 0, 1000, 0, matrix, FREELY); /* fault: host tiles */
+    }
+    CASE("image tiles") {
+        cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
+        cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 125, .image_height = 100};
+        cl_mem image = clCreateImage(context, 0, &format, &shape, NULL, NULL);
+        size_t zero[3] = {0}, region[] = {125, 100, 1};
+        clEnqueueReadImage(queue, image, 0, zero, region, 1000, 0, matrix, FREELY);
+        clEnqueueReadImage(second, image, 0, zero, region, 2000, 0, matrix + (fixed ? 500 : 496), FREELY); /* fault: image tiles */
+    }
     CASE("shared") {
         int *shared = clSVMAlloc(context, 0, BYTES, 0);
         clEnqueueSVMMemFill(queue, shared, host, 4, 1024, FREELY);

@@ -5,6 +5,9 @@ use std::ops::Range;
 /// Images have no addresses. These make up some, so that their regions compare like any others.
 const IMAGE_PITCH: [u64; 2] = [1 << 24, 1 << 44];
 
+/// Extents with different pitches are compared row by row, up to so many.
+const MAX_ROWS: u64 = 1 << 14;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Extent {
     start: u64,
@@ -65,35 +68,48 @@ impl Extent {
                 && other.bounds().end <= self.bounds().end)
     }
 
-    /// Whether the two share a byte. None where that would take a look at every row.
+    /// Whether the two share a byte. None where that would take a look at too many rows.
     pub fn overlaps(self, other: Self) -> Option<bool> {
         if !meet(&self.bounds(), &other.bounds()) {
-            Some(false)
-        } else if other.is_line() {
-            Some(self.meets(&other.bounds()))
-        } else if self.is_line() {
-            Some(other.meets(&self.bounds()))
-        } else {
-            // The pitch of slices does not matter to two that have one each.
-            let is_flat = self.size[2] == 1 && other.size[2] == 1;
-            (self.pitch[0] == other.pitch[0] && (is_flat || self.pitch[1] == other.pitch[1]))
-                .then_some(())?;
-            let (mine, its) = (self.axes(is_flat)?, other.axes(is_flat)?);
-            Some(mine.iter().zip(&its).all(|(mine, its)| meet(mine, its)))
+            return Some(false);
         }
+        let (few, many) = if self.rows() <= other.rows() { (self, other) } else { (other, self) };
+        if let Some(pitch) = few.pitch_shared_with(many).filter(|_| !few.is_line()) {
+            return Some(few.meets_on_grid(many, pitch));
+        }
+        let mut rows =
+            (0..few.size[2]).flat_map(|slice| (0..few.size[1]).map(move |row| few.row(row, slice)));
+        (few.rows() <= MAX_ROWS).then(|| rows.any(|row| many.meets(&row)))
     }
 
-    /// Its columns, rows and slices, unless it wraps around the end of one.
-    fn axes(self, is_flat: bool) -> Option<[Range<u64>; 3]> {
-        let [row, slice] = self.pitch;
-        let along = |first: u64, axis: usize| first..first.saturating_add(self.size[axis]);
-        let columns = Some(along(self.start % row, 0)).filter(|columns| columns.end <= row)?;
-        if is_flat {
-            return Some([columns, along(self.start / row, 1), 0..1]);
-        }
-        let rows = Some(along(self.start % slice / row, 1))
-            .filter(|rows| slice % row == 0 && rows.end <= slice / row)?;
-        Some([columns, rows, along(self.start / slice, 2)])
+    fn rows(self) -> u64 {
+        self.size[1].saturating_mul(self.size[2])
+    }
+
+    /// Pitches that describe both. That of slices does not matter to an extent that has only one.
+    fn pitch_shared_with(self, other: Self) -> Option<[u64; 2]> {
+        let slice = self.pitch[1].max(other.pitch[1]);
+        let fits = |it: Self| it.size[2] == 1 || it.pitch[1] == slice;
+        (self.pitch[0] == other.pitch[0] && fits(self) && fits(other))
+            .then_some([self.pitch[0], slice])
+    }
+
+    /// They meet if the way from one start to the other is so many slices, rows and bytes as can lie
+    /// between a byte of each. Where the grid itself begins, which is any address, plays no part.
+    fn meets_on_grid(self, other: Self, [row, slice]: [u64; 2]) -> bool {
+        let reaches = |axis: usize, steps: i128| {
+            -i128::from(other.size[axis]) < steps && steps < self.size[axis].into()
+        };
+        // What is left must be shorter than one step, so there are two ways to take them.
+        let split = |way: i128, axis: usize, pitch: u64| {
+            let (pitch, steps) = (i128::from(pitch), way.div_euclid(pitch.into()));
+            [steps, steps + 1]
+                .into_iter()
+                .filter(move |&it| reaches(axis, it))
+                .map(move |it| way - it * pitch)
+        };
+        let way = i128::from(other.start) - i128::from(self.start);
+        split(way, 2, slice).flat_map(|rest| split(rest, 1, row)).any(|bytes| reaches(0, bytes))
     }
 
     /// Only the row that the range starts in, and the one after it, can be the first to meet it.
@@ -118,27 +134,28 @@ mod tests {
 
     #[test]
     fn overlap_is_that_of_the_bytes_themselves() {
-        let (mut random, mut decided) = (fastrand::Rng::with_seed(5), 0);
+        let mut random = fastrand::Rng::with_seed(5);
         let mut any = || {
             let (origin, region) =
                 ([6, 3, 2].map(|n| random.u64(..n)), [5, 4, 3].map(|n| random.u64(1..n)));
-            let [row, slice] = [[8, 48], [8, 48], [8, 48], [8, 32], [10, 60]][random.usize(..5)];
+            let [row, slice] = [[8, 48], [8, 48], [8, 48], [8, 35], [10, 60]][random.usize(..5)];
+            let address = random.u64(..20);
             let bytes: HashSet<u64> = (0..region[2])
                 .flat_map(|z| {
                     (0..region[1]).map(move |y| (origin[2] + z) * slice + (origin[1] + y) * row)
                 })
-                .flat_map(|start| (0..region[0]).map(move |x| start + origin[0] + x))
+                .flat_map(|start| (0..region[0]).map(move |x| address + start + origin[0] + x))
                 .collect();
-            (Extent::block(origin, region, [row, slice]), bytes)
+            (Extent::block(origin, region, [row, slice]).moved(address), bytes)
         };
         for _ in 0..20_000 {
             let ((one, bytes), (other, other_bytes)) = (any(), any());
-            if let Some(overlaps) = one.overlaps(other) {
-                assert_eq!(overlaps, !bytes.is_disjoint(&other_bytes), "{one:?} {other:?}");
-                decided += 1;
-            }
+            assert_eq!(
+                one.overlaps(other),
+                Some(!bytes.is_disjoint(&other_bytes)),
+                "{one:?} {other:?}"
+            );
             assert!(!one.covers(other) || bytes.is_superset(&other_bytes));
         }
-        assert!(decided > 14_000, "{decided}");
     }
 }

@@ -6,19 +6,40 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::footprint::Touch;
 use crate::analysis::check::mappings::Mapping;
 use crate::analysis::check::process::Step;
-use crate::model::{Access, Work};
+use crate::model::{Access, Object, Work, World};
 use collector::api::constants::*;
 use collector::format::signature::Signature;
 
 /// A command is held against so many of the mappings of one object.
 const MAX_MAPPINGS: usize = 128;
 
+const ELSEWHERE: &str = "the mapped region is another, but a map of any part counts for the whole object, \
+    its sub-buffers and its parent; give each part a sub-buffer of its own";
+
 #[derive(Default)]
 pub struct MappedInUse;
 
-fn clashes(touch: &Touch, mapping: &Mapping) -> bool {
+/// Whether one object is the other, or a part of it.
+fn is_within(part: Object, whole: Object, world: &World) -> bool {
+    std::iter::successors(Some(part), |&it| world.memory.get(it)?.parent).any(|it| it == whole)
+}
+
+fn shares_bytes(touch: &Touch, mapping: &Mapping) -> bool {
+    touch.extent.overlaps(mapping.touch.extent) != Some(false)
+}
+
+/// By the specification an object is mapped "irrespective of whether the mapped regions span the
+/// entire memory object", and that closes its sub-buffers and its parent too. It does not close a
+/// sub-buffer's siblings, or the rest of an SVM allocation.
+fn is_closed_by(touch: &Touch, mapping: &Mapping, world: &World) -> bool {
+    let are_related = |(one, other)| is_within(one, other, world) || is_within(other, one, world);
+    touch.through.zip(mapping.touch.through).is_some_and(are_related)
+        || shares_bytes(touch, mapping)
+}
+
+fn clashes(touch: &Touch, mapping: &Mapping, world: &World) -> bool {
     touch.access.max(mapping.touch.access) > Access::Reads
-        && touch.extent.overlaps(mapping.touch.extent) != Some(false)
+        && is_closed_by(touch, mapping, world)
         // A user event may keep the map back until the command has run.
         && !mapping.command.clock.is_gated()
 }
@@ -42,7 +63,7 @@ impl Rule for MappedInUse {
         let found =
             step.touches.unwrap_or_default().iter().filter(is_on_device).find_map(|touch| {
                 let mut mappings = step.shared.mappings.of(touch.space).take(MAX_MAPPINGS);
-                Some((touch, mappings.find(|mapping| clashes(touch, mapping))?))
+                Some((touch, mappings.find(|mapping| clashes(touch, mapping, step.world))?))
             });
         let Some((touch, mapping)) = found else { return };
         let for_writing = mapping.touch.access == Access::Writes;
@@ -55,10 +76,14 @@ impl Rule for MappedInUse {
                 if for_writing { "writing" } else { "reading" },
                 mapping.command.site,
             );
-            Draft::new(Severity::Error, message)
+            let draft = Draft::new(Severity::Error, message)
                 .possible_if(is_unsure)
                 .help("unmap it first: it works only where the host and the device happen to share the memory")
-                .note("mapped here", Some(&mapping.command.site))
+                .note("mapped here", Some(&mapping.command.site));
+            match shares_bytes(touch, mapping) {
+                true => draft,
+                false => draft.note(ELSEWHERE, None),
+            }
         });
     }
 }
