@@ -1,5 +1,6 @@
-//! Puts the source lines of a trace's calls into it, for a machine that does not have its binaries.
+//! Puts into a trace what only the machine that has its binaries can tell.
 
+use crate::machine::driver_load;
 use crate::model::{Event, Trace};
 use crate::output::Progress;
 use anyhow::Result;
@@ -9,10 +10,22 @@ use collector::record::TraceFile;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
+/// Finds out which drivers the processes of `trace` could not load, and tells its file.
+pub fn driver_failures(path: &Path, trace: &mut Trace) -> Result<()> {
+    let found = driver_load::complete(trace);
+    if !found.is_empty() {
+        TraceFile::open(path)?.annotate(Note::DriverFailures(found))?;
+    }
+    Ok(())
+}
+
+/// The source lines of its calls, with the drivers' failures.
 pub fn source_lines(path: &Path) -> Result<()> {
     let (progress, mut symbols, mut seen) =
         (Progress::hidden(), BTreeMap::new(), HashSet::<_, rustc_hash::FxBuildHasher>::default());
-    Trace::open(&[path.into()], &[], &progress)?.replay(&progress, |event| {
+    let mut trace = Trace::open(&[path.into()], &[], &progress)?;
+    driver_failures(path, &mut trace)?;
+    trace.replay(&progress, |event| {
         if let Event::Call(call, _) = event
             && let Some(site) = Some(call.site()).filter(|site| seen.insert(site.clone()))
         {

@@ -148,3 +148,20 @@ fn the_slow_example_gets_advice_and_the_fast_one_none() {
     let expected = "allocation-churn blocking-write leak rebuild redundant-sync redundant-transfer work-group-size";
     assert_eq!(found.join(" "), expected);
 }
+
+#[test]
+fn a_group_takes_each_finding_of_deprecated_by_its_severity() {
+    let (sandbox, _) = traced("deprecated", "marker");
+    let severities = |flags: &[&str]| -> Value {
+        let all = sandbox.findings_with(&[flags, &[TRACE]].concat());
+        let own = all.into_iter().filter(|it| it["rule"] == "deprecated");
+        let mut severities: Vec<_> = own.map(|it| it["severity"].clone()).collect();
+        severities.dedup();
+        severities.into()
+    };
+    assert_eq!(severities(&[]), json!(["warning", "advice"]));
+    assert_eq!(severities(&["--disable", "Advice"]), json!(["warning"]));
+    assert_eq!(severities(&["--disable", "warnings"]), json!(["advice"]));
+    assert_eq!(severities(&["--fatal", "warnings"]), json!(["error", "advice"]));
+    assert_eq!(severities(&["--disable", "DEPRECATED"]), json!([]));
+}

@@ -38,8 +38,7 @@ fn text(finding: &Finding) -> String {
 
 impl Doctor {
     pub fn execute(self) -> Result<ExitCode> {
-        let Diagnosis(findings) =
-            Diagnosis::of(self.command.first().map(AsRef::as_ref), self.limit, &self.dev)?;
+        let Diagnosis(findings) = Diagnosis::of(&self.command, self.limit, &self.dev)?;
         let text = match self.json {
             true => {
                 serde_json::to_string_pretty(&serde_json::json!({"findings": findings}))? + "\n"

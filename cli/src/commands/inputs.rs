@@ -31,6 +31,13 @@ impl Inputs {
         Ok(trace)
     }
 
+    /// The same for a reader that runs the rules.
+    pub fn open_for_check(&self, watcher: &dyn Watcher) -> Result<Trace> {
+        let mut trace = self.open(watcher)?;
+        crate::machine::driver_load::complete(&mut trace);
+        Ok(trace)
+    }
+
     pub fn follow(&self) -> Result<Live> {
         self.check().and_then(|()| Live::open(&self.traces, &self.debug_dir))
     }

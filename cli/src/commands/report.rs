@@ -18,7 +18,7 @@ pub struct Report {
 impl Report {
     pub fn execute(self) -> Result<()> {
         let (output, progress) = (&self.output, Progress::new());
-        let trace = self.inputs.open(&progress)?;
+        let trace = self.inputs.open_for_check(&progress)?;
         let losses = Destination::fill(output, |to| {
             crate::report::write(&trace, &self.inputs.traces, &progress, to.writer()?)
         })?;

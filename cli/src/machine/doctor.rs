@@ -1,12 +1,14 @@
 //! Why a program may not run, or not be traced, on this machine.
 
+use super::driver_load::Surroundings;
 use super::inventory::{Inventory, Limit};
 use super::linker::{self, Linking};
+use crate::analysis::check::rules::driver_not_loaded;
 use crate::launch::{library, program};
 use crate::units;
 use anyhow::Result;
 use serde::Serialize;
-use std::ffi::{CString, OsStr};
+use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -71,8 +73,11 @@ impl Diagnosis {
     }
 
     /// Returns the file that the linker is to look at.
-    fn program(&mut self, name: &OsStr) -> Option<PathBuf> {
-        let Some(file) = program::find(name, std::env::var_os("PATH").as_deref()) else {
+    fn program(&mut self, argv: &[OsString]) -> Option<PathBuf> {
+        let find = |name| program::find(name, std::env::var_os("PATH").as_deref());
+        let first = argv.first()?;
+        let name = program::behind_linker(find(first).as_deref(), argv).unwrap_or(first);
+        let Some(file) = find(name) else {
             self.add(
                 "program",
                 Level::Error,
@@ -103,6 +108,12 @@ impl Diagnosis {
                 "trace a 64-bit, dynamically linked build without special privileges",
             ),
             None => self.fine("tracing", format!("{} can be traced", binary.display())),
+        }
+        if let Some(line) = program::line_that_drops_preload(&file) {
+            let message = format!(
+                "line {line} of {file:?} seems to drop LD_PRELOAD, so what it starts is not traced"
+            );
+            self.add("tracing", Level::Warning, message, program::LAYER_REMEDY);
         }
         Some(binary)
     }
@@ -220,6 +231,31 @@ impl Diagnosis {
         }
     }
 
+    /// The probes have loaded each driver alone. A program has libraries of its own by then.
+    fn drivers_in_program(&mut self, inventory: &Inventory, binary: Option<&Path>) {
+        let (bare, linked) =
+            (Surroundings::of_program(None), binary.map(|it| Surroundings::of_program(Some(it))));
+        let working = inventory.drivers.iter().filter(|driver| driver.problem.is_none());
+        for driver in working.flat_map(|driver| &driver.icd.library) {
+            let (level, failure, place) = match linked.as_ref().and_then(|it| it.failure(driver)) {
+                Some(failure) => (Level::Error, failure, "this program"),
+                None => match bare.with_system_libraries(driver).failure(driver) {
+                    Some(failure) => (
+                        Level::Warning,
+                        failure,
+                        "a program that has loaded the system's libraries, as plugins and Python modules do",
+                    ),
+                    None => continue,
+                },
+            };
+            let message = format!(
+                "the driver {} loads alone, but not into {place}: {}",
+                failure.driver, failure.reason
+            );
+            self.add("icd", level, message, driver_not_loaded::remedy(&failure));
+        }
+    }
+
     fn permissions(&mut self, directory: &Path) {
         let root = glob::Pattern::escape(&directory.to_string_lossy());
         for file in DEVICE_FILES
@@ -276,13 +312,13 @@ impl Diagnosis {
         Ok(())
     }
 
-    pub fn of(program: Option<&OsStr>, limit: Limit, devices: &Path) -> Result<Self> {
+    pub fn of(argv: &[OsString], limit: Limit, devices: &Path) -> Result<Self> {
         let mut diagnosis = Self::default();
-        let binary =
-            program.and_then(|name| diagnosis.program(name)).filter(|it| program::is_dynamic(it));
+        let binary = diagnosis.program(argv).filter(|it| program::is_dynamic(it));
         diagnosis.loader(&linker::choice(binary.as_deref()));
         let inventory = Inventory::take(limit, &[])?;
         diagnosis.drivers(&inventory);
+        diagnosis.drivers_in_program(&inventory, binary.as_deref());
         diagnosis.permissions(devices);
         diagnosis.display(&inventory, limit)?;
         match library::path() {

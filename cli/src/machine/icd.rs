@@ -1,6 +1,6 @@
 //! Finds the drivers that a loader would.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -52,8 +52,19 @@ impl Icd {
 
 /// Where they were looked for, in words, and what is there.
 pub fn find() -> (String, Vec<Icd>) {
+    find_for(|name| std::env::var_os(name), Path::new(""))
+}
+
+/// The same for a process that has these variables and this working directory.
+pub fn find_for(
+    environment: impl Fn(&str) -> Option<OsString>,
+    directory: &Path,
+) -> (String, Vec<Icd>) {
+    // What is no path from there is a name, which the loader looks up.
+    let place =
+        |name: PathBuf| Some(directory.join(&name)).filter(|it| it.exists()).unwrap_or(name);
     let variable =
-        |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        |name| environment(name).filter(|value| !value.is_empty()).map(|it| place(it.into()));
     let is_file = |path: &Path| path.extension().is_some_and(|extension| extension == "icd");
     let usual = variable("OPENCL_VENDOR_PATH").unwrap_or(DIRECTORY.into());
     let (chosen, by) = variable("OCL_ICD_VENDORS")

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-const LINKER: &str = "/lib64/ld-linux-x86-64.so.2";
+pub(super) const LINKER: &str = "/lib64/ld-linux-x86-64.so.2";
 const LOADER: &str = "libOpenCL.so.1";
 
 /// Where toolkits put loaders of their own.

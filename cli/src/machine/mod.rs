@@ -1,6 +1,7 @@
 //! What OpenCL this machine has, and what is wrong with it. No driver is loaded into this process.
 
 pub mod doctor;
+pub mod driver_load;
 pub mod icd;
 pub mod inventory;
 mod linker;

@@ -5,7 +5,7 @@ use super::host_clock::{self, HostClock};
 use super::source::{Binaries, Sites};
 use super::{DeviceKey, Time, Watcher};
 use anyhow::{Context, Result};
-use collector::format::note::{Anchor, Run};
+use collector::format::note::{Anchor, DriverFailure, Run};
 use collector::read::{self, Recording};
 use rustc_hash::FxHashMap;
 use std::collections::{HashMap, HashSet};
@@ -19,6 +19,8 @@ pub struct Trace {
     pub processes: Vec<Rc<Process>>,
     /// What `cltrace run` said of the applications that it started.
     pub runs: Vec<Run>,
+    /// The drivers that its processes could not load.
+    pub driver_failures: Vec<DriverFailure>,
     /// What is known to be missing before any call is read.
     pub losses: Vec<Loss>,
     /// The clock of each device that has timed commands.
@@ -94,6 +96,7 @@ impl Trace {
                 calls: loss.calls,
             }));
             trace.runs.extend(file.runs);
+            trace.driver_failures.extend(file.driver_failures);
             binaries.learn(file.symbols);
             // A trace that is named twice counts once.
             recordings.extend(file.recordings.into_iter().filter(|found| seen.insert(found.id)));

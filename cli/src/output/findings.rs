@@ -2,6 +2,7 @@
 
 use super::{escape, place};
 use crate::analysis::check::finding::{Finding, Report, Severity};
+use crate::analysis::check::rules::driver_not_loaded;
 use crate::model::{Site, Trace};
 use crate::units;
 use anstyle::{AnsiColor, Style};
@@ -121,17 +122,21 @@ pub fn full(report: &Report, trace: &Trace) -> String {
     out + "\n"
 }
 
-/// A line for each of the first errors.
-pub fn errors(report: &Report) -> Vec<String> {
+/// A line for each of the first errors, and for each driver that did not load, with its remedy.
+pub fn headlines(report: &Report) -> Vec<String> {
     let line = |finding: &Finding| {
         let times = if finding.count > 1 {
             format!(", {} times", units::count(finding.count))
         } else {
             String::new()
         };
-        format!("error[{}] at {}{times}: {}", finding.rule.id, finding.site, finding.message())
+        let (severity, _) = label(finding.said.severity);
+        format!("{severity}[{}] at {}{times}: {}", finding.rule.id, finding.site, finding.message())
     };
+    let drivers = report.findings.iter().filter(|it| it.rule.id == driver_not_loaded::ID);
+    let drivers =
+        drivers.take(FEW).flat_map(|it| [line(it)].into_iter().chain(it.said.help.clone()));
     let more = report.with(Severity::Error).count().checked_sub(FEW).filter(|&more| more > 0);
     let more = more.map(|more| format!("and {more} more"));
-    report.with(Severity::Error).take(FEW).map(line).chain(more).collect()
+    drivers.chain(report.with(Severity::Error).take(FEW).map(line)).chain(more).collect()
 }

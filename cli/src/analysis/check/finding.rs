@@ -1,5 +1,6 @@
 //! What the rules find. Repeats fold into one finding with a count.
 
+use super::Choice;
 use super::rules::Entry;
 use crate::model::{Loss, Site};
 use rustc_hash::FxHashMap;
@@ -128,9 +129,11 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn finish(self, fatal: &[&Entry], losses: Vec<Loss>) -> Report {
+    pub fn finish(self, choice: &Choice, losses: Vec<Loss>) -> Report {
         let Report { mut findings, probes, .. } = self.report;
-        findings.retain(|finding| finding.count >= finding.said.needs);
+        findings.retain(|finding| {
+            finding.count >= finding.said.needs && choice.keeps(finding.rule, finding.said.severity)
+        });
         for Finding { rule, said, pid, site, .. } in &mut findings {
             // A wrapper's count is that of all the lines which call it.
             said.is_possible |= said.needs > 1 && site.location().frame().is_wrapper();
@@ -143,7 +146,7 @@ impl Findings {
             if said.is_possible {
                 said.severity = said.severity.max(Severity::Warning);
             }
-            if fatal.iter().any(|fatal| fatal.id == rule.id) {
+            if choice.is_fatal(rule, said.severity) {
                 said.severity = Severity::Error;
             }
         }

@@ -3,6 +3,7 @@
 //! The rules share what several need: who holds which object, the [`order`] among commands, the
 //! memory that each touches, and the [`pace`] of each device.
 
+mod choice;
 mod clock;
 mod extent;
 pub mod finding;
@@ -20,26 +21,8 @@ use crate::model::{Event, Loss, Trace, Watcher};
 use anyhow::Result;
 use finding::{Findings, Report};
 use process::Examiner;
-use rules::Entry;
 
-/// Which rules run, and which of them give errors whatever they find.
-pub struct Choice {
-    pub enabled: Vec<&'static Entry>,
-    pub fatal: Vec<&'static Entry>,
-}
-
-impl Choice {
-    /// Every rule, each with its own severity.
-    pub fn all() -> Self {
-        Self { enabled: rules::ALL.iter().collect(), fatal: Vec::new() }
-    }
-
-    /// The rules that can find an error.
-    pub fn errors() -> Self {
-        let can_fail = |rule: &&Entry| rule.worst == finding::Severity::Error;
-        Self { enabled: rules::ALL.iter().filter(can_fail).collect(), fatal: Vec::new() }
-    }
-}
+pub use choice::{Choice, GROUPS};
 
 /// Takes a trace's events one at a time.
 pub struct Checker<'a> {
@@ -75,7 +58,7 @@ impl<'a> Checker<'a> {
                 examiner.finish(self.trace, process, &mut self.findings);
             }
         }
-        self.findings.finish(&self.choice.fatal, losses)
+        self.findings.finish(&self.choice, losses)
     }
 }
 

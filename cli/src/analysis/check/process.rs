@@ -12,7 +12,7 @@ use crate::analysis::ledger::Ledger;
 use crate::model::{
     Call, Event, Kind, Outcome, Platform, Process, Time, Trace, Work, World, enqueue,
 };
-use collector::format::note::Run;
+use collector::format::note::{DriverFailure, Run};
 use collector::format::signature::Signature;
 use std::rc::Rc;
 
@@ -61,6 +61,8 @@ pub struct Ending<'a> {
     pub run: Option<&'a Run>,
     /// It went on as another program.
     pub called_exec: bool,
+    /// Those of all processes.
+    pub driver_failures: &'a [DriverFailure],
     pub shared: &'a Shared,
 }
 
@@ -194,7 +196,13 @@ impl Examiner {
         };
         let called_exec = trace.processes[process.index + 1..].iter().any(is_same);
         let run = trace.runs.iter().find(|run| run.pid == process.pid && !called_exec);
-        let ending = Ending { process, run, called_exec, shared: &self.shared };
+        let ending = Ending {
+            process,
+            run,
+            called_exec,
+            driver_failures: &trace.driver_failures,
+            shared: &self.shared,
+        };
         for (entry, rule) in self.rules {
             rule.finish(&ending, &mut Sink::new(findings, entry, self.pid));
         }

@@ -6,6 +6,7 @@ mod build_failed;
 mod deprecated;
 mod device_idle;
 mod died_in_call;
+pub mod driver_not_loaded;
 mod failed_call;
 mod host_memory_on_discrete_device;
 mod leak;
@@ -96,6 +97,8 @@ pub static ALL: &[Entry] = {
             "commands share memory with no order between them"),
         entry::<mapped_in_use::MappedInUse>("mapped-in-use", Error, true,
             "a command uses memory that is mapped"),
+        entry::<driver_not_loaded::DriverNotLoaded>(driver_not_loaded::ID, Warning, false,
+            "the dynamic linker refused a driver"),
         entry::<leak::Leak>("leak", Warning, true,
             "an object was never released"),
         entry::<deprecated::Deprecated>("deprecated", Warning, false,

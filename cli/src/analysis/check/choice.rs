@@ -1,0 +1,67 @@
+//! Which rules run, and which of their findings are dropped or count as errors.
+
+use super::finding::Severity;
+use super::rules::{self, Entry, driver_not_loaded};
+
+/// The names that stand for several rules, with the severity that they stand for.
+pub const GROUPS: [(&str, Option<Severity>, &str); 3] = [
+    ("warnings", Some(Severity::Warning), "the warnings of leak, deprecated and driver-not-loaded"),
+    ("advice", Some(Severity::Advice), "all advice"),
+    ("all", None, "every rule"),
+];
+
+pub struct Choice {
+    pub enabled: Vec<&'static Entry>,
+    /// Names of rules and groups.
+    disabled: Vec<String>,
+    fatal: Vec<String>,
+}
+
+fn is_named(rule: &Entry, names: &[String]) -> bool {
+    names.iter().any(|name| name.eq_ignore_ascii_case(rule.id))
+}
+
+/// Advice belongs to its group whatever rule gives it. Any other finding belongs to its rule's.
+fn is_among(rule: &Entry, severity: Severity, names: &[String]) -> bool {
+    let own = if severity == Severity::Advice { severity } else { rule.worst };
+    let mut groups = GROUPS.iter().filter(|(_, group, _)| group.is_none_or(|it| it == own));
+    is_named(rule, names)
+        || groups.any(|(group, ..)| names.iter().any(|name| name.eq_ignore_ascii_case(group)))
+}
+
+impl Choice {
+    pub fn new(disabled: Vec<String>, fatal: Vec<String>) -> Self {
+        let mut choice = Self { enabled: Vec::new(), disabled, fatal };
+        let may_find =
+            |rule: &&Entry| [rule.worst, Severity::Advice].iter().any(|&it| choice.keeps(rule, it));
+        choice.enabled = rules::ALL.iter().filter(may_find).collect();
+        choice
+    }
+
+    /// Every rule, each with its own severity.
+    pub fn all() -> Self {
+        Self::new(Vec::new(), Vec::new())
+    }
+
+    /// The rules that can find an error.
+    pub fn errors() -> Self {
+        let can_fail = |rule: &&Entry| rule.worst == Severity::Error;
+        Self { enabled: rules::ALL.iter().filter(can_fail).collect(), ..Self::all() }
+    }
+
+    /// Those whose findings `run` ends with.
+    pub fn for_run() -> Self {
+        let mut choice = Self::errors();
+        choice.enabled.extend(rules::ALL.iter().filter(|rule| rule.id == driver_not_loaded::ID));
+        choice
+    }
+
+    pub(super) fn keeps(&self, rule: &Entry, severity: Severity) -> bool {
+        !is_among(rule, severity, &self.disabled)
+            || (is_named(rule, &self.fatal) && !is_named(rule, &self.disabled))
+    }
+
+    pub(super) fn is_fatal(&self, rule: &Entry, severity: Severity) -> bool {
+        is_among(rule, severity, &self.fatal)
+    }
+}
