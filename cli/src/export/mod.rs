@@ -84,7 +84,7 @@ impl Request<'_> {
             Format::Perfetto => {
                 Box::new(Timeline::new(perfetto::Perfetto::new(to.writer()?), trace, range)?)
             }
-            Format::Sqlite => Box::new(sqlite::Sqlite::new(to.file()?, trace)?),
+            Format::Sqlite => Box::new(to.by_name(|path| sqlite::Sqlite::new(path, trace))?),
             Format::Csv => {
                 Box::new(Flat::new(only, |columns| csv::Csv::new(to.writer()?, columns))?)
             }
