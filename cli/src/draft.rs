@@ -1,15 +1,103 @@
-//! Files that are written beside their destination and then take its place.
+//! Files that have no name while they are written, and then take their destination's place. However
+//! the process ends, the kernel takes an unfinished one away.
 
+use std::ffi::CString;
 use std::fs::File;
+use std::io::{self, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
-/// A new hidden file in the directory of `path`, which is absolute. Dropping it deletes it.
-pub fn beside(path: &Path, mode: u32) -> std::io::Result<NamedTempFile> {
-    let mut options = File::options();
-    options.read(true).write(true).create_new(true).mode(mode);
-    // Unlike `tempfile_in`, this keeps the draft's random name out of the error.
-    let directory = path.parent().unwrap_or(path);
-    tempfile::Builder::new().prefix(".cltrace-").make_in(directory, |name| options.open(name))
+pub struct Draft {
+    pub file: File,
+    /// Its destination.
+    path: PathBuf,
+    mode: u32,
+}
+
+impl Draft {
+    /// An empty one for `path`, which is absolute.
+    pub fn new(path: PathBuf, mode: u32) -> io::Result<Self> {
+        let mut options = File::options();
+        options.read(true).write(true).custom_flags(libc::O_TMPFILE).mode(mode);
+        // NFS lacks `O_TMPFILE`.
+        let unlinked = |_| named_beside(&path, |name| create(name, mode)).map(|it| it.into_file());
+        Ok(Self { file: options.open(directory_of(&path)).or_else(unlinked)?, path, mode })
+    }
+
+    /// A file on the same disk for a library that needs a name. It has one only while `open` runs.
+    pub fn scratch<T>(&self, open: impl FnOnce(&Path) -> T) -> io::Result<(File, T)> {
+        let scratch = named_beside(&self.path, |name| create(name, 0o600))?;
+        let opened = open(scratch.path());
+        Ok((scratch.into_file(), opened))
+    }
+
+    /// Gives it the destination's name, in one step.
+    pub fn persist(mut self) -> io::Result<()> {
+        if link(&self.file, &self.path).is_ok() {
+            return Ok(());
+        }
+        // A link replaces nothing, and a file that has lost its name cannot get another.
+        let named = named_beside(&self.path, |name| {
+            link(&self.file, name).or_else(|_| {
+                let mut copy = create(name, self.mode)?;
+                let copied = self.file.rewind().and_then(|()| io::copy(&mut self.file, &mut copy));
+                copied.map(drop).inspect_err(|_| _ = std::fs::remove_file(name))
+            })
+        })?;
+        named.persist(&self.path).map_err(|failure| failure.error)
+    }
+}
+
+fn directory_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn create(path: &Path, mode: u32) -> io::Result<File> {
+    File::options().read(true).write(true).create_new(true).mode(mode).open(path)
+}
+
+/// The name is not hidden, in case the process is killed in the moment for which it exists.
+fn named_beside<T>(
+    path: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
+    // Unlike `tempfile_in`, this keeps the random name out of the error.
+    tempfile::Builder::new().prefix("cltrace-").suffix(".part").make_in(directory_of(path), make)
+}
+
+/// A path that leads to an open file, whatever has become of its name.
+pub fn path_of(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+fn link(file: &File, to: &Path) -> io::Result<()> {
+    let text = |path: &Path| CString::new(path.as_os_str().as_bytes());
+    let (from, to, here) = (text(&path_of(file))?, text(to)?, libc::AT_FDCWD);
+    // SAFETY: both paths end with NUL.
+    match unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Write;
+
+    #[test]
+    fn a_draft_that_cannot_be_linked_is_copied_into_place() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("out");
+        std::fs::write(&path, "old").unwrap();
+        let mut draft = Draft::new(path.clone(), 0o600).unwrap();
+        draft.file = draft.scratch(|_| ()).unwrap().0;
+        draft.file.write_all(b"new").unwrap();
+        draft.persist().unwrap();
+        assert_eq!(std::fs::read(path).unwrap(), b"new");
+        assert_eq!(directory.path().read_dir().unwrap().count(), 1);
+    }
 }

@@ -138,3 +138,70 @@ fn a_named_trace_starts_afresh_and_its_old_spool_goes() {
     sandbox.dump().assert_whole().assert_marks(2);
     assert_eq!(sandbox.files(), [TRACE]);
 }
+
+#[test]
+fn run_ends_as_the_application_did_when_its_summary_runs_out_of_memory() {
+    let sandbox = Sandbox::on_mock();
+    // The application lifts the limit for itself.
+    let script = "ulimit -S -d 30000; exec $0 run -o $1 -- sh -c 'ulimit -S -d unlimited; exec $0 300000' $2";
+    let outcome =
+        sandbox.command(&["sh", "-c", script, CLTRACE, TRACE, &program("keeps_events")]).outcome();
+    outcome
+        .says("there is no closing summary: its process was killed by SIGABRT")
+        .says("trace: t.cltrace");
+    assert_eq!((outcome.status(), sandbox.files()), (7, vec![TRACE.into()]));
+    assert_eq!(sandbox.summary()["losses"], serde_json::json!([]));
+}
+
+#[test]
+fn run_ends_as_the_application_did_when_its_summary_is_interrupted() {
+    let sandbox = Sandbox::on_mock();
+    let mut command = sandbox.traced(&[&program("keeps_events"), "300000"]);
+    let run = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+    eventually(|| {
+        let child = read(format!("/proc/{0}/task/{0}/children", run.id()));
+        let has_job = std::fs::read_dir(format!("/proc/{}/fd", child.trim())).is_ok_and(|open| {
+            open.flatten()
+                .any(|it| std::fs::read_link(it.path()).is_ok_and(|it| it.ends_with(TRACE)))
+        });
+        has_job && read(format!("/proc/{}/cmdline", child.trim())).contains("run-worker")
+    });
+    // SAFETY: the child has not been reaped.
+    unsafe { libc::kill(run.id() as i32, libc::SIGTERM) };
+    assert_eq!(Outcome(run.wait_with_output().unwrap()).says("killed by SIGTERM").status(), 7);
+}
+
+#[test]
+fn run_and_doctor_name_the_layer_when_a_script_drops_the_preload() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.write("wrapper", format!("#!/bin/sh\nunset LD_PRELOAD\nexec {} 3\n", program("marks")));
+    sandbox.command(&["chmod", "+x", "wrapper"]).ok();
+    sandbox.traced(&["./wrapper"]).ok().says("OPENCL_LAYERS=$(cltrace lib-path)");
+    let advice = sandbox.cltrace(&["doctor", "--", "./wrapper"]).outcome().stdout();
+    assert!(advice.contains("line 2 of") && advice.contains("OPENCL_LAYERS"), "{advice}");
+    sandbox.traced(&["./wrapper"]).env("OPENCL_LAYERS", library()).ok();
+    sandbox.dump().assert_whole().assert_marks(3);
+}
+
+#[test]
+fn an_application_behind_the_dynamic_linker_is_the_one_that_is_named() {
+    let (sandbox, app, linker) =
+        (Sandbox::on_mock(), program("steps"), "/lib64/ld-linux-x86-64.so.2");
+    sandbox
+        .cltrace(&["run", "--", linker, "--library-path", "/usr/lib", &app, "1"])
+        .ok()
+        .says("trace: steps.cltrace");
+    let dump = sandbox.dump_with(&["steps.cltrace"]);
+    assert_eq!(dump.assert_whole().of_type("process")[0]["exe"], app);
+    assert_eq!(
+        dump.call("clEnqueueNDRangeKernel")["location"],
+        marked("programs/steps.c", "launch")
+    );
+
+    std::fs::copy(linker, sandbox.path("ld.so")).unwrap();
+    let outcome = sandbox.cltrace(&["run", "--", "./ld.so", "/bin/true"]).ok();
+    outcome.says("trace: true.cltrace").says("the program made no call");
+    let advice = sandbox.cltrace(&["doctor", "--", "./ld.so", &app]).ok().stdout();
+    assert!(advice.contains("steps can be traced"), "{advice}");
+}

@@ -54,7 +54,7 @@ impl Debug {
             Ok(started) => started,
             Err(status) => return Ok(status.into()),
         };
-        let (trace, pid) = (started.recording.path.clone(), started.child.id());
+        let (trace, pid) = (started.recording.output.path.clone(), started.child.id());
         std::thread::spawn(move || {
             session
                 .serve(&trace, pid, &BUSY)
@@ -66,7 +66,7 @@ impl Debug {
         drop(modes);
         say(&listing::run(&run));
         if keeps_trace {
-            epilogue::report(&recording).unwrap_or_else(|error| say(&format!("{error:#}")));
+            epilogue::report(&recording);
         }
         Ok(application::exit_code(&run))
     }

@@ -3,11 +3,13 @@
 use crate::analysis::check::{Checker, Choice};
 use crate::analysis::summary::Summary;
 use crate::launch::application::Recording;
+use crate::launch::output::Output;
 use crate::launch::program;
+use crate::launch::worker::{self, Job, Subject};
 use crate::model::{Event, Trace};
 use crate::output::{self, Progress, escape, findings, say};
 use crate::replay::capture::{Capture, Gatherer};
-use crate::units;
+use crate::{embed, units};
 use anyhow::Result;
 use collector::format::capture::Side;
 use collector::selector::Selector;
@@ -51,12 +53,43 @@ fn captures(wanted: &[Selector], found: &[Capture], summary: &Summary) -> Vec<St
     lines
 }
 
-pub fn report(recording: &Recording) -> Result<()> {
-    let Recording { path, shown, settings, .. } = recording;
+/// Whatever happens to the summary, this returns.
+pub fn report(recording: &Recording) {
+    let Recording { output: Output { path, shown, .. }, program, settings, is_spoilt } = recording;
+    if *is_spoilt && !options::output::is_trace(path) {
+        return;
+    }
+    let subject = Subject {
+        path: path.into(),
+        shown: shown.into(),
+        program: program.clone().map(Into::into),
+        capture: settings.get(&options::CAPTURE).map(Into::into),
+        is_spoilt: *is_spoilt,
+    };
+    if let Err(error) = worker::run(&Job::Summarise(subject)) {
+        say(&format!("warning: there is no closing summary: {error:#}"));
+    }
+    if let Ok(file) = path.metadata() {
+        say(&format!("trace: {} ({})", shown.display(), units::bytes(file.len())));
+    }
+}
+
+/// In the worker's process.
+pub fn work(job: Job) -> Result<()> {
+    match job {
+        Job::FoldSpools(path) => Ok(collector::read::recover(path.as_ref()).map(drop)?),
+        Job::Embed(path) => embed::source_lines(path.as_ref()),
+        Job::Summarise(subject) => summarise(subject),
+    }
+}
+
+fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> Result<()> {
     let progress = Progress::new();
-    let trace = Trace::open(std::slice::from_ref(path), &[], &progress)?;
+    let mut trace = Trace::open(&[path.clone().into()], &[], &progress)?;
+    // On a full disk they are still told here.
+    let _ = embed::driver_failures(path.as_ref(), &mut trace);
     let (mut checker, mut gatherer) =
-        (Checker::new(&trace, Choice::errors()), Gatherer::new(&|_| None));
+        (Checker::new(&trace, Choice::for_run()), Gatherer::new(&|_| None));
     let summary = Summary::sharing_the_pass(&trace, &progress, |event| {
         checker.add(event);
         if let Event::Capture(part) = event {
@@ -64,14 +97,14 @@ pub fn report(recording: &Recording) -> Result<()> {
             let _ = gatherer.add_part(part);
         }
     })?;
-    let errors = findings::errors(&checker.finish(summary.losses.clone()));
+    let errors = findings::headlines(&checker.finish(summary.losses.clone()));
     drop(progress);
 
     output::warn_of(&summary.losses);
     match summary.calls {
-        0 if summary.losses.is_empty() => say(&format!(
+        0 if summary.losses.is_empty() && !is_spoilt => say(&format!(
             "no OpenCL call was recorded: {}",
-            program::explain_silence(recording.program.as_deref())
+            program::explain_silence(program.as_ref().map(AsRef::as_ref))
         )),
         // All ranks write to one terminal.
         _ if cluster::rank().is_some() => say(&output::summary::headlines(&summary)[0]),
@@ -82,14 +115,12 @@ pub fn report(recording: &Recording) -> Result<()> {
     }
     errors.iter().for_each(|line| say(line));
     if !errors.is_empty() {
-        let name = escape::command_line(&[shown.as_os_str().as_encoded_bytes()]);
+        let name = escape::command_line(&[shown.as_encoded_bytes()]);
         say(&format!("`cltrace check {name}` says more"));
     }
-    let wanted =
-        settings.get(&options::CAPTURE).and_then(|list| Selector::list(list.to_str()?).ok());
+    let wanted = capture.and_then(|list| Selector::list(list.to_str()?).ok());
     captures(&wanted.unwrap_or_default(), &gatherer.captures, &summary)
         .iter()
         .for_each(|line| say(line));
-    say(&format!("trace: {} ({})", shown.display(), units::bytes(path.metadata()?.len())));
     Ok(())
 }

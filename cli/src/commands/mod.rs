@@ -21,6 +21,7 @@ mod run;
 mod summary;
 mod top;
 
+use crate::launch::worker;
 use crate::machine::probe;
 use crate::remote::agent;
 use anyhow::Result;
@@ -100,6 +101,8 @@ pub enum Command {
     ProbeWorker { library: PathBuf, platform: usize, output: PathBuf },
     #[command(name = agent::SUBCOMMAND, hide = true)]
     RemoteAgent,
+    #[command(name = worker::SUBCOMMAND, hide = true)]
+    RunWorker,
 }
 
 impl Command {
@@ -117,6 +120,7 @@ impl Command {
                 probe::run(&library, platform, &output)
             }
             Self::RemoteAgent => agent::serve()?,
+            Self::RunWorker => worker::serve(epilogue::work)?,
             Self::Top(command) => command.execute()?,
             Self::Pause(command) => command.execute(Order::Pause)?,
             Self::Resume(command) => command.execute(Order::Resume)?,

@@ -41,7 +41,7 @@ impl Run {
             Err(status) => return Ok(status),
         };
         say(&listing::run(&run));
-        epilogue::report(&recording).unwrap_or_else(|error| say(&format!("{error:#}")));
+        epilogue::report(&recording);
         Ok(application::exit_code(&run))
     }
 }

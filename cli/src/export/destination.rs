@@ -1,20 +1,25 @@
 //! Where an export goes. A file is replaced only by a complete one, and a trace never is.
 
+use crate::draft::Draft;
 use anyhow::{Context, Result, bail};
-use collector::format::header;
+use collector::options::output::is_trace;
+use std::cell::OnceCell;
 use std::fs::File;
-use std::io::{BufWriter, Read};
+use std::io::BufWriter;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
+use std::path::Path;
 
 /// Where an export goes.
 pub enum Destination {
     /// A pipe, a terminal or a device, which is written as it is.
     Stream(File),
-    /// A file that takes the place of `path` when it is done.
-    Draft { draft: NamedTempFile, path: PathBuf },
+    /// A file that takes the place of the named one when it is done.
+    Draft {
+        draft: Draft,
+        /// What a format that opens its file itself has written.
+        scratch: OnceCell<File>,
+    },
 }
 
 impl Destination {
@@ -39,37 +44,42 @@ impl Destination {
             if !metadata.is_file() {
                 return Ok(Self::Stream(file));
             }
-            let mut start = Vec::new();
-            File::open(path)?.take(header::MAGIC.len() as u64).read_to_end(&mut start)?;
-            if start == header::MAGIC {
+            // What cannot be read may be a trace too.
+            File::open(path)?;
+            if is_trace(path) {
                 bail!("it is a cltrace trace, which would be lost");
             }
             mode = metadata.mode();
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        Ok(Self::Draft { draft: crate::draft::beside(&path, mode)?, path })
+        Ok(Self::Draft { draft: Draft::new(path, mode)?, scratch: OnceCell::new() })
     }
 
     pub fn writer(&self) -> Result<BufWriter<File>> {
         let file = match self {
             Self::Stream(file) => file,
-            Self::Draft { draft, .. } => draft.as_file(),
+            Self::Draft { draft, .. } => &draft.file,
         };
         Ok(BufWriter::with_capacity(256 << 10, file.try_clone()?))
     }
 
-    /// For a format that opens its file itself.
-    pub fn file(&self) -> Result<&Path> {
-        match self {
-            Self::Stream(_) => bail!("this format can only be written to a regular file"),
-            Self::Draft { draft, .. } => Ok(draft.path()),
-        }
+    /// For a format that opens its file itself. The name is gone once `open` has returned.
+    pub fn by_name<T>(&self, open: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let Self::Draft { draft, scratch } = self else {
+            bail!("this format can only be written to a regular file")
+        };
+        let (file, opened) = draft.scratch(open)?;
+        scratch.get_or_init(|| file);
+        opened
     }
 
     /// Puts the finished file in its place.
     pub fn commit(self) -> Result<()> {
-        if let Self::Draft { draft, path } = self {
-            draft.persist(path).map_err(|failure| failure.error)?;
+        if let Self::Draft { mut draft, scratch } = self {
+            if let Some(mut scratch) = scratch.into_inner() {
+                std::io::copy(&mut scratch, &mut draft.file)?;
+            }
+            draft.persist()?;
         }
         Ok(())
     }

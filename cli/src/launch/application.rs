@@ -2,11 +2,12 @@
 
 use super::environment::Environment;
 use super::flags::SettingFlags;
-use super::output::NewTrace;
-use super::{args_file, library, program, signals};
+use super::output::{Needs, NewTrace, Output};
+use super::{args_file, library, program, signals, worker};
 use crate::output::say;
-use anyhow::{Context, Result};
-use collector::format::note;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use collector::format::note::{self, Note};
+use collector::options::output::is_trace;
 use collector::options::{self, Settings};
 use collector::record::TraceFile;
 use std::ffi::OsString;
@@ -57,12 +58,12 @@ pub struct Started {
 }
 
 pub struct Recording {
-    pub path: PathBuf,
-    /// As the user knows it.
-    pub shown: PathBuf,
+    pub output: Output,
     /// The application's file.
     pub program: Option<PathBuf>,
     pub settings: Settings,
+    /// The trace is gone, or says less than it should, and the user has been told why.
+    pub is_spoilt: bool,
 }
 
 impl Request {
@@ -95,30 +96,30 @@ impl Application {
 
     /// The inner error is the exit status for an application that could not be started.
     pub fn start(self, adjust: impl FnOnce(&mut Command)) -> Result<Result<Started, u8>> {
-        let Self { argv, mut environment, mut settings, config, inputs } = self;
+        let Self { argv, mut environment, mut settings, config, mut inputs } = self;
         let (name, library) = (&argv[0], library::path()?);
         let program = program::find(name, environment.get("PATH"));
+        let application = program::behind_linker(program.as_deref(), &argv);
+        inputs.extend(program.clone());
+        let needs = Needs { argv: &argv, files: &inputs };
         let trace =
-            NewTrace::create(settings.get(&options::OUTPUT), name, inputs.iter().chain(&program))?;
+            NewTrace::create(settings.get(&options::OUTPUT), application.unwrap_or(name), needs)?;
+        let traced = application.map(PathBuf::from).or(program.clone());
         settings.set(&options::OUTPUT, collector::cluster::escape(trace.path.as_os_str()));
         environment.prepare_for_tracing(
             &library,
             &settings,
             config.as_deref(),
-            program.as_deref(),
+            traced.as_deref(),
         )?;
 
         let (since, mut command) = (Instant::now(), Command::new(name));
         adjust(&mut command);
         match signals::spawn(command.args(&argv[1..]).env_clear().envs(&environment.variables)) {
             Ok(child) => {
-                let (path, shown) = trace.keep();
-                Ok(Ok(Started {
-                    child,
-                    recording: Recording { path, shown, program, settings },
-                    argv,
-                    since,
-                }))
+                let recording =
+                    Recording { output: trace.keep(), program: traced, settings, is_spoilt: false };
+                Ok(Ok(Started { child, recording, argv, since }))
             }
             Err(error) => Ok(Err(report_failure(&error, program.as_deref(), &argv, &environment))),
         }
@@ -127,8 +128,8 @@ impl Application {
 
 impl Started {
     /// Returns how it ended, which the trace then says too.
-    pub fn wait(self) -> Result<(note::Run, Recording)> {
-        let (pid, Recording { path, shown, .. }) = (self.child.id(), &self.recording);
+    pub fn wait(mut self) -> Result<(note::Run, Recording)> {
+        let pid = self.child.id();
         let status = signals::wait(self.child)?;
         let run = note::Run {
             pid,
@@ -138,10 +139,9 @@ impl Started {
             duration: self.since.elapsed().as_nanos() as u64,
         };
         // From here on nothing may change the exit status.
-        if let Err(error) = finish(path, &run) {
-            say(&format!(
-                "warning: cannot finish {shown:?}: {error:#}; keep any .spool file with it"
-            ));
+        if let Err(error) = finish(&mut self.recording.output, &run) {
+            say(&format!("warning: {error:#}"));
+            self.recording.is_spoilt = true;
         }
         Ok((run, self.recording))
     }
@@ -159,12 +159,32 @@ fn report_failure(
     status
 }
 
-fn finish(path: &Path, run: &note::Run) -> Result<()> {
-    collector::read::recover(path)?;
-    Ok(TraceFile::open(path)?.annotate(note::Note::Run(run.clone()))?)
+fn finish(output: &mut Output, run: &note::Run) -> Result<()> {
+    let is_there = output.follow();
+    let (path, shown) = (&output.path, &output.shown);
+    let annotate = |note| TraceFile::open(path)?.annotate(note);
+    if !is_there {
+        // A process that began later has made a new file, which must not pass for the whole run.
+        if is_trace(path) {
+            let _ =
+                annotate(Note::Unrecorded("the file in which its run began was deleted".into()));
+        }
+        bail!(
+            "the trace {shown:?} was deleted while it was being recorded, and its calls are lost"
+        );
+    }
+    ensure!(is_trace(path), "the trace {shown:?} was overwritten while it was being recorded");
+    let folded = match collector::spool::find(path).is_empty() {
+        true => Ok(()),
+        false => worker::run(&worker::Job::FoldSpools(path.into())),
+    };
+    // Only now, so that whoever follows the trace sees the run end after its last call.
+    let noted = annotate(Note::Run(run.clone())).map_err(Into::into);
+    folded.and(noted).map_err(|error| {
+        anyhow!("cannot finish {shown:?}: {error:#}; keep any .spool file with it")
+    })
 }
 
-/// As a shell would report it.
 pub fn exit_code(run: &note::Run) -> ExitCode {
-    ExitCode::from(run.signal.map_or(run.status.unwrap_or(0), |signal| 128 + signal) as u8)
+    signals::shell_status(run.status, run.signal).into()
 }

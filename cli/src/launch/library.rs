@@ -65,9 +65,9 @@ fn unpack(root: &Path) -> Result<PathBuf> {
     ensure!(allows_execution(&directory), "it is mounted noexec");
     let library = directory.join(NAME);
     if !fs::read(&library).is_ok_and(|bytes| bytes == EMBEDDED) {
-        let mut draft = crate::draft::beside(&library, 0o700)?;
-        draft.write_all(EMBEDDED)?;
-        draft.persist(&library)?;
+        let mut draft = crate::draft::Draft::new(library.clone(), 0o700)?;
+        draft.file.write_all(EMBEDDED)?;
+        draft.persist()?;
     }
     Ok(library)
 }

@@ -9,3 +9,4 @@ pub mod library;
 pub mod output;
 pub mod program;
 pub mod signals;
+pub mod worker;

@@ -4,9 +4,10 @@ use super::environment::{Environment, MAX_STRING};
 use crate::units;
 use elf::endian::AnyEndian;
 use elf::{ElfStream, abi};
+use regex_lite::Regex;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,21 @@ use std::path::{Path, PathBuf};
 /// A shell's exit statuses.
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;
+
+/// Those of glibc's `ld.so` that take the next argument.
+const LINKER_OPTIONS_WITH_VALUE: [&str; 7] = [
+    "--library-path",
+    "--inhibit-rpath",
+    "--audit",
+    "--preload",
+    "--argv0",
+    "--glibc-hwcaps-prepend",
+    "--glibc-hwcaps-mask",
+];
+
+/// What to do about a script that takes the library out of the application's environment.
+pub const LAYER_REMEDY: &str = "load the tracer as a layer, with OPENCL_LAYERS=$(cltrace lib-path); \
+    a script that clears the whole environment must pass on that and CLTRACE_OUTPUT";
 
 /// The file that `execvp` will choose.
 pub fn find(name: &OsStr, search: Option<&OsStr>) -> Option<PathBuf> {
@@ -31,14 +47,42 @@ fn open(path: &Path) -> Option<ElfStream<AnyEndian, File>> {
 }
 
 pub fn uses_address_sanitizer(path: &Path) -> bool {
-    let imports_it = || {
-        let mut elf = open(path)?;
-        let (symbols, names) = elf.dynamic_symbol_table().ok()??;
-        Some(symbols.iter().any(|symbol| {
-            names.get(symbol.st_name as usize).is_ok_and(|name| name == "__asan_init")
-        }))
-    };
-    imports_it() == Some(true)
+    dynamic_symbol(path, "__asan_init").is_some()
+}
+
+fn dynamic_symbol(path: &Path, wanted: &str) -> Option<elf::symbol::Symbol> {
+    let mut elf = open(path)?;
+    let (symbols, names) = elf.dynamic_symbol_table().ok()??;
+    symbols
+        .iter()
+        .find(|symbol| names.get(symbol.st_name as usize).is_ok_and(|name| name == wanted))
+}
+
+/// Like a static program it has no interpreter, and it may have any name. Only it defines the function
+/// through which libraries reach their thread-local variables.
+fn is_linker(file: &Path) -> bool {
+    !is_dynamic(file) && dynamic_symbol(file, "__tls_get_addr").is_some_and(|it| !it.is_undefined())
+}
+
+/// The application in a command line such as `ld.so --library-path DIR ./app`, if `file`, which is that
+/// of its first word, is the dynamic linker.
+pub fn behind_linker<'a>(file: Option<&Path>, argv: &'a [OsString]) -> Option<&'a OsStr> {
+    file.filter(|file| is_linker(file))?;
+    let mut rest = argv.iter().skip(1);
+    loop {
+        match rest.next()? {
+            option if LINKER_OPTIONS_WITH_VALUE.iter().any(|it| option == it) => _ = rest.next(),
+            option if option.as_bytes().starts_with(b"--") => {}
+            application => return Some(application),
+        }
+    }
+}
+
+/// The name under which a library satisfies other libraries' needs.
+pub fn soname(file: &Path) -> Option<String> {
+    let mut elf = open(file)?;
+    let offset = elf.dynamic().ok()??.iter().find(|it| it.d_tag == abi::DT_SONAME)?.d_val();
+    Some(elf.dynamic_symbol_table().ok()??.1.get(offset as usize).ok()?.into())
 }
 
 /// The exit status and the cause, for an application that did not start.
@@ -91,7 +135,7 @@ pub fn obstacle(file: &Path) -> Option<&'static str> {
     let elf = open(file);
     if elf.as_ref().is_some_and(|elf| elf.ehdr.class == elf::file::Class::ELF32) {
         Some("the program is 32-bit, and only 64-bit programs can load libcltrace.so")
-    } else if elf.is_some() && !is_dynamic(file) {
+    } else if elf.is_some() && !is_dynamic(file) && !is_linker(file) {
         Some("the program is statically linked, so no library can be loaded into it")
     } else {
         gains_privileges(file).then_some(
@@ -107,9 +151,27 @@ pub fn is_dynamic(file: &Path) -> bool {
 }
 
 /// Why a program may have left no calls in the trace.
-pub fn explain_silence(file: Option<&Path>) -> &'static str {
-    file.and_then(obstacle)
-        .unwrap_or("the program made no call, or started its OpenCL process without LD_PRELOAD")
+pub fn explain_silence(file: Option<&Path>) -> String {
+    match file.and_then(obstacle) {
+        Some(obstacle) => obstacle.into(),
+        None => format!(
+            "the program made no call, or started its OpenCL process without LD_PRELOAD. \
+             If a wrapper script drops that variable, {LAYER_REMEDY}"
+        ),
+    }
+}
+
+/// The number of the first line with which a script seems to drop `LD_PRELOAD`.
+pub fn line_that_drops_preload(file: &Path) -> Option<usize> {
+    let mut start = [0; 2];
+    File::open(file).ok()?.read_exact(&mut start).ok()?;
+    let script = (start == *b"#!").then(|| std::fs::read(file).ok())??;
+    let drops = Regex::new(r"\b(unset\b[^;]*\s|env\b[^;]*(-u\s*|--unset=))LD_PRELOAD\b|\bLD_PRELOAD=|\benv\s+(-i?|--ignore-environment)\s").ok()?;
+    let is_at_fault = |line: &str| {
+        let keeps = line.contains("$LD_PRELOAD") || line.contains("${LD_PRELOAD");
+        drops.is_match(line) && !keeps && !line.trim_start().starts_with('#')
+    };
+    String::from_utf8_lossy(&script).lines().position(is_at_fault).map(|index| index + 1)
 }
 
 fn gains_privileges(path: &Path) -> bool {

@@ -2,15 +2,27 @@
 
 use libc::{c_int, sigset_t};
 use std::io;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 /// The signals whose handling cltrace or Rust's runtime changes for itself.
 const CHANGED: [c_int; 3] = [libc::SIGPIPE, libc::SIGXFSZ, libc::SIGCHLD];
 
 /// These keep their effect on `run`, so that a shell's job control sees the job stop.
 const JOB_CONTROL: [c_int; 4] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU, libc::SIGCONT];
+
+/// The signals with which users, timers and batch systems end a process.
+const ENDING: [c_int; 7] = [
+    libc::SIGHUP,
+    libc::SIGINT,
+    libc::SIGQUIT,
+    libc::SIGTERM,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+    libc::SIGALRM,
+];
 
 /// What cltrace inherited.
 #[derive(Clone, Copy)]
@@ -117,6 +129,52 @@ pub fn end_relay() {
     unsafe { libc::sigprocmask(libc::SIG_UNBLOCK, &awaited(), std::ptr::null_mut()) };
 }
 
+static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
+static REDIRECTED_TO: AtomicI32 = AtomicI32::new(0);
+
+/// From here on, a signal that would end this process ends it with the application's status.
+pub fn keep_status(status: u8) {
+    extern "C" fn handle(signal: c_int) {
+        // SAFETY: both calls are async-signal-safe, and take only numbers.
+        unsafe {
+            match REDIRECTED_TO.load(Ordering::Relaxed) {
+                0 => libc::_exit(EXIT_STATUS.load(Ordering::Relaxed)),
+                child => libc::kill(child, signal),
+            }
+        };
+    }
+    EXIT_STATUS.store(status.into(), Ordering::Relaxed);
+    for signal in ENDING {
+        // SAFETY: the handler is async-signal-safe.
+        unsafe {
+            if libc::signal(signal, handle as *const () as libc::sighandler_t) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
+}
+
+/// As a shell would report it.
+pub fn shell_status(code: Option<i32>, signal: Option<i32>) -> u8 {
+    signal.map_or(code.unwrap_or(0), |signal| 128 + signal) as u8
+}
+
+/// While it lives, the signals of [`keep_status`] go to a child instead.
+pub struct Redirection;
+
+impl Redirection {
+    pub fn to(child: &Child) -> Self {
+        REDIRECTED_TO.store(child.id() as i32, Ordering::Relaxed);
+        Self
+    }
+}
+
+impl Drop for Redirection {
+    fn drop(&mut self) {
+        REDIRECTED_TO.store(0, Ordering::Relaxed);
+    }
+}
+
 /// Waits for the application to end, and passes on each signal that it has not got already.
 pub fn wait(mut child: Child) -> io::Result<ExitStatus> {
     let (pid, awaited) = (child.id() as libc::pid_t, awaited());
@@ -143,6 +201,7 @@ pub fn wait(mut child: Child) -> io::Result<ExitStatus> {
             }
         }
     };
+    keep_status(shell_status(status.code(), status.signal()));
     // SAFETY: the calls take pending signals, which were meant for the application, and unblock.
     unsafe {
         while libc::sigtimedwait(&awaited, std::ptr::null_mut(), &std::mem::zeroed()) > 0 {}

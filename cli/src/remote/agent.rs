@@ -4,6 +4,7 @@
 use super::protocol::{self, Launch, PIECE, Sender, ToAgent, ToClient};
 use crate::launch::application::Application;
 use crate::launch::environment::Environment;
+use crate::launch::worker::{self, Job};
 use crate::output::say;
 use anyhow::{Context, Result, bail};
 use collector::options::{self, SETTINGS, Settings};
@@ -143,7 +144,7 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
             path.display()
         ));
     }
-    crate::embed::source_lines(&path).unwrap_or_else(|error| {
+    worker::run(&Job::Embed(path.clone().into())).unwrap_or_else(|error| {
         say(&format!("warning: cannot put the source lines into the trace: {error:#}"))
     });
     sender.send(&ToClient::Ended(run))?;

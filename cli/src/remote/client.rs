@@ -4,13 +4,14 @@ use super::Remote;
 use super::connection::Connection;
 use super::protocol::{self, Launch, PIECE, Sender, ToAgent, ToClient};
 use crate::launch::application::{Application, Recording};
-use crate::launch::output::NewTrace;
-use crate::launch::signals;
-use anyhow::{Context, Result, anyhow};
+use crate::launch::output::{Needs, NewTrace};
+use crate::launch::{program, signals};
+use anyhow::{Context, Result, anyhow, ensure};
 use collector::format::note::Run;
 use collector::options::{self, SETTINGS};
 use std::ffi::OsString;
 use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::mpsc;
@@ -95,8 +96,10 @@ pub fn run(
     application: Application,
 ) -> Result<Result<(Run, Recording), ExitCode>> {
     let Application { argv, environment, settings, inputs, .. } = application;
-    let mut fresh =
-        Some(NewTrace::create(settings.get(&options::OUTPUT), &argv[0], inputs.iter())?);
+    // The server's linker is known here only if this machine has one of the same name.
+    let name = program::behind_linker(Some(argv[0].as_ref()), &argv).unwrap_or(&argv[0]);
+    let needs = Needs { argv: &argv, files: &inputs };
+    let mut fresh = Some(NewTrace::create(settings.get(&options::OUTPUT), name, needs)?);
     let path = fresh.as_ref().map(|it| it.path.clone()).unwrap_or_default();
     let given = SETTINGS.iter().filter(|it| it.name != options::OUTPUT.name);
     let request = ToAgent::Run(Launch {
@@ -113,6 +116,11 @@ pub fn run(
     let ended = converse(remote, &request, &mut outcome, |bytes| {
         let written = if bytes.is_empty() { file.sync_all() } else { file.write_all(bytes) };
         written.with_context(|| format!("cannot write the trace {path:?}"))?;
+        // Otherwise the server would delete the only copy.
+        ensure!(
+            !bytes.is_empty() || file.metadata()?.nlink() > 0,
+            "the trace {path:?} was deleted during the run"
+        );
         kept = fresh.take_if(|_| bytes.is_empty()).map(NewTrace::keep);
         Ok(())
     });
@@ -125,7 +133,11 @@ pub fn run(
         }
     })?;
     Ok(match outcome.run.zip(kept) {
-        Some((run, (path, shown))) => Ok((run, Recording { path, shown, program: None, settings })),
+        Some((run, mut output)) => {
+            signals::keep_status(signals::shell_status(run.status, run.signal));
+            let is_spoilt = !output.follow();
+            Ok((run, Recording { output, program: None, settings, is_spoilt }))
+        }
         None => Err(outcome.status.unwrap_or_default().into()),
     })
 }
