@@ -17,6 +17,12 @@ pub fn is_essential(function: &Signature) -> bool {
             .contains(&&function.name[..])
 }
 
+const ANY_CASE: glob::MatchOptions = glob::MatchOptions {
+    case_sensitive: false,
+    require_literal_separator: false,
+    require_literal_leading_dot: false,
+};
+
 fn items(list: &str) -> impl DoubleEndedIterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
@@ -29,7 +35,9 @@ fn pattern(item: &str) -> Result<glob::Pattern, String> {
 /// Whether a list of globs chooses a function. One that starts with `!` excludes, and the last that
 /// matches decides.
 pub fn chooses(list: &str, function: &str) -> bool {
-    match items(list).rfind(|item| pattern(item).is_ok_and(|it| it.matches(function))) {
+    match items(list)
+        .rfind(|item| pattern(item).is_ok_and(|it| it.matches_with(function, ANY_CASE)))
+    {
         Some(item) => !item.starts_with('!'),
         None => items(list).next().is_none_or(|first| first.starts_with('!')),
     }
@@ -39,7 +47,7 @@ pub fn chooses(list: &str, function: &str) -> bool {
 pub fn functions(list: &str) -> Result<Vec<bool>, String> {
     for item in items(list) {
         let pattern = pattern(item)?;
-        if !FUNCTIONS.iter().any(|function| pattern.matches(function.name)) {
+        if !FUNCTIONS.iter().any(|function| pattern.matches_with(function.name, ANY_CASE)) {
             return Err(format!("{item:?} matches no OpenCL function"));
         }
     }
@@ -48,20 +56,21 @@ pub fn functions(list: &str) -> Result<Vec<bool>, String> {
 
 /// Seconds, a time such as `5min`, or `never`.
 pub fn delay(text: &str) -> Result<Duration, String> {
-    let seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
-    let delay = (text == "never")
+    let lower = text.trim().to_ascii_lowercase();
+    let seconds = || Duration::try_from_secs_f64(lower.parse().ok()?).ok();
+    let delay = (lower == "never")
         .then_some(Duration::MAX)
         .or_else(seconds)
-        .or_else(|| humantime::parse_duration(text).ok());
+        .or_else(|| humantime::parse_duration(&lower).ok());
     delay.ok_or(format!("{text:?} is no time, such as 30s, 5min or never"))
 }
 
 /// The bytes in a number of MiB.
 pub fn megabytes(text: &str) -> Result<u64, String> {
-    let number = text
-        .trim_end_matches("iB")
-        .trim_end_matches('B')
-        .trim_end_matches('M')
+    let number = (text.trim().to_ascii_lowercase())
+        .trim_end_matches("ib")
+        .trim_end_matches('b')
+        .trim_end_matches('m')
         .trim()
         .parse::<u32>();
     number

@@ -19,6 +19,7 @@ mod ring;
 pub mod stack;
 mod survivors;
 mod trace_file;
+pub mod trace_lock;
 mod writer;
 
 pub use clock::Clock;

@@ -2,7 +2,7 @@
 
 use super::fork::{self, STATE};
 use super::module_map::ModuleMap;
-use super::{description, log, startup, stderr};
+use super::{description, log, output, startup, stderr};
 use crate::callbacks::Callbacks;
 use crate::device::Devices;
 use crate::entry::unknown;
@@ -92,7 +92,7 @@ impl Session {
             |setting| startup.variable(&setting.variable()),
             config.map(|path| startup.cwd.join(path)).as_deref(),
         )
-        .inspect_err(|error| stderr::complain(&format!("{error}; the program runs on untraced")))
+        .inspect_err(|error| output::decline(startup, &error.to_string()))
         .ok()?;
         let strays = std::env::vars_os().filter_map(|(name, _)| options::stray(&name));
         for misspelt in strays.filter(|stray| stray.meant.is_some()) {
@@ -103,9 +103,7 @@ impl Session {
             log::write(format_args!("this rank is not among those that record"));
             return None;
         }
-        let output = settings
-            .get(&options::OUTPUT)
-            .map_or(startup.default_output(), |it| cluster::expand(it).0.into());
+        let output = output::choose(startup, &settings)?;
         log::write(format_args!("the first call; recording into {output:?}, with {settings:?}"));
         let functions = settings.get(&options::FUNCTIONS).and_then(|it| it.to_str());
         let functions = functions.unwrap_or_default().to_owned();
