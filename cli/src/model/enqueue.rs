@@ -7,6 +7,7 @@ use super::{Call, decode};
 /// By the function's name, after `clEnqueue` and without a vendor's suffix.
 const COMMANDS: &[(&str, &str, Work)] = &[
     ("NDRangeKernel", "CL_COMMAND_NDRANGE_KERNEL", Compute),
+    ("NDCountKernel", "CL_COMMAND_NDRANGE_KERNEL", Compute),
     ("Task", "CL_COMMAND_TASK", Compute),
     ("NativeKernel", "CL_COMMAND_NATIVE_KERNEL", Compute),
     ("CommandBuffer", "CL_COMMAND_COMMAND_BUFFER_KHR", Compute),
@@ -19,6 +20,7 @@ const COMMANDS: &[(&str, &str, Work)] = &[
     ("WriteImage", "CL_COMMAND_WRITE_IMAGE", HostToDevice),
     ("WriteHostPipe", "CL_COMMAND_WRITE_HOST_PIPE_INTEL", HostToDevice),
     ("CopyBuffer", "CL_COMMAND_COPY_BUFFER", DeviceToDevice),
+    ("CopyBufferP2P", "CL_COMMAND_COPY_BUFFER", DeviceToDevice),
     ("CopyBufferRect", "CL_COMMAND_COPY_BUFFER_RECT", DeviceToDevice),
     ("CopyImage", "CL_COMMAND_COPY_IMAGE", DeviceToDevice),
     ("CopyImageToBuffer", "CL_COMMAND_COPY_IMAGE_TO_BUFFER", DeviceToDevice),
@@ -46,6 +48,9 @@ const COMMANDS: &[(&str, &str, Work)] = &[
     ("WaitForEvents", "CL_COMMAND_BARRIER", Ordering),
     ("WaitSemaphores", "CL_COMMAND_SEMAPHORE_WAIT_KHR", Ordering),
     ("SignalSemaphores", "CL_COMMAND_SEMAPHORE_SIGNAL_KHR", Ordering),
+    ("WaitSignal", "CL_COMMAND_WAIT_SIGNAL_AMD", Ordering),
+    ("WriteSignal", "CL_COMMAND_WRITE_SIGNAL_AMD", Other),
+    ("MakeBuffersResident", "CL_COMMAND_MAKE_BUFFERS_RESIDENT_AMD", Other),
     ("SVMFree", "CL_COMMAND_SVM_FREE", Other),
     ("AcquireGLObjects", "CL_COMMAND_ACQUIRE_GL_OBJECTS", Other),
     ("ReleaseGLObjects", "CL_COMMAND_RELEASE_GL_OBJECTS", Other),
@@ -53,9 +58,9 @@ const COMMANDS: &[(&str, &str, Work)] = &[
 
 /// The type of a function's commands, and their sort of work. None if it enqueues nothing.
 pub fn classify(function: &str) -> Option<(Option<&'static str>, Work)> {
-    let stem =
-        function.strip_prefix("clEnqueue")?.trim_end_matches(|c: char| c.is_ascii_uppercase());
-    let known = COMMANDS.iter().find(|(name, ..)| *name == stem);
+    let rest = function.strip_prefix("clEnqueue")?;
+    let is_vendor = |suffix: &str| suffix.bytes().all(|letter| letter.is_ascii_uppercase());
+    let known = COMMANDS.iter().find(|(name, ..)| rest.strip_prefix(name).is_some_and(is_vendor));
     Some(known.map_or((None, Other), |&(_, ty, work)| (Some(ty), work)))
 }
 

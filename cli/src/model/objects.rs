@@ -40,6 +40,8 @@ pub enum Kind {
     CommandBuffer,
     MutableCommand,
     Accelerator,
+    PerfCounter,
+    ThreadTrace,
 }
 
 impl Kind {

@@ -105,6 +105,8 @@ types! {
     CommandBuffer = "command_buffer", 8;
     MutableCommand = "mutable_command", 8;
     Accelerator = "accelerator", 8;
+    PerfCounter = "perf_counter", 8;
+    ThreadTrace = "thread_trace", 8;
 
     Int = "int", 4;
     Uint = "uint", 4;

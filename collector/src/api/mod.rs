@@ -53,7 +53,7 @@ pub struct Param {
 /// Where a function comes from.
 #[derive(Clone, Copy, Debug)]
 pub struct Origin {
-    /// The extension that defines it; none for a core function.
+    /// The extension that defines it, or the vendor where it belongs to none; none for a core function.
     pub extension: Option<&'static str>,
     /// The OpenCL version under which loaders export it, if they do.
     pub exported: Option<(u8, u8)>,

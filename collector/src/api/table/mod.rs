@@ -28,6 +28,7 @@ macro_rules! functions {
 }
 
 mod accelerator;
+mod amd;
 mod buffer;
 mod command_buffer;
 mod command_buffer_early;
@@ -35,6 +36,7 @@ mod context;
 mod device;
 mod event;
 mod image;
+mod intel;
 mod kernel;
 mod pipe;
 mod platform;
@@ -66,6 +68,8 @@ const FAMILIES: &[&[Function]] = &[
     command_buffer::FAMILY,
     command_buffer_early::FAMILY,
     accelerator::FAMILY,
+    intel::FAMILY,
+    amd::FAMILY,
 ];
 
 /// The number of entries in [`FUNCTIONS`].
