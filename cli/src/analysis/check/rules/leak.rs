@@ -18,6 +18,8 @@ fn release_function(kind: &str) -> String {
         "command_buffer" => "clReleaseCommandBufferKHR".into(),
         "semaphore" => "clReleaseSemaphoreKHR".into(),
         "accelerator" => "clReleaseAcceleratorINTEL".into(),
+        "perf_counter" => "clReleasePerfCounterAMD".into(),
+        "thread_trace" => "clReleaseThreadTraceAMD".into(),
         "allocation" => "clSVMFree, or its extension's like".into(),
         _ => format!("clRelease{}{}", kind[..1].to_uppercase(), &kind[1..]),
     }
