@@ -173,6 +173,11 @@ const scenarios = {
     await has("#alarms", argument);
   },
 
+  async occupancy() {
+    for (const words of ["65 + ", "scalar", "by registers"]) await has("#kernels tr:has-text('vector65')", words);
+    for (const words of ["Advanced Micro Devices", "mock 0", "1.2.3", "OpenCL 3.0"]) await has("#drivers", words);
+  },
+
   async empty() {
     await has("#overview", "no OpenCL calls");
     assert.equal(await page.locator("canvas").isVisible(), false);

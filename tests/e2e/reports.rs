@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[track_caller]
-fn drive(sandbox: &Sandbox, traces: &[&str], scenario: &str, argument: &str) {
+pub fn drive(sandbox: &Sandbox, traces: &[&str], scenario: &str, argument: &str) {
     sandbox.cltrace(&[&["report", "-o", "page.html"], traces].concat()).ok();
     let script = text(repository("tests/browser/report.js"));
     let mut node = sandbox.command(&["node", &script, scenario, "page.html", argument]);

@@ -3,7 +3,16 @@
  *   MOCK_PLATFORMS=2              the number of platforms, each with one device
  *   MOCK_VERSION=1.1              an old platform: later entries of its dispatch table are null
  *   MOCK_COMMAND_BUFFER=A,B       each platform's revision of cl_khr_command_buffer
+ *   MOCK_DEVICE_NAME=gfx906       the device's name
+ *   MOCK_BINARY=FILE              with a vendor: the binary of every program
+ *   MOCK_KERNELS=" k=A,B,C,D,E"   with a vendor: has its queries tell each kernel's sub-group size,
+ *                                 registers, scalar registers, local memory and spills
+ *   MOCK_XE_CORE=12.55,16,8,64    Intel's IP version, a core's EUs, their threads, a work-group's KiB
  *   MOCK_FAULTS=a,b               any of:
+ *       amd, intel                the device is a GPU of that vendor's: 30 WGPs, or 32 Xe cores
+ *       cu-mode                   AMD's compute units are not WGPs
+ *       paired-eus                Intel's preferred multiple is two sub-groups
+ *       tells-of-programs         says when it gives out a binary or frees a program
  *       crash, hang               in clFlush
  *       bad-queries               asked for its name, the first device crashes and the second hangs
  *       new-questions             aborts when asked about a device what OpenCL 1.1 did not have
@@ -28,7 +37,7 @@ cl_icd_dispatch dispatch;
 struct _cl_platform_id platforms[2];
 static struct _cl_device_id devices[2];
 static cl_uint platform_count = 1;
-static const char *version = "3.0";
+static const char *version = "3.0", *device_name = "mock device";
 
 int has_fault(const char *name) {
     const char *faults = getenv("MOCK_FAULTS");
@@ -87,18 +96,14 @@ static cl_int device_info(cl_device_id device, cl_device_info name, ANSWER) {
     switch (name) {
     case CL_DEVICE_TYPE: return GIVE(type);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return GIVE(is_unified);
-    case CL_DEVICE_NAME: return GIVE_TEXT("mock device");
+    case CL_DEVICE_NAME: return GIVE_TEXT(device_name);
+    case CL_DRIVER_VERSION: return GIVE_TEXT("1.2.3");
     case CL_DEVICE_PLATFORM: return GIVE(platform);
     case CL_DEVICE_VERSION: return platform_info(platform, CL_PLATFORM_VERSION, room, out, length);
     case CL_DEVICE_EXTENSIONS_WITH_VERSION: return GIVE(extension);
-    default: return CL_INVALID_VALUE;
+    default: return has_vendor() ? vendor_device_info(name, room, out, length) : CL_INVALID_VALUE;
     }
 }
-
-struct _cl_context {
-    struct object object;
-    cl_device_id device;
-};
 
 static cl_context create_context(const cl_context_properties *properties, cl_uint count,
                                  const cl_device_id *list, void (*notify)(), void *data,
@@ -115,31 +120,6 @@ static cl_int context_info(cl_context context, cl_context_info name, ANSWER) {
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                             cl_int *status) {
     return size ? created(sizeof(struct object), status) : refused(CL_INVALID_BUFFER_SIZE, status);
-}
-
-static cl_program create_program(cl_context context, cl_uint count, const char **strings,
-                                 const size_t *lengths, cl_int *status) {
-    return count == 1 ? created(sizeof(struct object), status) : refused(CL_INVALID_VALUE, status);
-}
-
-static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *list,
-                            const char *options, void (*notify)(cl_program, void *), void *data) {
-    if (notify) notify(program, data);
-    return CL_SUCCESS;
-}
-
-static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status) {
-    cl_kernel kernel = created(sizeof *kernel, status);
-    snprintf(kernel->name, sizeof kernel->name, "%s", name);
-    return kernel;
-}
-
-static cl_int kernel_info(cl_kernel kernel, cl_kernel_info name, ANSWER) {
-    return name == CL_KERNEL_FUNCTION_NAME ? GIVE_TEXT(kernel->name) : CL_INVALID_VALUE;
-}
-
-static cl_int set_kernel_arg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
-    return size > 16 ? CL_INVALID_ARG_SIZE : CL_SUCCESS;
 }
 
 static cl_int retain(struct object *object) {
@@ -181,6 +161,7 @@ EXPORT void *clGetExtensionFunctionAddress(const char *name) {
 __attribute__((constructor)) static void load(void) {
     if (getenv("MOCK_PLATFORMS")) platform_count = atoi(getenv("MOCK_PLATFORMS"));
     if (getenv("MOCK_VERSION")) version = getenv("MOCK_VERSION");
+    if (getenv("MOCK_DEVICE_NAME")) device_name = getenv("MOCK_DEVICE_NAME");
     int patches[2] = {0, 0};
     if (getenv("MOCK_COMMAND_BUFFER"))
         sscanf(getenv("MOCK_COMMAND_BUFFER"), "0.9.%d,0.9.%d", &patches[0], &patches[1]);
@@ -198,17 +179,13 @@ __attribute__((constructor)) static void load(void) {
         .clCreateBuffer = create_buffer,
         .clRetainMemObject = (void *)retain,
         .clReleaseMemObject = (void *)release,
-        .clCreateProgramWithSource = create_program,
-        .clBuildProgram = build_program,
-        .clReleaseProgram = (void *)release,
-        .clCreateKernel = create_kernel,
-        .clGetKernelInfo = kernel_info,
-        .clSetKernelArg = set_kernel_arg,
         .clReleaseKernel = (void *)release,
         .clFlush = flush,
         .clGetExtensionFunctionAddressForPlatform = extension_function,
     };
     add_queue_functions();
+    add_program_functions();
+    if (has_vendor()) add_vendor_functions();
     if (!strcmp(version, "1.1")) {
         size_t old = offsetof(cl_icd_dispatch, clCreateSubDevices);
         memset((char *)&dispatch + old, 0, sizeof dispatch - old);

@@ -31,9 +31,15 @@ struct _cl_device_id {
     struct object object;
 };
 
+struct _cl_context {
+    struct object object;
+    cl_device_id device;
+};
+
 struct _cl_kernel {
     struct object object;
     char name[64];
+    cl_program program;
 };
 
 extern cl_icd_dispatch dispatch;
@@ -47,5 +53,11 @@ void *refused(cl_int error, cl_int *status);
 void add_queue_functions(void);
 cl_int enqueue(cl_command_queue queue, cl_ulong duration, cl_event *event);
 cl_int start_commands(cl_command_queue queue);
+
+void add_program_functions(void);
+
+int has_vendor(void);
+void add_vendor_functions(void);
+cl_int vendor_device_info(cl_device_info name, ANSWER);
 
 void *extension_function(cl_platform_id platform, const char *name);

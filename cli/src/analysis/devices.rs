@@ -3,7 +3,7 @@
 use super::distribution::share;
 use super::kernels::Estimate;
 use super::spans::Spans;
-use crate::model::{Command, DeviceKey, Object, Time, Trace, Untimed, Work};
+use crate::model::{Command, DeviceKey, Identity, Object, Time, Trace, Untimed, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -17,7 +17,8 @@ const GAPS: usize = 5;
 pub struct Row {
     pub pid: u32,
     pub device: Option<Object>,
-    pub name: Option<Rc<str>>,
+    #[serde(flatten)]
+    pub identity: Identity,
     pub commands: u64,
     pub timed: u64,
     /// The time in which it ran at least one command. Null if none was timed.
@@ -89,7 +90,7 @@ impl Devices {
             row: Row {
                 pid: command.process.pid,
                 device: command.device_key().1,
-                name: command.device.as_ref().and_then(|device| device.name.clone()),
+                identity: command.device.as_ref().map(|it| it.identity.clone()).unwrap_or_default(),
                 commands: 0,
                 timed: 0,
                 busy_ns: None,

@@ -9,12 +9,13 @@ use super::ranks::{self, Ranks};
 use super::transfers::{self, Transfers};
 use super::waits::{Waiting, Waits};
 use crate::model::{
-    Call, Command, Event, Host, Loss, Outcome, Outline, Skimmer, Time, Trace, Watcher, Work,
+    Call, Command, Event, Host, Identity, Loss, Outcome, Outline, Skimmer, Time, Trace, Watcher,
+    Work,
 };
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The most unfinished calls that are listed one by one.
 const MAX_UNFINISHED: usize = 100;
@@ -52,6 +53,8 @@ pub struct Summary {
     pub slowest_rank: Option<u32>,
     pub hosts: Vec<Host>,
     pub caveats: Vec<String>,
+    /// Each sort of device that was in a context, whether it ran commands or not.
+    pub drivers: BTreeSet<Identity>,
 }
 
 /// A call that had not returned.
@@ -89,6 +92,7 @@ impl Skimmer for Analyses {
             Event::Command(command) => self.add_command(command),
             Event::Allocation(allocation) => self.contexts.add_allocation(allocation),
             Event::Range(_, range) => self.ranges.add(range),
+            Event::Device(identity) => _ = self.summary.drivers.insert(identity.clone()),
             Event::Program(..) | Event::Capture(_) => {}
         }
     }

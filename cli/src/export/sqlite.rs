@@ -60,7 +60,7 @@ impl Sqlite {
         let commands = Table::create(
             &database,
             "commands",
-            &[table::COMMANDS, table::LOCATION, table::RANGE].concat(),
+            &[table::COMMANDS, table::LOCATION, table::AFTER_LOCATION].concat(),
         )?;
         let ranges = Table::create(&database, "ranges", table::RANGES)?;
         Ok(Self { database, calls, commands, ranges })
@@ -73,7 +73,9 @@ impl Exporter for Sqlite {
             Event::Call(call, _) => self.calls.add(&self.database, call),
             Event::Command(command) => self.commands.add(&self.database, command),
             Event::Range(process, range) => self.ranges.add(&self.database, &(process, range)),
-            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
+            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => {
+                Ok(())
+            }
         }
     }
 

@@ -34,7 +34,8 @@ pub const LOCATION: &[Column] = &[
 ];
 
 /// Of commands, after their location.
-pub const RANGE: &[Column] = &[("range", Text)];
+pub const AFTER_LOCATION: &[Column] =
+    &[("range", Text), ("scalar_registers", Integer), ("sub_group_size", Integer)];
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Column] = &[
@@ -112,7 +113,7 @@ impl<S: Sheet> Flat<S> {
             Some(Only::Commands) => COMMANDS.into(),
         };
         columns.extend(LOCATION);
-        columns.extend(RANGE.iter().filter(|_| only != Some(Only::Calls)));
+        columns.extend(AFTER_LOCATION.iter().filter(|_| only != Some(Only::Calls)));
         let mut seen = std::collections::HashSet::new();
         columns.retain(|(name, _)| seen.insert(*name));
         Ok(Self { sheet: open(&columns)?, only, columns })

@@ -230,7 +230,7 @@ impl<C: Canvas> Exporter for Timeline<'_, C> {
                 now.total,
             ),
             Event::Range(process, range) => self.marked(process, range),
-            Event::Program(..) | Event::Capture(_) => Ok(()),
+            Event::Program(..) | Event::Capture(_) | Event::Device(_) => Ok(()),
         }
     }
 

@@ -2,11 +2,12 @@
 
 use super::decode::{self, Decoder};
 use super::objects::Objects;
-use super::{Object, Value, names};
+use super::{Architecture, Cores, Object, Resources, Value, names};
 use collector::api::constants::*;
 use collector::read::Field;
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
@@ -44,15 +45,33 @@ impl Answers {
     }
 }
 
+/// What names a device and its driver. Traces of older releases lack most of it.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Identity {
+    pub name: Option<Rc<str>>,
+    pub vendor: Option<Rc<str>>,
+    pub platform: Option<Rc<str>>,
+    pub platform_version: Option<Rc<str>>,
+    pub driver_version: Option<Rc<str>>,
+    pub opencl_version: Option<Rc<str>>,
+}
+
 /// A device that has a queue.
 #[derive(Clone)]
 pub struct Device {
     pub object: Object,
     pub name: Option<Rc<str>>,
+    pub identity: Identity,
+    pub architecture: Architecture,
     pub answers: Answers,
 }
 
 impl Device {
+    /// Those on which the work-groups of a kernel run.
+    pub fn cores(&self, kernel: &Resources) -> Option<Cores> {
+        self.architecture.cores(self.answers.number(CL_DEVICE_MAX_COMPUTE_UNITS)?, kernel)
+    }
+
     /// Its name, or else its object's.
     pub fn label(&self) -> Rc<str> {
         self.name.clone().unwrap_or_else(|| self.object.to_string().into())
@@ -93,6 +112,23 @@ pub struct Hardware {
     devices: FxHashMap<Object, Rc<Device>>,
     /// By the context's handle.
     contexts: FxHashMap<u64, Vec<u64>>,
+    /// The devices that have been in a context.
+    used: BTreeSet<u64>,
+}
+
+fn identity(answers: &FxHashMap<u64, Answers>, device: u64) -> Identity {
+    let device = answers.get(&device);
+    let platform = device.and_then(|it| answers.get(&it.number(CL_DEVICE_PLATFORM)?));
+    // AMD's and Intel's versions end with a space.
+    let text = |of: Option<&Answers>, question| Some(of?.text(question)?.trim().into());
+    Identity {
+        name: device.and_then(|it| it.text(CL_DEVICE_NAME)),
+        vendor: text(device, CL_DEVICE_VENDOR),
+        platform: text(platform, CL_PLATFORM_NAME),
+        platform_version: text(platform, CL_PLATFORM_VERSION),
+        driver_version: text(device, CL_DRIVER_VERSION),
+        opencl_version: text(device, CL_DEVICE_VERSION),
+    }
 }
 
 impl Hardware {
@@ -100,9 +136,14 @@ impl Hardware {
     pub(super) fn cares_for(question: u32) -> bool {
         (CL_PLATFORM_VERSION..=CL_PLATFORM_NAME).contains(&question)
             || (CL_DEVICE_TYPE..CL_CONTEXT_REFERENCE_COUNT).contains(&question)
+            || (CL_DEVICE_IP_VERSION_INTEL..=CL_DEVICE_NUM_THREADS_PER_EU_INTEL).contains(&question)
             || [
                 CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV,
                 CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV,
+                CL_DEVICE_BOARD_NAME_AMD,
+                CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD,
+                CL_DEVICE_GFXIP_MAJOR_AMD,
+                CL_DEVICE_GFXIP_MINOR_AMD,
                 CL_CONTEXT_DEVICES,
             ]
             .contains(&question)
@@ -116,6 +157,7 @@ impl Hardware {
         answer: &[u8],
     ) {
         if question == CL_CONTEXT_DEVICES {
+            self.used.extend(decode::words(Field::Block(answer)));
             self.contexts.insert(handle, decode::words(Field::Block(answer)).collect());
             return;
         }
@@ -134,9 +176,16 @@ impl Hardware {
 
     pub(super) fn device(&mut self, object: Object, handle: u64) -> &Rc<Device> {
         self.devices.entry(object).or_insert_with(|| {
+            let identity = identity(&self.answers, handle);
             let answers = self.answers.get(&handle).cloned().unwrap_or_default();
-            Rc::new(Device { object, name: answers.text(CL_DEVICE_NAME), answers })
+            let (name, architecture) = (identity.name.clone(), Architecture::of(&answers));
+            Rc::new(Device { object, name, identity, architecture, answers })
         })
+    }
+
+    /// Of the devices that have been in a context.
+    pub(super) fn identities(&self) -> impl Iterator<Item = Identity> {
+        self.used.iter().map(|&device| identity(&self.answers, device))
     }
 
     pub fn answers(&self, handle: u64) -> Option<&Answers> {

@@ -1,9 +1,10 @@
-//! Programs, kernels and launches: what they are, and what they need.
+//! Programs, kernels and launches.
 
 use super::declaration::{self, Declared};
-use super::{Access, Object, Value, access};
+use super::{Access, Object, Resources, Value, access};
 use collector::format::capture::Headers;
-use std::cell::OnceCell;
+use rustc_hash::FxHashMap;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
@@ -54,34 +55,12 @@ pub struct Program {
     pub constants: BTreeMap<u32, Vec<u8>>,
     /// The compiled programs that it was linked from.
     pub units: Vec<Rc<Program>>,
+    /// It is recorded when the first kernel exists already, so the build and its kernels share it.
+    pub(super) metadata: Rc<RefCell<Metadata>>,
 }
 
-/// What a kernel needs on one device, in bytes apart from the registers. None is unknown.
-#[derive(Clone, Copy, Default)]
-pub struct Resources {
-    pub local_memory: Option<u64>,
-    pub private_memory: Option<u64>,
-    pub registers: Option<u64>,
-    pub spills: Option<u64>,
-    /// The most work-items in a work-group.
-    pub max_group: Option<u64>,
-    /// A work-group runs best with a multiple of this many.
-    pub group_multiple: Option<u64>,
-    /// The local size that its source demands.
-    pub required_group: Option<[u64; 3]>,
-}
-
-impl Resources {
-    /// Adds what `ptxas` said of a kernel, in a log of NVIDIA's compiler.
-    pub(super) fn read_log(&mut self, log: &[u8], kernel: &str) -> Option<()> {
-        let log = String::from_utf8_lossy(log);
-        let (_, rest) = log.split_once(&format!("Compiling entry function '{kernel}'"))?;
-        let section = rest.split("Compiling entry function").next()?;
-        let before = |words: &str| section.split_once(words)?.0.rsplit(' ').next()?.parse().ok();
-        (self.registers, self.spills) = (before(" registers"), before(" bytes spill stores"));
-        Some(())
-    }
-}
+/// What a build's binaries say of its kernels, by device and by name.
+type Metadata = BTreeMap<Object, FxHashMap<String, Resources>>;
 
 /// A kernel, apart from its arguments.
 #[derive(Clone, Default)]
@@ -98,6 +77,16 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// All that the driver and the binary say of it on a device.
+    pub(super) fn resources_on(&self, device: Object) -> Resources {
+        let told = self.resources.get(&device).copied().unwrap_or_default();
+        let with_binary = || {
+            let metadata = self.program.as_ref()?.metadata.borrow();
+            Some(told.with(metadata.get(&device)?.get(self.name.as_deref()?)?))
+        };
+        with_binary().unwrap_or(told)
+    }
+
     fn in_source(&self) -> Option<&[Declared]> {
         let (program, name) = (self.program.as_ref()?, self.name.as_deref()?);
         let mut parts = [program].into_iter().chain(&program.units);
@@ -211,24 +200,5 @@ pub struct Launch {
 impl Launch {
     pub fn arguments(&self) -> impl Iterator<Item = (Option<&Declared>, Value<'_>)> {
         self.kernel.describe(&self.arguments)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn registers_and_spills_are_those_of_the_named_kernel() {
-        let section = |name: &str, spills: u32, registers: u32| {
-            format!(
-                "ptxas info    : Compiling entry function '{name}' for 'sm_90a'\n\
-                 ptxas         .     400 bytes stack frame, {spills} bytes spill stores, 0 bytes spill loads\n\
-                 ptxas info    : Used {registers} registers, used 0 barriers\n"
-            )
-        };
-        let (log, mut found) =
-            (section("ab", 8, 255) + &section("a", 12, 13), super::Resources::default());
-        assert_eq!(found.read_log(log.as_bytes(), "b"), None);
-        found.read_log(log.as_bytes(), "a");
-        assert_eq!((found.registers, found.spills), (Some(13), Some(12)));
     }
 }

@@ -2,6 +2,7 @@
 //! Every reader starts from here.
 
 mod access;
+mod architecture;
 mod call;
 mod caveats;
 mod command;
@@ -17,11 +18,13 @@ mod kernel;
 mod live;
 mod memory;
 mod merge;
+mod metadata;
 pub mod names;
 mod objects;
 mod programs;
 mod ranges;
 mod replay;
+mod resources;
 mod routine;
 mod source;
 mod state;
@@ -30,17 +33,19 @@ mod value;
 mod world;
 
 pub use access::Access;
+pub use architecture::{Amd, Architecture, Cores, Gfx, Intel};
 pub use call::{Call, Outcome};
 pub use caveats::Host;
 pub use command::{Command, Untimed, Work};
 pub use decode::{number, size_of};
-pub use hardware::{Answers, Device, Platform, Version};
+pub use hardware::{Answers, Device, Identity, Platform, Version};
 pub use kernel::{Argument, Kernel, Launch, Program};
 pub use live::Live;
 pub use memory::MemObject;
 pub use objects::{Kind, Object};
 pub use ranges::Range;
 pub use replay::{Allocation, Captured, DeviceKey, Event, Skimmer};
+pub use resources::Resources;
 pub use routine::Outline;
 pub use source::{Frame, Location, Site};
 pub use trace::{Loss, Process, Trace};

@@ -3,7 +3,7 @@
 use super::counted::Counted;
 use super::kernel::{Argument, Code, Kernel, Launch, Program};
 use super::objects::Objects;
-use super::{Access, Call, Object, decode};
+use super::{Access, Call, Object, decode, metadata};
 use collector::api::constants::*;
 use collector::format::aside::Fact;
 use collector::format::capture::Headers;
@@ -95,7 +95,7 @@ impl Programs {
             if input.units.is_empty() { vec![input.clone()] } else { input.units.clone() }
         };
         let units = self.named(call, "input_programs").flat_map(flat).take(MAX_UNITS).collect();
-        let (logs, headers, embedded, constants) = Default::default();
+        let (logs, headers, embedded, constants, metadata) = Default::default();
         let program = Program {
             object,
             code: Rc::new(code),
@@ -106,6 +106,7 @@ impl Programs {
             embedded,
             constants,
             units,
+            metadata,
         };
         Some(self.programs.insert(object, Rc::new(program)))
     }
@@ -140,6 +141,7 @@ impl Programs {
         program.options = block(call.field("options"));
         program.embedded = embedded;
         program.logs.clear();
+        program.metadata = Rc::default();
         Some(program)
     }
 
@@ -220,6 +222,13 @@ impl Programs {
             program.logs.insert(device?, text.into());
             return Some(program);
         }
+        if let Fact::AMD_METADATA | Fact::ZE_INFO = fact.question {
+            let decode =
+                if fact.question == Fact::ZE_INFO { metadata::intel } else { metadata::amd };
+            let mut known = self.programs.get(object)?.metadata.borrow_mut();
+            known.entry(device?).or_default().extend(decode(&fact.answer)?);
+            return None;
+        }
         let kernel = Rc::make_mut(&mut self.kernels.get_mut(object)?.kernel);
         kernel.accesses.take();
         let text = String::from_utf8_lossy(text);
@@ -240,31 +249,15 @@ impl Programs {
                 let access = qualified(fact.question, number?)?;
                 kernel.reported.get_mut(usize::try_from(fact.detail).ok()?)?.access = access;
             }
-            CL_KERNEL_WORK_GROUP_SIZE => {
-                kernel.resources.entry(device?).or_default().max_group = number
-            }
-            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-                kernel.resources.entry(device?).or_default().group_multiple = number
-            }
-            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
-                let sizes: Vec<_> = decode::words(Field::Block(&fact.answer)).collect();
-                kernel.resources.entry(device?).or_default().required_group =
-                    sizes.try_into().ok().filter(|sizes| *sizes != [0; 3]);
-            }
-            CL_KERNEL_LOCAL_MEM_SIZE => {
+            _ => {
                 let resources = kernel.resources.entry(device?).or_default();
-                resources.local_memory = number;
-                // The log of a build in the background has come only now.
-                let program = self.programs.get(kernel.program.as_ref()?.object)?;
-                resources.read_log(program.logs.get(&device?)?, kernel.name.as_ref()?);
+                resources.learn(fact.question, &fact.answer);
+                if fact.question == CL_KERNEL_LOCAL_MEM_SIZE {
+                    // The log of a build in the background has come only now.
+                    let program = self.programs.get(kernel.program.as_ref()?.object)?;
+                    resources.read_log(program.logs.get(&device?)?, kernel.name.as_ref()?);
+                }
             }
-            CL_KERNEL_PRIVATE_MEM_SIZE => {
-                kernel.resources.entry(device?).or_default().private_memory = number
-            }
-            CL_KERNEL_SPILL_MEM_SIZE_INTEL => {
-                kernel.resources.entry(device?).or_default().spills = number
-            }
-            _ => {}
         }
         None
     }
@@ -277,8 +270,12 @@ impl Programs {
             Some(decode::words(call.field(name)).collect::<Vec<_>>()).filter(|all| !all.is_empty())
         };
         let one = || (call.function() == "clEnqueueTask").then(|| vec![1]);
-        let mut resources =
-            device.and_then(|device| kernel.resources.get(&device)).copied().unwrap_or_default();
+        let mut resources = device.map(|device| kernel.resources_on(device)).unwrap_or_default();
+        let local = sizes("local_work_size").or_else(one);
+        let counted = || {
+            let groups = sizes("work_group_count")?.into_iter().zip(local.as_ref()?);
+            Some(groups.map(|(count, &size)| count.saturating_mul(size)).collect())
+        };
         for (index, argument) in arguments.iter().enumerate() {
             // A null buffer is set in the same way as local memory of a handle's size.
             if let Argument::Local(bytes) = *argument
@@ -291,8 +288,8 @@ impl Programs {
         let ordinal = self.launches.entry(kernel.name.clone().unwrap_or_default()).or_default();
         *ordinal += 1;
         Some(Launch {
-            global: sizes("global_work_size").or_else(one).unwrap_or_default(),
-            local: sizes("local_work_size").or_else(one),
+            global: sizes("global_work_size").or_else(one).or_else(counted).unwrap_or_default(),
+            local,
             offset: sizes("global_work_offset"),
             ordinal: *ordinal,
             resources,

@@ -308,8 +308,9 @@ impl World {
         listener.event(Event::Capture(&Captured { process: &self.process, part, kernel, names }))
     }
 
-    /// Shows the ranges and the commands whose end never came.
+    /// Shows the devices, and the ranges and the commands whose end never came.
     pub(super) fn finish(self, listener: &mut impl Listener) -> Result<()> {
+        self.hardware.identities().try_for_each(|it| listener.event(Event::Device(&it)))?;
         self.ranges
             .0
             .values()

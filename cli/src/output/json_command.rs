@@ -61,6 +61,8 @@ impl Record for Command {
         map.serialize_entry("registers", &shape.registers)?;
         map.serialize_entry("spill_bytes", &shape.spill_bytes)?;
         map.serialize_entry("occupancy", &shape.occupancy)?;
-        map.serialize_entry("occupancy_limit", &shape.occupancy_limit)
+        map.serialize_entry("occupancy_limit", &shape.occupancy_limit)?;
+        map.serialize_entry("scalar_registers", &shape.scalar_registers)?;
+        map.serialize_entry("sub_group_size", &shape.sub_group_size)
     }
 }

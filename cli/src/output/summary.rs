@@ -22,7 +22,7 @@ fn object(summary: &Summary, pid: u32, object: Option<Object>) -> String {
 
 fn device(summary: &Summary, row: &devices::Row) -> String {
     let mut line = object(summary, row.pid, row.device);
-    line.extend(row.name.iter().map(|name| format!(" ({name})")));
+    line.extend(row.identity.name.iter().map(|name| format!(" ({name})")));
     let commands = units::counted(row.commands, "command");
     match row.busy_ns.zip(row.busy_share) {
         Some((busy, share)) => format!(
@@ -151,7 +151,10 @@ fn kernel_tables(summary: &Summary) -> String {
             shape.local_size.as_deref().map_or("auto".into(), listing::sizes),
             or_dash(shape.local_memory_bytes, units::bytes),
             or_dash(shape.private_memory_bytes, units::bytes),
-            or_dash(shape.registers, units::count),
+            or_dash(shape.registers, |registers| match shape.scalar_registers {
+                Some(scalar) => format!("{registers} + {scalar} scalar"),
+                None => units::count(registers),
+            }),
             or_dash(shape.spill_bytes, units::bytes),
             occupancy,
         ])
@@ -212,6 +215,14 @@ fn range_table(summary: &Summary) -> String {
     table(1, "range|count|total|median|max|on devices", rows)
 }
 
+fn driver_table(summary: &Summary) -> String {
+    let rows = summary.drivers.iter().map(|it| {
+        let cells = [&it.name, &it.vendor, &it.platform, &it.driver_version, &it.opencl_version];
+        cells.map(|cell| or_dash(cell.as_deref(), str::to_owned)).into()
+    });
+    table(5, "device|vendor|platform|driver|version", rows)
+}
+
 pub fn full(summary: &Summary) -> String {
     let lines = headlines(summary).into_iter().chain(caveats(summary));
     let transfers = summary.transfers.iter().map(|row| {
@@ -245,6 +256,7 @@ pub fn full(summary: &Summary) -> String {
             .collect()
     });
     lines.map(|line| escape::line(line.as_bytes()) + "\n").collect::<String>()
+        + &driver_table(summary)
         + &rank_table(summary)
         + &range_table(summary)
         + &kernel_tables(summary)

@@ -90,7 +90,7 @@ impl Chooser {
                 let length = range.end.map_or(u64::MAX, |end| end.since(range.start));
                 self.ranges.add(length, self.range_count);
             }
-            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => {}
+            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => {}
         }
     }
 

@@ -167,7 +167,7 @@ impl Timeline {
                 }
                 self.slices.push(Slice::range(track, range, end));
             }
-            Event::Program(..) | Event::Capture(_) => {}
+            Event::Program(..) | Event::Capture(_) | Event::Device(_) => {}
         }
     }
 

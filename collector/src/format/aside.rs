@@ -123,6 +123,13 @@ pub struct Fact {
     pub answer: Bytes,
 }
 
+impl Fact {
+    /// In the place of a `param_name`: the answer is the metadata note of a program's AMD code object.
+    pub const AMD_METADATA: u32 = 0x8000_0001;
+    /// In the place of a `param_name`: the answer is the `.ze_info` section of a program's binary.
+    pub const ZE_INFO: u32 = 0x8000_0002;
+}
+
 impl Aside {
     /// Its kind and its body.
     pub fn encode(&self) -> (u64, Vec<u8>) {

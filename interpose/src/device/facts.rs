@@ -3,8 +3,12 @@
 //! A query that fails can reach the application through its context's callback, so only what the
 //! device's version and extensions promise is asked.
 
-use super::{Devices, programs};
+use super::vendor::Vendor;
+use super::{Devices, metadata, programs};
+use crate::capture::memory;
 use crate::driver::{self, Driver, Subject, cl};
+use crate::entry::binding::Binding;
+use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::format::aside::{Aside, Fact};
 use std::sync::atomic::Ordering::Relaxed;
@@ -25,9 +29,19 @@ pub fn has_extension(driver: &Driver, device: usize, name: &str) -> bool {
     all.split(' ').any(|extension| extension == name)
 }
 
-/// What every device tells, whatever its version.
-const DEVICE_QUESTIONS: [u32; 8] = [
-    CL_DEVICE_NAME,
+pub fn is_cpu(driver: &Driver, device: usize) -> bool {
+    let ty = driver.fixed(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_TYPE);
+    ty.is_ok_and(|ty| u64::from_ne_bytes(ty) & CL_DEVICE_TYPE_CPU != 0)
+}
+
+/// What names a device and its driver.
+const IDENTITY_QUESTIONS: [u32; 4] =
+    [CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DRIVER_VERSION, CL_DEVICE_VERSION];
+
+/// What else every device tells, whatever its version.
+const DEVICE_QUESTIONS: [u32; 9] = [
+    CL_DEVICE_TYPE,
+    CL_DEVICE_VENDOR_ID,
     CL_DEVICE_MAX_COMPUTE_UNITS,
     CL_DEVICE_MAX_WORK_GROUP_SIZE,
     CL_DEVICE_MAX_WORK_ITEM_SIZES,
@@ -47,30 +61,46 @@ pub fn of_platform(driver: &Driver, device: usize) {
     }
 }
 
-pub fn of_context(driver: &Driver, context: usize) {
+fn devices_of(driver: &Driver, context: usize) -> Vec<usize> {
     let subject = Subject::Object(cl!(clGetContextInfo), context);
-    for device in driver::handles(&record(driver, subject, CL_CONTEXT_DEVICES).unwrap_or_default())
-    {
-        of_platform(driver, device);
-        of_device(driver, device);
+    driver::handles(&record(driver, subject, CL_CONTEXT_DEVICES).unwrap_or_default()).collect()
+}
+
+fn identify(driver: &Driver, device: usize) {
+    of_platform(driver, device);
+    let subject = Subject::Object(cl!(clGetDeviceInfo), device);
+    IDENTITY_QUESTIONS.into_iter().for_each(|question| _ = record(driver, subject, question));
+}
+
+/// All that is asked when device timing is off. `args` and `context` are those of a call that
+/// creates a context.
+#[cold]
+#[inline(never)]
+pub fn identify_devices(call: OpenCall, binding: &Binding, args: &[usize], context: usize) {
+    // Some drivers return a handle with an error.
+    let succeeded = args.last().and_then(|&status| memory::number(status, 4)) == Some(0);
+    if let Some(loader) = binding.loader().filter(|_| succeeded && context != 0) {
+        let driver = Driver::new(call, loader);
+        devices_of(&driver, context).into_iter().for_each(|device| identify(&driver, device));
     }
+}
+
+pub fn of_context(driver: &Driver, context: usize) {
+    devices_of(driver, context).into_iter().for_each(|device| of_device(driver, device));
 }
 
 pub fn of_device(driver: &Driver, device: usize) {
+    identify(driver, device);
     let subject = Subject::Object(cl!(clGetDeviceInfo), device);
-    DEVICE_QUESTIONS.into_iter().for_each(|question| _ = record(driver, subject, question));
-    let ty = record(driver, subject, CL_DEVICE_TYPE).unwrap_or_default();
-    let is_cpu = driver::handles(&ty).any(|ty| ty as u64 & CL_DEVICE_TYPE_CPU != 0);
-    if !is_cpu && driver.text(subject, CL_DEVICE_VERSION).as_str() >= "OpenCL 1.1" {
-        record(driver, subject, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    for &question in DEVICE_QUESTIONS.iter().chain(Vendor::of(driver, device).device_questions()) {
+        record(driver, subject, question);
     }
-    if has_extension(driver, device, "cl_nv_device_attribute_query") {
-        record(driver, subject, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
-        record(driver, subject, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+    if !is_cpu(driver, device) && driver.text(subject, CL_DEVICE_VERSION).as_str() >= "OpenCL 1.1" {
+        record(driver, subject, CL_DEVICE_HOST_UNIFIED_MEMORY);
     }
 }
 
-/// The kernel is new, so its local memory is still only what its code declares.
+/// Unless it is a clone, the kernel has no arguments yet, and its local memory is what its code declares.
 pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: usize) {
     let subject = Subject::Object(cl!(clGetKernelInfo), kernel);
     if let Some(name) = record(driver, subject, CL_KERNEL_FUNCTION_NAME).filter(|_| devices.samples)
@@ -82,6 +112,9 @@ pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: usize) {
     let Ok(program) = driver.fixed(subject, CL_KERNEL_PROGRAM).map(usize::from_ne_bytes) else {
         return;
     };
+    if !devices.described_programs.entry(program).swap(true, Relaxed) {
+        metadata::record(driver, program);
+    }
     let mut has_arg_info = false;
     for (device, build, _) in
         programs::builds(driver, program).filter(|build| build.2 == CL_BUILD_SUCCESS)
@@ -98,7 +131,11 @@ pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: usize) {
             record(driver, on_device, CL_KERNEL_PRIVATE_MEM_SIZE);
             record(driver, on_device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
         }
-        if has_extension(driver, device, "cl_intel_required_subgroup_size") {
+        let vendor = Vendor::of(driver, device);
+        vendor.ask_about_kernel(driver, kernel, device, &version);
+        if vendor == Vendor::Intel
+            || has_extension(driver, device, "cl_intel_required_subgroup_size")
+        {
             record(driver, on_device, CL_KERNEL_SPILL_MEM_SIZE_INTEL);
         }
         has_arg_info |= version.as_str() >= "OpenCL 1.2"

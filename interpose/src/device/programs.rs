@@ -1,9 +1,10 @@
 //! Records build logs, and on request has NVIDIA's compiler put its figures into them.
 
-use super::facts;
+use super::{Devices, facts};
 use crate::capture::memory;
 use crate::driver::{self, Driver, Subject, cl};
 use collector::api::constants::*;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The macro tells the tracer's option from one that the application gave.
 const VERBOSE: &[u8] = b" -cl-nv-verbose -DCLTRACE_NV_VERBOSE";
@@ -23,6 +24,25 @@ pub fn builds(driver: &Driver, program: usize) -> impl Iterator<Item = (usize, S
             i32::from_ne_bytes(driver.fixed(build, CL_PROGRAM_BUILD_STATUS).ok()?),
         ))
     })
+}
+
+/// The next kernel of the program comes from another binary than the last.
+pub fn forget_binary(devices: &Devices, program: usize) {
+    if let Some(is_described) = devices.described_programs.get(program) {
+        is_described.store(false, Relaxed);
+    }
+}
+
+/// AMD's and Intel's drivers run a build's callback before the call returns, and the callback may
+/// release the program. So the tracer holds a reference until it has read the log.
+pub fn retain(driver: &Driver, program: usize) -> bool {
+    // SAFETY: the function takes only the program.
+    program != 0 && unsafe { driver.invoke(cl!(clRetainProgram), [program]) } == CL_SUCCESS
+}
+
+pub fn release(driver: &Driver, program: usize) {
+    // SAFETY: the function takes only the program.
+    unsafe { driver.invoke(cl!(clReleaseProgram), [program]) };
 }
 
 /// A build, a compilation or a link has returned `status`.

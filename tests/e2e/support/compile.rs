@@ -57,7 +57,8 @@ pub fn program(name: &str) -> String {
 }
 
 pub fn mock_driver() -> String {
-    let sources = ["mock/driver.c", "mock/queue.c", "mock/extensions.c"];
+    let sources =
+        ["mock/driver.c", "mock/queue.c", "mock/programs.c", "mock/extensions.c", "mock/vendors.c"];
     compile("libmock.so", &sources, &["-shared", "-fPIC", "-fvisibility=hidden"])
 }
 

@@ -18,6 +18,10 @@ interface KernelRow extends Durations {
   estimated: boolean;
   global_size: number[] | null;
   local_size: number[] | null;
+  local_memory_bytes: number | null;
+  registers: number | null;
+  scalar_registers: number | null;
+  spill_bytes: number | null;
   occupancy: number | null;
   occupancy_limit: string | null;
   occupancy_unknown: string | null;
@@ -44,6 +48,13 @@ interface Summary {
     busy_share: number | null;
     estimated: boolean;
     clock_error_ns: number | null;
+  }[];
+  drivers: {
+    name: string | null;
+    vendor: string | null;
+    platform: string | null;
+    driver_version: string | null;
+    opencl_version: string | null;
   }[];
   kernels: KernelRow[];
   transfers: {

@@ -17,6 +17,17 @@ const spread = () => [
   number("Longest", (row) => row.max_ns, duration),
 ];
 
+/** @type {() => import("page/table").Column<KernelRow>[]} */
+const resources = () => [
+  number(
+    "Registers",
+    (row) => row.registers,
+    (registers, row) => count(registers) + (row.scalar_registers === null ? "" : ` + ${row.scalar_registers} scalar`),
+  ),
+  number("Spills", (row) => row.spill_bytes, bytes),
+  number("Local memory", (row) => row.local_memory_bytes, bytes),
+];
+
 /** @type {(finding: Finding) => HTMLElement} */
 function explained({ message, location, module_offset, notes, help, log }) {
   const remarks = [
@@ -64,6 +75,7 @@ function kernels({ summary, plots }, links) {
     },
     { title: "Global", key: (row) => sizes(row.global_size) },
     { title: "Local", key: (row) => sizes(row.local_size) ?? "auto" },
+    ...(summary.kernels.some((row) => row.registers !== null) ? resources() : []),
     number(
       "Occupancy",
       (row) => row.occupancy,
@@ -192,6 +204,15 @@ export function tables(run, links) {
         number("Clock known to", (row) => row.clock_error_ns, duration),
       ]),
       ...plots.devices.map((device) => folded(`Properties of ${device.name}`, () => [facts(device.properties)])),
+    ]),
+    ...unlessEmpty("Drivers", summary.drivers, () => [
+      table(summary.drivers, [
+        { title: "Device", key: (row) => row.name },
+        { title: "Vendor", key: (row) => row.vendor },
+        { title: "Platform", key: (row) => row.platform },
+        { title: "Driver", key: (row) => row.driver_version },
+        { title: "Version", key: (row) => row.opencl_version },
+      ]),
     ]),
   ];
 }

@@ -6,7 +6,6 @@ use crate::analysis::check::process::{Ending, Shared};
 use crate::analysis::distribution::Distribution;
 use crate::model::{Command, Device, Site};
 use crate::units;
-use collector::api::constants::*;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -16,7 +15,7 @@ const MANY: u64 = 50;
 struct Tally {
     first: u64,
     device: Option<Rc<Device>>,
-    /// The work-items that give each compute unit one full work-group.
+    /// The work-items that give each core one full work-group.
     fill: Option<u64>,
     count: u64,
     items: Distribution,
@@ -30,16 +29,13 @@ impl Rule for SmallLaunch {
     fn command(&mut self, command: &Command, _: &Shared, _: &mut Sink) {
         let Some(launch) = &command.launch else { return };
         let tally = self.0.entry((command.site.clone(), command.label())).or_insert_with(|| {
-            let units = command
-                .device
-                .as_ref()
-                .and_then(|it| it.answers.number(CL_DEVICE_MAX_COMPUTE_UNITS));
+            let cores = command.device.as_ref().and_then(|it| it.cores(&launch.resources));
             Tally {
                 first: command.call,
                 device: command.device.clone(),
-                fill: units
+                fill: cores
                     .zip(launch.resources.group_multiple)
-                    .map(|(units, lanes)| units.saturating_mul(lanes)),
+                    .map(|(cores, lanes)| cores.count.saturating_mul(lanes)),
                 count: 0,
                 items: Distribution::coarse(),
                 durations: Distribution::coarse(),

@@ -1,11 +1,10 @@
-//! `work-group-size`: work-groups that do not fill a device's lanes, or too few for its units.
+//! `work-group-size`: work-groups that do not fill a device's lanes, or too few for its cores.
 
 use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::process::Shared;
-use crate::model::{Command, Launch};
+use crate::model::{Command, Cores, Launch};
 use crate::units;
-use collector::api::constants::*;
 
 /// A launch that uses at most this share of the device is reported.
 const POOR: f64 = 0.75;
@@ -40,7 +39,7 @@ impl WorkGroupSize {
     fn examine(&mut self, command: &Command, out: &mut Sink) -> Option<()> {
         let (launch, device) = (command.launch.as_ref()?, command.device.as_ref()?);
         let multiple = launch.resources.group_multiple.filter(|&multiple| multiple > 0)?;
-        let units = device.answers.number(CL_DEVICE_MAX_COMPUTE_UNITS)?;
+        let Cores { count: units, name: cores } = device.cores(&launch.resources)?;
         // No local size helps a launch that is too small for the device.
         let items = Some(product(&launch.global))
             .filter(|&items| items >= units.saturating_mul(multiple))?;
@@ -76,7 +75,7 @@ impl WorkGroupSize {
             } else {
                 (
                     format!(
-                        "kernel `{kernel}` has {} of {group}, for the {units} compute units of {device}",
+                        "kernel `{kernel}` has {} of {group}, for the {units} {cores} of {device}",
                         units::counted(groups, "work-group")
                     ),
                     format!(
