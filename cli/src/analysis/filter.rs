@@ -41,7 +41,7 @@ impl TimeRange {
             },
             Event::Range(_, range) => self.meets(range.start, range.end),
             Event::Allocation(allocation) => self.meets(allocation.time, None),
-            Event::Program(..) | Event::Capture(_) => true,
+            Event::Program(..) | Event::Capture(_) | Event::Device(_) => true,
         }
     }
 
@@ -108,7 +108,9 @@ impl Filter {
                 matches!(command.times, Err(Untimed::Failed(_))),
             ),
             Event::Range(process, range) => (process.pid, range.tid, "", false),
-            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => return false,
+            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => {
+                return false;
+            }
         };
         self.accepts_process(pid)
             && (self.thread.is_empty() || self.thread.contains(&tid))

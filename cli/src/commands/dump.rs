@@ -93,7 +93,9 @@ impl Dump {
             Event::Range(process, range) => {
                 self.print(out, &(process, range), |_| listing::range(process, range))
             }
-            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
+            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => {
+                Ok(())
+            }
         }
     }
 

@@ -28,6 +28,8 @@ pub enum Event<'a> {
     Capture(&'a Captured<'a>),
     /// It comes at its end.
     Range(&'a Process, &'a Range),
+    /// Each that a process has had in a context comes at the end of the trace.
+    Device(&'a super::Identity),
 }
 
 /// A piece of a captured launch.

@@ -18,6 +18,8 @@ pub enum Hook {
     CreateQueue {
         takes_list: bool,
     },
+    /// It fails unless the application asks for profiling itself.
+    CreateProfilingQueue,
     SetQueueProperty,
     QueueInfo,
     ContextInfo,
@@ -49,6 +51,7 @@ const BY_NAME: &[(&str, Hook)] = &[
     ("clCreateCommandQueue", Hook::CreateQueue { takes_list: false }),
     ("clCreateCommandQueueWithProperties", Hook::CreateQueue { takes_list: true }),
     ("clCreateCommandQueueWithPropertiesKHR", Hook::CreateQueue { takes_list: true }),
+    ("clCreatePerfCountersCommandQueueINTEL", Hook::CreateProfilingQueue),
     ("clSetCommandQueueProperty", Hook::SetQueueProperty),
     ("clGetCommandQueueInfo", Hook::QueueInfo),
     ("clGetContextInfo", Hook::ContextInfo),

@@ -21,6 +21,8 @@ pub struct Interception {
     watch: Watch,
     /// What the tracer passes in the place of an argument.
     lent: Option<*mut [u8]>,
+    /// The tracer has a reference to the program that is being built.
+    holds_program: bool,
 }
 
 impl Interception {
@@ -34,7 +36,16 @@ impl Interception {
     ) -> Option<Self> {
         let is_left_alone = matches!(hook, Hook::Enqueue(_)) && call.is_omitted();
         let devices = call.session().devices.as_ref().filter(|_| !is_left_alone)?;
-        Some(Self { hook, function, call, binding, devices, watch: Watch::default(), lent: None })
+        Some(Self {
+            hook,
+            function,
+            call,
+            binding,
+            devices,
+            watch: Watch::default(),
+            lent: None,
+            holds_program: false,
+        })
     }
 
     fn loader(&self) -> Option<&'static Loader> {
@@ -91,10 +102,14 @@ impl Interception {
                 Hook::ProfilingInfo if devices.hides_profiling.load(Relaxed) => {
                     return queues::refuse_profiling(devices, &self.driver()?, args[0]);
                 }
-                Hook::Build { options, links: false, .. } if devices.nv_verbose => {
-                    let verbose =
-                        programs::verbose_options(&self.driver()?, args[0], args[options])?;
-                    self.lend(&mut args[options], verbose);
+                Hook::Build { options, notify, links: false } => {
+                    let driver = self.driver()?;
+                    programs::forget_binary(devices, args[0]);
+                    self.holds_program = args[notify] != 0 && programs::retain(&driver, args[0]);
+                    if devices.nv_verbose {
+                        let verbose = programs::verbose_options(&driver, args[0], args[options])?;
+                        self.lend(&mut args[options], verbose);
+                    }
                 }
                 Hook::BuildInfo if devices.nv_verbose => {
                     return programs::answer_options(&self.driver()?, args);
@@ -168,7 +183,8 @@ impl Interception {
                 }
             }
             Hook::CreateContext if succeeded => facts::of_context(&self.driver()?, result),
-            Hook::CreateQueue { takes_list } if succeeded => {
+            Hook::CreateQueue { .. } | Hook::CreateProfilingQueue if succeeded => {
+                let takes_list = matches!(self.hook, Hook::CreateQueue { takes_list: true });
                 self.call.note_that_thread_waits();
                 let driver = self.driver()?;
                 queues::created(
@@ -184,8 +200,19 @@ impl Interception {
             }
             Hook::Build { notify, links, .. } => {
                 devices.builds_in_background.fetch_or(given[notify] != 0, Relaxed);
-                let status = if links { CL_SUCCESS } else { result as i32 };
-                programs::built(&self.driver()?, if links { result } else { given[0] }, status);
+                let driver = self.driver()?;
+                let (program, status) =
+                    if links { (result, CL_SUCCESS) } else { (given[0], result as i32) };
+                if links {
+                    programs::forget_binary(devices, program);
+                }
+                // A link's callback gets the program before the tracer can hold it.
+                if given[notify] == 0 || self.holds_program {
+                    programs::built(&driver, program, status);
+                }
+                if self.holds_program {
+                    programs::release(&driver, program);
+                }
             }
             Hook::CreateKernel if succeeded => facts::of_kernel(devices, &self.driver()?, result),
             Hook::CreateKernels if succeeded && given[2] != 0 => {

@@ -7,10 +7,13 @@ mod facts;
 mod handle_map;
 mod hook;
 mod interception;
+mod metadata;
 mod programs;
 mod queues;
 mod sampler;
+mod vendor;
 
+pub use facts::identify_devices;
 pub use hook::Hook;
 pub use interception::Interception;
 
@@ -29,6 +32,8 @@ pub struct Devices {
     busy: collector::record::Queue<&'static queues::Queue>,
     /// The handles of contexts that have, or had, a destructor callback.
     watched_contexts: HandleMap<()>,
+    /// By a program's handle: the metadata of its latest build has been recorded.
+    described_programs: HandleMap<AtomicBool>,
     samplers: sampler::Samplers,
     /// A command has been enqueued.
     has_begun: AtomicBool,
@@ -50,6 +55,7 @@ impl Devices {
             queues: HandleMap::default(),
             busy: Default::default(),
             watched_contexts: HandleMap::default(),
+            described_programs: HandleMap::default(),
             samplers: sampler::Samplers::default(),
             has_begun: AtomicBool::new(false),
             hides_profiling: AtomicBool::new(false),

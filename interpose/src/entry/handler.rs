@@ -4,7 +4,7 @@ use super::binding::Binding;
 use super::{Frame, invoke, plain};
 use crate::capture::digest::Transfer;
 use crate::capture::{self, Spares, stack};
-use crate::device::{Hook, Interception};
+use crate::device::{Hook, Interception, identify_devices};
 use crate::inspect::Visit;
 use crate::process::thread::{self, OpenCall};
 use crate::reach::{extension, stand_in};
@@ -137,6 +137,9 @@ fn leave<const F: usize, const N: usize>(
         }
         if const { Hook::of(F).is_some() } {
             device.and_then(|device| device.after(given, passed, result));
+        }
+        if const { matches!(Hook::of(F), Some(Hook::CreateContext)) } && device.is_none() {
+            identify_devices(call, binding, passed, result);
         }
         if let Some((inspector, visit)) =
             visit.and_then(|visit| Some((call.session().inspector.as_ref()?, visit)))

@@ -69,7 +69,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             output::json::write_line(&mut sink, command)
         }
         Event::Range(process, range) => output::json::write_line(&mut sink, &(process, range)),
-        Event::Allocation(_) | Event::Program(..) | Event::Capture(_) => Ok(()),
+        Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => Ok(()),
     };
     trace.replay(&progress, show).unwrap();
     let report = Report::of(&trace, Choice::all(), &progress).unwrap();

@@ -62,7 +62,9 @@ impl<'a> Checker<'a> {
             Event::Call(call, _) => call.process,
             Event::Command(command) => &command.process,
             Event::Program(process, _) => process,
-            Event::Allocation(_) | Event::Range(..) | Event::Capture(_) => return,
+            Event::Allocation(_) | Event::Range(..) | Event::Capture(_) | Event::Device(_) => {
+                return;
+            }
         };
         self.examiners[process.index]
             .get_or_insert_with(|| Box::new(Examiner::new(process, &self.choice.enabled)))

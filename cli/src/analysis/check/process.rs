@@ -125,7 +125,7 @@ impl Examiner {
                     rule.program(program, &mut Sink::new(findings, entry, self.pid));
                 }
             }
-            Event::Allocation(_) | Event::Range(..) | Event::Capture(_) => {}
+            Event::Allocation(_) | Event::Range(..) | Event::Capture(_) | Event::Device(_) => {}
         }
     }
 

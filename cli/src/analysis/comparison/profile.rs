@@ -92,7 +92,7 @@ impl Profile {
         ];
         Ok(Self {
             rows,
-            devices: summary.devices.iter().filter_map(|row| row.name.clone()).collect(),
+            devices: summary.devices.iter().filter_map(|row| row.identity.name.clone()).collect(),
             caveats: caveats
                 .into_iter()
                 .filter_map(|(applies, caveat)| applies.then_some(caveat))
