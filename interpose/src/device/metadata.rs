@@ -12,9 +12,6 @@ use elf::note::Note;
 
 const NT_AMDGPU_METADATA: u64 = 32;
 
-/// Older drivers of Intel's wrap the device's binary in another ELF file, in a section of this type.
-const SHT_OPENCL_DEV_BINARY: u32 = 0xFF00_0005;
-
 /// The program must have a kernel. That rules out a new build, which could make a binary outgrow
 /// its buffer between the two queries.
 pub fn record(driver: &Driver, program: usize) -> Option<()> {
@@ -78,12 +75,5 @@ fn amd_notes<'a>(file: &ElfBytes<'a, LittleEndian>) -> impl Iterator<Item = &'a 
 }
 
 fn ze_info<'a>(file: &ElfBytes<'a, LittleEndian>) -> Option<&'a [u8]> {
-    let within = |file: &ElfBytes<'a, LittleEndian>| {
-        Some(file.section_data(&file.section_header_by_name(".ze_info").ok()??).ok()?.0)
-    };
-    within(file).or_else(|| {
-        let inner =
-            file.section_headers()?.iter().find(|it| it.sh_type == SHT_OPENCL_DEV_BINARY)?;
-        within(&ElfBytes::minimal_parse(file.section_data(&inner).ok()?.0).ok()?)
-    })
+    Some(file.section_data(&file.section_header_by_name(".ze_info").ok()??).ok()?.0)
 }
