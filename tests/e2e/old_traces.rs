@@ -24,11 +24,30 @@ fn version_1() {
         json!([1_667_115_077, 9989])
     );
 
+    let device = &summary["devices"][0];
+    assert_eq!(
+        json!([device["name"], device["driver_version"]]),
+        json!(["pthread-haswell-AMD EPYC", null])
+    );
+
     let dump = sandbox.dump();
     let launch = *dump.assert_whole().of_type("command").last().unwrap();
     assert_eq!(launch["args"][1], json!({"name": "factor", "type": "const float", "value": 1.5}));
     assert_eq!(dump.of_type("process")[2]["argv"], json!(["./ends_by", "kill"]));
     assert_eq!(dump.of_type("run")[0]["exit_status"], 137);
+}
+
+/// programs/launches_kernels.c on the mock driver: with a code object of AMD's, with AMD's queries,
+/// and with a binary of Intel's.
+#[test]
+fn version_1_with_the_vendors_facts() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.write(TRACE, std::fs::read(repository("tests/traces/v1-vendors.cltrace")).unwrap());
+    let dump = sandbox.dump();
+    let launches = dump.assert_whole().of_type("command").into_iter();
+    let figures: Vec<_> = launches.map(|it| [&it["registers"], &it["occupancy"]]).collect();
+    assert_eq!(json!(figures), json!([[65, 0.3], [129, 0.625], [128, 0.5]]));
+    assert_eq!(sandbox.summary()["drivers"][2]["vendor"], "Intel(R) Corporation");
 }
 
 /// programs/histogram.c with stacks, digests and a capture; steps.c as a rank that was filtered and
@@ -41,6 +60,7 @@ fn version_1_with_every_optional_record() {
     let keys = ["processes", "commands", "slowest_rank", "losses"];
     assert_eq!(json!(keys.map(|key| &summary[key])), json!([3, 15, 3, []]));
     assert_eq!(summary["calls"], 46_609);
+    assert_eq!(summary["drivers"][0]["platform"], "Portable Computing Language");
     assert_eq!(summary["caveats"].as_array().unwrap().len(), 4);
     assert_eq!(
         json!([summary["ranges"][0]["range"], summary["ranges"][0]["count"]]),
