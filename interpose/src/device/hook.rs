@@ -21,6 +21,8 @@ pub enum Hook {
     CreateQueue {
         takes_list: bool,
     },
+    /// It fails unless the application asks for profiling itself.
+    CreateProfilingQueue,
     SetQueueProperty,
     QueueInfo,
     ContextInfo,
@@ -50,6 +52,7 @@ const BY_NAME: &[(&str, Hook)] = &[
     ("clCreateCommandQueue", Hook::CreateQueue { takes_list: false }),
     ("clCreateCommandQueueWithProperties", Hook::CreateQueue { takes_list: true }),
     ("clCreateCommandQueueWithPropertiesKHR", Hook::CreateQueue { takes_list: true }),
+    ("clCreatePerfCountersCommandQueueINTEL", Hook::CreateProfilingQueue),
     ("clSetCommandQueueProperty", Hook::SetQueueProperty),
     ("clGetCommandQueueInfo", Hook::QueueInfo),
     ("clGetContextInfo", Hook::ContextInfo),

@@ -7,13 +7,16 @@ mod events;
 mod facts;
 mod hook;
 mod interception;
+mod metadata;
 mod poll;
 mod programs;
 mod queues;
 mod sampler;
 mod schedule;
 mod times;
+mod vendor;
 
+pub use facts::identify_devices;
 pub use hook::Hook;
 pub use interception::Interception;
 
@@ -31,6 +34,8 @@ pub struct Devices {
     busy: schedule::BusyQueues,
     /// The handles of contexts that have, or had, a destructor callback.
     watched_contexts: HandleMap<()>,
+    /// By a program's handle: the metadata of its latest build has been recorded.
+    described_programs: HandleMap<AtomicBool>,
     samplers: sampler::Samplers,
     /// A command has been enqueued.
     has_begun: AtomicBool,
@@ -52,6 +57,7 @@ impl Devices {
             queues: HandleMap::default(),
             busy: Default::default(),
             watched_contexts: HandleMap::default(),
+            described_programs: HandleMap::default(),
             samplers: sampler::Samplers::default(),
             has_begun: AtomicBool::new(false),
             hides_profiling: AtomicBool::new(false),
