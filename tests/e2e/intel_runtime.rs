@@ -22,12 +22,12 @@ fn read_in_every_way(argv: &[&str]) -> (String, Value) {
         kernels.iter().map(|kernel| number(&kernel["total_ns"])).sum::<u64>(),
         launches.map(|launch| duration(launch)).sum::<u64>()
     );
-    assert!(summary["devices"][0].to_string().contains("Intel(R) OpenCL"), "{summary}");
+    assert!(summary["drivers"][0].to_string().contains("Intel(R) OpenCL"), "{summary}");
 
     for finding in sandbox.findings() {
         assert_ne!(finding["severity"], "error", "{finding}");
         // The runtime prefers multiples of 128 for every kernel. Those are no lanes.
-        assert!(!finding["message"].as_str().unwrap().contains("lanes"), "{finding}");
+        assert!(!finding["message"].as_str().unwrap().contains("128 lanes"), "{finding}");
     }
     sandbox.cltrace(&["report", TRACE, "-o", "report.html"]).ok();
     (printed, summary)

@@ -18,6 +18,8 @@ pub enum Hook {
     ReleaseQueue,
     ReleaseContext,
     SetContextCallback,
+    /// The driver is torn down, with its events.
+    UnloadPlatform,
     CreateQueue {
         takes_list: bool,
     },
@@ -48,6 +50,7 @@ const BY_NAME: &[(&str, Hook)] = &[
     ("clRetainCommandQueue", Hook::RetainQueue),
     ("clReleaseCommandQueue", Hook::ReleaseQueue),
     ("clReleaseContext", Hook::ReleaseContext),
+    ("clUnloadPlatformAMD", Hook::UnloadPlatform),
     ("clSetContextDestructorCallback", Hook::SetContextCallback),
     ("clCreateCommandQueue", Hook::CreateQueue { takes_list: false }),
     ("clCreateCommandQueueWithProperties", Hook::CreateQueue { takes_list: true }),

@@ -73,6 +73,7 @@ impl Interception {
                 Hook::Enqueue(enqueue) => self.watch.begin(devices, self.call, enqueue, args),
                 Hook::Finish => self.enqueued = devices.queues.get(args[0])?.backlog.added(),
                 Hook::SetContextCallback => _ = devices.watched_contexts.entry(args[0]),
+                Hook::UnloadPlatform => queues::abandon_platform(devices, &self.driver()?, args[0]),
                 Hook::RetainQueue => devices.queues.get(args[0])?.retain(),
                 Hook::ReleaseQueue => {
                     queues::release(devices, self.call, devices.queues.get(args[0])?)

@@ -19,6 +19,7 @@ pub struct Queue {
     /// Its properties as the driver has them.
     flags: AtomicU64,
     context: AtomicUsize,
+    device: AtomicUsize,
     /// The application's own.
     references: AtomicUsize,
     /// It profiles only because the tracer asked.
@@ -72,13 +73,24 @@ pub fn release_context(devices: &Devices, call: OpenCall, context: usize) {
 /// destructor callback, the times of a released queue's last commands are the lesser loss.
 fn abandon_if_in_the_way(devices: &Devices, call: OpenCall, queue: &Queue) {
     let is_watched = devices.watched_contexts.get(queue.context.load(Relaxed)).is_some();
-    if is_watched
-        && queue.references.load(Relaxed) == 0
-        && let Some(mut poll) = Poll::of(queue, call)
-        && let Some(guard) = queue.backlog.lock()
-    {
-        poll.with(guard, Poll::abandon);
+    if is_watched && queue.references.load(Relaxed) == 0 {
+        abandon(call, queue);
     }
+}
+
+/// Before a platform is torn down, after which its events must not be touched.
+pub fn abandon_platform(devices: &Devices, driver: &Driver, platform: usize) {
+    for queue in devices.queues.values().filter(|queue| queue.backlog.len() > 0) {
+        let device = Subject::Object(cl!(clGetDeviceInfo), queue.device.load(Relaxed));
+        if driver.fixed(device, CL_DEVICE_PLATFORM) == Ok(platform.to_ne_bytes()) {
+            abandon(driver.call, queue);
+        }
+    }
+}
+
+fn abandon(call: OpenCall, queue: &Queue) -> Option<()> {
+    Poll::of(queue, call)?.with(queue.backlog.lock()?, Poll::abandon);
+    Some(())
 }
 
 /// Before a query of a context's reference count: events that have ended must not be counted.
@@ -138,6 +150,7 @@ pub fn created(
     queue.flags.store(if hidden { profiled(asked) } else { asked }, Relaxed);
     queue.hidden.store(hidden, Relaxed);
     queue.context.store(context, Relaxed);
+    queue.device.store(device, Relaxed);
     queue.references.store(1, Relaxed);
     *lock(&queue.given_list) = list.filter(|_| hidden).map(|list| as_bytes(&list));
     let is_harmless = times::queries_are_harmless(driver, device);

@@ -5,9 +5,13 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::process::Shared;
 use crate::model::{Command, Cores, Launch};
 use crate::units;
+use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
 
 /// A launch that uses at most this share of the device is reported.
 const POOR: f64 = 0.75;
+
+/// AVX-512 has 16 floats in a register.
+const MOST_LANES_OF_A_CPU: u64 = 16;
 
 #[derive(Default)]
 pub struct WorkGroupSize {
@@ -39,6 +43,10 @@ impl WorkGroupSize {
     fn examine(&mut self, command: &Command, out: &mut Sink) -> Option<()> {
         let (launch, device) = (command.launch.as_ref()?, command.device.as_ref()?);
         let multiple = launch.resources.group_multiple.filter(|&multiple| multiple > 0)?;
+        // Intel's runtime for CPUs says 128 of every kernel, which is no number of lanes.
+        let is_cpu =
+            device.answers.number(CL_DEVICE_TYPE).is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0);
+        let multiple = if is_cpu { multiple.min(MOST_LANES_OF_A_CPU) } else { multiple };
         let Cores { count: units, name: cores } = device.cores(&launch.resources)?;
         // No local size helps a launch that is too small for the device.
         let items = Some(product(&launch.global))
