@@ -275,7 +275,7 @@ impl Writer {
         }
         channel.free.push(chunk);
         // No note follows the records that come after the end.
-        if channel.mode.closed.load(Ordering::Relaxed) {
+        if channel.mode.closed.is_set() {
             self.trace.iter_mut().for_each(TraceFile::note_length);
         }
     }
