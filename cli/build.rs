@@ -12,7 +12,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // `PROFILE/build/PACKAGE/out`, so that every profile shares one optimised build.
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("embedded");
-    let status = Command::new(env::var("CARGO")?)
+    let mut cargo = Command::new(env::var("CARGO")?);
+    // The fuzzer's instrumentation needs a runtime that no application has.
+    if env::var_os("CARGO_CFG_FUZZING").is_some() {
+        cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS");
+    }
+    let status = cargo
         .args(["build", "--release", "--locked", "--package", "cltrace-interpose", "--target-dir"])
         .arg(&target_dir)
         .env_remove("RUSTC_WORKSPACE_WRAPPER")

@@ -1,11 +1,11 @@
 //! Puts into a trace what only the machine that has its binaries can tell.
 
 use crate::machine::driver_load;
-use crate::model::{Event, Trace};
+use crate::model::{Trace, TraceItem};
 use crate::output::Progress;
 use anyhow::Result;
 
-use collector::format::note::Note;
+use collector::format::metadata::Metadata;
 use collector::record::TraceFile;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -14,7 +14,7 @@ use std::path::Path;
 pub fn driver_failures(path: &Path, trace: &mut Trace) -> Result<()> {
     let found = driver_load::complete(trace);
     if !found.is_empty() {
-        TraceFile::open(path)?.annotate(Note::DriverFailures(found))?;
+        TraceFile::open(path)?.annotate(Metadata::DriverFailures(found))?;
     }
     Ok(())
 }
@@ -25,8 +25,8 @@ pub fn source_lines(path: &Path) -> Result<()> {
         (Progress::hidden(), BTreeMap::new(), HashSet::<_, rustc_hash::FxBuildHasher>::default());
     let mut trace = Trace::open(&[path.into()], &[], &progress)?;
     driver_failures(path, &mut trace)?;
-    trace.replay(&progress, |event| {
-        if let Event::Call(call, _) = event
+    trace.walk(&progress, |event| {
+        if let TraceItem::Call(call, _) = event
             && let Some(site) = Some(call.site()).filter(|site| seen.insert(site.clone()))
         {
             symbols.extend(
@@ -35,5 +35,5 @@ pub fn source_lines(path: &Path) -> Result<()> {
         }
         Ok(())
     })?;
-    Ok(TraceFile::open(path)?.annotate(Note::Symbols(symbols.into_values().collect()))?)
+    Ok(TraceFile::open(path)?.annotate(Metadata::Symbols(symbols.into_values().collect()))?)
 }

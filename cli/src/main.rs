@@ -1,45 +1,5 @@
-//! `cltrace`: starts applications under the library, and reads the traces that it writes.
-//!
-//! Data flows one way: records → [`model`] → [`analysis`] → [`output`] and [`export`].
+//! The `cltrace` command.
 
-mod analysis;
-mod commands;
-mod debugger;
-mod draft;
-mod embed;
-mod export;
-mod launch;
-mod machine;
-mod model;
-mod opencl;
-mod output;
-mod remote;
-mod replay;
-mod report;
-mod units;
-
-use clap::Parser;
-use std::io::ErrorKind;
-use std::process::ExitCode;
-
-/// The exit status for bad usage and unreadable input.
-const BAD_INPUT: u8 = 2;
-
-fn main() -> ExitCode {
-    launch::signals::ignore_file_size_limit();
-    commands::Cli::parse().command.execute().unwrap_or_else(|error| {
-        if is_closed_pipe(&error) {
-            return ExitCode::SUCCESS;
-        }
-        output::say(&format!("{error:#}"));
-        ExitCode::from(BAD_INPUT)
-    })
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.chain().any(|cause| {
-        let direct = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
-        let in_json = || cause.downcast_ref::<serde_json::Error>()?.io_error_kind();
-        direct.or_else(in_json) == Some(ErrorKind::BrokenPipe)
-    })
+fn main() -> std::process::ExitCode {
+    cltrace::main()
 }

@@ -6,7 +6,7 @@
 
 use crate::api::COUNT;
 use crate::format::capture::{CallKey, Region};
-use crate::format::note::Bytes;
+use crate::format::metadata::Bytes;
 use crate::format::wire;
 use memmap2::MmapRaw;
 use serde::de::DeserializeOwned;

@@ -1,12 +1,12 @@
 //! Seeded properties of the format: what is recorded is read back, and damage invents nothing.
 
 use cltrace_collector::api;
-use cltrace_collector::format::frame::{Header, Packer, Piece};
-use cltrace_collector::format::note::Note;
+use cltrace_collector::format::frame::{FrameHeader, Header, Packer};
+use cltrace_collector::format::metadata::Metadata;
 use cltrace_collector::format::record::{NULL, PRESENT, Tag};
 use cltrace_collector::format::{Ticks, header, wire};
 use cltrace_collector::read::{self, Calls, Ending, Field, Trace};
-use cltrace_collector::record::{Clock, Lane, Recorder};
+use cltrace_collector::record::{Clock, Recorder, StreamWriter};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::path::Path;
@@ -40,7 +40,7 @@ fn samples() -> impl Strategy<Value = Vec<Sample>> {
     )
 }
 
-/// Records through the real lane, channel and writer. Without `close` the end is in the spool.
+/// Records through the real stream, channel and writer. Without `close` the end is in the spool.
 fn record(path: &Path, samples: &[Sample], close: bool) {
     let recorder = Recorder::new(
         path.into(),
@@ -51,19 +51,19 @@ fn record(path: &Path, samples: &[Sample], close: bool) {
     );
     let recorder = &*Box::leak(Box::new(recorder));
     recorder.join().unwrap();
-    let mut lane = Lane::open(recorder).unwrap();
+    let mut stream = StreamWriter::open(recorder).unwrap();
     for sample in samples {
-        let mut entry = lane.begin(Tag::Entry(FUNCTION));
+        let mut entry = stream.begin(Tag::Entry(FUNCTION));
         sample.words.iter().for_each(|&word| entry.uint(word));
         entry.uint(sample.value.as_ref().map_or(NULL, |value| PRESENT + value.len() as u64));
         entry.bytes(sample.value.as_deref().unwrap_or_default());
         entry.commit(Ticks(sample.start));
-        // An aside from a later release.
-        let mut aside = lane.begin(Tag::Aside);
-        [999, 1, 42].into_iter().for_each(|number| aside.uint(number));
-        aside.commit(Ticks(sample.start));
+        // An annotation from a later release.
+        let mut annotation = stream.begin(Tag::Annotation);
+        [999, 1, 42].into_iter().for_each(|number| annotation.uint(number));
+        annotation.commit(Ticks(sample.start));
         if let Some((end, status)) = sample.end {
-            let mut exit = lane.begin(Tag::Exit(FUNCTION));
+            let mut exit = stream.begin(Tag::Exit(FUNCTION));
             exit.uint(wire::zigzag(status));
             exit.commit(Ticks(end));
         }
@@ -166,12 +166,14 @@ proptest! {
 
 #[test]
 fn a_note_of_a_later_release_is_skipped_and_so_are_added_fields() {
-    assert_eq!(Note::take(&mut &[200, 2, 1, 2][..]), Some(Note::Unknown));
-    assert!(matches!(Note::take(&mut &[6, 3, 1, 9, 9][..]), Some(Note::End(end)) if end.recovered));
+    assert_eq!(Metadata::take(&mut &[200, 2, 1, 2][..]), Some(Metadata::Unknown));
+    assert!(
+        matches!(Metadata::take(&mut &[6, 3, 1, 9, 9][..]), Some(Metadata::End(end)) if end.recovered)
+    );
 }
 
 #[test]
 fn a_frame_that_claims_too_much_is_refused() {
     let mut packer = Packer::new().unwrap();
-    assert_eq!(Header::parse(packer.pack(Piece::default(), &vec![0; 17 << 20])), None);
+    assert_eq!(Header::parse(packer.pack(FrameHeader::default(), &vec![0; 17 << 20])), None);
 }

@@ -1,13 +1,13 @@
 //! The tracer's own calls to a driver. They are not recorded, and the application cannot notice them.
 
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::entry::binding::Loader;
 use crate::entry::invoke;
 use crate::process::thread::OpenCall;
 use crate::reach::dispatch;
 use collector::api::constants::*;
-use collector::format::aside::Aside;
-use collector::record::Discreet;
+use collector::format::annotation::Annotation;
+use collector::record::CancelGuard;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The most that the tracer believes of an answer's size.
@@ -27,7 +27,7 @@ pub struct Driver {
     pub loader: &'static Loader,
     /// The driver is known to have the functions that will be called.
     is_vouched_for: bool,
-    _discreet: Discreet,
+    _cancellation: CancelGuard,
 }
 
 /// A query function, with its arguments before `param_name`.
@@ -40,7 +40,7 @@ pub enum Subject {
 
 impl Driver {
     pub fn new(call: OpenCall, loader: &'static Loader) -> Self {
-        Self { call, loader, is_vouched_for: false, _discreet: Discreet::begin() }
+        Self { call, loader, is_vouched_for: false, _cancellation: CancelGuard::begin() }
     }
 
     /// Whether the driver of `object` has every function that the tracer calls on events.
@@ -175,9 +175,9 @@ impl Driver {
         }
     }
 
-    /// Adds an aside to the trace.
-    pub fn tell(&self, aside: &Aside) {
-        self.call.with_lane(|lane| lane.tell(aside, lane.now()));
+    /// Adds an annotation to the trace.
+    pub fn annotate(&self, annotation: &Annotation) {
+        self.call.with_stream(|stream| stream.annotate(annotation, stream.now()));
     }
 }
 

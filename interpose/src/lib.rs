@@ -1,12 +1,12 @@
 //! `libcltrace.so`: records each OpenCL call of the process that it is in, and forwards it.
 //!
 //! [`reach`] makes calls arrive at a thunk, [`entry`] takes them from there to the real function,
-//! [`capture`] copies their arguments, [`device`] times commands, [`inspect`] serves the debugger, and
+//! [`arguments`] copies their arguments, [`device`] times commands, [`inspect`] serves the debugger, and
 //! [`process`] holds the recording's state.
 
 mod allocator;
+mod arguments;
 mod callbacks;
-mod capture;
 mod device;
 mod driver;
 mod entry;

@@ -1,10 +1,10 @@
 //! Records the ranges that an application marks through `cltrace.h`.
 
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::entry::Frame;
 use crate::process::thread;
-use collector::format::aside::{Aside, Mark};
-use collector::record::Discreet;
+use collector::format::annotation::{Annotation, Mark};
+use collector::record::CancelGuard;
 use std::cell::Cell;
 use std::ffi::c_char;
 
@@ -18,7 +18,7 @@ thread_local! {
 /// Begins a range, or for a null name ends the innermost.
 #[unsafe(no_mangle)]
 pub extern "C" fn cltrace_mark_range(name: *const c_char) {
-    let _discreet = Discreet::begin();
+    let _cancellation = CancelGuard::begin();
     crate::contain(|| {
         let depth = if name.is_null() { DEPTH.get().checked_sub(1)? } else { DEPTH.get() };
         DEPTH.set(depth.saturating_add(u32::from(!name.is_null())));
@@ -34,7 +34,9 @@ pub extern "C" fn cltrace_mark_range(name: *const c_char) {
         if !skips {
             let name = (!name.is_null())
                 .then(|| memory::text(name.expose_provenance()).unwrap_or_default().into());
-            call.with_lane(|lane| lane.tell(&Aside::Mark(Mark { depth, name }), lane.now()));
+            call.with_stream(|stream| {
+                stream.annotate(&Annotation::Mark(Mark { depth, name }), stream.now())
+            });
         }
         call.close();
         Some(())

@@ -1,9 +1,9 @@
 //! A trace of each released format version still opens, whole.
 
 use crate::support::*;
-use collector::format::aside::Aside;
-use collector::format::frame::{HEADER_LENGTH, Header, NOTES, Unpacker};
-use collector::format::note::Note;
+use collector::format::annotation::Annotation;
+use collector::format::frame::{HEADER_LENGTH, Header, METADATA, Unpacker};
+use collector::format::metadata::Metadata;
 use collector::format::{header, wire};
 use collector::read::{Call, Calls, Item, Recording, Trace};
 use serde_json::json;
@@ -87,9 +87,9 @@ fn kinds_in_frames(mut trace: &[u8]) -> BTreeSet<String> {
             (trace.split_off(..frame.frame_length() as usize).unwrap(), Vec::new());
         kinds.extend([format!("codec {}", bytes[38]), format!("flags {}", frame.piece.flags)]);
         unpacker.unpack(&frame, &bytes[HEADER_LENGTH..], &mut records).unwrap();
-        let mut notes = if frame.piece.stream == NOTES { &records[..] } else { &[] };
+        let mut notes = if frame.piece.stream == METADATA { &records[..] } else { &[] };
         while let Some(&kind) = notes.first() {
-            if let Note::Omission(omission) = Note::take(&mut notes).unwrap() {
+            if let Metadata::Omission(omission) = Metadata::take(&mut notes).unwrap() {
                 kinds.insert(format!("omission {}", wire::encode(&omission)[0]));
             }
             kinds.insert(format!("note {kind}"));
@@ -98,7 +98,7 @@ fn kinds_in_frames(mut trace: &[u8]) -> BTreeSet<String> {
     kinds
 }
 
-/// The kinds of aside and their variants, and the layouts of the calls' parameters.
+/// The kinds of annotation and their variants, and the layouts of the calls' parameters.
 fn kinds_in_streams(recording: &Recording) -> BTreeSet<String> {
     let (mut kinds, mut call) = (BTreeSet::new(), Call::default());
     for stream in &recording.streams {
@@ -115,10 +115,12 @@ fn kinds_in_streams(recording: &Recording) -> BTreeSet<String> {
                 kinds.extend(attached.iter().filter(|it| it.1).map(|it| format!("aside {}", it.0)));
                 continue;
             }
-            kinds.insert(format!("aside {}", calls.aside.encode().0));
-            kinds.extend(match &calls.aside {
-                Aside::Command(end) => Some(format!("outcome {}", wire::encode(&end.timing)[0])),
-                Aside::Capture(part) => Some(format!("part {}", wire::encode(&part.body)[0])),
+            kinds.insert(format!("aside {}", calls.annotation.encode().0));
+            kinds.extend(match &calls.annotation {
+                Annotation::Command(end) => {
+                    Some(format!("outcome {}", wire::encode(&end.timing)[0]))
+                }
+                Annotation::Capture(part) => Some(format!("part {}", wire::encode(&part.body)[0])),
                 _ => None,
             });
         }

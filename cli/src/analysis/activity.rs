@@ -1,9 +1,9 @@
 //! What a running application has been doing lately.
 
-use crate::model::{Event, Work};
+use crate::model::{TraceItem, Work};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// How many there were, their nanoseconds, and their bytes.
 #[derive(Clone, Copy, Default)]
@@ -34,21 +34,21 @@ impl Tally {
 pub struct Activity {
     pub calls: Tally,
     pub failed: u64,
-    pub kernels: BTreeMap<Rc<str>, Tally>,
-    pub transfers: BTreeMap<Rc<str>, Tally>,
+    pub kernels: BTreeMap<Arc<str>, Tally>,
+    pub transfers: BTreeMap<Arc<str>, Tally>,
     /// By pid.
     allocated: FxHashMap<u32, u64>,
     pub peak_memory: u64,
 }
 
 impl Activity {
-    pub fn add(&mut self, event: Event) {
+    pub fn add(&mut self, event: TraceItem) {
         match event {
-            Event::Call(call, _) => {
+            TraceItem::Call(call, _) => {
                 self.calls.add(call.duration(), None);
                 self.failed += u64::from(call.failed());
             }
-            Event::Command(command) => {
+            TraceItem::Command(command) => {
                 let row = match command.work.direction() {
                     Some(direction) => self.transfers.entry(direction.into()),
                     None if command.work == Work::Compute => self.kernels.entry(command.label()),
@@ -56,7 +56,7 @@ impl Activity {
                 };
                 row.or_default().add(command.duration(), command.bytes);
             }
-            Event::Allocation(allocation) => {
+            TraceItem::Allocation(allocation) => {
                 self.allocated.insert(allocation.process.pid, allocation.total);
                 self.peak_memory = self.peak_memory.max(self.memory());
             }

@@ -7,7 +7,7 @@ use crate::model::{Command, DeviceKey, Identity, Object, Time, Trace, Untimed, W
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// How many of the longest gaps are kept.
 const GAPS: usize = 5;
@@ -40,16 +40,16 @@ pub struct Gap {
     pub device: Option<Object>,
     pub start_ns: Time,
     pub duration_ns: u64,
-    pub after: Rc<str>,
-    pub before: Rc<str>,
+    pub after: Arc<str>,
+    pub before: Arc<str>,
 }
 
 struct Timeline {
     process: usize,
     row: Row,
-    spans: Spans<Rc<str>>,
+    spans: Spans<Arc<str>>,
     gaps: Vec<Gap>,
-    estimates: FxHashMap<Rc<str>, Estimate>,
+    estimates: FxHashMap<Arc<str>, Estimate>,
     /// It ran commands whose times are unknown, so its gaps may not be real.
     has_holes: bool,
 }

@@ -1,6 +1,6 @@
 //! Chooses which events a command shows.
 
-use crate::model::{Event, Outcome, Time, Trace, Untimed};
+use crate::model::{Outcome, Time, Trace, TraceItem, Untimed};
 use anyhow::{Result, bail, ensure};
 use glob::Pattern;
 use std::time::Duration;
@@ -32,16 +32,16 @@ impl TimeRange {
     }
 
     /// Whether an event lies in the range. So do earlier allocations, whose memory may still be there.
-    pub fn holds(&self, event: Event) -> bool {
+    pub fn holds(&self, event: TraceItem) -> bool {
         match event {
-            Event::Call(call, _) => self.meets(call.start, call.outcome.end()),
-            Event::Command(command) => match command.times {
+            TraceItem::Call(call, _) => self.meets(call.start, call.outcome.end()),
+            TraceItem::Command(command) => match command.times {
                 Ok(times) => self.meets(times.start, Some(times.end)),
                 Err(_) => self.meets(command.enqueue[0], Some(command.enqueue[1])),
             },
-            Event::Range(_, range) => self.meets(range.start, range.end),
-            Event::Allocation(allocation) => self.meets(allocation.time, None),
-            Event::Program(..) | Event::Capture(_) | Event::Device(_) => true,
+            TraceItem::Range(_, range) => self.meets(range.start, range.end),
+            TraceItem::Allocation(allocation) => self.meets(allocation.time, None),
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::Device(_) => true,
         }
     }
 
@@ -95,20 +95,23 @@ impl Filter {
     }
 
     /// A command is judged by its enqueue's function and thread, and by its own times.
-    pub fn accepts(&self, event: Event) -> bool {
+    pub fn accepts(&self, event: TraceItem) -> bool {
         let (pid, tid, function, failed) = match event {
-            Event::Call(call, _) => {
+            TraceItem::Call(call, _) => {
                 let failed = call.failed() || call.outcome == Outcome::NeverReturned;
                 (call.process.pid, call.tid, call.function(), failed)
             }
-            Event::Command(command) => (
+            TraceItem::Command(command) => (
                 command.process.pid,
                 command.tid,
                 command.function(),
                 matches!(command.times, Err(Untimed::Failed(_))),
             ),
-            Event::Range(process, range) => (process.pid, range.tid, "", false),
-            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => {
+            TraceItem::Range(process, range) => (process.pid, range.tid, "", false),
+            TraceItem::Allocation(_)
+            | TraceItem::Program(..)
+            | TraceItem::Capture(_)
+            | TraceItem::Device(_) => {
                 return false;
             }
         };

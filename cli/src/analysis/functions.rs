@@ -1,7 +1,7 @@
 //! The time that the host spent in each OpenCL function.
 
 use super::distribution::{Distribution, Statistics, share};
-use crate::model::{Outline, Process};
+use crate::model::{CallTimes, Process};
 use serde::Serialize;
 
 const SHORT: usize = 512;
@@ -38,7 +38,7 @@ pub struct Functions {
 
 impl Functions {
     #[inline(always)]
-    pub fn add(&mut self, call: Outline) {
+    pub fn add(&mut self, call: CallTimes) {
         let known = self.known.get(call.process.index).and_then(|all| *all.get(call.function)?);
         let position = known.unwrap_or_else(|| self.meet(call.process, call.function));
         let tally = &mut self.tallies[position];

@@ -5,13 +5,13 @@ use super::occupancy;
 use crate::model::{Command, Untimed};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// One kernel's launches on one device.
 #[derive(Serialize)]
 pub struct Row {
-    pub kernel: Rc<str>,
-    pub device: Option<Rc<str>>,
+    pub kernel: Arc<str>,
+    pub device: Option<Arc<str>>,
     pub count: u64,
     pub timed: u64,
     /// Whether the total includes launches that were not in the sample.
@@ -103,7 +103,7 @@ struct Tally {
 
 /// Adds up launches by kernel and device name.
 #[derive(Default)]
-pub struct Kernels(FxHashMap<(Rc<str>, Option<Rc<str>>), Tally>);
+pub struct Kernels(FxHashMap<(Arc<str>, Option<Arc<str>>), Tally>);
 
 impl Kernels {
     pub fn add(&mut self, command: &Command) {

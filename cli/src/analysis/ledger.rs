@@ -4,7 +4,7 @@ use crate::model::{Call, Kind, MemObject, Object, Site, Value};
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// How many released objects of each kind are remembered, and as many freed allocations.
 const REMEMBERED: usize = 1 << 14;
@@ -18,7 +18,7 @@ pub struct Entry {
     pub call: u64,
     pub bytes: Option<u64>,
     /// A kernel's.
-    pub name: Option<Rc<str>>,
+    pub name: Option<Arc<str>>,
     /// With its handle.
     pub context: Option<(Object, u64)>,
     /// The objects that keep it alive in the driver.

@@ -4,7 +4,7 @@ use super::distribution::{Distribution, Statistics};
 use crate::model::{Command, Range};
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Names with a counter in them have no end. Beyond so many, the rest go into one row.
 const MAX_NAMES: usize = 1000;
@@ -12,7 +12,7 @@ const MAX_NAMES: usize = 1000;
 /// The ranges of one name.
 #[derive(Serialize)]
 pub struct Row {
-    pub range: Rc<str>,
+    pub range: Arc<str>,
     pub count: u64,
     /// Of those that have ended.
     #[serde(flatten)]
@@ -22,10 +22,10 @@ pub struct Row {
 }
 
 #[derive(Default)]
-pub struct Ranges(BTreeMap<Rc<str>, (u64, Distribution, u64)>);
+pub struct Ranges(BTreeMap<Arc<str>, (u64, Distribution, u64)>);
 
 impl Ranges {
-    fn tally(&mut self, name: &Rc<str>) -> &mut (u64, Distribution, u64) {
+    fn tally(&mut self, name: &Arc<str>) -> &mut (u64, Distribution, u64) {
         let has_room = self.0.len() < MAX_NAMES || self.0.contains_key(name);
         self.0.entry(if has_room { name.clone() } else { "(all others)".into() }).or_default()
     }

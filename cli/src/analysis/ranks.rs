@@ -1,6 +1,6 @@
 //! How the ranks of a job differ.
 
-use crate::model::{Command, Outline, Process, Time, Work};
+use crate::model::{CallTimes, Command, Process, Time, Work};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -34,7 +34,7 @@ impl Ranks {
     }
 
     #[inline(always)]
-    pub fn add_call(&mut self, call: Outline, waits: bool) {
+    pub fn add_call(&mut self, call: CallTimes, waits: bool) {
         let Some(row) = self.row(call.process) else { return };
         let (first, end) = (*row.first.get_or_insert(call.start), call.end.unwrap_or(call.start));
         row.calls += 1;

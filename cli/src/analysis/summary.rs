@@ -9,8 +9,8 @@ use super::ranks::{self, Ranks};
 use super::transfers::{self, Transfers};
 use super::waits::{Waiting, Waits};
 use crate::model::{
-    Call, Command, Event, Host, Identity, Loss, Outcome, Outline, Skimmer, Time, Trace, Watcher,
-    Work,
+    Call, CallTimes, Command, Host, Identity, Loss, Outcome, ProgressSink, Skimmer, Time, Trace,
+    TraceItem, Work,
 };
 use anyhow::Result;
 use rustc_hash::FxHashSet;
@@ -86,26 +86,26 @@ struct Analyses {
 
 impl Skimmer for Analyses {
     #[inline]
-    fn event(&mut self, event: Event) {
+    fn event(&mut self, event: TraceItem) {
         match event {
-            Event::Call(call, _) => self.add_call(call),
-            Event::Command(command) => self.add_command(command),
-            Event::Allocation(allocation) => self.contexts.add_allocation(allocation),
-            Event::Range(_, range) => self.ranges.add(range),
-            Event::Device(identity) => _ = self.summary.drivers.insert(identity.clone()),
-            Event::Program(..) | Event::Capture(_) => {}
+            TraceItem::Call(call, _) => self.add_call(call),
+            TraceItem::Command(command) => self.add_command(command),
+            TraceItem::Allocation(allocation) => self.contexts.add_allocation(allocation),
+            TraceItem::Range(_, range) => self.ranges.add(range),
+            TraceItem::Device(identity) => _ = self.summary.drivers.insert(identity.clone()),
+            TraceItem::Program(..) | TraceItem::Capture(_) => {}
         }
     }
 
     #[inline(always)]
-    fn routine(&mut self, call: Outline) {
+    fn routine(&mut self, call: CallTimes) {
         self.add_outline(call, false);
     }
 }
 
 impl Analyses {
     #[inline(always)]
-    fn add_outline(&mut self, call: Outline, waits: bool) {
+    fn add_outline(&mut self, call: CallTimes, waits: bool) {
         self.functions.add(call);
         self.ranks.add_call(call, waits);
         self.last = self.last.max(call.end.unwrap_or(call.start));
@@ -119,7 +119,7 @@ impl Analyses {
 
     #[inline]
     fn add_call(&mut self, call: &Call) {
-        self.add_outline(call.outline(), call.waits());
+        self.add_outline(call.times(), call.waits());
         self.waits.add_call(call);
         self.contexts.add_call(call);
         let summary = &mut self.summary;
@@ -156,20 +156,20 @@ impl Analyses {
 }
 
 impl Summary {
-    pub fn of(trace: &Trace, watcher: &dyn Watcher) -> Result<Self> {
+    pub fn of(trace: &Trace, progress: &dyn ProgressSink) -> Result<Self> {
         let mut all = Analyses::default();
-        let losses = trace.skim(watcher, &mut all)?;
+        let losses = trace.skim(progress, &mut all)?;
         Ok(Self::conclude(trace, all, losses))
     }
 
     /// `other` sees each event too.
     pub fn sharing_the_pass(
         trace: &Trace,
-        watcher: &dyn Watcher,
-        mut other: impl FnMut(Event),
+        progress: &dyn ProgressSink,
+        mut other: impl FnMut(TraceItem),
     ) -> Result<Self> {
         let mut all = Analyses::default();
-        let losses = trace.replay(watcher, |event| {
+        let losses = trace.walk(progress, |event| {
             other(event);
             all.event(event);
             Ok(())

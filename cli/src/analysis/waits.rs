@@ -4,7 +4,7 @@ use crate::model::{Call, Command, Object, Time, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// How many of a process's latest waits a command is held against. Its times are read as the wait
 /// that it ran in returns, so a few would do.
@@ -25,7 +25,7 @@ pub struct Waiting {
 /// A kernel or a type of command that ran while the host waited.
 #[derive(Serialize)]
 pub struct Cause {
-    pub command: Rc<str>,
+    pub command: Arc<str>,
     pub total_ns: u64,
 }
 
@@ -44,7 +44,7 @@ pub struct Waits {
     found: Waiting,
     /// By process.
     recent: FxHashMap<usize, VecDeque<Wait>>,
-    causes: FxHashMap<Rc<str>, u64>,
+    causes: FxHashMap<Arc<str>, u64>,
 }
 
 impl Waits {

@@ -1,6 +1,6 @@
 //! `cltrace debug`.
 
-use super::epilogue;
+use super::closing_summary;
 use crate::debugger::{Breakpoint, Channel, Console, SavedModes, Session};
 use crate::launch::application::{self, Request};
 use crate::output::{listing, say};
@@ -66,7 +66,7 @@ impl Debug {
         drop(modes);
         say(&listing::run(&run));
         if keeps_trace {
-            epilogue::report(&recording);
+            closing_summary::report(&recording);
         }
         Ok(application::exit_code(&run))
     }

@@ -2,7 +2,7 @@
 
 use super::inputs::Inputs;
 use crate::analysis::filter::Filter;
-use crate::model::{Event, Loss, Site, Trace};
+use crate::model::{Loss, Site, Trace, TraceItem};
 use crate::output::json::{self, Record};
 use crate::output::listing::{self, Limits};
 use crate::output::{self, Progress, place};
@@ -50,7 +50,7 @@ impl Dump {
         for process in trace.processes.iter().filter(|p| self.filter.accepts_process(p.pid)) {
             self.print(&mut out, &**process, listing::process)?;
         }
-        let losses = trace.replay(&progress, |event| self.show(&mut out, event))?;
+        let losses = trace.walk(&progress, |event| self.show(&mut out, event))?;
         drop(progress);
         self.end(&mut out, &trace, &losses)?;
         output::warn_of(&losses[trace.losses.len()..]);
@@ -63,7 +63,7 @@ impl Dump {
         self.filter.check(&live.trace)?;
         while !live.has_ended() {
             live.advance(None, |event| {
-                if let Event::Call(call, _) = event
+                if let TraceItem::Call(call, _) = event
                     && known.insert(call.process.recording.id)
                     && self.filter.accepts_process(call.process.pid)
                 {
@@ -80,22 +80,23 @@ impl Dump {
         Ok(())
     }
 
-    fn show(&self, out: &mut impl Write, event: Event) -> Result<()> {
+    fn show(&self, out: &mut impl Write, event: TraceItem) -> Result<()> {
         let limits = if self.full { Limits::FULL } else { Limits::SHORT };
         match event {
             _ if !self.filter.accepts(event) => Ok(()),
-            Event::Call(call, _) => self.print(out, call, |call| {
+            TraceItem::Call(call, _) => self.print(out, call, |call| {
                 listing::call(call, limits) + &self.location(|| call.site())
             }),
-            Event::Command(command) => {
+            TraceItem::Command(command) => {
                 self.print(out, command, |command| listing::command(command, limits))
             }
-            Event::Range(process, range) => {
+            TraceItem::Range(process, range) => {
                 self.print(out, &(process, range), |_| listing::range(process, range))
             }
-            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => {
-                Ok(())
-            }
+            TraceItem::Allocation(_)
+            | TraceItem::Program(..)
+            | TraceItem::Capture(_)
+            | TraceItem::Device(_) => Ok(()),
         }
     }
 

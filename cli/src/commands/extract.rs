@@ -1,6 +1,6 @@
 //! `cltrace extract`.
 
-use crate::model::{Event, Process, Program, Trace};
+use crate::model::{Process, Program, Trace, TraceItem};
 use crate::output::{self, Progress, say};
 use crate::units;
 use anyhow::{Context, Result, ensure};
@@ -58,8 +58,8 @@ impl Extract {
             _ => format!("process{}.program{}", process.index, program.object.number),
         };
         let mut written = BTreeSet::new();
-        let losses = trace.replay(&progress, |event| {
-            let Event::Program(process, program) = event else { return Ok(()) };
+        let losses = trace.walk(&progress, |event| {
+            let TraceItem::Program(process, program) = event else { return Ok(()) };
             for (ending, contents) in files(program) {
                 let path = directory.join(format!("{}.{ending}", stem(process, program)));
                 if written.insert(path.clone()) {

@@ -1,6 +1,6 @@
 //! The traces that a command reads, and where to find the binaries that made their calls.
 
-use crate::model::{Live, Trace, Watcher};
+use crate::model::{Live, ProgressSink, Trace};
 use crate::output::say;
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -24,16 +24,16 @@ impl Inputs {
     }
 
     /// Says what the traces leave out.
-    pub fn open(&self, watcher: &dyn Watcher) -> Result<Trace> {
+    pub fn open(&self, progress: &dyn ProgressSink) -> Result<Trace> {
         self.check()?;
-        let trace = Trace::open(&self.traces, &self.debug_dir, watcher)?;
+        let trace = Trace::open(&self.traces, &self.debug_dir, progress)?;
         trace.caveats().iter().for_each(|caveat| say(&format!("note: {caveat}")));
         Ok(trace)
     }
 
     /// The same for a reader that runs the rules.
-    pub fn open_for_check(&self, watcher: &dyn Watcher) -> Result<Trace> {
-        let mut trace = self.open(watcher)?;
+    pub fn open_for_check(&self, progress: &dyn ProgressSink) -> Result<Trace> {
+        let mut trace = self.open(progress)?;
         crate::machine::driver_load::complete(&mut trace);
         Ok(trace)
     }

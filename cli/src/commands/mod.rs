@@ -1,13 +1,13 @@
 //! The subcommands, a file each.
 
 mod check;
+mod closing_summary;
 mod completions;
 mod convert;
 mod debug;
 mod diff;
 mod doctor;
 mod dump;
-mod epilogue;
 mod extract;
 mod info;
 mod inputs;
@@ -120,7 +120,7 @@ impl Command {
                 probe::run(&library, platform, &output)
             }
             Self::RemoteAgent => agent::serve()?,
-            Self::RunWorker => worker::serve(epilogue::work)?,
+            Self::RunWorker => worker::serve(closing_summary::work)?,
             Self::Top(command) => command.execute()?,
             Self::Pause(command) => command.execute(Order::Pause)?,
             Self::Resume(command) => command.execute(Order::Resume)?,

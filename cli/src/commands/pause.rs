@@ -3,7 +3,7 @@
 use crate::output::say;
 use crate::units;
 use anyhow::{Context, Result, ensure};
-use collector::read::{Fate, Trace};
+use collector::read::{ProcessStatus, Trace};
 use collector::spool::{self, Order};
 use std::path::PathBuf;
 
@@ -25,7 +25,7 @@ impl Switch {
                 trace
                     .recordings
                     .into_iter()
-                    .filter(|it| it.fate == Fate::Running)
+                    .filter(|it| it.status == ProcessStatus::Running)
                     .filter_map(|it| it.spool),
             );
         }

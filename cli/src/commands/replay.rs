@@ -92,7 +92,7 @@ impl Replay {
         let store = |launch: &Launch| is_wanted(launch).then_some(scratch);
         let (progress, mut gatherer) = (Progress::new(), Gatherer::new(&store));
         let losses = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?
-            .replay(&progress, |event| gatherer.add(event))?;
+            .walk(&progress, |event| gatherer.add(event))?;
         drop(progress);
         output::warn_of(&losses);
         let (wanted, others): (Vec<_>, Vec<_>) =

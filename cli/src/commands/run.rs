@@ -1,6 +1,6 @@
 //! `cltrace run`.
 
-use super::epilogue;
+use super::closing_summary;
 use crate::launch::application::{self, Request};
 use crate::output::{listing, say};
 use crate::remote::{self, Remote};
@@ -41,7 +41,7 @@ impl Run {
             Err(status) => return Ok(status),
         };
         say(&listing::run(&run));
-        epilogue::report(&recording);
+        closing_summary::report(&recording);
         Ok(application::exit_code(&run))
     }
 }

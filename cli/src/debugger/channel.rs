@@ -64,8 +64,8 @@ impl Channel {
     ) -> Result<Result<T, String>> {
         link.send(request)?;
         self.listener.set_nonblocking(true)?;
-        let mut patience = 100;
-        while !link.has_news(std::mem::replace(&mut patience, 1)) {
+        let mut timeout = 100;
+        while !link.has_news(std::mem::replace(&mut timeout, 1)) {
             let newcomer = self.listener.accept().and_then(|(stream, _)| Link::new(stream));
             let newcomer =
                 newcomer.and_then(|mut other| other.receive::<Arrival>().map(|it| (other, it)));

@@ -35,7 +35,7 @@ impl<'a> Memory<'a> {
         link: &'a mut Link,
         word: &str,
     ) -> Result<Self> {
-        let state = scene.kernel().and_then(|kernel| scene.world.programs.kernel(kernel));
+        let state = scene.kernel().and_then(|kernel| scene.state.programs.kernel(kernel));
         let (parameters, arguments) =
             state.map_or((&[][..], &[][..]), |it| (it.kernel.parameters(), &it.arguments[..]));
         let index = parameters.iter().position(|it| it.name == word).or_else(|| word.parse().ok());
@@ -59,7 +59,7 @@ impl<'a> Memory<'a> {
                 )
             }
             Some(Argument::Pointer(address)) => {
-                (Some(address), scene.world.memory.context_of(address), format!("{address:#x}"))
+                (Some(address), scene.state.memory.context_of(address), format!("{address:#x}"))
             }
             Some(_) if index.is_some() => bail!("{word} is no memory; `kernel` shows its value"),
             _ => bail!(

@@ -1,7 +1,7 @@
 //! What the debugger knows of the application, from its trace, and how it shows that.
 
 use crate::analysis::ledger::Ledger;
-use crate::model::{Call, Event, Live, Object, World};
+use crate::model::{Call, Live, Object, ProcessState, TraceItem};
 use crate::output::listing::{self, Limits};
 use crate::output::table::{or_dash, table};
 use crate::output::{escape, place};
@@ -32,7 +32,7 @@ pub struct View {
 /// The stopped call, with the state of its process.
 pub struct Scene<'a> {
     pub call: Call<'a>,
-    pub world: &'a World,
+    pub state: &'a ProcessState,
     process: &'a Process,
 }
 
@@ -55,16 +55,16 @@ impl View {
         let mut gatherer = Gatherer::new(&store);
         self.live.advance(Some((arrival.pid, arrival.call)), |event| {
             match event {
-                Event::Call(call, world) => {
+                TraceItem::Call(call, state) => {
                     let process = self.processes.entry(call.process.recording.id).or_default();
                     process.ledger.add(call);
                     process.kernel = call.object("kernel").or(process.kernel);
                     if let Some(queue) = call.object("command_queue").filter(|_| call.is_enqueue())
                     {
-                        process.queues.insert(world.place(call).context, queue);
+                        process.queues.insert(state.place(call).context, queue);
                     }
                 }
-                Event::Capture(it)
+                TraceItem::Capture(it)
                     if (it.process.pid, it.part.call) == (arrival.pid, arrival.call) =>
                 {
                     gatherer.add_part(it)?
@@ -86,9 +86,9 @@ impl View {
             .live
             .open_calls()
             .find(|(call, _)| (call.process.pid, call.key()) == (arrival.pid, arrival.call));
-        let (call, world) =
+        let (call, state) =
             found.context("the trace does not have this call; the disk may be full")?;
-        Ok(Scene { process: &self.processes[&call.process.recording.id], call, world })
+        Ok(Scene { process: &self.processes[&call.process.recording.id], call, state })
     }
 }
 
@@ -154,7 +154,7 @@ impl Scene<'_> {
             self.ledger().live().into_iter().filter(|it| is_wanted(it.object.kind.name())).map(
                 |it| {
                     let name = self
-                        .world
+                        .state
                         .programs
                         .kernel(it.object)
                         .and_then(|state| state.kernel.name.as_ref());
@@ -182,7 +182,7 @@ impl Scene<'_> {
 
     /// `wanted` is an object or a name.
     pub fn kernel_arguments(&self, wanted: Option<&str>) -> Result<String> {
-        let state = |object| self.world.programs.kernel(object);
+        let state = |object| self.state.programs.kernel(object);
         let is_named =
             |object: &Object| state(*object).is_some_and(|it| it.kernel.name.as_deref() == wanted);
         let by_name = || self.ledger().live().iter().map(|entry| entry.object).rfind(is_named);
@@ -210,9 +210,9 @@ impl Scene<'_> {
     pub fn words(&self) -> Vec<String> {
         let objects = self.ledger().live().into_iter().map(|entry| entry.object);
         let kernel_name = |object| {
-            Some(format!("kernel:{}", self.world.programs.kernel(object)?.kernel.name.as_ref()?))
+            Some(format!("kernel:{}", self.state.programs.kernel(object)?.kernel.name.as_ref()?))
         };
-        let state = self.kernel().and_then(|kernel| self.world.programs.kernel(kernel));
+        let state = self.kernel().and_then(|kernel| self.state.programs.kernel(kernel));
         let parameters =
             state.iter().flat_map(|state| state.kernel.parameters()).map(|it| it.name.clone());
         objects

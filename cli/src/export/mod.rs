@@ -12,7 +12,7 @@ mod timeline;
 pub use table::Only;
 
 use crate::analysis::filter::TimeRange;
-use crate::model::{Event, Loss, Trace, Watcher};
+use crate::model::{Loss, ProgressSink, Trace, TraceItem};
 use anyhow::{Result, ensure};
 use destination::Destination;
 use std::path::Path;
@@ -50,7 +50,7 @@ impl Format {
 
 /// Takes a trace's events one at a time.
 trait Exporter {
-    fn event(&mut self, event: Event) -> Result<()>;
+    fn event(&mut self, event: TraceItem) -> Result<()>;
 
     fn finish(self: Box<Self>, losses: &[Loss]) -> Result<()>;
 }
@@ -74,7 +74,7 @@ impl Request<'_> {
         &self,
         trace: &Trace,
         to: &Destination,
-        watcher: &dyn Watcher,
+        progress: &dyn ProgressSink,
     ) -> Result<Vec<Loss>> {
         let Self { range, only, .. } = *self;
         let mut exporter: Box<dyn Exporter> = match self.format {
@@ -92,7 +92,7 @@ impl Request<'_> {
                 Box::new(Flat::new(only, |columns| parquet::Parquet::new(to.writer()?, columns))?)
             }
         };
-        let losses = trace.replay(watcher, |event| {
+        let losses = trace.walk(progress, |event| {
             if range.holds(event) { exporter.event(event) } else { Ok(()) }
         })?;
         exporter.finish(&losses)?;

@@ -2,7 +2,7 @@
 
 use super::Exporter;
 use super::table::{self, Cell, Column, Type};
-use crate::model::{Event, Loss, Trace};
+use crate::model::{Loss, Trace, TraceItem};
 use crate::output::json::Record;
 use anyhow::Result;
 use rusqlite::types::Value;
@@ -68,14 +68,15 @@ impl Sqlite {
 }
 
 impl Exporter for Sqlite {
-    fn event(&mut self, event: Event) -> Result<()> {
+    fn event(&mut self, event: TraceItem) -> Result<()> {
         match event {
-            Event::Call(call, _) => self.calls.add(&self.database, call),
-            Event::Command(command) => self.commands.add(&self.database, command),
-            Event::Range(process, range) => self.ranges.add(&self.database, &(process, range)),
-            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => {
-                Ok(())
-            }
+            TraceItem::Call(call, _) => self.calls.add(&self.database, call),
+            TraceItem::Command(command) => self.commands.add(&self.database, command),
+            TraceItem::Range(process, range) => self.ranges.add(&self.database, &(process, range)),
+            TraceItem::Allocation(_)
+            | TraceItem::Program(..)
+            | TraceItem::Capture(_)
+            | TraceItem::Device(_) => Ok(()),
         }
     }
 

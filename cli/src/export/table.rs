@@ -1,7 +1,7 @@
 //! The columns of the tabular exports. They are the keys of `dump --json`, and as much a promise.
 
 use super::Exporter;
-use crate::model::{Event, Loss};
+use crate::model::{Loss, TraceItem};
 use crate::output::json::{Keys, Record};
 use Type::{Integer, Real, Text};
 use anyhow::Result;
@@ -121,12 +121,12 @@ impl<S: Sheet> Flat<S> {
 }
 
 impl<S: Sheet> Exporter for Flat<S> {
-    fn event(&mut self, event: Event) -> Result<()> {
+    fn event(&mut self, event: TraceItem) -> Result<()> {
         match (event, self.only) {
-            (Event::Call(call, _), None | Some(Only::Calls)) => {
+            (TraceItem::Call(call, _), None | Some(Only::Calls)) => {
                 self.sheet.add(row(call, &self.columns)?)
             }
-            (Event::Command(command), None | Some(Only::Commands)) => {
+            (TraceItem::Command(command), None | Some(Only::Commands)) => {
                 self.sheet.add(row(command, &self.columns)?)
             }
             _ => Ok(()),

@@ -2,7 +2,7 @@
 
 use super::Exporter;
 use crate::analysis::filter::TimeRange;
-use crate::model::{Call, Command, Event, Loss, Object, Process, Range, Time, Trace};
+use crate::model::{Call, Command, Loss, Object, Process, Range, Time, Trace, TraceItem};
 use crate::output::escape;
 use crate::output::json::Keys;
 use anyhow::Result;
@@ -220,17 +220,17 @@ impl<'a, C: Canvas> Timeline<'a, C> {
 }
 
 impl<C: Canvas> Exporter for Timeline<'_, C> {
-    fn event(&mut self, event: Event) -> Result<()> {
+    fn event(&mut self, event: TraceItem) -> Result<()> {
         match event {
-            Event::Call(call, _) => self.call(call),
-            Event::Command(command) => self.command(command),
-            Event::Allocation(now) => self.canvas.allocated(
+            TraceItem::Call(call, _) => self.call(call),
+            TraceItem::Command(command) => self.command(command),
+            TraceItem::Allocation(now) => self.canvas.allocated(
                 self.pids[now.process.index],
                 self.range.clamp(now.time),
                 now.total,
             ),
-            Event::Range(process, range) => self.marked(process, range),
-            Event::Program(..) | Event::Capture(_) | Event::Device(_) => Ok(()),
+            TraceItem::Range(process, range) => self.marked(process, range),
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::Device(_) => Ok(()),
         }
     }
 

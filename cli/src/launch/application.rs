@@ -6,7 +6,7 @@ use super::output::{Needs, NewTrace, Output};
 use super::{args_file, library, program, signals, worker};
 use crate::output::say;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use collector::format::note::{self, Note};
+use collector::format::metadata::{self, Metadata};
 use collector::options::output::is_trace;
 use collector::options::{self, Settings};
 use collector::record::TraceFile;
@@ -128,12 +128,12 @@ impl Application {
 
 impl Started {
     /// Returns how it ended, which the trace then says too.
-    pub fn wait(mut self) -> Result<(note::Run, Recording)> {
+    pub fn wait(mut self) -> Result<(metadata::Run, Recording)> {
         let pid = self.child.id();
         let status = signals::wait(self.child)?;
-        let run = note::Run {
+        let run = metadata::Run {
             pid,
-            argv: self.argv.iter().map(note::bytes).collect(),
+            argv: self.argv.iter().map(metadata::bytes).collect(),
             status: status.code(),
             signal: status.signal(),
             duration: self.since.elapsed().as_nanos() as u64,
@@ -159,15 +159,16 @@ fn report_failure(
     status
 }
 
-fn finish(output: &mut Output, run: &note::Run) -> Result<()> {
+fn finish(output: &mut Output, run: &metadata::Run) -> Result<()> {
     let is_there = output.follow();
     let (path, shown) = (&output.path, &output.shown);
     let annotate = |note| TraceFile::open(path)?.annotate(note);
     if !is_there {
         // A process that began later has made a new file, which must not pass for the whole run.
         if is_trace(path) {
-            let _ =
-                annotate(Note::Unrecorded("the file in which its run began was deleted".into()));
+            let _ = annotate(Metadata::Unrecorded(
+                "the file in which its run began was deleted".into(),
+            ));
         }
         bail!(
             "the trace {shown:?} was deleted while it was being recorded, and its calls are lost"
@@ -179,12 +180,12 @@ fn finish(output: &mut Output, run: &note::Run) -> Result<()> {
         false => worker::run(&worker::Job::FoldSpools(path.into())),
     };
     // Only now, so that whoever follows the trace sees the run end after its last call.
-    let noted = annotate(Note::Run(run.clone())).map_err(Into::into);
+    let noted = annotate(Metadata::Run(run.clone())).map_err(Into::into);
     folded.and(noted).map_err(|error| {
         anyhow!("cannot finish {shown:?}: {error:#}; keep any .spool file with it")
     })
 }
 
-pub fn exit_code(run: &note::Run) -> ExitCode {
+pub fn exit_code(run: &metadata::Run) -> ExitCode {
     signals::shell_status(run.status, run.signal).into()
 }

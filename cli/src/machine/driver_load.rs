@@ -7,7 +7,7 @@ use super::linker::LINKER;
 use crate::launch::program;
 use crate::model::Trace;
 use collector::format::ProcessId;
-use collector::format::note::{Bytes, DriverFailure};
+use collector::format::metadata::{Bytes, DriverFailure};
 use collector::read::Recording;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};

@@ -2,7 +2,7 @@
 
 use super::decode::{self, Decoder};
 use super::objects::{Kind, Objects};
-use super::{Object, Outline, Process, Site, Time, Value, names};
+use super::{CallTimes, Object, Process, Site, Time, Value, names};
 use collector::api::constants::CL_QUEUE_PROPERTIES;
 use collector::format::capture::CallKey;
 use collector::format::signature::{Layout, Signature};
@@ -72,10 +72,10 @@ impl<'a> Call<'a> {
     }
 
     #[inline]
-    pub fn outline(&self) -> Outline<'a> {
+    pub fn times(&self) -> CallTimes<'a> {
         let Self { process, tid, start, .. } = *self;
         let (end, failed) = (self.outcome.end(), self.failed());
-        Outline { process, tid, function: self.raw.function, start, end, failed }
+        CallTimes { process, tid, function: self.raw.function, start, end, failed }
     }
 
     pub fn duration(&self) -> Option<u64> {

@@ -3,7 +3,7 @@
 
 use super::Trace;
 use crate::units;
-use collector::format::note::Omission;
+use collector::format::metadata::Omission;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// One boot of one machine.

@@ -3,10 +3,10 @@
 use super::clock_offset::RawTimes;
 use super::device_clock::{DeviceClock, DeviceTime};
 use super::{Device, Launch, Object, Process, Site, Time, names};
-use collector::format::aside::Timing;
+use collector::format::annotation::Timing;
 use collector::format::capture::CallKey;
 use std::borrow::Cow;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// What sort of work a command is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -93,13 +93,13 @@ pub struct Command {
     /// The id of the call that enqueued it.
     pub call: u64,
     pub key: CallKey,
-    pub process: Rc<Process>,
+    pub process: Arc<Process>,
     pub tid: u32,
     /// The function's position in the process's table.
     pub(super) function: usize,
     pub site: Site,
     /// The innermost that its thread had marked.
-    pub range: Option<Rc<str>>,
+    pub range: Option<Arc<str>>,
     /// When that call began and returned.
     pub enqueue: [Time; 2],
     /// Its `cl_command_type`.
@@ -107,7 +107,7 @@ pub struct Command {
     pub work: Work,
     pub queue: Option<Object>,
     pub context: Option<Object>,
-    pub device: Option<Rc<Device>>,
+    pub device: Option<Arc<Device>>,
     pub bytes: Option<u64>,
     pub launch: Option<Launch>,
     pub times: Result<Times, Untimed>,
@@ -128,12 +128,12 @@ impl Command {
         self.ty.unwrap_or_else(|| self.function())
     }
 
-    pub fn kernel(&self) -> Option<&Rc<str>> {
+    pub fn kernel(&self) -> Option<&Arc<str>> {
         self.launch.as_ref()?.kernel.name.as_ref()
     }
 
     /// Its kernel's name, or else its type in plain words.
-    pub fn label(&self) -> Rc<str> {
+    pub fn label(&self) -> Arc<str> {
         self.kernel().cloned().unwrap_or_else(|| super::enqueue::plain(self.name()).into())
     }
 

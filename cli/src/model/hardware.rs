@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// What a driver said of one platform or device, by `param_name`.
 #[derive(Clone, Default)]
-pub struct Answers(BTreeMap<u32, Rc<[u8]>>);
+pub struct Answers(BTreeMap<u32, Arc<[u8]>>);
 
 impl Answers {
     pub fn insert(&mut self, question: u32, answer: &[u8]) {
@@ -40,7 +40,7 @@ impl Answers {
         decode::words(self.0.get(&question).map_or(Field::Null, |answer| Field::Block(answer)))
     }
 
-    pub fn text(&self, question: u32) -> Option<Rc<str>> {
+    pub fn text(&self, question: u32) -> Option<Arc<str>> {
         Some(String::from_utf8_lossy(decode::up_to_nul(self.0.get(&question)?)).into())
     }
 }
@@ -48,19 +48,19 @@ impl Answers {
 /// What names a device and its driver. Traces of older releases lack most of it.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Identity {
-    pub name: Option<Rc<str>>,
-    pub vendor: Option<Rc<str>>,
-    pub platform: Option<Rc<str>>,
-    pub platform_version: Option<Rc<str>>,
-    pub driver_version: Option<Rc<str>>,
-    pub opencl_version: Option<Rc<str>>,
+    pub name: Option<Arc<str>>,
+    pub vendor: Option<Arc<str>>,
+    pub platform: Option<Arc<str>>,
+    pub platform_version: Option<Arc<str>>,
+    pub driver_version: Option<Arc<str>>,
+    pub opencl_version: Option<Arc<str>>,
 }
 
 /// A device that has a queue.
 #[derive(Clone)]
 pub struct Device {
     pub object: Object,
-    pub name: Option<Rc<str>>,
+    pub name: Option<Arc<str>>,
     pub identity: Identity,
     pub architecture: Architecture,
     pub answers: Answers,
@@ -73,7 +73,7 @@ impl Device {
     }
 
     /// Its name, or else its object's.
-    pub fn label(&self) -> Rc<str> {
+    pub fn label(&self) -> Arc<str> {
         self.name.clone().unwrap_or_else(|| self.object.to_string().into())
     }
 }
@@ -99,7 +99,7 @@ impl fmt::Display for Version {
 /// A platform whose version is known.
 #[derive(Clone)]
 pub struct Platform {
-    pub name: Option<Rc<str>>,
+    pub name: Option<Arc<str>>,
     pub version: Version,
 }
 
@@ -109,7 +109,7 @@ pub struct Platform {
 pub struct Hardware {
     answers: FxHashMap<u64, Answers>,
     platforms: FxHashMap<u64, Platform>,
-    devices: FxHashMap<Object, Rc<Device>>,
+    devices: FxHashMap<Object, Arc<Device>>,
     /// By the context's handle.
     contexts: FxHashMap<u64, Vec<u64>>,
     /// The devices that have been in a context.
@@ -174,12 +174,12 @@ impl Hardware {
         }
     }
 
-    pub(super) fn device(&mut self, object: Object, handle: u64) -> &Rc<Device> {
+    pub(super) fn device(&mut self, object: Object, handle: u64) -> &Arc<Device> {
         self.devices.entry(object).or_insert_with(|| {
             let identity = identity(&self.answers, handle);
             let answers = self.answers.get(&handle).cloned().unwrap_or_default();
             let (name, architecture) = (identity.name.clone(), Architecture::of(&answers));
-            Rc::new(Device { object, name, identity, architecture, answers })
+            Arc::new(Device { object, name, identity, architecture, answers })
         })
     }
 

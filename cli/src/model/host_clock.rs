@@ -2,8 +2,8 @@
 
 use super::Time;
 use collector::format::Ticks;
-use collector::format::note::Anchor;
-use std::cell::Cell;
+use collector::format::metadata::Anchor;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// One process's ticks on the trace's axis.
 pub struct HostClock {
@@ -11,8 +11,8 @@ pub struct HostClock {
     segments: Vec<Segment>,
     /// Nanoseconds in a tick, over the process's whole life.
     mean_rate: f64,
-    /// The one that was used last.
-    latest: Cell<Segment>,
+    /// The position of the one that was used last.
+    latest: AtomicUsize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -72,12 +72,12 @@ impl HostClock {
                 Segment { ticks: Ticks(next.ticks.0 - length), length, ..before },
             ]);
         }
-        Self { segments, mean_rate, latest: Cell::default() }
+        Self { segments, mean_rate, latest: AtomicUsize::new(0) }
     }
 
     #[inline(always)]
     pub fn time(&self, ticks: Ticks) -> Time {
-        let mut segment = self.latest.get();
+        let mut segment = self.segments[self.latest.load(Relaxed)];
         if ticks.0.wrapping_sub(segment.ticks.0) >= segment.length {
             segment = self.find(ticks);
         }
@@ -91,8 +91,8 @@ impl HostClock {
         match self.segments.partition_point(|segment| segment.ticks <= ticks) {
             0 => Segment { rate: self.mean_rate, ..self.segments[0] },
             after => {
-                self.latest.set(self.segments[after - 1]);
-                self.latest.get()
+                self.latest.store(after - 1, Relaxed);
+                self.segments[after - 1]
             }
         }
     }

@@ -3,11 +3,12 @@
 use super::declaration::{self, Declared};
 use super::{Access, Object, Resources, Value, access};
 use collector::format::capture::Headers;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::OnceLock;
 
 /// What a program was made from. Each build of it shares this.
 #[derive(Default)]
@@ -15,8 +16,8 @@ pub struct Code {
     pub source: Option<Vec<u8>>,
     pub il: Option<Vec<u8>>,
     pub binaries: Vec<Vec<u8>>,
-    pub(super) declarations: OnceCell<HashMap<String, Option<Vec<Declared>>>>,
-    pub(super) digest: OnceCell<u64>,
+    pub(super) declarations: OnceLock<HashMap<String, Option<Vec<Declared>>>>,
+    pub(super) digest: OnceLock<u64>,
 }
 
 impl Code {
@@ -41,39 +42,39 @@ impl Code {
 #[derive(Clone)]
 pub struct Program {
     pub object: Object,
-    pub code: Rc<Code>,
+    pub code: Arc<Code>,
     /// How often it has been built, compiled or linked.
     pub builds: u32,
     pub options: Option<Vec<u8>>,
     /// By device.
-    pub logs: BTreeMap<Object, Rc<[u8]>>,
+    pub logs: BTreeMap<Object, Arc<[u8]>>,
     /// The files that it included, if they were recorded.
-    pub headers: Option<Rc<Headers>>,
+    pub headers: Option<Arc<Headers>>,
     /// The headers that were given as programs, each with its name.
-    pub embedded: Vec<(Vec<u8>, Rc<Code>)>,
+    pub embedded: Vec<(Vec<u8>, Arc<Code>)>,
     /// The specialisation constants, by their ids.
     pub constants: BTreeMap<u32, Vec<u8>>,
     /// The compiled programs that it was linked from.
-    pub units: Vec<Rc<Program>>,
+    pub units: Vec<Arc<Program>>,
     /// It is recorded when the first kernel exists already, so the build and its kernels share it.
-    pub(super) metadata: Rc<RefCell<Metadata>>,
+    pub(super) metadata: Arc<Mutex<BinaryResources>>,
 }
 
 /// What a build's binaries say of its kernels, by device and by name.
-type Metadata = BTreeMap<Object, FxHashMap<String, Resources>>;
+type BinaryResources = BTreeMap<Object, FxHashMap<String, Resources>>;
 
 /// A kernel, apart from its arguments.
 #[derive(Clone, Default)]
 pub struct Kernel {
-    pub name: Option<Rc<str>>,
-    pub program: Option<Rc<Program>>,
+    pub name: Option<Arc<str>>,
+    pub program: Option<Arc<Program>>,
     pub arg_count: Option<u64>,
     /// What the driver said of its parameters.
     pub(super) reported: Vec<Declared>,
     /// By device.
     pub resources: BTreeMap<Object, Resources>,
     /// By parameter, worked out at the first launch. Whoever changes the kernel clears it.
-    pub(super) accesses: OnceCell<Vec<Access>>,
+    pub(super) accesses: OnceLock<Vec<Access>>,
 }
 
 impl Kernel {
@@ -81,7 +82,7 @@ impl Kernel {
     pub(super) fn resources_on(&self, device: Object) -> Resources {
         let told = self.resources.get(&device).copied().unwrap_or_default();
         let with_binary = || {
-            let metadata = self.program.as_ref()?.metadata.borrow();
+            let metadata = self.program.as_ref()?.metadata.lock();
             Some(told.with(metadata.get(&device)?.get(self.name.as_deref()?)?))
         };
         with_binary().unwrap_or(told)
@@ -166,7 +167,7 @@ impl Kernel {
         })
     }
 
-    pub fn label(&self) -> Rc<str> {
+    pub fn label(&self) -> Arc<str> {
         self.name.clone().unwrap_or_else(|| "a kernel".into())
     }
 }
@@ -185,7 +186,7 @@ pub enum Argument {
 
 /// One launch of a kernel.
 pub struct Launch {
-    pub kernel: Rc<Kernel>,
+    pub kernel: Arc<Kernel>,
     pub global: Vec<u64>,
     /// None if the driver chose.
     pub local: Option<Vec<u64>>,
@@ -194,7 +195,7 @@ pub struct Launch {
     pub resources: Resources,
     /// The launches of kernels of this name in its process so far, with this one.
     pub ordinal: u64,
-    pub arguments: Rc<Vec<Argument>>,
+    pub arguments: Arc<Vec<Argument>>,
 }
 
 impl Launch {

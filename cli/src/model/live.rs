@@ -4,21 +4,21 @@
 //! clocks are not aligned: durations are exact, and a command counts as queued when its call began.
 
 use super::merge::{Merge, Tail};
-use super::replay::Presenter;
+use super::process_walker::{ProcessWalker, Recorded};
 use super::source::Binaries;
-use super::state::{Recorded, State};
-use super::{Call, Event, Process, Time, Trace, World};
+use super::walker::Presenter;
+use super::{Call, Process, ProcessState, Time, Trace, TraceItem};
 use anyhow::{Context, Result};
 use collector::format::ProcessId;
 use collector::format::capture::CallKey;
-use collector::read::{self, Fate, Follower};
+use collector::read::{self, Follower, ProcessStatus};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A call that has not been shown yet.
 struct Open {
-    process: Rc<Process>,
+    process: Arc<Process>,
     tid: u32,
     thread_name: Vec<u8>,
     stream: u32,
@@ -29,7 +29,7 @@ struct Open {
 pub struct Live {
     files: Vec<(PathBuf, Follower)>,
     binaries: Binaries,
-    states: FxHashMap<ProcessId, State>,
+    states: FxHashMap<ProcessId, ProcessWalker>,
     /// The number of calls that have been shown.
     shown: u64,
     open: Vec<Open>,
@@ -59,7 +59,7 @@ impl Live {
     pub fn advance(
         &mut self,
         hold: Option<(u32, CallKey)>,
-        observer: impl FnMut(Event) -> Result<()>,
+        observer: impl FnMut(TraceItem) -> Result<()>,
     ) -> Result<()> {
         let (mut files, mut owners, mut bookmarks) =
             (Vec::new(), FxHashMap::default(), super::merge::Bookmarks::new());
@@ -73,8 +73,8 @@ impl Live {
         for process in &trace.processes {
             self.states
                 .entry(process.recording.id)
-                .or_insert_with(|| State::new(process))
-                .world
+                .or_insert_with(|| ProcessWalker::new(process))
+                .state
                 .process = process.clone();
         }
 
@@ -108,8 +108,9 @@ impl Live {
     /// Whether every process had ended at the last look. Under `cltrace run` more may come, until
     /// that has ended too.
     pub fn has_ended(&self) -> bool {
-        let is_running = |process: &Rc<Process>| process.recording.fate == Fate::Running;
-        let is_awaited = |process: &Rc<Process>| {
+        let is_running =
+            |process: &Arc<Process>| process.recording.status == ProcessStatus::Running;
+        let is_awaited = |process: &Arc<Process>| {
             let mut parents =
                 std::iter::successors(Some(process.recording.process.parent), |&pid| {
                     parent_of(pid)
@@ -127,14 +128,14 @@ impl Live {
     }
 
     /// Shows what never ended.
-    pub fn finish(self, observer: impl FnMut(Event) -> Result<()>) -> Result<Trace> {
+    pub fn finish(self, observer: impl FnMut(TraceItem) -> Result<()>) -> Result<Trace> {
         let mut presenter = Presenter(&self.trace.clocks, observer);
-        self.states.into_values().try_for_each(|state| state.world.finish(&mut presenter))?;
+        self.states.into_values().try_for_each(|state| state.state.finish(&mut presenter))?;
         Ok(self.trace)
     }
 
     /// The calls that have not been shown, the oldest first, each with its process's state.
-    pub fn open_calls(&self) -> impl Iterator<Item = (Call<'_>, &World)> {
+    pub fn open_calls(&self) -> impl Iterator<Item = (Call<'_>, &ProcessState)> {
         (self.shown + 1..).zip(&self.open).map(
             |(id, Open { process, tid, thread_name, stream, start, raw })| {
                 let state = &self.states[&process.recording.id];
@@ -146,7 +147,7 @@ impl Live {
                     start: *start,
                     raw,
                 };
-                (state.preview(recorded, id), &state.world)
+                (state.preview(recorded, id), &state.state)
             },
         )
     }

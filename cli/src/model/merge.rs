@@ -1,14 +1,14 @@
 //! Merges the streams of all threads into one sequence, in the order in which calls began.
 
-use super::{Loss, Outline, Process, Time, Trace};
+use super::{CallTimes, Loss, Process, Time, Trace};
 use collector::format::ProcessId;
 use collector::format::capture::CallKey;
-use collector::read::{self, Bookmark, Calls, Fate, Item, Skim, Stream};
+use collector::read::{self, Bookmark, Calls, Item, ProcessStatus, Skim, Stream};
 use std::cmp::Ordering;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, HashMap};
 
-/// The next call or aside of one stream.
+/// The next call or annotation of one stream.
 pub struct Cursor<'a> {
     pub process: &'a Process,
     pub tid: u32,
@@ -96,7 +96,7 @@ impl<'a> Merge<'a> {
     /// Shows the skimmed calls that follow the last cursor's, as far as no other stream comes
     /// between them.
     #[inline(never)]
-    pub fn skim_on(&mut self, mut show: impl FnMut(Outline)) {
+    pub fn skim_on(&mut self, mut show: impl FnMut(CallTimes)) {
         // In a heap, the runner-up is one of the first's two children.
         let others = self.open.as_slice().iter().skip(1).take(2).map(|cursor| cursor.start);
         let limit = others.chain(self.waiting.last().map(|(start, ..)| *start)).min();
@@ -110,7 +110,7 @@ impl<'a> Merge<'a> {
             let is_next = limit.is_none_or(|limit| time < limit);
             if is_next {
                 *start = time;
-                show(Outline::of(process, tid, time, call));
+                show(CallTimes::of(process, tid, time, call));
             }
             is_next
         });
@@ -172,11 +172,11 @@ impl Cursor<'_> {
         let ticks = match item {
             Item::Call => self.call.start,
             Item::Skimmed(call) => call.start,
-            Item::Aside(ticks) => ticks,
+            Item::Annotation(ticks) => ticks,
         };
         self.start = self.start.max(self.process.clock.time(ticks));
         let hold = tail.filter(|_| self.item == Item::Call)?.hold;
-        let is_open = self.process.recording.fate == Fate::Running
+        let is_open = self.process.recording.status == ProcessStatus::Running
             && (self.call.is_last || self.calls.was_cut_short());
         let key = CallKey { entry: self.call.start, stream: self.stream };
         (is_open || hold == Some((self.process.pid, key))).then_some(true)

@@ -6,6 +6,7 @@ mod architecture;
 mod call;
 mod caveats;
 mod clock_offset;
+mod code_object;
 mod command;
 mod counted;
 pub mod declaration;
@@ -19,19 +20,18 @@ mod kernel;
 mod live;
 mod memory;
 mod merge;
-mod metadata;
 pub mod names;
 mod objects;
+mod process_state;
+mod process_walker;
 mod programs;
 mod ranges;
-mod replay;
 mod resources;
 mod routine;
 mod source;
-mod state;
 mod trace;
 mod value;
-mod world;
+mod walker;
 
 pub use access::Access;
 pub use architecture::{Amd, Architecture, Cores, Gfx, Intel};
@@ -44,14 +44,14 @@ pub use kernel::{Argument, Kernel, Launch, Program};
 pub use live::Live;
 pub use memory::MemObject;
 pub use objects::{Kind, Object};
+pub use process_state::ProcessState;
 pub use ranges::Range;
-pub use replay::{Allocation, Captured, DeviceKey, Event, Skimmer};
 pub use resources::Resources;
-pub use routine::Outline;
+pub use routine::CallTimes;
 pub use source::{Frame, Location, Site};
 pub use trace::{Loss, Process, Trace};
 pub use value::Value;
-pub use world::World;
+pub use walker::{Allocation, Captured, DeviceKey, Skimmer, TraceItem};
 
 /// A moment, in nanoseconds since the first process began to record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -65,6 +65,6 @@ impl Time {
 }
 
 /// Hears how far a long piece of work has come.
-pub trait Watcher {
+pub trait ProgressSink {
     fn progress(&self, stage: &'static str, done: u64, total: u64);
 }

@@ -3,14 +3,14 @@
 use super::counted::Counted;
 use super::kernel::{Argument, Code, Kernel, Launch, Program};
 use super::objects::Objects;
-use super::{Access, Call, Object, decode, metadata};
+use super::{Access, Call, Object, code_object, decode};
 use collector::api::constants::*;
-use collector::format::aside::Fact;
+use collector::format::annotation::QueryResult;
 use collector::format::capture::Headers;
 use collector::format::wire;
 use collector::read::Field;
 use rustc_hash::FxHashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A damaged trace must not make the list of arguments huge.
 const MAX_ARGUMENTS: u64 = 4096;
@@ -19,9 +19,9 @@ const MAX_UNITS: usize = 4096;
 /// A kernel, with its arguments as they stand.
 #[derive(Clone, Default)]
 pub struct State {
-    pub kernel: Rc<Kernel>,
+    pub kernel: Arc<Kernel>,
     /// Launches share it until the next argument is set.
-    pub arguments: Rc<Vec<Argument>>,
+    pub arguments: Arc<Vec<Argument>>,
     /// The thread that used it last.
     user: u32,
 }
@@ -34,7 +34,7 @@ impl State {
         if std::mem::replace(&mut self.user, call.tid) != call.tid
             && call.process.recording.is_overwritten()
         {
-            self.arguments = Rc::default();
+            self.arguments = Arc::default();
         }
         self
     }
@@ -43,9 +43,9 @@ impl State {
 /// The live programs and kernels of one process.
 #[derive(Default)]
 pub struct Programs {
-    programs: Counted<Rc<Program>>,
+    programs: Counted<Arc<Program>>,
     kernels: Counted<State>,
-    launches: FxHashMap<Rc<str>, u64>,
+    launches: FxHashMap<Arc<str>, u64>,
 }
 
 fn block(field: Field<'_>) -> Option<Vec<u8>> {
@@ -91,14 +91,14 @@ impl Programs {
         let (object, options) = (call.created()?, block(call.field("options")));
         let builds = u32::from(call.function() == "clLinkProgram");
         // A library stands for what it was linked from.
-        let flat = |input: &Rc<Program>| {
+        let flat = |input: &Arc<Program>| {
             if input.units.is_empty() { vec![input.clone()] } else { input.units.clone() }
         };
         let units = self.named(call, "input_programs").flat_map(flat).take(MAX_UNITS).collect();
         let (logs, headers, embedded, constants, metadata) = Default::default();
         let program = Program {
             object,
-            code: Rc::new(code),
+            code: Arc::new(code),
             builds,
             options,
             logs,
@@ -108,25 +108,25 @@ impl Programs {
             units,
             metadata,
         };
-        Some(self.programs.insert(object, Rc::new(program)))
+        Some(self.programs.insert(object, Arc::new(program)))
     }
 
     fn named<'a>(
         &'a self,
         call: &'a Call,
         parameter: &str,
-    ) -> impl Iterator<Item = &'a Rc<Program>> + use<'a> {
+    ) -> impl Iterator<Item = &'a Arc<Program>> + use<'a> {
         call.words(parameter).filter_map(|handle| self.programs.get(call.objects.given(handle)?))
     }
 
     pub(super) fn specialise(&mut self, call: &Call) -> Option<()> {
-        let program = Rc::make_mut(self.programs.get_mut(call.object("program")?)?);
+        let program = Arc::make_mut(self.programs.get_mut(call.object("program")?)?);
         program.constants.insert(call.word("spec_id")? as u32, call.bytes("spec_value")?.into());
         Some(())
     }
 
     pub(super) fn set_headers(&mut self, program: Object, headers: &Headers) -> Option<()> {
-        Rc::make_mut(self.programs.get_mut(program)?).headers = Some(Rc::new(headers.clone()));
+        Arc::make_mut(self.programs.get_mut(program)?).headers = Some(Arc::new(headers.clone()));
         Some(())
     }
 
@@ -136,12 +136,12 @@ impl Programs {
             .into_iter()
             .zip(self.named(call, "input_headers").map(|it| it.code.clone()))
             .collect();
-        let program = Rc::make_mut(self.programs.get_mut(call.object("program")?)?);
+        let program = Arc::make_mut(self.programs.get_mut(call.object("program")?)?);
         program.builds += 1;
         program.options = block(call.field("options"));
         program.embedded = embedded;
         program.logs.clear();
-        program.metadata = Rc::default();
+        program.metadata = Arc::default();
         Some(program)
     }
 
@@ -157,7 +157,7 @@ impl Programs {
                     .cloned(),
                 ..Kernel::default()
             };
-            State { kernel: Rc::new(kernel), ..State::default() }
+            State { kernel: Arc::new(kernel), ..State::default() }
         });
         let many =
             decode::words(call.field("kernels")).filter_map(|handle| call.objects.returned(handle));
@@ -172,7 +172,7 @@ impl Programs {
         let word = |position| decode::word(call.raw.field(position));
         let state = self.kernels.get_mut(call.objects.given(word(0)?)?)?.pass_to(call);
         let index = word(1).filter(|&index| index < MAX_ARGUMENTS)? as usize;
-        let arguments = Rc::make_mut(&mut state.arguments);
+        let arguments = Arc::make_mut(&mut state.arguments);
         if arguments.len() <= index {
             arguments.resize(index + 1, Argument::Unset);
         }
@@ -196,7 +196,7 @@ impl Programs {
 
     /// Calls that were not recorded may have set them anew.
     pub(super) fn forget_arguments(&mut self) {
-        self.kernels.values_mut().for_each(|state| state.arguments = Rc::default());
+        self.kernels.values_mut().for_each(|state| state.arguments = Arc::default());
     }
 
     pub(super) fn retain(&mut self, object: Object) {
@@ -212,47 +212,50 @@ impl Programs {
     pub(super) fn learn(
         &mut self,
         object: Object,
-        fact: &Fact,
+        result: &QueryResult,
         objects: &Objects,
     ) -> Option<&Program> {
-        let (text, number) = (decode::up_to_nul(&fact.answer), decode::number(&fact.answer));
-        let device = objects.given(fact.detail);
-        if fact.question == CL_PROGRAM_BUILD_LOG {
-            let program = Rc::make_mut(self.programs.get_mut(object)?);
+        let (text, number) = (decode::up_to_nul(&result.answer), decode::number(&result.answer));
+        let device = objects.given(result.detail);
+        if result.question == CL_PROGRAM_BUILD_LOG {
+            let program = Arc::make_mut(self.programs.get_mut(object)?);
             program.logs.insert(device?, text.into());
             return Some(program);
         }
-        if let Fact::AMD_METADATA | Fact::ZE_INFO = fact.question {
-            let decode =
-                if fact.question == Fact::ZE_INFO { metadata::intel } else { metadata::amd };
-            let mut known = self.programs.get(object)?.metadata.borrow_mut();
-            known.entry(device?).or_default().extend(decode(&fact.answer)?);
+        if let QueryResult::AMD_METADATA | QueryResult::ZE_INFO = result.question {
+            let decode = if result.question == QueryResult::ZE_INFO {
+                code_object::intel
+            } else {
+                code_object::amd
+            };
+            let mut known = self.programs.get(object)?.metadata.lock();
+            known.entry(device?).or_default().extend(decode(&result.answer)?);
             return None;
         }
-        let kernel = Rc::make_mut(&mut self.kernels.get_mut(object)?.kernel);
+        let kernel = Arc::make_mut(&mut self.kernels.get_mut(object)?.kernel);
         kernel.accesses.take();
         let text = String::from_utf8_lossy(text);
-        match fact.question {
+        match result.question {
             CL_KERNEL_FUNCTION_NAME => kernel.name = Some(text.into()),
             CL_KERNEL_NUM_ARGS => kernel.arg_count = number,
-            CL_KERNEL_ARG_NAME | CL_KERNEL_ARG_TYPE_NAME if fact.detail < MAX_ARGUMENTS => {
-                let index = fact.detail as usize;
+            CL_KERNEL_ARG_NAME | CL_KERNEL_ARG_TYPE_NAME if result.detail < MAX_ARGUMENTS => {
+                let index = result.detail as usize;
                 kernel.reported.resize(kernel.reported.len().max(index + 1), Default::default());
                 let declared = &mut kernel.reported[index];
-                *(if fact.question == CL_KERNEL_ARG_NAME {
+                *(if result.question == CL_KERNEL_ARG_NAME {
                     &mut declared.name
                 } else {
                     &mut declared.ty
                 }) = text.into();
             }
             CL_KERNEL_ARG_ADDRESS_QUALIFIER..=CL_KERNEL_ARG_TYPE_QUALIFIER => {
-                let access = qualified(fact.question, number?)?;
-                kernel.reported.get_mut(usize::try_from(fact.detail).ok()?)?.access = access;
+                let access = qualified(result.question, number?)?;
+                kernel.reported.get_mut(usize::try_from(result.detail).ok()?)?.access = access;
             }
             _ => {
                 let resources = kernel.resources.entry(device?).or_default();
-                resources.learn(fact.question, &fact.answer);
-                if fact.question == CL_KERNEL_LOCAL_MEM_SIZE {
+                resources.learn(result.question, &result.answer);
+                if result.question == CL_KERNEL_LOCAL_MEM_SIZE {
                     // The log of a build in the background has come only now.
                     let program = self.programs.get(kernel.program.as_ref()?.object)?;
                     resources.read_log(program.logs.get(&device?)?, kernel.name.as_ref()?);

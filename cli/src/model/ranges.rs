@@ -1,13 +1,13 @@
 //! Pairs the marks of each thread into ranges.
 
 use super::Time;
-use collector::format::aside::Mark;
+use collector::format::annotation::Mark;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A stretch of a thread's time that the application has named.
 pub struct Range {
-    pub name: Rc<str>,
+    pub name: Arc<str>,
     pub tid: u32,
     /// The ranges around it.
     pub depth: u32,
@@ -38,7 +38,7 @@ impl OpenRanges {
         }
     }
 
-    pub fn innermost(&self, tid: u32) -> Option<Rc<str>> {
+    pub fn innermost(&self, tid: u32) -> Option<Arc<str>> {
         self.0.range((tid, 0)..=(tid, u32::MAX)).next_back().map(|(_, range)| range.name.clone())
     }
 }

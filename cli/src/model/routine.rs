@@ -16,7 +16,7 @@ const FUNCTIONS: [&str; 6] = [
 
 /// What can be told of any call without its arguments.
 #[derive(Clone, Copy)]
-pub struct Outline<'a> {
+pub struct CallTimes<'a> {
     pub process: &'a Process,
     pub tid: u32,
     /// The function's position in the process's table.
@@ -34,7 +34,7 @@ pub(super) fn skim(process: &Process) -> Skim {
     Skim::of(&process.recording.table, names)
 }
 
-impl<'a> Outline<'a> {
+impl<'a> CallTimes<'a> {
     /// `start` is that of the call, on the trace's axis.
     #[inline(always)]
     pub(super) fn of(process: &'a Process, tid: u32, start: Time, call: Skimmed) -> Self {

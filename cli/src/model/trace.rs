@@ -3,20 +3,20 @@
 use super::device_clock::DeviceClock;
 use super::host_clock::{self, HostClock};
 use super::source::{Binaries, Sites};
-use super::{DeviceKey, Time, Watcher};
+use super::{DeviceKey, ProgressSink, Time};
 use anyhow::{Context, Result};
-use collector::format::note::{Anchor, DriverFailure, Run};
+use collector::format::metadata::{Anchor, DriverFailure, Run};
 use collector::read::{self, Recording};
 use rustc_hash::FxHashMap;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// One or more trace files, as one.
 #[derive(Default)]
 pub struct Trace {
     /// In the order in which they began to record.
-    pub processes: Vec<Rc<Process>>,
+    pub processes: Vec<Arc<Process>>,
     /// What `cltrace run` said of the applications that it started.
     pub runs: Vec<Run>,
     /// The drivers that its processes could not load.
@@ -74,16 +74,16 @@ impl Trace {
     pub fn open(
         paths: &[PathBuf],
         debug_directories: &[PathBuf],
-        watcher: &dyn Watcher,
+        progress: &dyn ProgressSink,
     ) -> Result<Self> {
         let read = |path: &PathBuf| {
-            read::Trace::open(path, &|done, all| watcher.progress("checking", done, all))
+            read::Trace::open(path, &|done, all| progress.progress("checking", done, all))
                 .with_context(|| format!("cannot read {path:?}"))
         };
         let files =
             paths.iter().map(|path| Ok((path.as_path(), read(path)?))).collect::<Result<_>>()?;
         let mut trace = Self::join(files, &Binaries::new(debug_directories));
-        trace.align_clocks(watcher)?;
+        trace.align_clocks(progress)?;
         Ok(trace)
     }
 
@@ -144,7 +144,7 @@ impl Trace {
                 if recording.anchors.is_empty() { &guess } else { &recording.anchors[..] };
             let (clock, first) = (HostClock::new(anchors, place), anchors[0]);
             let start = clock.time(first.ticks);
-            self.processes.push(Rc::new(Process {
+            self.processes.push(Arc::new(Process {
                 index,
                 pid,
                 start,

@@ -1,8 +1,8 @@
 //! The records of `dump --json`. Their keys are a promise to scripts: add, but never change.
 
 use crate::model::{Call, Loss, Process, Range, Value, names};
-use collector::format::note::{Bytes, Run};
-use collector::read::Fate;
+use collector::format::metadata::{Bytes, Run};
+use collector::read::ProcessStatus;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use std::io::Write;
@@ -144,11 +144,11 @@ impl Record for Process {
                 ("end".into(), Value::Address(module.end)),
             ])
         });
-        let state = match self.recording.fate {
-            Fate::Running => "running",
-            Fate::Exited => "exited",
-            Fate::Vanished => "vanished",
-            Fate::Unknown => "unknown",
+        let state = match self.recording.status {
+            ProcessStatus::Running => "running",
+            ProcessStatus::Exited => "exited",
+            ProcessStatus::Vanished => "vanished",
+            ProcessStatus::Unknown => "unknown",
         };
         map.serialize_entry("pid", &self.pid)?;
         exact(map, "host", &Value::Text(&who.host))?;

@@ -3,8 +3,8 @@
 use super::escape;
 use crate::model::{Call, Command, Loss, Process, Range, Time, Value, names};
 use crate::units;
-use collector::format::note::Run;
-use collector::read::Fate;
+use collector::format::metadata::Run;
+use collector::read::ProcessStatus;
 use std::fmt::Write;
 
 /// How much of a long value is shown.
@@ -29,10 +29,10 @@ pub fn process(process: &Process) -> String {
         escape::command_line(&who.argv)
     );
     text.extend(process.recording.rank.map(|rank| format!("\n    is rank {rank}")));
-    text += match process.recording.fate {
-        Fate::Running => "\n    is still running",
-        Fate::Vanished => "\n    ended without calling exit",
-        Fate::Exited | Fate::Unknown => "",
+    text += match process.recording.status {
+        ProcessStatus::Running => "\n    is still running",
+        ProcessStatus::Vanished => "\n    ended without calling exit",
+        ProcessStatus::Exited | ProcessStatus::Unknown => "",
     };
     for (name, value) in &who.env {
         let _ = write!(text, "\n    {}={}", escape::line(name), escape::command_line(&[value]));

@@ -1,11 +1,11 @@
 //! A progress bar on stderr, if that is a terminal and the work takes long enough to wonder about.
 
-use crate::model::Watcher;
+use crate::model::ProgressSink;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::cell::OnceCell;
 use std::time::{Duration, Instant};
 
-const PATIENCE: Duration = Duration::from_millis(400);
+const DELAY: Duration = Duration::from_millis(400);
 
 /// A progress bar. Dropping it clears it.
 pub struct Progress {
@@ -16,7 +16,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Self {
-        Self { due: Some(Instant::now() + PATIENCE), bar: OnceCell::new() }
+        Self { due: Some(Instant::now() + DELAY), bar: OnceCell::new() }
     }
 
     /// For a command whose results scroll past on the same terminal.
@@ -25,7 +25,7 @@ impl Progress {
     }
 }
 
-impl Watcher for Progress {
+impl ProgressSink for Progress {
     fn progress(&self, stage: &'static str, done: u64, total: u64) {
         if self.due.is_none_or(|due| Instant::now() < due) {
             return;

@@ -5,16 +5,16 @@ use super::table::table;
 use crate::analysis::activity::{Activity, Tally};
 use crate::model::Live;
 use crate::units;
-use collector::read::Fate;
+use collector::read::ProcessStatus;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 /// The rows that are busiest now, and then those that have been.
 fn busiest(
-    all: &BTreeMap<Rc<str>, Tally>,
+    all: &BTreeMap<Arc<str>, Tally>,
     most: usize,
-) -> impl Iterator<Item = (&Rc<str>, &Tally)> {
+) -> impl Iterator<Item = (&Arc<str>, &Tally)> {
     let mut rows: Vec<_> = all.iter().collect();
     rows.sort_by_key(|(_, it)| std::cmp::Reverse((it.recent.time, it.recent.count, it.total.time)));
     rows.into_iter().take(most)
@@ -37,8 +37,10 @@ pub fn screen(
             .map_or("-".into(), |seconds| units::percent(tally.recent.time as f64 / 1e9 / seconds))
     };
     let processes = &live.trace.processes;
-    let running =
-        processes.iter().filter(|process| process.recording.fate == Fate::Running).count();
+    let running = processes
+        .iter()
+        .filter(|process| process.recording.status == ProcessStatus::Running)
+        .count();
     let program = processes
         .first()
         .map_or("no call yet".into(), |it| escape::command_line(&it.recording.process.argv));

@@ -8,7 +8,7 @@ use crate::launch::worker::{self, Job};
 use crate::output::say;
 use anyhow::{Context, Result, bail};
 use collector::options::{self, SETTINGS, Settings};
-use collector::read::{Fate, Trace};
+use collector::read::{ProcessStatus, Trace};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -53,7 +53,7 @@ fn pump(descriptor: usize, mut pipe: File, sender: &Sender, spare: &Path) -> boo
 
 fn is_recording(path: &Path) -> bool {
     Trace::open(path, &|_, _| {})
-        .is_ok_and(|trace| trace.recordings.iter().any(|it| it.fate == Fate::Running))
+        .is_ok_and(|trace| trace.recordings.iter().any(|it| it.status == ProcessStatus::Running))
 }
 
 /// Returns whether the trace was fetched.

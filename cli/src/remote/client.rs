@@ -7,7 +7,7 @@ use crate::launch::application::{Application, Recording};
 use crate::launch::output::{Needs, NewTrace};
 use crate::launch::{program, signals};
 use anyhow::{Context, Result, anyhow, ensure};
-use collector::format::note::Run;
+use collector::format::metadata::Run;
 use collector::options::{self, SETTINGS};
 use std::ffi::OsString;
 use std::io::{Read, Write};
@@ -128,8 +128,8 @@ pub fn run(
         None => error,
         Some((pid, there)) => {
             let (host, there) = (remote.host.as_deref().unwrap_or_default(), there.to_string_lossy());
-            let fate = if outcome.run.is_some() { String::new() } else { format!("the application, process {pid}, runs on with its further output beside the trace; ") };
-            anyhow!("{error:#}; {fate}the trace stays on the server: fetch it with scp {} .", shell_words::quote(&format!("{host}:{there}*")))
+            let status = if outcome.run.is_some() { String::new() } else { format!("the application, process {pid}, runs on with its further output beside the trace; ") };
+            anyhow!("{error:#}; {status}the trace stays on the server: fetch it with scp {} .", shell_words::quote(&format!("{host}:{there}*")))
         }
     })?;
     Ok(match outcome.run.zip(kept) {

@@ -1,6 +1,6 @@
 //! What the two ends say to each other. They are the same binary.
 
-use collector::format::note::Run;
+use collector::format::metadata::Run;
 use collector::format::wire;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! Gathers captured launches from a trace's events. Their memory goes to files, not to ours.
 
-use crate::model::{Argument, Call, Captured, Event, Kernel, Object, Site, World};
+use crate::model::{Argument, Call, Captured, Kernel, Object, ProcessState, Site, TraceItem};
 use anyhow::{Context, Result, bail};
 use collector::api::constants::*;
 use collector::format::capture::{self, Body, CallKey, Launch, Shape, Side};
@@ -8,13 +8,13 @@ use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// One captured launch.
 pub struct Capture {
     pub pid: u32,
     pub launch: Launch,
-    pub kernel: Option<Rc<Kernel>>,
+    pub kernel: Option<Arc<Kernel>>,
     /// Where it was enqueued, and its nanoseconds then.
     pub site: Option<Site>,
     pub duration: Option<u64>,
@@ -154,11 +154,11 @@ impl<'a> Gatherer<'a> {
         Self { captures: Vec::new(), store, fresh: FxHashMap::default() }
     }
 
-    pub fn add(&mut self, event: Event) -> Result<()> {
+    pub fn add(&mut self, event: TraceItem) -> Result<()> {
         match event {
-            Event::Capture(captured) => return self.add_part(captured),
-            Event::Call(call, world) => self.follow_buffers(call, world),
-            Event::Command(command) => {
+            TraceItem::Capture(captured) => return self.add_part(captured),
+            TraceItem::Call(call, state) => self.follow_buffers(call, state),
+            TraceItem::Command(command) => {
                 if let Some(capture) = self
                     .captures
                     .iter_mut()
@@ -173,7 +173,7 @@ impl<'a> Gatherer<'a> {
         Ok(())
     }
 
-    fn follow_buffers(&mut self, call: &Call, world: &World) {
+    fn follow_buffers(&mut self, call: &Call, state: &ProcessState) {
         let process = call.process.index;
         if call.function() == "clCreateBuffer"
             && call.word("host_ptr") == Some(0)
@@ -181,7 +181,7 @@ impl<'a> Gatherer<'a> {
         {
             if self.fresh.len().is_multiple_of(1024) {
                 self.fresh.retain(|(its, buffer), _| {
-                    *its != process || world.memory.get(*buffer).is_some()
+                    *its != process || state.memory.get(*buffer).is_some()
                 });
             }
             self.fresh.extend(call.created().map(|buffer| ((process, buffer), None)));
@@ -189,14 +189,14 @@ impl<'a> Gatherer<'a> {
             let params =
                 call.signature.params.iter().enumerate().filter(|(_, param)| param.ty == "mem");
             let operands = params.flat_map(|(position, _)| call.objects_at(position).flatten());
-            let state = call.object("kernel").and_then(|kernel| world.programs.kernel(kernel));
-            let arguments = state.iter().flat_map(|state| state.arguments.iter());
+            let kernel = call.object("kernel").and_then(|kernel| state.programs.kernel(kernel));
+            let arguments = kernel.iter().flat_map(|kernel| kernel.arguments.iter());
             for object in operands.chain(
                 arguments
                     .filter_map(|it| if let Argument::Object(it) = it { Some(*it) } else { None }),
             ) {
                 let root =
-                    std::iter::successors(Some(object), |it| world.memory.get(*it)?.parent).last();
+                    std::iter::successors(Some(object), |it| state.memory.get(*it)?.parent).last();
                 root.and_then(|root| self.fresh.get_mut(&(process, root)))
                     .map(|first| first.get_or_insert(call.key()));
             }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 /// Unless the user says how often, a launch is repeated so many times, or for so long.
 const REPEATS: u32 = 10;
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIME_FOR_REPEATS: Duration = Duration::from_secs(3);
 
 /// The device that `wanted` names, or else the one like that of the capture, or else the first.
 fn choose(loader: &Loader, wanted: Option<&str>, captured: &str) -> Result<(Handle, String)> {
@@ -107,9 +107,9 @@ fn work(directory: &Path, progress: &mut Progress) -> Result<()> {
     silence()?;
     // The first run pays for cold caches, and for a compiler that waits until then.
     let began = Instant::now();
-    for _ in (0..job.repeats.unwrap_or(REPEATS))
-        .take_while(|&done| job.repeats.is_some() || done == 0 || began.elapsed() < PATIENCE)
-    {
+    for _ in (0..job.repeats.unwrap_or(REPEATS)).take_while(|&done| {
+        job.repeats.is_some() || done == 0 || began.elapsed() < TIME_FOR_REPEATS
+    }) {
         storage.restore(directory, &job.left_blank)?;
         progress.times.extend(run()?);
     }

@@ -1,6 +1,6 @@
 //! Which calls the timeline shows one by one. A call and its command go together.
 
-use crate::model::{Event, Time, Untimed};
+use crate::model::{Time, TraceItem, Untimed};
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -63,9 +63,9 @@ impl Chooser {
     }
 
     #[inline]
-    pub fn add(&mut self, event: Event) {
+    pub fn add(&mut self, event: TraceItem) {
         match event {
-            Event::Call(call, _) => {
+            TraceItem::Call(call, _) => {
                 self.reach(call.start, call.outcome.end());
                 self.calls.add(call.duration().unwrap_or(u64::MAX), call.id);
                 if call.failed() {
@@ -76,7 +76,7 @@ impl Chooser {
                 }
                 self.last.push_back(call.id);
             }
-            Event::Command(command) => match &command.times {
+            TraceItem::Command(command) => match &command.times {
                 Ok(times) => {
                     self.reach(times.start, Some(times.end));
                     self.commands.add(times.end.since(times.start), command.call);
@@ -84,13 +84,16 @@ impl Chooser {
                 Err(Untimed::Failed(_)) => self.fail(command.call),
                 Err(_) => {}
             },
-            Event::Range(_, range) => {
+            TraceItem::Range(_, range) => {
                 self.reach(range.start, range.end);
                 self.range_count += 1;
                 let length = range.end.map_or(u64::MAX, |end| end.since(range.start));
                 self.ranges.add(length, self.range_count);
             }
-            Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => {}
+            TraceItem::Allocation(_)
+            | TraceItem::Program(..)
+            | TraceItem::Capture(_)
+            | TraceItem::Device(_) => {}
         }
     }
 

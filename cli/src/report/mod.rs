@@ -14,7 +14,7 @@ mod waits;
 
 use crate::analysis::check::{Checker, Choice};
 use crate::analysis::summary::Summary;
-use crate::model::{Loss, Trace, Watcher};
+use crate::model::{Loss, ProgressSink, Trace};
 use crate::output::{self, escape, json_finding, listing};
 use anyhow::Result;
 use serde_json::json;
@@ -28,13 +28,13 @@ const MAX_CONTEXTS: usize = 5000;
 pub fn write(
     trace: &Trace,
     paths: &[PathBuf],
-    watcher: &dyn Watcher,
+    progress: &dyn ProgressSink,
     out: impl Write,
 ) -> Result<Vec<Loss>> {
     let mut checker = Checker::new(trace, Choice::all());
     let (mut chooser, mut plots, mut sources): (choice::Chooser, plots::Plots, sources::Sources) =
         Default::default();
-    let mut summary = Summary::sharing_the_pass(trace, watcher, |event| {
+    let mut summary = Summary::sharing_the_pass(trace, progress, |event| {
         checker.add(event);
         chooser.add(event);
         plots.add(event);
@@ -44,7 +44,7 @@ pub fn write(
 
     let linked = findings.findings.iter().map(|finding| finding.call).chain(plots.links.calls());
     let mut timeline = timeline::Timeline::new(chooser.finish(linked), &summary);
-    trace.replay(watcher, |event| {
+    trace.walk(progress, |event| {
         timeline.add(event);
         Ok(())
     })?;

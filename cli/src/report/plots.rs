@@ -1,13 +1,13 @@
 //! What the tables have beyond `summary`: durations, bandwidth by size, and where each row leads.
 
 use crate::analysis::summary::Summary;
-use crate::model::{Command, Device, Event, Kind, Object, Work, names};
+use crate::model::{Command, Device, Kind, Object, TraceItem, Work, names};
 use crate::output::listing::{self, Limits};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Of a histogram of durations, for each doubling.
 const BUCKETS: f64 = 4.0;
@@ -16,7 +16,7 @@ const BUCKETS: f64 = 4.0;
 type Longest = (Option<u64>, u64);
 
 /// A kernel's name, and its device's.
-type KernelKey = (Rc<str>, Option<Rc<str>>);
+type KernelKey = (Arc<str>, Option<Arc<str>>);
 
 #[derive(Default)]
 pub struct Links {
@@ -50,7 +50,7 @@ pub struct Plots {
     durations: FxHashMap<KernelKey, BTreeMap<u32, u64>>,
     sizes: BTreeMap<(Work, u32), SizeClass>,
     /// One of each name.
-    devices: BTreeMap<Rc<str>, Rc<Device>>,
+    devices: BTreeMap<Arc<str>, Arc<Device>>,
 }
 
 /// Among equals the first stays, as in `summary`. No call has the id 0.
@@ -62,9 +62,9 @@ fn lengthen(longest: &mut Longest, other: Longest) {
 
 impl Plots {
     #[inline]
-    pub fn add(&mut self, event: Event) {
+    pub fn add(&mut self, event: TraceItem) {
         match event {
-            Event::Call(call, _) => {
+            TraceItem::Call(call, _) => {
                 let (Links { functions, contexts, .. }, this) =
                     (&mut self.links, (call.duration(), call.id));
                 match functions.get_mut(call.function()) {
@@ -75,7 +75,7 @@ impl Plots {
                 let context = context.filter(|_| contexts.len() < super::MAX_CONTEXTS);
                 contexts.extend(context.map(|context| ((call.process.pid, context), call.id)));
             }
-            Event::Command(command) => self.add_command(command),
+            TraceItem::Command(command) => self.add_command(command),
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! The programs, each once however often it was made, with their builds.
 
-use crate::model::{Event, Program};
+use crate::model::{Program, TraceItem};
 use crate::output::escape;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -78,8 +78,8 @@ impl Sources {
     }
 
     #[inline]
-    pub fn add(&mut self, event: Event) {
-        if let Event::Program(process, program) = event {
+    pub fn add(&mut self, event: TraceItem) {
+        if let TraceItem::Program(process, program) = event {
             self.add_program(process.pid, program);
         }
     }

@@ -5,7 +5,7 @@ use super::slice::{self, Slice};
 use super::waits::Waits;
 use crate::analysis::devices::Gap;
 use crate::analysis::summary::Summary;
-use crate::model::{Allocation, Call, Command, Event, Object, Time, World};
+use crate::model::{Allocation, Call, Command, Object, ProcessState, Time, TraceItem};
 use crate::output::escape;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -113,17 +113,17 @@ impl Timeline {
         }
     }
 
-    fn add_call(&mut self, call: &Call, world: &World) {
+    fn add_call(&mut self, call: &Call, state: &ProcessState) {
         let name = || format!("thread {} {}", call.tid, escape::line(call.thread_name));
         let track = self.track(call.process.index, Owner::Thread(call.tid), name);
         let end =
             call.outcome.end().unwrap_or(if call.is_open() { self.extent[1] } else { call.start });
         if self.chosen.calls.contains(&call.id) {
-            self.slices.push(Slice::call(track, call, end, self.waits.of(call, world)));
+            self.slices.push(Slice::call(track, call, end, self.waits.of(call, state)));
         } else {
             self.omit(track, call.start, end);
         }
-        self.waits.add(call, world);
+        self.waits.add(call, state);
     }
 
     fn add_command(&mut self, command: &Command) {
@@ -152,12 +152,12 @@ impl Timeline {
     }
 
     #[inline]
-    pub fn add(&mut self, event: Event) {
+    pub fn add(&mut self, event: TraceItem) {
         match event {
-            Event::Call(call, world) => self.add_call(call, world),
-            Event::Command(command) => self.add_command(command),
-            Event::Allocation(allocation) => self.add_allocation(allocation),
-            Event::Range(process, range) => {
+            TraceItem::Call(call, state) => self.add_call(call, state),
+            TraceItem::Command(command) => self.add_command(command),
+            TraceItem::Allocation(allocation) => self.add_allocation(allocation),
+            TraceItem::Range(process, range) => {
                 let name = || format!("ranges of {}", range.tid);
                 let track = self.track(process.index, Owner::Ranges(range.tid), name);
                 let (start, end) = (range.start, range.end.unwrap_or(self.extent[1]));
@@ -167,7 +167,7 @@ impl Timeline {
                 }
                 self.slices.push(Slice::range(track, range, end));
             }
-            Event::Program(..) | Event::Capture(_) | Event::Device(_) => {}
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::Device(_) => {}
         }
     }
 

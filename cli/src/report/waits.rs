@@ -1,6 +1,6 @@
 //! What each call and its command had to wait for.
 
-use crate::model::{Call, Kind, Object, World};
+use crate::model::{Call, Kind, Object, ProcessState};
 use collector::api::constants::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -46,12 +46,12 @@ impl Waits {
     }
 
     /// It must be asked before the call is added.
-    pub fn of(&self, call: &Call, world: &World) -> Awaited {
+    pub fn of(&self, call: &Call, state: &ProcessState) -> Awaited {
         let is_enqueue = call.is_enqueue();
         if is_enqueue && call.failed() {
             return Awaited::default();
         }
-        let queue = world.place(call).queue.filter(|_| is_enqueue);
+        let queue = state.place(call).queue.filter(|_| is_enqueue);
         let before = queue.and_then(|queue| self.queues.get(&(call.process.index, queue))?.1);
         let before = before.map(|call| Wait { through: queue, call: Some(call) });
         let mut events = call.objects_that("waits");
@@ -63,13 +63,13 @@ impl Waits {
     }
 
     #[inline]
-    pub fn add(&mut self, call: &Call, world: &World) {
+    pub fn add(&mut self, call: &Call, state: &ProcessState) {
         let (process, function, mut made) = (call.process.index, call.function(), call.created());
         if call.failed() {
             return;
         } else if call.is_enqueue() {
             made = call.objects_that("creates").flatten().next();
-            let queue = world.place(call).queue.and_then(|it| self.queues.get_mut(&(process, it)));
+            let queue = state.place(call).queue.and_then(|it| self.queues.get_mut(&(process, it)));
             if let Some((_, latest)) = queue
                 .filter(|(is_in_order, _)| *is_in_order || function.starts_with("clEnqueueBarrier"))
             {

@@ -20,7 +20,7 @@ pub enum Length {
 
 /// What the recorder copies for a parameter.
 #[derive(Clone, Copy, Debug)]
-pub enum Capture {
+pub enum Encoding {
     /// The argument itself.
     Value,
     /// The elements it points to, before the call.
@@ -66,7 +66,7 @@ pub struct Kind {
     /// The size of that type in bytes.
     pub size: usize,
     /// What is copied.
-    pub capture: Capture,
+    pub encoding: Encoding,
     /// What the call does with it; empty for nothing of note.
     pub role: &'static str,
 }
@@ -84,7 +84,7 @@ pub enum Returns {
 
 macro_rules! types {
     ($($name:ident = $ty:literal, $size:literal;)*) => {
-        $(pub const $name: Kind = Kind { ty: $ty, size: $size, capture: Capture::Value, role: "" };)*
+        $(pub const $name: Kind = Kind { ty: $ty, size: $size, encoding: Encoding::Value, role: "" };)*
     };
 }
 
@@ -141,31 +141,31 @@ types! {
     DispatchConfig = "dispatch_config", 72;
 }
 
-const fn captured(kind: Kind, capture: Capture) -> Kind {
-    Kind { capture, ..kind }
+const fn encoded(kind: Kind, encoding: Encoding) -> Kind {
+    Kind { encoding, ..kind }
 }
 
 const fn acting(kind: Kind, role: &'static str) -> Kind {
     Kind { role, ..kind }
 }
 
-pub const Text: Kind = captured(Char, Capture::Text);
-pub const Properties: Kind = captured(Property, Capture::Properties);
+pub const Text: Kind = encoded(Char, Encoding::Text);
+pub const Properties: Kind = encoded(Property, Encoding::Properties);
 pub const Triple: Kind = Fixed(Size, 3);
 pub const Blocking: Kind = acting(Bool, "blocking");
 pub const NewEvent: Kind = New(Out(Event));
-pub const ErrorCode: Kind = captured(ErrorValue, Capture::ErrorCode);
+pub const ErrorCode: Kind = encoded(ErrorValue, Encoding::ErrorCode);
 
 pub const fn One(element: Kind) -> Kind {
-    captured(element, Capture::Input(Length::One))
+    encoded(element, Encoding::Input(Length::One))
 }
 
 pub const fn Fixed(element: Kind, count: usize) -> Kind {
-    captured(element, Capture::Input(Length::Fixed(count)))
+    encoded(element, Encoding::Input(Length::Fixed(count)))
 }
 
 pub const fn Array(element: Kind, count: Arg) -> Kind {
-    captured(element, Capture::Input(Length::Of(count)))
+    encoded(element, Encoding::Input(Length::Of(count)))
 }
 
 pub const fn Bytes(size: Arg) -> Kind {
@@ -177,35 +177,35 @@ pub const fn WaitList(count: Arg) -> Kind {
 }
 
 pub const fn Texts(count: Arg) -> Kind {
-    captured(Char, Capture::Texts { count, lengths: None })
+    encoded(Char, Encoding::Texts { count, lengths: None })
 }
 
 pub const fn Sources(count: Arg, lengths: Arg) -> Kind {
-    captured(Char, Capture::Texts { count, lengths: Some(lengths) })
+    encoded(Char, Encoding::Texts { count, lengths: Some(lengths) })
 }
 
 pub const fn Binaries(count: Arg, lengths: Arg) -> Kind {
-    captured(Byte, Capture::Blocks { count, lengths: Some(lengths) })
+    encoded(Byte, Encoding::Blocks { count, lengths: Some(lengths) })
 }
 
 pub const fn Structs(element: Kind, count: Arg) -> Kind {
-    captured(element, Capture::Blocks { count, lengths: None })
+    encoded(element, Encoding::Blocks { count, lengths: None })
 }
 
 pub const fn Out(element: Kind) -> Kind {
-    captured(element, Capture::Output(Length::One))
+    encoded(element, Encoding::Output(Length::One))
 }
 
 pub const fn OutArray(element: Kind, count: Arg) -> Kind {
-    captured(element, Capture::Output(Length::Of(count)))
+    encoded(element, Encoding::Output(Length::Of(count)))
 }
 
 pub const fn Statuses(count: Arg) -> Kind {
-    captured(ErrorValue, Capture::Statuses(count))
+    encoded(ErrorValue, Encoding::Statuses(count))
 }
 
 pub const fn Filled(element: Kind, capacity: Arg, filled: Arg) -> Kind {
-    captured(element, Capture::Filled { capacity, filled })
+    encoded(element, Encoding::Filled { capacity, filled })
 }
 
 pub const fn New(kind: Kind) -> Kind {

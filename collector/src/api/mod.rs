@@ -5,7 +5,7 @@ mod kinds;
 pub mod properties;
 mod table;
 
-pub use kinds::{Arg, Capture, Kind, Length, Returns};
+pub use kinds::{Arg, Encoding, Kind, Length, Returns};
 pub use table::{COUNT, FUNCTIONS};
 
 /// The most parameters that any function has.

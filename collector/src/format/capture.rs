@@ -1,7 +1,7 @@
 //! A captured launch: all that it takes to run it again, apart from its program.
 
 use super::Ticks;
-use super::note::Bytes;
+use super::metadata::Bytes;
 use serde::{Deserialize, Serialize};
 
 /// Names a call: its stream, and the time of its entry.
@@ -15,12 +15,12 @@ pub struct CallKey {
     pub stream: u32,
 }
 
-/// One piece of the capture of a launch.
+/// One frame of the capture of a launch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
     /// The call that enqueued it.
     pub call: CallKey,
-    /// The piece.
+    /// The frame.
     pub body: Body,
 }
 

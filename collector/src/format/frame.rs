@@ -14,19 +14,19 @@ pub const HEADER_LENGTH: usize = 56;
 /// The most bytes that a reader accepts in one frame, stored or unpacked.
 pub const MAX_PAYLOAD: usize = 16 << 20;
 
-/// The stream that holds a process's notes.
-pub const NOTES: u32 = 0;
+/// The stream that holds a process's metadata records.
+pub const METADATA: u32 = 0;
 
-/// The flag of a piece that starts in the middle of a record.
+/// The flag of a frame that starts in the middle of a record.
 pub const CONTINUES: u16 = 1;
 
 const STORED: u16 = 0;
 const ZSTD: u16 = 1;
 const LZ4: u16 = 2;
 
-/// Says where a run of records belongs. A frame holds one piece, and so does a spool's chunk.
+/// Says where a run of records belongs. A frame holds one frame, and so does a spool's chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Piece {
+pub struct FrameHeader {
     /// The process that recorded it.
     pub process: ProcessId,
     /// The checksum of the table of signatures that its records refer to.
@@ -47,7 +47,7 @@ pub struct Piece {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     /// Whose records it holds.
-    pub piece: Piece,
+    pub frame_header: FrameHeader,
     codec: u16,
     /// The length of the payload in the file.
     pub stored_length: u32,
@@ -113,7 +113,7 @@ impl Packer {
     }
 
     /// Makes a frame that holds `records`.
-    pub fn pack(&mut self, piece: Piece, records: &[u8]) -> &[u8] {
+    pub fn pack(&mut self, frame_header: FrameHeader, records: &[u8]) -> &[u8] {
         let room = HEADER_LENGTH + lz4_flex::block::get_maximum_output_size(records.len());
         self.buffer.resize(room.max(self.buffer.len()), 0);
         let smaller = self.compress(records).filter(|&(_, length)| length < records.len());
@@ -124,7 +124,7 @@ impl Packer {
             payload.copy_from_slice(records);
         }
         let fields = wire::encode_fixed(&Header {
-            piece,
+            frame_header,
             codec,
             stored_length: length as u32,
             length: records.len() as u32,

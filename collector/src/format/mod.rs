@@ -1,11 +1,11 @@
 //! The bytes of a trace file, as `docs/format.md` specifies them.
 
-pub mod aside;
+pub mod annotation;
 pub mod capture;
 pub mod frame;
 pub mod header;
 pub mod length;
-pub mod note;
+pub mod metadata;
 pub mod record;
 pub mod signature;
 pub mod wire;

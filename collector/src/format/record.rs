@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
     /// A record that states its own kind and length, so that readers can skip it.
-    Aside,
+    Annotation,
     /// A call of the function at this position in the table began.
     Entry(usize),
     /// It returned.
@@ -16,7 +16,7 @@ impl Tag {
     #[inline(always)]
     pub const fn number(self) -> u64 {
         match self {
-            Self::Aside => 0,
+            Self::Annotation => 0,
             Self::Entry(function) => 1 + 2 * function as u64,
             Self::Exit(function) => 2 + 2 * function as u64,
         }
@@ -26,7 +26,7 @@ impl Tag {
     #[inline(always)]
     pub const fn of(number: u64) -> Self {
         match number {
-            0 => Self::Aside,
+            0 => Self::Annotation,
             _ if number % 2 == 1 => Self::Entry((number / 2) as usize),
             _ => Self::Exit((number / 2 - 1) as usize),
         }

@@ -1,7 +1,7 @@
 //! Function signatures as a trace carries them, so that reading never depends on today's table.
 
 use super::wire;
-use crate::api::{self, Capture, Function, Length, Returns};
+use crate::api::{self, Encoding, Function, Length, Returns};
 use serde::{Deserialize, Serialize};
 
 /// How one function's records are laid out, and what their fields mean.
@@ -51,16 +51,16 @@ pub enum Layout {
     ErrorCode,
 }
 
-impl From<Capture> for Layout {
-    fn from(capture: Capture) -> Self {
-        match capture {
-            Capture::Value => Self::Value,
-            Capture::Input(Length::One) => Self::Item,
-            Capture::Input(_) | Capture::Text | Capture::Properties => Self::Array,
-            Capture::Texts { .. } | Capture::Blocks { .. } => Self::List,
-            Capture::Output(Length::One) => Self::OutItem,
-            Capture::Output(_) | Capture::Statuses(_) | Capture::Filled { .. } => Self::OutArray,
-            Capture::ErrorCode => Self::ErrorCode,
+impl From<Encoding> for Layout {
+    fn from(encoding: Encoding) -> Self {
+        match encoding {
+            Encoding::Value => Self::Value,
+            Encoding::Input(Length::One) => Self::Item,
+            Encoding::Input(_) | Encoding::Text | Encoding::Properties => Self::Array,
+            Encoding::Texts { .. } | Encoding::Blocks { .. } => Self::List,
+            Encoding::Output(Length::One) => Self::OutItem,
+            Encoding::Output(_) | Encoding::Statuses(_) | Encoding::Filled { .. } => Self::OutArray,
+            Encoding::ErrorCode => Self::ErrorCode,
         }
     }
 }
@@ -70,7 +70,7 @@ impl From<&Function> for Signature {
         let params: Vec<Parameter> = (function.params.iter())
             .map(|param| Parameter {
                 name: param.name.into(),
-                layout: param.kind.capture.into(),
+                layout: param.kind.encoding.into(),
                 ty: param.kind.ty.into(),
                 role: param.kind.role.into(),
             })
@@ -103,7 +103,7 @@ impl Signature {
 }
 
 /// How many spare positions a table ends with. A process gives them to the functions that it calls
-/// and the API table lacks, and names each in a note.
+/// and the API table lacks, and names each in a metadata record.
 pub const UNKNOWN_FUNCTIONS: usize = 128;
 
 /// The origin of such a function.
@@ -118,8 +118,8 @@ pub fn current() -> Vec<Signature> {
         result: None,
         params: Vec::new(),
     };
-    let spares = std::iter::repeat_n(spare, UNKNOWN_FUNCTIONS);
-    api::FUNCTIONS.iter().map(Signature::from).chain(spares).collect()
+    let scratch = std::iter::repeat_n(spare, UNKNOWN_FUNCTIONS);
+    api::FUNCTIONS.iter().map(Signature::from).chain(scratch).collect()
 }
 
 /// The number by which frames name a table.

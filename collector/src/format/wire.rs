@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 /// The most bytes that a number takes.
 pub const MAX_UINT: usize = 9;
 
-/// The most bytes that a reader accepts in one record or note.
+/// The most bytes that a reader accepts in one record or metadata record.
 pub const MAX_RECORD: usize = 1 << 30;
 
 /// Encodes with numbers of varying width.

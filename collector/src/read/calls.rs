@@ -1,9 +1,9 @@
 //! Reads the calls of one stream, pairing each entry with its exit.
 
 use super::call::{Call, Ending};
-use super::pieces::Stream;
 use super::skim::{Skim, Skimmed};
-use crate::format::aside::Aside;
+use super::stream::Stream;
+use crate::format::annotation::Annotation;
 use crate::format::record::Tag;
 use crate::format::signature::Signature;
 use crate::format::{Ticks, wire};
@@ -16,8 +16,8 @@ pub enum Item {
     Call,
     /// One that was skimmed.
     Skimmed(Skimmed),
-    /// An aside of this time, which is in [`Calls::aside`].
-    Aside(Ticks),
+    /// An annotation of this time, which is in [`Calls::annotation`].
+    Annotation(Ticks),
 }
 
 /// Where to go on in a stream that has grown.
@@ -44,7 +44,7 @@ pub struct Calls<'a> {
     /// The same three, before the latest item.
     mark: (u32, usize, Ticks),
     /// Those that were passed on the way to an entry or an exit.
-    asides: VecDeque<(Ticks, Aside)>,
+    annotations: VecDeque<(Ticks, Annotation)>,
     /// That of the entry which comes next.
     stack: Vec<u64>,
     /// Records are missing since the last entry.
@@ -52,7 +52,7 @@ pub struct Calls<'a> {
     /// The last run ended in the middle of a record.
     cut_short: bool,
     /// The one that was read last.
-    pub aside: Aside,
+    pub annotation: Annotation,
     /// The bytes of records that were unpacked so far.
     pub unpacked: u64,
     /// The thread's name, once a call has been read.
@@ -74,11 +74,11 @@ impl<'a> Calls<'a> {
             last: Ticks(0),
             sequence: 0,
             mark: (0, 0, stream.head().base),
-            asides: VecDeque::new(),
+            annotations: VecDeque::new(),
             stack: Vec::new(),
             broken: false,
             cut_short: false,
-            aside: Aside::Digest(0),
+            annotation: Annotation::Digest(0),
             unpacked: 0,
             thread_name: Vec::new(),
             fault: None,
@@ -108,7 +108,7 @@ impl<'a> Calls<'a> {
         self.cut_short
     }
 
-    /// Decodes the next item, into `call` if it is one. An aside within a call comes after it.
+    /// Decodes the next item, into `call` if it is one. An annotation within a call comes after it.
     #[inline(always)]
     pub fn read(&mut self, call: &mut Call) -> Option<Item> {
         self.read_plain_call(call).or_else(|| self.read_anything(call))
@@ -136,7 +136,7 @@ impl<'a> Calls<'a> {
     /// The rest of the run, unless something from before it is waiting.
     #[inline(always)]
     fn plain_input(&self) -> Option<&[u8]> {
-        let is_plain = self.asides.is_empty() && self.stack.is_empty() && !self.cut_short;
+        let is_plain = self.annotations.is_empty() && self.stack.is_empty() && !self.cut_short;
         self.buffer.get(self.offset..).filter(|_| is_plain && !self.broken)
     }
 
@@ -154,7 +154,7 @@ impl<'a> Calls<'a> {
         }
         call.take_exit(signature, input)?;
         let end = Ticks(start.wrapping_add(wire::take_uint(input)?));
-        let rest = Aside::rules_out_digest(input).then_some(input.len())?;
+        let rest = Annotation::rules_out_digest(input).then_some(input.len())?;
 
         (call.function, call.start, call.ending) = (function, Ticks(start), Ending::Returned(end));
         (call.is_last, call.digest) = (false, None);
@@ -167,9 +167,9 @@ impl<'a> Calls<'a> {
     #[inline(never)]
     fn read_anything(&mut self, call: &mut Call) -> Option<Item> {
         loop {
-            if let Some((time, aside)) = self.asides.pop_front() {
-                self.aside = aside;
-                return Some(Item::Aside(time));
+            if let Some((time, annotation)) = self.annotations.pop_front() {
+                self.annotation = annotation;
+                return Some(Item::Annotation(time));
             }
             if !self.cut_short {
                 self.mark = (self.sequence, self.offset, self.last);
@@ -187,11 +187,11 @@ impl<'a> Calls<'a> {
                 Tag::Exit(function) => {
                     _ = self.take(function, |s, input| call.take_lone_exit(s, input))
                 }
-                Tag::Aside => _ = self.take_aside(),
+                Tag::Annotation => _ = self.take_aside(),
             }
         }
         let mut next = self.peek();
-        while next == Some(Tag::Aside) {
+        while next == Some(Tag::Annotation) {
             self.take_aside();
             next = self.peek();
         }
@@ -204,7 +204,7 @@ impl<'a> Calls<'a> {
         }
         if self.broken {
             call.ending = Ending::Lost;
-        } else if self.peek() == Some(Tag::Aside) {
+        } else if self.peek() == Some(Tag::Annotation) {
             call.digest = self.take_aside().filter(|_| !self.broken);
         }
         Some(Item::Call)
@@ -242,18 +242,18 @@ impl<'a> Calls<'a> {
 
     /// Returns its hash if it is a digest.
     fn take_aside(&mut self) -> Option<u64> {
-        let mut aside = None;
+        let mut annotation = None;
         let time = self.take_record(|input| {
             let kind = wire::take_uint(input)?;
             let length = wire::take_uint(input)?;
-            aside = Aside::decode(kind, wire::take_bytes(input, length)?);
+            annotation = Annotation::decode(kind, wire::take_bytes(input, length)?);
             Some(())
         });
-        match time.zip(aside) {
-            Some((_, Aside::ThreadName(name))) => self.thread_name = name,
-            Some((_, Aside::Stack(frames))) => self.stack = frames,
-            Some((_, Aside::Digest(hash))) => return Some(hash),
-            other => self.asides.extend(other),
+        match time.zip(annotation) {
+            Some((_, Annotation::ThreadName(name))) => self.thread_name = name,
+            Some((_, Annotation::Stack(frames))) => self.stack = frames,
+            Some((_, Annotation::Digest(hash))) => return Some(hash),
+            other => self.annotations.extend(other),
         }
         None
     }

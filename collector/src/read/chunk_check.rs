@@ -11,7 +11,7 @@ use crate::spool::{CHUNK_ROOM, Spooled};
 /// Whether the chunk has whole records, and as many calls as it claims.
 pub fn is_well_formed(chunk: &Spooled, table: &[Signature]) -> bool {
     // It holds only the inside or the end of one large record.
-    if chunk.piece.flags & frame::CONTINUES != 0 {
+    if chunk.frame_header.flags & frame::CONTINUES != 0 {
         return chunk.calls == 0;
     }
     let (mut input, mut call, mut calls) = (&chunk.records[..], Call::default(), 0);
@@ -30,7 +30,7 @@ fn skip_record(tag: Tag, table: &[Signature], call: &mut Call, input: &mut &[u8]
     match tag {
         Tag::Entry(function) => call.take_entry(table.get(function)?, input)?,
         Tag::Exit(function) => call.take_lone_exit(table.get(function)?, input)?,
-        Tag::Aside => {
+        Tag::Annotation => {
             let (_kind, length) = (wire::take_uint(input)?, wire::take_uint(input)?);
             wire::take_bytes(input, length)?;
         }

@@ -1,6 +1,6 @@
 //! Reads a trace that is still growing, each time from where it left off.
 
-use super::index::{Index, Survey};
+use super::index::{FrameIndex, Index};
 use super::{Bookmark, Error, Trace};
 use crate::format::ProcessId;
 use std::collections::HashMap;
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 /// A position in a growing trace.
 pub struct Follower {
     path: PathBuf,
-    survey: Survey,
+    frame_index: FrameIndex,
     /// Where to go on in each stream of each process.
     pub bookmarks: HashMap<(ProcessId, u32), Bookmark>,
 }
@@ -17,14 +17,18 @@ pub struct Follower {
 impl Follower {
     /// Starts at the beginning.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Ok(Self { path: path.into(), survey: Survey::open(path)?, bookmarks: HashMap::new() })
+        Ok(Self {
+            path: path.into(),
+            frame_index: FrameIndex::open(path)?,
+            bookmarks: HashMap::new(),
+        })
     }
 
     /// The trace as it is now. Its streams lack what lies before their bookmarks.
     pub fn look(&mut self) -> Result<Trace, Error> {
         for (&(process, stream), bookmark) in &self.bookmarks {
-            self.survey.forget_before(process, stream, bookmark.sequence);
+            self.frame_index.forget_before(process, stream, bookmark.sequence);
         }
-        Ok(Trace::of(Index::of(&mut self.survey, &self.path, &|_, _| {})?))
+        Ok(Trace::of(Index::of(&mut self.frame_index, &self.path, &|_, _| {})?))
     }
 }

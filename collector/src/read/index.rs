@@ -1,16 +1,16 @@
 //! Sorts the frames of a file and the chunks of its spools into processes and streams.
 
 use super::Error;
-use super::pieces::Stream;
 use super::scan::{Found, Scanner};
-use crate::format::frame::{self, Header, Piece};
+use super::stream::Stream;
+use crate::format::frame::{self, FrameHeader, Header};
 use crate::format::{ProcessId, header, length};
-use crate::spool::{self, Remains};
+use crate::spool::{self, SpoolContents};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Where everything in a trace is.
 #[derive(Default)]
@@ -29,8 +29,8 @@ pub struct Entry {
     /// The checksum of its table of signatures.
     pub table: u32,
     pub streams: BTreeMap<u32, Stream>,
-    /// Its spool, without the pieces, which are in `streams`.
-    pub spool: Option<io::Result<Remains>>,
+    /// Its spool, without the frames, which are in `streams`.
+    pub spool: Option<io::Result<SpoolContents>>,
 }
 
 /// A stretch of the file that holds no intact frame.
@@ -47,15 +47,15 @@ pub fn open(path: &Path) -> Result<File, Error> {
 }
 
 /// The frames of a file, as far as it has been scanned.
-pub struct Survey {
-    file: Rc<File>,
+pub struct FrameIndex {
+    file: Arc<File>,
     scanner: Scanner,
     found: Index,
 }
 
-impl Survey {
+impl FrameIndex {
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let file = Rc::new(open(path)?);
+        let file = Arc::new(open(path)?);
         Ok(Self { scanner: Scanner::new(&file)?, file, found: Index::default() })
     }
 
@@ -67,15 +67,16 @@ impl Survey {
         let end = self.file.metadata()?.len();
         while let Some(found) = self.scanner.next(&self.file, end)? {
             match found {
-                Found::Frame { header, offset } if header.piece.process == ProcessId(0) => {
+                Found::Frame { header, offset } if header.frame_header.process == ProcessId(0) => {
                     let start =
                         offset.saturating_sub((frame::HEADER_LENGTH + header::LENGTH) as u64);
                     let stated = start.saturating_add(length::stated_by(&header).unwrap_or(0));
                     self.found.stated_length = self.found.stated_length.max(stated);
                 }
-                Found::Frame { header, offset } => {
-                    self.found.stream_of(&self.file, &header.piece).add_frame(&header, offset)
-                }
+                Found::Frame { header, offset } => self
+                    .found
+                    .stream_of(&self.file, &header.frame_header)
+                    .add_frame(&header, offset),
                 Found::Damage { header, offset, length } => {
                     self.found.damage.push(Damage { header, offset, length });
                 }
@@ -99,36 +100,36 @@ impl Survey {
 impl Index {
     /// Reads the rest of the file. `progress` is told the bytes done and the bytes in all.
     pub fn of(
-        survey: &mut Survey,
+        frame_index: &mut FrameIndex,
         path: &Path,
         progress: &dyn Fn(u64, u64),
     ) -> Result<Self, Error> {
-        survey.scan(progress)?;
+        frame_index.scan(progress)?;
         // A running process moves records from its spool to the file, so the spool is read first
         // and the file's end once more. Processes that began meanwhile are left for another time.
-        let known: Vec<ProcessId> = survey.found.processes.keys().copied().collect();
+        let known: Vec<ProcessId> = frame_index.found.processes.keys().copied().collect();
         let spools = spool::find(path)
             .into_iter()
             .filter(|(process, _)| known.binary_search(process).is_ok());
         let spools: Vec<_> =
-            spools.map(|(process, path)| (process, Remains::read(&path, process))).collect();
-        survey.scan(progress)?;
+            spools.map(|(process, path)| (process, SpoolContents::read(&path, process))).collect();
+        frame_index.scan(progress)?;
 
         let copy = |process: ProcessId| {
-            let found = &survey.found.processes[&process];
+            let found = &frame_index.found.processes[&process];
             (process, Entry { table: found.table, streams: found.streams.clone(), spool: None })
         };
         let mut index = Self {
             processes: known.into_iter().map(copy).collect(),
-            damage: survey.found.damage.clone(),
-            length: survey.file.metadata()?.len(),
-            stated_length: survey.found.stated_length,
+            damage: frame_index.found.damage.clone(),
+            length: frame_index.file.metadata()?.len(),
+            stated_length: frame_index.found.stated_length,
         };
         spools
             .into_iter()
-            .for_each(|(process, remains)| index.add_spool(&survey.file, process, remains));
+            .for_each(|(process, contents)| index.add_spool(&frame_index.file, process, contents));
         if index.processes.values().any(Entry::is_live) {
-            index.take_damaged_tail(survey.scanner.position());
+            index.take_damaged_tail(frame_index.scanner.position());
         }
         for entry in index.processes.values_mut() {
             entry.streams.values_mut().for_each(Stream::sort);
@@ -138,23 +139,28 @@ impl Index {
         Ok(index)
     }
 
-    fn stream_of(&mut self, file: &Rc<File>, piece: &Piece) -> &mut Stream {
-        let entry = self.processes.entry(piece.process).or_default();
-        entry.table = piece.table;
-        entry.streams.entry(piece.stream).or_insert_with(|| Stream::new(file.clone()))
+    fn stream_of(&mut self, file: &Arc<File>, frame_header: &FrameHeader) -> &mut Stream {
+        let entry = self.processes.entry(frame_header.process).or_default();
+        entry.table = frame_header.table;
+        entry.streams.entry(frame_header.stream).or_insert_with(|| Stream::new(file.clone()))
     }
 
-    fn add_spool(&mut self, file: &Rc<File>, process: ProcessId, mut remains: io::Result<Remains>) {
-        for chunk in remains.iter_mut().flat_map(|remains| std::mem::take(&mut remains.pieces)) {
-            self.stream_of(file, &chunk.piece).add_spooled(chunk);
+    fn add_spool(
+        &mut self,
+        file: &Arc<File>,
+        process: ProcessId,
+        mut contents: io::Result<SpoolContents>,
+    ) {
+        for chunk in contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.pieces)) {
+            self.stream_of(file, &chunk.frame_header).add_spooled(chunk);
         }
         let entry = self.processes.entry(process).or_default();
         // A process makes its spool right after its first frame, and locks it a moment later.
-        let is_new = entry.streams.get(&frame::NOTES).is_some_and(|it| it.next_sequence() == 1);
-        if let Some(starting) = remains.as_mut().ok().filter(|it| it.is_empty && is_new) {
+        let is_new = entry.streams.get(&frame::METADATA).is_some_and(|it| it.next_sequence() == 1);
+        if let Some(starting) = contents.as_mut().ok().filter(|it| it.is_empty && is_new) {
             (starting.live, starting.damage) = (true, None);
         }
-        entry.spool = Some(remains);
+        entry.spool = Some(contents);
     }
 
     fn take_damaged_tail(&mut self, end: u64) -> Option<Damage> {
@@ -164,7 +170,7 @@ impl Index {
 
 impl Entry {
     pub fn is_live(&self) -> bool {
-        matches!(&self.spool, Some(Ok(remains)) if remains.live)
+        matches!(&self.spool, Some(Ok(contents)) if contents.live)
     }
 }
 
@@ -172,8 +178,8 @@ impl Damage {
     /// Whether this is a frame that SIGKILL tore, and the spool had all of it.
     fn is_made_good(&self, processes: &BTreeMap<ProcessId, Entry>) -> bool {
         self.header.is_some_and(|header| {
-            let entry = processes.get(&header.piece.process);
-            let stream = entry.and_then(|entry| entry.streams.get(&header.piece.stream));
+            let entry = processes.get(&header.frame_header.process);
+            let stream = entry.and_then(|entry| entry.streams.get(&header.frame_header.stream));
             self.length < header.frame_length() && stream.is_some_and(|stream| stream.has(&header))
         })
     }

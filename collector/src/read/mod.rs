@@ -8,19 +8,19 @@ mod calls;
 mod chunk_check;
 mod follower;
 mod index;
-mod pieces;
 mod recording;
 mod recover;
 mod scan;
 mod skim;
+mod stream;
 
 pub use call::{Blocks, Call, Ending, Field};
 pub use calls::{Bookmark, Calls, Item};
 pub use follower::Follower;
-pub use pieces::Stream;
-pub use recording::{Fate, Recording, Trace};
+pub use recording::{ProcessStatus, Recording, Trace};
 pub use recover::{discard_spools, is_being_recorded, recover};
 pub use skim::{Skim, Skimmed};
+pub use stream::Stream;
 
 use crate::format::header::Refusal;
 

@@ -1,17 +1,17 @@
-//! An open trace: each process's notes, its streams, and what is missing from it.
+//! An open trace: each process's metadata records, its streams, and what is missing from it.
 
-use super::index::{Entry, Index, Survey};
-use super::pieces::Stream;
+use super::index::{Entry, FrameIndex, Index};
+use super::stream::Stream;
 use super::{Error, chunk_check};
-use crate::format::note::{
-    Anchor, DeviceTiming, DriverFailure, End, FunctionName, Loss, Module, Note, Omission, Process,
-    Run, Symbol,
+use crate::format::metadata::{
+    Anchor, DeviceTiming, DriverFailure, End, FunctionName, Loss, Metadata, Module, Omission,
+    Process, Run, Symbol,
 };
 use crate::format::signature::{self, Signature};
 use crate::format::{ProcessId, frame};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// One trace file, with the spools beside it.
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub struct Trace {
 
 /// What became of a process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Fate {
+pub enum ProcessStatus {
     /// It is still running.
     Running,
     /// It called `exit`.
@@ -47,12 +47,12 @@ pub enum Fate {
 pub struct Recording {
     /// Its identity.
     pub id: ProcessId,
-    /// Who it was; empty if that note is damaged.
+    /// Who it was; empty if that metadata record is damaged.
     pub process: Process,
     /// What became of it.
-    pub fate: Fate,
+    pub status: ProcessStatus,
     /// The signatures that its calls refer to.
-    pub table: Rc<[Signature]>,
+    pub table: Arc<[Signature]>,
     /// What ties its ticks to nanoseconds.
     pub anchors: Vec<Anchor>,
     /// What it had loaded.
@@ -74,7 +74,7 @@ pub struct Recording {
     /// The spool that holds its end, if it has not been folded into the trace.
     pub spool: Option<PathBuf>,
     pub(super) table_checksum: u32,
-    pub(super) next_note: u32,
+    pub(super) next_metadata: u32,
     pub(super) end: Option<End>,
     /// The losses that only its spool tells of.
     pub(super) spooled_losses: Vec<Loss>,
@@ -88,12 +88,12 @@ pub struct Recording {
 /// How such a loss begins, also once `recover` has written it into the trace.
 const DAMAGED_SPOOL: &str = "its spool is damaged";
 
-type Tables = HashMap<u32, Rc<[Signature]>>;
+type Tables = HashMap<u32, Arc<[Signature]>>;
 
 impl Trace {
     /// Indexes a trace. `progress` is told the bytes done and the bytes in all.
     pub fn open(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Self, Error> {
-        Ok(Self::of(Index::of(&mut Survey::open(path)?, path, progress)?))
+        Ok(Self::of(Index::of(&mut FrameIndex::open(path)?, path, progress)?))
     }
 
     pub(super) fn of(index: Index) -> Self {
@@ -114,7 +114,7 @@ impl Trace {
         let mut tables = Tables::new();
         for (id, entry) in index.processes {
             let recording = Recording::read(id, entry, &mut tables, &mut trace);
-            // `cltrace` writes its own notes under an identity of its own.
+            // `cltrace` writes its own metadata records under an identity of its own.
             if !recording.is_annex {
                 trace.recordings.push(recording);
             }
@@ -143,7 +143,7 @@ impl Recording {
     pub fn may_lack_last_records(&self) -> bool {
         self.lacks_last_frames
             || self.has_dropped_calls()
-            || (self.unprotected && self.fate != Fate::Exited)
+            || (self.unprotected && self.status != ProcessStatus::Exited)
             || self.losses.iter().any(|loss| loss.reason.starts_with(DAMAGED_SPOOL))
     }
 
@@ -158,11 +158,11 @@ impl Recording {
     fn read(id: ProcessId, mut entry: Entry, tables: &mut Tables, trace: &mut Trace) -> Self {
         let mut recording = Self { id, table_checksum: entry.table, ..Self::default() };
         let mut missing: u64 = entry.streams.values().map(Stream::missing).sum();
-        if let Some(notes) = entry.streams.remove(&frame::NOTES) {
-            recording.next_note = notes.next_sequence();
-            recording.read_notes(&notes, tables, trace);
+        if let Some(records) = entry.streams.remove(&frame::METADATA) {
+            recording.next_metadata = records.next_sequence();
+            recording.read_metadata(&records, tables, trace);
         }
-        recording.settle_fate(&entry);
+        recording.settle_status(&entry);
         for (stream, &length) in (1..).zip(&recording.stream_lengths) {
             let found = entry.streams.get(&stream).map_or(0, Stream::next_sequence);
             missing += u64::from(length.saturating_sub(found));
@@ -176,43 +176,43 @@ impl Recording {
         recording
     }
 
-    fn read_notes(&mut self, notes: &Stream, tables: &mut Tables, trace: &mut Trace) {
+    fn read_metadata(&mut self, records: &Stream, tables: &mut Tables, trace: &mut Trace) {
         let (mut next, mut buffer, mut fault) = (0, Vec::new(), None);
-        while let Some(run) = notes.read_run(&mut next, &mut buffer) {
+        while let Some(run) = records.read_run(&mut next, &mut buffer) {
             fault = fault.or(run.fault);
             let mut input = &buffer[..];
             while !input.is_empty() {
-                match Note::take(&mut input) {
-                    Some(Note::Process(process)) => self.process = process,
-                    Some(Note::Signatures(table)) => {
+                match Metadata::take(&mut input) {
+                    Some(Metadata::Process(process)) => self.process = process,
+                    Some(Metadata::Signatures(table)) => {
                         tables.entry(self.table_checksum).or_insert_with(|| table.into());
                     }
-                    Some(Note::Anchor(anchor)) => self.anchors.push(anchor),
-                    Some(Note::Module(module)) => self.modules.push(module),
-                    Some(Note::Loss(loss)) => self.losses.push(loss),
-                    Some(Note::End(end)) => self.end = Some(end),
-                    Some(Note::Run(run)) => (self.is_annex, ()) = (true, trace.runs.push(run)),
-                    Some(Note::Symbols(all)) => {
+                    Some(Metadata::Anchor(anchor)) => self.anchors.push(anchor),
+                    Some(Metadata::Module(module)) => self.modules.push(module),
+                    Some(Metadata::Loss(loss)) => self.losses.push(loss),
+                    Some(Metadata::End(end)) => self.end = Some(end),
+                    Some(Metadata::Run(run)) => (self.is_annex, ()) = (true, trace.runs.push(run)),
+                    Some(Metadata::Symbols(all)) => {
                         (self.is_annex, ()) = (true, trace.symbols.extend(all))
                     }
-                    Some(Note::DriverFailures(all)) => {
+                    Some(Metadata::DriverFailures(all)) => {
                         (self.is_annex, ()) = (true, trace.driver_failures.extend(all))
                     }
-                    Some(Note::Unrecorded(cause)) => {
+                    Some(Metadata::Unrecorded(cause)) => {
                         let pid = self.id.pid();
                         trace
                             .losses
                             .push(unknown(format!("process {pid} was not recorded: {cause}")));
                         self.is_annex = true;
                     }
-                    Some(Note::StreamLengths(lengths)) => self.stream_lengths = lengths,
-                    Some(Note::Rank(rank)) => self.rank = Some(rank),
-                    Some(Note::WallClockError(error)) => self.wall_clock_error = error,
-                    Some(Note::Omission(omission)) => self.omissions.push(omission),
-                    Some(Note::Unprotected(())) => self.unprotected = true,
-                    Some(Note::DeviceTiming(timing)) => self.device_timing = Some(timing),
-                    Some(Note::FunctionName(name)) => self.unknown_functions.push(name),
-                    Some(Note::Unknown) => {}
+                    Some(Metadata::StreamLengths(lengths)) => self.stream_lengths = lengths,
+                    Some(Metadata::Rank(rank)) => self.rank = Some(rank),
+                    Some(Metadata::WallClockError(error)) => self.wall_clock_error = error,
+                    Some(Metadata::Omission(omission)) => self.omissions.push(omission),
+                    Some(Metadata::Unprotected(())) => self.unprotected = true,
+                    Some(Metadata::DeviceTiming(timing)) => self.device_timing = Some(timing),
+                    Some(Metadata::FunctionName(name)) => self.unknown_functions.push(name),
+                    Some(Metadata::Unknown) => {}
                     None => (fault, input) = (fault.or(Some("some notes are malformed")), &[]),
                 }
             }
@@ -220,28 +220,28 @@ impl Recording {
         self.losses.extend(fault.map(unknown));
     }
 
-    fn settle_fate(&mut self, entry: &Entry) {
-        self.fate = match (self.end, &entry.spool) {
-            (Some(End { recovered: false }), _) => Fate::Exited,
-            _ if entry.is_live() => Fate::Running,
-            (None, Some(Ok(remains))) if remains.exited => Fate::Exited,
-            (Some(_), _) | (None, Some(Ok(_))) => Fate::Vanished,
-            (None, _) => Fate::Unknown,
+    fn settle_status(&mut self, entry: &Entry) {
+        self.status = match (self.end, &entry.spool) {
+            (Some(End { recovered: false }), _) => ProcessStatus::Exited,
+            _ if entry.is_live() => ProcessStatus::Running,
+            (None, Some(Ok(contents))) if contents.exited => ProcessStatus::Exited,
+            (Some(_), _) | (None, Some(Ok(_))) => ProcessStatus::Vanished,
+            (None, _) => ProcessStatus::Unknown,
         };
-        if let Some(Ok(remains)) = &entry.spool {
-            self.spool = Some(remains.path.clone());
-            self.unprotected |= remains.unprotected;
+        if let Some(Ok(contents)) = &entry.spool {
+            self.spool = Some(contents.path.clone());
+            self.unprotected |= contents.unprotected;
             if self.end.is_none() {
-                let damage = remains.damage.as_ref();
+                let damage = contents.damage.as_ref();
                 let damage = damage.map(|error| unknown(format!("{DAMAGED_SPOOL}: {error}")));
-                self.spooled_losses = remains.dropped.clone().into_iter().chain(damage).collect();
+                self.spooled_losses = contents.dropped.clone().into_iter().chain(damage).collect();
                 self.losses.extend(self.spooled_losses.iter().cloned());
             }
         }
-        let cause = match (self.fate, &entry.spool) {
-            (Fate::Exited | Fate::Running, _) => return,
+        let cause = match (self.status, &entry.spool) {
+            (ProcessStatus::Exited | ProcessStatus::Running, _) => return,
             _ if self.unprotected => "it had no room for a spool, and did not reach exit".into(),
-            (Fate::Vanished, _) => return,
+            (ProcessStatus::Vanished, _) => return,
             (_, Some(Err(error))) => format!("its spool cannot be read: {error}"),
             _ => "the trace is cut short, or its .spool file is not beside it".into(),
         };
@@ -252,7 +252,7 @@ impl Recording {
     fn check_spool(&mut self) {
         let is_known = self.spooled_losses.iter().any(|it| it.reason.starts_with(DAMAGED_SPOOL));
         let mut chunks = self.streams.iter().flat_map(Stream::spooled);
-        if self.fate != Fate::Running
+        if self.status != ProcessStatus::Running
             && self.end.is_none()
             && !is_known
             && !chunks.all(|chunk| chunk_check::is_well_formed(chunk, &self.table))
@@ -277,7 +277,7 @@ impl Recording {
             }
         }
         for FunctionName { position, name } in &self.unknown_functions {
-            let spare = Rc::make_mut(&mut self.table).get_mut(*position as usize);
+            let spare = Arc::make_mut(&mut self.table).get_mut(*position as usize);
             spare.filter(|it| !it.is_known()).into_iter().for_each(|it| it.name = name.clone());
         }
     }

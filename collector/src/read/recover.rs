@@ -1,11 +1,11 @@
 //! Folds the spools of dead processes into their trace, which leaves it as one file.
 
-use super::index::{Index, Survey};
-use super::{Error, Fate, Trace};
-use crate::format::frame::Piece;
-use crate::format::note::{End, Note};
+use super::index::{FrameIndex, Index};
+use super::{Error, ProcessStatus, Trace};
+use crate::format::frame::FrameHeader;
+use crate::format::metadata::{End, Metadata};
 use crate::record::TraceFile;
-use crate::spool::{self, Remains};
+use crate::spool::{self, SpoolContents};
 use std::path::Path;
 
 /// Returns the number of spools that it folded. Each is deleted only once the trace holds all of it.
@@ -18,26 +18,27 @@ pub fn recover(path: &Path) -> Result<usize, Error> {
     let mut folded = 0;
     for recording in Trace::open(path, &|_, _| {})?.recordings {
         let Some(spool) = &recording.spool else { continue };
-        if recording.fate == Fate::Running {
+        if recording.status == ProcessStatus::Running {
             continue;
         }
         let mut file = TraceFile::open(path)?;
         for chunk in recording.streams.iter().flat_map(|stream| stream.spooled()) {
-            file.append_records(chunk.piece, &chunk.records)?;
+            file.append_records(chunk.frame_header, &chunk.records)?;
         }
         if recording.end.is_none() {
-            let mut next = Piece {
+            let mut next = FrameHeader {
                 process: recording.id,
                 table: recording.table_checksum,
-                sequence: recording.next_note,
-                ..Piece::default()
+                sequence: recording.next_metadata,
+                ..FrameHeader::default()
             };
-            let mut notes: Vec<_> =
-                recording.spooled_losses.iter().cloned().map(Note::Loss).collect();
-            notes.extend(recording.unprotected.then_some(Note::Unprotected(())));
-            notes.push(Note::StreamLengths(recording.found_stream_lengths()));
-            notes.push(Note::End(End { recovered: recording.fate != Fate::Exited }));
-            file.append_notes(&mut next, &notes)?;
+            let mut records: Vec<_> =
+                recording.spooled_losses.iter().cloned().map(Metadata::Loss).collect();
+            records.extend(recording.unprotected.then_some(Metadata::Unprotected(())));
+            records.push(Metadata::StreamLengths(recording.found_stream_lengths()));
+            records
+                .push(Metadata::End(End { recovered: recording.status != ProcessStatus::Exited }));
+            file.append_metadata(&mut next, &records)?;
         }
         std::fs::remove_file(spool)?;
         folded += 1;
@@ -46,13 +47,13 @@ pub fn recover(path: &Path) -> Result<usize, Error> {
 }
 
 /// The spools beside `place` whose processes recorded into `trace`.
-fn spools_of(trace: &Path, place: &Path) -> Vec<Remains> {
+fn spools_of(trace: &Path, place: &Path) -> Vec<SpoolContents> {
     let spools = spool::find(place);
-    let index = || Index::of(&mut Survey::open(trace).ok()?, trace, &|_, _| {}).ok();
+    let index = || Index::of(&mut FrameIndex::open(trace).ok()?, trace, &|_, _| {}).ok();
     // Without a spool there is no need to read the trace.
     let Some(index) = (!spools.is_empty()).then(index).flatten() else { return Vec::new() };
     let own = spools.into_iter().filter(|(process, _)| index.processes.contains_key(process));
-    own.filter_map(|(process, path)| Remains::read(&path, process).ok()).collect()
+    own.filter_map(|(process, path)| SpoolContents::read(&path, process).ok()).collect()
 }
 
 /// Whether a process that records into a trace is still running.

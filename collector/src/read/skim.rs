@@ -1,7 +1,7 @@
 //! Passes over the calls of chosen functions, and takes only their times.
 
 use super::call::take_block;
-use crate::format::aside::Aside;
+use crate::format::annotation::Annotation;
 use crate::format::record::{PRESENT, Tag};
 use crate::format::signature::{Layout, Signature};
 use crate::format::{Ticks, wire};
@@ -72,6 +72,6 @@ impl Skim {
             take_block(&mut input)?;
         }
         let end = Ticks(start.0.wrapping_add(wire::take_uint(&mut input)?));
-        Aside::rules_out_digest(input).then_some((Skimmed { function, start, end }, input))
+        Annotation::rules_out_digest(input).then_some((Skimmed { function, start, end }, input))
     }
 }

@@ -1,9 +1,9 @@
 //! The lock-free channel between recording threads and the writer. Records cross it only as chunks.
 
-use super::doorbell::Doorbell;
 use super::exit_flag::ExitFlag;
+use super::notifier::Notifier;
 use crate::format::frame::Packer;
-use crate::format::note::Note;
+use crate::format::metadata::Metadata;
 use crate::spool::Chunk;
 use crossbeam_channel::{Receiver, Sender};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// A process that exits does not wait longer for a writer that is stuck. Its spool stays instead.
-const PATIENCE_AT_EXIT: Duration = Duration::from_secs(5);
+const TIMEOUT_AT_EXIT: Duration = Duration::from_secs(5);
 
 /// Work for the writer, done in order.
 pub enum Job {
@@ -19,8 +19,8 @@ pub enum Job {
     Chunk(Chunk),
     /// The same for a chunk whose frame the packer holds. Give that back, too.
     Packed(Chunk, Packer),
-    /// Write these notes.
-    Notes(Vec<Note>),
+    /// Write these metadata records.
+    Metadata(Vec<Metadata>),
     /// The process is exiting: write what the threads still hold, and delete the spool.
     Close,
     /// Set this flag.
@@ -30,16 +30,16 @@ pub enum Job {
 }
 
 /// Both ends of a queue. Nothing blocks in it: a blocking receive would make senders take a lock.
-pub struct Queue<T>(Sender<T>, Receiver<T>);
+pub struct Fifo<T>(Sender<T>, Receiver<T>);
 
-impl<T> Default for Queue<T> {
+impl<T> Default for Fifo<T> {
     fn default() -> Self {
         let (sender, receiver) = crossbeam_channel::unbounded();
         Self(sender, receiver)
     }
 }
 
-impl<T> Queue<T> {
+impl<T> Fifo<T> {
     /// Adds an item at the end.
     pub fn push(&self, item: T) {
         // This cannot fail while `self` holds the receiver.
@@ -74,33 +74,33 @@ pub struct Mode {
 /// All that the threads and the writer share.
 #[derive(Default)]
 pub struct Channel {
-    pub jobs: Queue<Job>,
-    pub free: Queue<Chunk>,
+    pub jobs: Fifo<Job>,
+    pub free: Fifo<Chunk>,
     /// For threads that pack their own chunks. There are never more than chunks.
-    pub packers: Queue<Packer>,
+    pub packers: Fifo<Packer>,
     /// Lines for stderr, which the writer does not have open.
-    pub complaints: Queue<String>,
+    pub complaints: Fifo<String>,
     /// A thread found no free chunk.
     pub starved: AtomicBool,
     /// The writer has given up.
     pub broken: AtomicBool,
     pub mode: Mode,
     /// The writer sleeps on this.
-    pub work: Doorbell,
+    pub work: Notifier,
     /// Threads that wait for the writer sleep on this.
-    pub progress: Doorbell,
+    pub progress: Notifier,
 }
 
 impl Channel {
     pub fn submit(&self, job: Job) {
         self.jobs.push(job);
-        self.work.ring();
+        self.work.notify();
     }
 
     /// Makes new chunks free, and wakes the threads that wait for one.
     pub fn add_chunks(&self, chunks: Vec<Chunk>) {
         chunks.into_iter().for_each(|chunk| self.free.push(chunk));
-        self.progress.ring();
+        self.progress.notify();
     }
 
     /// A free chunk, as soon as there is one. None if the writer has given up.
@@ -108,7 +108,7 @@ impl Channel {
         self.wait_for(|| {
             self.free.pop().or_else(|| {
                 self.starved.store(true, Ordering::SeqCst);
-                self.work.ring();
+                self.work.notify();
                 None
             })
         })
@@ -124,17 +124,17 @@ impl Channel {
     fn wait_for<T>(&self, attempt: impl Fn() -> Option<T>) -> Option<T> {
         let mut stalled_since = Instant::now();
         loop {
-            let rings = self.progress.rings();
+            let notifications = self.progress.notifications();
             if self.broken.load(Ordering::Acquire) {
                 return None;
             }
             if let Some(found) = attempt() {
                 return Some(found);
             }
-            self.progress.wait(rings, Duration::from_secs(1));
-            if self.progress.rings() != rings {
+            self.progress.wait(notifications, Duration::from_secs(1));
+            if self.progress.notifications() != notifications {
                 stalled_since = Instant::now();
-            } else if self.mode.closed.is_set() && stalled_since.elapsed() > PATIENCE_AT_EXIT {
+            } else if self.mode.closed.is_set() && stalled_since.elapsed() > TIMEOUT_AT_EXIT {
                 return None;
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::cpu;
 use crate::format::Ticks;
-use crate::format::note::Anchor;
+use crate::format::metadata::Anchor;
 
 /// A source of ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

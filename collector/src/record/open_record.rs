@@ -3,7 +3,7 @@
 //! It writes into a window of fixed length, at an offset. The compiler can bound that offset, and
 //! so drops the checks for room from all but large records.
 
-use super::lane::{Lane, ROOM_FOR_A_RECORD as WINDOW};
+use super::stream_writer::{ROOM_FOR_A_RECORD as WINDOW, StreamWriter};
 use crate::cpu;
 use crate::format::{Ticks, wire};
 use std::ops::Range;
@@ -13,18 +13,18 @@ const SHORT: usize = 32;
 
 /// A record that is being written. It counts once it is committed.
 pub struct Record<'a> {
-    lane: &'a mut Lane,
-    /// From `used` to [`WINDOW`], the bytes after this are free room in the lane's chunk.
+    stream: &'a mut StreamWriter,
+    /// From `used` to [`WINDOW`], the bytes after this are free room in the stream's chunk.
     window: *mut u8,
     used: usize,
 }
 
 impl<'a> Record<'a> {
     /// # Safety
-    /// `start` is where the lane's next record goes, and has [`WINDOW`] bytes of room.
+    /// `start` is where the stream's next record goes, and has [`WINDOW`] bytes of room.
     #[inline(always)]
-    pub(super) unsafe fn new(lane: &'a mut Lane, start: *mut u8) -> Self {
-        Self { lane, window: start, used: 0 }
+    pub(super) unsafe fn new(stream: &'a mut StreamWriter, start: *mut u8) -> Self {
+        Self { stream, window: start, used: 0 }
     }
 
     #[inline(always)]
@@ -43,7 +43,7 @@ impl<'a> Record<'a> {
     #[inline(always)]
     pub fn uint(&mut self, value: u64) {
         if self.used > WINDOW - wire::MAX_UINT {
-            let room = self.lane.room_after(self.cursor(), wire::MAX_UINT);
+            let room = self.stream.room_after(self.cursor(), wire::MAX_UINT);
             self.move_to(room);
         }
         // SAFETY: the window has that many bytes, and nobody reads past the last commit.
@@ -70,7 +70,7 @@ impl<'a> Record<'a> {
         } else {
             let cursor = self.cursor();
             // SAFETY: as the caller promises.
-            let room = unsafe { copy_across_chunks(self.lane, cursor, from, count) };
+            let room = unsafe { copy_across_chunks(self.stream, cursor, from, count) };
             self.move_to(room);
         }
     }
@@ -78,31 +78,31 @@ impl<'a> Record<'a> {
     /// The time now. An entry takes it last, so that copying arguments is not part of the call.
     #[inline(always)]
     pub fn now(&self) -> Ticks {
-        self.lane.now()
+        self.stream.now()
     }
 
     /// Ends the record with its time, and makes it part of the trace.
     #[inline(always)]
     pub fn commit(mut self, time: Ticks) {
-        let (_, last) = self.lane.position();
+        let (_, last) = self.stream.position();
         self.uint(time.0.wrapping_sub(last.0));
-        self.lane.commit(self.cursor(), time);
+        self.stream.commit(self.cursor(), time);
     }
 }
 
 /// Returns the room after the copy.
 ///
 /// # Safety
-/// `from` is readable for `count` bytes, and `cursor` is the end of the lane's open record.
+/// `from` is readable for `count` bytes, and `cursor` is the end of the stream's open record.
 #[inline(never)]
 unsafe fn copy_across_chunks(
-    lane: &mut Lane,
+    stream: &mut StreamWriter,
     mut cursor: *mut u8,
     mut from: *const u8,
     mut count: usize,
 ) -> Range<*mut u8> {
     loop {
-        let room = lane.room_after(cursor, count.min(1));
+        let room = stream.room_after(cursor, count.min(1));
         let step = count.min(room.end.addr() - room.start.addr());
         // SAFETY: `step` exceeds neither the source nor the room.
         unsafe { cpu::copy(from, room.start, step) };

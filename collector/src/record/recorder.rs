@@ -2,9 +2,9 @@
 
 use super::channel::{Channel, Job, Mode};
 use super::writer::Writer;
-use super::{Clock, Quiet, held_file};
-use crate::format::frame::{Packer, Piece};
-use crate::format::note::{Loss, Note, Omission, Process};
+use super::{Clock, SignalGuard, held_file};
+use crate::format::frame::{FrameHeader, Packer};
+use crate::format::metadata::{Loss, Metadata, Omission, Process};
 use crate::format::{ProcessId, signature};
 use crate::scope::Window;
 use crate::spool::Chunk;
@@ -28,45 +28,45 @@ pub struct Recorder {
     pub clock: Clock,
     pub(super) channel: Channel,
     pub(super) next_stream: AtomicU32,
-    origin: Piece,
+    origin: FrameHeader,
     is_flight_recorder: bool,
     complain: fn(&str),
-    crew: Mutex<Crew>,
+    threads: Mutex<Threads>,
     /// Locked by the writer thread for as long as it runs.
     writer: Mutex<Writer>,
 }
 
 /// The threads that record, and the writer thread that serves them.
 #[derive(Default)]
-struct Crew {
+struct Threads {
     members: usize,
     writer: Option<libc::pthread_t>,
 }
 
 impl Recorder {
-    /// Prepares to record a process, with further notes on it, into `path`. The first
+    /// Prepares to record a process, with further metadata records on it, into `path`. The first
     /// [`Self::join`] opens the file. `complain` gets each line for stderr, always on one of the
     /// application's threads.
     pub fn new(
         path: PathBuf,
         clock: Clock,
-        (process, more): (Process, Vec<Note>),
+        (process, more): (Process, Vec<Metadata>),
         window: Window,
         complain: fn(&str),
     ) -> Self {
         let anchor = clock.anchor();
         let table = signature::current();
-        let origin = Piece {
+        let origin = FrameHeader {
             process: ProcessId::generate(),
             table: signature::checksum(&table),
             base: anchor.ticks,
-            ..Piece::default()
+            ..FrameHeader::default()
         };
         let mut opening =
-            vec![Note::Process(process), Note::Signatures(table), Note::Anchor(anchor)];
+            vec![Metadata::Process(process), Metadata::Signatures(table), Metadata::Anchor(anchor)];
         opening.extend(
             more.into_iter()
-                .chain(window.start.map(|_| Note::Omission(Omission::Paused(anchor.ticks)))),
+                .chain(window.start.map(|_| Metadata::Omission(Omission::Paused(anchor.ticks)))),
         );
         Self {
             clock,
@@ -78,36 +78,36 @@ impl Recorder {
             origin,
             is_flight_recorder: window.keep.is_some(),
             complain,
-            crew: Mutex::default(),
+            threads: Mutex::default(),
             writer: Mutex::new(Writer::new(path, clock, origin, opening, window)),
         }
     }
 
     /// Counts the calling thread among those that record, and sees that the writer runs.
     pub fn join(&'static self) -> Result<(), Stopped> {
-        let _quiet = Quiet::begin();
-        let mut crew = lock(&self.crew);
-        if crew.writer.is_none() {
-            crew.writer = Some(self.spawn()?);
+        let _signals = SignalGuard::begin();
+        let mut threads = lock(&self.threads);
+        if threads.writer.is_none() {
+            threads.writer = Some(self.spawn()?);
             self.drain()?;
         }
-        crew.members += 1;
+        threads.members += 1;
         Ok(())
     }
 
     /// Undoes [`Self::join`].
     pub fn leave(&self) {
-        let _quiet = Quiet::begin();
-        lock(&self.crew).members -= 1;
+        let _signals = SignalGuard::begin();
+        lock(&self.threads).members -= 1;
     }
 
     /// Ends the writer if no thread records. It would otherwise keep alive a process whose main
     /// thread has called `pthread_exit`.
     pub fn stop_writer_if_idle(&self) {
-        let _quiet = Quiet::begin();
-        let mut crew = lock(&self.crew);
-        if crew.members == 0
-            && let Some(writer) = crew.writer.take()
+        let _signals = SignalGuard::begin();
+        let mut threads = lock(&self.threads);
+        if threads.members == 0
+            && let Some(writer) = threads.writer.take()
         {
             self.channel.submit(Job::Stop);
             // SAFETY: the thread is joinable, and `take` gave it to this caller alone.
@@ -116,26 +116,27 @@ impl Recorder {
         }
     }
 
-    /// Writes notes, and returns once they are in the file. The caller has joined.
-    pub fn note(&self, notes: Vec<Note>) -> Result<(), Stopped> {
-        let _quiet = Quiet::begin();
-        self.channel.submit(Job::Notes(notes));
+    /// Writes metadata records, and returns once they are in the file. The caller has joined.
+    pub fn write_metadata(&self, records: Vec<Metadata>) -> Result<(), Stopped> {
+        let _signals = SignalGuard::begin();
+        self.channel.submit(Job::Metadata(records));
         self.drain()
     }
 
     /// Leaves the trace as one file, because the process is exiting. Threads may go on recording:
     /// from here on each record is written before its thread continues. `has_joined` is about this one.
     pub fn close(&'static self, has_joined: bool, loss: Option<Loss>) -> Result<(), Stopped> {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         self.channel.mode.closed.set();
         self.join()?;
         // This thread counts twice if it has made calls. The barrier takes milliseconds, and most
         // processes have no other thread that records by now.
-        if lock(&self.crew).members > 1 + usize::from(has_joined) {
+        if lock(&self.threads).members > 1 + usize::from(has_joined) {
             self.channel.mode.closed.flush_other_threads();
         }
         self.drain()?;
-        loss.into_iter().for_each(|loss| self.channel.submit(Job::Notes(vec![Note::Loss(loss)])));
+        loss.into_iter()
+            .for_each(|loss| self.channel.submit(Job::Metadata(vec![Metadata::Loss(loss)])));
         self.channel.submit(Job::Close);
         self.drain()
     }
@@ -164,9 +165,9 @@ impl Recorder {
         let Some((label, records)) = chunk.committed().filter(|_| helps) else {
             return self.channel.submit(Job::Chunk(chunk));
         };
-        Quiet::begin().with_large_stack(|| {
+        SignalGuard::begin().with_large_stack(|| {
             let mut packer = self.channel.packers.pop().unwrap_or_else(Packer::quick);
-            packer.pack(label.piece(self.origin.process, self.origin.table), records);
+            packer.pack(label.frame_header(self.origin.process, self.origin.table), records);
             self.channel.submit(Job::Packed(chunk, packer));
         });
     }
@@ -186,7 +187,7 @@ impl Recorder {
     fn give_up(&self, reason: &str) {
         self.channel.complaints.push(format!("{reason}; the program runs on untraced"));
         self.channel.broken.store(true, Ordering::Release);
-        self.channel.progress.ring();
+        self.channel.progress.notify();
     }
 
     /// Starts the writer, which inherits the caller's mask: every signal blocked. `std::thread`

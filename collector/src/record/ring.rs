@@ -1,14 +1,14 @@
 //! The flight recorder. Full chunks stay in the spool, where a crash cannot take them, and the oldest
 //! is reused. Of that one, only the calls that made objects which still live go to the trace.
 
-use super::survivors::{Kept, Survivors};
-use crate::format::frame::{self, Piece};
+use super::retention::{Kept, Retention};
+use crate::format::frame::{self, FrameHeader};
 use crate::spool::{CHUNK_LENGTH, Chunk};
 use std::collections::VecDeque;
 
 /// A chunk with those that continue it. They go together, or a reader would join the wrong ones.
 struct Run {
-    piece: Piece,
+    frame_header: FrameHeader,
     chunks: Vec<Chunk>,
     kept: Vec<Kept>,
 }
@@ -19,7 +19,7 @@ pub struct Ring {
     held: usize,
     /// The oldest first.
     runs: VecDeque<Run>,
-    survivors: Survivors,
+    retention: Retention,
 }
 
 impl Ring {
@@ -28,36 +28,43 @@ impl Ring {
             capacity: bytes as usize / CHUNK_LENGTH,
             held: 0,
             runs: VecDeque::new(),
-            survivors: Survivors::new(),
+            retention: Retention::new(),
         }
     }
 
-    pub fn add(&mut self, chunk: Chunk, piece: Piece, records: &[u8]) {
-        let (kept, continues) =
-            (self.survivors.read(&piece, records), piece.flags & frame::CONTINUES != 0);
+    pub fn add(&mut self, chunk: Chunk, frame_header: FrameHeader, records: &[u8]) {
+        let (kept, continues) = (
+            self.retention.read(&frame_header, records),
+            frame_header.flags & frame::CONTINUES != 0,
+        );
         self.held += 1;
         match continues
-            .then(|| self.runs.iter_mut().rfind(|run| run.piece.stream == piece.stream))
+            .then(|| {
+                self.runs.iter_mut().rfind(|run| run.frame_header.stream == frame_header.stream)
+            })
             .flatten()
         {
             Some(run) => {
                 run.chunks.push(chunk);
                 run.kept.extend(kept);
             }
-            None => self.runs.push_back(Run { piece, chunks: vec![chunk], kept }),
+            None => self.runs.push_back(Run { frame_header, chunks: vec![chunk], kept }),
         }
     }
 
     /// If it holds too much: the chunks to free, and what is to be written in their place.
-    pub fn evict(&mut self) -> Option<(Vec<Chunk>, Piece, Vec<u8>)> {
+    pub fn evict(&mut self) -> Option<(Vec<Chunk>, FrameHeader, Vec<u8>)> {
         // A stream in the middle of a record has more to add to its run.
         let is_whole = |run: &Run| {
-            !self.survivors.awaits(run.piece.stream, run.piece.sequence + run.chunks.len() as u32)
+            !self.retention.awaits(
+                run.frame_header.stream,
+                run.frame_header.sequence + run.chunks.len() as u32,
+            )
         };
         let position =
             (self.held > self.capacity).then(|| self.runs.iter().position(is_whole))??;
         let run = self.runs.remove(position)?;
         self.held -= run.chunks.len();
-        Some((run.chunks, run.piece, Kept::encode(&run.kept, run.piece.base)))
+        Some((run.chunks, run.frame_header, Kept::encode(&run.kept, run.frame_header.base)))
     }
 }

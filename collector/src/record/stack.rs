@@ -1,6 +1,6 @@
 //! Gives the tracer's slow paths a stack of their own. An application's thread may have 16 KiB.
 
-use super::Quiet;
+use super::SignalGuard;
 use crate::cpu;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -46,7 +46,7 @@ fn has_room() -> bool {
     is_main_thread() && top().wrapping_sub(pointer()) < room.saturating_sub(SIZE)
 }
 
-impl Quiet {
+impl SignalGuard {
     /// Runs `work` with at least [`SIZE`] bytes of stack, if there is memory for that. Signals must
     /// be blocked meanwhile: a garbage collector's handler would not know the stack.
     pub fn with_large_stack<T>(&self, work: impl FnOnce() -> T) -> T {

@@ -1,8 +1,8 @@
 //! Appends frames to a trace, which other processes may be appending to as well.
 
 use super::{HeldFile, trace_lock};
-use crate::format::frame::{self, Packer, Piece};
-use crate::format::note::Note;
+use crate::format::frame::{self, FrameHeader, Packer};
+use crate::format::metadata::Metadata;
 use crate::format::{ProcessId, header, length};
 use std::fs::OpenOptions;
 use std::io::{self, Write};
@@ -53,8 +53,8 @@ impl TraceFile {
     /// Says in the trace at `path`, if there is one and it has room, why this process is not in it.
     pub fn note_unrecorded(path: &Path, reason: &str) {
         if path.is_file() {
-            let _ =
-                Self::open(path).and_then(|mut it| it.annotate(Note::Unrecorded(reason.into())));
+            let _ = Self::open(path)
+                .and_then(|mut it| it.annotate(Metadata::Unrecorded(reason.into())));
         }
     }
 
@@ -80,9 +80,9 @@ impl TraceFile {
         }
     }
 
-    /// Appends one piece of a thread's stream.
-    pub fn append_records(&mut self, piece: Piece, records: &[u8]) -> io::Result<()> {
-        self.append(piece, records, ROOM_FOR_LAST_WORDS).map(drop)
+    /// Appends one frame of a thread's stream.
+    pub fn append_records(&mut self, frame_header: FrameHeader, records: &[u8]) -> io::Result<()> {
+        self.append(frame_header, records, ROOM_FOR_LAST_WORDS).map(drop)
     }
 
     /// The same for one that is in its frame already.
@@ -90,35 +90,48 @@ impl TraceFile {
         write(&mut self.file, frame, ROOM_FOR_LAST_WORDS)
     }
 
-    /// Appends notes at the position `next`, and advances it.
-    pub fn append_notes(&mut self, next: &mut Piece, notes: &[Note]) -> io::Result<()> {
-        let bytes: Vec<u8> = notes.iter().flat_map(Note::encode).collect();
+    /// Appends metadata records at the position `next`, and advances it.
+    pub fn append_metadata(
+        &mut self,
+        next: &mut FrameHeader,
+        records: &[Metadata],
+    ) -> io::Result<()> {
+        let bytes: Vec<u8> = records.iter().flat_map(Metadata::encode).collect();
         next.sequence =
-            self.append(Piece { stream: frame::NOTES, flags: 0, ..*next }, &bytes, 0)?;
+            self.append(FrameHeader { stream: frame::METADATA, flags: 0, ..*next }, &bytes, 0)?;
         self.note_length();
         Ok(())
     }
 
-    /// Appends a note of `cltrace`'s own, under an identity that has nothing else.
-    pub fn annotate(&mut self, note: Note) -> io::Result<()> {
-        self.append_notes(
-            &mut Piece { process: ProcessId::generate(), ..Piece::default() },
+    /// Appends a metadata record of `cltrace`'s own, under an identity that has nothing else.
+    pub fn annotate(&mut self, note: Metadata) -> io::Result<()> {
+        self.append_metadata(
+            &mut FrameHeader { process: ProcessId::generate(), ..FrameHeader::default() },
             &[note],
         )
     }
 
     /// Returns the position after the last frame.
-    fn append(&mut self, mut piece: Piece, bytes: &[u8], spare: u64) -> io::Result<u32> {
+    fn append(
+        &mut self,
+        mut frame_header: FrameHeader,
+        bytes: &[u8],
+        spare: u64,
+    ) -> io::Result<u32> {
         if (1..=PER_FRAME).contains(&bytes.len()) {
-            write(&mut self.file, self.packer.pack(piece, bytes), spare)?;
-            return Ok(piece.sequence + 1);
+            write(&mut self.file, self.packer.pack(frame_header, bytes), spare)?;
+            return Ok(frame_header.sequence + 1);
         }
         let mut frames = Vec::new();
         for part in bytes.chunks(PER_FRAME) {
-            frames.extend_from_slice(self.packer.pack(piece, part));
-            piece = Piece { sequence: piece.sequence + 1, flags: frame::CONTINUES, ..piece };
+            frames.extend_from_slice(self.packer.pack(frame_header, part));
+            frame_header = FrameHeader {
+                sequence: frame_header.sequence + 1,
+                flags: frame::CONTINUES,
+                ..frame_header
+            };
         }
-        write(&mut self.file, &frames, spare).map(|()| piece.sequence)
+        write(&mut self.file, &frames, spare).map(|()| frame_header.sequence)
     }
 
     /// Closes the descriptor until it is needed again.

@@ -3,8 +3,8 @@
 use super::channel::{Channel, Job};
 use super::ring::Ring;
 use super::{Clock, TraceFile};
-use crate::format::frame::Piece;
-use crate::format::note::{End, Loss, Note, Omission};
+use crate::format::frame::FrameHeader;
+use crate::format::metadata::{End, Loss, Metadata, Omission};
 use crate::scope::Window;
 use crate::spool::{Chunk, Dropped, Order, Spool};
 use std::io;
@@ -28,10 +28,10 @@ const AMPLE_CHUNKS: usize = 128;
 pub struct Writer {
     path: PathBuf,
     clock: Clock,
-    opening: Vec<Note>,
+    opening: Vec<Metadata>,
     trace: Option<TraceFile>,
     spool: Spool,
-    next_notes: Piece,
+    next_metadata: FrameHeader,
     born: Instant,
     anchor_due: Instant,
     /// Some chunks have no file behind them.
@@ -46,12 +46,12 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Touches no file yet. `opening` are the process's first notes.
+    /// Touches no file yet. `opening` are the process's first metadata records.
     pub fn new(
         path: PathBuf,
         clock: Clock,
-        origin: Piece,
-        opening: Vec<Note>,
+        origin: FrameHeader,
+        opening: Vec<Metadata>,
         window: Window,
     ) -> Self {
         let born = Instant::now();
@@ -61,7 +61,7 @@ impl Writer {
             opening,
             trace: None,
             spool: Spool::new(origin.process, origin.table),
-            next_notes: origin,
+            next_metadata: origin,
             born,
             anchor_due: born,
             unprotected: false,
@@ -82,7 +82,7 @@ impl Writer {
                 .inspect_err(|reason| self.note_unrecorded(reason))?;
         }
         loop {
-            let rings = channel.work.rings();
+            let notifications = channel.work.notifications();
             if Instant::now() >= self.anchor_due {
                 self.ensure_trace_exists()?;
                 self.anchor();
@@ -102,8 +102,8 @@ impl Writer {
                     self.write_and_free(chunk, Some(packer.frame()), channel);
                     channel.packers.push(packer);
                 }
-                Some(Job::Notes(notes)) => {
-                    if let Err(error) = self.note(&notes) {
+                Some(Job::Metadata(records)) => {
+                    if let Err(error) = self.write_metadata(&records) {
                         self.count_dropped(&error, 0, channel);
                     }
                 }
@@ -121,11 +121,11 @@ impl Writer {
                 }
                 None => {
                     let pause = self.anchor_due.saturating_duration_since(Instant::now());
-                    channel.work.wait(rings, pause.min(until_next_look));
+                    channel.work.wait(notifications, pause.min(until_next_look));
                     continue;
                 }
             }
-            channel.progress.ring();
+            channel.progress.notify();
         }
         self.trace.iter_mut().for_each(TraceFile::release_descriptor);
         self.spool.release_descriptor();
@@ -134,7 +134,7 @@ impl Writer {
 
     /// Says in the trace why the recording did not begin.
     pub fn note_unrecorded(&self, reason: &str) {
-        if self.next_notes.sequence == 0 {
+        if self.next_metadata.sequence == 0 {
             TraceFile::note_unrecorded(&self.path, reason);
         }
     }
@@ -154,9 +154,9 @@ impl Writer {
     fn open(&mut self, channel: &Channel) -> io::Result<()> {
         self.trace = Some(TraceFile::open(&self.path)?);
         self.path = self.path.canonicalize()?;
-        let mut notes = std::mem::take(&mut self.opening);
-        notes.push(Note::Anchor(self.clock.anchor()));
-        self.note(&notes)?;
+        let mut records = std::mem::take(&mut self.opening);
+        records.push(Metadata::Anchor(self.clock.anchor()));
+        self.write_metadata(&records)?;
         if let Err(error) = self.spool.create(&self.path) {
             self.go_unprotected(error, channel);
         }
@@ -189,7 +189,7 @@ impl Writer {
             ));
             self.unprotected = true;
             self.spool.set_unprotected();
-            let _ = self.note(&[Note::Unprotected(())]);
+            let _ = self.write_metadata(&[Metadata::Unprotected(())]);
         }
     }
 
@@ -205,9 +205,9 @@ impl Writer {
             .or(starts)
             .filter(|&it| it != channel.mode.paused.load(Ordering::Relaxed))
         {
-            // The note comes first, so that no crash leaves a gap without one.
+            // The metadata record comes first, so that no crash leaves a gap without one.
             let now = self.clock.now();
-            let _ = self.note(&[Note::Omission(if pauses {
+            let _ = self.write_metadata(&[Metadata::Omission(if pauses {
                 Omission::Paused(now)
             } else {
                 Omission::Resumed(now)
@@ -231,14 +231,20 @@ impl Writer {
             return channel.free.push(chunk);
         };
         chunk.seal();
-        ring.add(chunk, label.piece(self.next_notes.process, self.next_notes.table), records);
-        while let Some((chunks, piece, records)) = self.ring.as_mut().and_then(Ring::evict) {
+        ring.add(
+            chunk,
+            label.frame_header(self.next_metadata.process, self.next_metadata.table),
+            records,
+        );
+        while let Some((chunks, frame_header, records)) = self.ring.as_mut().and_then(Ring::evict) {
             if let Some(bytes) = self.window.keep.take() {
                 // If this fails, readers report what is dropped as a loss.
-                let _ = self.note(&[Note::Omission(Omission::Overwritten(bytes))]);
+                let _ = self.write_metadata(&[Metadata::Omission(Omission::Overwritten(bytes))]);
             }
             let trace = self.trace.as_mut().filter(|_| !records.is_empty());
-            if let Some(Err(error)) = trace.map(|trace| trace.append_records(piece, &records)) {
+            if let Some(Err(error)) =
+                trace.map(|trace| trace.append_records(frame_header, &records))
+            {
                 self.count_dropped(&error, 0, channel);
             }
             for chunk in chunks {
@@ -255,13 +261,13 @@ impl Writer {
         self.anchor_due = now + interval.clamp(Duration::from_millis(1), longest);
         // Once space has run out, what is left is for the count of dropped calls.
         if self.spool.dropped().loss().is_none() {
-            let _ = self.note(&[Note::Anchor(self.clock.anchor())]);
+            let _ = self.write_metadata(&[Metadata::Anchor(self.clock.anchor())]);
         }
     }
 
-    fn note(&mut self, notes: &[Note]) -> io::Result<()> {
+    fn write_metadata(&mut self, records: &[Metadata]) -> io::Result<()> {
         let trace = self.trace.as_mut().ok_or(io::ErrorKind::NotFound)?;
-        trace.append_notes(&mut self.next_notes, notes)
+        trace.append_metadata(&mut self.next_metadata, records)
     }
 
     fn write_and_free(&mut self, chunk: Chunk, frame: Option<&[u8]>, channel: &Channel) {
@@ -274,7 +280,7 @@ impl Writer {
             chunk.wipe()
         }
         channel.free.push(chunk);
-        // No note follows the records that come after the end.
+        // No metadata record follows the records that come after the end.
         if channel.mode.closed.is_set() {
             self.trace.iter_mut().for_each(TraceFile::note_length);
         }
@@ -285,16 +291,17 @@ impl Writer {
         let (Some(trace), Some((label, records))) = (&mut self.trace, chunk.committed()) else {
             return Ok(());
         };
-        let piece = label.piece(self.next_notes.process, self.next_notes.table);
+        let frame_header = label.frame_header(self.next_metadata.process, self.next_metadata.table);
         // A flight recorder drops frames on purpose.
-        if let Some(index) = (piece.stream as usize).checked_sub(1).filter(|_| self.ring.is_none())
+        if let Some(index) =
+            (frame_header.stream as usize).checked_sub(1).filter(|_| self.ring.is_none())
         {
             self.stream_lengths.resize(self.stream_lengths.len().max(index + 1), 0);
-            self.stream_lengths[index] = self.stream_lengths[index].max(piece.sequence + 1);
+            self.stream_lengths[index] = self.stream_lengths[index].max(frame_header.sequence + 1);
         }
         let appended = match frame {
             Some(frame) => trace.append_frame(frame),
-            None => trace.append_records(piece, records),
+            None => trace.append_records(frame_header, records),
         };
         appended.map_err(|error| (error, label.calls))
     }
@@ -325,11 +332,11 @@ impl Writer {
         }
         let dropped: Option<Loss> = self.spool.dropped().loss();
         dropped.iter().for_each(|loss| channel.complaints.push(loss.reason.clone()));
-        let mut notes = vec![Note::Anchor(self.clock.anchor())];
-        notes.extend(dropped.map(Note::Loss));
-        notes.push(Note::StreamLengths(self.stream_lengths.clone()));
-        notes.push(Note::End(End { recovered: false }));
-        if !spool_is_needed && self.note(&notes).is_ok() {
+        let mut records = vec![Metadata::Anchor(self.clock.anchor())];
+        records.extend(dropped.map(Metadata::Loss));
+        records.push(Metadata::StreamLengths(self.stream_lengths.clone()));
+        records.push(Metadata::End(End { recovered: false }));
+        if !spool_is_needed && self.write_metadata(&records).is_ok() {
             self.spool.remove();
         } else if self.spool.has_file() {
             channel.complaints.push(format!(
@@ -348,8 +355,13 @@ mod tests {
     fn threads_that_wait_for_a_chunk_are_woken_when_the_spool_grows() {
         let (directory, channel) = (tempfile::tempdir().unwrap(), Channel::default());
         let path = directory.path().join("t");
-        let mut writer =
-            Writer::new(path, Clock::Monotonic, Piece::default(), Vec::new(), Window::default());
+        let mut writer = Writer::new(
+            path,
+            Clock::Monotonic,
+            FrameHeader::default(),
+            Vec::new(),
+            Window::default(),
+        );
         let mut serve = || {
             channel.submit(Job::Stop);
             writer.serve(&channel).unwrap();
@@ -357,9 +369,9 @@ mod tests {
         serve();
         while channel.free.pop().is_some() {}
         channel.starved.store(true, Ordering::SeqCst);
-        let rings = channel.progress.rings();
+        let notifications = channel.progress.notifications();
         serve();
         assert!(!channel.free.is_empty());
-        assert_ne!(channel.progress.rings(), rings);
+        assert_ne!(channel.progress.notifications(), notifications);
     }
 }

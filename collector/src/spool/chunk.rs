@@ -1,6 +1,6 @@
 //! A chunk: the part of the spool that one thread fills at a time.
 
-use crate::format::frame::Piece;
+use crate::format::frame::FrameHeader;
 use crate::format::{ProcessId, Ticks};
 use serde::Deserialize;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -46,9 +46,9 @@ pub struct Label {
 }
 
 impl Label {
-    pub fn piece(&self, process: ProcessId, table: u32) -> Piece {
+    pub fn frame_header(&self, process: ProcessId, table: u32) -> FrameHeader {
         let Self { stream, sequence, tid, base, .. } = *self;
-        Piece { process, table, stream, sequence, tid, base, flags: self.flags as u16 }
+        FrameHeader { process, table, stream, sequence, tid, base, flags: self.flags as u16 }
     }
 
     /// Whether it is what its process wrote.
@@ -107,15 +107,20 @@ impl Chunk {
     }
 
     /// Says whose records follow. The first commit publishes it.
-    pub fn claim(&self, piece: &Piece) {
+    pub fn claim(&self, frame_header: &FrameHeader) {
         let header = self.header();
-        header.stream.store(piece.stream, Ordering::Relaxed);
-        header.sequence.store(piece.sequence, Ordering::Relaxed);
-        header.tid.store(piece.tid, Ordering::Relaxed);
-        header.flags.store(piece.flags.into(), Ordering::Relaxed);
-        header.base.store(piece.base.0, Ordering::Relaxed);
-        let fields = [piece.stream, piece.sequence, piece.tid, piece.flags.into()];
-        header.checksum.store(checksum(fields, piece.base), Ordering::Relaxed);
+        header.stream.store(frame_header.stream, Ordering::Relaxed);
+        header.sequence.store(frame_header.sequence, Ordering::Relaxed);
+        header.tid.store(frame_header.tid, Ordering::Relaxed);
+        header.flags.store(frame_header.flags.into(), Ordering::Relaxed);
+        header.base.store(frame_header.base.0, Ordering::Relaxed);
+        let fields = [
+            frame_header.stream,
+            frame_header.sequence,
+            frame_header.tid,
+            frame_header.flags.into(),
+        ];
+        header.checksum.store(checksum(fields, frame_header.base), Ordering::Relaxed);
         header.seal.store(0, Ordering::Relaxed);
     }
 

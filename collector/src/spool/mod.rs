@@ -2,13 +2,13 @@
 //! kernel keeps its pages when the process dies, which is why no call is lost.
 
 mod chunk;
+mod contents;
 mod mapping;
-mod remains;
 mod switch;
 
 pub(crate) use chunk::{Chunk, LENGTH as CHUNK_LENGTH, ROOM as CHUNK_ROOM, Tally};
+pub use contents::{SpoolContents, Spooled, find};
 pub(crate) use mapping::Spool;
-pub use remains::{Remains, Spooled, find};
 pub use switch::{Order, give};
 
 use crate::format::ProcessId;
@@ -46,8 +46,8 @@ pub(crate) struct Dropped {
 }
 
 impl Dropped {
-    pub fn loss(self) -> Option<crate::format::note::Loss> {
-        (self.errno != 0).then(|| crate::format::note::Loss {
+    pub fn loss(self) -> Option<crate::format::metadata::Loss> {
+        (self.errno != 0).then(|| crate::format::metadata::Loss {
             calls: Some(self.calls),
             reason: format!(
                 "{} calls could not be written to the trace: {}",

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 /// Where in the spool's header the byte is.
 pub(super) const OFFSET: usize = 2048;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What a process is told.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub fn give(spools: &[&Path], order: Order) -> io::Result<usize> {
     let mut waiting = spools.iter().map(open).collect::<io::Result<Vec<_>>>()?;
     waiting.iter().try_for_each(|spool| spool.write_all_at(&[order as u8], OFFSET as u64))?;
     let began = Instant::now();
-    while !waiting.is_empty() && began.elapsed() < PATIENCE {
+    while !waiting.is_empty() && began.elapsed() < TIMEOUT {
         std::thread::sleep(Duration::from_millis(5));
         let mut byte = [1];
         waiting

@@ -2,12 +2,12 @@
 //! while there are any, and most processes never have it.
 
 use super::{Kind, Registration};
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::driver::Driver;
 use crate::entry::Frame;
 use crate::process::thread;
 use crate::sync::{self, Guard, Inbox, RequestLock};
-use collector::record::Quiet;
+use collector::record::SignalGuard;
 use std::ffi::c_void;
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ fn with_driver(registration: &Registration, work: impl FnOnce(&Driver)) -> Optio
 #[inline(never)]
 pub fn defer(registration: Registration, args: [usize; 3]) -> bool {
     let deferred = crate::contain(|| {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         let mut pointers = Vec::new();
         match registration.kind {
             Kind::Event => with_driver(&registration, |driver| driver.retain_event(args[0]))?,

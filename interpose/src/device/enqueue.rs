@@ -3,15 +3,15 @@
 use super::backlog::Pending;
 use super::queues::Queue;
 use super::{Devices, schedule, times};
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::driver::{Driver, cl};
 use crate::entry::binding::Loader;
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::api::{self, Function};
-use collector::format::aside::Timing;
-use collector::format::note::{DeviceTiming, Note};
-use collector::record::Discreet;
+use collector::format::annotation::Timing;
+use collector::format::metadata::{DeviceTiming, Metadata};
+use collector::record::CancelGuard;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Where an enqueue function has the parameters that matter here.
@@ -40,7 +40,7 @@ impl Enqueue {
 
 /// One enqueue, from before the real function to after it.
 #[derive(Default)]
-pub struct Watch {
+pub struct TimedEnqueue {
     /// Its `event` is where the driver puts one that the application did not ask for.
     command: Pending,
     untimed: Option<Timing>,
@@ -48,7 +48,7 @@ pub struct Watch {
     earlier: u64,
 }
 
-impl Watch {
+impl TimedEnqueue {
     #[inline]
     pub fn begin(
         &mut self,
@@ -57,7 +57,7 @@ impl Watch {
         enqueue: Enqueue,
         args: &mut [usize],
     ) {
-        call.with_lane(|lane| (self.command.stream, self.command.entry) = lane.position());
+        call.with_stream(|stream| (self.command.stream, self.command.entry) = stream.position());
         let profiles = |queue: &Queue| queue.has(CL_QUEUE_PROFILING_ENABLE);
         let is_skipped = |kernel: usize| devices.samples && !devices.samplers.takes(args[kernel]);
         let queue = enqueue.names_queue.then(|| devices.queues.get(args[0])).flatten();
@@ -85,9 +85,10 @@ impl Watch {
         args: &[usize],
     ) {
         if !devices.has_begun.load(Relaxed) && !devices.has_begun.swap(true, Relaxed) {
-            let _discreet = Discreet::begin();
-            call.session()
-                .note(vec![Note::DeviceTiming(DeviceTiming { sampled: devices.samples })]);
+            let _cancellation = CancelGuard::begin();
+            call.session().write_metadata(vec![Metadata::DeviceTiming(DeviceTiming {
+                sampled: devices.samples,
+            })]);
             // Handlers run in reverse order, so this one runs before those that tear the driver down.
             // SAFETY: the library is never unmapped.
             unsafe { libc::atexit(schedule::at_exit) };

@@ -1,8 +1,8 @@
 //! Leads each call that device timing takes part in to its handling.
 
-use super::enqueue::Watch;
-use super::{Devices, Hook, events, facts, programs, queues, schedule};
-use crate::capture::memory;
+use super::enqueue::TimedEnqueue;
+use super::{Devices, Hook, events, programs, queries, queues, schedule};
+use crate::arguments::memory;
 use crate::driver::Driver;
 use crate::entry::binding::{Binding, Loader};
 use crate::process::thread::OpenCall;
@@ -18,7 +18,7 @@ pub struct Interception {
     call: OpenCall,
     binding: &'static Binding,
     devices: &'static Devices,
-    watch: Watch,
+    timed: TimedEnqueue,
     /// What the tracer passes in the place of an argument.
     lent: Option<*mut [u8]>,
     /// How many commands the queue of a `clFinish` had when the call began.
@@ -44,7 +44,7 @@ impl Interception {
             call,
             binding,
             devices,
-            watch: Watch::default(),
+            timed: TimedEnqueue::default(),
             lent: None,
             holds_program: false,
             enqueued: 0,
@@ -70,7 +70,7 @@ impl Interception {
             let devices = self.devices;
             let asks = |question: u32| args[1] as u32 == question;
             match self.hook {
-                Hook::Enqueue(enqueue) => self.watch.begin(devices, self.call, enqueue, args),
+                Hook::Enqueue(enqueue) => self.timed.begin(devices, self.call, enqueue, args),
                 Hook::Finish => self.enqueued = devices.queues.get(args[0])?.backlog.added(),
                 Hook::SetContextCallback => _ = devices.watched_contexts.entry(args[0]),
                 Hook::UnloadPlatform => queues::abandon_platform(devices, &self.driver()?, args[0]),
@@ -161,7 +161,7 @@ impl Interception {
         let devices = self.devices;
         match self.hook {
             Hook::Enqueue(enqueue) if succeeded => {
-                self.watch.end(devices, (self.call, self.loader()?), enqueue, passed)
+                self.timed.end(devices, (self.call, self.loader()?), enqueue, passed)
             }
             Hook::Finish => {
                 self.call.note_that_thread_waits();
@@ -192,12 +192,12 @@ impl Interception {
             Hook::ListDevices if succeeded && given[3] != 0 => {
                 let driver = self.driver()?;
                 for device in filled(given[2], given[3], passed[4]) {
-                    facts::of_platform(&driver, device);
+                    queries::of_platform(&driver, device);
                 }
             }
             Hook::CreateContext { notify } if succeeded => {
                 devices.reports_errors.fetch_or(given[notify] != 0, Relaxed);
-                facts::of_context(&self.driver()?, result)
+                queries::of_context(&self.driver()?, result)
             }
             Hook::CreateQueue { .. } | Hook::CreateProfilingQueue if succeeded => {
                 let takes_list = matches!(self.hook, Hook::CreateQueue { takes_list: true });
@@ -212,7 +212,7 @@ impl Interception {
                     [given[2], passed[2]],
                 );
                 driver.keep_loader_loaded();
-                facts::of_device(&driver, given[1]);
+                queries::of_device(&driver, given[1]);
             }
             Hook::Build { notify, links, .. } => {
                 devices.builds_in_background.fetch_or(given[notify] != 0, Relaxed);
@@ -230,11 +230,11 @@ impl Interception {
                     programs::release(&driver, program);
                 }
             }
-            Hook::CreateKernel if succeeded => facts::of_kernel(devices, &self.driver()?, result),
+            Hook::CreateKernel if succeeded => queries::of_kernel(devices, &self.driver()?, result),
             Hook::CreateKernels if succeeded && given[2] != 0 => {
                 let driver = self.driver()?;
                 for kernel in filled(given[1], given[2], passed[3]) {
-                    facts::of_kernel(devices, &driver, kernel);
+                    queries::of_kernel(devices, &driver, kernel);
                 }
             }
             _ => {}

@@ -2,23 +2,23 @@
 //! application sees none of it. `docs/device-timing.md` says what is asked, and when.
 
 mod backlog;
+mod binaries;
 mod enqueue;
 mod events;
-mod facts;
 mod hook;
 mod interception;
-mod metadata;
 mod poll;
 mod programs;
+mod queries;
 mod queues;
 mod sampler;
 mod schedule;
 mod times;
 mod vendor;
 
-pub use facts::identify_devices;
 pub use hook::Hook;
 pub use interception::Interception;
+pub use queries::identify_devices;
 
 use crate::sync::HandleMap;
 use collector::options::{self, Settings};

@@ -7,7 +7,7 @@ use crate::driver::Driver;
 use crate::process::thread::OpenCall;
 use crate::sync::Guard;
 use collector::format::Ticks;
-use collector::format::aside::Timing;
+use collector::format::annotation::Timing;
 
 /// A poll with a deadline gets this many more ticks for each command that it records.
 const TICKS_FOR_A_COMMAND: u64 = 2000;

@@ -1,7 +1,7 @@
 //! Records build logs, and on request has NVIDIA's compiler put its figures into them.
 
-use super::{Devices, facts};
-use crate::capture::memory;
+use super::{Devices, queries};
+use crate::arguments::memory;
 use crate::driver::{self, Driver, Subject, cl};
 use collector::api::constants::*;
 use std::sync::atomic::Ordering::Relaxed;
@@ -50,7 +50,7 @@ pub fn built(driver: &Driver, program: usize, status: i32) {
     if program != 0 && (status == CL_SUCCESS || ERRORS_WITH_A_LOG.contains(&status)) {
         for (_, build, state) in builds(driver, program) {
             if state != CL_BUILD_IN_PROGRESS && (state != CL_BUILD_NONE || status != CL_SUCCESS) {
-                facts::record(driver, build, CL_PROGRAM_BUILD_LOG);
+                queries::record(driver, build, CL_PROGRAM_BUILD_LOG);
             }
         }
     }
@@ -60,7 +60,7 @@ pub fn built(driver: &Driver, program: usize, status: i32) {
 pub fn verbose_options(driver: &Driver, program: usize, options: usize) -> Option<Vec<u8>> {
     let given = if options == 0 { Vec::new() } else { memory::text(options)? };
     let takes_it = |(device, ..): (usize, Subject, i32)| {
-        facts::has_extension(driver, device, "cl_nv_compiler_options")
+        queries::has_extension(driver, device, "cl_nv_compiler_options")
     };
     let all = builds(driver, program).map(takes_it).reduce(|all, one| all && one)?;
     all.then(|| [&given, VERBOSE, b"\0"].concat())

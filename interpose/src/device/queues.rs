@@ -4,7 +4,7 @@ use super::backlog::Backlog;
 use super::poll::Poll;
 use super::schedule::{self, QueueSchedule};
 use super::{Devices, times};
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::driver::{self, Driver, Subject, cl};
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;

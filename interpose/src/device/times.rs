@@ -9,7 +9,7 @@ use crate::driver::{Driver, Subject, cl};
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::format::Ticks;
-use collector::format::aside::{CommandEnd, Timing};
+use collector::format::annotation::{CommandEnd, Timing};
 
 const AMD: u32 = 0x1002;
 const INTEL: u32 = 0x8086;
@@ -78,6 +78,6 @@ pub fn record(call: OpenCall, command: &Pending, timing: Timing) -> Ticks {
     let now = call.session().recorder.clock.now();
     let end =
         CommandEnd { stream: command.stream, age: now.0.wrapping_sub(command.entry.0), timing };
-    call.with_lane(|lane| lane.tell_end(&end, now));
+    call.with_stream(|stream| stream.annotate_end(&end, now));
     now
 }

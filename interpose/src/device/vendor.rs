@@ -1,11 +1,11 @@
 //! Asks the questions that only one GPU vendor's driver answers.
 
-use super::facts;
+use super::queries;
 use crate::driver::{Driver, Subject, cl};
 use crate::entry::invoke;
 use crate::reach::dispatch;
 use collector::api::constants::*;
-use collector::format::aside::{Aside, Fact};
+use collector::format::annotation::{Annotation, QueryResult};
 
 /// Whose driver a GPU has. Mesa and PoCL give the same vendor ids, and PoCL compiles when it is
 /// asked for a binary, so the extensions decide.
@@ -19,7 +19,7 @@ pub enum Vendor {
 
 impl Vendor {
     pub fn of(driver: &Driver, device: usize) -> Self {
-        if facts::is_cpu(driver, device) {
+        if queries::is_cpu(driver, device) {
             return Self::Other;
         }
         let all = driver.text(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_EXTENSIONS);
@@ -61,7 +61,7 @@ impl Vendor {
             Self::Amd => _ = ask_amd(driver, kernel, device),
             Self::Intel => {
                 let subject = Subject::Pair(cl!(clGetKernelWorkGroupInfo), kernel, device);
-                facts::record(driver, subject, CL_KERNEL_REGISTER_COUNT_INTEL);
+                queries::record(driver, subject, CL_KERNEL_REGISTER_COUNT_INTEL);
                 if version >= "OpenCL 2.1" {
                     ask_sub_group_size(driver, kernel, device);
                 }
@@ -74,7 +74,7 @@ impl Vendor {
 fn record_size(driver: &Driver, kernel: usize, device: usize, question: u32, size: usize) {
     let (object, detail) = (kernel as u64, device as u64);
     let answer = size.to_ne_bytes().to_vec().into();
-    driver.tell(&Aside::Fact(Fact { object, detail, question, answer }));
+    driver.annotate(&Annotation::QueryResult(QueryResult { object, detail, question, answer }));
 }
 
 /// The preferred multiple is no substitute: it is twice the SIMD width where EUs run in pairs.

@@ -2,13 +2,13 @@
 
 use super::binding::Binding;
 use super::{Frame, invoke, plain};
+use crate::arguments::digest::Transfer;
+use crate::arguments::{self, ScratchOutputs, stack};
 use crate::callbacks::{Registration, Setter};
-use crate::capture::digest::Transfer;
-use crate::capture::{self, Spares, stack};
 use crate::device::{Hook, Interception, identify_devices};
-use crate::inspect::Visit;
+use crate::inspect::InspectedCall;
 use crate::process::thread::{self, OpenCall};
-use crate::reach::{extension, stand_in};
+use crate::reach::{extension, spy};
 use collector::api::{self, COUNT, FUNCTIONS, Returns};
 
 type Handler = unsafe extern "C-unwind" fn(*mut Frame, &'static Binding) -> usize;
@@ -28,11 +28,11 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
     if const { needs_only_recording(F) } && real != 0 {
         // SAFETY: the trampoline made the frame, for this function.
         if let Some(call) = unsafe { plain::enter::<F, N>(frame, real) } {
-            let mut spares = Spares::default();
+            let mut scratch = ScratchOutputs::default();
             // SAFETY: as above. These are the application's arguments, for this very function.
             unsafe {
-                let result = invoke(real, spares.lend::<F, N>(Frame::args(frame)));
-                return plain::leave::<F, N>(call, frame, &mut spares, result);
+                let result = invoke(real, scratch.lend::<F, N>(Frame::args(frame)));
+                return plain::leave::<F, N>(call, frame, &mut scratch, result);
             }
         }
     }
@@ -63,18 +63,18 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
     let given = unsafe { Frame::args::<N>(frame) };
     let real = match binding.real() {
         // SAFETY: as above.
-        0 => stand_in::resolve(F, unsafe { (*frame).caller }),
+        0 => spy::resolve(F, unsafe { (*frame).caller }),
         real => real,
     };
     let forward = |args: [usize; N]| match real {
         // SAFETY: these are the application's arguments.
-        0 => unsafe { stand_in::refuse(F, &args) },
+        0 => unsafe { spy::refuse(F, &args) },
         // SAFETY: as above, and the binding leads to this very function.
         real => unsafe { invoke(real, args) },
     };
     let Some(call) = enter::<F, N>(frame, real, &given) else { return forward(given) };
-    let mut spares = Spares::default();
-    let mut passed = spares.lend::<F, N>(given);
+    let mut scratch = ScratchOutputs::default();
+    let mut passed = scratch.lend::<F, N>(given);
     let visit =
         call.session().inspector.as_ref().and_then(|it| it.before(call, binding, F, &mut passed));
     let callback = const { Setter::of(F) }.and_then(|it| it.wrap(call, binding, &mut passed));
@@ -118,7 +118,7 @@ fn enter<const F: usize, const N: usize>(
         if call.session().records_stacks {
             stack::record(call, caller);
         }
-        call.with_lane(|lane| capture::entry::<F, N>(lane, caller, args));
+        call.with_stream(|stream| arguments::entry::<F, N>(stream, caller, args));
         Some(call)
     })
 }
@@ -129,14 +129,14 @@ fn leave<const F: usize, const N: usize>(
     call: OpenCall,
     binding: &'static Binding,
     device: Option<&Interception>,
-    visit: Option<*mut Visit>,
+    visit: Option<*mut InspectedCall>,
     given: &[usize; N],
     passed: &[usize; N],
     result: usize,
 ) -> Option<usize> {
     crate::contain(|| {
         if !call.is_omitted() {
-            call.with_lane(|lane| capture::exit::<F, N>(lane, given, passed, result));
+            call.with_stream(|stream| arguments::exit::<F, N>(stream, given, passed, result));
         }
         if let Some(transfer) = const { Transfer::of(F) }
             && call.session().hashes_transfers

@@ -1,7 +1,7 @@
 //! The short way for the usual call, which needs nothing but its two records.
 
 use super::Frame;
-use crate::capture::{self, Spares};
+use crate::arguments::{self, ScratchOutputs};
 use crate::process::thread::{self, OpenCall};
 
 /// Records an entry, if nothing is special about the call. Otherwise it has no effect.
@@ -18,7 +18,9 @@ pub unsafe fn enter<const F: usize, const N: usize>(
         let caller = unsafe { (*frame).caller };
         let call = thread::open_plain_call(frame, F, real, caller)?;
         // SAFETY: as above.
-        call.with_lane(|lane| capture::entry::<F, N>(lane, caller, &unsafe { Frame::args(frame) }));
+        call.with_stream(|stream| {
+            arguments::entry::<F, N>(stream, caller, &unsafe { Frame::args(frame) })
+        });
         Some(call)
     })
 }
@@ -31,15 +33,15 @@ pub unsafe fn enter<const F: usize, const N: usize>(
 pub unsafe fn leave<const F: usize, const N: usize>(
     call: OpenCall,
     frame: *mut Frame,
-    spares: &mut Spares,
+    scratch: &mut ScratchOutputs,
     result: usize,
 ) -> usize {
     crate::contain(|| {
         // SAFETY: as the caller promises.
         let given = unsafe { Frame::args(frame) };
-        let passed = spares.lend::<F, N>(given);
+        let passed = scratch.lend::<F, N>(given);
         call.is_open_in(frame).then(|| {
-            call.with_lane(|lane| capture::exit::<F, N>(lane, &given, &passed, result));
+            call.with_stream(|stream| arguments::exit::<F, N>(stream, &given, &passed, result));
             call.close();
         })
     });

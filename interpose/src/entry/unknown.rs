@@ -1,14 +1,14 @@
 //! Records the calls of functions that the table lacks: their name, times and place.
 
 use super::x86_64::{Frame, MAX_STACK_WORDS, unknown_thunk};
-use crate::capture::{memory, stack};
+use crate::arguments::{memory, stack};
 use crate::process::session::Session;
 use crate::process::thread::{self, OpenCall};
 use collector::api::COUNT;
-use collector::format::note::{FunctionName, Note};
+use collector::format::metadata::{FunctionName, Metadata};
 use collector::format::record::Tag;
 use collector::format::signature::UNKNOWN_FUNCTIONS;
-use collector::record::{Quiet, lock};
+use collector::record::{SignalGuard, lock};
 use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -51,7 +51,7 @@ fn position(session: &Session, index: usize, name: &'static str) -> Option<usize
     const NO_ROOM: usize = UNKNOWN_FUNCTIONS + 1;
     let known = &session.unknown_functions.of_binding[index];
     if known.load(Ordering::Acquire) == 0 {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         let mut names = lock(&session.unknown_functions.names);
         let place = names.iter().position(|known| *known == name).unwrap_or(names.len());
         if place == UNKNOWN_FUNCTIONS {
@@ -62,7 +62,10 @@ fn position(session: &Session, index: usize, name: &'static str) -> Option<usize
         } else if place == names.len() {
             names.push(name);
             let position = (COUNT + place) as u32;
-            session.note(vec![Note::FunctionName(FunctionName { position, name: name.into() })]);
+            session.write_metadata(vec![Metadata::FunctionName(FunctionName {
+                position,
+                name: name.into(),
+            })]);
         }
         known.store(place as u8 + 1, Ordering::Release);
     }
@@ -101,8 +104,8 @@ pub unsafe extern "C" fn enter(frame: *mut Frame, state: *mut State, index: usiz
         if session.records_stacks {
             stack::record(call, caller);
         }
-        call.with_lane(|lane| {
-            let mut record = lane.begin(Tag::Entry(position));
+        call.with_stream(|stream| {
+            let mut record = stream.begin(Tag::Entry(position));
             record.uint(caller as u64);
             let now = record.now();
             record.commit(now);
@@ -127,9 +130,9 @@ pub unsafe extern "C" fn leave(frame: *mut Frame, state: *const State) {
     crate::contain(|| {
         // SAFETY: as the caller promises.
         let (call, position) = unsafe { (*state).call }.filter(|it| it.0.is_open_in(frame))?;
-        call.with_lane(|lane| {
-            let now = lane.now();
-            lane.begin(Tag::Exit(position)).commit(now);
+        call.with_stream(|stream| {
+            let now = stream.now();
+            stream.begin(Tag::Exit(position)).commit(now);
         });
         call.close();
         Some(())

@@ -4,13 +4,13 @@
 //! file that a compiler could mean by it.
 
 use super::{Args, Inspector};
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::driver::{Driver, Subject, cl};
 use collector::api::constants::*;
 use collector::build_options::{self, Item};
-use collector::format::aside::Aside;
+use collector::format::annotation::Annotation;
 use collector::format::capture::Headers;
-use collector::format::note::bytes;
+use collector::format::metadata::bytes;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -164,7 +164,7 @@ pub fn record(inspector: &Inspector, driver: &Driver, args: Args) -> Option<()> 
         search.scan(beside.as_deref(), &source);
         search.found.unresolved.truncate(known);
     }
-    driver.tell(&Aside::Headers(Headers {
+    driver.annotate(&Annotation::Headers(Headers {
         program: program as u64,
         directory: bytes(directory),
         ..search.found

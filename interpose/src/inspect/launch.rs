@@ -3,19 +3,19 @@
 
 use super::reading::{Reading, Route};
 use super::tracked::Value;
-use super::{Args, Inspector, Visit, region};
+use super::{Args, InspectedCall, Inspector, region};
 use crate::driver::{Driver, Subject, cl};
 use collector::api::constants::*;
-use collector::format::aside::Aside;
+use collector::format::annotation::Annotation;
 use collector::format::capture::{Argument, Body, CallKey, Launch, Part, Region, Side};
-use collector::record::Lane;
+use collector::record::StreamWriter;
 use std::time::Duration;
 
 /// The bytes in one record.
 const PIECE: usize = 1 << 20;
 
 /// How long a thread waits for reads. They go on by themselves after that.
-pub fn patience(inspector: &Inspector, driver: &Driver) -> Duration {
+pub fn timeout(inspector: &Inspector, driver: &Driver) -> Duration {
     let may_be_held = driver.call.may_be_in_callback()
         || inspector.tracked(|tracked| !tracked.unset_events.is_empty());
     Duration::from_secs(if may_be_held { 1 } else { 20 })
@@ -23,11 +23,11 @@ pub fn patience(inspector: &Inspector, driver: &Driver) -> Duration {
 
 /// Parts have a stream of their own, so that no reader has to hold them to find a call's exit.
 fn write(driver: &Driver, call: CallKey, bodies: impl IntoIterator<Item = Body>) {
-    if let Ok(mut lane) = Lane::open(&driver.call.session().recorder) {
-        bodies
-            .into_iter()
-            .for_each(|body| lane.tell(&Aside::Capture(Part { call, body }), lane.now()));
-        lane.close();
+    if let Ok(mut stream) = StreamWriter::open(&driver.call.session().recorder) {
+        bodies.into_iter().for_each(|body| {
+            stream.annotate(&Annotation::Capture(Part { call, body }), stream.now())
+        });
+        stream.close();
     }
 }
 
@@ -80,7 +80,12 @@ fn argument(
     })
 }
 
-fn describe(inspector: &Inspector, driver: &Driver, visit: &Visit, args: Args) -> Option<Launch> {
+fn describe(
+    inspector: &Inspector,
+    driver: &Driver,
+    visit: &InspectedCall,
+    args: Args,
+) -> Option<Launch> {
     let (handle, queue, (name, ordinal)) =
         (args.get("kernel")?, args.get("command_queue")?, visit.launch.clone()?);
     let kernel = inspector.tracked(|tracked| {
@@ -163,7 +168,7 @@ impl Capture {
     pub fn begin(
         inspector: &Inspector,
         driver: &Driver,
-        visit: &Visit,
+        visit: &InspectedCall,
         args: Args,
     ) -> Result<Self, String> {
         let invalid = "the launch's queue, kernel, sizes or wait list are invalid";
@@ -174,7 +179,7 @@ impl Capture {
         let mut capture =
             Self { call: visit.key, queue, regions, readings: Vec::new(), error: None };
         capture.read(driver, Side::Before, &after);
-        capture.settle(driver, patience(inspector, driver));
+        capture.settle(driver, timeout(inspector, driver));
         Ok(capture)
     }
 
@@ -184,11 +189,11 @@ impl Capture {
             .push((side, Reading::begin(driver, Route { queue: self.queue, after }, parts)));
     }
 
-    /// Writes the reads that end within `patience`. True if none is left.
-    pub fn settle(&mut self, driver: &Driver, patience: Duration) -> bool {
+    /// Writes the reads that end within `timeout`. True if none is left.
+    pub fn settle(&mut self, driver: &Driver, timeout: Duration) -> bool {
         while !self.readings.is_empty() {
             let (side, reading) = self.readings.remove(0);
-            match reading.finish(driver, patience) {
+            match reading.finish(driver, timeout) {
                 Err(reading) => {
                     self.readings.insert(0, (side, reading));
                     return false;
@@ -240,7 +245,7 @@ impl Capture {
         let Some(event) = event else { return write(driver, self.call, [Body::Refused]) };
         let was_ready = self.is_settled();
         self.read(driver, Side::After, &[event]);
-        if !(was_ready && self.settle(driver, patience(inspector, driver))) {
+        if !(was_ready && self.settle(driver, timeout(inspector, driver))) {
             let queue = self.queue;
             inspector.unfinished.add(driver, self, queue, event);
         }

@@ -9,15 +9,15 @@ mod stop;
 mod tracked;
 mod unfinished;
 
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::driver::{Driver, cl};
 use crate::entry::binding::Binding;
 use crate::process::thread::OpenCall;
-use collector::api::{Capture, FUNCTIONS, Function, Returns};
+use collector::api::{Encoding, FUNCTIONS, Function, Returns};
 use collector::control::Board;
 use collector::format::capture::CallKey;
 use collector::options::{self, Settings};
-use collector::record::{Quiet, lock};
+use collector::record::{SignalGuard, lock};
 use collector::selector::Selector;
 use parking_lot::Mutex;
 use std::path::PathBuf;
@@ -33,7 +33,7 @@ pub struct Inspector {
 }
 
 /// One call, from before the real function to after it.
-pub struct Visit {
+pub struct InspectedCall {
     function: usize,
     key: CallKey,
     /// The kernel's name, and which of its launches this is.
@@ -56,7 +56,7 @@ impl Args<'_> {
 
     fn get(self, name: &str) -> Option<usize> {
         let position = self.position(name)?;
-        let is_narrow = matches!(self.0.params[position].kind.capture, Capture::Value)
+        let is_narrow = matches!(self.0.params[position].kind.encoding, Encoding::Value)
             && self.0.params[position].kind.size == 4;
         Some(if is_narrow { self.1[position] as u32 as usize } else { self.1[position] })
     }
@@ -100,7 +100,7 @@ impl Inspector {
 
     /// `look` makes no call to a driver. A signal handler that calls OpenCL must not find the lock taken.
     fn tracked<T>(&self, look: impl FnOnce(&mut Tracked) -> T) -> T {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         look(&mut lock(&self.tracked))
     }
 
@@ -113,18 +113,18 @@ impl Inspector {
         binding: &Binding,
         function: usize,
         passed: &mut [usize],
-    ) -> Option<*mut Visit> {
+    ) -> Option<*mut InspectedCall> {
         crate::contain(|| {
             let (driver, args) =
                 (Driver::new(call, binding.loader()?), Args(&FUNCTIONS[function], passed));
             let mut key = CallKey::default();
-            call.with_lane(|lane| (key.stream, key.entry) = lane.position());
+            call.with_stream(|stream| (key.stream, key.entry) = stream.position());
             let launches =
                 function == cl!(clEnqueueNDRangeKernel) || function == cl!(clEnqueueTask);
             let launch = launches
                 .then(|| self.tracked(|tracked| tracked.count_launch(args.get("kernel")?)))
                 .flatten();
-            let mut visit = Box::new(Visit {
+            let mut visit = Box::new(InspectedCall {
                 function,
                 key,
                 launch,
@@ -189,7 +189,7 @@ impl Inspector {
         &self,
         call: OpenCall,
         binding: &Binding,
-        visit: *mut Visit,
+        visit: *mut InspectedCall,
         passed: &[usize],
         result: usize,
     ) -> Option<()> {
@@ -210,7 +210,7 @@ impl Inspector {
         }
         self.unfinished.settle(self, &driver);
         if succeeded {
-            tracked::note(self, &driver, args, result);
+            tracked::write_metadata(self, &driver, args, result);
             return Some(());
         }
         visit

@@ -174,15 +174,15 @@ impl Reading {
         reading
     }
 
-    /// Gives itself back if it has not ended within `patience`.
+    /// Gives itself back if it has not ended within `timeout`.
     pub fn finish(
         mut self,
         driver: &Driver,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Result<Vec<Vec<u8>>, String>, Self> {
         let began = Instant::now();
         while self.events.iter().any(|&event| status_of(driver, event) > CL_COMPLETE) {
-            if began.elapsed() >= patience {
+            if began.elapsed() >= timeout {
                 return Err(self);
             }
             std::thread::sleep(

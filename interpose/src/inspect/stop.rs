@@ -2,7 +2,7 @@
 
 use super::launch::{self, Capture};
 use super::reading::{Reading, Route};
-use super::{Args, Inspector, Visit, region};
+use super::{Args, InspectedCall, Inspector, region};
 use crate::driver::{self, Driver, Subject, cl};
 use collector::api::constants::*;
 use collector::control::{Arrival, Board, Contents, Link, MAX_READ, Request, SOCKET};
@@ -74,7 +74,7 @@ fn read(
         Route { queue, after: &after },
         [(&region, range.clone())].into_iter(),
     );
-    let data = reading.finish(driver, launch::patience(inspector, driver));
+    let data = reading.finish(driver, launch::timeout(inspector, driver));
     if own.is_some() {
         // SAFETY: the function takes only the queue.
         unsafe { driver.invoke(cl!(clReleaseCommandQueue), [queue]) };
@@ -119,7 +119,7 @@ impl Debugger {
         &self,
         inspector: &Inspector,
         driver: &Driver,
-        visit: &Visit,
+        visit: &InspectedCall,
         args: Args,
         has_failed: bool,
     ) {
@@ -141,7 +141,7 @@ impl Debugger {
         &self,
         inspector: &Inspector,
         driver: &Driver,
-        visit: &Visit,
+        visit: &InspectedCall,
         args: Args,
         has_failed: bool,
     ) -> io::Result<()> {

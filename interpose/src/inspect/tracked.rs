@@ -4,7 +4,7 @@
 //! handle. Any other object stays until the driver reuses its address.
 
 use super::{Args, Inspector};
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::driver::{Driver, Subject, cl};
 use collector::api::Returns;
 use collector::api::constants::*;
@@ -120,7 +120,7 @@ impl Tracked {
         Some(())
     }
 
-    fn note(&mut self, args: Args, result: usize) -> Option<()> {
+    fn write_metadata(&mut self, args: Args, result: usize) -> Option<()> {
         match (args.0.name, args.0.returns) {
             (name, _) if name.starts_with("clSetKernel") => self.set(args)?,
             (name @ ("clRetainMemObject" | "clReleaseMemObject"), _) => {
@@ -153,14 +153,19 @@ impl Tracked {
 }
 
 /// Takes note of a call that has succeeded.
-pub fn note(inspector: &Inspector, driver: &Driver, args: Args, result: usize) -> Option<()> {
+pub fn write_metadata(
+    inspector: &Inspector,
+    driver: &Driver,
+    args: Args,
+    result: usize,
+) -> Option<()> {
     let kernels = match args.0.name {
         "clCreateKernel" | "clCloneKernel" => vec![result],
         "clCreateKernelsInProgram" => {
             args.words("kernels", memory::number(args.get("num_kernels_ret")?, 4)? as usize)?
         }
         name if name.starts_with("clGet") || name.ends_with("ReleaseEvent") => return None,
-        _ => return inspector.tracked(|tracked| tracked.note(args, result)),
+        _ => return inspector.tracked(|tracked| tracked.write_metadata(args, result)),
     };
     for handle in kernels {
         let name =

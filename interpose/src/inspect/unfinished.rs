@@ -26,7 +26,7 @@ pub struct Unfinished(Mutex<Vec<Arc<Entry>>>);
 
 impl Unfinished {
     fn with<T>(&self, look: impl FnOnce(&mut Vec<Arc<Entry>>) -> T) -> T {
-        let _quiet = collector::record::Quiet::begin();
+        let _signals = collector::record::SignalGuard::begin();
         look(&mut collector::record::lock(&self.0))
     }
 
@@ -60,13 +60,12 @@ impl Unfinished {
     pub fn settle(&self, inspector: &Inspector, driver: &Driver) {
         self.visit(driver, |entry, driver| {
             let has_run = reading::status_of(driver, entry.launch) <= CL_COMPLETE;
-            let patience = if has_run && !driver.call.may_be_in_callback() {
-                launch::patience(inspector, driver)
+            let timeout = if has_run && !driver.call.may_be_in_callback() {
+                launch::timeout(inspector, driver)
             } else {
                 Duration::ZERO
             };
-            if entry.capture.try_lock().is_some_and(|mut capture| capture.settle(driver, patience))
-            {
+            if entry.capture.try_lock().is_some_and(|mut capture| capture.settle(driver, timeout)) {
                 self.with(|all| all.retain(|other| !Arc::ptr_eq(other, entry)));
             }
         });

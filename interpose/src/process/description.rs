@@ -3,7 +3,7 @@
 use super::mappings;
 use super::startup::Startup;
 use collector::cluster;
-use collector::format::note::{Bytes, Note, Omission, Process, bytes};
+use collector::format::metadata::{Bytes, Metadata, Omission, Process, bytes};
 use collector::options::{self, Settings};
 use std::os::unix::ffi::OsStrExt;
 
@@ -28,14 +28,17 @@ fn wall_clock_error() -> Option<u64> {
 }
 
 /// What there is to say of the process besides.
-pub fn notes(settings: &Settings) -> Vec<Note> {
+pub fn metadata(settings: &Settings) -> Vec<Metadata> {
     let rank = cluster::rank();
     let functions = settings
         .get(&options::FUNCTIONS)
         .map(|list| Omission::Functions(list.to_string_lossy().into()));
     // Sandboxes may kill for the system call, and only a job's ranks need the answer.
-    let clock = rank.map(|_| Note::WallClockError(wall_clock_error()));
-    [rank.map(Note::Rank), clock, functions.map(Note::Omission)].into_iter().flatten().collect()
+    let clock = rank.map(|_| Metadata::WallClockError(wall_clock_error()));
+    [rank.map(Metadata::Rank), clock, functions.map(Metadata::Omission)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Under `ld.so ./app` the kernel knows only the dynamic linker, which has no interpreter. The linker

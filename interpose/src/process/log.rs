@@ -1,7 +1,7 @@
 //! The tracer's own diagnostics, for bug reports.
 
 use collector::options;
-use collector::record::Quiet;
+use collector::record::SignalGuard;
 use once_cell::race::OnceBox;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
@@ -18,7 +18,7 @@ pub fn configure(path: Option<&std::ffi::OsStr>) {
 
 /// Appends a line, if there is a log. The file is open only meanwhile.
 pub fn write(message: std::fmt::Arguments) {
-    let (_quiet, startup) = (Quiet::begin(), super::startup::get());
+    let (_signals, startup) = (SignalGuard::begin(), super::startup::get());
     let variable = || {
         startup.variable(&options::LOG.variable()).filter(|it| !it.is_empty()).map(PathBuf::from)
     };

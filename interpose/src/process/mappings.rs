@@ -2,7 +2,7 @@
 //! lock, which a forked child may have inherited locked.
 
 use collector::format::Ticks;
-use collector::format::note::Module;
+use collector::format::metadata::Module;
 use elf::abi::{PT_LOAD, PT_NOTE};
 use elf::endian::NativeEndian;
 use elf::file::{Class, FileHeader};
@@ -92,9 +92,9 @@ fn inspect(memory: &File, start: u64) -> Option<(u64, Vec<u8>)> {
         start.wrapping_sub(segments.iter().find(|s| s.p_type == PT_LOAD)?.p_vaddr / PAGE * PAGE);
     let build_id = segments.iter().filter(|s| s.p_type == PT_NOTE).find_map(|segment| {
         let bytes = read(bias.wrapping_add(segment.p_vaddr), segment.p_memsz)?;
-        let mut notes =
+        let mut metadata =
             NoteIterator::new(NativeEndian, Class::ELF64, segment.p_align.max(4) as usize, &bytes);
-        notes.find_map(
+        metadata.find_map(
             |note| if let Note::GnuBuildId(id) = note { Some(id.0.to_vec()) } else { None },
         )
     });

@@ -2,7 +2,7 @@
 
 use super::mappings;
 use collector::format::Ticks;
-use collector::format::note::Module;
+use collector::format::metadata::Module;
 use collector::record::lock;
 use parking_lot::Mutex;
 use std::collections::BTreeSet;

@@ -8,9 +8,9 @@ use crate::device::Devices;
 use crate::entry::unknown;
 use crate::inspect::Inspector;
 use collector::api::{COUNT, FUNCTIONS};
-use collector::format::note::{Loss, Note};
+use collector::format::metadata::{Loss, Metadata};
 use collector::options::{self, Settings};
-use collector::record::{Clock, Quiet, Recorder, lock};
+use collector::record::{Clock, Recorder, SignalGuard, lock};
 use collector::scope::{self, Window};
 use collector::{cluster, control};
 use parking_lot::Mutex;
@@ -34,7 +34,7 @@ pub struct Session {
     pub records_stacks: bool,
     pub hashes_transfers: bool,
     /// By function: 0 is always recorded, 1 unless the recorder is paused, and 2 never.
-    reluctance: [u8; COUNT],
+    filter_levels: [u8; COUNT],
     /// No setting asks for more than the record of every call.
     is_plain: bool,
     /// The losses that have been noted.
@@ -83,7 +83,7 @@ pub fn get_or_begin() -> Option<&'static Session> {
 
 impl Session {
     fn begin() -> Option<Self> {
-        if crate::reach::arrival::another_copy_records() {
+        if crate::reach::load_hook::another_copy_records() {
             return None;
         }
         let startup = startup::get();
@@ -107,7 +107,7 @@ impl Session {
         log::write(format_args!("the first call; recording into {output:?}, with {settings:?}"));
         let functions = settings.get(&options::FUNCTIONS).and_then(|it| it.to_str());
         let functions = functions.unwrap_or_default().to_owned();
-        let reluctance = reluctance(&functions)?;
+        let filter_levels = filter_levels(&functions)?;
         let inspector =
             Inspector::new(&settings, startup.variable(control::VARIABLE).map(Into::into));
         let records_stacks = settings.is_on(&options::STACKS);
@@ -116,13 +116,13 @@ impl Session {
             recorder: Recorder::new(
                 startup.cwd.join(output),
                 Clock::best(),
-                (process, description::notes(&settings)),
+                (process, description::metadata(&settings)),
                 Window::of(&settings),
                 stderr::complain,
             ),
             modules: ModuleMap::default(),
-            is_plain: inspector.is_none() && !records_stacks && !reluctance.contains(&2),
-            reluctance,
+            is_plain: inspector.is_none() && !records_stacks && !filter_levels.contains(&2),
+            filter_levels,
             devices: Devices::new(&settings),
             inspector,
             callbacks: Callbacks::default(),
@@ -143,7 +143,7 @@ impl Session {
     /// Whether a call of this function is left out, now.
     #[inline(always)]
     pub fn omits(&self, function: usize) -> bool {
-        self.reluctance[function] + u8::from(self.recorder.is_paused()) >= 2
+        self.filter_levels[function] + u8::from(self.recorder.is_paused()) >= 2
     }
 
     /// Whether the settings choose a function that the table lacks.
@@ -162,32 +162,32 @@ impl Session {
     #[cold]
     #[inline(never)]
     fn note_modules(&self, address: usize) {
-        Quiet::begin().with_large_stack(|| {
+        SignalGuard::begin().with_large_stack(|| {
             let fresh = self.modules.refresh(address as u64, self.recorder.clock.now());
-            self.note(fresh.into_iter().map(Note::Module).collect());
+            self.write_metadata(fresh.into_iter().map(Metadata::Module).collect());
         });
     }
 
     /// Says in the trace, once, that something is not recorded.
     pub fn note_loss(&self, reason: String) {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         let is_news = lock(&self.noted).insert(reason.clone());
         if is_news {
             log::write(format_args!("{reason}"));
-            self.note(vec![Note::Loss(Loss { calls: None, reason })]);
+            self.write_metadata(vec![Metadata::Loss(Loss { calls: None, reason })]);
         }
     }
 
-    pub fn note(&self, notes: Vec<Note>) {
-        // A failure shows again, and ends the recording, when a lane next needs a chunk.
-        if !notes.is_empty() {
-            let _ = self.recorder.note(notes);
+    pub fn write_metadata(&self, metadata: Vec<Metadata>) {
+        // A failure shows again, and ends the recording, when a stream next needs a chunk.
+        if !metadata.is_empty() {
+            let _ = self.recorder.write_metadata(metadata);
         }
     }
 }
 
-/// See [`Session::reluctance`].
-fn reluctance(list: &str) -> Option<[u8; COUNT]> {
+/// See [`Session::filter_levels`].
+fn filter_levels(list: &str) -> Option<[u8; COUNT]> {
     let chosen = scope::functions(list).ok()?;
     Some(std::array::from_fn(|function| {
         match scope::is_essential(&(&FUNCTIONS[function]).into()) {

@@ -27,7 +27,7 @@ static CONSTRUCTOR: extern "C" fn(c_int, *const *const c_char) = on_load;
 
 /// glibc passes constructors the arguments of `main`.
 extern "C" fn on_load(argc: c_int, argv: *const *const c_char) {
-    let _quiet = collector::record::Quiet::begin();
+    let _signals = collector::record::SignalGuard::begin();
     crate::contain(|| {
         let arguments = (0..argc as usize).map_while(|index| {
             // SAFETY: `argv` has `argc` entries, each a string unless the program cleared it.
@@ -37,7 +37,7 @@ extern "C" fn on_load(argc: c_int, argv: *const *const c_char) {
         STARTUP.get_or_init(|| Startup::now(arguments.collect()));
         super::fork::prepare();
         super::thread_exit::watch_main_thread();
-        crate::reach::arrival::look();
+        crate::reach::load_hook::look();
         Some(())
     });
 }

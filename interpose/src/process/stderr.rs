@@ -1,6 +1,6 @@
 //! Says on stderr, in one line, when something goes wrong.
 
-use collector::record::Quiet;
+use collector::record::SignalGuard;
 use std::mem::MaybeUninit;
 
 /// A file's device and inode.
@@ -17,7 +17,7 @@ pub fn identity() -> Option<Identity> {
 
 /// Writes a line, unless the application has put a file of its own where stderr was.
 pub fn complain(message: &str) {
-    let _quiet = Quiet::begin();
+    let _signals = SignalGuard::begin();
     super::log::write(format_args!("{message}"));
     if identity().is_none_or(|now| Some(now) != super::startup::get().stderr) {
         return;

@@ -1,11 +1,11 @@
-//! Each thread's lanes: one for its calls, and one more for each depth at which callbacks or
+//! Each thread's streams: one for its calls, and one more for each depth at which callbacks or
 //! signal handlers make calls within those.
 
 use super::session::{self, Session};
-use crate::capture::{memory, own_stack};
+use crate::arguments::{memory, own_stack};
 use crate::entry::Frame;
 use collector::api;
-use collector::record::{Lane, Quiet, stack};
+use collector::record::{SignalGuard, StreamWriter, stack};
 use std::cell::{Cell, UnsafeCell};
 use std::sync::atomic::{Ordering, compiler_fence};
 
@@ -29,7 +29,7 @@ struct Level {
     is_omitted: Cell<bool>,
     /// The tracer is making a call of its own.
     is_own: Cell<bool>,
-    lane: UnsafeCell<Option<Lane>>,
+    stream: UnsafeCell<Option<StreamWriter>>,
     deeper: Cell<Option<&'static Level>>,
 }
 
@@ -57,7 +57,7 @@ fn this_thread() -> &'static Thread {
     THREAD.with(|thread| unsafe { &*std::ptr::from_ref(thread) })
 }
 
-/// A call whose entry may be recorded and whose exit is to come. It alone uses its level's lane.
+/// A call whose entry may be recorded and whose exit is to come. It alone uses its level's stream.
 #[derive(Clone, Copy)]
 pub struct OpenCall {
     session: &'static Session,
@@ -91,7 +91,7 @@ pub fn open_plain_call(
     Some(call)
 }
 
-/// Takes a lane for work of the tracer's own outside any call. It passes for `clFinish`, within which
+/// Takes a stream for work of the tracer's own outside any call. It passes for `clFinish`, within which
 /// the application may be called back, so that a signal handler's calls are recorded meanwhile.
 pub fn open_own_call(frame: *mut Frame) -> Option<OpenCall> {
     open_call(frame, const { api::id("clFinish") }, 0)
@@ -150,10 +150,10 @@ impl OpenCall {
     }
 
     #[inline(always)]
-    pub fn with_lane(self, write: impl FnOnce(&mut Lane)) {
+    pub fn with_stream(self, write: impl FnOnce(&mut StreamWriter)) {
         // SAFETY: while the level's frame is set, no other call on this thread takes the level.
-        if let Some(lane) = unsafe { &mut *self.level.lane.get() } {
-            write(lane);
+        if let Some(stream) = unsafe { &mut *self.level.stream.get() } {
+            write(stream);
         }
     }
 
@@ -197,7 +197,7 @@ impl Level {
             real: Cell::new(0),
             is_omitted: Cell::new(false),
             is_own: Cell::new(false),
-            lane: UnsafeCell::new(None),
+            stream: UnsafeCell::new(None),
             deeper: Cell::new(None),
         }
     }
@@ -231,14 +231,14 @@ impl Level {
         (passed_on || DISCOVERY.contains(&self.function.get())) && frame < self.frame.get()
     }
 
-    fn has_lane(&self) -> bool {
-        // SAFETY: this is asked only of a free level, whose lane nobody is using.
-        unsafe { (*self.lane.get()).is_some() }
+    fn has_stream(&self) -> bool {
+        // SAFETY: this is asked only of a free level, whose stream nobody is using.
+        unsafe { (*self.stream.get()).is_some() }
     }
 
-    fn replace_lane(&self, lane: Option<Lane>) -> Option<Lane> {
+    fn replace_stream(&self, stream: Option<StreamWriter>) -> Option<StreamWriter> {
         // SAFETY: signals are blocked, and the level's call is over or will never write again.
-        unsafe { self.lane.get().replace(lane) }
+        unsafe { self.stream.get().replace(stream) }
     }
 }
 
@@ -283,17 +283,19 @@ impl Thread {
             }
             level = deeper;
         }
-        if !level.has_lane() {
-            self.prepare(|| Some(level.replace_lane(Some(Lane::open(&session.recorder).ok()?))))?;
+        if !level.has_stream() {
+            self.prepare(|| {
+                Some(level.replace_stream(Some(StreamWriter::open(&session.recorder).ok()?)))
+            })?;
         }
         Some(OpenCall { session, level })
     }
 
     /// Runs a step of setting up. If it fails, recording is over.
     fn prepare<T>(&self, step: impl FnOnce() -> Option<T>) -> Option<T> {
-        let quiet = Quiet::begin();
+        let signals = SignalGuard::begin();
         self.preparing.set(true);
-        let done = quiet.with_large_stack(step);
+        let done = signals.with_large_stack(step);
         self.preparing.set(false);
         done.or_else(|| {
             session::stop();
@@ -307,22 +309,22 @@ impl Thread {
         if self.session.get().is_some_and(|joined| std::ptr::eq(joined, session)) {
             return Some(session);
         }
-        // In a forked child the lanes are the parent's, and their chunks are not even mapped.
-        self.take_lanes().for_each(drop);
+        // In a forked child the streams are the parent's, and their chunks are not even mapped.
+        self.take_streams().for_each(drop);
         if super::thread_exit::watch().is_none() {
             super::stderr::complain("no thread-specific key is left; the program runs on untraced");
             return None;
         }
         session.recorder.join().ok()?;
         self.session.set(Some(session));
-        self.top.replace_lane(Some(Lane::open(&session.recorder).ok()?));
+        self.top.replace_stream(Some(StreamWriter::open(&session.recorder).ok()?));
         Some(session)
     }
 
-    fn take_lanes(&'static self) -> impl Iterator<Item = Lane> {
+    fn take_streams(&'static self) -> impl Iterator<Item = StreamWriter> {
         self.levels().filter_map(|level| {
             level.frame.set(0);
-            level.replace_lane(None)
+            level.replace_stream(None)
         })
     }
 }
@@ -331,13 +333,13 @@ pub fn has_joined(session: &Session) -> bool {
     this_thread().session.get().is_some_and(|joined| std::ptr::eq(joined, session))
 }
 
-/// Hands this thread's lanes to the writer, because the thread is ending.
+/// Hands this thread's streams to the writer, because the thread is ending.
 pub fn leave(session: &Session) {
     let thread = this_thread();
     if !thread.session.take().is_some_and(|joined| std::ptr::eq(joined, session)) {
         return;
     }
-    thread.take_lanes().for_each(Lane::close);
+    thread.take_streams().for_each(StreamWriter::close);
     let mut deeper = thread.top.deeper.take();
     while let Some(level) = deeper {
         deeper = level.deeper.take();
@@ -351,7 +353,7 @@ pub fn leave(session: &Session) {
 /// A level that looks idle may have been chosen for a call already.
 pub fn orphan_open_records() {
     for level in this_thread().levels() {
-        // SAFETY: whatever was using the lane is suspended.
-        unsafe { &*level.lane.get() }.iter().for_each(Lane::orphan);
+        // SAFETY: whatever was using the stream is suspended.
+        unsafe { &*level.stream.get() }.iter().for_each(StreamWriter::orphan);
     }
 }

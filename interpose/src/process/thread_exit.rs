@@ -2,7 +2,7 @@
 
 use super::fork::STATE;
 use super::{session, thread};
-use collector::record::Quiet;
+use collector::record::SignalGuard;
 use collector::record::stack::is_main_thread;
 use once_cell::race::OnceNonZeroUsize;
 use std::ffi::c_void;
@@ -33,7 +33,7 @@ pub fn watch_main_thread() {
 }
 
 extern "C" fn on_exit(_: *mut c_void) {
-    let _quiet = Quiet::begin();
+    let _signals = SignalGuard::begin();
     crate::contain(|| {
         if is_main_thread() {
             STATE.main_thread_lives.store(false, Ordering::SeqCst);

@@ -1,6 +1,6 @@
 //! The table of functions that each object of an ICD points to, and that layers exchange.
 
-use crate::capture::memory;
+use crate::arguments::memory;
 use collector::api::{self, COUNT};
 use once_cell::race::OnceBox;
 

@@ -1,7 +1,7 @@
 //! Puts thunks in front of the functions that `clGetExtensionFunctionAddress` hands out.
 
 use super::module;
-use crate::capture::memory;
+use crate::arguments::memory;
 use crate::driver::{self, Driver, Subject, cl};
 use crate::entry::binding::{self, Binding};
 use crate::entry::unknown;

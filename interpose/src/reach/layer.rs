@@ -1,7 +1,7 @@
 //! Lets a loader use the library as a layer, through `OPENCL_LAYERS`.
 
 use super::symbols::Symbols;
-use super::{arrival, dispatch, module};
+use super::{dispatch, load_hook, module};
 use crate::entry::binding;
 use collector::api::constants::{CL_INVALID_VALUE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -82,7 +82,7 @@ fn dispatch_to(target: &[usize]) -> Option<&'static [AtomicUsize]> {
     // Another copy that came first is in front of the loader, and records these calls there.
     let mut is_second = false;
     module::visit_until(|module| {
-        is_second = !module.is_self() && arrival::is_a_copy(&Symbols::of(module));
+        is_second = !module.is_self() && load_hook::is_a_copy(&Symbols::of(module));
         is_second || module.is_self()
     });
     let bindings = binding::for_loader(target.as_ptr().addr() as u64)?;

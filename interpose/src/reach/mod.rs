@@ -2,12 +2,12 @@
 //! tells the story; `docs/guarantees.md` has the table of what each way of loading covers.
 
 mod adopt;
-pub mod arrival;
 pub mod dispatch;
 pub mod extension;
 mod layer;
+pub mod load_hook;
 pub mod module;
 mod patch;
 mod search;
-pub mod stand_in;
+pub mod spy;
 mod symbols;

@@ -1,22 +1,12 @@
 //! Feeds the reader, the model and the output arbitrary files. `docs/architecture.md` says how.
 #![no_main]
-// The binary's modules are compiled here a second time, and not all of each is used.
-#![allow(dead_code, unused_imports)]
 
-#[path = "../../../cli/src/analysis/mod.rs"]
-mod analysis;
-#[path = "../../../cli/src/model/mod.rs"]
-mod model;
-#[path = "../../../cli/src/output/mod.rs"]
-mod output;
-#[path = "../../../cli/src/units.rs"]
-mod units;
-
-use analysis::check::{Choice, finding::Report};
-use collector::format::frame::{Packer, Piece};
+use cltrace::analysis::check::{Choice, finding::Report};
+use cltrace::model::{Trace, TraceItem};
+use cltrace::output::listing::{self, Limits};
+use cltrace::{analysis, output};
+use collector::format::frame::{FrameHeader, Packer};
 use collector::format::{ProcessId, header, signature};
-use model::{Event, Trace};
-use output::listing::{self, Limits};
 use std::sync::LazyLock;
 
 /// Separates the pieces of an input.
@@ -32,16 +22,16 @@ fn wrap(mut input: &[u8]) -> Vec<u8> {
         let end = memchr::memmem::find(rest, SEPARATOR).unwrap_or(rest.len());
         let sequence = &mut next[usize::from(place & 7)];
         *sequence += u32::from(place >> 3 & 1);
-        let piece = Piece {
+        let frame_header = FrameHeader {
             process: ProcessId(u64::from(place >> 2 & 1)),
             table: *TABLE,
             stream: u32::from(place & 3),
             sequence: *sequence,
             flags: u16::from(place >> 4 & 1),
-            ..Piece::default()
+            ..FrameHeader::default()
         };
         *sequence += 1;
-        file.extend_from_slice(packer.pack(piece, &rest[..end]));
+        file.extend_from_slice(packer.pack(frame_header, &rest[..end]));
         input = rest.get(end + SEPARATOR.len()..).unwrap_or_default();
     }
     file
@@ -59,19 +49,22 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         listing::process(process);
         output::json::write_line(&mut sink, &**process).unwrap();
     }
-    let show = |event: Event| match event {
-        Event::Call(call, _) => {
+    let show = |event: TraceItem| match event {
+        TraceItem::Call(call, _) => {
             assert!(!listing::call(call, Limits::SHORT).contains(char::is_control));
             output::json::write_line(&mut sink, call)
         }
-        Event::Command(command) => {
+        TraceItem::Command(command) => {
             assert!(!listing::command(command, Limits::SHORT).contains(char::is_control));
             output::json::write_line(&mut sink, command)
         }
-        Event::Range(process, range) => output::json::write_line(&mut sink, &(process, range)),
-        Event::Allocation(_) | Event::Program(..) | Event::Capture(_) | Event::Device(_) => Ok(()),
+        TraceItem::Range(process, range) => output::json::write_line(&mut sink, &(process, range)),
+        TraceItem::Allocation(_)
+        | TraceItem::Program(..)
+        | TraceItem::Capture(_)
+        | TraceItem::Device(_) => Ok(()),
     };
-    trace.replay(&progress, show).unwrap();
+    trace.walk(&progress, show).unwrap();
     let report = Report::of(&trace, Choice::all(), &progress).unwrap();
     output::findings::full(&report, &trace);
     output::json_finding::report(&report);

@@ -6,7 +6,7 @@
 
 use crate::model::{Object, Site};
 use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A clock with more than this gives up its oldest marks, and vouches for no order there.
 const MAX_MARKS: usize = 64;
@@ -22,12 +22,12 @@ pub struct Lane {
     pub flushed: Cell<u64>,
     pub last: Cell<u64>,
     /// A chain's queue.
-    pub within: Option<Rc<Lane>>,
+    pub within: Option<Arc<Lane>>,
 }
 
 impl Lane {
-    pub fn chain_in(queue: &Rc<Self>) -> Rc<Self> {
-        Rc::new(Self { within: Some(queue.clone()), ..Self::default() })
+    pub fn chain_in(queue: &Arc<Self>) -> Arc<Self> {
+        Arc::new(Self { within: Some(queue.clone()), ..Self::default() })
     }
 
     pub fn has_ended(&self, id: u64) -> bool {
@@ -48,8 +48,8 @@ pub struct Gate {
 
 #[derive(Clone, Default)]
 pub struct Clock {
-    marks: Vec<(Rc<Lane>, u64)>,
-    gates: Vec<Rc<Gate>>,
+    marks: Vec<(Arc<Lane>, u64)>,
+    gates: Vec<Arc<Gate>>,
     /// Any command up to this one may be in it.
     pub floor: u64,
     /// It may be held back by user events that it does not list.
@@ -57,8 +57,8 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn mark(&mut self, lane: &Rc<Lane>, id: u64) {
-        match self.marks.iter_mut().find(|(known, _)| Rc::ptr_eq(known, lane)) {
+    pub fn mark(&mut self, lane: &Arc<Lane>, id: u64) {
+        match self.marks.iter_mut().find(|(known, _)| Arc::ptr_eq(known, lane)) {
             Some((_, known)) => *known = id.max(*known),
             None if lane.has_ended(id) => {}
             None => self.marks.push((lane.clone(), id)),
@@ -70,8 +70,8 @@ impl Clock {
         }
     }
 
-    pub fn gate(&mut self, gate: &Rc<Gate>) {
-        if !gate.is_set.get() && !self.gates.iter().any(|known| Rc::ptr_eq(known, gate)) {
+    pub fn gate(&mut self, gate: &Arc<Gate>) {
+        if !gate.is_set.get() && !self.gates.iter().any(|known| Arc::ptr_eq(known, gate)) {
             match self.gates.len() < MAX_GATES {
                 true => self.gates.push(gate.clone()),
                 false => self.has_lost_gates = true,
@@ -87,23 +87,24 @@ impl Clock {
     }
 
     /// Leaves out what has ended, and the chains of a queue that it holds as a whole.
-    pub fn tidy(&mut self, whole: &Rc<Lane>) {
-        let is_within = |lane: &Lane| lane.within.as_ref().is_some_and(|it| Rc::ptr_eq(it, whole));
+    pub fn tidy(&mut self, whole: &Arc<Lane>) {
+        let is_within = |lane: &Lane| lane.within.as_ref().is_some_and(|it| Arc::ptr_eq(it, whole));
         self.has_lost_gates &= !self.has_ended();
         self.marks.retain(|(lane, id)| !is_within(lane) && !lane.has_ended(*id));
         self.gates.retain(|gate| !gate.is_set.get());
     }
 
     /// Whether the command `id` of a lane is in it for certain.
-    pub fn holds(&self, lane: &Rc<Lane>, id: u64) -> bool {
-        let is_its = |known: &Rc<Lane>| {
-            Rc::ptr_eq(known, lane) || lane.within.as_ref().is_some_and(|it| Rc::ptr_eq(it, known))
+    pub fn holds(&self, lane: &Arc<Lane>, id: u64) -> bool {
+        let is_its = |known: &Arc<Lane>| {
+            Arc::ptr_eq(known, lane)
+                || lane.within.as_ref().is_some_and(|it| Arc::ptr_eq(it, known))
         };
         self.marks.iter().any(|(known, last)| *last >= id && is_its(known))
     }
 
     /// The user events that still hold it back.
-    pub fn closed_gates(&self) -> impl Iterator<Item = &Rc<Gate>> {
+    pub fn closed_gates(&self) -> impl Iterator<Item = &Arc<Gate>> {
         self.gates.iter().filter(|gate| !gate.is_set.get())
     }
 
@@ -112,7 +113,7 @@ impl Clock {
     }
 
     /// The queues on which it has commands that the host has not seen end.
-    pub fn open_lanes(&self) -> impl Iterator<Item = &Rc<Lane>> {
+    pub fn open_lanes(&self) -> impl Iterator<Item = &Arc<Lane>> {
         let open = self.marks.iter().filter(|(lane, id)| !lane.has_ended(*id));
         open.map(|(lane, _)| lane.within.as_ref().unwrap_or(lane))
     }

@@ -2,7 +2,7 @@
 
 use super::extent::Extent;
 use super::mappings::Mappings;
-use crate::model::{Access, Argument, Call, Kind, Object, Work, World};
+use crate::model::{Access, Argument, Call, Kind, Object, ProcessState, Work};
 use collector::api::constants::*;
 use std::fmt;
 
@@ -17,10 +17,10 @@ pub enum Space {
 }
 
 impl Space {
-    pub fn exists_in(self, world: &World) -> bool {
+    pub fn exists_in(self, state: &ProcessState) -> bool {
         match self {
-            Self::Object(object) => world.memory.get(object).is_some(),
-            Self::Shared(address) => world.memory.allocation(address).is_some(),
+            Self::Object(object) => state.memory.get(object).is_some(),
+            Self::Shared(address) => state.memory.allocation(address).is_some(),
             Self::Host => true,
         }
     }
@@ -68,23 +68,23 @@ impl Touch {
 
     /// All of an object, or the `part` of it that is given.
     pub fn object(
-        world: &World,
+        state: &ProcessState,
         object: Object,
         part: Option<Extent>,
         access: Access,
     ) -> Option<Self> {
-        let found = world.memory.get(object)?;
+        let found = state.memory.get(object)?;
         let whole = match found.sides.filter(|_| object.kind == Kind::Image) {
             Some(sides) => Extent::pixels([0; 3], sides),
             None => found.size.map_or(Extent::ALL, |size| Extent::line(0, size)),
         };
         let (mut root, mut extent, mut is_exact) = (object, part.unwrap_or(whole), part.is_some());
         while let Some((child, parent)) =
-            world.memory.get(root).and_then(|it| Some((it, it.parent?)))
+            state.memory.get(root).and_then(|it| Some((it, it.parent?)))
         {
             // Where an image's pixels lie in a buffer is the driver's business.
             if root.kind != Kind::Buffer && parent.kind == Kind::Buffer {
-                let size = world.memory.get(parent).and_then(|it| it.size);
+                let size = state.memory.get(parent).and_then(|it| it.size);
                 (extent, is_exact) =
                     (size.map_or(Extent::ALL, |size| Extent::line(0, size)), false);
             }
@@ -96,12 +96,12 @@ impl Touch {
 
     /// The `part` that starts at an address, or else all of its allocation.
     pub fn pointer(
-        world: &World,
+        state: &ProcessState,
         address: u64,
         part: Option<Extent>,
         access: Access,
     ) -> Option<Self> {
-        let (space, whole, flags) = match world.memory.allocation(address) {
+        let (space, whole, flags) = match state.memory.allocation(address) {
             Some((all, flags)) => (
                 Space::Shared(all.start),
                 Some(Extent::line(all.start, all.end - all.start)),
@@ -129,7 +129,7 @@ fn triple(call: &Call, name: &str) -> Option<[u64; 3]> {
 
 /// The part of one operand that a transfer covers. The other parameters of `src_buffer` begin with
 /// `src_` as well, and so on.
-pub fn part(call: &Call, world: &World, operand: &str) -> Option<Extent> {
+pub fn part(call: &Call, state: &ProcessState, operand: &str) -> Option<Extent> {
     let names: [&str; 4] = match operand {
         "src_buffer" | "src_image" => {
             ["src_offset", "src_origin", "src_row_pitch", "src_slice_pitch"]
@@ -153,7 +153,7 @@ pub fn part(call: &Call, world: &World, operand: &str) -> Option<Extent> {
         None => {
             let image =
                 ["image", "src_image", "dst_image"].into_iter().find_map(|it| call.object(it))?;
-            let width = region[0].checked_mul(world.memory.get(image)?.pixel?)?;
+            let width = region[0].checked_mul(state.memory.get(image)?.pixel?)?;
             let pitch = [["row_pitch", "input_row_pitch"], ["slice_pitch", "input_slice_pitch"]]
                 .map(|names| names.into_iter().find_map(|name| call.word(name)).unwrap_or(0));
             Some(Extent::block(
@@ -165,25 +165,25 @@ pub fn part(call: &Call, world: &World, operand: &str) -> Option<Extent> {
     }
 }
 
-fn operand(call: &Call, world: &World, name: &str, access: Access) -> Option<Touch> {
+fn operand(call: &Call, state: &ProcessState, name: &str, access: Access) -> Option<Touch> {
     match name.ends_with("ptr") {
-        true => Touch::pointer(world, call.word(name)?, part(call, world, name), access),
-        false => Touch::object(world, call.object(name)?, part(call, world, name), access),
+        true => Touch::pointer(state, call.word(name)?, part(call, state, name), access),
+        false => Touch::object(state, call.object(name)?, part(call, state, name), access),
     }
 }
 
-fn of_launch(call: &Call, world: &World, touches: &mut Vec<Touch>) -> Option<()> {
-    let state = world.programs.kernel(call.object("kernel")?)?;
-    for (index, argument) in state.arguments.iter().enumerate() {
+fn of_launch(call: &Call, state: &ProcessState, touches: &mut Vec<Touch>) -> Option<()> {
+    let kernel = state.programs.kernel(call.object("kernel")?)?;
+    for (index, argument) in kernel.arguments.iter().enumerate() {
         let touch = match *argument {
             Argument::Object(object) if object.kind != Kind::Pipe => {
-                Touch::object(world, object, None, Access::Unknown)
+                Touch::object(state, object, None, Access::Unknown)
             }
-            Argument::Pointer(address) => Touch::pointer(world, address, None, Access::Unknown),
+            Argument::Pointer(address) => Touch::pointer(state, address, None, Access::Unknown),
             _ => None,
         };
         let Some(touch) = touch else { continue };
-        let access = match state.kernel.access(index) {
+        let access = match kernel.kernel.access(index) {
             Access::Unused => continue,
             Access::Unknown if touch.flags & CL_MEM_READ_ONLY != 0 => Access::Reads,
             Access::Unknown if touch.flags & CL_MEM_WRITE_ONLY != 0 => Access::Writes,
@@ -197,14 +197,14 @@ fn of_launch(call: &Call, world: &World, touches: &mut Vec<Touch>) -> Option<()>
 /// Puts a command's touches into `touches`. False if it may touch memory besides.
 pub fn of(
     call: &Call,
-    world: &World,
+    state: &ProcessState,
     work: Work,
     mappings: &Mappings,
     touches: &mut Vec<Touch>,
 ) -> bool {
     touches.clear();
     match work {
-        Work::Compute => return of_launch(call, world, touches).is_some(),
+        Work::Compute => return of_launch(call, state, touches).is_some(),
         Work::Other => return false,
         Work::Map => {
             let flags = call.word("map_flags").or_else(|| call.word("flags")).unwrap_or(0);
@@ -213,11 +213,11 @@ pub fn of(
             touches.extend(
                 ["buffer", "image", "svm_ptr"]
                     .into_iter()
-                    .find_map(|name| operand(call, world, name, access)),
+                    .find_map(|name| operand(call, state, name, access)),
             );
         }
         Work::Unmap => {
-            let touch = mappings.ended_by(call, world).map(|mapping| mapping.touch);
+            let touch = mappings.ended_by(call, state).map(|mapping| mapping.touch);
             touches.extend(touch.filter(|touch| touch.access == Access::Writes));
         }
         // It may throw the contents away.
@@ -228,8 +228,8 @@ pub fn of(
         }
         _ => {
             touches.extend(call.signature.params.iter().filter_map(|param| match &param.role[..] {
-                "reads" => operand(call, world, &param.name, Access::Reads),
-                "writes" => operand(call, world, &param.name, Access::Writes),
+                "reads" => operand(call, state, &param.name, Access::Reads),
+                "writes" => operand(call, state, &param.name, Access::Writes),
                 _ => None,
             }))
         }

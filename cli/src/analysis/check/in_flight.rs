@@ -3,7 +3,7 @@
 use super::order::{Enqueued, Order};
 use crate::model::{Command, Untimed, Work};
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Of more than this, the middle ones go: the oldest are likely to be running, and the newest to
 /// be waited for.
@@ -12,13 +12,13 @@ const MAX_KEPT: usize = 512;
 /// The oldest first.
 #[derive(Default)]
 pub struct InFlight {
-    commands: VecDeque<Rc<Enqueued>>,
+    commands: VecDeque<Arc<Enqueued>>,
     /// The latest that was left out.
-    dropped: Option<Rc<Enqueued>>,
+    dropped: Option<Arc<Enqueued>>,
 }
 
 impl InFlight {
-    pub fn add(&mut self, command: &Rc<Enqueued>, order: &Order) {
+    pub fn add(&mut self, command: &Arc<Enqueued>, order: &Order) {
         while self.commands.pop_front_if(|oldest| oldest.has_ended()).is_some() {}
         if self.commands.len() >= MAX_KEPT {
             self.commands.retain(|command| !order.may_have_ended(command));

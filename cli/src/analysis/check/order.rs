@@ -2,23 +2,23 @@
 //! host wait. What the driver happened to do on this run plays no part.
 
 use super::clock::{Clock, Gate, Lane};
-use crate::model::{self, Call, Kind, Object, Outcome, Site, Time, Work, World};
+use crate::model::{self, Call, Kind, Object, Outcome, ProcessState, Site, Time, Work};
 use collector::api::constants::*;
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A command.
 pub struct Enqueued {
     /// That of its call.
     pub id: u64,
     pub site: Site,
-    pub label: Rc<str>,
+    pub label: Arc<str>,
     pub is_kernel: bool,
     pub work: Work,
     pub queue: Object,
-    lane: Rc<Lane>,
+    lane: Arc<Lane>,
     /// It, and all that must end before it starts.
     pub clock: Clock,
 }
@@ -48,7 +48,7 @@ impl Enqueued {
 
 #[derive(Default)]
 pub struct Queue {
-    pub lane: Rc<Lane>,
+    pub lane: Arc<Lane>,
     /// As the application asked for them.
     pub properties: u64,
     /// What its next command follows in any case.
@@ -65,8 +65,8 @@ impl Queue {
 
 /// What an event stands for.
 pub enum Signal {
-    Command(Rc<Enqueued>),
-    User(Rc<Gate>),
+    Command(Arc<Enqueued>),
+    User(Arc<Gate>),
 }
 
 #[derive(Default)]
@@ -135,7 +135,7 @@ impl Order {
     }
 
     /// The chain that a command of an out-of-order queue continues, or a new one.
-    fn chain(&self, call: &Call, queue: Object, lane: &Rc<Lane>) -> Rc<Lane> {
+    fn chain(&self, call: &Call, queue: Object, lane: &Arc<Lane>) -> Arc<Lane> {
         let continued =
             call.objects_that("waits").find_map(|event| match self.events.get(&event?)? {
                 Signal::Command(it) if it.queue == queue && it.lane.last.get() == it.id => {
@@ -149,11 +149,11 @@ impl Order {
     pub fn enqueue(
         &mut self,
         call: &Call,
-        world: &World,
-        label: &Rc<str>,
+        state: &ProcessState,
+        label: &Arc<str>,
         work: Work,
-    ) -> Option<Rc<Enqueued>> {
-        let (object, id) = (world.place(call).queue?, call.id);
+    ) -> Option<Arc<Enqueued>> {
+        let (object, id) = (state.place(call).queue?, call.id);
         let (mut clock, lists_nothing) = self.wait_list(call);
         let semaphores = call.signature.position("sema_objects").filter(|_| work == Work::Ordering);
         let semaphores: Vec<_> =
@@ -184,12 +184,12 @@ impl Order {
             .extend(semaphores.into_iter().filter(|_| signals).map(|it| (it, clock.clone())));
 
         let kernel = (work == Work::Compute)
-            .then(|| world.programs.kernel(call.object("kernel")?))
+            .then(|| state.programs.kernel(call.object("kernel")?))
             .flatten();
         let name = kernel.and_then(|state| state.kernel.name.clone());
         let is_kernel = name.is_some();
         let label = name.unwrap_or_else(|| label.clone());
-        let enqueued = Rc::new(Enqueued {
+        let enqueued = Arc::new(Enqueued {
             id,
             site: call.site(),
             label,
@@ -288,7 +288,7 @@ impl Order {
                 let is_set = (function != "clCreateUserEvent").into();
                 self.events.insert(
                     event,
-                    Signal::User(Rc::new(Gate { event, created: call.site(), is_set })),
+                    Signal::User(Arc::new(Gate { event, created: call.site(), is_set })),
                 );
             }
             (_, Some("queue")) => {

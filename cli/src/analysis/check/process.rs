@@ -1,20 +1,20 @@
 //! Examines one process: keeps what its rules share, and shows each of them what it asked for.
 
 use super::clock::Clock;
+use super::device_costs::DeviceCosts;
 use super::finding::{Findings, Sink};
 use super::footprint::{self, Touch};
 use super::in_flight::InFlight;
 use super::mappings::Mappings;
 use super::order::{Enqueued, Order};
-use super::pace::Pace;
 use super::rules::{Entry, Rule};
 use crate::analysis::ledger::Ledger;
 use crate::model::{
-    Call, Event, Kind, Outcome, Platform, Process, Time, Trace, Work, World, enqueue,
+    Call, Kind, Outcome, Platform, Process, ProcessState, Time, Trace, TraceItem, Work, enqueue,
 };
-use collector::format::note::{DriverFailure, Run};
+use collector::format::metadata::{DriverFailure, Run};
 use collector::format::signature::Signature;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// What is known of a process, apart from what any one rule keeps.
 #[derive(Default)]
@@ -23,16 +23,16 @@ pub struct Shared {
     pub order: Order,
     pub mappings: Mappings,
     pub in_flight: InFlight,
-    pub pace: Pace,
+    pub costs: DeviceCosts,
 }
 
 /// A call, as a rule sees it. The state is as it was before the call.
 pub struct Step<'a> {
     pub call: &'a Call<'a>,
-    pub world: &'a World,
+    pub state: &'a ProcessState,
     pub shared: &'a Shared,
     /// The command that it enqueued.
-    pub enqueued: Option<&'a Rc<Enqueued>>,
+    pub enqueued: Option<&'a Arc<Enqueued>>,
     /// The memory that the command touches. None if that is not known.
     pub touches: Option<&'a [Touch]>,
     /// What it blocks for.
@@ -42,7 +42,7 @@ pub struct Step<'a> {
 impl Step<'_> {
     /// The platform of the call's first object.
     pub fn platform(&self) -> Option<&Platform> {
-        let hardware = &self.world.hardware;
+        let hardware = &self.state.hardware;
         let mut params = self.call.signature.params.iter().enumerate();
         let (position, param) = params.find(|(_, param)| Kind::of(&param.ty).is_some())?;
         if matches!(&param.ty[..], "platform" | "device") {
@@ -69,14 +69,14 @@ pub struct Ending<'a> {
 /// What to do with the calls of one function.
 struct Plan {
     /// Its commands' type, in plain words.
-    enqueues: Option<(Rc<str>, Work)>,
+    enqueues: Option<(Arc<str>, Work)>,
     changes_ledger: bool,
     changes_order: bool,
     /// The positions of the rules that want them.
     rules: Vec<usize>,
 }
 
-pub struct Examiner {
+pub struct ProcessChecker {
     pid: u32,
     rules: Vec<(&'static Entry, Box<dyn Rule>)>,
     /// By function, from its first call on.
@@ -85,7 +85,7 @@ pub struct Examiner {
     touches: Vec<Touch>,
 }
 
-impl Examiner {
+impl ProcessChecker {
     pub fn new(process: &Process, enabled: &[&'static Entry]) -> Self {
         Self {
             pid: process.pid,
@@ -112,27 +112,30 @@ impl Examiner {
     }
 
     #[inline]
-    pub fn add(&mut self, event: Event, findings: &mut Findings) {
+    pub fn add(&mut self, event: TraceItem, findings: &mut Findings) {
         match event {
-            Event::Call(call, world) => self.add_call(call, world, findings),
-            Event::Command(command) => {
+            TraceItem::Call(call, state) => self.add_call(call, state, findings),
+            TraceItem::Command(command) => {
                 self.shared.in_flight.settle(command);
-                self.shared.pace.add_command(command);
+                self.shared.costs.add_command(command);
                 for (entry, rule) in &mut self.rules {
                     rule.command(command, &self.shared, &mut Sink::new(findings, entry, self.pid));
                 }
             }
-            Event::Program(_, program) => {
+            TraceItem::Program(_, program) => {
                 for (entry, rule) in &mut self.rules {
                     rule.program(program, &mut Sink::new(findings, entry, self.pid));
                 }
             }
-            Event::Allocation(_) | Event::Range(..) | Event::Capture(_) | Event::Device(_) => {}
+            TraceItem::Allocation(_)
+            | TraceItem::Range(..)
+            | TraceItem::Capture(_)
+            | TraceItem::Device(_) => {}
         }
     }
 
     #[inline]
-    fn add_call(&mut self, call: &Call, world: &World, findings: &mut Findings) {
+    fn add_call(&mut self, call: &Call, state: &ProcessState, findings: &mut Findings) {
         if self.plans[call.function_index()].is_none() {
             self.plans[call.function_index()] = Some(self.plan(call.signature));
         }
@@ -143,15 +146,15 @@ impl Examiner {
 
         let (mut enqueued, mut awaited, mut is_known) = (None, None, false);
         if let Some((label, work)) = plan.enqueues.as_ref().filter(|_| !call.failed()) {
-            enqueued = shared.order.enqueue(call, world, label, *work);
-            is_known = footprint::of(call, world, *work, &shared.mappings, &mut self.touches);
+            enqueued = shared.order.enqueue(call, state, label, *work);
+            is_known = footprint::of(call, state, *work, &shared.mappings, &mut self.touches);
         }
         if plan.changes_order && call.waits() {
             awaited = shared.order.awaited(call, enqueued.as_deref());
         }
         let step = Step {
             call,
-            world,
+            state,
             shared,
             enqueued: enqueued.as_ref(),
             touches: is_known.then_some(&self.touches),
@@ -168,12 +171,12 @@ impl Examiner {
         }
 
         if let Some(enqueued) = &enqueued {
-            shared.mappings.add(call, world, enqueued, &self.touches);
+            shared.mappings.add(call, state, enqueued, &self.touches);
             shared.in_flight.add(enqueued, &shared.order);
-            shared.pace.add_enqueue(call);
+            shared.costs.add_enqueue(call);
         }
         if let Some(awaited) = awaited {
-            shared.pace.add_wait(call);
+            shared.costs.add_wait(call);
             shared.order.wait(call, awaited);
         }
         if plan.changes_order {
@@ -190,7 +193,7 @@ impl Examiner {
 
     pub fn finish(mut self, trace: &Trace, process: &Process, findings: &mut Findings) {
         self.shared.order.advance_to(Time(u64::MAX));
-        let is_same = |other: &Rc<Process>| {
+        let is_same = |other: &Arc<Process>| {
             other.pid == process.pid
                 && other.recording.process.boot == process.recording.process.boot
         };

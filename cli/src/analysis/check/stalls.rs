@@ -57,7 +57,7 @@ impl Stall {
             step.enqueued.is_some_and(|it| it.queue == self.queue) && step.call.tid == self.tid;
         if follows && self.pause.is_none() {
             self.pause = Some(step.call.start.since(self.span[1]));
-            self.device = step.world.place(step.call).device.map(|(device, _)| device);
+            self.device = step.state.place(step.call).device.map(|(device, _)| device);
         }
         follows
     }
@@ -98,7 +98,7 @@ impl Stalls {
         let mut tallies: Vec<_> = self.0.into_values().collect();
         tallies.sort_by_key(|tally| tally.first.call);
         for Tally { first, count, waited, overlap } in tallies {
-            let trip = ending.shared.pace.round_trip(first.device);
+            let trip = ending.shared.costs.round_trip(first.device);
             let saving =
                 trip.map(|trip| trip.saturating_mul(count).saturating_add(overlap).min(waited));
             out.add(&first.site, first.call, "stall", || say(first.queue))

@@ -7,7 +7,7 @@ pub use profile::{Measure, Profile};
 
 use serde::Serialize;
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// No smaller change counts: in a row that shows its spread, and in one that does not.
 const LEAST_NS: [u64; 2] = [100_000, 1_000_000];
@@ -40,7 +40,7 @@ pub enum Verdict {
 #[derive(Serialize)]
 pub struct Row {
     pub group: Group,
-    pub name: Rc<str>,
+    pub name: Arc<str>,
     pub old: Option<Measure>,
     pub new: Option<Measure>,
     pub change_ns: Option<i64>,
@@ -67,7 +67,7 @@ pub struct Gate<'a> {
     pub groups: &'a [Group],
 }
 
-fn compare((group, name): &(Group, Rc<str>), sides: [&Profile; 2], gate: &Gate) -> Row {
+fn compare((group, name): &(Group, Arc<str>), sides: [&Profile; 2], gate: &Gate) -> Row {
     let [old, new] = sides.map(|side| side.rows.get(&(*group, name.clone())).copied());
     let (whole, share) = match group {
         Group::Function => (profile::WALL, LEAST_SHARE[1]),

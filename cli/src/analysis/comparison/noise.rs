@@ -3,9 +3,9 @@
 
 use super::Group;
 use crate::analysis::distribution::Distribution;
-use crate::model::{Event, Work};
+use crate::model::{TraceItem, Work};
 use rustc_hash::FxHashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Fewer durations than this show no spread.
 pub const ENOUGH: u64 = 5;
@@ -19,9 +19,9 @@ const DRIFT: f64 = 0.01;
 #[derive(Default)]
 pub struct Noise {
     /// Commands go by their size too, to the power of two: more work is no noise.
-    commands: FxHashMap<(Group, Rc<str>, u32), Distribution>,
+    commands: FxHashMap<(Group, Arc<str>, u32), Distribution>,
     /// By process and function.
-    calls: FxHashMap<(usize, usize), (Rc<str>, Distribution)>,
+    calls: FxHashMap<(usize, usize), (Arc<str>, Distribution)>,
 }
 
 fn of(durations: &Distribution, unseen: f64) -> f64 {
@@ -37,14 +37,14 @@ fn of(durations: &Distribution, unseen: f64) -> f64 {
 }
 
 impl Noise {
-    pub fn add(&mut self, event: Event) {
+    pub fn add(&mut self, event: TraceItem) {
         let (durations, duration) = match event {
-            Event::Call(call, _) => {
+            TraceItem::Call(call, _) => {
                 let new = || (call.function().into(), Distribution::default());
                 let key = (call.process.index, call.function_index());
                 (&mut self.calls.entry(key).or_insert_with(new).1, call.duration())
             }
-            Event::Command(command) => {
+            TraceItem::Command(command) => {
                 let items = command.launch.iter().flat_map(|launch| &launch.global);
                 let size =
                     items.fold(command.bytes.unwrap_or(1), |all, &side| all.saturating_mul(side));
@@ -64,7 +64,7 @@ impl Noise {
     }
 
     /// Each row's noise, as a share of its total.
-    pub fn shares(self) -> FxHashMap<(Group, Rc<str>), f64> {
+    pub fn shares(self) -> FxHashMap<(Group, Arc<str>), f64> {
         let commands = self
             .commands
             .into_iter()

@@ -3,11 +3,11 @@
 use super::Group;
 use super::noise::Noise;
 use crate::analysis::summary::Summary;
-use crate::model::{Loss, Trace, Watcher};
+use crate::model::{Loss, ProgressSink, Trace};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub const WALL: &str = "wall time";
 pub const DEVICE: &str = "device time";
@@ -34,17 +34,17 @@ impl Measure {
 }
 
 pub struct Profile {
-    pub rows: BTreeMap<(Group, Rc<str>), Measure>,
-    pub devices: BTreeSet<Rc<str>>,
+    pub rows: BTreeMap<(Group, Arc<str>), Measure>,
+    pub devices: BTreeSet<Arc<str>>,
     /// Why its figures may mislead.
     pub caveats: Vec<&'static str>,
     pub losses: Vec<Loss>,
 }
 
 impl Profile {
-    pub fn of(trace: &Trace, watcher: &dyn Watcher) -> Result<Self> {
+    pub fn of(trace: &Trace, progress: &dyn ProgressSink) -> Result<Self> {
         let mut noise = Noise::default();
-        let summary = Summary::sharing_the_pass(trace, watcher, |event| noise.add(event))?;
+        let summary = Summary::sharing_the_pass(trace, progress, |event| noise.add(event))?;
         let shares = noise.shares();
         let kernels = summary.kernels.iter().map(|row| {
             (Group::Kernel, row.kernel.clone(), row.count, row.timed, row.time.total_ns)

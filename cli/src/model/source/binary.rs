@@ -2,25 +2,26 @@
 
 use super::Frame;
 use super::debug_file::{self, Found, Wanted};
-use collector::format::note::{self, Module, Symbol};
+use collector::format::metadata::{self, Module, Symbol};
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
-use std::cell::{OnceCell, RefCell};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::OnceLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 /// The binaries of all processes. Each is opened at most once.
 #[derive(Default)]
 pub struct Binaries {
-    directories: Rc<[PathBuf]>,
-    known: RefCell<FxHashMap<Wanted, Rc<Binary>>>,
-    carried: Rc<Carried>,
+    directories: Arc<[PathBuf]>,
+    known: Mutex<FxHashMap<Wanted, Arc<Binary>>>,
+    carried: Arc<Carried>,
 }
 
 /// What traces carry, by the module's path and build id, and the offset.
-type Carried = RefCell<FxHashMap<(PathBuf, Vec<u8>, u64), Symbol>>;
+type Carried = Mutex<FxHashMap<(PathBuf, Vec<u8>, u64), Symbol>>;
 
 impl Binaries {
     /// `directories` are further places to look for binaries and their debug files.
@@ -32,10 +33,10 @@ impl Binaries {
         let keyed = |it: Symbol| {
             ((OsStr::from_bytes(&it.path).into(), it.build_id.to_vec(), it.offset), it)
         };
-        self.carried.borrow_mut().extend(symbols.into_iter().map(keyed));
+        self.carried.lock().extend(symbols.into_iter().map(keyed));
     }
 
-    pub(super) fn get(&self, module: &Module, began: u64) -> Rc<Binary> {
+    pub(super) fn get(&self, module: &Module, began: u64) -> Arc<Binary> {
         let wanted = Wanted {
             path: OsStr::from_bytes(&module.path).into(),
             build_id: module.build_id.to_vec(),
@@ -46,32 +47,35 @@ impl Binaries {
         };
         let (directories, carried) = (self.directories.clone(), self.carried.clone());
         let binary = || {
-            Rc::new(Binary { wanted: wanted.clone(), directories, carried, found: OnceCell::new() })
+            Arc::new(Binary {
+                wanted: wanted.clone(),
+                directories,
+                carried,
+                found: OnceLock::new(),
+            })
         };
-        self.known.borrow_mut().entry(wanted.clone()).or_insert_with(binary).clone()
+        self.known.lock().entry(wanted.clone()).or_insert_with(binary).clone()
     }
 }
 
 pub struct Binary {
     wanted: Wanted,
-    directories: Rc<[PathBuf]>,
-    carried: Rc<Carried>,
-    found: OnceCell<Found>,
+    directories: Arc<[PathBuf]>,
+    carried: Arc<Carried>,
+    found: OnceLock<Mutex<Found>>,
 }
 
 impl Binary {
-    fn found(&self) -> &Found {
-        self.found.get_or_init(|| debug_file::find(&self.wanted, &self.directories))
+    fn found(&self) -> MutexGuard<'_, Found> {
+        self.found.get_or_init(|| debug_file::find(&self.wanted, &self.directories).into()).lock()
     }
 
     /// The functions that a call returns into at `offset`, the innermost first. Never empty.
     pub fn frames(&self, offset: u64) -> Vec<Frame> {
         let module = Some(self.wanted.path.to_string_lossy().into_owned());
         let bare = Frame { module, offset, ..Frame::default() };
-        let (carried, key) = (
-            self.carried.borrow(),
-            (self.wanted.path.clone(), self.wanted.build_id.clone(), offset),
-        );
+        let (carried, key) =
+            (self.carried.lock(), (self.wanted.path.clone(), self.wanted.build_id.clone(), offset));
         let carried =
             carried.get(&key).into_iter().flat_map(|symbol| symbol.frames.iter().cloned());
         let carried: Vec<_> = carried
@@ -113,7 +117,7 @@ impl Binary {
         let frames =
             self.frames(offset).into_iter().map(|it| (it.function, it.file, it.line)).collect();
         Symbol {
-            path: note::bytes(&self.wanted.path),
+            path: metadata::bytes(&self.wanted.path),
             build_id: self.wanted.build_id.clone().into(),
             offset,
             frames,

@@ -2,25 +2,26 @@
 
 use super::binary::{Binaries, Binary};
 use super::{Frame, Location};
-use collector::format::note::{Module, Symbol};
+use collector::format::metadata::{Module, Symbol};
 use collector::read;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::cell::{OnceCell, RefCell};
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::OnceLock;
 
 /// Recursion can make stacks without number. Beyond so many, equal ones no longer share a site.
 const MAX_KNOWN: usize = 1 << 16;
 
 struct Addresses {
     /// From the inside out: each return address, as an offset if it lies in a module.
-    returns: Vec<(Option<Rc<Binary>>, u64)>,
-    location: OnceCell<Location>,
+    returns: Vec<(Option<Arc<Binary>>, u64)>,
+    location: OnceLock<Location>,
 }
 
 /// Where a call was made. Two are equal if they are one process's with the same return addresses.
 #[derive(Clone)]
-pub struct Site(Rc<Addresses>);
+pub struct Site(Arc<Addresses>);
 
 impl Site {
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
@@ -55,7 +56,7 @@ impl fmt::Display for Site {
 
 impl PartialEq for Site {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
@@ -63,18 +64,20 @@ impl Eq for Site {}
 
 impl std::hash::Hash for Site {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        Rc::as_ptr(&self.0).hash(state);
+        Arc::as_ptr(&self.0).hash(state);
     }
 }
 
 /// The call sites of one process.
 pub struct Sites {
     /// In the order in which they were seen.
-    modules: Vec<(Module, Rc<Binary>)>,
+    modules: Vec<(Module, Arc<Binary>)>,
     /// By the number of modules seen before the call, and its return addresses.
-    known: RefCell<FxHashMap<Vec<u64>, Site>>,
-    key: RefCell<Vec<u64>>,
+    known: Mutex<Known>,
 }
+
+/// With room for the key that is being looked up.
+type Known = (FxHashMap<Vec<u64>, Site>, Vec<u64>);
 
 impl Sites {
     /// The process began to record at `began`, in nanoseconds since 1970.
@@ -82,12 +85,12 @@ impl Sites {
         let mut modules: Vec<_> =
             modules.iter().map(|module| (module.clone(), binaries.get(module, began))).collect();
         modules.sort_by_key(|(module, _)| module.seen);
-        Self { modules, known: RefCell::default(), key: RefCell::default() }
+        Self { modules, known: Mutex::default() }
     }
 
     pub fn of(&self, call: &read::Call) -> Site {
         let seen = self.modules.partition_point(|(module, _)| module.seen <= call.start);
-        let (mut known, mut key) = (self.known.borrow_mut(), self.key.borrow_mut());
+        let (known, key) = &mut *self.known.lock();
         key.clear();
         key.extend([seen as u64, call.caller].iter().chain(&call.stack));
         if let Some(site) = known.get(&*key) {
@@ -101,7 +104,7 @@ impl Sites {
             }
         };
         let returns = key[1..].iter().map(place).collect();
-        let site = Site(Rc::new(Addresses { returns, location: OnceCell::new() }));
+        let site = Site(Arc::new(Addresses { returns, location: OnceLock::new() }));
         if known.len() >= MAX_KNOWN {
             known.clear();
         }

@@ -35,7 +35,7 @@ fn released(step: &Step) -> Option<Shape> {
     let (call, ledger) = (step.call, &step.shared.ledger);
     if let Some(object) = call.object("memobj") {
         let entry = ledger.get(object).filter(|entry| entry.references == 1)?;
-        return shape(entry.context.map(|(context, _)| context), step.world.memory.get(object)?);
+        return shape(entry.context.map(|(context, _)| context), step.state.memory.get(object)?);
     }
     let (_, freed) = ledger.allocation(call.word("svm_pointer").or_else(|| call.word("ptr"))?)?;
     Some((call.object("context"), freed.bytes, None, u64::MAX))

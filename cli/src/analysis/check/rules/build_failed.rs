@@ -41,7 +41,7 @@ impl BuildFailed {
         how: String,
         out: &mut Sink,
     ) {
-        let known = program.and_then(|program| step.world.programs.program(program));
+        let known = program.and_then(|program| step.state.programs.program(program));
         let is_build = builds(step.call.signature);
         let options = if is_build {
             step.call.bytes("options")
@@ -89,7 +89,7 @@ impl Rule for BuildFailed {
         if builds(call.signature) {
             // Trying a vendor's option, and doing without it, is a kind of probe.
             let built = program.filter(|_| !call.failed() && !self.bad_options.is_empty());
-            let digest = built.and_then(|it| Some(step.world.programs.program(it)?.code.digest()));
+            let digest = built.and_then(|it| Some(step.state.programs.program(it)?.code.digest()));
             for (_, ticket) in self.bad_options.extract_if(.., |(known, _)| Some(*known) == digest)
             {
                 out.get(ticket).said.severity = Severity::Warning;

@@ -44,7 +44,7 @@ impl Rule for Deprecated {
         else {
             return;
         };
-        let newest = || step.world.hardware.platforms().map(|platform| platform.version).max();
+        let newest = || step.state.hardware.platforms().map(|platform| platform.version).max();
         let version = step.platform().map(|platform| platform.version).or_else(newest);
         if version.is_none_or(|version| version >= since) {
             let say = || {

@@ -10,7 +10,7 @@ use crate::units;
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A shorter pause is the scheduler's, and not the program's.
 const SHORTEST: u64 = 200_000;
@@ -28,7 +28,7 @@ const MAX_BUILDS: usize = 256;
 struct Side {
     site: Site,
     call: u64,
-    label: Rc<str>,
+    label: Arc<str>,
     enqueued: Time,
 }
 
@@ -41,7 +41,7 @@ struct Tally {
 
 #[derive(Default)]
 struct Timeline {
-    name: Rc<str>,
+    name: Arc<str>,
     spans: Spans<Side>,
     /// All pauses, whatever their cause, without the builds.
     idle: u64,
@@ -119,7 +119,7 @@ impl Rule for DeviceIdle {
         for (device, mut timeline) in self.devices.into_iter().filter(|(_, it)| !it.has_holes) {
             timeline.close_before(Time(u64::MAX), &self.builds);
             let (busy, trip) =
-                (timeline.spans.busy, ending.shared.pace.round_trip(device).unwrap_or(0));
+                (timeline.spans.busy, ending.shared.costs.round_trip(device).unwrap_or(0));
             let mut tallies: Vec<_> = timeline.tallies.into_values().collect();
             tallies.sort_by_key(|tally| tally.sides[1].call);
             for Tally { sides: [after, before], count, idle } in tallies {

@@ -5,7 +5,7 @@ use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::process::{Ending, Step};
 use crate::model::{Outcome, Site, Value, Work, names};
-use collector::read::Fate;
+use collector::read::ProcessStatus;
 
 struct Open {
     site: Site,
@@ -19,7 +19,7 @@ struct Open {
 /// Whether it sets a kernel's pointer to what is neither null nor a handle.
 fn sets_no_handle(step: &Step) -> Option<bool> {
     let (call, index) = (step.call, step.call.word("arg_index")?);
-    let kernel = &step.world.programs.kernel(call.object("kernel")?)?.kernel;
+    let kernel = &step.state.programs.kernel(call.object("kernel")?)?.kernel;
     let is_pointer = kernel.parameters().get(index as usize)?.ty.contains('*');
     Some(is_pointer && matches!(call.value("arg_value"), Value::Bytes(bytes) if bytes != [0; 8]))
 }
@@ -49,8 +49,8 @@ impl Rule for DiedInCall {
 
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
         let signal = ending.run.and_then(|run| run.signal);
-        let (severity, ended) = match (ending.process.recording.fate, signal) {
-            (Fate::Exited, _) => (Severity::Warning, "exited".into()),
+        let (severity, ended) = match (ending.process.recording.status, signal) {
+            (ProcessStatus::Exited, _) => (Severity::Warning, "exited".into()),
             _ if ending.called_exec => (Severity::Warning, "called exec".into()),
             // The user, or a time limit, has asked it to stop.
             (_, Some(signal)) if !names::is_fault(signal) && names::signal(signal) != "SIGKILL" => {

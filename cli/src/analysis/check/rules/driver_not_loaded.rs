@@ -4,7 +4,7 @@ use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::process::{Ending, Step};
 use crate::model::Site;
-use collector::format::note::DriverFailure;
+use collector::format::metadata::DriverFailure;
 use collector::format::signature::{Layout, Signature};
 use std::path::Path;
 

@@ -5,7 +5,7 @@ use super::{HABIT, Rule};
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::footprint::Space;
 use crate::analysis::check::process::{Ending, Step};
-use crate::analysis::check::swept::Swept;
+use crate::analysis::check::pruned_map::PrunedMap;
 use crate::model::{Object, Site, Work};
 use crate::units;
 use collector::api::constants::*;
@@ -26,7 +26,7 @@ struct Tally {
 #[derive(Default)]
 pub struct HostMemory {
     /// What a kernel has used since the host last did.
-    in_use: Swept<Space, ()>,
+    in_use: PrunedMap<Space, ()>,
     tallies: FxHashMap<Site, Tally>,
 }
 
@@ -43,10 +43,10 @@ impl HostMemory {
                 self.in_use.remove(&touch.space);
                 continue;
             }
-            let (device, handle) = step.world.place(step.call).device?;
-            let answers = step.world.hardware.answers(handle)?;
+            let (device, handle) = step.state.place(step.call).device?;
+            let answers = step.state.hardware.answers(handle)?;
             answers.number(CL_DEVICE_HOST_UNIFIED_MEMORY).filter(|&is_unified| is_unified == 0)?;
-            self.in_use.sweep(|space, ()| space.exists_in(step.world));
+            self.in_use.sweep(|space, ()| space.exists_in(step.state));
             let (Some(()), Some(entry)) =
                 (self.in_use.insert(touch.space, ()), step.shared.ledger.get(object))
             else {
@@ -89,10 +89,10 @@ impl Rule for HostMemory {
                     .note("launched here", Some(&launch))
                     .if_seen(HABIT)
             };
-            let pace = &ending.shared.pace;
-            let saving = pace
+            let costs = &ending.shared.costs;
+            let saving = costs
                 .transfer(Some(device), bytes)
-                .map(|time| time.min(pace.kernel_time(Some(device))));
+                .map(|time| time.min(costs.kernel_time(Some(device))));
             out.add(&site, call, (), say).times(count).saves(saving);
         }
     }

@@ -6,7 +6,7 @@ use crate::analysis::check::finding::{Draft, Item, Severity, Sink, Ticket};
 use crate::analysis::check::process::Ending;
 use crate::model::Site;
 use crate::units;
-use collector::read::Fate;
+use collector::read::ProcessStatus;
 
 #[derive(Default)]
 pub struct Leak;
@@ -53,7 +53,7 @@ fn count(
 
 impl Rule for Leak {
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
-        if ending.process.recording.fate != Fate::Exited {
+        if ending.process.recording.status != ProcessStatus::Exited {
             return;
         }
         let (ledger, pid, mut tickets) =

@@ -6,7 +6,7 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::footprint::Touch;
 use crate::analysis::check::mappings::Mapping;
 use crate::analysis::check::process::Step;
-use crate::model::{Access, Object, Work, World};
+use crate::model::{Access, Object, ProcessState, Work};
 use collector::api::constants::*;
 use collector::format::signature::Signature;
 
@@ -20,8 +20,8 @@ const ELSEWHERE: &str = "the mapped region is another, but a map of any part cou
 pub struct MappedInUse;
 
 /// Whether one object is the other, or a part of it.
-fn is_within(part: Object, whole: Object, world: &World) -> bool {
-    std::iter::successors(Some(part), |&it| world.memory.get(it)?.parent).any(|it| it == whole)
+fn is_within(part: Object, whole: Object, state: &ProcessState) -> bool {
+    std::iter::successors(Some(part), |&it| state.memory.get(it)?.parent).any(|it| it == whole)
 }
 
 fn shares_bytes(touch: &Touch, mapping: &Mapping) -> bool {
@@ -31,15 +31,15 @@ fn shares_bytes(touch: &Touch, mapping: &Mapping) -> bool {
 /// By the specification an object is mapped "irrespective of whether the mapped regions span the
 /// entire memory object", and that closes its sub-buffers and its parent too. It does not close a
 /// sub-buffer's siblings, or the rest of an SVM allocation.
-fn is_closed_by(touch: &Touch, mapping: &Mapping, world: &World) -> bool {
-    let are_related = |(one, other)| is_within(one, other, world) || is_within(other, one, world);
+fn is_closed_by(touch: &Touch, mapping: &Mapping, state: &ProcessState) -> bool {
+    let are_related = |(one, other)| is_within(one, other, state) || is_within(other, one, state);
     touch.through.zip(mapping.touch.through).is_some_and(are_related)
         || shares_bytes(touch, mapping)
 }
 
-fn clashes(touch: &Touch, mapping: &Mapping, world: &World) -> bool {
+fn clashes(touch: &Touch, mapping: &Mapping, state: &ProcessState) -> bool {
     touch.access.max(mapping.touch.access) > Access::Reads
-        && is_closed_by(touch, mapping, world)
+        && is_closed_by(touch, mapping, state)
         // A user event may keep the map back until the command has run.
         && !mapping.command.clock.is_gated()
 }
@@ -63,7 +63,7 @@ impl Rule for MappedInUse {
         let found =
             step.touches.unwrap_or_default().iter().filter(is_on_device).find_map(|touch| {
                 let mut mappings = step.shared.mappings.of(touch.space).take(MAX_MAPPINGS);
-                Some((touch, mappings.find(|mapping| clashes(touch, mapping, step.world))?))
+                Some((touch, mappings.find(|mapping| clashes(touch, mapping, step.state))?))
             });
         let Some((touch, mapping)) = found else { return };
         let for_writing = mapping.touch.access == Access::Writes;

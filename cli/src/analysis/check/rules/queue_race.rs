@@ -5,14 +5,14 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::footprint::{Space, Touch};
 use crate::analysis::check::order::{Enqueued, Order};
 use crate::analysis::check::process::Step;
-use crate::analysis::check::swept::Swept;
+use crate::analysis::check::pruned_map::PrunedMap;
 use crate::model::{Access, Argument, Object};
 use collector::api::constants::*;
 use collector::format::signature::Signature;
 use rustc_hash::FxHasher;
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A command is held against so many earlier uses of the same memory that may not have ended. One
 /// that a later use makes redundant does not count.
@@ -23,7 +23,7 @@ const MAX_UNDECIDED: usize = 256;
 
 #[derive(Clone)]
 struct Use {
-    command: Rc<Enqueued>,
+    command: Arc<Enqueued>,
     touch: Touch,
     /// Hashes of a launch's global offset and of its numbers. Work is split by either.
     split: [u64; 2],
@@ -31,7 +31,7 @@ struct Use {
 
 #[derive(Default)]
 pub struct QueueRace {
-    uses: Swept<Space, VecDeque<Use>>,
+    uses: PrunedMap<Space, VecDeque<Use>>,
     /// The earlier and the later of each.
     undecided: Vec<[Use; 2]>,
 }
@@ -46,7 +46,7 @@ fn split_of(step: &Step) -> [u64; 2] {
     for along_axis in step.call.words("global_work_offset").enumerate().filter(|(_, by)| *by > 0) {
         along_axis.hash(&mut offset);
     }
-    let state = step.call.object("kernel").and_then(|kernel| step.world.programs.kernel(kernel));
+    let state = step.call.object("kernel").and_then(|kernel| step.state.programs.kernel(kernel));
     for argument in state.iter().flat_map(|state| state.arguments.iter()) {
         if let Argument::Bytes(bytes) = argument {
             bytes.hash(&mut numbers);
@@ -176,7 +176,7 @@ impl Rule for QueueRace {
             return;
         };
         self.uses.sweep(|space, uses| {
-            space.exists_in(step.world) && uses.iter().any(|it| !order.may_have_ended(&it.command))
+            space.exists_in(step.state) && uses.iter().any(|it| !order.may_have_ended(&it.command))
         });
         let split = split_of(step);
         // Fine-grained memory is made for use from several sides at once.

@@ -20,12 +20,12 @@ pub struct Rebuild {
 impl Rebuild {
     fn examine(&mut self, step: &Step, out: &mut Sink) -> Option<()> {
         let (call, object) = (step.call, step.call.object("program")?);
-        let program = step.world.programs.program(object).filter(|_| !call.failed())?;
+        let program = step.state.programs.program(object).filter(|_| !call.failed())?;
         let code = &program.code;
         let (context, handle) = step.shared.ledger.get(object)?.context?;
         let mut devices: Vec<_> = call.words("device_list").collect();
         if devices.is_empty() {
-            devices = step.world.hardware.devices_of(handle).into();
+            devices = step.state.hardware.devices_of(handle).into();
         }
         // Loading a binary is the remedy, and not the fault.
         (code.binaries.is_empty() && call.word("num_input_headers").unwrap_or(0) == 0)

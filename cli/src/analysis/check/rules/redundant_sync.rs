@@ -5,17 +5,17 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::footprint::{Space, Touch};
 use crate::analysis::check::order::{Enqueued, Signal};
 use crate::analysis::check::process::{Ending, Step};
+use crate::analysis::check::pruned_map::PrunedMap;
 use crate::analysis::check::stalls::{self, Stall, Stalls};
-use crate::analysis::check::swept::Swept;
 use crate::model::{Object, Work};
 use collector::api::constants::*;
 use collector::format::signature::Signature;
-use std::rc::Rc;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct RedundantSync {
     /// Each queue's latest command that the host has reason to wait for.
-    for_the_host: Swept<Object, Rc<Enqueued>>,
+    for_the_host: PrunedMap<Object, Arc<Enqueued>>,
     /// A wait is needless if only its queue gets work, from there to the next wait.
     suspect: Option<Stall>,
     stalls: Stalls,
@@ -40,7 +40,7 @@ fn queue_of(step: &Step) -> Option<Object> {
     let (lane, awaited) = (&order.queue(queue)?.lane, step.awaited?);
     // A wait that leaves commands in the queue only keeps the host from running ahead.
     let drains = awaited.holds(lane, lane.last.get());
-    (drains && !awaited.is_gated() && awaited.open_lanes().all(|it| Rc::ptr_eq(it, lane)))
+    (drains && !awaited.is_gated() && awaited.open_lanes().all(|it| Arc::ptr_eq(it, lane)))
         .then_some(queue)
 }
 

@@ -7,14 +7,14 @@ use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
 use crate::analysis::check::footprint::{Space, Touch};
 use crate::analysis::check::order::Enqueued;
 use crate::analysis::check::process::{Shared, Step};
-use crate::analysis::check::swept::Swept;
+use crate::analysis::check::pruned_map::PrunedMap;
 use crate::model::{Access, Command, Site, Work};
 use crate::units;
 use collector::api::constants::*;
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// So many parts of one object, and as many reads in progress, are kept.
 const MAX_PARTS: usize = 64;
@@ -35,16 +35,16 @@ struct Content {
 
 #[derive(Default)]
 pub struct RedundantTransfer {
-    contents: Swept<Space, VecDeque<Content>>,
+    contents: PrunedMap<Space, VecDeque<Content>>,
     /// Reads that did not block. What they write may change after it was hashed.
-    arriving: VecDeque<(Rc<Enqueued>, Extent)>,
+    arriving: VecDeque<(Arc<Enqueued>, Extent)>,
     /// By the id of the call.
     awaiting_times: FxHashMap<u64, Ticket>,
 }
 
 impl RedundantTransfer {
     fn remember(&mut self, step: &Step, space: Space, content: Content) {
-        self.contents.sweep(|space, _| space.exists_in(step.world));
+        self.contents.sweep(|space, _| space.exists_in(step.state));
         let parts = self.contents.entry(space).or_default();
         parts.retain(|part| part.extent != content.extent);
         parts.drain(..parts.len().saturating_sub(MAX_PARTS));
@@ -66,7 +66,7 @@ impl RedundantTransfer {
     fn compare(&mut self, step: &Step, touch: &Touch, hash: u64, out: &mut Sink) -> Option<()> {
         let same = |part: &&Content| part.extent == touch.extent && part.hash == hash;
         let (call, known) = (step.call, self.contents.get(&touch.space)?.iter().find(same)?);
-        let bytes = call.word("size").or_else(|| step.world.memory.get(touch.through?)?.size)?;
+        let bytes = call.word("size").or_else(|| step.state.memory.get(touch.through?)?.size)?;
         let ticket = out.add_for_later(&call.site(), call.id, known.is_in_doubt, || {
             let how = if known.was_read { "read from it" } else { "sent to it" };
             Draft::new(

@@ -7,14 +7,14 @@ use crate::analysis::distribution::Distribution;
 use crate::model::{Command, Device, Site};
 use crate::units;
 use rustc_hash::FxHashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Fewer launches from one line cost too little to mention.
 const MANY: u64 = 50;
 
 struct Tally {
     first: u64,
-    device: Option<Rc<Device>>,
+    device: Option<Arc<Device>>,
     /// The work-items that give each core one full work-group.
     fill: Option<u64>,
     count: u64,
@@ -23,7 +23,7 @@ struct Tally {
 }
 
 #[derive(Default)]
-pub struct SmallLaunch(FxHashMap<(Site, Rc<str>), Tally>);
+pub struct SmallLaunch(FxHashMap<(Site, Arc<str>), Tally>);
 
 impl Rule for SmallLaunch {
     fn command(&mut self, command: &Command, _: &Shared, _: &mut Sink) {
@@ -50,7 +50,8 @@ impl Rule for SmallLaunch {
         let mut tallies: Vec<_> = self.0.into_iter().collect();
         tallies.sort_by_key(|(_, tally)| tally.first);
         for ((site, kernel), tally) in tallies {
-            let cost = ending.shared.pace.launch(tally.device.as_ref().map(|device| device.object));
+            let cost =
+                ending.shared.costs.launch(tally.device.as_ref().map(|device| device.object));
             let (items, duration) = (tally.items.median().unwrap_or(0), tally.durations.median());
             let device = tally.device.as_ref().map_or("the device".into(), |device| device.label());
             let reason = match (duration.zip(cost), tally.fill) {

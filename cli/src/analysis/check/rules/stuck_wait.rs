@@ -7,11 +7,11 @@ use crate::analysis::check::process::{Ending, Step};
 use crate::model::{Site, Time, names};
 use crate::units;
 use collector::format::signature::Signature;
-use collector::read::Fate;
+use collector::read::ProcessStatus;
 use rustc_hash::FxHashMap;
 
 /// In a process that still runs, a younger wait for a device is taken to be an ordinary one.
-const PATIENCE: u64 = 1_000_000_000;
+const STUCK_AFTER: u64 = 1_000_000_000;
 
 struct Wait {
     site: Site,
@@ -32,7 +32,8 @@ pub struct StuckWait {
 
 fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
     let recording = &ending.process.recording;
-    let age = (recording.fate == Fate::Running).then(|| ending.process.age_of(wait.start));
+    let age =
+        (recording.status == ProcessStatus::Running).then(|| ending.process.age_of(wait.start));
     let subject = match age {
         Some(age) => format!(
             "{} has not returned for {}: it is waiting for",
@@ -56,8 +57,8 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
         let is_alone = threads.next().is_none_or(|first| threads.all(|tid| tid == first));
         let draft = Draft::new(Severity::Error, message)
             .possible_if(
-                age.is_some_and(|age| age < PATIENCE || !is_alone)
-                    || recording.fate == Fate::Exited,
+                age.is_some_and(|age| age < STUCK_AFTER || !is_alone)
+                    || recording.status == ProcessStatus::Exited,
             )
             .help(
                 "call clSetUserEventStatus on every path, before this wait or from another thread",
@@ -73,8 +74,8 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
     let longest = age.or(until_death.filter(|_| wait.is_routine));
     if signal.is_some_and(names::is_fault)
         || ending.called_exec
-        || recording.fate == Fate::Exited
-        || longest.is_some_and(|age| age < PATIENCE)
+        || recording.status == ProcessStatus::Exited
+        || longest.is_some_and(|age| age < STUCK_AFTER)
     {
         return None;
     }

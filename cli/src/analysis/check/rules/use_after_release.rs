@@ -68,7 +68,7 @@ fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
         if !super::enqueues(step.call.signature) {
             return None;
         }
-        let state = step.world.programs.kernel(step.call.object("kernel")?)?;
+        let state = step.state.programs.kernel(step.call.object("kernel")?)?;
         state.arguments.iter().enumerate().find_map(|(index, argument)| match *argument {
             Argument::Object(object) => Some((stale_object(step, object, false)?, Some(index))),
             Argument::Pointer(address) => Some((stale_pointer(step, address)?, Some(index))),

@@ -20,14 +20,14 @@ fn limits<'a>(
     question: u32,
 ) -> impl Iterator<Item = u64> + 'a {
     let context = object.and_then(|object| step.shared.ledger.get(object)?.context);
-    let hardware = &step.world.hardware;
+    let hardware = &step.state.hardware;
     let devices = context.into_iter().flat_map(|(_, handle)| hardware.devices_of(handle));
     devices.filter_map(move |&device| hardware.answers(device)?.number(question))
 }
 
 fn of_part(step: &Step, error: &str) -> Option<Cause> {
     let (parent, mut region) = (step.call.object("buffer")?, step.call.words("buffer_create_info"));
-    let (origin, size, memory) = (region.next()?, region.next()?, step.world.memory.get(parent)?);
+    let (origin, size, memory) = (region.next()?, region.next()?, step.state.memory.get(parent)?);
     let (cause, help) = match error {
         "MISALIGNED_SUB_BUFFER_OFFSET" => {
             let bytes = limits(step, Some(parent), CL_DEVICE_MEM_BASE_ADDR_ALIGN).min()? / 8;

@@ -48,7 +48,7 @@ fn bad_handle(step: &Step, ty: &str) -> Option<Cause> {
 }
 
 fn mixed_contexts(step: &Step) -> Option<Cause> {
-    let state = step.call.object("kernel").and_then(|kernel| step.world.programs.kernel(kernel));
+    let state = step.call.object("kernel").and_then(|kernel| step.state.programs.kernel(kernel));
     let arguments =
         state.iter().flat_map(|state| state.arguments.iter()).filter_map(
             |argument| match argument {

@@ -19,7 +19,7 @@ fn count(kernel: &Kernel) -> Option<u64> {
 
 fn creation(step: &Step, error: &str) -> Option<Cause> {
     let object = step.call.object("program")?;
-    let program = step.world.programs.program(object)?;
+    let program = step.state.programs.program(object)?;
     match error {
         "INVALID_PROGRAM_EXECUTABLE" if program.builds == 0 => Some(Cause(
             format!("{}, has not been built", describe(step, object)),
@@ -124,8 +124,8 @@ fn unset(kernel: &Kernel, arguments: &[Argument]) -> Option<Cause> {
 
 fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: &str) -> Option<Cause> {
     let (call, name) = (step.call, kernel.label());
-    let device = step.world.place(call).device;
-    let answers = device.and_then(|(_, handle)| step.world.hardware.answers(handle));
+    let device = step.state.place(call).device;
+    let answers = device.and_then(|(_, handle)| step.state.hardware.answers(handle));
     let resources =
         device.and_then(|(device, _)| kernel.resources.get(&device)).copied().unwrap_or_default();
     let [global, local] =
@@ -209,7 +209,7 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
     if call.function().starts_with("clCreateKernel") {
         return creation(step, error);
     }
-    let state = step.world.programs.kernel(call.object("kernel")?)?;
+    let state = step.state.programs.kernel(call.object("kernel")?)?;
     match error {
         _ if call.function().starts_with("clSetKernelArg") => argument(step, &state.kernel, error),
         "INVALID_KERNEL_ARGS" => unset(&state.kernel, &state.arguments),

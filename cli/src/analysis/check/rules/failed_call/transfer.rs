@@ -11,7 +11,7 @@ const OPERANDS: [&str; 6] =
 
 fn out_of_bounds(step: &Step, operand: &str) -> Option<Cause> {
     let (call, object) = (step.call, step.call.object(operand)?);
-    let memory = step.world.memory.get(object)?;
+    let memory = step.state.memory.get(object)?;
     let side = operand.split_once('_').map_or(String::new(), |(side, _)| format!("{side}_"));
     if operand.ends_with("image") {
         let (origin, sides) = (format!("{side}origin"), memory.sides?);
@@ -25,7 +25,7 @@ fn out_of_bounds(step: &Step, operand: &str) -> Option<Cause> {
         );
         return Some(Cause(cause, "an image's origin and region count pixels, and not bytes"));
     }
-    let end = footprint::part(call, step.world, operand)?.bounds().end;
+    let end = footprint::part(call, step.state, operand)?.bounds().end;
     if end <= memory.size? {
         return None;
     }
@@ -82,7 +82,7 @@ fn bad_value(step: &Step) -> Option<Cause> {
         return step
             .shared
             .mappings
-            .ended_by(call, step.world)
+            .ended_by(call, step.state)
             .is_none()
             .then_some(Cause(cause, "pass the very pointer that the map returned, once"));
     }
@@ -105,7 +105,7 @@ fn forbidden(step: &Step) -> Option<Cause> {
         (CL_MEM_HOST_READ_ONLY, writes, "CL_MEM_HOST_READ_ONLY"),
         (CL_MEM_HOST_WRITE_ONLY, reads, "CL_MEM_HOST_WRITE_ONLY"),
     ];
-    let flags = step.world.memory.get(object)?.flags;
+    let flags = step.state.memory.get(object)?.flags;
     let (.., name) = bans.into_iter().find(|(flag, applies, _)| flags & flag != 0 && *applies)?;
     Some(Cause(format!("{}, has {name}", describe(step, object)), "create it without that flag"))
 }
@@ -113,9 +113,9 @@ fn forbidden(step: &Step) -> Option<Cause> {
 fn overlap(step: &Step) -> Option<Cause> {
     let [from, to] = ["src_buffer", "dst_buffer"].map(|name| {
         Touch::object(
-            step.world,
+            step.state,
             step.call.object(name)?,
-            footprint::part(step.call, step.world, name),
+            footprint::part(step.call, step.state, name),
             Access::Reads,
         )
     });

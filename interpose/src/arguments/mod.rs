@@ -9,10 +9,10 @@ pub mod memory;
 pub mod own_stack;
 pub mod stack;
 
-use collector::api::{Arg, Capture, FUNCTIONS, Kind, Length, Returns};
+use collector::api::{Arg, Encoding, FUNCTIONS, Kind, Length, Returns};
 use collector::format::record::{NULL, Tag};
 use collector::format::wire;
-use collector::record::{Lane, Record};
+use collector::record::{Record, StreamWriter};
 
 /// Runs `$body` for each parameter of the function `F`, with its position and its kind.
 macro_rules! each_param {
@@ -94,27 +94,27 @@ impl<'a> Args<'a> {
 
 /// Outputs that the tracer passes where the application passed null, to learn a call's status
 /// and how much of an array it filled.
-pub struct Spares {
+pub struct ScratchOutputs {
     status: i32,
     filled: u64,
 }
 
-impl Default for Spares {
+impl Default for ScratchOutputs {
     fn default() -> Self {
         Self { status: 0, filled: u64::MAX }
     }
 }
 
-impl Spares {
+impl ScratchOutputs {
     /// The arguments for the real function.
     #[inline(always)]
     pub fn lend<const F: usize, const N: usize>(&mut self, mut args: [usize; N]) -> [usize; N] {
-        each_param!(|position, kind| match kind.capture {
-            Capture::ErrorCode if args[position] == 0 => {
+        each_param!(|position, kind| match kind.encoding {
+            Encoding::ErrorCode if args[position] == 0 => {
                 args[position] = (&raw mut self.status).expose_provenance();
             }
             // With neither the array nor the count the driver reports an error, and still must.
-            Capture::Filled { filled, .. } if args[position] != 0 && args[filled.0] == 0 => {
+            Encoding::Filled { filled, .. } if args[position] != 0 && args[filled.0] == 0 => {
                 args[filled.0] = (&raw mut self.filled).expose_provenance();
             }
             _ => {}
@@ -125,8 +125,12 @@ impl Spares {
 
 /// Records that a call begins.
 #[inline(always)]
-pub fn entry<const F: usize, const N: usize>(lane: &mut Lane, caller: usize, args: &[usize; N]) {
-    let mut record = lane.begin(Tag::Entry(F));
+pub fn entry<const F: usize, const N: usize>(
+    stream: &mut StreamWriter,
+    caller: usize,
+    args: &[usize; N],
+) {
+    let mut record = stream.begin(Tag::Entry(F));
     record.uint(caller as u64);
     let all = Args::of::<F>(args);
     each_param!(|position, kind| match const { argument_value(F) } {
@@ -150,38 +154,41 @@ fn input(record: &mut Record, args: Args, position: usize, kind: Kind) {
         count: args.value(count),
         lengths: lengths.map_or(0, |lengths| args.words[lengths.0]),
     };
-    match kind.capture {
-        Capture::Value => record.uint(args.value(Arg(position)) as u64),
-        Capture::Input(length) => {
+    match kind.encoding {
+        Encoding::Value => record.uint(args.value(Arg(position)) as u64),
+        Encoding::Input(length) => {
             blocks::array(record, address, args.count(length), kind.size);
         }
-        Capture::Text => blocks::text(record, address),
-        Capture::Properties => blocks::properties(record, address),
-        Capture::Texts { count, lengths } => blocks::texts(record, list(count, lengths)),
-        Capture::Blocks { count, lengths } => {
+        Encoding::Text => blocks::text(record, address),
+        Encoding::Properties => blocks::properties(record, address),
+        Encoding::Texts { count, lengths } => blocks::texts(record, list(count, lengths)),
+        Encoding::Blocks { count, lengths } => {
             let each = if lengths.is_some() { 0 } else { kind.size };
             blocks::blocks(record, list(count, lengths), each);
         }
-        Capture::Output(_) | Capture::Statuses(_) | Capture::Filled { .. } | Capture::ErrorCode => {
+        Encoding::Output(_)
+        | Encoding::Statuses(_)
+        | Encoding::Filled { .. }
+        | Encoding::ErrorCode => {
             record.uint(u64::from(address != 0));
         }
     }
 }
 
 /// Records that a call returned. `given` are the application's arguments, and `passed` are those
-/// of [`Spares::lend`].
+/// of [`ScratchOutputs::lend`].
 #[inline(always)]
 pub fn exit<const F: usize, const N: usize>(
-    lane: &mut Lane,
+    stream: &mut StreamWriter,
     given: &[usize; N],
     passed: &[usize; N],
     result: usize,
 ) {
-    let now = lane.now();
-    let mut record = lane.begin(Tag::Exit(F));
+    let now = stream.now();
+    let mut record = stream.begin(Tag::Exit(F));
     let returns = const { FUNCTIONS[F].returns };
     let mut status = matches!(returns, Returns::Status).then_some(result as i32);
-    each_param!(|position, kind| if let Capture::ErrorCode = kind.capture {
+    each_param!(|position, kind| if let Encoding::ErrorCode = kind.encoding {
         status = Some(memory::written(passed[position], 4).unwrap_or(0) as i32);
     });
     if let Some(status) = status {
@@ -205,16 +212,16 @@ pub fn exit<const F: usize, const N: usize>(
 
 #[inline(always)]
 fn output(record: &mut Record, address: usize, args: Args, kind: Kind, succeeded: bool) {
-    let count = match kind.capture {
-        Capture::Output(_) | Capture::Filled { .. } if !succeeded || address == 0 => {
+    let count = match kind.encoding {
+        Encoding::Output(_) | Encoding::Filled { .. } if !succeeded || address == 0 => {
             return record.uint(NULL);
         }
-        Capture::Output(length) => args.count(length),
+        Encoding::Output(length) => args.count(length),
         // A driver that refuses the call need not have touched them.
-        Capture::Statuses(count) => {
+        Encoding::Statuses(count) => {
             return blocks::array(record, address, args.value(count), kind.size);
         }
-        Capture::Filled { capacity, filled } => {
+        Encoding::Filled { capacity, filled } => {
             let filled =
                 memory::written(args.words[filled.0], if args.is_narrow(filled) { 4 } else { 8 });
             args.value(capacity).min(filled.unwrap_or(0) as usize)

@@ -4,13 +4,13 @@
 //! device's version and extensions promise is asked.
 
 use super::vendor::Vendor;
-use super::{Devices, metadata, programs};
-use crate::capture::memory;
+use super::{Devices, binaries, programs};
+use crate::arguments::memory;
 use crate::driver::{self, Driver, Subject, cl};
 use crate::entry::binding::Binding;
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
-use collector::format::aside::{Aside, Fact};
+use collector::format::annotation::{Annotation, QueryResult};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Records the answer to a query, and returns it.
@@ -20,7 +20,12 @@ pub fn record(driver: &Driver, subject: Subject, question: u32) -> Option<Vec<u8
         Subject::Object(_, object) => (object as u64, 0),
         Subject::Pair(_, object, detail) => (object as u64, detail as u64),
     };
-    driver.tell(&Aside::Fact(Fact { object, detail, question, answer: answer.clone().into() }));
+    driver.annotate(&Annotation::QueryResult(QueryResult {
+        object,
+        detail,
+        question,
+        answer: answer.clone().into(),
+    }));
     Some(answer)
 }
 
@@ -113,7 +118,7 @@ pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: usize) {
         return;
     };
     if !devices.described_programs.entry(program).swap(true, Relaxed) {
-        metadata::record(driver, program);
+        binaries::record(driver, program);
     }
     let mut has_arg_info = false;
     for (device, build, _) in

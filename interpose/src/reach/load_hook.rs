@@ -8,7 +8,7 @@ use super::adopt;
 use super::module::{self, Module};
 use super::symbols::Symbols;
 use crate::process::{log, session, startup, stderr, thread};
-use collector::record::Quiet;
+use collector::record::SignalGuard;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -22,7 +22,7 @@ static WATCHING: AtomicBool = AtomicBool::new(false);
 static SHADOWED: AtomicBool = AtomicBool::new(false);
 
 /// The application asked for a loader and got this library.
-static STANDING_IN: AtomicBool = AtomicBool::new(false);
+static IS_SPY: AtomicBool = AtomicBool::new(false);
 
 #[unsafe(no_mangle)]
 extern "C" fn __gmon_start__() {
@@ -36,8 +36,8 @@ pub fn another_copy_records() -> bool {
     SHADOWED.load(Ordering::Relaxed)
 }
 
-pub fn is_standing_in() -> bool {
-    STANDING_IN.load(Ordering::Relaxed)
+pub fn is_spy() -> bool {
+    IS_SPY.load(Ordering::Relaxed)
 }
 
 pub fn is_a_copy(symbols: &Symbols) -> bool {
@@ -56,7 +56,7 @@ pub fn look() {
     if seen == loads || (seen != 0 && !WATCHING.load(Ordering::Relaxed)) {
         return;
     }
-    Quiet::begin().with_large_stack(|| deal_with(seen, loads));
+    SignalGuard::begin().with_large_stack(|| deal_with(seen, loads));
 }
 
 fn deal_with(seen: u64, loads: u64) {
@@ -77,7 +77,7 @@ fn begin(modules: &[Symbols]) {
     let is_linker = |symbols: &Symbols| symbols.find(b"_rtld_global").is_some();
     let early = &modules[..modules.iter().position(is_linker).unwrap_or(0)];
     let before = &modules[..own];
-    STANDING_IN.store(is_named_like_a_loader(&modules[own].module), Ordering::Relaxed);
+    IS_SPY.store(is_named_like_a_loader(&modules[own].module), Ordering::Relaxed);
     SHADOWED.store(early.iter().take(own).any(is_a_copy), Ordering::Relaxed);
     let (path, is_early, argv) =
         (modules[own].module.path(), own < early.len(), &startup::get().argv);
@@ -96,11 +96,11 @@ fn begin(modules: &[Symbols]) {
     let is_the_loader = !found_a_loader
         && needed.any(|name| name.starts_with(b"libOpenCL") || name.ends_with(own_name));
     if is_the_loader || super::search::library_path_leads_to(modules[own].module.path()) {
-        STANDING_IN.store(true, Ordering::Relaxed);
+        IS_SPY.store(true, Ordering::Relaxed);
     }
     // A program built with `-pg` has its own `__gmon_start__`, and then only the exports are left.
     let is_deaf = before.iter().any(|symbols| symbols.find(b"__gmon_start__").is_some());
-    if !is_standing_in() && !is_deaf {
+    if !is_spy() && !is_deaf {
         // If this fails the exports stay, and work.
         let _ = adopt::step_aside(&modules[own]);
     }

@@ -1,4 +1,4 @@
-//! Notes: all that a process records besides its calls.
+//! Metadata records: all that a process records besides its calls.
 
 use super::signature::Signature;
 use super::{ProcessId, Ticks, wire};
@@ -96,7 +96,7 @@ pub struct Run {
     pub duration: u64,
 }
 
-/// Says that each of the process's commands gets an aside.
+/// Says that each of the process's commands gets an annotation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DeviceTiming {
     /// Whether only some launches are timed.
@@ -152,18 +152,18 @@ pub struct FunctionName {
     pub name: String,
 }
 
-macro_rules! notes {
+macro_rules! records {
     ($($(#[$doc:meta])* $kind:literal => $name:ident($body:ty),)*) => {
-        /// A note. Readers skip the kinds that they do not know.
+        /// A metadata record. Readers skip the kinds that they do not know.
         #[derive(Clone, Debug, PartialEq, Eq)]
-        pub enum Note {
+        pub enum Metadata {
             $($(#[$doc])* $name($body),)*
             /// A kind from a later release.
             Unknown,
         }
 
-        impl Note {
-            /// The note's kind, its length and its body.
+        impl Metadata {
+            /// The metadata record's kind, its length and its body.
             pub fn encode(&self) -> Vec<u8> {
                 let (kind, body): (u64, _) = match self {
                     $(Self::$name(body) => ($kind, wire::encode(body)),)*
@@ -172,7 +172,7 @@ macro_rules! notes {
                 wire::encode(&(kind, ByteBuf::from(body)))
             }
 
-            /// Takes a note from the front of `input`. None if it is malformed.
+            /// Takes a metadata record from the front of `input`. None if it is malformed.
             pub fn take(input: &mut &[u8]) -> Option<Self> {
                 let kind = wire::take_uint(input)?;
                 let length = wire::take_uint(input)?;
@@ -186,7 +186,7 @@ macro_rules! notes {
     };
 }
 
-notes! {
+records! {
     /// Who is recording.
     1 => Process(Process),
     /// The table that the process's records refer to.

@@ -1,11 +1,11 @@
 //! The hot path: one thread writes records into its own chunk, with no lock and no system call.
 
 use super::channel::Job;
-use super::{Clock, Quiet, Record, Recorder, Stopped};
+use super::{Clock, Record, Recorder, SignalGuard, Stopped};
 
 use crate::format::Ticks;
-use crate::format::aside::{Aside, CommandEnd};
-use crate::format::frame::{self, Piece};
+use crate::format::annotation::{Annotation, CommandEnd};
+use crate::format::frame::{self, FrameHeader};
 use crate::format::record::Tag;
 use crate::spool::{Chunk, Tally};
 use std::ops::Range;
@@ -18,40 +18,41 @@ pub(super) const ROOM_FOR_A_RECORD: usize = 512;
 ///
 /// Writing may need a fresh chunk. If the writer has given up by then, it unwinds with
 /// [`Stopped`], which spares the hot path a check after every field.
-pub struct Lane {
+pub struct StreamWriter {
     recorder: &'static Recorder,
     clock: Clock,
     chunk: Chunk,
     room: Range<*mut u8>,
-    piece: Piece,
+    frame_header: FrameHeader,
     tally: Tally,
     last: Ticks,
 }
 
-impl Lane {
+impl StreamWriter {
     /// Starts a stream for the calling thread.
     pub fn open(recorder: &'static Recorder) -> Result<Self, Stopped> {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         let chunk = take_chunk(recorder)?;
-        let piece = Piece {
+        let frame_header = FrameHeader {
             stream: recorder.next_stream.fetch_add(1, Ordering::Relaxed),
             // SAFETY: the call has no arguments.
             tid: unsafe { libc::syscall(libc::SYS_gettid) } as u32,
             base: recorder.clock.now(),
-            ..Piece::default()
+            ..FrameHeader::default()
         };
-        chunk.claim(&piece);
+        chunk.claim(&frame_header);
         let (clock, room, tally) = (recorder.clock, chunk.room(), chunk.tally());
-        let mut lane = Self { recorder, clock, chunk, room, piece, tally, last: piece.base };
+        let mut stream =
+            Self { recorder, clock, chunk, room, frame_header, tally, last: frame_header.base };
         let mut name = [0u8; 16];
         // SAFETY: the kernel writes at most 16 bytes.
         unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
         let name = name.into_iter().take_while(|&byte| byte != 0).collect();
-        lane.tell(&Aside::ThreadName(name), piece.base);
-        Ok(lane)
+        stream.annotate(&Annotation::ThreadName(name), frame_header.base);
+        Ok(stream)
     }
 
-    /// The time now, on the clock of this lane's records.
+    /// The time now, on the clock of this stream's records.
     #[inline(always)]
     pub fn now(&self) -> Ticks {
         self.clock.now()
@@ -67,7 +68,7 @@ impl Lane {
             self.tally.count_call();
         }
         let start = self.room.start;
-        // SAFETY: the chunk has that much room, and only this lane writes there.
+        // SAFETY: the chunk has that much room, and only this stream writes there.
         let mut record = unsafe { Record::new(self, start) };
         record.uint(tag.number());
         record
@@ -83,26 +84,26 @@ impl Lane {
         }
     }
 
-    /// The lane's stream, and the time of its last record.
+    /// The stream's stream, and the time of its last record.
     #[inline(always)]
     pub fn position(&self) -> (u32, Ticks) {
-        (self.piece.stream, self.last)
+        (self.frame_header.stream, self.last)
     }
 
-    /// Writes an aside.
-    pub fn tell(&mut self, aside: &Aside, time: Ticks) {
-        let (kind, body) = aside.encode();
-        self.tell_encoded((kind, &body), time);
+    /// Writes an annotation.
+    pub fn annotate(&mut self, annotation: &Annotation, time: Ticks) {
+        let (kind, body) = annotation.encode();
+        self.annotate_encoded((kind, &body), time);
     }
 
     /// Writes what became of a command.
-    pub fn tell_end(&mut self, end: &CommandEnd, time: Ticks) {
-        self.tell_encoded(end.encode(&mut [0; CommandEnd::ROOM]), time);
+    pub fn annotate_end(&mut self, end: &CommandEnd, time: Ticks) {
+        self.annotate_encoded(end.encode(&mut [0; CommandEnd::ROOM]), time);
     }
 
     #[inline(always)]
-    fn tell_encoded(&mut self, (kind, body): (u64, &[u8]), time: Ticks) {
-        let mut record = self.begin(Tag::Aside);
+    fn annotate_encoded(&mut self, (kind, body): (u64, &[u8]), time: Ticks) {
+        let mut record = self.begin(Tag::Annotation);
         record.uint(kind);
         record.uint(body.len() as u64);
         record.bytes(body);
@@ -111,7 +112,7 @@ impl Lane {
 
     /// Ends the stream.
     pub fn close(self) {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         self.recorder.channel.submit(Job::Chunk(self.chunk));
     }
 
@@ -124,11 +125,15 @@ impl Lane {
     #[cold]
     #[inline(never)]
     fn rotate(&mut self, flags: u16) {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         let fresh = take_chunk(self.recorder).unwrap_or_else(|stopped| unwind(stopped));
-        self.piece =
-            Piece { sequence: self.piece.sequence + 1, base: self.last, flags, ..self.piece };
-        fresh.claim(&self.piece);
+        self.frame_header = FrameHeader {
+            sequence: self.frame_header.sequence + 1,
+            base: self.last,
+            flags,
+            ..self.frame_header
+        };
+        fresh.claim(&self.frame_header);
         self.recorder.hand_over(self.chunk);
         (self.chunk, self.room, self.tally) = (fresh, fresh.room(), fresh.tally());
         if flags == frame::CONTINUES {
@@ -154,7 +159,7 @@ impl Lane {
     #[cold]
     #[inline(never)]
     fn write_through(&mut self) {
-        let _quiet = Quiet::begin();
+        let _signals = SignalGuard::begin();
         self.rotate(0);
         self.recorder.drain().unwrap_or_else(|stopped| unwind(stopped));
     }

@@ -9,18 +9,18 @@ unsafe extern "C" {
 const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
 
 /// While it lives the thread cannot be cancelled. Dropping it restores that, and `errno`.
-pub struct Discreet {
+pub struct CancelGuard {
     errno: libc::c_int,
     cancellation: libc::c_int,
 }
 
-/// [`Discreet`], and no signal handler runs on this thread either. That takes two system calls.
-pub struct Quiet {
+/// [`CancelGuard`], and no signal handler runs on this thread either. That takes two system calls.
+pub struct SignalGuard {
     mask: libc::sigset_t,
-    _discreet: Discreet,
+    _cancellation: CancelGuard,
 }
 
-impl Discreet {
+impl CancelGuard {
     /// Begins work of the tracer's own.
     pub fn begin() -> Self {
         let mut cancellation = 0;
@@ -32,7 +32,7 @@ impl Discreet {
     }
 }
 
-impl Drop for Discreet {
+impl Drop for CancelGuard {
     fn drop(&mut self) {
         // SAFETY: these are the values that `begin` read.
         unsafe {
@@ -42,21 +42,21 @@ impl Drop for Discreet {
     }
 }
 
-impl Quiet {
+impl SignalGuard {
     /// Begins a slow path.
     pub fn begin() -> Self {
-        let discreet = Discreet::begin();
+        let cancel_guard = CancelGuard::begin();
         let (mut all, mut mask) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
         // SAFETY: each call fills the set that it is given, before that set is read.
         unsafe {
             libc::sigfillset(all.as_mut_ptr());
             libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), mask.as_mut_ptr());
-            Self { mask: mask.assume_init(), _discreet: discreet }
+            Self { mask: mask.assume_init(), _cancellation: cancel_guard }
         }
     }
 }
 
-impl Drop for Quiet {
+impl Drop for SignalGuard {
     fn drop(&mut self) {
         // SAFETY: this is the mask that `begin` read.
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.mask, std::ptr::null_mut()) };

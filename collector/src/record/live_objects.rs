@@ -63,12 +63,12 @@ impl Handle {
 }
 
 #[derive(Default)]
-pub struct Lives {
+pub struct LiveObjects {
     handles: BTreeMap<u64, Handle>,
     after_sweep: usize,
 }
 
-impl Lives {
+impl LiveObjects {
     pub fn get(&self, handle: u64) -> Option<&Arc<Life>> {
         self.handles.get(&handle)?.life.as_ref()
     }
@@ -119,11 +119,11 @@ mod tests {
             for _ in 0..200 {
                 let mut events: Vec<_> = (1..).map(Ticks).zip(&history[..length]).collect();
                 random.shuffle(&mut events);
-                let (mut lives, mut made) = (Lives::default(), BTreeMap::new());
+                let (mut live_objects, mut made) = (LiveObjects::default(), BTreeMap::new());
                 for (time, &change) in events {
                     match change {
-                        0 => _ = made.insert(time, lives.create(9, time, Vec::new())),
-                        _ => _ = lives.count(9, time, change),
+                        0 => _ = made.insert(time, live_objects.create(9, time, Vec::new())),
+                        _ => _ = live_objects.count(9, time, change),
                     }
                 }
                 assert_eq!(
@@ -136,12 +136,12 @@ mod tests {
 
     #[test]
     fn a_parent_is_needed_for_as_long_as_its_child() {
-        let mut lives = Lives::default();
-        let program = lives.create(1, Ticks(1), Vec::new());
-        lives.create(2, Ticks(2), vec![program.clone()]);
-        lives.count(1, Ticks(3), -1);
+        let mut live_objects = LiveObjects::default();
+        let program = live_objects.create(1, Ticks(1), Vec::new());
+        live_objects.create(2, Ticks(2), vec![program.clone()]);
+        live_objects.count(1, Ticks(3), -1);
         assert!(program.is_needed());
-        lives.count(2, Ticks(4), -1);
+        live_objects.count(2, Ticks(4), -1);
         assert!(!program.is_needed());
     }
 }

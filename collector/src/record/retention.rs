@@ -1,9 +1,9 @@
 //! Picks the records that must outlast a flight recorder's window: those without which a reader would
 //! not know an object that is still alive.
 
-use super::lives::{Life, Lives};
-use crate::format::aside::Aside;
-use crate::format::frame::{self, Piece};
+use super::live_objects::{Life, LiveObjects};
+use crate::format::annotation::Annotation;
+use crate::format::frame::{self, FrameHeader};
 use crate::format::record::Tag;
 use crate::format::signature::{self, Layout, Signature};
 use crate::format::{Ticks, wire};
@@ -22,7 +22,7 @@ enum Need {
 
 /// What an entry and its exit share, which may lie in different chunks.
 #[derive(Default)]
-struct Fate {
+struct ProcessStatus {
     /// The exit tells it. Until then it is a call in progress, and needed.
     need: OnceLock<Need>,
     /// What is decided for the entry holds for the exit.
@@ -33,21 +33,21 @@ struct Fate {
 pub struct Kept {
     time: Ticks,
     bytes: Vec<u8>,
-    fate: Arc<Fate>,
+    status: Arc<ProcessStatus>,
 }
 
 impl Kept {
     fn is_needed(&self) -> bool {
-        let need = self.fate.need.get();
-        let verdict = *self.fate.verdict.get_or_init(|| match need {
+        let need = self.status.need.get();
+        let verdict = *self.status.verdict.get_or_init(|| match need {
             None | Some(Need::Always) => true,
-            Some(Need::While(lives)) => lives.iter().any(|life| life.is_needed()),
+            Some(Need::While(live_objects)) => live_objects.iter().any(|life| life.is_needed()),
             Some(Need::IfWritten(life)) => {
                 !life.is_referenced() && life.is_written.swap(false, Relaxed)
             }
         });
-        if let (Some(Need::While(lives)), true) = (need, verdict) {
-            lives.iter().for_each(|life| life.is_written.store(true, Relaxed));
+        if let (Some(Need::While(live_objects)), true) = (need, verdict) {
+            live_objects.iter().for_each(|life| life.is_written.store(true, Relaxed));
         }
         verdict
     }
@@ -69,19 +69,19 @@ impl Kept {
 #[derive(Default)]
 struct Unfinished {
     call: Call,
-    fate: Option<Arc<Fate>>,
+    status: Option<Arc<ProcessStatus>>,
     entered: Ticks,
-    /// The start of a record, the time before it, and the piece that will go on with it.
+    /// The start of a record, the time before it, and the frame that will go on with it.
     carried: Vec<u8>,
     last: Ticks,
     next: u32,
 }
 
-pub struct Survivors {
+pub struct Retention {
     /// With whether each is essential.
     table: Vec<(Signature, bool)>,
     streams: BTreeMap<u32, Unfinished>,
-    lives: Lives,
+    live_objects: LiveObjects,
     /// The platforms and devices that have been listed, and the facts about them.
     known: BTreeSet<(u64, u32)>,
 }
@@ -96,30 +96,30 @@ fn words(field: Field) -> Vec<u64> {
     }
 }
 
-impl Survivors {
+impl Retention {
     pub fn new() -> Self {
         let table =
             signature::current().into_iter().map(|it| (crate::scope::is_essential(&it), it));
-        let (streams, lives, known) = Default::default();
+        let (streams, live_objects, known) = Default::default();
         Self {
             table: table.map(|(is_essential, it)| (it, is_essential)).collect(),
             streams,
-            lives,
+            live_objects,
             known,
         }
     }
 
-    /// Whether a record of the stream goes on in the piece with this number.
+    /// Whether a record of the stream goes on in the frame with this number.
     pub fn awaits(&self, stream: u32, sequence: u32) -> bool {
         self.streams.get(&stream).is_some_and(|it| !it.carried.is_empty() && it.next == sequence)
     }
 
     /// The records of a chunk that may be needed.
-    pub fn read(&mut self, piece: &Piece, records: &[u8]) -> Vec<Kept> {
-        let mut stream = self.streams.remove(&piece.stream).unwrap_or_default();
+    pub fn read(&mut self, frame_header: &FrameHeader, records: &[u8]) -> Vec<Kept> {
+        let mut stream = self.streams.remove(&frame_header.stream).unwrap_or_default();
         let mut bytes = std::mem::take(&mut stream.carried);
-        if piece.flags & frame::CONTINUES == 0 {
-            (stream.last, bytes) = (piece.base, Vec::new());
+        if frame_header.flags & frame::CONTINUES == 0 {
+            (stream.last, bytes) = (frame_header.base, Vec::new());
         }
         bytes.extend(records);
         let (mut rest, mut kept) = (&bytes[..], Vec::new());
@@ -128,10 +128,10 @@ impl Survivors {
         }
         let used = bytes.len() - rest.len();
         bytes.drain(..used);
-        if !bytes.is_empty() || stream.fate.is_some() {
+        if !bytes.is_empty() || stream.status.is_some() {
             self.streams.insert(
-                piece.stream,
-                Unfinished { carried: bytes, next: piece.sequence + 1, ..stream },
+                frame_header.stream,
+                Unfinished { carried: bytes, next: frame_header.sequence + 1, ..stream },
             );
         }
         kept
@@ -144,7 +144,7 @@ impl Survivors {
         record: &'a [u8],
         kept: &mut Vec<Kept>,
     ) -> Option<&'a [u8]> {
-        let (mut rest, mut aside) = (record, None);
+        let (mut rest, mut annotation) = (record, None);
         let tag = Tag::of(wire::take_uint(&mut rest)?);
         match tag {
             Tag::Entry(function) => {
@@ -153,44 +153,50 @@ impl Survivors {
             Tag::Exit(function) => {
                 stream.call.take_exit(&self.table.get(function)?.0, &mut rest)?
             }
-            Tag::Aside => {
+            Tag::Annotation => {
                 let (kind, length) = (wire::take_uint(&mut rest)?, wire::take_uint(&mut rest)?);
-                aside = Some((kind, wire::take_bytes(&mut rest, length)?));
+                annotation = Some((kind, wire::take_bytes(&mut rest, length)?));
             }
         }
         let bytes = &record[..record.len() - rest.len()];
         stream.last = Ticks(stream.last.0.wrapping_add(wire::take_uint(&mut rest)?));
-        let fate = match tag {
+        let status = match tag {
             Tag::Entry(function) => {
                 // The call before it was left by an exception.
-                if let Some(fate) = stream.fate.take() {
-                    let _ = fate.need.set(Need::While(Vec::new()));
+                if let Some(status) = stream.status.take() {
+                    let _ = status.need.set(Need::While(Vec::new()));
                 }
-                stream.fate = (self.table[function].1 || rest.is_empty()).then(Arc::default);
+                stream.status = (self.table[function].1 || rest.is_empty()).then(Arc::default);
                 stream.entered = stream.last;
-                stream.fate.clone()
+                stream.status.clone()
             }
-            Tag::Exit(function) => stream.fate.take().inspect(|fate| {
-                _ = fate.need.set(self.judge(function, &stream.call, [stream.entered, stream.last]))
+            Tag::Exit(function) => stream.status.take().inspect(|status| {
+                _ = status.need.set(self.judge(
+                    function,
+                    &stream.call,
+                    [stream.entered, stream.last],
+                ))
             }),
-            Tag::Aside => aside
-                .and_then(|(kind, body)| self.judge_aside(Aside::decode_lasting(kind, body)?))
-                .map(|need| Arc::new(Fate { need: need.into(), ..Fate::default() })),
+            Tag::Annotation => annotation
+                .and_then(|(kind, body)| self.judge_aside(Annotation::decode_lasting(kind, body)?))
+                .map(|need| {
+                    Arc::new(ProcessStatus { need: need.into(), ..ProcessStatus::default() })
+                }),
         };
-        kept.extend(fate.map(|fate| Kept { time: stream.last, bytes: bytes.into(), fate }));
+        kept.extend(status.map(|status| Kept { time: stream.last, bytes: bytes.into(), status }));
         Some(rest)
     }
 
-    fn judge_aside(&mut self, aside: Aside) -> Option<Need> {
-        let (handle, question) = match aside {
-            Aside::Fact(fact) => (fact.object, fact.question),
-            Aside::Headers(headers) => (headers.program, 0),
+    fn judge_aside(&mut self, annotation: Annotation) -> Option<Need> {
+        let (handle, question) = match annotation {
+            Annotation::QueryResult(fact) => (fact.object, fact.question),
+            Annotation::Headers(headers) => (headers.program, 0),
             // A capture was asked for by name.
             _ => return Some(Need::Always),
         };
         let is_hardware = self.known.contains(&(handle, 0))
             || question < crate::api::constants::CL_CONTEXT_REFERENCE_COUNT;
-        match self.lives.get(handle) {
+        match self.live_objects.get(handle) {
             Some(life) => Some(Need::While(vec![life.clone()])),
             None => (is_hardware && self.known.insert((handle, question))).then_some(Need::Always),
         }
@@ -216,15 +222,17 @@ impl Survivors {
             ["context", "program", "kernel", "mem", "queue"].contains(&&it.ty[..])
                 && it.layout != Layout::OutArray
         };
-        let parents: Vec<_> =
-            fields(&is_owner).into_iter().filter_map(|it| self.lives.get(it).cloned()).collect();
+        let parents: Vec<_> = fields(&is_owner)
+            .into_iter()
+            .filter_map(|it| self.live_objects.get(it).cloned())
+            .collect();
         if !made.is_empty() {
-            let life = |handle| self.lives.create(handle, returned, parents.clone());
+            let life = |handle| self.live_objects.create(handle, returned, parents.clone());
             return Need::While(made.into_iter().map(life).collect());
         }
         for (role, change) in [("retains", 1), ("releases", -1)] {
             if let Some(&handle) = fields(&|it| it.role == role).first() {
-                let ended = self.lives.count(handle, began, change).filter(|_| change < 0);
+                let ended = self.live_objects.count(handle, began, change).filter(|_| change < 0);
                 return ended.map_or(never, Need::IfWritten);
             }
         }

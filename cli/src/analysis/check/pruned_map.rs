@@ -3,19 +3,19 @@
 use rustc_hash::FxHashMap;
 use std::ops::{Deref, DerefMut};
 
-pub struct Swept<K, V> {
+pub struct PrunedMap<K, V> {
     map: FxHashMap<K, V>,
     /// Its length after the last sweep.
     kept: usize,
 }
 
-impl<K, V> Default for Swept<K, V> {
+impl<K, V> Default for PrunedMap<K, V> {
     fn default() -> Self {
         Self { map: FxHashMap::default(), kept: 0 }
     }
 }
 
-impl<K, V> Swept<K, V> {
+impl<K, V> PrunedMap<K, V> {
     /// Does nothing unless it has doubled since the last time.
     pub fn sweep(&mut self, is_alive: impl FnMut(&K, &mut V) -> bool) {
         if self.map.len() > 2 * self.kept + 64 {
@@ -25,7 +25,7 @@ impl<K, V> Swept<K, V> {
     }
 }
 
-impl<K, V> Deref for Swept<K, V> {
+impl<K, V> Deref for PrunedMap<K, V> {
     type Target = FxHashMap<K, V>;
 
     fn deref(&self) -> &Self::Target {
@@ -33,7 +33,7 @@ impl<K, V> Deref for Swept<K, V> {
     }
 }
 
-impl<K, V> DerefMut for Swept<K, V> {
+impl<K, V> DerefMut for PrunedMap<K, V> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.map
     }

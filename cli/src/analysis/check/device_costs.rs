@@ -22,14 +22,14 @@ struct Costs {
 }
 
 #[derive(Default)]
-pub struct Pace {
+pub struct DeviceCosts {
     devices: FxHashMap<Option<Object>, Costs>,
     last_enqueue: u64,
     /// The latest wait: the call that enqueued the last command before it, its start and its end.
     last_wait: Option<(u64, Time, Time)>,
 }
 
-impl Pace {
+impl DeviceCosts {
     pub fn add_enqueue(&mut self, call: &Call) {
         self.last_enqueue = call.id;
     }

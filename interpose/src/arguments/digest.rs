@@ -5,7 +5,7 @@ use crate::driver::{Driver, Subject, cl};
 use crate::entry::binding::Binding;
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
-use collector::format::aside::Aside;
+use collector::format::annotation::Annotation;
 use std::hash::Hasher;
 use twox_hash::XxHash3_64;
 
@@ -43,7 +43,7 @@ impl Transfer {
     pub fn record(self, call: OpenCall, binding: &Binding, args: &[usize], result: usize) {
         let Some(driver) = binding.loader().map(|loader| Driver::new(call, loader)) else { return };
         if let Some(hash) = self.rows(&driver, args, result).and_then(Rows::hash) {
-            driver.tell(&Aside::Digest(hash));
+            driver.annotate(&Annotation::Digest(hash));
         }
     }
 

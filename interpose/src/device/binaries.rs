@@ -5,7 +5,7 @@ use super::programs;
 use super::vendor::Vendor;
 use crate::driver::{self, Driver, Subject, cl};
 use collector::api::constants::*;
-use collector::format::aside::{Aside, Fact};
+use collector::format::annotation::{Annotation, QueryResult};
 use elf::ElfBytes;
 use elf::endian::LittleEndian;
 use elf::note::Note;
@@ -29,10 +29,17 @@ pub fn record(driver: &Driver, program: usize) -> Option<()> {
     }
     for (binary, (device, ..)) in binaries(driver, program, &wanted)?.iter().zip(devices) {
         let Ok(file) = ElfBytes::<LittleEndian>::minimal_parse(binary) else { continue };
-        let notes = amd_notes(&file).map(|note| (Fact::AMD_METADATA, note));
-        for (question, answer) in notes.chain(ze_info(&file).map(|text| (Fact::ZE_INFO, text))) {
+        let metadata = amd_notes(&file).map(|note| (QueryResult::AMD_METADATA, note));
+        for (question, answer) in
+            metadata.chain(ze_info(&file).map(|text| (QueryResult::ZE_INFO, text)))
+        {
             let (object, detail, answer) = (program as u64, device as u64, answer.to_vec().into());
-            driver.tell(&Aside::Fact(Fact { object, detail, question, answer }));
+            driver.annotate(&Annotation::QueryResult(QueryResult {
+                object,
+                detail,
+                question,
+                answer,
+            }));
         }
     }
     Some(())
@@ -65,8 +72,9 @@ fn binaries(driver: &Driver, program: usize, wanted: &[bool]) -> Option<Vec<Vec<
 /// A code object that was linked from several has a note for each.
 fn amd_notes<'a>(file: &ElfBytes<'a, LittleEndian>) -> impl Iterator<Item = &'a [u8]> {
     let sections = file.section_headers().into_iter().flatten();
-    let notes = sections.filter_map(|section| file.section_data_as_notes(&section).ok()).flatten();
-    notes.filter_map(|note| match note {
+    let metadata =
+        sections.filter_map(|section| file.section_data_as_notes(&section).ok()).flatten();
+    metadata.filter_map(|note| match note {
         Note::Unknown(note) if note.n_type == NT_AMDGPU_METADATA => {
             note.name.starts_with(b"AMDGPU").then_some(note.desc)
         }

@@ -6,7 +6,7 @@ use crate::launch::application::Recording;
 use crate::launch::output::Output;
 use crate::launch::program;
 use crate::launch::worker::{self, Job, Subject};
-use crate::model::{Event, Trace};
+use crate::model::{Trace, TraceItem};
 use crate::output::{self, Progress, escape, findings, say};
 use crate::replay::capture::{Capture, Gatherer};
 use crate::{embed, units};
@@ -92,7 +92,7 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
         (Checker::new(&trace, Choice::for_run()), Gatherer::new(&|_| None));
     let summary = Summary::sharing_the_pass(&trace, &progress, |event| {
         checker.add(event);
-        if let Event::Capture(part) = event {
+        if let TraceItem::Capture(part) = event {
             // Nothing is stored, so nothing can fail.
             let _ = gatherer.add_part(part);
         }

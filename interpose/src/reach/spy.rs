@@ -1,12 +1,12 @@
 //! Serves the library's own exports: when it stands in for the loader, it must find the real one.
 
 use super::symbols::Symbols;
-use super::{adopt, arrival, module, search};
+use super::{adopt, load_hook, module, search};
 use crate::entry::exports::EXPORTS;
 use crate::process::stderr;
 use collector::api::constants::{CL_INVALID_OPERATION, CL_PLATFORM_NOT_FOUND_KHR};
-use collector::api::{self, COUNT, Capture, FUNCTIONS, Returns};
-use collector::record::Quiet;
+use collector::api::{self, COUNT, Encoding, FUNCTIONS, Returns};
+use collector::record::SignalGuard;
 use std::ffi::{CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -31,7 +31,7 @@ pub fn resolve(function: usize, caller: usize) -> usize {
                 }
                 return None;
             };
-            arrival::take_charge_of(lookup(loader, b"clGetPlatformIDs"));
+            load_hook::take_charge_of(lookup(loader, b"clGetPlatformIDs"));
             for (id, function) in FUNCTIONS.iter().enumerate() {
                 EXPORTS[id].set(id, lookup(loader, function.name.as_bytes()), &EXPORTS);
             }
@@ -44,7 +44,7 @@ pub fn resolve(function: usize, caller: usize) -> usize {
         }
         Some(real)
     };
-    crate::contain(|| Quiet::begin().with_large_stack(search)).unwrap_or(0)
+    crate::contain(|| SignalGuard::begin().with_large_stack(search)).unwrap_or(0)
 }
 
 /// Fails a call that has no real function, in the way that the function reports errors.
@@ -57,9 +57,9 @@ pub unsafe fn refuse(function: usize, args: &[usize]) -> usize {
     let lists_platforms = function == const { api::id("clGetPlatformIDs") };
     let status = if lists_platforms { CL_PLATFORM_NOT_FOUND_KHR } else { CL_INVALID_OPERATION };
     for (param, &address) in FUNCTIONS[function].params.iter().zip(args).filter(|(_, a)| **a != 0) {
-        let value = match param.kind.capture {
-            Capture::ErrorCode => status,
-            Capture::Output(_) if lists_platforms => 0,
+        let value = match param.kind.encoding {
+            Encoding::ErrorCode => status,
+            Encoding::Output(_) if lists_platforms => 0,
             _ => continue,
         };
         // SAFETY: the application passed this pointer to get a 32-bit result.
@@ -74,7 +74,7 @@ fn candidates(caller: usize) -> Vec<PathBuf> {
     module::visit(|module| {
         if module.is_self() {
             own_name = module.path().file_name().unwrap_or_default().into();
-        } else if !arrival::is_standing_in() && adopt::offers_opencl(&Symbols::of(module)) {
+        } else if !load_hook::is_spy() && adopt::offers_opencl(&Symbols::of(module)) {
             loaded.push(module.path().to_owned());
         }
     });

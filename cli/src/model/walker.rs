@@ -3,23 +3,23 @@
 use super::device_clock::{Bounds, DeviceClock, DeviceTime};
 use super::memory::Change;
 use super::merge::Merge;
-use super::state::State;
-use super::world::{Listener, World};
+use super::process_state::{Listener, ProcessState};
+use super::process_walker::ProcessWalker;
 use super::{
-    Call, Command, Kernel, Loss, Object, Outline, Process, Program, Range, Time, Trace, Watcher,
-    routine,
+    Call, CallTimes, Command, Kernel, Loss, Object, Process, Program, ProgressSink, Range, Time,
+    Trace, routine,
 };
 use anyhow::Result;
 use collector::format::capture::Part;
 use collector::read::{Item, Skim};
 use rustc_hash::FxHashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Something that happened.
 #[derive(Clone, Copy)]
-pub enum Event<'a> {
+pub enum TraceItem<'a> {
     /// With its process's state before it.
-    Call(&'a Call<'a>, &'a World),
+    Call(&'a Call<'a>, &'a ProcessState),
     /// It comes when its times were read: after its call, and after its end.
     Command(&'a Command),
     Allocation(Allocation<'a>),
@@ -37,7 +37,7 @@ pub struct Captured<'a> {
     pub process: &'a Process,
     pub part: &'a Part,
     /// With the first piece come the kernel, and the object of each region and of its root.
-    pub kernel: Option<&'a Rc<Kernel>>,
+    pub kernel: Option<&'a Arc<Kernel>>,
     pub names: Vec<[Option<Object>; 2]>,
 }
 
@@ -62,10 +62,10 @@ impl Command {
 
 /// The first pass: gathers what bounds each device's clock.
 #[derive(Default)]
-struct Surveyor(FxHashMap<DeviceKey, Bounds>);
+struct ClockBounds(FxHashMap<DeviceKey, Bounds>);
 
-impl Listener for Surveyor {
-    fn event(&mut self, _: Event) -> Result<()> {
+impl Listener for ClockBounds {
+    fn event(&mut self, _: TraceItem) -> Result<()> {
         Ok(())
     }
 
@@ -89,40 +89,40 @@ impl Listener for Surveyor {
 /// Any later pass.
 pub(super) struct Presenter<'a, F>(pub &'a FxHashMap<DeviceKey, DeviceClock>, pub F);
 
-impl<F: FnMut(Event) -> Result<()>> Listener for Presenter<'_, F> {
+impl<F: FnMut(TraceItem) -> Result<()>> Listener for Presenter<'_, F> {
     #[inline]
-    fn event(&mut self, event: Event) -> Result<()> {
+    fn event(&mut self, event: TraceItem) -> Result<()> {
         self.1(event)
     }
 
     fn command(&mut self, command: &mut Command) -> Result<()> {
         command.place(self.0.get(&command.device_key()));
-        self.1(Event::Command(command))
+        self.1(TraceItem::Command(command))
     }
 }
 
 /// A reader that needs the arguments of no [routine] call, nor the values of a launch's.
 pub trait Skimmer {
-    fn event(&mut self, event: Event);
-    /// It comes in the place of an [`Event::Call`].
-    fn routine(&mut self, call: Outline);
+    fn event(&mut self, event: TraceItem);
+    /// It comes in the place of an [`TraceItem::Call`].
+    fn routine(&mut self, call: CallTimes);
 }
 
 struct Skimming<'a, S>(&'a FxHashMap<DeviceKey, DeviceClock>, &'a mut S);
 
 impl<S: Skimmer> Listener for Skimming<'_, S> {
-    fn event(&mut self, event: Event) -> Result<()> {
+    fn event(&mut self, event: TraceItem) -> Result<()> {
         self.1.event(event);
         Ok(())
     }
 
     fn command(&mut self, command: &mut Command) -> Result<()> {
         command.place(self.0.get(&command.device_key()));
-        self.event(Event::Command(command))
+        self.event(TraceItem::Command(command))
     }
 
     #[inline(always)]
-    fn routine(&mut self, call: Outline) {
+    fn routine(&mut self, call: CallTimes) {
         self.1.routine(call);
     }
 }
@@ -130,26 +130,30 @@ impl<S: Skimmer> Listener for Skimming<'_, S> {
 impl Trace {
     /// Shows every event to `observer`. Returns all that the trace lacks, with what came to light
     /// on the way.
-    pub fn replay(
+    pub fn walk(
         &self,
-        watcher: &dyn Watcher,
-        observer: impl FnMut(Event) -> Result<()>,
+        progress: &dyn ProgressSink,
+        observer: impl FnMut(TraceItem) -> Result<()>,
     ) -> Result<Vec<Loss>> {
-        self.play(&[], watcher, "reading", &mut Presenter(&self.clocks, observer))
+        self.play(&[], progress, "reading", &mut Presenter(&self.clocks, observer))
     }
 
     /// The same, faster.
-    pub fn skim(&self, watcher: &dyn Watcher, skimmer: &mut impl Skimmer) -> Result<Vec<Loss>> {
-        self.play(&self.skims(), watcher, "reading", &mut Skimming(&self.clocks, skimmer))
+    pub fn skim(
+        &self,
+        progress: &dyn ProgressSink,
+        skimmer: &mut impl Skimmer,
+    ) -> Result<Vec<Loss>> {
+        self.play(&self.skims(), progress, "reading", &mut Skimming(&self.clocks, skimmer))
     }
 
     /// Fits the devices' clocks, which takes a pass of its own.
-    pub(super) fn align_clocks(&mut self, watcher: &dyn Watcher) -> Result<()> {
+    pub(super) fn align_clocks(&mut self, progress: &dyn ProgressSink) -> Result<()> {
         if self.processes.iter().any(|process| process.recording.device_timing.is_some()) {
-            let mut surveyor = Surveyor::default();
-            self.play(&self.skims(), watcher, "aligning clocks", &mut surveyor)?;
+            let mut bounds = ClockBounds::default();
+            self.play(&self.skims(), progress, "aligning clocks", &mut bounds)?;
             self.clocks =
-                surveyor.0.into_iter().map(|(device, bounds)| (device, bounds.fit())).collect();
+                bounds.0.into_iter().map(|(device, bounds)| (device, bounds.fit())).collect();
         }
         Ok(())
     }
@@ -161,17 +165,17 @@ impl Trace {
     fn play(
         &self,
         skims: &[Skim],
-        watcher: &dyn Watcher,
+        progress: &dyn ProgressSink,
         stage: &'static str,
         listener: &mut impl Listener,
     ) -> Result<Vec<Loss>> {
         let mut merge = Merge::new(self);
         merge.skims = skims;
-        let mut states: Vec<_> = self.processes.iter().map(State::new).collect();
+        let mut states: Vec<_> = self.processes.iter().map(ProcessWalker::new).collect();
         let (mut id, mut told) = (0, 0);
         while let Some(cursor) = merge.advance() {
             if let Item::Skimmed(call) = cursor.item {
-                let first = Outline::of(cursor.process, cursor.tid, cursor.start, call);
+                let first = CallTimes::of(cursor.process, cursor.tid, cursor.start, call);
                 id += 1;
                 listener.routine(first);
                 merge.skim_on(|call| {
@@ -183,10 +187,10 @@ impl Trace {
             }
             if id >= told + 4096 {
                 told = id;
-                watcher.progress(stage, merge.progress.0, merge.progress.1);
+                progress.progress(stage, merge.progress.0, merge.progress.1);
             }
         }
-        states.into_iter().try_for_each(|state| state.world.finish(listener))?;
+        states.into_iter().try_for_each(|state| state.state.finish(listener))?;
         Ok(self.losses.iter().cloned().chain(merge.losses).collect())
     }
 }

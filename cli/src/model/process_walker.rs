@@ -2,18 +2,18 @@
 
 use super::merge::Cursor;
 use super::objects::Objects;
-use super::world::{Listener, World};
-use super::{Call, Event, Outcome, Process, Time};
+use super::process_state::{Listener, ProcessState};
+use super::{Call, Outcome, Process, Time, TraceItem};
 use anyhow::Result;
-use collector::format::aside::Aside;
-use collector::format::note::Omission;
-use collector::read::{self, Ending, Fate, Item};
-use std::rc::Rc;
+use collector::format::annotation::Annotation;
+use collector::format::metadata::Omission;
+use collector::read::{self, Ending, Item, ProcessStatus};
+use std::sync::Arc;
 
 /// All that a process's records have led to so far.
-pub struct State {
+pub struct ProcessWalker {
     objects: Objects,
-    pub world: World,
+    pub state: ProcessState,
     /// How many of its notes of omissions lie behind.
     omissions: usize,
 }
@@ -45,19 +45,21 @@ impl<'a> Recorded<'a> {
 
     #[inline]
     fn outcome(self) -> Outcome {
-        match (self.raw.ending, self.process.recording.fate) {
+        match (self.raw.ending, self.process.recording.status) {
             (Ending::Returned(end), _) => {
                 Outcome::Returned(self.process.clock.time(end).max(self.start))
             }
-            (Ending::Never, Fate::Running) => Outcome::InProgress,
+            (Ending::Never, ProcessStatus::Running) => Outcome::InProgress,
             // The exit may be among the records that are missing.
-            (Ending::Never, Fate::Exited | Fate::Vanished)
+            (Ending::Never, ProcessStatus::Exited | ProcessStatus::Vanished)
                 if self.raw.is_last && self.process.recording.may_lack_last_records() =>
             {
                 Outcome::Unknown
             }
-            (Ending::Never, Fate::Exited | Fate::Vanished) => Outcome::NeverReturned,
-            (Ending::Never, Fate::Unknown) | (Ending::Lost, _) => Outcome::Unknown,
+            (Ending::Never, ProcessStatus::Exited | ProcessStatus::Vanished) => {
+                Outcome::NeverReturned
+            }
+            (Ending::Never, ProcessStatus::Unknown) | (Ending::Lost, _) => Outcome::Unknown,
         }
     }
 
@@ -69,11 +71,11 @@ impl<'a> Recorded<'a> {
     }
 }
 
-impl State {
-    pub fn new(process: &Rc<Process>) -> Self {
+impl ProcessWalker {
+    pub fn new(process: &Arc<Process>) -> Self {
         Self {
             objects: Objects::new(&process.recording.table),
-            world: World::new(process),
+            state: ProcessState::new(process),
             omissions: 0,
         }
     }
@@ -91,8 +93,8 @@ impl State {
         id: &mut u64,
         listener: &mut impl Listener,
     ) -> Result<()> {
-        let Self { objects, world, omissions } = self;
-        let Item::Aside(ticks) = cursor.item else {
+        let Self { objects, state, omissions } = self;
+        let Item::Annotation(ticks) = cursor.item else {
             *id += 1;
             let recorded = Recorded::at(cursor);
             let outcome = recorded.outcome();
@@ -101,7 +103,7 @@ impl State {
                     Omission::Resumed(ticks) if ticks > cursor.call.start => break,
                     Omission::Resumed(_) => {
                         objects.forget_events();
-                        world.programs.forget_arguments();
+                        state.programs.forget_arguments();
                     }
                     _ => {}
                 }
@@ -109,16 +111,16 @@ impl State {
             }
             objects.observe(recorded.raw, recorded.start, outcome.end());
             let call = recorded.call(*id, outcome, objects);
-            listener.event(Event::Call(&call, world))?;
-            return world.call(&call, listener);
+            listener.event(TraceItem::Call(&call, state))?;
+            return state.call(&call, listener);
         };
-        match &cursor.calls.aside {
-            Aside::Command(end) => world.command_ended(end, ticks, cursor.start, listener)?,
-            Aside::Fact(fact) => world.learn(fact, objects, listener)?,
-            Aside::Headers(headers) => world.learn_headers(headers, objects),
-            Aside::Mark(mark) => world.mark(cursor.tid, mark, cursor.start, listener)?,
-            Aside::Capture(part) => world.show_capture(part, objects, listener)?,
-            Aside::ThreadName(_) | Aside::Stack(_) | Aside::Digest(_) => {}
+        match &cursor.calls.annotation {
+            Annotation::Command(end) => state.command_ended(end, ticks, cursor.start, listener)?,
+            Annotation::QueryResult(result) => state.learn(result, objects, listener)?,
+            Annotation::Headers(headers) => state.learn_headers(headers, objects),
+            Annotation::Mark(mark) => state.mark(cursor.tid, mark, cursor.start, listener)?,
+            Annotation::Capture(part) => state.show_capture(part, objects, listener)?,
+            Annotation::ThreadName(_) | Annotation::Stack(_) | Annotation::Digest(_) => {}
         }
         Ok(())
     }

@@ -1,24 +1,24 @@
-//! Puts the pieces of one stream in order, and unpacks them in runs of whole records.
+//! Puts the frames of one stream in order, and unpacks them in runs of whole records.
 
-use crate::format::frame::{self, Header, Piece, Unpacker};
+use crate::format::frame::{self, FrameHeader, Header, Unpacker};
 use crate::format::{Ticks, wire};
 use crate::spool::Spooled;
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 thread_local! {
     /// One for all streams: a trace may have thousands, and a decompressor is large.
     static UNPACKER: RefCell<(Unpacker, Vec<u8>)> = RefCell::default();
 }
 
-/// Where one piece is. There is one for every few thousand calls, so it holds only what ordering
+/// Where one frame is. There is one for every few thousand calls, so it holds only what ordering
 /// needs, and the frame's header is read again with its payload.
 #[derive(Clone, Copy)]
 struct Part {
-    /// The offset of its frame's payload, or its position among the spooled pieces.
+    /// The offset of its frame's payload, or its position among the spooled frames.
     place: u64,
     is_spooled: bool,
     continues: bool,
@@ -26,44 +26,45 @@ struct Part {
     length: u32,
 }
 
-/// The records of one thread at one depth of nesting, or the notes of one process.
+/// The records of one thread at one depth of nesting, or the metadata records of one process.
 #[derive(Clone)]
 pub struct Stream {
-    file: Rc<File>,
-    /// The pieces before this one have been read, and are not missed.
+    file: Arc<File>,
+    /// The frames before this one have been read, and are not missed.
     first: u32,
     parts: Vec<Part>,
     spooled: Vec<Spooled>,
 }
 
-/// A piece with those that continue it.
+/// A frame with those that continue it.
 pub(super) struct Run {
-    /// That of its first piece.
+    /// That of its first frame.
     pub sequence: u32,
     /// The time that its first record counts from.
     pub base: Ticks,
-    /// Whether pieces are missing before it.
+    /// Whether frames are missing before it.
     pub follows_gap: bool,
     /// Why some or all of it is not in the buffer.
     pub fault: Option<&'static str>,
 }
 
 impl Stream {
-    pub(super) fn new(file: Rc<File>) -> Self {
+    pub(super) fn new(file: Arc<File>) -> Self {
         Self { file, first: 0, parts: Vec::new(), spooled: Vec::new() }
     }
 
     pub(super) fn add_frame(&mut self, header: &Header, offset: u64) {
-        self.add(&header.piece, offset, false, header.length);
+        self.add(&header.frame_header, offset, false, header.length);
     }
 
     pub(super) fn add_spooled(&mut self, chunk: Spooled) {
-        self.add(&chunk.piece, self.spooled.len() as u64, true, chunk.records.len() as u32);
+        self.add(&chunk.frame_header, self.spooled.len() as u64, true, chunk.records.len() as u32);
         self.spooled.push(chunk);
     }
 
-    fn add(&mut self, piece: &Piece, place: u64, is_spooled: bool, length: u32) {
-        let (sequence, continues) = (piece.sequence, piece.flags & frame::CONTINUES != 0);
+    fn add(&mut self, frame_header: &FrameHeader, place: u64, is_spooled: bool, length: u32) {
+        let (sequence, continues) =
+            (frame_header.sequence, frame_header.flags & frame::CONTINUES != 0);
         if sequence >= self.first {
             self.parts.push(Part { place, is_spooled, continues, sequence, length });
         }
@@ -74,7 +75,7 @@ impl Stream {
         self.parts.retain(|part| part.sequence >= sequence);
     }
 
-    /// A piece may be there twice, once cut short. The longer copy counts.
+    /// A frame may be there twice, once cut short. The longer copy counts.
     pub(super) fn sort(&mut self) {
         self.parts.sort_unstable_by_key(|part| {
             (part.sequence, Reverse(part.length), part.is_spooled, part.place)
@@ -84,36 +85,37 @@ impl Stream {
 
     /// Whether it holds all that a frame with this header would.
     pub(super) fn has(&self, header: &Header) -> bool {
-        let found = self.parts.binary_search_by_key(&header.piece.sequence, |part| part.sequence);
+        let found =
+            self.parts.binary_search_by_key(&header.frame_header.sequence, |part| part.sequence);
         found.is_ok_and(|index| self.parts[index].length >= header.length)
     }
 
-    /// The position of a piece that would follow the last.
+    /// The position of a frame that would follow the last.
     pub(super) fn next_sequence(&self) -> u32 {
         self.parts.last().map_or(self.first, |part| part.sequence.saturating_add(1))
     }
 
-    /// The number of pieces that are missing before the last.
+    /// The number of frames that are missing before the last.
     pub(super) fn missing(&self) -> u64 {
         u64::from(self.next_sequence())
             .saturating_sub(u64::from(self.first) + self.parts.len() as u64)
     }
 
-    /// The pieces that only a spool holds.
+    /// The frames that only a spool holds.
     pub(super) fn spooled(&self) -> impl Iterator<Item = &Spooled> {
         let parts = self.parts.iter().filter(|part| part.is_spooled);
         parts.map(|part| &self.spooled[part.place as usize])
     }
 
-    /// Its first piece, which tells its number, its thread, and a time before its first record.
-    pub fn head(&self) -> Piece {
-        self.parts.first().and_then(|part| self.piece(part)).unwrap_or_default()
+    /// Its first frame, which tells its number, its thread, and a time before its first record.
+    pub fn head(&self) -> FrameHeader {
+        self.parts.first().and_then(|part| self.frame_header(part)).unwrap_or_default()
     }
 
-    fn piece(&self, part: &Part) -> Option<Piece> {
+    fn frame_header(&self, part: &Part) -> Option<FrameHeader> {
         match part.is_spooled {
-            true => Some(self.spooled[part.place as usize].piece),
-            false => Some(self.header(part)?.piece),
+            true => Some(self.spooled[part.place as usize].frame_header),
+            false => Some(self.header(part)?.frame_header),
         }
     }
 
@@ -142,14 +144,14 @@ impl Stream {
             // The start of its record is gone, and the gap has been counted.
             None
         } else if parts.iter().map(|part| part.length as usize).sum::<usize>() > wire::MAX_RECORD {
-            // The records before the large one are in the first piece.
+            // The records before the large one are in the first frame.
             self.unpack(head, buffer);
             Some("a record is larger than the reader's limit of 1 GiB")
         } else {
             let unpacked = parts.iter().try_for_each(|part| self.unpack(part, buffer));
             unpacked.is_none().then_some("a frame cannot be unpacked")
         };
-        let base = self.piece(head).unwrap_or_default().base;
+        let base = self.frame_header(head).unwrap_or_default().base;
         Some(Run { sequence: head.sequence, base, follows_gap: !joins(first), fault })
     }
 
@@ -158,7 +160,8 @@ impl Stream {
         let mut bytes = [0; frame::HEADER_LENGTH];
         self.file.read_exact_at(&mut bytes, part.place - frame::HEADER_LENGTH as u64).ok()?;
         let header = Header::parse(&bytes)?;
-        (header.piece.sequence == part.sequence && header.length == part.length).then_some(header)
+        (header.frame_header.sequence == part.sequence && header.length == part.length)
+            .then_some(header)
     }
 
     fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<()> {

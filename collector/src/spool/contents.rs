@@ -2,8 +2,8 @@
 
 use super::chunk::{self, Label};
 use super::{HEADER_LENGTH, Header, MAGIC};
-use crate::format::frame::{MAX_PAYLOAD, Piece};
-use crate::format::note::Loss;
+use crate::format::frame::{FrameHeader, MAX_PAYLOAD};
+use crate::format::metadata::Loss;
 use crate::format::{self, ProcessId, wire};
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 /// What a spool holds.
 #[derive(Debug)]
-pub struct Remains {
+pub struct SpoolContents {
     /// The spool.
     pub path: PathBuf,
     /// Whether its process was still running.
@@ -36,7 +36,7 @@ pub struct Remains {
 #[derive(Clone, Debug)]
 pub struct Spooled {
     /// Where its records belong.
-    pub piece: Piece,
+    pub frame_header: FrameHeader,
     /// The records.
     pub records: Vec<u8>,
     /// The number of calls that begin in them.
@@ -56,13 +56,13 @@ pub fn find(trace: &Path) -> BTreeMap<ProcessId, PathBuf> {
     entries.into_iter().flatten().flatten().filter_map(|entry| identify(entry.path())).collect()
 }
 
-impl Remains {
+impl SpoolContents {
     /// Copies what the spool holds. It may change meanwhile, so it is not mapped.
     pub fn read(path: &Path, process: ProcessId) -> io::Result<Self> {
         let file = File::open(path)?;
         let live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         let length = file.metadata()?.len();
-        let mut remains = Self {
+        let mut contents = Self {
             path: path.into(),
             live,
             is_empty: length == 0,
@@ -73,15 +73,15 @@ impl Remains {
             pieces: Vec::new(),
         };
         if length > HEADER_LENGTH as u64 || !live {
-            match remains.copy(&file, length, process) {
+            match contents.copy(&file, length, process) {
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                    remains.report(format!("it is cut short at {length} bytes"))
+                    contents.report(format!("it is cut short at {length} bytes"))
                 }
-                Err(error) => remains.report(error.to_string()),
+                Err(error) => contents.report(error.to_string()),
                 Ok(()) => {}
             }
         }
-        Ok(remains)
+        Ok(contents)
     }
 
     /// The first damage is the one that is told.
@@ -108,27 +108,27 @@ impl Remains {
         }
         let labelled = (length + 1).saturating_sub(chunk::HEADER_LENGTH as u64);
         let starts = (HEADER_LENGTH as u64..labelled).step_by(chunk_length);
-        // Of a running process, take no piece that is newer than this first look. Every earlier
+        // Of a running process, take no frame that is newer than this first look. Every earlier
         // one is complete by then, so the copy has no holes.
         let mut newest = BTreeMap::new();
         for start in starts.clone() {
             let label: Label = read_fixed(file, start)?;
-            let piece = label.piece(process, header.table);
+            let frame_header = label.frame_header(process, header.table);
             if label.used > 0 {
-                let sequence = newest.entry(piece.stream).or_default();
-                *sequence = piece.sequence.max(*sequence);
+                let sequence = newest.entry(frame_header.stream).or_default();
+                *sequence = frame_header.sequence.max(*sequence);
             }
         }
         for start in starts {
             let before: Label = read_fixed(file, start)?;
-            let piece = before.piece(process, header.table);
+            let frame_header = before.frame_header(process, header.table);
             let is_free = (before.used, before.calls) == (0, 0);
             let fits = (1..=chunk_length - chunk::HEADER_LENGTH).contains(&(before.used as usize));
             if !is_free && (!fits || (is_checked && !before.is_intact())) {
                 self.report("a chunk's header is damaged");
                 continue;
             }
-            if is_free || newest.get(&piece.stream) < Some(&piece.sequence) {
+            if is_free || newest.get(&frame_header.stream) < Some(&frame_header.sequence) {
                 continue;
             }
             let first = start + chunk::HEADER_LENGTH as u64;
@@ -140,8 +140,10 @@ impl Remains {
             }
             // A chunk that was reused while it was being copied is in the trace by now.
             let after: Label = read_fixed(file, start)?;
-            if after.piece(process, header.table) == piece && after.used >= before.used {
-                self.pieces.push(Spooled { piece, records, calls: before.calls });
+            if after.frame_header(process, header.table) == frame_header
+                && after.used >= before.used
+            {
+                self.pieces.push(Spooled { frame_header, records, calls: before.calls });
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
-//! Asides: what a thread records between its calls. Readers skip the kinds that they do not know.
+//! Annotations: what a thread records between its calls. Readers skip the kinds that they do not know.
 
 use super::capture::{Headers, Part};
-use super::note::Bytes;
+use super::metadata::Bytes;
 use super::wire;
 use serde::{Deserialize, Serialize};
 
@@ -14,22 +14,22 @@ const HEADERS: u64 = 6;
 const CAPTURE: u64 = 7;
 const MARK: u64 = 8;
 
-/// An aside.
+/// An annotation.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Aside {
+pub enum Annotation {
     /// The name of the stream's thread.
     ThreadName(Vec<u8>),
     /// What became of an enqueued command.
     Command(CommandEnd),
     /// The answer to a query that the tracer made.
-    Fact(Fact),
+    QueryResult(QueryResult),
     /// The return addresses beyond that of the stream's next call, from the inside out.
     Stack(Vec<u64>),
     /// A hash of the bytes that the stream's last call moved.
     Digest(u64),
     /// The files that a build includes.
     Headers(Headers),
-    /// A piece of a captured launch.
+    /// A frame of a captured launch.
     Capture(Part),
     /// One end of a range that the application marked.
     Mark(Mark),
@@ -49,7 +49,7 @@ pub struct Mark {
 pub struct CommandEnd {
     /// The stream that holds the call which enqueued it.
     pub stream: u32,
-    /// The ticks from that call's entry to this aside.
+    /// The ticks from that call's entry to this annotation.
     pub age: u64,
     /// Its times, or why it has none.
     pub timing: Timing,
@@ -59,7 +59,7 @@ impl CommandEnd {
     /// Room for the body of any: it has at most seven numbers.
     pub(crate) const ROOM: usize = 7 * wire::MAX_UINT;
 
-    /// The same bytes as from [`Aside::encode`], in a fraction of the time: there is one of these
+    /// The same bytes as from [`Annotation::encode`], in a fraction of the time: there is one of these
     /// for each launch.
     #[inline(always)]
     pub(crate) fn encode<'a>(&self, room: &'a mut [u8; Self::ROOM]) -> (u64, &'a [u8]) {
@@ -112,7 +112,7 @@ pub enum Timing {
 
 /// The answer to a query that the tracer made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fact {
+pub struct QueryResult {
     /// The handle of the platform, device, context, program or kernel that it is about.
     pub object: u64,
     /// The query's `device`, or its `arg_index`; zero if it has neither.
@@ -123,20 +123,20 @@ pub struct Fact {
     pub answer: Bytes,
 }
 
-impl Fact {
+impl QueryResult {
     /// In the place of a `param_name`: the answer is the metadata note of a program's AMD code object.
     pub const AMD_METADATA: u32 = 0x8000_0001;
     /// In the place of a `param_name`: the answer is the `.ze_info` section of a program's binary.
     pub const ZE_INFO: u32 = 0x8000_0002;
 }
 
-impl Aside {
+impl Annotation {
     /// Its kind and its body.
     pub fn encode(&self) -> (u64, Vec<u8>) {
         match self {
             Self::ThreadName(name) => (THREAD_NAME, name.clone()),
             Self::Command(end) => (COMMAND, wire::encode(end)),
-            Self::Fact(fact) => (FACT, wire::encode(fact)),
+            Self::QueryResult(fact) => (FACT, wire::encode(fact)),
             Self::Stack(frames) => (STACK, wire::encode(frames)),
             Self::Digest(hash) => (DIGEST, wire::encode(hash)),
             Self::Headers(headers) => (HEADERS, wire::encode(headers)),
@@ -165,7 +165,7 @@ impl Aside {
         match kind {
             THREAD_NAME => Some(Self::ThreadName(body.into())),
             COMMAND => wire::decode(body).map(Self::Command),
-            FACT => wire::decode(body).map(Self::Fact),
+            FACT => wire::decode(body).map(Self::QueryResult),
             STACK => wire::decode(body).map(Self::Stack),
             DIGEST => wire::decode(body).map(Self::Digest),
             HEADERS => wire::decode(body).map(Self::Headers),
@@ -193,7 +193,7 @@ mod tests {
             Timing::Abandoned,
         ] {
             let end = CommandEnd { stream: u32::MAX, age: u64::MAX, timing };
-            let (kind, body) = Aside::Command(end).encode();
+            let (kind, body) = Annotation::Command(end).encode();
             assert_eq!(end.encode(&mut [0; CommandEnd::ROOM]), (kind, &body[..]));
         }
     }

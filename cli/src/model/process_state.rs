@@ -1,4 +1,4 @@
-//! One process's live state, moved on by each of its calls and asides.
+//! One process's live state, moved on by each of its calls and annotations.
 
 use super::command::{Command, Work};
 use super::counted::Counted;
@@ -8,25 +8,27 @@ use super::memory::{Change, Memory};
 use super::objects::Objects;
 use super::programs::Programs;
 use super::ranges::OpenRanges;
-use super::{Allocation, Call, Captured, Event, Object, Outline, Process, Time, decode, enqueue};
+use super::{
+    Allocation, Call, CallTimes, Captured, Object, Process, Time, TraceItem, decode, enqueue,
+};
 use anyhow::Result;
 use collector::api::constants::*;
 use collector::format::Ticks;
-use collector::format::aside::{CommandEnd, Fact, Mark, Timing};
+use collector::format::annotation::{CommandEnd, Mark, QueryResult, Timing};
 use collector::format::capture::{Body, CallKey, Headers, Part};
 
-use collector::read::{Fate, Field};
+use collector::read::{Field, ProcessStatus};
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 const MAX_EARLY: usize = 4096;
 
-/// Hears what follows from a call or an aside.
+/// Hears what follows from a call or an annotation.
 pub trait Listener {
-    fn event(&mut self, event: Event) -> Result<()>;
+    fn event(&mut self, event: TraceItem) -> Result<()>;
     fn command(&mut self, command: &mut Command) -> Result<()>;
     /// Only if the trace is skimmed.
-    fn routine(&mut self, _: Outline) {}
+    fn routine(&mut self, _: CallTimes) {}
 }
 
 /// Where commands go. A command buffer has that of its queue.
@@ -39,9 +41,9 @@ pub struct Place {
 }
 
 /// One process's live state.
-pub struct World {
+pub struct ProcessState {
     /// As it was last seen, if its trace still grows.
-    pub(super) process: Rc<Process>,
+    pub(super) process: Arc<Process>,
     effects: Vec<Effect>,
     pub hardware: Hardware,
     places: Counted<Place>,
@@ -56,8 +58,8 @@ pub struct World {
     pending: BTreeMap<CallKey, Box<Command>>,
 }
 
-impl World {
-    pub(super) fn new(process: &Rc<Process>) -> Self {
+impl ProcessState {
+    pub(super) fn new(process: &Arc<Process>) -> Self {
         Self {
             process: process.clone(),
             effects: process.recording.table.iter().map(Effect::of).collect(),
@@ -125,7 +127,7 @@ impl World {
             }
         }
         if let Some(program) = program {
-            listener.event(Event::Program(&self.process, program))?;
+            listener.event(TraceItem::Program(&self.process, program))?;
         }
         change.map_or(Ok(()), |change| self.change_memory(change, call.start, listener))
     }
@@ -137,7 +139,7 @@ impl World {
         listener: &mut impl Listener,
     ) -> Result<()> {
         self.allocated = change.applied_to(self.allocated);
-        listener.event(Event::Allocation(Allocation {
+        listener.event(TraceItem::Allocation(Allocation {
             process: &self.process,
             time,
             change,
@@ -163,13 +165,13 @@ impl World {
         if question != CL_PROGRAM_BUILD_LOG && !Hardware::cares_for(question) {
             return Ok(());
         }
-        let fact = Fact {
+        let result = QueryResult {
             object,
             detail: call.word("device").unwrap_or(0),
             question,
             answer: answer.to_vec().into(),
         };
-        self.learn(&fact, call.objects, listener)
+        self.learn(&result, call.objects, listener)
     }
 
     fn enqueue(
@@ -181,11 +183,11 @@ impl World {
     ) -> Result<()> {
         let Place { queue, context, device } = self.place(call);
         let is_timed = self.process.recording.device_timing.is_some();
-        let untimed = match (call.outcome.end(), self.process.recording.fate) {
+        let untimed = match (call.outcome.end(), self.process.recording.status) {
             (None, _) => "its call has not returned",
             _ if !is_timed => "device timing was off",
-            (_, Fate::Exited) => "it had not ended when the process exited",
-            (_, Fate::Running) => "its times have not been read yet",
+            (_, ProcessStatus::Exited) => "it had not ended when the process exited",
+            (_, ProcessStatus::Running) => "its times have not been read yet",
             _ => "the recording ended before its times were read",
         };
         let mut command = Box::new(Command {
@@ -258,17 +260,17 @@ impl World {
 
     pub(super) fn learn(
         &mut self,
-        fact: &Fact,
+        result: &QueryResult,
         objects: &Objects,
         listener: &mut impl Listener,
     ) -> Result<()> {
-        let object = objects.returned(fact.object);
-        if Hardware::cares_for(fact.question) {
-            self.hardware.learn(fact.object, object, fact.question, &fact.answer);
+        let object = objects.returned(result.object);
+        if Hardware::cares_for(result.question) {
+            self.hardware.learn(result.object, object, result.question, &result.answer);
             return Ok(());
         }
-        let program = object.and_then(|object| self.programs.learn(object, fact, objects));
-        program.map_or(Ok(()), |program| listener.event(Event::Program(&self.process, program)))
+        let program = object.and_then(|object| self.programs.learn(object, result, objects));
+        program.map_or(Ok(()), |program| listener.event(TraceItem::Program(&self.process, program)))
     }
 
     pub(super) fn mark(
@@ -280,7 +282,7 @@ impl World {
     ) -> Result<()> {
         self.ranges
             .mark(tid, mark, now)
-            .map_or(Ok(()), |range| listener.event(Event::Range(&self.process, &range)))
+            .map_or(Ok(()), |range| listener.event(TraceItem::Range(&self.process, &range)))
     }
 
     pub(super) fn learn_headers(&mut self, headers: &Headers, objects: &Objects) {
@@ -305,16 +307,21 @@ impl World {
                 .map(|region| [region.handle, region.root].map(|it| objects.given(it)))
                 .collect();
         }
-        listener.event(Event::Capture(&Captured { process: &self.process, part, kernel, names }))
+        listener.event(TraceItem::Capture(&Captured {
+            process: &self.process,
+            part,
+            kernel,
+            names,
+        }))
     }
 
     /// Shows the devices, and the ranges and the commands whose end never came.
     pub(super) fn finish(self, listener: &mut impl Listener) -> Result<()> {
-        self.hardware.identities().try_for_each(|it| listener.event(Event::Device(&it)))?;
+        self.hardware.identities().try_for_each(|it| listener.event(TraceItem::Device(&it)))?;
         self.ranges
             .0
             .values()
-            .try_for_each(|range| listener.event(Event::Range(&self.process, range)))?;
+            .try_for_each(|range| listener.event(TraceItem::Range(&self.process, range)))?;
         self.pending.into_values().try_for_each(|mut command| listener.command(&mut command))
     }
 }

@@ -2,8 +2,8 @@
 //! pointers, optimised code has them.
 
 use crate::process::thread::OpenCall;
-use collector::format::aside::Aside;
-use collector::record::Discreet;
+use collector::format::annotation::Annotation;
+use collector::record::CancelGuard;
 use std::ffi::{c_int, c_void};
 
 /// The innermost frames are kept.
@@ -41,10 +41,10 @@ extern "C" fn visit(context: *mut c_void, walk: *mut c_void) -> c_int {
 #[cold]
 #[inline(never)]
 pub fn record(call: OpenCall, caller: usize) {
-    let _discreet = Discreet::begin();
+    let _cancellation = CancelGuard::begin();
     let mut walk = Walk { caller: Some(caller), frames: Vec::with_capacity(MAX_FRAMES) };
     // SAFETY: `visit` expects this pointer, and the walk outlives the call.
     unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
     walk.frames.iter().for_each(|&address| call.session().note_caller(address as usize));
-    call.with_lane(|lane| lane.tell(&Aside::Stack(walk.frames), lane.now()));
+    call.with_stream(|stream| stream.annotate(&Annotation::Stack(walk.frames), stream.now()));
 }
