@@ -1,6 +1,6 @@
 //! Which calls of a long run are recorded: the values of the settings that say so.
 
-use crate::api::FUNCTIONS;
+use crate::api::{Action, FUNCTIONS, Role, Type};
 use crate::format::signature::Signature;
 use crate::options::{self, Settings};
 use std::time::Duration;
@@ -8,13 +8,12 @@ use std::time::Duration;
 /// Whether a function makes, keeps, builds or ends an object other than an event. Such calls are
 /// recorded whatever the settings say, for the objects' names and properties.
 pub fn is_essential(function: &Signature) -> bool {
-    let acts = |role: &str| ["creates", "retains", "releases"].contains(&role);
-    function.result.as_deref().is_some_and(|ty| !["event", "mapping", "entry_point"].contains(&ty))
-        || function.params.iter().any(|param| {
-            acts(&param.role) && !["event", "mutable_command"].contains(&&param.ty[..])
-        })
-        || ["clGetPlatformIDs", "clGetDeviceIDs", "clBuildProgram", "clCompileProgram"]
-            .contains(&&function.name[..])
+    let lasts =
+        |ty| !matches!(ty, Type::Event | Type::MutableCommand | Type::Mapping | Type::EntryPoint);
+    let acts = |role| matches!(role, Role::Creates | Role::Retains | Role::Releases);
+    function.result.is_some_and(lasts)
+        || function.params.iter().any(|param| acts(param.role) && lasts(param.ty))
+        || matches!(function.action, Action::ListPlatforms | Action::ListDevices | Action::Build(_))
 }
 
 const ANY_CASE: glob::MatchOptions = glob::MatchOptions {

@@ -1,7 +1,7 @@
 //! Seeded properties of the format: what is recorded is read back, and damage invents nothing.
 
 use cltrace_collector::api;
-use cltrace_collector::format::frame::{FrameHeader, Header, Packer};
+use cltrace_collector::format::frame::{FrameInfo, Header, Packer};
 use cltrace_collector::format::metadata::Metadata;
 use cltrace_collector::format::record::{NULL, PRESENT, Tag};
 use cltrace_collector::format::{Ticks, header, wire};
@@ -175,5 +175,5 @@ fn a_note_of_a_later_release_is_skipped_and_so_are_added_fields() {
 #[test]
 fn a_frame_that_claims_too_much_is_refused() {
     let mut packer = Packer::new().unwrap();
-    assert_eq!(Header::parse(packer.pack(FrameHeader::default(), &vec![0; 17 << 20])), None);
+    assert_eq!(Header::parse(packer.pack(FrameInfo::default(), &vec![0; 17 << 20])), None);
 }

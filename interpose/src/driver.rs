@@ -13,13 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// The most that the tracer believes of an answer's size.
 const MAX_ANSWER: usize = 256 << 20;
 
-/// The position of a function in the API table.
-macro_rules! cl {
-    ($name:ident) => {
-        const { collector::api::id(stringify!($name)) }
-    };
-}
-pub(crate) use cl;
+pub use collector::cl;
 
 /// A way to a driver from within one of the application's calls.
 pub struct Driver {

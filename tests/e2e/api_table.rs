@@ -1,7 +1,7 @@
 //! Holds the API table and the exports against the system's headers and loader.
 
 use crate::support::*;
-use collector::api::{Capture, FUNCTIONS, Function, Returns, version};
+use collector::api::{Encoding, FUNCTIONS, Function, Returns, version};
 use regex_lite::Regex;
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -81,18 +81,18 @@ fn every_function_of_the_headers_has_an_entry_of_the_same_shape() {
         for (index, (declared, param)) in params.iter().zip(entry.params).enumerate() {
             let kind = param.kind;
             let ty = declared.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
-            let condition = match kind.capture {
-                _ if declared.contains(['(', '[']) => format!("{} == 8", kind.size),
-                Capture::Value => format!("sizeof({ty}) == {}", kind.size),
+            let condition = match kind.encoding {
+                _ if declared.contains(['(', '[']) => format!("{} == 8", kind.ty.size()),
+                Encoding::Value => format!("sizeof({ty}) == {}", kind.ty.size()),
                 _ if ty.contains("void") || ty.matches('*').count() == 2 => {
                     format!("sizeof({ty}) == 8")
                 }
-                _ => format!("sizeof(*({ty})0) == {}", kind.size),
+                _ => format!("sizeof(*({ty})0) == {}", kind.ty.size()),
             };
             checks += &format!("_Static_assert({condition}, \"{name} {index}\");\n");
             if matches!(
-                kind.capture,
-                Capture::Output(_) | Capture::Filled { .. } | Capture::ErrorCode
+                kind.encoding,
+                Encoding::Output(_) | Encoding::Filled { .. } | Encoding::ErrorCode
             ) {
                 assert!(!declared.contains("const"), "{name}: {declared} is no output");
             }
@@ -148,8 +148,8 @@ fn every_export_forwards_and_records_each_argument() {
                 let args = call["args"].as_object().unwrap();
                 assert!(args.keys().eq(entry.params.iter().map(|param| param.name)));
                 for (index, param) in entry.params.iter().enumerate() {
-                    if matches!(param.kind.capture, Capture::Value)
-                        && ["size", "uint"].contains(&param.kind.ty)
+                    if matches!(param.kind.encoding, Encoding::Value)
+                        && ["size", "uint"].contains(&param.kind.ty.name())
                     {
                         assert_eq!(args[param.name], 300 + index, "{}", entry.name);
                     }

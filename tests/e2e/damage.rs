@@ -62,7 +62,7 @@ fn a_stream_that_lacks_its_last_frame_is_a_loss_and_no_death() {
     let sandbox = Sandbox::on_mock();
     let (mut bytes, starts) = trace(&sandbox);
     let (last, _) =
-        frames(&bytes, &starts).into_iter().rfind(|(_, it)| it.piece.stream == 1).unwrap();
+        frames(&bytes, &starts).into_iter().rfind(|(_, it)| it.frame_info.stream == 1).unwrap();
     bytes.drain(last);
     // What is appended makes the file long enough again.
     sandbox.write(TRACE, [bytes, trace(&sandbox).0].concat());

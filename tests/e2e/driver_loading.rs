@@ -20,7 +20,7 @@ fn runtime(name: &str) -> (String, String) {
 /// Its only driver has the new library in its own search path.
 fn sandbox() -> Sandbox {
     let (new, directory) = runtime("NEW");
-    let sources = ["mock/driver.c", "mock/queue.c", "mock/extensions.c", "mock/runtime.c"];
+    let sources = [&MOCK_SOURCES[..], &["mock/runtime.c"]].concat();
     let search = format!("-Wl,--enable-new-dtags,-rpath,{directory}");
     let driver = compile(
         "libpicky.so",

@@ -65,7 +65,9 @@ fn dpnp() {
     assert_eq!(printed, "0.0\n2e+06\n4e+06\n");
     assert_eq!(row(&summary["kernels"], "kernel", "multiply")["count"], 3);
     for direction in ["host to device", "device to host"] {
-        assert_eq!(row(&summary["transfers"], "direction", direction)["bytes"], 12_000_000);
+        // It sends the arrays' shapes and strides too.
+        let bytes = number(&row(&summary["transfers"], "direction", direction)["bytes"]);
+        assert!((12_000_000..12_001_000).contains(&bytes), "{bytes}");
     }
 }
 

@@ -85,9 +85,9 @@ fn kinds_in_frames(mut trace: &[u8]) -> BTreeSet<String> {
         };
         let (bytes, mut records) =
             (trace.split_off(..frame.frame_length() as usize).unwrap(), Vec::new());
-        kinds.extend([format!("codec {}", bytes[38]), format!("flags {}", frame.piece.flags)]);
+        kinds.extend([format!("codec {}", bytes[38]), format!("flags {}", frame.frame_info.flags)]);
         unpacker.unpack(&frame, &bytes[HEADER_LENGTH..], &mut records).unwrap();
-        let mut notes = if frame.piece.stream == METADATA { &records[..] } else { &[] };
+        let mut notes = if frame.frame_info.stream == METADATA { &records[..] } else { &[] };
         while let Some(&kind) = notes.first() {
             if let Metadata::Omission(omission) = Metadata::take(&mut notes).unwrap() {
                 kinds.insert(format!("omission {}", wire::encode(&omission)[0]));

@@ -415,5 +415,7 @@ fn the_manual_has_every_rule_with_an_example_and_a_fix() {
         assert!(section.contains("```diff\n") && section.contains("\n+"), "{rule}");
         count += 1;
     }
-    assert_eq!(count, help.matches("\n          - ").count() - 3);
+    // That one is about a driver, and has its tests in driver_loading.rs.
+    assert!(manual.contains("### `driver-not-loaded`\n"));
+    assert_eq!(count + 1, help.matches("\n          - ").count() - 3);
 }

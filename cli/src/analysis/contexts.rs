@@ -1,6 +1,7 @@
 //! What each context held, and the most device memory that was allocated at once.
 
-use crate::model::{Allocation, Call, Command, Kind, Object, Process};
+use crate::model::{Allocation, Call, Command, Object, Process};
+use collector::api::Type;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -47,13 +48,13 @@ impl Contexts {
         let created = call.created().filter(|_| !call.failed())?;
         let row = self.row(
             call.process,
-            if created.kind == Kind::Context { created } else { call.object("context")? },
+            if created.kind == Type::Context { created } else { call.object(Type::Context)? },
         );
         match created.kind {
-            Kind::Program => row.programs += 1,
-            Kind::Queue => {
+            Type::Program => row.programs += 1,
+            Type::Queue => {
                 row.queues += 1;
-                row.devices.extend(call.object("device"));
+                row.devices.extend(call.object(Type::Device));
             }
             _ => {}
         }

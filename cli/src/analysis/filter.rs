@@ -41,7 +41,7 @@ impl TimeRange {
             },
             TraceItem::Range(_, range) => self.meets(range.start, range.end),
             TraceItem::Allocation(allocation) => self.meets(allocation.time, None),
-            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::Device(_) => true,
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => true,
         }
     }
 
@@ -111,7 +111,7 @@ impl Filter {
             TraceItem::Allocation(_)
             | TraceItem::Program(..)
             | TraceItem::Capture(_)
-            | TraceItem::Device(_) => {
+            | TraceItem::ProcessEnd(_) => {
                 return false;
             }
         };

@@ -9,7 +9,6 @@ mod distribution;
 pub mod filter;
 pub mod functions;
 pub mod kernels;
-pub mod ledger;
 mod occupancy;
 mod ranges;
 pub mod ranks;

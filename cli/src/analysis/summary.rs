@@ -9,8 +9,8 @@ use super::ranks::{self, Ranks};
 use super::transfers::{self, Transfers};
 use super::waits::{Waiting, Waits};
 use crate::model::{
-    Call, CallTimes, Command, Host, Identity, Loss, Outcome, ProgressSink, Skimmer, Time, Trace,
-    TraceItem, Work,
+    Call, CallTimes, Command, Host, Identity, Loss, Outcome, ProcessState, ProgressSink, Time,
+    Trace, TraceItem, Visitor, Work,
 };
 use anyhow::Result;
 use rustc_hash::FxHashSet;
@@ -19,8 +19,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The most unfinished calls that are listed one by one.
 const MAX_UNFINISHED: usize = 100;
-
-const BUILD_FUNCTIONS: [&str; 3] = ["clBuildProgram", "clCompileProgram", "clLinkProgram"];
 
 /// The findings. The names of the fields are the keys of `summary --json`.
 #[derive(Default, Serialize)]
@@ -84,28 +82,31 @@ struct Analyses {
     last: Time,
 }
 
-impl Skimmer for Analyses {
+impl Visitor for Analyses {
     #[inline]
-    fn event(&mut self, event: TraceItem) {
-        match event {
-            TraceItem::Call(call, _) => self.add_call(call),
+    fn item(&mut self, item: TraceItem) -> Result<()> {
+        match item {
+            TraceItem::Call(call, state) => self.add_call(call, state),
             TraceItem::Command(command) => self.add_command(command),
             TraceItem::Allocation(allocation) => self.contexts.add_allocation(allocation),
             TraceItem::Range(_, range) => self.ranges.add(range),
-            TraceItem::Device(identity) => _ = self.summary.drivers.insert(identity.clone()),
+            TraceItem::ProcessEnd(state) => {
+                self.summary.drivers.extend(state.hardware.identities())
+            }
             TraceItem::Program(..) | TraceItem::Capture(_) => {}
         }
+        Ok(())
     }
 
     #[inline(always)]
-    fn routine(&mut self, call: CallTimes) {
-        self.add_outline(call, false);
+    fn skimmed(&mut self, call: CallTimes) {
+        self.add_times(call, false);
     }
 }
 
 impl Analyses {
     #[inline(always)]
-    fn add_outline(&mut self, call: CallTimes, waits: bool) {
+    fn add_times(&mut self, call: CallTimes, waits: bool) {
         self.functions.add(call);
         self.ranks.add_call(call, waits);
         self.last = self.last.max(call.end.unwrap_or(call.start));
@@ -118,11 +119,15 @@ impl Analyses {
     }
 
     #[inline]
-    fn add_call(&mut self, call: &Call) {
-        self.add_outline(call.times(), call.waits());
-        self.waits.add_call(call);
+    fn add_call(&mut self, call: &Call, state: &ProcessState) {
+        self.add_times(call.times(), call.waits());
+        self.waits.add_call(call, state);
         self.contexts.add_call(call);
         let summary = &mut self.summary;
+        if call.signature.builds() {
+            summary.builds += 1;
+            summary.build_ns = summary.build_ns.saturating_add(call.duration().unwrap_or(0));
+        }
         summary.never_returned += u64::from(call.outcome == Outcome::NeverReturned);
         if matches!(call.outcome, Outcome::NeverReturned | Outcome::InProgress)
             && summary.unfinished.len() < MAX_UNFINISHED
@@ -171,8 +176,7 @@ impl Summary {
         let mut all = Analyses::default();
         let losses = trace.walk(progress, |event| {
             other(event);
-            all.event(event);
-            Ok(())
+            all.item(event)
         })?;
         Ok(Self::conclude(trace, all, losses))
     }
@@ -181,8 +185,6 @@ impl Summary {
         let wall_ns = all.last.since(all.first.unwrap_or(all.last));
         let (devices, idle_gaps) = all.devices.rows(trace, wall_ns);
         let functions = all.functions.rows();
-        let builds =
-            || functions.iter().filter(|row| BUILD_FUNCTIONS.contains(&row.function.as_str()));
         let (ranks, mut caveats) = (all.ranks.rows(), trace.caveats());
         if trace.processes.iter().any(|process| process.is_partial()) {
             caveats.push(
@@ -202,8 +204,6 @@ impl Summary {
             failed: functions.iter().map(|row| row.failed).sum(),
             devices,
             waiting: all.waits.finish(),
-            builds: builds().map(|row| row.count).sum(),
-            build_ns: builds().fold(0, |sum: u64, row| sum.saturating_add(row.time.total_ns)),
             kernels: all.kernels.rows(),
             transfers: all.transfers.rows(),
             idle_gaps,

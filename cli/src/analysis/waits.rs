@@ -1,6 +1,7 @@
 //! The time that the host spent waiting, and what the devices were doing meanwhile.
 
-use crate::model::{Call, Command, Object, Time, Work};
+use crate::model::graph::CommandSet;
+use crate::model::{Call, Command, ProcessState, Time, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::VecDeque;
@@ -18,7 +19,7 @@ pub struct Waiting {
     pub count: u64,
     /// The largest first.
     pub causes: Vec<Cause>,
-    /// The rest: no timed command was running on the awaited queue.
+    /// The rest: none of the commands that it waited for was running, or timed.
     pub unexplained_ns: u64,
 }
 
@@ -35,8 +36,7 @@ struct Wait {
     end: Time,
     /// The latest end of this wait and all before it.
     latest_end: Time,
-    /// None for `clWaitForEvents`.
-    queue: Option<Object>,
+    awaited: CommandSet,
 }
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ pub struct Waits {
 
 impl Waits {
     #[inline]
-    pub fn add_call(&mut self, call: &Call) {
+    pub fn add_call(&mut self, call: &Call, state: &ProcessState) {
         let Some(end) = call.outcome.end().filter(|_| call.waits()) else { return };
         self.found.count += 1;
         self.found.total_ns = self.found.total_ns.saturating_add(end.since(call.start));
@@ -59,7 +59,7 @@ impl Waits {
             open_from: call.start,
             end,
             latest_end,
-            queue: call.object("command_queue"),
+            awaited: state.awaited.clone().unwrap_or_default(),
         });
         if recent.len() > REMEMBERED {
             recent.pop_front();
@@ -67,8 +67,8 @@ impl Waits {
     }
 
     pub fn add_command(&mut self, command: &Command) {
-        let (Ok(times), Some(recent)) =
-            (&command.times, self.recent.get_mut(&command.process.index))
+        let (Ok(times), Some(node), Some(recent)) =
+            (&command.times, &command.node, self.recent.get_mut(&command.process.index))
         else {
             return;
         };
@@ -77,7 +77,7 @@ impl Waits {
             let overlap = times.end.min(wait.end).since(times.start.max(wait.open_from));
             if overlap > 0
                 && command.work != Work::Ordering
-                && (wait.queue.is_none() || wait.queue == command.queue)
+                && (wait.awaited.contains(node.position) || node.id <= wait.awaited.floor)
             {
                 waited = waited.saturating_add(overlap);
                 wait.open_from = times.end;

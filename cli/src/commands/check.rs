@@ -10,7 +10,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use std::process::ExitCode;
 
 fn rule_names() -> PossibleValuesParser {
-    let rules = rules::ALL.iter().map(|rule| PossibleValue::new(rule.id).help(rule.summary));
+    let rules =
+        rules::ALL.iter().map(|rule| PossibleValue::new(rule.info.id).help(rule.info.summary));
     rules
         .chain(GROUPS.map(|(name, _, help)| PossibleValue::new(name).help(help)))
         .collect::<Vec<_>>()

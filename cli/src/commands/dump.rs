@@ -96,7 +96,7 @@ impl Dump {
             TraceItem::Allocation(_)
             | TraceItem::Program(..)
             | TraceItem::Capture(_)
-            | TraceItem::Device(_) => Ok(()),
+            | TraceItem::ProcessEnd(_) => Ok(()),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Where the application is to stop.
 
+use collector::api::CommandKind;
 use collector::api::FUNCTIONS;
 use collector::control::{Arrival, Board};
 use collector::selector::Selector;
@@ -49,9 +50,7 @@ impl Breakpoint {
     fn watches(&self, position: usize) -> bool {
         match (self, FUNCTIONS.get(position)) {
             (Self::Function(pattern), Some(function)) => pattern.matches(function.name),
-            (Self::Kernel(_), Some(function)) => {
-                matches!(function.name, "clEnqueueNDRangeKernel" | "clEnqueueTask")
-            }
+            (Self::Kernel(_), Some(function)) => function.command() == Some(CommandKind::Launch),
             (breakpoint, _) => matches!(breakpoint, Self::Error) && position == Board::FAILURES,
         }
     }

@@ -2,10 +2,11 @@
 
 use super::channel::Channel;
 use super::view::Scene;
-use crate::model::{Argument, Kind, Object};
+use crate::model::{Argument, Object};
 use crate::replay::element::Element;
 use crate::units;
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use collector::api::Type;
 use collector::control::{Contents, Link, MAX_READ, Request};
 use collector::format::capture::Shape;
 use std::io::Write;
@@ -48,7 +49,7 @@ impl<'a> Memory<'a> {
             .or_else(address)
             .or_else(|| arguments.get(index?).cloned());
         let (handle, context, name) = match named {
-            Some(Argument::Object(object)) if matches!(object.kind, Kind::Buffer | Kind::Image) => {
+            Some(Argument::Object(object)) if matches!(object.kind, Type::Buffer | Type::Image) => {
                 let entry = scene.ledger().get(object).filter(|entry| entry.references > 0);
                 let entry =
                     entry.with_context(|| format!("the application does not hold {object}"))?;
@@ -58,9 +59,11 @@ impl<'a> Memory<'a> {
                     object.to_string(),
                 )
             }
-            Some(Argument::Pointer(address)) => {
-                (Some(address), scene.state.memory.context_of(address), format!("{address:#x}"))
-            }
+            Some(Argument::Pointer(address)) => (
+                Some(address),
+                scene.state.memory.allocation(address).and_then(|it| it.context),
+                format!("{address:#x}"),
+            ),
             Some(_) if index.is_some() => bail!("{word} is no memory; `kernel` shows its value"),
             _ => bail!(
                 "{word} is no buffer, image, SVM address or parameter; `objects` and `kernel` list them"

@@ -138,7 +138,7 @@ impl Stop<'_> {
                     Trace::open(std::slice::from_ref(&self.view.path), &[], &Progress::hidden())?;
                 let mut choice = Choice::errors();
                 // It is the debugger that holds the waits up.
-                choice.enabled.retain(|rule| rule.id != "stuck-wait");
+                choice.enabled.retain(|rule| rule.info.id != "stuck-wait");
                 anstream::adapter::strip_str(&findings::full(
                     &Report::of(&trace, choice, &Progress::hidden())?,
                     &trace,

@@ -1,6 +1,6 @@
 //! What the debugger knows of the application, from its trace, and how it shows that.
 
-use crate::analysis::ledger::Ledger;
+use crate::model::ledger::Ledger;
 use crate::model::{Call, Live, Object, ProcessState, TraceItem};
 use crate::output::listing::{self, Limits};
 use crate::output::table::{or_dash, table};
@@ -8,6 +8,7 @@ use crate::output::{escape, place};
 use crate::replay::capture::{Capture, Gatherer};
 use crate::units;
 use anyhow::{Context, Result};
+use collector::api::Type;
 use collector::control::Arrival;
 use collector::format::ProcessId;
 use rustc_hash::FxHashMap;
@@ -16,7 +17,6 @@ use std::time::{Duration, UNIX_EPOCH};
 
 #[derive(Default)]
 struct Process {
-    ledger: Ledger,
     /// The queue that got the latest command, by context.
     queues: FxHashMap<Option<Object>, Object>,
     /// The latest that was named.
@@ -57,10 +57,8 @@ impl View {
             match event {
                 TraceItem::Call(call, state) => {
                     let process = self.processes.entry(call.process.recording.id).or_default();
-                    process.ledger.add(call);
-                    process.kernel = call.object("kernel").or(process.kernel);
-                    if let Some(queue) = call.object("command_queue").filter(|_| call.is_enqueue())
-                    {
+                    process.kernel = call.object(Type::Kernel).or(process.kernel);
+                    if let Some(queue) = call.object(Type::Queue).filter(|_| call.is_enqueue()) {
                         process.queues.insert(state.place(call).context, queue);
                     }
                 }
@@ -94,12 +92,12 @@ impl View {
 
 impl Scene<'_> {
     pub fn ledger(&self) -> &Ledger {
-        &self.process.ledger
+        &self.state.ledger
     }
 
     /// The call's kernel, or else the latest.
     pub fn kernel(&self) -> Option<Object> {
-        self.call.object("kernel").or(self.process.kernel)
+        self.call.object(Type::Kernel).or(self.process.kernel)
     }
 
     /// The queue whose commands come before a look at memory of this context.
@@ -109,7 +107,7 @@ impl Scene<'_> {
                 .get(*queue)
                 .is_some_and(|it| it.references > 0 && it.context.map(|it| it.0) == context)
         };
-        self.call.object("command_queue").filter(is_usable).or(self
+        self.call.object(Type::Queue).filter(is_usable).or(self
             .process
             .queues
             .get(&context)
@@ -150,27 +148,29 @@ impl Scene<'_> {
 
     pub fn objects(&self, kind: Option<&str>) -> String {
         let is_wanted = |name: &str| kind.is_none_or(|kind| kind.trim_end_matches('s') == name);
-        let objects =
-            self.ledger().live().into_iter().filter(|it| is_wanted(it.object.kind.name())).map(
-                |it| {
-                    let name = self
-                        .state
-                        .programs
-                        .kernel(it.object)
-                        .and_then(|state| state.kernel.name.as_ref());
-                    let name = name.map_or(String::new(), |name| format!(" ({name})"));
-                    vec![
-                        format!("{}{name}", it.object),
-                        it.created.to_string(),
-                        or_dash(it.bytes, units::bytes),
-                        it.references.to_string(),
-                    ]
-                },
-            );
-        let allocations = self.ledger().live_allocations().filter(|_| is_wanted("svm"));
-        let allocations = allocations.map(|(address, it)| {
+        let objects = self
+            .ledger()
+            .live()
+            .into_iter()
+            .filter(|it| is_wanted(it.object.kind.name()))
+            .map(|it| {
+                let name = self
+                    .state
+                    .programs
+                    .kernel(it.object)
+                    .and_then(|state| state.kernel.name.as_ref());
+                let name = name.map_or(String::new(), |name| format!(" ({name})"));
+                vec![
+                    format!("{}{name}", it.object),
+                    it.created.to_string(),
+                    or_dash(self.state.memory.get(it.object).and_then(|it| it.size), units::bytes),
+                    it.references.to_string(),
+                ]
+            });
+        let allocations = self.state.memory.allocations().filter(|_| is_wanted("svm"));
+        let allocations = allocations.map(|it| {
             vec![
-                format!("{address:#x} (svm)"),
+                format!("{:#x} (svm)", it.start),
                 it.created.to_string(),
                 units::bytes(it.bytes),
                 "1".into(),

@@ -76,7 +76,7 @@ impl Exporter for Sqlite {
             TraceItem::Allocation(_)
             | TraceItem::Program(..)
             | TraceItem::Capture(_)
-            | TraceItem::Device(_) => Ok(()),
+            | TraceItem::ProcessEnd(_) => Ok(()),
         }
     }
 

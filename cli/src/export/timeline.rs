@@ -230,7 +230,7 @@ impl<C: Canvas> Exporter for Timeline<'_, C> {
                 now.total,
             ),
             TraceItem::Range(process, range) => self.marked(process, range),
-            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::Device(_) => Ok(()),
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => Ok(()),
         }
     }
 

@@ -1,11 +1,12 @@
 //! One OpenCL call. Its arguments are decoded only when somebody asks.
 
 use super::decode::{self, Decoder};
-use super::objects::{Kind, Objects};
+use super::objects::Objects;
 use super::{CallTimes, Object, Process, Site, Time, Value, names};
 use collector::api::constants::CL_QUEUE_PROPERTIES;
+use collector::api::{Action, Arg, Role, Type};
 use collector::format::capture::CallKey;
-use collector::format::signature::{Layout, Signature};
+use collector::format::signature::{Layout, Parameter, Selector, Signature};
 use collector::read::{self, Field};
 
 /// How a call ended.
@@ -58,12 +59,21 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub fn is_enqueue(&self) -> bool {
-        self.function().starts_with("clEnqueue") && self.signature.is_known()
+        self.signature.command().is_some()
     }
 
-    /// Whether it enqueues the freeing of its `svm_pointers`. With a callback, that is left to it.
-    pub fn frees_shared_memory(&self) -> bool {
-        self.function().starts_with("clEnqueueSVMFree") && self.word("pfn_free_func") == Some(0)
+    /// Whether it is a call of the function that `cl!` names.
+    pub fn is(&self, function: usize) -> bool {
+        self.signature.id == Some(function)
+    }
+
+    /// The allocations that it frees, or has its command free. A callback does that itself.
+    pub fn freed(&self) -> impl Iterator<Item = u64> {
+        let frees = match self.signature.param(Role::Releases) {
+            Some(param) => param.ty.is_pointer().then_some(Role::Releases),
+            None => (self.word(Type::Callback) == Some(0)).then_some(Role::Frees),
+        };
+        frees.into_iter().flat_map(|role| self.words(role))
     }
 
     /// A small number that stands for the function within the process.
@@ -91,16 +101,14 @@ impl<'a> Call<'a> {
     pub fn failed(&self) -> bool {
         match self.raw.status {
             Some(status) => status != 0,
-            None => {
-                self.raw.result == Some(0) && self.signature.result.as_deref() == Some("allocation")
-            }
+            None => self.raw.result == Some(0) && self.signature.result == Some(Type::Allocation),
         }
     }
 
     /// The handle or address that it returned.
     pub fn result(&self) -> Option<Value<'static>> {
         let decoder = Decoder { objects: self.objects, is_output: true };
-        Some(decoder.scalar(self.raw.result?, self.signature.result.as_deref()?))
+        Some(decoder.scalar(self.raw.result?, self.signature.result?.name()))
     }
 
     /// The address that it returned to.
@@ -146,45 +154,45 @@ impl<'a> Call<'a> {
     /// Whether it blocks until commands have ended.
     #[inline]
     pub fn waits(&self) -> bool {
-        // Most calls are turned away by the first test, which is cheap.
-        match self.function().as_bytes().get(2) {
-            Some(b'E') => self.signature.params.iter().enumerate().any(|(position, param)| {
-                param.role == "blocking" && self.raw.field(position) != Field::Value(0)
-            }),
-            _ => matches!(self.function(), "clFinish" | "clWaitForEvents"),
+        match self.signature.action {
+            Action::Enqueue(..) => self.word(Role::Blocking).is_some_and(|blocks| blocks != 0),
+            action => matches!(action, Action::Finish | Action::WaitForEvents),
         }
     }
 
     /// The object that it returned.
     #[inline]
     pub fn created(&self) -> Option<Object> {
-        let is_handle = |_: &u64| self.signature.result.as_deref().and_then(Kind::of).is_some();
-        self.objects.returned(self.raw.result.filter(is_handle)?)
+        self.signature.result.filter(|ty| ty.is_object())?;
+        self.objects.returned(self.raw.result?)
     }
 
-    /// The object that a parameter names, or the first of them.
-    pub fn object(&self, name: &str) -> Option<Object> {
-        self.objects.given(self.word(name)?)
-    }
-
-    /// The objects in the parameter at this position. None stands for an unknown handle.
+    /// The object in a parameter, or the first of them.
     #[inline]
-    pub fn objects_at(&self, position: usize) -> impl Iterator<Item = Option<Object>> {
-        let layout = self.signature.params.get(position).map(|param| param.layout);
-        let is_output = matches!(layout, Some(Layout::OutItem | Layout::OutArray));
-        let handles = decode::words(self.raw.field(position)).filter(|&handle| handle != 0);
-        handles.map(move |handle| match is_output {
-            true => self.objects.returned(handle),
-            false => self.objects.given(handle),
+    pub fn object(&self, param: impl Selector) -> Option<Object> {
+        self.objects(param).next()?
+    }
+
+    /// The objects in a parameter. None stands for an unknown handle.
+    #[inline]
+    pub fn objects<S: Selector>(
+        &self,
+        param: S,
+    ) -> impl Iterator<Item = Option<Object>> + use<'a, S> {
+        let position = param.position(self.signature);
+        let found = position.map(|it| &self.signature.params[it]).filter(|it| it.ty.is_object());
+        let (is_output, objects) = (found.is_some_and(|it| it.is_output()), self.objects);
+        let field =
+            position.filter(|_| found.is_some()).map_or(Field::Null, |it| self.raw.field(it));
+        decode::words(field).filter(|&handle| handle != 0).map(move |handle| match is_output {
+            true => objects.returned(handle),
+            false => objects.given(handle),
         })
     }
 
-    /// The objects in the parameters that have this role.
-    pub fn objects_that(&self, role: &'static str) -> impl Iterator<Item = Option<Object>> {
-        let params = self.signature.params.iter().enumerate();
-        params
-            .filter(move |(_, param)| param.role == role)
-            .flat_map(|(position, _)| self.objects_at(position))
+    /// Each parameter, with its position.
+    pub fn params(&self) -> impl Iterator<Item = (Arg, &'a Parameter)> + use<'a> {
+        self.signature.params.iter().enumerate().map(|(position, param)| (Arg(position), param))
     }
 
     /// Whether a call that has not returned yet is making a new object with this one's handle. A
@@ -193,58 +201,67 @@ impl<'a> Call<'a> {
         self.objects.is_being_replaced(object)
     }
 
-    /// A parameter's number, or the first of its array.
-    pub fn word(&self, name: &str) -> Option<u64> {
-        decode::word(self.field(name))
+    /// A parameter's number, or the first of its array. None if the function has no such parameter.
+    #[inline]
+    pub fn word(&self, param: impl Selector) -> Option<u64> {
+        decode::word(self.field(param))
     }
 
-    pub fn words(&self, name: &str) -> impl Iterator<Item = u64> + use<'a> {
-        decode::words(self.field(name))
+    pub fn words<S: Selector>(&self, param: S) -> impl Iterator<Item = u64> + use<'a, S> {
+        decode::words(self.field(param))
+    }
+
+    /// The number of elements that the application said a parameter has, or has room for.
+    pub fn count(&self, param: impl Selector) -> Option<u64> {
+        self.word(self.signature.param(param)?.count?)
     }
 
     /// The `cl_command_queue_properties` of the queue that it creates.
     pub fn queue_flags(&self) -> u64 {
-        let words: Vec<_> = self.words("properties").collect();
+        let words: Vec<_> = self.words(Type::Property).collect();
         let listed = words.chunks_exact(2).find(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES));
-        let flags = if self.function() == "clCreateCommandQueue" {
-            words.first()
-        } else {
-            listed.map(|pair| &pair[1])
-        };
-        flags.copied().unwrap_or(0)
+        listed.map(|pair| pair[1]).or(self.word(Type::QueueFlags)).unwrap_or(0)
+    }
+
+    /// Whether it is a query with this `param_name`.
+    pub fn asks(&self, question: u32) -> bool {
+        self.word(Role::Question) == Some(question.into())
+    }
+
+    /// The answer to a query, as a number.
+    pub fn answer(&self) -> Option<u64> {
+        decode::number(self.bytes(Type::Info)?)
     }
 
     /// What a parameter pointed to.
-    pub fn bytes(&self, name: &str) -> Option<&'a [u8]> {
-        if let Field::Block(bytes) = self.field(name) { Some(bytes) } else { None }
+    pub fn bytes(&self, param: impl Selector) -> Option<&'a [u8]> {
+        if let Field::Block(bytes) = self.field(param) { Some(bytes) } else { None }
     }
 
-    /// Null if the function has no such parameter.
-    pub(super) fn field(&self, name: &str) -> Field<'a> {
-        self.signature.position(name).map_or(Field::Null, |position| self.raw.field(position))
+    #[inline]
+    pub(super) fn field(&self, param: impl Selector) -> Field<'a> {
+        param.position(self.signature).map_or(Field::Null, |position| self.raw.field(position))
     }
 
-    pub fn value(&self, name: &str) -> Value<'a> {
-        self.signature.position(name).map_or(Value::Null, |position| self.arg(position))
+    pub fn value(&self, param: impl Selector) -> Value<'a> {
+        param.position(self.signature).map_or(Value::Null, |position| self.arg(position))
     }
 
     pub fn arg(&self, position: usize) -> Value<'a> {
         let (param, field) = (&self.signature.params[position], self.raw.field(position));
-        let is_output = matches!(param.layout, Layout::OutItem | Layout::OutArray);
-        let decoder = Decoder { objects: self.objects, is_output };
-        match param.ty.as_str() {
-            "info" => decoder.answer(field, self.answer_type().unwrap_or_default()),
-            ty => decoder.field(field, ty, matches!(param.layout, Layout::Item | Layout::OutItem)),
+        let decoder = Decoder { objects: self.objects, is_output: param.is_output() };
+        let is_single = matches!(param.layout, Layout::Item | Layout::OutItem);
+        match param.ty {
+            Type::Info => decoder.answer(field, self.answer_type().unwrap_or_default()),
+            ty => decoder.field(field, ty.name(), is_single),
         }
     }
 
     /// The type of the answer, if it is a query.
     pub fn answer_type(&self) -> Option<&'static str> {
-        let position = self.signature.position("param_name")?;
-        match self.raw.field(position) {
-            _ if self.signature.params[position].ty == "loader_query" => Some("[char]"),
-            Field::Value(question) => Some(names::key(question)?.1),
-            _ => None,
+        match self.signature.param(Role::Question)?.ty {
+            Type::LoaderQuery => Some("[char]"),
+            _ => Some(names::key(self.word(Role::Question)?)?.1),
         }
     }
 }

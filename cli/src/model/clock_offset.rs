@@ -28,7 +28,8 @@ const TOO_LONG: &str = "they span more than the host saw pass";
 pub struct RawTimes {
     /// `SUBMIT` stands in for it unless `has_queued`.
     pub queued: u64,
-    /// Intel's runtime for CPUs gives markers and barriers a `QUEUED` of zero.
+    /// Intel's runtime for CPUs gives markers and barriers a `QUEUED` of zero, and in an out-of-order
+    /// queue a `SUBMIT` of zero too.
     pub has_queued: bool,
     pub submit: u64,
     pub start: u64,
@@ -46,6 +47,7 @@ impl RawTimes {
         let start = submit.wrapping_add_signed(steps[1]);
         let end = after(start, steps[2]).ok_or("END before START")?;
         let elapsed = i128::from(elapsed) + i128::from((elapsed as f64 * MAX_DRIFT) as u64);
+        let submit = if submit == 0 { start } else { submit };
         let (has_queued, queued) = (queued != 0, if queued == 0 { submit } else { queued });
         if queued.min(start) < LEAST_READING {
             Err(NOT_A_CLOCK)
@@ -208,6 +210,7 @@ mod tests {
         assert_eq!(fault(9000, [-1, 10, 100]), Some("SUBMIT before QUEUED"));
         assert_eq!(fault(9000, [10, 10, -1]), Some("END before START"));
         assert_eq!(fault(0, [1 << 40, 10, 100]), None);
+        assert_eq!(fault(0, [0, 1 << 40, 100]), None);
         assert_eq!(fault(0, [1, 1, 1]), Some(NOT_A_CLOCK));
         assert_eq!(fault(9000, [10, -9010, 0]), Some(NOT_A_CLOCK));
         assert_eq!(fault(9000, [0, 0, 1 << 40]), Some(TOO_LONG));

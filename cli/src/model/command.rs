@@ -2,50 +2,12 @@
 
 use super::clock_offset::RawTimes;
 use super::device_clock::{DeviceClock, DeviceTime};
-use super::{Device, Launch, Object, Process, Site, Time, names};
+use super::graph::Node;
+use super::{Device, Launch, Object, Process, Site, Time, Work, names, work};
 use collector::format::annotation::Timing;
 use collector::format::capture::CallKey;
 use std::borrow::Cow;
 use std::sync::Arc;
-
-/// What sort of work a command is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Work {
-    Compute,
-    HostToDevice,
-    DeviceToHost,
-    DeviceToDevice,
-    HostToHost,
-    Fill,
-    Map,
-    Unmap,
-    Migrate,
-    /// A marker, a barrier or the like, which keeps no device busy.
-    Ordering,
-    Other,
-}
-
-impl Work {
-    /// Whether a transfer is sure to move its bytes. A map may not.
-    pub fn copies(self) -> bool {
-        !matches!(self, Self::Map | Self::Unmap | Self::Migrate)
-    }
-
-    /// The direction of a transfer.
-    pub fn direction(self) -> Option<&'static str> {
-        Some(match self {
-            Self::HostToDevice => "host to device",
-            Self::DeviceToHost => "device to host",
-            Self::DeviceToDevice => "device to device",
-            Self::HostToHost => "host to host",
-            Self::Fill => "fill",
-            Self::Map => "map",
-            Self::Unmap => "unmap",
-            Self::Migrate => "migrate",
-            Self::Compute | Self::Ordering | Self::Other => return None,
-        })
-    }
-}
 
 /// When a command was queued, submitted, started and ended.
 #[derive(Clone, Copy)]
@@ -102,8 +64,10 @@ pub struct Command {
     pub range: Option<Arc<str>>,
     /// When that call began and returned.
     pub enqueue: [Time; 2],
-    /// Its `cl_command_type`.
-    pub(super) ty: Option<&'static str>,
+    /// Its kernel's name, or else its type in plain words.
+    pub(super) label: Arc<str>,
+    /// None if its queue is unknown.
+    pub node: Option<Arc<Node>>,
     pub work: Work,
     pub queue: Option<Object>,
     pub context: Option<Object>,
@@ -118,14 +82,21 @@ pub struct Command {
     pub(super) reading: Option<Reading>,
 }
 
+/// A process, by its index, and one of its devices.
+pub type DeviceKey = (usize, Option<Object>);
+
 impl Command {
+    pub fn device_key(&self) -> DeviceKey {
+        (self.process.index, self.device.as_ref().map(|device| device.object))
+    }
+
     pub fn function(&self) -> &str {
         &self.process.recording.table[self.function].name
     }
 
     /// Its type, or else its function.
     pub fn name(&self) -> &str {
-        self.ty.unwrap_or_else(|| self.function())
+        work::command_name(&self.process.recording.table[self.function])
     }
 
     pub fn kernel(&self) -> Option<&Arc<str>> {
@@ -134,7 +105,7 @@ impl Command {
 
     /// Its kernel's name, or else its type in plain words.
     pub fn label(&self) -> Arc<str> {
-        self.kernel().cloned().unwrap_or_else(|| super::enqueue::plain(self.name()).into())
+        self.label.clone()
     }
 
     /// How long it ran, exactly as the driver said.

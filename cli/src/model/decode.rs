@@ -1,8 +1,9 @@
 //! Gives recorded bytes their meaning, by the name of their type. A type that this release does not
 //! know is shown as it was recorded.
 
-use super::objects::{Kind, Objects};
+use super::objects::Objects;
 use super::{Object, Value, names};
+use collector::api::Type;
 use collector::api::{properties, version_text};
 use collector::read::Field;
 use std::borrow::Cow;
@@ -94,7 +95,9 @@ impl Decoder<'_> {
             "version" => name(version_text(word as u32)),
             "gl_enum" | "bits" => name(format!("{word:#x}")),
             "pointer" | "callback" | "allocation" | "mapping" | "entry_point" => address(word),
-            _ if Kind::of(ty).is_some() => self.object(word).map_or(address(word), Value::Object),
+            _ if Type::of_object(ty).is_some() => {
+                self.object(word).map_or(address(word), Value::Object)
+            }
             _ => (names::flags(ty, word).or_else(|| names::choice(ty, word as i32)))
                 .map_or(Value::Uint(word), Value::Name),
         }
@@ -156,7 +159,7 @@ fn address(word: u64) -> Value<'static> {
 #[inline]
 pub fn kernel_argument(objects: &Objects, bytes: &[u8]) -> Option<Object> {
     let object = objects.given(u64::from_le_bytes(bytes.try_into().ok()?))?;
-    let can_be_passed = matches!(object.kind, Kind::Sampler | Kind::Queue | Kind::Accelerator);
+    let can_be_passed = matches!(object.kind, Type::Sampler | Type::Queue | Type::Accelerator);
     (can_be_passed || object.kind.is_memory()).then_some(object)
 }
 
@@ -176,7 +179,7 @@ pub fn size_of(ty: &str) -> Option<usize> {
     match ty {
         "int" | "uint" | "bool" | "enum" | "gl_enum" | "status" | "version" => Some(4),
         "size" | "ulong" | "pointer" | "bits" | "wide_enum" => Some(8),
-        _ if Kind::of(ty).is_some() || names::flags(ty, 0).is_some() => Some(8),
+        _ if Type::of_object(ty).is_some() || names::flags(ty, 0).is_some() => Some(8),
         _ if names::choice(ty, 0).is_some() => Some(4),
         _ => STRUCTURES.iter().find(|(name, ..)| *name == ty).map(|(_, size, _)| *size),
     }

@@ -184,7 +184,7 @@ impl Hardware {
     }
 
     /// Of the devices that have been in a context.
-    pub(super) fn identities(&self) -> impl Iterator<Item = Identity> {
+    pub fn identities(&self) -> impl Iterator<Item = Identity> {
         self.used.iter().map(|&device| identity(&self.answers, device))
     }
 

@@ -4,12 +4,11 @@
 //! clocks are not aligned: durations are exact, and a command counts as queued when its call began.
 
 use super::merge::{Merge, Tail};
-use super::process_walker::{ProcessWalker, Recorded};
+use super::process_walker::Recorded;
 use super::source::Binaries;
-use super::walker::Presenter;
+use super::walker::Walker;
 use super::{Call, Process, ProcessState, Time, Trace, TraceItem};
 use anyhow::{Context, Result};
-use collector::format::ProcessId;
 use collector::format::capture::CallKey;
 use collector::read::{self, Follower, ProcessStatus};
 use rustc_hash::FxHashMap;
@@ -29,9 +28,7 @@ struct Open {
 pub struct Live {
     files: Vec<(PathBuf, Follower)>,
     binaries: Binaries,
-    states: FxHashMap<ProcessId, ProcessWalker>,
-    /// The number of calls that have been shown.
-    shown: u64,
+    walker: Walker,
     open: Vec<Open>,
     /// As it was at the last look.
     pub trace: Trace,
@@ -48,8 +45,7 @@ impl Live {
         Ok(Self {
             files: paths.iter().map(follow).collect::<Result<_>>()?,
             binaries: Binaries::new(debug_directories),
-            states: FxHashMap::default(),
-            shown: 0,
+            walker: Walker::default(),
             open: Vec::new(),
             trace: Trace::default(),
         })
@@ -59,7 +55,7 @@ impl Live {
     pub fn advance(
         &mut self,
         hold: Option<(u32, CallKey)>,
-        observer: impl FnMut(TraceItem) -> Result<()>,
+        mut visitor: impl FnMut(TraceItem) -> Result<()>,
     ) -> Result<()> {
         let (mut files, mut owners, mut bookmarks) =
             (Vec::new(), FxHashMap::default(), super::merge::Bookmarks::new());
@@ -70,21 +66,10 @@ impl Live {
             files.push((path.as_path(), file));
         }
         let trace = Trace::join(files, &self.binaries);
-        for process in &trace.processes {
-            self.states
-                .entry(process.recording.id)
-                .or_insert_with(|| ProcessWalker::new(process))
-                .state
-                .process = process.clone();
-        }
-
-        let (mut merge, mut presenter) = (Merge::new(&trace), Presenter(&trace.clocks, observer));
+        self.walker.follow(&trace);
+        let mut merge = Merge::new(&trace);
         merge.tail = Some(Tail { bookmarks: &bookmarks, hold, ends: Vec::new() });
-        while let Some(cursor) = merge.advance() {
-            let state =
-                self.states.get_mut(&cursor.process.recording.id).context("a process has gone")?;
-            state.take(cursor, &mut self.shown, &mut presenter)?;
-        }
+        self.walker.run(&trace, &mut merge, &|_, _| {}, &mut visitor)?;
         self.open.clear();
         for (cursor, holds) in merge.tail.take().into_iter().flat_map(|tail| tail.ends) {
             let (id, bookmark) =
@@ -95,7 +80,7 @@ impl Live {
                     Recorded::at(&cursor);
                 let (process, thread_name) =
                     (trace.processes[process.index].clone(), thread_name.into());
-                self.states.get_mut(&id).into_iter().for_each(|state| state.advance_to(start));
+                self.walker.processes[process.index].advance_to(start);
                 self.open.push(Open { process, tid, thread_name, stream, start, raw: raw.clone() });
             }
         }
@@ -128,17 +113,16 @@ impl Live {
     }
 
     /// Shows what never ended.
-    pub fn finish(self, observer: impl FnMut(TraceItem) -> Result<()>) -> Result<Trace> {
-        let mut presenter = Presenter(&self.trace.clocks, observer);
-        self.states.into_values().try_for_each(|state| state.state.finish(&mut presenter))?;
+    pub fn finish(self, mut visitor: impl FnMut(TraceItem) -> Result<()>) -> Result<Trace> {
+        self.walker.finish(&self.trace, &mut visitor)?;
         Ok(self.trace)
     }
 
     /// The calls that have not been shown, the oldest first, each with its process's state.
     pub fn open_calls(&self) -> impl Iterator<Item = (Call<'_>, &ProcessState)> {
-        (self.shown + 1..).zip(&self.open).map(
+        (self.walker.calls + 1..).zip(&self.open).map(
             |(id, Open { process, tid, thread_name, stream, start, raw })| {
-                let state = &self.states[&process.recording.id];
+                let walker = &self.walker.processes[process.index];
                 let recorded = Recorded {
                     process,
                     tid: *tid,
@@ -147,7 +131,7 @@ impl Live {
                     start: *start,
                     raw,
                 };
-                (state.preview(recorded, id), &state.state)
+                (walker.preview(recorded, id), &walker.state)
             },
         )
     }

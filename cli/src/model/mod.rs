@@ -8,63 +8,53 @@ mod caveats;
 mod clock_offset;
 mod code_object;
 mod command;
-mod counted;
 pub mod declaration;
 mod decode;
 mod device_clock;
-mod effect;
-pub mod enqueue;
+pub mod graph;
 mod hardware;
 mod host_clock;
+mod item;
 mod kernel;
+pub mod ledger;
 mod live;
-mod memory;
+pub mod memory;
 mod merge;
 pub mod names;
 mod objects;
+mod pending;
 mod process_state;
 mod process_walker;
 mod programs;
+mod pruned_map;
 mod ranges;
 mod resources;
-mod routine;
+mod skim;
 mod source;
+mod time;
 mod trace;
 mod value;
 mod walker;
+mod work;
 
 pub use access::Access;
 pub use architecture::{Amd, Architecture, Cores, Gfx, Intel};
 pub use call::{Call, Outcome};
 pub use caveats::Host;
-pub use command::{Command, Untimed, Work};
+pub use command::{Command, DeviceKey, Untimed};
 pub use decode::{number, size_of};
 pub use hardware::{Answers, Device, Identity, Platform, Version};
+pub use item::{Allocation, Captured, TraceItem, Visitor};
 pub use kernel::{Argument, Kernel, Launch, Program};
 pub use live::Live;
-pub use memory::MemObject;
-pub use objects::{Kind, Object};
+pub use objects::Object;
 pub use process_state::ProcessState;
+pub use pruned_map::PrunedMap;
 pub use ranges::Range;
 pub use resources::Resources;
-pub use routine::CallTimes;
+pub use skim::CallTimes;
 pub use source::{Frame, Location, Site};
-pub use trace::{Loss, Process, Trace};
+pub use time::Time;
+pub use trace::{Loss, Process, ProgressSink, Trace};
 pub use value::Value;
-pub use walker::{Allocation, Captured, DeviceKey, Skimmer, TraceItem};
-
-/// A moment, in nanoseconds since the first process began to record.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub struct Time(pub u64);
-
-impl Time {
-    /// The nanoseconds from `earlier` to this.
-    pub fn since(self, earlier: Self) -> u64 {
-        self.0.saturating_sub(earlier.0)
-    }
-}
-
-/// Hears how far a long piece of work has come.
-pub trait ProgressSink {
-    fn progress(&self, stage: &'static str, done: u64, total: u64);
-}
+pub use work::Work;

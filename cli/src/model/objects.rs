@@ -1,68 +1,16 @@
 //! Gives objects identities. Drivers reuse addresses, so a handle names an object only for a time.
 
 use super::{Time, names};
-use collector::format::signature::{Layout, Signature};
+use collector::api::{Role, Type};
+use collector::format::signature::{Selector, Signature};
 use collector::read::{self, Field};
 use rustc_hash::FxHashMap;
 use std::fmt;
-use strum::EnumCount;
-
-/// A type of handle.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    PartialOrd,
-    Ord,
-    strum::EnumCount,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-#[strum(serialize_all = "snake_case")]
-pub enum Kind {
-    Platform,
-    Device,
-    Context,
-    Queue,
-    /// A memory object that may be any of the next three.
-    Mem,
-    Buffer,
-    Image,
-    Pipe,
-    Sampler,
-    Program,
-    Kernel,
-    Event,
-    Semaphore,
-    CommandBuffer,
-    MutableCommand,
-    Accelerator,
-    PerfCounter,
-    ThreadTrace,
-}
-
-impl Kind {
-    /// None if `ty` is not a handle.
-    pub fn of(ty: &str) -> Option<Self> {
-        ty.parse().ok()
-    }
-
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
-    pub fn is_memory(self) -> bool {
-        matches!(self, Self::Mem | Self::Buffer | Self::Image | Self::Pipe)
-    }
-}
 
 /// One object of one process: the `number`th of its kind there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Object {
-    pub kind: Kind,
+    pub kind: Type,
     pub number: u64,
 }
 
@@ -77,7 +25,7 @@ impl std::str::FromStr for Object {
 
     fn from_str(text: &str) -> Result<Self, ()> {
         let parse = |(kind, number): (&str, &str)| {
-            Some(Self { kind: Kind::of(kind)?, number: number.parse().ok()? })
+            Some(Self { kind: Type::of_object(kind)?, number: number.parse().ok()? })
         };
         text.split_once('#').and_then(parse).ok_or(())
     }
@@ -92,11 +40,11 @@ impl serde::Serialize for Object {
 /// How a function hands out handles.
 #[derive(Clone, Copy)]
 enum Source {
-    Result(Kind),
+    Result(Type),
     /// An output, whose objects are new or may be known.
     Output {
         position: usize,
-        kind: Kind,
+        kind: Type,
         creates: bool,
     },
     /// The answer to a query, whose type depends on the question.
@@ -115,7 +63,7 @@ pub struct Objects {
     /// Objects whose creation has not returned. Until it has, another thread may be releasing the
     /// previous owner of the handle.
     unborn: Vec<(Time, u64, Object)>,
-    counts: [u64; Kind::COUNT],
+    counts: [u64; Type::OBJECTS],
 }
 
 impl Objects {
@@ -154,7 +102,7 @@ impl Objects {
                 Source::Answer { question, position } => {
                     let Field::Value(question) = call.field(question) else { continue };
                     let ty = names::key(question).map(|(_, ty)| ty.trim_matches(['[', ']']));
-                    let Some(kind) = ty.and_then(Kind::of) else { continue };
+                    let Some(kind) = ty.and_then(Type::of_object) else { continue };
                     (call.field(position), kind, false)
                 }
             };
@@ -181,7 +129,7 @@ impl Objects {
 
     /// Calls that were not recorded may have given their handles to new ones.
     pub fn forget_events(&mut self) {
-        self.by_handle.retain(|_, object| object.kind != Kind::Event);
+        self.by_handle.retain(|_, object| object.kind != Type::Event);
     }
 
     pub fn handle_of(&self, object: Object) -> Option<u64> {
@@ -203,21 +151,16 @@ impl Objects {
 }
 
 fn sources(signature: &Signature) -> Vec<Source> {
-    let params = signature.params.iter().enumerate();
-    let outputs = params.filter(|(_, p)| matches!(p.layout, Layout::OutItem | Layout::OutArray));
-    let outputs = outputs.filter_map(|(position, param)| match Kind::of(&param.ty) {
-        Some(kind) => Some(Source::Output { position, kind, creates: param.role == "creates" }),
-        None if param.ty == "info" => {
-            Some(Source::Answer { question: signature.position("param_name")?, position })
+    let outputs = signature.params.iter().enumerate().filter(|(_, param)| param.is_output());
+    let outputs = outputs.filter_map(|(position, param)| match param.ty {
+        Type::Info => {
+            Some(Source::Answer { question: Role::Question.position(signature)?, position })
         }
-        None => None,
+        kind if kind.is_object() => {
+            Some(Source::Output { position, kind, creates: param.role == Role::Creates })
+        }
+        _ => None,
     });
-    signature
-        .result
-        .as_deref()
-        .and_then(Kind::of)
-        .map(Source::Result)
-        .into_iter()
-        .chain(outputs)
-        .collect()
+    let result = signature.result.filter(|ty| ty.is_object()).map(Source::Result);
+    result.into_iter().chain(outputs).collect()
 }

@@ -1,35 +1,18 @@
-//! One process's live state, moved on by each of its calls and annotations.
+//! One process's objects, memory and dependency graph, moved on by each of its calls.
 
-use super::command::{Command, Work};
-use super::counted::Counted;
-use super::effect::Effect;
+use super::graph::{CommandSet, Edge, Graph, Node};
 use super::hardware::Hardware;
-use super::memory::{Change, Memory};
+use super::ledger::Ledger;
+use super::memory::{Mappings, Memory, MemoryUse};
 use super::objects::Objects;
 use super::programs::Programs;
-use super::ranges::OpenRanges;
-use super::{
-    Allocation, Call, CallTimes, Captured, Object, Process, Time, TraceItem, decode, enqueue,
-};
-use anyhow::Result;
+use super::{Access, Call, Command, Object, Platform, Process, Program, Work, work};
 use collector::api::constants::*;
-use collector::format::Ticks;
-use collector::format::annotation::{CommandEnd, Mark, QueryResult, Timing};
-use collector::format::capture::{Body, CallKey, Headers, Part};
-
-use collector::read::{Field, ProcessStatus};
-use std::collections::BTreeMap;
+use collector::api::{Action, Arg, BuildStep, CommandKind, Role, Subject, Type};
+use collector::format::annotation::QueryResult;
+use collector::read::ProcessStatus;
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
-
-const MAX_EARLY: usize = 4096;
-
-/// Hears what follows from a call or an annotation.
-pub trait Listener {
-    fn event(&mut self, event: TraceItem) -> Result<()>;
-    fn command(&mut self, command: &mut Command) -> Result<()>;
-    /// Only if the trace is skimmed.
-    fn routine(&mut self, _: CallTimes) {}
-}
 
 /// Where commands go. A command buffer has that of its queue.
 #[derive(Clone, Copy, Default)]
@@ -40,288 +23,274 @@ pub struct Place {
     pub device: Option<(Object, u64)>,
 }
 
-/// One process's live state.
+/// While a call is shown, this is the state before it, and `enqueued` and `awaited` are that call's.
 pub struct ProcessState {
     /// As it was last seen, if its trace still grows.
-    pub(super) process: Arc<Process>,
-    effects: Vec<Effect>,
+    pub process: Arc<Process>,
     pub hardware: Hardware,
-    places: Counted<Place>,
+    pub ledger: Ledger,
     pub programs: Programs,
     pub memory: Memory,
-    allocated: u64,
-    ranges: OpenRanges,
-    /// In a growing trace, one thread may be seen to record a command's end before the other is seen
-    /// to enqueue it.
-    early: BTreeMap<CallKey, (Timing, Time)>,
-    /// Commands whose end is to come.
-    pending: BTreeMap<CallKey, Box<Command>>,
+    pub mappings: Mappings,
+    pub graph: Graph,
+    /// The command that the call enqueues, unless its queue is unknown.
+    pub enqueued: Option<Arc<Node>>,
+    /// What the call blocks for.
+    pub awaited: Option<CommandSet>,
+    places: FxHashMap<Object, Place>,
+    /// By function: the type of its commands in plain words.
+    labels: FxHashMap<usize, Arc<str>>,
 }
 
+/// What a call has changed, for the walker to show.
+pub(super) enum Change<'a> {
+    Program(&'a Program),
+    Enqueued(Box<Command>),
+}
+
+/// Questions about the call that is being shown.
+impl ProcessState {
+    /// Where it enqueues to.
+    pub fn place(&self, call: &Call) -> Place {
+        let first = call.object(Arg(0)).filter(|it| it.kind == Type::Queue);
+        let listed = || call.params().find(|(_, param)| param.ty == Type::Queue);
+        let queue = first.or_else(|| call.object(listed()?.0));
+        let known = self.places.get(&match queue.or_else(|| call.object(Type::CommandBuffer)) {
+            Some(object) => object,
+            None => return Place::default(),
+        });
+        known.copied().unwrap_or(Place { queue, ..Place::default() })
+    }
+
+    /// The platform of its first object.
+    pub fn platform(&self, call: &Call) -> Option<&Platform> {
+        let (first, param) = call.params().find(|(_, param)| param.ty.is_object())?;
+        if matches!(param.ty, Type::Platform | Type::Device) {
+            return self.hardware.platform(call.word(first)?);
+        }
+        let (_, context) = self.ledger.get(call.object(first)?)?.context?;
+        self.hardware.platform(*self.hardware.devices_of(context).first()?)
+    }
+
+    /// What it, or its command, waits for directly.
+    pub fn edges<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = Edge> + 'a {
+        let waits = self.enqueued.is_some() || (self.awaited.is_some() && !call.is_enqueue());
+        waits.then(|| self.graph.edges(call, self.enqueued.as_deref())).into_iter().flatten()
+    }
+
+    /// Adds the memory that its command uses to `uses`. False if it may use other memory too.
+    pub fn memory_uses(&self, call: &Call, uses: &mut Vec<MemoryUse>) -> bool {
+        match call.signature.command() {
+            Some(CommandKind::Launch) => match self.programs.kernel_of(call) {
+                Some(kernel) => uses.extend(self.memory.uses_of_launch(kernel)),
+                None => return false,
+            },
+            None | Some(CommandKind::Execute | CommandKind::Other) => return false,
+            Some(CommandKind::Unmap) => {
+                let region = self.mappings.ended_by(call, &self.memory).map(|it| it.region);
+                uses.extend(region.filter(|region| region.access == Access::Writes));
+            }
+            // It may throw the contents away.
+            Some(CommandKind::Migrate) => {
+                let flags = call.word(Type::MigrationFlags).unwrap_or(u64::MAX);
+                return flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0;
+            }
+            Some(_) => uses.extend(self.memory.uses_of_operands(call)),
+        }
+        true
+    }
+}
+
+/// Changes.
 impl ProcessState {
     pub(super) fn new(process: &Arc<Process>) -> Self {
         Self {
             process: process.clone(),
-            effects: process.recording.table.iter().map(Effect::of).collect(),
             hardware: Hardware::default(),
-            places: Counted::default(),
+            ledger: Ledger::default(),
             programs: Programs::default(),
             memory: Memory::default(),
-            allocated: 0,
-            ranges: OpenRanges::default(),
-            early: BTreeMap::new(),
-            pending: BTreeMap::new(),
+            mappings: Mappings::default(),
+            graph: Graph::default(),
+            enqueued: None,
+            awaited: None,
+            places: FxHashMap::default(),
+            labels: FxHashMap::default(),
         }
     }
 
+    /// Puts a call into the graph, before it is shown.
     #[inline]
-    pub(super) fn call(&mut self, call: &Call, listener: &mut impl Listener) -> Result<()> {
-        let word = |position| decode::word(call.raw.field(position));
-        let first = || call.objects.given(word(0)?);
-        let (mut program, mut change) = (None, None);
-        match self.effects[call.function_index()] {
-            Effect::None => return Ok(()),
-            // A failed build or link leaves a log.
-            Effect::Build => program = self.programs.build(call),
-            Effect::CreateProgram => program = self.programs.create_program(call),
-            _ if call.failed() => {}
-            Effect::Query => return self.overhear(call, listener),
-            Effect::Specialise => _ = self.programs.specialise(call),
-            Effect::SetArgument => _ = self.programs.set_argument(call),
-            Effect::Enqueue(ty, work) => return self.enqueue(call, ty, work, listener),
-            Effect::Retain => first().into_iter().for_each(|object| {
-                self.places.retain(object);
-                self.programs.retain(object);
-                self.memory.retain(object);
-            }),
-            Effect::Release => {
-                change = first().and_then(|object| {
-                    // A flight recorder has dropped some retains, so no release is known to be the last.
-                    if !self.process.recording.is_overwritten() {
-                        self.places.release(object);
-                        self.programs.release(object);
-                    }
-                    self.memory.release(object)
-                });
-            }
-            Effect::Free(pointer) => {
-                change = word(pointer).and_then(|address| self.memory.free(address))
-            }
-            Effect::Allocate => change = self.memory.allocate(call),
-            Effect::CreateMemory => change = self.memory.create(call),
-            Effect::CreateKernels => self.programs.create_kernels(call),
-            Effect::CreateQueue => {
-                let (queue, context, device) = (
-                    call.created(),
-                    call.object("context"),
-                    call.object("device").zip(call.word("device")),
-                );
-                if let Some(object) = queue {
-                    self.places.insert(object, Place { queue, context, device });
+    pub(super) fn begin(&mut self, call: &Call) {
+        self.graph.advance_to(call.start);
+        if let Some(kind) = call.signature.command().filter(|_| !call.failed())
+            && let Some(queue) = self.place(call).queue
+        {
+            let (label, work) = self.describe(call, kind);
+            self.enqueued = Some(self.graph.enqueue(call, (queue, call.site()), label, work));
+        }
+        if call.waits() {
+            self.awaited = self.graph.awaited(call, self.enqueued.as_deref());
+        }
+    }
+
+    /// A command's label, with whether that is a kernel's name, and its work.
+    fn describe(&mut self, call: &Call, kind: CommandKind) -> ((Arc<str>, bool), Work) {
+        let kernel = self.programs.kernel_of(call).and_then(|it| it.kernel.name.clone());
+        let label = kernel.map(|name| (name, true)).unwrap_or_else(|| {
+            let label = self.labels.entry(call.function_index());
+            (label.or_insert_with(|| work::command_label(call.signature).into()).clone(), false)
+        });
+        (label, Work::of(call, kind, |address| self.memory.is_on_device(address)))
+    }
+
+    /// Carries a call out, after it has been shown.
+    #[inline]
+    pub(super) fn end(&mut self, call: &Call) -> Option<Change<'_>> {
+        if let Some(awaited) = self.awaited.take() {
+            self.graph.wait(call, awaited);
+        }
+        match call.signature.action {
+            // A build that fails leaves a log, and a link that does may give a program for it.
+            Action::Build(step) => {
+                if !call.failed() || step == BuildStep::Link {
+                    self.count_references(call);
+                }
+                match step {
+                    BuildStep::Link => self.programs.create_program(call).map(Change::Program),
+                    _ => self.programs.build(call).map(Change::Program),
                 }
             }
-            Effect::CreateCommandBuffer => {
-                if let Some(object) = call.created() {
-                    self.places.insert(object, self.place(call));
-                }
+            _ if call.failed() => None,
+            Action::SetArgument => self.programs.set_argument(call).and(None),
+            Action::SetConstant => self.programs.specialise(call).and(None),
+            Action::Enqueue(kind, _) => Some(Change::Enqueued(self.enqueue(call, kind))),
+            Action::Allocate(placement) => {
+                self.mappings.forget(call.returned()?);
+                self.memory.allocate(call, placement).and(None)
+            }
+            _ => {
+                self.graph.add(call);
+                self.count_references(call);
+                self.follow(call).map(Change::Program)
             }
         }
-        if let Some(program) = program {
-            listener.event(TraceItem::Program(&self.process, program))?;
+    }
+
+    fn count_references(&mut self, call: &Call) {
+        let parent = self.memory.create(call).and_then(|created| created.parent);
+        let lasts = |object: &Object| object.kind != Type::MutableCommand;
+        for object in call.objects(Role::Creates).flatten().chain(call.created()).filter(lasts) {
+            self.ledger.create(object, call, call.site(), parent);
         }
-        change.map_or(Ok(()), |change| self.change_memory(change, call.start, listener))
+        self.ledger.lend(call);
+        self.ledger.retain(call);
+        call.freed().for_each(|address| _ = self.memory.free(address, call));
+        // A flight recorder has dropped some retains, so no release is known to be the last.
+        let is_sure = !self.process.recording.is_overwritten();
+        let released = self.ledger.release(call, |gone| match gone.kind {
+            kind if kind.is_memory() => self.memory.destroy(gone),
+            Type::Queue | Type::CommandBuffer if is_sure => _ = self.places.remove(&gone),
+            Type::Program | Type::Kernel if is_sure => self.programs.destroy(gone),
+            _ => {}
+        });
+        released.into_iter().for_each(|object| self.graph.forget(object));
     }
 
-    fn change_memory(
-        &mut self,
-        change: Change,
-        time: Time,
-        listener: &mut impl Listener,
-    ) -> Result<()> {
-        self.allocated = change.applied_to(self.allocated);
-        listener.event(TraceItem::Allocation(Allocation {
-            process: &self.process,
-            time,
-            change,
-            total: self.allocated,
-        }))
-    }
-
-    /// Where a call enqueues to.
-    pub fn place(&self, call: &Call) -> Place {
-        let names = ["command_queue", "queues", "command_buffer"];
-        let object = names.into_iter().find_map(|name| call.object(name));
-        let unknown = Place { queue: call.object("command_queue"), ..Place::default() };
-        object.and_then(|object| self.places.get(object)).copied().unwrap_or(unknown)
-    }
-
-    fn overhear(&mut self, call: &Call, listener: &mut impl Listener) -> Result<()> {
-        let (Field::Value(object), Field::Block(answer)) =
-            (call.raw.field(0), call.field("param_value"))
-        else {
-            return Ok(());
-        };
-        let question = call.word("param_name").unwrap_or(0) as u32;
-        if question != CL_PROGRAM_BUILD_LOG && !Hardware::cares_for(question) {
-            return Ok(());
+    /// Keeps what a call tells of queues, programs, kernels and devices. Returns a program that changed.
+    fn follow(&mut self, call: &Call) -> Option<&Program> {
+        let created = call.signature.param(Role::Creates).map(|param| param.ty);
+        match (call.signature.action, call.signature.result.or(created)) {
+            // An answer to the application may tell what the tracer did not ask.
+            (
+                Action::Query(
+                    Subject::Platform | Subject::Device | Subject::Context | Subject::Build,
+                ),
+                _,
+            ) => {
+                let question = call.word(Role::Question)? as u32;
+                (question == CL_PROGRAM_BUILD_LOG || Hardware::cares_for(question)).then_some(())?;
+                let (object, detail) = (call.word(Arg(0))?, call.word(Type::Device).unwrap_or(0));
+                let answer = call.bytes(Type::Info)?.to_vec().into();
+                return self.learn(&QueryResult { object, detail, question, answer }, call.objects);
+            }
+            (_, Some(Type::Program)) => return self.programs.create_program(call),
+            (_, Some(Type::Kernel)) => self.programs.create_kernels(call),
+            (_, Some(Type::Queue)) => {
+                let (queue, context) = (call.created(), call.object(Type::Context));
+                let device = call.object(Type::Device).zip(call.word(Type::Device));
+                self.places.insert(queue?, Place { queue, context, device });
+            }
+            (_, Some(Type::CommandBuffer)) => {
+                _ = self.places.insert(call.created()?, self.place(call))
+            }
+            _ => {}
         }
-        let result = QueryResult {
-            object,
-            detail: call.word("device").unwrap_or(0),
-            question,
-            answer: answer.to_vec().into(),
-        };
-        self.learn(&result, call.objects, listener)
+        None
     }
 
-    fn enqueue(
-        &mut self,
-        call: &Call,
-        ty: Option<&'static str>,
-        work: Work,
-        listener: &mut impl Listener,
-    ) -> Result<()> {
-        let Place { queue, context, device } = self.place(call);
-        let is_timed = self.process.recording.device_timing.is_some();
+    fn enqueue(&mut self, call: &Call, kind: CommandKind) -> Box<Command> {
+        let (Place { queue, context, device }, node) = (self.place(call), self.enqueued.take());
+        let (site, label, work) = match &node {
+            Some(node) => (node.site.clone(), node.label.clone(), node.work),
+            None => {
+                let ((label, _), work) = self.describe(call, kind);
+                (call.site(), label, work)
+            }
+        };
+        let bytes = match work {
+            Work::Unmap => self.mappings.ended_by(call, &self.memory).and_then(|it| it.bytes),
+            _ => work.direction().and_then(|_| self.memory.bytes(call)),
+        };
+        match (work, &node) {
+            (Work::Map, Some(node)) => _ = self.mappings.map(call, node, &self.memory),
+            (Work::Unmap, _) => _ = self.mappings.unmap(call, &self.memory),
+            (Work::Other, _) => {
+                call.freed().for_each(|address| _ = self.memory.free(address, call))
+            }
+            _ => {}
+        }
+        if let Some(event) = call.object(Role::Creates) {
+            self.ledger.create(event, call, site.clone(), None);
+        }
         let untimed = match (call.outcome.end(), self.process.recording.status) {
             (None, _) => "its call has not returned",
-            _ if !is_timed => "device timing was off",
+            _ if self.process.recording.device_timing.is_none() => "device timing was off",
             (_, ProcessStatus::Exited) => "it had not ended when the process exited",
             (_, ProcessStatus::Running) => "its times have not been read yet",
             _ => "the recording ended before its times were read",
         };
-        let mut command = Box::new(Command {
+        Box::new(Command {
             call: call.id,
             key: call.key(),
             process: self.process.clone(),
             tid: call.tid,
             function: call.function_index(),
-            site: call.site(),
-            range: self.ranges.innermost(call.tid),
+            site,
+            range: None,
             enqueue: [call.start, call.outcome.end().unwrap_or(call.start)],
-            ty,
-            work: enqueue::direction(call, work, &self.memory),
+            label,
+            node,
+            work,
             queue,
             context,
             device: device.map(|(object, handle)| self.hardware.device(object, handle).clone()),
-            bytes: enqueue::bytes(call, work, &mut self.memory),
+            bytes: bytes.filter(|&bytes| bytes <= i64::MAX as u64),
             launch: self.programs.launch(call, device.map(|(object, _)| object)),
             times: Err(untimed.into()),
             horizon: call.start,
             is_leftover: true,
             reading: None,
-        });
-        let early_end = self.early.remove(&call.key());
-        if let Some((timing, read)) = early_end {
-            command.conclude(timing, read);
-        }
-        let done = match is_timed && early_end.is_none() && call.outcome.end().is_some() {
-            true => self.pending.insert(call.key(), command),
-            false => Some(command),
-        };
-        if ty == Some("CL_COMMAND_SVM_FREE") && call.frees_shared_memory() {
-            for address in decode::words(call.field("svm_pointers")) {
-                let change = self.memory.free(address);
-                change.map_or(Ok(()), |change| self.change_memory(change, call.start, listener))?;
-            }
-        }
-        done.map_or(Ok(()), |command| self.show(command, call.start, listener))
+        })
     }
 
-    fn show(
-        &self,
-        mut command: Box<Command>,
-        now: Time,
-        listener: &mut impl Listener,
-    ) -> Result<()> {
-        command.horizon = self.pending.values().next().map_or(now, |oldest| oldest.enqueue[0]);
-        listener.command(&mut command)
-    }
-
-    pub(super) fn command_ended(
-        &mut self,
-        end: &CommandEnd,
-        ticks: Ticks,
-        now: Time,
-        listener: &mut impl Listener,
-    ) -> Result<()> {
-        let entry = Ticks(ticks.0.wrapping_sub(end.age));
-        let key = CallKey { entry, stream: end.stream };
-        let Some(mut command) = self.pending.remove(&key) else {
-            self.early.insert(key, (end.timing, now));
-            if self.early.len() > MAX_EARLY {
-                self.early.pop_first();
-            }
-            return Ok(());
-        };
-        command.conclude(end.timing, now);
-        self.show(command, now, listener)
-    }
-
-    pub(super) fn learn(
-        &mut self,
-        result: &QueryResult,
-        objects: &Objects,
-        listener: &mut impl Listener,
-    ) -> Result<()> {
+    /// Takes the answer to a query. Returns the program if that has got a log.
+    pub(super) fn learn(&mut self, result: &QueryResult, objects: &Objects) -> Option<&Program> {
         let object = objects.returned(result.object);
         if Hardware::cares_for(result.question) {
             self.hardware.learn(result.object, object, result.question, &result.answer);
-            return Ok(());
+            return None;
         }
-        let program = object.and_then(|object| self.programs.learn(object, result, objects));
-        program.map_or(Ok(()), |program| listener.event(TraceItem::Program(&self.process, program)))
-    }
-
-    pub(super) fn mark(
-        &mut self,
-        tid: u32,
-        mark: &Mark,
-        now: Time,
-        listener: &mut impl Listener,
-    ) -> Result<()> {
-        self.ranges
-            .mark(tid, mark, now)
-            .map_or(Ok(()), |range| listener.event(TraceItem::Range(&self.process, &range)))
-    }
-
-    pub(super) fn learn_headers(&mut self, headers: &Headers, objects: &Objects) {
-        if let Some(program) = objects.given(headers.program) {
-            self.programs.set_headers(program, headers);
-        }
-    }
-
-    pub(super) fn show_capture(
-        &self,
-        part: &Part,
-        objects: &Objects,
-        listener: &mut impl Listener,
-    ) -> Result<()> {
-        let (mut kernel, mut names) = (None, Vec::new());
-        if let Body::Launch(launch) = &part.body {
-            kernel =
-                objects.given(launch.kernel).and_then(|it| Some(&self.programs.kernel(it)?.kernel));
-            names = launch
-                .regions
-                .iter()
-                .map(|region| [region.handle, region.root].map(|it| objects.given(it)))
-                .collect();
-        }
-        listener.event(TraceItem::Capture(&Captured {
-            process: &self.process,
-            part,
-            kernel,
-            names,
-        }))
-    }
-
-    /// Shows the devices, and the ranges and the commands whose end never came.
-    pub(super) fn finish(self, listener: &mut impl Listener) -> Result<()> {
-        self.hardware.identities().try_for_each(|it| listener.event(TraceItem::Device(&it)))?;
-        self.ranges
-            .0
-            .values()
-            .try_for_each(|range| listener.event(TraceItem::Range(&self.process, range)))?;
-        self.pending.into_values().try_for_each(|mut command| listener.command(&mut command))
+        self.programs.learn(object?, result, objects)
     }
 }

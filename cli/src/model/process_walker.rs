@@ -1,11 +1,18 @@
-//! Turns the records of one process into events.
+//! Turns the records of one process into the items that readers see.
 
 use super::merge::Cursor;
 use super::objects::Objects;
-use super::process_state::{Listener, ProcessState};
-use super::{Call, Outcome, Process, Time, TraceItem};
+use super::pending::PendingCommands;
+use super::process_state::Change;
+use super::ranges::OpenRanges;
+use super::{
+    Allocation, Call, Captured, Command, Outcome, Process, ProcessState, Time, Trace, TraceItem,
+    Visitor,
+};
 use anyhow::Result;
+use collector::format::Ticks;
 use collector::format::annotation::Annotation;
+use collector::format::capture::{Body, CallKey, Part};
 use collector::format::metadata::Omission;
 use collector::read::{self, Ending, Item, ProcessStatus};
 use std::sync::Arc;
@@ -14,7 +21,9 @@ use std::sync::Arc;
 pub struct ProcessWalker {
     objects: Objects,
     pub state: ProcessState,
-    /// How many of its notes of omissions lie behind.
+    pending: PendingCommands,
+    ranges: OpenRanges,
+    /// How many of its recording's omissions lie behind.
     omissions: usize,
 }
 
@@ -71,11 +80,18 @@ impl<'a> Recorded<'a> {
     }
 }
 
+fn show(mut command: Box<Command>, trace: &Trace, visitor: &mut impl Visitor) -> Result<()> {
+    command.place(trace.clocks.get(&command.device_key()));
+    visitor.item(TraceItem::Command(&command))
+}
+
 impl ProcessWalker {
     pub fn new(process: &Arc<Process>) -> Self {
         Self {
             objects: Objects::new(&process.recording.table),
             state: ProcessState::new(process),
+            pending: PendingCommands::default(),
+            ranges: OpenRanges::default(),
             omissions: 0,
         }
     }
@@ -85,48 +101,114 @@ impl ProcessWalker {
         recorded.call(id, recorded.outcome(), &self.objects)
     }
 
-    /// `id` is that of the latest call of all processes.
+    /// `calls` counts those of all processes.
     #[inline]
     pub fn take(
         &mut self,
         cursor: &Cursor,
-        id: &mut u64,
-        listener: &mut impl Listener,
+        calls: &mut u64,
+        trace: &Trace,
+        visitor: &mut impl Visitor,
     ) -> Result<()> {
-        let Self { objects, state, omissions } = self;
-        let Item::Annotation(ticks) = cursor.item else {
-            *id += 1;
-            let recorded = Recorded::at(cursor);
-            let outcome = recorded.outcome();
-            while let Some(omission) = cursor.process.recording.omissions.get(*omissions) {
-                match *omission {
-                    Omission::Resumed(ticks) if ticks > cursor.call.start => break,
-                    Omission::Resumed(_) => {
-                        objects.forget_events();
-                        state.programs.forget_arguments();
-                    }
-                    _ => {}
-                }
-                *omissions += 1;
-            }
-            objects.observe(recorded.raw, recorded.start, outcome.end());
-            let call = recorded.call(*id, outcome, objects);
-            listener.event(TraceItem::Call(&call, state))?;
-            return state.call(&call, listener);
-        };
-        match &cursor.calls.annotation {
-            Annotation::Command(end) => state.command_ended(end, ticks, cursor.start, listener)?,
-            Annotation::QueryResult(result) => state.learn(result, objects, listener)?,
-            Annotation::Headers(headers) => state.learn_headers(headers, objects),
-            Annotation::Mark(mark) => state.mark(cursor.tid, mark, cursor.start, listener)?,
-            Annotation::Capture(part) => state.show_capture(part, objects, listener)?,
-            Annotation::ThreadName(_) | Annotation::Stack(_) | Annotation::Digest(_) => {}
+        if let Item::Annotation(ticks) = cursor.item {
+            return self.take_annotation(cursor, ticks, trace, visitor);
         }
-        Ok(())
+        *calls += 1;
+        self.pass_omissions(cursor);
+        let (recorded, state) = (Recorded::at(cursor), &mut self.state);
+        let outcome = recorded.outcome();
+        self.objects.observe(recorded.raw, recorded.start, outcome.end());
+        let call = recorded.call(*calls, outcome, &self.objects);
+        state.begin(&call);
+        visitor.item(TraceItem::Call(&call, state))?;
+        let mut done = None;
+        match state.end(&call) {
+            Some(Change::Program(program)) => {
+                visitor.item(TraceItem::Program(call.process, program))?
+            }
+            Some(Change::Enqueued(mut command)) => {
+                command.range = self.ranges.innermost(call.tid);
+                let is_timed = call.process.recording.device_timing.is_some();
+                done = self.pending.add(command, is_timed && outcome.end().is_some());
+            }
+            None => {}
+        }
+        for change in state.memory.changes.drain(..) {
+            let (process, time, total) = (call.process, call.start, change.total);
+            visitor.item(TraceItem::Allocation(Allocation { process, time, change, total }))?;
+        }
+        done.map_or(Ok(()), |command| show(command, trace, visitor))
+    }
+
+    /// After a pause, handles and arguments may have changed unseen.
+    #[inline]
+    fn pass_omissions(&mut self, cursor: &Cursor) {
+        while let Some(omission) = cursor.process.recording.omissions.get(self.omissions) {
+            match *omission {
+                Omission::Resumed(ticks) if ticks > cursor.call.start => break,
+                Omission::Resumed(_) => {
+                    self.objects.forget_events();
+                    self.state.programs.forget_arguments();
+                }
+                _ => {}
+            }
+            self.omissions += 1;
+        }
+    }
+
+    fn take_annotation(
+        &mut self,
+        cursor: &Cursor,
+        ticks: Ticks,
+        trace: &Trace,
+        visitor: &mut impl Visitor,
+    ) -> Result<()> {
+        let (process, now) = (cursor.process, cursor.start);
+        match &cursor.calls.annotation {
+            Annotation::Command(end) => {
+                let key =
+                    CallKey { entry: Ticks(ticks.0.wrapping_sub(end.age)), stream: end.stream };
+                self.pending.end(key, end.timing, now).map_or(Ok(()), |it| show(it, trace, visitor))
+            }
+            Annotation::QueryResult(result) => (self.state.learn(result, &self.objects))
+                .map_or(Ok(()), |program| visitor.item(TraceItem::Program(process, program))),
+            Annotation::Mark(mark) => (self.ranges.mark(cursor.tid, mark, now))
+                .map_or(Ok(()), |range| visitor.item(TraceItem::Range(process, &range))),
+            Annotation::Capture(part) => {
+                visitor.item(TraceItem::Capture(&self.captured(process, part)))
+            }
+            Annotation::Headers(headers) => {
+                let program = self.objects.given(headers.program);
+                program.and_then(|program| self.state.programs.set_headers(program, headers));
+                Ok(())
+            }
+            Annotation::ThreadName(_) | Annotation::Stack(_) | Annotation::Digest(_) => Ok(()),
+        }
+    }
+
+    fn captured<'a>(&'a self, process: &'a Process, part: &'a Part) -> Captured<'a> {
+        let (mut kernel, mut names) = (None, Vec::new());
+        if let Body::Launch(launch) = &part.body {
+            let object = |handle| self.objects.given(handle);
+            kernel =
+                object(launch.kernel).and_then(|it| Some(&self.state.programs.kernel(it)?.kernel));
+            names = launch.regions.iter().map(|it| [it.handle, it.root].map(object)).collect();
+        }
+        Captured { process, part, kernel, names }
     }
 
     /// Lets the objects that were made before this time take over their handles.
     pub fn advance_to(&mut self, time: Time) {
         self.objects.advance_to(time);
+    }
+
+    /// Shows the ranges and the commands whose end never came, and then the process's own end.
+    pub fn finish(mut self, trace: &Trace, visitor: &mut impl Visitor) -> Result<()> {
+        for range in self.ranges.0.values() {
+            visitor.item(TraceItem::Range(&self.state.process, range))?;
+        }
+        self.pending.into_rest().try_for_each(|command| show(command, trace, visitor))?;
+        self.state.graph.advance_to(Time(u64::MAX));
+        visitor.item(TraceItem::ProcessEnd(&self.state))
     }
 }

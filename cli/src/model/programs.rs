@@ -1,10 +1,10 @@
 //! Follows a process's programs and kernels through its calls.
 
-use super::counted::Counted;
 use super::kernel::{Argument, Code, Kernel, Launch, Program};
 use super::objects::Objects;
 use super::{Access, Call, Object, code_object, decode};
 use collector::api::constants::*;
+use collector::api::{Role, Type};
 use collector::format::annotation::QueryResult;
 use collector::format::capture::Headers;
 use collector::format::wire;
@@ -18,7 +18,7 @@ const MAX_UNITS: usize = 4096;
 
 /// A kernel, with its arguments as they stand.
 #[derive(Clone, Default)]
-pub struct State {
+pub struct KernelState {
     pub kernel: Arc<Kernel>,
     /// Launches share it until the next argument is set.
     pub arguments: Arc<Vec<Argument>>,
@@ -26,7 +26,7 @@ pub struct State {
     user: u32,
 }
 
-impl State {
+impl KernelState {
     /// A flight recorder drops each thread's records at its own pace, so the arguments that another
     /// thread set may have been set anew since.
     #[inline]
@@ -43,8 +43,8 @@ impl State {
 /// The live programs and kernels of one process.
 #[derive(Default)]
 pub struct Programs {
-    programs: Counted<Arc<Program>>,
-    kernels: Counted<State>,
+    programs: FxHashMap<Object, Arc<Program>>,
+    kernels: FxHashMap<Object, KernelState>,
     launches: FxHashMap<Arc<str>, u64>,
 }
 
@@ -73,28 +73,33 @@ fn qualified(question: u32, answer: u64) -> Option<Access> {
 
 impl Programs {
     pub fn program(&self, object: Object) -> Option<&Program> {
-        self.programs.get(object).map(AsRef::as_ref)
+        self.programs.get(&object).map(AsRef::as_ref)
     }
 
-    pub fn kernel(&self, object: Object) -> Option<&State> {
-        self.kernels.get(object)
+    pub fn kernel(&self, object: Object) -> Option<&KernelState> {
+        self.kernels.get(&object)
+    }
+
+    /// The kernel that a call names.
+    pub fn kernel_of(&self, call: &Call) -> Option<&KernelState> {
+        self.kernel(call.object(Type::Kernel)?)
     }
 
     /// Returns the program, as do the others that change one.
     pub(super) fn create_program(&mut self, call: &Call) -> Option<&Program> {
         let code = Code {
-            source: blocks(call.field("strings")).map(|parts| parts.concat()),
-            il: block(call.field("il")),
-            binaries: blocks(call.field("binaries")).unwrap_or_default(),
+            source: blocks(call.field(Role::Source)).map(|parts| parts.concat()),
+            il: block(call.field(Role::Il)),
+            binaries: blocks(call.field(Role::Binaries)).unwrap_or_default(),
             ..Code::default()
         };
-        let (object, options) = (call.created()?, block(call.field("options")));
-        let builds = u32::from(call.function() == "clLinkProgram");
+        let (object, options) = (call.created()?, block(call.field(Role::Options)));
+        let builds = u32::from(call.signature.builds());
         // A library stands for what it was linked from.
         let flat = |input: &Arc<Program>| {
             if input.units.is_empty() { vec![input.clone()] } else { input.units.clone() }
         };
-        let units = self.named(call, "input_programs").flat_map(flat).take(MAX_UNITS).collect();
+        let units = self.named(call, Role::LinkInputs).flat_map(flat).take(MAX_UNITS).collect();
         let (logs, headers, embedded, constants, metadata) = Default::default();
         let program = Program {
             object,
@@ -108,37 +113,37 @@ impl Programs {
             units,
             metadata,
         };
-        Some(self.programs.insert(object, Arc::new(program)))
+        Some(self.programs.entry(object).insert_entry(Arc::new(program)).into_mut())
     }
 
     fn named<'a>(
         &'a self,
         call: &'a Call,
-        parameter: &str,
+        parameter: Role,
     ) -> impl Iterator<Item = &'a Arc<Program>> + use<'a> {
-        call.words(parameter).filter_map(|handle| self.programs.get(call.objects.given(handle)?))
+        call.objects(parameter).filter_map(|program| self.programs.get(&program?))
     }
 
     pub(super) fn specialise(&mut self, call: &Call) -> Option<()> {
-        let program = Arc::make_mut(self.programs.get_mut(call.object("program")?)?);
-        program.constants.insert(call.word("spec_id")? as u32, call.bytes("spec_value")?.into());
+        let program = Arc::make_mut(self.programs.get_mut(&call.object(Type::Program)?)?);
+        program.constants.insert(call.word(Role::Index)? as u32, call.bytes(Role::Value)?.into());
         Some(())
     }
 
     pub(super) fn set_headers(&mut self, program: Object, headers: &Headers) -> Option<()> {
-        Arc::make_mut(self.programs.get_mut(program)?).headers = Some(Arc::new(headers.clone()));
+        Arc::make_mut(self.programs.get_mut(&program)?).headers = Some(Arc::new(headers.clone()));
         Some(())
     }
 
     pub(super) fn build(&mut self, call: &Call) -> Option<&Program> {
-        let names = blocks(call.field("header_include_names")).unwrap_or_default();
+        let names = blocks(call.field(Role::HeaderNames)).unwrap_or_default();
         let embedded = names
             .into_iter()
-            .zip(self.named(call, "input_headers").map(|it| it.code.clone()))
+            .zip(self.named(call, Role::Headers).map(|it| it.code.clone()))
             .collect();
-        let program = Arc::make_mut(self.programs.get_mut(call.object("program")?)?);
+        let program = Arc::make_mut(self.programs.get_mut(&call.object(Type::Program)?)?);
         program.builds += 1;
-        program.options = block(call.field("options"));
+        program.options = block(call.field(Role::Options));
         program.embedded = embedded;
         program.logs.clear();
         program.metadata = Arc::default();
@@ -146,38 +151,34 @@ impl Programs {
     }
 
     pub(super) fn create_kernels(&mut self, call: &Call) {
-        let original = call.object("source_kernel").and_then(|original| self.kernels.get(original));
+        let original = call.object(Role::Parent).and_then(|original| self.kernels.get(&original));
         let state = original.cloned().unwrap_or_else(|| {
             let kernel = Kernel {
-                name: block(call.field("kernel_name"))
+                name: block(call.field(Role::Name))
                     .map(|name| String::from_utf8_lossy(&name).into()),
                 program: call
-                    .object("program")
-                    .and_then(|program| self.programs.get(program))
+                    .object(Type::Program)
+                    .and_then(|program| self.programs.get(&program))
                     .cloned(),
                 ..Kernel::default()
             };
-            State { kernel: Arc::new(kernel), ..State::default() }
+            KernelState { kernel: Arc::new(kernel), ..KernelState::default() }
         });
-        let many =
-            decode::words(call.field("kernels")).filter_map(|handle| call.objects.returned(handle));
-        for object in many.chain(call.created()) {
+        for object in call.objects(Role::Creates).flatten().chain(call.created()) {
             self.kernels.insert(object, state.clone());
         }
     }
 
-    /// Every such function starts with the kernel and the index, and ends with the value.
     #[inline]
     pub(super) fn set_argument(&mut self, call: &Call) -> Option<()> {
-        let word = |position| decode::word(call.raw.field(position));
-        let state = self.kernels.get_mut(call.objects.given(word(0)?)?)?.pass_to(call);
-        let index = word(1).filter(|&index| index < MAX_ARGUMENTS)? as usize;
+        let state = self.kernels.get_mut(&call.object(Type::Kernel)?)?.pass_to(call);
+        let index = call.word(Role::Index).filter(|&index| index < MAX_ARGUMENTS)? as usize;
         let arguments = Arc::make_mut(&mut state.arguments);
         if arguments.len() <= index {
             arguments.resize(index + 1, Argument::Unset);
         }
-        match (&mut arguments[index], call.raw.field(call.signature.params.len() - 1)) {
-            (slot, Field::Null) => *slot = Argument::Local(word(2)?),
+        match (&mut arguments[index], call.field(Role::Value)) {
+            (slot, Field::Null) => *slot = Argument::Local(call.count(Role::Value)?),
             (slot, Field::Value(address)) => *slot = Argument::Pointer(address),
             (slot, Field::Block(bytes)) => {
                 match (decode::kernel_argument(call.objects, bytes), slot) {
@@ -199,14 +200,9 @@ impl Programs {
         self.kernels.values_mut().for_each(|state| state.arguments = Arc::default());
     }
 
-    pub(super) fn retain(&mut self, object: Object) {
-        self.programs.retain(object);
-        self.kernels.retain(object);
-    }
-
-    pub(super) fn release(&mut self, object: Object) {
-        self.programs.release(object);
-        self.kernels.release(object);
+    pub(super) fn destroy(&mut self, object: Object) {
+        self.programs.remove(&object);
+        self.kernels.remove(&object);
     }
 
     pub(super) fn learn(
@@ -218,7 +214,7 @@ impl Programs {
         let (text, number) = (decode::up_to_nul(&result.answer), decode::number(&result.answer));
         let device = objects.given(result.detail);
         if result.question == CL_PROGRAM_BUILD_LOG {
-            let program = Arc::make_mut(self.programs.get_mut(object)?);
+            let program = Arc::make_mut(self.programs.get_mut(&object)?);
             program.logs.insert(device?, text.into());
             return Some(program);
         }
@@ -228,11 +224,11 @@ impl Programs {
             } else {
                 code_object::amd
             };
-            let mut known = self.programs.get(object)?.metadata.lock();
+            let mut known = self.programs.get(&object)?.metadata.lock();
             known.entry(device?).or_default().extend(decode(&result.answer)?);
             return None;
         }
-        let kernel = Arc::make_mut(&mut self.kernels.get_mut(object)?.kernel);
+        let kernel = Arc::make_mut(&mut self.kernels.get_mut(&object)?.kernel);
         kernel.accesses.take();
         let text = String::from_utf8_lossy(text);
         match result.question {
@@ -257,7 +253,7 @@ impl Programs {
                 resources.learn(result.question, &result.answer);
                 if result.question == CL_KERNEL_LOCAL_MEM_SIZE {
                     // The log of a build in the background has come only now.
-                    let program = self.programs.get(kernel.program.as_ref()?.object)?;
+                    let program = self.programs.get(&kernel.program.as_ref()?.object)?;
                     resources.read_log(program.logs.get(&device?)?, kernel.name.as_ref()?);
                 }
             }
@@ -267,16 +263,14 @@ impl Programs {
 
     /// The launch that an enqueue makes, if it names a kernel.
     pub(super) fn launch(&mut self, call: &Call, device: Option<Object>) -> Option<Launch> {
-        let State { kernel, arguments, .. } =
-            self.kernels.get_mut(call.object("kernel")?)?.pass_to(call).clone();
-        let sizes = |name| {
-            Some(decode::words(call.field(name)).collect::<Vec<_>>()).filter(|all| !all.is_empty())
-        };
-        let one = || (call.function() == "clEnqueueTask").then(|| vec![1]);
+        let KernelState { kernel, arguments, .. } =
+            self.kernels.get_mut(&call.object(Type::Kernel)?)?.pass_to(call).clone();
+        let sizes = |role| Some(call.words(role).collect::<Vec<_>>()).filter(|all| !all.is_empty());
+        let one = || (!call.signature.has(Role::GlobalOffset)).then(|| vec![1]);
         let mut resources = device.map(|device| kernel.resources_on(device)).unwrap_or_default();
-        let local = sizes("local_work_size").or_else(one);
+        let local = sizes(Role::LocalSize).or_else(one);
         let counted = || {
-            let groups = sizes("work_group_count")?.into_iter().zip(local.as_ref()?);
+            let groups = sizes(Role::GroupCount)?.into_iter().zip(local.as_ref()?);
             Some(groups.map(|(count, &size)| count.saturating_mul(size)).collect())
         };
         for (index, argument) in arguments.iter().enumerate() {
@@ -291,9 +285,9 @@ impl Programs {
         let ordinal = self.launches.entry(kernel.name.clone().unwrap_or_default()).or_default();
         *ordinal += 1;
         Some(Launch {
-            global: sizes("global_work_size").or_else(one).or_else(counted).unwrap_or_default(),
+            global: sizes(Role::GlobalSize).or_else(one).or_else(counted).unwrap_or_default(),
             local,
-            offset: sizes("global_work_offset"),
+            offset: sizes(Role::GlobalOffset),
             ordinal: *ordinal,
             resources,
             kernel,

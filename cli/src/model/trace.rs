@@ -3,7 +3,7 @@
 use super::device_clock::DeviceClock;
 use super::host_clock::{self, HostClock};
 use super::source::{Binaries, Sites};
-use super::{DeviceKey, ProgressSink, Time};
+use super::{DeviceKey, Time};
 use anyhow::{Context, Result};
 use collector::format::metadata::{Anchor, DriverFailure, Run};
 use collector::read::{self, Recording};
@@ -70,8 +70,8 @@ impl Loss {
 }
 
 impl Trace {
-    /// `debug_directories` are further places to look for the binaries that made the calls.
-    pub fn open(
+    /// Its devices' clocks are not fitted yet.
+    pub(super) fn read(
         paths: &[PathBuf],
         debug_directories: &[PathBuf],
         progress: &dyn ProgressSink,
@@ -82,9 +82,7 @@ impl Trace {
         };
         let files =
             paths.iter().map(|path| Ok((path.as_path(), read(path)?))).collect::<Result<_>>()?;
-        let mut trace = Self::join(files, &Binaries::new(debug_directories));
-        trace.align_clocks(progress)?;
-        Ok(trace)
+        Ok(Self::join(files, &Binaries::new(debug_directories)))
     }
 
     pub(super) fn join(files: Vec<(&Path, read::Trace)>, binaries: &Binaries) -> Self {
@@ -155,4 +153,9 @@ impl Trace {
             }));
         }
     }
+}
+
+/// Hears how far a long piece of work has come.
+pub trait ProgressSink {
+    fn progress(&self, stage: &'static str, done: u64, total: u64);
 }

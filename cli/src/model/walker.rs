@@ -1,196 +1,152 @@
-//! Plays a trace back in time order, keeping only what is alive in memory.
+//! Walks a trace in time order, keeping only what is alive in memory. Every reader gets its items
+//! from here, whether the trace is complete or still grows.
 
-use super::device_clock::{Bounds, DeviceClock, DeviceTime};
-use super::memory::Change;
+use super::device_clock::{Bounds, DeviceTime};
 use super::merge::Merge;
-use super::process_state::{Listener, ProcessState};
 use super::process_walker::ProcessWalker;
-use super::{
-    Call, CallTimes, Command, Kernel, Loss, Object, Process, Program, ProgressSink, Range, Time,
-    Trace, routine,
-};
+use super::{CallTimes, DeviceKey, Loss, ProgressSink, Trace, TraceItem, Visitor, skim};
 use anyhow::Result;
-use collector::format::capture::Part;
 use collector::read::{Item, Skim};
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use std::path::PathBuf;
 
-/// Something that happened.
-#[derive(Clone, Copy)]
-pub enum TraceItem<'a> {
-    /// With its process's state before it.
-    Call(&'a Call<'a>, &'a ProcessState),
-    /// It comes when its times were read: after its call, and after its end.
-    Command(&'a Command),
-    Allocation(Allocation<'a>),
-    /// A program was created, was built, or got a log.
-    Program(&'a Process, &'a Program),
-    Capture(&'a Captured<'a>),
-    /// It comes at its end.
-    Range(&'a Process, &'a Range),
-    /// Each that a process has had in a context comes at the end of the trace.
-    Device(&'a super::Identity),
-}
-
-/// A piece of a captured launch.
-pub struct Captured<'a> {
-    pub process: &'a Process,
-    pub part: &'a Part,
-    /// With the first piece come the kernel, and the object of each region and of its root.
-    pub kernel: Option<&'a Arc<Kernel>>,
-    pub names: Vec<[Option<Object>; 2]>,
-}
-
-/// A change in the memory that a process has allocated for its devices.
-#[derive(Clone, Copy)]
-pub struct Allocation<'a> {
-    pub process: &'a Process,
-    pub time: Time,
-    pub change: Change,
-    /// The process's bytes afterwards.
-    pub total: u64,
-}
-
-/// A process, by its index, and one of its devices.
-pub type DeviceKey = (usize, Option<Object>);
-
-impl Command {
-    pub fn device_key(&self) -> DeviceKey {
-        (self.process.index, self.device.as_ref().map(|device| device.object))
-    }
-}
-
-/// The first pass: gathers what bounds each device's clock.
 #[derive(Default)]
-struct ClockBounds(FxHashMap<DeviceKey, Bounds>);
+pub(super) struct Walker {
+    /// By the processes' indices.
+    pub processes: Vec<ProcessWalker>,
+    /// How many calls have been shown.
+    pub calls: u64,
+}
 
-impl Listener for ClockBounds {
-    fn event(&mut self, _: TraceItem) -> Result<()> {
-        Ok(())
+impl Walker {
+    /// Takes on the processes of a trace. If it has grown, those that are known keep their state.
+    pub fn follow(&mut self, trace: &Trace) {
+        let known = self.processes.drain(..).map(|it| (it.state.process.recording.id, it));
+        let mut known: FxHashMap<_, _> = known.collect();
+        for process in &trace.processes {
+            let walker = known.remove(&process.recording.id);
+            let mut walker = walker.unwrap_or_else(|| ProcessWalker::new(process));
+            walker.state.process = process.clone();
+            self.processes.push(walker);
+        }
     }
 
-    fn command(&mut self, command: &mut Command) -> Result<()> {
-        if let Some(reading) = command.reading {
-            let queued = DeviceTime(reading.times.queued);
-            let bounds = self
-                .0
-                .entry(command.device_key())
-                .or_insert_with(|| Bounds::new((queued, command.enqueue[0])));
-            let ended = DeviceTime(reading.times.earliest_end());
-            let [entry, exit] = command.enqueue;
-            let latest = if reading.times.has_queued { exit } else { reading.read };
-            bounds.add(queued, [entry, latest], ended, reading.read);
-            bounds.offsets.add(&reading.times);
+    /// Shows all that `merge` has. `progress` gets the bytes done and the bytes in all.
+    pub fn run(
+        &mut self,
+        trace: &Trace,
+        merge: &mut Merge,
+        progress: &dyn Fn(u64, u64),
+        visitor: &mut impl Visitor,
+    ) -> Result<()> {
+        let mut reported = self.calls;
+        while let Some(cursor) = merge.advance() {
+            if let Item::Skimmed(call) = cursor.item {
+                self.calls += 1;
+                visitor.skimmed(CallTimes::of(cursor.process, cursor.tid, cursor.start, call));
+                merge.skim_on(|call| {
+                    self.calls += 1;
+                    visitor.skimmed(call);
+                });
+            } else {
+                self.processes[cursor.process.index].take(
+                    cursor,
+                    &mut self.calls,
+                    trace,
+                    visitor,
+                )?;
+            }
+            if self.calls >= reported + 4096 {
+                reported = self.calls;
+                progress(merge.progress.0, merge.progress.1);
+            }
         }
         Ok(())
     }
-}
 
-/// Any later pass.
-pub(super) struct Presenter<'a, F>(pub &'a FxHashMap<DeviceKey, DeviceClock>, pub F);
-
-impl<F: FnMut(TraceItem) -> Result<()>> Listener for Presenter<'_, F> {
-    #[inline]
-    fn event(&mut self, event: TraceItem) -> Result<()> {
-        self.1(event)
-    }
-
-    fn command(&mut self, command: &mut Command) -> Result<()> {
-        command.place(self.0.get(&command.device_key()));
-        self.1(TraceItem::Command(command))
-    }
-}
-
-/// A reader that needs the arguments of no [routine] call, nor the values of a launch's.
-pub trait Skimmer {
-    fn event(&mut self, event: TraceItem);
-    /// It comes in the place of an [`TraceItem::Call`].
-    fn routine(&mut self, call: CallTimes);
-}
-
-struct Skimming<'a, S>(&'a FxHashMap<DeviceKey, DeviceClock>, &'a mut S);
-
-impl<S: Skimmer> Listener for Skimming<'_, S> {
-    fn event(&mut self, event: TraceItem) -> Result<()> {
-        self.1.event(event);
-        Ok(())
-    }
-
-    fn command(&mut self, command: &mut Command) -> Result<()> {
-        command.place(self.0.get(&command.device_key()));
-        self.event(TraceItem::Command(command))
-    }
-
-    #[inline(always)]
-    fn routine(&mut self, call: CallTimes) {
-        self.1.routine(call);
+    /// Shows what never ended, and the end of each process.
+    pub fn finish(self, trace: &Trace, visitor: &mut impl Visitor) -> Result<()> {
+        self.processes.into_iter().try_for_each(|process| process.finish(trace, visitor))
     }
 }
 
 impl Trace {
-    /// Shows every event to `observer`. Returns all that the trace lacks, with what came to light
-    /// on the way.
+    /// `debug_directories` are further places to look for the binaries that made the calls.
+    pub fn open(
+        paths: &[PathBuf],
+        debug_directories: &[PathBuf],
+        progress: &dyn ProgressSink,
+    ) -> Result<Self> {
+        let mut trace = Self::read(paths, debug_directories, progress)?;
+        if trace.processes.iter().any(|process| process.recording.device_timing.is_some()) {
+            trace.fit_device_clocks(progress)?;
+        }
+        Ok(trace)
+    }
+
+    /// Shows every item to `visitor`. Returns all that the trace lacks, with what came to light on
+    /// the way.
     pub fn walk(
         &self,
         progress: &dyn ProgressSink,
-        observer: impl FnMut(TraceItem) -> Result<()>,
+        mut visitor: impl FnMut(TraceItem) -> Result<()>,
     ) -> Result<Vec<Loss>> {
-        self.play(&[], progress, "reading", &mut Presenter(&self.clocks, observer))
+        self.pass(&[], progress, "reading", &mut visitor)
     }
 
-    /// The same, faster.
+    /// The same, faster, for a reader that needs no values of kernels' arguments.
     pub fn skim(
         &self,
         progress: &dyn ProgressSink,
-        skimmer: &mut impl Skimmer,
+        visitor: &mut impl Visitor,
     ) -> Result<Vec<Loss>> {
-        self.play(&self.skims(), progress, "reading", &mut Skimming(&self.clocks, skimmer))
+        self.pass(&self.skims(), progress, "reading", visitor)
     }
 
-    /// Fits the devices' clocks, which takes a pass of its own.
-    pub(super) fn align_clocks(&mut self, progress: &dyn ProgressSink) -> Result<()> {
-        if self.processes.iter().any(|process| process.recording.device_timing.is_some()) {
-            let mut bounds = ClockBounds::default();
-            self.play(&self.skims(), progress, "aligning clocks", &mut bounds)?;
-            self.clocks =
-                bounds.0.into_iter().map(|(device, bounds)| (device, bounds.fit())).collect();
-        }
+    /// This takes a pass of its own, to gather what bounds each clock.
+    fn fit_device_clocks(&mut self, progress: &dyn ProgressSink) -> Result<()> {
+        let mut all = FxHashMap::<DeviceKey, Bounds>::default();
+        let mut gather = |item: TraceItem| {
+            if let TraceItem::Command(command) = item
+                && let Some(reading) = command.reading
+            {
+                let (queued, [entry, exit]) = (DeviceTime(reading.times.queued), command.enqueue);
+                let bounds =
+                    all.entry(command.device_key()).or_insert_with(|| Bounds::new((queued, entry)));
+                let latest = if reading.times.has_queued { exit } else { reading.read };
+                let ended = DeviceTime(reading.times.earliest_end());
+                bounds.add(queued, [entry, latest], ended, reading.read);
+                bounds.offsets.add(&reading.times);
+            }
+            Ok(())
+        };
+        self.pass(&self.skims(), progress, "aligning clocks", &mut gather)?;
+        self.clocks = all.into_iter().map(|(device, bounds)| (device, bounds.fit())).collect();
         Ok(())
     }
 
     fn skims(&self) -> Vec<Skim> {
-        self.processes.iter().map(|process| routine::skim(process)).collect()
+        self.processes.iter().map(|process| skim::of(process)).collect()
     }
 
-    fn play(
+    fn pass(
         &self,
         skims: &[Skim],
         progress: &dyn ProgressSink,
         stage: &'static str,
-        listener: &mut impl Listener,
+        visitor: &mut impl Visitor,
     ) -> Result<Vec<Loss>> {
-        let mut merge = Merge::new(self);
+        let (mut merge, mut walker) = (Merge::new(self), Walker::default());
         merge.skims = skims;
-        let mut states: Vec<_> = self.processes.iter().map(ProcessWalker::new).collect();
-        let (mut id, mut told) = (0, 0);
-        while let Some(cursor) = merge.advance() {
-            if let Item::Skimmed(call) = cursor.item {
-                let first = CallTimes::of(cursor.process, cursor.tid, cursor.start, call);
-                id += 1;
-                listener.routine(first);
-                merge.skim_on(|call| {
-                    id += 1;
-                    listener.routine(call);
-                });
-            } else {
-                states[cursor.process.index].take(cursor, &mut id, listener)?;
-            }
-            if id >= told + 4096 {
-                told = id;
-                progress.progress(stage, merge.progress.0, merge.progress.1);
-            }
-        }
-        states.into_iter().try_for_each(|state| state.state.finish(listener))?;
+        walker.follow(self);
+        walker.run(self, &mut merge, &|done, all| progress.progress(stage, done, all), visitor)?;
+        walker.finish(self, visitor)?;
         Ok(self.losses.iter().cloned().chain(merge.losses).collect())
     }
 }
+
+/// A walk can be moved to another thread, and a trace can be shared between several.
+const _: fn() = || {
+    fn assert<T: Send>() {}
+    assert::<(Walker, &Trace, super::Command)>();
+};

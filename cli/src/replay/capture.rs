@@ -3,6 +3,7 @@
 use crate::model::{Argument, Call, Captured, Kernel, Object, ProcessState, Site, TraceItem};
 use anyhow::{Context, Result, bail};
 use collector::api::constants::*;
+use collector::api::{Action, Role, Type};
 use collector::format::capture::{self, Body, CallKey, Launch, Shape, Side};
 use rustc_hash::FxHashMap;
 use std::fs::File;
@@ -175,8 +176,9 @@ impl<'a> Gatherer<'a> {
 
     fn follow_buffers(&mut self, call: &Call, state: &ProcessState) {
         let process = call.process.index;
-        if call.function() == "clCreateBuffer"
-            && call.word("host_ptr") == Some(0)
+        if call.signature.result == Some(Type::Buffer)
+            && !call.signature.has(Type::Property)
+            && call.word(Role::HostMemory) == Some(0)
             && call.process.recording.losses.is_empty()
         {
             if self.fresh.len().is_multiple_of(1024) {
@@ -185,11 +187,10 @@ impl<'a> Gatherer<'a> {
                 });
             }
             self.fresh.extend(call.created().map(|buffer| ((process, buffer), None)));
-        } else if call.is_enqueue() || call.function().starts_with("clCommand") {
-            let params =
-                call.signature.params.iter().enumerate().filter(|(_, param)| param.ty == "mem");
-            let operands = params.flat_map(|(position, _)| call.objects_at(position).flatten());
-            let kernel = call.object("kernel").and_then(|kernel| state.programs.kernel(kernel));
+        } else if call.is_enqueue() || call.signature.action == Action::RecordCommand {
+            let params = call.params().filter(|(_, param)| param.ty == Type::Mem);
+            let operands = params.flat_map(|(position, _)| call.objects(position).flatten());
+            let kernel = state.programs.kernel_of(call);
             let arguments = kernel.iter().flat_map(|kernel| kernel.arguments.iter());
             for object in operands.chain(
                 arguments

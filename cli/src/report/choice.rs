@@ -93,7 +93,7 @@ impl Chooser {
             TraceItem::Allocation(_)
             | TraceItem::Program(..)
             | TraceItem::Capture(_)
-            | TraceItem::Device(_) => {}
+            | TraceItem::ProcessEnd(_) => {}
         }
     }
 

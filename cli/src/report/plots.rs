@@ -1,8 +1,9 @@
 //! What the tables have beyond `summary`: durations, bandwidth by size, and where each row leads.
 
 use crate::analysis::summary::Summary;
-use crate::model::{Command, Device, Kind, Object, TraceItem, Work, names};
+use crate::model::{Command, Device, Object, TraceItem, Work, names};
 use crate::output::listing::{self, Limits};
+use collector::api::Type;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -71,7 +72,7 @@ impl Plots {
                     Some(longest) => lengthen(longest, this),
                     None => _ = functions.insert(call.function().into(), this),
                 }
-                let context = call.created().filter(|it| it.kind == Kind::Context);
+                let context = call.created().filter(|it| it.kind == Type::Context);
                 let context = context.filter(|_| contexts.len() < super::MAX_CONTEXTS);
                 contexts.extend(context.map(|context| ((call.process.pid, context), call.id)));
             }

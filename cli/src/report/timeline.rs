@@ -2,7 +2,7 @@
 
 use super::choice::Chosen;
 use super::slice::{self, Slice};
-use super::waits::Waits;
+use super::waits::{Awaited, UserEvents};
 use crate::analysis::devices::Gap;
 use crate::analysis::summary::Summary;
 use crate::model::{Allocation, Call, Command, Object, ProcessState, Time, TraceItem};
@@ -49,7 +49,7 @@ pub struct Timeline {
     #[serde(skip)]
     owners: FxHashMap<(usize, Owner), usize>,
     #[serde(flatten)]
-    waits: Waits,
+    user_events: UserEvents,
     #[serde(skip)]
     ranges: u64,
     /// The number of tracks, by kind.
@@ -63,7 +63,7 @@ impl Timeline {
         let tracks = (2 * summary.threads as u64 + queues).min(3 * MAX_TRACKS as u64)
             + 3 * summary.processes as u64;
         let bins = (BINS / tracks.max(1)).clamp(1, MAX_BINS);
-        let (tracks, slices, memory, owners, waits, kinds) = Default::default();
+        let (tracks, slices, memory, owners, user_events, kinds) = Default::default();
         let (extent, bin_ns) = (chosen.extent, chosen.extent[1].since(chosen.extent[0]) / bins + 1);
         Self {
             extent,
@@ -74,7 +74,7 @@ impl Timeline {
             memory,
             chosen,
             owners,
-            waits,
+            user_events,
             ranges: 0,
             kinds,
         }
@@ -119,11 +119,11 @@ impl Timeline {
         let end =
             call.outcome.end().unwrap_or(if call.is_open() { self.extent[1] } else { call.start });
         if self.chosen.calls.contains(&call.id) {
-            self.slices.push(Slice::call(track, call, end, self.waits.of(call, state)));
+            self.slices.push(Slice::call(track, call, end, Awaited::of(call, state)));
         } else {
             self.omit(track, call.start, end);
         }
-        self.waits.add(call, state);
+        self.user_events.add(call, state);
     }
 
     fn add_command(&mut self, command: &Command) {
@@ -167,7 +167,7 @@ impl Timeline {
                 }
                 self.slices.push(Slice::range(track, range, end));
             }
-            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::Device(_) => {}
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => {}
         }
     }
 

@@ -1,160 +1,51 @@
-//! The vocabulary of the table: what a parameter or a result can mean.
-//!
-//! The names are spelt like types, so that the table reads like the specification.
+//! The words in which the table is written. They are spelt like types, so that it reads like the
+//! specification.
 #![allow(non_upper_case_globals, non_snake_case)]
 
-/// Another parameter of the same function, by position.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Arg(pub usize);
+use super::function::{Encoding, Kind, Length, Returns};
+use super::meaning::{Action, Region, Role};
+use super::types::Type;
 
-/// How many elements a pointer leads to.
-#[derive(Clone, Copy, Debug)]
-pub enum Length {
-    /// Exactly one, shown without brackets.
-    One,
-    /// A number that the specification fixes.
-    Fixed(usize),
-    /// As many as another parameter says.
-    Of(Arg),
-}
-
-/// What the recorder copies for a parameter.
-#[derive(Clone, Copy, Debug)]
-pub enum Encoding {
-    /// The argument itself.
-    Value,
-    /// The elements it points to, before the call.
-    Input(Length),
-    /// A string that ends with NUL.
-    Text,
-    /// A property list, up to its final zero.
-    Properties,
-    /// An array of strings. One with no length, or with length zero, ends with NUL.
-    Texts {
-        /// The number of strings.
-        count: Arg,
-        /// The array of their lengths.
-        lengths: Option<Arg>,
-    },
-    /// An array of pointers to blocks of memory.
-    Blocks {
-        /// The number of blocks.
-        count: Arg,
-        /// The array of their lengths. Without it each block is one element.
-        lengths: Option<Arg>,
-    },
-    /// The elements it points to, after a call that succeeded.
-    Output(Length),
-    /// The elements it points to, after the call, whether it succeeded or not.
-    Statuses(Arg),
-    /// The part of an output array that a successful call filled.
-    Filled {
-        /// The number of elements that fit.
-        capacity: Arg,
-        /// The output through which the driver says how many there are.
-        filled: Arg,
-    },
-    /// The `errcode_ret` through which the call reports its status.
-    ErrorCode,
-}
-
-/// What a parameter means. `docs/format.md` lists the type names and roles.
-#[derive(Clone, Copy, Debug)]
-pub struct Kind {
-    /// The type of the value, or of each element that it points to.
-    pub ty: &'static str,
-    /// The size of that type in bytes.
-    pub size: usize,
-    /// What is copied.
-    pub encoding: Encoding,
-    /// What the call does with it; empty for nothing of note.
-    pub role: &'static str,
-}
-
-/// What a function returns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Returns {
-    /// Nothing.
-    Nothing,
-    /// An error code.
-    Status,
-    /// A handle or an address of the named type.
-    Value(&'static str),
-}
-
-macro_rules! types {
-    ($($name:ident = $ty:literal, $size:literal;)*) => {
-        $(pub const $name: Kind = Kind { ty: $ty, size: $size, encoding: Encoding::Value, role: "" };)*
-    };
-}
-
-types! {
-    Platform = "platform", 8;
-    Device = "device", 8;
-    Context = "context", 8;
-    Queue = "queue", 8;
-    Mem = "mem", 8;
-    Buffer = "buffer", 8;
-    Image = "image", 8;
-    Pipe = "pipe", 8;
-    Sampler = "sampler", 8;
-    Program = "program", 8;
-    Kernel = "kernel", 8;
-    Event = "event", 8;
-    Semaphore = "semaphore", 8;
-    CommandBuffer = "command_buffer", 8;
-    MutableCommand = "mutable_command", 8;
-    Accelerator = "accelerator", 8;
-    PerfCounter = "perf_counter", 8;
-    ThreadTrace = "thread_trace", 8;
-
-    Int = "int", 4;
-    Uint = "uint", 4;
-    Ulong = "ulong", 8;
-    Size = "size", 8;
-    Bool = "bool", 4;
-    Pointer = "pointer", 8;
-    Callback = "callback", 8;
-
-    Enum = "enum", 4;
-    GlEnum = "gl_enum", 4;
-    LoaderQuery = "loader_query", 4;
-    ErrorValue = "status", 4;
-    ExecutionStatus = "execution_status", 4;
-    Bits = "bits", 8;
-    DeviceType = "device_type", 8;
-    MemFlags = "mem_flags", 8;
-    MapFlags = "map_flags", 8;
-    MigrationFlags = "migration_flags", 8;
-    QueueFlags = "queue_flags", 8;
-
-    Byte = "byte", 1;
-    Char = "char", 1;
-    Info = "info", 1;
-    KernelArg = "kernel_arg", 1;
-    Property = "property", 8;
-    Color = "color", 16;
-    BufferRegion = "buffer_region", 16;
-    ImageFormat = "image_format", 8;
-    ImageDesc = "image_desc", 72;
-    VaImageFormat = "va_image_format", 48;
-    DispatchConfig = "dispatch_config", 72;
-}
+pub use super::meaning::Action::{
+    Allocate, Build, CreateProfilingQueue, CreateUserEvent, Finish, Flush, ListDevices,
+    ListPlatforms, Query, ReadTimer, RecordCommand, SetArgument, SetConstant, SetEventCallback,
+    SetExecutionInfo, SetQueueProperty, SetUserEventStatus, UnloadPlatform, WaitForEvents,
+};
+pub use super::meaning::CommandKind::{
+    Barrier, Execute, Fill, Launch, Map, Marker, Migrate, Transfer, Unmap,
+};
+pub use super::meaning::Region::Whole;
+pub use super::meaning::{Arg, BuildStep, CommandKind, Placement, Subject};
+pub use super::types::by_value::*;
 
 const fn encoded(kind: Kind, encoding: Encoding) -> Kind {
     Kind { encoding, ..kind }
 }
 
-const fn acting(kind: Kind, role: &'static str) -> Kind {
+const fn acting(kind: Kind, role: Role) -> Kind {
     Kind { role, ..kind }
 }
 
 pub const Text: Kind = encoded(Char, Encoding::Text);
 pub const Properties: Kind = encoded(Property, Encoding::Properties);
 pub const Triple: Kind = Fixed(Size, 3);
-pub const Blocking: Kind = acting(Bool, "blocking");
 pub const NewEvent: Kind = New(Out(Event));
 pub const ErrorCode: Kind = encoded(ErrorValue, Encoding::ErrorCode);
+
+pub const Blocking: Kind = acting(Bool, Role::Blocking);
+pub const MappedAddress: Kind = acting(Pointer, Role::MappedAddress);
+pub const HostMemory: Kind = acting(Pointer, Role::HostMemory);
+pub const NewSize: Kind = acting(Size, Role::Size);
+pub const Width: Kind = acting(Size, Role::Width);
+pub const Height: Kind = acting(Size, Role::Height);
+pub const Depth: Kind = acting(Size, Role::Depth);
+pub const RowPitch: Kind = acting(Size, Role::RowPitch);
+pub const SlicePitch: Kind = acting(Size, Role::SlicePitch);
+pub const PacketSize: Kind = acting(Uint, Role::PacketSize);
+pub const PacketCount: Kind = acting(Uint, Role::PacketCount);
+pub const Options: Kind = acting(Text, Role::Options);
+pub const Name: Kind = acting(Text, Role::Name);
+pub const Index: Kind = acting(Uint, Role::Index);
 
 pub const fn One(element: Kind) -> Kind {
     encoded(element, Encoding::Input(Length::One))
@@ -173,7 +64,7 @@ pub const fn Bytes(size: Arg) -> Kind {
 }
 
 pub const fn WaitList(count: Arg) -> Kind {
-    acting(Array(Event, count), "waits")
+    acting(Array(Event, count), Role::Waits)
 }
 
 pub const fn Texts(count: Arg) -> Kind {
@@ -181,11 +72,11 @@ pub const fn Texts(count: Arg) -> Kind {
 }
 
 pub const fn Sources(count: Arg, lengths: Arg) -> Kind {
-    encoded(Char, Encoding::Texts { count, lengths: Some(lengths) })
+    acting(encoded(Char, Encoding::Texts { count, lengths: Some(lengths) }), Role::Source)
 }
 
 pub const fn Binaries(count: Arg, lengths: Arg) -> Kind {
-    encoded(Byte, Encoding::Blocks { count, lengths: Some(lengths) })
+    acting(encoded(Byte, Encoding::Blocks { count, lengths: Some(lengths) }), Role::Binaries)
 }
 
 pub const fn Structs(element: Kind, count: Arg) -> Kind {
@@ -209,31 +100,70 @@ pub const fn Filled(element: Kind, capacity: Arg, filled: Arg) -> Kind {
 }
 
 pub const fn New(kind: Kind) -> Kind {
-    acting(kind, "creates")
+    acting(kind, Role::Creates)
 }
 
-pub const fn Retains(kind: Kind) -> Kind {
-    acting(kind, "retains")
+/// A function for each role that any kind may have, and for each that an operand has.
+macro_rules! roles {
+    ($($plain:ident)*; $($operand:ident)*) => {
+        $(pub const fn $plain(kind: Kind) -> Kind {
+            acting(kind, Role::$plain)
+        })*
+        $(pub const fn $operand(kind: Kind, region: Region) -> Kind {
+            Kind { region, ..acting(kind, Role::$operand) }
+        })*
+    };
 }
 
-pub const fn Releases(kind: Kind) -> Kind {
-    acting(kind, "releases")
+roles! {
+    Retains Releases Frees Parent AwaitsSemaphores SignalsSemaphores Unmaps Pattern Il Devices
+    Headers HeaderNames LinkInputs Value GlobalOffset GlobalSize LocalSize GroupCount Question;
+    Reads Writes Maps Migrates
 }
 
-pub const fn Reads(kind: Kind) -> Kind {
-    acting(kind, "reads")
+pub const fn Range(offset: Arg, size: Arg) -> Region {
+    Region::Range { offset: Some(offset), size }
 }
 
-pub const fn Writes(kind: Kind) -> Kind {
-    acting(kind, "writes")
+/// So many bytes from the start.
+pub const fn First(size: Arg) -> Region {
+    Region::Range { offset: None, size }
+}
+
+pub const fn Rect(origin: Arg, region: Arg, row_pitch: Arg, slice_pitch: Arg) -> Region {
+    Region::Rect { origin, region, pitches: [row_pitch, slice_pitch] }
+}
+
+pub const fn Pixels(origin: Arg, region: Arg) -> Region {
+    Region::Pixels { origin, region }
+}
+
+pub const fn Rows(image: Arg, region: Arg, row_pitch: Arg, slice_pitch: Arg) -> Region {
+    Region::Rows { image, region, offset: None, pitches: Some([row_pitch, slice_pitch]) }
+}
+
+/// Rows with no padding, from an offset on.
+pub const fn Packed(image: Arg, region: Arg, offset: Arg) -> Region {
+    Region::Rows { image, region, offset: Some(offset), pitches: None }
+}
+
+pub const fn Sizes(sizes: Arg) -> Region {
+    Region::Sizes(sizes)
 }
 
 pub const Nothing: Returns = Returns::Nothing;
 pub const Status: Returns = Returns::Status;
-pub const Allocation: Returns = Returns::Value("allocation");
-pub const Mapping: Returns = Returns::Value("mapping");
-pub const EntryPoint: Returns = Returns::Value("entry_point");
+pub const Allocation: Returns = Returns::Value(Type::Allocation);
+pub const Mapping: Returns = Returns::Value(Type::Mapping);
+pub const EntryPoint: Returns = Returns::Value(Type::EntryPoint);
 
 pub const fn Created(kind: Kind) -> Returns {
     Returns::Value(kind.ty)
 }
+
+pub const fn Enqueue(kind: CommandKind, command_type: &'static str) -> Action {
+    Action::Enqueue(kind, Some(command_type))
+}
+
+/// A command that neither cltrace nor the specification has a type for.
+pub const EnqueueOther: Action = Action::Enqueue(CommandKind::Other, None);

@@ -26,7 +26,7 @@ const LZ4: u16 = 2;
 
 /// Says where a run of records belongs. A frame holds one frame, and so does a spool's chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FrameHeader {
+pub struct FrameInfo {
     /// The process that recorded it.
     pub process: ProcessId,
     /// The checksum of the table of signatures that its records refer to.
@@ -47,7 +47,7 @@ pub struct FrameHeader {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     /// Whose records it holds.
-    pub frame_header: FrameHeader,
+    pub frame_info: FrameInfo,
     codec: u16,
     /// The length of the payload in the file.
     pub stored_length: u32,
@@ -113,7 +113,7 @@ impl Packer {
     }
 
     /// Makes a frame that holds `records`.
-    pub fn pack(&mut self, frame_header: FrameHeader, records: &[u8]) -> &[u8] {
+    pub fn pack(&mut self, frame_info: FrameInfo, records: &[u8]) -> &[u8] {
         let room = HEADER_LENGTH + lz4_flex::block::get_maximum_output_size(records.len());
         self.buffer.resize(room.max(self.buffer.len()), 0);
         let smaller = self.compress(records).filter(|&(_, length)| length < records.len());
@@ -124,7 +124,7 @@ impl Packer {
             payload.copy_from_slice(records);
         }
         let fields = wire::encode_fixed(&Header {
-            frame_header,
+            frame_info,
             codec,
             stored_length: length as u32,
             length: records.len() as u32,

@@ -1,11 +1,12 @@
-//! Function signatures as a trace carries them, so that reading never depends on today's table.
+//! Function signatures as a trace carries them, so that decoding never depends on today's table.
+//! What a function means does come from that table, through [`Signature::resolve`] alone.
 
 use super::wire;
-use crate::api::{self, Encoding, Function, Length, Returns};
+use crate::api::{self, Action, Arg, CommandKind, Encoding, Length, Region, Returns, Role, Type};
 use serde::{Deserialize, Serialize};
 
 /// How one function's records are laid out, and what their fields mean.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
     /// The function's name.
     pub name: String,
@@ -14,9 +15,15 @@ pub struct Signature {
     /// Whether it reports an error code, as its result or through `errcode_ret`.
     pub has_status: bool,
     /// The type of the handle or address that it returns.
-    pub result: Option<String>,
+    pub result: Option<Type>,
     /// Its parameters, in order.
     pub params: Vec<Parameter>,
+    /// Its position in today's table, for comparison with [`cl`](crate::cl).
+    #[serde(skip)]
+    pub id: Option<usize>,
+    /// What it does.
+    #[serde(skip)]
+    pub action: Action,
 }
 
 /// One parameter of a [`Signature`].
@@ -27,9 +34,15 @@ pub struct Parameter {
     /// How it is stored.
     pub layout: Layout,
     /// The type of the value, or of each element that it points to.
-    pub ty: String,
-    /// What the call does with it; empty for nothing of note.
-    pub role: String,
+    pub ty: Type,
+    /// What the call does with it.
+    pub role: Role,
+    /// Which part of it, if it is an operand.
+    #[serde(skip)]
+    pub region: Region,
+    /// The parameter that says how many elements it has, or has room for.
+    #[serde(skip)]
+    pub count: Option<Arg>,
 }
 
 /// How a parameter is stored. The order is part of the format.
@@ -65,14 +78,59 @@ impl From<Encoding> for Layout {
     }
 }
 
-impl From<&Function> for Signature {
-    fn from(function: &Function) -> Self {
+impl Parameter {
+    /// Whether the driver writes it.
+    pub fn is_output(&self) -> bool {
+        matches!(self.layout, Layout::OutItem | Layout::OutArray)
+    }
+
+    /// Whether the application passes one or more handles in it.
+    pub fn names_objects(&self) -> bool {
+        self.ty.is_object() && !self.is_output()
+    }
+}
+
+/// A way to pick one of a function's parameters: by its role, its type or its position.
+pub trait Selector: Copy {
+    /// The position of the first that fits.
+    fn position(self, function: &Signature) -> Option<usize>;
+}
+
+impl Selector for Role {
+    #[inline]
+    fn position(self, function: &Signature) -> Option<usize> {
+        function.params.iter().position(|param| param.role == self)
+    }
+}
+
+/// A type of object picks a single handle that is passed by value.
+impl Selector for Type {
+    #[inline]
+    fn position(self, function: &Signature) -> Option<usize> {
+        let fits = |param: &Parameter| !self.is_object() || param.layout == Layout::Value;
+        function.params.iter().position(|param| param.ty == self && fits(param))
+    }
+}
+
+impl Selector for Arg {
+    #[inline]
+    fn position(self, function: &Signature) -> Option<usize> {
+        (self.0 < function.params.len()).then_some(self.0)
+    }
+}
+
+impl Signature {
+    /// That of the function at this position in today's table.
+    pub fn of(id: usize) -> Self {
+        let function = &api::FUNCTIONS[id];
         let params: Vec<Parameter> = (function.params.iter())
-            .map(|param| Parameter {
-                name: param.name.into(),
-                layout: param.kind.encoding.into(),
-                ty: param.kind.ty.into(),
-                role: param.kind.role.into(),
+            .map(|&api::Param { name, kind }| Parameter {
+                name: name.into(),
+                layout: kind.encoding.into(),
+                ty: kind.ty,
+                role: kind.role,
+                region: kind.region,
+                count: kind.encoding.count(),
             })
             .collect();
         let (major, minor) = function.origin.exported.unwrap_or_default();
@@ -81,24 +139,72 @@ impl From<&Function> for Signature {
             origin: function.origin.extension.map_or(format!("{major}.{minor}"), Into::into),
             has_status: function.returns == Returns::Status
                 || params.iter().any(|param| param.layout == Layout::ErrorCode),
-            result: match function.returns {
-                Returns::Value(ty) => Some(ty.into()),
-                Returns::Nothing | Returns::Status => None,
-            },
+            result: if let Returns::Value(ty) = function.returns { Some(ty) } else { None },
             params,
+            id: Some(id),
+            action: function.action,
         }
     }
-}
 
-impl Signature {
+    /// Gives a signature from a trace the meaning that today's table has for the function of that
+    /// name and those layouts. One that the table lacks keeps the types and roles that it came with.
+    pub fn resolve(&mut self) {
+        let layouts = || self.params.iter().map(|param| param.layout);
+        let is_it = |function: &api::Function| {
+            function.name == self.name
+                && function.params.iter().map(|it| Layout::from(it.kind.encoding)).eq(layouts())
+        };
+        if let Some(today) = api::FUNCTIONS.iter().position(is_it).map(Self::of) {
+            for (param, today) in self.params.iter_mut().zip(today.params) {
+                *param = Parameter { name: std::mem::take(&mut param.name), ..today };
+            }
+            (self.id, self.action) = (today.id, today.action);
+        } else if self.has(Type::Queue) && self.params.iter().any(|it| it.role == Role::Waits) {
+            self.action = Action::Enqueue(CommandKind::Other, None);
+        }
+    }
+
+    /// The first parameter that fits.
+    pub fn param(&self, selector: impl Selector) -> Option<&Parameter> {
+        self.params.get(selector.position(self)?)
+    }
+
+    /// Whether it has such a parameter.
+    pub fn has(&self, selector: impl Selector) -> bool {
+        selector.position(self).is_some()
+    }
+
+    /// The parameters that are memory which its command works on.
+    pub fn operands(&self) -> impl Iterator<Item = (Arg, &Parameter)> {
+        let all = self.params.iter().enumerate().map(|(position, param)| (Arg(position), param));
+        all.filter(|(_, param)| param.role.is_operand())
+    }
+
+    /// The command that it enqueues.
+    #[inline]
+    pub fn command(&self) -> Option<CommandKind> {
+        if let Action::Enqueue(kind, _) = self.action { Some(kind) } else { None }
+    }
+
+    /// Whether it can block until commands have ended.
+    pub fn can_wait(&self) -> bool {
+        matches!(self.action, Action::Finish | Action::WaitForEvents) || self.has(Role::Blocking)
+    }
+
+    /// Whether it runs the compiler.
+    pub fn builds(&self) -> bool {
+        matches!(self.action, Action::Build(_))
+    }
+
+    /// Whether it makes an object or an allocation.
+    pub fn creates(&self) -> bool {
+        self.result.is_some_and(|ty| ty.is_object() || ty == Type::Allocation)
+            || (self.has(Role::Creates) && self.command().is_none())
+    }
+
     /// False for a function of which only the name, the times and the place were recorded.
     pub fn is_known(&self) -> bool {
         self.origin != UNKNOWN
-    }
-
-    /// The position of the parameter of this name.
-    pub fn position(&self, name: &str) -> Option<usize> {
-        self.params.iter().position(|param| param.name == name)
     }
 }
 
@@ -111,15 +217,10 @@ const UNKNOWN: &str = "unknown";
 
 /// The signatures of this release's table.
 pub fn current() -> Vec<Signature> {
-    let spare = Signature {
-        name: "(unknown function)".into(),
-        origin: UNKNOWN.into(),
-        has_status: false,
-        result: None,
-        params: Vec::new(),
-    };
-    let scratch = std::iter::repeat_n(spare, UNKNOWN_FUNCTIONS);
-    api::FUNCTIONS.iter().map(Signature::from).chain(scratch).collect()
+    let (name, origin) = ("(unknown function)".into(), UNKNOWN.into());
+    let spares =
+        std::iter::repeat_n(Signature { name, origin, ..Default::default() }, UNKNOWN_FUNCTIONS);
+    (0..api::COUNT).map(Signature::of).chain(spares).collect()
 }
 
 /// The number by which frames name a table.

@@ -11,7 +11,7 @@ use crate::spool::{CHUNK_ROOM, Spooled};
 /// Whether the chunk has whole records, and as many calls as it claims.
 pub fn is_well_formed(chunk: &Spooled, table: &[Signature]) -> bool {
     // It holds only the inside or the end of one large record.
-    if chunk.frame_header.flags & frame::CONTINUES != 0 {
+    if chunk.frame_info.flags & frame::CONTINUES != 0 {
         return chunk.calls == 0;
     }
     let (mut input, mut call, mut calls) = (&chunk.records[..], Call::default(), 0);

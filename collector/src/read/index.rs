@@ -3,7 +3,7 @@
 use super::Error;
 use super::scan::{Found, Scanner};
 use super::stream::Stream;
-use crate::format::frame::{self, FrameHeader, Header};
+use crate::format::frame::{self, FrameInfo, Header};
 use crate::format::{ProcessId, header, length};
 use crate::spool::{self, SpoolContents};
 use std::collections::BTreeMap;
@@ -67,16 +67,15 @@ impl FrameIndex {
         let end = self.file.metadata()?.len();
         while let Some(found) = self.scanner.next(&self.file, end)? {
             match found {
-                Found::Frame { header, offset } if header.frame_header.process == ProcessId(0) => {
+                Found::Frame { header, offset } if header.frame_info.process == ProcessId(0) => {
                     let start =
                         offset.saturating_sub((frame::HEADER_LENGTH + header::LENGTH) as u64);
                     let stated = start.saturating_add(length::stated_by(&header).unwrap_or(0));
                     self.found.stated_length = self.found.stated_length.max(stated);
                 }
-                Found::Frame { header, offset } => self
-                    .found
-                    .stream_of(&self.file, &header.frame_header)
-                    .add_frame(&header, offset),
+                Found::Frame { header, offset } => {
+                    self.found.stream_of(&self.file, &header.frame_info).add_frame(&header, offset)
+                }
                 Found::Damage { header, offset, length } => {
                     self.found.damage.push(Damage { header, offset, length });
                 }
@@ -139,10 +138,10 @@ impl Index {
         Ok(index)
     }
 
-    fn stream_of(&mut self, file: &Arc<File>, frame_header: &FrameHeader) -> &mut Stream {
-        let entry = self.processes.entry(frame_header.process).or_default();
-        entry.table = frame_header.table;
-        entry.streams.entry(frame_header.stream).or_insert_with(|| Stream::new(file.clone()))
+    fn stream_of(&mut self, file: &Arc<File>, frame_info: &FrameInfo) -> &mut Stream {
+        let entry = self.processes.entry(frame_info.process).or_default();
+        entry.table = frame_info.table;
+        entry.streams.entry(frame_info.stream).or_insert_with(|| Stream::new(file.clone()))
     }
 
     fn add_spool(
@@ -152,7 +151,7 @@ impl Index {
         mut contents: io::Result<SpoolContents>,
     ) {
         for chunk in contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.pieces)) {
-            self.stream_of(file, &chunk.frame_header).add_spooled(chunk);
+            self.stream_of(file, &chunk.frame_info).add_spooled(chunk);
         }
         let entry = self.processes.entry(process).or_default();
         // A process makes its spool right after its first frame, and locks it a moment later.
@@ -178,8 +177,8 @@ impl Damage {
     /// Whether this is a frame that SIGKILL tore, and the spool had all of it.
     fn is_made_good(&self, processes: &BTreeMap<ProcessId, Entry>) -> bool {
         self.header.is_some_and(|header| {
-            let entry = processes.get(&header.frame_header.process);
-            let stream = entry.and_then(|entry| entry.streams.get(&header.frame_header.stream));
+            let entry = processes.get(&header.frame_info.process);
+            let stream = entry.and_then(|entry| entry.streams.get(&header.frame_info.stream));
             self.length < header.frame_length() && stream.is_some_and(|stream| stream.has(&header))
         })
     }

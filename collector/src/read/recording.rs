@@ -184,8 +184,11 @@ impl Recording {
             while !input.is_empty() {
                 match Metadata::take(&mut input) {
                     Some(Metadata::Process(process)) => self.process = process,
-                    Some(Metadata::Signatures(table)) => {
-                        tables.entry(self.table_checksum).or_insert_with(|| table.into());
+                    Some(Metadata::Signatures(mut table)) => {
+                        tables.entry(self.table_checksum).or_insert_with(|| {
+                            table.iter_mut().for_each(Signature::resolve);
+                            table.into()
+                        });
                     }
                     Some(Metadata::Anchor(anchor)) => self.anchors.push(anchor),
                     Some(Metadata::Module(module)) => self.modules.push(module),

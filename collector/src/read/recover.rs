@@ -2,7 +2,7 @@
 
 use super::index::{FrameIndex, Index};
 use super::{Error, ProcessStatus, Trace};
-use crate::format::frame::FrameHeader;
+use crate::format::frame::FrameInfo;
 use crate::format::metadata::{End, Metadata};
 use crate::record::TraceFile;
 use crate::spool::{self, SpoolContents};
@@ -23,14 +23,14 @@ pub fn recover(path: &Path) -> Result<usize, Error> {
         }
         let mut file = TraceFile::open(path)?;
         for chunk in recording.streams.iter().flat_map(|stream| stream.spooled()) {
-            file.append_records(chunk.frame_header, &chunk.records)?;
+            file.append_records(chunk.frame_info, &chunk.records)?;
         }
         if recording.end.is_none() {
-            let mut next = FrameHeader {
+            let mut next = FrameInfo {
                 process: recording.id,
                 table: recording.table_checksum,
                 sequence: recording.next_metadata,
-                ..FrameHeader::default()
+                ..FrameInfo::default()
             };
             let mut records: Vec<_> =
                 recording.spooled_losses.iter().cloned().map(Metadata::Loss).collect();

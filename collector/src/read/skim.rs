@@ -44,9 +44,9 @@ impl Shape {
 pub struct Skim(Vec<Option<Shape>>);
 
 impl Skim {
-    /// For the functions that have one of these names.
-    pub fn of(table: &[Signature], names: &[&str]) -> Self {
-        let shape = |it: &Signature| Shape::of(it).filter(|_| names.contains(&&it.name[..]));
+    /// For the functions that `is_wanted` picks.
+    pub fn of(table: &[Signature], is_wanted: impl Fn(&Signature) -> bool) -> Self {
+        let shape = |it: &Signature| Shape::of(it).filter(|_| is_wanted(it));
         Self(table.iter().map(shape).collect())
     }
 

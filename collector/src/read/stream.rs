@@ -1,6 +1,6 @@
 //! Puts the frames of one stream in order, and unpacks them in runs of whole records.
 
-use crate::format::frame::{self, FrameHeader, Header, Unpacker};
+use crate::format::frame::{self, FrameInfo, Header, Unpacker};
 use crate::format::{Ticks, wire};
 use crate::spool::Spooled;
 use std::cell::RefCell;
@@ -54,17 +54,16 @@ impl Stream {
     }
 
     pub(super) fn add_frame(&mut self, header: &Header, offset: u64) {
-        self.add(&header.frame_header, offset, false, header.length);
+        self.add(&header.frame_info, offset, false, header.length);
     }
 
     pub(super) fn add_spooled(&mut self, chunk: Spooled) {
-        self.add(&chunk.frame_header, self.spooled.len() as u64, true, chunk.records.len() as u32);
+        self.add(&chunk.frame_info, self.spooled.len() as u64, true, chunk.records.len() as u32);
         self.spooled.push(chunk);
     }
 
-    fn add(&mut self, frame_header: &FrameHeader, place: u64, is_spooled: bool, length: u32) {
-        let (sequence, continues) =
-            (frame_header.sequence, frame_header.flags & frame::CONTINUES != 0);
+    fn add(&mut self, frame_info: &FrameInfo, place: u64, is_spooled: bool, length: u32) {
+        let (sequence, continues) = (frame_info.sequence, frame_info.flags & frame::CONTINUES != 0);
         if sequence >= self.first {
             self.parts.push(Part { place, is_spooled, continues, sequence, length });
         }
@@ -86,7 +85,7 @@ impl Stream {
     /// Whether it holds all that a frame with this header would.
     pub(super) fn has(&self, header: &Header) -> bool {
         let found =
-            self.parts.binary_search_by_key(&header.frame_header.sequence, |part| part.sequence);
+            self.parts.binary_search_by_key(&header.frame_info.sequence, |part| part.sequence);
         found.is_ok_and(|index| self.parts[index].length >= header.length)
     }
 
@@ -108,14 +107,14 @@ impl Stream {
     }
 
     /// Its first frame, which tells its number, its thread, and a time before its first record.
-    pub fn head(&self) -> FrameHeader {
-        self.parts.first().and_then(|part| self.frame_header(part)).unwrap_or_default()
+    pub fn head(&self) -> FrameInfo {
+        self.parts.first().and_then(|part| self.frame_info(part)).unwrap_or_default()
     }
 
-    fn frame_header(&self, part: &Part) -> Option<FrameHeader> {
+    fn frame_info(&self, part: &Part) -> Option<FrameInfo> {
         match part.is_spooled {
-            true => Some(self.spooled[part.place as usize].frame_header),
-            false => Some(self.header(part)?.frame_header),
+            true => Some(self.spooled[part.place as usize].frame_info),
+            false => Some(self.header(part)?.frame_info),
         }
     }
 
@@ -151,7 +150,7 @@ impl Stream {
             let unpacked = parts.iter().try_for_each(|part| self.unpack(part, buffer));
             unpacked.is_none().then_some("a frame cannot be unpacked")
         };
-        let base = self.frame_header(head).unwrap_or_default().base;
+        let base = self.frame_info(head).unwrap_or_default().base;
         Some(Run { sequence: head.sequence, base, follows_gap: !joins(first), fault })
     }
 
@@ -160,7 +159,7 @@ impl Stream {
         let mut bytes = [0; frame::HEADER_LENGTH];
         self.file.read_exact_at(&mut bytes, part.place - frame::HEADER_LENGTH as u64).ok()?;
         let header = Header::parse(&bytes)?;
-        (header.frame_header.sequence == part.sequence && header.length == part.length)
+        (header.frame_info.sequence == part.sequence && header.length == part.length)
             .then_some(header)
     }
 

@@ -3,7 +3,7 @@
 use super::channel::{Channel, Job, Mode};
 use super::writer::Writer;
 use super::{Clock, SignalGuard, held_file};
-use crate::format::frame::{FrameHeader, Packer};
+use crate::format::frame::{FrameInfo, Packer};
 use crate::format::metadata::{Loss, Metadata, Omission, Process};
 use crate::format::{ProcessId, signature};
 use crate::scope::Window;
@@ -28,7 +28,7 @@ pub struct Recorder {
     pub clock: Clock,
     pub(super) channel: Channel,
     pub(super) next_stream: AtomicU32,
-    origin: FrameHeader,
+    origin: FrameInfo,
     is_flight_recorder: bool,
     complain: fn(&str),
     threads: Mutex<Threads>,
@@ -56,11 +56,11 @@ impl Recorder {
     ) -> Self {
         let anchor = clock.anchor();
         let table = signature::current();
-        let origin = FrameHeader {
+        let origin = FrameInfo {
             process: ProcessId::generate(),
             table: signature::checksum(&table),
             base: anchor.ticks,
-            ..FrameHeader::default()
+            ..FrameInfo::default()
         };
         let mut opening =
             vec![Metadata::Process(process), Metadata::Signatures(table), Metadata::Anchor(anchor)];
@@ -167,7 +167,7 @@ impl Recorder {
         };
         SignalGuard::begin().with_large_stack(|| {
             let mut packer = self.channel.packers.pop().unwrap_or_else(Packer::quick);
-            packer.pack(label.frame_header(self.origin.process, self.origin.table), records);
+            packer.pack(label.frame_info(self.origin.process, self.origin.table), records);
             self.channel.submit(Job::Packed(chunk, packer));
         });
     }

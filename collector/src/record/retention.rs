@@ -2,8 +2,9 @@
 //! not know an object that is still alive.
 
 use super::live_objects::{Life, LiveObjects};
+use crate::api::{Role, Type};
 use crate::format::annotation::Annotation;
-use crate::format::frame::{self, FrameHeader};
+use crate::format::frame::{self, FrameInfo};
 use crate::format::record::Tag;
 use crate::format::signature::{self, Layout, Signature};
 use crate::format::{Ticks, wire};
@@ -115,11 +116,11 @@ impl Retention {
     }
 
     /// The records of a chunk that may be needed.
-    pub fn read(&mut self, frame_header: &FrameHeader, records: &[u8]) -> Vec<Kept> {
-        let mut stream = self.streams.remove(&frame_header.stream).unwrap_or_default();
+    pub fn read(&mut self, frame_info: &FrameInfo, records: &[u8]) -> Vec<Kept> {
+        let mut stream = self.streams.remove(&frame_info.stream).unwrap_or_default();
         let mut bytes = std::mem::take(&mut stream.carried);
-        if frame_header.flags & frame::CONTINUES == 0 {
-            (stream.last, bytes) = (frame_header.base, Vec::new());
+        if frame_info.flags & frame::CONTINUES == 0 {
+            (stream.last, bytes) = (frame_info.base, Vec::new());
         }
         bytes.extend(records);
         let (mut rest, mut kept) = (&bytes[..], Vec::new());
@@ -130,8 +131,8 @@ impl Retention {
         bytes.drain(..used);
         if !bytes.is_empty() || stream.status.is_some() {
             self.streams.insert(
-                frame_header.stream,
-                Unfinished { carried: bytes, next: frame_header.sequence + 1, ..stream },
+                frame_info.stream,
+                Unfinished { carried: bytes, next: frame_info.sequence + 1, ..stream },
             );
         }
         kept
@@ -215,11 +216,11 @@ impl Retention {
         let made: Vec<_> = call
             .result
             .into_iter()
-            .chain(fields(&|it| it.role == "creates"))
+            .chain(fields(&|it| it.role == Role::Creates))
             .filter(|&it| it != 0)
             .collect();
         let is_owner = |it: &signature::Parameter| {
-            ["context", "program", "kernel", "mem", "queue"].contains(&&it.ty[..])
+            matches!(it.ty, Type::Context | Type::Program | Type::Kernel | Type::Mem | Type::Queue)
                 && it.layout != Layout::OutArray
         };
         let parents: Vec<_> = fields(&is_owner)
@@ -230,7 +231,7 @@ impl Retention {
             let life = |handle| self.live_objects.create(handle, returned, parents.clone());
             return Need::While(made.into_iter().map(life).collect());
         }
-        for (role, change) in [("retains", 1), ("releases", -1)] {
+        for (role, change) in [(Role::Retains, 1), (Role::Releases, -1)] {
             if let Some(&handle) = fields(&|it| it.role == role).first() {
                 let ended = self.live_objects.count(handle, began, change).filter(|_| change < 0);
                 return ended.map_or(never, Need::IfWritten);

@@ -2,13 +2,13 @@
 //! is reused. Of that one, only the calls that made objects which still live go to the trace.
 
 use super::retention::{Kept, Retention};
-use crate::format::frame::{self, FrameHeader};
+use crate::format::frame::{self, FrameInfo};
 use crate::spool::{CHUNK_LENGTH, Chunk};
 use std::collections::VecDeque;
 
 /// A chunk with those that continue it. They go together, or a reader would join the wrong ones.
 struct Run {
-    frame_header: FrameHeader,
+    frame_info: FrameInfo,
     chunks: Vec<Chunk>,
     kept: Vec<Kept>,
 }
@@ -32,39 +32,34 @@ impl Ring {
         }
     }
 
-    pub fn add(&mut self, chunk: Chunk, frame_header: FrameHeader, records: &[u8]) {
-        let (kept, continues) = (
-            self.retention.read(&frame_header, records),
-            frame_header.flags & frame::CONTINUES != 0,
-        );
+    pub fn add(&mut self, chunk: Chunk, frame_info: FrameInfo, records: &[u8]) {
+        let (kept, continues) =
+            (self.retention.read(&frame_info, records), frame_info.flags & frame::CONTINUES != 0);
         self.held += 1;
         match continues
-            .then(|| {
-                self.runs.iter_mut().rfind(|run| run.frame_header.stream == frame_header.stream)
-            })
+            .then(|| self.runs.iter_mut().rfind(|run| run.frame_info.stream == frame_info.stream))
             .flatten()
         {
             Some(run) => {
                 run.chunks.push(chunk);
                 run.kept.extend(kept);
             }
-            None => self.runs.push_back(Run { frame_header, chunks: vec![chunk], kept }),
+            None => self.runs.push_back(Run { frame_info, chunks: vec![chunk], kept }),
         }
     }
 
     /// If it holds too much: the chunks to free, and what is to be written in their place.
-    pub fn evict(&mut self) -> Option<(Vec<Chunk>, FrameHeader, Vec<u8>)> {
+    pub fn evict(&mut self) -> Option<(Vec<Chunk>, FrameInfo, Vec<u8>)> {
         // A stream in the middle of a record has more to add to its run.
         let is_whole = |run: &Run| {
-            !self.retention.awaits(
-                run.frame_header.stream,
-                run.frame_header.sequence + run.chunks.len() as u32,
-            )
+            !self
+                .retention
+                .awaits(run.frame_info.stream, run.frame_info.sequence + run.chunks.len() as u32)
         };
         let position =
             (self.held > self.capacity).then(|| self.runs.iter().position(is_whole))??;
         let run = self.runs.remove(position)?;
         self.held -= run.chunks.len();
-        Some((run.chunks, run.frame_header, Kept::encode(&run.kept, run.frame_header.base)))
+        Some((run.chunks, run.frame_info, Kept::encode(&run.kept, run.frame_info.base)))
     }
 }

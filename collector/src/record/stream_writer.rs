@@ -5,7 +5,7 @@ use super::{Clock, Record, Recorder, SignalGuard, Stopped};
 
 use crate::format::Ticks;
 use crate::format::annotation::{Annotation, CommandEnd};
-use crate::format::frame::{self, FrameHeader};
+use crate::format::frame::{self, FrameInfo};
 use crate::format::record::Tag;
 use crate::spool::{Chunk, Tally};
 use std::ops::Range;
@@ -23,7 +23,7 @@ pub struct StreamWriter {
     clock: Clock,
     chunk: Chunk,
     room: Range<*mut u8>,
-    frame_header: FrameHeader,
+    frame_info: FrameInfo,
     tally: Tally,
     last: Ticks,
 }
@@ -33,22 +33,22 @@ impl StreamWriter {
     pub fn open(recorder: &'static Recorder) -> Result<Self, Stopped> {
         let _signals = SignalGuard::begin();
         let chunk = take_chunk(recorder)?;
-        let frame_header = FrameHeader {
+        let frame_info = FrameInfo {
             stream: recorder.next_stream.fetch_add(1, Ordering::Relaxed),
             // SAFETY: the call has no arguments.
             tid: unsafe { libc::syscall(libc::SYS_gettid) } as u32,
             base: recorder.clock.now(),
-            ..FrameHeader::default()
+            ..FrameInfo::default()
         };
-        chunk.claim(&frame_header);
+        chunk.claim(&frame_info);
         let (clock, room, tally) = (recorder.clock, chunk.room(), chunk.tally());
         let mut stream =
-            Self { recorder, clock, chunk, room, frame_header, tally, last: frame_header.base };
+            Self { recorder, clock, chunk, room, frame_info, tally, last: frame_info.base };
         let mut name = [0u8; 16];
         // SAFETY: the kernel writes at most 16 bytes.
         unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
         let name = name.into_iter().take_while(|&byte| byte != 0).collect();
-        stream.annotate(&Annotation::ThreadName(name), frame_header.base);
+        stream.annotate(&Annotation::ThreadName(name), frame_info.base);
         Ok(stream)
     }
 
@@ -87,7 +87,7 @@ impl StreamWriter {
     /// The stream's stream, and the time of its last record.
     #[inline(always)]
     pub fn position(&self) -> (u32, Ticks) {
-        (self.frame_header.stream, self.last)
+        (self.frame_info.stream, self.last)
     }
 
     /// Writes an annotation.
@@ -127,13 +127,13 @@ impl StreamWriter {
     fn rotate(&mut self, flags: u16) {
         let _signals = SignalGuard::begin();
         let fresh = take_chunk(self.recorder).unwrap_or_else(|stopped| unwind(stopped));
-        self.frame_header = FrameHeader {
-            sequence: self.frame_header.sequence + 1,
+        self.frame_info = FrameInfo {
+            sequence: self.frame_info.sequence + 1,
             base: self.last,
             flags,
-            ..self.frame_header
+            ..self.frame_info
         };
-        fresh.claim(&self.frame_header);
+        fresh.claim(&self.frame_info);
         self.recorder.hand_over(self.chunk);
         (self.chunk, self.room, self.tally) = (fresh, fresh.room(), fresh.tally());
         if flags == frame::CONTINUES {

@@ -1,7 +1,7 @@
 //! Appends frames to a trace, which other processes may be appending to as well.
 
 use super::{HeldFile, trace_lock};
-use crate::format::frame::{self, FrameHeader, Packer};
+use crate::format::frame::{self, FrameInfo, Packer};
 use crate::format::metadata::Metadata;
 use crate::format::{ProcessId, header, length};
 use std::fs::OpenOptions;
@@ -81,8 +81,8 @@ impl TraceFile {
     }
 
     /// Appends one frame of a thread's stream.
-    pub fn append_records(&mut self, frame_header: FrameHeader, records: &[u8]) -> io::Result<()> {
-        self.append(frame_header, records, ROOM_FOR_LAST_WORDS).map(drop)
+    pub fn append_records(&mut self, frame_info: FrameInfo, records: &[u8]) -> io::Result<()> {
+        self.append(frame_info, records, ROOM_FOR_LAST_WORDS).map(drop)
     }
 
     /// The same for one that is in its frame already.
@@ -93,12 +93,12 @@ impl TraceFile {
     /// Appends metadata records at the position `next`, and advances it.
     pub fn append_metadata(
         &mut self,
-        next: &mut FrameHeader,
+        next: &mut FrameInfo,
         records: &[Metadata],
     ) -> io::Result<()> {
         let bytes: Vec<u8> = records.iter().flat_map(Metadata::encode).collect();
         next.sequence =
-            self.append(FrameHeader { stream: frame::METADATA, flags: 0, ..*next }, &bytes, 0)?;
+            self.append(FrameInfo { stream: frame::METADATA, flags: 0, ..*next }, &bytes, 0)?;
         self.note_length();
         Ok(())
     }
@@ -106,32 +106,27 @@ impl TraceFile {
     /// Appends a metadata record of `cltrace`'s own, under an identity that has nothing else.
     pub fn annotate(&mut self, note: Metadata) -> io::Result<()> {
         self.append_metadata(
-            &mut FrameHeader { process: ProcessId::generate(), ..FrameHeader::default() },
+            &mut FrameInfo { process: ProcessId::generate(), ..FrameInfo::default() },
             &[note],
         )
     }
 
     /// Returns the position after the last frame.
-    fn append(
-        &mut self,
-        mut frame_header: FrameHeader,
-        bytes: &[u8],
-        spare: u64,
-    ) -> io::Result<u32> {
+    fn append(&mut self, mut frame_info: FrameInfo, bytes: &[u8], spare: u64) -> io::Result<u32> {
         if (1..=PER_FRAME).contains(&bytes.len()) {
-            write(&mut self.file, self.packer.pack(frame_header, bytes), spare)?;
-            return Ok(frame_header.sequence + 1);
+            write(&mut self.file, self.packer.pack(frame_info, bytes), spare)?;
+            return Ok(frame_info.sequence + 1);
         }
         let mut frames = Vec::new();
         for part in bytes.chunks(PER_FRAME) {
-            frames.extend_from_slice(self.packer.pack(frame_header, part));
-            frame_header = FrameHeader {
-                sequence: frame_header.sequence + 1,
+            frames.extend_from_slice(self.packer.pack(frame_info, part));
+            frame_info = FrameInfo {
+                sequence: frame_info.sequence + 1,
                 flags: frame::CONTINUES,
-                ..frame_header
+                ..frame_info
             };
         }
-        write(&mut self.file, &frames, spare).map(|()| frame_header.sequence)
+        write(&mut self.file, &frames, spare).map(|()| frame_info.sequence)
     }
 
     /// Closes the descriptor until it is needed again.

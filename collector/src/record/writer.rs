@@ -3,7 +3,7 @@
 use super::channel::{Channel, Job};
 use super::ring::Ring;
 use super::{Clock, TraceFile};
-use crate::format::frame::FrameHeader;
+use crate::format::frame::FrameInfo;
 use crate::format::metadata::{End, Loss, Metadata, Omission};
 use crate::scope::Window;
 use crate::spool::{Chunk, Dropped, Order, Spool};
@@ -31,7 +31,7 @@ pub struct Writer {
     opening: Vec<Metadata>,
     trace: Option<TraceFile>,
     spool: Spool,
-    next_metadata: FrameHeader,
+    next_metadata: FrameInfo,
     born: Instant,
     anchor_due: Instant,
     /// Some chunks have no file behind them.
@@ -50,7 +50,7 @@ impl Writer {
     pub fn new(
         path: PathBuf,
         clock: Clock,
-        origin: FrameHeader,
+        origin: FrameInfo,
         opening: Vec<Metadata>,
         window: Window,
     ) -> Self {
@@ -233,17 +233,16 @@ impl Writer {
         chunk.seal();
         ring.add(
             chunk,
-            label.frame_header(self.next_metadata.process, self.next_metadata.table),
+            label.frame_info(self.next_metadata.process, self.next_metadata.table),
             records,
         );
-        while let Some((chunks, frame_header, records)) = self.ring.as_mut().and_then(Ring::evict) {
+        while let Some((chunks, frame_info, records)) = self.ring.as_mut().and_then(Ring::evict) {
             if let Some(bytes) = self.window.keep.take() {
                 // If this fails, readers report what is dropped as a loss.
                 let _ = self.write_metadata(&[Metadata::Omission(Omission::Overwritten(bytes))]);
             }
             let trace = self.trace.as_mut().filter(|_| !records.is_empty());
-            if let Some(Err(error)) =
-                trace.map(|trace| trace.append_records(frame_header, &records))
+            if let Some(Err(error)) = trace.map(|trace| trace.append_records(frame_info, &records))
             {
                 self.count_dropped(&error, 0, channel);
             }
@@ -291,17 +290,17 @@ impl Writer {
         let (Some(trace), Some((label, records))) = (&mut self.trace, chunk.committed()) else {
             return Ok(());
         };
-        let frame_header = label.frame_header(self.next_metadata.process, self.next_metadata.table);
+        let frame_info = label.frame_info(self.next_metadata.process, self.next_metadata.table);
         // A flight recorder drops frames on purpose.
         if let Some(index) =
-            (frame_header.stream as usize).checked_sub(1).filter(|_| self.ring.is_none())
+            (frame_info.stream as usize).checked_sub(1).filter(|_| self.ring.is_none())
         {
             self.stream_lengths.resize(self.stream_lengths.len().max(index + 1), 0);
-            self.stream_lengths[index] = self.stream_lengths[index].max(frame_header.sequence + 1);
+            self.stream_lengths[index] = self.stream_lengths[index].max(frame_info.sequence + 1);
         }
         let appended = match frame {
             Some(frame) => trace.append_frame(frame),
-            None => trace.append_records(frame_header, records),
+            None => trace.append_records(frame_info, records),
         };
         appended.map_err(|error| (error, label.calls))
     }
@@ -358,7 +357,7 @@ mod tests {
         let mut writer = Writer::new(
             path,
             Clock::Monotonic,
-            FrameHeader::default(),
+            FrameInfo::default(),
             Vec::new(),
             Window::default(),
         );

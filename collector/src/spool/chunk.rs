@@ -1,6 +1,6 @@
 //! A chunk: the part of the spool that one thread fills at a time.
 
-use crate::format::frame::FrameHeader;
+use crate::format::frame::FrameInfo;
 use crate::format::{ProcessId, Ticks};
 use serde::Deserialize;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -46,9 +46,9 @@ pub struct Label {
 }
 
 impl Label {
-    pub fn frame_header(&self, process: ProcessId, table: u32) -> FrameHeader {
+    pub fn frame_info(&self, process: ProcessId, table: u32) -> FrameInfo {
         let Self { stream, sequence, tid, base, .. } = *self;
-        FrameHeader { process, table, stream, sequence, tid, base, flags: self.flags as u16 }
+        FrameInfo { process, table, stream, sequence, tid, base, flags: self.flags as u16 }
     }
 
     /// Whether it is what its process wrote.
@@ -107,20 +107,16 @@ impl Chunk {
     }
 
     /// Says whose records follow. The first commit publishes it.
-    pub fn claim(&self, frame_header: &FrameHeader) {
+    pub fn claim(&self, frame_info: &FrameInfo) {
         let header = self.header();
-        header.stream.store(frame_header.stream, Ordering::Relaxed);
-        header.sequence.store(frame_header.sequence, Ordering::Relaxed);
-        header.tid.store(frame_header.tid, Ordering::Relaxed);
-        header.flags.store(frame_header.flags.into(), Ordering::Relaxed);
-        header.base.store(frame_header.base.0, Ordering::Relaxed);
-        let fields = [
-            frame_header.stream,
-            frame_header.sequence,
-            frame_header.tid,
-            frame_header.flags.into(),
-        ];
-        header.checksum.store(checksum(fields, frame_header.base), Ordering::Relaxed);
+        header.stream.store(frame_info.stream, Ordering::Relaxed);
+        header.sequence.store(frame_info.sequence, Ordering::Relaxed);
+        header.tid.store(frame_info.tid, Ordering::Relaxed);
+        header.flags.store(frame_info.flags.into(), Ordering::Relaxed);
+        header.base.store(frame_info.base.0, Ordering::Relaxed);
+        let fields =
+            [frame_info.stream, frame_info.sequence, frame_info.tid, frame_info.flags.into()];
+        header.checksum.store(checksum(fields, frame_info.base), Ordering::Relaxed);
         header.seal.store(0, Ordering::Relaxed);
     }
 

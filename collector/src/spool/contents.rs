@@ -2,7 +2,7 @@
 
 use super::chunk::{self, Label};
 use super::{HEADER_LENGTH, Header, MAGIC};
-use crate::format::frame::{FrameHeader, MAX_PAYLOAD};
+use crate::format::frame::{FrameInfo, MAX_PAYLOAD};
 use crate::format::metadata::Loss;
 use crate::format::{self, ProcessId, wire};
 use std::collections::BTreeMap;
@@ -36,7 +36,7 @@ pub struct SpoolContents {
 #[derive(Clone, Debug)]
 pub struct Spooled {
     /// Where its records belong.
-    pub frame_header: FrameHeader,
+    pub frame_info: FrameInfo,
     /// The records.
     pub records: Vec<u8>,
     /// The number of calls that begin in them.
@@ -113,22 +113,22 @@ impl SpoolContents {
         let mut newest = BTreeMap::new();
         for start in starts.clone() {
             let label: Label = read_fixed(file, start)?;
-            let frame_header = label.frame_header(process, header.table);
+            let frame_info = label.frame_info(process, header.table);
             if label.used > 0 {
-                let sequence = newest.entry(frame_header.stream).or_default();
-                *sequence = frame_header.sequence.max(*sequence);
+                let sequence = newest.entry(frame_info.stream).or_default();
+                *sequence = frame_info.sequence.max(*sequence);
             }
         }
         for start in starts {
             let before: Label = read_fixed(file, start)?;
-            let frame_header = before.frame_header(process, header.table);
+            let frame_info = before.frame_info(process, header.table);
             let is_free = (before.used, before.calls) == (0, 0);
             let fits = (1..=chunk_length - chunk::HEADER_LENGTH).contains(&(before.used as usize));
             if !is_free && (!fits || (is_checked && !before.is_intact())) {
                 self.report("a chunk's header is damaged");
                 continue;
             }
-            if is_free || newest.get(&frame_header.stream) < Some(&frame_header.sequence) {
+            if is_free || newest.get(&frame_info.stream) < Some(&frame_info.sequence) {
                 continue;
             }
             let first = start + chunk::HEADER_LENGTH as u64;
@@ -140,10 +140,8 @@ impl SpoolContents {
             }
             // A chunk that was reused while it was being copied is in the trace by now.
             let after: Label = read_fixed(file, start)?;
-            if after.frame_header(process, header.table) == frame_header
-                && after.used >= before.used
-            {
-                self.pieces.push(Spooled { frame_header, records, calls: before.calls });
+            if after.frame_info(process, header.table) == frame_info && after.used >= before.used {
+                self.pieces.push(Spooled { frame_info, records, calls: before.calls });
             }
         }
         Ok(())

@@ -10,6 +10,7 @@ pub mod own_stack;
 pub mod stack;
 
 use collector::api::{Arg, Encoding, FUNCTIONS, Kind, Length, Returns};
+use collector::api::{Role, Type};
 use collector::format::record::{NULL, Tag};
 use collector::format::wire;
 use collector::record::{Record, StreamWriter};
@@ -35,7 +36,7 @@ const fn kind_of(function: usize, position: usize) -> Option<Kind> {
 /// The position of the value, in a function that sets a kernel's argument. The kernel, the index and
 /// the size come before it.
 const fn argument_value(function: usize) -> Option<usize> {
-    match FUNCTIONS[function].find("kernel_arg", "") {
+    match FUNCTIONS[function].find(Type::KernelArg, Role::Value) {
         Some(3) => Some(3),
         _ => None,
     }
@@ -55,7 +56,7 @@ impl<'a> Args<'a> {
         let narrow = const {
             let (mut narrow, mut position) = (0, 0);
             while let Some(kind) = kind_of(F, position) {
-                narrow |= ((kind.size == 4) as u32) << position;
+                narrow |= ((kind.ty.size() == 4) as u32) << position;
                 position += 1;
             }
             narrow
@@ -139,7 +140,7 @@ pub fn entry<const F: usize, const N: usize>(
         }
         _ => input(&mut record, all, position, kind),
     });
-    if let Some(kernel) = const { FUNCTIONS[F].find("kernel", "releases") } {
+    if let Some(kernel) = const { FUNCTIONS[F].find(Type::Kernel, Role::Releases) } {
         accepted::forget(args[kernel]);
     }
     let now = record.now();
@@ -157,13 +158,13 @@ fn input(record: &mut Record, args: Args, position: usize, kind: Kind) {
     match kind.encoding {
         Encoding::Value => record.uint(args.value(Arg(position)) as u64),
         Encoding::Input(length) => {
-            blocks::array(record, address, args.count(length), kind.size);
+            blocks::array(record, address, args.count(length), kind.ty.size());
         }
         Encoding::Text => blocks::text(record, address),
         Encoding::Properties => blocks::properties(record, address),
         Encoding::Texts { count, lengths } => blocks::texts(record, list(count, lengths)),
         Encoding::Blocks { count, lengths } => {
-            let each = if lengths.is_some() { 0 } else { kind.size };
+            let each = if lengths.is_some() { 0 } else { kind.ty.size() };
             blocks::blocks(record, list(count, lengths), each);
         }
         Encoding::Output(_)
@@ -219,7 +220,7 @@ fn output(record: &mut Record, address: usize, args: Args, kind: Kind, succeeded
         Encoding::Output(length) => args.count(length),
         // A driver that refuses the call need not have touched them.
         Encoding::Statuses(count) => {
-            return blocks::array(record, address, args.value(count), kind.size);
+            return blocks::array(record, address, args.value(count), kind.ty.size());
         }
         Encoding::Filled { capacity, filled } => {
             let filled =
@@ -228,5 +229,5 @@ fn output(record: &mut Record, address: usize, args: Args, kind: Kind, succeeded
         }
         _ => return,
     };
-    blocks::output(record, address, count, kind.size);
+    blocks::output(record, address, count, kind.ty.size());
 }

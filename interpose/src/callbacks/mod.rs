@@ -11,7 +11,8 @@ mod deferred;
 use crate::entry::binding::{Binding, Loader};
 use crate::entry::invoke;
 use crate::process::thread::{self, OpenCall};
-use collector::api::{self, FUNCTIONS};
+use collector::api::{Action, FUNCTIONS};
+use collector::api::{Role, Type};
 use deferred::Deferred;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
@@ -87,13 +88,12 @@ impl Callbacks {
 impl Setter {
     pub const fn of(function: usize) -> Option<Self> {
         let function = &FUNCTIONS[function];
-        let Some(position) = function.find("callback", "") else { return None };
-        let kind = match (function.params[0].kind.ty.as_bytes(), function.params.len()) {
-            (b"event", _) => Kind::Event,
-            (_, 3) => Kind::Destructor,
-            (b"queue", _) if api::same(function.params[2].kind.ty.as_bytes(), b"pointer") => {
-                Kind::Free
-            }
+        let Some(position) = function.find(Type::Callback, Role::None) else { return None };
+        let kind = match function.action {
+            Action::SetEventCallback => Kind::Event,
+            _ if function.with_role(Role::Frees).is_some() => Kind::Free,
+            // An object, the callback and its `user_data`.
+            _ if function.params.len() == 3 => Kind::Destructor,
             _ => return None,
         };
         Some(Self { kind, position })

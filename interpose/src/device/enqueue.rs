@@ -9,6 +9,7 @@ use crate::entry::binding::Loader;
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::api::{self, Function};
+use collector::api::{Role, Type};
 use collector::format::annotation::Timing;
 use collector::format::metadata::{DeviceTiming, Metadata};
 use collector::record::CancelGuard;
@@ -29,11 +30,11 @@ pub struct Enqueue {
 impl Enqueue {
     pub const fn of(function: &Function) -> Self {
         Self {
-            names_queue: api::same(function.params[0].kind.ty.as_bytes(), b"queue"),
-            event: function.find("event", "creates"),
+            names_queue: function.params[0].kind.ty.is(Type::Queue),
+            event: function.find(Type::Event, Role::Creates),
             needs_event: api::same(function.name.as_bytes(), b"clEnqueueMarker"),
-            blocking: function.find("bool", "blocking"),
-            kernel: function.find("kernel", ""),
+            blocking: function.find(Type::Bool, Role::Blocking),
+            kernel: function.find(Type::Kernel, Role::None),
         }
     }
 }

@@ -9,7 +9,8 @@ use crate::device::{Hook, Interception, identify_devices};
 use crate::inspect::InspectedCall;
 use crate::process::thread::{self, OpenCall};
 use crate::reach::{extension, spy};
-use collector::api::{self, COUNT, FUNCTIONS, Returns};
+use collector::api::Type;
+use collector::api::{COUNT, FUNCTIONS, Returns};
 
 type Handler = unsafe extern "C-unwind" fn(*mut Frame, &'static Binding) -> usize;
 
@@ -49,7 +50,7 @@ const fn needs_only_recording(function: usize) -> bool {
 }
 
 const fn gives_function(function: usize) -> bool {
-    matches!(FUNCTIONS[function].returns, Returns::Value(ty) if api::same(ty.as_bytes(), b"entry_point"))
+    matches!(FUNCTIONS[function].returns, Returns::Value(ty) if ty.is(Type::EntryPoint))
 }
 
 /// # Safety

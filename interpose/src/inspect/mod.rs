@@ -14,6 +14,7 @@ use crate::driver::{Driver, cl};
 use crate::entry::binding::Binding;
 use crate::process::thread::OpenCall;
 use collector::api::{Encoding, FUNCTIONS, Function, Returns};
+use collector::api::{Role, Type};
 use collector::control::Board;
 use collector::format::capture::CallKey;
 use collector::options::{self, Settings};
@@ -57,7 +58,7 @@ impl Args<'_> {
     fn get(self, name: &str) -> Option<usize> {
         let position = self.position(name)?;
         let is_narrow = matches!(self.0.params[position].kind.encoding, Encoding::Value)
-            && self.0.params[position].kind.size == 4;
+            && self.0.params[position].kind.ty.size() == 4;
         Some(if is_narrow { self.1[position] as u32 as usize } else { self.1[position] })
     }
 
@@ -140,7 +141,7 @@ impl Inspector {
                 headers::record(self, &driver, args);
             } else if function == cl!(clFinish)
                 || function == cl!(clWaitForEvents)
-                || args.0.returns == Returns::Value("queue")
+                || args.0.returns == Returns::Value(Type::Queue)
             {
                 call.note_that_thread_waits();
             } else if function == cl!(clSVMFree)
@@ -161,7 +162,7 @@ impl Inspector {
                     visit.capture.iter().flat_map(|capture| capture.events_to_follow(&driver)),
                 );
             }
-            let (own, event) = (args.wait_list(), args.0.find("event", "creates"));
+            let (own, event) = (args.wait_list(), args.0.find(Type::Event, Role::Creates));
             if let Some((own, list)) =
                 own.zip(args.position("event_wait_list")).filter(|_| !extra.is_empty())
             {
@@ -196,7 +197,7 @@ impl Inspector {
         // SAFETY: as the caller promises.
         let args = Args(&FUNCTIONS[unsafe { (*visit).function }], passed);
         let (driver, succeeded) = (Driver::new(call, binding.loader()?), args.succeeded(result));
-        let place = args.0.find("event", "creates").filter(|_| succeeded);
+        let place = args.0.find(Type::Event, Role::Creates).filter(|_| succeeded);
         let event = place.and_then(|position| memory::written(passed[position], 8));
         // SAFETY: as above, and the driver has done with the arguments.
         let mut visit = unsafe { Box::from_raw(visit) };
@@ -218,8 +219,10 @@ impl Inspector {
             .iter()
             .for_each(|(name, _)| self.tracked(|tracked| tracked.uncount_launch(name)));
         // A null from this says only that there is no such function.
-        let debugger =
-            self.debugger.as_ref().filter(|_| args.0.returns != Returns::Value("entry_point"))?;
+        let debugger = self
+            .debugger
+            .as_ref()
+            .filter(|_| args.0.returns != Returns::Value(Type::EntryPoint))?;
         debugger
             .board
             .wants(Board::FAILURES)

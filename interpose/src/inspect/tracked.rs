@@ -8,6 +8,7 @@ use crate::arguments::memory;
 use crate::driver::{Driver, Subject, cl};
 use collector::api::Returns;
 use collector::api::constants::*;
+use collector::api::{Role, Type};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone)]
@@ -136,7 +137,7 @@ impl Tracked {
                 .words("svm_pointers", args.get("num_svm_pointers")?)?
                 .iter()
                 .for_each(|it| _ = self.allocations.remove(it)),
-            (name, Returns::Value("allocation")) => {
+            (name, Returns::Value(Type::Allocation)) => {
                 let flags =
                     args.get("flags").filter(|_| name == "clSVMAlloc").map(|flags| flags as u64);
                 self.allocations.insert(
@@ -144,9 +145,9 @@ impl Tracked {
                     Allocation { size: args.get("size")?, context: args.get("context")?, flags },
                 );
             }
-            (_, Returns::Value("mapping" | "entry_point")) => {}
-            (_, Returns::Value(ty)) => _ = self.types.insert(result, ty),
-            _ => _ = self.allocations.remove(&args.1[args.0.find("pointer", "releases")?]),
+            (_, Returns::Value(Type::Mapping | Type::EntryPoint)) => {}
+            (_, Returns::Value(ty)) => _ = self.types.insert(result, ty.name()),
+            _ => _ = self.allocations.remove(&args.1[args.0.find(Type::Pointer, Role::Releases)?]),
         }
         Some(())
     }

@@ -7,8 +7,9 @@ use crate::callbacks::Callbacks;
 use crate::device::Devices;
 use crate::entry::unknown;
 use crate::inspect::Inspector;
-use collector::api::{COUNT, FUNCTIONS};
+use collector::api::COUNT;
 use collector::format::metadata::{Loss, Metadata};
+use collector::format::signature::Signature;
 use collector::options::{self, Settings};
 use collector::record::{Clock, Recorder, SignalGuard, lock};
 use collector::scope::{self, Window};
@@ -189,11 +190,9 @@ impl Session {
 /// See [`Session::filter_levels`].
 fn filter_levels(list: &str) -> Option<[u8; COUNT]> {
     let chosen = scope::functions(list).ok()?;
-    Some(std::array::from_fn(|function| {
-        match scope::is_essential(&(&FUNCTIONS[function]).into()) {
-            true => 0,
-            false => 2 - u8::from(chosen[function]),
-        }
+    Some(std::array::from_fn(|function| match scope::is_essential(&Signature::of(function)) {
+        true => 0,
+        false => 2 - u8::from(chosen[function]),
     }))
 }
 

@@ -56,10 +56,11 @@ pub fn program(name: &str) -> String {
     compile(name, &[&format!("programs/{name}.c")], &["-lOpenCL"])
 }
 
+pub const MOCK_SOURCES: [&str; 5] =
+    ["mock/driver.c", "mock/queue.c", "mock/programs.c", "mock/extensions.c", "mock/vendors.c"];
+
 pub fn mock_driver() -> String {
-    let sources =
-        ["mock/driver.c", "mock/queue.c", "mock/programs.c", "mock/extensions.c", "mock/vendors.c"];
-    compile("libmock.so", &sources, &["-shared", "-fPIC", "-fvisibility=hidden"])
+    compile("libmock.so", &MOCK_SOURCES, &["-shared", "-fPIC", "-fvisibility=hidden"])
 }
 
 /// A loader in a file called `file`, whose platform is called `platform`. Returns its path and

@@ -6,7 +6,7 @@ mod sandbox;
 mod server;
 mod terminal;
 
-pub use compile::{compile, compile_source, loader, mock_driver, plugin, program};
+pub use compile::{MOCK_SOURCES, compile, compile_source, loader, mock_driver, plugin, program};
 pub use dump::{Dump, number};
 pub use sandbox::{Outcome, Run, Sandbox, TRACE};
 

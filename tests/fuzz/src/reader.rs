@@ -5,7 +5,7 @@ use cltrace::analysis::check::{Choice, finding::Report};
 use cltrace::model::{Trace, TraceItem};
 use cltrace::output::listing::{self, Limits};
 use cltrace::{analysis, output};
-use collector::format::frame::{FrameHeader, Packer};
+use collector::format::frame::{FrameInfo, Packer};
 use collector::format::{ProcessId, header, signature};
 use std::sync::LazyLock;
 
@@ -22,16 +22,16 @@ fn wrap(mut input: &[u8]) -> Vec<u8> {
         let end = memchr::memmem::find(rest, SEPARATOR).unwrap_or(rest.len());
         let sequence = &mut next[usize::from(place & 7)];
         *sequence += u32::from(place >> 3 & 1);
-        let frame_header = FrameHeader {
+        let frame_info = FrameInfo {
             process: ProcessId(u64::from(place >> 2 & 1)),
             table: *TABLE,
             stream: u32::from(place & 3),
             sequence: *sequence,
             flags: u16::from(place >> 4 & 1),
-            ..FrameHeader::default()
+            ..FrameInfo::default()
         };
         *sequence += 1;
-        file.extend_from_slice(packer.pack(frame_header, &rest[..end]));
+        file.extend_from_slice(packer.pack(frame_info, &rest[..end]));
         input = rest.get(end + SEPARATOR.len()..).unwrap_or_default();
     }
     file
@@ -62,7 +62,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         TraceItem::Allocation(_)
         | TraceItem::Program(..)
         | TraceItem::Capture(_)
-        | TraceItem::Device(_) => Ok(()),
+        | TraceItem::ProcessEnd(_) => Ok(()),
     };
     trace.walk(&progress, show).unwrap();
     let report = Report::of(&trace, Choice::all(), &progress).unwrap();

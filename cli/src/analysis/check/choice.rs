@@ -1,6 +1,6 @@
 //! Which rules run, and which of their findings are dropped or count as errors.
 
-use super::finding::Severity;
+use super::finding::{RuleInfo, Severity};
 use super::rules::{self, Entry, driver_not_loaded};
 
 /// The names that stand for several rules, with the severity that they stand for.
@@ -17,12 +17,12 @@ pub struct Choice {
     fatal: Vec<String>,
 }
 
-fn is_named(rule: &Entry, names: &[String]) -> bool {
+fn is_named(rule: &RuleInfo, names: &[String]) -> bool {
     names.iter().any(|name| name.eq_ignore_ascii_case(rule.id))
 }
 
 /// Advice belongs to its group whatever rule gives it. Any other finding belongs to its rule's.
-fn is_among(rule: &Entry, severity: Severity, names: &[String]) -> bool {
+fn is_among(rule: &RuleInfo, severity: Severity, names: &[String]) -> bool {
     let own = if severity == Severity::Advice { severity } else { rule.worst };
     let mut groups = GROUPS.iter().filter(|(_, group, _)| group.is_none_or(|it| it == own));
     is_named(rule, names)
@@ -32,8 +32,9 @@ fn is_among(rule: &Entry, severity: Severity, names: &[String]) -> bool {
 impl Choice {
     pub fn new(disabled: Vec<String>, fatal: Vec<String>) -> Self {
         let mut choice = Self { enabled: Vec::new(), disabled, fatal };
-        let may_find =
-            |rule: &&Entry| [rule.worst, Severity::Advice].iter().any(|&it| choice.keeps(rule, it));
+        let may_find = |rule: &&Entry| {
+            [rule.info.worst, Severity::Advice].iter().any(|&it| choice.keeps(&rule.info, it))
+        };
         choice.enabled = rules::ALL.iter().filter(may_find).collect();
         choice
     }
@@ -45,23 +46,25 @@ impl Choice {
 
     /// The rules that can find an error.
     pub fn errors() -> Self {
-        let can_fail = |rule: &&Entry| rule.worst == Severity::Error;
+        let can_fail = |rule: &&Entry| rule.info.worst == Severity::Error;
         Self { enabled: rules::ALL.iter().filter(can_fail).collect(), ..Self::all() }
     }
 
     /// Those whose findings `run` ends with.
     pub fn for_run() -> Self {
         let mut choice = Self::errors();
-        choice.enabled.extend(rules::ALL.iter().filter(|rule| rule.id == driver_not_loaded::ID));
+        choice
+            .enabled
+            .extend(rules::ALL.iter().filter(|rule| rule.info.id == driver_not_loaded::ID));
         choice
     }
 
-    pub(super) fn keeps(&self, rule: &Entry, severity: Severity) -> bool {
+    pub(super) fn keeps(&self, rule: &RuleInfo, severity: Severity) -> bool {
         !is_among(rule, severity, &self.disabled)
             || (is_named(rule, &self.fatal) && !is_named(rule, &self.disabled))
     }
 
-    pub(super) fn is_fatal(&self, rule: &Entry, severity: Severity) -> bool {
+    pub(super) fn is_fatal(&self, rule: &RuleInfo, severity: Severity) -> bool {
         is_among(rule, severity, &self.fatal)
     }
 }

@@ -1,7 +1,5 @@
 //! What the rules find. Repeats fold into one finding with a count.
 
-use super::Choice;
-use super::rules::Entry;
 use crate::model::{Loss, Site};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -14,6 +12,17 @@ pub enum Severity {
     Error,
     Warning,
     Advice,
+}
+
+/// What is known of a rule without running it.
+pub struct RuleInfo {
+    pub id: &'static str,
+    /// The most that its findings can weigh.
+    pub worst: Severity,
+    /// It concludes from calls that are not there, so a trace with losses leaves it in doubt,
+    /// and one that leaves calls out on purpose is not for it.
+    pub needs_every_call: bool,
+    pub summary: &'static str,
 }
 
 /// Another place that has a part in a finding.
@@ -68,7 +77,7 @@ impl Draft {
 }
 
 pub struct Finding {
-    pub rule: &'static Entry,
+    pub rule: &'static RuleInfo,
     pub said: Draft,
     pub site: Site,
     /// The process and the id of the first call at fault.
@@ -129,10 +138,16 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn finish(self, choice: &Choice, losses: Vec<Loss>) -> Report {
+    /// `keeps` and `is_fatal` apply the user's choice to a finding's rule and severity.
+    pub fn finish(
+        self,
+        keeps: impl Fn(&RuleInfo, Severity) -> bool,
+        is_fatal: impl Fn(&RuleInfo, Severity) -> bool,
+        losses: Vec<Loss>,
+    ) -> Report {
         let Report { mut findings, probes, .. } = self.report;
         findings.retain(|finding| {
-            finding.count >= finding.said.needs && choice.keeps(finding.rule, finding.said.severity)
+            finding.count >= finding.said.needs && keeps(finding.rule, finding.said.severity)
         });
         for Finding { rule, said, pid, site, .. } in &mut findings {
             // A wrapper's count is that of all the lines which call it.
@@ -146,7 +161,7 @@ impl Findings {
             if said.is_possible {
                 said.severity = said.severity.max(Severity::Warning);
             }
-            if choice.is_fatal(rule, said.severity) {
+            if is_fatal(rule, said.severity) {
                 said.severity = Severity::Error;
             }
         }
@@ -158,7 +173,7 @@ impl Findings {
 /// Takes the findings of one rule in one process.
 pub struct Sink<'a> {
     findings: &'a mut Findings,
-    rule: &'static Entry,
+    rule: &'static RuleInfo,
     pub pid: u32,
 }
 
@@ -168,7 +183,7 @@ pub struct Ticket(usize);
 
 impl<'a> Sink<'a> {
     #[inline]
-    pub fn new(findings: &'a mut Findings, rule: &'static Entry, pid: u32) -> Self {
+    pub fn new(findings: &'a mut Findings, rule: &'static RuleInfo, pid: u32) -> Self {
         Self { findings, rule, pid }
     }
 

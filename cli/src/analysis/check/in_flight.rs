@@ -1,6 +1,6 @@
 //! The commands that nobody has seen end: neither the application nor the tracer.
 
-use super::order::{Enqueued, Order};
+use crate::model::graph::{Graph, Node};
 use crate::model::{Command, Untimed, Work};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,16 +12,16 @@ const MAX_KEPT: usize = 512;
 /// The oldest first.
 #[derive(Default)]
 pub struct InFlight {
-    commands: VecDeque<Arc<Enqueued>>,
+    commands: VecDeque<Arc<Node>>,
     /// The latest that was left out.
-    dropped: Option<Arc<Enqueued>>,
+    dropped: Option<Arc<Node>>,
 }
 
 impl InFlight {
-    pub fn add(&mut self, command: &Arc<Enqueued>, order: &Order) {
-        while self.commands.pop_front_if(|oldest| oldest.has_ended()).is_some() {}
+    pub fn add(&mut self, command: &Arc<Node>, graph: &Graph) {
+        while self.commands.pop_front_if(|oldest| graph.has_ended(oldest)).is_some() {}
         if self.commands.len() >= MAX_KEPT {
-            self.commands.retain(|command| !order.may_have_ended(command));
+            self.commands.retain(|command| !graph.may_have_ended(command));
             if self.commands.len() > MAX_KEPT / 2 {
                 self.dropped = self
                     .commands
@@ -42,14 +42,18 @@ impl InFlight {
         }
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = &Enqueued> {
-        self.commands.iter().map(AsRef::as_ref).filter(|command| !command.has_ended())
+    pub fn commands(&self, graph: &Graph) -> impl Iterator<Item = &Node> {
+        self.commands.iter().map(AsRef::as_ref).filter(|command| !graph.has_ended(command))
     }
 
     /// The first few different ones of `commands` in words, and how many more there are.
-    pub fn list<'a>(&self, commands: impl Iterator<Item = &'a Enqueued>) -> Option<String> {
+    pub fn list<'a>(
+        &self,
+        graph: &Graph,
+        commands: impl Iterator<Item = &'a Node>,
+    ) -> Option<String> {
         const NAMED: usize = 4;
-        let mut groups: Vec<(&Enqueued, u64)> = Vec::new();
+        let mut groups: Vec<(&Node, u64)> = Vec::new();
         for command in commands {
             match groups
                 .iter_mut()
@@ -59,7 +63,7 @@ impl InFlight {
                 None => groups.push((command, 1)),
             }
         }
-        let is_partial = self.dropped.as_ref().is_some_and(|command| !command.has_ended());
+        let is_partial = self.dropped.as_ref().is_some_and(|command| !graph.has_ended(command));
         let named = groups.iter().take(NAMED).map(|(it, count)| {
             let times = match count {
                 1 => String::new(),

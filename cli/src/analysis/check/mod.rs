@@ -1,19 +1,11 @@
 //! What is wrong, and what is slow: plays each process's calls past the [`rules`].
-//!
-//! The rules share what several need: who holds which object, the [`order`] among commands, the
-//! memory that each touches, and the [`costs`] of each device.
 
 mod choice;
-mod clock;
 mod device_costs;
-mod extent;
 pub mod finding;
-mod footprint;
 mod in_flight;
-mod mappings;
-mod order;
 mod process;
-mod pruned_map;
+mod rule;
 pub mod rules;
 mod stalls;
 
@@ -45,25 +37,29 @@ impl<'a> Checker<'a> {
             TraceItem::Call(call, _) => call.process,
             TraceItem::Command(command) => &command.process,
             TraceItem::Program(process, _) => process,
-            TraceItem::Allocation(_)
-            | TraceItem::Range(..)
-            | TraceItem::Capture(_)
-            | TraceItem::Device(_) => {
-                return;
+            TraceItem::ProcessEnd(state) => {
+                let checker = self.checkers[state.process.index].take();
+                return checker.map_or((), |it| it.finish(self.trace, state, &mut self.findings));
             }
+            TraceItem::Allocation(_) | TraceItem::Range(..) | TraceItem::Capture(_) => return,
         };
-        self.checkers[process.index]
-            .get_or_insert_with(|| Box::new(ProcessChecker::new(process, &self.choice.enabled)))
-            .add(event, &mut self.findings);
+        let checker = self.checkers[process.index]
+            .get_or_insert_with(|| Box::new(ProcessChecker::new(process, &self.choice.enabled)));
+        match event {
+            TraceItem::Call(call, state) => checker.add_call(call, state, &mut self.findings),
+            TraceItem::Command(command) => checker.add_command(command, &mut self.findings),
+            TraceItem::Program(_, program) => checker.add_program(program, &mut self.findings),
+            _ => {}
+        }
     }
 
-    pub fn finish(mut self, losses: Vec<Loss>) -> Report {
-        for (process, checker) in self.trace.processes.iter().zip(self.checkers) {
-            if let Some(checker) = checker {
-                checker.finish(self.trace, process, &mut self.findings);
-            }
-        }
-        self.findings.finish(&self.choice, losses)
+    pub fn finish(self, losses: Vec<Loss>) -> Report {
+        let choice = &self.choice;
+        self.findings.finish(
+            |rule, it| choice.keeps(rule, it),
+            |rule, it| choice.is_fatal(rule, it),
+            losses,
+        )
     }
 }
 

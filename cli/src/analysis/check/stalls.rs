@@ -1,25 +1,22 @@
 //! Waits after which the host only gave the same queue more work, and what they cost.
 
 use super::finding::{Draft, Sink};
-use super::process::{Ending, Step};
+use super::rule::{Ending, Step};
 use crate::model::{Object, Site, Time};
+use collector::api::{Action, Role, Subject};
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 
 /// Whether a function's calls say nothing of why the host has waited.
 pub fn is_neutral(function: &Signature) -> bool {
-    let name = &function.name;
-    [
-        "clSetKernel",
-        "clCreate",
-        "clRetain",
-        "clRelease",
-        "clGetKernel",
-        "clGetDeviceInfo",
-        "clFlush",
-    ]
-    .iter()
-    .any(|start| name.starts_with(start))
+    use Action::*;
+    function.creates()
+        || function.has(Role::Retains)
+        || function.param(Role::Releases).is_some_and(|param| param.ty.is_object())
+        || matches!(
+            function.action,
+            SetArgument | SetExecutionInfo | Flush | Query(Subject::Kernel | Subject::Device)
+        )
 }
 
 /// One such wait.
@@ -39,7 +36,7 @@ impl Stall {
     pub fn new(step: &Step, queue: Object) -> Option<Self> {
         let call = step.call;
         let end = call.outcome.end().filter(|_| !call.failed())?;
-        step.shared.order.queue(queue).filter(|queue| queue.is_in_order())?;
+        step.state.graph.queue(queue).filter(|queue| queue.is_in_order())?;
         Some(Self {
             site: call.site(),
             call: call.id,
@@ -98,7 +95,7 @@ impl Stalls {
         let mut tallies: Vec<_> = self.0.into_values().collect();
         tallies.sort_by_key(|tally| tally.first.call);
         for Tally { first, count, waited, overlap } in tallies {
-            let trip = ending.shared.costs.round_trip(first.device);
+            let trip = ending.costs.round_trip(first.device);
             let saving =
                 trip.map(|trip| trip.saturating_mul(count).saturating_add(overlap).min(waited));
             out.add(&first.site, first.call, "stall", || say(first.queue))

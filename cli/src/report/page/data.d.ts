@@ -132,6 +132,8 @@ interface Run {
   };
 }
 
+type EdgeKind = "queue_order" | "wait_list" | "barrier" | "user_event" | "semaphore" | "host_wait";
+
 interface Slice {
   track: number;
   kind: string;
@@ -144,7 +146,7 @@ interface Slice {
   text: string;
   location: string | null;
   stages: [number, number] | null;
-  waits: { through: string | null; call: Id }[];
+  waits: { kind: EdgeKind; through: string | null; call: Id }[];
   unlisted: number;
 }
 

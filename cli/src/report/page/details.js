@@ -24,10 +24,11 @@ export const instructions = () => [
  */
 export function details(slice, track, find, links) {
   const [call, command] = [false, true].map((wantsCommand) => find(slice.call, wantsCommand));
-  const waits = (call?.waits ?? []).map(({ through, call: id }) => {
+  const waits = (call?.waits ?? []).map(({ kind, through, call: id }) => {
     const awaited = find(id, true);
     const unknown = id === null ? "an earlier call" : `call ${id}, which is too short to be shown`;
-    const how = through?.startsWith("queue") ? `before it on ${through}` : (through ?? "an unknown event");
+    const place = kind === "host_wait" ? "the last on" : "before it on";
+    const how = through?.startsWith("queue") ? `${place} ${through}` : (through ?? "an unknown event");
     return element("div", "", awaited ? links.toCall(id, awaited.name, true) : unknown, ` (${how})`);
   });
   /** @type {(time: number | null | undefined, before?: number) => string | null} */

@@ -9,7 +9,7 @@ functions! {
 
     #[extension("cl_intel_accelerator")]
     fn clGetAcceleratorInfoINTEL(
-        accelerator: Accelerator, param_name: Enum,
+        accelerator: Accelerator, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;

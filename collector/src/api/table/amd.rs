@@ -3,18 +3,19 @@
 functions! {
     #[extension("amd")]
     fn clGetKernelInfoAMD(
-        kernel: Kernel, device: Device, param_name: Uint,
+        kernel: Kernel, device: Device, param_name: Question(Uint),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Kernel);
 
     #[extension("cl_amd_copy_buffer_p2p")]
     fn clEnqueueCopyBufferP2PAMD(
-        command_queue: Queue, src_buffer: Reads(Mem), dst_buffer: Writes(Mem),
-        src_offset: Size, dst_offset: Size, size: Size,
+        command_queue: Queue, src_buffer: Reads(Mem, Range(src_offset, size)),
+        dst_buffer: Writes(Mem, Range(dst_offset, size)), src_offset: Size, dst_offset: Size,
+        size: Size,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(Transfer, "CL_COMMAND_COPY_BUFFER");
 
     #[extension("cl_amd_assembly_program")]
     fn clCreateProgramWithAssemblyAMD(
@@ -24,12 +25,13 @@ functions! {
 
     #[extension("amd")]
     fn clConvertImageAMD(
-        context: Context, image: Mem, image_format: One(ImageFormat), errcode_ret: ErrorCode,
+        context: Context, image: Parent(Mem), image_format: One(ImageFormat),
+        errcode_ret: ErrorCode,
     ) -> Created(Image);
 
     #[extension("amd")]
     fn clCreateBufferFromImageAMD(
-        context: Context, image: Mem, errcode_ret: ErrorCode,
+        context: Context, image: Parent(Mem), errcode_ret: ErrorCode,
     ) -> Created(Buffer);
 
     #[extension("cl_amd_bus_addressable_memory")]
@@ -37,14 +39,14 @@ functions! {
         command_queue: Queue, mem_object: Mem, value: Uint,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(CommandKind::Semaphore, "CL_COMMAND_WAIT_SIGNAL_AMD");
 
     #[extension("cl_amd_bus_addressable_memory")]
     fn clEnqueueWriteSignalAMD(
         command_queue: Queue, mem_object: Mem, value: Uint, offset: Ulong,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(CommandKind::Other, "CL_COMMAND_WRITE_SIGNAL_AMD");
 
     // The addresses are written when the command runs, which may be after the call.
     #[extension("cl_amd_bus_addressable_memory")]
@@ -53,7 +55,7 @@ functions! {
         blocking_make_resident: Blocking, bus_addresses: Pointer,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(CommandKind::Other, "CL_COMMAND_MAKE_BUFFERS_RESIDENT_AMD");
 
     #[extension("amd")]
     fn clCreatePerfCounterAMD(
@@ -68,7 +70,7 @@ functions! {
 
     #[extension("amd")]
     fn clGetPerfCounterInfoAMD(
-        perf_counter: PerfCounter, param_name: Uint,
+        perf_counter: PerfCounter, param_name: Question(Uint),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;
@@ -79,7 +81,7 @@ functions! {
         perf_counters: Array(PerfCounter, num_perf_counters),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("amd")]
     fn clEnqueueEndPerfCounterAMD(
@@ -87,7 +89,7 @@ functions! {
         perf_counters: Array(PerfCounter, num_perf_counters),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     // The input is a structure of one enumerator, which is passed as that number is.
     #[extension("amd")]
@@ -111,7 +113,7 @@ functions! {
 
     #[extension("amd")]
     fn clGetThreadTraceInfoAMD(
-        thread_trace: ThreadTrace, param_name: Uint,
+        thread_trace: ThreadTrace, param_name: Question(Uint),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;
@@ -121,7 +123,7 @@ functions! {
         command_queue: Queue, thread_trace: ThreadTrace, command_name: Uint,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("amd")]
     fn clEnqueueBindThreadTraceBufferAMD(
@@ -129,8 +131,8 @@ functions! {
         num_mem_objects: Uint, buffer_size: Uint,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("amd")]
-    fn clUnloadPlatformAMD(platform: Platform) -> Status;
+    fn clUnloadPlatformAMD(platform: Platform) -> Status => UnloadPlatform;
 }

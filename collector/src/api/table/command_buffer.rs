@@ -21,7 +21,7 @@ functions! {
         num_queues: Uint, queues: Array(Queue, num_queues), command_buffer: CommandBuffer,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(Execute, "CL_COMMAND_COMMAND_BUFFER_KHR");
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandBarrierWithWaitListKHR(
@@ -29,109 +29,117 @@ functions! {
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandCopyBufferKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        src_buffer: Reads(Mem), dst_buffer: Writes(Mem), src_offset: Size, dst_offset: Size,
+        src_buffer: Reads(Mem, Range(src_offset, size)),
+        dst_buffer: Writes(Mem, Range(dst_offset, size)), src_offset: Size, dst_offset: Size,
         size: Size,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandCopyBufferRectKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        src_buffer: Reads(Mem), dst_buffer: Writes(Mem), src_origin: Triple, dst_origin: Triple,
-        region: Triple, src_row_pitch: Size, src_slice_pitch: Size, dst_row_pitch: Size,
-        dst_slice_pitch: Size,
+        src_buffer: Reads(Mem, Rect(src_origin, region, src_row_pitch, src_slice_pitch)),
+        dst_buffer: Writes(Mem, Rect(dst_origin, region, dst_row_pitch, dst_slice_pitch)),
+        src_origin: Triple, dst_origin: Triple, region: Triple, src_row_pitch: Size,
+        src_slice_pitch: Size, dst_row_pitch: Size, dst_slice_pitch: Size,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandCopyBufferToImageKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        src_buffer: Reads(Mem), dst_image: Writes(Mem), src_offset: Size, dst_origin: Triple,
+        src_buffer: Reads(Mem, Packed(dst_image, region, src_offset)),
+        dst_image: Writes(Mem, Pixels(dst_origin, region)), src_offset: Size, dst_origin: Triple,
         region: Triple,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandCopyImageKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        src_image: Reads(Mem), dst_image: Writes(Mem), src_origin: Triple, dst_origin: Triple,
+        src_image: Reads(Mem, Pixels(src_origin, region)),
+        dst_image: Writes(Mem, Pixels(dst_origin, region)), src_origin: Triple, dst_origin: Triple,
         region: Triple,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandCopyImageToBufferKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        src_image: Reads(Mem), dst_buffer: Writes(Mem), src_origin: Triple, region: Triple,
-        dst_offset: Size,
+        src_image: Reads(Mem, Pixels(src_origin, region)),
+        dst_buffer: Writes(Mem, Packed(src_image, region, dst_offset)), src_origin: Triple,
+        region: Triple, dst_offset: Size,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandFillBufferKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        buffer: Writes(Mem), pattern: Bytes(pattern_size), pattern_size: Size, offset: Size,
-        size: Size,
+        buffer: Writes(Mem, Range(offset, size)), pattern: Pattern(Bytes(pattern_size)),
+        pattern_size: Size, offset: Size, size: Size,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandFillImageKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        image: Writes(Mem), fill_color: One(Color), origin: Triple, region: Triple,
+        image: Writes(Mem, Pixels(origin, region)), fill_color: One(Color), origin: Triple,
+        region: Triple,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[extension("cl_khr_command_buffer")]
     fn clCommandNDRangeKernelKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties, kernel: Kernel,
-        work_dim: Uint, global_work_offset: Array(Size, work_dim),
-        global_work_size: Array(Size, work_dim), local_work_size: Array(Size, work_dim),
+        work_dim: Uint, global_work_offset: GlobalOffset(Array(Size, work_dim)),
+        global_work_size: GlobalSize(Array(Size, work_dim)),
+        local_work_size: LocalSize(Array(Size, work_dim)),
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandSVMMemcpyKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        dst_ptr: Writes(Pointer), src_ptr: Reads(Pointer), size: Size,
+        dst_ptr: Writes(Pointer, First(size)), src_ptr: Reads(Pointer, First(size)), size: Size,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[revised("cl_khr_command_buffer", revisions((0, 9, 5), (0, 9, 8)))]
     fn clCommandSVMMemFillKHR(
         command_buffer: CommandBuffer, command_queue: Queue, properties: Properties,
-        svm_ptr: Writes(Pointer), pattern: Bytes(pattern_size), pattern_size: Size, size: Size,
+        svm_ptr: Writes(SharedPointer, First(size)), pattern: Pattern(Bytes(pattern_size)),
+        pattern_size: Size, size: Size,
         num_sync_points_in_wait_list: Uint,
         sync_point_wait_list: Array(Uint, num_sync_points_in_wait_list), sync_point: Out(Uint),
         mutable_handle: New(Out(MutableCommand)),
-    ) -> Status;
+    ) -> Status => RecordCommand;
 
     #[extension("cl_khr_command_buffer")]
     fn clGetCommandBufferInfoKHR(
-        command_buffer: CommandBuffer, param_name: Enum,
+        command_buffer: CommandBuffer, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;
@@ -144,7 +152,7 @@ functions! {
 
     #[extension("cl_khr_command_buffer_mutable_dispatch")]
     fn clGetMutableCommandInfoKHR(
-        command: MutableCommand, param_name: Enum,
+        command: MutableCommand, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;

@@ -21,10 +21,10 @@ functions! {
 
     #[since(1, 0)]
     fn clGetContextInfo(
-        context: Context, param_name: Enum,
+        context: Context, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Context);
 
     #[since(3, 0)]
     fn clSetContextDestructorCallback(

@@ -5,14 +5,14 @@ functions! {
     fn clGetDeviceIDs(
         platform: Platform, device_type: DeviceType, num_entries: Uint,
         devices: Filled(Device, num_entries, num_devices), num_devices: Out(Uint),
-    ) -> Status;
+    ) -> Status => ListDevices;
 
     #[since(1, 0)]
     fn clGetDeviceInfo(
-        device: Device, param_name: Enum,
+        device: Device, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Device);
 
     #[since(1, 2)]
     fn clCreateSubDevices(
@@ -29,10 +29,10 @@ functions! {
     #[since(2, 1)]
     fn clGetDeviceAndHostTimer(
         device: Device, device_timestamp: Out(Ulong), host_timestamp: Out(Ulong),
-    ) -> Status;
+    ) -> Status => ReadTimer;
 
     #[since(2, 1)]
-    fn clGetHostTimer(device: Device, host_timestamp: Out(Ulong)) -> Status;
+    fn clGetHostTimer(device: Device, host_timestamp: Out(Ulong)) -> Status => ReadTimer;
 
     #[exported("cl_ext_device_fission", 1, 1)]
     fn clReleaseDeviceEXT(device: Releases(Device)) -> Status;

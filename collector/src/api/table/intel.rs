@@ -4,11 +4,12 @@ functions! {
     #[extension("intel")]
     fn clEnqueueNDCountKernelINTEL(
         command_queue: Queue, kernel: Kernel, work_dim: Uint,
-        global_work_offset: Array(Size, work_dim), work_group_count: Array(Size, work_dim),
-        local_work_size: Array(Size, work_dim),
+        global_work_offset: GlobalOffset(Array(Size, work_dim)),
+        work_group_count: GroupCount(Array(Size, work_dim)),
+        local_work_size: LocalSize(Array(Size, work_dim)),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(Launch, "CL_COMMAND_NDRANGE_KERNEL");
 
     #[extension("intel")]
     fn clGetKernelMaxConcurrentWorkGroupCountINTEL(
@@ -38,14 +39,14 @@ functions! {
     #[extension("intel")]
     fn clCreateImageWithPropertiesINTEL(
         context: Context, properties: Properties, flags: MemFlags, image_format: One(ImageFormat),
-        image_desc: One(ImageDesc), host_ptr: Pointer, errcode_ret: ErrorCode,
+        image_desc: One(ImageDesc), host_ptr: HostMemory, errcode_ret: ErrorCode,
     ) -> Created(Image);
 
     #[extension("intel")]
     fn clCreatePerfCountersCommandQueueINTEL(
         context: Context, device: Device, properties: QueueFlags, configuration: Uint,
         errcode_ret: ErrorCode,
-    ) -> Created(Queue);
+    ) -> Created(Queue) => CreateProfilingQueue;
 
     #[extension("intel")]
     fn clSetPerformanceConfigurationINTEL(
@@ -59,7 +60,7 @@ functions! {
     fn clEnqueueVerifyMemoryINTEL(
         command_queue: Queue, allocation_ptr: Pointer, expected_data: Pointer,
         size_of_comparison: Size, comparison_mode: Uint,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("intel")]
     fn clCreateTracingHandleINTEL(

@@ -3,7 +3,7 @@
 functions! {
     #[since(1, 0)]
     fn clCreateKernel(
-        program: Program, kernel_name: Text, errcode_ret: ErrorCode,
+        program: Program, kernel_name: Name, errcode_ret: ErrorCode,
     ) -> Created(Kernel);
 
     #[since(1, 0)]
@@ -13,7 +13,7 @@ functions! {
     ) -> Status;
 
     #[since(2, 1)]
-    fn clCloneKernel(source_kernel: Kernel, errcode_ret: ErrorCode) -> Created(Kernel);
+    fn clCloneKernel(source_kernel: Parent(Kernel), errcode_ret: ErrorCode) -> Created(Kernel);
 
     #[since(1, 0)]
     fn clRetainKernel(kernel: Retains(Kernel)) -> Status;
@@ -23,43 +23,44 @@ functions! {
 
     #[since(1, 0)]
     fn clSetKernelArg(
-        kernel: Kernel, arg_index: Uint, arg_size: Size, arg_value: Array(KernelArg, arg_size),
-    ) -> Status;
+        kernel: Kernel, arg_index: Index, arg_size: Size,
+        arg_value: Value(Array(KernelArg, arg_size)),
+    ) -> Status => SetArgument;
 
     #[since(2, 0)]
     fn clSetKernelExecInfo(
-        kernel: Kernel, param_name: Enum,
+        kernel: Kernel, param_name: Question(Enum),
         param_value_size: Size, param_value: Array(Info, param_value_size),
-    ) -> Status;
+    ) -> Status => SetExecutionInfo;
 
     #[since(1, 0)]
     fn clGetKernelInfo(
-        kernel: Kernel, param_name: Enum,
+        kernel: Kernel, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Kernel);
 
     #[since(1, 2)]
     fn clGetKernelArgInfo(
-        kernel: Kernel, arg_index: Uint, param_name: Enum,
+        kernel: Kernel, arg_index: Uint, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Kernel);
 
     #[since(1, 0)]
     fn clGetKernelWorkGroupInfo(
-        kernel: Kernel, device: Device, param_name: Enum,
+        kernel: Kernel, device: Device, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Kernel);
 
     #[since(2, 1)]
     fn clGetKernelSubGroupInfo(
-        kernel: Kernel, device: Device, param_name: Enum, input_value_size: Size,
+        kernel: Kernel, device: Device, param_name: Question(Enum), input_value_size: Size,
         input_value: Bytes(input_value_size),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Kernel);
 
     #[since(3, 1)]
     fn clGetKernelSuggestedLocalWorkSize(
@@ -71,11 +72,12 @@ functions! {
     #[since(1, 0)]
     fn clEnqueueNDRangeKernel(
         command_queue: Queue, kernel: Kernel, work_dim: Uint,
-        global_work_offset: Array(Size, work_dim), global_work_size: Array(Size, work_dim),
-        local_work_size: Array(Size, work_dim),
+        global_work_offset: GlobalOffset(Array(Size, work_dim)),
+        global_work_size: GlobalSize(Array(Size, work_dim)),
+        local_work_size: LocalSize(Array(Size, work_dim)),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(Launch, "CL_COMMAND_NDRANGE_KERNEL");
 
     #[since(1, 0)]
     fn clEnqueueNativeKernel(
@@ -84,22 +86,22 @@ functions! {
         args_mem_loc: Array(Pointer, num_mem_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(Execute, "CL_COMMAND_NATIVE_KERNEL");
 
     #[since(1, 0)]
     fn clEnqueueTask(
         command_queue: Queue, kernel: Kernel,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(Launch, "CL_COMMAND_TASK");
 
     #[exported("cl_khr_subgroups", 2, 0)]
     fn clGetKernelSubGroupInfoKHR(
-        in_kernel: Kernel, in_device: Device, param_name: Enum, input_value_size: Size,
+        in_kernel: Kernel, in_device: Device, param_name: Question(Enum), input_value_size: Size,
         input_value: Bytes(input_value_size),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Kernel);
 
     #[extension("cl_khr_suggested_local_work_size")]
     fn clGetKernelSuggestedLocalWorkSizeKHR(
@@ -110,12 +112,12 @@ functions! {
 
     #[extension("cl_arm_shared_virtual_memory")]
     fn clSetKernelExecInfoARM(
-        kernel: Kernel, param_name: Enum,
+        kernel: Kernel, param_name: Question(Enum),
         param_value_size: Size, param_value: Array(Info, param_value_size),
-    ) -> Status;
+    ) -> Status => SetExecutionInfo;
 
     #[extension("cl_ext_buffer_device_address")]
     fn clSetKernelArgDevicePointerEXT(
-        kernel: Kernel, arg_index: Uint, arg_value: Pointer,
-    ) -> Status;
+        kernel: Kernel, arg_index: Index, arg_value: Value(Pointer),
+    ) -> Status => SetArgument;
 }

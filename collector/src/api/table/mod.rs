@@ -1,13 +1,13 @@
 //! Joins the families of functions, a file each, into one array.
 
-use super::{Function, Origin, Revisions, version};
+use super::function::{Function, Origin, Revisions, version};
 
 /// Declares a family of functions. A kind such as `Array(Mem, count)` may name any parameter of
-/// its own function.
+/// its own function. What follows `=>` is the function's action.
 macro_rules! functions {
     ($(
         #[$origin:ident $details:tt]
-        fn $name:ident($($param:ident: $kind:expr),* $(,)?) -> $returns:expr;
+        fn $name:ident($($param:ident: $kind:expr),* $(,)?) -> $returns:expr $(=> $action:expr)?;
     )*) => {
         #[allow(dead_code, non_camel_case_types, non_upper_case_globals, unused_imports)]
         pub const FAMILY: &[crate::api::Function] = {
@@ -21,6 +21,7 @@ macro_rules! functions {
                     origin: super::$origin $details,
                     params: &[$(Param { name: stringify!($param), kind: $kind }),*],
                     returns: $returns,
+                    action: [$($action,)? crate::api::Action::None][0],
                 }
             }),*]
         };

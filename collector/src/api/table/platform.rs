@@ -5,24 +5,24 @@ functions! {
     fn clGetPlatformIDs(
         num_entries: Uint, platforms: Filled(Platform, num_entries, num_platforms),
         num_platforms: Out(Uint),
-    ) -> Status;
+    ) -> Status => ListPlatforms;
 
     #[since(1, 0)]
     fn clGetPlatformInfo(
-        platform: Platform, param_name: Enum,
+        platform: Platform, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Platform);
 
     #[since(1, 2)]
-    fn clGetExtensionFunctionAddressForPlatform(platform: Platform, func_name: Text) -> EntryPoint;
+    fn clGetExtensionFunctionAddressForPlatform(platform: Platform, func_name: Name) -> EntryPoint;
 
     #[since(1, 0)]
-    fn clGetExtensionFunctionAddress(func_name: Text) -> EntryPoint;
+    fn clGetExtensionFunctionAddress(func_name: Name) -> EntryPoint;
 
     #[extension("cl_loader_info")]
     fn clGetICDLoaderInfoOCLICD(
-        param_name: LoaderQuery,
+        param_name: Question(LoaderQuery),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;
@@ -34,7 +34,7 @@ functions! {
     ) -> Status;
 
     #[extension("cl_khr_icd")]
-    fn clIcdGetFunctionAddressForPlatformKHR(platform: Platform, func_name: Text) -> EntryPoint;
+    fn clIcdGetFunctionAddressForPlatformKHR(platform: Platform, func_name: Name) -> EntryPoint;
 
     #[extension("cl_khr_icd")]
     fn clIcdSetPlatformDispatchDataKHR(platform: Platform, dispatch_data: Pointer) -> Status;

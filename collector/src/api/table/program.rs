@@ -22,7 +22,7 @@ functions! {
 
     #[since(2, 1)]
     fn clCreateProgramWithIL(
-        context: Context, il: Bytes(length), length: Size, errcode_ret: ErrorCode,
+        context: Context, il: Il(Bytes(length)), length: Size, errcode_ret: ErrorCode,
     ) -> Created(Program);
 
     #[since(1, 0)]
@@ -33,23 +33,26 @@ functions! {
 
     #[since(1, 0)]
     fn clBuildProgram(
-        program: Program, num_devices: Uint, device_list: Array(Device, num_devices), options: Text,
-        pfn_notify: Callback, user_data: Pointer,
-    ) -> Status;
+        program: Program, num_devices: Uint, device_list: Devices(Array(Device, num_devices)),
+        options: Options, pfn_notify: Callback, user_data: Pointer,
+    ) -> Status => Build(BuildStep::CompileAndLink);
 
     #[since(1, 2)]
     fn clCompileProgram(
-        program: Program, num_devices: Uint, device_list: Array(Device, num_devices), options: Text,
-        num_input_headers: Uint, input_headers: Array(Program, num_input_headers),
-        header_include_names: Texts(num_input_headers), pfn_notify: Callback, user_data: Pointer,
-    ) -> Status;
+        program: Program, num_devices: Uint, device_list: Devices(Array(Device, num_devices)),
+        options: Options, num_input_headers: Uint,
+        input_headers: Headers(Array(Program, num_input_headers)),
+        header_include_names: HeaderNames(Texts(num_input_headers)), pfn_notify: Callback,
+        user_data: Pointer,
+    ) -> Status => Build(BuildStep::Compile);
 
     #[since(1, 2)]
     fn clLinkProgram(
-        context: Context, num_devices: Uint, device_list: Array(Device, num_devices), options: Text,
-        num_input_programs: Uint, input_programs: Array(Program, num_input_programs),
-        pfn_notify: Callback, user_data: Pointer, errcode_ret: ErrorCode,
-    ) -> Created(Program);
+        context: Context, num_devices: Uint, device_list: Devices(Array(Device, num_devices)),
+        options: Options, num_input_programs: Uint,
+        input_programs: LinkInputs(Array(Program, num_input_programs)), pfn_notify: Callback,
+        user_data: Pointer, errcode_ret: ErrorCode,
+    ) -> Created(Program) => Build(BuildStep::Link);
 
     #[since(2, 2)]
     fn clSetProgramReleaseCallback(
@@ -58,31 +61,31 @@ functions! {
 
     #[since(2, 2)]
     fn clSetProgramSpecializationConstant(
-        program: Program, spec_id: Uint, spec_size: Size, spec_value: Bytes(spec_size),
-    ) -> Status;
+        program: Program, spec_id: Index, spec_size: Size, spec_value: Value(Bytes(spec_size)),
+    ) -> Status => SetConstant;
 
     #[since(1, 2)]
     fn clUnloadPlatformCompiler(platform: Platform) -> Status;
 
     #[since(1, 0)]
     fn clGetProgramInfo(
-        program: Program, param_name: Enum,
+        program: Program, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;
 
     #[since(1, 0)]
     fn clGetProgramBuildInfo(
-        program: Program, device: Device, param_name: Enum,
+        program: Program, device: Device, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Build);
 
     #[since(1, 0)]
     fn clUnloadCompiler() -> Status;
 
     #[extension("cl_khr_il_program")]
     fn clCreateProgramWithILKHR(
-        context: Context, il: Bytes(length), length: Size, errcode_ret: ErrorCode,
+        context: Context, il: Il(Bytes(length)), length: Size, errcode_ret: ErrorCode,
     ) -> Created(Program);
 }

@@ -19,21 +19,21 @@ functions! {
 
     #[since(1, 0)]
     fn clGetCommandQueueInfo(
-        command_queue: Queue, param_name: Enum,
+        command_queue: Queue, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
-    ) -> Status;
+    ) -> Status => Query(Subject::Queue);
 
     #[since(1, 0)]
-    fn clFlush(command_queue: Queue) -> Status;
+    fn clFlush(command_queue: Queue) -> Status => Flush;
 
     #[since(1, 0)]
-    fn clFinish(command_queue: Queue) -> Status;
+    fn clFinish(command_queue: Queue) -> Status => Finish;
 
     #[since(1, 0)]
     fn clSetCommandQueueProperty(
         command_queue: Queue, properties: QueueFlags, enable: Bool, old_properties: Out(QueueFlags),
-    ) -> Status;
+    ) -> Status => SetQueueProperty;
 
     #[since(1, 0)]
     fn clCreateCommandQueue(

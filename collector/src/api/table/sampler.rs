@@ -14,7 +14,7 @@ functions! {
 
     #[since(1, 0)]
     fn clGetSamplerInfo(
-        sampler: Sampler, param_name: Enum,
+        sampler: Sampler, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;

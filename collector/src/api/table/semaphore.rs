@@ -9,24 +9,24 @@ functions! {
     #[extension("cl_khr_semaphore")]
     fn clEnqueueWaitSemaphoresKHR(
         command_queue: Queue, num_sema_objects: Uint,
-        sema_objects: Array(Semaphore, num_sema_objects),
+        sema_objects: AwaitsSemaphores(Array(Semaphore, num_sema_objects)),
         sema_payload_list: Array(Ulong, num_sema_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(CommandKind::Semaphore, "CL_COMMAND_SEMAPHORE_WAIT_KHR");
 
     #[extension("cl_khr_semaphore")]
     fn clEnqueueSignalSemaphoresKHR(
         command_queue: Queue, num_sema_objects: Uint,
-        sema_objects: Array(Semaphore, num_sema_objects),
+        sema_objects: SignalsSemaphores(Array(Semaphore, num_sema_objects)),
         sema_payload_list: Array(Ulong, num_sema_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(CommandKind::Semaphore, "CL_COMMAND_SEMAPHORE_SIGNAL_KHR");
 
     #[extension("cl_khr_semaphore")]
     fn clGetSemaphoreInfoKHR(
-        sema_object: Semaphore, param_name: Enum,
+        sema_object: Semaphore, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;

@@ -17,46 +17,46 @@ functions! {
         command_queue: Queue, num_objects: Uint, mem_objects: Array(Mem, num_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[exported("cl_khr_egl_image", 1, 0)]
     fn clEnqueueReleaseEGLObjectsKHR(
         command_queue: Queue, num_objects: Uint, mem_objects: Array(Mem, num_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("cl_img_use_gralloc_ptr")]
     fn clEnqueueAcquireGrallocObjectsIMG(
         command_queue: Queue, num_objects: Uint, mem_objects: Array(Mem, num_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("cl_img_use_gralloc_ptr")]
     fn clEnqueueReleaseGrallocObjectsIMG(
         command_queue: Queue, num_objects: Uint, mem_objects: Array(Mem, num_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("cl_khr_external_memory")]
     fn clEnqueueAcquireExternalMemObjectsKHR(
         command_queue: Queue, num_mem_objects: Uint, mem_objects: Array(Mem, num_mem_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("cl_khr_external_memory")]
     fn clEnqueueReleaseExternalMemObjectsKHR(
         command_queue: Queue, num_mem_objects: Uint, mem_objects: Array(Mem, num_mem_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("cl_arm_import_memory")]
     fn clImportMemoryARM(
-        context: Context, flags: MemFlags, properties: Properties, memory: Pointer, size: Size,
+        context: Context, flags: MemFlags, properties: Properties, memory: Pointer, size: NewSize,
         errcode_ret: ErrorCode,
     ) -> Created(Buffer);
 
@@ -67,7 +67,7 @@ functions! {
 
     #[exported("cl_khr_gl_sharing", 1, 0)]
     fn clGetGLContextInfoKHR(
-        properties: Properties, param_name: Enum,
+        properties: Properties, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;
@@ -95,7 +95,7 @@ functions! {
 
     #[exported("cl_khr_gl_sharing", 1, 0)]
     fn clGetGLTextureInfo(
-        memobj: Mem, param_name: Enum,
+        memobj: Mem, param_name: Question(Enum),
         param_value_size: Size, param_value: Filled(Info, param_value_size, param_value_size_ret),
         param_value_size_ret: Out(Size),
     ) -> Status;
@@ -105,14 +105,14 @@ functions! {
         command_queue: Queue, num_objects: Uint, mem_objects: Array(Mem, num_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(CommandKind::Other, "CL_COMMAND_ACQUIRE_GL_OBJECTS");
 
     #[exported("cl_khr_gl_sharing", 1, 0)]
     fn clEnqueueReleaseGLObjects(
         command_queue: Queue, num_objects: Uint, mem_objects: Array(Mem, num_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => Enqueue(CommandKind::Other, "CL_COMMAND_RELEASE_GL_OBJECTS");
 
     #[exported("cl_khr_gl_sharing", 1, 0)]
     fn clCreateFromGLTexture2D(
@@ -143,14 +143,14 @@ functions! {
         command_queue: Queue, num_objects: Uint, mem_objects: Array(Mem, num_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("cl_intel_va_api_media_sharing")]
     fn clEnqueueReleaseVA_APIMediaSurfacesINTEL(
         command_queue: Queue, num_objects: Uint, mem_objects: Array(Mem, num_objects),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
-    ) -> Status;
+    ) -> Status => EnqueueOther;
 
     #[extension("cl_intel_sharing_format_query_gl")]
     fn clGetSupportedGLTextureFormatsINTEL(

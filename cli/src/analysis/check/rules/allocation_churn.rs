@@ -1,12 +1,13 @@
 //! `allocation-churn`: memory is allocated that one just like it, released earlier, could have been.
 
-use super::{HABIT, Rule};
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::Step;
-use crate::model::{MemObject, Object};
+use crate::analysis::check::rule::{HABIT, Rule, Step};
+use crate::model::Object;
+use crate::model::memory::MemObject;
 use crate::units;
 use collector::api::constants::*;
-use collector::format::signature::{Parameter, Signature};
+use collector::api::{Role, Type};
+use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 
 /// So many different shapes of released memory are remembered.
@@ -32,30 +33,28 @@ fn shape(context: Option<Object>, it: &MemObject) -> Option<Shape> {
 }
 
 fn released(step: &Step) -> Option<Shape> {
-    let (call, ledger) = (step.call, &step.shared.ledger);
-    if let Some(object) = call.object("memobj") {
-        let entry = ledger.get(object).filter(|entry| entry.references == 1)?;
-        return shape(entry.context.map(|(context, _)| context), step.state.memory.get(object)?);
+    let (call, state) = (step.call, step.state);
+    if let Some(object) = call.object(Role::Releases) {
+        let entry = state.ledger.get(object).filter(|entry| entry.references == 1)?;
+        return shape(entry.context.map(|(context, _)| context), state.memory.get(object)?);
     }
-    let (_, freed) = ledger.allocation(call.word("svm_pointer").or_else(|| call.word("ptr"))?)?;
-    Some((call.object("context"), freed.bytes, None, u64::MAX))
+    let freed = state.memory.allocation_ever(call.word(Role::Releases)?)?;
+    Some((call.object(Type::Context), freed.bytes, None, u64::MAX))
 }
 
 fn created(step: &Step) -> Option<Shape> {
-    let (call, context) = (step.call, step.call.object("context"));
-    match call.signature.result.as_deref()? {
-        "allocation" => Some((context, call.word("size")?, None, u64::MAX)),
+    let (call, context) = (step.call, step.call.object(Type::Context));
+    match call.signature.result? {
+        Type::Allocation => Some((context, call.word(Role::Size)?, None, u64::MAX)),
         _ => shape(context, &MemObject::of(call)?),
     }
 }
 
 impl Rule for AllocationChurn {
     fn wants(&self, function: &Signature) -> bool {
-        let frees = |param: &Parameter| {
-            param.role == "releases" && matches!(&param.ty[..], "mem" | "pointer")
-        };
-        matches!(function.result.as_deref(), Some("buffer" | "image" | "allocation"))
-            || function.params.iter().any(frees)
+        let releases = function.param(Role::Releases).map(|param| param.ty);
+        matches!(function.result, Some(Type::Buffer | Type::Image | Type::Allocation))
+            || matches!(releases, Some(Type::Mem | Type::SharedPointer))
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
@@ -81,7 +80,8 @@ impl Rule for AllocationChurn {
                     .if_seen(HABIT)
             };
             // A copy has to be made either way.
-            let copies = call.word("flags").is_some_and(|flags| flags & CL_MEM_COPY_HOST_PTR != 0);
+            let copies =
+                call.word(Type::MemFlags).is_some_and(|flags| flags & CL_MEM_COPY_HOST_PTR != 0);
             out.add(&call.site(), call.id, (), say)
                 .saves(Some(releasing.saturating_add(if copies { 0 } else { took })));
         } else if let Some(shape) =

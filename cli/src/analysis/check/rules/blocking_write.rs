@@ -1,8 +1,7 @@
 //! `blocking-write`: the host waits for a write whose only reader is behind it in the same queue.
 
-use super::{HABIT, Rule};
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::{Ending, Step};
+use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
 use crate::model::Work;
 use collector::format::signature::Signature;

@@ -1,10 +1,10 @@
 //! `build-failed`: a program did not compile or link.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
-use crate::analysis::check::process::{Ending, Step};
+use crate::analysis::check::rule::{Ending, Rule, Step};
 use crate::model::{Call, Object, Program, Site, names};
 use collector::api::constants::*;
+use collector::api::{Action, Role, Subject, Type};
 use collector::format::signature::Signature;
 use std::collections::VecDeque;
 
@@ -15,11 +15,7 @@ const CL_BUILD_ERROR: i32 = -2;
 
 /// Whether this rule speaks for a failed call.
 pub fn explains(call: &Call) -> bool {
-    call.status().is_some_and(|status| ERRORS.contains(&status)) && builds(call.signature)
-}
-
-fn builds(function: &Signature) -> bool {
-    matches!(&function.name[..], "clBuildProgram" | "clCompileProgram" | "clLinkProgram")
+    call.status().is_some_and(|status| ERRORS.contains(&status)) && call.signature.builds()
 }
 
 #[derive(Default)]
@@ -42,9 +38,9 @@ impl BuildFailed {
         out: &mut Sink,
     ) {
         let known = program.and_then(|program| step.state.programs.program(program));
-        let is_build = builds(step.call.signature);
+        let is_build = step.call.signature.builds();
         let options = if is_build {
-            step.call.bytes("options")
+            step.call.bytes(Role::Options)
         } else {
             known.and_then(|it| it.options.as_deref())
         };
@@ -75,18 +71,18 @@ impl BuildFailed {
 
 impl Rule for BuildFailed {
     fn wants(&self, function: &Signature) -> bool {
-        builds(function) || function.name == "clGetProgramBuildInfo"
+        function.builds() || function.action == Action::Query(Subject::Build)
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
         const REMEMBERED: usize = 1024;
         let call = step.call;
-        let program = call.object("program").or_else(|| call.created());
+        let program = call.object(Type::Program).or_else(|| call.created());
         if explains(call) {
             let how = format!("{}: {}", call.function(), names::status(call.status().unwrap_or(0)));
             return self.report(step, program, (&call.site(), call.id), how, out);
         }
-        if builds(call.signature) {
+        if call.signature.builds() {
             // Trying a vendor's option, and doing without it, is a kind of probe.
             let built = program.filter(|_| !call.failed() && !self.bad_options.is_empty());
             let digest = built.and_then(|it| Some(step.state.programs.program(it)?.code.digest()));
@@ -97,15 +93,15 @@ impl Rule for BuildFailed {
             self.in_background.retain(|(known, ..)| Some(*known) != program);
             self.in_background.extend(
                 program
-                    .filter(|_| call.word("pfn_notify") != Some(0) && !call.failed())
+                    .filter(|_| call.word(Type::Callback) != Some(0) && !call.failed())
                     .map(|it| (it, call.site(), call.id)),
             );
             self.in_background.drain(..self.in_background.len().saturating_sub(REMEMBERED));
             return;
         }
         // A build with a callback tells of its failure only when asked.
-        let is_error = call.word("param_name") == Some(CL_PROGRAM_BUILD_STATUS.into())
-            && call.bytes("param_value") == Some(&CL_BUILD_ERROR.to_le_bytes());
+        let is_error = call.asks(CL_PROGRAM_BUILD_STATUS)
+            && call.bytes(Type::Info) == Some(&CL_BUILD_ERROR.to_le_bytes());
         if is_error
             && let Some(position) =
                 self.in_background.iter().position(|(known, ..)| Some(*known) == program)

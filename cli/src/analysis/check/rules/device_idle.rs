@@ -1,12 +1,12 @@
 //! `device-idle`: between commands, a device waits because the host has not enqueued the next.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::{Ending, Shared, Step};
+use crate::analysis::check::rule::{Ending, Rule, Step};
 use crate::analysis::distribution::share;
 use crate::analysis::spans::Spans;
 use crate::model::{Command, Object, Site, Time, Untimed, Work};
 use crate::units;
+use collector::api::{Role, Type};
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
@@ -85,7 +85,9 @@ pub struct DeviceIdle {
 
 impl Rule for DeviceIdle {
     fn wants(&self, function: &Signature) -> bool {
-        function.name.contains("Program") && !function.name.starts_with("clRe")
+        let is_about_a_program =
+            function.result == Some(Type::Program) || function.has(Type::Program);
+        is_about_a_program && !function.has(Role::Retains) && !function.has(Role::Releases)
     }
 
     fn call(&mut self, step: &Step, _: &mut Sink) {
@@ -93,7 +95,7 @@ impl Rule for DeviceIdle {
         self.builds.extend(step.call.outcome.end().map(|end| [step.call.start, end]));
     }
 
-    fn command(&mut self, command: &Command, _: &Shared, _: &mut Sink) {
+    fn command(&mut self, command: &Command, _: &mut Sink) {
         let timeline = self.devices.entry(command.device_key().1).or_insert_with(|| Timeline {
             name: command.device.as_ref().map_or("the device".into(), |device| device.label()),
             ..Timeline::default()
@@ -118,8 +120,7 @@ impl Rule for DeviceIdle {
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
         for (device, mut timeline) in self.devices.into_iter().filter(|(_, it)| !it.has_holes) {
             timeline.close_before(Time(u64::MAX), &self.builds);
-            let (busy, trip) =
-                (timeline.spans.busy, ending.shared.costs.round_trip(device).unwrap_or(0));
+            let (busy, trip) = (timeline.spans.busy, ending.costs.round_trip(device).unwrap_or(0));
             let mut tallies: Vec<_> = timeline.tallies.into_values().collect();
             tallies.sort_by_key(|tally| tally.sides[1].call);
             for Tally { sides: [after, before], count, idle } in tallies {

@@ -1,10 +1,10 @@
 //! `died-in-call`: the calls that were in progress when the process ended, and what the devices had
 //! in hand.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::{Ending, Step};
+use crate::analysis::check::rule::{Ending, Rule, Step};
 use crate::model::{Outcome, Site, Value, Work, names};
+use collector::api::Role;
 use collector::read::ProcessStatus;
 
 struct Open {
@@ -18,10 +18,10 @@ struct Open {
 
 /// Whether it sets a kernel's pointer to what is neither null nor a handle.
 fn sets_no_handle(step: &Step) -> Option<bool> {
-    let (call, index) = (step.call, step.call.word("arg_index")?);
-    let kernel = &step.state.programs.kernel(call.object("kernel")?)?.kernel;
+    let (call, index) = (step.call, step.call.word(Role::Index)?);
+    let kernel = &step.state.programs.kernel_of(call)?.kernel;
     let is_pointer = kernel.parameters().get(index as usize)?.ty.contains('*');
-    Some(is_pointer && matches!(call.value("arg_value"), Value::Bytes(bytes) if bytes != [0; 8]))
+    Some(is_pointer && matches!(call.value(Role::Value), Value::Bytes(bytes) if bytes != [0; 8]))
 }
 
 #[derive(Default)]
@@ -61,8 +61,9 @@ impl Rule for DiedInCall {
             }
             _ => (Severity::Error, "ended".into()),
         };
-        let in_flight = &ending.shared.in_flight;
-        let kernels = in_flight.list(in_flight.commands().filter(|it| it.work == Work::Compute));
+        let (in_flight, graph) = (ending.in_flight, &ending.state.graph);
+        let kernels =
+            in_flight.list(graph, in_flight.commands(graph).filter(|it| it.work == Work::Compute));
         for Open { site, call, tid, function, waits, is_no_handle } in self.0 {
             out.add(&site, call, &function, || {
                 let mut message = format!("process {} {ended} while thread {tid} was in {function}", ending.process.pid);

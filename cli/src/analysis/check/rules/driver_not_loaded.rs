@@ -1,11 +1,11 @@
 //! `driver-not-loaded`: the dynamic linker refused a registered driver, and the loader went on without it.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::{Ending, Step};
+use crate::analysis::check::rule::{Ending, Rule, Step};
 use crate::model::Site;
+use collector::api::Type;
 use collector::format::metadata::DriverFailure;
-use collector::format::signature::{Layout, Signature};
+use collector::format::signature::{Parameter, Signature};
 use std::path::Path;
 
 pub const ID: &str = "driver-not-loaded";
@@ -34,12 +34,10 @@ pub fn remedy(failure: &DriverFailure) -> String {
 
 impl Rule for DriverNotLoaded {
     fn wants(&self, function: &Signature) -> bool {
-        let lists = |ty: &str| ["platform", "device"].contains(&ty);
-        function.result.as_deref() == Some("context")
-            || function
-                .params
-                .iter()
-                .any(|param| param.layout == Layout::OutArray && lists(&param.ty))
+        let lists = |param: &Parameter| {
+            param.is_output() && matches!(param.ty, Type::Platform | Type::Device)
+        };
+        function.result == Some(Type::Context) || function.params.iter().any(lists)
     }
 
     fn call(&mut self, step: &Step, _: &mut Sink) {

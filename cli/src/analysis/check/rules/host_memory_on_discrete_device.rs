@@ -1,11 +1,10 @@
 //! `host-memory-on-discrete-device`: kernels come back to a buffer that was asked to lie in the
 //! host's memory. Whether a driver then copies it to the device is its own affair, hence "possible".
 
-use super::{HABIT, Rule};
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::footprint::Space;
-use crate::analysis::check::process::{Ending, Step};
-use crate::analysis::check::pruned_map::PrunedMap;
+use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
+use crate::model::PrunedMap;
+use crate::model::memory::Space;
 use crate::model::{Object, Site, Work};
 use crate::units;
 use collector::api::constants::*;
@@ -34,7 +33,7 @@ impl HostMemory {
     fn examine(&mut self, step: &Step) -> Option<()> {
         let command = step.enqueued?;
         let in_host = step
-            .touches?
+            .uses?
             .iter()
             .filter(|it| it.flags & (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR) != 0);
         for touch in in_host {
@@ -46,13 +45,13 @@ impl HostMemory {
             let (device, handle) = step.state.place(step.call).device?;
             let answers = step.state.hardware.answers(handle)?;
             answers.number(CL_DEVICE_HOST_UNIFIED_MEMORY).filter(|&is_unified| is_unified == 0)?;
-            self.in_use.sweep(|space, ()| space.exists_in(step.state));
+            self.in_use.prune(|space, ()| space.exists_in(&step.state.memory));
             let (Some(()), Some(entry)) =
-                (self.in_use.insert(touch.space, ()), step.shared.ledger.get(object))
+                (self.in_use.insert(touch.space, ()), step.state.ledger.get(object))
             else {
                 continue;
             };
-            let bytes = entry.bytes.unwrap_or(0);
+            let bytes = step.state.memory.get(object)?.size.unwrap_or(0);
             let tally = self.tallies.entry(entry.created.clone()).or_insert_with(|| {
                 let flag = if touch.flags & CL_MEM_USE_HOST_PTR != 0 { "CL_MEM_USE_HOST_PTR" } else { "CL_MEM_ALLOC_HOST_PTR" };
                 let name = answers.text(CL_DEVICE_NAME).unwrap_or_else(|| device.to_string().into());
@@ -71,7 +70,7 @@ impl HostMemory {
 
 impl Rule for HostMemory {
     fn wants(&self, function: &Signature) -> bool {
-        super::enqueues(function)
+        function.command().is_some()
     }
 
     fn call(&mut self, step: &Step, _: &mut Sink) {
@@ -89,7 +88,7 @@ impl Rule for HostMemory {
                     .note("launched here", Some(&launch))
                     .if_seen(HABIT)
             };
-            let costs = &ending.shared.costs;
+            let costs = &ending.costs;
             let saving = costs
                 .transfer(Some(device), bytes)
                 .map(|time| time.min(costs.kernel_time(Some(device))));

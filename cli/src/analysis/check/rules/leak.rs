@@ -1,41 +1,40 @@
 //! `leak`: what the application still held when it exited. A process that was killed had no chance
 //! to release anything.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Item, Severity, Sink, Ticket};
-use crate::analysis::check::process::Ending;
+use crate::analysis::check::rule::{Ending, Rule};
 use crate::model::Site;
 use crate::units;
+use collector::api::{FUNCTIONS, Placement, Role, Type};
+use collector::cl;
 use collector::read::ProcessStatus;
 
 #[derive(Default)]
 pub struct Leak;
 
-fn release_function(kind: &str) -> String {
-    match kind {
-        "buffer" | "image" | "pipe" | "mem" => "clReleaseMemObject".into(),
-        "queue" => "clReleaseCommandQueue".into(),
-        "command_buffer" => "clReleaseCommandBufferKHR".into(),
-        "semaphore" => "clReleaseSemaphoreKHR".into(),
-        "accelerator" => "clReleaseAcceleratorINTEL".into(),
-        "perf_counter" => "clReleasePerfCounterAMD".into(),
-        "thread_trace" => "clReleaseThreadTraceAMD".into(),
-        "allocation" => "clSVMFree, or its extension's like".into(),
-        _ => format!("clRelease{}{}", kind[..1].to_uppercase(), &kind[1..]),
-    }
+/// The function that releases an object of this type, or frees an allocation.
+fn release_function(ty: Type, placement: Option<Placement>) -> &'static str {
+    let ty = if ty.is_memory() { Type::Mem } else { ty };
+    let of_object = || FUNCTIONS.iter().position(|it| it.find(ty, Role::Releases).is_some());
+    let function = match placement {
+        Some(Placement::Svm) => Some(cl!(clSVMFree)),
+        Some(_) => Some(cl!(clMemBlockingFreeINTEL)),
+        None => of_object(),
+    };
+    function.map_or("its release function", |function| FUNCTIONS[function].name)
 }
 
 fn count(
     out: &mut Sink,
-    kind: &'static str,
+    (ty, placement): (Type, Option<Placement>),
     at: (&Site, u64),
     item: Item,
     references: u64,
 ) -> Ticket {
-    let ticket = out.add_for_later(at.0, at.1, kind, || {
+    let ticket = out.add_for_later(at.0, at.1, ty, || {
         let draft = Draft::new(Severity::Warning, String::new());
-        let draft =
-            draft.help(format!("call {} when it is no longer needed", release_function(kind)));
+        let draft = draft
+            .help(format!("call {} when it is no longer needed", release_function(ty, placement)));
         match references {
             1 => draft,
             _ => draft.note(
@@ -56,26 +55,25 @@ impl Rule for Leak {
         if ending.process.recording.status != ProcessStatus::Exited {
             return;
         }
-        let (ledger, pid, mut tickets) =
-            (&ending.shared.ledger, out.pid, std::collections::BTreeMap::new());
-        for entry in ledger.live() {
-            let object = match &entry.name {
-                Some(name) => format!("{} `{name}`", entry.object),
-                None => entry.object.to_string(),
-            };
-            let (kind, item) = (entry.object.kind.name(), Item { pid, object, bytes: entry.bytes });
-            tickets.insert(
-                count(out, kind, (&entry.created, entry.call), item, entry.references),
-                kind,
-            );
+        let (state, pid, mut tickets) = (ending.state, out.pid, std::collections::BTreeMap::new());
+        for entry in state.ledger.live() {
+            let object =
+                match state.programs.kernel(entry.object).and_then(|it| it.kernel.name.as_ref()) {
+                    Some(name) => format!("{} `{name}`", entry.object),
+                    None => entry.object.to_string(),
+                };
+            let (ty, bytes) =
+                (entry.object.kind, state.memory.get(entry.object).and_then(|it| it.size));
+            let (at, item) = ((&entry.created, entry.call), Item { pid, object, bytes });
+            tickets.insert(count(out, (ty, None), at, item, entry.references), ty.name());
         }
-        for (address, it) in ledger.live_allocations() {
-            let item = Item {
-                pid,
-                object: format!("the shared memory at {address:#x}"),
-                bytes: Some(it.bytes),
-            };
-            tickets.insert(count(out, "allocation", (&it.created, it.call), item, 1), "allocation");
+        for it in state.memory.allocations() {
+            let object = format!("the shared memory at {:#x}", it.start);
+            let (ty, item) = (Type::Allocation, Item { pid, object, bytes: Some(it.bytes) });
+            tickets.insert(
+                count(out, (ty, Some(it.placement)), (&it.created, it.call), item, 1),
+                ty.name(),
+            );
         }
         for (ticket, kind) in tickets {
             let finding = out.get(ticket);

@@ -1,11 +1,10 @@
 //! `mapped-in-use`: while memory is mapped no command may write it, and while it is mapped for
 //! writing none may read it either.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::footprint::Touch;
-use crate::analysis::check::mappings::Mapping;
-use crate::analysis::check::process::Step;
+use crate::analysis::check::rule::{Rule, Step};
+use crate::model::memory::Mapping;
+use crate::model::memory::MemoryUse;
 use crate::model::{Access, Object, ProcessState, Work};
 use collector::api::constants::*;
 use collector::format::signature::Signature;
@@ -24,49 +23,52 @@ fn is_within(part: Object, whole: Object, state: &ProcessState) -> bool {
     std::iter::successors(Some(part), |&it| state.memory.get(it)?.parent).any(|it| it == whole)
 }
 
-fn shares_bytes(touch: &Touch, mapping: &Mapping) -> bool {
-    touch.extent.overlaps(mapping.touch.extent) != Some(false)
+fn shares_bytes(touch: &MemoryUse, mapping: &Mapping) -> bool {
+    touch.extent.overlaps(mapping.region.extent) != Some(false)
 }
 
 /// By the specification an object is mapped "irrespective of whether the mapped regions span the
 /// entire memory object", and that closes its sub-buffers and its parent too. It does not close a
 /// sub-buffer's siblings, or the rest of an SVM allocation.
-fn is_closed_by(touch: &Touch, mapping: &Mapping, state: &ProcessState) -> bool {
+fn is_closed_by(touch: &MemoryUse, mapping: &Mapping, state: &ProcessState) -> bool {
     let are_related = |(one, other)| is_within(one, other, state) || is_within(other, one, state);
-    touch.through.zip(mapping.touch.through).is_some_and(are_related)
+    touch.through.zip(mapping.region.through).is_some_and(are_related)
         || shares_bytes(touch, mapping)
 }
 
-fn clashes(touch: &Touch, mapping: &Mapping, state: &ProcessState) -> bool {
-    touch.access.max(mapping.touch.access) > Access::Reads
+fn clashes(touch: &MemoryUse, mapping: &Mapping, state: &ProcessState) -> bool {
+    touch.access.max(mapping.region.access) > Access::Reads
         && is_closed_by(touch, mapping, state)
         // A user event may keep the map back until the command has run.
-        && !mapping.command.clock.is_gated()
+        && !state.graph.is_held_back(&mapping.command.dependencies)
 }
 
 impl Rule for MappedInUse {
     fn wants(&self, function: &Signature) -> bool {
-        super::enqueues(function)
+        function.command().is_some()
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
         // Or the command, until the unmap has.
-        let Some(command) = step.enqueued.filter(|it| !it.clock.is_gated()) else { return };
+        let Some(command) =
+            step.enqueued.filter(|it| !step.state.graph.is_held_back(&it.dependencies))
+        else {
+            return;
+        };
         if matches!(command.work, Work::Map | Work::Unmap) {
             return;
         }
         // Mapped shared memory is as good a host pointer for a transfer as any.
-        let is_on_device = |it: &&Touch| {
+        let is_on_device = |it: &&MemoryUse| {
             it.through.is_some()
                 || (it.argument.is_some() && it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0)
         };
-        let found =
-            step.touches.unwrap_or_default().iter().filter(is_on_device).find_map(|touch| {
-                let mut mappings = step.shared.mappings.of(touch.space).take(MAX_MAPPINGS);
-                Some((touch, mappings.find(|mapping| clashes(touch, mapping, step.state))?))
-            });
+        let found = step.uses.unwrap_or_default().iter().filter(is_on_device).find_map(|touch| {
+            let mut mappings = step.state.mappings.of(touch.space).take(MAX_MAPPINGS);
+            Some((touch, mappings.find(|mapping| clashes(touch, mapping, step.state))?))
+        });
         let Some((touch, mapping)) = found else { return };
-        let for_writing = mapping.touch.access == Access::Writes;
+        let for_writing = mapping.region.access == Access::Writes;
         let is_unsure = !for_writing && touch.access == Access::Unknown;
         out.add(&command.site, command.id, is_unsure, || {
             let message = format!(

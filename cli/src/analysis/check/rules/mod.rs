@@ -21,46 +21,12 @@ mod use_after_release;
 mod version_mismatch;
 mod work_group_size;
 
-use super::finding::{Severity, Sink};
-use super::process::{Ending, Shared, Step};
-use crate::model::{Command, Program};
-use collector::format::signature::Signature;
-
-/// A wasteful habit is reported once a line has shown it this often.
-const HABIT: u64 = 5;
-
-/// One rule's state in one process.
-pub trait Rule {
-    /// Whether [`Self::call`] is to see this function's calls.
-    fn wants(&self, _: &Signature) -> bool {
-        false
-    }
-
-    /// Whether it is also to see every call that failed or did not return.
-    fn wants_trouble(&self) -> bool {
-        false
-    }
-
-    fn call(&mut self, _: &Step, _: &mut Sink) {}
-
-    /// A command's times were read, or never will be.
-    fn command(&mut self, _: &Command, _: &Shared, _: &mut Sink) {}
-
-    /// A program was built, or got a log.
-    fn program(&mut self, _: &Program, _: &mut Sink) {}
-
-    fn finish(self: Box<Self>, _: &Ending, _: &mut Sink) {}
-}
+use super::finding::{RuleInfo, Severity};
+use super::rule::Rule;
 
 /// A rule's place in the catalogue.
 pub struct Entry {
-    pub id: &'static str,
-    /// The most that its findings can weigh.
-    pub worst: Severity,
-    /// It concludes from calls that are not there, so a trace with losses leaves it in doubt,
-    /// and one that leaves calls out on purpose is not for it.
-    pub needs_every_call: bool,
-    pub summary: &'static str,
+    pub info: RuleInfo,
     pub(super) new: fn() -> Box<dyn Rule>,
 }
 
@@ -70,11 +36,10 @@ const fn entry<R: Rule + Default + 'static>(
     needs_every_call: bool,
     summary: &'static str,
 ) -> Entry {
-    Entry { id, worst, needs_every_call, summary, new: || Box::new(R::default()) }
-}
-
-fn enqueues(function: &Signature) -> bool {
-    function.name.starts_with("clEnqueue") && function.is_known()
+    Entry {
+        info: RuleInfo { id, worst, needs_every_call, summary },
+        new: || Box::new(R::default()),
+    }
 }
 
 #[rustfmt::skip]

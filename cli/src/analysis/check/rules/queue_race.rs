@@ -1,13 +1,13 @@
 //! `queue-race`: two commands touch the same memory, one of them writing, and nothing orders them.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::footprint::{Space, Touch};
-use crate::analysis::check::order::{Enqueued, Order};
-use crate::analysis::check::process::Step;
-use crate::analysis::check::pruned_map::PrunedMap;
+use crate::analysis::check::rule::{Rule, Step};
+use crate::model::PrunedMap;
+use crate::model::graph::{Graph, Node};
+use crate::model::memory::{MemoryUse, Space};
 use crate::model::{Access, Argument, Object};
 use collector::api::constants::*;
+use collector::api::{Action, Role, Type};
 use collector::format::signature::Signature;
 use rustc_hash::FxHasher;
 use std::collections::VecDeque;
@@ -23,8 +23,8 @@ const MAX_UNDECIDED: usize = 256;
 
 #[derive(Clone)]
 struct Use {
-    command: Arc<Enqueued>,
-    touch: Touch,
+    command: Arc<Node>,
+    touch: MemoryUse,
     /// Hashes of a launch's global offset and of its numbers. Work is split by either.
     split: [u64; 2],
 }
@@ -36,17 +36,17 @@ pub struct QueueRace {
     undecided: Vec<[Use; 2]>,
 }
 
-fn conflict(earlier: &Touch, later: &Touch) -> bool {
+fn conflict(earlier: &MemoryUse, later: &MemoryUse) -> bool {
     earlier.access.max(later.access) > Access::Reads
         && earlier.extent.overlaps(later.extent) != Some(false)
 }
 
 fn split_of(step: &Step) -> [u64; 2] {
     let (mut offset, mut numbers) = (FxHasher::default(), FxHasher::default());
-    for along_axis in step.call.words("global_work_offset").enumerate().filter(|(_, by)| *by > 0) {
+    for along_axis in step.call.words(Role::GlobalOffset).enumerate().filter(|(_, by)| *by > 0) {
         along_axis.hash(&mut offset);
     }
-    let state = step.call.object("kernel").and_then(|kernel| step.state.programs.kernel(kernel));
+    let state = step.state.programs.kernel_of(step.call);
     for argument in state.iter().flat_map(|state| state.arguments.iter()) {
         if let Argument::Bytes(bytes) = argument {
             bytes.hash(&mut numbers);
@@ -108,11 +108,12 @@ fn report(pair: [&Use; 2], out: &mut Sink) {
 impl QueueRace {
     /// A command that a user event holds back starts after whatever the host waited for before it
     /// set the event.
-    fn decide(&mut self, order: &Order, set: Option<Object>, out: &mut Sink) {
-        let is_held =
-            |it: &Use| it.command.clock.closed_gates().any(|gate| Some(gate.event) != set);
+    fn decide(&mut self, graph: &Graph, set: Option<Object>, out: &mut Sink) {
+        let is_held = |it: &Use| {
+            graph.unset_user_events(&it.command.dependencies).any(|it| Some(it.event) != set)
+        };
         self.undecided.retain(|[earlier, later]| {
-            if order.may_have_ended(&earlier.command) || order.may_have_ended(&later.command) {
+            if graph.may_have_ended(&earlier.command) || graph.may_have_ended(&later.command) {
                 return false;
             }
             let stays = is_held(earlier) || is_held(later);
@@ -124,14 +125,14 @@ impl QueueRace {
     }
 
     /// Returns the use, after an earlier one that it races with.
-    fn add(&mut self, later: Use, order: &Order) -> Option<[Use; 2]> {
+    fn add(&mut self, later: Use, graph: &Graph) -> Option<[Use; 2]> {
         let uses = self.uses.entry(later.touch.space).or_default();
         let mut racing = None;
         uses.retain(|earlier| {
-            if order.may_have_ended(&earlier.command) {
+            if graph.may_have_ended(&earlier.command) {
                 return false;
             }
-            if order.may_precede(&earlier.command, &later.command) {
+            if graph.may_precede(&earlier.command, &later.command) {
                 // Whatever races with the earlier use now races with this one too.
                 return later.touch.access < earlier.touch.access
                     || !later.touch.extent.covers(earlier.touch.extent);
@@ -149,54 +150,57 @@ impl QueueRace {
     }
 
     /// The commands behind a user event that is set to an error never run.
-    fn dismiss(&mut self, event: Option<Object>) {
-        let is_held =
-            |it: &Use| it.command.clock.closed_gates().any(|gate| Some(gate.event) == event);
+    fn dismiss(&mut self, graph: &Graph, event: Option<Object>) {
+        let is_held = |it: &Use| {
+            graph.unset_user_events(&it.command.dependencies).any(|it| Some(it.event) == event)
+        };
         self.undecided.retain(|pair| !pair.iter().any(is_held));
     }
 }
 
 impl Rule for QueueRace {
     fn wants(&self, function: &Signature) -> bool {
-        super::enqueues(function)
-            || function.name == "clSetUserEventStatus"
-            || function.result.as_deref() == Some("allocation")
+        function.command().is_some()
+            || function.action == Action::SetUserEventStatus
+            || function.result == Some(Type::Allocation)
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
-        let (call, order) = (step.call, &step.shared.order);
+        let (call, graph) = (step.call, &step.state.graph);
         let Some(command) = step.enqueued else {
-            match call.word("execution_status").map(|status| status as i32) {
-                Some(CL_COMPLETE) => self.decide(order, call.object("event"), out),
-                Some(_) => self.dismiss(call.object("event")),
+            match call.word(Type::ExecutionStatus).map(|status| status as i32) {
+                Some(CL_COMPLETE) => self.decide(graph, call.object(Type::Event), out),
+                Some(_) => self.dismiss(graph, call.object(Type::Event)),
                 None => {
                     _ = call.returned().map(|address| self.uses.remove(&Space::Shared(address)))
                 }
             }
             return;
         };
-        self.uses.sweep(|space, uses| {
-            space.exists_in(step.state) && uses.iter().any(|it| !order.may_have_ended(&it.command))
+        self.uses.prune(|space, uses| {
+            space.exists_in(&step.state.memory)
+                && uses.iter().any(|it| !graph.may_have_ended(&it.command))
         });
         let split = split_of(step);
         // Fine-grained memory is made for use from several sides at once.
         let touches = step
-            .touches
+            .uses
             .unwrap_or_default()
             .iter()
             .filter(|it| it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0);
         let races = touches
-            .filter_map(|&touch| self.add(Use { command: command.clone(), touch, split }, order));
+            .filter_map(|&touch| self.add(Use { command: command.clone(), touch, split }, graph));
         // A command counts once, with its surest race.
         let Some([earlier, later]) =
             races.min_by_key(|[earlier, later]| doubt([earlier, later]).is_some())
         else {
             return;
         };
-        let clocks = [&earlier.command.clock, &later.command.clock];
-        if !clocks.iter().any(|clock| clock.is_gated()) {
+        let both = [&earlier.command.dependencies, &later.command.dependencies];
+        if !both.iter().any(|it| graph.is_held_back(it)) {
             report([&earlier, &later], out);
-        } else if self.undecided.len() < MAX_UNDECIDED && !clocks.iter().any(|it| it.has_lost_gates)
+        } else if self.undecided.len() < MAX_UNDECIDED
+            && !both.iter().any(|it| it.has_lost_user_events)
         {
             self.undecided.push([earlier, later]);
         }

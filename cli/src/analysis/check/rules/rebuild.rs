@@ -1,9 +1,9 @@
 //! `rebuild`: the same code is built again, with the same options, for the same devices.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::Step;
+use crate::analysis::check::rule::{Rule, Step};
 use crate::model::{Object, Site};
+use collector::api::{Role, Type};
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -19,19 +19,22 @@ pub struct Rebuild {
 
 impl Rebuild {
     fn examine(&mut self, step: &Step, out: &mut Sink) -> Option<()> {
-        let (call, object) = (step.call, step.call.object("program")?);
+        let (call, object) = (step.call, step.call.object(Type::Program)?);
         let program = step.state.programs.program(object).filter(|_| !call.failed())?;
         let code = &program.code;
-        let (context, handle) = step.shared.ledger.get(object)?.context?;
-        let mut devices: Vec<_> = call.words("device_list").collect();
+        let (context, handle) = step.state.ledger.get(object)?.context?;
+        let mut devices: Vec<_> = call.words(Role::Devices).collect();
         if devices.is_empty() {
             devices = step.state.hardware.devices_of(handle).into();
         }
         // Loading a binary is the remedy, and not the fault.
-        (code.binaries.is_empty() && call.word("num_input_headers").unwrap_or(0) == 0)
-            .then_some(())?;
+        (code.binaries.is_empty() && call.count(Role::Headers).unwrap_or(0) == 0).then_some(())?;
         let mut key = DefaultHasher::new();
-        (call.function(), code.digest(), call.bytes("options").unwrap_or_default().trim_ascii())
+        (
+            call.function(),
+            code.digest(),
+            call.bytes(Role::Options).unwrap_or_default().trim_ascii(),
+        )
             .hash(&mut key);
         (&program.constants, &devices, devices.is_empty().then_some(context)).hash(&mut key);
         let Some((first, first_context)) = self.built.get(&key.finish()) else {
@@ -62,7 +65,7 @@ impl Rebuild {
 
 impl Rule for Rebuild {
     fn wants(&self, function: &Signature) -> bool {
-        matches!(&function.name[..], "clBuildProgram" | "clCompileProgram")
+        function.builds() && function.has(Type::Program)
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {

@@ -1,21 +1,21 @@
 //! `redundant-sync`: a wait for nothing, or one that an in-order queue would have done by itself.
 
-use super::{HABIT, Rule};
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::footprint::{Space, Touch};
-use crate::analysis::check::order::{Enqueued, Signal};
-use crate::analysis::check::process::{Ending, Step};
-use crate::analysis::check::pruned_map::PrunedMap;
+use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
+use crate::model::PrunedMap;
+use crate::model::graph::{Node, Signal};
+use crate::model::memory::{MemoryUse, Space};
 use crate::model::{Object, Work};
 use collector::api::constants::*;
+use collector::api::{Role, Type};
 use collector::format::signature::Signature;
 use std::sync::Arc;
 
 #[derive(Default)]
 pub struct RedundantSync {
     /// Each queue's latest command that the host has reason to wait for.
-    for_the_host: PrunedMap<Object, Arc<Enqueued>>,
+    for_the_host: PrunedMap<Object, Arc<Node>>,
     /// A wait is needless if only its queue gets work, from there to the next wait.
     suspect: Option<Stall>,
     stalls: Stalls,
@@ -24,24 +24,21 @@ pub struct RedundantSync {
     has_threads: bool,
 }
 
-fn concerns_the_host(touch: &Touch) -> bool {
+fn concerns_the_host(touch: &MemoryUse) -> bool {
     !matches!(touch.space, Space::Object(_)) || touch.flags & CL_MEM_USE_HOST_PTR != 0
 }
 
 /// The one queue that a call waits for.
 fn queue_of(step: &Step) -> Option<Object> {
-    let order = &step.shared.order;
-    let queue = step.call.object("command_queue").or_else(|| {
-        match order.signal(step.call.object("event_list")?)? {
-            Signal::Command(command) => Some(command.queue),
-            Signal::User(_) => None,
+    let graph = &step.state.graph;
+    let queue = step.call.object(Type::Queue).or_else(|| {
+        match graph.signal(step.call.object(Role::Waits)?)? {
+            Signal::Command(command, _) => Some(command.queue),
+            Signal::User(..) => None,
         }
     })?;
-    let (lane, awaited) = (&order.queue(queue)?.lane, step.awaited?);
     // A wait that leaves commands in the queue only keeps the host from running ahead.
-    let drains = awaited.holds(lane, lane.last.get());
-    (drains && !awaited.is_gated() && awaited.open_lanes().all(|it| Arc::ptr_eq(it, lane)))
-        .then_some(queue)
+    graph.drains_only(step.awaited?, graph.queue(queue)?).then_some(queue)
 }
 
 impl Rule for RedundantSync {
@@ -50,7 +47,7 @@ impl Rule for RedundantSync {
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
-        let call = step.call;
+        let (call, graph) = (step.call, &step.state.graph);
         if step.enqueued.is_some() || step.awaited.is_some() {
             self.has_threads |= *self.thread.get_or_insert(call.tid) != call.tid;
         }
@@ -59,9 +56,9 @@ impl Rule for RedundantSync {
                 !matches!(
                     command.work,
                     Work::Map | Work::Unmap | Work::HostToDevice | Work::DeviceToHost
-                ) && step.touches.is_some_and(|touches| !touches.iter().any(concerns_the_host));
+                ) && step.uses.is_some_and(|touches| !touches.iter().any(concerns_the_host));
             if !is_private {
-                self.for_the_host.sweep(|_, command| !command.has_ended());
+                self.for_the_host.prune(|_, command| !graph.has_ended(command));
                 self.for_the_host.insert(command.queue, command.clone());
             }
             self.suspect.take_if(|suspect| !suspect.is_followed_by(step));
@@ -79,7 +76,7 @@ impl Rule for RedundantSync {
         if step.enqueued.is_some() {
             return;
         }
-        if awaited.has_ended() && awaited.floor < call.id - 1 {
+        if graph.have_all_ended(awaited) && awaited.floor < call.id - 1 {
             let say = || {
                 Draft::new(Severity::Advice, format!("{} has nothing to wait for: an earlier wait has seen to all of it", call.function()))
                     .help("remove it; a blocking read or map waits for everything before it on an in-order queue")
@@ -87,7 +84,7 @@ impl Rule for RedundantSync {
             };
             out.add(&call.site(), call.id, "idle", say).saves(call.duration());
         } else if let Some(queue) =
-            queue.filter(|queue| self.for_the_host.get(queue).is_none_or(|it| it.has_ended()))
+            queue.filter(|queue| self.for_the_host.get(queue).is_none_or(|it| graph.has_ended(it)))
         {
             self.suspect = Stall::new(step, queue);
         }

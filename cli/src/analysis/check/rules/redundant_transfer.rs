@@ -1,16 +1,15 @@
 //! `redundant-transfer`: a write of the very bytes that are there already. It needs the hashes of
 //! `--hash-transfers`.
 
-use super::Rule;
-use crate::analysis::check::extent::Extent;
 use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
-use crate::analysis::check::footprint::{Space, Touch};
-use crate::analysis::check::order::Enqueued;
-use crate::analysis::check::process::{Shared, Step};
-use crate::analysis::check::pruned_map::PrunedMap;
+use crate::analysis::check::rule::{HABIT, Rule, Step};
+use crate::model::PrunedMap;
+use crate::model::graph::Node;
+use crate::model::memory::Extent;
+use crate::model::memory::{MemoryUse, Space};
 use crate::model::{Access, Command, Site, Work};
 use crate::units;
-use collector::api::constants::*;
+use collector::api::{Role, Type};
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -37,21 +36,21 @@ struct Content {
 pub struct RedundantTransfer {
     contents: PrunedMap<Space, VecDeque<Content>>,
     /// Reads that did not block. What they write may change after it was hashed.
-    arriving: VecDeque<(Arc<Enqueued>, Extent)>,
+    arriving: VecDeque<(Arc<Node>, Extent)>,
     /// By the id of the call.
     awaiting_times: FxHashMap<u64, Ticket>,
 }
 
 impl RedundantTransfer {
     fn remember(&mut self, step: &Step, space: Space, content: Content) {
-        self.contents.sweep(|space, _| space.exists_in(step.state));
+        self.contents.prune(|space, _| space.exists_in(&step.state.memory));
         let parts = self.contents.entry(space).or_default();
         parts.retain(|part| part.extent != content.extent);
         parts.drain(..parts.len().saturating_sub(MAX_PARTS));
         parts.push_back(content);
     }
 
-    fn overwrite(&mut self, touch: &Touch) {
+    fn overwrite(&mut self, touch: &MemoryUse) {
         if let Some(parts) =
             self.contents.get_mut(&touch.space).filter(|_| touch.access > Access::Reads)
         {
@@ -63,10 +62,10 @@ impl RedundantTransfer {
         }
     }
 
-    fn compare(&mut self, step: &Step, touch: &Touch, hash: u64, out: &mut Sink) -> Option<()> {
+    fn compare(&mut self, step: &Step, touch: &MemoryUse, hash: u64, out: &mut Sink) -> Option<()> {
         let same = |part: &&Content| part.extent == touch.extent && part.hash == hash;
         let (call, known) = (step.call, self.contents.get(&touch.space)?.iter().find(same)?);
-        let bytes = call.word("size").or_else(|| step.state.memory.get(touch.through?)?.size)?;
+        let bytes = step.state.memory.bytes(call)?;
         let ticket = out.add_for_later(&call.site(), call.id, known.is_in_doubt, || {
             let how = if known.was_read { "read from it" } else { "sent to it" };
             Draft::new(
@@ -83,7 +82,7 @@ impl RedundantTransfer {
                     true => "a kernel may have written it meanwhile; if none does, send them once and declare the parameter const",
                     false => "send them once, and leave them on the device",
                 })
-            .if_seen(if bytes >= LARGE { 1 } else { super::HABIT })
+            .if_seen(if bytes >= LARGE { 1 } else { HABIT })
         });
         self.awaiting_times.insert(call.id, ticket);
         Some(())
@@ -92,7 +91,8 @@ impl RedundantTransfer {
 
 impl Rule for RedundantTransfer {
     fn wants(&self, function: &Signature) -> bool {
-        super::enqueues(function) || function.name == "clCreateBuffer"
+        function.command().is_some()
+            || (function.result == Some(Type::Buffer) && function.has(Role::HostMemory))
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
@@ -106,7 +106,7 @@ impl Rule for RedundantTransfer {
         };
         let Some(command) = step.enqueued else {
             if let (Some(buffer), Some(size), Some(hash)) =
-                (call.created(), call.word("size"), call.digest())
+                (call.created(), call.word(Role::Size), call.digest())
             {
                 self.remember(
                     step,
@@ -116,18 +116,17 @@ impl Rule for RedundantTransfer {
             }
             return;
         };
-        let Some(touches) = step.touches else { return self.contents.clear() };
-        let host = touches
-            .iter()
-            .find(|touch| touch.through.is_none())
-            .map_or(Extent::ALL, |touch| touch.extent);
-        let device = touches
-            .iter()
-            .find(|it| it.through.is_some() && it.is_exact && it.flags & CL_MEM_USE_HOST_PTR == 0);
+        let Some(touches) = step.uses else { return self.contents.clear() };
         let was_read = command.work == Work::DeviceToHost;
-        self.arriving.retain(|(read, _)| !read.has_ended());
+        // A transfer between the host and a device reads one side and writes the other.
+        let side =
+            |is_written| touches.iter().find(|it| (it.access == Access::Writes) == is_written);
+        let host = side(was_read).map_or(Extent::ALL, |touch| touch.extent);
+        let device = side(!was_read).filter(|it| it.is_exact && !it.is_host_writable);
+        let graph = &step.state.graph;
+        self.arriving.retain(|(read, _)| !graph.has_ended(read));
         let is_settled = was_read
-            || !(command.clock.is_gated()
+            || !(graph.is_held_back(&command.dependencies)
                 || self.arriving.iter().any(|(_, to)| to.overlaps(host) != Some(false)));
         let hashed = device.zip(call.digest()).filter(|_| is_settled);
         if let Some((touch, hash)) = hashed.filter(|_| !was_read) {
@@ -142,7 +141,7 @@ impl Rule for RedundantTransfer {
         }
     }
 
-    fn command(&mut self, command: &Command, _: &Shared, out: &mut Sink) {
+    fn command(&mut self, command: &Command, out: &mut Sink) {
         if let Some(ticket) = self.awaiting_times.remove(&command.call) {
             out.get(ticket).saves(command.duration());
         }

@@ -1,8 +1,7 @@
 //! `small-launch`: many launches, each of which costs more than its work or cannot fill the device.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::{Ending, Shared};
+use crate::analysis::check::rule::{Ending, Rule};
 use crate::analysis::distribution::Distribution;
 use crate::model::{Command, Device, Site};
 use crate::units;
@@ -26,7 +25,7 @@ struct Tally {
 pub struct SmallLaunch(FxHashMap<(Site, Arc<str>), Tally>);
 
 impl Rule for SmallLaunch {
-    fn command(&mut self, command: &Command, _: &Shared, _: &mut Sink) {
+    fn command(&mut self, command: &Command, _: &mut Sink) {
         let Some(launch) = &command.launch else { return };
         let tally = self.0.entry((command.site.clone(), command.label())).or_insert_with(|| {
             let cores = command.device.as_ref().and_then(|it| it.cores(&launch.resources));
@@ -50,8 +49,7 @@ impl Rule for SmallLaunch {
         let mut tallies: Vec<_> = self.0.into_iter().collect();
         tallies.sort_by_key(|(_, tally)| tally.first);
         for ((site, kernel), tally) in tallies {
-            let cost =
-                ending.shared.costs.launch(tally.device.as_ref().map(|device| device.object));
+            let cost = ending.costs.launch(tally.device.as_ref().map(|device| device.object));
             let (items, duration) = (tally.items.median().unwrap_or(0), tally.durations.median());
             let device = tally.device.as_ref().map_or("the device".into(), |device| device.label());
             let reason = match (duration.zip(cost), tally.fill) {

@@ -1,9 +1,8 @@
 //! `stuck-wait`: what a wait that never returned was waiting for.
 
-use super::Rule;
-use crate::analysis::check::clock::Clock;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::{Ending, Step};
+use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
+use crate::model::graph::CommandSet;
 use crate::model::{Site, Time, names};
 use crate::units;
 use collector::format::signature::Signature;
@@ -18,7 +17,7 @@ struct Wait {
     call: u64,
     function: String,
     start: Time,
-    awaited: Clock,
+    awaited: CommandSet,
     /// Its line has waited many times before, and come back.
     is_routine: bool,
 }
@@ -42,15 +41,16 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
         ),
         None => format!("{} never returned: it was waiting for", wait.function),
     };
-    let in_flight = &ending.shared.in_flight;
-    let commands = || in_flight.commands().filter(|command| command.is_in(&wait.awaited));
+    let (in_flight, graph) = (ending.in_flight, &ending.state.graph);
+    let commands = || in_flight.commands(graph).filter(|it| wait.awaited.contains(it.position));
 
-    if let Some(gate) = wait.awaited.closed_gates().next() {
-        let held = in_flight.list(commands().filter(|command| command.clock.is_gated()));
+    if let Some(user) = graph.unset_user_events(&wait.awaited).next() {
+        let held = in_flight
+            .list(graph, commands().filter(|command| graph.is_held_back(&command.dependencies)));
         let behind = held.map_or(String::new(), |held| format!("{held}, held back by "));
         let message = format!(
             "{subject} {behind}the user event {}, created at {}, which no one set",
-            gate.event, gate.created
+            user.event, user.created
         );
         // While the process runs, another thread may yet set it.
         let mut threads = recording.streams.iter().map(|stream| stream.head().tid);
@@ -63,8 +63,8 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
             .help(
                 "call clSetUserEventStatus on every path, before this wait or from another thread",
             );
-        return Some(wait.awaited.closed_gates().fold(draft, |draft, gate| {
-            draft.note(format!("{} was created here", gate.event), Some(&gate.created))
+        return Some(graph.unset_user_events(&wait.awaited).fold(draft, |draft, user| {
+            draft.note(format!("{} was created here", user.event), Some(&user.created))
         }));
     }
     // Such a wait was cut short; nothing says that it was stuck.
@@ -80,9 +80,9 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
         return None;
     }
     let list = in_flight
-        .list(commands())
+        .list(graph, commands())
         .unwrap_or("the driver: no command was left that the trace knows of".into());
-    let help = match commands().find(|command| !command.was_flushed()) {
+    let help = match commands().find(|command| !graph.was_flushed(command)) {
         Some(command) => format!("{} was never flushed, and a driver need not start its commands until it is: call clFlush on it", command.queue),
         None => "unless that work is only slow, look for a loop that does not end, or a barrier that some work-items miss".into(),
     };
@@ -91,8 +91,7 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
 
 impl Rule for StuckWait {
     fn wants(&self, function: &Signature) -> bool {
-        matches!(&function.name[..], "clFinish" | "clWaitForEvents")
-            || function.params.iter().any(|it| it.role == "blocking")
+        function.can_wait()
     }
 
     fn call(&mut self, step: &Step, _: &mut Sink) {
@@ -101,7 +100,7 @@ impl Rule for StuckWait {
         let returns = self.returns.entry(call.caller()).or_default();
         if call.is_open() {
             let (function, awaited, is_routine) =
-                (call.function().into(), awaited.clone(), *returns >= super::HABIT);
+                (call.function().into(), awaited.clone(), *returns >= HABIT);
             self.open.push(Wait {
                 site: call.site(),
                 call: call.id,

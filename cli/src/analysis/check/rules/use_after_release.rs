@@ -1,74 +1,77 @@
 //! `use-after-release`: the specification makes an object inaccessible once its releases match its
 //! retains and its creation.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::Step;
-use crate::analysis::ledger::{Allocated, Entry};
-use crate::model::{Argument, Kind, Object, Value};
-use collector::format::signature::{Layout, Parameter, Signature};
-
-/// Pointers that can only be to shared memory. Any other may be to what `malloc` has reused.
-const SHARED_POINTERS: [&str; 3] = ["svm_pointer", "svm_pointers", "svm_ptr"];
+use crate::analysis::check::rule::{Rule, Step};
+use crate::model::ledger::Entry;
+use crate::model::memory::Allocation;
+use crate::model::{Argument, Object, Value};
+use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
+use collector::api::{Action, Arg, Placement, Role, Type};
+use collector::format::signature::{Parameter, Signature};
 
 /// What a call uses although it is gone.
 enum Stale<'a> {
     Object(&'a Entry),
-    Allocation(u64, &'a Allocated),
+    Allocation(&'a Allocation),
 }
 
 /// With the index, if it is a kernel's argument that was set before.
 type Use<'a> = (Stale<'a>, Option<usize>);
 
-fn names_objects(param: &Parameter) -> bool {
-    matches!(param.layout, Layout::Value | Layout::Array) && Kind::of(&param.ty).is_some()
-}
-
 fn stale_object<'a>(step: &Step<'a>, object: Object, releases: bool) -> Option<Stale<'a>> {
-    let entry = step.shared.ledger.get(object).filter(|entry| entry.references == 0)?;
+    let entry = step.state.ledger.get(object).filter(|entry| entry.references == 0)?;
     // No callback may block.
-    let is_excused = entry.is_lent && !releases && step.call.function() != "clWaitForEvents";
+    let is_excused =
+        entry.is_lent && !releases && step.call.signature.action != Action::WaitForEvents;
     (!is_excused && !step.call.is_being_replaced(object)).then_some(Stale::Object(entry))
 }
 
 fn stale_pointer<'a>(step: &Step<'a>, address: u64) -> Option<Stale<'a>> {
-    let (start, found) = step.shared.ledger.allocation(address)?;
-    found.freed.is_some().then_some(Stale::Allocation(start, found))
+    step.state
+        .memory
+        .allocation_ever(address)
+        .filter(|it| it.freed.is_some())
+        .map(Stale::Allocation)
 }
 
-fn in_parameter<'a>(step: &Step<'a>, position: usize, param: &Parameter) -> Option<Stale<'a>> {
-    let (call, releases) = (step.call, param.role == "releases");
-    match &param.ty[..] {
-        "kernel_arg" => match call.arg(position) {
+/// A pointer that may be the host's can lead to what `malloc` has reused. A GPU's own USM lies where
+/// `malloc` gives nothing, and a CPU's is believed only at its very first address.
+fn stale_operand<'a>(step: &Step<'a>, address: u64) -> Option<Stale<'a>> {
+    let found = step.state.memory.allocation_ever(address).filter(|it| it.freed.is_some())?;
+    let (_, device) = step.state.place(step.call).device?;
+    let is_cpu =
+        step.state.hardware.answers(device)?.number(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0;
+    (found.placement == Placement::Device && (!is_cpu || address == found.start))
+        .then_some(Stale::Allocation(found))
+}
+
+fn in_parameter<'a>(step: &Step<'a>, (at, param): (Arg, &Parameter)) -> Option<Stale<'a>> {
+    let (call, releases) = (step.call, param.role == Role::Releases);
+    match param.ty {
+        Type::KernelArg => match call.value(at) {
             Value::Object(object) => stale_object(step, object, false),
             _ => None,
         },
-        "pointer"
-            if releases
-                || param.name == "arg_value"
-                || SHARED_POINTERS.contains(&&param.name[..]) =>
-        {
-            call.words(&param.name).find_map(|address| stale_pointer(step, address))
+        Type::SharedPointer => call.words(at).find_map(|address| stale_pointer(step, address)),
+        Type::Pointer if param.role.is_operand() && !call.signature.has(Type::Mem) => {
+            stale_operand(step, call.word(at)?)
         }
-        "size" | "uint" | "pointer" => None,
-        _ if matches!(param.layout, Layout::Value | Layout::Array) => {
-            let stale =
-                call.objects_at(position).flatten().find_map(|it| stale_object(step, it, releases));
-            stale.filter(|_| names_objects(param))
+        _ if param.names_objects() => {
+            call.objects(at).flatten().find_map(|it| stale_object(step, it, releases))
         }
         _ => None,
     }
 }
 
 fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
-    let mut params = step.call.signature.params.iter().enumerate();
-    let direct = params.find_map(|(position, param)| in_parameter(step, position, param));
+    let direct = step.call.params().find_map(|param| in_parameter(step, param));
     direct.map(|stale| (stale, None)).or_else(|| {
         // A kernel holds no reference to its arguments.
-        if !super::enqueues(step.call.signature) {
+        if !step.call.is_enqueue() {
             return None;
         }
-        let state = step.state.programs.kernel(step.call.object("kernel")?)?;
+        let state = step.state.programs.kernel_of(step.call)?;
         state.arguments.iter().enumerate().find_map(|(index, argument)| match *argument {
             Argument::Object(object) => Some((stale_object(step, object, false)?, Some(index))),
             Argument::Pointer(address) => Some((stale_pointer(step, address)?, Some(index))),
@@ -90,7 +93,7 @@ pub struct UseAfterRelease;
 
 impl Rule for UseAfterRelease {
     fn wants(&self, function: &Signature) -> bool {
-        function.params.iter().any(names_objects)
+        function.params.iter().any(Parameter::names_objects)
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
@@ -98,18 +101,18 @@ impl Rule for UseAfterRelease {
         let call = step.call;
         let (name, created, ended, verb) = match stale {
             Stale::Object(it) => (it.object.to_string(), &it.created, &it.released, "released"),
-            Stale::Allocation(start, it) => {
-                (format!("the shared memory at {start:#x}"), &it.created, &it.freed, "freed")
+            Stale::Allocation(it) => {
+                (format!("the shared memory at {:#x}", it.start), &it.created, &it.freed, "freed")
             }
         };
         let Some(ended) = ended else { return };
-        let releases = call.signature.params.iter().any(|param| param.role == "releases");
+        let releases = call.signature.has(Role::Releases);
         // It works only because the driver still needs the object for another.
         let lingers = matches!(stale, Stale::Object(entry) if entry.dependents > 0) && !releases;
         // A device that shares all memory takes pointers from `malloc` too.
-        let may_be_reused = matches!(stale, Stale::Allocation(..))
+        let may_be_reused = matches!(stale, Stale::Allocation(it) if it.placement != Placement::Device)
             && !releases
-            && !call.function().contains("SVMFree");
+            && !call.signature.has(Role::Frees);
         out.add(&call.site(), call.id, (call.function(), argument, lingers), || {
             let function = call.function();
             let (message, help) = match argument {

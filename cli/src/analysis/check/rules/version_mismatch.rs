@@ -1,15 +1,14 @@
 //! `version-mismatch`: a loader exports every function, and jumps to whatever an older driver has in
 //! that place of its table.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::Step;
+use crate::analysis::check::rule::{Rule, Step};
 use crate::model::{Outcome, Platform, Version};
 use collector::format::signature::Signature;
 
 fn mismatch<'a>(step: &'a Step) -> Option<(Version, &'a Platform)> {
     let needed = Version::parse(&step.call.signature.origin)?;
-    Some((needed, step.platform().filter(|platform| platform.version < needed)?))
+    Some((needed, step.state.platform(step.call).filter(|platform| platform.version < needed)?))
 }
 
 /// Whether this rule speaks for a failed call.

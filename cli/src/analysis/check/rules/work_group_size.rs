@@ -1,8 +1,7 @@
 //! `work-group-size`: work-groups that do not fill a device's lanes, or too few for its cores.
 
-use super::Rule;
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::Shared;
+use crate::analysis::check::rule::Rule;
 use crate::model::{Command, Cores, Launch};
 use crate::units;
 use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
@@ -101,7 +100,7 @@ impl WorkGroupSize {
 }
 
 impl Rule for WorkGroupSize {
-    fn command(&mut self, command: &Command, _: &Shared, out: &mut Sink) {
+    fn command(&mut self, command: &Command, out: &mut Sink) {
         self.examine(command, out);
     }
 }

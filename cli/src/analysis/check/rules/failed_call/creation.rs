@@ -1,9 +1,10 @@
 //! Why creating memory failed.
 
-use super::{Cause, describe};
-use crate::analysis::check::process::Step;
+use super::cause::{Cause, describe};
+use crate::analysis::check::rule::Step;
 use crate::model::{Object, Value};
 use collector::api::constants::*;
+use collector::api::{Role, Type};
 
 /// Flags of which at most one may be given.
 const EXCLUSIVE: [u64; 4] = [
@@ -19,14 +20,15 @@ fn limits<'a>(
     object: Option<Object>,
     question: u32,
 ) -> impl Iterator<Item = u64> + 'a {
-    let context = object.and_then(|object| step.shared.ledger.get(object)?.context);
+    let context = object.and_then(|object| step.state.ledger.get(object)?.context);
     let hardware = &step.state.hardware;
     let devices = context.into_iter().flat_map(|(_, handle)| hardware.devices_of(handle));
     devices.filter_map(move |&device| hardware.answers(device)?.number(question))
 }
 
 fn of_part(step: &Step, error: &str) -> Option<Cause> {
-    let (parent, mut region) = (step.call.object("buffer")?, step.call.words("buffer_create_info"));
+    let (parent, mut region) =
+        (step.call.object(Role::Parent)?, step.call.words(Type::BufferRegion));
     let (origin, size, memory) = (region.next()?, region.next()?, step.state.memory.get(parent)?);
     let (cause, help) = match error {
         "MISALIGNED_SUB_BUFFER_OFFSET" => {
@@ -54,11 +56,11 @@ fn of_part(step: &Step, error: &str) -> Option<Cause> {
 
 pub fn cause(step: &Step, error: &str) -> Option<Cause> {
     let call = step.call;
-    call.signature
+    let ty = call
+        .signature
         .result
-        .as_deref()
-        .filter(|ty| matches!(*ty, "buffer" | "image" | "allocation"))?;
-    let (flags, size) = (call.word("flags").unwrap_or(0), call.word("size"));
+        .filter(|ty| matches!(ty, Type::Buffer | Type::Image | Type::Allocation))?;
+    let (flags, size) = (call.word(Type::MemFlags).unwrap_or(0), call.word(Role::Size));
     let named = |flags| crate::model::names::flags("mem_flags", flags).unwrap_or_default();
     let from_host = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
     let (cause, help) = match error {
@@ -71,7 +73,7 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
             "add CL_MEM_COPY_HOST_PTR or CL_MEM_USE_HOST_PTR, or pass NULL",
         ),
         "IMAGE_FORMAT_NOT_SUPPORTED" | "INVALID_IMAGE_FORMAT_DESCRIPTOR" => {
-            let format = call.value("image_format");
+            let format = call.value(Type::ImageFormat);
             let [order, ty] = ["image_channel_order", "image_channel_data_type"]
                 .map(|it| format.member(it).and_then(Value::name));
             (
@@ -79,7 +81,7 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
                 "choose one that clGetSupportedImageFormats lists",
             )
         }
-        "INVALID_OPERATION" if call.function().contains("Image") => (
+        "INVALID_OPERATION" if ty == Type::Image => (
             "no device of the context has such images".into(),
             "look at CL_DEVICE_IMAGE_SUPPORT and clGetSupportedImageFormats",
         ),
@@ -89,10 +91,10 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
         {
             (format!("the flags {} exclude each other", named(clash)), "keep one")
         }
-        _ if call.function() == "clCreateSubBuffer" => return of_part(step, error),
+        _ if call.signature.has(Type::BufferRegion) => return of_part(step, error),
         _ if size == Some(0) => ("size is 0".into(), "give it at least one byte"),
         _ => {
-            let limit = limits(step, call.object("context"), CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+            let limit = limits(step, call.object(Type::Context), CL_DEVICE_MAX_MEM_ALLOC_SIZE)
                 .max()
                 .filter(|&limit| Some(limit) < size)?;
             (

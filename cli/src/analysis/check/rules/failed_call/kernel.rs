@@ -1,9 +1,10 @@
 //! Why making a kernel, setting an argument or launching failed.
 
-use super::{Cause, describe};
-use crate::analysis::check::process::Step;
+use super::cause::{Cause, describe};
+use crate::analysis::check::rule::Step;
 use crate::model::{Argument, Kernel, Value, declaration};
 use collector::api::constants::*;
+use collector::api::{Action, Role, Type};
 
 /// As "argument 2 (`int n`) of kernel `scale`".
 fn parameter(kernel: &Kernel, index: usize) -> String {
@@ -18,7 +19,7 @@ fn count(kernel: &Kernel) -> Option<u64> {
 }
 
 fn creation(step: &Step, error: &str) -> Option<Cause> {
-    let object = step.call.object("program")?;
+    let object = step.call.object(Type::Program)?;
     let program = step.state.programs.program(object)?;
     match error {
         "INVALID_PROGRAM_EXECUTABLE" if program.builds == 0 => Some(Cause(
@@ -30,7 +31,7 @@ fn creation(step: &Step, error: &str) -> Option<Cause> {
             "check the status of the build",
         )),
         "INVALID_KERNEL_NAME" => {
-            let name = String::from_utf8_lossy(step.call.bytes("kernel_name")?);
+            let name = String::from_utf8_lossy(step.call.bytes(Role::Name)?);
             let others: Vec<_> = program
                 .code
                 .kernel_names()
@@ -54,7 +55,7 @@ fn creation(step: &Step, error: &str) -> Option<Cause> {
 
 fn argument(step: &Step, kernel: &Kernel, error: &str) -> Option<Cause> {
     let call = step.call;
-    let index = call.word("arg_index")?;
+    let index = call.word(Role::Index)?;
     if let Some(count) = count(kernel).filter(|&count| index >= count) {
         let cause = format!(
             "arg_index is {index}, and kernel `{}` has {}",
@@ -63,10 +64,10 @@ fn argument(step: &Step, kernel: &Kernel, error: &str) -> Option<Cause> {
         );
         return Some(Cause(cause, "arguments count from 0"));
     }
-    let (name, size) = (parameter(kernel, index as usize), call.word("arg_size")?);
+    let (name, size) = (parameter(kernel, index as usize), call.count(Role::Value)?);
     let ty = kernel.parameters().get(index as usize).map_or("", |declared| &declared.ty);
     let is_local = ty.contains("local ");
-    let (cause, help) = match (error, call.value("arg_value")) {
+    let (cause, help) = match (error, call.value(Role::Value)) {
         (_, Value::Null) if is_local && size == 0 => {
             (format!("{name} is local memory, and arg_size is 0"), "give it at least one byte")
         }
@@ -129,7 +130,7 @@ fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: &str) -> O
     let resources =
         device.and_then(|(device, _)| kernel.resources.get(&device)).copied().unwrap_or_default();
     let [global, local] =
-        ["global_work_size", "local_work_size"].map(|it| call.words(it).collect::<Vec<_>>());
+        [Role::GlobalSize, Role::LocalSize].map(|it| call.words(it).collect::<Vec<_>>());
     let items = local.iter().fold(1, |all: u64, &size| all.saturating_mul(size));
     let limit = resources.max_group.or_else(|| answers?.number(CL_DEVICE_MAX_WORK_GROUP_SIZE));
     let side_limits =
@@ -137,7 +138,7 @@ fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: &str) -> O
 
     let (cause, help) = match error {
         "INVALID_WORK_DIMENSION" => {
-            (format!("work_dim is {}", call.word("work_dim")?), "it is from 1 to 3")
+            (format!("work_dim is {}", call.count(Role::LocalSize)?), "it is from 1 to 3")
         }
         "INVALID_GLOBAL_WORK_SIZE" if global.is_empty() => {
             ("global_work_size is NULL".into(), "give a size for each dimension")
@@ -206,12 +207,12 @@ fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: &str) -> O
 
 pub fn cause(step: &Step, error: &str) -> Option<Cause> {
     let call = step.call;
-    if call.function().starts_with("clCreateKernel") {
+    if call.signature.creates() && call.signature.has(Type::Program) {
         return creation(step, error);
     }
-    let state = step.state.programs.kernel(call.object("kernel")?)?;
+    let state = step.state.programs.kernel_of(call)?;
     match error {
-        _ if call.function().starts_with("clSetKernelArg") => argument(step, &state.kernel, error),
+        _ if call.signature.action == Action::SetArgument => argument(step, &state.kernel, error),
         "INVALID_KERNEL_ARGS" => unset(&state.kernel, &state.arguments),
         _ => sizes(step, &state.kernel, &state.arguments, error),
     }

@@ -1,5 +1,6 @@
 //! `failed-call`: a call or a command failed. The other files here find the cause, by family.
 
+mod cause;
 mod creation;
 mod handles;
 mod kernel;
@@ -7,31 +8,22 @@ mod probe;
 mod query;
 mod transfer;
 
-use super::{Rule, build_failed, use_after_release, version_mismatch};
+use super::{build_failed, use_after_release, version_mismatch};
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::process::{Ending, Shared, Step};
-use crate::model::{Command, Object, Site, Untimed, names};
+use crate::analysis::check::rule::{Ending, Rule, Step};
+use crate::model::{Command, Site, Untimed, names};
+use cause::Cause;
+use collector::api::constants::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+use collector::api::{Action, Role, Type};
 use collector::format::signature::Signature;
 use probe::Attempt;
 use rustc_hash::FxHashMap;
-
-const CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: i32 = -14;
-
-/// Why a call failed, and what to do.
-struct Cause(String, &'static str);
 
 /// Looks for a cause, given the name of the error without its `CL_`.
 type Finder = fn(&Step, &str) -> Option<Cause>;
 
 const FINDERS: [Finder; 5] =
     [kernel::cause, transfer::cause, creation::cause, query::cause, handles::cause];
-
-/// As "buffer#1, 4096 bytes, created at app.c:12".
-fn describe(step: &Step, object: Object) -> String {
-    let Some(entry) = step.shared.ledger.get(object) else { return object.to_string() };
-    let size = entry.bytes.map_or(String::new(), |bytes| format!(", {bytes} bytes"));
-    format!("{object}{size}, created at {}", entry.created)
-}
 
 fn explain(step: &Step) -> Draft {
     let call = step.call;
@@ -44,7 +36,7 @@ fn explain(step: &Step) -> Draft {
     // These causes rest on calls that are not there.
     let needs_every_call = ["INVALID_KERNEL_ARGS", "PROFILING_INFO_NOT_AVAILABLE"].contains(&error)
         || error.starts_with("INVALID_EVENT")
-        || call.function().contains("Unmap");
+        || call.signature.has(Role::Unmaps);
     match FINDERS
         .iter()
         .filter(|_| !(needs_every_call && call.process.is_partial()))
@@ -83,10 +75,9 @@ pub struct FailedCall {
 
 impl Rule for FailedCall {
     fn wants(&self, function: &Signature) -> bool {
-        function.result.is_some()
-            || function.name.starts_with("clGet")
-            || function.name.starts_with("clCreate")
-            || function.name == "clSetUserEventStatus"
+        function.creates()
+            || function.has(Role::Question)
+            || matches!(function.action, Action::ListDevices | Action::SetUserEventStatus)
     }
 
     fn wants_trouble(&self) -> bool {
@@ -96,13 +87,13 @@ impl Rule for FailedCall {
     fn call(&mut self, step: &Step, out: &mut Sink) {
         let call = step.call;
         if !call.failed() {
-            if call.function() == "clSetUserEventStatus" {
+            if call.signature.action == Action::SetUserEventStatus {
                 self.has_cancelled |=
-                    call.word("execution_status").is_some_and(|it| (it as i32) < 0);
+                    call.word(Type::ExecutionStatus).is_some_and(|it| (it as i32) < 0);
             }
             // Asking only for an answer's size gets nothing right yet.
             let is_partial =
-                || call.word("param_name").is_some() && call.bytes("param_value").is_none();
+                || call.word(Role::Question).is_some() && call.bytes(Type::Info).is_none();
             if (!self.has_device || !self.held.is_empty()) && !is_partial() {
                 let attempt = Attempt::of(call);
                 self.has_device |= attempt == Attempt::Device;
@@ -143,7 +134,7 @@ impl Rule for FailedCall {
         }
     }
 
-    fn command(&mut self, command: &Command, _: &Shared, out: &mut Sink) {
+    fn command(&mut self, command: &Command, out: &mut Sink) {
         let (Err(Untimed::Failed(status)), false) = (&command.times, self.has_cancelled) else {
             return;
         };

@@ -1,8 +1,11 @@
 //! Tells the failures that only ask what a driver can do from those that are faults.
 
 use super::query;
-use crate::analysis::check::process::Step;
-use crate::model::{Call, Kind, MemObject, Object, names};
+use crate::analysis::check::rule::Step;
+use crate::model::memory::MemObject;
+use crate::model::{Call, Object, names};
+use collector::api::{Action, Arg, Role, Type};
+use collector::cl;
 
 /// So many different attempts may await a retry. Further failures count at once.
 pub const MAX_HELD: usize = 4096;
@@ -14,22 +17,24 @@ pub enum Attempt {
     /// The function's position, the object and `param_name`.
     Answer(usize, Option<Object>, u64),
     /// With what a retry has in common with it: an image's size, or the call site of a buffer.
-    Object(Option<Kind>, [u64; 3]),
+    Object(Option<Type>, [u64; 3]),
 }
 
 impl Attempt {
     pub fn of(call: &Call) -> Self {
-        match (call.function(), call.word("param_name")) {
-            ("clGetDeviceIDs" | "clCreateContextFromType", _) => Self::Device,
-            ("clGetPlatformIDs", _) if call.failed() => Self::Device,
+        match (call.signature.action, call.word(Role::Question)) {
+            _ if call.signature.has(Type::DeviceType) => Self::Device,
+            (Action::ListPlatforms, _) if call.failed() => Self::Device,
             (_, Some(question)) => {
-                Self::Answer(call.function_index(), call.objects_at(0).next().flatten(), question)
+                Self::Answer(call.function_index(), call.object(Arg(0)), question)
             }
             _ => {
-                let ty = call.signature.result.as_deref().unwrap_or_default();
-                let sides = || MemObject::of(call).filter(|_| ty == "image")?.sides;
-                let detail = if ty == "buffer" { Some([call.caller(); 3]) } else { sides() };
-                Self::Object(Kind::of(ty), detail.unwrap_or_default())
+                let ty = call.signature.result.filter(|ty| ty.is_object());
+                let detail = match ty {
+                    Some(Type::Buffer) => Some([call.caller(); 3]),
+                    _ => MemObject::of(call).and_then(|it| it.sides),
+                };
+                Self::Object(ty, detail.unwrap_or_default())
             }
         }
     }
@@ -46,8 +51,8 @@ pub fn judge(step: &Step) -> Verdict {
     let call = step.call;
     let status = names::status(call.status().unwrap_or(0));
     let error = status.trim_start_matches("CL_");
-    let names_no_platform = call.word("platform") == Some(0)
-        || (call.function() == "clCreateContextFromType" && call.bytes("properties").is_none());
+    let names_no_platform = call.word(Type::Platform) == Some(0)
+        || (call.is(cl!(clCreateContextFromType)) && call.bytes(Type::Property).is_none());
     match (Attempt::of(call), error) {
         (
             Attempt::Device,
@@ -65,9 +70,9 @@ pub fn judge(step: &Step) -> Verdict {
             Attempt::Answer(..),
             "INVALID_VALUE" | "INVALID_OPERATION" | "KERNEL_ARG_INFO_NOT_AVAILABLE",
         ) => Verdict::Harmless,
-        (_, "INVALID_OPERATION") if call.function().ends_with("Timer") => Verdict::Harmless,
+        (_, "INVALID_OPERATION") if call.signature.action == Action::ReadTimer => Verdict::Harmless,
         // A device without images says this, and PoCL says it of a format that it lacks.
-        (Attempt::Object(Some(Kind::Image), _), "INVALID_OPERATION") => Verdict::UnlessRetried,
+        (Attempt::Object(Some(Type::Image), _), "INVALID_OPERATION") => Verdict::UnlessRetried,
         (
             Attempt::Object(Some(_), _),
             "INVALID_QUEUE_PROPERTIES"
@@ -75,7 +80,7 @@ pub fn judge(step: &Step) -> Verdict {
             | "INVALID_BINARY"
             | "MEM_OBJECT_ALLOCATION_FAILURE",
         ) => Verdict::UnlessRetried,
-        (_, "INVALID_BUFFER_SIZE") if call.word("size") > Some(0) => Verdict::UnlessRetried,
+        (_, "INVALID_BUFFER_SIZE") if call.word(Role::Size) > Some(0) => Verdict::UnlessRetried,
         _ => Verdict::Fault,
     }
 }

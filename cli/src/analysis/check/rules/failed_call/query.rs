@@ -1,27 +1,29 @@
 //! Why a query failed.
 
-use super::Cause;
-use crate::analysis::check::order::Signal;
-use crate::analysis::check::process::Step;
+use super::cause::{Cause, describe};
+use crate::analysis::check::rule::Step;
+use crate::model::graph::Signal;
 use crate::model::{self, Value, names};
 use collector::api::constants::*;
+use collector::api::{FUNCTIONS, Role, Type};
+use collector::cl;
 use std::ops::RangeInclusive;
 
 /// The questions that every driver has answered since OpenCL 1.0.
-const UNIVERSAL: [(&str, RangeInclusive<u64>); 13] = [
-    ("clGetPlatformInfo", 0x0900..=0x0904),
-    ("clGetDeviceInfo", 0x1000..=0x1031),
-    ("clGetContextInfo", 0x1080..=0x1082),
-    ("clGetCommandQueueInfo", 0x1090..=0x1093),
-    ("clGetMemObjectInfo", 0x1100..=0x1106),
-    ("clGetImageInfo", 0x1110..=0x1116),
-    ("clGetSamplerInfo", 0x1150..=0x1154),
-    ("clGetProgramInfo", 0x1160..=0x1166),
-    ("clGetProgramBuildInfo", 0x1181..=0x1183),
-    ("clGetKernelInfo", 0x1190..=0x1194),
-    ("clGetKernelWorkGroupInfo", 0x11B0..=0x11B2),
-    ("clGetEventInfo", 0x11D0..=0x11D3),
-    ("clGetEventProfilingInfo", 0x1280..=0x1283),
+const UNIVERSAL: [(usize, RangeInclusive<u64>); 13] = [
+    (cl!(clGetPlatformInfo), 0x0900..=0x0904),
+    (cl!(clGetDeviceInfo), 0x1000..=0x1031),
+    (cl!(clGetContextInfo), 0x1080..=0x1082),
+    (cl!(clGetCommandQueueInfo), 0x1090..=0x1093),
+    (cl!(clGetMemObjectInfo), 0x1100..=0x1106),
+    (cl!(clGetImageInfo), 0x1110..=0x1116),
+    (cl!(clGetSamplerInfo), 0x1150..=0x1154),
+    (cl!(clGetProgramInfo), 0x1160..=0x1166),
+    (cl!(clGetProgramBuildInfo), 0x1181..=0x1183),
+    (cl!(clGetKernelInfo), 0x1190..=0x1194),
+    (cl!(clGetKernelWorkGroupInfo), 0x11B0..=0x11B2),
+    (cl!(clGetEventInfo), 0x11D0..=0x11D3),
+    (cl!(clGetEventProfilingInfo), 0x1280..=0x1283),
 ];
 
 /// With more room than this, a refusal is more likely the driver's own fault.
@@ -32,13 +34,15 @@ fn bad_value(step: &Step, question: u64) -> Option<Cause> {
     let call = step.call;
     let (name, ty) = names::key(question)?;
     let owner = UNIVERSAL.iter().find(|(_, all)| all.contains(&question)).map(|(owner, _)| *owner);
-    if let Some(owner) = owner.filter(|owner| {
-        *owner != call.function() && UNIVERSAL.iter().any(|it| it.0 == call.function())
-    }) {
-        return Some(Cause(format!("{name} is a question for {owner}"), "ask that function"));
+    if let Some(owner) =
+        owner.filter(|owner| !call.is(*owner) && UNIVERSAL.iter().any(|it| call.is(it.0)))
+    {
+        return Some(Cause(
+            format!("{name} is a question for {}", FUNCTIONS[owner].name),
+            "ask that function",
+        ));
     }
-    let room =
-        call.word("param_value_size").filter(|_| call.value("param_value") != Value::Null)?;
+    let room = call.count(Type::Info).filter(|_| call.value(Type::Info) != Value::Null)?;
     match model::size_of(ty) {
         Some(size) => (room < size as u64).then(|| {
             Cause(
@@ -53,21 +57,19 @@ fn bad_value(step: &Step, question: u64) -> Option<Cause> {
 }
 
 fn no_profile(step: &Step) -> Option<Cause> {
-    let (event, order) = (step.call.object("event")?, &step.shared.order);
-    let Signal::Command(command) = order.signal(event)? else {
+    let (event, graph) = (step.call.object(Type::Event)?, &step.state.graph);
+    let Signal::Command(command, _) = graph.signal(event)? else {
         return Some(Cause(format!("{event} is a user event"), "only commands have times"));
     };
-    if order
+    if graph
         .queue(command.queue)
         .is_some_and(|queue| queue.properties & CL_QUEUE_PROFILING_ENABLE == 0)
     {
-        let cause = format!(
-            "{}, does not have CL_QUEUE_PROFILING_ENABLE",
-            super::describe(step, command.queue)
-        );
+        let cause =
+            format!("{}, does not have CL_QUEUE_PROFILING_ENABLE", describe(step, command.queue));
         return Some(Cause(cause, "create the queue with that property"));
     }
-    (!command.has_ended()).then(|| {
+    (!graph.has_ended(command)).then(|| {
         Cause(
             format!("nothing had waited for {} (enqueued at {})", command.title(), command.site),
             "wait for the event first",
@@ -76,7 +78,7 @@ fn no_profile(step: &Step) -> Option<Cause> {
 }
 
 pub fn cause(step: &Step, error: &str) -> Option<Cause> {
-    match (error, step.call.word("param_name")?) {
+    match (error, step.call.word(Role::Question)?) {
         ("INVALID_VALUE", question) => bad_value(step, question),
         ("PROFILING_INFO_NOT_AVAILABLE", _) => no_profile(step),
         _ => None,

@@ -1,39 +1,60 @@
 //! Why a transfer, a fill, a map or an unmap failed.
 
-use super::{Cause, describe};
-use crate::analysis::check::footprint::{self, Touch};
-use crate::analysis::check::process::Step;
+use super::cause::{Cause, describe};
+use crate::analysis::check::rule::Step;
 use crate::model::{Access, Value};
 use collector::api::constants::*;
+use collector::api::{Arg, Region, Role, Type};
+use collector::format::signature::Parameter;
 
-const OPERANDS: [&str; 6] =
-    ["buffer", "src_buffer", "dst_buffer", "image", "src_image", "dst_image"];
+fn name<'a>(step: &Step<'a>, param: Arg) -> &'a str {
+    &step.call.signature.params[param.0].name
+}
 
-fn out_of_bounds(step: &Step, operand: &str) -> Option<Cause> {
+fn past_the_edge(step: &Step, operand: Arg, [origin, region]: [Arg; 2]) -> Option<Cause> {
     let (call, object) = (step.call, step.call.object(operand)?);
-    let memory = step.state.memory.get(object)?;
-    let side = operand.split_once('_').map_or(String::new(), |(side, _)| format!("{side}_"));
-    if operand.ends_with("image") {
-        let (origin, sides) = (format!("{side}origin"), memory.sides?);
-        let mut axes = call.words(&origin).zip(call.words("region")).zip(sides).enumerate();
-        let (axis, ((start, length), _)) =
-            axes.find(|(_, ((start, length), side))| start.saturating_add(*length) > *side)?;
-        let [width, height, depth] = sides;
-        let cause = format!(
-            "{origin}[{axis}] {start} + region[{axis}] {length} is past the edge of the {width}x{height}x{depth} {}",
-            describe(step, object)
-        );
-        return Some(Cause(cause, "an image's origin and region count pixels, and not bytes"));
+    let sides @ [width, height, depth] = step.state.memory.get(object)?.sides?;
+    let mut axes = call.words(origin).zip(call.words(region)).zip(sides).enumerate();
+    let (axis, ((start, length), _)) =
+        axes.find(|(_, ((start, length), side))| start.saturating_add(*length) > *side)?;
+    let cause = format!(
+        "{}[{axis}] {start} + region[{axis}] {length} is past the edge of the {width}x{height}x{depth} {}",
+        name(step, origin),
+        describe(step, object)
+    );
+    Some(Cause(cause, "an image's origin and region count pixels, and not bytes"))
+}
+
+fn past_the_allocation(step: &Step, operand: Arg, size: u64) -> Option<Cause> {
+    let address = step.call.word(operand)?;
+    let found = step.state.memory.allocation(address)?;
+    let offset = Some(address - found.start).filter(|it| it.saturating_add(size) > found.bytes)?;
+    let cause = format!(
+        "size {size} from {}, which is {offset} bytes into it, is past the end of the shared memory at {:#x}, {} bytes, created at {}",
+        name(step, operand),
+        found.start,
+        found.bytes,
+        found.created
+    );
+    Some(Cause(cause, "sizes count bytes, and must stay within the allocation"))
+}
+
+fn out_of_bounds(step: &Step, (operand, param): (Arg, &Parameter)) -> Option<Cause> {
+    let (call, memory) = (step.call, &step.state.memory);
+    if let Region::Pixels { origin, region } = param.region {
+        return past_the_edge(step, operand, [origin, region]);
     }
-    let end = footprint::part(call, step.state, operand)?.bounds().end;
-    if end <= memory.size? {
-        return None;
+    let end = memory.extent(call, operand)?.bounds().end;
+    if param.ty.is_pointer() {
+        return past_the_allocation(step, operand, end);
     }
-    let what = match call.word("size") {
-        Some(size) => {
-            format!("{side}offset {} + size {size}", call.word(&format!("{side}offset"))?)
+    let object = call.object(operand)?;
+    let what = match param.region {
+        _ if end <= memory.get(object)?.size? => return None,
+        Region::Range { offset: Some(offset), size } => {
+            format!("{} {} + size {}", name(step, offset), call.word(offset)?, call.word(size)?)
         }
-        None => format!("the region ends at byte {end}, which"),
+        _ => format!("the region ends at byte {end}, which"),
     };
     Some(Cause(
         format!("{what} is past the end of {}", describe(step, object)),
@@ -43,16 +64,18 @@ fn out_of_bounds(step: &Step, operand: &str) -> Option<Cause> {
 
 fn bad_pattern(step: &Step) -> Option<Cause> {
     let call = step.call;
-    let pattern = call.word("pattern_size")?;
+    let pattern = call.count(Role::Pattern)?;
     if !pattern.is_power_of_two() || pattern > 128 {
         return Some(Cause(
             format!("pattern_size is {pattern}"),
             "it is a power of two, up to 128",
         ));
     }
-    let (name, value) = ["offset", "size"]
-        .into_iter()
-        .find_map(|name| Some((name, call.word(name).filter(|it| it % pattern != 0)?)))?;
+    let Region::Range { offset, size } = call.signature.param(Role::Writes)?.region else {
+        return None;
+    };
+    let undivided = |at| Some((name(step, at), call.word(at).filter(|it| it % pattern != 0)?));
+    let (name, value) = offset.into_iter().chain([size]).find_map(undivided)?;
     Some(Cause(
         format!("pattern_size {pattern} does not divide {name} {value}"),
         "fill whole patterns",
@@ -61,44 +84,57 @@ fn bad_pattern(step: &Step) -> Option<Cause> {
 
 fn bad_value(step: &Step) -> Option<Cause> {
     let call = step.call;
-    let is_null =
-        |name: &&str| call.signature.position(name).is_some() && call.value(name) == Value::Null;
-    if let Some(name) =
-        ["ptr", "src_ptr", "dst_ptr", "svm_ptr", "pattern", "region"].into_iter().find(is_null)
-    {
-        return Some(Cause(format!("{name} is NULL"), "see whether its allocation failed"));
+    let (size, region) = match call.signature.operands().next().map(|(_, param)| param.region) {
+        Some(Region::Range { size, .. }) => (Some(size), None),
+        Some(
+            Region::Rect { region, .. }
+            | Region::Pixels { region, .. }
+            | Region::Rows { region, .. },
+        ) => (None, Some(region)),
+        _ => (None, None),
+    };
+    let is_needed = |(_, param): &(Arg, &Parameter)| {
+        param.role == Role::Pattern
+            || (param.ty.is_pointer() && (param.role.is_operand() || param.role == Role::Unmaps))
+    };
+    let mut needed = call.params().filter(is_needed).map(|(at, _)| at).chain(region);
+    if let Some(null) = needed.find(|&at| call.value(at) == Value::Null) {
+        return Some(Cause(
+            format!("{} is NULL", name(step, null)),
+            "see whether its allocation failed",
+        ));
     }
-    if call.word("size") == Some(0) {
+    if size.and_then(|size| call.word(size)) == Some(0) {
         return Some(Cause("size is 0".into(), "skip a transfer that has no bytes"));
     }
-    if let Some(axis) = call.words("region").position(|side| side == 0) {
+    if let Some(axis) = region.and_then(|region| call.words(region).position(|side| side == 0)) {
         return Some(Cause(
             format!("region[{axis}] is 0"),
             "a dimension that is not used has a region of 1",
         ));
     }
-    if let Some((object, address)) = call.object("memobj").zip(call.word("mapped_ptr")) {
+    if let Some((object, address)) = call.object(Role::Unmaps).zip(call.word(Role::MappedAddress)) {
         let cause = format!("{address:#x} is not a mapping of {}", describe(step, object));
-        return step
-            .shared
-            .mappings
-            .ended_by(call, step.state)
+        let mapping = step.state.mappings.ended_by(call, &step.state.memory);
+        return mapping
             .is_none()
             .then_some(Cause(cause, "pass the very pointer that the map returned, once"));
     }
-    OPERANDS
-        .into_iter()
+    call.signature
+        .operands()
         .find_map(|operand| out_of_bounds(step, operand))
         .or_else(|| bad_pattern(step))
 }
 
+/// An object's flags may keep the host from reading or writing it.
 fn forbidden(step: &Step) -> Option<Cause> {
     let call = step.call;
-    let object = call.object("buffer").or_else(|| call.object("image"))?;
-    let map = call.word("map_flags").unwrap_or(0);
+    let (at, param) = call.signature.operands().find(|(_, param)| param.ty == Type::Mem)?;
+    let (object, map) = (call.object(at)?, call.word(Type::MapFlags).unwrap_or(0));
+    let with_the_host = call.signature.operands().any(|(_, param)| param.ty.is_pointer());
     let (reads, writes) = (
-        call.function().contains("Read") || map & CL_MAP_READ != 0,
-        call.function().contains("Write") || map & !CL_MAP_READ != 0,
+        (with_the_host && param.role == Role::Reads) || map & CL_MAP_READ != 0,
+        (with_the_host && param.role == Role::Writes) || map & !CL_MAP_READ != 0,
     );
     let bans = [
         (CL_MEM_HOST_NO_ACCESS, reads || writes, "CL_MEM_HOST_NO_ACCESS"),
@@ -111,19 +147,19 @@ fn forbidden(step: &Step) -> Option<Cause> {
 }
 
 fn overlap(step: &Step) -> Option<Cause> {
-    let [from, to] = ["src_buffer", "dst_buffer"].map(|name| {
-        Touch::object(
-            step.state,
-            step.call.object(name)?,
-            footprint::part(step.call, step.state, name),
-            Access::Reads,
-        )
-    });
-    let (source, [from, to]) = (from?, [from?, to?].map(|touch| touch.extent.bounds()));
-    Some(Cause(
-        format!("bytes {from:?} and {to:?} of {source} overlap"),
-        "copy through a second buffer",
-    ))
+    let mut sides = step.state.memory.uses_of_operands(step.call);
+    let (first, second) = (sides.next()?, sides.next()?);
+    let [source, target] =
+        if first.access == Access::Reads { [first, second] } else { [second, first] };
+    let [from, to] = [source, target].map(|side| side.extent.bounds());
+    let cause = match source.through {
+        Some(object) if object.kind == Type::Image => {
+            format!("the two regions of {source} overlap")
+        }
+        Some(_) => format!("bytes {from:?} and {to:?} of {source} overlap"),
+        None => format!("the addresses {from:#x?} and {to:#x?} overlap"),
+    };
+    Some(Cause(cause, "copy through a second buffer"))
 }
 
 pub fn cause(step: &Step, error: &str) -> Option<Cause> {

@@ -1,18 +1,10 @@
-//! Routine calls: the many that change nothing but the values of a kernel's arguments. A reader that
-//! needs no such values has them skimmed, which takes a fraction of the time.
+//! Skimming: a reader that needs no values of kernels' arguments gets only the times of the most
+//! frequent calls, which takes a fraction of the work.
 
 use super::{Process, Time};
+use collector::api::{Action, Subject};
+use collector::format::signature::Signature;
 use collector::read::{Skim, Skimmed};
-
-/// Setting an argument to local memory is not routine: its value is null.
-const FUNCTIONS: [&str; 6] = [
-    "clSetKernelArg",
-    "clSetKernelArgSVMPointer",
-    "clRetainEvent",
-    "clReleaseEvent",
-    "clGetEventProfilingInfo",
-    "clFlush",
-];
 
 /// What can be told of any call without its arguments.
 #[derive(Clone, Copy)]
@@ -27,11 +19,17 @@ pub struct CallTimes<'a> {
     pub failed: bool,
 }
 
-/// What skims a process's routine calls.
-pub(super) fn skim(process: &Process) -> Skim {
+/// What skims a process's calls. Setting an argument to local memory is never skimmed, because its
+/// value is null. The graph of a skimmed trace knows less of what is flushed and what has ended.
+pub(super) fn of(process: &Process) -> Skim {
     // In a flight recorder it matters which thread set a kernel's arguments last.
-    let names = if process.recording.is_overwritten() { &[] } else { &FUNCTIONS[..] };
-    Skim::of(&process.recording.table, names)
+    let is_wanted = |function: &Signature| {
+        matches!(
+            function.action,
+            Action::SetArgument | Action::Flush | Action::Query(Subject::Profiling)
+        ) && !process.recording.is_overwritten()
+    };
+    Skim::of(&process.recording.table, is_wanted)
 }
 
 impl<'a> CallTimes<'a> {

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 pub struct PrunedMap<K, V> {
     map: FxHashMap<K, V>,
-    /// Its length after the last sweep.
+    /// Its length after the last pruning.
     kept: usize,
 }
 
@@ -17,7 +17,7 @@ impl<K, V> Default for PrunedMap<K, V> {
 
 impl<K, V> PrunedMap<K, V> {
     /// Does nothing unless it has doubled since the last time.
-    pub fn sweep(&mut self, is_alive: impl FnMut(&K, &mut V) -> bool) {
+    pub fn prune(&mut self, is_alive: impl FnMut(&K, &mut V) -> bool) {
         if self.map.len() > 2 * self.kept + 64 {
             self.map.retain(is_alive);
             self.kept = self.map.len();

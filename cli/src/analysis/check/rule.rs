@@ -1,0 +1,64 @@
+//! What a rule is, and what it gets to see.
+
+use super::device_costs::DeviceCosts;
+use super::finding::Sink;
+use super::in_flight::InFlight;
+use crate::model::graph::{CommandSet, Node};
+use crate::model::memory::MemoryUse;
+use crate::model::{Call, Command, Process, ProcessState, Program};
+use collector::format::metadata::{DriverFailure, Run};
+use collector::format::signature::Signature;
+use std::sync::Arc;
+
+/// A wasteful habit is reported once a line has shown it this often.
+pub const HABIT: u64 = 5;
+
+/// One rule's state in one process.
+pub trait Rule {
+    /// Whether [`Self::call`] is to see this function's calls.
+    fn wants(&self, _: &Signature) -> bool {
+        false
+    }
+
+    /// Whether it is also to see every call that failed or did not return.
+    fn wants_trouble(&self) -> bool {
+        false
+    }
+
+    fn call(&mut self, _: &Step, _: &mut Sink) {}
+
+    /// A command's times were read, or never will be.
+    fn command(&mut self, _: &Command, _: &mut Sink) {}
+
+    /// A program was built, or got a log.
+    fn program(&mut self, _: &Program, _: &mut Sink) {}
+
+    fn finish(self: Box<Self>, _: &Ending, _: &mut Sink) {}
+}
+
+/// A call, as a rule sees it.
+pub struct Step<'a> {
+    pub call: &'a Call<'a>,
+    /// As it was before the call.
+    pub state: &'a ProcessState,
+    /// The command that it enqueued.
+    pub enqueued: Option<&'a Arc<Node>>,
+    /// The memory that the command uses. None if that is not known.
+    pub uses: Option<&'a [MemoryUse]>,
+    /// What it blocks for.
+    pub awaited: Option<&'a CommandSet>,
+}
+
+/// The end of a process's recording.
+pub struct Ending<'a> {
+    pub process: &'a Process,
+    /// How it ended, if `cltrace run` started it.
+    pub run: Option<&'a Run>,
+    /// It went on as another program.
+    pub called_exec: bool,
+    /// Those of all processes.
+    pub driver_failures: &'a [DriverFailure],
+    pub state: &'a ProcessState,
+    pub in_flight: &'a InFlight,
+    pub costs: &'a DeviceCosts,
+}

@@ -1,0 +1,369 @@
+//! Builds the graph call by call, and answers questions about it.
+
+use super::command_set::CommandSet;
+use super::node::{Edge, EdgeKind, Node};
+use super::progress::{Chain, Position, Progress, QueueId, QueueProgress, UserEvent, UserEventId};
+use crate::model::{Call, Object, Outcome, Site, Time, Work};
+use collector::api::constants::*;
+use collector::api::{Action, CommandKind, Role, Subject, Type};
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+/// A wait for a whole out-of-order queue has edges from so many of its latest chains.
+const MAX_ENDS: usize = 16;
+
+pub struct Queue {
+    id: QueueId,
+    /// As the application asked for them.
+    pub properties: u64,
+    /// What its next command follows in any case, with the id of the barrier that says so.
+    fence: (CommandSet, Option<u64>),
+    /// All of its commands.
+    all: CommandSet,
+    /// The last commands of its latest chains, if it is out of order.
+    ends: VecDeque<Position>,
+}
+
+impl Queue {
+    fn new(progress: &mut Progress, properties: u64) -> Self {
+        let (id, (fence, all, ends)) =
+            (progress.queues.insert(QueueProgress::default()), Default::default());
+        Self { id, properties, fence, all, ends }
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        self.properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+}
+
+/// What an event stands for.
+pub enum Signal {
+    /// With whether it is still the last of its chain.
+    Command(Arc<Node>, bool),
+    /// With the id of the call that created it.
+    User(UserEventId, u64),
+}
+
+impl Signal {
+    /// The call that it comes from.
+    pub fn origin(&self) -> u64 {
+        match self {
+            Self::Command(command, _) => command.id,
+            Self::User(_, call) => *call,
+        }
+    }
+}
+
+/// That of one process.
+#[derive(Default)]
+pub struct Graph {
+    progress: Progress,
+    queues: FxHashMap<Object, Queue>,
+    events: FxHashMap<Object, Signal>,
+    /// The command that signalled each last.
+    semaphores: FxHashMap<Object, Arc<Node>>,
+    /// What the host knows once a call has returned, by that time and the call's id, and whether
+    /// for certain. Until then another thread's calls gain nothing from it.
+    coming: BTreeMap<(Time, u64), (CommandSet, bool)>,
+    /// The host may know that any command up to this one has ended.
+    floor: u64,
+}
+
+/// Questions.
+impl Graph {
+    pub fn queue(&self, queue: Object) -> Option<&Queue> {
+        self.queues.get(&queue)
+    }
+
+    pub fn signal(&self, event: Object) -> Option<&Signal> {
+        self.events.get(&event)
+    }
+
+    /// Whether the host has seen it end.
+    pub fn has_ended(&self, command: &Node) -> bool {
+        self.progress.has_ended(command.position)
+    }
+
+    pub fn may_have_ended(&self, command: &Node) -> bool {
+        command.id <= self.floor || self.progress.may_have_ended(command.position)
+    }
+
+    pub fn was_flushed(&self, command: &Node) -> bool {
+        let queue = self.progress.queues.get(command.position.chain.queue);
+        queue.is_none_or(|queue| queue.flushed >= command.id)
+    }
+
+    /// Whether `earlier` may be made to end before `later` starts.
+    pub fn may_precede(&self, earlier: &Node, later: &Node) -> bool {
+        later.dependencies.contains(earlier.position)
+            || earlier.id <= later.dependencies.floor
+            || self.may_have_ended(earlier)
+    }
+
+    pub fn have_all_ended(&self, commands: &CommandSet) -> bool {
+        commands.has_ended(&self.progress)
+    }
+
+    /// The user events that hold some of the commands back.
+    pub fn unset_user_events(&self, commands: &CommandSet) -> impl Iterator<Item = &UserEvent> {
+        commands.unset_user_events(&self.progress)
+    }
+
+    pub fn is_held_back(&self, commands: &CommandSet) -> bool {
+        commands.has_lost_user_events || self.unset_user_events(commands).next().is_some()
+    }
+
+    /// Whether they are all the unfinished commands of one queue, and no others.
+    pub fn drains_only(&self, commands: &CommandSet, queue: &Queue) -> bool {
+        let (chain, id) = (Chain::whole(queue.id), self.last_of(queue));
+        commands.contains(Position { chain, id })
+            && !self.is_held_back(commands)
+            && commands.unfinished(&self.progress).all(|it| it.chain.queue == queue.id)
+    }
+
+    fn last_of(&self, queue: &Queue) -> u64 {
+        self.progress.queues.get(queue.id).map_or(0, |queue| queue.last)
+    }
+
+    /// The direct dependencies of the call at hand, or of the `command` that it enqueues.
+    pub fn edges<'a>(
+        &'a self,
+        call: &'a Call,
+        command: Option<&'a Node>,
+    ) -> impl Iterator<Item = Edge> + 'a {
+        let listed = call.objects(Role::Waits).map(move |through| {
+            let signal = through.and_then(|event| self.signal(event));
+            let kind = match (signal, command) {
+                (Some(Signal::User(..)), _) => EdgeKind::UserEvent,
+                (_, Some(_)) => EdgeKind::WaitList,
+                (_, None) => EdgeKind::HostWait,
+            };
+            Edge { kind, through, call: signal.map(Signal::origin) }
+        });
+        let signalled = call.objects(Role::AwaitsSemaphores).map(|through| {
+            let signaller = through.and_then(|semaphore| self.semaphores.get(&semaphore));
+            Edge { kind: EdgeKind::Semaphore, through, call: signaller.map(|it| it.id) }
+        });
+        let through = command.map(|command| command.queue).or_else(|| call.object(Type::Queue));
+        // Where calls were left out, the command before may not be in the trace.
+        let queue = through.and_then(|it| self.queue(it)).filter(|_| !call.process.is_partial());
+        let earlier = queue.into_iter().flat_map(move |queue| self.earlier(call, command, queue));
+        let earlier = earlier.map(move |(kind, id)| Edge { kind, through, call: Some(id) });
+        listed.chain(signalled).chain(earlier)
+    }
+
+    /// The commands of its own queue that a call or its command waits for directly.
+    fn earlier(&self, call: &Call, command: Option<&Node>, queue: &Queue) -> Vec<(EdgeKind, u64)> {
+        let kind = match command {
+            Some(command) if queue.is_in_order() || !awaits_whole_queue(call) => {
+                return command.follows.into_iter().collect();
+            }
+            Some(_) => EdgeKind::Barrier,
+            None if call.signature.action == Action::Finish => EdgeKind::HostWait,
+            None => return Vec::new(),
+        };
+        let last = Position { chain: Chain::whole(queue.id), id: self.last_of(queue) };
+        let ends = queue.ends.iter().copied().chain(queue.is_in_order().then_some(last));
+        let unfinished = ends.filter(|it| it.id != call.id && !self.progress.has_ended(*it));
+        unfinished.map(|it| (kind, it.id)).collect()
+    }
+}
+
+fn awaits_whole_queue(call: &Call) -> bool {
+    matches!(call.signature.command(), Some(CommandKind::Marker | CommandKind::Barrier))
+        && call.objects(Role::Waits).next().is_none()
+}
+
+/// Changes.
+impl Graph {
+    /// Takes in what the calls that have returned by now have told the host.
+    #[inline]
+    pub(in crate::model) fn advance_to(&mut self, now: Time) {
+        while let Some(first) = self.coming.first_entry().filter(|first| first.key().0 <= now) {
+            let (commands, is_certain) = first.remove();
+            commands.end(is_certain, &mut self.progress);
+            self.floor = self.floor.max(commands.floor);
+        }
+    }
+
+    /// All that has to end before the events have. An unknown event may stand for any command.
+    fn behind(&self, events: impl Iterator<Item = Option<Object>>, call: &Call) -> CommandSet {
+        let mut all = CommandSet::default();
+        for event in events {
+            match event.and_then(|event| self.events.get(&event)) {
+                Some(Signal::Command(command, _)) => {
+                    all.join(&command.dependencies, &self.progress)
+                }
+                Some(Signal::User(event, _)) => all.hold_back(*event, &self.progress),
+                None => all.floor = call.id - 1,
+            }
+        }
+        all
+    }
+
+    /// The chain of an out-of-order queue that a command continues.
+    fn continue_chain(&mut self, call: &Call, queue: Object) -> Option<Chain> {
+        call.objects(Role::Waits).find_map(|event| match self.events.get_mut(&event?)? {
+            Signal::Command(it, is_last @ true)
+                if it.queue == queue && it.position.chain.first != 0 =>
+            {
+                *is_last = false;
+                Some(it.position.chain)
+            }
+            _ => None,
+        })
+    }
+
+    /// Adds the command of a call that has succeeded. `label` comes with whether it is a kernel's.
+    pub(in crate::model) fn enqueue(
+        &mut self,
+        call: &Call,
+        (object, site): (Object, Site),
+        (label, is_kernel): (Arc<str>, bool),
+        work: Work,
+    ) -> Arc<Node> {
+        let (id, mut dependencies) = (call.id, self.behind(call.objects(Role::Waits), call));
+        let semaphores = call.objects(Role::AwaitsSemaphores).flatten();
+        for signaller in semaphores.filter_map(|semaphore| self.semaphores.get(&semaphore)) {
+            dependencies.join(&signaller.dependencies, &self.progress);
+        }
+        let is_in_order = self.queues.get(&object).is_none_or(Queue::is_in_order);
+        let continued = (!is_in_order).then(|| self.continue_chain(call, object)).flatten();
+        let progress = &mut self.progress;
+        let queue = self.queues.entry(object).or_insert_with(|| Queue::new(progress, 0));
+        let whole = Position { chain: Chain::whole(queue.id), id };
+        let last = progress.queues.get_mut(queue.id).map(|it| std::mem::replace(&mut it.last, id));
+
+        let (position, follows) = if is_in_order {
+            dependencies.join(&queue.all, progress);
+            (whole, last.filter(|&last| last != 0).map(|last| (EdgeKind::QueueOrder, last)))
+        } else {
+            let earlier = if awaits_whole_queue(call) { &queue.all } else { &queue.fence.0 };
+            dependencies.join(earlier, progress);
+            let chain = continued.unwrap_or(Chain { queue: queue.id, first: id });
+            queue.ends.retain(|end| end.chain != chain);
+            queue.ends.drain(..queue.ends.len().saturating_sub(MAX_ENDS - 1));
+            queue.ends.push_back(Position { chain, id });
+            (Position { chain, id }, queue.fence.1.map(|barrier| (EdgeKind::Barrier, barrier)))
+        };
+        dependencies.insert(position, progress);
+        if call.signature.command() == Some(CommandKind::Barrier) {
+            queue.fence = (dependencies.clone(), Some(id));
+        }
+        queue.all.prune(queue.id, progress);
+        queue.all.join(&dependencies, progress);
+        if !is_in_order {
+            queue.all.insert(whole, progress);
+            queue.all.prune(queue.id, progress);
+        }
+
+        let queue = object;
+        let node =
+            Node { id, site, label, is_kernel, work, queue, position, dependencies, follows };
+        let node = Arc::new(node);
+        let events = call.objects(Role::Creates).flatten();
+        self.events.extend(events.map(|event| (event, Signal::Command(node.clone(), true))));
+        let semaphores = call.objects(Role::SignalsSemaphores).flatten();
+        self.semaphores.extend(semaphores.map(|semaphore| (semaphore, node.clone())));
+        node
+    }
+
+    /// What a call that blocks is waiting for.
+    pub(in crate::model) fn awaited(
+        &self,
+        call: &Call,
+        command: Option<&Node>,
+    ) -> Option<CommandSet> {
+        match call.signature.action {
+            Action::Finish => Some(self.queues.get(&call.object(Type::Queue)?)?.all.clone()),
+            Action::WaitForEvents => Some(self.behind(call.objects(Role::Waits), call)),
+            _ => Some(command?.dependencies.clone()),
+        }
+    }
+
+    fn flush(&mut self, queue: Option<Object>, call: &Call) -> Option<()> {
+        self.progress.queues.get_mut(self.queues.get(&queue?)?.id)?.flushed = call.id;
+        Some(())
+    }
+
+    pub(in crate::model) fn wait(&mut self, call: &Call, awaited: CommandSet) {
+        self.flush(call.object(Type::Queue), call);
+        if call.signature.action == Action::WaitForEvents {
+            for event in call.objects(Role::Waits).flatten() {
+                if let Some(Signal::Command(command, _)) = self.events.get(&event) {
+                    self.flush(Some(command.queue), call);
+                }
+            }
+        }
+        match call.outcome {
+            // A wait that fails may have waited all the same.
+            Outcome::Returned(end) => self.coming.insert((end, call.id), (awaited, !call.failed())),
+            Outcome::Unknown => self.coming.insert((call.start, call.id), (awaited, false)),
+            Outcome::NeverReturned | Outcome::InProgress => None,
+        };
+    }
+
+    /// Takes a call that has succeeded, and that neither enqueues nor waits.
+    pub(in crate::model) fn add(&mut self, call: &Call) -> Option<()> {
+        let is_certain = match call.signature.action {
+            Action::Query(Subject::Profiling) => true,
+            Action::Query(Subject::Event) if call.asks(CL_EVENT_COMMAND_EXECUTION_STATUS) => {
+                (call.answer()? as i32 <= CL_COMPLETE).then_some(true)?
+            }
+            Action::SetEventCallback => {
+                (call.word(Type::ExecutionStatus)? as i32 == CL_COMPLETE).then_some(false)?
+            }
+            _ => return self.change(call),
+        };
+        let ended = self.behind([call.object(Type::Event)].into_iter(), call);
+        self.coming.insert((call.start, call.id), (ended, is_certain));
+        Some(())
+    }
+
+    fn change(&mut self, call: &Call) -> Option<()> {
+        match (call.signature.action, call.signature.result) {
+            (Action::Flush, _) => self.flush(call.object(Type::Queue), call)?,
+            (Action::SetUserEventStatus, _) => {
+                if let Signal::User(id, _) = self.events.get(&call.object(Type::Event)?)? {
+                    self.progress.user_events.remove(*id);
+                }
+            }
+            (Action::SetQueueProperty, _) => {
+                let queue = self.queues.get_mut(&call.object(Type::Queue)?)?;
+                match (call.word(Type::QueueFlags)?, call.word(Type::Bool)?) {
+                    (bits, 0) => queue.properties &= !bits,
+                    (bits, _) => queue.properties |= bits,
+                }
+                // The call waits for the commands before it when it changes the order.
+                queue.fence.0 = queue.all.clone();
+            }
+            (action, Some(Type::Event)) => {
+                let (event, created) = (call.created()?, call.site());
+                // One that stands for a fence of OpenGL holds no command of ours back.
+                let id = (action == Action::CreateUserEvent)
+                    .then(|| self.progress.user_events.insert(UserEvent { event, created }));
+                self.events.insert(event, Signal::User(id.unwrap_or_default(), call.id));
+            }
+            (_, Some(Type::Queue)) => {
+                let queue = Queue::new(&mut self.progress, call.queue_flags());
+                self.queues.insert(call.created()?, queue);
+            }
+            // Releasing a queue flushes it.
+            _ if call.signature.has(Role::Releases) => {
+                self.flush(call.object(Type::Queue), call)?
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// The application has released its last reference.
+    pub(in crate::model) fn forget(&mut self, object: Object) {
+        match object.kind {
+            Type::Event => _ = self.events.remove(&object),
+            Type::Queue => _ = self.queues.remove(&object).map(|it| self.progress.release(it.id)),
+            _ => _ = self.semaphores.remove(&object),
+        }
+    }
+}

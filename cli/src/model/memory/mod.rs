@@ -1,0 +1,13 @@
+//! The memory of a process's devices: buffers, images, SVM and USM, and what commands do with it.
+
+mod extent;
+mod mappings;
+mod object;
+mod regions;
+mod uses;
+
+pub use extent::Extent;
+pub use mappings::{Mapping, Mappings};
+pub use object::MemObject;
+pub use regions::{Allocation, Memory, MemoryChange};
+pub use uses::{MemoryUse, Space};
