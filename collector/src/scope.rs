@@ -2,7 +2,6 @@
 
 use crate::api::{Action, FUNCTIONS, Role, Type};
 use crate::format::signature::Signature;
-use crate::options::{self, Settings};
 use std::time::Duration;
 
 /// Whether a function makes, keeps, builds or ends an object other than an event. Such calls are
@@ -79,27 +78,3 @@ pub fn megabytes(text: &str) -> Result<u64, String> {
         .ok_or(format!("{text:?} is no whole number of megabytes"))
 }
 
-/// When a process records, from its first call, and how much of that it keeps.
-#[derive(Clone, Copy, Default)]
-pub struct Window {
-    /// It is paused until then.
-    pub start: Option<Duration>,
-    /// And again from then.
-    pub stop: Option<Duration>,
-    /// Only so many bytes of the latest records.
-    pub keep: Option<u64>,
-}
-
-impl Window {
-    /// What the settings, which have been checked, say.
-    pub fn of(settings: &Settings) -> Self {
-        let text = |setting| settings.get(setting).and_then(|value| value.to_str());
-        Self {
-            start: text(&options::START_AFTER)
-                .and_then(|it| delay(it).ok())
-                .filter(|delay| !delay.is_zero()),
-            stop: text(&options::STOP_AFTER).and_then(|it| delay(it).ok()),
-            keep: text(&options::KEEP_LAST).and_then(|it| megabytes(it).ok()),
-        }
-    }
-}

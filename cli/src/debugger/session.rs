@@ -11,9 +11,9 @@ use std::path::Path;
 use std::sync::Mutex;
 
 pub struct Session {
-    pub(super) channel: Channel,
-    pub(super) console: Console,
-    pub(super) breakpoints: Breakpoints,
+    channel: Channel,
+    console: Console,
+    breakpoints: Breakpoints,
     /// The next call stops, whatever it is.
     takes_any: bool,
 }
@@ -50,7 +50,9 @@ impl Session {
                 // Every other thread now waits at its next call.
                 self.post(true);
                 let mut stop = Stop {
-                    session: &mut self,
+                    channel: &self.channel,
+                    console: &mut self.console,
+                    breakpoints: &mut self.breakpoints,
                     view: &mut view,
                     link: &mut link,
                     arrival: &arrival,

@@ -1,8 +1,9 @@
 //! The prompt at a stopped call.
 
-use super::console::Vocabulary;
+use super::console::{Console, Vocabulary};
 use super::contents::Memory;
-use super::session::Session;
+use super::breakpoints::Breakpoints;
+use super::channel::Channel;
 use super::view::View;
 use super::{gdb, help, stepper};
 use crate::analysis::check::{Choice, finding::Report};
@@ -26,7 +27,9 @@ pub enum Resume {
 }
 
 pub struct Stop<'a> {
-    pub session: &'a mut Session,
+    pub channel: &'a Channel,
+    pub console: &'a mut Console,
+    pub breakpoints: &'a mut Breakpoints,
     pub view: &'a mut View,
     pub link: &'a mut Link,
     pub arrival: &'a Arrival,
@@ -44,7 +47,7 @@ impl Stop<'_> {
             Some((name, ordinal)) => format!(", before launch {ordinal} of kernel `{name}`"),
             None => String::new(),
         };
-        self.session.console.say(&format!(
+        self.console.say(&format!(
             "{reason} in thread {tid} of process {pid}{what}\n{}",
             scene.whereabouts()
         ));
@@ -55,11 +58,11 @@ impl Stop<'_> {
         operands.dedup();
         let vocabulary = Vocabulary { commands: help::names(help::AT_A_CALL), operands };
 
-        while let Some(line) = self.session.console.read("(cltrace) ", &vocabulary) {
+        while let Some(line) = self.console.read("(cltrace) ", &vocabulary) {
             match self.obey(&line) {
                 Ok(Some(resume)) => return Ok(resume),
                 Ok(None) => {}
-                Err(error) => self.session.console.say(&format!("error: {error:#}")),
+                Err(error) => self.console.say(&format!("error: {error:#}")),
             }
         }
         Ok(Resume::Detach)
@@ -82,9 +85,9 @@ impl Stop<'_> {
             ("step", []) => match self.step() {
                 // The script's next commands are the kernel's, and its `quit` would kill the application.
                 Err(error)
-                    if self.arrival.launch.is_some() && !self.session.console.is_interactive() =>
+                    if self.arrival.launch.is_some() && !self.console.is_interactive() =>
                 {
-                    self.session.console.say(&format!(
+                    self.console.say(&format!(
                         "error: {error:#}\nSkipping to the `quit` that leaves the kernel."
                     ));
                     while self
@@ -100,7 +103,7 @@ impl Stop<'_> {
             ("gdb", _) => {
                 let (_busy, caller) =
                     (self.busy.lock(), self.view.scene(self.arrival)?.call.caller());
-                let Session { channel, console, .. } = &self.session;
+                let (channel, console) = (self.channel, &*self.console);
                 match gdb::hand_over(
                     channel,
                     self.link,
@@ -116,7 +119,7 @@ impl Stop<'_> {
                 "a breakpoint takes no condition, so none was set; kernel:NAME:N stops at one launch"
             ),
             ("break", []) => {
-                let all = self.session.breakpoints.all.iter();
+                let all = self.breakpoints.all.iter();
                 let lines: String = all
                     .map(|(number, (it, hits))| {
                         format!(
@@ -129,7 +132,7 @@ impl Stop<'_> {
             }
             ("break", [what]) => format!(
                 "Breakpoint {}: {what}",
-                self.session.breakpoints.add(what.parse().map_err(anyhow::Error::msg)?)
+                self.breakpoints.add(what.parse().map_err(anyhow::Error::msg)?)
             ),
             ("delete", _) => self.delete(operands)?,
             ("help", [] | [_]) => help::text(help::AT_A_CALL, operands.first().copied()),
@@ -147,7 +150,7 @@ impl Stop<'_> {
             }
             (name, _) => self.show(name, operands)?.with_context(|| format!("usage: {usage}"))?,
         };
-        self.session.console.say(&text);
+        self.console.say(&text);
         Ok(None)
     }
 
@@ -160,10 +163,10 @@ impl Stop<'_> {
             ("objects", [] | [_]) => scene.objects(operands.first().copied()),
             ("kernel", [] | [_]) => scene.kernel_arguments(operands.first().copied())?,
             ("print", [memory, rest @ ..]) => {
-                Memory::find(&scene, &self.session.channel, self.link, memory)?.print(rest)?
+                Memory::find(&scene, &self.channel, self.link, memory)?.print(rest)?
             }
             ("save", [memory, file]) => {
-                Memory::find(&scene, &self.session.channel, self.link, memory)?
+                Memory::find(&scene, &self.channel, self.link, memory)?
                     .save(Path::new(file))?
             }
             _ => return Ok(None),
@@ -171,7 +174,7 @@ impl Stop<'_> {
     }
 
     fn delete(&mut self, numbers: &[&str]) -> Result<String> {
-        let all = &mut self.session.breakpoints.all;
+        let all = &mut self.breakpoints.all;
         let find = |word: &&str| {
             word.parse()
                 .ok()
@@ -190,7 +193,7 @@ impl Stop<'_> {
             "this call is no launch; `break kernel:NAME` stops at one, and `next` at the next call"
         );
         ensure!(!self.arrival.has_failed, "this launch has failed");
-        self.session.channel.ask::<()>(self.link, &Request::Capture)?.map_err(|problem| {
+        self.channel.ask::<()>(self.link, &Request::Capture)?.map_err(|problem| {
             anyhow!("its inputs cannot be read: {problem}; `cltrace run --capture` waits for them, and `cltrace replay --step` steps")
         })?;
         let scratch = tempfile::Builder::new().prefix("cltrace-").tempdir()?;
@@ -198,7 +201,7 @@ impl Stop<'_> {
             .view
             .advance(self.arrival, Some(scratch.path()))?
             .context("the trace does not have its inputs; the disk may be full")?;
-        stepper::step(&capture, &Edits::default(), &mut self.session.console)?;
+        stepper::step(&capture, &Edits::default(), &mut self.console)?;
         Ok(format!("Back in the application, still before {}.", capture.title()))
     }
 }

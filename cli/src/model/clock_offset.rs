@@ -8,7 +8,8 @@
 //! Commands whose bounds overlap form a group, and share the largest offset at which none of them
 //! starts before it is submitted.
 
-use super::device_clock::MAX_DRIFT;
+/// The most drift that is believed.
+pub const MAX_DRIFT: f64 = 0.01;
 
 /// Some devices' clocks tick only every millisecond, and some drivers put `START` a little early.
 const TOLERANCE: i128 = 1_000_000;

@@ -5,14 +5,11 @@
 //! most room between all bounds; where drift wanders so that no line fits, a new one begins.
 
 use super::Time;
-use super::clock_offset::Offsets;
+use super::clock_offset::{MAX_DRIFT, Offsets};
 use std::collections::BTreeMap;
 
 /// Bounds are gathered in spans of 2^30 ns, about a second, and a line covers whole spans.
 const SPAN_BITS: u32 = 30;
-
-/// The most drift that is believed.
-pub const MAX_DRIFT: f64 = 0.01;
 
 /// A reading of a device's clock, in its nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

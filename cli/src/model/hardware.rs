@@ -1,49 +1,13 @@
 //! The platforms and devices of a process, as their drivers described them.
 
-use super::decode::{self, Decoder};
-use super::objects::Objects;
-use super::{Architecture, Cores, Object, Resources, Value, names};
+use super::{Answers, Architecture, Cores, Object, Resources, decode};
 use collector::api::constants::*;
 use collector::read::Field;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
-
-/// What a driver said of one platform or device, by `param_name`.
-#[derive(Clone, Default)]
-pub struct Answers(BTreeMap<u32, Arc<[u8]>>);
-
-impl Answers {
-    pub fn insert(&mut self, question: u32, answer: &[u8]) {
-        self.0.insert(question, answer.into());
-    }
-
-    /// Each question, with its answer decoded.
-    pub fn values(&self) -> impl Iterator<Item = (u32, Value<'_>)> {
-        let objects = Objects::new(&[]);
-        self.0.iter().map(move |(&question, answer)| {
-            let ty = names::key(question.into()).map_or("", |(_, ty)| ty);
-            (
-                question,
-                Decoder { objects: &objects, is_output: true }.answer(Field::Block(answer), ty),
-            )
-        })
-    }
-
-    pub fn number(&self, question: u32) -> Option<u64> {
-        decode::number(self.0.get(&question)?)
-    }
-
-    pub fn numbers(&self, question: u32) -> impl Iterator<Item = u64> {
-        decode::words(self.0.get(&question).map_or(Field::Null, |answer| Field::Block(answer)))
-    }
-
-    pub fn text(&self, question: u32) -> Option<Arc<str>> {
-        Some(String::from_utf8_lossy(decode::up_to_nul(self.0.get(&question)?)).into())
-    }
-}
 
 /// What names a device and its driver. Traces of older releases lack most of it.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]

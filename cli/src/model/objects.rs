@@ -1,41 +1,10 @@
 //! Gives objects identities. Drivers reuse addresses, so a handle names an object only for a time.
 
-use super::{Time, names};
+use super::{Object, Time, names};
 use collector::api::{Role, Type};
 use collector::format::signature::{Selector, Signature};
 use collector::read::{self, Field};
 use rustc_hash::FxHashMap;
-use std::fmt;
-
-/// One object of one process: the `number`th of its kind there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Object {
-    pub kind: Type,
-    pub number: u64,
-}
-
-impl fmt::Display for Object {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}#{}", self.kind.name(), self.number)
-    }
-}
-
-impl std::str::FromStr for Object {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let parse = |(kind, number): (&str, &str)| {
-            Some(Self { kind: Type::of_object(kind)?, number: number.parse().ok()? })
-        };
-        text.split_once('#').and_then(parse).ok_or(())
-    }
-}
-
-impl serde::Serialize for Object {
-    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_str(self)
-    }
-}
 
 /// How a function hands out handles.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use super::device_clock::DeviceClock;
 use super::host_clock::{self, HostClock};
 use super::source::{Binaries, Sites};
-use super::{DeviceKey, Time};
+use super::{DeviceKey, Process, Time};
 use anyhow::{Context, Result};
 use collector::format::metadata::{Anchor, DriverFailure, Run};
 use collector::read::{self, Recording};
@@ -25,33 +25,6 @@ pub struct Trace {
     pub losses: Vec<Loss>,
     /// The clock of each device that has timed commands.
     pub clocks: FxHashMap<DeviceKey, DeviceClock>,
-}
-
-/// A process that made OpenCL calls.
-pub struct Process {
-    /// Its position in [`Trace::processes`]. Unlike the pid it is unique.
-    pub index: usize,
-    pub pid: u32,
-    /// When it began to record.
-    pub start: Time,
-    /// The same moment, in nanoseconds since 1970.
-    pub start_unix: u64,
-    pub recording: Recording,
-    pub(super) clock: HostClock,
-    pub(super) sites: Sites,
-}
-
-impl Process {
-    /// Whether calls were left out on purpose.
-    pub fn is_partial(&self) -> bool {
-        !self.recording.omissions.is_empty()
-    }
-
-    /// The nanoseconds from a moment of its life until now, by the wall clock.
-    pub fn age_of(&self, moment: Time) -> u64 {
-        let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64);
-        now.saturating_sub(self.start_unix.saturating_add(moment.since(self.start)))
-    }
 }
 
 /// Something that the trace lacks.

@@ -1,10 +1,10 @@
 //! Reads the configuration file.
 
 use super::stray::nearest;
-use super::{SETTINGS, Settings};
+use super::table::{SETTINGS, Setting};
 use std::path::Path;
 
-pub fn read(path: &Path) -> Result<Settings, String> {
+pub fn read(path: &Path) -> Result<Vec<(&'static Setting, String)>, String> {
     let bytes = crate::text_file::read(path).map_err(|error| error.to_string())?;
     let line_at = |offset: usize| 1 + bytes.iter().take(offset).filter(|&&b| b == b'\n').count();
     let text = str::from_utf8(&bytes)
@@ -13,7 +13,7 @@ pub fn read(path: &Path) -> Result<Settings, String> {
         let line = line_at(error.span().map_or(0, |span| span.start));
         format!("line {line}: {}", error.message().trim().replace('\n', "; "))
     })?;
-    let mut settings = Settings::default();
+    let mut settings = Vec::new();
     for (key, value) in table {
         let names = || SETTINGS.iter().map(|setting| setting.name.to_owned());
         let name = key.replace('_', "-").to_ascii_lowercase();
@@ -30,7 +30,7 @@ pub fn read(path: &Path) -> Result<Settings, String> {
         if text.contains('\0') {
             return Err(format!("{key:?} holds a NUL character"));
         }
-        settings.set(setting, text.into());
+        settings.push((setting, text));
     }
     Ok(settings)
 }

@@ -1,6 +1,6 @@
 //! Finds the setting that a misspelt name stands for.
 
-use super::{CONFIG_VARIABLE, PREFIX, SETTINGS, Setting};
+use super::table::{CONFIG_VARIABLE, PREFIX, SETTINGS, Setting};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 

@@ -1,6 +1,7 @@
 //! The values of the options, from wherever they were given.
 
-use super::{SETTINGS, SWITCH, Setting, config};
+use super::config;
+use super::table::{SETTINGS, SWITCH, Setting};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -45,11 +46,11 @@ impl Settings {
         given: impl Fn(&Setting) -> Option<OsString>,
         config: Option<&Path>,
     ) -> Result<Self, Error> {
-        let mut settings = match config {
-            Some(path) => config::read(path)
-                .map_err(|problem| Error::Config { path: path.into(), problem })?,
-            None => Self::default(),
-        };
+        let mut settings = Self::default();
+        if let Some(path) = config {
+            let values = config::read(path).map_err(|problem| Error::Config { path: path.into(), problem })?;
+            values.into_iter().for_each(|(setting, value)| settings.set(setting, value.into()));
+        }
         for setting in SETTINGS {
             if let Some(value) = given(setting).filter(|value| !value.is_empty()) {
                 settings.set(setting, value);

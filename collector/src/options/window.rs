@@ -1,0 +1,31 @@
+//! The stretch of a run that is recorded.
+
+use super::table as options;
+use super::values::Settings;
+use crate::scope::{delay, megabytes};
+use std::time::Duration;
+
+/// When a process records, from its first call, and how much of that it keeps.
+#[derive(Clone, Copy, Default)]
+pub struct Window {
+    /// It is paused until then.
+    pub start: Option<Duration>,
+    /// And again from then.
+    pub stop: Option<Duration>,
+    /// Only so many bytes of the latest records.
+    pub keep: Option<u64>,
+}
+
+impl Window {
+    /// What the settings, which have been checked, say.
+    pub fn of(settings: &Settings) -> Self {
+        let text = |setting| settings.get(setting).and_then(|value| value.to_str());
+        Self {
+            start: text(&options::START_AFTER)
+                .and_then(|it| delay(it).ok())
+                .filter(|delay| !delay.is_zero()),
+            stop: text(&options::STOP_AFTER).and_then(|it| delay(it).ok()),
+            keep: text(&options::KEEP_LAST).and_then(|it| megabytes(it).ok()),
+        }
+    }
+}
