@@ -1,4 +1,4 @@
-//! Feeds the reader, the model and the output arbitrary files. `docs/architecture.md` says how.
+//! Feeds the reader, the model and the output arbitrary files. `CONTRIBUTING.md` says how.
 #![no_main]
 
 use cltrace::analysis::check::{Choice, finding::Report};
