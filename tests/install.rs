@@ -1,10 +1,12 @@
-//! Each way to install cltrace gives a tool that works outside the checkout.
+//! Each way to install cltrace gives a tool that works outside the checkout, and a function that is
+//! added to the table before the build reaches every reader.
 
 // These take minutes of both cores, which would disturb the end-to-end tests, so they run apart.
 #[allow(dead_code, unused_imports)]
 #[path = "e2e/support/mod.rs"]
 mod support;
 
+use serde_json::{Value, json};
 use std::process::Command;
 use std::sync::LazyLock;
 use support::*;
@@ -24,7 +26,7 @@ fn trace_with(sandbox: &Sandbox, cltrace: &str) -> String {
     let app = program("launches");
     sandbox.command(&[cltrace, "run", "-o", TRACE, "--", &app, "7", "1", "0"]).ok();
     let summary = sandbox.command(&[cltrace, "summary", "--json", TRACE]).ok().stdout();
-    let summary: serde_json::Value = serde_json::from_str(&summary).unwrap();
+    let summary: Value = serde_json::from_str(&summary).unwrap();
     assert_eq!(summary["kernels"][0]["timed"], 7);
     let library = sandbox.command(&[cltrace, "lib-path"]).ok().stdout().trim_end().to_owned();
     assert!(sandbox.dump().of_type("process")[0]["modules"].to_string().contains(&library));
@@ -92,29 +94,94 @@ fn the_deb_installs_works_and_leaves_nothing_behind() {
     assert!(!std::fs::exists(path("")).unwrap());
 }
 
-#[test]
-fn cargo_install_from_git_brings_the_library() {
-    let sandbox = Sandbox::on_mock();
-    let (source, root) = (text(sandbox.path("source")), text(sandbox.path("root")));
-    // The working tree as a commit, whether or not it has been committed.
+/// The entry that docs/architecture.md gives as its example of a new function.
+fn example_function() -> String {
+    let manual = std::fs::read_to_string(repository("docs/architecture.md")).unwrap();
+    let section = manual.split_once("### A function\n").unwrap().1;
+    section.split("```").nth(1).unwrap().split_once('\n').unwrap().1.into()
+}
+
+/// The binary that `cargo install` builds from the working tree, with one more entry in the table.
+static INSTALLED: LazyLock<String> = LazyLock::new(|| {
+    let (sandbox, root) = (Sandbox::on_mock(), text(cache().join("installed")));
+    let source = text(sandbox.path("source"));
     let git = |args: &[&str]| {
         let mut git = sandbox.command(&["git", "-c", "user.name=test", "-c", "user.email="]);
-        git.env("GIT_DIR", &source).env("GIT_WORK_TREE", repository("")).args(args).ok();
+        git.env("GIT_DIR", &source).env("GIT_WORK_TREE", repository("")).args(args).ok().stdout()
     };
     git(&["init", "--quiet"]);
     git(&["add", "--all"]);
+    let family = "collector/src/api/table/buffer.rs";
+    let entries = std::fs::read_to_string(repository(family)).unwrap();
+    let entries =
+        format!("{}{}}}", entries.trim_end().strip_suffix('}').unwrap(), example_function());
+    let blob = git(&["hash-object", "-w", &sandbox.write("family.rs", entries)]);
+    git(&["update-index", "--cacheinfo", "100644", blob.trim(), family]);
     git(&["commit", "--quiet", "--message", "test"]);
 
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["install", "--locked", "--git", &format!("file://{source}"), "cltrace"]);
+    cargo.args(["install", "--force", "--locked", "--git", &format!("file://{source}"), "cltrace"]);
     // Unoptimised, and with the dependencies kept for the next time.
     cargo.args(["--root", &root, "--debug", "--config", "profile.dev.opt-level=0"]);
     cargo
         .args(["--config", "profile.dev.debug=false", "--target-dir"])
         .arg(cache().join("install"));
     cargo.current_dir(sandbox.path("")).ok();
+    format!("{root}/bin/cltrace")
+});
 
+#[test]
+fn cargo_install_from_git_brings_the_library() {
+    let sandbox = Sandbox::on_mock();
     let home = text(sandbox.path("cache"));
     let sandbox = sandbox.with("XDG_CACHE_HOME", &home);
-    assert!(trace_with(&sandbox, &format!("{root}/bin/cltrace")).starts_with(&home));
+    assert!(trace_with(&sandbox, &INSTALLED).starts_with(&home));
+}
+
+#[test]
+fn a_new_transfer_function_needs_nothing_but_its_entry_in_the_table() {
+    let sandbox = Sandbox::on_mock();
+    let cltrace =
+        |args: &[&str]| sandbox.command(&[&[INSTALLED.as_str()], args].concat()).outcome();
+    let json =
+        |reader| serde_json::from_str::<Value>(&cltrace(&[reader, "--json", TRACE]).stdout());
+    let app = program("writes_tiles");
+    assert_eq!(cltrace(&["run", "-o", TRACE, "--hash-transfers", "--", &app]).status(), 0);
+
+    let dump = Dump::parse(&cltrace(&["dump", "--json", TRACE]));
+    let calls = dump.assert_whole().of_type("call");
+    let call = calls.iter().find(|it| it["function"] == "clEnqueueWriteTileMOCK").unwrap();
+    assert_eq!(json!([call["args"]["target"], call["args"]["at"]]), json!(["buffer#1", 1000]));
+    let command = dump.of_type("command")[0];
+    assert_eq!(
+        json!(["command", "direction", "bytes"].map(|key| &command[key])),
+        json!(["CL_COMMAND_WRITE_TILE_MOCK", "host to device", 100_000])
+    );
+
+    let summary = json("summary").unwrap();
+    assert_eq!(
+        json!(["direction", "timed", "bytes"].map(|key| &summary["transfers"][0][key])),
+        json!(["host to device", 3, 200_010])
+    );
+    assert_eq!(summary["waiting"]["count"], 5);
+
+    // The first read ends at the byte before the tile. The repeat shows only in the hashes.
+    let findings = json("check").unwrap()["findings"].as_array().unwrap().clone();
+    for (rule, line) in
+        [("redundant-transfer", "again"), ("queue-race", "race"), ("use-after-release", "released")]
+    {
+        let places = findings.iter().filter(|it| it["rule"] == rule).map(|it| &it["location"]);
+        assert_eq!(Vec::from_iter(places), [&marked("programs/writes_tiles.c", line)], "{rule}");
+    }
+
+    for (writer, file, words) in [
+        ("report", "t.html", "write tile mock"),
+        ("convert", "t.json", "write tile mock"),
+        ("convert", "t.pftrace", "write tile mock"),
+        ("convert", "t.csv", "CL_COMMAND_WRITE_TILE_MOCK"),
+        ("convert", "t.sqlite", "CL_COMMAND_WRITE_TILE_MOCK"),
+    ] {
+        assert_eq!(cltrace(&[writer, TRACE, "-o", file]).status(), 0);
+        assert!(String::from_utf8_lossy(&sandbox.read(file)).contains(words), "{file}");
+    }
 }

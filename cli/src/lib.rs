@@ -24,6 +24,11 @@ use clap::Parser;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
+/// The examples of the manual are compiled as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/architecture.md")]
+struct Architecture;
+
 /// The exit status for bad usage and unreadable input.
 const BAD_INPUT: u8 = 2;
 

@@ -112,6 +112,17 @@ const scenarios = {
     await has("#details", "Select a call");
   },
 
+  async hostWaits() {
+    for (const [call, link] of [
+      ["clWaitForEvents", "k (event#1)"],
+      ["clFinish", "read buffer (the last on queue#2)"],
+    ]) {
+      await page.fill("#search", call);
+      await page.keyboard.press("Enter");
+      await has("#details", link);
+    }
+  },
+
   async sorts() {
     await page.click("#functions th:has-text('Calls')");
     const counts = (await column("functions", 2)).map(Number);

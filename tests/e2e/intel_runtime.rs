@@ -77,3 +77,24 @@ fn markers_are_timed_and_the_application_cannot_tell_that_its_queues_profile() {
         assert_eq!(reasons(&dump), [None, Some("its function gives no event")].repeat(5));
     });
 }
+
+#[test]
+fn check_finds_mistakes_with_usm() {
+    let (sandbox, app) = (Sandbox::on_intel(), program("misuses_usm"));
+    let errors = |mistake| {
+        sandbox.traced(&[&app, mistake]).outcome();
+        Vec::from_iter(sandbox.findings().into_iter().filter(|it| it["severity"] == "error"))
+    };
+    assert_eq!(errors("none"), Vec::<Value>::new());
+    assert_eq!(row(&sandbox.summary()["transfers"], "direction", "device to host")["bytes"], 2032);
+    for (mistake, rule, words) in [
+        ("race", "queue-race", "reads the shared memory at"),
+        ("overrun", "failed-call", "size 1024 from src_ptr, 16 bytes in, is past the end of"),
+        ("freed", "use-after-release", "which was freed at"),
+    ] {
+        let found = errors(mistake);
+        assert_eq!(json!([found.len(), found[0]["rule"]]), json!([1, rule]), "{found:#?}");
+        assert_eq!(found[0]["location"], marked("programs/misuses_usm.c", mistake));
+        assert!(found[0]["message"].as_str().unwrap().contains(words), "{found:#?}");
+    }
+}

@@ -7,6 +7,7 @@ mod checking;
 mod clusters;
 mod damage;
 mod debugging;
+mod dependencies;
 mod device_timing;
 mod diffing;
 mod driver_loading;

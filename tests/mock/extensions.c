@@ -38,6 +38,12 @@ static cl_int usm_copy(cl_command_queue queue, cl_bool blocking, void *to, void 
     return enqueue(queue, size, event);
 }
 
+static cl_int write_tile(cl_command_queue queue, void *tile, size_t length, cl_mem target, size_t at,
+                         cl_bool waits_for_it, EVENTS) {
+    enqueue(queue, length, event);
+    return waits_for_it ? dispatch.clFinish(queue) : CL_SUCCESS;
+}
+
 static void *create_semaphore(cl_context context, const cl_ulong *properties, cl_int *status) {
     return created(sizeof(struct object), status);
 }
@@ -67,6 +73,7 @@ void *extension_function(cl_platform_id platform, const char *name) {
     if (!strcmp(name, "clHostMemAllocINTEL")) return platform == platforms ? first_alloc : second_alloc;
     if (!strcmp(name, "clEnqueueMemcpyINTEL")) return usm_copy;
     if (!strcmp(name, "clCreateSemaphoreWithPropertiesKHR")) return create_semaphore;
+    if (!strcmp(name, "clEnqueueWriteTileMOCK")) return write_tile;
     if (!strcmp(name, "clEnqueueMixMOCK")) return mix;
     return strncmp(name, "clMultiplyMOCK", 14) ? NULL : unknown;
 }

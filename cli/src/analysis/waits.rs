@@ -1,6 +1,6 @@
 //! The time that the host spent waiting, and what the devices were doing meanwhile.
 
-use crate::model::graph::CommandSet;
+use crate::model::graph::{CommandSet, Node};
 use crate::model::{Call, Command, ProcessState, Time, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -39,6 +39,16 @@ struct Wait {
     awaited: CommandSet,
 }
 
+impl Wait {
+    /// A driver may hold a wait for an event until its whole queue has drained, as Intel's runtime
+    /// for CPUs does. So a later command of that queue counts too, if the wait outlasted it.
+    fn lasted_for(&self, command: &Node, end: Time) -> bool {
+        self.awaited.contains(command.position)
+            || command.id <= self.awaited.floor
+            || (end <= self.end && self.awaited.shares_queue_with(command.position))
+    }
+}
+
 #[derive(Default)]
 pub struct Waits {
     found: Waiting,
@@ -75,10 +85,7 @@ impl Waits {
         let mut waited: u64 = 0;
         for wait in recent.iter_mut().rev().take_while(|wait| wait.latest_end > times.start) {
             let overlap = times.end.min(wait.end).since(times.start.max(wait.open_from));
-            if overlap > 0
-                && command.work != Work::Ordering
-                && (wait.awaited.contains(node.position) || node.id <= wait.awaited.floor)
-            {
+            if overlap > 0 && command.work != Work::Ordering && wait.lasted_for(node, times.end) {
                 waited = waited.saturating_add(overlap);
                 wait.open_from = times.end;
             }

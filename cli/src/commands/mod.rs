@@ -99,7 +99,7 @@ pub enum Command {
     ReplayWorker { directory: PathBuf },
     #[command(name = probe::SUBCOMMAND, hide = true)]
     ProbeWorker { library: PathBuf, platform: usize, output: PathBuf },
-    #[command(name = agent::SUBCOMMAND, hide = true)]
+    #[command(name = crate::remote::protocol::SUBCOMMAND, hide = true)]
     RemoteAgent,
     #[command(name = worker::SUBCOMMAND, hide = true)]
     RunWorker,

@@ -1,7 +1,7 @@
 //! The environment that the application gets: cltrace's own, `--env-file`, and what tracing needs.
 
 use super::flags::SettingFlags;
-use super::{env_file, program};
+use super::{elf_file, env_file};
 use crate::output::say;
 use anyhow::{Context, Result, bail};
 use collector::options::{self, CONFIG_VARIABLE, SETTINGS, Settings};
@@ -66,7 +66,7 @@ impl Environment {
         // The user's own libraries keep their place in front.
         self.append("LD_PRELOAD", library.as_os_str());
         // The library says as much to the sanitizer, unless the program has its own defaults.
-        if program.is_some_and(program::uses_address_sanitizer) {
+        if program.is_some_and(elf_file::uses_address_sanitizer) {
             self.append("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
         }
         // A build that NVIDIA's driver finds in its cache has an empty log.

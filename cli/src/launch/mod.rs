@@ -2,6 +2,7 @@
 
 pub mod application;
 mod args_file;
+mod elf_file;
 mod env_file;
 pub mod environment;
 pub mod flags;

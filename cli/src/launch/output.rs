@@ -111,9 +111,9 @@ impl NewTrace {
         let unused = names
             .map(|name| self.path.with_file_name(name))
             .find(|path| path.symlink_metadata().is_err());
-        let annotation = unused.context("there is no unused name for the old file")?;
-        fs::rename(&self.path, &annotation)?;
-        self.displaced = Some(annotation);
+        let kept = unused.context("there is no unused name for the old file")?;
+        fs::rename(&self.path, &kept)?;
+        self.displaced = Some(kept);
         Ok(())
     }
 

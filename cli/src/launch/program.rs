@@ -1,9 +1,9 @@
 //! Looks at the application's file, to say why it did not start or was not traced.
 
+use super::elf_file::{dynamic_symbol, open};
 use super::environment::{Environment, MAX_STRING};
 use crate::units;
-use elf::endian::AnyEndian;
-use elf::{ElfStream, abi};
+use elf::abi;
 use regex_lite::Regex;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -40,22 +40,6 @@ pub fn find(name: &OsStr, search: Option<&OsStr>) -> Option<PathBuf> {
         |path: &PathBuf| path.metadata().is_ok_and(|m| m.is_file() && m.mode() & 0o111 != 0);
     let directories = std::env::split_paths(search.unwrap_or("/bin:/usr/bin".as_ref()));
     directories.map(|directory| directory.join(name)).find(is_executable)
-}
-
-fn open(path: &Path) -> Option<ElfStream<AnyEndian, File>> {
-    ElfStream::open_stream(path.is_file().then(|| File::open(path))?.ok()?).ok()
-}
-
-pub fn uses_address_sanitizer(path: &Path) -> bool {
-    dynamic_symbol(path, "__asan_init").is_some()
-}
-
-fn dynamic_symbol(path: &Path, wanted: &str) -> Option<elf::symbol::Symbol> {
-    let mut elf = open(path)?;
-    let (symbols, names) = elf.dynamic_symbol_table().ok()??;
-    symbols
-        .iter()
-        .find(|symbol| names.get(symbol.st_name as usize).is_ok_and(|name| name == wanted))
 }
 
 /// Like a static program it has no interpreter, and it may have any name. Only it defines the function

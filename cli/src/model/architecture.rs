@@ -1,24 +1,10 @@
 //! Works out from a device's answers how it is built.
 
-use super::{Answers, Resources};
+use super::{Answers, Gfx, Resources};
 use collector::api::constants::*;
 
 const AMD: u64 = 0x1002;
 const INTEL: u64 = 0x8086;
-
-/// One of AMD's instruction sets: `gfx90a` is 9, 0 and 10.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Gfx(pub u8, pub u8, pub u8);
-
-impl Gfx {
-    /// From a name such as `gfx906:sramecc+:xnack-`.
-    pub fn parse(name: &str) -> Option<Self> {
-        let digits = name.strip_prefix("gfx")?.split(|c: char| !c.is_ascii_hexdigit()).next()?;
-        let (major, rest) = digits.split_at(digits.len().checked_sub(2)?);
-        let rest = u8::from_str_radix(rest, 16).ok()?;
-        Some(Self(major.parse().ok()?, rest >> 4, rest & 15))
-    }
-}
 
 /// A GPU of AMD's.
 #[derive(Clone, Copy, Debug, Default)]

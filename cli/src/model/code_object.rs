@@ -1,7 +1,7 @@
 //! Decodes what AMD's and Intel's compilers write into a binary about its kernels.
 
+use super::Gfx;
 use super::Resources;
-use super::architecture::Gfx;
 use serde::Deserialize;
 
 /// The bytes of a vector register in one work-item.

@@ -1,6 +1,6 @@
 //! What a kernel needs of a device, from the driver's answers, its build log and its binary.
 
-use super::architecture::Gfx;
+use super::Gfx;
 use super::decode;
 use collector::api::constants::*;
 use collector::read::Field;

@@ -17,8 +17,6 @@ use std::process::{ChildStdin, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc;
 
-pub const SUBCOMMAND: &str = "remote-agent";
-
 /// After the application has ended, so many further pieces are read. What it has left running may
 /// write for ever.
 const LAST_PIECES: usize = 64;

@@ -27,7 +27,7 @@ fn script(binary: &[u8]) -> String {
          echo; echo {HELLO} $s $(uname -s) $(uname -m) $(getconf GNU_LIBC_VERSION 2>/dev/null); read go || exit 1; \
          if test $s = lacks; then head -c {size} > \"$d/$$\" && test $(wc -c < \"$d/$$\") = {size} && chmod 700 \"$d/$$\" && mv \"$d/$$\" \"$d/cltrace\" || {{ rm -f \"$d/$$\"; exit 1; }}; fi; \
          umask $u; exec \"$d/cltrace\" {}'",
-        super::agent::SUBCOMMAND
+        super::protocol::SUBCOMMAND
     )
 }
 

@@ -6,7 +6,7 @@
 pub mod agent;
 mod client;
 mod connection;
-mod protocol;
+pub mod protocol;
 
 pub use client::{ask, run};
 

@@ -9,6 +9,9 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
 
+/// What starts the server's end.
+pub const SUBCOMMAND: &str = "remote-agent";
+
 /// The most bytes of a stream in one message.
 pub const PIECE: usize = 64 << 10;
 

@@ -8,20 +8,27 @@ use std::collections::BTreeMap;
 
 /// For so many user events it is kept which call set them.
 const MAX_USER_EVENTS: usize = 1 << 14;
-/// So many edges of one call are named.
-const LISTED: usize = 17;
+/// So many events of one wait list are named.
+const LISTED: usize = 16;
 
 #[derive(Default, Serialize)]
 pub struct Awaited {
     waits: Vec<Edge>,
-    /// Its further edges.
+    /// The further events of its wait list.
     unlisted: usize,
 }
 
 impl Awaited {
     pub fn of(call: &Call, state: &ProcessState) -> Self {
-        let mut edges = state.edges(call);
-        Self { waits: edges.by_ref().take(LISTED).collect(), unlisted: edges.count() }
+        let mut found = Self::default();
+        for edge in state.edges(call) {
+            let is_of_the_queue = edge.through.is_some_and(|it| it.kind == Type::Queue);
+            match is_of_the_queue || found.waits.len() < LISTED {
+                true => found.waits.push(edge),
+                false => found.unlisted += 1,
+            }
+        }
+        found
     }
 }
 

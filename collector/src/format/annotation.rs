@@ -29,7 +29,7 @@ pub enum Annotation {
     Digest(u64),
     /// The files that a build includes.
     Headers(Headers),
-    /// A frame of a captured launch.
+    /// A part of a captured launch.
     Capture(Part),
     /// One end of a range that the application marked.
     Mark(Mark),

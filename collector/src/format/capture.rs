@@ -15,12 +15,12 @@ pub struct CallKey {
     pub stream: u32,
 }
 
-/// One frame of the capture of a launch.
+/// One part of the capture of a launch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
     /// The call that enqueued it.
     pub call: CallKey,
-    /// The frame.
+    /// What it holds.
     pub body: Body,
 }
 

@@ -216,7 +216,10 @@ impl Recording {
                     Some(Metadata::DeviceTiming(timing)) => self.device_timing = Some(timing),
                     Some(Metadata::FunctionName(name)) => self.unknown_functions.push(name),
                     Some(Metadata::Unknown) => {}
-                    None => (fault, input) = (fault.or(Some("some notes are malformed")), &[]),
+                    None => {
+                        (fault, input) =
+                            (fault.or(Some("some metadata records are malformed")), &[])
+                    }
                 }
             }
         }

@@ -156,6 +156,19 @@ global_asm!(
     continue_unwind = const 8,
 );
 
+// Every call reaches its thread's state through this function. By way of the linker's own stub, which
+// has no unwind table, a cancellation would stop there and skip the application's destructors.
+global_asm!(
+    ".pushsection .text.cltrace_tls, \"ax\", @progbits",
+    ".globl __wrap___tls_get_addr",
+    ".hidden __wrap___tls_get_addr",
+    "__wrap___tls_get_addr:",
+    ".cfi_startproc",
+    "jmp [rip + __real___tls_get_addr@GOTPCREL]",
+    ".cfi_endproc",
+    ".popsection",
+);
+
 // One thunk for each binding of the pool. They are part of the file, so no memory has to be made
 // executable at run time.
 global_asm!(

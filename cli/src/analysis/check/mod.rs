@@ -5,7 +5,7 @@ mod device_costs;
 pub mod finding;
 mod in_flight;
 mod process;
-mod rule;
+pub mod rule;
 pub mod rules;
 mod stalls;
 

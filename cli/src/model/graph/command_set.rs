@@ -67,6 +67,11 @@ impl CommandSet {
         self.latest.iter().any(|known| known.id >= id && is_its(known.chain))
     }
 
+    /// Whether it has any command of the same queue.
+    pub fn shares_queue_with(&self, command: Position) -> bool {
+        self.latest.iter().any(|known| known.chain.queue == command.chain.queue)
+    }
+
     /// The latest command of each chain, unless the host has seen it end.
     pub(super) fn unfinished(&self, progress: &Progress) -> impl Iterator<Item = Position> {
         self.latest.iter().copied().filter(|&command| !progress.has_ended(command))

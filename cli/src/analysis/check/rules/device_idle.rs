@@ -87,7 +87,10 @@ impl Rule for DeviceIdle {
     fn wants(&self, function: &Signature) -> bool {
         let is_about_a_program =
             function.result == Some(Type::Program) || function.has(Type::Program);
-        is_about_a_program && !function.has(Role::Retains) && !function.has(Role::Releases)
+        is_about_a_program
+            && function.result != Some(Type::Kernel)
+            && !function.has(Role::Retains)
+            && !function.has(Role::Releases)
     }
 
     fn call(&mut self, step: &Step, _: &mut Sink) {

@@ -29,8 +29,9 @@ fn past_the_allocation(step: &Step, operand: Arg, size: u64) -> Option<Cause> {
     let address = step.call.word(operand)?;
     let found = step.state.memory.allocation(address)?;
     let offset = Some(address - found.start).filter(|it| it.saturating_add(size) > found.bytes)?;
+    let within = if offset == 0 { String::new() } else { format!(", {offset} bytes in,") };
     let cause = format!(
-        "size {size} from {}, which is {offset} bytes into it, is past the end of the shared memory at {:#x}, {} bytes, created at {}",
+        "size {size} from {}{within} is past the end of the shared memory at {:#x}, {} bytes, created at {}",
         name(step, operand),
         found.start,
         found.bytes,
