@@ -1,11 +1,12 @@
 //! The tracer's own calls to a driver. They are not recorded, and the application cannot notice them.
 
-use crate::arguments::memory;
+use crate::arguments::{Args, memory};
 use crate::entry::binding::Loader;
 use crate::entry::invoke;
 use crate::process::thread::OpenCall;
 use crate::reach::dispatch;
 use collector::api::constants::*;
+use collector::api::{Encoding, Type};
 use collector::format::annotation::Annotation;
 use collector::record::CancelGuard;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -20,7 +21,7 @@ pub struct Driver {
     pub call: OpenCall,
     pub loader: &'static Loader,
     /// The driver is known to have the functions that will be called.
-    is_vouched_for: bool,
+    has_functions: bool,
     _cancellation: CancelGuard,
 }
 
@@ -34,7 +35,7 @@ pub enum Subject {
 
 impl Driver {
     pub fn new(call: OpenCall, loader: &'static Loader) -> Self {
-        Self { call, loader, is_vouched_for: false, _cancellation: CancelGuard::begin() }
+        Self { call, loader, has_functions: false, _cancellation: CancelGuard::begin() }
     }
 
     /// Whether the driver of `object` has every function that the tracer calls on events.
@@ -44,10 +45,10 @@ impl Driver {
             .all(|function| !dispatch::lacks(object, function))
     }
 
-    /// One for calls on events alone, with the answer of [`Self::handles_events`]. That spares a
+    /// One for calls on events alone, with the answer of [`Self::handles_events`]. That saves a
     /// look into each event, which takes a system call if the event lies on a new page.
     pub fn for_events(call: OpenCall, loader: &'static Loader, handles_events: bool) -> Self {
-        Self { is_vouched_for: handles_events, ..Self::new(call, loader) }
+        Self { has_functions: handles_events, ..Self::new(call, loader) }
     }
 
     /// Calls a function whose first argument is an object that the driver has just accepted or
@@ -81,7 +82,7 @@ impl Driver {
     #[inline(always)]
     unsafe fn call_real<const N: usize>(&self, function: usize, args: [usize; N]) -> Option<usize> {
         let real = Some(self.loader[function].real()).filter(|&real| {
-            real != 0 && (self.is_vouched_for || !dispatch::lacks(args[0], function))
+            real != 0 && (self.has_functions || !dispatch::lacks(args[0], function))
         })?;
         // SAFETY: as the callers' callers promise.
         Some(self.call.passing_on(function, real, || unsafe { invoke(real, args) }))
@@ -180,10 +181,12 @@ pub fn handles(answer: &[u8]) -> impl Iterator<Item = usize> {
     answer.as_chunks().0.iter().map(|handle| usize::from_ne_bytes(*handle))
 }
 
-/// Answers one of the application's queries in the driver's place. `args` end with
-/// `param_value_size`, `param_value` and `param_value_size_ret`.
-pub fn answer(args: &[usize], value: &[u8]) -> Option<usize> {
-    let [room, out, length] = *args.last_chunk()?;
+/// Answers one of the application's queries in the driver's place.
+pub fn answer(args: Args, value: &[u8]) -> Option<usize> {
+    let Encoding::Filled { capacity, filled } = args.kind(Type::Info)?.encoding else {
+        return None;
+    };
+    let (room, out, length) = (args.get(capacity)?, args.get(Type::Info)?, args.get(filled)?);
     if out != 0 && room < value.len() {
         return Some(CL_INVALID_VALUE as usize);
     }

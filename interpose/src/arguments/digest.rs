@@ -1,95 +1,157 @@
-//! Records a hash of the bytes that a transfer moved between the host and a device.
+//! Records a hash of the bytes that a call moved between the host and a device.
 
-use super::memory;
+use super::{Args, memory};
 use crate::driver::{Driver, Subject, cl};
-use crate::entry::binding::Binding;
-use crate::process::thread::OpenCall;
+use crate::process::allocations::Allocations;
 use collector::api::constants::*;
+use collector::api::{Arg, CommandKind, Function, Region, Returns, Role, Type};
 use collector::format::annotation::Annotation;
 use std::hash::Hasher;
 use twox_hash::XxHash3_64;
 
-/// A function whose bytes are hashed.
-#[derive(Clone, Copy)]
-pub enum Transfer {
-    CreateBuffer,
-    Buffer { reads: bool },
-    Image { reads: bool },
+/// Whether a function may move bytes between the host and a device.
+pub const fn applies_to(function: &Function) -> bool {
+    function.with_role(Role::HostMemory).is_some()
+        || (matches!(function.command(), Some(CommandKind::Transfer))
+            && (function.find(Type::Pointer, Role::Reads).is_some()
+                || function.find(Type::Pointer, Role::Writes).is_some()))
 }
 
-/// Rows of bytes in the host's memory.
+/// Comes right after the exit of a call that succeeded: only then can its arguments be trusted.
+#[cold]
+#[inline(never)]
+pub fn record(driver: &Driver, args: Args, result: usize) -> Option<()> {
+    let allocations = driver.call.session().allocations.as_ref()?;
+    let (address, rows) = match args.function().command() {
+        None => (args.non_null(Role::HostMemory)?, Rows::of_new_object(driver, args, result)?),
+        Some(_) => {
+            let side = host_side(allocations, args)?;
+            (args.non_null(side)?, Rows::of_operand(driver, args, side)?)
+        }
+    };
+    if allocations.holding(address).is_none_or(|it| it.is_host_readable()) {
+        driver.annotate(&Annotation::Digest(rows.hash(address)?));
+    }
+    Some(())
+}
+
+/// The operand that is the host's, if only one is and its bytes are there when the call returns.
+fn host_side(allocations: &Allocations, args: Args) -> Option<Role> {
+    let address = |role| args.kind(role).filter(|it| it.ty.is_pointer()).and(args.get(role));
+    let is_hosts = |address| allocations.holding(address).is_none_or(|it| it.is_hosts());
+    let on_host = match [Role::Reads, Role::Writes].map(address) {
+        [Some(from), Some(to)] => [from, to].map(is_hosts),
+        sides => sides.map(|address| address.is_some()),
+    };
+    match on_host {
+        [true, false] => Some(Role::Reads),
+        [false, true] => args.non_null(Role::Blocking).and(Some(Role::Writes)),
+        _ => None,
+    }
+}
+
+/// Rows of bytes behind a pointer. As in the API, a pitch of zero means no padding.
 struct Rows {
-    address: usize,
-    /// The bytes of a row, the rows of a slice, and the slices.
+    /// In bytes, rows and slices.
+    origin: [usize; 3],
     size: [usize; 3],
-    pitch: [usize; 2],
-}
-
-impl Transfer {
-    pub const fn of(function: usize) -> Option<Self> {
-        Some(match function {
-            _ if function == cl!(clCreateBuffer) => Self::CreateBuffer,
-            _ if function == cl!(clEnqueueWriteBuffer) => Self::Buffer { reads: false },
-            _ if function == cl!(clEnqueueReadBuffer) => Self::Buffer { reads: true },
-            _ if function == cl!(clEnqueueWriteImage) => Self::Image { reads: false },
-            _ if function == cl!(clEnqueueReadImage) => Self::Image { reads: true },
-            _ => return None,
-        })
-    }
-
-    /// Comes right after the call's exit: only arguments that the driver accepted can be trusted.
-    #[cold]
-    #[inline(never)]
-    pub fn record(self, call: OpenCall, binding: &Binding, args: &[usize], result: usize) {
-        let Some(driver) = binding.loader().map(|loader| Driver::new(call, loader)) else { return };
-        if let Some(hash) = self.rows(&driver, args, result).and_then(Rows::hash) {
-            driver.annotate(&Annotation::Digest(hash));
-        }
-    }
-
-    fn rows(self, driver: &Driver, args: &[usize], result: usize) -> Option<Rows> {
-        let line = |address, length| Rows { address, size: [length, 1, 1], pitch: [0; 2] };
-        match self {
-            Self::CreateBuffer => (result != 0 && args[1] as u64 & CL_MEM_COPY_HOST_PTR != 0)
-                .then(|| line(args[3], args[2])),
-            _ if result as i32 != CL_SUCCESS => None,
-            // The bytes of a read that does not block have not arrived.
-            Self::Buffer { reads: true } | Self::Image { reads: true } if args[2] as u32 == 0 => {
-                None
-            }
-            Self::Buffer { .. } => Some(line(args[5], args[4])),
-            Self::Image { .. } => {
-                let image = Subject::Object(cl!(clGetImageInfo), args[1]);
-                let pixel = usize::from_ne_bytes(driver.fixed(image, CL_IMAGE_ELEMENT_SIZE).ok()?);
-                let side = |axis: usize| Some(memory::number(args[4] + 8 * axis, 8)? as usize);
-                let size = [side(0)?.checked_mul(pixel)?, side(1)?, side(2)?];
-                // The rows of a one-dimensional array lie a slice apart, and look the same here.
-                if args[6] != 0 && size[2] <= 1 {
-                    return None;
-                }
-                let row = args[5].max(size[0]);
-                let pitch = [row, args[6].max(row.checked_mul(size[1])?)];
-                Some(Rows { address: args[7], size, pitch })
-            }
-        }
-    }
+    /// From row to row, and from slice to slice.
+    pitches: [usize; 2],
 }
 
 impl Rows {
-    fn hash(self) -> Option<u64> {
-        let [width, rows, slices] = self.size;
-        let place = |row: usize, slice: usize| {
-            row.checked_mul(self.pitch[0])?.checked_add(slice.checked_mul(self.pitch[1])?)
-        };
-        let length = place(rows.checked_sub(1)?, slices.checked_sub(1)?)?.checked_add(width)?;
-        if self.address == 0 || !memory::is_readable(self.address, length) {
+    fn line(offset: usize, length: usize) -> Self {
+        Self { origin: [offset, 0, 0], size: [length, 1, 1], pitches: [0; 2] }
+    }
+
+    /// A block of an image's pixels. In an array of 1D images, `height` counts the images, which
+    /// lie a slice apart.
+    fn of_pixels(
+        driver: &Driver,
+        image: usize,
+        [width, height, depth]: [usize; 3],
+        pitches: [usize; 2],
+    ) -> Option<Self> {
+        let pixel =
+            driver.fixed(Subject::Object(cl!(clGetImageInfo), image), CL_IMAGE_ELEMENT_SIZE);
+        let width = width.checked_mul(usize::from_ne_bytes(pixel.ok()?))?;
+        let ty = || driver.fixed(Subject::Object(cl!(clGetMemObjectInfo), image), CL_MEM_TYPE).ok();
+        let is_1d_array =
+            pitches[1] != 0 && u32::from_ne_bytes(ty()?) == CL_MEM_OBJECT_IMAGE1D_ARRAY;
+        let size = if is_1d_array { [width, 1, height] } else { [width, height, depth] };
+        Some(Self { origin: [0; 3], size, pitches })
+    }
+
+    fn of_operand(driver: &Driver, args: Args, operand: Role) -> Option<Self> {
+        let triple = |array: Arg| memory::words(args.get(array)?, 3)?.try_into().ok();
+        let number = |arg: Option<Arg>| arg.and_then(|arg| args.get(arg)).unwrap_or(0);
+        Some(match args.kind(operand)?.region {
+            Region::Range { offset, size } => Self::line(number(offset), args.get(size)?),
+            Region::Rect { origin, region, pitches } => {
+                let pitches = pitches.map(Some).map(number);
+                Self { origin: triple(origin)?, size: triple(region)?, pitches }
+            }
+            Region::Rows { image, region, offset, pitches } => {
+                let pitches = pitches.map_or([0; 2], |both| both.map(Some).map(number));
+                let rows = Self::of_pixels(driver, args.get(image)?, triple(region)?, pitches)?;
+                Self { origin: [number(offset), 0, 0], ..rows }
+            }
+            Region::Whole | Region::Pixels { .. } | Region::Sizes(_) => return None,
+        })
+    }
+
+    /// What a new object has copied.
+    fn of_new_object(driver: &Driver, args: Args, object: usize) -> Option<Self> {
+        let mut flags = args.get(Type::MemFlags)? as u64;
+        // Intel's functions also take flags among their properties.
+        if flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR) == 0 {
+            let asked =
+                driver.fixed(Subject::Object(cl!(clGetMemObjectInfo), object), CL_MEM_FLAGS);
+            flags = u64::from_ne_bytes(asked.ok()?);
+        }
+        if flags & CL_MEM_COPY_HOST_PTR == 0 {
             return None;
         }
-        let mut hasher = XxHash3_64::new();
+        if args.function().returns != Returns::Value(Type::Image) {
+            return Some(Self::line(0, args.get(Role::Size)?));
+        }
+        let Some(description) = args.get(Type::ImageDesc) else {
+            let sides =
+                [Role::Width, Role::Height, Role::Depth].map(|it| args.get(it).unwrap_or(1));
+            let pitches = [Role::RowPitch, Role::SlicePitch].map(|it| args.get(it).unwrap_or(0));
+            return Self::of_pixels(driver, object, sides, pitches);
+        };
+        let [ty, width, height, depth, images, row, slice] =
+            memory::words(description, 7)?.try_into().ok()?;
+        let sides = match ty as u32 {
+            CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, images, 1],
+            CL_MEM_OBJECT_IMAGE2D => [width, height, 1],
+            CL_MEM_OBJECT_IMAGE2D_ARRAY => [width, height, images],
+            CL_MEM_OBJECT_IMAGE3D => [width, height, depth],
+            _ => [width, 1, 1],
+        };
+        Self::of_pixels(driver, object, sides, [row, slice])
+    }
+
+    /// None unless every row can be read. The padding between rows need not be.
+    fn hash(self, address: usize) -> Option<u64> {
+        let Self { origin, size: [width, rows, slices], pitches } = self;
+        let row_pitch = pitches[0].max(width);
+        let slice_pitch = pitches[1].max(row_pitch.checked_mul(rows)?);
+        let step = |from: usize, pitch: usize, count| from.checked_add(pitch.checked_mul(count)?);
+        let first = step(step(address, row_pitch, origin[1])?, slice_pitch, origin[2])?;
+        let first = first.checked_add(origin[0])?;
+        let (mut hasher, mut checked) = (XxHash3_64::new(), 0);
         for (row, slice) in (0..slices).flat_map(|slice| (0..rows).map(move |row| (row, slice))) {
-            let start = std::ptr::with_exposed_provenance(self.address + place(row, slice)?);
-            // SAFETY: the row lies within what was just checked, and the application has lent it
-            // to this call.
+            let start = step(step(first, row_pitch, row)?, slice_pitch, slice)?;
+            let (unchecked, end) = (start.max(checked), start.checked_add(width)?);
+            // Addresses only rise, so each page is checked once.
+            if unchecked < end {
+                memory::is_readable(unchecked, end - unchecked).then_some(())?;
+                checked = end.checked_next_multiple_of(memory::PAGE)?;
+            }
+            let start = std::ptr::with_exposed_provenance(start);
+            // SAFETY: the row's pages are readable, and the application has given it to this call.
             hasher.write(unsafe { std::slice::from_raw_parts(start, width) });
         }
         Some(hasher.finish())

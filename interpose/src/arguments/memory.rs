@@ -1,16 +1,10 @@
 //! Reads the application's memory without trusting its pointers. A driver may refuse a call before
 //! it looks at a wild pointer or an absurd count, so the tracer must not fault on one.
 
-use super::own_stack;
+use super::{own_stack, pages};
 use collector::cpu;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub const PAGE: usize = 4096;
-const REMEMBERED: usize = 4096;
-
-/// Pages that were readable, as their number plus one. A page that is unmapped later stays here, so
-/// they vouch only for memory that the driver touches too.
-static SEEN: [AtomicUsize; REMEMBERED] = [const { AtomicUsize::new(0) }; REMEMBERED];
+pub use super::pages::PAGE;
 
 /// Whether `length` bytes at `address` can be read. Off the thread's stack that takes a system call.
 #[inline(always)]
@@ -22,10 +16,8 @@ pub fn is_readable(address: usize, length: usize) -> bool {
 /// it was last checked, the application faults untraced too.
 #[inline(always)]
 pub fn is_readable_by_driver(address: usize, length: usize) -> bool {
-    let page = address / PAGE;
     let within_page = length <= PAGE - address % PAGE;
-    (within_page && SEEN[page % REMEMBERED].load(Ordering::Relaxed) == page + 1)
-        || is_readable(address, length)
+    (within_page && pages::was_readable(address / PAGE)) || is_readable(address, length)
 }
 
 #[cold]
@@ -36,26 +28,7 @@ fn ask_kernel(address: usize, length: usize) -> bool {
     // From the end, where an absurd length fails at once.
     length == 0
         || own_stack::holds(address, length)
-        || (address / PAGE..=last / PAGE).rev().all(probe)
-}
-
-/// `madvise` says yes without a complaint from Valgrind, but only since Linux 5.14. Where it does
-/// not, `rt_sigprocmask` decides: it reads its argument before it rejects a meaningless operation.
-/// Sandboxes allow both, unlike `process_vm_readv`.
-pub(super) fn probe(page: usize) -> bool {
-    // SAFETY: neither call changes what the process can see, and `errno` is put back.
-    let readable = page != 0
-        && unsafe {
-            let errno = libc::__errno_location();
-            let before = *errno;
-            let readable = libc::madvise((page * PAGE) as _, PAGE, libc::MADV_POPULATE_READ) == 0
-                || (libc::syscall(libc::SYS_rt_sigprocmask, -1, page * PAGE, 0usize, 8usize) < 0
-                    && *errno == libc::EINVAL);
-            *errno = before;
-            readable
-        };
-    SEEN[page % REMEMBERED].store(if readable { page + 1 } else { 0 }, Ordering::Relaxed);
-    readable
+        || (address / PAGE..=last / PAGE).rev().all(pages::probe)
 }
 
 /// The unsigned number of `size` bytes, 4 or 8, at `address`.
@@ -91,7 +64,7 @@ pub fn words(address: usize, count: usize) -> Option<Vec<usize>> {
 /// The length of the string at `address`, if its NUL comes before unreadable memory does.
 pub fn text_length(address: usize) -> Option<usize> {
     let mut at = address;
-    while probe(at / PAGE) {
+    while pages::probe(at / PAGE) {
         let page_end = (at / PAGE + 1) * PAGE;
         // SAFETY: the page is readable. Volatile keeps this from becoming a call of `strlen`,
         // which a sanitizer would check.

@@ -3,14 +3,17 @@
 //! Each function gets its own straight-line code: its position in the table is a constant here.
 
 mod accepted;
+mod args;
 mod blocks;
 pub mod digest;
 pub mod memory;
 pub mod own_stack;
+mod pages;
 pub mod stack;
 
-use collector::api::{Arg, Encoding, FUNCTIONS, Kind, Length, Returns};
-use collector::api::{Role, Type};
+pub use args::{Args, Selector};
+
+use collector::api::{Arg, Encoding, FUNCTIONS, Kind, Length, Returns, Role, Type};
 use collector::format::record::{NULL, Tag};
 use collector::format::wire;
 use collector::record::{Record, StreamWriter};
@@ -33,24 +36,37 @@ const fn kind_of(function: usize, position: usize) -> Option<Kind> {
     if position < params.len() { Some(params[position].kind) } else { None }
 }
 
-/// The position of the value, in a function that sets a kernel's argument. The kernel, the index and
-/// the size come before it.
-const fn argument_value(function: usize) -> Option<usize> {
-    match FUNCTIONS[function].find(Type::KernelArg, Role::Value) {
-        Some(3) => Some(3),
-        _ => None,
+/// The parameters of a function that sets a kernel's argument from a pointer to its value.
+#[derive(Clone, Copy)]
+struct SetArgument {
+    kernel: usize,
+    index: usize,
+    size: Arg,
+    value: usize,
+}
+
+impl SetArgument {
+    const fn of(function: usize) -> Option<Self> {
+        let function = &FUNCTIONS[function];
+        let Some(value) = function.find(Type::KernelArg, Role::Value) else { return None };
+        Some(Self {
+            kernel: function.with_type(Type::Kernel).unwrap(),
+            index: function.with_role(Role::Index).unwrap(),
+            size: function.params[value].kind.encoding.count().unwrap(),
+            value,
+        })
     }
 }
 
-/// A call's arguments.
+/// A call's arguments, with all that is known of them a constant.
 #[derive(Clone, Copy)]
-struct Args<'a> {
+struct Words<'a> {
     words: &'a [usize],
     /// A bit for each parameter whose type has 32 bits.
     narrow: u32,
 }
 
-impl<'a> Args<'a> {
+impl<'a> Words<'a> {
     #[inline(always)]
     fn of<const F: usize>(words: &'a [usize]) -> Self {
         let narrow = const {
@@ -76,11 +92,9 @@ impl<'a> Args<'a> {
         if self.is_narrow(arg) { word as u32 as usize } else { word }
     }
 
-    /// For a function that has an [`argument_value`].
     #[inline(always)]
-    fn key(self, value: usize) -> accepted::Key {
-        let before = |distance| self.value(Arg(value - distance));
-        accepted::Key::of(before(3), before(2), before(1))
+    fn key(self, set: SetArgument) -> accepted::Key {
+        accepted::Key::of(self.words[set.kernel], self.value(Arg(set.index)), self.value(set.size))
     }
 
     #[inline(always)]
@@ -133,10 +147,10 @@ pub fn entry<const F: usize, const N: usize>(
 ) {
     let mut record = stream.begin(Tag::Entry(F));
     record.uint(caller as u64);
-    let all = Args::of::<F>(args);
-    each_param!(|position, kind| match const { argument_value(F) } {
-        Some(value) if value == position => {
-            blocks::argument(&mut record, args[value], args[value - 1], || all.key(value));
+    let all = Words::of::<F>(args);
+    each_param!(|position, kind| match const { SetArgument::of(F) } {
+        Some(set) if set.value == position => {
+            blocks::argument(&mut record, args[position], all.value(set.size), || all.key(set));
         }
         _ => input(&mut record, all, position, kind),
     });
@@ -148,7 +162,7 @@ pub fn entry<const F: usize, const N: usize>(
 }
 
 #[inline(always)]
-fn input(record: &mut Record, args: Args, position: usize, kind: Kind) {
+fn input(record: &mut Record, args: Words, position: usize, kind: Kind) {
     let address = args.words[position];
     let list = |count, lengths: Option<Arg>| blocks::List {
         address,
@@ -199,20 +213,20 @@ pub fn exit<const F: usize, const N: usize>(
         record.uint(result as u64);
     }
     let succeeded = status.unwrap_or(0) == 0;
-    let args = Args::of::<F>(passed);
+    let args = Words::of::<F>(passed);
     each_param!(|position, kind| output(&mut record, given[position], args, kind, succeeded));
-    if let Some(value) = const { argument_value(F) }
+    if let Some(set) = const { SetArgument::of(F) }
         && succeeded
-        && given[value] != 0
-        && !own_stack::holds(given[value], 1)
+        && given[set.value] != 0
+        && !own_stack::holds(given[set.value], 1)
     {
-        args.key(value).accept();
+        args.key(set).accept();
     }
     record.commit(now);
 }
 
 #[inline(always)]
-fn output(record: &mut Record, address: usize, args: Args, kind: Kind, succeeded: bool) {
+fn output(record: &mut Record, address: usize, args: Words, kind: Kind, succeeded: bool) {
     let count = match kind.encoding {
         Encoding::Output(_) | Encoding::Filled { .. } if !succeeded || address == 0 => {
             return record.uint(NULL);

@@ -1,6 +1,6 @@
 //! Knows how far the calling thread's stack reaches. That memory stays while the thread lives.
 
-use super::memory::{self, PAGE};
+use super::pages::{self, PAGE};
 use collector::record::stack;
 use std::cell::Cell;
 
@@ -38,7 +38,7 @@ pub fn extend_to(frame: usize) {
     }
     if (known.floor..known.low).contains(&here) {
         // A gap or a guard page lies between two stacks. Upwards, the search cannot grow a stack.
-        match (here / PAGE..known.low.div_ceil(PAGE)).find(|&page| !memory::probe(page)) {
+        match (here / PAGE..known.low.div_ceil(PAGE)).find(|&page| !pages::probe(page)) {
             Some(gap) => known.floor = (gap + 1) * PAGE,
             None => known.low = here,
         }

@@ -1,4 +1,4 @@
-//! Runs callbacks on a thread of the tracer's, in the order of their arrival. The thread lives only
+//! Runs callbacks on a thread of the tracer's, in the order in which they came. The thread lives only
 //! while there are any, and most processes never have it.
 
 use super::{Kind, Registration};

@@ -11,8 +11,7 @@ mod deferred;
 use crate::entry::binding::{Binding, Loader};
 use crate::entry::invoke;
 use crate::process::thread::{self, OpenCall};
-use collector::api::{Action, FUNCTIONS};
-use collector::api::{Role, Type};
+use collector::api::{Action, FUNCTIONS, Role, Type};
 use deferred::Deferred;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
@@ -52,13 +51,16 @@ pub struct Setter {
     kind: Kind,
     /// The position of the callback. `user_data` follows it.
     position: usize,
+    /// The position of the event that it is set on.
+    event: Option<usize>,
 }
 
 /// One callback that the driver has yet to call. It does so once.
 #[derive(Clone, Copy)]
 pub struct Registration {
     kind: Kind,
-    object: usize,
+    /// Zero unless it is an event's callback.
+    event: usize,
     function: usize,
     user_data: usize,
     callbacks: &'static Callbacks,
@@ -96,7 +98,7 @@ impl Setter {
             _ if function.params.len() == 3 => Kind::Destructor,
             _ => return None,
         };
-        Some(Self { kind, position })
+        Some(Self { kind, position, event: function.find(Type::Event, Role::None) })
     }
 
     /// Puts the tracer's callback into the arguments, if the tracer makes calls on events at all.
@@ -114,8 +116,8 @@ impl Setter {
             return None;
         }
         let (kind, callbacks, loader) = (self.kind, &session.callbacks, binding.loader()?);
-        let registration =
-            Registration { kind, object: args[0], function, user_data, callbacks, loader };
+        let event = self.event.map_or(0, |event| args[event]);
+        let registration = Registration { kind, event, function, user_data, callbacks, loader };
         callbacks.are_in_use.store(true, Relaxed);
         registration.count(1);
         let registration = Box::into_raw(Box::new(registration));
@@ -135,7 +137,7 @@ impl Registration {
             self.callbacks.due.fetch_add(change as usize, Relaxed);
         }
         if self.kind == Kind::Event {
-            slot(self.object).fetch_add(change as u32, Relaxed);
+            slot(self.event).fetch_add(change as u32, Relaxed);
         }
     }
 

@@ -46,7 +46,8 @@ impl Commands {
 
 #[derive(Default)]
 pub struct Backlog {
-    arrivals: Inbox<Pending>,
+    /// New commands, which any thread adds without the lock.
+    inbox: Inbox<Pending>,
     commands: RequestLock<Commands>,
     added: AtomicU64,
     removed: AtomicU64,
@@ -74,7 +75,7 @@ impl Backlog {
     #[inline]
     pub fn add(&self, command: Pending) -> u64 {
         let sequence = self.added.fetch_add(1, SeqCst);
-        self.arrivals.push(Pending { sequence, ..command });
+        self.inbox.push(Pending { sequence, ..command });
         sequence
     }
 
@@ -126,7 +127,7 @@ impl Backlog {
 
     /// Shows `work` every command. It may take some out.
     pub fn update<T>(&self, commands: &mut Commands, work: impl FnOnce(&mut Commands) -> T) -> T {
-        commands.waiting.extend(self.arrivals.take_all());
+        commands.waiting.extend(self.inbox.take_all());
         let count = |commands: &Commands| (commands.waiting.len() + commands.skipped.len()) as u64;
         let before = count(commands);
         let result = work(commands);

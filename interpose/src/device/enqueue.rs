@@ -1,15 +1,14 @@
 //! Gets an event for each command that is to be timed.
 
 use super::backlog::Pending;
-use super::queues::Queue;
+use super::queue::Queue;
 use super::{Devices, schedule, times};
 use crate::arguments::memory;
 use crate::driver::{Driver, cl};
 use crate::entry::binding::Loader;
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
-use collector::api::{self, Function};
-use collector::api::{Role, Type};
+use collector::api::{Encoding, FUNCTIONS, Role, Type};
 use collector::format::annotation::Timing;
 use collector::format::metadata::{DeviceTiming, Metadata};
 use collector::record::CancelGuard;
@@ -18,8 +17,8 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Where an enqueue function has the parameters that matter here.
 #[derive(Clone, Copy)]
 pub struct Enqueue {
-    /// False for a command buffer, which has its own.
-    names_queue: bool,
+    /// None for a command buffer, which has its own.
+    queue: Option<usize>,
     event: Option<usize>,
     /// `clEnqueueMarker` must still fail without an event.
     needs_event: bool,
@@ -28,11 +27,17 @@ pub struct Enqueue {
 }
 
 impl Enqueue {
-    pub const fn of(function: &Function) -> Self {
+    pub const fn of(id: usize) -> Self {
+        let function = &FUNCTIONS[id];
         Self {
-            names_queue: function.params[0].kind.ty.is(Type::Queue),
+            queue: match function.with_type(Type::Queue) {
+                Some(at) if matches!(function.params[at].kind.encoding, Encoding::Value) => {
+                    Some(at)
+                }
+                _ => None,
+            },
             event: function.find(Type::Event, Role::Creates),
-            needs_event: api::same(function.name.as_bytes(), b"clEnqueueMarker"),
+            needs_event: id == cl!(clEnqueueMarker),
             blocking: function.find(Type::Bool, Role::Blocking),
             kernel: function.find(Type::Kernel, Role::None),
         }
@@ -61,11 +66,11 @@ impl TimedEnqueue {
         call.with_stream(|stream| (self.command.stream, self.command.entry) = stream.position());
         let profiles = |queue: &Queue| queue.has(CL_QUEUE_PROFILING_ENABLE);
         let is_skipped = |kernel: usize| devices.samples && !devices.samplers.takes(args[kernel]);
-        let queue = enqueue.names_queue.then(|| devices.queues.get(args[0])).flatten();
+        let queue = enqueue.queue.and_then(|queue| devices.queues.get(args[queue]));
         self.earlier = queue.map_or(0, |queue| queue.backlog.added());
         match enqueue.event {
             None => self.untimed = Some(Timing::NoEvent),
-            _ if enqueue.names_queue && !queue.is_some_and(profiles) => {
+            _ if enqueue.queue.is_some() && !queue.is_some_and(profiles) => {
                 self.untimed = Some(Timing::NoProfiling);
             }
             _ if enqueue.kernel.is_some_and(is_skipped) => self.untimed = Some(Timing::NotSampled),
@@ -94,19 +99,15 @@ impl TimedEnqueue {
             // SAFETY: the library is never unmapped.
             unsafe { libc::atexit(schedule::at_exit) };
         }
+        let handle = enqueue.queue.map(|queue| args[queue]);
         let held = match (self.untimed, enqueue.event) {
-            (None, Some(event)) => self.hold(
-                devices,
-                (call, loader),
-                args[event],
-                enqueue.names_queue.then(|| args[0]),
-            ),
+            (None, Some(event)) => self.hold(devices, (call, loader), args[event], handle),
             (untimed, _) => Err(untimed.unwrap_or(Timing::NoEvent)),
         };
         if let Err(timing) = held {
             times::record(call, &self.command, timing);
         }
-        let Some(queue) = held.ok().map(|held| held.0).or_else(|| devices.queues.get(args[0]))
+        let Some(queue) = held.ok().map(|held| held.0).or_else(|| devices.queues.get(handle?))
         else {
             return;
         };

@@ -2,7 +2,7 @@
 
 use super::Devices;
 use super::poll::Poll;
-use super::queues::Queue;
+use super::queue::Queue;
 use crate::driver::{Driver, Subject, cl};
 use collector::api::constants::*;
 

@@ -1,7 +1,8 @@
 //! Says which functions device timing takes part in.
 
 use super::enqueue::Enqueue;
-use collector::api::{self, FUNCTIONS};
+use crate::driver::cl;
+use collector::api::{Action, BuildStep, FUNCTIONS, Returns, Role, Subject, Type};
 
 /// What a function means to device timing.
 #[derive(Clone, Copy)]
@@ -10,80 +11,56 @@ pub enum Hook {
     Finish,
     WaitForEvents,
     ListDevices,
-    /// With the position of `pfn_notify`.
-    CreateContext {
-        notify: usize,
-    },
-    RetainQueue,
-    ReleaseQueue,
+    CreateContext,
     ReleaseContext,
     SetContextCallback,
     /// The driver is torn down, with its events.
     UnloadPlatform,
+    /// With the position of its properties, which are flags or a list.
     CreateQueue {
-        takes_list: bool,
+        properties: usize,
+        /// It fails unless the application asks for profiling itself.
+        needs_profiling: bool,
     },
-    /// It fails unless the application asks for profiling itself.
-    CreateProfilingQueue,
+    RetainQueue,
+    ReleaseQueue,
     SetQueueProperty,
-    QueueInfo,
-    ContextInfo,
-    EventInfo,
-    ProfilingInfo,
-    /// With the positions of `options` and `pfn_notify`.
-    Build {
-        options: usize,
-        notify: usize,
-        links: bool,
-    },
-    BuildInfo,
-    CreateKernel,
+    Query(Subject),
+    Build(BuildStep),
     CreateKernels,
 }
 
-const BY_NAME: &[(&str, Hook)] = &[
-    ("clFinish", Hook::Finish),
-    ("clWaitForEvents", Hook::WaitForEvents),
-    ("clGetDeviceIDs", Hook::ListDevices),
-    ("clCreateContext", Hook::CreateContext { notify: 3 }),
-    ("clCreateContextFromType", Hook::CreateContext { notify: 2 }),
-    ("clRetainCommandQueue", Hook::RetainQueue),
-    ("clReleaseCommandQueue", Hook::ReleaseQueue),
-    ("clReleaseContext", Hook::ReleaseContext),
-    ("clUnloadPlatformAMD", Hook::UnloadPlatform),
-    ("clSetContextDestructorCallback", Hook::SetContextCallback),
-    ("clCreateCommandQueue", Hook::CreateQueue { takes_list: false }),
-    ("clCreateCommandQueueWithProperties", Hook::CreateQueue { takes_list: true }),
-    ("clCreateCommandQueueWithPropertiesKHR", Hook::CreateQueue { takes_list: true }),
-    ("clCreatePerfCountersCommandQueueINTEL", Hook::CreateProfilingQueue),
-    ("clSetCommandQueueProperty", Hook::SetQueueProperty),
-    ("clGetCommandQueueInfo", Hook::QueueInfo),
-    ("clGetContextInfo", Hook::ContextInfo),
-    ("clGetEventInfo", Hook::EventInfo),
-    ("clGetEventProfilingInfo", Hook::ProfilingInfo),
-    ("clBuildProgram", Hook::Build { options: 3, notify: 4, links: false }),
-    ("clCompileProgram", Hook::Build { options: 3, notify: 7, links: false }),
-    ("clLinkProgram", Hook::Build { options: 3, notify: 6, links: true }),
-    ("clGetProgramBuildInfo", Hook::BuildInfo),
-    ("clCreateKernel", Hook::CreateKernel),
-    ("clCloneKernel", Hook::CreateKernel),
-    ("clCreateKernelsInProgram", Hook::CreateKernels),
-];
-
 impl Hook {
     /// The hook of the function at this position in the table.
-    pub const fn of(function: usize) -> Option<Self> {
-        let name = FUNCTIONS[function].name.as_bytes();
-        if matches!(name.split_at_checked(9), Some((start, _)) if api::same(start, b"clEnqueue")) {
-            return Some(Self::Enqueue(Enqueue::of(&FUNCTIONS[function])));
-        }
-        let mut index = 0;
-        while index < BY_NAME.len() {
-            if api::same(BY_NAME[index].0.as_bytes(), name) {
-                return Some(BY_NAME[index].1);
+    pub const fn of(id: usize) -> Option<Self> {
+        use Subject::{Build, Context, Event, Profiling, Queue};
+        let function = &FUNCTIONS[id];
+        Some(match (function.action, function.returns) {
+            (Action::Enqueue(..), _) => Self::Enqueue(Enqueue::of(id)),
+            (Action::Finish, _) => Self::Finish,
+            (Action::WaitForEvents, _) => Self::WaitForEvents,
+            (Action::ListDevices, _) => Self::ListDevices,
+            (Action::UnloadPlatform, _) => Self::UnloadPlatform,
+            (Action::SetQueueProperty, _) => Self::SetQueueProperty,
+            (Action::Query(it @ (Context | Queue | Event | Profiling | Build)), _) => {
+                Self::Query(it)
             }
-            index += 1;
-        }
-        None
+            (Action::Build(step), _) => Self::Build(step),
+            (_, Returns::Value(Type::Context)) => Self::CreateContext,
+            (_, Returns::Value(Type::Kernel)) => Self::CreateKernels,
+            (action, Returns::Value(Type::Queue)) => Self::CreateQueue {
+                properties: match function.with_type(Type::Property) {
+                    Some(list) => list,
+                    None => function.with_type(Type::QueueFlags).expect("a queue has properties"),
+                },
+                needs_profiling: matches!(action, Action::CreateProfilingQueue),
+            },
+            _ if function.find(Type::Kernel, Role::Creates).is_some() => Self::CreateKernels,
+            _ if function.find(Type::Queue, Role::Retains).is_some() => Self::RetainQueue,
+            _ if function.find(Type::Queue, Role::Releases).is_some() => Self::ReleaseQueue,
+            _ if function.find(Type::Context, Role::Releases).is_some() => Self::ReleaseContext,
+            _ if id == cl!(clSetContextDestructorCallback) => Self::SetContextCallback,
+            _ => return None,
+        })
     }
 }

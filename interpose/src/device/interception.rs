@@ -1,13 +1,13 @@
 //! Leads each call that device timing takes part in to its handling.
 
 use super::enqueue::TimedEnqueue;
-use super::{Devices, Hook, events, programs, queries, queues, schedule};
-use crate::arguments::memory;
+use super::{Devices, Hook, events, profiling, programs, queries, releases, schedule};
+use crate::arguments::{Args, Selector, memory};
 use crate::driver::Driver;
 use crate::entry::binding::{Binding, Loader};
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
-use collector::api::{FUNCTIONS, Returns};
+use collector::api::{BuildStep, Role, Subject, Type};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Device timing's part in one call. It holds nothing to drop, and does not move while the
@@ -20,7 +20,7 @@ pub struct Interception {
     devices: &'static Devices,
     timed: TimedEnqueue,
     /// What the tracer passes in the place of an argument.
-    lent: Option<*mut [u8]>,
+    replacement: Option<*mut [u8]>,
     /// How many commands the queue of a `clFinish` had when the call began.
     enqueued: u64,
     /// The tracer has a reference to the program that is being built.
@@ -45,7 +45,7 @@ impl Interception {
             binding,
             devices,
             timed: TimedEnqueue::default(),
-            lent: None,
+            replacement: None,
             holds_program: false,
             enqueued: 0,
         })
@@ -59,58 +59,74 @@ impl Interception {
         Some(Driver::new(self.call, self.loader()?))
     }
 
-    fn lend(&mut self, argument: &mut usize, bytes: Vec<u8>) {
-        *argument = self.lent.insert(Box::into_raw(bytes.into())).expose_provenance();
+    fn args<'a>(&self, words: &'a [usize]) -> Args<'a> {
+        Args { id: self.function, words }
+    }
+
+    fn replace(&mut self, argument: &mut usize, bytes: Vec<u8>) {
+        *argument = self.replacement.insert(Box::into_raw(bytes.into())).expose_provenance();
     }
 
     /// May change the arguments, or give the result without the real function.
     #[inline(never)]
-    pub fn before(&mut self, args: &mut [usize]) -> Option<usize> {
+    pub fn before(&mut self, passed: &mut [usize]) -> Option<usize> {
         crate::contain(|| {
-            let devices = self.devices;
-            let asks = |question: u32| args[1] as u32 == question;
+            let (devices, call, args) = (self.devices, self.call, self.args(passed));
+            let queue = || devices.queues.get(args.get(Type::Queue)?);
+            let context = || args.get(Type::Context);
+            let asks = |question| args.question() == Some(question);
             match self.hook {
-                Hook::Enqueue(enqueue) => self.timed.begin(devices, self.call, enqueue, args),
-                Hook::Finish => self.enqueued = devices.queues.get(args[0])?.backlog.added(),
-                Hook::SetContextCallback => _ = devices.watched_contexts.entry(args[0]),
-                Hook::UnloadPlatform => queues::abandon_platform(devices, &self.driver()?, args[0]),
-                Hook::RetainQueue => devices.queues.get(args[0])?.retain(),
-                Hook::ReleaseQueue => {
-                    queues::release(devices, self.call, devices.queues.get(args[0])?)
+                Hook::Enqueue(enqueue) => self.timed.begin(devices, call, enqueue, passed),
+                Hook::Finish => self.enqueued = queue()?.backlog.added(),
+                Hook::SetContextCallback => _ = devices.watched_contexts.entry(context()?),
+                Hook::UnloadPlatform => {
+                    releases::abandon_platform(devices, &self.driver()?, args.get(Type::Platform)?)
                 }
-                Hook::ReleaseContext => queues::release_context(devices, self.call, args[0]),
-                Hook::CreateQueue { takes_list: false } => {
-                    args[2] = queues::profiled(args[2] as u64) as usize
-                }
-                Hook::CreateQueue { takes_list: true } => {
-                    let list = queues::profiled_list(args[2])?;
-                    self.lend(&mut args[2], list);
-                }
-                Hook::SetQueueProperty => queues::keep_profiling(devices, args),
-                // Events that have ended must not be counted.
-                Hook::QueueInfo if asks(CL_QUEUE_REFERENCE_COUNT) => {
-                    schedule::poll_now(self.call, devices.queues.get(args[0])?)?
-                }
-                Hook::ContextInfo if asks(CL_CONTEXT_REFERENCE_COUNT) => {
-                    queues::release_ended_events(devices, self.call, args[0])
-                }
-                Hook::QueueInfo if asks(CL_QUEUE_PROPERTIES_ARRAY) => {
-                    return queues::answer_properties(devices, &self.driver()?, args);
-                }
-                Hook::ProfilingInfo if devices.hides_profiling.load(Relaxed) => {
-                    return queues::refuse_profiling(devices, &self.driver()?, args[0]);
-                }
-                Hook::Build { options, notify, links: false } => {
-                    let driver = self.driver()?;
-                    programs::forget_binary(devices, args[0]);
-                    self.holds_program = args[notify] != 0 && programs::retain(&driver, args[0]);
-                    if devices.nv_verbose {
-                        let verbose = programs::verbose_options(&driver, args[0], args[options])?;
-                        self.lend(&mut args[options], verbose);
+                Hook::RetainQueue => queue()?.retain(),
+                Hook::ReleaseQueue => releases::release_queue(devices, call, queue()?),
+                Hook::ReleaseContext => releases::release_context(devices, call, context()?),
+                Hook::CreateQueue { properties, needs_profiling: false } => {
+                    match args.get(Type::Property) {
+                        Some(list) => {
+                            self.replace(&mut passed[properties], profiling::profiled_list(list)?)
+                        }
+                        None => {
+                            passed[properties] =
+                                profiling::profiled(passed[properties] as u64) as usize
+                        }
                     }
                 }
-                Hook::BuildInfo if devices.nv_verbose => {
+                Hook::SetQueueProperty => profiling::keep_profiling(devices, passed),
+                // Events that have ended must not be counted.
+                Hook::Query(Subject::Queue) if asks(CL_QUEUE_REFERENCE_COUNT) => {
+                    schedule::poll_now(call, queue()?)?
+                }
+                Hook::Query(Subject::Context) if asks(CL_CONTEXT_REFERENCE_COUNT) => {
+                    releases::release_ended_events(devices, call, context()?)
+                }
+                Hook::Query(Subject::Queue) if asks(CL_QUEUE_PROPERTIES_ARRAY) => {
+                    return profiling::answer_properties(devices, &self.driver()?, args);
+                }
+                Hook::Query(Subject::Profiling) if devices.hides_profiling.load(Relaxed) => {
+                    return profiling::refuse_profiling(
+                        devices,
+                        &self.driver()?,
+                        args.get(Type::Event)?,
+                    );
+                }
+                Hook::Query(Subject::Build) if devices.nv_verbose => {
                     return programs::answer_options(&self.driver()?, args);
+                }
+                Hook::Build(BuildStep::Compile | BuildStep::CompileAndLink) => {
+                    let (driver, program) = (self.driver()?, args.get(Type::Program)?);
+                    programs::forget_binary(devices, program);
+                    self.holds_program = args.non_null(Type::Callback).is_some()
+                        && programs::retain(&driver, program);
+                    if devices.nv_verbose {
+                        let options = &mut passed[Role::Options.position(self.function)?];
+                        let verbose = programs::verbose_options(&driver, program, *options)?;
+                        self.replace(options, verbose);
+                    }
                 }
                 _ => {}
             }
@@ -120,26 +136,27 @@ impl Interception {
 
     /// Whether the call must be made again as the application asked: a queue refused to profile.
     pub fn must_repeat(&self, given: &[usize], passed: &mut [usize], result: usize) -> bool {
-        // Some drivers return a handle with an error.
-        let must = matches!(self.hook, Hook::CreateQueue { .. })
-            && passed[2] != given[2]
-            && (result == 0 || memory::number(passed[3], 4).is_some_and(|status| status != 0));
+        let Hook::CreateQueue { properties, .. } = self.hook else { return false };
+        let must = passed[properties] != given[properties]
+            && (result == 0 || !self.args(passed).succeeded(result));
         if must {
-            passed[2] = given[2];
+            passed[properties] = given[properties];
         }
         must
     }
 
-    /// Takes the tracer's doings out of the outputs, before they are recorded.
+    /// Takes the tracer's effects out of the outputs, before they are recorded.
     #[inline(never)]
     pub fn amend(&self, given: &[usize], result: usize) {
         crate::contain(|| {
+            let args = self.args(given);
             match self.hook {
                 _ if result as i32 != CL_SUCCESS => {}
-                Hook::QueueInfo => queues::hide_in_answer(self.devices, given),
-                Hook::SetQueueProperty => queues::property_was_set(self.devices, given),
-                Hook::EventInfo if given[1] as u32 == CL_EVENT_REFERENCE_COUNT && given[3] != 0 => {
-                    events::hide_reference(self.devices, &self.driver()?, given[0], given[3])?
+                Hook::Query(Subject::Queue) => profiling::hide_in_answer(self.devices, args)?,
+                Hook::SetQueueProperty => profiling::property_was_set(self.devices, given),
+                Hook::Query(Subject::Event) if args.question()? == CL_EVENT_REFERENCE_COUNT => {
+                    let (event, count) = (args.get(Type::Event)?, args.non_null(Type::Info)?);
+                    events::hide_reference(self.devices, &self.driver()?, event, count)?
                 }
                 _ => {}
             }
@@ -150,92 +167,84 @@ impl Interception {
     /// Follows the call up, once its exit is recorded.
     #[inline(never)]
     pub fn after(&self, given: &[usize], passed: &[usize], result: usize) -> Option<()> {
-        if let Some(lent) = self.lent {
-            // SAFETY: `lend` made it, and the call that borrowed it has returned.
-            drop(unsafe { Box::from_raw(lent) });
+        if let Some(replacement) = self.replacement {
+            // SAFETY: `replace` made it, and the call that borrowed it has returned.
+            drop(unsafe { Box::from_raw(replacement) });
         }
-        let succeeded = match FUNCTIONS[self.function].returns {
-            Returns::Status => result as i32 == CL_SUCCESS,
-            _ => memory::written(passed[passed.len() - 1], 4) == Some(0),
-        };
-        let devices = self.devices;
+        let (devices, call, args) = (self.devices, self.call, self.args(passed));
+        let succeeded = args.succeeded(result);
+        let queue = || devices.queues.get(args.get(Type::Queue)?);
+        let has_callback = || args.non_null(Type::Callback).is_some();
         match self.hook {
             Hook::Enqueue(enqueue) if succeeded => {
-                self.timed.end(devices, (self.call, self.loader()?), enqueue, passed)
+                self.timed.end(devices, (call, self.loader()?), enqueue, passed)
             }
             Hook::Finish => {
-                self.call.note_that_thread_waits();
-                let queue = devices.queues.get(given[0]);
+                call.note_that_thread_waits();
+                let queue = queue();
                 queue.filter(|_| succeeded).inspect(|it| it.backlog.note_ended(self.enqueued));
-                schedule::after_wait(devices, self.call, queue.into_iter());
+                schedule::after_wait(devices, call, queue.into_iter());
             }
             Hook::WaitForEvents => {
-                self.call.note_that_thread_waits();
+                call.note_that_thread_waits();
                 let failed = result as i32 == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-                let count = if succeeded || failed { given[0] as u32 as usize } else { 0 };
-                let event = |index| Some(memory::written(given[1] + 8 * index, 8)? as usize);
+                let count = if succeeded || failed { args.count(Role::Waits)? } else { 0 };
+                let list = args.get(Role::Waits)?;
+                let event = |index| Some(memory::written(list + 8 * index, 8)? as usize);
                 self.after_events((0..count).filter_map(event), failed)?;
             }
-            Hook::ReleaseQueue => {
-                schedule::after_wait(devices, self.call, devices.queues.get(given[0]).into_iter())
-            }
-            Hook::ReleaseContext => _ = schedule::poll_all(devices, self.call),
+            Hook::ReleaseQueue => schedule::after_wait(devices, call, queue().into_iter()),
+            Hook::ReleaseContext => _ = schedule::poll_all(devices, call),
             // Some applications wait by asking until a command has ended.
-            Hook::EventInfo
-                if succeeded && given[1] as u32 == CL_EVENT_COMMAND_EXECUTION_STATUS =>
+            Hook::Query(Subject::Event)
+                if succeeded && args.question()? == CL_EVENT_COMMAND_EXECUTION_STATUS =>
             {
-                let status = memory::written(given[3], 4)? as i32;
+                let status = memory::written(args.get(Type::Info)?, 4)? as i32;
                 if status <= CL_COMPLETE {
-                    self.after_events([given[0]].into_iter(), status < CL_COMPLETE)?;
+                    self.after_events(args.get(Type::Event).into_iter(), status < CL_COMPLETE)?;
                 }
             }
-            Hook::ListDevices if succeeded && given[3] != 0 => {
+            Hook::ListDevices if succeeded => {
                 let driver = self.driver()?;
-                for device in filled(given[2], given[3], passed[4]) {
-                    queries::of_platform(&driver, device);
-                }
+                args.array(Type::Device)?
+                    .into_iter()
+                    .for_each(|it| queries::of_platform(&driver, it));
             }
-            Hook::CreateContext { notify } if succeeded => {
-                devices.reports_errors.fetch_or(given[notify] != 0, Relaxed);
+            Hook::CreateContext if succeeded => {
+                devices.reports_errors.fetch_or(has_callback(), Relaxed);
                 queries::of_context(&self.driver()?, result)
             }
-            Hook::CreateQueue { .. } | Hook::CreateProfilingQueue if succeeded => {
-                let takes_list = matches!(self.hook, Hook::CreateQueue { takes_list: true });
-                self.call.note_that_thread_waits();
-                let driver = self.driver()?;
-                queues::created(
-                    devices,
-                    &driver,
-                    result,
-                    [given[0], given[1]],
-                    takes_list,
-                    [given[2], passed[2]],
-                );
+            Hook::CreateQueue { properties, .. } if succeeded => {
+                call.note_that_thread_waits();
+                let (driver, is_changed) =
+                    (self.driver()?, given[properties] != passed[properties]);
+                profiling::created(devices, &driver, result, self.args(given), is_changed);
                 driver.keep_loader_loaded();
-                queries::of_device(&driver, given[1]);
+                queries::of_device(&driver, args.get(Type::Device)?);
             }
-            Hook::Build { notify, links, .. } => {
-                devices.builds_in_background.fetch_or(given[notify] != 0, Relaxed);
+            Hook::Build(step) => {
+                devices.builds_in_background.fetch_or(has_callback(), Relaxed);
                 let driver = self.driver()?;
-                let (program, status) =
-                    if links { (result, CL_SUCCESS) } else { (given[0], result as i32) };
-                if links {
-                    programs::forget_binary(devices, program);
-                }
+                let (program, status) = match step {
+                    BuildStep::Link => {
+                        programs::forget_binary(devices, result);
+                        (result, CL_SUCCESS)
+                    }
+                    _ => (args.get(Type::Program)?, result as i32),
+                };
                 // A link's callback gets the program before the tracer can hold it.
-                if given[notify] == 0 || self.holds_program {
+                if !has_callback() || self.holds_program {
                     programs::built(&driver, program, status);
                 }
                 if self.holds_program {
                     programs::release(&driver, program);
                 }
             }
-            Hook::CreateKernel if succeeded => queries::of_kernel(devices, &self.driver()?, result),
-            Hook::CreateKernels if succeeded && given[2] != 0 => {
+            Hook::CreateKernels if succeeded => {
                 let driver = self.driver()?;
-                for kernel in filled(given[1], given[2], passed[3]) {
-                    queries::of_kernel(devices, &driver, kernel);
-                }
+                args.created(result)?
+                    .into_iter()
+                    .for_each(|it| queries::of_kernel(devices, &driver, it));
             }
             _ => {}
         }
@@ -253,10 +262,4 @@ impl Interception {
         schedule::after_wait(self.devices, self.call, queues);
         Some(())
     }
-}
-
-/// The handles that a call put into an array with room for `room`, and counted at `count`.
-fn filled(room: usize, array: usize, count: usize) -> impl Iterator<Item = usize> {
-    let count = (room as u32).min(memory::number(count, 4).unwrap_or(0) as u32) as usize;
-    (0..count).filter_map(move |index| Some(memory::number(array + 8 * index, 8)? as usize))
 }

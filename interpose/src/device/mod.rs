@@ -1,6 +1,7 @@
 //! Learns what devices did, and what kernels need, with queries of the tracer's own. The
 //! application sees none of it. `docs/device-timing.md` says what is asked, and when.
 
+mod ask;
 mod backlog;
 mod binaries;
 mod enqueue;
@@ -8,9 +9,11 @@ mod events;
 mod hook;
 mod interception;
 mod poll;
+mod profiling;
 mod programs;
 mod queries;
-mod queues;
+mod queue;
+mod releases;
 mod sampler;
 mod schedule;
 mod times;
@@ -30,7 +33,7 @@ pub struct Devices {
     samples: bool,
     /// NVIDIA's compiler is asked for its figures.
     nv_verbose: bool,
-    queues: HandleMap<queues::Queue>,
+    queues: HandleMap<queue::Queue>,
     busy: schedule::BusyQueues,
     /// The handles of contexts that have, or had, a destructor callback.
     watched_contexts: HandleMap<()>,

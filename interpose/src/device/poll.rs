@@ -1,7 +1,7 @@
 //! One poll of one queue: records the commands that have ended, and releases their events.
 
 use super::backlog::{Commands, Pending};
-use super::queues::Queue;
+use super::queue::Queue;
 use super::times;
 use crate::driver::Driver;
 use crate::process::thread::OpenCall;

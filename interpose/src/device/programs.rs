@@ -1,8 +1,9 @@
 //! Records build logs, and on request has NVIDIA's compiler put its figures into them.
 
-use super::{Devices, queries};
-use crate::arguments::memory;
+use super::{Devices, ask};
+use crate::arguments::{Args, memory};
 use crate::driver::{self, Driver, Subject, cl};
+use collector::api::Type;
 use collector::api::constants::*;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -50,7 +51,7 @@ pub fn built(driver: &Driver, program: usize, status: i32) {
     if program != 0 && (status == CL_SUCCESS || ERRORS_WITH_A_LOG.contains(&status)) {
         for (_, build, state) in builds(driver, program) {
             if state != CL_BUILD_IN_PROGRESS && (state != CL_BUILD_NONE || status != CL_SUCCESS) {
-                queries::record(driver, build, CL_PROGRAM_BUILD_LOG);
+                ask::record(driver, build, CL_PROGRAM_BUILD_LOG);
             }
         }
     }
@@ -60,16 +61,20 @@ pub fn built(driver: &Driver, program: usize, status: i32) {
 pub fn verbose_options(driver: &Driver, program: usize, options: usize) -> Option<Vec<u8>> {
     let given = if options == 0 { Vec::new() } else { memory::text(options)? };
     let takes_it = |(device, ..): (usize, Subject, i32)| {
-        queries::has_extension(driver, device, "cl_nv_compiler_options")
+        ask::has_extension(driver, device, "cl_nv_compiler_options")
     };
     let all = builds(driver, program).map(takes_it).reduce(|all, one| all && one)?;
     all.then(|| [&given, VERBOSE, b"\0"].concat())
 }
 
 /// For `clGetProgramBuildInfo`, before the driver: the options that the application gave.
-pub fn answer_options(driver: &Driver, args: &[usize]) -> Option<usize> {
-    let build = Subject::Pair(cl!(clGetProgramBuildInfo), args[0], args[1]);
-    let question = Some(args[2] as u32).filter(|&question| question == CL_PROGRAM_BUILD_OPTIONS)?;
+pub fn answer_options(driver: &Driver, args: Args) -> Option<usize> {
+    let build = Subject::Pair(
+        cl!(clGetProgramBuildInfo),
+        args.get(Type::Program)?,
+        args.get(Type::Device)?,
+    );
+    let question = args.question().filter(|&question| question == CL_PROGRAM_BUILD_OPTIONS)?;
     let options = driver.bytes(build, question)?;
     let given = options.strip_suffix(b"\0")?.strip_suffix(&VERBOSE[1..])?;
     driver::answer(args, &[given.strip_suffix(b" ").unwrap_or(given), b"\0"].concat())

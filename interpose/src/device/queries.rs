@@ -3,41 +3,12 @@
 //! A query that fails can reach the application through its context's callback, so only what the
 //! device's version and extensions promise is asked.
 
+use super::ask::{has_extension, is_cpu, record};
 use super::vendor::Vendor;
 use super::{Devices, binaries, programs};
-use crate::arguments::memory;
 use crate::driver::{self, Driver, Subject, cl};
-use crate::entry::binding::Binding;
-use crate::process::thread::OpenCall;
 use collector::api::constants::*;
-use collector::format::annotation::{Annotation, QueryResult};
 use std::sync::atomic::Ordering::Relaxed;
-
-/// Records the answer to a query, and returns it.
-pub fn record(driver: &Driver, subject: Subject, question: u32) -> Option<Vec<u8>> {
-    let answer = driver.bytes(subject, question)?;
-    let (object, detail) = match subject {
-        Subject::Object(_, object) => (object as u64, 0),
-        Subject::Pair(_, object, detail) => (object as u64, detail as u64),
-    };
-    driver.annotate(&Annotation::QueryResult(QueryResult {
-        object,
-        detail,
-        question,
-        answer: answer.clone().into(),
-    }));
-    Some(answer)
-}
-
-pub fn has_extension(driver: &Driver, device: usize, name: &str) -> bool {
-    let all = driver.text(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_EXTENSIONS);
-    all.split(' ').any(|extension| extension == name)
-}
-
-pub fn is_cpu(driver: &Driver, device: usize) -> bool {
-    let ty = driver.fixed(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_TYPE);
-    ty.is_ok_and(|ty| u64::from_ne_bytes(ty) & CL_DEVICE_TYPE_CPU != 0)
-}
 
 /// What names a device and its driver.
 const IDENTITY_QUESTIONS: [u32; 4] =
@@ -77,17 +48,11 @@ fn identify(driver: &Driver, device: usize) {
     IDENTITY_QUESTIONS.into_iter().for_each(|question| _ = record(driver, subject, question));
 }
 
-/// All that is asked when device timing is off. `args` and `context` are those of a call that
-/// creates a context.
+/// All that is asked about a new context when device timing is off.
 #[cold]
 #[inline(never)]
-pub fn identify_devices(call: OpenCall, binding: &Binding, args: &[usize], context: usize) {
-    // Some drivers return a handle with an error.
-    let succeeded = args.last().and_then(|&status| memory::number(status, 4)) == Some(0);
-    if let Some(loader) = binding.loader().filter(|_| succeeded && context != 0) {
-        let driver = Driver::new(call, loader);
-        devices_of(&driver, context).into_iter().for_each(|device| identify(&driver, device));
-    }
+pub fn identify_devices(driver: &Driver, context: usize) {
+    devices_of(driver, context).into_iter().for_each(|device| identify(driver, device));
 }
 
 pub fn of_context(driver: &Driver, context: usize) {

@@ -5,14 +5,14 @@
 use super::Devices;
 use super::backlog::Pending;
 use super::poll::{self, Effort, Poll};
-use super::queues::Queue;
+use super::queue::Queue;
 use crate::entry::Frame;
 use crate::process::session;
 use crate::process::thread::{self, OpenCall};
 use crate::sync::Inbox;
 use collector::format::Ticks;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// A queue is polled on every so many enqueues, and on any that follows a pause of this many ticks:
 /// about a millisecond.
@@ -32,15 +32,6 @@ const RETRIES_ON_ENQUEUE: usize = 32;
 
 /// Beyond this many commands in the process, a poll takes the time that it needs.
 const MAX_BACKLOG: usize = 32_768;
-
-/// When one queue was polled.
-#[derive(Default)]
-pub struct QueueSchedule {
-    /// The queue is in [`BusyQueues`].
-    is_listed: AtomicBool,
-    enqueued: AtomicUsize,
-    last_poll: AtomicU64,
-}
 
 /// The queues that have commands, and a few that had.
 #[derive(Default)]

@@ -4,6 +4,7 @@
 //! submits a marker. Neither does so when asked for the event's `END`, which it refuses until the
 //! command has ended. So `END` is asked first, unless the status is known to be harmless.
 
+use super::ask;
 use super::backlog::Pending;
 use crate::driver::{Driver, Subject, cl};
 use crate::process::thread::OpenCall;
@@ -17,9 +18,7 @@ const NVIDIA: u32 = 0x10DE;
 
 /// Whether asking about this device's events neither flushes its queues nor runs callbacks.
 pub fn queries_are_harmless(driver: &Driver, device: usize) -> bool {
-    let ty = driver.fixed(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_TYPE);
-    ty.is_ok_and(|ty| u64::from_ne_bytes(ty) & CL_DEVICE_TYPE_CPU != 0)
-        || vendor(driver, device) == Some(NVIDIA)
+    ask::is_cpu(driver, device) || vendor(driver, device) == Some(NVIDIA)
 }
 
 /// Whether its driver is known to refuse a query without a word to the context's callback.

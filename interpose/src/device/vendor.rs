@@ -1,9 +1,10 @@
 //! Asks the questions that only one GPU vendor's driver answers.
 
-use super::queries;
+use super::ask;
 use crate::driver::{Driver, Subject, cl};
 use crate::entry::invoke;
 use crate::reach::dispatch;
+use collector::api::FUNCTIONS;
 use collector::api::constants::*;
 use collector::format::annotation::{Annotation, QueryResult};
 
@@ -19,7 +20,7 @@ pub enum Vendor {
 
 impl Vendor {
     pub fn of(driver: &Driver, device: usize) -> Self {
-        if queries::is_cpu(driver, device) {
+        if ask::is_cpu(driver, device) {
             return Self::Other;
         }
         let all = driver.text(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_EXTENSIONS);
@@ -61,7 +62,7 @@ impl Vendor {
             Self::Amd => _ = ask_amd(driver, kernel, device),
             Self::Intel => {
                 let subject = Subject::Pair(cl!(clGetKernelWorkGroupInfo), kernel, device);
-                queries::record(driver, subject, CL_KERNEL_REGISTER_COUNT_INTEL);
+                ask::record(driver, subject, CL_KERNEL_REGISTER_COUNT_INTEL);
                 if version >= "OpenCL 2.1" {
                     ask_sub_group_size(driver, kernel, device);
                 }
@@ -96,7 +97,8 @@ fn ask_amd(driver: &Driver, kernel: usize, device: usize) -> Option<()> {
     let lookup = cl!(clGetExtensionFunctionAddressForPlatform);
     let real = Some(driver.loader[lookup].real())
         .filter(|&real| real != 0 && !dispatch::lacks(platform, lookup))?;
-    let name = c"clGetKernelInfoAMD".as_ptr().expose_provenance();
+    let name = format!("{}\0", FUNCTIONS[cl!(clGetKernelInfoAMD)].name);
+    let name = name.as_ptr().expose_provenance();
     // SAFETY: the platform is the driver's own, and the name ends with NUL.
     let query = driver.call.passing_on(lookup, real, || unsafe { invoke(real, [platform, name]) });
     if query == 0 {

@@ -2,15 +2,15 @@
 
 use super::binding::Binding;
 use super::{Frame, invoke, plain};
-use crate::arguments::digest::Transfer;
-use crate::arguments::{self, ScratchOutputs, stack};
+use crate::arguments::{self, Args, ScratchOutputs, digest, stack};
 use crate::callbacks::{Registration, Setter};
 use crate::device::{Hook, Interception, identify_devices};
+use crate::driver::Driver;
 use crate::inspect::InspectedCall;
+use crate::process::allocations::Allocations;
 use crate::process::thread::{self, OpenCall};
 use crate::reach::{extension, spy};
-use collector::api::Type;
-use collector::api::{COUNT, FUNCTIONS, Returns};
+use collector::api::{COUNT, FUNCTIONS, Returns, Type};
 
 type Handler = unsafe extern "C-unwind" fn(*mut Frame, &'static Binding) -> usize;
 
@@ -43,10 +43,7 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
 
 /// Whether the tracer has no part in a function's calls but to record them, with default settings.
 const fn needs_only_recording(function: usize) -> bool {
-    Hook::of(function).is_none()
-        && Setter::of(function).is_none()
-        && Transfer::of(function).is_none()
-        && !gives_function(function)
+    Hook::of(function).is_none() && Setter::of(function).is_none() && !gives_function(function)
 }
 
 const fn gives_function(function: usize) -> bool {
@@ -76,7 +73,7 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
     let Some(call) = enter::<F, N>(frame, real, &given) else { return forward(given) };
     let mut scratch = ScratchOutputs::default();
     let mut passed = scratch.lend::<F, N>(given);
-    let visit =
+    let inspected =
         call.session().inspector.as_ref().and_then(|it| it.before(call, binding, F, &mut passed));
     let callback = const { Setter::of(F) }.and_then(|it| it.wrap(call, binding, &mut passed));
     let mut device =
@@ -99,7 +96,8 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
     if !call.is_open_in(frame) {
         return result;
     }
-    leave::<F, N>(call, binding, device.as_ref(), visit, &given, &passed, result).unwrap_or(result)
+    leave::<F, N>(call, binding, device.as_ref(), inspected, &given, &passed, result)
+        .unwrap_or(result)
 }
 
 #[inline(never)]
@@ -130,7 +128,7 @@ fn leave<const F: usize, const N: usize>(
     call: OpenCall,
     binding: &'static Binding,
     device: Option<&Interception>,
-    visit: Option<*mut InspectedCall>,
+    inspected: Option<*mut InspectedCall>,
     given: &[usize; N],
     passed: &[usize; N],
     result: usize,
@@ -139,26 +137,38 @@ fn leave<const F: usize, const N: usize>(
         if !call.is_omitted() {
             call.with_stream(|stream| arguments::exit::<F, N>(stream, given, passed, result));
         }
-        if let Some(transfer) = const { Transfer::of(F) }
+        let args = Args { id: F, words: passed };
+        let driver = || Some(Driver::new(call, binding.loader()?));
+        if const { digest::applies_to(&FUNCTIONS[F]) }
             && call.session().hashes_transfers
             && !call.is_omitted()
+            && args.succeeded(result)
         {
-            transfer.record(call, binding, passed, result);
+            driver().and_then(|driver| digest::record(&driver, args, result));
+        }
+        if const { Allocations::are_changed_by(&FUNCTIONS[F]) }
+            && let Some(allocations) = &call.session().allocations
+            && args.succeeded(result)
+        {
+            allocations.update(Args { id: F, words: given }, result);
         }
         if const { Hook::of(F).is_some() } {
             device.and_then(|device| device.after(given, passed, result));
         }
-        if const { matches!(Hook::of(F), Some(Hook::CreateContext { .. })) } && device.is_none() {
-            identify_devices(call, binding, passed, result);
-        }
-        if let Some((inspector, visit)) =
-            visit.and_then(|visit| Some((call.session().inspector.as_ref()?, visit)))
+        if const { matches!(Hook::of(F), Some(Hook::CreateContext)) }
+            && device.is_none()
+            && args.succeeded(result)
         {
-            // SAFETY: this call's `before` made the visit.
-            unsafe { inspector.after(call, binding, visit, passed, result) };
+            driver().inspect(|driver| identify_devices(driver, result));
+        }
+        if let Some((inspector, inspected)) =
+            inspected.and_then(|inspected| Some((call.session().inspector.as_ref()?, inspected)))
+        {
+            // SAFETY: this call's `before` made it.
+            unsafe { inspector.after(call, binding, inspected, passed, result) };
         }
         let replacement = match const { gives_function(F) } {
-            true => extension::wrap(call, binding, given, result),
+            true => extension::wrap(call, binding, args, result),
             false => None,
         };
         call.close();

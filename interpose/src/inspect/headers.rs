@@ -3,10 +3,11 @@
 //! This is no preprocessor. It follows every `#include`, whatever `#if` is around it, and takes each
 //! file that a compiler could mean by it.
 
-use super::{Args, Inspector};
-use crate::arguments::memory;
+use super::Inspector;
+use crate::arguments::{Args, memory};
 use crate::driver::{Driver, Subject, cl};
 use collector::api::constants::*;
+use collector::api::{Role, Type};
 use collector::build_options::{self, Item};
 use collector::format::annotation::Annotation;
 use collector::format::capture::Headers;
@@ -127,12 +128,11 @@ impl Search {
 
 pub fn record(inspector: &Inspector, driver: &Driver, args: Args) -> Option<()> {
     let (program, directory) =
-        (args.get("program")?, std::env::current_dir().unwrap_or("/".into()));
-    let embedded =
-        args.get("num_input_headers").and_then(|count| args.words("input_headers", count));
+        (args.get(Type::Program)?, std::env::current_dir().unwrap_or("/".into()));
+    let embedded = args.array(Role::Headers);
     let mut search = Search::default();
     for program in embedded.into_iter().flatten().chain([program]) {
-        if !inspector.tracked(|tracked| tracked.is(program, "program")) {
+        if !inspector.tracked(|tracked| tracked.is(program, Type::Program)) {
             return None;
         }
         let source =
@@ -140,7 +140,7 @@ pub fn record(inspector: &Inspector, driver: &Driver, args: Args) -> Option<()> 
         search.unscanned.extend(source.map(|source| (None, source)));
     }
     let options =
-        build_options::parse(&args.get("options").and_then(memory::text).unwrap_or_default());
+        build_options::parse(&args.get(Role::Options).and_then(memory::text).unwrap_or_default());
     for item in &options {
         match item {
             Item::Directory(path) => {

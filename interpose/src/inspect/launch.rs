@@ -3,16 +3,18 @@
 
 use super::reading::{Reading, Route};
 use super::tracked::Value;
-use super::{Args, InspectedCall, Inspector, region};
+use super::{InspectedCall, Inspector, region};
+use crate::arguments::Args;
 use crate::driver::{Driver, Subject, cl};
 use collector::api::constants::*;
+use collector::api::{Role, Type};
 use collector::format::annotation::Annotation;
 use collector::format::capture::{Argument, Body, CallKey, Launch, Part, Region, Side};
 use collector::record::StreamWriter;
 use std::time::Duration;
 
-/// The bytes in one record.
-const PIECE: usize = 1 << 20;
+/// The most bytes of memory in one record.
+const RECORD_SIZE: usize = 1 << 20;
 
 /// How long a thread waits for reads. They go on by themselves after that.
 pub fn timeout(inspector: &Inspector, driver: &Driver) -> Duration {
@@ -63,7 +65,7 @@ fn argument(
         Value::Size(size) => Argument::Size(*size as u64),
         Value::Pointer(0) => Argument::Size(8),
         Value::Pointer(address) => {
-            let region = region::of_pointer(inspector, *address)?;
+            let region = region::of_pointer(driver, *address)?;
             let offset = *address as u64 - region.handle;
             Argument::Memory(place(regions, region), offset)
         }
@@ -71,7 +73,7 @@ fn argument(
             let handle = bytes[..].try_into().map_or(0, usize::from_ne_bytes);
             match region::of_handle(inspector, driver, handle) {
                 Some(region) => Argument::Memory(place(regions, region?), 0),
-                None if inspector.tracked(|tracked| tracked.is(handle, "sampler")) => {
+                None if inspector.tracked(|tracked| tracked.is(handle, Type::Sampler)) => {
                     sampler(driver, handle).ok_or("a sampler that the driver does not describe")?
                 }
                 None => Argument::Bytes(bytes.clone().into()),
@@ -83,20 +85,23 @@ fn argument(
 fn describe(
     inspector: &Inspector,
     driver: &Driver,
-    visit: &InspectedCall,
+    inspected: &InspectedCall,
     args: Args,
 ) -> Option<Launch> {
     let (handle, queue, (name, ordinal)) =
-        (args.get("kernel")?, args.get("command_queue")?, visit.launch.clone()?);
+        (args.get(Type::Kernel)?, args.get(Type::Queue)?, inspected.launch.clone()?);
     let kernel = inspector.tracked(|tracked| {
-        tracked.kernels.get(&handle).filter(|_| tracked.is(queue, "queue")).cloned()
+        tracked.kernels.get(&handle).filter(|_| tracked.is(queue, Type::Queue)).cloned()
     })?;
-    let sizes = |name| match args.get("work_dim") {
-        Some(count @ 1..=3) => {
-            Some(args.words(name, count)?.into_iter().map(|size| size as u64).collect())
-        }
+    let sizes = |role, otherwise: &[u64]| match args.count(role) {
+        Some(1..=3) => Some(args.array(role)?.into_iter().map(|size| size as u64).collect()),
         Some(_) => None,
-        None => Some(if name == "global_work_offset" { Vec::new() } else { vec![1] }),
+        None => Some(otherwise.to_vec()),
+    };
+    let local = sizes(Role::LocalSize, &[1])?;
+    let global = match &sizes(Role::GroupCount, &[])?[..] {
+        [] => sizes(Role::GlobalSize, &[1])?,
+        groups => groups.iter().zip(&local).map(|(n, size)| n.saturating_mul(*size)).collect(),
     };
     let device =
         driver.fixed(Subject::Object(cl!(clGetCommandQueueInfo), queue), CL_QUEUE_DEVICE).ok()?;
@@ -108,9 +113,9 @@ fn describe(
             Subject::Object(cl!(clGetDeviceInfo), usize::from_ne_bytes(device)),
             CL_DEVICE_NAME,
         ),
-        offset: sizes("global_work_offset")?,
-        global: sizes("global_work_size")?,
-        local: sizes("local_work_size")?,
+        offset: sizes(Role::GlobalOffset, &[])?,
+        global,
+        local,
         ..Launch::default()
     };
     let count = driver.fixed(Subject::Object(cl!(clGetKernelInfo), handle), CL_KERNEL_NUM_ARGS);
@@ -121,7 +126,7 @@ fn describe(
         launch.arguments.push(argument.unwrap_or_else(Argument::Missing));
     }
     for &address in &kernel.indirect {
-        match region::of_pointer(inspector, address) {
+        match region::of_pointer(driver, address) {
             Ok(region) => _ = place(&mut launch.regions, region),
             Err(what) => launch.omissions.push(format!("clSetKernelExecInfo gave it {what}")),
         }
@@ -168,16 +173,16 @@ impl Capture {
     pub fn begin(
         inspector: &Inspector,
         driver: &Driver,
-        visit: &InspectedCall,
+        inspected: &InspectedCall,
         args: Args,
     ) -> Result<Self, String> {
         let invalid = "the launch's queue, kernel, sizes or wait list are invalid";
         let (launch, after) =
-            describe(inspector, driver, visit, args).zip(args.wait_list()).ok_or(invalid)?;
-        let (queue, regions) = (args.1[0], launch.regions.clone());
-        write(driver, visit.key, [Body::Launch(Box::new(launch))]);
+            describe(inspector, driver, inspected, args).zip(args.wait_list()).ok_or(invalid)?;
+        let (queue, regions) = (args.get(Type::Queue).ok_or(invalid)?, launch.regions.clone());
+        write(driver, inspected.key, [Body::Launch(Box::new(launch))]);
         let mut capture =
-            Self { call: visit.key, queue, regions, readings: Vec::new(), error: None };
+            Self { call: inspected.key, queue, regions, readings: Vec::new(), error: None };
         capture.read(driver, Side::Before, &after);
         capture.settle(driver, timeout(inspector, driver));
         Ok(capture)
@@ -205,12 +210,12 @@ impl Capture {
                 ),
                 Ok(Ok(all)) => {
                     let bodies = (0..).zip(&all).flat_map(|(region, data)| {
-                        let pieces = (0..).step_by(PIECE).zip(data.chunks(PIECE));
-                        pieces.map(move |(offset, piece)| Body::Bytes {
+                        let chunks = (0..).step_by(RECORD_SIZE).zip(data.chunks(RECORD_SIZE));
+                        chunks.map(move |(offset, chunk)| Body::Bytes {
                             side,
                             region,
                             offset,
-                            bytes: piece.to_vec().into(),
+                            bytes: chunk.to_vec().into(),
                         })
                     });
                     write(driver, self.call, bodies);

@@ -9,12 +9,11 @@ mod stop;
 mod tracked;
 mod unfinished;
 
-use crate::arguments::memory;
+use crate::arguments::{Args, Selector as _, memory};
 use crate::driver::{Driver, cl};
 use crate::entry::binding::Binding;
 use crate::process::thread::OpenCall;
-use collector::api::{Encoding, FUNCTIONS, Function, Returns};
-use collector::api::{Role, Type};
+use collector::api::{Action, BuildStep, CommandKind, Returns, Role, Type};
 use collector::control::Board;
 use collector::format::capture::CallKey;
 use collector::options::{self, Settings};
@@ -46,45 +45,6 @@ pub struct InspectedCall {
     event: usize,
 }
 
-/// A call's arguments, by the names of its parameters.
-#[derive(Clone, Copy)]
-struct Args<'a>(&'static Function, &'a [usize]);
-
-impl Args<'_> {
-    fn position(self, name: &str) -> Option<usize> {
-        self.0.params.iter().position(|param| param.name == name)
-    }
-
-    fn get(self, name: &str) -> Option<usize> {
-        let position = self.position(name)?;
-        let is_narrow = matches!(self.0.params[position].kind.encoding, Encoding::Value)
-            && self.0.params[position].kind.ty.size() == 4;
-        Some(if is_narrow { self.1[position] as u32 as usize } else { self.1[position] })
-    }
-
-    /// An array of words; empty for a null pointer.
-    fn words(self, name: &str, count: usize) -> Option<Vec<usize>> {
-        let address = self.get(name)?;
-        memory::words(address, if address == 0 { 0 } else { count })
-    }
-
-    /// None if the call has no wait list, or an invalid one.
-    fn wait_list(self) -> Option<Vec<usize>> {
-        let count = self.get("num_events_in_wait_list")?;
-        ((count == 0) == (self.get("event_wait_list")? == 0))
-            .then(|| self.words("event_wait_list", count))?
-    }
-
-    fn succeeded(self, result: usize) -> bool {
-        match (self.0.returns, self.get("errcode_ret")) {
-            (Returns::Status, _) => result as i32 == 0,
-            (_, Some(status)) => memory::number(status, 4) == Some(0),
-            (Returns::Value(_), None) => result != 0,
-            (Returns::Nothing, None) => true,
-        }
-    }
-}
-
 impl Inspector {
     /// None if nothing is to be captured and there is no debugger.
     pub fn new(settings: &Settings, debugger: Option<PathBuf>) -> Option<Self> {
@@ -105,7 +65,7 @@ impl Inspector {
         look(&mut lock(&self.tracked))
     }
 
-    /// May change the arguments, to ones that point into the visit. [`Self::after`] frees that.
+    /// May change the arguments, to ones that point into what it returns. [`Self::after`] frees that.
     #[cold]
     #[inline(never)]
     pub fn before(
@@ -117,15 +77,14 @@ impl Inspector {
     ) -> Option<*mut InspectedCall> {
         crate::contain(|| {
             let (driver, args) =
-                (Driver::new(call, binding.loader()?), Args(&FUNCTIONS[function], passed));
+                (Driver::new(call, binding.loader()?), Args { id: function, words: passed });
             let mut key = CallKey::default();
             call.with_stream(|stream| (key.stream, key.entry) = stream.position());
-            let launches =
-                function == cl!(clEnqueueNDRangeKernel) || function == cl!(clEnqueueTask);
+            let launches = args.function().command() == Some(CommandKind::Launch);
             let launch = launches
-                .then(|| self.tracked(|tracked| tracked.count_launch(args.get("kernel")?)))
+                .then(|| self.tracked(|tracked| tracked.count_launch(args.get(Type::Kernel)?)))
                 .flatten();
-            let mut visit = Box::new(InspectedCall {
+            let mut inspected = Box::new(InspectedCall {
                 function,
                 key,
                 launch,
@@ -135,86 +94,91 @@ impl Inspector {
             });
 
             if let Some(debugger) = self.debugger.as_ref().filter(|it| it.board.wants(function)) {
-                debugger.stop(self, &driver, &visit, args, false);
+                debugger.stop(self, &driver, &inspected, args, false);
             }
-            if function == cl!(clBuildProgram) || function == cl!(clCompileProgram) {
-                headers::record(self, &driver, args);
-            } else if function == cl!(clFinish)
-                || function == cl!(clWaitForEvents)
-                || args.0.returns == Returns::Value(Type::Queue)
-            {
-                call.note_that_thread_waits();
-            } else if function == cl!(clSVMFree)
-                && self.tracked(|tracked| tracked.defer_free(passed[0], passed[1]))
-            {
-                // Freeing a null pointer does nothing.
-                passed[1] = 0;
-                return Some(Box::into_raw(visit));
+            match (args.function().action, args.function().returns) {
+                (Action::Build(BuildStep::Compile | BuildStep::CompileAndLink), _) => {
+                    headers::record(self, &driver, args);
+                }
+                (Action::Finish | Action::WaitForEvents, _) | (_, Returns::Value(Type::Queue)) => {
+                    call.note_that_thread_waits()
+                }
+                _ if function == cl!(clSVMFree) => {
+                    let (context, address) = (args.get(Type::Context)?, args.get(Role::Releases)?);
+                    if self.tracked(|tracked| tracked.defer_free(context, address)) {
+                        // Freeing a null pointer does nothing.
+                        passed[Role::Releases.position(function)?] = 0;
+                    }
+                    return Some(Box::into_raw(inspected));
+                }
+                _ => {}
             }
             let mut extra = self.unfinished.events_to_follow(self, &driver, args);
-            if visit
+            if inspected
                 .launch
                 .as_ref()
                 .is_some_and(|(name, n)| self.wanted.iter().any(|it| it.picks(name, *n)))
             {
-                visit.capture = launch::Capture::begin(self, &driver, &visit, args).ok();
+                inspected.capture = launch::Capture::begin(self, &driver, &inspected, args).ok();
                 extra.extend(
-                    visit.capture.iter().flat_map(|capture| capture.events_to_follow(&driver)),
+                    inspected.capture.iter().flat_map(|capture| capture.events_to_follow(&driver)),
                 );
             }
-            let (own, event) = (args.wait_list(), args.0.find(Type::Event, Role::Creates));
-            if let Some((own, list)) =
-                own.zip(args.position("event_wait_list")).filter(|_| !extra.is_empty())
+            let event = args.function().find(Type::Event, Role::Creates);
+            if !extra.is_empty()
+                && let Some(own) = args.wait_list()
             {
-                visit.wait_list = ([&own[..], &extra].concat(), extra.len());
-                (passed[list - 1], passed[list]) =
-                    (visit.wait_list.0.len(), visit.wait_list.0.as_ptr().expose_provenance());
+                let list = Role::Waits.position(function)?;
+                let count = args.kind(Role::Waits)?.encoding.count()?;
+                inspected.wait_list = ([&own[..], &extra].concat(), extra.len());
+                passed[count.0] = inspected.wait_list.0.len();
+                passed[list] = inspected.wait_list.0.as_ptr().expose_provenance();
             }
-            let wants_event = visit.capture.is_some();
-            let visit = Box::into_raw(visit);
+            let wants_event = inspected.capture.is_some();
+            let inspected = Box::into_raw(inspected);
             if let Some(event) = event.filter(|&at| wants_event && passed[at] == 0) {
                 // SAFETY: the box was made just now.
-                passed[event] = unsafe { &raw mut (*visit).event }.expose_provenance();
+                passed[event] = unsafe { &raw mut (*inspected).event }.expose_provenance();
             }
-            Some(visit)
+            Some(inspected)
         })
     }
 
     /// Follows the call up, once its exit is recorded.
     ///
     /// # Safety
-    /// `visit` is what [`Self::before`] gave for this call.
+    /// `inspected` is what [`Self::before`] gave for this call.
     #[cold]
     #[inline(never)]
     pub unsafe fn after(
         &self,
         call: OpenCall,
         binding: &Binding,
-        visit: *mut InspectedCall,
+        inspected: *mut InspectedCall,
         passed: &[usize],
         result: usize,
     ) -> Option<()> {
         // SAFETY: as the caller promises.
-        let args = Args(&FUNCTIONS[unsafe { (*visit).function }], passed);
+        let args = Args { id: unsafe { (*inspected).function }, words: passed };
         let (driver, succeeded) = (Driver::new(call, binding.loader()?), args.succeeded(result));
-        let place = args.0.find(Type::Event, Role::Creates).filter(|_| succeeded);
+        let place = args.function().find(Type::Event, Role::Creates).filter(|_| succeeded);
         let event = place.and_then(|position| memory::written(passed[position], 8));
         // SAFETY: as above, and the driver has done with the arguments.
-        let mut visit = unsafe { Box::from_raw(visit) };
-        let (list, own) = &visit.wait_list;
+        let mut inspected = unsafe { Box::from_raw(inspected) };
+        let (list, own) = &inspected.wait_list;
         list[list.len() - own..].iter().for_each(|&event| driver.release_event(event));
-        if let Some(capture) = visit.capture.take() {
+        if let Some(capture) = inspected.capture.take() {
             capture.finish(self, &driver, event.map(|event| event as usize));
         }
-        if visit.event != 0 && succeeded {
-            driver.release_event(visit.event);
+        if inspected.event != 0 && succeeded {
+            driver.release_event(inspected.event);
         }
         self.unfinished.settle(self, &driver);
         if succeeded {
-            tracked::write_metadata(self, &driver, args, result);
+            tracked::update(self, &driver, args, result);
             return Some(());
         }
-        visit
+        inspected
             .launch
             .iter()
             .for_each(|(name, _)| self.tracked(|tracked| tracked.uncount_launch(name)));
@@ -222,10 +186,10 @@ impl Inspector {
         let debugger = self
             .debugger
             .as_ref()
-            .filter(|_| args.0.returns != Returns::Value(Type::EntryPoint))?;
+            .filter(|_| args.function().returns != Returns::Value(Type::EntryPoint))?;
         debugger
             .board
             .wants(Board::FAILURES)
-            .then(|| debugger.stop(self, &driver, &visit, args, true))
+            .then(|| debugger.stop(self, &driver, &inspected, args, true))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Inspector;
 use crate::driver::{Driver, Subject, cl};
+use collector::api::Type;
 use collector::api::constants::*;
 use collector::format::capture::{Region, Shape};
 
@@ -51,26 +52,22 @@ pub fn of_handle(
     handle: usize,
 ) -> Option<Result<Region, String>> {
     Some(match inspector.tracked(|tracked| tracked.types.get(&handle).copied())? {
-        ty @ ("buffer" | "image") => {
-            object(driver, handle).ok_or(format!("a {ty} that the driver does not describe"))
-        }
-        "queue" => Err("a queue on the device".into()),
-        "pipe" => Err("a pipe".into()),
-        "accelerator" => Err("an accelerator".into()),
+        ty @ (Type::Buffer | Type::Image) => object(driver, handle)
+            .ok_or(format!("a {} that the driver does not describe", ty.name())),
+        Type::Queue => Err("a queue on the device".into()),
+        Type::Pipe => Err("a pipe".into()),
+        Type::Accelerator => Err("an accelerator".into()),
         _ => return None,
     })
 }
 
 /// The SVM allocation that holds an address, or else what it points to.
-pub fn of_pointer(inspector: &Inspector, address: usize) -> Result<Region, String> {
-    let found = inspector.tracked(|tracked| tracked.allocation(address));
-    let (start, allocation) = found.ok_or("a pointer to memory that is not from clSVMAlloc")?;
-    let flags = allocation.flags.ok_or("a pointer to an extension's shared memory")?;
-    Ok(Region {
-        handle: start as u64,
-        size: allocation.size as u64,
-        flags,
-        root: start as u64,
-        shape: Shape::Shared,
-    })
+pub fn of_pointer(driver: &Driver, address: usize) -> Result<Region, String> {
+    let found = driver.call.session().allocations.as_ref().and_then(|all| all.holding(address));
+    let found = found.ok_or("a pointer to memory that is not from clSVMAlloc")?;
+    if found.function != cl!(clSVMAlloc) {
+        return Err("a pointer to an extension's shared memory".into());
+    }
+    let (handle, size) = (found.start as u64, found.size as u64);
+    Ok(Region { handle, size, flags: found.flags, root: handle, shape: Shape::Shared })
 }

@@ -2,8 +2,10 @@
 
 use super::launch::{self, Capture};
 use super::reading::{Reading, Route};
-use super::{Args, InspectedCall, Inspector, region};
+use super::{InspectedCall, Inspector, region};
+use crate::arguments::Args;
 use crate::driver::{self, Driver, Subject, cl};
+use collector::api::Type;
 use collector::api::constants::*;
 use collector::control::{Arrival, Board, Contents, Link, MAX_READ, Request, SOCKET};
 use collector::format::capture::{Region, Shape};
@@ -37,10 +39,10 @@ fn own_queue(driver: &Driver, context: usize) -> Option<usize> {
     .ok()
 }
 
-fn context_of(inspector: &Inspector, driver: &Driver, region: &Region) -> Option<usize> {
+fn context_of(driver: &Driver, region: &Region) -> Option<usize> {
     let handle = region.handle as usize;
     match region.shape {
-        Shape::Shared => inspector.tracked(|tracked| Some(tracked.allocation(handle)?.1.context)),
+        Shape::Shared => Some(driver.call.session().allocations.as_ref()?.holding(handle)?.context),
         _ => driver
             .fixed(Subject::Object(cl!(clGetMemObjectInfo), handle), CL_MEM_CONTEXT)
             .ok()
@@ -56,7 +58,7 @@ fn read(
     [first, most]: [u64; 2],
 ) -> Result<Contents, String> {
     let found = region::of_handle(inspector, driver, handle)
-        .unwrap_or_else(|| region::of_pointer(inspector, handle));
+        .unwrap_or_else(|| region::of_pointer(driver, handle));
     let region = found.map_err(|what| format!("it is {what}"))?;
     let start = first.saturating_add(handle as u64 - region.handle).min(region.size);
     let wanted = start..start.saturating_add(most.min(MAX_READ)).min(region.size);
@@ -65,10 +67,10 @@ fn read(
     }
     let range =
         if matches!(region.shape, Shape::Image { .. }) { 0..region.size } else { wanted.clone() };
-    let own = (queue == 0).then(|| own_queue(driver, context_of(inspector, driver, &region)?));
+    let own = (queue == 0).then(|| own_queue(driver, context_of(driver, &region)?));
     let queue = own.unwrap_or(Some(queue)).ok_or("the driver gives no queue to read it with")?;
     let after =
-        args.wait_list().filter(|_| args.get("command_queue") == Some(queue)).unwrap_or_default();
+        args.wait_list().filter(|_| args.by_value(Type::Queue) == Some(queue)).unwrap_or_default();
     let reading = Reading::begin(
         driver,
         Route { queue, after: &after },
@@ -119,14 +121,14 @@ impl Debugger {
         &self,
         inspector: &Inspector,
         driver: &Driver,
-        visit: &InspectedCall,
+        inspected: &InspectedCall,
         args: Args,
         has_failed: bool,
     ) {
         if self.is_gone.load(Relaxed) || IS_STOPPED.replace(true) {
             return;
         }
-        let outcome = self.serve(inspector, driver, visit, args, has_failed);
+        let outcome = self.serve(inspector, driver, inspected, args, has_failed);
         let is_dead = |error: io::Error| {
             matches!(
                 error.kind(),
@@ -141,7 +143,7 @@ impl Debugger {
         &self,
         inspector: &Inspector,
         driver: &Driver,
-        visit: &InspectedCall,
+        inspected: &InspectedCall,
         args: Args,
         has_failed: bool,
     ) -> io::Result<()> {
@@ -153,7 +155,8 @@ impl Debugger {
         };
         // SAFETY: the call has no arguments.
         let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
-        let (call, function, launch) = (visit.key, visit.function, visit.launch.clone());
+        let (call, function, launch) =
+            (inspected.key, inspected.function, inspected.launch.clone());
         let may_be_in_callback =
             driver.call.may_be_in_callback() && inspector.tracked(|it| it.has_callbacks);
         link.send(&Arrival {
@@ -169,7 +172,7 @@ impl Debugger {
             match link.receive()? {
                 Request::Resume => return Ok(()),
                 Request::Capture => {
-                    let capture = Capture::begin(inspector, driver, visit, args)
+                    let capture = Capture::begin(inspector, driver, inspected, args)
                         .inspect(|it| it.leave_outputs(driver));
                     link.send(&capture.and_then(|it| {
                         if it.is_settled() {

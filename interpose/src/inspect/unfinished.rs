@@ -3,10 +3,12 @@
 //! them, and waits for nothing that it would not have waited for.
 
 use super::launch::{self, Capture};
-use super::{Args, Inspector, reading};
+use super::{Inspector, reading};
+use crate::arguments::Args;
 use crate::driver::Driver;
 use crate::entry::binding::Loader;
 use collector::api::constants::*;
+use collector::api::{CommandKind, Type};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
@@ -80,15 +82,19 @@ impl Unfinished {
     ) -> Vec<usize> {
         let mut events = Vec::new();
         self.visit(driver, |entry, its_driver| {
-            let Some((own, queue)) = args.wait_list().zip(args.get("command_queue")) else {
+            let Some((own, queue)) = args.wait_list().zip(args.by_value(Type::Queue)) else {
                 return;
             };
             // For a marker or a barrier, an empty list means all that came before.
-            let means_all = own.is_empty() && args.0.name.ends_with("WithWaitList");
+            let means_all = own.is_empty()
+                && matches!(
+                    args.function().command(),
+                    Some(CommandKind::Marker | CommandKind::Barrier)
+                );
             if !means_all
                 && (own.contains(&entry.launch)
                     || reading::status_of(its_driver, entry.launch) == CL_COMPLETE)
-                && inspector.tracked(|tracked| tracked.is(queue, "queue"))
+                && inspector.tracked(|tracked| tracked.is(queue, Type::Queue))
                 && reading::context_of(driver, queue) == entry.context
             {
                 entry.reads.iter().for_each(|&event| driver.retain_event(event));

@@ -1,5 +1,6 @@
 //! The state of the recording in this process, from its first call to its end.
 
+pub mod allocations;
 mod description;
 mod fork;
 pub mod log;

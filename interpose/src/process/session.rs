@@ -1,5 +1,6 @@
 //! The recording of this process: begun by its first call, closed when it exits.
 
+use super::allocations::Allocations;
 use super::fork::{self, STATE};
 use super::module_map::ModuleMap;
 use super::{description, log, output, startup, stderr};
@@ -27,6 +28,8 @@ pub struct Session {
     pub devices: Option<Devices>,
     /// None unless launches are captured or a debugger is there.
     pub inspector: Option<Inspector>,
+    /// None unless there is an inspector or transfers are hashed.
+    pub allocations: Option<Allocations>,
     pub callbacks: Callbacks,
     pub unknown_functions: unknown::Positions,
     /// The value of `--functions`.
@@ -38,8 +41,8 @@ pub struct Session {
     filter_levels: [u8; COUNT],
     /// No setting asks for more than the record of every call.
     is_plain: bool,
-    /// The losses that have been noted.
-    noted: Mutex<BTreeSet<String>>,
+    /// The reasons of the losses that the trace has been told of.
+    reported_losses: Mutex<BTreeSet<String>>,
 }
 
 /// The session that calls go to, for comparison; null if there is none.
@@ -112,6 +115,8 @@ impl Session {
         let inspector =
             Inspector::new(&settings, startup.variable(control::VARIABLE).map(Into::into));
         let records_stacks = settings.is_on(&options::STACKS);
+        let hashes_transfers = settings.is_on(&options::HASH_TRANSFERS);
+        let allocations = (inspector.is_some() || hashes_transfers).then(Allocations::default);
         let process = description::describe(startup, &settings);
         Some(Self {
             recorder: Recorder::new(
@@ -122,20 +127,21 @@ impl Session {
                 stderr::complain,
             ),
             modules: ModuleMap::default(),
-            is_plain: inspector.is_none() && !records_stacks && !filter_levels.contains(&2),
+            is_plain: allocations.is_none() && !records_stacks && !filter_levels.contains(&2),
             filter_levels,
             devices: Devices::new(&settings),
             inspector,
+            allocations,
             callbacks: Callbacks::default(),
             unknown_functions: unknown::Positions::default(),
             functions,
             records_stacks,
-            hashes_transfers: settings.is_on(&options::HASH_TRANSFERS),
-            noted: Mutex::default(),
+            hashes_transfers,
+            reported_losses: Mutex::default(),
         })
     }
 
-    /// Whether every call is recorded now, with no stack and no inspector.
+    /// Whether every call is recorded now, with no stack, no hash and no inspector.
     #[inline(always)]
     pub fn only_records(&self) -> bool {
         self.is_plain && !self.recorder.is_paused()
@@ -172,7 +178,7 @@ impl Session {
     /// Says in the trace, once, that something is not recorded.
     pub fn note_loss(&self, reason: String) {
         let _signals = SignalGuard::begin();
-        let is_news = lock(&self.noted).insert(reason.clone());
+        let is_news = lock(&self.reported_losses).insert(reason.clone());
         if is_news {
             log::write(format_args!("{reason}"));
             self.write_metadata(vec![Metadata::Loss(Loss { calls: None, reason })]);

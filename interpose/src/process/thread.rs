@@ -4,20 +4,21 @@
 use super::session::{self, Session};
 use crate::arguments::{memory, own_stack};
 use crate::entry::Frame;
-use collector::api;
+use collector::api::{Action, FUNCTIONS, Returns, Subject, Type};
+use collector::cl;
 use collector::record::{SignalGuard, StreamWriter, stack};
 use std::cell::{Cell, UnsafeCell};
 use std::sync::atomic::{Ordering, compiler_fence};
 
-/// Functions that never call the application back. A call within one is a driver's own.
-const DISCOVERY: [usize; 6] = [
-    api::id("clGetPlatformIDs"),
-    api::id("clGetPlatformInfo"),
-    api::id("clGetDeviceIDs"),
-    api::id("clGetDeviceInfo"),
-    api::id("clGetExtensionFunctionAddress"),
-    api::id("clGetExtensionFunctionAddressForPlatform"),
-];
+/// Whether a function only finds out what there is. It never calls the application back, so a call
+/// within it is a driver's own.
+fn is_discovery(function: usize) -> bool {
+    FUNCTIONS.get(function).is_some_and(|function| match function.action {
+        Action::ListPlatforms | Action::ListDevices => true,
+        Action::Query(subject) => matches!(subject, Subject::Platform | Subject::Device),
+        _ => function.returns == Returns::Value(Type::EntryPoint),
+    })
+}
 
 /// One depth of nesting.
 struct Level {
@@ -94,7 +95,7 @@ pub fn open_plain_call(
 /// Takes a stream for work of the tracer's own outside any call. It passes for `clFinish`, within which
 /// the application may be called back, so that a signal handler's calls are recorded meanwhile.
 pub fn open_own_call(frame: *mut Frame) -> Option<OpenCall> {
-    open_call(frame, const { api::id("clFinish") }, 0)
+    open_call(frame, cl!(clFinish), 0)
 }
 
 /// Whether this thread is within an OpenCL call.
@@ -228,7 +229,7 @@ impl Level {
     /// on by a shim or a layer, or one that a driver makes while it initialises.
     fn explains(&self, frame: usize, function: usize, real: usize) -> bool {
         let passed_on = function == self.function.get() && real != self.real.get();
-        (passed_on || DISCOVERY.contains(&self.function.get())) && frame < self.frame.get()
+        (passed_on || is_discovery(self.function.get())) && frame < self.frame.get()
     }
 
     fn has_stream(&self) -> bool {

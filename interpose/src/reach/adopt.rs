@@ -9,6 +9,9 @@ use collector::api::{self, FUNCTIONS};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 
+/// A module that defines this function offers the OpenCL API.
+pub const LOADER_SYMBOL: &[u8] = FUNCTIONS[collector::cl!(clGetPlatformIDs)].name.as_bytes();
+
 /// A loader whose symbols now lead to thunks.
 pub struct Adopted<'a> {
     symbols: &'a Symbols,
@@ -17,14 +20,14 @@ pub struct Adopted<'a> {
 
 /// Whether a module offers the OpenCL API.
 pub fn offers_opencl(symbols: &Symbols) -> bool {
-    symbols.find(b"clGetPlatformIDs").is_some_and(|found| found.is_function)
+    symbols.find(LOADER_SYMBOL).is_some_and(|found| found.is_function)
 }
 
 /// From now on, every lookup of an OpenCL function in this module yields a thunk.
 pub fn adopt(symbols: &Symbols) -> io::Result<Option<Adopted<'_>>> {
     let module = &symbols.module;
     let is_unchanged = |address| module.span().contains(&address);
-    if !symbols.find(b"clGetPlatformIDs").is_some_and(|found| is_unchanged(found.address)) {
+    if !symbols.find(LOADER_SYMBOL).is_some_and(|found| is_unchanged(found.address)) {
         return Ok(None);
     }
     let key = BuildHasherDefault::<DefaultHasher>::default().hash_one(module.path());

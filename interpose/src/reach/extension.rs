@@ -1,13 +1,13 @@
 //! Puts thunks in front of the functions that `clGetExtensionFunctionAddress` hands out.
 
 use super::module;
-use crate::arguments::memory;
+use crate::arguments::{Args, memory};
 use crate::driver::{self, Driver, Subject, cl};
 use crate::entry::binding::{self, Binding};
 use crate::entry::unknown;
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
-use collector::api::{self, FUNCTIONS};
+use collector::api::{self, FUNCTIONS, Role, Type};
 
 /// The most devices of one platform that are asked for an extension's revision.
 const MAX_DEVICES: usize = 64;
@@ -16,16 +16,13 @@ const MAX_DEVICES: usize = 64;
 const NAME_VERSION_SIZE: usize = 68;
 
 /// The address to give the application instead of `address`, if the function can be traced.
-/// `args` are those of the lookup: a name, with a platform before it or without.
 #[cold]
-pub fn wrap(call: OpenCall, lookup: &Binding, args: &[usize], address: usize) -> Option<usize> {
+pub fn wrap(call: OpenCall, lookup: &Binding, args: Args, address: usize) -> Option<usize> {
     if address == 0 || module::own_span().contains(&address) {
         return None;
     }
-
-    let (&name, platform) = args.split_last()?;
-    let (name, loader) = (memory::text(name)?, lookup.loader()?);
-    let thunk = match identify(&name, &Driver::new(call, loader), platform.first().copied()) {
+    let (name, loader) = (memory::text(args.get(Role::Name)?)?, lookup.loader()?);
+    let thunk = match identify(&name, &Driver::new(call, loader), args.get(Type::Platform)) {
         Some(function) => binding::for_extension(function, address, loader).map(Binding::thunk),
         None if !call.session().records(&String::from_utf8_lossy(&name)) => return None,
         None => unknown::thunk_for(&String::from_utf8_lossy(&name), address),

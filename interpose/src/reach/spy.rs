@@ -5,7 +5,7 @@ use super::{adopt, load_hook, module, search};
 use crate::entry::exports::EXPORTS;
 use crate::process::stderr;
 use collector::api::constants::{CL_INVALID_OPERATION, CL_PLATFORM_NOT_FOUND_KHR};
-use collector::api::{self, COUNT, Encoding, FUNCTIONS, Returns};
+use collector::api::{Action, COUNT, Encoding, FUNCTIONS, Returns};
 use collector::record::SignalGuard;
 use std::ffi::{CString, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -31,7 +31,7 @@ pub fn resolve(function: usize, caller: usize) -> usize {
                 }
                 return None;
             };
-            load_hook::take_charge_of(lookup(loader, b"clGetPlatformIDs"));
+            load_hook::take_charge_of(lookup(loader, adopt::LOADER_SYMBOL));
             for (id, function) in FUNCTIONS.iter().enumerate() {
                 EXPORTS[id].set(id, lookup(loader, function.name.as_bytes()), &EXPORTS);
             }
@@ -54,7 +54,7 @@ pub fn resolve(function: usize, caller: usize) -> usize {
 #[cold]
 #[inline(never)]
 pub unsafe fn refuse(function: usize, args: &[usize]) -> usize {
-    let lists_platforms = function == const { api::id("clGetPlatformIDs") };
+    let lists_platforms = FUNCTIONS[function].action == Action::ListPlatforms;
     let status = if lists_platforms { CL_PLATFORM_NOT_FOUND_KHR } else { CL_INVALID_OPERATION };
     for (param, &address) in FUNCTIONS[function].params.iter().zip(args).filter(|(_, a)| **a != 0) {
         let value = match param.kind.encoding {
@@ -93,7 +93,7 @@ fn open(path: &Path) -> Option<*mut c_void> {
     let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL) };
     let is_loader = !handle.is_null()
         && lookup(handle, crate::MARKER.to_bytes()) == 0
-        && lookup(handle, b"clGetPlatformIDs") != 0;
+        && lookup(handle, adopt::LOADER_SYMBOL) != 0;
     // SAFETY: the call has no arguments. It clears a failure that is not the application's.
     unsafe { libc::dlerror() };
     is_loader.then_some(handle)

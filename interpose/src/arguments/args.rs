@@ -1,0 +1,160 @@
+//! Finds a call's arguments by what the API table says of them. Positions are worked out at compile
+//! time, so a lookup is one load.
+
+use super::memory;
+use collector::api::{Arg, COUNT, Encoding, FUNCTIONS, Function, Kind, Returns, Role, Type};
+
+/// More than there are roles, or types. With too few, the build fails.
+const KEYS: usize = 96;
+
+const ABSENT: u8 = u8::MAX;
+
+/// The position of a function's first parameter with each role, and with each type.
+struct Positions {
+    roles: [u8; KEYS],
+    types: [u8; KEYS],
+    error_code: u8,
+}
+
+static POSITIONS: [Positions; COUNT] = {
+    const NONE: Positions =
+        Positions { roles: [ABSENT; KEYS], types: [ABSENT; KEYS], error_code: ABSENT };
+    let (mut all, mut function) = ([NONE; COUNT], 0);
+    while function < COUNT {
+        let mut position = FUNCTIONS[function].params.len();
+        while position > 0 {
+            position -= 1;
+            let kind = FUNCTIONS[function].params[position].kind;
+            all[function].roles[kind.role as usize] = position as u8;
+            all[function].types[kind.ty as usize] = position as u8;
+            if let Encoding::ErrorCode = kind.encoding {
+                all[function].error_code = position as u8;
+            }
+        }
+        function += 1;
+    }
+    all
+};
+
+fn present(position: u8) -> Option<usize> {
+    (position != ABSENT).then_some(position.into())
+}
+
+/// What picks a parameter: its position, or the role or the type that it is the first to have.
+pub trait Selector: Copy {
+    fn position(self, function: usize) -> Option<usize>;
+}
+
+impl Selector for Arg {
+    #[inline]
+    fn position(self, _: usize) -> Option<usize> {
+        Some(self.0)
+    }
+}
+
+impl Selector for Role {
+    #[inline]
+    fn position(self, function: usize) -> Option<usize> {
+        present(POSITIONS[function].roles[self as usize])
+    }
+}
+
+impl Selector for Type {
+    #[inline]
+    fn position(self, function: usize) -> Option<usize> {
+        present(POSITIONS[function].types[self as usize])
+    }
+}
+
+/// The arguments of one call.
+#[derive(Clone, Copy)]
+pub struct Args<'a> {
+    /// The function's position in the table.
+    pub id: usize,
+    pub words: &'a [usize],
+}
+
+impl Args<'_> {
+    #[inline]
+    pub fn function(self) -> &'static Function {
+        &FUNCTIONS[self.id]
+    }
+
+    #[inline]
+    pub fn kind(self, param: impl Selector) -> Option<&'static Kind> {
+        Some(&self.function().params[param.position(self.id)?].kind)
+    }
+
+    /// An argument, without the rubbish that a register may hold above a 32-bit value.
+    #[inline]
+    pub fn get(self, param: impl Selector) -> Option<usize> {
+        let (kind, word) = (self.kind(param)?, self.words[param.position(self.id)?]);
+        let is_narrow = matches!(kind.encoding, Encoding::Value) && kind.ty.size() == 4;
+        Some(if is_narrow { word as u32 as usize } else { word })
+    }
+
+    /// The same, unless it is null.
+    #[inline]
+    pub fn non_null(self, param: impl Selector) -> Option<usize> {
+        self.get(param).filter(|&word| word != 0)
+    }
+
+    /// The same, unless the parameter is an array or an output.
+    #[inline]
+    pub fn by_value(self, param: impl Selector) -> Option<usize> {
+        matches!(self.kind(param)?.encoding, Encoding::Value).then(|| self.get(param))?
+    }
+
+    /// A query's `param_name`.
+    #[inline]
+    pub fn question(self) -> Option<u32> {
+        Some(self.get(Role::Question)? as u32)
+    }
+
+    /// How many elements an array has, or has room for.
+    #[inline]
+    pub fn count(self, array: impl Selector) -> Option<usize> {
+        self.get(self.kind(array)?.encoding.count()?)
+    }
+
+    /// A copy of an array of words, or of the part that a successful call has filled. A null
+    /// pointer gives an empty one.
+    pub fn array(self, array: impl Selector) -> Option<Vec<usize>> {
+        let (address, mut count) = (self.get(array)?, self.count(array)?);
+        if address == 0 {
+            return Some(Vec::new());
+        }
+        if let Encoding::Filled { filled, .. } = self.kind(array)?.encoding {
+            let filled = memory::number(self.get(filled)?, self.kind(filled)?.ty.size())?;
+            count = count.min(filled as usize);
+        }
+        memory::words(address, count)
+    }
+
+    /// The objects that a successful call has made: its result, or those in its array.
+    pub fn created(self, result: usize) -> Option<Vec<usize>> {
+        match self.function().returns {
+            Returns::Value(_) => Some(vec![result]),
+            _ => self.array(Role::Creates),
+        }
+    }
+
+    /// The events that a command waits for. None if the call enqueues none, or its list is invalid.
+    pub fn wait_list(self) -> Option<Vec<usize>> {
+        self.function().command()?;
+        let is_valid = (self.count(Role::Waits)? == 0) == (self.get(Role::Waits)? == 0);
+        is_valid.then(|| self.array(Role::Waits))?
+    }
+
+    /// For the arguments that the real function got, whose `errcode_ret` is never null. The result
+    /// alone does not tell: some drivers return a handle with an error.
+    #[inline]
+    pub fn succeeded(self, result: usize) -> bool {
+        match (self.function().returns, present(POSITIONS[self.id].error_code)) {
+            (Returns::Status, _) => result as i32 == 0,
+            (_, Some(status)) => memory::written(self.words[status], 4) == Some(0),
+            (Returns::Value(_), None) => result != 0,
+            (Returns::Nothing, None) => true,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The process's SVM and USM allocations, which tell what a pointer leads to.
+
+use crate::arguments::Args;
+use collector::api::constants::*;
+use collector::api::{Action, Function, Placement, Role, Type};
+use collector::record::{SignalGuard, lock};
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub start: usize,
+    pub size: usize,
+    pub context: usize,
+    /// The function that made it.
+    pub function: usize,
+    pub flags: u64,
+    placement: Placement,
+    /// Allocations at this address, less frees. A driver may give the address to another thread
+    /// before the free is counted.
+    count: usize,
+}
+
+impl Allocation {
+    /// Whether it counts as the host's memory, and not as a device's.
+    pub fn is_hosts(&self) -> bool {
+        self.placement == Placement::Host
+    }
+
+    /// Whether the host can read it without a map, and without making it migrate.
+    pub fn is_host_readable(&self) -> bool {
+        self.is_hosts() || self.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
+    }
+}
+
+/// By their first addresses.
+#[derive(Default)]
+pub struct Allocations(Mutex<BTreeMap<usize, Allocation>>);
+
+impl Allocations {
+    /// Whether a function makes or frees any.
+    pub const fn are_changed_by(function: &Function) -> bool {
+        matches!(function.action, Action::Allocate(_))
+            || function.find(Type::SharedPointer, Role::Releases).is_some()
+            || function.with_role(Role::Frees).is_some()
+    }
+
+    /// A signal handler that calls OpenCL must not find the lock taken.
+    fn with<T>(&self, work: impl FnOnce(&mut BTreeMap<usize, Allocation>) -> T) -> T {
+        let _signals = SignalGuard::begin();
+        work(&mut lock(&self.0))
+    }
+
+    pub fn holding(&self, address: usize) -> Option<Allocation> {
+        let last = self.with(|all| all.range(..=address).next_back().map(|(_, last)| *last));
+        last.filter(|it| address - it.start < it.size)
+    }
+
+    /// Follows a successful call of a function that changes them.
+    #[cold]
+    #[inline(never)]
+    pub fn update(&self, args: Args, start: usize) -> Option<()> {
+        let Action::Allocate(placement) = args.function().action else {
+            let freed = match args.get(Role::Releases) {
+                Some(address) => vec![address],
+                // The callback frees them, if it wants to.
+                None if args.non_null(Type::Callback).is_some() => return None,
+                None => args.array(Role::Frees)?,
+            };
+            return self.with(|all| {
+                for address in freed {
+                    let is_last = |_: &usize, it: &mut Allocation| {
+                        it.count -= 1;
+                        it.count == 0
+                    };
+                    all.extract_if(address..=address, is_last).for_each(drop);
+                }
+                Some(())
+            });
+        };
+        let (size, context) = (args.get(Role::Size)?, args.get(Type::Context)?);
+        let (function, flags) = (args.id, args.get(Type::MemFlags).unwrap_or(0) as u64);
+        self.with(|all| {
+            let count = all.get(&start).map_or(1, |earlier| earlier.count + 1);
+            // Those that it overlaps have been freed with their context.
+            all.extract_if(start..start.saturating_add(size), |_, _| true).for_each(drop);
+            all.insert(
+                start,
+                Allocation { start, size, context, function, flags, placement, count },
+            );
+        });
+        Some(())
+    }
+}
