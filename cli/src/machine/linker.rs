@@ -30,7 +30,7 @@ impl Choice {
     }
 
     pub fn is_icd_loader(&self) -> bool {
-        self.has("clIcdGetPlatformIDsKHR")
+        self.has(crate::opencl::name(collector::cl!(clIcdGetPlatformIDsKHR)))
     }
 
     /// The newest OpenCL among its symbol versions.

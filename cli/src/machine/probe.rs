@@ -3,9 +3,10 @@
 
 use super::questions::{self, Questions};
 use crate::model::{Version, names};
-use crate::opencl::{Handle, Loader};
+use crate::opencl::{Handle, Loader, name};
 use anyhow::{Result, anyhow};
 use collector::api::constants::*;
+use collector::cl;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Write;
@@ -36,10 +37,14 @@ impl Probe {
     fn ask(
         &mut self,
         loader: &Loader,
-        (function, object): (&str, Handle),
+        (function, object): (usize, Handle),
         question: u32,
     ) -> Result<String> {
-        self.say(&Said::Calling(format!("{function}({})", names::enumerated(question.into()))))?;
+        self.say(&Said::Calling(format!(
+            "{}({})",
+            name(function),
+            names::enumerated(question.into())
+        )))?;
         let Ok(answer) = loader.ask(function, &[object], question) else {
             return Ok(String::new());
         };
@@ -51,7 +56,7 @@ impl Probe {
     fn describe(
         &mut self,
         loader: &Loader,
-        about: (&str, Handle),
+        about: (usize, Handle),
         [version, extensions]: [u32; 2],
         all: Questions,
         newest: Version,
@@ -71,21 +76,21 @@ impl Probe {
     fn examine(&mut self, library: &Path, platform: usize) -> Result<()> {
         self.say(&Said::Calling("dlopen".into()))?;
         let mut loader = Loader::of_driver(library)?;
-        self.say(&Said::Calling("clIcdGetPlatformIDsKHR".into()))?;
+        self.say(&Said::Calling(name(cl!(clIcdGetPlatformIDsKHR)).into()))?;
         let platforms = loader.platforms_of_driver()?;
         self.say(&Said::Platforms(platforms.len()))?;
         let Some(&platform) = platforms.get(platform) else { return Ok(()) };
         loader.enter(platform);
         let (about, first) =
-            (("clGetPlatformInfo", platform), [CL_PLATFORM_VERSION, CL_PLATFORM_EXTENSIONS]);
+            ((cl!(clGetPlatformInfo), platform), [CL_PLATFORM_VERSION, CL_PLATFORM_EXTENSIONS]);
         let version =
             self.describe(&loader, about, first, questions::PLATFORM, Version(u8::MAX, 0))?;
-        self.say(&Said::Calling("clGetDeviceIDs".into()))?;
+        self.say(&Said::Calling(name(cl!(clGetDeviceIDs)).into()))?;
         for device in loader.devices(platform)? {
             self.say(&Said::Device)?;
             self.describe(
                 &loader,
-                ("clGetDeviceInfo", device),
+                (cl!(clGetDeviceInfo), device),
                 [CL_DEVICE_VERSION, CL_DEVICE_EXTENSIONS],
                 questions::DEVICE,
                 version,

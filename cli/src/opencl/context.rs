@@ -1,10 +1,11 @@
 //! A context with one queue, and what a replay does in it. Nothing is released: the process ends.
 
 use super::Loader;
-use super::loader::{address, place};
+use super::loader::{Failure, address, place};
 use crate::model;
 use anyhow::{Context as _, Result, ensure};
 use collector::api::constants::*;
+use collector::cl;
 use collector::format::capture::Shape;
 use std::ffi::CString;
 
@@ -41,9 +42,9 @@ impl<'a> Context<'a> {
     pub fn new(loader: &'a Loader, device: Handle) -> Result<Self> {
         // SAFETY: as above.
         unsafe {
-            let context = loader.create("clCreateContext", &[0, 1, address(&[device]), 0, 0])?;
+            let context = loader.create(cl!(clCreateContext), &[0, 1, address(&[device]), 0, 0])?;
             let queue = |flags: u64| {
-                loader.create("clCreateCommandQueue", &[context, device.0, flags as usize])
+                loader.create(cl!(clCreateCommandQueue), &[context, device.0, flags as usize])
             };
             Ok(Self {
                 loader,
@@ -60,7 +61,7 @@ impl<'a> Context<'a> {
         let binary = |bytes: &Vec<u8>| unsafe {
             let (lengths, binaries) = ([bytes.len()], [address(bytes)]);
             loader.create(
-                "clCreateProgramWithBinary",
+                cl!(clCreateProgramWithBinary),
                 &[context, 1, address(&[device]), address(&lengths), address(&binaries), 0],
             )
         };
@@ -68,13 +69,13 @@ impl<'a> Context<'a> {
             // SAFETY: as above.
             Source::Text(text) => unsafe {
                 loader.create(
-                    "clCreateProgramWithSource",
+                    cl!(clCreateProgramWithSource),
                     &[context, 1, address(&[address(text)]), address(&[text.len()])],
                 )
             },
             // SAFETY: as above.
             Source::Il(il) => unsafe {
-                loader.create("clCreateProgramWithIL", &[context, address(il), il.len()])
+                loader.create(cl!(clCreateProgramWithIL), &[context, address(il), il.len()])
             },
             Source::Binaries(all) => all
                 .iter()
@@ -88,7 +89,7 @@ impl<'a> Context<'a> {
         // SAFETY: as above.
         unsafe {
             self.loader.run(
-                "clSetProgramSpecializationConstant",
+                cl!(clSetProgramSpecializationConstant),
                 &[program.0, id as usize, value.len(), address(value)],
             )
         }
@@ -98,7 +99,7 @@ impl<'a> Context<'a> {
     pub fn build(&self, program: Handle, options: &[u8], compiles_only: bool) -> Result<()> {
         let (options, function) = (
             CString::new(options)?,
-            if compiles_only { "clCompileProgram" } else { "clBuildProgram" },
+            if compiles_only { cl!(clCompileProgram) } else { cl!(clBuildProgram) },
         );
         // SAFETY: as above. The remaining arguments are null.
         let built = unsafe {
@@ -106,7 +107,7 @@ impl<'a> Context<'a> {
         };
         built.map_err(|error| {
             let log = self.loader.text(
-                "clGetProgramBuildInfo",
+                cl!(clGetProgramBuildInfo),
                 &[program, self.device],
                 CL_PROGRAM_BUILD_LOG,
             );
@@ -127,27 +128,28 @@ impl<'a> Context<'a> {
             0,
         ];
         // SAFETY: as above.
-        unsafe { self.loader.create("clLinkProgram", &args) }.map(Handle)
+        unsafe { self.loader.create(cl!(clLinkProgram), &args) }.map(Handle)
     }
 
     pub fn kernel(&self, program: Handle, name: &str) -> Result<Handle> {
         let name = CString::new(name)?;
         // SAFETY: as above.
         unsafe {
-            self.loader.create("clCreateKernel", &[program.0, address(name.as_bytes_with_nul())])
+            self.loader.create(cl!(clCreateKernel), &[program.0, address(name.as_bytes_with_nul())])
         }
         .map(Handle)
     }
 
     /// Empty if the driver does not tell.
     pub fn type_of_argument(&self, kernel: Handle, index: usize) -> String {
-        self.loader.text("clGetKernelArgInfo", &[kernel, Handle(index)], CL_KERNEL_ARG_TYPE_NAME)
+        self.loader.text(cl!(clGetKernelArgInfo), &[kernel, Handle(index)], CL_KERNEL_ARG_TYPE_NAME)
     }
 
     pub fn buffer(&self, flags: u64, size: u64) -> Result<Handle> {
         // SAFETY: as above.
         unsafe {
-            self.loader.create("clCreateBuffer", &[self.context, flags as usize, size as usize, 0])
+            self.loader
+                .create(cl!(clCreateBuffer), &[self.context, flags as usize, size as usize, 0])
         }
         .map(Handle)
     }
@@ -157,7 +159,7 @@ impl<'a> Context<'a> {
         // SAFETY: as above.
         unsafe {
             self.loader
-                .create("clCreateSubBuffer", &[buffer.0, flags as usize, ty, address(&region)])
+                .create(cl!(clCreateSubBuffer), &[buffer.0, flags as usize, ty, address(&region)])
         }
         .map(Handle)
     }
@@ -178,12 +180,12 @@ impl<'a> Context<'a> {
         // SAFETY: as above; these words are a `cl_image_desc`.
         let image = unsafe {
             self.loader.create(
-                "clCreateImage",
+                cl!(clCreateImage),
                 &[self.context, flags as usize, address(&format), address(&description), 0],
             )
         }?;
         let pixel = model::number(&self.loader.ask(
-            "clGetImageInfo",
+            cl!(clGetImageInfo),
             &[Handle(image)],
             CL_IMAGE_ELEMENT_SIZE,
         )?);
@@ -196,9 +198,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn shares_memory(&self) -> bool {
-        let ask =
-            || self.loader.ask("clGetDeviceInfo", &[self.device], CL_DEVICE_SVM_CAPABILITIES).ok();
-        self.loader.text("clGetDeviceInfo", &[self.device], CL_DEVICE_VERSION).as_str()
+        let ask = || {
+            self.loader.ask(cl!(clGetDeviceInfo), &[self.device], CL_DEVICE_SVM_CAPABILITIES).ok()
+        };
+        self.loader.text(cl!(clGetDeviceInfo), &[self.device], CL_DEVICE_VERSION).as_str()
             >= "OpenCL 2"
             && ask().and_then(|answer| model::number(&answer)) > Some(0)
     }
@@ -206,7 +209,7 @@ impl<'a> Context<'a> {
     pub fn shared(&self, flags: u64, size: u64) -> Result<Handle> {
         // SAFETY: as above.
         let address = unsafe {
-            self.loader.call("clSVMAlloc", &[self.context, flags as usize, size as usize, 0])
+            self.loader.call(cl!(clSVMAlloc), &[self.context, flags as usize, size as usize, 0])
         }?;
         ensure!(address != 0, "clSVMAlloc failed");
         Ok(Handle(address))
@@ -221,21 +224,20 @@ impl<'a> Context<'a> {
         writes: bool,
     ) -> Result<()> {
         let (queue, length, host, origin) = (self.queue, bytes.len(), place(bytes), [0usize; 3]);
-        let verb = if writes { "Write" } else { "Read" };
         let (to, from) = if writes { (memory.0, host) } else { (host, memory.0) };
         // SAFETY: as above. Each call blocks.
         unsafe {
             match shape {
                 Shape::Buffer(offset) => self.loader.run(
-                    &format!("clEnqueue{verb}Buffer"),
+                    if writes { cl!(clEnqueueWriteBuffer) } else { cl!(clEnqueueReadBuffer) },
                     &[queue, memory.0, 1, offset as usize, length, host],
                 ),
                 Shape::Image { sides, .. } => self.loader.run(
-                    &format!("clEnqueue{verb}Image"),
+                    if writes { cl!(clEnqueueWriteImage) } else { cl!(clEnqueueReadImage) },
                     &[queue, memory.0, 1, address(&origin), address(&sides), 0, 0, host],
                 ),
                 Shape::Shared => {
-                    self.loader.run("clEnqueueSVMMemcpy", &[queue, 1, to, from, length])
+                    self.loader.run(cl!(clEnqueueSVMMemcpy), &[queue, 1, to, from, length])
                 }
             }
         }
@@ -245,7 +247,8 @@ impl<'a> Context<'a> {
         let [normalised, addressing, filter] = properties.map(|it| it as usize);
         // SAFETY: as above.
         unsafe {
-            self.loader.create("clCreateSampler", &[self.context, normalised, addressing, filter])
+            self.loader
+                .create(cl!(clCreateSampler), &[self.context, normalised, addressing, filter])
         }
         .map(Handle)
     }
@@ -261,13 +264,15 @@ impl<'a> Context<'a> {
         let size = value.map_or(size, <[u8]>::len);
         // SAFETY: as above.
         unsafe {
-            self.loader.run("clSetKernelArg", &[kernel.0, index, size, value.map_or(0, address)])
+            self.loader.run(cl!(clSetKernelArg), &[kernel.0, index, size, value.map_or(0, address)])
         }
     }
 
     pub fn set_pointer(&self, kernel: Handle, index: usize, pointer: u64) -> Result<()> {
         // SAFETY: as above.
-        unsafe { self.loader.run("clSetKernelArgSVMPointer", &[kernel.0, index, pointer as usize]) }
+        unsafe {
+            self.loader.run(cl!(clSetKernelArgSVMPointer), &[kernel.0, index, pointer as usize])
+        }
     }
 
     /// Lets a kernel reach these SVM allocations through pointers in its data.
@@ -279,7 +284,12 @@ impl<'a> Context<'a> {
             address(allocations),
         ];
         // SAFETY: as above.
-        unsafe { self.loader.run("clSetKernelExecInfo", &args) }
+        unsafe { self.loader.run(cl!(clSetKernelExecInfo), &args) }
+    }
+
+    /// Whether an error of [`Self::launch`] says that the kernel was not even enqueued.
+    pub fn was_refused(error: &anyhow::Error) -> bool {
+        error.downcast_ref().is_some_and(|it: &Failure| it.function == cl!(clEnqueueNDRangeKernel))
     }
 
     /// Runs a kernel to its end. Returns its nanoseconds, if the driver tells them.
@@ -306,11 +316,12 @@ impl<'a> Context<'a> {
         ];
         // SAFETY: as above.
         unsafe {
-            self.loader.run("clEnqueueNDRangeKernel", &args)?;
-            self.loader.run("clWaitForEvents", &[1, address(&event)])?;
+            self.loader.run(cl!(clEnqueueNDRangeKernel), &args)?;
+            self.loader.run(cl!(clWaitForEvents), &[1, address(&event)])?;
         }
-        let time =
-            |stage| model::number(&self.loader.ask("clGetEventProfilingInfo", &event, stage).ok()?);
+        let time = |stage| {
+            model::number(&self.loader.ask(cl!(clGetEventProfilingInfo), &event, stage).ok()?)
+        };
         Ok(time(CL_PROFILING_COMMAND_END)
             .zip(time(CL_PROFILING_COMMAND_START))
             .and_then(|(end, start)| end.checked_sub(start)))

@@ -1,20 +1,38 @@
-//! Calls a loader's functions by name.
+//! Calls a loader's functions, which are named by their positions in the API table.
 
 use super::Handle;
 use crate::model::names;
 use anyhow::{Context, Result, anyhow, ensure};
+use collector::api::FUNCTIONS;
+use collector::cl;
 use libloading::os::unix::Library;
-use std::ffi::CStr;
 use std::path::Path;
 
 /// In its first entry, this says that a dispatch table is not to be used: "OPENCL31".
 const ICD2_TAG: usize = 0x4F50_454E_434C_3331;
 
 /// The entries of a dispatch table after the first.
-const DISPATCHED: [&str; 3] = ["clGetPlatformInfo", "clGetDeviceIDs", "clGetDeviceInfo"];
+const DISPATCHED: [usize; 3] = [cl!(clGetPlatformInfo), cl!(clGetDeviceIDs), cl!(clGetDeviceInfo)];
 
 /// A loader, or a driver with the functions that are not among its exports.
-pub struct Loader(Library, Vec<(&'static str, usize)>);
+pub struct Loader(Library, Vec<(usize, usize)>);
+
+/// A call that returned an error code.
+#[derive(Debug)]
+pub struct Failure {
+    pub function: usize,
+    status: i32,
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} failed with {}", name(self.function), names::status(self.status))
+    }
+}
+
+pub fn name(function: usize) -> &'static str {
+    FUNCTIONS[function].name
+}
 
 /// The address of a slice, or null for an empty one.
 pub fn address<T>(slice: &[T]) -> usize {
@@ -29,7 +47,7 @@ impl Loader {
     /// The implementation that was preloaded, as Oclgrind's is, or else the system's loader.
     pub fn open() -> Result<Self> {
         let preloaded = Self(Library::this(), Vec::new());
-        if preloaded.function("clGetPlatformIDs").is_ok() {
+        if preloaded.function(cl!(clGetPlatformIDs)).is_ok() {
             return Ok(preloaded);
         }
         // SAFETY: this is the library that any OpenCL program loads.
@@ -51,20 +69,20 @@ impl Loader {
             })?,
             Vec::new(),
         );
-        let list = driver.extension(c"clIcdGetPlatformIDsKHR");
-        driver.1.extend(list.map(|address| ("clIcdGetPlatformIDsKHR", address)));
+        let list = driver.extension(cl!(clIcdGetPlatformIDsKHR));
+        driver.1.extend(list.map(|address| (cl!(clIcdGetPlatformIDsKHR), address)));
         Ok(driver)
     }
 
-    fn extension(&self, name: &CStr) -> Option<usize> {
+    fn extension(&self, function: usize) -> Option<usize> {
+        let wanted = format!("{}\0", name(function));
         // SAFETY: the function takes a string.
-        let found = unsafe {
-            self.call("clGetExtensionFunctionAddress", &[address(name.to_bytes_with_nul())])
-        };
+        let found =
+            unsafe { self.call(cl!(clGetExtensionFunctionAddress), &[address(wanted.as_bytes())]) };
         found
             .ok()
             .filter(|&address| address != 0)
-            .or_else(|| Some(self.function(name.to_str().ok()?).ok()?.expose_provenance()))
+            .or_else(|| Some(self.function(function).ok()?.expose_provenance()))
     }
 
     pub(super) fn is_icd(&self) -> bool {
@@ -78,24 +96,23 @@ impl Loader {
         }
         // SAFETY: each object of an ICD starts with the address of its table, which has these entries.
         let table = unsafe { **std::ptr::with_exposed_provenance::<*const [usize; 4]>(platform.0) };
-        const LOOK_UP: &str = "clIcdGetFunctionAddressForPlatformKHR";
-        let look_up = (table[0] == ICD2_TAG)
-            .then(|| self.extension(c"clIcdGetFunctionAddressForPlatformKHR"))
-            .flatten();
+        const LOOK_UP: usize = cl!(clIcdGetFunctionAddressForPlatformKHR);
+        let look_up = (table[0] == ICD2_TAG).then(|| self.extension(LOOK_UP)).flatten();
         self.1.extend(look_up.map(|address| (LOOK_UP, address)));
-        for (name, entry) in DISPATCHED.into_iter().zip(&table[1..]) {
-            let wanted = format!("{name}\0");
+        for (function, entry) in DISPATCHED.into_iter().zip(&table[1..]) {
+            let wanted = format!("{}\0", name(function));
             let arguments = [platform.0, address(wanted.as_bytes())];
             // SAFETY: the function takes the platform and a string.
             let found = look_up.and_then(|_| unsafe { self.call(LOOK_UP, &arguments) }.ok());
-            self.1.push((name, found.unwrap_or(*entry)));
+            self.1.push((function, found.unwrap_or(*entry)));
         }
     }
 
-    fn function(&self, name: &str) -> Result<*mut std::ffi::c_void> {
-        if let Some((_, address)) = self.1.iter().find(|(known, _)| *known == name) {
+    fn function(&self, function: usize) -> Result<*mut std::ffi::c_void> {
+        if let Some((_, address)) = self.1.iter().find(|(known, _)| *known == function) {
             return Ok(std::ptr::with_exposed_provenance_mut(*address));
         }
+        let name = name(function);
         // SAFETY: only its address is taken.
         let symbol = unsafe { self.0.get::<*mut ()>(name) };
         Ok(symbol.ok().with_context(|| format!("the library has no {name}"))?.into_raw())
@@ -103,7 +120,7 @@ impl Loader {
 
     /// # Safety
     /// The arguments are valid for the function.
-    pub(super) unsafe fn call(&self, name: &str, args: &[usize]) -> Result<usize> {
+    pub(super) unsafe fn call(&self, function: usize, args: &[usize]) -> Result<usize> {
         type Words = unsafe extern "C" fn(
             usize,
             usize,
@@ -121,7 +138,7 @@ impl Loader {
             std::array::from_fn(|at| args.get(at).copied().unwrap_or(0));
         // SAFETY: every OpenCL parameter is passed as a word, and the ABI lets a caller pass too many.
         Ok(unsafe {
-            std::mem::transmute::<*mut std::ffi::c_void, Words>(self.function(name)?)(
+            std::mem::transmute::<*mut std::ffi::c_void, Words>(self.function(function)?)(
                 a, b, c, d, e, f, g, h, i, j, k,
             )
         })
@@ -131,24 +148,24 @@ impl Loader {
     ///
     /// # Safety
     /// As for [`Self::call`].
-    pub(super) unsafe fn run(&self, name: &str, args: &[usize]) -> Result<()> {
+    pub(super) unsafe fn run(&self, function: usize, args: &[usize]) -> Result<()> {
         // SAFETY: as the caller promises.
-        check(name, unsafe { self.call(name, args) }? as i32)
+        check(function, unsafe { self.call(function, args) }? as i32)
     }
 
     /// For a function whose last parameter is `errcode_ret`, which is not among `args`.
     ///
     /// # Safety
     /// As for [`Self::call`].
-    pub(super) unsafe fn create(&self, name: &str, args: &[usize]) -> Result<usize> {
+    pub(super) unsafe fn create(&self, function: usize, args: &[usize]) -> Result<usize> {
         let mut status = 0i32;
         // SAFETY: as the caller promises.
-        let handle = unsafe { self.call(name, &[args, &[place(&mut status)]].concat()) }?;
-        check(name, status).map(|()| handle)
+        let handle = unsafe { self.call(function, &[args, &[place(&mut status)]].concat()) }?;
+        check(function, status).map(|()| handle)
     }
 }
 
-pub fn check(name: &str, status: i32) -> Result<()> {
-    ensure!(status == 0, "{name} failed with {}", names::status(status));
+pub fn check(function: usize, status: i32) -> Result<()> {
+    ensure!(status == 0, Failure { function, status });
     Ok(())
 }

@@ -6,4 +6,4 @@ mod loader;
 mod query;
 
 pub use context::{Context, Handle, Source};
-pub use loader::Loader;
+pub use loader::{Loader, name};

@@ -4,10 +4,11 @@ use super::loader::place;
 use super::{Handle, Loader};
 use anyhow::Result;
 use collector::api::constants::*;
+use collector::cl;
 
 impl Loader {
     /// `before` are the arguments that come before the room, the array and the count.
-    fn list(&self, function: &str, before: &[usize]) -> Result<Vec<Handle>> {
+    fn list(&self, function: usize, before: &[usize]) -> Result<Vec<Handle>> {
         let mut count = 0u32;
         // SAFETY: the handles are the driver's, and the array has the room that is stated.
         unsafe {
@@ -26,19 +27,19 @@ impl Loader {
     }
 
     pub fn platforms(&self) -> Result<Vec<Handle>> {
-        self.list("clGetPlatformIDs", &[])
+        self.list(cl!(clGetPlatformIDs), &[])
     }
 
     pub fn platforms_of_driver(&self) -> Result<Vec<Handle>> {
-        if self.is_icd() { self.list("clIcdGetPlatformIDsKHR", &[]) } else { self.platforms() }
+        if self.is_icd() { self.list(cl!(clIcdGetPlatformIDsKHR), &[]) } else { self.platforms() }
     }
 
     pub fn devices(&self, platform: Handle) -> Result<Vec<Handle>> {
-        self.list("clGetDeviceIDs", &[platform.0, CL_DEVICE_TYPE_ALL as usize])
+        self.list(cl!(clGetDeviceIDs), &[platform.0, CL_DEVICE_TYPE_ALL as usize])
     }
 
     /// `function` is a query, and `about` are its arguments before `param_name`.
-    pub fn ask(&self, function: &str, about: &[Handle], question: u32) -> Result<Vec<u8>> {
+    pub fn ask(&self, function: usize, about: &[Handle], question: u32) -> Result<Vec<u8>> {
         let (mut length, about) = (
             0usize,
             about.iter().map(|handle| handle.0).chain([question as usize]).collect::<Vec<_>>(),
@@ -55,7 +56,7 @@ impl Loader {
     }
 
     /// Empty if there is no answer.
-    pub fn text(&self, function: &str, about: &[Handle], question: u32) -> String {
+    pub fn text(&self, function: usize, about: &[Handle], question: u32) -> String {
         let answer = self.ask(function, about, question).unwrap_or_default();
         String::from_utf8_lossy(&answer).trim_end_matches('\0').trim().into()
     }

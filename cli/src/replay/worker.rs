@@ -6,6 +6,7 @@ use super::storage::Storage;
 use crate::opencl::{Context, Handle, Loader, Source};
 use anyhow::{Context as _, Result, bail};
 use collector::api::constants::*;
+use collector::cl;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -23,7 +24,7 @@ fn choose(loader: &Loader, wanted: Option<&str>, captured: &str) -> Result<(Hand
             all.push((
                 format!("{first}.{second}"),
                 device,
-                loader.text("clGetDeviceInfo", &[device], CL_DEVICE_NAME),
+                loader.text(cl!(clGetDeviceInfo), &[device], CL_DEVICE_NAME),
             ));
         }
     }
@@ -101,8 +102,7 @@ fn work(directory: &Path, progress: &mut Progress) -> Result<()> {
     progress.save(directory)?;
 
     let run = || context.launch(kernel, [&launch.offset, &launch.global, &launch.local]);
-    let first = run()
-        .inspect_err(|error| progress.has_launched = !error.to_string().starts_with("clEnqueue"))?;
+    let first = run().inspect_err(|error| progress.has_launched = !Context::was_refused(error))?;
     storage.save(directory)?;
     silence()?;
     // The first run pays for cold caches, and for a compiler that waits until then.
