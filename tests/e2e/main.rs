@@ -12,6 +12,7 @@ mod diffing;
 mod driver_loading;
 mod exports;
 mod extensions;
+mod hashes;
 mod intel_runtime;
 mod launching;
 mod locations;

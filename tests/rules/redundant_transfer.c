@@ -37,5 +37,35 @@ int main(int argc, char **argv) {
             clEnqueueWriteImage(queue, image, 1, (size_t[3]){0}, (size_t[]){64, 64, 1}, 2048, 0, host, FREELY); /* fault: image */
         }
     }
+    CASE("rectangle") REPEAT(3) {
+        const size_t zero[3] = {0}, region[3] = {1024, 64, 1};
+        host[63 * 512 + (fixed ? 255 : -1)] = i;
+        clEnqueueWriteBufferRect(queue, a, 1, zero, zero, region, 0, 0, 2048, 0, host, FREELY); /* fault: rectangle */
+    }
+    CASE("svm") {
+        void *shared = clSVMAlloc(context, 0, BYTES, 0);
+        REPEAT(3) {
+            OK(clEnqueueSVMMemcpy(queue, 1, shared, host, BYTES, FREELY)); /* fault: svm */
+            if (!fixed) continue;
+            /* The new allocation is likely to get the same address. */
+            clSVMFree(context, shared);
+            shared = clSVMAlloc(context, 0, BYTES, 0);
+        }
+    }
+    CASE("usm") {
+        clDeviceMemAllocINTEL_fn allocate = clGetExtensionFunctionAddressForPlatform(platform, "clDeviceMemAllocINTEL");
+        clEnqueueMemcpyINTEL_fn copy = clGetExtensionFunctionAddressForPlatform(platform, "clEnqueueMemcpyINTEL");
+        void *memory = allocate(context, device, NULL, BYTES, 0, NULL);
+        REPEAT(3) {
+            host[0] = fixed ? i : 0;
+            OK(copy(queue, 1, memory, host, BYTES, FREELY)); /* fault: usm */
+        }
+    }
+    CASE("new image") {
+        cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 64, .image_height = 64};
+        cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RGBA, CL_FLOAT}, &shape, host, NULL);
+        host[0] += fixed;
+        clEnqueueWriteImage(queue, image, 1, (size_t[3]){0}, (size_t[]){64, 64, 1}, 0, 0, host, FREELY); /* fault: new image */
+    }
     clFinish(queue);
 }

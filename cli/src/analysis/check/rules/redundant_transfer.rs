@@ -9,7 +9,7 @@ use crate::model::memory::Extent;
 use crate::model::memory::{MemoryUse, Space};
 use crate::model::{Access, Command, Site, Work};
 use crate::units;
-use collector::api::{Role, Type};
+use collector::api::{Action, Role};
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -92,7 +92,8 @@ impl RedundantTransfer {
 impl Rule for RedundantTransfer {
     fn wants(&self, function: &Signature) -> bool {
         function.command().is_some()
-            || (function.result == Some(Type::Buffer) && function.has(Role::HostMemory))
+            || function.has(Role::HostMemory)
+            || matches!(function.action, Action::Allocate(_))
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
@@ -105,14 +106,14 @@ impl Rule for RedundantTransfer {
             is_in_doubt: false,
         };
         let Some(command) = step.enqueued else {
-            if let (Some(buffer), Some(size), Some(hash)) =
-                (call.created(), call.word(Role::Size), call.digest())
+            let whole = |object| step.state.memory.use_of_object(object, None, Access::Writes);
+            if let Some((new, hash)) = call.created().and_then(whole).zip(call.digest()) {
+                self.remember(step, new.space, content(new.extent, hash, false));
+            } else if let (Action::Allocate(_), Some(address)) =
+                (call.signature.action, call.returned())
             {
-                self.remember(
-                    step,
-                    Space::Object(buffer),
-                    content(Extent::line(0, size), hash, false),
-                );
+                // A freed allocation may have had this address.
+                self.contents.remove(&Space::Shared(address));
             }
             return;
         };
