@@ -77,4 +77,3 @@ pub fn megabytes(text: &str) -> Result<u64, String> {
         .map(|it| u64::from(it) << 20)
         .ok_or(format!("{text:?} is no whole number of megabytes"))
 }
-

@@ -1,9 +1,9 @@
 //! The prompt at a stopped call.
 
-use super::console::{Console, Vocabulary};
-use super::contents::Memory;
 use super::breakpoints::Breakpoints;
 use super::channel::Channel;
+use super::console::{Console, Vocabulary};
+use super::contents::Memory;
 use super::view::View;
 use super::{gdb, help, stepper};
 use crate::analysis::check::{Choice, finding::Report};
@@ -84,9 +84,7 @@ impl Stop<'_> {
             ("quit", []) => return Ok(Some(Resume::Kill)),
             ("step", []) => match self.step() {
                 // The script's next commands are the kernel's, and its `quit` would kill the application.
-                Err(error)
-                    if self.arrival.launch.is_some() && !self.console.is_interactive() =>
-                {
+                Err(error) if self.arrival.launch.is_some() && !self.console.is_interactive() => {
                     self.console.say(&format!(
                         "error: {error:#}\nSkipping to the `quit` that leaves the kernel."
                     ));
@@ -166,8 +164,7 @@ impl Stop<'_> {
                 Memory::find(&scene, &self.channel, self.link, memory)?.print(rest)?
             }
             ("save", [memory, file]) => {
-                Memory::find(&scene, &self.channel, self.link, memory)?
-                    .save(Path::new(file))?
+                Memory::find(&scene, &self.channel, self.link, memory)?.save(Path::new(file))?
             }
             _ => return Ok(None),
         }))

@@ -2,6 +2,7 @@
 //! Every reader starts from here.
 
 mod access;
+mod answers;
 mod architecture;
 mod call;
 mod caveats;
@@ -23,9 +24,8 @@ mod merge;
 pub mod names;
 mod object;
 mod objects;
-mod process;
-mod answers;
 mod pending;
+mod process;
 mod process_state;
 mod process_walker;
 mod programs;
@@ -41,6 +41,7 @@ mod walker;
 mod work;
 
 pub use access::Access;
+pub use answers::Answers;
 pub use architecture::{Amd, Architecture, Cores, Gfx, Intel};
 pub use call::{Call, Outcome};
 pub use caveats::Host;
@@ -51,6 +52,7 @@ pub use item::{Allocation, Captured, TraceItem, Visitor};
 pub use kernel::{Argument, Kernel, Launch, Program};
 pub use live::Live;
 pub use object::Object;
+pub use process::Process;
 pub use process_state::ProcessState;
 pub use pruned_map::PrunedMap;
 pub use ranges::Range;
@@ -58,8 +60,6 @@ pub use resources::Resources;
 pub use skim::CallTimes;
 pub use source::{Frame, Location, Site};
 pub use time::Time;
-pub use answers::Answers;
-pub use process::Process;
 pub use trace::{Loss, ProgressSink, Trace};
 pub use value::Value;
 pub use work::Work;

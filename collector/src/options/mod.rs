@@ -10,5 +10,5 @@ mod window;
 
 pub use stray::{Stray, stray};
 pub use table::*;
-pub use window::Window;
 pub use values::{Error, Settings};
+pub use window::Window;

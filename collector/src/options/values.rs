@@ -48,7 +48,8 @@ impl Settings {
     ) -> Result<Self, Error> {
         let mut settings = Self::default();
         if let Some(path) = config {
-            let values = config::read(path).map_err(|problem| Error::Config { path: path.into(), problem })?;
+            let values = config::read(path)
+                .map_err(|problem| Error::Config { path: path.into(), problem })?;
             values.into_iter().for_each(|(setting, value)| settings.set(setting, value.into()));
         }
         for setting in SETTINGS {
