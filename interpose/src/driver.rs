@@ -85,7 +85,7 @@ impl Driver {
             real != 0 && (self.has_functions || !dispatch::lacks(args[0], function))
         })?;
         // SAFETY: as the callers' callers promise.
-        Some(self.call.passing_on(function, real, || unsafe { invoke(real, args) }))
+        Some(self.call.as_own_call(function, real, || unsafe { invoke(real, args) }))
     }
 
     pub fn retain_event(&self, event: usize) {

@@ -187,12 +187,12 @@ impl<'a> Calls<'a> {
                 Tag::Exit(function) => {
                     _ = self.take(function, |s, input| call.take_lone_exit(s, input))
                 }
-                Tag::Annotation => _ = self.take_aside(),
+                Tag::Annotation => _ = self.take_annotation(),
             }
         }
         let mut next = self.peek();
         while next == Some(Tag::Annotation) {
-            self.take_aside();
+            self.take_annotation();
             next = self.peek();
         }
         call.is_last = next.is_none();
@@ -205,7 +205,7 @@ impl<'a> Calls<'a> {
         if self.broken {
             call.ending = Ending::Lost;
         } else if self.peek() == Some(Tag::Annotation) {
-            call.digest = self.take_aside().filter(|_| !self.broken);
+            call.digest = self.take_annotation().filter(|_| !self.broken);
         }
         Some(Item::Call)
     }
@@ -241,7 +241,7 @@ impl<'a> Calls<'a> {
     }
 
     /// Returns its hash if it is a digest.
-    fn take_aside(&mut self) -> Option<u64> {
+    fn take_annotation(&mut self) -> Option<u64> {
         let mut annotation = None;
         let time = self.take_record(|input| {
             let kind = wire::take_uint(input)?;

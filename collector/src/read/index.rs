@@ -134,7 +134,7 @@ impl Index {
             entry.streams.values_mut().for_each(Stream::sort);
         }
         let processes = &index.processes;
-        index.damage.retain(|damage| !damage.is_made_good(processes));
+        index.damage.retain(|damage| !damage.is_covered_by_spool(processes));
         Ok(index)
     }
 
@@ -150,7 +150,7 @@ impl Index {
         process: ProcessId,
         mut contents: io::Result<SpoolContents>,
     ) {
-        for chunk in contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.pieces)) {
+        for chunk in contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.frames)) {
             self.stream_of(file, &chunk.frame_info).add_spooled(chunk);
         }
         let entry = self.processes.entry(process).or_default();
@@ -175,7 +175,7 @@ impl Entry {
 
 impl Damage {
     /// Whether this is a frame that SIGKILL tore, and the spool had all of it.
-    fn is_made_good(&self, processes: &BTreeMap<ProcessId, Entry>) -> bool {
+    fn is_covered_by_spool(&self, processes: &BTreeMap<ProcessId, Entry>) -> bool {
         self.header.is_some_and(|header| {
             let entry = processes.get(&header.frame_info.process);
             let stream = entry.and_then(|entry| entry.streams.get(&header.frame_info.stream));

@@ -82,7 +82,7 @@ pub struct Recording {
     stream_lengths: Vec<u32>,
     lacks_last_frames: bool,
     pub(super) unprotected: bool,
-    is_annex: bool,
+    is_metadata_only: bool,
 }
 
 /// How such a loss begins, also once `recover` has written it into the trace.
@@ -115,7 +115,7 @@ impl Trace {
         for (id, entry) in index.processes {
             let recording = Recording::read(id, entry, &mut tables, &mut trace);
             // `cltrace` writes its own metadata records under an identity of its own.
-            if !recording.is_annex {
+            if !recording.is_metadata_only {
                 trace.recordings.push(recording);
             }
         }
@@ -162,7 +162,7 @@ impl Recording {
             recording.next_metadata = records.next_sequence();
             recording.read_metadata(&records, tables, trace);
         }
-        recording.settle_status(&entry);
+        recording.decide_status(&entry);
         for (stream, &length) in (1..).zip(&recording.stream_lengths) {
             let found = entry.streams.get(&stream).map_or(0, Stream::next_sequence);
             missing += u64::from(length.saturating_sub(found));
@@ -194,19 +194,21 @@ impl Recording {
                     Some(Metadata::Module(module)) => self.modules.push(module),
                     Some(Metadata::Loss(loss)) => self.losses.push(loss),
                     Some(Metadata::End(end)) => self.end = Some(end),
-                    Some(Metadata::Run(run)) => (self.is_annex, ()) = (true, trace.runs.push(run)),
+                    Some(Metadata::Run(run)) => {
+                        (self.is_metadata_only, ()) = (true, trace.runs.push(run))
+                    }
                     Some(Metadata::Symbols(all)) => {
-                        (self.is_annex, ()) = (true, trace.symbols.extend(all))
+                        (self.is_metadata_only, ()) = (true, trace.symbols.extend(all))
                     }
                     Some(Metadata::DriverFailures(all)) => {
-                        (self.is_annex, ()) = (true, trace.driver_failures.extend(all))
+                        (self.is_metadata_only, ()) = (true, trace.driver_failures.extend(all))
                     }
                     Some(Metadata::Unrecorded(cause)) => {
                         let pid = self.id.pid();
                         trace
                             .losses
                             .push(unknown(format!("process {pid} was not recorded: {cause}")));
-                        self.is_annex = true;
+                        self.is_metadata_only = true;
                     }
                     Some(Metadata::StreamLengths(lengths)) => self.stream_lengths = lengths,
                     Some(Metadata::Rank(rank)) => self.rank = Some(rank),
@@ -216,14 +218,17 @@ impl Recording {
                     Some(Metadata::DeviceTiming(timing)) => self.device_timing = Some(timing),
                     Some(Metadata::FunctionName(name)) => self.unknown_functions.push(name),
                     Some(Metadata::Unknown) => {}
-                    None => (fault, input) = (fault.or(Some("some notes are malformed")), &[]),
+                    None => {
+                        (fault, input) =
+                            (fault.or(Some("some metadata records are malformed")), &[])
+                    }
                 }
             }
         }
         self.losses.extend(fault.map(unknown));
     }
 
-    fn settle_status(&mut self, entry: &Entry) {
+    fn decide_status(&mut self, entry: &Entry) {
         self.status = match (self.end, &entry.spool) {
             (Some(End { recovered: false }), _) => ProcessStatus::Exited,
             _ if entry.is_live() => ProcessStatus::Running,

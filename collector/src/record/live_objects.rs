@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 
 /// Of a handle's retains and releases so many keep their times. Older ones are added up.
 const REMEMBERED: usize = 64;
-/// With fewer handles than this, the dead are not swept out.
+/// With fewer handles than this, those of released objects are not removed.
 const FEW: usize = 1 << 14;
 
 /// One object.

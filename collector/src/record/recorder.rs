@@ -215,7 +215,7 @@ impl Recorder {
             errno => {
                 let error = std::io::Error::from_raw_os_error(errno);
                 let reason = format!("cannot start the writer thread: {error}");
-                lock(&self.writer).note_unrecorded(&reason);
+                lock(&self.writer).write_unrecorded(&reason);
                 self.give_up(&reason);
                 self.pass_on_complaints();
                 Err(Stopped)

@@ -83,7 +83,7 @@ pub struct Retention {
     table: Vec<(Signature, bool)>,
     streams: BTreeMap<u32, Unfinished>,
     live_objects: LiveObjects,
-    /// The platforms and devices that have been listed, and the facts about them.
+    /// The platforms and devices that have been listed, and the answers to queries about them.
     known: BTreeSet<(u64, u32)>,
 }
 
@@ -179,7 +179,9 @@ impl Retention {
                 ))
             }),
             Tag::Annotation => annotation
-                .and_then(|(kind, body)| self.judge_aside(Annotation::decode_lasting(kind, body)?))
+                .and_then(|(kind, body)| {
+                    self.judge_annotation(Annotation::decode_lasting(kind, body)?)
+                })
                 .map(|need| {
                     Arc::new(ProcessStatus { need: need.into(), ..ProcessStatus::default() })
                 }),
@@ -188,9 +190,9 @@ impl Retention {
         Some(rest)
     }
 
-    fn judge_aside(&mut self, annotation: Annotation) -> Option<Need> {
+    fn judge_annotation(&mut self, annotation: Annotation) -> Option<Need> {
         let (handle, question) = match annotation {
-            Annotation::QueryResult(fact) => (fact.object, fact.question),
+            Annotation::QueryResult(result) => (result.object, result.question),
             Annotation::Headers(headers) => (headers.program, 0),
             // A capture was asked for by name.
             _ => return Some(Need::Always),

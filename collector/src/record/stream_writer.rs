@@ -84,7 +84,7 @@ impl StreamWriter {
         }
     }
 
-    /// The stream's stream, and the time of its last record.
+    /// The stream's number, and the time of its last record.
     #[inline(always)]
     pub fn position(&self) -> (u32, Ticks) {
         (self.frame_info.stream, self.last)

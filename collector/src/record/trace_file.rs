@@ -13,7 +13,7 @@ use std::path::Path;
 /// More than this continues in further frames.
 const PER_FRAME: usize = 1 << 20;
 
-/// Under a file-size limit, calls stop this far short of it, so that the loss can be noted.
+/// Under a file-size limit, calls stop this far short of it, so that the loss can be recorded.
 const ROOM_FOR_LAST_WORDS: u64 = 1024;
 
 /// A trace that is open for appending.
@@ -51,7 +51,7 @@ impl TraceFile {
     }
 
     /// Says in the trace at `path`, if there is one and it has room, why this process is not in it.
-    pub fn note_unrecorded(path: &Path, reason: &str) {
+    pub fn write_unrecorded(path: &Path, reason: &str) {
         if path.is_file() {
             let _ = Self::open(path)
                 .and_then(|mut it| it.annotate(Metadata::Unrecorded(reason.into())));
@@ -67,7 +67,7 @@ impl TraceFile {
 
     /// Brings the length frame up to date. If that fails or another process overtakes it, the frame
     /// states an earlier length, which is true as well.
-    pub fn note_length(&mut self) {
+    pub fn update_length(&mut self) {
         let Some(file) = self.file.get().ok().filter(|_| self.has_length_frame) else { return };
         let Ok(metadata) = file.metadata() else { return };
         // SAFETY: the call only changes the flags of this writer's own open file.
@@ -99,22 +99,22 @@ impl TraceFile {
         let bytes: Vec<u8> = records.iter().flat_map(Metadata::encode).collect();
         next.sequence =
             self.append(FrameInfo { stream: frame::METADATA, flags: 0, ..*next }, &bytes, 0)?;
-        self.note_length();
+        self.update_length();
         Ok(())
     }
 
     /// Appends a metadata record of `cltrace`'s own, under an identity that has nothing else.
-    pub fn annotate(&mut self, note: Metadata) -> io::Result<()> {
+    pub fn annotate(&mut self, record: Metadata) -> io::Result<()> {
         self.append_metadata(
             &mut FrameInfo { process: ProcessId::generate(), ..FrameInfo::default() },
-            &[note],
+            &[record],
         )
     }
 
     /// Returns the position after the last frame.
-    fn append(&mut self, mut frame_info: FrameInfo, bytes: &[u8], spare: u64) -> io::Result<u32> {
+    fn append(&mut self, mut frame_info: FrameInfo, bytes: &[u8], reserve: u64) -> io::Result<u32> {
         if (1..=PER_FRAME).contains(&bytes.len()) {
-            write(&mut self.file, self.packer.pack(frame_info, bytes), spare)?;
+            write(&mut self.file, self.packer.pack(frame_info, bytes), reserve)?;
             return Ok(frame_info.sequence + 1);
         }
         let mut frames = Vec::new();
@@ -126,7 +126,7 @@ impl TraceFile {
                 ..frame_info
             };
         }
-        write(&mut self.file, &frames, spare).map(|()| frame_info.sequence)
+        write(&mut self.file, &frames, reserve).map(|()| frame_info.sequence)
     }
 
     /// Closes the descriptor until it is needed again.
@@ -136,12 +136,12 @@ impl TraceFile {
 }
 
 /// One `write`, so that the frames of different processes do not mix.
-fn write(file: &mut HeldFile, frames: &[u8], spare: u64) -> io::Result<()> {
+fn write(file: &mut HeldFile, frames: &[u8], reserve: u64) -> io::Result<()> {
     let mut file = file.get()?;
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: `limit` is writable.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    let needed = frames.len() as u64 + spare;
+    let needed = frames.len() as u64 + reserve;
     if limit.rlim_cur != libc::RLIM_INFINITY && file.metadata()?.len() + needed > limit.rlim_cur {
         return Err(io::Error::from_raw_os_error(libc::EFBIG));
     }

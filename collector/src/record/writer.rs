@@ -22,7 +22,7 @@ const LONGEST_ANCHOR_INTERVAL: Duration = Duration::from_secs(3600);
 const SWITCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Enough to keep many threads going while the writer is held up for a millisecond.
-const AMPLE_CHUNKS: usize = 128;
+const ENOUGH_CHUNKS: usize = 128;
 
 /// The writer's state, which outlives each of its threads.
 pub struct Writer {
@@ -37,7 +37,7 @@ pub struct Writer {
     /// Some chunks have no file behind them.
     unprotected: bool,
     /// The spool may still grow for the sake of speed.
-    makes_slack: bool,
+    may_add_chunks: bool,
     /// What of it is still to come.
     window: Window,
     ring: Option<Ring>,
@@ -65,7 +65,7 @@ impl Writer {
             born,
             anchor_due: born,
             unprotected: false,
-            makes_slack: window.keep.is_none(),
+            may_add_chunks: window.keep.is_none(),
             window,
             ring: window.keep.map(Ring::new),
             stream_lengths: Vec::new(),
@@ -79,7 +79,7 @@ impl Writer {
         if self.trace.is_none() {
             self.open(channel)
                 .map_err(explain)
-                .inspect_err(|reason| self.note_unrecorded(reason))?;
+                .inspect_err(|reason| self.write_unrecorded(reason))?;
         }
         loop {
             let notifications = channel.work.notifications();
@@ -87,8 +87,8 @@ impl Writer {
                 self.ensure_trace_exists()?;
                 self.anchor();
             }
-            let until_next_look = self.steer(channel);
-            self.make_slack(channel);
+            let until_next_look = self.pause_or_resume(channel);
+            self.add_chunks_if_starved(channel);
             match channel.jobs.pop() {
                 Some(Job::Chunk(chunk)) if self.ring.is_some() && !channel.mode.closed.is_set() => {
                     self.hold(chunk, channel)
@@ -133,9 +133,9 @@ impl Writer {
     }
 
     /// Says in the trace why the recording did not begin.
-    pub fn note_unrecorded(&self, reason: &str) {
+    pub fn write_unrecorded(&self, reason: &str) {
         if self.next_metadata.sequence == 0 {
-            TraceFile::note_unrecorded(&self.path, reason);
+            TraceFile::write_unrecorded(&self.path, reason);
         }
     }
 
@@ -173,10 +173,11 @@ impl Writer {
     }
 
     /// Adds chunks for threads that had to wait, up to a limit. If that fails, they go on waiting.
-    fn make_slack(&mut self, channel: &Channel) {
-        if self.makes_slack && channel.starved.load(Ordering::Relaxed) && channel.free.is_empty() {
+    fn add_chunks_if_starved(&mut self, channel: &Channel) {
+        if self.may_add_chunks && channel.starved.load(Ordering::Relaxed) && channel.free.is_empty()
+        {
             let added = self.spool.grow().unwrap_or_default();
-            self.makes_slack = !added.is_empty() && self.spool.chunks().len() < AMPLE_CHUNKS;
+            self.may_add_chunks = !added.is_empty() && self.spool.chunks().len() < ENOUGH_CHUNKS;
             channel.add_chunks(added);
         }
     }
@@ -194,7 +195,7 @@ impl Writer {
     }
 
     /// Pauses and resumes, by the clock and by orders. Returns how soon to look again.
-    fn steer(&mut self, channel: &Channel) -> Duration {
+    fn pause_or_resume(&mut self, channel: &Channel) -> Duration {
         let (age, order) =
             (self.born.elapsed(), self.spool.switch().map_or(0, |it| it.load(Ordering::Acquire)));
         let starts = self.window.start.take_if(|at| *at <= age).map(|_| false);
@@ -281,7 +282,7 @@ impl Writer {
         channel.free.push(chunk);
         // No metadata record follows the records that come after the end.
         if channel.mode.closed.is_set() {
-            self.trace.iter_mut().for_each(TraceFile::note_length);
+            self.trace.iter_mut().for_each(TraceFile::update_length);
         }
     }
 

@@ -29,7 +29,7 @@ pub struct SpoolContents {
     /// Why some of it cannot be read.
     pub damage: Option<io::Error>,
     /// The records that may not have reached the trace.
-    pub pieces: Vec<Spooled>,
+    pub frames: Vec<Spooled>,
 }
 
 /// What one chunk holds.
@@ -70,7 +70,7 @@ impl SpoolContents {
             unprotected: false,
             dropped: None,
             damage: None,
-            pieces: Vec::new(),
+            frames: Vec::new(),
         };
         if length > HEADER_LENGTH as u64 || !live {
             match contents.copy(&file, length, process) {
@@ -141,7 +141,7 @@ impl SpoolContents {
             // A chunk that was reused while it was being copied is in the trace by now.
             let after: Label = read_fixed(file, start)?;
             if after.frame_info(process, header.table) == frame_info && after.used >= before.used {
-                self.pieces.push(Spooled { frame_info, records, calls: before.calls });
+                self.frames.push(Spooled { frame_info, records, calls: before.calls });
             }
         }
         Ok(())

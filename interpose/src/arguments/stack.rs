@@ -45,6 +45,6 @@ pub fn record(call: OpenCall, caller: usize) {
     let mut walk = Walk { caller: Some(caller), frames: Vec::with_capacity(MAX_FRAMES) };
     // SAFETY: `visit` expects this pointer, and the walk outlives the call.
     unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
-    walk.frames.iter().for_each(|&address| call.session().note_caller(address as usize));
+    walk.frames.iter().for_each(|&address| call.session().ensure_module(address as usize));
     call.with_stream(|stream| stream.annotate(&Annotation::Stack(walk.frames), stream.now()));
 }

@@ -58,7 +58,7 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    /// Notes the driver of the queue that has this handle.
+    /// Remembers the driver of the queue that has this handle.
     pub fn set_driver(&self, loader: &'static Loader, handle: usize) {
         self.handles_events.store(Driver::handles_events(handle), Relaxed);
         self.loader.store(std::ptr::from_ref(loader).cast_mut(), Relaxed);
@@ -89,8 +89,8 @@ impl Backlog {
         self.added().saturating_sub(removed)
     }
 
-    /// Notes that its first `count` commands have ended.
-    pub fn note_ended(&self, count: u64) {
+    /// Marks its first `count` commands as ended.
+    pub fn mark_ended(&self, count: u64) {
         self.ended.fetch_max(count, Relaxed);
     }
 

@@ -117,9 +117,9 @@ impl TimedEnqueue {
         if queue.is_in_order() {
             // Another thread's command may have come between, and need not have ended.
             let is_next = held.is_ok_and(|(_, sequence)| sequence == self.earlier);
-            queue.backlog.note_ended(self.earlier + u64::from(is_next));
+            queue.backlog.mark_ended(self.earlier + u64::from(is_next));
         }
-        call.note_that_thread_waits();
+        call.mark_application_thread();
         schedule::after_wait(devices, call, [queue].into_iter());
     }
 

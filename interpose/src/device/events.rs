@@ -12,12 +12,12 @@ pub fn queue_of<'a>(devices: &'a Devices, driver: &Driver, event: usize) -> Opti
 }
 
 /// The application has learnt that this event has failed, or has waited for it beside one that has.
-pub fn note_failure(devices: &Devices, driver: &Driver, event: usize) -> Option<()> {
+pub fn mark_failed(devices: &Devices, driver: &Driver, event: usize) -> Option<()> {
     let queue = queue_of(devices, driver, event).filter(|queue| !queue.asks_status_first())?;
     Poll::of(queue, driver.call)?.with(queue.backlog.lock()?, |_, commands| {
         let command = commands.iter_mut().find(|command| command.event == event)?;
         command.has_ended = true;
-        queue.is_in_order().then(|| queue.backlog.note_ended(command.sequence))
+        queue.is_in_order().then(|| queue.backlog.mark_ended(command.sequence))
     })
 }
 

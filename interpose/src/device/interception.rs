@@ -180,13 +180,13 @@ impl Interception {
                 self.timed.end(devices, (call, self.loader()?), enqueue, passed)
             }
             Hook::Finish => {
-                call.note_that_thread_waits();
+                call.mark_application_thread();
                 let queue = queue();
-                queue.filter(|_| succeeded).inspect(|it| it.backlog.note_ended(self.enqueued));
+                queue.filter(|_| succeeded).inspect(|it| it.backlog.mark_ended(self.enqueued));
                 schedule::after_wait(devices, call, queue.into_iter());
             }
             Hook::WaitForEvents => {
-                call.note_that_thread_waits();
+                call.mark_application_thread();
                 let failed = result as i32 == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
                 let count = if succeeded || failed { args.count(Role::Waits)? } else { 0 };
                 let list = args.get(Role::Waits)?;
@@ -215,7 +215,7 @@ impl Interception {
                 queries::of_context(&self.driver()?, result)
             }
             Hook::CreateQueue { properties, .. } if succeeded => {
-                call.note_that_thread_waits();
+                call.mark_application_thread();
                 let (driver, is_changed) =
                     (self.driver()?, given[properties] != passed[properties]);
                 profiling::created(devices, &driver, result, self.args(given), is_changed);
@@ -256,7 +256,7 @@ impl Interception {
         // Within a callback or a signal handler, a query could meet a lock that this thread holds.
         let driver = self.driver().filter(|_| !self.call.is_nested())?;
         let queues = ended.filter_map(|event| {
-            has_failure.then(|| events::note_failure(self.devices, &driver, event));
+            has_failure.then(|| events::mark_failed(self.devices, &driver, event));
             events::queue_of(self.devices, &driver, event)
         });
         schedule::after_wait(self.devices, self.call, queues);

@@ -162,7 +162,7 @@ impl<'a> Poll<'a> {
             .chain((last > 0).then_some(last))
             .map(|position| &waiting[position]);
         let found = probes.find(|later| self.has_end(later));
-        found.inspect(|later| backlog.note_ended(later.sequence + 1));
+        found.inspect(|later| backlog.mark_ended(later.sequence + 1));
         backlog.has_ended(&waiting[0])
     }
 
@@ -172,7 +172,7 @@ impl<'a> Poll<'a> {
         all.sort_unstable_by_key(|command| command.sequence);
         if !self.queue.asks_status_first() && self.queue.is_in_order() {
             let last = all.iter().rfind(|command| self.has_end(command));
-            last.inspect(|last| self.queue.backlog.note_ended(last.sequence));
+            last.inspect(|last| self.queue.backlog.mark_ended(last.sequence));
         }
         for command in all {
             // This is the last chance. A callback of a command that has ended is due anyway, and

@@ -100,7 +100,7 @@ fn ask_amd(driver: &Driver, kernel: usize, device: usize) -> Option<()> {
     let name = format!("{}\0", FUNCTIONS[cl!(clGetKernelInfoAMD)].name);
     let name = name.as_ptr().expose_provenance();
     // SAFETY: the platform is the driver's own, and the name ends with NUL.
-    let query = driver.call.passing_on(lookup, real, || unsafe { invoke(real, [platform, name]) });
+    let query = driver.call.as_own_call(lookup, real, || unsafe { invoke(real, [platform, name]) });
     if query == 0 {
         return None;
     }
@@ -115,7 +115,7 @@ fn ask_amd(driver: &Driver, kernel: usize, device: usize) -> Option<()> {
         let args = [kernel, device, question as usize, size_of::<usize>(), output, 0];
         // SAFETY: these are the function's parameters, and each answer is one `size_t`.
         let ask = || unsafe { invoke(query, args) };
-        if driver.call.passing_on(cl!(clGetKernelInfoAMD), query, ask) as i32 == CL_SUCCESS {
+        if driver.call.as_own_call(cl!(clGetKernelInfoAMD), query, ask) as i32 == CL_SUCCESS {
             record_size(driver, kernel, device, question, size);
         }
     }

@@ -113,7 +113,7 @@ fn enter<const F: usize, const N: usize>(
         if call.omit_if_due(F) {
             return Some(call);
         }
-        call.session().note_caller(caller);
+        call.session().ensure_module(caller);
         if call.session().records_stacks {
             stack::record(call, caller);
         }

@@ -55,7 +55,7 @@ fn position(session: &Session, index: usize, name: &'static str) -> Option<usize
         let mut names = lock(&session.unknown_functions.names);
         let place = names.iter().position(|known| *known == name).unwrap_or(names.len());
         if place == UNKNOWN_FUNCTIONS {
-            session.note_loss(format!(
+            session.record_loss(format!(
                 "calls to {name} are forwarded but not recorded: \
                  {UNKNOWN_FUNCTIONS} other functions that cltrace does not know have been called"
             ));
@@ -100,7 +100,7 @@ pub unsafe extern "C" fn enter(frame: *mut Frame, state: *mut State, index: usiz
             call.close();
             return None;
         };
-        session.note_caller(caller);
+        session.ensure_module(caller);
         if session.records_stacks {
             stack::record(call, caller);
         }

@@ -101,7 +101,7 @@ impl Inspector {
                     headers::record(self, &driver, args);
                 }
                 (Action::Finish | Action::WaitForEvents, _) | (_, Returns::Value(Type::Queue)) => {
-                    call.note_that_thread_waits()
+                    call.mark_application_thread()
                 }
                 _ if function == cl!(clSVMFree) => {
                     let (context, address) = (args.get(Type::Context)?, args.get(Role::Releases)?);

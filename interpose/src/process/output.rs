@@ -34,7 +34,7 @@ pub fn decline(startup: &Startup, reason: &str) {
     if let Some(template) = startup.variable(&options::OUTPUT.variable()) {
         let path = startup.cwd.join(cluster::expand(&template).0);
         if output::is_trace(&path) {
-            TraceFile::note_unrecorded(&path, reason);
+            TraceFile::write_unrecorded(&path, reason);
         }
     }
 }

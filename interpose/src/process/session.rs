@@ -160,15 +160,15 @@ impl Session {
 
     /// Sees that the trace has the module from which a call came.
     #[inline(always)]
-    pub fn note_caller(&self, address: usize) {
+    pub fn ensure_module(&self, address: usize) {
         if !self.modules.knows(address) {
-            self.note_modules(address);
+            self.record_modules(address);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn note_modules(&self, address: usize) {
+    fn record_modules(&self, address: usize) {
         SignalGuard::begin().with_large_stack(|| {
             let fresh = self.modules.refresh(address as u64, self.recorder.clock.now());
             self.write_metadata(fresh.into_iter().map(Metadata::Module).collect());
@@ -176,7 +176,7 @@ impl Session {
     }
 
     /// Says in the trace, once, that something is not recorded.
-    pub fn note_loss(&self, reason: String) {
+    pub fn record_loss(&self, reason: String) {
         let _signals = SignalGuard::begin();
         let is_news = lock(&self.reported_losses).insert(reason.clone());
         if is_news {

@@ -41,14 +41,14 @@ struct Thread {
     /// call OpenCL.
     preparing: Cell<bool>,
     /// It has made a call that callbacks may not make, so it is not one of the driver's.
-    waits: Cell<bool>,
+    is_applications: Cell<bool>,
     top: Level,
 }
 
 thread_local! {
     // This has no destructor, so it stays usable in other destructors and in exit handlers.
     static THREAD: Thread = const {
-        Thread { session: Cell::new(None), preparing: Cell::new(false), waits: Cell::new(false), top: Level::new() }
+        Thread { session: Cell::new(None), preparing: Cell::new(false), is_applications: Cell::new(false), top: Level::new() }
     };
 }
 
@@ -160,7 +160,7 @@ impl OpenCall {
 
     /// Makes a call of the tracer's own, which a layer or a shim below must not record.
     #[inline(always)]
-    pub fn passing_on<T>(self, function: usize, real: usize, call: impl FnOnce() -> T) -> T {
+    pub fn as_own_call<T>(self, function: usize, real: usize, call: impl FnOnce() -> T) -> T {
         let outer = (self.level.function.replace(function), self.level.real.replace(real));
         self.level.is_own.set(true);
         let result = call();
@@ -170,8 +170,9 @@ impl OpenCall {
         result
     }
 
-    pub fn note_that_thread_waits(self) {
-        this_thread().waits.set(true);
+    /// For a call that callbacks may not make, which shows that the thread is not a driver's.
+    pub fn mark_application_thread(self) {
+        this_thread().is_applications.set(true);
     }
 
     /// Whether it is made within another call of its thread.
@@ -180,7 +181,7 @@ impl OpenCall {
     }
 
     pub fn may_be_in_callback(self) -> bool {
-        !this_thread().waits.get() || self.is_nested()
+        !this_thread().is_applications.get() || self.is_nested()
     }
 
     #[inline(always)]

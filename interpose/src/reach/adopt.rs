@@ -81,7 +81,7 @@ pub fn rebind(symbols: &Symbols, loaders: &[Adopted], scope: &[Symbols]) -> io::
 
 /// Takes this library's OpenCL exports out of every later lookup, so that a plugin gets its own
 /// loader, and a program that probes for OpenCL finds it only if it is there.
-pub fn step_aside(own: &Symbols) -> io::Result<()> {
+pub fn hide_exports(own: &Symbols) -> io::Result<()> {
     let exports = FUNCTIONS.iter().filter_map(|function| own.find(function.name.as_bytes()));
     // The dynamic linker passes over a symbol whose value is zero.
     let patches = exports.map(|export| Patch { at: export.value_at, value: 0 }).collect();

@@ -30,7 +30,7 @@ pub fn wrap(call: OpenCall, lookup: &Binding, args: Args, address: usize) -> Opt
     if thunk.is_none() {
         let name = String::from_utf8_lossy(&name);
         let reason = format!("calls to {name} are forwarded but not recorded: too many are in use");
-        call.session().note_loss(reason);
+        call.session().record_loss(reason);
     }
     thunk
 }

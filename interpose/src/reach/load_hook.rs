@@ -102,7 +102,7 @@ fn begin(modules: &[Symbols]) {
     let is_deaf = before.iter().any(|symbols| symbols.find(b"__gmon_start__").is_some());
     if !is_spy() && !is_deaf {
         // If this fails the exports stay, and work.
-        let _ = adopt::step_aside(&modules[own]);
+        let _ = adopt::hide_exports(&modules[own]);
     }
 }
 
