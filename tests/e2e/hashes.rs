@@ -36,5 +36,5 @@ fn equal_bytes_have_one_hash_and_a_devices_memory_is_never_read() {
             }
         }
     }
-    assert_eq!((found.iter().flatten().count(), found.len()), (25, 35));
+    assert_eq!((found.iter().flatten().count(), found.len()), (24, 34));
 }

@@ -349,6 +349,7 @@ fn redundant_transfer_covers_rectangles_and_shared_memory() {
         |on: Sandbox| Trial::of("redundant-transfer", on.with("CLTRACE_HASH_TRANSFERS", "on"));
     let (pocl, intel) = (hashing(Sandbox::on_pocl()), hashing(Sandbox::on_intel()));
     assert_eq!(pocl.finds("rectangle", "advice", "sends buffer#1 the same 64.0 KiB")["count"], 2);
+    assert_eq!(pocl.finds("new buffer", "advice", "sends buffer#3 the same 256 KiB")["count"], 1);
     assert_eq!(pocl.finds("new image", "advice", "sends image#1 the same 64.0 KiB")["count"], 1);
     assert_eq!(pocl.finds("svm", "advice", "sends the shared memory at")["count"], 2);
     assert_eq!(intel.finds("usm", "advice", "sends the shared memory at")["count"], 2);

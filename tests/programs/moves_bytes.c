@@ -63,13 +63,11 @@ int main(void) {
     EXTENSION(clDeviceMemAllocINTEL);
     EXTENSION(clSharedMemAllocINTEL);
     EXTENSION(clEnqueueMemcpyINTEL);
-    EXTENSION(clCreateBufferWithPropertiesINTEL);
     char *coarse = clSVMAlloc(context, 0, 2 * SIZE, 0);
     char *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, SIZE, 0);
     char *pinned = clHostMemAllocINTEL(context, NULL, SIZE, 0, NULL);
     char *on_device = clDeviceMemAllocINTEL(context, device, NULL, 2 * SIZE, 0, NULL);
     char *shared = clSharedMemAllocINTEL(context, device, NULL, SIZE, 0, NULL);
-    REQUIRE(clCreateBufferWithPropertiesINTEL(context, NULL, COPY, SIZE, packed, NULL));
     OK(clEnqueueSVMMemcpy(queue, 0, coarse + SIZE, packed, SIZE, FREELY));
     OK(clEnqueueSVMMemcpy(queue, 1, out, coarse + SIZE, SIZE, FREELY));
     OK(clEnqueueSVMMemcpy(queue, 1, fine, packed, SIZE, FREELY));

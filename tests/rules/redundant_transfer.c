@@ -61,6 +61,11 @@ int main(int argc, char **argv) {
             OK(copy(queue, 1, memory, host, BYTES, FREELY)); /* fault: usm */
         }
     }
+    CASE("new buffer") {
+        cl_mem buffer = clCreateBufferWithProperties(context, NULL, CL_MEM_COPY_HOST_PTR, BYTES, host, NULL);
+        host[0] += fixed;
+        WRITE(queue, buffer, CL_TRUE, FREELY); /* fault: new buffer */
+    }
     CASE("new image") {
         cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 64, .image_height = 64};
         cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RGBA, CL_FLOAT}, &shape, host, NULL);

@@ -5,8 +5,7 @@ use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
 use crate::analysis::check::rule::{HABIT, Rule, Step};
 use crate::model::PrunedMap;
 use crate::model::graph::Node;
-use crate::model::memory::Extent;
-use crate::model::memory::{MemoryUse, Space};
+use crate::model::memory::{Extent, MemObject, MemoryUse, Space};
 use crate::model::{Access, Command, Site, Work};
 use crate::units;
 use collector::api::{Action, Role};
@@ -106,9 +105,11 @@ impl Rule for RedundantTransfer {
             is_in_doubt: false,
         };
         let Some(command) = step.enqueued else {
-            let whole = |object| step.state.memory.use_of_object(object, None, Access::Writes);
-            if let Some((new, hash)) = call.created().and_then(whole).zip(call.digest()) {
-                self.remember(step, new.space, content(new.extent, hash, false));
+            if let Some((object, hash)) = call.created().zip(call.digest())
+                && let Some(MemObject { sides, size: Some(size), .. }) = MemObject::of(call)
+            {
+                let whole = sides.map_or(Extent::line(0, size), |it| Extent::pixels([0; 3], it));
+                self.remember(step, Space::Object(object), content(whole, hash, false));
             } else if let (Action::Allocate(_), Some(address)) =
                 (call.signature.action, call.returned())
             {
