@@ -46,7 +46,8 @@ impl Commands {
 
 #[derive(Default)]
 pub struct Backlog {
-    arrivals: Inbox<Pending>,
+    /// New commands, which any thread adds without the lock.
+    inbox: Inbox<Pending>,
     commands: RequestLock<Commands>,
     added: AtomicU64,
     removed: AtomicU64,
@@ -57,7 +58,7 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    /// Notes the driver of the queue that has this handle.
+    /// Remembers the driver of the queue that has this handle.
     pub fn set_driver(&self, loader: &'static Loader, handle: usize) {
         self.handles_events.store(Driver::handles_events(handle), Relaxed);
         self.loader.store(std::ptr::from_ref(loader).cast_mut(), Relaxed);
@@ -74,7 +75,7 @@ impl Backlog {
     #[inline]
     pub fn add(&self, command: Pending) -> u64 {
         let sequence = self.added.fetch_add(1, SeqCst);
-        self.arrivals.push(Pending { sequence, ..command });
+        self.inbox.push(Pending { sequence, ..command });
         sequence
     }
 
@@ -88,8 +89,8 @@ impl Backlog {
         self.added().saturating_sub(removed)
     }
 
-    /// Notes that its first `count` commands have ended.
-    pub fn note_ended(&self, count: u64) {
+    /// Marks its first `count` commands as ended.
+    pub fn mark_ended(&self, count: u64) {
         self.ended.fetch_max(count, Relaxed);
     }
 
@@ -126,7 +127,7 @@ impl Backlog {
 
     /// Shows `work` every command. It may take some out.
     pub fn update<T>(&self, commands: &mut Commands, work: impl FnOnce(&mut Commands) -> T) -> T {
-        commands.waiting.extend(self.arrivals.take_all());
+        commands.waiting.extend(self.inbox.take_all());
         let count = |commands: &Commands| (commands.waiting.len() + commands.skipped.len()) as u64;
         let before = count(commands);
         let result = work(commands);

@@ -1,5 +1,6 @@
 //! The recording of this process: begun by its first call, closed when it exits.
 
+use super::allocations::Allocations;
 use super::fork::{self, STATE};
 use super::module_map::ModuleMap;
 use super::{description, log, output, startup, stderr};
@@ -10,8 +11,7 @@ use crate::inspect::Inspector;
 use collector::api::COUNT;
 use collector::format::metadata::{Loss, Metadata};
 use collector::format::signature::Signature;
-use collector::options::Window;
-use collector::options::{self, Settings};
+use collector::options::{self, Settings, Window};
 use collector::record::{Clock, Recorder, SignalGuard, lock};
 use collector::scope;
 use collector::{cluster, control};
@@ -28,6 +28,8 @@ pub struct Session {
     pub devices: Option<Devices>,
     /// None unless launches are captured or a debugger is there.
     pub inspector: Option<Inspector>,
+    /// None unless there is an inspector or transfers are hashed.
+    pub allocations: Option<Allocations>,
     pub callbacks: Callbacks,
     pub unknown_functions: unknown::Positions,
     /// The value of `--functions`.
@@ -39,8 +41,8 @@ pub struct Session {
     filter_levels: [u8; COUNT],
     /// No setting asks for more than the record of every call.
     is_plain: bool,
-    /// The losses that have been noted.
-    noted: Mutex<BTreeSet<String>>,
+    /// The reasons of the losses that the trace has been told of.
+    reported_losses: Mutex<BTreeSet<String>>,
 }
 
 /// The session that calls go to, for comparison; null if there is none.
@@ -113,6 +115,8 @@ impl Session {
         let inspector =
             Inspector::new(&settings, startup.variable(control::VARIABLE).map(Into::into));
         let records_stacks = settings.is_on(&options::STACKS);
+        let hashes_transfers = settings.is_on(&options::HASH_TRANSFERS);
+        let allocations = (inspector.is_some() || hashes_transfers).then(Allocations::default);
         let process = description::describe(startup, &settings);
         Some(Self {
             recorder: Recorder::new(
@@ -123,20 +127,21 @@ impl Session {
                 stderr::complain,
             ),
             modules: ModuleMap::default(),
-            is_plain: inspector.is_none() && !records_stacks && !filter_levels.contains(&2),
+            is_plain: allocations.is_none() && !records_stacks && !filter_levels.contains(&2),
             filter_levels,
             devices: Devices::new(&settings),
             inspector,
+            allocations,
             callbacks: Callbacks::default(),
             unknown_functions: unknown::Positions::default(),
             functions,
             records_stacks,
-            hashes_transfers: settings.is_on(&options::HASH_TRANSFERS),
-            noted: Mutex::default(),
+            hashes_transfers,
+            reported_losses: Mutex::default(),
         })
     }
 
-    /// Whether every call is recorded now, with no stack and no inspector.
+    /// Whether every call is recorded now, with no stack, no hash and no inspector.
     #[inline(always)]
     pub fn only_records(&self) -> bool {
         self.is_plain && !self.recorder.is_paused()
@@ -155,15 +160,15 @@ impl Session {
 
     /// Sees that the trace has the module from which a call came.
     #[inline(always)]
-    pub fn note_caller(&self, address: usize) {
+    pub fn ensure_module(&self, address: usize) {
         if !self.modules.knows(address) {
-            self.note_modules(address);
+            self.record_modules(address);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn note_modules(&self, address: usize) {
+    fn record_modules(&self, address: usize) {
         SignalGuard::begin().with_large_stack(|| {
             let fresh = self.modules.refresh(address as u64, self.recorder.clock.now());
             self.write_metadata(fresh.into_iter().map(Metadata::Module).collect());
@@ -171,9 +176,9 @@ impl Session {
     }
 
     /// Says in the trace, once, that something is not recorded.
-    pub fn note_loss(&self, reason: String) {
+    pub fn record_loss(&self, reason: String) {
         let _signals = SignalGuard::begin();
-        let is_news = lock(&self.noted).insert(reason.clone());
+        let is_news = lock(&self.reported_losses).insert(reason.clone());
         if is_news {
             log::write(format_args!("{reason}"));
             self.write_metadata(vec![Metadata::Loss(Loss { calls: None, reason })]);

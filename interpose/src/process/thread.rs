@@ -4,20 +4,21 @@
 use super::session::{self, Session};
 use crate::arguments::{memory, own_stack};
 use crate::entry::Frame;
-use collector::api;
+use collector::api::{Action, FUNCTIONS, Returns, Subject, Type};
+use collector::cl;
 use collector::record::{SignalGuard, StreamWriter, stack};
 use std::cell::{Cell, UnsafeCell};
 use std::sync::atomic::{Ordering, compiler_fence};
 
-/// Functions that never call the application back. A call within one is a driver's own.
-const DISCOVERY: [usize; 6] = [
-    api::id("clGetPlatformIDs"),
-    api::id("clGetPlatformInfo"),
-    api::id("clGetDeviceIDs"),
-    api::id("clGetDeviceInfo"),
-    api::id("clGetExtensionFunctionAddress"),
-    api::id("clGetExtensionFunctionAddressForPlatform"),
-];
+/// Whether a function only finds out what there is. It never calls the application back, so a call
+/// within it is a driver's own.
+fn is_discovery(function: usize) -> bool {
+    FUNCTIONS.get(function).is_some_and(|function| match function.action {
+        Action::ListPlatforms | Action::ListDevices => true,
+        Action::Query(subject) => matches!(subject, Subject::Platform | Subject::Device),
+        _ => function.returns == Returns::Value(Type::EntryPoint),
+    })
+}
 
 /// One depth of nesting.
 struct Level {
@@ -40,14 +41,14 @@ struct Thread {
     /// call OpenCL.
     preparing: Cell<bool>,
     /// It has made a call that callbacks may not make, so it is not one of the driver's.
-    waits: Cell<bool>,
+    is_applications: Cell<bool>,
     top: Level,
 }
 
 thread_local! {
     // This has no destructor, so it stays usable in other destructors and in exit handlers.
     static THREAD: Thread = const {
-        Thread { session: Cell::new(None), preparing: Cell::new(false), waits: Cell::new(false), top: Level::new() }
+        Thread { session: Cell::new(None), preparing: Cell::new(false), is_applications: Cell::new(false), top: Level::new() }
     };
 }
 
@@ -94,7 +95,7 @@ pub fn open_plain_call(
 /// Takes a stream for work of the tracer's own outside any call. It passes for `clFinish`, within which
 /// the application may be called back, so that a signal handler's calls are recorded meanwhile.
 pub fn open_own_call(frame: *mut Frame) -> Option<OpenCall> {
-    open_call(frame, const { api::id("clFinish") }, 0)
+    open_call(frame, cl!(clFinish), 0)
 }
 
 /// Whether this thread is within an OpenCL call.
@@ -159,7 +160,7 @@ impl OpenCall {
 
     /// Makes a call of the tracer's own, which a layer or a shim below must not record.
     #[inline(always)]
-    pub fn passing_on<T>(self, function: usize, real: usize, call: impl FnOnce() -> T) -> T {
+    pub fn as_own_call<T>(self, function: usize, real: usize, call: impl FnOnce() -> T) -> T {
         let outer = (self.level.function.replace(function), self.level.real.replace(real));
         self.level.is_own.set(true);
         let result = call();
@@ -169,8 +170,9 @@ impl OpenCall {
         result
     }
 
-    pub fn note_that_thread_waits(self) {
-        this_thread().waits.set(true);
+    /// For a call that callbacks may not make, which shows that the thread is not a driver's.
+    pub fn mark_application_thread(self) {
+        this_thread().is_applications.set(true);
     }
 
     /// Whether it is made within another call of its thread.
@@ -179,7 +181,7 @@ impl OpenCall {
     }
 
     pub fn may_be_in_callback(self) -> bool {
-        !this_thread().waits.get() || self.is_nested()
+        !this_thread().is_applications.get() || self.is_nested()
     }
 
     #[inline(always)]
@@ -228,7 +230,7 @@ impl Level {
     /// on by a shim or a layer, or one that a driver makes while it initialises.
     fn explains(&self, frame: usize, function: usize, real: usize) -> bool {
         let passed_on = function == self.function.get() && real != self.real.get();
-        (passed_on || DISCOVERY.contains(&self.function.get())) && frame < self.frame.get()
+        (passed_on || is_discovery(self.function.get())) && frame < self.frame.get()
     }
 
     fn has_stream(&self) -> bool {

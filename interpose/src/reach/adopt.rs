@@ -9,6 +9,9 @@ use collector::api::{self, FUNCTIONS};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 
+/// A module that defines this function offers the OpenCL API.
+pub const LOADER_SYMBOL: &[u8] = FUNCTIONS[collector::cl!(clGetPlatformIDs)].name.as_bytes();
+
 /// A loader whose symbols now lead to thunks.
 pub struct Adopted<'a> {
     symbols: &'a Symbols,
@@ -17,14 +20,14 @@ pub struct Adopted<'a> {
 
 /// Whether a module offers the OpenCL API.
 pub fn offers_opencl(symbols: &Symbols) -> bool {
-    symbols.find(b"clGetPlatformIDs").is_some_and(|found| found.is_function)
+    symbols.find(LOADER_SYMBOL).is_some_and(|found| found.is_function)
 }
 
 /// From now on, every lookup of an OpenCL function in this module yields a thunk.
 pub fn adopt(symbols: &Symbols) -> io::Result<Option<Adopted<'_>>> {
     let module = &symbols.module;
     let is_unchanged = |address| module.span().contains(&address);
-    if !symbols.find(b"clGetPlatformIDs").is_some_and(|found| is_unchanged(found.address)) {
+    if !symbols.find(LOADER_SYMBOL).is_some_and(|found| is_unchanged(found.address)) {
         return Ok(None);
     }
     let key = BuildHasherDefault::<DefaultHasher>::default().hash_one(module.path());
@@ -78,7 +81,7 @@ pub fn rebind(symbols: &Symbols, loaders: &[Adopted], scope: &[Symbols]) -> io::
 
 /// Takes this library's OpenCL exports out of every later lookup, so that a plugin gets its own
 /// loader, and a program that probes for OpenCL finds it only if it is there.
-pub fn step_aside(own: &Symbols) -> io::Result<()> {
+pub fn hide_exports(own: &Symbols) -> io::Result<()> {
     let exports = FUNCTIONS.iter().filter_map(|function| own.find(function.name.as_bytes()));
     // The dynamic linker passes over a symbol whose value is zero.
     let patches = exports.map(|export| Patch { at: export.value_at, value: 0 }).collect();

@@ -5,11 +5,10 @@ use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
 use crate::analysis::check::rule::{HABIT, Rule, Step};
 use crate::model::PrunedMap;
 use crate::model::graph::Node;
-use crate::model::memory::Extent;
-use crate::model::memory::{MemoryUse, Space};
+use crate::model::memory::{Extent, MemObject, MemoryUse, Space};
 use crate::model::{Access, Command, Site, Work};
 use crate::units;
-use collector::api::{Role, Type};
+use collector::api::{Action, Role};
 use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -92,7 +91,8 @@ impl RedundantTransfer {
 impl Rule for RedundantTransfer {
     fn wants(&self, function: &Signature) -> bool {
         function.command().is_some()
-            || (function.result == Some(Type::Buffer) && function.has(Role::HostMemory))
+            || function.has(Role::HostMemory)
+            || matches!(function.action, Action::Allocate(_))
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
@@ -105,14 +105,16 @@ impl Rule for RedundantTransfer {
             is_in_doubt: false,
         };
         let Some(command) = step.enqueued else {
-            if let (Some(buffer), Some(size), Some(hash)) =
-                (call.created(), call.word(Role::Size), call.digest())
+            if let Some((object, hash)) = call.created().zip(call.digest())
+                && let Some(MemObject { sides, size: Some(size), .. }) = MemObject::of(call)
             {
-                self.remember(
-                    step,
-                    Space::Object(buffer),
-                    content(Extent::line(0, size), hash, false),
-                );
+                let whole = sides.map_or(Extent::line(0, size), |it| Extent::pixels([0; 3], it));
+                self.remember(step, Space::Object(object), content(whole, hash, false));
+            } else if let (Action::Allocate(_), Some(address)) =
+                (call.signature.action, call.returned())
+            {
+                // A freed allocation may have had this address.
+                self.contents.remove(&Space::Shared(address));
             }
             return;
         };
