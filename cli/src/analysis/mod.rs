@@ -9,7 +9,7 @@ mod distribution;
 pub mod filter;
 pub mod functions;
 pub mod kernels;
-mod occupancy;
+pub mod occupancy;
 mod ranges;
 pub mod ranks;
 mod spans;

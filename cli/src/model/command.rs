@@ -51,6 +51,7 @@ pub(super) struct Reading {
 }
 
 /// A command.
+#[derive(Clone)]
 pub struct Command {
     /// The id of the call that enqueued it.
     pub call: u64,
@@ -65,7 +66,7 @@ pub struct Command {
     /// When that call began and returned.
     pub enqueue: [Time; 2],
     /// Its kernel's name, or else its type in plain words.
-    pub(super) label: Arc<str>,
+    pub label: Arc<str>,
     /// None if its queue is unknown.
     pub node: Option<Arc<Node>>,
     pub work: Work,

@@ -185,6 +185,7 @@ pub enum Argument {
 }
 
 /// One launch of a kernel.
+#[derive(Clone)]
 pub struct Launch {
     pub kernel: Arc<Kernel>,
     pub global: Vec<u64>,

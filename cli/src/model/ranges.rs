@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A stretch of a thread's time that the application has named.
+#[derive(Clone)]
 pub struct Range {
     pub name: Arc<str>,
     pub tid: u32,

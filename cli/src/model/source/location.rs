@@ -67,6 +67,9 @@ pub struct Location {
     pub is_whole: bool,
     /// Why its own frame has no line, if it has none.
     pub lack: Option<String>,
+    /// Those of its own frame, which the exports repeat in every row.
+    pub file_and_line: Option<String>,
+    pub module_and_offset: String,
 }
 
 impl Location {

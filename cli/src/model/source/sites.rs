@@ -42,7 +42,10 @@ impl Site {
             let own = frames.iter().position(|frame| !frame.is_wrapper());
             let own = own.unwrap_or(frames.len() - 1);
             let lack = lacks[own].filter(|_| frames[own].line.is_none()).map(|it| it.lack());
-            Location { frames, own, is_whole: self.0.returns.len() > 1, lack }
+            let (file_and_line, module_and_offset) =
+                (frames[own].file_and_line(), frames[own].module_and_offset());
+            let is_whole = self.0.returns.len() > 1;
+            Location { frames, own, is_whole, lack, file_and_line, module_and_offset }
         })
     }
 }
