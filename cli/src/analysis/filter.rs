@@ -32,6 +32,7 @@ impl TimeRange {
     }
 
     /// Whether an event lies in the range. So do earlier allocations, whose memory may still be there.
+    #[inline]
     pub fn holds(&self, event: TraceItem) -> bool {
         match event {
             TraceItem::Call(call, _) => self.meets(call.start, call.outcome.end()),
@@ -95,6 +96,7 @@ impl Filter {
     }
 
     /// A command is judged by its enqueue's function and thread, and by its own times.
+    #[inline]
     pub fn accepts(&self, event: TraceItem) -> bool {
         let (pid, tid, function, failed) = match event {
             TraceItem::Call(call, _) => {

@@ -2,13 +2,17 @@
 
 use super::inputs::Inputs;
 use crate::analysis::filter::Filter;
-use crate::model::{Loss, Site, Trace, TraceItem};
-use crate::output::json::{self, Record};
-use crate::output::listing::{self, Limits};
+use crate::model::{Loss, Process, Site, Trace, TraceItem};
+use crate::output::append::Append;
+use crate::output::batch::{Batch, Row};
+use crate::output::json::Json;
+use crate::output::listing::{self, Limits, Listing};
+use crate::output::pipeline::{self, Batcher};
+use crate::output::schema::Record;
 use crate::output::{self, Progress, place};
 use anyhow::Result;
-use std::collections::HashSet;
-use std::io::{IsTerminal, Write};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::io::IsTerminal;
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -31,6 +35,12 @@ pub struct Dump {
     filter: Filter,
 }
 
+enum Line {
+    Row(Row),
+    /// One of the few that are encoded at once.
+    Encoded(Vec<u8>),
+}
+
 impl Dump {
     pub fn execute(self) -> Result<()> {
         if self.follow {
@@ -44,89 +54,104 @@ impl Dump {
         }
         // A pager or `head` may end this command before its last lines.
         output::warn_of(&trace.losses);
-
-        let mut out = output::results();
-
-        for process in trace.processes.iter().filter(|p| self.filter.accepts_process(p.pid)) {
-            self.print(&mut out, &**process, listing::process)?;
-        }
-        let losses = trace.walk(&progress, |event| self.show(&mut out, event))?;
+        let losses = self.print(|lines| {
+            trace.processes.iter().try_for_each(|process| self.process(lines, process))?;
+            let losses = trace.walk(&progress, |item| self.item(lines, item))?;
+            self.end(lines, &trace, &losses).map(|()| losses)
+        })?;
         drop(progress);
-        self.end(&mut out, &trace, &losses)?;
         output::warn_of(&losses[trace.losses.len()..]);
         Ok(())
     }
 
     fn follow(&self) -> Result<()> {
-        let (mut live, mut out, mut known) =
-            (self.inputs.follow()?, output::results(), HashSet::new());
+        let (mut live, mut known) = (self.inputs.follow()?, FxHashSet::default());
         self.filter.check(&live.trace)?;
         while !live.has_ended() {
-            live.advance(None, |event| {
-                if let TraceItem::Call(call, _) = event
-                    && known.insert(call.process.recording.id)
-                    && self.filter.accepts_process(call.process.pid)
-                {
-                    self.print(&mut out, call.process, listing::process)?;
-                }
-                self.show(&mut out, event)
+            self.print(|lines| {
+                live.advance(None, |item| {
+                    if let TraceItem::Call(call, _) = item
+                        && known.insert(call.process.recording.id)
+                    {
+                        self.process(lines, call.process)?;
+                    }
+                    self.item(lines, item)
+                })
             })?;
-            out.flush()?;
             std::thread::sleep(Duration::from_millis(100));
         }
-        let trace = live.finish(|event| self.show(&mut out, event))?;
-        self.end(&mut out, &trace, &trace.losses)?;
+        let trace = self.print(|lines| {
+            let trace = live.finish(|item| self.item(lines, item))?;
+            self.end(lines, &trace, &trace.losses).map(|()| trace)
+        })?;
         output::warn_of(&trace.losses);
         Ok(())
     }
 
-    fn show(&self, out: &mut impl Write, event: TraceItem) -> Result<()> {
-        let limits = if self.full { Limits::FULL } else { Limits::SHORT };
-        match event {
-            _ if !self.filter.accepts(event) => Ok(()),
-            TraceItem::Call(call, _) => self.print(out, call, |call| {
-                listing::call(call, limits) + &self.location(|| call.site())
-            }),
-            TraceItem::Command(command) => {
-                self.print(out, command, |command| listing::command(command, limits))
-            }
-            TraceItem::Range(process, range) => {
-                self.print(out, &(process, range), |_| listing::range(process, range))
-            }
-            TraceItem::Allocation(_)
-            | TraceItem::Program(..)
-            | TraceItem::Capture(_)
-            | TraceItem::ProcessEnd(_) => Ok(()),
-        }
+    /// Prints the lines that `produce` adds.
+    fn print<T>(&self, produce: impl FnOnce(&mut Batcher<Line>) -> Result<T>) -> Result<T> {
+        let encode = |batch: &Batch<Line>, out: &mut Vec<u8>| self.encode(batch, out);
+        pipeline::to_stream(&mut std::io::stdout(), produce, encode)
     }
 
-    fn end(&self, out: &mut impl Write, trace: &Trace, losses: &[Loss]) -> Result<()> {
+    #[inline]
+    fn item(&self, lines: &mut Batcher<Line>, item: TraceItem) -> Result<()> {
+        let row = self.filter.accepts(item).then(|| lines.store(item)).flatten();
+        row.map_or(Ok(()), |row| lines.push(Line::Row(row)))
+    }
+
+    fn process(&self, lines: &mut Batcher<Line>, process: &Process) -> Result<()> {
+        let is_shown = self.filter.accepts_process(process.pid);
+        if is_shown { lines.push(self.line(process, listing::process)) } else { Ok(()) }
+    }
+
+    fn end(&self, lines: &mut Batcher<Line>, trace: &Trace, losses: &[Loss]) -> Result<()> {
         for loss in losses {
-            self.print(out, loss, |loss| format!("lost: {}", listing::loss(loss)))?;
+            lines.push(self.line(loss, |loss| format!("lost: {}", listing::loss(loss))))?;
         }
-        trace.runs.iter().try_for_each(|run| self.print(out, run, listing::run))?;
-        Ok(out.flush()?)
+        trace.runs.iter().try_for_each(|run| lines.push(self.line(run, listing::run)))
     }
 
-    fn location(&self, site: impl FnOnce() -> Site) -> String {
-        let Some(site) = self.locations.then(site) else { return String::new() };
-        let callers =
-            place::callers(site.location()).map(|caller| format!("\n{:14}from {caller}", ""));
-        format!(" at {}", place::frame(site.location().frame())) + &callers.collect::<String>()
+    fn line<T: Record>(&self, record: &T, as_text: impl FnOnce(&T) -> String) -> Line {
+        let mut out = Vec::new();
+        match self.json {
+            true => Json::new(&mut out).record(record),
+            false => _ = out.text(&as_text(record)),
+        }
+        Line::Encoded(out)
     }
 
-    fn print<T: Record>(
-        &self,
-        out: &mut impl Write,
-        record: &T,
-        as_text: impl FnOnce(&T) -> String,
-    ) -> Result<()> {
-        if self.json {
-            json::write_line(out, record)
-        } else {
-            Ok(writeln!(out, "{}", as_text(record))?)
+    fn encode(&self, batch: &Batch<Line>, out: &mut Vec<u8>) {
+        let limits = if self.full { Limits::FULL } else { Limits::SHORT };
+        let mut locations = FxHashMap::default();
+        for line in &batch.rows {
+            let mut listing = Listing { out, limits };
+            match line {
+                Line::Encoded(line) => out.extend_from_slice(line),
+                Line::Row(row) if self.json => Json::new(out).record(&batch.record(row)),
+                Line::Row(Row::Call(index)) => {
+                    let call = batch.calls.get(*index);
+                    listing.call(&call);
+                    if self.locations {
+                        out.text(
+                            locations.entry(&call.site.site).or_insert_with_key(|it| location(it)),
+                        );
+                    }
+                }
+                Line::Row(Row::Command(index)) => listing.command(&batch.commands[*index]),
+                Line::Row(Row::Range(index)) => {
+                    let (process, range) = &batch.ranges[*index];
+                    listing.range(process.pid, range);
+                }
+            }
+            out.push(b'\n');
         }
     }
+}
+
+fn location(site: &Site) -> String {
+    let callers = place::callers(site.location()).map(|caller| format!("\n{:14}from {caller}", ""));
+    format!(" at {}", place::frame(site.location().frame())) + &callers.collect::<String>()
 }
 
 /// Whatever reads the pipe is likely to draw on the same terminal as a progress bar would.

@@ -1,86 +1,107 @@
 //! Chrome's trace event JSON.
 
-use super::timeline::{Arrow, Canvas, Extent, Slice, Track};
-use crate::model::{Loss, Time};
+use super::source::Source;
+use super::timeline::{self, Annotations, Event, Extent, Flow, Track};
+use crate::model::{FieldsOf, Loss, Time, Visit};
+use crate::output::append::Append;
+use crate::output::batch::Batch;
+use crate::output::json::Json;
+use crate::output::pipeline;
 use anyhow::Result;
-use serde_json::{Value, json};
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 
-pub struct Chrome {
-    out: BufWriter<File>,
-    separator: &'static [u8],
+pub fn export(source: &Source, mut out: impl Write + Send) -> Result<Vec<Loss>> {
+    out.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
+    let encode = |batch: &Batch<Event>, out: &mut Vec<u8>| {
+        out.clear();
+        batch.rows.iter().for_each(|event| encode(batch, event, out));
+        Ok(())
+    };
+    // Every event begins with a comma, which the first must not have.
+    let mut skipped = 1;
+    let write = |bytes: &Vec<u8>| match bytes.is_empty() {
+        true => Ok(()),
+        false => Ok(out.write_all(&bytes[std::mem::take(&mut skipped)..])?),
+    };
+    let losses = pipeline::run(|events| timeline::lay_out(source, events), encode, write)?;
+    out.write_all(b"\n]}\n")?;
+    out.flush()?;
+    Ok(losses)
 }
 
 fn microseconds(nanoseconds: u64) -> f64 {
     nanoseconds as f64 / 1000.0
 }
 
-fn event(phase: &str, category: &str, name: &str, track: Track, time: Time) -> Value {
-    json!({"ph": phase, "cat": category, "name": name, "pid": track.pid, "tid": track.id, "ts": microseconds(time.0)})
+#[inline(always)]
+fn entry<'a>(json: &mut Json, key: &'static str, value: impl Visit<'a>) {
+    json.entry_with(key, |json| value.visit(json));
 }
 
-impl Chrome {
-    pub fn new(mut out: BufWriter<File>) -> Result<Self> {
-        out.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
-        Ok(Self { out, separator: b"\n" })
-    }
-
-    fn add<const N: usize>(&mut self, mut event: Value, more: [(&str, Value); N]) -> Result<()> {
-        more.into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .for_each(|(key, value)| event[key] = value);
-        self.out.write_all(std::mem::replace(&mut self.separator, b",\n"))?;
-        Ok(serde_json::to_writer(&mut self.out, &event)?)
-    }
-
-    fn name(&mut self, what: &str, track: Track, name: &str) -> Result<()> {
-        self.add(event("M", "__metadata", what, track, Time(0)), [("args", json!({"name": name}))])
-    }
+/// `head` has its phase, category and name.
+fn push(
+    out: &mut Vec<u8>,
+    head: [&str; 3],
+    track: Track,
+    time: Time,
+    more: impl FnOnce(&mut Json),
+) {
+    Json::new(out.text(",\n")).object(|json| {
+        entry(json, "ph", head[0]);
+        entry(json, "cat", head[1]);
+        entry(json, "name", head[2]);
+        entry(json, "pid", track.pid);
+        entry(json, "tid", track.id);
+        entry(json, "ts", microseconds(time.0));
+        more(json);
+    });
 }
 
-impl Canvas for Chrome {
-    fn process(&mut self, pid: u32, name: &str) -> Result<()> {
-        self.name("process_name", Track { pid, id: pid }, name)
-    }
-
-    fn track(&mut self, track: Track, name: &str) -> Result<()> {
-        self.name("thread_name", track, name)
-    }
-
-    fn slice(&mut self, slice: Slice) -> Result<()> {
-        let Slice { track, start, .. } = slice;
-        let (phase, duration) = match slice.extent {
-            Extent::Until(end) => ("X", Some(microseconds(end.since(start)))),
-            Extent::Unfinished => ("B", None),
-            Extent::Instant => ("i", None),
-        };
-        let more = [("dur", duration.into()), ("args", slice.details.into())];
-        self.add(event(phase, slice.category, slice.name, track, start), more)?;
-        let Some(Arrow::Arrives { id, from, at }) = slice.arrow else { return Ok(()) };
-        self.add(event("s", "arrow", "enqueue", from, at), [("id", id.into())])?;
-        self.add(
-            event("f", "arrow", "enqueue", track, start),
-            [("id", id.into()), ("bp", "e".into())],
-        )
-    }
-
-    fn allocated(&mut self, pid: u32, time: Time, bytes: u64) -> Result<()> {
-        self.add(
-            event("C", "memory", "device memory", Track { pid, id: pid }, time),
-            [("args", json!({"bytes": bytes}))],
-        )
-    }
-
-    fn finish(mut self, losses: &[Loss]) -> Result<()> {
-        for loss in losses {
-            let pid = loss.pid.unwrap_or(0);
-            self.add(
-                event("i", "loss", "loss", Track { pid, id: pid }, Time(0)),
-                [("s", "g".into()), ("args", json!(loss))],
-            )?;
+fn encode(batch: &Batch<Event>, event: &Event, out: &mut Vec<u8>) {
+    let whole = |pid| Track { pid, id: pid };
+    let mut name = |what, track, name: &str| {
+        let args = FieldsOf(|| [("name", name)].into_iter());
+        push(out, ["M", "__metadata", what], track, Time(0), |json| entry(json, "args", args));
+    };
+    match *event {
+        Event::Process(pid, ref text) => name("process_name", whole(pid), text),
+        Event::Track(track, ref text) => name("thread_name", track, text),
+        Event::Slice(ref slice) => {
+            let (phase, duration) = match slice.extent {
+                Extent::Until(end) => ("X", Some(microseconds(end.since(slice.start)))),
+                Extent::Unfinished => ("B", None),
+                Extent::Instant => ("i", None),
+            };
+            let head = [phase, slice.category(), slice.name(batch)];
+            push(out, head, slice.track, slice.start, |json| {
+                duration.inspect(|duration| entry(json, "dur", duration));
+                json.entry_with("args", |json| json.object(|json| slice.annotate(batch, json)));
+            });
+            let Some(Flow::Ends { id, from, at }) = slice.flow else { return };
+            push(out, ["s", "arrow", "enqueue"], from, at, |json| entry(json, "id", id));
+            push(out, ["f", "arrow", "enqueue"], slice.track, slice.start, |json| {
+                entry(json, "id", id);
+                entry(json, "bp", "e");
+            });
         }
-        self.out.write_all(b"\n]}\n")?;
-        Ok(self.out.flush()?)
+        Event::Allocated { pid, time, bytes } => {
+            let args = FieldsOf(|| [("bytes", bytes)].into_iter());
+            let head = ["C", "memory", "device memory"];
+            push(out, head, whole(pid), time, |json| entry(json, "args", args));
+        }
+        Event::Loss(ref loss) => {
+            push(out, ["i", "loss", "loss"], whole(loss.pid.unwrap_or(0)), Time(0), |json| {
+                entry(json, "s", "g");
+                json.entry_with("args", |json| _ = serde_json::to_writer(&mut *json.out, loss));
+            });
+        }
+        Event::MemoryTrack(_) | Event::LossTrack => {}
+    }
+}
+
+impl Annotations for Json<'_> {
+    #[inline]
+    fn add<'a>(&mut self, name: &str, value: &impl Visit<'a>) {
+        self.entry(name, value);
     }
 }

@@ -1,42 +1,72 @@
 //! CSV, as RFC 4180 has it.
 
-use super::table::{Cell, Column, Sheet};
+use super::columns::{Cell, RecordBatch};
+use super::source::Source;
+use super::table::{self, Only};
+use crate::model::Loss;
+use crate::output::append::Append;
 use anyhow::Result;
-use std::fs::File;
-use std::io::BufWriter;
+use std::io::Write;
 
-pub struct Csv(csv::Writer<BufWriter<File>>);
-
-impl Csv {
-    pub fn new(out: BufWriter<File>, columns: &[Column]) -> Result<Self> {
-        let mut sheet = Self(csv::Writer::from_writer(out));
-        sheet.add(columns.iter().map(|(name, _)| Cell::Text((*name).into())).collect())?;
-        Ok(sheet)
-    }
-}
-
-fn text(cell: Cell) -> String {
-    match cell {
-        Cell::Null => String::new(),
-        Cell::Integer(number) => number.to_string(),
-        Cell::Real(number) => number.to_string(),
-        // A spreadsheet would take these for formulas, even within quotes.
-        Cell::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{text}")
+pub fn export(
+    source: &Source,
+    only: Option<Only>,
+    mut out: impl Write + Send,
+) -> Result<Vec<Loss>> {
+    let columns = table::columns(only);
+    writeln!(out, "{}", columns.iter().map(|it| it.name()).collect::<Vec<_>>().join(","))?;
+    let encode = |batch: &RecordBatch, out: &mut Vec<u8>| {
+        out.clear();
+        // Most cells repeat the one above, so each column keeps its last and where that was written.
+        let mut cursors: Vec<_> =
+            columns.iter().map(|&column| (batch.cursor(column), Cell::Null, 0..0)).collect();
+        for row in 0..batch.rows {
+            for (cursor, last, written) in &mut cursors {
+                match cursor.next(row) {
+                    Cell::Null => {}
+                    cell if cell == *last => out.extend_from_within(written.clone()),
+                    cell => {
+                        let start = out.len();
+                        push_cell(out, cell);
+                        (*last, *written) = (cell, start..out.len());
+                    }
+                }
+                out.push(b',');
+            }
+            out.pop();
+            out.push(b'\n');
         }
-        Cell::Text(text) => text,
-    }
+        Ok(())
+    };
+    let losses = table::export(source, only, encode, |bytes| Ok(out.write_all(bytes)?))?;
+    out.flush()?;
+    Ok(losses)
 }
 
-impl Sheet for Csv {
-    fn add(&mut self, row: Vec<Cell>) -> Result<()> {
-        self.0.write_record(row.into_iter().map(text)).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(cause) => cause.into(),
-            other => anyhow::anyhow!("{other:?}"),
-        })
+#[inline]
+fn push_cell(out: &mut Vec<u8>, cell: Cell) {
+    let text = match cell {
+        Cell::Null => return,
+        Cell::Integer(number) => {
+            out.integer(number);
+            return;
+        }
+        Cell::Real(number) => return out.display(number),
+        Cell::Text(text) => text,
+    };
+    // A spreadsheet would take these for formulas, even within quotes.
+    let is_formula = !matches!(text.first(), Some(b'A'..=b'{' | b'0'..=b'9'))
+        && String::from_utf8_lossy(text).trim_start().starts_with(['=', '+', '-', '@']);
+    let is_quoted = text.iter().any(|byte| matches!(byte, b'"' | b',' | b'\n' | b'\r'));
+    out.extend(is_quoted.then_some(b'"'));
+    out.extend(is_formula.then_some(b'\''));
+    // The room is full of quotes, so skipping a byte after one doubles it.
+    let mut end = out.len();
+    out.resize(end + 2 * text.len() + 1, b'"');
+    let room = &mut out[..];
+    for &byte in text {
+        room[end] = byte;
+        end += 1 + usize::from(byte == b'"');
     }
-
-    fn finish(mut self) -> Result<()> {
-        Ok(self.0.flush()?)
-    }
+    out.truncate(end + usize::from(is_quoted));
 }

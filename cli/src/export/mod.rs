@@ -1,10 +1,12 @@
 //! Writes a trace in the formats of other tools, a file for each.
 
 mod chrome;
+mod columns;
 mod csv;
 pub mod destination;
 mod parquet;
 mod perfetto;
+mod source;
 mod sqlite;
 mod table;
 mod timeline;
@@ -12,12 +14,11 @@ mod timeline;
 pub use table::Only;
 
 use crate::analysis::filter::TimeRange;
-use crate::model::{Loss, ProgressSink, Trace, TraceItem};
+use crate::model::{Loss, ProgressSink, Trace};
 use anyhow::{Result, ensure};
 use destination::Destination;
+use source::Source;
 use std::path::Path;
-use table::Flat;
-use timeline::Timeline;
 
 /// A format to convert to.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -48,13 +49,6 @@ impl Format {
     }
 }
 
-/// Takes a trace's events one at a time.
-trait Exporter {
-    fn event(&mut self, event: TraceItem) -> Result<()>;
-
-    fn finish(self: Box<Self>, losses: &[Loss]) -> Result<()>;
-}
-
 /// What to convert, and to what.
 pub struct Request<'a> {
     pub format: Format,
@@ -76,26 +70,13 @@ impl Request<'_> {
         to: &Destination,
         progress: &dyn ProgressSink,
     ) -> Result<Vec<Loss>> {
-        let Self { range, only, .. } = *self;
-        let mut exporter: Box<dyn Exporter> = match self.format {
-            Format::Chrome => {
-                Box::new(Timeline::new(chrome::Chrome::new(to.writer()?)?, trace, range)?)
-            }
-            Format::Perfetto => {
-                Box::new(Timeline::new(perfetto::Perfetto::new(to.writer()?), trace, range)?)
-            }
-            Format::Sqlite => Box::new(to.by_name(|path| sqlite::Sqlite::new(path, trace))?),
-            Format::Csv => {
-                Box::new(Flat::new(only, |columns| csv::Csv::new(to.writer()?, columns))?)
-            }
-            Format::Parquet => {
-                Box::new(Flat::new(only, |columns| parquet::Parquet::new(to.writer()?, columns))?)
-            }
-        };
-        let losses = trace.walk(progress, |event| {
-            if range.holds(event) { exporter.event(event) } else { Ok(()) }
-        })?;
-        exporter.finish(&losses)?;
-        Ok(losses)
+        let source = &Source { trace, range: self.range, progress };
+        match self.format {
+            Format::Chrome => chrome::export(source, to.writer()?),
+            Format::Perfetto => perfetto::export(source, to.writer()?),
+            Format::Sqlite => sqlite::export(source, to.by_name(sqlite::open)?),
+            Format::Csv => csv::export(source, self.only, to.writer()?),
+            Format::Parquet => parquet::export(source, self.only, to.writer()?),
+        }
     }
 }

@@ -1,103 +1,168 @@
-//! Parquet, a row group at a time.
+//! Parquet. Each batch becomes one page of each column, so that pages are compressed in parallel.
 
-use super::table::{Cell, Column, Sheet, Type};
-use anyhow::{Context, Result};
-use parquet::basic::Compression;
-use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::writer::SerializedFileWriter;
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use super::columns::{Array, RecordBatch};
+use super::source::Source;
+use super::table::{self, Only};
+use crate::model::Loss;
+use crate::output::append::Append;
+use crate::output::schema::{Column, DataType};
+use anyhow::Result;
+use parquet::basic::{Compression, Encoding};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::column::writer::ColumnCloseResult;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::properties::WriterProperties;
+use parquet::file::statistics::Statistics;
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use std::io::Write;
 
-/// A row group ends when its values take about this much memory.
+/// A row group ends at this many rows, or compressed bytes. What describes each group stays in
+/// memory until the footer, so they are large.
+const GROUP_ROWS: u64 = 1 << 20;
 const GROUP_BYTES: usize = 32 << 20;
 
-/// One column of the row group. Only the list of its type is used.
+const ZSTD_LEVEL: i32 = 1;
+
+/// Pages of one column, with their headers.
+#[derive(Clone, Default)]
+struct Chunk {
+    pages: Vec<u8>,
+    uncompressed: usize,
+    rows: u64,
+    nulls: u64,
+    /// The least and the greatest, of integers.
+    bounds: Option<(i64, i64)>,
+}
+
+impl Chunk {
+    fn append(&mut self, other: &Self) {
+        self.pages.extend_from_slice(&other.pages);
+        self.uncompressed += other.uncompressed;
+        self.rows += other.rows;
+        self.nulls += other.nulls;
+        self.bounds = bounds(self.bounds.into_iter().chain(other.bounds));
+    }
+}
+
+fn bounds(all: impl Iterator<Item = (i64, i64)>) -> Option<(i64, i64)> {
+    all.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+/// The pages of one batch, and what it takes to make them.
 #[derive(Default)]
-struct Values {
-    /// For each row, 1 if it has a value.
-    present: Vec<i16>,
-    integers: Vec<i64>,
-    reals: Vec<f64>,
-    texts: Vec<ByteArray>,
+struct Pages {
+    chunks: Vec<Chunk>,
+    compressor: zstd::bulk::Compressor<'static>,
+    plain: Vec<u8>,
 }
 
-pub struct Parquet {
-    file: SerializedFileWriter<BufWriter<File>>,
-    columns: Vec<(Type, Values)>,
-    held: usize,
-}
-
-impl Parquet {
-    pub fn new(out: BufWriter<File>, columns: &[Column]) -> Result<Self> {
-        let field = |(name, ty): &Column| match ty {
-            Type::Integer => format!("optional int64 {name};"),
-            Type::Real => format!("optional double {name};"),
-            Type::Text => format!("optional binary {name} (STRING);"),
-        };
-        let fields: String = columns.iter().map(field).collect();
-        let schema =
-            parquet::schema::parser::parse_message_type(&format!("message cltrace {{{fields}}}"))?;
-        // What describes the groups stays in memory until the footer, so pages get no indexes.
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true)
-            .build();
-        let file = SerializedFileWriter::new(out, schema.into(), properties.into())?;
-        Ok(Self {
-            file,
-            columns: columns.iter().map(|(_, ty)| (*ty, Values::default())).collect(),
-            held: 0,
-        })
-    }
-
-    fn write_group(&mut self) -> Result<()> {
-        let mut group = self.file.next_row_group()?;
-        for (ty, values) in &mut self.columns {
-            let Values { present, integers, reals, texts } = std::mem::take(values);
-            let mut column = group.next_column()?.context("the schema has every column")?;
-            match ty {
-                Type::Integer => {
-                    column.typed::<Int64Type>().write_batch(&integers, Some(&present), None)
-                }
-                Type::Real => {
-                    column.typed::<DoubleType>().write_batch(&reals, Some(&present), None)
-                }
-                Type::Text => {
-                    column.typed::<ByteArrayType>().write_batch(&texts, Some(&present), None)
-                }
-            }?;
-            column.close()?;
-        }
-        self.held = 0;
-        Ok(group.close().map(drop)?)
-    }
-}
-
-impl Sheet for Parquet {
-    fn add(&mut self, row: Vec<Cell>) -> Result<()> {
-        for (cell, (_, values)) in row.into_iter().zip(&mut self.columns) {
-            values.present.push(i16::from(!matches!(cell, Cell::Null)));
-            self.held +=
-                if matches!(cell, Cell::Null) { size_of::<i16>() } else { size_of::<i64>() };
-            match cell {
-                Cell::Null => {}
-                Cell::Integer(number) => values.integers.push(number),
-                Cell::Real(number) => values.reals.push(number),
-                Cell::Text(text) => {
-                    self.held += text.capacity() + size_of::<ByteArray>();
-                    values.texts.push(text.into_bytes().into());
-                }
+impl Pages {
+    fn encode(&mut self, batch: &RecordBatch, columns: &[Column]) -> Result<()> {
+        self.chunks.clear();
+        self.compressor.set_compression_level(ZSTD_LEVEL)?;
+        for &column in columns {
+            let (Array { validity, data }, plain) = (batch.array(column), &mut self.plain);
+            let valid: usize = validity.iter().map(|bits| bits.count_ones() as usize).sum();
+            // The definition levels, after their length: one repeated value, or one run of bits.
+            plain.clear();
+            plain.extend([0; 4]);
+            if valid == 0 || valid == batch.rows {
+                plain.varint((batch.rows as u64) << 1).push(u8::from(valid > 0));
+            } else {
+                let bytes = batch.rows.div_ceil(8);
+                plain.varint((bytes as u64) << 1 | 1);
+                plain.extend(validity.iter().copied().chain(std::iter::repeat(0)).take(bytes));
             }
-        }
-        if self.held > GROUP_BYTES { self.write_group() } else { Ok(()) }
-    }
+            let length = plain.len() as u32 - 4;
+            plain[..4].copy_from_slice(&length.to_le_bytes());
+            plain.extend_from_slice(data);
 
-    fn finish(mut self) -> Result<()> {
-        if self.held > 0 {
-            self.write_group()?;
+            let page = Page::DataPage {
+                buf: self.compressor.compress(plain)?.into(),
+                num_values: batch.rows.try_into()?,
+                encoding: Encoding::PLAIN,
+                def_level_encoding: Encoding::RLE,
+                rep_level_encoding: Encoding::RLE,
+                statistics: None,
+            };
+            let mut pages = TrackedWrite::new(Vec::new());
+            let page = CompressedPage::new(page, plain.len());
+            let written = SerializedPageWriter::new(&mut pages).write_page(page)?;
+            let integers = if column.data_type() == DataType::Integer { &data[..] } else { &[] };
+            let integers = integers.as_chunks().0.iter().map(|it| i64::from_le_bytes(*it));
+            self.chunks.push(Chunk {
+                pages: pages.into_inner()?,
+                uncompressed: written.uncompressed_size,
+                rows: batch.rows as u64,
+                nulls: (batch.rows - valid) as u64,
+                bounds: bounds(integers.map(|it| (it, it))),
+            });
         }
-        Ok(self.file.into_inner()?.flush()?)
+        Ok(())
     }
+}
+
+pub fn export(source: &Source, only: Option<Only>, out: impl Write + Send) -> Result<Vec<Loss>> {
+    let columns = table::columns(only);
+    let field = |column: &Column| match column.data_type() {
+        DataType::Integer => format!("optional int64 {};", column.name()),
+        DataType::Real => format!("optional double {};", column.name()),
+        DataType::Text => format!("optional binary {} (STRING);", column.name()),
+    };
+    let fields: String = columns.iter().map(field).collect();
+    let schema =
+        parquet::schema::parser::parse_message_type(&format!("message cltrace {{{fields}}}"))?;
+    let properties = WriterProperties::builder().set_offset_index_disabled(true).build();
+    let mut file = SerializedFileWriter::new(out, schema.into(), properties.into())?;
+
+    let mut group = vec![Chunk::default(); columns.len()];
+    let encode = |batch: &RecordBatch, pages: &mut Pages| pages.encode(batch, &columns);
+    let losses = table::export(source, only, encode, |pages| {
+        group.iter_mut().zip(&pages.chunks).for_each(|(chunk, page)| chunk.append(page));
+        let bytes: usize = group.iter().map(|chunk| chunk.pages.len()).sum();
+        let is_full = group[0].rows >= GROUP_ROWS || bytes >= GROUP_BYTES;
+        if is_full { write_group(&mut file, &columns, &mut group) } else { Ok(()) }
+    })?;
+    if group[0].rows > 0 {
+        write_group(&mut file, &columns, &mut group)?;
+    }
+    file.into_inner()?.flush()?;
+    Ok(losses)
+}
+
+/// Leaves the chunks empty.
+fn write_group(
+    file: &mut SerializedFileWriter<impl Write + Send>,
+    columns: &[Column],
+    chunks: &mut [Chunk],
+) -> Result<()> {
+    let descriptors = file.schema_descr().columns().to_vec();
+    let mut group = file.next_row_group()?;
+    for ((chunk, column), descriptor) in chunks.iter_mut().zip(columns).zip(descriptors) {
+        let Chunk { pages, uncompressed, rows, nulls, bounds } = std::mem::take(chunk);
+        let ((least, greatest), nulls) = (bounds.unzip(), Some(nulls));
+        let statistics = match column.data_type() {
+            DataType::Integer => Statistics::int64(least, greatest, None, nulls, false),
+            DataType::Real => Statistics::double(None, None, None, nulls, false),
+            DataType::Text => Statistics::byte_array(None, None, None, nulls, false),
+        };
+        let metadata = ColumnChunkMetaData::builder(descriptor)
+            .set_compression(Compression::ZSTD(Default::default()))
+            .set_encodings(vec![Encoding::PLAIN, Encoding::RLE])
+            .set_total_compressed_size(pages.len().try_into()?)
+            .set_total_uncompressed_size(uncompressed.try_into()?)
+            .set_num_values(rows.try_into()?)
+            .set_statistics(statistics)
+            .build()?;
+        let closed = ColumnCloseResult {
+            bytes_written: pages.len() as u64,
+            rows_written: rows,
+            metadata,
+            bloom_filter: None,
+            column_index: None,
+            offset_index: None,
+        };
+        group.append_column(&bytes::Bytes::from(pages), closed)?;
+    }
+    Ok(group.close().map(drop)?)
 }

@@ -1,228 +1,192 @@
-//! Perfetto's protobuf format. The messages here are the few fields of its schema that are needed.
+//! Perfetto's protobuf format. The numbers here are the few fields of its schema that are needed.
 
-use super::timeline::{Arrow, Canvas, Extent, Slice, Track};
-use crate::model::{Loss, Time};
+use super::source::Source;
+use super::timeline::{self, Annotations, Event, Extent, Flow, Track};
+use crate::model::{Loss, Time, Visit};
+use crate::output::append::Append;
+use crate::output::batch::Batch;
+use crate::output::json::{Json, Primitive};
+use crate::output::{listing, pipeline};
 use anyhow::Result;
-use prost::Message;
-use rustc_hash::FxHashSet;
-use serde_json::Value;
-use std::fs::File;
-use std::io::{BufWriter, Write};
-
-const SLICE_BEGIN: i32 = 1;
-const SLICE_END: i32 = 2;
-const INSTANT: i32 = 3;
-const COUNTER: i32 = 4;
-const UNIT_SIZE_BYTES: i32 = 3;
+use std::io::Write;
 
 /// The numbers, within a process, of the tracks that are no [`Track`].
 const PROCESS: u32 = u32::MAX;
 const MEMORY: u32 = u32::MAX - 1;
 const LOSSES: u32 = u32::MAX - 2;
 
-/// Files of these, end to end, are one `Trace` message.
-#[derive(Message)]
-struct Trace {
-    #[prost(message, required, tag = "1")]
-    packet: TracePacket,
+macro_rules! numbers {
+    ($($message:ident { $($field:ident = $number:literal),* })*) => {
+        $(mod $message { $(pub const $field: u64 = $number;)* })*
+    };
 }
 
-#[derive(Message)]
-struct TracePacket {
-    #[prost(uint64, optional, tag = "8")]
-    timestamp: Option<u64>,
-    #[prost(uint32, tag = "10")]
-    trusted_packet_sequence_id: u32,
-    #[prost(message, optional, tag = "11")]
-    track_event: Option<TrackEvent>,
-    #[prost(message, optional, tag = "60")]
-    track_descriptor: Option<TrackDescriptor>,
+numbers! {
+    trace { PACKET = 1 }
+    packet { TIMESTAMP = 8, SEQUENCE_ID = 10, TRACK_EVENT = 11, TRACK_DESCRIPTOR = 60 }
+    track { UUID = 1, NAME = 2, PROCESS = 3, THREAD = 4, PARENT_UUID = 5, COUNTER = 8 }
+    process { PID = 1, NAME = 6 }
+    thread { PID = 1, TID = 2, NAME = 5 }
+    counter { UNIT = 3, UNIT_SIZE_BYTES = 3 }
+    event {
+        ANNOTATIONS = 4, TYPE = 9, TRACK_UUID = 11, CATEGORIES = 22, NAME = 23, COUNTER_VALUE = 30,
+        FLOW_IDS = 47, TERMINATING_FLOW_IDS = 48
+    }
+    event_type { SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3, COUNTER = 4 }
+    annotation { UINT_VALUE = 3, STRING_VALUE = 6, NAME = 10 }
 }
 
-#[derive(Message)]
-struct TrackDescriptor {
-    #[prost(uint64, tag = "1")]
-    uuid: u64,
-    #[prost(string, tag = "2")]
-    name: String,
-    #[prost(message, optional, tag = "3")]
-    process: Option<ProcessDescriptor>,
-    #[prost(message, optional, tag = "4")]
-    thread: Option<ThreadDescriptor>,
-    #[prost(uint64, tag = "5")]
-    parent_uuid: u64,
-    #[prost(message, optional, tag = "8")]
-    counter: Option<CounterDescriptor>,
-}
-
-#[derive(Message)]
-struct ProcessDescriptor {
-    #[prost(uint32, tag = "1")]
-    pid: u32,
-    #[prost(string, tag = "6")]
-    process_name: String,
-}
-
-#[derive(Message)]
-struct ThreadDescriptor {
-    #[prost(uint32, tag = "1")]
-    pid: u32,
-    #[prost(uint32, tag = "2")]
-    tid: u32,
-    #[prost(string, tag = "5")]
-    thread_name: String,
-}
-
-#[derive(Message)]
-struct CounterDescriptor {
-    #[prost(int32, tag = "3")]
-    unit: i32,
-}
-
-#[derive(Message)]
-struct TrackEvent {
-    #[prost(message, repeated, tag = "4")]
-    debug_annotations: Vec<DebugAnnotation>,
-    #[prost(int32, tag = "9")]
-    r#type: i32,
-    #[prost(uint64, tag = "11")]
-    track_uuid: u64,
-    #[prost(string, tag = "22")]
-    categories: String,
-    #[prost(string, tag = "23")]
-    name: String,
-    #[prost(uint64, optional, tag = "30")]
-    counter_value: Option<u64>,
-    #[prost(fixed64, optional, tag = "47")]
-    flow_ids: Option<u64>,
-    #[prost(fixed64, optional, tag = "48")]
-    terminating_flow_ids: Option<u64>,
-}
-
-#[derive(Message)]
-struct DebugAnnotation {
-    #[prost(uint64, optional, tag = "3")]
-    uint_value: Option<u64>,
-    #[prost(string, optional, tag = "6")]
-    string_value: Option<String>,
-    #[prost(string, tag = "10")]
-    name: String,
+pub fn export(source: &Source, mut out: impl Write + Send) -> Result<Vec<Loss>> {
+    let encode = |batch: &Batch<Event>, out: &mut Vec<u8>| {
+        batch.rows.iter().for_each(|event| Protobuf(out).encode(batch, event));
+    };
+    pipeline::to_stream(&mut out, |events| timeline::lay_out(source, events), encode)
 }
 
 fn uuid(pid: u32, id: u32) -> u64 {
     u64::from(pid) << 32 | u64::from(id)
 }
 
-fn annotation((name, value): (String, Value)) -> DebugAnnotation {
-    let uint_value = value.as_u64();
-    let text = || if let Value::String(text) = value { text } else { value.to_string() };
-    DebugAnnotation { name, uint_value, string_value: uint_value.is_none().then(text) }
-}
+/// Appends the fields of a message.
+struct Protobuf<'o>(&'o mut Vec<u8>);
 
-pub struct Perfetto {
-    out: BufWriter<File>,
-    /// The processes that have a counter.
-    counted: FxHashSet<u32>,
-}
-
-impl Perfetto {
-    pub fn new(out: BufWriter<File>) -> Self {
-        Self { out, counted: FxHashSet::default() }
+impl Protobuf<'_> {
+    #[inline(always)]
+    fn number(&mut self, field: u64, number: impl Into<u64>) -> &mut Self {
+        self.0.varint(field << 3).varint(number.into());
+        self
     }
 
-    fn write(&mut self, packet: TracePacket) -> Result<()> {
-        let packet = TracePacket { trusted_packet_sequence_id: 1, ..packet };
-        Ok(self.out.write_all(&Trace { packet }.encode_to_vec())?)
+    #[inline(always)]
+    fn string(&mut self, field: u64, text: &str) -> &mut Self {
+        if !text.is_empty() {
+            self.0.varint(field << 3 | 2).varint(text.len() as u64).text(text);
+        }
+        self
     }
 
-    fn describe(&mut self, track: TrackDescriptor) -> Result<()> {
-        self.write(TracePacket { track_descriptor: Some(track), ..Default::default() })
+    /// A field whose length is known only once `write` has written it.
+    #[inline(always)]
+    fn nested<T>(&mut self, field: u64, write: impl FnOnce(&mut Self) -> T) -> T {
+        self.0.varint(field << 3 | 2).push(0);
+        let (start, written) = (self.0.len(), write(self));
+        match self.0.len() - start {
+            length @ ..128 => self.0[start - 1] = length as u8,
+            length => self.insert_length(start, length),
+        }
+        written
     }
 
-    fn event(&mut self, time: Time, event: TrackEvent) -> Result<()> {
-        self.write(TracePacket {
-            timestamp: Some(time.0),
-            track_event: Some(event),
-            ..Default::default()
+    fn insert_length(&mut self, start: usize, mut length: usize) {
+        self.0[start - 1] = length as u8 | 128;
+        for position in start.. {
+            length >>= 7;
+            self.0.insert(position, if length < 128 { length as u8 } else { length as u8 | 128 });
+            if length < 128 {
+                break;
+            }
+        }
+    }
+
+    fn describe(&mut self, uuid: u64, name: &str, more: impl FnOnce(&mut Self)) {
+        self.nested(trace::PACKET, |out| {
+            out.number(packet::SEQUENCE_ID, 1_u64).nested(packet::TRACK_DESCRIPTOR, |out| {
+                more(out.number(track::UUID, uuid).string(track::NAME, name));
+            })
+        });
+    }
+
+    #[inline(always)]
+    fn event(&mut self, time: Time, fields: impl FnOnce(&mut Self)) {
+        self.nested(trace::PACKET, |out| {
+            out.number(packet::TIMESTAMP, time.0).number(packet::SEQUENCE_ID, 1_u64);
+            out.nested(packet::TRACK_EVENT, fields);
+        });
+    }
+
+    #[inline(always)]
+    fn on_track(&mut self, ty: u64, pid: u32, id: u32) -> &mut Self {
+        self.number(event::TYPE, ty).number(event::TRACK_UUID, uuid(pid, id))
+    }
+
+    fn encode(&mut self, batch: &Batch<Event>, event: &Event) {
+        match *event {
+            Event::Process(pid, ref name) => self.describe(uuid(pid, PROCESS), "", |out| {
+                out.nested(track::PROCESS, |out| {
+                    out.number(process::PID, pid).string(process::NAME, name);
+                })
+            }),
+            Event::Track(track @ Track { pid, id }, ref name) if track.is_thread() => self
+                .describe(uuid(pid, id), "", |out| {
+                    out.nested(track::THREAD, |out| {
+                        out.number(thread::PID, pid)
+                            .number(thread::TID, id)
+                            .string(thread::NAME, name);
+                    })
+                }),
+            Event::Track(Track { pid, id }, ref name) => {
+                self.describe(uuid(pid, id), name, |out| {
+                    out.number(track::PARENT_UUID, uuid(pid, PROCESS));
+                })
+            }
+            Event::MemoryTrack(pid) => self.describe(uuid(pid, MEMORY), "device memory", |out| {
+                out.number(track::PARENT_UUID, uuid(pid, PROCESS)).nested(track::COUNTER, |out| {
+                    out.number(counter::UNIT, counter::UNIT_SIZE_BYTES);
+                })
+            }),
+            // A file without packets would not be recognised, so this track is always there.
+            Event::LossTrack => self.describe(uuid(0, LOSSES), "losses", |_| {}),
+            Event::Slice(ref slice) => {
+                let Track { pid, id } = slice.track;
+                self.event(slice.start, |out| {
+                    slice.annotate(batch, out);
+                    let is_instant = matches!(slice.extent, Extent::Instant);
+                    let ty = if is_instant { event_type::INSTANT } else { event_type::SLICE_BEGIN };
+                    out.on_track(ty, pid, id).string(event::CATEGORIES, slice.category());
+                    out.string(event::NAME, slice.name(batch));
+                    let (field, flow) = match slice.flow {
+                        Some(Flow::Begins(id)) => (event::FLOW_IDS, id),
+                        Some(Flow::Ends { id, .. }) => (event::TERMINATING_FLOW_IDS, id),
+                        None => return,
+                    };
+                    out.0.varint(field << 3 | 1).extend(flow.to_le_bytes());
+                });
+                if let Extent::Until(end) = slice.extent {
+                    self.event(end, |out| _ = out.on_track(event_type::SLICE_END, pid, id));
+                }
+            }
+            Event::Allocated { pid, time, bytes } => self.event(time, |out| {
+                out.on_track(event_type::COUNTER, pid, MEMORY).number(event::COUNTER_VALUE, bytes);
+            }),
+            Event::Loss(ref loss) => self.event(Time(0), |out| {
+                out.on_track(event_type::INSTANT, 0, LOSSES).string(event::CATEGORIES, "loss");
+                out.string(event::NAME, &listing::loss(loss));
+            }),
+        }
+    }
+
+    /// Returns whether the value has text that is not UTF-8.
+    #[inline(always)]
+    fn annotation<'a>(&mut self, name: &str, value: &impl Visit<'a>, is_hex: bool) -> bool {
+        self.nested(event::ANNOTATIONS, |out| {
+            let has_invalid_text = match Primitive::of(value) {
+                Primitive::Natural(number) => {
+                    out.number(annotation::UINT_VALUE, number);
+                    false
+                }
+                _ => out.nested(annotation::STRING_VALUE, |out| Json::bare(out.0, value, is_hex)),
+            };
+            out.string(annotation::NAME, name);
+            has_invalid_text
         })
     }
 }
 
-fn child_track(pid: u32, id: u32, name: &str) -> TrackDescriptor {
-    TrackDescriptor {
-        uuid: uuid(pid, id),
-        parent_uuid: uuid(pid, PROCESS),
-        name: name.into(),
-        ..Default::default()
-    }
-}
-
-impl Canvas for Perfetto {
-    fn process(&mut self, pid: u32, name: &str) -> Result<()> {
-        let process = Some(ProcessDescriptor { pid, process_name: name.into() });
-        self.describe(TrackDescriptor { uuid: uuid(pid, PROCESS), process, ..Default::default() })
-    }
-
-    fn track(&mut self, track: Track, name: &str) -> Result<()> {
-        let Track { pid, id } = track;
-        if !track.is_thread() {
-            return self.describe(child_track(pid, id, name));
+impl Annotations for Protobuf<'_> {
+    #[inline]
+    fn add<'a>(&mut self, name: &str, value: &impl Visit<'a>) {
+        if self.annotation(name, value, false) {
+            self.annotation(&format!("{name}_hex"), value, true);
         }
-        let thread = Some(ThreadDescriptor { pid, tid: id, thread_name: name.into() });
-        self.describe(TrackDescriptor { uuid: uuid(pid, id), thread, ..Default::default() })
-    }
-
-    fn slice(&mut self, slice: Slice) -> Result<()> {
-        let track_uuid = uuid(slice.track.pid, slice.track.id);
-        let begin = TrackEvent {
-            r#type: if let Extent::Instant = slice.extent { INSTANT } else { SLICE_BEGIN },
-            track_uuid,
-            categories: slice.category.into(),
-            name: slice.name.into(),
-            debug_annotations: slice.details.into_iter().map(annotation).collect(),
-            flow_ids: if let Some(Arrow::Leaves(id)) = slice.arrow { Some(id) } else { None },
-            terminating_flow_ids: if let Some(Arrow::Arrives { id, .. }) = slice.arrow {
-                Some(id)
-            } else {
-                None
-            },
-            counter_value: None,
-        };
-        self.event(slice.start, begin)?;
-        let Extent::Until(end) = slice.extent else { return Ok(()) };
-        self.event(end, TrackEvent { r#type: SLICE_END, track_uuid, ..Default::default() })
-    }
-
-    fn allocated(&mut self, pid: u32, time: Time, bytes: u64) -> Result<()> {
-        if self.counted.insert(pid) {
-            let counter = Some(CounterDescriptor { unit: UNIT_SIZE_BYTES });
-            self.describe(TrackDescriptor {
-                counter,
-                ..child_track(pid, MEMORY, "device memory")
-            })?;
-        }
-        let (track_uuid, counter_value) = (uuid(pid, MEMORY), Some(bytes));
-        self.event(
-            time,
-            TrackEvent { r#type: COUNTER, track_uuid, counter_value, ..Default::default() },
-        )
-    }
-
-    fn finish(mut self, losses: &[Loss]) -> Result<()> {
-        let track_uuid = uuid(0, LOSSES);
-        // A file without packets would not be recognised, so this track is always there.
-        self.describe(TrackDescriptor {
-            uuid: track_uuid,
-            name: "losses".into(),
-            ..Default::default()
-        })?;
-        for loss in losses {
-            let (name, categories) = (crate::output::listing::loss(loss), "loss".into());
-            self.event(
-                Time(0),
-                TrackEvent { r#type: INSTANT, track_uuid, name, categories, ..Default::default() },
-            )?;
-        }
-        Ok(self.out.flush()?)
     }
 }

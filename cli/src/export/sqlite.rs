@@ -1,88 +1,113 @@
 //! An SQLite database.
 
-use super::Exporter;
-use super::table::{self, Cell, Column, Type};
-use crate::model::{Loss, Trace, TraceItem};
-use crate::output::json::Record;
+use super::columns::{Cell, RecordBatch};
+use super::source::Source;
+use super::table::{self, Only};
+use crate::model::Loss;
+use crate::output::batch::{Batch, Row};
+use crate::output::pipeline::{self, Batcher};
+use crate::output::schema::{Column, DataType, tables};
 use anyhow::Result;
-use rusqlite::types::Value;
-use rusqlite::{Connection, params_from_iter};
-use std::path::Path;
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
 
-/// A table, and the statement that adds a row to it.
+/// One statement adds this many rows, which spreads the cost of running it.
+const ROWS_AT_ONCE: usize = 32;
+
 struct Table {
+    name: &'static str,
     columns: Vec<Column>,
-    insert: String,
 }
 
 impl Table {
-    fn create(database: &Connection, name: &str, columns: &[Column]) -> Result<Self> {
-        let declare = |(name, ty): &Column| match ty {
-            Type::Integer if *name == "id" => "id INTEGER PRIMARY KEY".into(),
-            Type::Integer => format!("\"{name}\" INTEGER"),
-            Type::Real => format!("\"{name}\" REAL"),
-            Type::Text => format!("\"{name}\" TEXT"),
+    fn create(database: &Connection, name: &'static str, columns: Vec<Column>) -> Result<Self> {
+        let declare = |&column: &Column| match column.data_type() {
+            _ if column == Column::id => "id INTEGER PRIMARY KEY".into(),
+            DataType::Integer => format!("\"{}\" INTEGER", column.name()),
+            DataType::Real => format!("\"{}\" REAL", column.name()),
+            DataType::Text => format!("\"{}\" TEXT", column.name()),
         };
         let declared: Vec<String> = columns.iter().map(declare).collect();
         database.execute_batch(&format!("CREATE TABLE {name} ({})", declared.join(", ")))?;
-        Ok(Self {
-            columns: columns.into(),
-            insert: format!("INSERT INTO {name} VALUES ({})", vec!["?"; columns.len()].join(", ")),
-        })
+        Ok(Self { name, columns })
     }
 
-    fn add(&self, database: &Connection, record: &impl Record) -> Result<()> {
-        let values = table::row(record, &self.columns)?.into_iter().map(|cell| match cell {
-            Cell::Null => Value::Null,
-            Cell::Integer(number) => Value::Integer(number),
-            Cell::Real(number) => Value::Real(number),
-            Cell::Text(text) => Value::Text(text),
-        });
-        Ok(database.prepare_cached(&self.insert)?.execute(params_from_iter(values)).map(drop)?)
-    }
-}
-
-pub struct Sqlite {
-    database: Connection,
-    calls: Table,
-    commands: Table,
-    ranges: Table,
-}
-
-impl Sqlite {
-    /// `path` is an empty draft, which is thrown away on failure and so needs no journal.
-    pub fn new(path: &Path, trace: &Trace) -> Result<Self> {
-        let database = Connection::open(path)?;
-        database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
-        let processes = Table::create(&database, "processes", table::PROCESSES)?;
-        trace.processes.iter().try_for_each(|process| processes.add(&database, &**process))?;
-        let calls = Table::create(&database, "calls", &[table::CALLS, table::LOCATION].concat())?;
-        let commands = Table::create(
-            &database,
-            "commands",
-            &[table::COMMANDS, table::LOCATION, table::AFTER_LOCATION].concat(),
-        )?;
-        let ranges = Table::create(&database, "ranges", table::RANGES)?;
-        Ok(Self { database, calls, commands, ranges })
-    }
-}
-
-impl Exporter for Sqlite {
-    fn event(&mut self, event: TraceItem) -> Result<()> {
-        match event {
-            TraceItem::Call(call, _) => self.calls.add(&self.database, call),
-            TraceItem::Command(command) => self.commands.add(&self.database, command),
-            TraceItem::Range(process, range) => self.ranges.add(&self.database, &(process, range)),
-            TraceItem::Allocation(_)
-            | TraceItem::Program(..)
-            | TraceItem::Capture(_)
-            | TraceItem::ProcessEnd(_) => Ok(()),
+    fn insert(&self, database: &Connection, batch: &RecordBatch) -> Result<()> {
+        let mut cursors: Vec<_> = self.columns.iter().map(|&it| batch.cursor(it)).collect();
+        let (row, mut done) = (format!("({})", vec!["?"; cursors.len()].join(",")), 0);
+        for count in [ROWS_AT_ONCE, 1] {
+            // A failed export is thrown away, so no statement needs to be undone.
+            let rows = vec![row.as_str(); count].join(",");
+            let sql = format!("INSERT OR FAIL INTO {} VALUES {rows}", self.name);
+            let mut statement = database.prepare_cached(&sql)?;
+            // A statement keeps its bindings when it has run, and most are the same the next time.
+            let mut bound = vec![Cell::Null; count * cursors.len()];
+            while done + count <= batch.rows {
+                let mut parameters = (1..).zip(&mut bound);
+                for row in done..done + count {
+                    for (cursor, (parameter, bound)) in cursors.iter_mut().zip(&mut parameters) {
+                        let cell = cursor.next(row);
+                        if std::mem::replace(bound, cell) != cell {
+                            statement.raw_bind_parameter::<usize, _>(parameter, value(cell))?;
+                        }
+                    }
+                }
+                statement.raw_execute()?;
+                done += count;
+            }
+            statement.clear_bindings();
         }
+        Ok(())
     }
+}
 
-    fn finish(self: Box<Self>, losses: &[Loss]) -> Result<()> {
-        let table = Table::create(&self.database, "losses", table::LOSSES)?;
-        losses.iter().try_for_each(|loss| table.add(&self.database, loss))?;
-        Ok(self.database.execute_batch("COMMIT")?)
+fn value(cell: Cell<'_>) -> ValueRef<'_> {
+    match cell {
+        Cell::Null => ValueRef::Null,
+        Cell::Integer(number) => ValueRef::Integer(number),
+        Cell::Real(number) => ValueRef::Real(number),
+        Cell::Text(text) => ValueRef::Text(text),
     }
+}
+
+/// `path` is an empty draft, which is thrown away on failure and so needs no journal.
+pub fn open(path: &std::path::Path) -> Result<Connection> {
+    let database = Connection::open(path)?;
+    database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
+    // The first write needs the file's name.
+    Table::create(&database, "processes", tables::PROCESSES.into())?;
+    Ok(database)
+}
+
+pub fn export(source: &Source, mut database: Connection) -> Result<Vec<Loss>> {
+    let processes = RecordBatch::of(source.trace.processes.iter().map(|it| &**it));
+    Table { name: "processes", columns: tables::PROCESSES.into() }.insert(&database, &processes)?;
+    let all = [
+        Table::create(&database, "calls", table::columns(Some(Only::Calls)))?,
+        Table::create(&database, "commands", table::columns(Some(Only::Commands)))?,
+        Table::create(&database, "ranges", tables::RANGES.into())?,
+    ];
+    let produce = |rows: &mut Batcher<Row>| {
+        source.walk(|item| rows.store(item).map_or(Ok(()), |row| rows.push(row)))
+    };
+    let transpose = |batch: &Batch<Row>, records: &mut [RecordBatch; 3]| {
+        records.iter_mut().for_each(RecordBatch::clear);
+        for row in &batch.rows {
+            let table = match row {
+                Row::Call(_) => 0,
+                Row::Command(_) => 1,
+                Row::Range(_) => 2,
+            };
+            records[table].push(&batch.record(row));
+        }
+        Ok(())
+    };
+    let writer = &mut database;
+    let losses = pipeline::run(produce, transpose, move |records| {
+        all.iter().zip(records).try_for_each(|(table, batch)| table.insert(&mut *writer, batch))
+    })?;
+    Table::create(&database, "losses", tables::LOSSES.into())?
+        .insert(&database, &RecordBatch::of(losses.iter()))?;
+    database.execute_batch("COMMIT")?;
+    Ok(losses)
 }

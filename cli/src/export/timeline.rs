@@ -1,13 +1,16 @@
 //! Lays a trace out on tracks, for the formats that draw a timeline.
 
-use super::Exporter;
+use super::source::Source;
 use crate::analysis::filter::TimeRange;
-use crate::model::{Call, Command, Loss, Object, Process, Range, Time, Trace, TraceItem};
+use crate::model::{Call, Command, Loss, Object, Process, Range, Time, Trace, TraceItem, Visit};
+use crate::output::append::Append;
+use crate::output::batch::{Batch, Row};
 use crate::output::escape;
-use crate::output::json::Keys;
+use crate::output::json::Primitive;
+use crate::output::pipeline::Batcher;
+use crate::output::schema::{Column, FieldWriter, Record};
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Map, Value};
 
 /// The tracks of queues are numbered from here, far above any thread's id.
 const FIRST_QUEUE_TRACK: u32 = 1 << 30;
@@ -38,29 +41,99 @@ pub enum Extent {
 
 /// One end of the arrow from an enqueue to its command.
 #[derive(Clone, Copy)]
-pub enum Arrow {
-    Leaves(u64),
-    Arrives { id: u64, from: Track, at: Time },
+pub enum Flow {
+    Begins(u64),
+    Ends { id: u64, from: Track, at: Time },
 }
 
-/// A call or a command on its track.
-pub struct Slice<'a> {
+/// A call, a command or a range on its track.
+pub struct Slice {
     pub track: Track,
-    pub category: &'static str,
-    pub name: &'a str,
     pub start: Time,
     pub extent: Extent,
-    pub arrow: Option<Arrow>,
-    pub details: Map<String, Value>,
+    pub flow: Option<Flow>,
+    row: Row,
 }
 
-/// A format that draws a timeline.
-pub trait Canvas {
-    fn process(&mut self, pid: u32, name: &str) -> Result<()>;
-    fn track(&mut self, track: Track, name: &str) -> Result<()>;
-    fn slice(&mut self, slice: Slice) -> Result<()>;
-    fn allocated(&mut self, pid: u32, time: Time, bytes: u64) -> Result<()>;
-    fn finish(self, losses: &[Loss]) -> Result<()>;
+/// What a timeline is made of. A track is declared before it is used.
+pub enum Event {
+    Process(u32, String),
+    Track(Track, String),
+    /// That of the process with this pid.
+    MemoryTrack(u32),
+    LossTrack,
+    Slice(Slice),
+    Allocated {
+        pid: u32,
+        time: Time,
+        bytes: u64,
+    },
+    Loss(Loss),
+}
+
+/// Takes the names and values that a viewer shows for a slice.
+pub trait Annotations {
+    fn add<'a>(&mut self, name: &str, value: &impl Visit<'a>);
+}
+
+/// Passes on a record's fields that are not null, without those that the slice's place shows.
+struct Details<'o, A>(&'o mut A);
+
+impl<A: Annotations> FieldWriter for Details<'_, A> {
+    #[inline(always)]
+    fn field<'a>(&mut self, column: Column, value: impl Visit<'a>) {
+        use Column::*;
+        let is_shown = matches!(
+            column,
+            record_type | pid | tid | process | function | start_ns | end_ns | outcome
+        );
+        if !is_shown && column != args && !matches!(Primitive::of(&value), Primitive::Null) {
+            self.0.add(column.name(), &value);
+        }
+    }
+}
+
+impl Slice {
+    pub fn category(&self) -> &'static str {
+        match self.row {
+            Row::Call(_) => "call",
+            Row::Command(_) => "command",
+            Row::Range(_) => "range",
+        }
+    }
+
+    pub fn name<'b>(&self, batch: &'b Batch<Event>) -> &'b str {
+        match self.row {
+            Row::Call(index) => &batch.calls.get(index).site.function,
+            Row::Command(index) => &batch.commands[index].label,
+            Row::Range(index) => &batch.ranges[index].1.name,
+        }
+    }
+
+    /// Gives its details, and then each of its arguments.
+    pub fn annotate(&self, batch: &Batch<Event>, out: &mut impl Annotations) {
+        match self.row {
+            Row::Call(index) => {
+                let call = batch.calls.get(index);
+                call.fields(&mut Details(out));
+                call.args().for_each(|(name, value)| out.add(name, &value));
+            }
+            Row::Command(index) => {
+                let (command, mut name) = (&batch.commands[index], Vec::new());
+                command.fields(&mut Details(out));
+                let arguments = command.launch.iter().flat_map(|launch| launch.arguments());
+                for (index, (declared, value)) in arguments.enumerate() {
+                    name.clear();
+                    name.text("arg ")
+                        .integer(index)
+                        .text(" ")
+                        .text(declared.map_or("", |it| &it.name));
+                    out.add(String::from_utf8_lossy(&name).trim_end(), &value);
+                }
+            }
+            Row::Range(_) => {}
+        }
+    }
 }
 
 /// Viewers drop slices that partly overlap on one track, so a queue has as many lanes as it needs.
@@ -71,10 +144,12 @@ struct Lanes {
     untimed: Option<Track>,
 }
 
-pub struct Timeline<'a, C> {
-    canvas: C,
+struct Timeline<'a, 'b> {
+    events: &'a mut Batcher<'b, Event>,
     range: &'a TimeRange,
     threads: FxHashSet<Track>,
+    /// The pids that have a counter.
+    counted: FxHashSet<u32>,
     queues: FxHashMap<(usize, Option<Object>), Lanes>,
     next_track: u32,
     /// By process. Where two hosts have the same pid, the later gets another.
@@ -83,32 +158,24 @@ pub struct Timeline<'a, C> {
     ranges: FxHashMap<(usize, u32, u32), Track>,
 }
 
-/// A record's keys that are not null, without those that the slice's place shows.
-fn details(record: &impl crate::output::json::Record) -> Result<Map<String, Value>> {
-    const SHOWN: [&str; 7] = ["pid", "tid", "process", "function", "start_ns", "end_ns", "outcome"];
-    let Value::Object(mut keys) = serde_json::to_value(Keys(record))? else {
-        return Ok(Map::new());
-    };
-    keys.retain(|key, value| !value.is_null() && !SHOWN.contains(&key.as_str()));
-    match keys.shift_remove("args") {
-        Some(Value::Object(args)) => keys.extend(args),
-        Some(Value::Array(args)) => {
-            keys.extend(args.into_iter().enumerate().map(|(index, mut arg)| {
-                (
-                    format!("arg {index} {}", arg["name"].as_str().unwrap_or_default())
-                        .trim_end()
-                        .into(),
-                    arg["value"].take(),
-                )
-            }))
-        }
-        _ => {}
-    }
-    Ok(keys)
+/// Adds all the events of a timeline. Returns what the trace lacks.
+pub fn lay_out(source: &Source, events: &mut Batcher<Event>) -> Result<Vec<Loss>> {
+    let mut timeline = Timeline::new(events, source.trace, source.range)?;
+    let losses = source.walk(|item| timeline.item(item))?;
+    events.push(Event::LossTrack)?;
+    losses.iter().try_for_each(|loss| events.push(Event::Loss(loss.clone())))?;
+    Ok(losses)
 }
 
-impl<'a, C: Canvas> Timeline<'a, C> {
-    pub fn new(mut canvas: C, trace: &Trace, range: &'a TimeRange) -> Result<Self> {
+/// A slice's track, start, extent and flow.
+type Placement = (Track, Time, Extent, Option<Flow>);
+
+impl<'a, 'b> Timeline<'a, 'b> {
+    fn new(
+        events: &'a mut Batcher<'b, Event>,
+        trace: &Trace,
+        range: &'a TimeRange,
+    ) -> Result<Self> {
         // After `exec` one pid has two processes. The later name is the more telling.
         let (mut named, mut owners, mut pids) =
             (FxHashSet::default(), FxHashMap::default(), Vec::new());
@@ -126,48 +193,42 @@ impl<'a, C: Canvas> Timeline<'a, C> {
             let rank = process.recording.rank.map(|rank| {
                 format!(", rank {rank} on {}", escape::line(&process.recording.process.host))
             });
-            canvas.process(pids[process.index], &(name + &rank.unwrap_or_default()))?;
+            events.push(Event::Process(pids[process.index], name + &rank.unwrap_or_default()))?;
         }
-        let (threads, queues, ranges) = Default::default();
-        Ok(Self { canvas, range, threads, queues, next_track: FIRST_QUEUE_TRACK, pids, ranges })
+        let (threads, counted, queues, ranges) = Default::default();
+        Ok(Self {
+            events,
+            range,
+            threads,
+            counted,
+            queues,
+            next_track: FIRST_QUEUE_TRACK,
+            pids,
+            ranges,
+        })
     }
 
-    fn marked(&mut self, process: &Process, range: &Range) -> Result<()> {
+    fn marked(&mut self, process: &Process, range: &Range) -> Result<Placement> {
         let fresh = Track { pid: self.pids[process.index], id: self.next_track };
         let track = *self.ranges.entry((process.index, range.tid, range.depth)).or_insert(fresh);
         if track == fresh {
             self.next_track += 1;
-            self.canvas.track(
-                track,
-                &format!("ranges of thread {}, level {}", range.tid, range.depth.saturating_add(1)),
-            )?;
+            let name =
+                format!("ranges of thread {}, level {}", range.tid, range.depth.saturating_add(1));
+            self.events.push(Event::Track(track, name))?;
         }
-        let extent = range.end.map_or(Extent::Unfinished, Extent::Until);
-        self.canvas.slice(Slice {
-            track,
-            category: "range",
-            name: &range.name,
-            start: range.start,
-            extent,
-            arrow: None,
-            details: Map::new(),
-        })
+        Ok((track, range.start, range.end.map_or(Extent::Unfinished, Extent::Until), None))
     }
 
-    fn call(&mut self, call: &Call) -> Result<()> {
+    #[inline]
+    fn call(&mut self, call: &Call) -> Result<Placement> {
         let track = Track { pid: self.pids[call.process.index], id: call.tid };
         if self.threads.insert(track) {
-            self.canvas.track(track, &String::from_utf8_lossy(call.thread_name))?;
+            self.events
+                .push(Event::Track(track, String::from_utf8_lossy(call.thread_name).into()))?;
         }
-        self.canvas.slice(Slice {
-            track,
-            category: "call",
-            name: call.function(),
-            start: call.start,
-            extent: call.outcome.end().map_or(Extent::Unfinished, Extent::Until),
-            arrow: call.is_enqueue().then_some(Arrow::Leaves(call.id)),
-            details: details(call)?,
-        })
+        let extent = call.outcome.end().map_or(Extent::Unfinished, Extent::Until);
+        Ok((track, call.start, extent, call.is_enqueue().then_some(Flow::Begins(call.id))))
     }
 
     fn lane(&mut self, command: &Command) -> Result<Track> {
@@ -197,44 +258,37 @@ impl<'a, C: Canvas> Timeline<'a, C> {
             self.next_track += 1;
             let queue = command.queue.map_or("unknown queue".into(), |queue| queue.to_string());
             let device = command.device.as_ref().map(|device| format!(" on {}", device.label()));
-            self.canvas.track(track, &format!("{queue}{remark}{}", device.unwrap_or_default()))?;
+            let name = format!("{queue}{remark}{}", device.unwrap_or_default());
+            self.events.push(Event::Track(track, name))?;
         }
         Ok(track)
     }
 
-    fn command(&mut self, command: &Command) -> Result<()> {
+    fn command(&mut self, command: &Command) -> Result<Placement> {
         let (track, [entry, exit]) = (self.lane(command)?, command.enqueue);
-        let times = command.times.as_ref().ok();
+        let Ok(times) = command.times else { return Ok((track, entry, Extent::Instant, None)) };
         let from = Track { pid: track.pid, id: command.tid };
-        let has_arrow = times.is_some() && self.range.meets(entry, Some(exit));
-        self.canvas.slice(Slice {
-            track,
-            category: "command",
-            name: &command.label(),
-            start: times.map_or(entry, |times| times.start),
-            extent: times.map_or(Extent::Instant, |times| Extent::Until(times.end)),
-            arrow: has_arrow.then_some(Arrow::Arrives { id: command.call, from, at: entry }),
-            details: details(command)?,
-        })
-    }
-}
-
-impl<C: Canvas> Exporter for Timeline<'_, C> {
-    fn event(&mut self, event: TraceItem) -> Result<()> {
-        match event {
-            TraceItem::Call(call, _) => self.call(call),
-            TraceItem::Command(command) => self.command(command),
-            TraceItem::Allocation(now) => self.canvas.allocated(
-                self.pids[now.process.index],
-                self.range.clamp(now.time),
-                now.total,
-            ),
-            TraceItem::Range(process, range) => self.marked(process, range),
-            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => Ok(()),
-        }
+        let flow = Flow::Ends { id: command.call, from, at: entry };
+        let flow = self.range.meets(entry, Some(exit)).then_some(flow);
+        Ok((track, times.start, Extent::Until(times.end), flow))
     }
 
-    fn finish(self: Box<Self>, losses: &[Loss]) -> Result<()> {
-        self.canvas.finish(losses)
+    #[inline]
+    fn item(&mut self, item: TraceItem) -> Result<()> {
+        let (track, start, extent, flow) = match item {
+            TraceItem::Call(call, _) => self.call(call)?,
+            TraceItem::Command(command) => self.command(command)?,
+            TraceItem::Range(process, range) => self.marked(process, range)?,
+            TraceItem::Allocation(now) => {
+                let (pid, time) = (self.pids[now.process.index], self.range.clamp(now.time));
+                if self.counted.insert(pid) {
+                    self.events.push(Event::MemoryTrack(pid))?;
+                }
+                return self.events.push(Event::Allocated { pid, time, bytes: now.total });
+            }
+            _ => return Ok(()),
+        };
+        let Some(row) = self.events.store(item) else { return Ok(()) };
+        self.events.push(Event::Slice(Slice { track, start, extent, flow, row }))
     }
 }

@@ -1,8 +1,8 @@
 //! One OpenCL call. Its arguments are decoded only when somebody asks.
 
-use super::decode::{self, Decoder};
+use super::decode::{self, Decoding, Encoded};
 use super::objects::Objects;
-use super::{CallTimes, Object, Process, Site, Time, Value, names};
+use super::{CallTimes, Object, Process, Site, Time, Value, Visit, names};
 use collector::api::constants::CL_QUEUE_PROPERTIES;
 use collector::api::{Action, Arg, Role, Type};
 use collector::format::capture::CallKey;
@@ -106,9 +106,15 @@ impl<'a> Call<'a> {
     }
 
     /// The handle or address that it returned.
-    pub fn result(&self) -> Option<Value<'static>> {
-        let decoder = Decoder { objects: self.objects, is_output: true };
-        Some(decoder.scalar(self.raw.result?, self.signature.result?.name()))
+    pub fn result(&self) -> Option<Value<'a>> {
+        Some(self.encoded_result()?.to_value())
+    }
+
+    #[inline]
+    pub(super) fn encoded_result(&self) -> Option<Encoded<'a, 'a>> {
+        let (field, decoding) =
+            (Field::Value(self.raw.result?), Decoding::of(self.signature.result?));
+        Some(Encoded { field, decoding, is_single: true, is_output: true, objects: self.objects })
     }
 
     /// The address that it returned to.
@@ -248,12 +254,25 @@ impl<'a> Call<'a> {
     }
 
     pub fn arg(&self, position: usize) -> Value<'a> {
+        self.encoded(position, Decoding::of(self.signature.params[position].ty)).to_value()
+    }
+
+    /// An argument. `decoding` is that of its parameter's type.
+    #[inline(always)]
+    pub(super) fn encoded(&self, position: usize, decoding: Decoding) -> Encoded<'a, 'a> {
         let (param, field) = (&self.signature.params[position], self.raw.field(position));
-        let decoder = Decoder { objects: self.objects, is_output: param.is_output() };
         let is_single = matches!(param.layout, Layout::Item | Layout::OutItem);
+        let (is_output, objects) = (param.is_output(), self.objects);
+        let plain = Encoded { field, decoding, is_single, is_output, objects };
         match param.ty {
-            Type::Info => decoder.answer(field, self.answer_type().unwrap_or_default()),
-            ty => decoder.field(field, ty.name(), is_single),
+            Type::Info if self.signature.has(Type::LoaderQuery) => {
+                Encoded { decoding: Decoding::CString, ..plain }
+            }
+            Type::Info => {
+                let question = self.word(Role::Question).unwrap_or(0);
+                Encoded { is_output, ..Encoded::answer(field, question, objects) }
+            }
+            _ => plain,
         }
     }
 

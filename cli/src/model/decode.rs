@@ -1,35 +1,117 @@
-//! Gives recorded bytes their meaning, by the name of their type. A type that this release does not
-//! know is shown as it was recorded.
+//! Gives recorded bytes their meaning, by their type. A type that this release does not know is
+//! shown as it was recorded.
 
+use super::Object;
+use super::names::{self, Members};
 use super::objects::Objects;
-use super::{Object, Value, names};
-use collector::api::Type;
-use collector::api::{properties, version_text};
+use super::value::{Value, ValueVisitor, Visit, scalar};
+use Decoding::*;
+use collector::api::{Type, properties, version_text};
 use collector::read::Field;
-use std::borrow::Cow;
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
 
-/// The members of a structure: name, type and offset.
-type Members = &'static [(&'static str, &'static str, usize)];
+/// How the values of a type are decoded. A number is the size of one in bytes.
+#[derive(Clone, Copy)]
+pub enum Decoding {
+    Uint(usize),
+    Int,
+    Bool,
+    Enum(usize),
+    Status,
+    Version,
+    Hex(usize),
+    Address,
+    Handle,
+    Flags(Members),
+    Choice(Members),
+    /// With the name, the decoding and the offset of each member.
+    Structure(usize, &'static [(&'static str, Decoding, usize)]),
+    Text,
+    /// Text that ends with NUL.
+    CString,
+    Properties,
+    KernelArg,
+    Bytes,
+}
 
-#[rustfmt::skip]
-const STRUCTURES: &[(&str, usize, Members)] = &[
-    ("buffer_region", 16, &[("origin", "size", 0), ("size", "size", 8)]),
-    ("image_format", 8, &[("image_channel_order", "enum", 0), ("image_channel_data_type", "enum", 4)]),
-    ("image_desc", 72, &[
-        ("image_type", "enum", 0), ("image_width", "size", 8), ("image_height", "size", 16),
-        ("image_depth", "size", 24), ("image_array_size", "size", 32),
-        ("image_row_pitch", "size", 40), ("image_slice_pitch", "size", 48),
-        ("num_mip_levels", "uint", 56), ("num_samples", "uint", 60), ("mem_object", "mem", 64),
-    ]),
-    ("name_version", 68, &[("version", "version", 0), ("name", "name", 4)]),
-    ("dispatch_config", 72, &[
-        ("command", "mutable_command", 0), ("num_args", "uint", 8), ("num_svm_args", "uint", 12),
-        ("num_exec_infos", "uint", 16), ("work_dim", "uint", 20), ("arg_list", "pointer", 24),
-        ("arg_svm_list", "pointer", 32), ("exec_info_list", "pointer", 40),
-        ("global_work_offset", "pointer", 48), ("global_work_size", "pointer", 56),
-        ("local_work_size", "pointer", 64),
-    ]),
-];
+const SIZE: Decoding = Uint(8);
+
+impl Decoding {
+    #[rustfmt::skip]
+    pub fn of(ty: Type) -> Self {
+        match ty {
+            Type::Size | Type::Ulong => SIZE,
+            Type::Uint => Uint(4),
+            Type::Int => Int,
+            Type::Bool => Bool,
+            Type::Enum => Enum(4),
+            Type::ErrorValue => Status,
+            Type::GlEnum | Type::Bits => Hex(ty.size()),
+            Type::Pointer | Type::SharedPointer | Type::Callback | Type::Allocation | Type::Mapping
+            | Type::EntryPoint => Address,
+            Type::Char => Text,
+            Type::Property => Properties,
+            Type::KernelArg => KernelArg,
+            Type::BufferRegion => Structure(ty.size(), &[("origin", SIZE, 0), ("size", SIZE, 8)]),
+            Type::ImageFormat => Structure(ty.size(), &[
+                ("image_channel_order", Enum(4), 0), ("image_channel_data_type", Enum(4), 4),
+            ]),
+            Type::ImageDesc => Structure(ty.size(), &[
+                ("image_type", Enum(4), 0), ("image_width", SIZE, 8), ("image_height", SIZE, 16),
+                ("image_depth", SIZE, 24), ("image_array_size", SIZE, 32),
+                ("image_row_pitch", SIZE, 40), ("image_slice_pitch", SIZE, 48),
+                ("num_mip_levels", Uint(4), 56), ("num_samples", Uint(4), 60),
+                ("mem_object", Handle, 64),
+            ]),
+            Type::DispatchConfig => Structure(ty.size(), &[
+                ("command", Handle, 0), ("num_args", Uint(4), 8), ("num_svm_args", Uint(4), 12),
+                ("num_exec_infos", Uint(4), 16), ("work_dim", Uint(4), 20), ("arg_list", Address, 24),
+                ("arg_svm_list", Address, 32), ("exec_info_list", Address, 40),
+                ("global_work_offset", Address, 48), ("global_work_size", Address, 56),
+                ("local_work_size", Address, 64),
+            ]),
+            _ if ty.is_object() => Handle,
+            _ => Self::of_family(ty.name()).unwrap_or(Bytes),
+        }
+    }
+
+    fn of_family(ty: &str) -> Option<Self> {
+        names::flags_of(ty).map(Flags).or_else(|| names::choices_of(ty).map(Choice))
+    }
+
+    /// Answers have some types that no parameter has.
+    fn named(ty: &str) -> Self {
+        match ty {
+            "wide_enum" => Enum(8),
+            "version" => Version,
+            "name_version" => Structure(68, &[("version", Version, 0), ("name", CString, 4)]),
+            _ => Self::of_family(ty).unwrap_or_else(|| Self::of(Type::named(ty))),
+        }
+    }
+
+    /// That of a query's answer or a property's value, and whether it is a single element.
+    pub fn of_key(key: u64) -> Option<(Self, bool)> {
+        static KNOWN: LazyLock<FxHashMap<u64, (Decoding, bool)>> = LazyLock::new(|| {
+            let decoding = |ty: &str| match ty.trim_matches(['[', ']']) {
+                "char" => (CString, true),
+                element => (Decoding::named(element), element == ty),
+            };
+            let typed = names::KEYS.iter().filter(|(.., ty)| !ty.is_empty());
+            typed.map(|&(key, _, ty)| (key.into(), decoding(ty))).collect()
+        });
+        KNOWN.get(&key).copied()
+    }
+
+    fn size(self) -> Option<usize> {
+        match self {
+            Uint(size) | Enum(size) | Hex(size) | Structure(size, _) => Some(size),
+            Int | Bool | Status | Version | Choice(_) => Some(4),
+            Address | Handle | Flags(_) => Some(8),
+            Text | CString | Properties | KernelArg | Bytes => None,
+        }
+    }
+}
 
 /// The 64-bit words in a field.
 #[inline]
@@ -52,107 +134,119 @@ pub fn word(field: Field<'_>) -> Option<u64> {
     }
 }
 
-/// Decodes the fields of one call.
+/// A recorded field, with all that it takes to decode it.
 #[derive(Clone, Copy)]
-pub struct Decoder<'a> {
-    pub objects: &'a Objects,
+pub struct Encoded<'a, 'o> {
+    pub field: Field<'a>,
+    pub decoding: Decoding,
+    /// Whether a block holds one element, not an array.
+    pub is_single: bool,
     /// Whether the call handed the handles out, rather than took them.
     pub is_output: bool,
+    pub objects: &'o Objects,
 }
 
-impl Decoder<'_> {
-    /// `single` says that a block holds one element, not an array.
-    pub fn field<'b>(self, field: Field<'b>, ty: &str, single: bool) -> Value<'b> {
-        match field {
-            Field::Null => Value::Null,
-            Field::Unwritten => Value::Unwritten,
-            Field::Unreadable(address) => Value::Unreadable(address),
-            Field::Value(word) => self.scalar(word, ty),
-            Field::Block(bytes) => self.block(bytes, ty, single),
-            Field::List(blocks) => {
-                Value::List(blocks.map(|item| self.field(item, ty, true)).collect())
+impl<'a> Visit<'a> for Encoded<'a, '_> {
+    #[inline(always)]
+    fn visit<V: ValueVisitor<'a>>(&self, visitor: &mut V) -> V::Output {
+        match self.field {
+            Field::Null => scalar(Value::Null, visitor),
+            Field::Unwritten => scalar(Value::Unwritten, visitor),
+            Field::Unreadable(address) => scalar(Value::Unreadable(address), visitor),
+            Field::Value(word) => self.word(word, visitor),
+            Field::Block(bytes) => self.block(bytes, visitor),
+            Field::List(blocks) => visitor.list(blocks.map(|it| self.part(it, self.decoding))),
+        }
+    }
+}
+
+impl<'a, 'o> Encoded<'a, 'o> {
+    /// The answer to a query.
+    pub fn answer(field: Field<'a>, question: u64, objects: &'o Objects) -> Self {
+        let (decoding, is_single) = Decoding::of_key(question).unwrap_or((Bytes, true));
+        Self { field, decoding, is_single, is_output: true, objects }
+    }
+
+    fn part(&self, field: Field<'a>, decoding: Decoding) -> Self {
+        Self { field, decoding, is_single: true, ..*self }
+    }
+
+    #[inline(always)]
+    fn word<V: ValueVisitor<'a>>(&self, word: u64, visitor: &mut V) -> V::Output {
+        let address = || if word == 0 { Value::Null } else { Value::Address(word) };
+        let name = match self.decoding {
+            Enum(_) => names::enumerated(word),
+            Status => names::status(word as i32),
+            Version => version_text(word as u32).into(),
+            Hex(_) => format!("{word:#x}").into(),
+            Flags(members) => names::bits(members, word),
+            Choice(members) => names::choice(members, word as i32),
+            Int => return scalar(Value::Int((word as i32).into()), visitor),
+            Bool if word <= 1 => return scalar(Value::Bool(word == 1), visitor),
+            Address => return scalar(address(), visitor),
+            Handle => {
+                let find = if self.is_output { Objects::returned } else { Objects::given };
+                return match find(self.objects, word) {
+                    Some(object) => scalar(Value::Object(object), visitor),
+                    None => scalar(address(), visitor),
+                };
             }
-        }
+            _ => return scalar(Value::Uint(word), visitor),
+        };
+        visitor.scalar(&Value::Name(name))
     }
 
-    /// The value that belongs to a query.
-    pub fn answer<'b>(self, field: Field<'b>, ty: &str) -> Value<'b> {
-        match (field, ty.strip_prefix('[').and_then(|ty| ty.strip_suffix(']'))) {
-            (Field::Block(bytes), Some("char")) => Value::Text(up_to_nul(bytes)),
-            (_, Some(element)) => self.field(field, element, false),
-            (_, None) => self.field(field, ty, true),
-        }
-    }
-
-    pub fn scalar(self, word: u64, ty: &str) -> Value<'static> {
-        let name = |text: String| Value::Name(text.into());
-        match ty {
-            "size" | "uint" | "ulong" => Value::Uint(word),
-            "int" => Value::Int((word as i32).into()),
-            "bool" if word <= 1 => Value::Bool(word == 1),
-            "enum" | "wide_enum" => Value::Name(names::enumerated(word)),
-            "status" => Value::Name(names::status(word as i32)),
-            "version" => name(version_text(word as u32)),
-            "gl_enum" | "bits" => name(format!("{word:#x}")),
-            "pointer" | "callback" | "allocation" | "mapping" | "entry_point" => address(word),
-            _ if Type::of_object(ty).is_some() => {
-                self.object(word).map_or(address(word), Value::Object)
+    fn block<V: ValueVisitor<'a>>(&self, bytes: &'a [u8], visitor: &mut V) -> V::Output {
+        match (self.decoding, self.decoding.size()) {
+            (Text, _) => scalar(Value::Text(bytes), visitor),
+            (CString, _) => scalar(Value::Text(up_to_nul(bytes)), visitor),
+            (Properties, _) => self.properties(bytes, visitor),
+            (KernelArg, _) => match kernel_argument(self.objects, bytes) {
+                Some(object) => scalar(Value::Object(object), visitor),
+                None => scalar(Value::Bytes(bytes), visitor),
+            },
+            (Structure(size, members), _) if self.is_single && bytes.len() == size => visitor
+                .fields(members.iter().map(|&(name, decoding, start)| {
+                    let end = decoding.size().map_or(size, |size| start + size);
+                    (name, self.part(Field::Block(&bytes[start..end]), decoding))
+                })),
+            (_, Some(size)) if self.is_single && bytes.len() == size => {
+                self.word(number(bytes).unwrap_or(0), visitor)
             }
-            _ => (names::flags(ty, word).or_else(|| names::choice(ty, word as i32)))
-                .map_or(Value::Uint(word), Value::Name),
-        }
-    }
-
-    fn object(self, handle: u64) -> Option<Object> {
-        if self.is_output { self.objects.returned(handle) } else { self.objects.given(handle) }
-    }
-
-    fn block<'b>(self, bytes: &'b [u8], ty: &str, single: bool) -> Value<'b> {
-        match (ty, size_of(ty)) {
-            ("char", _) => Value::Text(bytes),
-            ("property", _) => self.properties(bytes),
-            ("kernel_arg", _) => {
-                kernel_argument(self.objects, bytes).map_or(Value::Bytes(bytes), Value::Object)
+            (element, Some(size)) if !self.is_single && bytes.len().is_multiple_of(size) => {
+                visitor.list(bytes.chunks(size).map(|it| self.part(Field::Block(it), element)))
             }
-            (_, Some(size)) if single && bytes.len() == size => self.element(bytes, ty),
-            (_, Some(size)) if !single && bytes.len().is_multiple_of(size) => {
-                Value::List(bytes.chunks(size).map(|item| self.element(item, ty)).collect())
-            }
-            _ => Value::Bytes(bytes),
+            _ => scalar(Value::Bytes(bytes), visitor),
         }
     }
 
-    /// `bytes` start with an element of `ty`.
-    fn element<'b>(self, bytes: &'b [u8], ty: &str) -> Value<'b> {
-        if let Some((.., members)) = STRUCTURES.iter().find(|(name, ..)| *name == ty) {
-            let member = |&(name, ty, at): &(&'static str, _, usize)| {
-                (Cow::from(name), self.element(&bytes[at..], ty))
-            };
-            return Value::Fields(members.iter().map(member).collect());
-        }
-        let Some(size) = size_of(ty) else { return Value::Text(up_to_nul(bytes)) };
-        self.scalar(number(&bytes[..size]).unwrap_or(0), ty)
-    }
-
-    fn properties(self, bytes: &[u8]) -> Value<'static> {
-        let (mut words, mut fields) = (words(Field::Block(bytes)), Vec::new());
-        while let Some(key) = words.next().filter(|&key| key != 0) {
-            let ty = names::key(key).map(|(_, ty)| ty.trim_matches(['[', ']']));
-            let decode = |word| self.scalar(word, ty.filter(|ty| !ty.is_empty()).unwrap_or("bits"));
-            let value = match properties::terminator(key) {
+    fn properties<V: ValueVisitor<'a>>(&self, mut bytes: &'a [u8], visitor: &mut V) -> V::Output {
+        visitor.fields(std::iter::from_fn(|| {
+            let key = word(Field::Block(bytes)).filter(|&key| key != 0)?;
+            let (rest, decoding) = (&bytes[8..], Decoding::of_key(key).map(|it| it.0));
+            let (value, length) = match properties::terminator(key) {
+                // Each value takes a word, whatever its type.
                 Some(end) => {
-                    Value::List(words.by_ref().take_while(|&w| w != end).map(decode).collect())
+                    let length = 8 * words(Field::Block(rest)).take_while(|&it| it != end).count();
+                    (Field::Block(&rest[..length]), length)
                 }
-                None => words.next().map_or(Value::Null, decode),
+                None => (word(Field::Block(rest)).map_or(Field::Null, Field::Value), 0),
             };
-            fields.push((names::enumerated(key), value));
-        }
-        Value::Fields(fields)
+            bytes = rest.get(length + 8..).unwrap_or_default();
+            Some((names::enumerated(key), Property(self.part(value, decoding.unwrap_or(Hex(8))))))
+        }))
     }
 }
 
-fn address(word: u64) -> Value<'static> {
-    if word == 0 { Value::Null } else { Value::Address(word) }
+/// The value of a property: a word, or a block of them.
+struct Property<'a, 'o>(Encoded<'a, 'o>);
+
+impl<'a> Visit<'a> for Property<'a, '_> {
+    fn visit<V: ValueVisitor<'a>>(&self, visitor: &mut V) -> V::Output {
+        let Self(value) = self;
+        let Field::Block(_) = value.field else { return value.visit(visitor) };
+        visitor.list(words(value.field).map(|it| value.part(Field::Value(it), value.decoding)))
+    }
 }
 
 /// The object that the value of a kernel's argument is a handle of.
@@ -174,13 +268,7 @@ pub fn up_to_nul(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
-/// None for a type that is shown as bytes.
+/// The size of an answer's type. None for one that is shown as bytes.
 pub fn size_of(ty: &str) -> Option<usize> {
-    match ty {
-        "int" | "uint" | "bool" | "enum" | "gl_enum" | "status" | "version" => Some(4),
-        "size" | "ulong" | "pointer" | "bits" | "wide_enum" => Some(8),
-        _ if Type::of_object(ty).is_some() || names::flags(ty, 0).is_some() => Some(8),
-        _ if names::choice(ty, 0).is_some() => Some(4),
-        _ => STRUCTURES.iter().find(|(name, ..)| *name == ty).map(|(_, size, _)| *size),
-    }
+    Decoding::named(ty).size()
 }

@@ -1,8 +1,8 @@
 //! The platforms and devices of a process, as their drivers described them.
 
-use super::decode::{self, Decoder};
+use super::decode::{self, Encoded};
 use super::objects::Objects;
-use super::{Architecture, Cores, Object, Resources, Value, names};
+use super::{Architecture, Cores, Object, Resources, Value, Visit};
 use collector::api::constants::*;
 use collector::read::Field;
 use rustc_hash::FxHashMap;
@@ -24,11 +24,7 @@ impl Answers {
     pub fn values(&self) -> impl Iterator<Item = (u32, Value<'_>)> {
         let objects = Objects::new(&[]);
         self.0.iter().map(move |(&question, answer)| {
-            let ty = names::key(question.into()).map_or("", |(_, ty)| ty);
-            (
-                question,
-                Decoder { objects: &objects, is_output: true }.answer(Field::Block(answer), ty),
-            )
+            (question, Encoded::answer(Field::Block(answer), question.into(), &objects).to_value())
         })
     }
 

@@ -1,40 +1,47 @@
 //! Makes other people's text safe to print: it stays on one line and cannot steer a terminal.
 
-use std::fmt::Write;
+use super::append::{self, Append};
 
-fn push(out: &mut String, text: &[u8], is_plain: impl Fn(char) -> bool) {
+#[inline]
+fn push(out: &mut Vec<u8>, text: &[u8], plain: &[char]) {
+    if append::is_plain(text) {
+        return out.extend_from_slice(text);
+    }
     for chunk in text.utf8_chunks() {
         for character in chunk.valid().chars() {
-            match is_plain(character) {
-                true => out.push(character),
-                false => out.extend(character.escape_debug()),
+            match character == '\'' || plain.contains(&character) {
+                true => out.push(character as u8),
+                false => out.display(character.escape_debug()),
             }
         }
-        for byte in chunk.invalid() {
-            let _ = write!(out, "\\x{byte:02x}");
-        }
+        chunk.invalid().iter().for_each(|byte| out.display(format_args!("\\x{byte:02x}")));
     }
 }
 
 /// The text, with control characters and bytes that are not UTF-8 spelt out.
 pub fn line(text: &[u8]) -> String {
-    let mut out = String::new();
-    push(&mut out, text, |character| matches!(character, '\'' | '"' | '\\'));
-    out
+    append::string(|out| push_line(out, text))
+}
+
+#[inline]
+pub fn push_line(out: &mut Vec<u8>, text: &[u8]) {
+    push(out, text, &['"', '\\']);
 }
 
 /// The same, but lines and tabs stay what they are.
 pub fn lines(text: &[u8]) -> String {
-    let mut out = String::new();
-    push(&mut out, text, |character| matches!(character, '\'' | '"' | '\\' | '\n' | '\t'));
-    out
+    append::string(|out| push(out, text, &['"', '\\', '\n', '\t']))
 }
 
 /// The text in double quotes, from which its exact bytes can be told.
 pub fn quoted(text: &[u8]) -> String {
-    let mut out = String::from('"');
-    push(&mut out, text, |character| character == '\'');
-    out + "\""
+    append::string(|out| push_quoted(out, text))
+}
+
+pub fn push_quoted(out: &mut Vec<u8>, text: &[u8]) {
+    out.push(b'"');
+    push(out, text, &[]);
+    out.push(b'"');
 }
 
 /// Arguments with spaces between them, quoted where that matters.

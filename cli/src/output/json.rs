@@ -1,205 +1,230 @@
-//! The records of `dump --json`. Their keys are a promise to scripts: add, but never change.
+//! Writes values and records as JSON.
 
-use crate::model::{Call, Loss, Process, Range, Value, names};
-use collector::format::metadata::{Bytes, Run};
-use collector::read::ProcessStatus;
-use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
-use std::io::Write;
+use super::append::{self, Append};
+use super::schema::{Column, FieldWriter, Record};
+use crate::model::{Fields, Value, ValueVisitor, Visit};
 
-/// A line: its `type`, then the keys of `body`.
-#[derive(Serialize)]
-struct Line<T> {
-    r#type: &'static str,
-    #[serde(flatten)]
-    body: T,
+/// Appends JSON to a buffer.
+pub struct Json<'o> {
+    pub out: &'o mut Vec<u8>,
+    /// A string that is the whole value goes without quotes and escapes, as in a table's cell.
+    is_bare: bool,
+    /// JSON cannot hold text that is not UTF-8, so where there is some, a second key has the same
+    /// value with all its text as hexadecimal.
+    is_hex: bool,
+    has_invalid_text: bool,
 }
 
-/// Something that is a line of `dump --json`.
-pub trait Record {
-    const TYPE: &'static str;
-
-    fn keys<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error>;
-}
-
-/// A record's keys as an object, without its type.
-pub struct Keys<'a, T>(pub &'a T);
-
-impl<T: Record> Serialize for Keys<'_, T> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let mut map = out.serialize_map(None)?;
-        self.0.keys(&mut map)?;
-        map.end()
+impl<'o> Json<'o> {
+    #[inline]
+    pub fn new(out: &'o mut Vec<u8>) -> Self {
+        Self { out, is_bare: false, is_hex: false, has_invalid_text: false }
     }
-}
 
-pub fn write_line<T: Record>(out: &mut impl Write, record: &T) -> anyhow::Result<()> {
-    serde_json::to_writer(&mut *out, &Line { r#type: T::TYPE, body: Keys(record) })?;
-    Ok(out.write_all(b"\n")?)
-}
-
-/// Adds a value. JSON cannot hold text that is not UTF-8, so where there is some, a second key
-/// has the same value with all its text as hexadecimal.
-pub fn exact<M: SerializeMap>(map: &mut M, key: &str, value: &Value) -> Result<(), M::Error> {
-    map.serialize_entry(key, value)?;
-    if has_invalid_text(value) {
-        map.serialize_entry(&format!("{key}_hex"), &as_bytes(value))?;
+    /// Appends a string as it is, and any other value as JSON. Returns whether it has text that is
+    /// not UTF-8.
+    #[inline(always)]
+    pub fn bare<'a>(out: &'o mut Vec<u8>, value: &impl Visit<'a>, is_hex: bool) -> bool {
+        let mut json = Self { out, is_bare: true, is_hex, has_invalid_text: false };
+        value.visit(&mut json);
+        json.has_invalid_text
     }
-    Ok(())
-}
 
-fn has_invalid_text(value: &Value) -> bool {
-    match value {
-        Value::Text(text) => str::from_utf8(text).is_err(),
-        Value::List(items) => items.iter().any(has_invalid_text),
-        Value::Fields(fields) => fields.iter().any(|(_, field)| has_invalid_text(field)),
-        _ => false,
+    #[inline]
+    pub fn record(&mut self, record: &impl Record) {
+        self.object(|json| record.fields(json));
     }
-}
 
-fn as_bytes<'a>(value: &Value<'a>) -> Value<'a> {
-    match value {
-        Value::Text(text) => Value::Bytes(text),
-        Value::List(items) => Value::List(items.iter().map(as_bytes).collect()),
-        Value::Fields(fields) => Value::Fields(
-            fields.iter().map(|(name, field)| (name.clone(), as_bytes(field))).collect(),
-        ),
-        other => other.clone(),
+    #[inline]
+    pub fn object(&mut self, entries: impl FnOnce(&mut Self)) {
+        self.enclose(b"{}", entries);
     }
-}
 
-fn texts(list: &[Bytes]) -> Value<'_> {
-    Value::List(list.iter().map(|text| Value::Text(text)).collect())
-}
+    /// Each item is followed by a comma, and the bracket replaces the last one.
+    #[inline(always)]
+    fn enclose(&mut self, brackets: &[u8; 2], items: impl FnOnce(&mut Self)) {
+        self.is_bare = false;
+        self.out.push(brackets[0]);
+        items(self);
+        self.out.pop_if(|last| *last == b',');
+        self.out.push(brackets[1]);
+    }
 
-impl Serialize for Value<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Null | Self::Unwritten => out.serialize_none(),
-            Self::Unreadable(address) => out.collect_map([("unreadable", Self::Address(*address))]),
-            Self::Bool(truth) => truth.serialize(out),
-            Self::Int(number) => number.serialize(out),
-            Self::Uint(number) => number.serialize(out),
-            Self::Float(number) if number.is_finite() => number.serialize(out),
-            Self::Float(number) => out.collect_str(number),
-            Self::Address(address) => out.collect_str(&format_args!("{address:#x}")),
-            Self::Name(name) => name.serialize(out),
-            Self::Object(object) => object.serialize(out),
-            Self::Text(text) => String::from_utf8_lossy(text).serialize(out),
-            Self::Bytes(bytes) => hex::encode(bytes).serialize(out),
-            Self::List(items) => items.serialize(out),
-            Self::Fields(fields) => {
-                out.collect_map(fields.iter().map(|(name, field)| (name, field)))
+    /// Adds to an object a key that needs no escaping, and what `value` writes.
+    #[inline(always)]
+    pub fn entry_with(&mut self, key: &'static str, value: impl FnOnce(&mut Self)) {
+        self.out.text("\"").text(key).text("\":");
+        value(self);
+        self.out.push(b',');
+    }
+
+    /// Adds any key to an object, and the key with `_hex` if its value needs that.
+    #[inline]
+    pub fn entry<'a>(&mut self, key: &str, value: &impl Visit<'a>) {
+        self.plain_entry(key, value);
+        if self.has_invalid_text {
+            self.hex_entry(key, value);
+        }
+    }
+
+    #[inline(always)]
+    fn plain_entry<'a>(&mut self, key: &str, value: &impl Visit<'a>) {
+        self.string(key.as_bytes());
+        self.out.push(b':');
+        value.visit(self);
+        self.out.push(b',');
+    }
+
+    #[cold]
+    fn hex_entry<'a>(&mut self, key: &str, value: &impl Visit<'a>) {
+        self.is_hex = true;
+        self.plain_entry(&format!("{key}_hex"), value);
+        (self.is_hex, self.has_invalid_text) = (false, false);
+    }
+
+    #[inline(always)]
+    fn quote(&mut self, write: impl FnOnce(&mut Vec<u8>) -> &mut Vec<u8>) {
+        match self.is_bare {
+            true => _ = write(self.out),
+            false => _ = write(self.out.text("\"")).text("\""),
+        }
+    }
+
+    #[inline]
+    fn string(&mut self, text: &[u8]) {
+        if !append::is_plain(text) {
+            return self.escaped(text);
+        }
+        self.quote(|out| {
+            out.extend_from_slice(text);
+            out
+        });
+    }
+
+    #[inline(never)]
+    fn escaped(&mut self, text: &[u8]) {
+        let text = String::from_utf8_lossy(text);
+        self.has_invalid_text |= matches!(text, std::borrow::Cow::Owned(_));
+        match self.is_bare {
+            true => _ = self.out.text(&text),
+            false => _ = serde_json::to_writer(&mut *self.out, &text),
+        }
+    }
+
+    /// The values that most records lack.
+    #[inline(never)]
+    fn other(&mut self, value: &Value) {
+        match *value {
+            Value::Unreadable(at) => {
+                _ = self.out.text("{\"unreadable\":\"").address(at).text("\"}")
             }
+            Value::Bool(truth) => _ = self.out.text(if truth { "true" } else { "false" }),
+            Value::Int(number) => _ = self.out.integer(number),
+            Value::Float(it) if it.is_finite() => _ = serde_json::to_writer(&mut *self.out, &it),
+            Value::Float(number) => self.quote(|out| out.text(&number.to_string())),
+            Value::Text(bytes) | Value::Bytes(bytes) => self.quote(|out| out.hex(bytes)),
+            _ => _ = self.out.text("null"),
         }
     }
 }
 
-/// A call's arguments, by the names of its parameters.
-struct Args<'a>(&'a Call<'a>);
+impl<'a> ValueVisitor<'a> for Json<'_> {
+    type Output = ();
 
-impl Serialize for Args<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let mut map = out.serialize_map(None)?;
-        self.0.args().try_for_each(|(name, value)| exact(&mut map, name, &value))?;
-        map.end()
+    #[inline(always)]
+    fn scalar(&mut self, value: &Value<'a>) {
+        match *value {
+            Value::Null => _ = self.out.text("null"),
+            Value::Uint(number) => _ = self.out.integer(number),
+            Value::Address(address) => self.quote(|out| out.address(address)),
+            Value::Name(ref name) => self.quote(|out| out.text(name)),
+            Value::Object(object) => self.quote(|out| out.object(object)),
+            Value::Text(text) if !self.is_hex => self.string(text),
+            _ => self.other(value),
+        }
     }
-}
 
-impl Record for Call<'_> {
-    const TYPE: &'static str = "call";
-
-    fn keys<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        map.serialize_entry("pid", &self.process.pid)?;
-        map.serialize_entry("tid", &self.tid)?;
-        map.serialize_entry("id", &self.id)?;
-        map.serialize_entry("function", self.function())?;
-        map.serialize_entry("start_ns", &self.start)?;
-        map.serialize_entry("end_ns", &self.outcome.end())?;
-        map.serialize_entry("status", &self.status().map(names::status))?;
-        map.serialize_entry("args", &Args(self))?;
-        map.serialize_entry("result", &self.result())?;
-        map.serialize_entry("outcome", self.outcome.label())?;
-        map.serialize_entry("return_address", &Value::Address(self.caller()))?;
-        map.serialize_entry("process", &self.process.index)?;
-        super::json_finding::location(map, &self.site())?;
-        map.serialize_entry("rank", &self.process.recording.rank)
-    }
-}
-
-impl Record for Process {
-    const TYPE: &'static str = "process";
-
-    fn keys<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        let who = &self.recording.process;
-        let env = who.env.iter().map(|(name, value)| {
-            (String::from_utf8_lossy(name).into_owned().into(), Value::Text(value))
+    fn list(&mut self, items: impl Iterator<Item: Visit<'a>>) {
+        self.enclose(b"[]", |json| {
+            for item in items {
+                item.visit(json);
+                json.out.push(b',');
+            }
         });
-        let modules = self.recording.modules.iter().map(|module| {
-            Value::Fields(vec![
-                ("path".into(), Value::Text(&module.path)),
-                ("build_id".into(), Value::Bytes(&module.build_id)),
-                ("bias".into(), Value::Address(module.bias)),
-                ("start".into(), Value::Address(module.start)),
-                ("end".into(), Value::Address(module.end)),
-            ])
-        });
-        let state = match self.recording.status {
-            ProcessStatus::Running => "running",
-            ProcessStatus::Exited => "exited",
-            ProcessStatus::Vanished => "vanished",
-            ProcessStatus::Unknown => "unknown",
-        };
-        map.serialize_entry("pid", &self.pid)?;
-        exact(map, "host", &Value::Text(&who.host))?;
-        exact(map, "argv", &texts(&who.argv))?;
-        exact(map, "cwd", &Value::Text(&who.cwd))?;
-        exact(map, "exe", &Value::Text(&who.exe))?;
-        exact(map, "env", &Value::Fields(env.collect()))?;
-        map.serialize_entry("process", &self.index)?;
-        map.serialize_entry("parent_pid", &who.parent)?;
-        map.serialize_entry("start_ns", &self.start)?;
-        map.serialize_entry("start_unix_ns", &self.start_unix)?;
-        map.serialize_entry("state", state)?;
-        map.serialize_entry("rank", &self.recording.rank)?;
-        exact(map, "modules", &Value::List(modules.collect()))
+    }
+
+    fn fields(&mut self, all: impl Fields<'a>) {
+        self.object(|json| all.for_each(|(key, value)| json.plain_entry(key.as_ref(), &value)));
+    }
+
+    #[inline]
+    fn arguments(&mut self, all: impl Fields<'a>) {
+        self.object(|json| all.for_each(|(key, value)| json.entry(key.as_ref(), &value)));
     }
 }
 
-impl Record for (&Process, &Range) {
-    const TYPE: &'static str = "range";
-
-    fn keys<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        let (process, range) = self;
-        map.serialize_entry("pid", &process.pid)?;
-        map.serialize_entry("tid", &range.tid)?;
-        map.serialize_entry("name", &range.name)?;
-        map.serialize_entry("start_ns", &range.start)?;
-        map.serialize_entry("end_ns", &range.end)?;
-        map.serialize_entry("depth", &range.depth)?;
-        map.serialize_entry("process", &process.index)?;
-        map.serialize_entry("rank", &process.recording.rank)
+impl FieldWriter for Json<'_> {
+    #[inline(always)]
+    fn field<'a>(&mut self, column: Column, value: impl Visit<'a>) {
+        self.entry_with(
+            column.name(),
+            #[inline(always)]
+            |json| value.visit(json),
+        );
+        if self.has_invalid_text {
+            self.hex_entry(column.name(), &value);
+        }
     }
 }
 
-impl Record for Loss {
-    const TYPE: &'static str = "loss";
+/// What a format that has types of its own must know of a value.
+pub enum Primitive {
+    Null,
+    Natural(u64),
+    Negative(i64),
+    Real(f64),
+    Other,
+}
 
-    fn keys<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        map.serialize_entry("pid", &self.pid)?;
-        map.serialize_entry("reason", &self.reason)?;
-        map.serialize_entry("calls", &self.calls)
+impl Primitive {
+    #[inline(always)]
+    pub fn of<'a>(value: &impl Visit<'a>) -> Self {
+        value.visit(&mut Self::Other)
     }
 }
 
-impl Record for Run {
-    const TYPE: &'static str = "run";
+impl<'a> ValueVisitor<'a> for Primitive {
+    type Output = Self;
 
-    fn keys<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        map.serialize_entry("pid", &self.pid)?;
-        exact(map, "argv", &texts(&self.argv))?;
-        map.serialize_entry("exit_status", &self.status)?;
-        map.serialize_entry("signal", &self.signal)?;
-        map.serialize_entry("duration_ns", &self.duration)
+    #[inline(always)]
+    fn scalar(&mut self, value: &Value<'a>) -> Self {
+        match *value {
+            Value::Null | Value::Unwritten => Self::Null,
+            Value::Uint(number) => Self::Natural(number),
+            Value::Int(number) => number.try_into().map_or(Self::Negative(number), Self::Natural),
+            Value::Float(number) => Self::Real(number),
+            _ => Self::Other,
+        }
+    }
+
+    fn list(&mut self, _: impl Iterator<Item: Visit<'a>>) -> Self {
+        Self::Other
+    }
+
+    fn fields(&mut self, _: impl Fields<'a>) -> Self {
+        Self::Other
+    }
+}
+
+/// What `write` writes, for the small documents that are built with `serde_json`.
+pub fn to_tree(write: impl FnOnce(&mut Json)) -> serde_json::Value {
+    let mut out = Vec::new();
+    write(&mut Json::new(&mut out));
+    serde_json::from_slice(&out).expect("it is JSON")
+}
+
+impl serde::Serialize for Value<'_> {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        to_tree(|json| self.visit(json)).serialize(out)
     }
 }

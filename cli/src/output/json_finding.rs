@@ -1,28 +1,8 @@
-//! The keys of `check --json`, and those of a location wherever one appears.
+//! The keys of `check --json`.
 
+use super::{json, schema};
 use crate::analysis::check::finding::{Finding, Report};
-use crate::model::Site;
-use serde::ser::SerializeMap;
 use serde_json::{Value, json};
-
-/// Adds where a call was made.
-pub fn location<M: SerializeMap>(map: &mut M, site: &Site) -> Result<(), M::Error> {
-    let location = site.location();
-    map.serialize_entry("location", &location.frame().file_and_line())?;
-    map.serialize_entry("caller", &location.frame().function)?;
-    map.serialize_entry("module_offset", &location.frame().module_and_offset())?;
-    map.serialize_entry("stack", &location.is_whole.then_some(&location.frames))
-}
-
-struct Place<'a>(&'a Site);
-
-impl serde::Serialize for Place<'_> {
-    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let mut map = out.serialize_map(None)?;
-        location(&mut map, self.0)?;
-        map.end()
-    }
-}
 
 fn merged(mut keys: Value, more: Value) -> Value {
     if let (Some(keys), Value::Object(more)) = (keys.as_object_mut(), more) {
@@ -53,7 +33,10 @@ pub fn finding(finding: &Finding) -> Value {
         "log": finding.log,
         "objects": finding.items,
     });
-    merged(merged(head, json!(Place(&finding.site))), tail)
+    merged(
+        merged(head, json::to_tree(|out| out.object(|out| schema::location(&finding.site, out)))),
+        tail,
+    )
 }
 
 pub fn report(report: &Report) -> Value {

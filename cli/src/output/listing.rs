@@ -1,7 +1,11 @@
 //! The lines of `dump`.
 
+use super::append::{self, Append};
 use super::escape;
-use crate::model::{Call, Command, Loss, Process, Range, Time, Value, names};
+use crate::model::{
+    Call, Command, Fields, Loss, Process, Range, StoredCall, Time, Value, ValueVisitor, Visit,
+    names,
+};
 use crate::units;
 use collector::format::metadata::Run;
 use collector::read::ProcessStatus;
@@ -57,155 +61,205 @@ pub fn loss(loss: &Loss) -> String {
 
 /// Seconds, to the nanosecond.
 pub fn time(time: Time) -> String {
-    format!("{}.{:09}", time.0 / 1_000_000_000, time.0 % 1_000_000_000)
+    append::string(|out| push_time(out, time, 0))
 }
 
-pub fn call(call: &Call, limits: Limits) -> String {
-    let line = format!(
-        "{:>13} {}/{} {}",
-        time(call.start),
-        call.process.pid,
-        call.tid,
-        invocation(call, limits)
-    );
-    match call.duration() {
-        Some(duration) => format!("{line} <{}>", units::duration(duration)),
-        None => format!("{line} = ? <{}>", call.outcome.label()),
-    }
-}
-
-/// A call with its arguments, and its result if it has one.
-pub fn invocation(call: &Call, limits: Limits) -> String {
-    let mut line = escape::line(call.function().as_bytes());
-    enclose(&mut line, "()", call.args(), |line, (name, argument)| {
-        *line += &escape::line(name.as_bytes());
-        line.push('=');
-        value(line, &argument, limits);
-    });
-    match (call.result(), call.status()) {
-        (Some(result), status) => {
-            line += " = ";
-            value(&mut line, &result, limits);
-            if let Some(error) = status.filter(|&status| status != 0) {
-                let _ = write!(line, " {}", names::status(error));
-            }
-        }
-        (None, Some(status)) => _ = write!(line, " = {}", names::status(status)),
-        (None, None) => {}
-    }
-    line
-}
-
-pub fn shown(what: &Value, limits: Limits) -> String {
-    let mut text = String::new();
-    value(&mut text, what, limits);
-    text
-}
-
-pub fn range(process: &Process, range: &Range) -> String {
-    let length =
-        range.end.map_or("never ended".into(), |end| units::duration(end.since(range.start)));
-    format!(
-        "{:>13} {}/{} range {} <{length}>",
-        time(range.start),
-        process.pid,
-        range.tid,
-        escape::quoted(range.name.as_bytes())
-    )
+/// With at least `width` places before the point.
+#[inline]
+fn push_time(out: &mut Vec<u8>, time: Time, width: u32) {
+    let seconds = time.0 / 1_000_000_000;
+    (seconds.max(1).ilog10() + 1..width).for_each(|_| out.push(b' '));
+    out.integer(seconds);
+    // The point replaces the 1 that keeps the zeroes.
+    let point = out.len();
+    out.integer(1_000_000_000 + time.0 % 1_000_000_000);
+    out[point] = b'.';
 }
 
 /// Work sizes, as `1024x768`.
 pub fn sizes(sizes: &[u64]) -> String {
-    sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("x")
+    append::string(|out| Listing { out, limits: Limits::FULL }.sizes(sizes))
+}
+
+pub fn shown(what: &Value, limits: Limits) -> String {
+    append::string(|out| what.visit(&mut Listing { out, limits }))
+}
+
+/// A call with its arguments, and its result if it has one.
+pub fn invocation(call: &Call, limits: Limits) -> String {
+    append::string(|out| {
+        Listing { out, limits }.invocation(
+            call.function(),
+            call.args(),
+            call.result(),
+            call.status(),
+        )
+    })
 }
 
 /// A command with its arguments and sizes.
 pub fn work(command: &Command, limits: Limits) -> String {
-    let mut line = escape::line(command.label().as_bytes());
-    if let Some(launch) = &command.launch {
-        enclose(&mut line, "()", launch.arguments(), |line, (declared, argument)| {
-            line.extend(declared.map(|declared| escape::line(declared.name.as_bytes()) + "="));
-            value(line, &argument, limits);
-        });
-        let _ = write!(line, " over {}", sizes(&launch.global));
-        line.extend(launch.local.as_ref().map(|local| format!(" in groups of {}", sizes(local))));
-    }
-    line.extend(command.bytes.map(|bytes| format!(" of {}", units::bytes(bytes))));
-    line
+    append::string(|out| Listing { out, limits }.work(command))
 }
 
-pub fn command(command: &Command, limits: Limits) -> String {
-    let start = command.times.as_ref().map_or(command.enqueue[0], |times| times.start);
-    let queue = command.queue.map_or("?".into(), |queue| queue.to_string());
-    let line = format!(
-        "{:>13} {}/{queue} ran {}",
-        time(start),
-        command.process.pid,
-        work(command, limits)
-    );
-    match &command.times {
-        Ok(times) => {
-            let (delay, duration) = (times.start.since(times.queued), times.end.since(times.start));
-            format!(
-                "{line}, {} after it was queued <{}>",
-                units::duration(delay),
-                units::duration(duration)
-            )
-        }
-        Err(untimed) => {
-            format!("{} <no times: {}>", line.replacen(" ran ", " got ", 1), untimed.reason())
-        }
-    }
+/// Appends the lines of calls, commands and ranges, without their newlines.
+pub struct Listing<'o> {
+    pub out: &'o mut Vec<u8>,
+    pub limits: Limits,
 }
 
-fn value(out: &mut String, shown: &Value, limits: Limits) {
-    let mut cut = |bytes: &[u8], limit: usize, show: fn(&[u8]) -> String| {
-        *out += &show(&bytes[..bytes.len().min(limit)]);
-        if bytes.len() > limit {
-            let _ = write!(out, "... ({} bytes)", bytes.len());
+impl Listing<'_> {
+    #[inline]
+    fn begin(&mut self, time: Time, pid: u32) {
+        push_time(self.out, time, 3);
+        self.out.text(" ").integer(pid).text("/");
+    }
+
+    pub fn call(&mut self, call: &StoredCall) {
+        self.begin(call.head.start, call.site.process.pid);
+        self.out.integer(call.head.tid).text(" ");
+        self.invocation(&call.site.function, call.args(), call.result(), call.head.status);
+        match call.head.outcome.end() {
+            Some(end) => self.out.text(" <").duration(end.since(call.head.start)).text(">"),
+            None => self.out.text(" = ? <").text(call.head.outcome.label()).text(">"),
+        };
+    }
+
+    #[inline]
+    fn invocation<'a>(
+        &mut self,
+        function: &str,
+        args: impl Fields<'a>,
+        result: Option<impl Visit<'a>>,
+        status: Option<i32>,
+    ) {
+        escape::push_line(self.out, function.as_bytes());
+        self.enclose(b"()", args, |this, (name, value)| this.named(name.as_ref(), value));
+        if let Some(result) = &result {
+            self.out.text(" = ");
+            result.visit(self);
         }
-    };
-    match shown {
-        Value::Text(text) => cut(text, limits.text, escape::quoted),
-        Value::Bytes(bytes) => {
-            cut(bytes, limits.items, |bytes| format!("<{}>", hex::encode(bytes)))
+        if let Some(status) = status.filter(|&status| status != 0 || result.is_none()) {
+            self.out.text(if result.is_some() { " " } else { " = " }).text(&names::status(status));
         }
-        Value::Null => *out += "NULL",
-        Value::Unwritten => *out += "?",
-        Value::Unreadable(address) => _ = write!(out, "<unreadable at {address:#x}>"),
-        Value::Bool(truth) => *out += if *truth { "CL_TRUE" } else { "CL_FALSE" },
-        Value::Int(number) => _ = write!(out, "{number}"),
-        Value::Uint(number) => _ = write!(out, "{number}"),
-        Value::Float(number) => _ = write!(out, "{number:?}"),
-        Value::Address(address) => _ = write!(out, "{address:#x}"),
-        Value::Name(name) => *out += name,
-        Value::Object(object) => _ = write!(out, "{object}"),
-        Value::List(items) => {
-            enclose(out, "[]", items.iter().take(limits.items), |out, item| {
-                value(out, item, limits)
+    }
+
+    pub fn range(&mut self, pid: u32, range: &Range) {
+        self.begin(range.start, pid);
+        escape::push_quoted(self.out.integer(range.tid).text(" range "), range.name.as_bytes());
+        match range.end {
+            Some(end) => self.out.text(" <").duration(end.since(range.start)).text(">"),
+            None => self.out.text(" <never ended>"),
+        };
+    }
+
+    pub fn command(&mut self, command: &Command) {
+        let start = command.times.as_ref().map_or(command.enqueue[0], |times| times.start);
+        self.begin(start, command.process.pid);
+        command.queue.map_or(Value::Unwritten, Value::Object).visit(self);
+        self.out.text(if command.times.is_ok() { " ran " } else { " got " });
+        self.work(command);
+        match &command.times {
+            Ok(times) => {
+                self.out.text(", ").duration(times.start.since(times.queued));
+                self.out.text(" after it was queued <").duration(times.end.since(times.start))
+            }
+            Err(untimed) => self.out.text(" <no times: ").text(&untimed.reason()),
+        }
+        .text(">");
+    }
+
+    fn work(&mut self, command: &Command) {
+        escape::push_line(self.out, command.label().as_bytes());
+        if let Some(launch) = &command.launch {
+            self.enclose(b"()", launch.arguments(), |this, (declared, argument)| match declared {
+                Some(declared) => this.named(&declared.name, argument),
+                None => argument.visit(this),
             });
-            if items.len() > limits.items {
-                let _ = write!(out, "... ({} items)", items.len());
+            self.out.text(" over ");
+            self.sizes(&launch.global);
+            if let Some(local) = &launch.local {
+                self.out.text(" in groups of ");
+                self.sizes(local);
             }
         }
-        Value::Fields(fields) => enclose(out, "{}", fields.iter(), |out, (name, field)| {
-            let _ = write!(out, "{name}=");
-            value(out, field, limits);
-        }),
+        if let Some(bytes) = command.bytes {
+            self.out.text(" of ").text(&units::bytes(bytes));
+        }
+    }
+
+    fn sizes(&mut self, sizes: &[u64]) {
+        for (index, &size) in sizes.iter().enumerate() {
+            self.out.text(if index == 0 { "" } else { "x" }).integer(size);
+        }
+    }
+
+    #[inline]
+    fn named<'a>(&mut self, name: &str, value: impl Visit<'a>) {
+        escape::push_line(self.out, name.as_bytes());
+        self.out.push(b'=');
+        value.visit(self);
+    }
+
+    /// Writes items with commas between them, inside a pair of brackets.
+    #[inline]
+    fn enclose<T>(
+        &mut self,
+        brackets: &[u8; 2],
+        items: impl Iterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
+        self.out.push(brackets[0]);
+        for (index, item) in items.enumerate() {
+            if index > 0 {
+                self.out.text(", ");
+            }
+            write(self, item);
+        }
+        self.out.push(brackets[1]);
+    }
+
+    fn cut(&mut self, bytes: &[u8], limit: usize, show: impl FnOnce(&mut Vec<u8>, &[u8])) {
+        show(self.out, &bytes[..bytes.len().min(limit)]);
+        if bytes.len() > limit {
+            self.out.text("... (").integer(bytes.len()).text(" bytes)");
+        }
     }
 }
 
-/// Writes items with commas between them, inside a pair of brackets.
-fn enclose<T>(
-    out: &mut String,
-    brackets: &str,
-    items: impl Iterator<Item = T>,
-    mut write: impl FnMut(&mut String, T),
-) {
-    *out += &brackets[..1];
-    for (index, item) in items.enumerate() {
-        *out += if index == 0 { "" } else { ", " };
-        write(out, item);
+impl<'a> ValueVisitor<'a> for Listing<'_> {
+    type Output = ();
+
+    #[inline]
+    fn scalar(&mut self, value: &Value<'a>) {
+        let out = &mut *self.out;
+        match *value {
+            Value::Text(text) => self.cut(text, self.limits.text, escape::push_quoted),
+            Value::Bytes(bytes) => {
+                self.cut(bytes, self.limits.items, |out, it| _ = out.text("<").hex(it).text(">"))
+            }
+            Value::Null | Value::List(_) | Value::Fields(_) => _ = out.text("NULL"),
+            Value::Unwritten => _ = out.text("?"),
+            Value::Unreadable(at) => _ = out.text("<unreadable at ").address(at).text(">"),
+            Value::Bool(truth) => _ = out.text(if truth { "CL_TRUE" } else { "CL_FALSE" }),
+            Value::Int(number) => _ = out.integer(number),
+            Value::Uint(number) => _ = out.integer(number),
+            Value::Float(number) => out.display(format_args!("{number:?}")),
+            Value::Address(address) => _ = out.address(address),
+            Value::Name(ref name) => _ = out.text(name),
+            Value::Object(object) => _ = out.object(object),
+        }
     }
-    *out += &brackets[1..];
+
+    fn list(&mut self, mut items: impl Iterator<Item: Visit<'a>>) {
+        let limit = self.limits.items;
+        self.enclose(b"[]", items.by_ref().take(limit), |this, item| item.visit(this));
+        if items.next().is_some() {
+            self.out.text("... (").integer(limit + 1 + items.count()).text(" items)");
+        }
+    }
+
+    fn fields(&mut self, all: impl Fields<'a>) {
+        self.enclose(b"{}", all, |this, (name, value)| this.named(name.as_ref(), value));
+    }
 }

@@ -1,14 +1,17 @@
 //! Puts the model and its analyses into words and JSON.
 
+pub mod append;
+pub mod batch;
 pub mod comparison;
 pub mod escape;
 pub mod findings;
 pub mod json;
-mod json_command;
 pub mod json_finding;
 pub mod listing;
+pub mod pipeline;
 pub mod place;
 mod progress;
+pub mod schema;
 pub mod summary;
 pub mod table;
 pub mod top;

@@ -1,7 +1,10 @@
 //! The names of values that mean something only within their type.
 
-/// A type, and its values.
-pub type Family = (&'static str, &'static [(i64, &'static str)]);
+/// The values of a type, each with its name.
+pub type Members = &'static [(i64, &'static str)];
+
+/// A type's name, and its values.
+type Family = (&'static str, Members);
 
 /// Types whose values are combined from bits.
 #[rustfmt::skip]

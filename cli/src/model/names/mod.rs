@@ -5,6 +5,9 @@ mod errors;
 mod families;
 mod keys;
 
+pub use families::Members;
+pub(super) use keys::KEYS;
+
 use std::borrow::Cow;
 
 /// The name of an error code, or its number where it has none.
@@ -41,37 +44,49 @@ pub fn enumerated(value: u64) -> Cow<'static, str> {
     }
 }
 
-/// The name of a value of a type that has few. None if `ty` is no such type.
-pub fn choice(ty: &str, value: i32) -> Option<Cow<'static, str>> {
-    let (_, members) = families::CHOICES.iter().find(|(name, _)| *name == ty)?;
+/// None if `ty` is no type of flags.
+pub(super) fn flags_of(ty: &str) -> Option<Members> {
+    families::FLAGS.iter().find(|(name, _)| *name == ty).map(|(_, members)| *members)
+}
+
+/// None if `ty` is no type that has few values.
+pub(super) fn choices_of(ty: &str) -> Option<Members> {
+    families::CHOICES.iter().find(|(name, _)| *name == ty).map(|(_, members)| *members)
+}
+
+/// The name of a value of a type that has few.
+pub(super) fn choice(members: Members, value: i32) -> Cow<'static, str> {
     let member = members.iter().find(|(known, _)| *known == i64::from(value));
     // A negative execution status is the error that ended the command.
-    Some(match member {
+    match member {
         Some((_, name)) => (*name).into(),
         None if value < 0 => status(value),
         None => value.to_string().into(),
-    })
+    }
 }
 
 /// The names of the bits that are set, joined by `|`. None if `ty` is no type of flags.
 pub fn flags(ty: &str, value: u64) -> Option<Cow<'static, str>> {
-    let (_, members) = families::FLAGS.iter().find(|(name, _)| *name == ty)?;
+    Some(bits(flags_of(ty)?, value))
+}
+
+pub(super) fn bits(members: Members, value: u64) -> Cow<'static, str> {
     if let Some((_, name)) = members.iter().find(|(known, _)| *known as u64 == value) {
-        return Some((*name).into());
+        return (*name).into();
     }
-    let (mut names, mut rest) = (Vec::new(), value);
+    let (mut names, mut rest) = (String::new(), value);
     for &(bit, name) in members.iter().filter(|(bit, _)| bit.count_ones() == 1) {
         if value & bit as u64 != 0 {
-            names.push(name.to_owned());
+            names.extend([name, "|"]);
             rest &= !(bit as u64);
         }
     }
-    match rest {
-        0 if names.is_empty() => names.push("0".into()),
-        0 => {}
-        _ => names.push(format!("{rest:#x}")),
+    match (value, rest) {
+        (0, _) => return "0".into(),
+        (_, 0) => _ = names.pop(),
+        _ => names += &format!("{rest:#x}"),
     }
-    Some(names.join("|").into())
+    names.into()
 }
 
 #[cfg(test)]
@@ -93,7 +108,7 @@ mod tests {
         assert_eq!(flags("mem_flags", 1 << 40 | 1).unwrap(), "CL_MEM_READ_WRITE|0x10000000000");
         assert_eq!(flags("device_type", 0xFFFF_FFFF).unwrap(), "CL_DEVICE_TYPE_ALL");
         assert_eq!(flags("map_flags", 0).unwrap(), "0");
-        assert_eq!(choice("execution_status", -5).unwrap(), "CL_OUT_OF_RESOURCES");
+        assert_eq!(choice(choices_of("execution_status").unwrap(), -5), "CL_OUT_OF_RESOURCES");
         assert_eq!((status(-9999), enumerated(0xBEEF)), ("-9999".into(), "0xbeef".into()));
     }
 
