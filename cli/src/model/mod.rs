@@ -2,6 +2,7 @@
 //! Every reader starts from here.
 
 mod access;
+mod answers;
 mod architecture;
 mod call;
 mod call_buffer;
@@ -22,8 +23,10 @@ mod live;
 pub mod memory;
 mod merge;
 pub mod names;
+mod object;
 mod objects;
 mod pending;
+mod process;
 mod process_state;
 mod process_walker;
 mod programs;
@@ -40,17 +43,19 @@ mod walker;
 mod work;
 
 pub use access::Access;
+pub use answers::Answers;
 pub use architecture::{Amd, Architecture, Cores, Gfx, Intel};
 pub use call::{Call, Outcome};
 pub use call_buffer::{CallBuffer, CallSites, ProcessIds, StoredCall};
 pub use caveats::Host;
 pub use command::{Command, DeviceKey, Untimed};
 pub use decode::{number, size_of};
-pub use hardware::{Answers, Device, Identity, Platform, Version};
+pub use hardware::{Device, Identity, Platform, Version};
 pub use item::{Allocation, Captured, TraceItem, Visitor};
 pub use kernel::{Argument, Kernel, Launch, Program};
 pub use live::Live;
-pub use objects::Object;
+pub use object::Object;
+pub use process::Process;
 pub use process_state::ProcessState;
 pub use pruned_map::PrunedMap;
 pub use ranges::Range;
@@ -58,6 +63,6 @@ pub use resources::Resources;
 pub use skim::CallTimes;
 pub use source::{Frame, Location, Site};
 pub use time::Time;
-pub use trace::{Loss, Process, ProgressSink, Trace};
+pub use trace::{Loss, ProgressSink, Trace};
 pub use value::{Fields, FieldsOf, ListOf, Value, ValueVisitor, Visit};
 pub use work::Work;
