@@ -40,8 +40,21 @@ fn every_command() -> (Sandbox, Dump) {
 #[test]
 fn tables_hold_every_key_of_dump() {
     let (sandbox, dump) = every_command();
+    assert_tables_hold(&sandbox, &dump);
+    let only = convert(&sandbox, "only.csv", &["--table", "commands"]);
+    assert_eq!((only.len(), only[0].get("function")), (15, None));
+}
+
+#[test]
+fn tables_hold_every_row_of_several_batches() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.traced(&[&program("many_commands"), "3000"]).ok();
+    assert_tables_hold(&sandbox, &sandbox.dump());
+}
+
+fn assert_tables_hold(sandbox: &Sandbox, dump: &Dump) {
     for file in ["out.sqlite", "out.parquet", "out.csv"] {
-        let rows = convert(&sandbox, file, &[]);
+        let rows = convert(sandbox, file, &[]);
         for ty in ["call", "command"] {
             let (found, expected) = (having(&rows, "type", ty), dump.of_type(ty));
             assert_eq!(found.len(), expected.len());
@@ -58,18 +71,69 @@ fn tables_hold_every_key_of_dump() {
             }
         }
     }
-    let only = convert(&sandbox, "only.csv", &["--table", "commands"]);
-    assert_eq!((only.len(), only[0].get("function")), (15, None));
 }
 
 #[test]
-fn parquet_holds_many_row_groups() {
+fn parquet_holds_many_row_groups_with_their_bounds() {
     let sandbox = Sandbox::on_mock();
-    sandbox.traced(&[&program("marks"), "100000"]).ok();
+    sandbox.traced(&[&program("marks"), "1100000"]).ok();
     sandbox.cltrace(&["convert", TRACE, "-o", "out", "--to", "parquet"]).ok();
     let script = "import pyarrow.parquet as p; f = p.ParquetFile('out'); \
-        print(f.num_row_groups > 1, f.read()['id'].to_pylist() == list(range(1, 100008)))";
-    assert_eq!(sandbox.command(&[&python(), "-c", script]).ok().stdout(), "True True\n");
+        ids = [f.metadata.row_group(g).column(3).statistics for g in range(f.num_row_groups)]; \
+        print([(it.min, it.max) for it in ids], \
+            f.read(['id'])['id'].to_pylist() == list(range(1, 1100008)))";
+    let printed = sandbox.command(&[&python(), "-c", script]).ok().stdout();
+    assert_eq!(printed, "[(1, 1048576), (1048577, 1100007)] True\n");
+}
+
+const FILES: [&str; 5] = ["out.csv", "out.parquet", "out.sqlite", "out.pftrace", "out.json"];
+
+#[test]
+fn the_output_is_the_same_with_any_number_of_threads() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.traced(&[&program("many_commands"), "12000"]).ok();
+    let run = |args: &[&str], threads| sandbox.cltrace(args).env("RAYON_NUM_THREADS", threads).ok();
+    for flag in ["--locations", "--json"] {
+        let [one, many] = ["1", "7"].map(|threads| run(&["dump", flag, TRACE], threads).stdout());
+        assert!(one.lines().count() > 36_000 && one == many, "{flag}");
+    }
+    for file in FILES {
+        let [one, many] = ["1", "7"].map(|threads| {
+            run(&["convert", TRACE, "-o", file], threads);
+            sandbox.read(file)
+        });
+        assert!(one == many, "{file}");
+    }
+}
+
+#[test]
+fn ten_times_the_calls_take_no_more_memory() {
+    let peaks = |calls| {
+        let sandbox = Sandbox::on_mock();
+        sandbox.preloaded(&[&program("marks"), calls]).ok();
+        let readers = ["dump", "dump --json", "convert -o out.sqlite"].map(String::from);
+        let streams =
+            ["csv", "parquet", "perfetto", "chrome"].map(|it| format!("convert -o - --to {it}"));
+        let peak = |reader: String| {
+            let argv = ["env", "RAYON_NUM_THREADS=1", CLTRACE].into_iter().chain(reader.split(' '));
+            (sandbox.command(&argv.chain([TRACE]).collect::<Vec<_>>()).peak_memory(), reader)
+        };
+        readers.into_iter().chain(streams).map(peak).collect::<Vec<_>>()
+    };
+    // A row group of Parquet is full only at a million rows.
+    for ((few, reader), (many, _)) in peaks("200000").into_iter().zip(peaks("2000000")) {
+        assert!(many < few + (24 << 20), "{reader}: {few} bytes, then {many}");
+    }
+}
+
+#[test]
+fn a_full_disk_is_named_as_the_cause() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.traced(&[&program("marks"), "100000"]).ok();
+    for format in ["csv", "parquet", "perfetto", "chrome"] {
+        let mut convert = sandbox.cltrace(&["convert", TRACE, "-o", "/dev/full", "--to", format]);
+        convert.refuses(2, "No space left on device");
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Gives recorded bytes their meaning, by their type. A type that this release does not know is
 //! shown as it was recorded.
 
+pub use super::words::{number, up_to_nul, word, words};
+
 use super::Object;
 use super::names::{self, Members};
 use super::objects::Objects;
@@ -110,27 +112,6 @@ impl Decoding {
             Address | Handle | Flags(_) => Some(8),
             Text | CString | Properties | KernelArg | Bytes => None,
         }
-    }
-}
-
-/// The 64-bit words in a field.
-#[inline]
-pub fn words(field: Field<'_>) -> impl Iterator<Item = u64> {
-    let (single, block) = match field {
-        Field::Value(word) => (Some(word), &[][..]),
-        Field::Block(bytes) => (None, bytes),
-        _ => (None, &[][..]),
-    };
-    single.into_iter().chain(block.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)))
-}
-
-/// The first of them.
-#[inline(always)]
-pub fn word(field: Field<'_>) -> Option<u64> {
-    match field {
-        Field::Value(word) => Some(word),
-        Field::Block(bytes) => bytes.first_chunk().copied().map(u64::from_le_bytes),
-        _ => None,
     }
 }
 
@@ -255,17 +236,6 @@ pub fn kernel_argument(objects: &Objects, bytes: &[u8]) -> Option<Object> {
     let object = objects.given(u64::from_le_bytes(bytes.try_into().ok()?))?;
     let can_be_passed = matches!(object.kind, Type::Sampler | Type::Queue | Type::Accelerator);
     (can_be_passed || object.kind.is_memory()).then_some(object)
-}
-
-/// The unsigned number in up to 8 bytes.
-pub fn number(bytes: &[u8]) -> Option<u64> {
-    (1..=8)
-        .contains(&bytes.len())
-        .then(|| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))
-}
-
-pub fn up_to_nul(bytes: &[u8]) -> &[u8] {
-    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
 /// The size of an answer's type. None for one that is shown as bytes.

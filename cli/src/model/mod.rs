@@ -40,6 +40,7 @@ mod trace;
 mod value;
 mod value_buffer;
 mod walker;
+mod words;
 mod work;
 
 pub use access::Access;

@@ -75,7 +75,7 @@ impl Objects {
                     (call.field(position), kind, false)
                 }
             };
-            for handle in super::decode::words(field).filter(|&handle| handle != 0) {
+            for handle in super::words::words(field).filter(|&handle| handle != 0) {
                 if creates || self.given(handle).is_none() {
                     let count = &mut self.counts[kind as usize];
                     *count += 1;

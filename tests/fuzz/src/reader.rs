@@ -2,8 +2,9 @@
 #![no_main]
 
 use cltrace::analysis::check::{Choice, finding::Report};
-use cltrace::model::{Trace, TraceItem};
-use cltrace::output::listing::{self, Limits};
+use cltrace::model::{CallBuffer, CallSites, ProcessIds, Trace, TraceItem};
+use cltrace::output::listing::{self, Limits, Listing};
+use cltrace::output::schema::Record;
 use cltrace::{analysis, output};
 use collector::format::frame::{FrameInfo, Packer};
 use collector::format::{ProcessId, header, signature};
@@ -37,6 +38,10 @@ fn wrap(mut input: &[u8]) -> Vec<u8> {
     file
 }
 
+fn assert_is_json(record: &impl Record) {
+    assert!(output::json::to_tree(|json| json.record(record)).is_object());
+}
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("t");
@@ -44,25 +49,33 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     std::fs::write(&path, bytes).unwrap();
     let progress = output::Progress::hidden();
     let Ok(trace) = Trace::open(&[path], &[], &progress) else { return };
-    let mut sink = std::io::sink();
     for process in &trace.processes {
         listing::process(process);
-        output::json::write_line(&mut sink, &**process).unwrap();
+        assert_is_json(&**process);
     }
-    let show = |event: TraceItem| match event {
-        TraceItem::Call(call, _) => {
-            assert!(!listing::call(call, Limits::SHORT).contains(char::is_control));
-            output::json::write_line(&mut sink, call)
+    let (mut calls, mut sites) = (CallBuffer::default(), CallSites::default());
+    let show = |item: TraceItem| {
+        let mut line = Vec::new();
+        let mut listing = Listing { out: &mut line, limits: Limits::SHORT };
+        match item {
+            TraceItem::Call(call, _) => {
+                calls.clear();
+                let position = calls.push(call, &mut sites);
+                listing.call(&calls.get(position));
+                assert_is_json(&calls.get(position));
+            }
+            TraceItem::Command(command) => {
+                listing.command(command);
+                assert_is_json(command);
+            }
+            TraceItem::Range(process, range) => {
+                listing.range(process.pid, range);
+                assert_is_json(&(ProcessIds::from(process), range.clone()));
+            }
+            _ => {}
         }
-        TraceItem::Command(command) => {
-            assert!(!listing::command(command, Limits::SHORT).contains(char::is_control));
-            output::json::write_line(&mut sink, command)
-        }
-        TraceItem::Range(process, range) => output::json::write_line(&mut sink, &(process, range)),
-        TraceItem::Allocation(_)
-        | TraceItem::Program(..)
-        | TraceItem::Capture(_)
-        | TraceItem::ProcessEnd(_) => Ok(()),
+        assert!(!String::from_utf8(line).unwrap().contains(char::is_control));
+        Ok(())
     };
     trace.walk(&progress, show).unwrap();
     let report = Report::of(&trace, Choice::all(), &progress).unwrap();
