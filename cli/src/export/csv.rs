@@ -17,11 +17,13 @@ pub fn export(
     writeln!(out, "{}", columns.iter().map(|it| it.name()).collect::<Vec<_>>().join(","))?;
     let encode = |batch: &RecordBatch, out: &mut Vec<u8>| {
         out.clear();
-        // Most cells repeat the one above, so each column keeps its last and where that was written.
+        // A column without values only adds a comma after the one before it. Most cells repeat the
+        // one above, so each column keeps its last and where that was written.
+        let groups = columns.chunk_by(|_, &next| batch.array(next).validity.is_empty());
         let mut cursors: Vec<_> =
-            columns.iter().map(|&column| (batch.cursor(column), Cell::Null, 0..0)).collect();
+            groups.map(|group| (batch.cursor(group[0]), group.len(), Cell::Null, 0..0)).collect();
         for row in 0..batch.rows {
-            for (cursor, last, written) in &mut cursors {
+            for (cursor, commas, last, written) in &mut cursors {
                 match cursor.next(row) {
                     Cell::Null => {}
                     cell if cell == *last => out.extend_from_within(written.clone()),
@@ -31,7 +33,10 @@ pub fn export(
                         (*last, *written) = (cell, start..out.len());
                     }
                 }
-                out.push(b',');
+                match *commas {
+                    1 => out.push(b','),
+                    more => out.resize(out.len() + more, b','),
+                }
             }
             out.pop();
             out.push(b'\n');

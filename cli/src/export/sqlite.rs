@@ -73,6 +73,8 @@ fn value(cell: Cell<'_>) -> ValueRef<'_> {
 /// `path` is an empty draft, which is thrown away on failure and so needs no journal.
 pub fn open(path: &std::path::Path) -> Result<Connection> {
     let database = Connection::open(path)?;
+    // Large pages take fewer system calls.
+    database.pragma_update(None, "page_size", 32 << 10)?;
     database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
     // The first write needs the file's name.
     Table::create(&database, "processes", tables::PROCESSES.into())?;

@@ -91,7 +91,11 @@ impl CallBuffer {
         let stack = &call.raw.stack;
         let hash = if stack.is_empty() { 0 } else { FxBuildHasher.hash_one(stack) };
         let key = (call.process.index, call.function_index(), call.caller(), hash);
-        let (site, position) = known.entry(key).or_insert_with(|| (CallSite::of(call), 0));
+        // `entry` is not inlined, so it is left to the first call from each site.
+        let (site, position) = match known.get_mut(&key) {
+            Some(found) => found,
+            None => known.entry(key).or_insert((CallSite::of(call), 0)),
+        };
         if !site.valid.contains(&call.raw.start) || !site.stack.iter().eq(stack) {
             *site = CallSite::of(call);
         }

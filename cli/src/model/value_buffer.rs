@@ -1,17 +1,42 @@
 //! Holds copies of many values end to end, with no allocation for any one of them.
 
+use super::Object;
 use super::value::{Fields, Value, ValueVisitor, Visit, scalar};
+use collector::api::Type;
 use std::ops::Range;
 
-enum Token {
-    Scalar(Value<'static>),
-    Text(Range<usize>),
-    Bytes(Range<usize>),
-    /// With the position after its last item.
-    List(usize),
+/// What a token's word is. Most are the [`Value`]s of the same names.
+#[derive(Clone, Copy)]
+enum Kind {
+    Null,
+    Unwritten,
+    Unreadable,
+    Bool,
+    Int,
+    Uint,
+    Float,
+    Address,
+    Object(Type),
+    /// A position among the names.
+    Name,
+    /// A position among the bytes.
+    Text,
+    Bytes,
+    /// The position after its last item.
+    List,
     /// The same. A `Key` comes before each value.
-    Fields(usize),
-    Key(Range<usize>),
+    Fields,
+    /// A position among the keys.
+    Key,
+}
+
+/// Unlike an enum with data, it is built in registers.
+#[derive(Clone, Copy)]
+struct Token {
+    kind: Kind,
+    /// Of text or bytes. The limit on a record's length keeps it within 32 bits.
+    length: u32,
+    word: u64,
 }
 
 /// Visiting a value with it adds that value.
@@ -19,6 +44,7 @@ enum Token {
 pub struct ValueBuffer {
     tokens: Vec<Token>,
     bytes: Vec<u8>,
+    names: Vec<Value<'static>>,
     keys: String,
 }
 
@@ -39,6 +65,7 @@ impl ValueBuffer {
     pub fn clear(&mut self) {
         self.tokens.clear();
         self.bytes.clear();
+        self.names.clear();
         self.keys.clear();
     }
 
@@ -46,16 +73,30 @@ impl ValueBuffer {
     pub fn values(&self, mut within: Range<usize>) -> impl Iterator<Item = Stored<'_>> {
         std::iter::from_fn(move || {
             let position = within.next()?;
-            if let Token::List(end) | Token::Fields(end) = self.tokens[position] {
-                within.start = end;
+            if let Token { kind: Kind::List | Kind::Fields, word: end, .. } = self.tokens[position]
+            {
+                within.start = end as usize;
             }
             Some(Stored(self, position))
         })
     }
 
-    fn keep(&mut self, bytes: &[u8]) -> Range<usize> {
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, word: u64, length: usize) {
+        self.tokens.push(Token { kind, length: length as u32, word });
+    }
+
+    #[inline]
+    fn keep(&mut self, kind: Kind, bytes: &[u8]) {
+        self.push(kind, self.bytes.len() as u64, bytes.len());
         self.bytes.extend_from_slice(bytes);
-        self.bytes.len() - bytes.len()..self.bytes.len()
+    }
+
+    fn enclose(&mut self, kind: Kind, items: impl FnOnce(&mut Self)) {
+        let start = self.end();
+        self.push(kind, 0, 0);
+        items(self);
+        self.tokens[start].word = self.end() as u64;
     }
 }
 
@@ -64,59 +105,73 @@ impl<'a> ValueVisitor<'a> for ValueBuffer {
 
     #[inline(always)]
     fn scalar(&mut self, value: &Value<'a>) {
-        let token = match *value {
-            Value::Text(text) => Token::Text(self.keep(text)),
-            Value::Bytes(bytes) => Token::Bytes(self.keep(bytes)),
-            Value::Null | Value::List(_) | Value::Fields(_) => Token::Scalar(Value::Null),
-            Value::Unwritten => Token::Scalar(Value::Unwritten),
-            Value::Unreadable(address) => Token::Scalar(Value::Unreadable(address)),
-            Value::Bool(truth) => Token::Scalar(Value::Bool(truth)),
-            Value::Int(number) => Token::Scalar(Value::Int(number)),
-            Value::Uint(number) => Token::Scalar(Value::Uint(number)),
-            Value::Float(number) => Token::Scalar(Value::Float(number)),
-            Value::Address(address) => Token::Scalar(Value::Address(address)),
-            Value::Name(ref name) => Token::Scalar(Value::Name(name.clone())),
-            Value::Object(object) => Token::Scalar(Value::Object(object)),
+        let (kind, word) = match *value {
+            Value::Text(text) => return self.keep(Kind::Text, text),
+            Value::Bytes(bytes) => return self.keep(Kind::Bytes, bytes),
+            Value::Null | Value::List(_) | Value::Fields(_) => (Kind::Null, 0),
+            Value::Unwritten => (Kind::Unwritten, 0),
+            Value::Unreadable(address) => (Kind::Unreadable, address),
+            Value::Bool(truth) => (Kind::Bool, truth.into()),
+            Value::Int(number) => (Kind::Int, number as u64),
+            Value::Uint(number) => (Kind::Uint, number),
+            Value::Float(number) => (Kind::Float, number.to_bits()),
+            Value::Address(address) => (Kind::Address, address),
+            Value::Object(object) => (Kind::Object(object.kind), object.number),
+            Value::Name(ref name) => {
+                self.names.push(Value::Name(name.clone()));
+                (Kind::Name, self.names.len() as u64 - 1)
+            }
         };
-        self.tokens.push(token);
+        self.push(kind, word, 0);
     }
 
     fn list(&mut self, items: impl Iterator<Item: Visit<'a>>) {
-        let start = self.end();
-        self.tokens.push(Token::List(start));
-        items.for_each(|item| item.visit(self));
-        self.tokens[start] = Token::List(self.end());
+        self.enclose(Kind::List, |buffer| items.for_each(|item| item.visit(buffer)));
     }
 
     fn fields(&mut self, all: impl Fields<'a>) {
-        let start = self.end();
-        self.tokens.push(Token::Fields(start));
-        for (name, value) in all {
-            self.tokens.push(Token::Key(self.keys.len()..self.keys.len() + name.as_ref().len()));
-            self.keys += name.as_ref();
-            value.visit(self);
-        }
-        self.tokens[start] = Token::Fields(self.end());
+        self.enclose(Kind::Fields, |buffer| {
+            for (name, value) in all {
+                buffer.push(Kind::Key, buffer.keys.len() as u64, name.as_ref().len());
+                buffer.keys += name.as_ref();
+                value.visit(buffer);
+            }
+        });
+    }
+}
+
+impl Token {
+    fn span(self) -> Range<usize> {
+        self.word as usize..self.word as usize + self.length as usize
     }
 }
 
 impl<'a> Visit<'a> for Stored<'a> {
     #[inline]
-    fn visit<V: ValueVisitor<'a>>(&self, visitor: &mut V) -> V::Output {
+    fn visit<V: ValueVisitor<'a>>(&self, to: &mut V) -> V::Output {
         let Self(buffer, position) = *self;
-        match &buffer.tokens[position] {
-            Token::Scalar(value) => visitor.scalar(value),
-            Token::Text(text) => scalar(Value::Text(&buffer.bytes[text.clone()]), visitor),
-            Token::Bytes(bytes) => scalar(Value::Bytes(&buffer.bytes[bytes.clone()]), visitor),
-            Token::List(end) => visitor.list(buffer.values(position + 1..*end)),
-            Token::Fields(end) => {
-                let mut parts = buffer.values(position + 1..*end);
-                visitor.fields(std::iter::from_fn(|| {
-                    let Token::Key(key) = &buffer.tokens[parts.next()?.1] else { return None };
-                    Some((&buffer.keys[key.clone()], parts.next()?))
+        let token @ Token { kind, word, .. } = buffer.tokens[position];
+        let parts = || buffer.values(position + 1..word as usize);
+        match kind {
+            Kind::Null | Kind::Key => scalar(Value::Null, to),
+            Kind::Unwritten => scalar(Value::Unwritten, to),
+            Kind::Unreadable => scalar(Value::Unreadable(word), to),
+            Kind::Bool => scalar(Value::Bool(word == 1), to),
+            Kind::Int => scalar(Value::Int(word as i64), to),
+            Kind::Uint => scalar(Value::Uint(word), to),
+            Kind::Float => scalar(Value::Float(f64::from_bits(word)), to),
+            Kind::Address => scalar(Value::Address(word), to),
+            Kind::Object(kind) => scalar(Value::Object(Object { kind, number: word }), to),
+            Kind::Name => to.scalar(&buffer.names[word as usize]),
+            Kind::Text => scalar(Value::Text(&buffer.bytes[token.span()]), to),
+            Kind::Bytes => scalar(Value::Bytes(&buffer.bytes[token.span()]), to),
+            Kind::List => to.list(parts()),
+            Kind::Fields => {
+                let mut parts = parts();
+                to.fields(std::iter::from_fn(|| {
+                    Some((&buffer.keys[buffer.tokens[parts.next()?.1].span()], parts.next()?))
                 }))
             }
-            Token::Key(_) => unreachable!("a key is read with its fields"),
         }
     }
 }

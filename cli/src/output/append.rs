@@ -4,7 +4,11 @@ use crate::model::Object;
 use crate::units;
 use std::io::Write;
 
-const DIGITS: &[u8; 16] = b"0123456789abcdef";
+#[inline(always)]
+fn hex_digits(byte: u8) -> [u8; 2] {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    [DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]
+}
 
 /// What `write` appends, which is UTF-8.
 pub fn string(write: impl FnOnce(&mut Vec<u8>)) -> String {
@@ -18,17 +22,17 @@ pub fn string(write: impl FnOnce(&mut Vec<u8>)) -> String {
 #[inline(always)]
 pub fn is_plain(text: &[u8]) -> bool {
     const ONES: u64 = u64::MAX / 255;
-    let Some(last) = text.last_chunk() else {
-        return text
-            .iter()
-            .all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\'));
-    };
     let flags = |bytes: &[u8; 8]| {
         let word = u64::from_le_bytes(*bytes);
         let equal = |byte: u8| (word ^ (ONES * u64::from(byte))).wrapping_sub(ONES);
         word | word.wrapping_sub(ONES * 32) | equal(0x7f) | equal(b'"') | equal(b'\\')
     };
-    text.as_chunks().0.iter().fold(flags(last), |all, it| all | flags(it)) & (ONES << 7) == 0
+    let all = match (text.last_chunk(), text.first_chunk::<4>().zip(text.last_chunk::<4>())) {
+        (Some(last), _) => text.as_chunks().0.iter().fold(flags(last), |all, it| all | flags(it)),
+        (_, Some((&[a, b, c, d], &[e, f, g, h]))) => flags(&[a, b, c, d, e, f, g, h]),
+        _ => text.iter().fold(0, |all, &byte| all | flags(&[byte; 8])),
+    };
+    all & (ONES << 7) == 0
 }
 
 pub trait Append {
@@ -62,13 +66,16 @@ impl Append for Vec<u8> {
     }
 
     fn address(&mut self, address: u64) -> &mut Self {
-        let places = (0..address.max(1).ilog2() / 4 + 1).rev();
-        self.text("0x").extend(places.map(|place| DIGITS[(address >> (4 * place)) as usize & 15]));
+        // Sixteen digits are made faster than a number of them that varies.
+        let spare = (address | 1).leading_zeros() / 4;
+        let bytes = (address << (4 * spare)).to_be_bytes();
+        self.text("0x").extend_from_slice(bytes.map(hex_digits).as_flattened());
+        self.truncate(self.len() - spare as usize);
         self
     }
 
     fn hex(&mut self, bytes: &[u8]) -> &mut Self {
-        self.extend(bytes.iter().flat_map(|it| [it >> 4, it & 15].map(|it| DIGITS[it as usize])));
+        self.extend(bytes.iter().copied().flat_map(hex_digits));
         self
     }
 

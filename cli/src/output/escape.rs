@@ -2,11 +2,15 @@
 
 use super::append::{self, Append};
 
-#[inline]
+#[inline(always)]
 fn push(out: &mut Vec<u8>, text: &[u8], plain: &[char]) {
-    if append::is_plain(text) {
-        return out.extend_from_slice(text);
+    match append::is_plain(text) {
+        true => out.extend_from_slice(text),
+        false => push_escaped(out, text, plain),
     }
+}
+
+fn push_escaped(out: &mut Vec<u8>, text: &[u8], plain: &[char]) {
     for chunk in text.utf8_chunks() {
         for character in chunk.valid().chars() {
             match character == '\'' || plain.contains(&character) {
@@ -23,7 +27,7 @@ pub fn line(text: &[u8]) -> String {
     append::string(|out| push_line(out, text))
 }
 
-#[inline]
+#[inline(always)]
 pub fn push_line(out: &mut Vec<u8>, text: &[u8]) {
     push(out, text, &['"', '\\']);
 }

@@ -230,7 +230,7 @@ impl Listing<'_> {
 impl<'a> ValueVisitor<'a> for Listing<'_> {
     type Output = ();
 
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self, value: &Value<'a>) {
         let out = &mut *self.out;
         match *value {

@@ -111,7 +111,7 @@ fn sizes<'a>(sizes: &[u64]) -> impl Visit<'a> {
 }
 
 /// Adds where a call was made.
-#[inline]
+#[inline(always)]
 pub fn location(site: &Site, out: &mut impl FieldWriter) {
     let location = site.location();
     let frames = || {
@@ -145,10 +145,7 @@ impl Record for StoredCall<'_> {
         out.field(C::function, site.function.as_str());
         out.field(C::start_ns, head.start);
         out.field(C::end_ns, head.outcome.end());
-        match head.status {
-            Some(0) => out.field(C::status, Plain("CL_SUCCESS")),
-            other => out.field(C::status, other.map(|it| Value::Name(names::status(it)))),
-        }
+        out.field(C::status, head.status.map(|it| Value::Name(names::status(it))));
         out.field(C::args, self);
         out.field(C::result, self.result());
         out.field(C::outcome, Plain(head.outcome.label()));

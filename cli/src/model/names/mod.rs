@@ -11,7 +11,11 @@ pub(super) use keys::KEYS;
 use std::borrow::Cow;
 
 /// The name of an error code, or its number where it has none.
+#[inline]
 pub fn status(code: i32) -> Cow<'static, str> {
+    if code == 0 {
+        return "CL_SUCCESS".into();
+    }
     match errors::ERRORS.binary_search_by(|(known, _)| code.cmp(known)) {
         Ok(index) => errors::ERRORS[index].1.into(),
         Err(_) => code.to_string().into(),
