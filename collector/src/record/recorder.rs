@@ -6,7 +6,7 @@ use super::{Clock, SignalGuard, held_file};
 use crate::format::frame::{FrameInfo, Packer};
 use crate::format::metadata::{Loss, Metadata, Omission, Process};
 use crate::format::{ProcessId, signature};
-use crate::scope::Window;
+use crate::options::Window;
 use crate::spool::Chunk;
 use parking_lot::{Mutex, MutexGuard};
 use std::ffi::c_void;

@@ -5,7 +5,7 @@ use super::ring::Ring;
 use super::{Clock, TraceFile};
 use crate::format::frame::FrameInfo;
 use crate::format::metadata::{End, Loss, Metadata, Omission};
-use crate::scope::Window;
+use crate::options::Window;
 use crate::spool::{Chunk, Dropped, Order, Spool};
 use std::io;
 use std::path::PathBuf;
