@@ -89,7 +89,6 @@ impl Stop<'_> {
                         "error: {error:#}\nSkipping to the `quit` that leaves the kernel."
                     ));
                     while self
-                        .session
                         .console
                         .read("(skipped) ", &Vocabulary::default())
                         .is_some_and(|it| it != "quit" && it != "q")
