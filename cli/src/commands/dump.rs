@@ -133,9 +133,8 @@ impl Dump {
                     let call = batch.calls.get(*index);
                     listing.call(&call);
                     if self.locations {
-                        out.text(
-                            locations.entry(&call.site.site).or_insert_with_key(|it| location(it)),
-                        );
+                        let known = locations.entry(std::ptr::from_ref(call.site));
+                        out.text(known.or_insert_with(|| location(&call.site.site)));
                     }
                 }
                 Line::Row(Row::Command(index)) => listing.command(&batch.commands[*index]),

@@ -104,9 +104,10 @@ pub fn export(source: &Source, mut database: Connection) -> Result<Vec<Loss>> {
         }
         Ok(())
     };
+    // Only an exclusive reference to a connection can go to another thread.
     let writer = &mut database;
     let losses = pipeline::run(produce, transpose, move |records| {
-        all.iter().zip(records).try_for_each(|(table, batch)| table.insert(&mut *writer, batch))
+        all.iter().zip(records).try_for_each(|(table, batch)| table.insert(writer, batch))
     })?;
     Table::create(&database, "losses", tables::LOSSES.into())?
         .insert(&database, &RecordBatch::of(losses.iter()))?;

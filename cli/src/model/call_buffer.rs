@@ -57,10 +57,12 @@ impl CallSite {
     }
 }
 
-/// The call sites of one walk, by process, function, return address and hash of the stack. Each
-/// has its position in the buffer that used it last.
+/// A process, a function, a return address and the hash of a stack.
+type SiteKey = (usize, usize, u64, u64);
+
+/// The call sites of one walk, each with its position in the buffer that used it last.
 #[derive(Default)]
-pub struct CallSites(FxHashMap<(usize, usize, u64, u64), (Arc<CallSite>, usize)>);
+pub struct CallSites(FxHashMap<SiteKey, (Arc<CallSite>, usize)>);
 
 /// What differs from call to call, apart from the arguments.
 pub struct CallHead {
