@@ -1,8 +1,8 @@
 //! A driver's answers about one platform or device.
 
-use super::decode::{self, Decoder};
+use super::decode::{self, Encoded};
 use super::objects::Objects;
-use super::{Value, names};
+use super::{Value, Visit};
 use collector::read::Field;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,11 +20,7 @@ impl Answers {
     pub fn values(&self) -> impl Iterator<Item = (u32, Value<'_>)> {
         let objects = Objects::new(&[]);
         self.0.iter().map(move |(&question, answer)| {
-            let ty = names::key(question.into()).map_or("", |(_, ty)| ty);
-            (
-                question,
-                Decoder { objects: &objects, is_output: true }.answer(Field::Block(answer), ty),
-            )
+            (question, Encoded::answer(Field::Block(answer), question.into(), &objects).to_value())
         })
     }
 
