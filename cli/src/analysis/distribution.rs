@@ -3,9 +3,17 @@
 use hdrhistogram::Histogram;
 use serde::Serialize;
 
+/// So many durations are kept one by one. A histogram takes 16 KiB or more, and a program may have
+/// a hundred thousand kernels that run once.
+const FEW: usize = 128;
+
 /// Durations in nanoseconds.
 pub struct Distribution {
-    histogram: Histogram<u64>,
+    /// All of them, until there is a histogram.
+    few: Vec<u64>,
+    histogram: Option<Box<Histogram<u64>>>,
+    /// How many significant decimal digits a quantile has.
+    digits: u8,
     total: u64,
     max: u64,
 }
@@ -21,18 +29,18 @@ pub struct Statistics {
 
 impl Default for Distribution {
     fn default() -> Self {
-        Self { histogram: Histogram::new(3).expect("3 digits are allowed"), total: 0, max: 0 }
+        Self { few: Vec::new(), histogram: None, digits: 3, total: 0, max: 0 }
     }
 }
 
 impl Distribution {
     /// One that is right to a few percent, in a hundredth of the memory.
     pub fn coarse() -> Self {
-        Self { histogram: Histogram::new(1).expect("1 digit is allowed"), total: 0, max: 0 }
+        Self { digits: 1, ..Self::default() }
     }
 
     pub fn count(&self) -> u64 {
-        self.histogram.len()
+        self.histogram.as_ref().map_or(self.few.len() as u64, |histogram| histogram.len())
     }
 
     pub fn median(&self) -> Option<u64> {
@@ -40,8 +48,18 @@ impl Distribution {
     }
 
     pub fn quantile(&self, quantile: f64) -> Option<u64> {
-        let value = self.histogram.value_at_quantile(quantile).min(self.max);
-        (!self.histogram.is_empty()).then_some(value)
+        let Some(histogram) = &self.histogram else {
+            let mut sorted = self.few.clone();
+            sorted.sort_unstable();
+            let rank = (quantile * sorted.len() as f64).ceil().max(1.0) as usize;
+            // It is rounded up as the histogram would, so that no figure depends on which one gave it.
+            let value = *sorted.get(rank - 1)?;
+            let bits = (2 * 10u64.pow(self.digits.into())).next_power_of_two().ilog2();
+            return Some(
+                (value | u64::MAX.unbounded_shr(value.leading_zeros() + bits)).min(self.max),
+            );
+        };
+        Some(histogram.value_at_quantile(quantile).min(self.max))
     }
 
     #[inline]
@@ -51,12 +69,23 @@ impl Distribution {
 
     #[inline]
     pub fn add_many(&mut self, duration: u64, count: u64) {
-        if count > 0 {
-            // The histogram grows as needed, up to durations of a century.
-            let _ = self.histogram.record_n(duration, count);
-            self.total = self.total.saturating_add(duration.saturating_mul(count));
-            self.max = self.max.max(duration);
+        if count == 0 {
+            return;
         }
+        self.total = self.total.saturating_add(duration.saturating_mul(count));
+        self.max = self.max.max(duration);
+        if self.histogram.is_none() && count <= (FEW - self.few.len()) as u64 {
+            return self.few.extend((0..count).map(|_| duration));
+        }
+        // The histogram grows as needed, up to durations of a century.
+        let histogram = self.histogram.get_or_insert_with(|| {
+            let mut histogram = Histogram::new(self.digits).expect("so many digits are allowed");
+            std::mem::take(&mut self.few)
+                .into_iter()
+                .for_each(|earlier| _ = histogram.record(earlier));
+            Box::new(histogram)
+        });
+        let _ = histogram.record_n(duration, count);
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -64,7 +93,7 @@ impl Distribution {
             total_ns: self.total,
             median_ns: self.median(),
             p99_ns: self.quantile(0.99),
-            max_ns: (!self.histogram.is_empty()).then_some(self.max),
+            max_ns: (self.count() > 0).then_some(self.max),
         }
     }
 }
@@ -84,5 +113,24 @@ mod tests {
         let found = distribution.statistics();
         assert_eq!((found.median_ns, found.p99_ns), (Some(100), Some(198)));
         assert_eq!((found.max_ns, found.total_ns), (Some(5_000_000_001), 5_000_019_901));
+    }
+
+    #[test]
+    fn a_few_durations_give_what_a_histogram_of_them_does() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for count in 1..=2 * super::FEW {
+            for mut ours in [super::Distribution::default(), super::Distribution::coarse()] {
+                let mut histogram = hdrhistogram::Histogram::<u64>::new(ours.digits).unwrap();
+                for _ in 0..count {
+                    let duration = random.u64(..) >> random.u32(34..64);
+                    ours.add(duration);
+                    histogram.record(duration).unwrap();
+                }
+                for quantile in [0.25, 0.5, 0.99] {
+                    let expected = histogram.value_at_quantile(quantile).min(ours.max);
+                    assert_eq!(ours.quantile(quantile), Some(expected), "{count} {quantile}");
+                }
+            }
+        }
     }
 }

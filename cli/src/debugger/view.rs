@@ -121,7 +121,7 @@ impl Scene<'_> {
         let frame = site.location().frame();
         let source = frame
             .line
-            .zip(place::source_line(frame, ran))
+            .zip(place::Sources::as_of(ran).line(frame))
             .map(|(number, line)| format!("\n{number:>5} | {line}"));
         format!(
             "{}\n   --> {}{}",

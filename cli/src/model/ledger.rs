@@ -30,18 +30,19 @@ pub struct Entry {
 /// The objects of one process.
 #[derive(Default)]
 pub struct Ledger {
-    objects: FxHashMap<Object, Entry>,
+    objects: FxHashMap<Object, Box<Entry>>,
     gone: [VecDeque<Object>; Type::OBJECTS],
 }
 
 impl Ledger {
     pub fn get(&self, object: Object) -> Option<&Entry> {
-        self.objects.get(&object)
+        self.objects.get(&object).map(Box::as_ref)
     }
 
     /// The objects that the application holds, the oldest first.
     pub fn live(&self) -> Vec<&Entry> {
-        let mut live: Vec<_> = self.objects.values().filter(|entry| entry.references > 0).collect();
+        let mut live: Vec<_> =
+            self.objects.values().map(Box::as_ref).filter(|entry| entry.references > 0).collect();
         live.sort_by_key(|entry| (entry.call, entry.object));
         live
     }
@@ -72,7 +73,7 @@ impl Ledger {
             is_lent: false,
             keeps,
         };
-        self.objects.insert(object, entry);
+        self.objects.insert(object, Box::new(entry));
     }
 
     /// Notes the object that the driver hands out in a call's answer, or will to its callback.
@@ -90,7 +91,7 @@ impl Ledger {
 
     pub(super) fn retain(&mut self, call: &Call) -> Option<()> {
         // A reference to what is gone revives nothing.
-        let exists = |it: &&mut Entry| it.references > 0 || it.is_lent || it.dependents > 0;
+        let exists = |it: &&mut Box<Entry>| it.references > 0 || it.is_lent || it.dependents > 0;
         let entry = self.objects.get_mut(&call.object(Role::Retains)?).filter(exists)?;
         (entry.references, entry.released) = (entry.references + 1, None);
         Some(())

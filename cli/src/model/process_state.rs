@@ -37,6 +37,8 @@ pub struct ProcessState {
     pub enqueued: Option<Arc<Node>>,
     /// What the call blocks for.
     pub awaited: Option<CommandSet>,
+    /// Only the commands' times and devices are wanted, so there is no graph and no launch.
+    pub(super) wants_only_times: bool,
     places: FxHashMap<Object, Place>,
     /// By function: the type of its commands in plain words.
     labels: FxHashMap<usize, Arc<str>>,
@@ -114,6 +116,7 @@ impl ProcessState {
             graph: Graph::default(),
             enqueued: None,
             awaited: None,
+            wants_only_times: false,
             places: FxHashMap::default(),
             labels: FxHashMap::default(),
         }
@@ -122,6 +125,9 @@ impl ProcessState {
     /// Puts a call into the graph, before it is shown.
     #[inline]
     pub(super) fn begin(&mut self, call: &Call) {
+        if self.wants_only_times {
+            return;
+        }
         self.graph.advance_to(call.start);
         if let Some(kind) = call.signature.command().filter(|_| !call.failed())
             && let Some(queue) = self.place(call).queue
@@ -170,7 +176,7 @@ impl ProcessState {
                 self.memory.allocate(call, placement).and(None)
             }
             _ => {
-                self.graph.add(call);
+                (!self.wants_only_times).then(|| self.graph.add(call));
                 self.count_references(call);
                 self.follow(call).map(Change::Program)
             }
@@ -250,7 +256,8 @@ impl ProcessState {
             }
             _ => {}
         }
-        if let Some(event) = call.object(Role::Creates) {
+        let wants_all = !self.wants_only_times;
+        if let Some(event) = call.object(Role::Creates).filter(|_| wants_all) {
             self.ledger.create(event, call, site.clone(), None);
         }
         let untimed = match (call.outcome.end(), self.process.recording.status) {
@@ -276,7 +283,9 @@ impl ProcessState {
             context,
             device: device.map(|(object, handle)| self.hardware.device(object, handle).clone()),
             bytes: bytes.filter(|&bytes| bytes <= i64::MAX as u64),
-            launch: self.programs.launch(call, device.map(|(object, _)| object)),
+            launch: wants_all
+                .then(|| self.programs.launch(call, device.map(|(it, _)| it)))
+                .flatten(),
             times: Err(untimed.into()),
             horizon: call.start,
             is_leftover: true,

@@ -10,6 +10,14 @@ use collector::read::{Item, Skim};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 
+/// How much of a trace a pass works out.
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    All,
+    Skimmed,
+    Times,
+}
+
 #[derive(Default)]
 pub(super) struct Walker {
     /// By the processes' indices.
@@ -91,7 +99,7 @@ impl Trace {
         progress: &dyn ProgressSink,
         mut visitor: impl FnMut(TraceItem) -> Result<()>,
     ) -> Result<Vec<Loss>> {
-        self.pass(&[], progress, "reading", &mut visitor)
+        self.pass(Detail::All, progress, &mut visitor)
     }
 
     /// The same, faster, for a reader that needs no values of kernels' arguments.
@@ -100,7 +108,7 @@ impl Trace {
         progress: &dyn ProgressSink,
         visitor: &mut impl Visitor,
     ) -> Result<Vec<Loss>> {
-        self.pass(&self.skims(), progress, "reading", visitor)
+        self.pass(Detail::Skimmed, progress, visitor)
     }
 
     /// This takes a pass of its own, to gather what bounds each clock.
@@ -120,25 +128,27 @@ impl Trace {
             }
             Ok(())
         };
-        self.pass(&self.skims(), progress, "aligning clocks", &mut gather)?;
+        self.pass(Detail::Times, progress, &mut gather)?;
         self.clocks = all.into_iter().map(|(device, bounds)| (device, bounds.fit())).collect();
         Ok(())
     }
 
-    fn skims(&self) -> Vec<Skim> {
-        self.processes.iter().map(|process| skim::of(process)).collect()
-    }
-
     fn pass(
         &self,
-        skims: &[Skim],
+        detail: Detail,
         progress: &dyn ProgressSink,
-        stage: &'static str,
         visitor: &mut impl Visitor,
     ) -> Result<Vec<Loss>> {
+        let skimmed = self.processes.iter().filter(|_| detail != Detail::All);
+        let skims: Vec<Skim> = skimmed.map(|process| skim::of(process)).collect();
         let (mut merge, mut walker) = (Merge::new(self), Walker::default());
-        merge.skims = skims;
+        merge.skims = &skims;
         walker.follow(self);
+        walker
+            .processes
+            .iter_mut()
+            .for_each(|it| it.state.wants_only_times = detail == Detail::Times);
+        let stage = if detail == Detail::Times { "aligning clocks" } else { "reading" };
         walker.run(self, &mut merge, &|done, all| progress.progress(stage, done, all), visitor)?;
         walker.finish(self, visitor)?;
         Ok(self.losses.iter().cloned().chain(merge.losses).collect())

@@ -1,6 +1,7 @@
 //! The text of `check`, in the manner of a compiler's diagnostics.
 
-use super::{escape, place};
+use super::escape;
+use super::place::{self, Sources};
 use crate::analysis::check::finding::{Finding, Report, Severity};
 use crate::analysis::check::rules::driver_not_loaded;
 use crate::model::{Site, Trace};
@@ -8,7 +9,7 @@ use crate::units;
 use anstyle::{AnsiColor, Style};
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 /// The text names so many of a finding's objects, and of the errors that end `run`.
 const FEW: usize = 8;
@@ -28,10 +29,10 @@ fn safe(text: &str) -> String {
     escape::line(text.as_bytes())
 }
 
-fn show_site(out: &mut String, site: &Site, ran: SystemTime) {
+fn show_site(out: &mut String, site: &Site, sources: &mut Sources) {
     let frame = site.location().frame();
     let _ = writeln!(out, "   {MARGIN}-->{MARGIN:#} {}", place::frame(frame));
-    if let Some((number, line)) = frame.line.zip(place::source_line(frame, ran)) {
+    if let Some((number, line)) = frame.line.zip(sources.line(frame)) {
         let _ = writeln!(out, "{MARGIN}{number:>5} |{MARGIN:#} {line}");
     }
 }
@@ -40,7 +41,7 @@ fn remark(out: &mut String, kind: &str, text: &str) {
     let _ = writeln!(out, "      {MARGIN}={MARGIN:#} {BOLD}{kind}{BOLD:#}: {text}");
 }
 
-fn show(out: &mut String, finding: &Finding, ran: SystemTime) {
+fn show(out: &mut String, finding: &Finding, sources: &mut Sources) {
     let ((severity, style), said) = (label(finding.said.severity), &finding.said);
     let _ = writeln!(
         out,
@@ -48,7 +49,7 @@ fn show(out: &mut String, finding: &Finding, ran: SystemTime) {
         finding.rule.id,
         safe(&finding.message())
     );
-    show_site(out, &finding.site, ran);
+    show_site(out, &finding.site, sources);
     for caller in place::callers(finding.site.location()) {
         let _ = writeln!(out, "        from {caller}");
     }
@@ -75,7 +76,7 @@ fn show(out: &mut String, finding: &Finding, ran: SystemTime) {
     }
     for note in &said.notes {
         remark(out, "note", &safe(&note.text));
-        note.site.iter().for_each(|site| show_site(out, site, ran));
+        note.site.iter().for_each(|site| show_site(out, site, sources));
     }
     said.help.iter().for_each(|help| remark(out, "help", &safe(help)));
     out.push('\n');
@@ -96,11 +97,9 @@ fn hints(report: &Report) -> BTreeSet<String> {
 /// With colours, for a stream that takes them out where it is no terminal.
 pub fn full(report: &Report, trace: &Trace) -> String {
     let began = trace.processes.iter().map(|process| process.start_unix).min().unwrap_or(0);
-    let mut out = String::new();
-    report
-        .findings
-        .iter()
-        .for_each(|finding| show(&mut out, finding, UNIX_EPOCH + Duration::from_nanos(began)));
+    let (mut out, mut sources) =
+        (String::new(), Sources::as_of(UNIX_EPOCH + Duration::from_nanos(began)));
+    report.findings.iter().for_each(|finding| show(&mut out, finding, &mut sources));
     for hint in hints(report).iter().take(FEW) {
         let _ = writeln!(out, "note: {hint}");
     }

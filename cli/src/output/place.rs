@@ -2,6 +2,7 @@
 
 use super::escape;
 use crate::model::{Frame, Location};
+use rustc_hash::FxHashMap;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::time::SystemTime;
@@ -35,13 +36,36 @@ pub fn callers(location: &Location) -> impl Iterator<Item = String> {
     outer[1..end].iter().map(frame)
 }
 
-/// A frame's line, unless its file has changed since `ran`.
-pub fn source_line(frame: &Frame, ran: SystemTime) -> Option<String> {
-    let path = Path::new(frame.file.as_ref()?);
-    path.metadata()
-        .ok()
-        .filter(|file| file.is_file() && file.modified().is_ok_and(|time| time <= ran))?;
-    let mut lines = BufReader::new(std::fs::File::open(path).ok()?).split(b'\n');
-    let line = lines.nth((frame.line? as usize).checked_sub(1)?)?.ok()?;
-    Some(line.trim_ascii()).filter(|line| (1..=MAX_LINE).contains(&line.len())).map(escape::line)
+/// Quotes lines of source. It reads each file once.
+pub struct Sources {
+    ran: SystemTime,
+    /// Each file's lines, with the useless ones empty.
+    files: FxHashMap<String, Vec<Box<[u8]>>>,
+}
+
+impl Sources {
+    /// A file that has changed since `ran` is not quoted.
+    pub fn as_of(ran: SystemTime) -> Self {
+        Self { ran, files: FxHashMap::default() }
+    }
+
+    pub fn line(&mut self, frame: &Frame) -> Option<String> {
+        let (path, ran) = (frame.file.clone()?, self.ran);
+        let lines = self
+            .files
+            .entry(path)
+            .or_insert_with_key(|path| read(path.as_ref(), ran).unwrap_or_default());
+        let line = lines.get((frame.line? as usize).checked_sub(1)?)?;
+        (!line.is_empty()).then(|| escape::line(line))
+    }
+}
+
+fn read(path: &Path, ran: SystemTime) -> Option<Vec<Box<[u8]>>> {
+    let file = path.metadata().ok().filter(|file| file.is_file())?;
+    file.modified().ok().filter(|&time| time <= ran)?;
+    let lines = BufReader::new(std::fs::File::open(path).ok()?).split(b'\n').map_while(Result::ok);
+    let useful = |line: Vec<u8>| {
+        Some(line.trim_ascii()).filter(|it| it.len() <= MAX_LINE).unwrap_or_default().into()
+    };
+    Some(lines.map(useful).collect())
 }

@@ -40,7 +40,9 @@ pub fn write(
         plots.add(event);
         sources.add(event);
     })?;
-    let findings = checker.finish(Vec::new());
+    let mut findings = checker.finish(Vec::new());
+    // The page gives the number of leaked objects, and there may be millions.
+    findings.findings.iter_mut().for_each(|finding| finding.items = Vec::new());
 
     let linked = findings.findings.iter().map(|finding| finding.call).chain(plots.links.calls());
     let mut timeline = timeline::Timeline::new(chooser.finish(linked), &summary);
@@ -48,7 +50,7 @@ pub fn write(
         timeline.add(event);
         Ok(())
     })?;
-    timeline.add_gaps(&summary.idle_gaps);
+    timeline.finish(&summary.idle_gaps);
 
     let processes = trace.processes.iter().map(|process| {
         let who = &process.recording.process;

@@ -32,6 +32,9 @@ struct Track {
     name: String,
     /// The slices that were not chosen: how many began in each bin, and their nanoseconds in it.
     bins: BTreeMap<u64, (u64, u64)>,
+    /// At each bin, by how much the number of such slices that cover it whole changes.
+    #[serde(skip)]
+    covering: BTreeMap<u64, i64>,
 }
 
 #[derive(Serialize)]
@@ -95,21 +98,46 @@ impl Timeline {
         *self.owners.entry((process, if is_full { shared } else { owner })).or_insert_with(|| {
             let name = if is_full { format!("{kind}: all others") } else { name() };
             *count += 1;
-            self.tracks.push(Track { process, kind, name, bins: BTreeMap::new() });
+            self.tracks.push(Track {
+                process,
+                kind,
+                name,
+                bins: BTreeMap::new(),
+                covering: BTreeMap::new(),
+            });
             self.tracks.len() - 1
         })
     }
 
     fn omit(&mut self, track: usize, start: Time, end: Time) {
         let [from, to] = [start, end].map(|time| time.min(self.extent[1]).since(self.extent[0]));
-        let (width, bins) = (self.bin_ns, &mut self.tracks[track].bins);
+        let (width, Track { bins, covering, .. }) = (self.bin_ns, &mut self.tracks[track]);
+        let (first, last) = (from / width, to.max(from) / width);
         self.omitted += 1;
-        for bin in from / width..=to.max(from) / width {
+        for bin in [first].into_iter().chain((last > first).then_some(last)) {
             let (count, time) = bins.entry(bin).or_default();
-            *count += u64::from(bin == from / width);
+            *count += u64::from(bin == first);
             let inside =
                 to.min((bin + 1).saturating_mul(width)).saturating_sub(from.max(bin * width));
             *time = time.saturating_add(inside);
+        }
+        if last > first + 1 {
+            *covering.entry(first + 1).or_default() += 1;
+            *covering.entry(last).or_default() -= 1;
+        }
+    }
+
+    /// Adds the slices that cover bins whole to those bins, once all are known.
+    fn fill_bins(&mut self) {
+        for Track { bins, covering, .. } in &mut self.tracks {
+            let mut depth = 0;
+            for ((&from, change), &to) in covering.iter().zip(covering.keys().skip(1)) {
+                depth += change;
+                for bin in (from..to).filter(|_| depth > 0) {
+                    let (_, time) = bins.entry(bin).or_default();
+                    *time = time.saturating_add(self.bin_ns.saturating_mul(depth as u64));
+                }
+            }
         }
     }
 
@@ -171,7 +199,9 @@ impl Timeline {
         }
     }
 
-    pub fn add_gaps(&mut self, gaps: &[Gap]) {
+    /// This comes after the walk.
+    pub fn finish(&mut self, gaps: &[Gap]) {
+        self.fill_bins();
         for gap in gaps {
             let name =
                 || gap.device.map_or("longest idle".into(), |it| format!("longest idle of {it}"));
