@@ -7,7 +7,7 @@ use crate::format::metadata::Metadata;
 use crate::spool::Chunk;
 use crossbeam_channel::{Receiver, Sender};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 /// A process that exits does not wait longer for a writer that is stuck. Its spool stays instead.
@@ -23,8 +23,8 @@ pub enum Job {
     Metadata(Vec<Metadata>),
     /// The process is exiting: write what the threads still hold, and delete the spool.
     Close,
-    /// Set this flag.
-    Reply(Arc<AtomicBool>),
+    /// Notify the one thread that sleeps on this.
+    Reply(Arc<Notifier>),
     /// End the thread.
     Stop,
 }
@@ -80,15 +80,18 @@ pub struct Channel {
     pub packers: Fifo<Packer>,
     /// Lines for stderr, which the writer does not have open.
     pub complaints: Fifo<String>,
-    /// A thread found no free chunk.
-    pub starved: AtomicBool,
+    /// How many threads wait for a free chunk.
+    pub starved: AtomicUsize,
     /// The writer has given up.
     pub broken: AtomicBool,
     pub mode: Mode,
     /// The writer sleeps on this.
     pub work: Notifier,
-    /// Threads that wait for the writer sleep on this.
-    pub progress: Notifier,
+    /// Threads that wait for a chunk sleep on this. Each chunk wakes one: with hundreds of busy
+    /// threads, waking them all would take most of the time.
+    pub freed: Notifier,
+    /// Counts the writer's steps, which tells a slow writer from one that is stuck.
+    pub progress: AtomicU64,
 }
 
 impl Channel {
@@ -97,42 +100,74 @@ impl Channel {
         self.work.notify();
     }
 
-    /// Makes new chunks free, and wakes the threads that wait for one.
-    pub fn add_chunks(&self, chunks: Vec<Chunk>) {
-        chunks.into_iter().for_each(|chunk| self.free.push(chunk));
-        self.progress.notify();
+    /// Makes chunks free, and wakes a waiting thread for each.
+    pub fn add_chunks(&self, chunks: impl IntoIterator<Item = Chunk>) {
+        for chunk in chunks {
+            self.free.push(chunk);
+            self.freed.notify_some(1);
+        }
+    }
+
+    /// Whether a thread waits for a chunk, and none is free.
+    pub fn is_starved(&self) -> bool {
+        self.starved.load(Ordering::SeqCst) > 0 && self.free.is_empty()
     }
 
     /// A free chunk, as soon as there is one. None if the writer has given up.
     pub fn take_chunk(&self) -> Option<Chunk> {
-        self.wait_for(|| {
+        let mut is_counted = false;
+        let chunk = self.wait_for(&self.freed, || {
             self.free.pop().or_else(|| {
-                self.starved.store(true, Ordering::SeqCst);
+                if !std::mem::replace(&mut is_counted, true) {
+                    self.starved.fetch_add(1, Ordering::SeqCst);
+                }
                 self.work.notify();
                 None
             })
-        })
+        });
+        if is_counted {
+            self.starved.fetch_sub(1, Ordering::SeqCst);
+        }
+        // This may have been the last chunk, and the threads that still sleep cannot say so.
+        if self.is_starved() {
+            self.work.notify();
+        }
+        chunk
     }
 
     /// Waits until every job that this thread submitted is done. None if the writer has given up.
     pub fn drain(&self) -> Option<()> {
-        let done = Arc::new(AtomicBool::new(false));
+        let done = Arc::new(Notifier::default());
         self.submit(Job::Reply(done.clone()));
-        self.wait_for(|| done.load(Ordering::Acquire).then_some(()))
+        self.wait_for(&done, || (done.notifications() > 0).then_some(()))
     }
 
-    fn wait_for<T>(&self, attempt: impl Fn() -> Option<T>) -> Option<T> {
-        let mut stalled_since = Instant::now();
+    /// Tells every thread that waits, and every later one, that the writer has given up.
+    pub fn break_off(&self) {
+        self.broken.store(true, Ordering::SeqCst);
+        self.freed.notify();
+        while let Some(job) = self.jobs.pop() {
+            if let Job::Reply(done) = job {
+                done.notify();
+            }
+        }
+    }
+
+    fn wait_for<T>(&self, news: &Notifier, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        let (mut progress, mut stalled_since) =
+            (self.progress.load(Ordering::Relaxed), Instant::now());
         loop {
-            let notifications = self.progress.notifications();
-            if self.broken.load(Ordering::Acquire) {
+            let notifications = news.notifications();
+            let found = attempt();
+            // This comes second, because `break_off` also answers replies.
+            if self.broken.load(Ordering::SeqCst) {
                 return None;
+            } else if found.is_some() {
+                return found;
             }
-            if let Some(found) = attempt() {
-                return Some(found);
-            }
-            self.progress.wait(notifications, Duration::from_secs(1));
-            if self.progress.notifications() != notifications {
+            news.wait(notifications, Duration::from_secs(1));
+            let now = self.progress.load(Ordering::Relaxed);
+            if std::mem::replace(&mut progress, now) != now {
                 stalled_since = Instant::now();
             } else if self.mode.closed.is_set() && stalled_since.elapsed() > TIMEOUT_AT_EXIT {
                 return None;

@@ -15,10 +15,15 @@ impl Notifier {
 
     /// Wakes every sleeper.
     pub fn notify(&self) {
+        self.notify_some(i32::MAX);
+    }
+
+    /// Wakes at most so many sleepers.
+    pub fn notify_some(&self, sleepers: i32) {
         self.0.fetch_add(1, Ordering::SeqCst);
         let operation = libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG;
         // SAFETY: the futex is this live atomic.
-        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation, i32::MAX) };
+        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation, sleepers) };
     }
 
     /// Sleeps until the count differs from `notifications`, at most for `limit`. It may return early.

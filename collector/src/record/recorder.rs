@@ -186,8 +186,7 @@ impl Recorder {
 
     fn give_up(&self, reason: &str) {
         self.channel.complaints.push(format!("{reason}; the program runs on untraced"));
-        self.channel.broken.store(true, Ordering::Release);
-        self.channel.progress.notify();
+        self.channel.break_off();
     }
 
     /// Starts the writer, which inherits the caller's mask: every signal blocked. `std::thread`

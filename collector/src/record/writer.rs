@@ -111,21 +111,17 @@ impl Writer {
                     self.ensure_trace_exists()?;
                     self.close(channel);
                 }
-                Some(Job::Reply(done)) => done.store(true, Ordering::Release),
+                Some(Job::Reply(done)) => done.notify(),
                 Some(Job::Stop) => break,
                 // With nothing left to write and nothing free, threads hold every chunk.
-                None if channel.starved.swap(false, Ordering::SeqCst)
-                    && channel.free.is_empty() =>
-                {
-                    self.grow(channel).map_err(explain)?;
-                }
+                None if channel.is_starved() => self.grow(channel).map_err(explain)?,
                 None => {
                     let pause = self.anchor_due.saturating_duration_since(Instant::now());
                     channel.work.wait(notifications, pause.min(until_next_look));
                     continue;
                 }
             }
-            channel.progress.notify();
+            channel.progress.fetch_add(1, Ordering::Relaxed);
         }
         self.trace.iter_mut().for_each(TraceFile::release_descriptor);
         self.spool.release_descriptor();
@@ -174,8 +170,7 @@ impl Writer {
 
     /// Adds chunks for threads that had to wait, up to a limit. If that fails, they go on waiting.
     fn add_chunks_if_starved(&mut self, channel: &Channel) {
-        if self.may_add_chunks && channel.starved.load(Ordering::Relaxed) && channel.free.is_empty()
-        {
+        if self.may_add_chunks && channel.is_starved() {
             let added = self.spool.grow().unwrap_or_default();
             self.may_add_chunks = !added.is_empty() && self.spool.chunks().len() < ENOUGH_CHUNKS;
             channel.add_chunks(added);
@@ -229,7 +224,7 @@ impl Writer {
     /// Puts a chunk into the flight recorder, and frees those that then drop out of it.
     fn hold(&mut self, chunk: Chunk, channel: &Channel) {
         let Some((ring, (label, records))) = self.ring.as_mut().zip(chunk.committed()) else {
-            return channel.free.push(chunk);
+            return channel.add_chunks([chunk]);
         };
         chunk.seal();
         ring.add(
@@ -247,10 +242,7 @@ impl Writer {
             {
                 self.count_dropped(&error, 0, channel);
             }
-            for chunk in chunks {
-                chunk.wipe();
-                channel.free.push(chunk);
-            }
+            channel.add_chunks(chunks.into_iter().inspect(|chunk| chunk.wipe()));
         }
     }
 
@@ -279,7 +271,7 @@ impl Writer {
         } else {
             chunk.wipe()
         }
-        channel.free.push(chunk);
+        channel.add_chunks([chunk]);
         // No metadata record follows the records that come after the end.
         if channel.mode.closed.is_set() {
             self.trace.iter_mut().for_each(TraceFile::update_length);
@@ -368,10 +360,10 @@ mod tests {
         };
         serve();
         while channel.free.pop().is_some() {}
-        channel.starved.store(true, Ordering::SeqCst);
-        let notifications = channel.progress.notifications();
+        channel.starved.store(1, Ordering::SeqCst);
+        let notifications = channel.freed.notifications();
         serve();
         assert!(!channel.free.is_empty());
-        assert_ne!(channel.progress.notifications(), notifications);
+        assert_ne!(channel.freed.notifications(), notifications);
     }
 }
