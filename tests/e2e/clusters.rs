@@ -88,3 +88,21 @@ fn readers_say_how_well_the_clocks_of_two_hosts_agree() {
     assert!(dump.warnings.contains("2 hosts or boots are joined by their wall clocks"));
     assert_eq!(dump.steps(), [0, 0, 1]);
 }
+
+#[test]
+fn more_ranks_than_descriptors_are_read_whole_and_share_their_table() {
+    let (sandbox, marks) = (Sandbox::on_mock(), program("marks"));
+    for rank in 0..100 {
+        let mut command = sandbox.preloaded(&[&marks, "3"]);
+        command.env("CLTRACE_OUTPUT", format!("{rank}.cltrace")).ok();
+    }
+    let traces = sandbox.files();
+    let mut limited = sandbox.command(&["sh", "-c", "ulimit -n 40 && exec \"$@\"", "sh", CLTRACE]);
+    let dump = Dump::parse(&limited.args(["dump", "--json"]).args(&traces).ok());
+    assert_eq!(dump.assert_whole().marks(), [0, 1, 2].repeat(100));
+
+    let paths: Vec<_> = traces.iter().map(|name| sandbox.path(name)).collect();
+    let files = collector::read::Trace::open_all(&paths, &|_, _| {}).unwrap();
+    let [first, last] = [0, 99].map(|rank| &files[rank].recordings[0].table);
+    assert!(std::sync::Arc::ptr_eq(first, last));
+}

@@ -68,7 +68,7 @@ impl Functions {
         });
         self.known.resize(self.known.len().max(process.index + 1), Vec::new());
         let known = &mut self.known[process.index];
-        known.resize(process.recording.table.len(), None);
+        known.resize(known.len().max(index + 1), None);
         known[index] = Some(position);
         position
     }

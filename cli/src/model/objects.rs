@@ -5,6 +5,7 @@ use collector::api::{Role, Type};
 use collector::format::signature::{Selector, Signature};
 use collector::read::{self, Field};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// How a function hands out handles.
 #[derive(Clone, Copy)]
@@ -24,9 +25,10 @@ enum Source {
 }
 
 /// The objects of one process, at the start of the call that was last observed.
+#[derive(Clone)]
 pub struct Objects {
     /// By function.
-    sources: Vec<Vec<Source>>,
+    sources: Arc<[Vec<Source>]>,
     /// A released object stays until its handle is reused, so that a late use still has a name.
     by_handle: FxHashMap<u64, Object>,
     /// Objects whose creation has not returned. Until it has, another thread may be releasing the

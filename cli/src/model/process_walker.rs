@@ -86,9 +86,9 @@ fn show(mut command: Box<Command>, trace: &Trace, visitor: &mut impl Visitor) ->
 }
 
 impl ProcessWalker {
-    pub fn new(process: &Arc<Process>) -> Self {
+    pub fn new(process: &Arc<Process>, objects: Objects) -> Self {
         Self {
-            objects: Objects::new(&process.recording.table),
+            objects,
             state: ProcessState::new(process),
             pending: PendingCommands::default(),
             ranges: OpenRanges::default(),

@@ -21,15 +21,14 @@ pub struct CallTimes<'a> {
 
 /// What skims a process's calls. Setting an argument to local memory is never skimmed, because its
 /// value is null. The graph of a skimmed trace knows less of what is flushed and what has ended.
-pub(super) fn of(process: &Process) -> Skim {
-    // In a flight recorder it matters which thread set a kernel's arguments last.
+pub(super) fn of(table: &[Signature]) -> Skim {
     let is_wanted = |function: &Signature| {
         matches!(
             function.action,
             Action::SetArgument | Action::Flush | Action::Query(Subject::Profiling)
-        ) && !process.recording.is_overwritten()
+        )
     };
-    Skim::of(&process.recording.table, is_wanted)
+    Skim::of(table, is_wanted)
 }
 
 impl<'a> CallTimes<'a> {

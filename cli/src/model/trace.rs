@@ -4,8 +4,9 @@ use super::device_clock::DeviceClock;
 use super::host_clock::{self, HostClock};
 use super::source::{Binaries, Sites};
 use super::{DeviceKey, Process, Time};
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use collector::format::metadata::{Anchor, DriverFailure, Run};
+use collector::format::signature::Signature;
 use collector::read::{self, Recording};
 use rustc_hash::FxHashMap;
 use std::collections::{HashMap, HashSet};
@@ -49,12 +50,10 @@ impl Trace {
         debug_directories: &[PathBuf],
         progress: &dyn ProgressSink,
     ) -> Result<Self> {
-        let read = |path: &PathBuf| {
-            read::Trace::open(path, &|done, all| progress.progress("checking", done, all))
-                .with_context(|| format!("cannot read {path:?}"))
-        };
         let files =
-            paths.iter().map(|path| Ok((path.as_path(), read(path)?))).collect::<Result<_>>()?;
+            read::Trace::open_all(paths, &|done, all| progress.progress("checking", done, all))
+                .map_err(|(path, error)| anyhow!(error).context(format!("cannot read {path:?}")))?;
+        let files = paths.iter().map(PathBuf::as_path).zip(files).collect();
         Ok(Self::join(files, &Binaries::new(debug_directories)))
     }
 
@@ -74,6 +73,18 @@ impl Trace {
         }
         trace.place(recordings, binaries);
         trace
+    }
+
+    /// What `make` gives for each process. It is called once for all those that have the same table.
+    pub(super) fn by_table<T: Clone>(
+        &self,
+        make: impl Fn(&[Signature]) -> T,
+    ) -> impl Iterator<Item = (&Arc<Process>, T)> {
+        let mut made = FxHashMap::default();
+        self.processes.iter().map(move |process| {
+            let table = &process.recording.table;
+            (process, made.entry(table.as_ptr()).or_insert_with(|| make(table)).clone())
+        })
     }
 
     /// Processes of one boot share the monotonic clock. Boots are joined by their wall clocks.

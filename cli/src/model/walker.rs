@@ -3,12 +3,14 @@
 
 use super::device_clock::{Bounds, DeviceTime};
 use super::merge::Merge;
+use super::objects::Objects;
 use super::process_walker::ProcessWalker;
-use super::{CallTimes, DeviceKey, Loss, ProgressSink, Trace, TraceItem, Visitor, skim};
+use super::{CallTimes, DeviceKey, Loss, Process, ProgressSink, Trace, TraceItem, Visitor, skim};
 use anyhow::Result;
 use collector::read::{Item, Skim};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub(super) struct Walker {
@@ -23,9 +25,9 @@ impl Walker {
     pub fn follow(&mut self, trace: &Trace) {
         let known = self.processes.drain(..).map(|it| (it.state.process.recording.id, it));
         let mut known: FxHashMap<_, _> = known.collect();
-        for process in &trace.processes {
+        for (process, objects) in trace.by_table(Objects::new) {
             let walker = known.remove(&process.recording.id);
-            let mut walker = walker.unwrap_or_else(|| ProcessWalker::new(process));
+            let mut walker = walker.unwrap_or_else(|| ProcessWalker::new(process, objects));
             walker.state.process = process.clone();
             self.processes.push(walker);
         }
@@ -126,7 +128,11 @@ impl Trace {
     }
 
     fn skims(&self) -> Vec<Skim> {
-        self.processes.iter().map(|process| skim::of(process)).collect()
+        // In a flight recorder it matters which thread set a kernel's arguments last.
+        let choose = |(process, skim): (&Arc<Process>, _)| {
+            if process.recording.is_overwritten() { Skim::default() } else { skim }
+        };
+        self.by_table(skim::of).map(choose).collect()
     }
 
     fn pass(

@@ -1,6 +1,7 @@
 //! Reads a trace that is still growing, each time from where it left off.
 
 use super::index::{FrameIndex, Index};
+use super::tables::Tables;
 use super::{Bookmark, Error, Trace};
 use crate::format::ProcessId;
 use std::collections::HashMap;
@@ -19,7 +20,7 @@ impl Follower {
     pub fn open(path: &Path) -> Result<Self, Error> {
         Ok(Self {
             path: path.into(),
-            frame_index: FrameIndex::open(path)?,
+            frame_index: FrameIndex::open(path, 0)?,
             bookmarks: HashMap::new(),
         })
     }
@@ -29,6 +30,9 @@ impl Follower {
         for (&(process, stream), bookmark) in &self.bookmarks {
             self.frame_index.forget_before(process, stream, bookmark.sequence);
         }
-        Ok(Trace::of(Index::of(&mut self.frame_index, &self.path, &|_, _| {})?))
+        Ok(Trace::of(
+            Index::of(&mut self.frame_index, &self.path, &|_, _| {})?,
+            &mut Tables::default(),
+        ))
     }
 }

@@ -1,15 +1,15 @@
 //! Sorts the frames of a file and the chunks of its spools into processes and streams.
 
 use super::Error;
+use super::input::Input;
 use super::scan::{Found, Scanner};
 use super::stream::Stream;
 use crate::format::frame::{self, FrameInfo, Header};
 use crate::format::{ProcessId, header, length};
 use crate::spool::{self, SpoolContents};
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Where everything in a trace is.
@@ -41,31 +41,28 @@ pub struct Damage {
     pub length: u64,
 }
 
-/// Opens a regular file. Opening a pipe could block.
-pub fn open(path: &Path) -> Result<File, Error> {
-    if path.metadata()?.is_file() { Ok(File::open(path)?) } else { Err(Error::NotAFile) }
-}
-
 /// The frames of a file, as far as it has been scanned.
 pub struct FrameIndex {
-    file: Arc<File>,
+    input: Arc<Input>,
     scanner: Scanner,
     found: Index,
 }
 
 impl FrameIndex {
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        let file = Arc::new(open(path)?);
-        Ok(Self { scanner: Scanner::new(&file)?, file, found: Index::default() })
+    /// `position` is that of the file among those which are read together.
+    pub fn open(path: &Path, position: usize) -> Result<Self, Error> {
+        let input = Arc::new(Input::new(path, position)?);
+        Ok(Self { scanner: Scanner::new(&*input.file()?)?, input, found: Index::default() })
     }
 
     /// Goes on to the file's end. A frame there that was still being written gets another look.
-    fn scan(&mut self, progress: &dyn Fn(u64, u64)) -> Result<(), Error> {
+    pub fn scan(&mut self, progress: &dyn Fn(u64, u64)) -> Result<(), Error> {
         if let Some(tail) = self.found.take_damaged_tail(self.scanner.position()) {
             self.scanner.rewind(tail.offset);
         }
-        let end = self.file.metadata()?.len();
-        while let Some(found) = self.scanner.next(&self.file, end)? {
+        let file = self.input.file()?;
+        let end = file.metadata()?.len();
+        while let Some(found) = self.scanner.next(&file, end)? {
             match found {
                 Found::Frame { header, offset } if header.frame_info.process == ProcessId(0) => {
                     let start =
@@ -74,7 +71,7 @@ impl FrameIndex {
                     self.found.stated_length = self.found.stated_length.max(stated);
                 }
                 Found::Frame { header, offset } => {
-                    self.found.stream_of(&self.file, &header.frame_info).add_frame(&header, offset)
+                    self.found.stream_of(&self.input, &header.frame_info).add_frame(&header, offset)
                 }
                 Found::Damage { header, offset, length } => {
                     self.found.damage.push(Damage { header, offset, length });
@@ -90,7 +87,7 @@ impl FrameIndex {
             entry
                 .streams
                 .entry(stream)
-                .or_insert_with(|| Stream::new(self.file.clone()))
+                .or_insert_with(|| Stream::new(self.input.clone()))
                 .forget_before(sequence);
         }
     }
@@ -104,14 +101,20 @@ impl Index {
         progress: &dyn Fn(u64, u64),
     ) -> Result<Self, Error> {
         frame_index.scan(progress)?;
+        Self::with_spools(frame_index, &spool::find(path), progress)
+    }
+
+    /// The same for a file that has been scanned. `spools` were found after that.
+    pub fn with_spools(
+        frame_index: &mut FrameIndex,
+        spools: &BTreeMap<ProcessId, PathBuf>,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<Self, Error> {
         // A running process moves records from its spool to the file, so the spool is read first
         // and the file's end once more. Processes that began meanwhile are left for another time.
         let known: Vec<ProcessId> = frame_index.found.processes.keys().copied().collect();
-        let spools = spool::find(path)
-            .into_iter()
-            .filter(|(process, _)| known.binary_search(process).is_ok());
-        let spools: Vec<_> =
-            spools.map(|(process, path)| (process, SpoolContents::read(&path, process))).collect();
+        let read = |&process| Some((process, SpoolContents::read(spools.get(&process)?, process)));
+        let spools: Vec<_> = known.iter().filter_map(read).collect();
         frame_index.scan(progress)?;
 
         let copy = |process: ProcessId| {
@@ -121,12 +124,12 @@ impl Index {
         let mut index = Self {
             processes: known.into_iter().map(copy).collect(),
             damage: frame_index.found.damage.clone(),
-            length: frame_index.file.metadata()?.len(),
+            length: frame_index.input.file()?.metadata()?.len(),
             stated_length: frame_index.found.stated_length,
         };
         spools
             .into_iter()
-            .for_each(|(process, contents)| index.add_spool(&frame_index.file, process, contents));
+            .for_each(|(process, contents)| index.add_spool(&frame_index.input, process, contents));
         if index.processes.values().any(Entry::is_live) {
             index.take_damaged_tail(frame_index.scanner.position());
         }
@@ -138,20 +141,20 @@ impl Index {
         Ok(index)
     }
 
-    fn stream_of(&mut self, file: &Arc<File>, frame_info: &FrameInfo) -> &mut Stream {
+    fn stream_of(&mut self, input: &Arc<Input>, frame_info: &FrameInfo) -> &mut Stream {
         let entry = self.processes.entry(frame_info.process).or_default();
         entry.table = frame_info.table;
-        entry.streams.entry(frame_info.stream).or_insert_with(|| Stream::new(file.clone()))
+        entry.streams.entry(frame_info.stream).or_insert_with(|| Stream::new(input.clone()))
     }
 
     fn add_spool(
         &mut self,
-        file: &Arc<File>,
+        input: &Arc<Input>,
         process: ProcessId,
         mut contents: io::Result<SpoolContents>,
     ) {
         for chunk in contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.frames)) {
-            self.stream_of(file, &chunk.frame_info).add_spooled(chunk);
+            self.stream_of(input, &chunk.frame_info).add_spooled(chunk);
         }
         let entry = self.processes.entry(process).or_default();
         // A process makes its spool right after its first frame, and locks it a moment later.

@@ -8,11 +8,13 @@ mod calls;
 mod chunk_check;
 mod follower;
 mod index;
+mod input;
 mod recording;
 mod recover;
 mod scan;
 mod skim;
 mod stream;
+mod tables;
 
 pub use call::{Blocks, Call, Ending, Field};
 pub use calls::{Bookmark, Calls, Item};

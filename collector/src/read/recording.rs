@@ -2,13 +2,15 @@
 
 use super::index::{Entry, FrameIndex, Index};
 use super::stream::Stream;
+use super::tables::Tables;
 use super::{Error, chunk_check};
 use crate::format::metadata::{
     Anchor, DeviceTiming, DriverFailure, End, FunctionName, Loss, Metadata, Module, Omission,
     Process, Run, Symbol,
 };
-use crate::format::signature::{self, Signature};
+use crate::format::signature::Signature;
 use crate::format::{ProcessId, frame};
+use crate::spool;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -88,15 +90,38 @@ pub struct Recording {
 /// How such a loss begins, also once `recover` has written it into the trace.
 const DAMAGED_SPOOL: &str = "its spool is damaged";
 
-type Tables = HashMap<u32, Arc<[Signature]>>;
-
 impl Trace {
     /// Indexes a trace. `progress` is told the bytes done and the bytes in all.
     pub fn open(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Self, Error> {
-        Ok(Self::of(Index::of(&mut FrameIndex::open(path)?, path, progress)?))
+        let index = Index::of(&mut FrameIndex::open(path, 0)?, path, progress)?;
+        Ok(Self::of(index, &mut Tables::default()))
     }
 
-    pub(super) fn of(index: Index) -> Self {
+    /// The same for any number of traces. An error comes with the file that it is about.
+    pub fn open_all<'a>(
+        paths: &'a [PathBuf],
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<Vec<Self>, (&'a Path, Error)> {
+        let scan = |position, path| {
+            let mut frames = FrameIndex::open(path, position)?;
+            frames.scan(progress).map(|()| frames)
+        };
+        let mut scanned = Vec::new();
+        for (position, path) in paths.iter().map(PathBuf::as_path).enumerate() {
+            scanned.push((path, scan(position, path).map_err(|error| (path, error))?));
+        }
+        // A directory is listed once, after all the scans, for all the traces in it.
+        let (mut directories, mut tables) = (HashMap::new(), Tables::default());
+        let finish = |(path, mut frames): (&'a Path, FrameIndex)| {
+            let directory = path.canonicalize().unwrap_or(path.into()).with_file_name("");
+            let spools = directories.entry(directory).or_insert_with(|| spool::find(path));
+            let index = Index::with_spools(&mut frames, spools, progress);
+            Ok(Self::of(index.map_err(|error| (path, error))?, &mut tables))
+        };
+        scanned.into_iter().map(finish).collect()
+    }
+
+    pub(super) fn of(index: Index, tables: &mut Tables) -> Self {
         let mut trace = Self::default();
         if let Some(first) = index.damage.first() {
             let bytes: u64 = index.damage.iter().map(|damage| damage.length).sum();
@@ -111,18 +136,18 @@ impl Trace {
                 index.length, index.stated_length
             )));
         }
-        let mut tables = Tables::new();
         for (id, entry) in index.processes {
-            let recording = Recording::read(id, entry, &mut tables, &mut trace);
+            let recording = Recording::read(id, entry, tables, &mut trace);
             // `cltrace` writes its own metadata records under an identity of its own.
             if !recording.is_metadata_only {
                 trace.recordings.push(recording);
             }
         }
         for recording in &mut trace.recordings {
-            recording.choose_table(&tables);
+            recording.choose_table(tables);
             recording.check_spool();
         }
+        trace.recordings.shrink_to_fit();
         trace
     }
 }
@@ -184,12 +209,7 @@ impl Recording {
             while !input.is_empty() {
                 match Metadata::take(&mut input) {
                     Some(Metadata::Process(process)) => self.process = process,
-                    Some(Metadata::Signatures(mut table)) => {
-                        tables.entry(self.table_checksum).or_insert_with(|| {
-                            table.iter_mut().for_each(Signature::resolve);
-                            table.into()
-                        });
-                    }
+                    Some(Metadata::Signatures(table)) => tables.add(self.table_checksum, table),
                     Some(Metadata::Anchor(anchor)) => self.anchors.push(anchor),
                     Some(Metadata::Module(module)) => self.modules.push(module),
                     Some(Metadata::Loss(loss)) => self.losses.push(loss),
@@ -271,22 +291,13 @@ impl Recording {
         }
     }
 
-    /// Where the process's own table is damaged, one with the same checksum serves.
-    fn choose_table(&mut self, tables: &Tables) {
-        let current = || {
-            let table = signature::current();
-            (signature::checksum(&table) == self.table_checksum).then(|| table.into())
-        };
-        match tables.get(&self.table_checksum).cloned().or_else(current) {
+    fn choose_table(&mut self, tables: &mut Tables) {
+        match tables.get(self.table_checksum, &self.unknown_functions) {
             Some(table) => self.table = table,
             None => {
                 self.streams.clear();
                 self.losses.push(unknown("its calls cannot be read: their signatures are lost"));
             }
-        }
-        for FunctionName { position, name } in &self.unknown_functions {
-            let spare = Arc::make_mut(&mut self.table).get_mut(*position as usize);
-            spare.filter(|it| !it.is_known()).into_iter().for_each(|it| it.name = name.clone());
         }
     }
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 /// Returns the number of spools that it folded. Each is deleted only once the trace holds all of it.
 pub fn recover(path: &Path) -> Result<usize, Error> {
     // Without a spool there is no need to read the whole trace, but it must be one.
-    super::scan::Scanner::new(&super::index::open(path)?)?;
+    super::scan::Scanner::new(&super::input::open(path)?)?;
     if spool::find(path).is_empty() {
         return Ok(0);
     }
@@ -49,7 +49,7 @@ pub fn recover(path: &Path) -> Result<usize, Error> {
 /// The spools beside `place` whose processes recorded into `trace`.
 fn spools_of(trace: &Path, place: &Path) -> Vec<SpoolContents> {
     let spools = spool::find(place);
-    let index = || Index::of(&mut FrameIndex::open(trace).ok()?, trace, &|_, _| {}).ok();
+    let index = || Index::of(&mut FrameIndex::open(trace, 0).ok()?, trace, &|_, _| {}).ok();
     // Without a spool there is no need to read the trace.
     let Some(index) = (!spools.is_empty()).then(index).flatten() else { return Vec::new() };
     let own = spools.into_iter().filter(|(process, _)| index.processes.contains_key(process));

@@ -88,6 +88,8 @@ impl Scanner {
                 length: self.position - start,
             }));
         }
+        // There may be a scanner for each of thousands of files.
+        self.buffer = Vec::new();
         Ok(None)
     }
 

@@ -5,6 +5,7 @@ use crate::format::annotation::Annotation;
 use crate::format::record::{PRESENT, Tag};
 use crate::format::signature::{Layout, Signature};
 use crate::format::{Ticks, wire};
+use std::sync::Arc;
 
 /// A call that succeeded and had no null input, without its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +41,8 @@ impl Shape {
 }
 
 /// The functions of one table whose calls are skimmed. The default has none.
-#[derive(Default)]
-pub struct Skim(Vec<Option<Shape>>);
+#[derive(Clone, Default)]
+pub struct Skim(Arc<[Option<Shape>]>);
 
 impl Skim {
     /// For the functions that `is_wanted` picks.

@@ -1,5 +1,6 @@
 //! Puts the frames of one stream in order, and unpacks them in runs of whole records.
 
+use super::input::Input;
 use crate::format::frame::{self, FrameInfo, Header, Unpacker};
 use crate::format::{Ticks, wire};
 use crate::spool::Spooled;
@@ -29,7 +30,7 @@ struct Part {
 /// The records of one thread at one depth of nesting, or the metadata records of one process.
 #[derive(Clone)]
 pub struct Stream {
-    file: Arc<File>,
+    input: Arc<Input>,
     /// The frames before this one have been read, and are not missed.
     first: u32,
     parts: Vec<Part>,
@@ -49,8 +50,8 @@ pub(super) struct Run {
 }
 
 impl Stream {
-    pub(super) fn new(file: Arc<File>) -> Self {
-        Self { file, first: 0, parts: Vec::new(), spooled: Vec::new() }
+    pub(super) fn new(input: Arc<Input>) -> Self {
+        Self { input, first: 0, parts: Vec::new(), spooled: Vec::new() }
     }
 
     pub(super) fn add_frame(&mut self, header: &Header, offset: u64) {
@@ -114,7 +115,7 @@ impl Stream {
     fn frame_info(&self, part: &Part) -> Option<FrameInfo> {
         match part.is_spooled {
             true => Some(self.spooled[part.place as usize].frame_info),
-            false => Some(self.header(part)?.frame_info),
+            false => Some(header(&*self.input.file().ok()?, part)?.frame_info),
         }
     }
 
@@ -154,25 +155,25 @@ impl Stream {
         Some(Run { sequence: head.sequence, base, follows_gap: !joins(first), fault })
     }
 
-    /// None if the file has been rewritten since it was indexed.
-    fn header(&self, part: &Part) -> Option<Header> {
-        let mut bytes = [0; frame::HEADER_LENGTH];
-        self.file.read_exact_at(&mut bytes, part.place - frame::HEADER_LENGTH as u64).ok()?;
-        let header = Header::parse(&bytes)?;
-        (header.frame_info.sequence == part.sequence && header.length == part.length)
-            .then_some(header)
-    }
-
     fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<()> {
         if part.is_spooled {
             buffer.extend_from_slice(&self.spooled[part.place as usize].records);
             return Some(());
         }
-        let header = self.header(part)?;
+        let file = self.input.file().ok()?;
+        let header = header(&file, part)?;
         UNPACKER.with_borrow_mut(|(unpacker, payload)| {
             payload.resize(header.stored_length as usize, 0);
-            self.file.read_exact_at(payload, part.place).ok()?;
+            file.read_exact_at(payload, part.place).ok()?;
             header.matches(payload).then(|| unpacker.unpack(&header, payload, buffer))?
         })
     }
+}
+
+/// None if the file has been rewritten since it was indexed.
+fn header(file: &File, part: &Part) -> Option<Header> {
+    let mut bytes = [0; frame::HEADER_LENGTH];
+    file.read_exact_at(&mut bytes, part.place - frame::HEADER_LENGTH as u64).ok()?;
+    let header = Header::parse(&bytes)?;
+    (header.frame_info.sequence == part.sequence && header.length == part.length).then_some(header)
 }
