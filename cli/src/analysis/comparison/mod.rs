@@ -67,7 +67,22 @@ pub struct Gate<'a> {
     pub groups: &'a [Group],
 }
 
-fn compare((group, name): &(Group, Arc<str>), sides: [&Profile; 2], gate: &Gate) -> Row {
+/// How many nanoseconds whole groups have gained.
+#[derive(Clone, Copy)]
+struct Growth {
+    functions: u64,
+    kernels: u64,
+    transfers: u64,
+    /// Kernels and transfers together.
+    commands: u64,
+}
+
+fn compare(
+    (group, name): &(Group, Arc<str>),
+    sides: [&Profile; 2],
+    growth: Growth,
+    gate: &Gate,
+) -> Row {
     let [old, new] = sides.map(|side| side.rows.get(&(*group, name.clone())).copied());
     let (whole, share) = match group {
         Group::Function => (profile::WALL, LEAST_SHARE[1]),
@@ -93,12 +108,12 @@ fn compare((group, name): &(Group, Arc<str>), sides: [&Profile; 2], gate: &Gate)
         Some(_) => Verdict::Faster,
     };
     // Waiting moves between functions, and on a CPU the cost of a cold cache between kernels and transfers.
-    let growth = |groups: &[Group]| sides[1].sum(groups).saturating_sub(sides[0].sum(groups));
     let half = change_ns.unwrap_or(0).unsigned_abs() / 2;
     let has_moved = match group {
         Group::Total => false,
-        Group::Function => growth(&[Group::Function]) < half,
-        _ => growth(&[*group]) >= half && growth(&[Group::Kernel, Group::Transfer]) < half,
+        Group::Function => growth.functions < half,
+        Group::Kernel => growth.kernels >= half && growth.commands < half,
+        Group::Transfer => growth.transfers >= half && growth.commands < half,
     };
     let regression = verdict == Verdict::Slower
         && !has_moved
@@ -119,8 +134,16 @@ fn compare((group, name): &(Group, Arc<str>), sides: [&Profile; 2], gate: &Gate)
 
 impl Comparison {
     pub fn of(old: &Profile, new: &Profile, gate: &Gate) -> Self {
+        let of = |groups: &[Group]| new.sum(groups).saturating_sub(old.sum(groups));
+        let growth = Growth {
+            functions: of(&[Group::Function]),
+            kernels: of(&[Group::Kernel]),
+            transfers: of(&[Group::Transfer]),
+            commands: of(&[Group::Kernel, Group::Transfer]),
+        };
         let keys: BTreeSet<_> = old.rows.keys().chain(new.rows.keys()).collect();
-        let mut rows: Vec<_> = keys.into_iter().map(|key| compare(key, [old, new], gate)).collect();
+        let mut rows: Vec<_> =
+            keys.into_iter().map(|key| compare(key, [old, new], growth, gate)).collect();
         rows.sort_by_key(|row| {
             (row.group, std::cmp::Reverse(row.change_ns.map(i64::unsigned_abs)))
         });
