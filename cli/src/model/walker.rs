@@ -3,12 +3,14 @@
 
 use super::device_clock::{Bounds, DeviceTime};
 use super::merge::Merge;
+use super::objects::Objects;
 use super::process_walker::ProcessWalker;
-use super::{CallTimes, DeviceKey, Loss, ProgressSink, Trace, TraceItem, Visitor, skim};
+use super::{CallTimes, DeviceKey, Loss, Process, ProgressSink, Trace, TraceItem, Visitor, skim};
 use anyhow::Result;
 use collector::read::{Item, Skim};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// How much of a trace a pass works out.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,9 +33,9 @@ impl Walker {
     pub fn follow(&mut self, trace: &Trace) {
         let known = self.processes.drain(..).map(|it| (it.state.process.recording.id, it));
         let mut known: FxHashMap<_, _> = known.collect();
-        for process in &trace.processes {
+        for (process, objects) in trace.by_table(Objects::new) {
             let walker = known.remove(&process.recording.id);
-            let mut walker = walker.unwrap_or_else(|| ProcessWalker::new(process));
+            let mut walker = walker.unwrap_or_else(|| ProcessWalker::new(process, objects));
             walker.state.process = process.clone();
             self.processes.push(walker);
         }
@@ -133,14 +135,21 @@ impl Trace {
         Ok(())
     }
 
+    fn skims(&self) -> Vec<Skim> {
+        // In a flight recorder it matters which thread set a kernel's arguments last.
+        let choose = |(process, skim): (&Arc<Process>, _)| {
+            if process.recording.is_overwritten() { Skim::default() } else { skim }
+        };
+        self.by_table(skim::of).map(choose).collect()
+    }
+
     fn pass(
         &self,
         detail: Detail,
         progress: &dyn ProgressSink,
         visitor: &mut impl Visitor,
     ) -> Result<Vec<Loss>> {
-        let skimmed = self.processes.iter().filter(|_| detail != Detail::All);
-        let skims: Vec<Skim> = skimmed.map(|process| skim::of(process)).collect();
+        let skims = if detail == Detail::All { Vec::new() } else { self.skims() };
         let (mut merge, mut walker) = (Merge::new(self), Walker::default());
         merge.skims = &skims;
         walker.follow(self);
