@@ -174,14 +174,15 @@ fn a_new_transfer_function_needs_nothing_but_its_entry_in_the_table() {
         assert_eq!(Vec::from_iter(places), [&marked("programs/writes_tiles.c", line)], "{rule}");
     }
 
-    for (writer, file, words) in [
-        ("report", "t.html", "write tile mock"),
-        ("convert", "t.json", "write tile mock"),
-        ("convert", "t.pftrace", "write tile mock"),
-        ("convert", "t.csv", "CL_COMMAND_WRITE_TILE_MOCK"),
-        ("convert", "t.sqlite", "CL_COMMAND_WRITE_TILE_MOCK"),
+    assert_eq!(cltrace(&["report", TRACE, "-o", "t.html"]).status(), 0);
+    assert!(page_data(&sandbox.read("t.html")).to_string().contains("write tile mock"));
+    for (file, words) in [
+        ("t.json", "write tile mock"),
+        ("t.pftrace", "write tile mock"),
+        ("t.csv", "CL_COMMAND_WRITE_TILE_MOCK"),
+        ("t.sqlite", "CL_COMMAND_WRITE_TILE_MOCK"),
     ] {
-        assert_eq!(cltrace(&[writer, TRACE, "-o", file]).status(), 0);
+        assert_eq!(cltrace(&["convert", TRACE, "-o", file]).status(), 0);
         assert!(String::from_utf8_lossy(&sandbox.read(file)).contains(words), "{file}");
     }
 }

@@ -2,14 +2,15 @@
 
 mod compile;
 mod dump;
+mod page;
 mod sandbox;
 mod server;
 mod terminal;
 
 pub use compile::{MOCK_SOURCES, compile, compile_source, loader, mock_driver, plugin, program};
 pub use dump::{Dump, number};
+pub use page::page_data;
 pub use sandbox::{Outcome, Run, Sandbox, TRACE};
-
 pub use server::Server;
 pub use terminal::Terminal;
 
