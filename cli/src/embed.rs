@@ -25,7 +25,7 @@ pub fn source_lines(path: &Path) -> Result<()> {
         (Progress::hidden(), BTreeMap::new(), HashSet::<_, rustc_hash::FxBuildHasher>::default());
     let mut trace = Trace::open(&[path.into()], &[], &progress)?;
     driver_failures(path, &mut trace)?;
-    trace.walk(&progress, |event| {
+    trace.list(None, &progress, |event| {
         if let TraceItem::Call(call, _) = event
             && let Some(site) = Some(call.site()).filter(|site| seen.insert(site.clone()))
         {

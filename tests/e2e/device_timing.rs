@@ -354,3 +354,20 @@ fn a_loader_may_be_closed_while_commands_are_unfinished() {
     sandbox.traced(&[&app, &plugin]).ok();
     assert_eq!(reasons(&sandbox.dump()), [Some("it had not ended when the process exited"); 2]);
 }
+
+#[test]
+fn a_run_that_timing_slowed_says_so() {
+    let words = "`--device-timing sampled` costs almost nothing";
+    let sandbox = Sandbox::on_mock().with("MOCK_FAULTS", "slow-queries");
+    let app = [&program("launches"), "2000", "1", "0"];
+    sandbox.traced(&app).ok().says("timing every command probably slowed this run by about");
+    // Each launch takes five queries of 5 µs.
+    assert!(number(&sandbox.summary()["timing_overhead_ns"]) >= 2000 * 25_000);
+    assert!(sandbox.cltrace(&["summary", TRACE]).ok().stdout().contains(words));
+    let page = page_data(&sandbox.cltrace(&["report", TRACE, "-o", "-"]).ok().0.stdout);
+    assert!(page[0]["caveats"].to_string().contains(words));
+
+    let sampled = sandbox.traced(&app).env("CLTRACE_DEVICE_TIMING", "sampled").ok();
+    assert!(!sampled.stderr().contains(words));
+    assert_eq!(sandbox.summary()["timing_overhead_ns"], 0);
+}

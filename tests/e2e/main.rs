@@ -23,6 +23,7 @@ mod machines;
 mod occupancy;
 mod old_traces;
 mod output_file;
+mod parallel;
 mod reach;
 mod reading;
 mod real_programs;

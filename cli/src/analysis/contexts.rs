@@ -76,6 +76,11 @@ impl Contexts {
         row.peak_memory_bytes = row.peak_memory_bytes.max(row.allocated);
     }
 
+    pub fn absorb(&mut self, mut other: Self) {
+        self.rows.append(&mut other.rows);
+        self.peak_memory = self.peak_memory.max(other.peak_memory);
+    }
+
     /// The busiest first.
     pub fn rows(self) -> Vec<Row> {
         let mut rows: Vec<Row> = self.rows.into_values().collect();

@@ -121,6 +121,10 @@ impl Devices {
         timeline.close_before(command.horizon);
     }
 
+    pub fn absorb(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
+    }
+
     /// The devices, and the longest gaps among them.
     pub fn rows(self, trace: &Trace, wall: u64) -> (Vec<Row>, Vec<Gap>) {
         let (mut rows, mut gaps) = (Vec::new(), Vec::new());

@@ -88,6 +88,15 @@ impl Distribution {
         let _ = histogram.record_n(duration, count);
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        let (total, max) = (self.total.saturating_add(other.total), self.max.max(other.max));
+        other.few.into_iter().for_each(|duration| self.add(duration));
+        for bucket in other.histogram.iter().flat_map(|histogram| histogram.iter_recorded()) {
+            self.add_many(bucket.value_iterated_to(), bucket.count_at_value());
+        }
+        (self.total, self.max) = (total, max);
+    }
+
     pub fn statistics(&self) -> Statistics {
         Statistics {
             total_ns: self.total,

@@ -13,7 +13,7 @@ pub struct TimeRange {
     since: Option<Time>,
     /// Only what had begun by this time into the trace
     #[arg(long, value_name = "TIME", value_parser = time)]
-    until: Option<Time>,
+    pub until: Option<Time>,
 }
 
 fn time(text: &str) -> Result<Time> {
@@ -74,7 +74,7 @@ pub struct Filter {
     #[arg(long)]
     failed: bool,
     #[command(flatten)]
-    range: TimeRange,
+    pub range: TimeRange,
 }
 
 impl Filter {

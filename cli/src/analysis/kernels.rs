@@ -85,6 +85,13 @@ impl Estimate {
         }
     }
 
+    fn absorb(&mut self, other: Self) {
+        self.unsampled += other.unsampled;
+        self.weight += other.weight;
+        self.weighted_time += other.weighted_time;
+        self.latest.extend(other.latest);
+    }
+
     /// Nanoseconds.
     pub fn missing_time(&self) -> u64 {
         (self.unsampled as f64 * self.weighted_time / self.weight) as u64
@@ -120,6 +127,18 @@ impl Kernels {
         }
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        for (key, other) in other.0 {
+            let tally = self.0.entry(key).or_default();
+            if tally.count == 0 || other.longest > tally.longest {
+                (tally.longest, tally.shape) = (other.longest, other.shape);
+            }
+            (tally.count, tally.timed) = (tally.count + other.count, tally.timed + other.timed);
+            tally.durations.absorb(other.durations);
+            tally.estimate.absorb(other.estimate);
+        }
+    }
+
     /// The largest total first.
     pub fn rows(self) -> Vec<Row> {
         let row = |((kernel, device), tally): (_, Tally)| {
@@ -140,7 +159,9 @@ impl Kernels {
         let mut rows: Vec<Row> = self.0.into_iter().map(row).collect();
         let total = rows.iter().fold(0, |sum: u64, row| sum.saturating_add(row.time.total_ns));
         rows.iter_mut().for_each(|row| row.share = share(row.time.total_ns, total));
-        rows.sort_by(|a, b| (b.time.total_ns, &a.kernel).cmp(&(a.time.total_ns, &b.kernel)));
+        rows.sort_by(|a, b| {
+            (b.time.total_ns, &a.kernel, &a.device).cmp(&(a.time.total_ns, &b.kernel, &b.device))
+        });
         rows
     }
 }

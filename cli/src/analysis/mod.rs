@@ -10,6 +10,7 @@ pub mod filter;
 pub mod functions;
 pub mod kernels;
 pub mod occupancy;
+pub mod overhead;
 mod ranges;
 pub mod ranks;
 mod spans;

@@ -43,6 +43,14 @@ impl Ranges {
         }
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        for (name, (count, durations, on_devices)) in other.0 {
+            let tally = self.tally(&name);
+            (tally.0, tally.2) = (tally.0 + count, tally.2.saturating_add(on_devices));
+            tally.1.absorb(durations);
+        }
+    }
+
     /// The largest total first.
     pub fn rows(self) -> Vec<Row> {
         let row = |(range, (count, durations, device_ns)): (_, (_, Distribution, _))| Row {

@@ -1,6 +1,6 @@
 //! How the ranks of a job differ.
 
-use crate::model::{CallTimes, Command, Process, Time, Work};
+use crate::model::{Call, Command, Process, SkimmedCalls, Time, Work};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -17,6 +17,16 @@ pub struct Row {
     pub waiting_ns: u64,
     #[serde(skip)]
     first: Option<Time>,
+    #[serde(skip)]
+    last: Time,
+}
+
+impl Row {
+    #[inline(always)]
+    fn reach(&mut self, start: Option<Time>, end: Time) {
+        (self.first, self.last) = (self.first.into_iter().chain(start).min(), self.last.max(end));
+        self.wall_ns = self.last.since(self.first.unwrap_or(self.last));
+    }
 }
 
 #[derive(Default)]
@@ -34,13 +44,29 @@ impl Ranks {
     }
 
     #[inline(always)]
-    pub fn add_call(&mut self, call: CallTimes, waits: bool) {
+    pub fn add_call(&mut self, call: &Call) {
         let Some(row) = self.row(call.process) else { return };
-        let (first, end) = (*row.first.get_or_insert(call.start), call.end.unwrap_or(call.start));
+        row.reach(Some(call.start), call.outcome.end().unwrap_or(call.start));
         row.calls += 1;
-        row.wall_ns = row.wall_ns.max(end.since(first));
-        if waits {
-            row.waiting_ns = row.waiting_ns.saturating_add(end.since(call.start));
+        if call.waits() {
+            row.waiting_ns = row.waiting_ns.saturating_add(call.duration().unwrap_or(0));
+        }
+    }
+
+    pub fn add_skimmed(&mut self, calls: &SkimmedCalls) {
+        let Some(row) = self.row(&calls.process) else { return };
+        row.reach(None, calls.end);
+        row.calls += calls.durations.iter().map(|equal| equal.count).sum::<u64>();
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (rank, other) in other.0 {
+            let row =
+                self.0.entry(rank).or_insert(Row { rank, host: other.host, ..Row::default() });
+            row.reach(other.first, other.last);
+            row.calls += other.calls;
+            row.device_ns = row.device_ns.saturating_add(other.device_ns);
+            row.waiting_ns = row.waiting_ns.saturating_add(other.waiting_ns);
         }
     }
 

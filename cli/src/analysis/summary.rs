@@ -4,13 +4,14 @@ use super::contexts::{self, Contexts};
 use super::devices::{self, Devices, Gap};
 use super::functions::{self, Functions};
 use super::kernels::{self, Kernels};
+use super::overhead::{self, Overhead};
 use super::ranges::{self, Ranges};
 use super::ranks::{self, Ranks};
 use super::transfers::{self, Transfers};
 use super::waits::{Waiting, Waits};
 use crate::model::{
-    Call, CallTimes, Command, Host, Identity, Loss, Outcome, ProcessState, ProgressSink, Time,
-    Trace, TraceItem, Visitor, Work,
+    Call, Command, Detail, Host, Identity, Loss, Outcome, ProcessState, ProgressSink, Shard,
+    SkimmedCalls, Time, Trace, TraceItem, Visitor, Work,
 };
 use anyhow::Result;
 use rustc_hash::FxHashSet;
@@ -53,6 +54,8 @@ pub struct Summary {
     pub caveats: Vec<String>,
     /// Each sort of device that was in a context, whether it ran commands or not.
     pub drivers: BTreeSet<Identity>,
+    /// What timing every command has probably added to the wall time.
+    pub timing_overhead_ns: u64,
 }
 
 /// A call that had not returned.
@@ -76,6 +79,7 @@ struct Analyses {
     contexts: Contexts,
     ranges: Ranges,
     ranks: Ranks,
+    overhead: Overhead,
     threads: FxHashSet<(usize, u32)>,
     last_thread: Option<(usize, u32)>,
     first: Option<Time>,
@@ -98,29 +102,69 @@ impl Visitor for Analyses {
         Ok(())
     }
 
-    #[inline(always)]
-    fn skimmed(&mut self, call: CallTimes) {
-        self.add_times(call, false);
+    fn skimmed(&mut self, calls: &SkimmedCalls) {
+        self.functions.add_skimmed(calls);
+        self.ranks.add_skimmed(calls);
+        self.last = self.last.max(calls.end);
+    }
+}
+
+impl Shard for Analyses {
+    fn absorb(&mut self, other: Self) {
+        let Self {
+            summary: more,
+            functions,
+            kernels,
+            transfers,
+            devices,
+            waits,
+            contexts,
+            ranges,
+            ranks,
+            overhead,
+            threads,
+            last_thread: _,
+            first,
+            last,
+        } = other;
+        self.functions.absorb(functions);
+        self.kernels.absorb(kernels);
+        self.transfers.absorb(transfers);
+        self.devices.absorb(devices);
+        self.waits.absorb(waits);
+        self.contexts.absorb(contexts);
+        self.ranges.absorb(ranges);
+        self.ranks.absorb(ranks);
+        self.overhead.absorb(overhead);
+        self.threads.extend(threads);
+        (self.first, self.last) = (self.first.into_iter().chain(first).min(), self.last.max(last));
+
+        let summary = &mut self.summary;
+        summary.builds += more.builds;
+        summary.build_ns = summary.build_ns.saturating_add(more.build_ns);
+        summary.never_returned += more.never_returned;
+        summary.unfinished.extend(more.unfinished);
+        summary.unfinished.sort_by_key(|call| call.id);
+        summary.unfinished.truncate(MAX_UNFINISHED);
+        summary.commands += more.commands;
+        for (reason, count) in more.untimed {
+            *summary.untimed.entry(reason).or_default() += count;
+        }
     }
 }
 
 impl Analyses {
-    #[inline(always)]
-    fn add_times(&mut self, call: CallTimes, waits: bool) {
+    #[inline]
+    fn add_call(&mut self, call: &Call, state: &ProcessState) {
         self.functions.add(call);
-        self.ranks.add_call(call, waits);
-        self.last = self.last.max(call.end.unwrap_or(call.start));
+        self.ranks.add_call(call);
+        self.last = self.last.max(call.outcome.end().unwrap_or(call.start));
         let thread = (call.process.index, call.tid);
         if self.last_thread != Some(thread) {
             self.last_thread = Some(thread);
             self.threads.insert(thread);
             self.first = self.first.or(Some(call.start));
         }
-    }
-
-    #[inline]
-    fn add_call(&mut self, call: &Call, state: &ProcessState) {
-        self.add_times(call.times(), call.waits());
         self.waits.add_call(call, state);
         self.contexts.add_call(call);
         let summary = &mut self.summary;
@@ -146,7 +190,10 @@ impl Analyses {
         self.summary.commands += 1;
         match &command.times {
             Ok(times) => self.last = self.last.max(times.end),
-            Err(untimed) => *self.summary.untimed.entry(untimed.reason().into()).or_default() += 1,
+            Err(untimed) => match self.summary.untimed.get_mut(&*untimed.reason()) {
+                Some(count) => *count += 1,
+                None => _ = self.summary.untimed.insert(untimed.reason().into(), 1),
+            },
         }
         if command.work == Work::Compute {
             self.kernels.add(command);
@@ -157,13 +204,13 @@ impl Analyses {
         self.contexts.add_command(command);
         self.ranks.add_command(command);
         self.ranges.add_command(command);
+        self.overhead.add(command);
     }
 }
 
 impl Summary {
     pub fn of(trace: &Trace, progress: &dyn ProgressSink) -> Result<Self> {
-        let mut all = Analyses::default();
-        let losses = trace.skim(progress, &mut all)?;
+        let (all, losses) = trace.fold(Detail::Skimmed, progress, Analyses::default)?;
         Ok(Self::conclude(trace, all, losses))
     }
 
@@ -191,8 +238,11 @@ impl Summary {
                 "the wall time includes what was left out, so the busy shares are too low".into(),
             );
         }
+        let timing_overhead_ns = all.overhead.total(&devices, wall_ns);
+        caveats.extend(overhead::caveat(timing_overhead_ns, wall_ns));
         Self {
             wall_ns,
+            timing_overhead_ns,
             ranges: all.ranges.rows(),
             slowest_rank: ranks::slowest(&ranks),
             ranks,

@@ -33,13 +33,25 @@ impl Transfers {
 
         if let Some(bytes) = command.bytes.filter(|_| command.work.copies()) {
             row.measured = (row.measured.0 + bytes as f64, row.measured.1 + duration as f64);
-            row.gb_per_s = Some(row.measured.0 / row.measured.1).filter(|rate| rate.is_finite());
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (work, Row { direction, count, timed, bytes, total_ns, measured, .. }) in other.0 {
+            let row = self.0.entry(work).or_insert_with(|| Row { direction, ..Row::default() });
+            (row.count, row.timed) = (row.count + count, row.timed + timed);
+            row.bytes = row.bytes.saturating_add(bytes);
+            row.total_ns = row.total_ns.saturating_add(total_ns);
+            row.measured = (row.measured.0 + measured.0, row.measured.1 + measured.1);
         }
     }
 
     /// The largest total first.
     pub fn rows(self) -> Vec<Row> {
         let mut rows: Vec<Row> = self.0.into_values().collect();
+        for row in &mut rows {
+            row.gb_per_s = Some(row.measured.0 / row.measured.1).filter(|rate| rate.is_finite());
+        }
         rows.sort_by_key(|row| std::cmp::Reverse(row.total_ns));
         rows
     }

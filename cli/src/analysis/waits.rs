@@ -96,6 +96,16 @@ impl Waits {
         }
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        self.found.count += other.found.count;
+        self.found.total_ns = self.found.total_ns.saturating_add(other.found.total_ns);
+        self.recent.extend(other.recent);
+        for (label, waited) in other.causes {
+            let total = self.causes.entry(label).or_default();
+            *total = total.saturating_add(waited);
+        }
+    }
+
     pub fn finish(self) -> Waiting {
         let mut causes: Vec<_> = self
             .causes

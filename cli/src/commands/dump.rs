@@ -56,7 +56,8 @@ impl Dump {
         output::warn_of(&trace.losses);
         let losses = self.print(|lines| {
             trace.processes.iter().try_for_each(|process| self.process(lines, process))?;
-            let losses = trace.walk(&progress, |item| self.item(lines, item))?;
+            let losses =
+                trace.list(self.filter.range.until, &progress, |item| self.item(lines, item))?;
             self.end(lines, &trace, &losses).map(|()| losses)
         })?;
         drop(progress);

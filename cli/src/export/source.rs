@@ -13,7 +13,7 @@ pub struct Source<'a> {
 impl Source<'_> {
     /// Returns what the trace lacks.
     pub fn walk(&self, mut observer: impl FnMut(TraceItem) -> Result<()>) -> Result<Vec<Loss>> {
-        self.trace
-            .walk(self.progress, |it| if self.range.holds(it) { observer(it) } else { Ok(()) })
+        let show = |it: TraceItem| if self.range.holds(it) { observer(it) } else { Ok(()) };
+        self.trace.list(self.range.until, self.progress, show)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::decode::{self, Decoding, Encoded};
 use super::objects::Objects;
-use super::{CallTimes, Object, Process, Site, Time, Value, Visit, names};
+use super::{Object, Process, Site, Time, Value, Visit, names};
 use collector::api::constants::CL_QUEUE_PROPERTIES;
 use collector::api::{Action, Arg, Role, Type};
 use collector::format::capture::CallKey;
@@ -79,13 +79,6 @@ impl<'a> Call<'a> {
     /// A small number that stands for the function within the process.
     pub fn function_index(&self) -> usize {
         self.raw.function
-    }
-
-    #[inline]
-    pub fn times(&self) -> CallTimes<'a> {
-        let Self { process, tid, start, .. } = *self;
-        let (end, failed) = (self.outcome.end(), self.failed());
-        CallTimes { process, tid, function: self.raw.function, start, end, failed }
     }
 
     pub fn duration(&self) -> Option<u64> {

@@ -43,13 +43,6 @@ impl From<&'static str> for Untimed {
     }
 }
 
-/// A driver's times that make sense, and when they were read.
-#[derive(Clone, Copy)]
-pub(super) struct Reading {
-    pub times: RawTimes,
-    pub read: Time,
-}
-
 /// A command.
 #[derive(Clone)]
 pub struct Command {
@@ -80,7 +73,12 @@ pub struct Command {
     pub horizon: Time,
     /// It has no times only because it was among the last of its process or its queue.
     pub is_leftover: bool,
-    pub(super) reading: Option<Reading>,
+    /// The application asked for its event.
+    pub has_event: bool,
+    /// How long the tracer took to read its times.
+    pub polling_ns: u64,
+    /// The driver's times, if they make sense.
+    pub(super) reading: Option<RawTimes>,
 }
 
 /// A process, by its index, and one of its devices.
@@ -120,7 +118,7 @@ impl Command {
         let untimed = match timing {
             Timing::Read { queued, steps } => {
                 match RawTimes::new(queued, steps, read.since(self.enqueue[0])) {
-                    Ok(times) => return self.reading = Some(Reading { times, read }),
+                    Ok(times) => return self.reading = Some(times),
                     Err(fault) => invalid(fault),
                 }
             }
@@ -139,7 +137,7 @@ impl Command {
     /// Puts its times on the axis. The duration stays the driver's own. Without a clock, it counts
     /// as queued when its call began.
     pub(super) fn place(&mut self, clock: Option<&DeviceClock>) {
-        let Some(Reading { times: raw, .. }) = self.reading else { return };
+        let Some(raw) = self.reading else { return };
         let offset = match clock.map_or(Ok(raw.own_offset()), |clock| clock.offsets.of(&raw)) {
             Ok(offset) => offset,
             Err(fault) => return self.times = Err(invalid(fault)),

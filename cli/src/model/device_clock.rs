@@ -26,20 +26,26 @@ impl Hull {
     fn prune(&mut self) {
         self.0.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
         self.0.dedup_by_key(|point| point.0);
-        let mut hull: Vec<Point> = Vec::new();
-        for &(x, y) in &self.0 {
-            while let [.., a, b] = hull[..]
-                && (b.0 - a.0) * (y - a.1) >= (b.1 - a.1) * (x - a.0)
-            {
-                hull.pop();
-            }
-            hull.push((x, y));
-        }
-        self.0 = hull;
+        std::mem::take(&mut self.0).into_iter().for_each(|point| self.push(point));
     }
 
-    fn add(&mut self, point: Point) {
+    /// Drops the last points while they lie under the line from the one before them to `point`.
+    #[inline]
+    fn push(&mut self, point @ (x, y): Point) {
+        while let [.., a, b] = self.0[..]
+            && a.0 < b.0
+            && b.0 < x
+            && (b.0 - a.0) * (y - a.1) >= (b.1 - a.1) * (x - a.0)
+        {
+            self.0.pop();
+        }
         self.0.push(point);
+    }
+
+    /// Most points come from left to right, and only the others need sorting.
+    #[inline]
+    fn add(&mut self, point: Point) {
+        self.push(point);
         if self.0.len().is_multiple_of(1024) {
             self.prune();
         }
@@ -133,7 +139,8 @@ struct Line {
 /// Gathers one device's bounds.
 pub struct Bounds {
     origin: (DeviceTime, Time),
-    spans: BTreeMap<u64, Corridor>,
+    /// The bounds from ends are gathered apart, so that each hull gets its points in order.
+    spans: BTreeMap<u64, (Corridor, Hull)>,
     pub offsets: Offsets,
 }
 
@@ -156,15 +163,16 @@ impl Bounds {
             let x = i128::from(at.0) - i128::from(device.0);
             (x as f64, sign * (i128::from(bound.0) - i128::from(host.0) - x) as f64)
         };
-        let corridor = self.spans.entry(queued.0 >> SPAN_BITS).or_default();
+        let (corridor, ends) = self.spans.entry(queued.0 >> SPAN_BITS).or_default();
         corridor.floor.add(point(queued, entry, 1.0));
         corridor.ceiling.add(point(queued, exit, -1.0));
-        corridor.ceiling.add(point(ended, read, -1.0));
+        ends.add(point(ended, read, -1.0));
     }
 
     pub fn fit(self) -> DeviceClock {
         let (mut lines, mut current) = (Vec::new(), None::<Corridor>);
-        for span in self.spans.into_values() {
+        for (mut span, ends) in self.spans.into_values() {
+            span.ceiling.0.extend(ends.0);
             let longer = current.as_ref().map(|current| current.joined(&span));
             let longer = longer.filter(|longer| longer.room(longer.best_slope()) >= 0.0);
             if longer.is_none() {

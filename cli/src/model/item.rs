@@ -2,7 +2,7 @@
 
 use super::memory::MemoryChange;
 use super::{
-    Call, CallTimes, Command, Kernel, Object, Process, ProcessState, Program, Range, Time,
+    Call, Command, Kernel, Object, Process, ProcessState, Program, Range, SkimmedCalls, Time,
 };
 use anyhow::Result;
 use collector::format::capture::Part;
@@ -49,9 +49,9 @@ pub struct Allocation<'a> {
 pub trait Visitor {
     fn item(&mut self, item: TraceItem) -> Result<()>;
 
-    /// In the place of a [`TraceItem::Call`], if the trace is skimmed.
-    #[inline(always)]
-    fn skimmed(&mut self, _: CallTimes) {}
+    /// In the place of many a [`TraceItem::Call`], if the trace is skimmed. These come in no
+    /// particular order.
+    fn skimmed(&mut self, _: &SkimmedCalls) {}
 }
 
 impl<F: FnMut(TraceItem) -> Result<()>> Visitor for F {

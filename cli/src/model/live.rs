@@ -3,10 +3,11 @@
 //! A call is shown once it has returned, so one that takes long comes after later ones. The devices'
 //! clocks are not aligned: durations are exact, and a command counts as queued when its call began.
 
-use super::merge::{Merge, Tail};
+use super::merge::Tail;
+use super::numbering::Numbering;
 use super::process_walker::Recorded;
 use super::source::Binaries;
-use super::walker::Walker;
+use super::walker::{Detail, Records, Showing, Walker};
 use super::{Call, Process, ProcessState, Time, Trace, TraceItem};
 use anyhow::{Context, Result};
 use collector::format::capture::CallKey;
@@ -29,6 +30,8 @@ pub struct Live {
     files: Vec<(PathBuf, Follower)>,
     binaries: Binaries,
     walker: Walker,
+    /// How many calls have been shown.
+    calls: u64,
     open: Vec<Open>,
     /// As it was at the last look.
     pub trace: Trace,
@@ -46,6 +49,7 @@ impl Live {
             files: paths.iter().map(follow).collect::<Result<_>>()?,
             binaries: Binaries::new(debug_directories),
             walker: Walker::default(),
+            calls: 0,
             open: Vec::new(),
             trace: Trace::default(),
         })
@@ -66,12 +70,15 @@ impl Live {
             files.push((path.as_path(), file));
         }
         let trace = Trace::join(files, &self.binaries);
-        self.walker.follow(&trace);
-        let mut merge = Merge::new(&trace);
-        merge.tail = Some(Tail { bookmarks: &bookmarks, hold, ends: Vec::new() });
-        self.walker.run(&trace, &mut merge, &|_, _| {}, &mut visitor)?;
+        self.walker.follow(&trace, Detail::All);
+        let mut records = Records::new(&trace, Detail::All);
+        records.numbering = Numbering::after(self.calls);
+        records.merge.tail = Some(Tail { bookmarks: &bookmarks, hold, ends: Vec::new() });
+        let (walker, visitor) = (&mut self.walker, &mut visitor);
+        records.feed(&mut Showing { walker, trace: &trace, visitor, until: None }, |_, _| {})?;
+        self.calls = records.numbering.calls;
         self.open.clear();
-        for (cursor, holds) in merge.tail.take().into_iter().flat_map(|tail| tail.ends) {
+        for (cursor, holds) in records.merge.tail.take().into_iter().flat_map(|tail| tail.ends) {
             let (id, bookmark) =
                 (cursor.process.recording.id, cursor.calls.bookmark(holds.then_some(&cursor.call)));
             self.files[owners[&id]].1.bookmarks.insert((id, cursor.stream), bookmark);
@@ -80,12 +87,12 @@ impl Live {
                     Recorded::at(&cursor);
                 let (process, thread_name) =
                     (trace.processes[process.index].clone(), thread_name.into());
-                self.walker.processes[process.index].advance_to(start);
+                self.walker.0[process.index].advance_to(start);
                 self.open.push(Open { process, tid, thread_name, stream, start, raw: raw.clone() });
             }
         }
         self.open.sort_by_key(|open| open.start);
-        drop(merge);
+        drop(records);
         self.trace = trace;
         Ok(())
     }
@@ -120,9 +127,9 @@ impl Live {
 
     /// The calls that have not been shown, the oldest first, each with its process's state.
     pub fn open_calls(&self) -> impl Iterator<Item = (Call<'_>, &ProcessState)> {
-        (self.walker.calls + 1..).zip(&self.open).map(
+        (self.calls + 1..).zip(&self.open).map(
             |(id, Open { process, tid, thread_name, stream, start, raw })| {
-                let walker = &self.walker.processes[process.index];
+                let walker = &self.walker.0[process.index];
                 let recorded = Recorded {
                     process,
                     tid: *tid,

@@ -1,12 +1,16 @@
 //! Merges the streams of all threads into one sequence, in the order in which calls began.
 
-use super::{CallTimes, Loss, Process, Time, Trace};
+use super::read_ahead::{ReadAhead, Unpacking};
+use super::skim::Skimming;
+use super::{Loss, Process, Time};
 use collector::format::ProcessId;
 use collector::format::capture::CallKey;
-use collector::read::{self, Bookmark, Calls, Item, ProcessStatus, Skim, Stream};
+use collector::format::frame::FrameInfo;
+use collector::read::{self, Bookmark, Calls, Item, ProcessStatus, Stream};
 use std::cmp::Ordering;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, HashMap};
+use std::sync::Arc;
 
 /// The next call or annotation of one stream.
 pub struct Cursor<'a> {
@@ -18,7 +22,6 @@ pub struct Cursor<'a> {
     /// Where `item` is a call.
     pub call: read::Call,
     pub calls: Calls<'a>,
-    skim: Option<&'a Skim>,
     /// Breaks ties, so that the order is the same every time.
     rank: usize,
 }
@@ -34,15 +37,23 @@ pub struct Tail<'a> {
 
 pub type Bookmarks = HashMap<(ProcessId, u32), Bookmark>;
 
+/// A stream that has not been opened.
+struct Waiting<'a> {
+    start: Time,
+    process: &'a Arc<Process>,
+    /// Among the process's streams.
+    position: usize,
+    head: FrameInfo,
+}
+
 /// A position in all streams. A stream is opened only when its time comes, so thousands of short
 /// threads cost no more memory than a few.
 pub struct Merge<'a> {
     /// The latest first.
-    waiting: Vec<(Time, &'a Process, &'a Stream)>,
+    waiting: Vec<Waiting<'a>>,
     open: BinaryHeap<Box<Cursor<'a>>>,
     has_yielded: bool,
-    /// By process, if the trace is skimmed.
-    pub skims: &'a [Skim],
+    unpacking: Arc<Unpacking>,
     /// For a trace that still grows.
     pub tail: Option<Tail<'a>>,
     /// The bytes of records that were read, and that there are.
@@ -52,21 +63,23 @@ pub struct Merge<'a> {
 }
 
 impl<'a> Merge<'a> {
-    pub fn new(trace: &'a Trace) -> Self {
-        let streams_of = |process: &'a Process| {
-            let streams = process.recording.streams.iter().filter(|stream| stream.length() > 0);
-            streams.map(move |stream| (process.clock.time(stream.head().base), process, stream))
+    pub fn new(processes: &'a [Arc<Process>], skimming: Option<Skimming>) -> Self {
+        let streams_of = |process: &'a Arc<Process>| {
+            let streams = process.recording.streams.iter().enumerate();
+            streams.filter(|(_, stream)| stream.length() > 0).map(move |(position, stream)| {
+                let head = stream.head();
+                Waiting { start: process.clock.time(head.base), process, position, head }
+            })
         };
-        let mut waiting: Vec<_> =
-            trace.processes.iter().map(AsRef::as_ref).flat_map(streams_of).collect();
-        waiting.sort_by_key(|(start, ..)| *start);
+        let mut waiting: Vec<_> = processes.iter().flat_map(streams_of).collect();
+        waiting.sort_by_key(|stream| stream.start);
         waiting.reverse();
-        let total = waiting.iter().map(|(.., stream)| stream.length()).sum();
+        let total = processes.iter().flat_map(|it| &it.recording.streams).map(Stream::length).sum();
         Self {
             waiting,
             open: BinaryHeap::new(),
             has_yielded: false,
-            skims: &[],
+            unpacking: Arc::new(Unpacking::new(skimming)),
             tail: None,
             progress: (0, total),
             losses: Vec::new(),
@@ -93,35 +106,12 @@ impl<'a> Merge<'a> {
         self.open.peek().map(AsRef::as_ref)
     }
 
-    /// Shows the skimmed calls that follow the last cursor's, as far as no other stream comes
-    /// between them.
-    #[inline(never)]
-    pub fn skim_on(&mut self, mut show: impl FnMut(CallTimes)) {
-        // In a heap, the runner-up is one of the first's two children.
-        let others = self.open.as_slice().iter().skip(1).take(2).map(|cursor| cursor.start);
-        let limit = others.chain(self.waiting.last().map(|(start, ..)| *start)).min();
-        let Some(mut first) = self.open.peek_mut() else { return };
-        let Cursor { process, tid, ref mut start, ref mut calls, skim: Some(skim), .. } = **first
-        else {
-            return;
-        };
-        calls.skim_while(skim, |call| {
-            let time = process.clock.time(call.start).max(*start);
-            let is_next = limit.is_none_or(|limit| time < limit);
-            if is_next {
-                *start = time;
-                show(CallTimes::of(process, tid, time, call));
-            }
-            is_next
-        });
-    }
-
     #[inline(never)]
     fn open_what_is_due(&mut self) {
-        while let Some((start, process, stream)) = (self.waiting)
-            .pop_if(|(start, ..)| self.open.peek().is_none_or(|first| *start <= first.start))
+        while let Some(Waiting { start, process, position, head }) =
+            (self.waiting).pop_if(|it| self.open.peek().is_none_or(|first| it.start <= first.start))
         {
-            let head = stream.head();
+            let runs = ReadAhead::new(&self.unpacking, process, position);
             let mut cursor = Box::new(Cursor {
                 process,
                 tid: head.tid,
@@ -129,8 +119,7 @@ impl<'a> Merge<'a> {
                 item: Item::Call,
                 start,
                 call: read::Call::default(),
-                calls: Calls::new(stream, &process.recording.table),
-                skim: self.skims.get(process.index),
+                calls: Calls::of_runs(runs, &process.recording.table),
                 rank: usize::MAX - self.waiting.len(),
             });
 
@@ -152,6 +141,12 @@ impl<'a> Merge<'a> {
 }
 
 impl Cursor<'_> {
+    /// Its place in the order of all items.
+    #[inline(always)]
+    pub fn order(&self) -> (Time, usize) {
+        (self.start, self.rank)
+    }
+
     /// At the end of what can be read, returns whether it holds a call that is left for later.
     #[inline(always)]
     fn step(
@@ -160,8 +155,10 @@ impl Cursor<'_> {
         losses: &mut Vec<Loss>,
         tail: Option<&Tail>,
     ) -> Option<bool> {
-        let skimmed = self.skim.and_then(|skim| self.calls.skim_one(skim));
-        let found = skimmed.map(Item::Skimmed).or_else(|| self.calls.read(&mut self.call));
+        if let Item::Skimmed([_, last]) = self.item {
+            self.start = self.start.max(self.process.clock.time(last));
+        }
+        let found = self.calls.read(&mut self.call);
         *bytes_read += std::mem::take(&mut self.calls.unpacked);
         if self.calls.fault.is_some() {
             self.report_fault(losses);
@@ -171,8 +168,7 @@ impl Cursor<'_> {
         // A thread that moves between cores may read the counter a few ticks backwards.
         let ticks = match item {
             Item::Call => self.call.start,
-            Item::Skimmed(call) => call.start,
-            Item::Annotation(ticks) => ticks,
+            Item::Skimmed([ticks, _]) | Item::Annotation(ticks) => ticks,
         };
         self.start = self.start.max(self.process.clock.time(ticks));
         let hold = tail.filter(|_| self.item == Item::Call)?.hold;
@@ -192,7 +188,7 @@ impl Cursor<'_> {
 /// The heap's greatest is the earliest.
 impl Ord for Cursor<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
-        (other.start, other.rank).cmp(&(self.start, self.rank))
+        other.order().cmp(&self.order())
     }
 }
 

@@ -39,8 +39,13 @@ pub struct Objects {
 
 impl Objects {
     pub fn new(table: &[Signature]) -> Self {
+        Self::of_kinds(table, |_| true)
+    }
+
+    /// It leaves out the outputs of other kinds.
+    pub fn of_kinds(table: &[Signature], is_wanted: fn(Type) -> bool) -> Self {
         Self {
-            sources: table.iter().map(sources).collect(),
+            sources: table.iter().map(|function| sources(function, is_wanted)).collect(),
             by_handle: FxHashMap::default(),
             unborn: Vec::new(),
             counts: Default::default(),
@@ -121,13 +126,13 @@ impl Objects {
     }
 }
 
-fn sources(signature: &Signature) -> Vec<Source> {
+fn sources(signature: &Signature, is_wanted: fn(Type) -> bool) -> Vec<Source> {
     let outputs = signature.params.iter().enumerate().filter(|(_, param)| param.is_output());
     let outputs = outputs.filter_map(|(position, param)| match param.ty {
         Type::Info => {
             Some(Source::Answer { question: Role::Question.position(signature)?, position })
         }
-        kind if kind.is_object() => {
+        kind if kind.is_object() && is_wanted(kind) => {
             Some(Source::Output { position, kind, creates: param.role == Role::Creates })
         }
         _ => None,

@@ -41,8 +41,13 @@ impl PendingCommands {
     }
 
     fn with_horizon(&self, mut command: Box<Command>, now: Time) -> Box<Command> {
-        command.horizon = self.commands.values().next().map_or(now, |oldest| oldest.enqueue[0]);
+        command.horizon = self.horizon().unwrap_or(now);
         command
+    }
+
+    /// When the oldest was enqueued.
+    pub fn horizon(&self) -> Option<Time> {
+        self.commands.values().next().map(|oldest| oldest.enqueue[0])
     }
 
     /// Those whose end never came.

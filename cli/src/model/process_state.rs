@@ -5,6 +5,7 @@ use super::hardware::Hardware;
 use super::ledger::Ledger;
 use super::memory::{Mappings, Memory, MemoryUse};
 use super::objects::Objects;
+use super::places::{Place, Places};
 use super::programs::Programs;
 use super::{Access, Call, Command, Object, Platform, Process, Program, Work, work};
 use collector::api::constants::*;
@@ -13,15 +14,6 @@ use collector::format::annotation::QueryResult;
 use collector::read::ProcessStatus;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-
-/// Where commands go. A command buffer has that of its queue.
-#[derive(Clone, Copy, Default)]
-pub struct Place {
-    pub queue: Option<Object>,
-    pub context: Option<Object>,
-    /// With its handle.
-    pub device: Option<(Object, u64)>,
-}
 
 /// While a call is shown, this is the state before it, and `enqueued` and `awaited` are that call's.
 pub struct ProcessState {
@@ -37,9 +29,9 @@ pub struct ProcessState {
     pub enqueued: Option<Arc<Node>>,
     /// What the call blocks for.
     pub awaited: Option<CommandSet>,
-    /// Only the commands' times and devices are wanted, so there is no graph and no launch.
-    pub(super) wants_only_times: bool,
-    places: FxHashMap<Object, Place>,
+    /// Without it the graph stays empty, and the ledger has no events of commands.
+    has_graph: bool,
+    places: Places,
     /// By function: the type of its commands in plain words.
     labels: FxHashMap<usize, Arc<str>>,
 }
@@ -54,14 +46,7 @@ pub(super) enum Change<'a> {
 impl ProcessState {
     /// Where it enqueues to.
     pub fn place(&self, call: &Call) -> Place {
-        let first = call.object(Arg(0)).filter(|it| it.kind == Type::Queue);
-        let listed = || call.params().find(|(_, param)| param.ty == Type::Queue);
-        let queue = first.or_else(|| call.object(listed()?.0));
-        let known = self.places.get(&match queue.or_else(|| call.object(Type::CommandBuffer)) {
-            Some(object) => object,
-            None => return Place::default(),
-        });
-        known.copied().unwrap_or(Place { queue, ..Place::default() })
+        self.places.of(call)
     }
 
     /// The platform of its first object.
@@ -105,7 +90,7 @@ impl ProcessState {
 
 /// Changes.
 impl ProcessState {
-    pub(super) fn new(process: &Arc<Process>) -> Self {
+    pub(super) fn new(process: &Arc<Process>, has_graph: bool) -> Self {
         Self {
             process: process.clone(),
             hardware: Hardware::default(),
@@ -116,8 +101,8 @@ impl ProcessState {
             graph: Graph::default(),
             enqueued: None,
             awaited: None,
-            wants_only_times: false,
-            places: FxHashMap::default(),
+            has_graph,
+            places: Places::default(),
             labels: FxHashMap::default(),
         }
     }
@@ -125,7 +110,7 @@ impl ProcessState {
     /// Puts a call into the graph, before it is shown.
     #[inline]
     pub(super) fn begin(&mut self, call: &Call) {
-        if self.wants_only_times {
+        if !self.has_graph {
             return;
         }
         self.graph.advance_to(call.start);
@@ -176,7 +161,7 @@ impl ProcessState {
                 self.memory.allocate(call, placement).and(None)
             }
             _ => {
-                (!self.wants_only_times).then(|| self.graph.add(call));
+                self.has_graph.then(|| self.graph.add(call));
                 self.count_references(call);
                 self.follow(call).map(Change::Program)
             }
@@ -196,7 +181,7 @@ impl ProcessState {
         let is_sure = !self.process.recording.is_overwritten();
         let released = self.ledger.release(call, |gone| match gone.kind {
             kind if kind.is_memory() => self.memory.destroy(gone),
-            Type::Queue | Type::CommandBuffer if is_sure => _ = self.places.remove(&gone),
+            Type::Queue | Type::CommandBuffer if is_sure => self.places.remove(gone),
             Type::Program | Type::Kernel if is_sure => self.programs.destroy(gone),
             _ => {}
         });
@@ -222,14 +207,7 @@ impl ProcessState {
             }
             (_, Some(Type::Program)) => return self.programs.create_program(call),
             (_, Some(Type::Kernel)) => self.programs.create_kernels(call),
-            (_, Some(Type::Queue)) => {
-                let (queue, context) = (call.created(), call.object(Type::Context));
-                let device = call.object(Type::Device).zip(call.word(Type::Device));
-                self.places.insert(queue?, Place { queue, context, device });
-            }
-            (_, Some(Type::CommandBuffer)) => {
-                _ = self.places.insert(call.created()?, self.place(call))
-            }
+            (_, Some(Type::Queue | Type::CommandBuffer)) => _ = self.places.add(call),
             _ => {}
         }
         None
@@ -256,8 +234,7 @@ impl ProcessState {
             }
             _ => {}
         }
-        let wants_all = !self.wants_only_times;
-        if let Some(event) = call.object(Role::Creates).filter(|_| wants_all) {
+        if let Some(event) = call.object(Role::Creates).filter(|_| self.has_graph) {
             self.ledger.create(event, call, site.clone(), None);
         }
         let untimed = match (call.outcome.end(), self.process.recording.status) {
@@ -283,12 +260,12 @@ impl ProcessState {
             context,
             device: device.map(|(object, handle)| self.hardware.device(object, handle).clone()),
             bytes: bytes.filter(|&bytes| bytes <= i64::MAX as u64),
-            launch: wants_all
-                .then(|| self.programs.launch(call, device.map(|(it, _)| it)))
-                .flatten(),
+            launch: self.programs.launch(call, device.map(|(it, _)| it)),
             times: Err(untimed.into()),
             horizon: call.start,
             is_leftover: true,
+            has_event: call.word(Role::Creates).is_some(),
+            polling_ns: 0,
             reading: None,
         })
     }

@@ -12,10 +12,13 @@ use super::{
 use anyhow::Result;
 use collector::format::Ticks;
 use collector::format::annotation::Annotation;
-use collector::format::capture::{Body, CallKey, Part};
+use collector::format::capture::{Body, Part};
 use collector::format::metadata::Omission;
-use collector::read::{self, Ending, Item, ProcessStatus};
+use collector::read::{self, Ending, ProcessStatus};
 use std::sync::Arc;
+
+/// A poll at exit follows the application's own code, whose time is not the tracer's.
+const MAX_POLLING: u64 = 100_000;
 
 /// All that a process's records have led to so far.
 pub struct ProcessWalker {
@@ -36,6 +39,26 @@ pub struct Recorded<'a> {
     pub stream: u32,
     pub start: Time,
     pub raw: &'a read::Call,
+}
+
+/// An annotation as it was recorded, and where.
+#[derive(Clone, Copy)]
+pub struct Annotated<'a> {
+    pub process: &'a Process,
+    pub tid: u32,
+    pub start: Time,
+    /// Those of the record before it, and its own.
+    pub ticks: [Ticks; 2],
+    pub annotation: &'a Annotation,
+}
+
+impl<'a> Annotated<'a> {
+    #[inline]
+    pub fn at(cursor: &'a Cursor, ticks: Ticks) -> Self {
+        let Cursor { process, tid, start, .. } = *cursor;
+        let ticks = [cursor.calls.before_annotation, ticks];
+        Self { process, tid, start, ticks, annotation: &cursor.calls.annotation }
+    }
 }
 
 impl<'a> Recorded<'a> {
@@ -72,6 +95,14 @@ impl<'a> Recorded<'a> {
         }
     }
 
+    /// The call, once `objects` has taken note of those that it hands out.
+    #[inline]
+    pub fn observed(self, id: u64, objects: &'a mut Objects) -> Call<'a> {
+        let outcome = self.outcome();
+        objects.observe(self.raw, self.start, outcome.end());
+        self.call(id, outcome, objects)
+    }
+
     #[inline]
     fn call(self, id: u64, outcome: Outcome, objects: &'a Objects) -> Call<'a> {
         let Self { process, tid, thread_name, stream, start, raw } = self;
@@ -86,10 +117,10 @@ fn show(mut command: Box<Command>, trace: &Trace, visitor: &mut impl Visitor) ->
 }
 
 impl ProcessWalker {
-    pub fn new(process: &Arc<Process>, objects: Objects) -> Self {
+    pub fn new(process: &Arc<Process>, objects: Objects, has_graph: bool) -> Self {
         Self {
             objects,
-            state: ProcessState::new(process),
+            state: ProcessState::new(process, has_graph),
             pending: PendingCommands::default(),
             ranges: OpenRanges::default(),
             omissions: 0,
@@ -101,24 +132,16 @@ impl ProcessWalker {
         recorded.call(id, recorded.outcome(), &self.objects)
     }
 
-    /// `calls` counts those of all processes.
     #[inline]
-    pub fn take(
+    pub fn take_call(
         &mut self,
-        cursor: &Cursor,
-        calls: &mut u64,
+        recorded: Recorded,
+        id: u64,
         trace: &Trace,
         visitor: &mut impl Visitor,
     ) -> Result<()> {
-        if let Item::Annotation(ticks) = cursor.item {
-            return self.take_annotation(cursor, ticks, trace, visitor);
-        }
-        *calls += 1;
-        self.pass_omissions(cursor);
-        let (recorded, state) = (Recorded::at(cursor), &mut self.state);
-        let outcome = recorded.outcome();
-        self.objects.observe(recorded.raw, recorded.start, outcome.end());
-        let call = recorded.call(*calls, outcome, &self.objects);
+        self.pass_omissions(recorded);
+        let (call, state) = (recorded.observed(id, &mut self.objects), &mut self.state);
         state.begin(&call);
         visitor.item(TraceItem::Call(&call, state))?;
         let mut done = None;
@@ -129,7 +152,7 @@ impl ProcessWalker {
             Some(Change::Enqueued(mut command)) => {
                 command.range = self.ranges.innermost(call.tid);
                 let is_timed = call.process.recording.device_timing.is_some();
-                done = self.pending.add(command, is_timed && outcome.end().is_some());
+                done = self.pending.add(command, is_timed && call.outcome.end().is_some());
             }
             None => {}
         }
@@ -142,10 +165,10 @@ impl ProcessWalker {
 
     /// After a pause, handles and arguments may have changed unseen.
     #[inline]
-    fn pass_omissions(&mut self, cursor: &Cursor) {
-        while let Some(omission) = cursor.process.recording.omissions.get(self.omissions) {
+    fn pass_omissions(&mut self, call: Recorded) {
+        while let Some(omission) = call.process.recording.omissions.get(self.omissions) {
             match *omission {
-                Omission::Resumed(ticks) if ticks > cursor.call.start => break,
+                Omission::Resumed(ticks) if ticks > call.raw.start => break,
                 Omission::Resumed(_) => {
                     self.objects.forget_events();
                     self.state.programs.forget_arguments();
@@ -156,23 +179,24 @@ impl ProcessWalker {
         }
     }
 
-    fn take_annotation(
+    pub fn take_annotation(
         &mut self,
-        cursor: &Cursor,
-        ticks: Ticks,
+        Annotated { process, tid, start: now, ticks, annotation }: Annotated,
         trace: &Trace,
         visitor: &mut impl Visitor,
     ) -> Result<()> {
-        let (process, now) = (cursor.process, cursor.start);
-        match &cursor.calls.annotation {
+        match annotation {
             Annotation::Command(end) => {
-                let key =
-                    CallKey { entry: Ticks(ticks.0.wrapping_sub(end.age)), stream: end.stream };
-                self.pending.end(key, end.timing, now).map_or(Ok(()), |it| show(it, trace, visitor))
+                let Some(mut command) = self.pending.end(end.call(ticks[1]), end.timing, now)
+                else {
+                    return Ok(());
+                };
+                command.polling_ns = now.since(process.clock.time(ticks[0])).min(MAX_POLLING);
+                show(command, trace, visitor)
             }
             Annotation::QueryResult(result) => (self.state.learn(result, &self.objects))
                 .map_or(Ok(()), |program| visitor.item(TraceItem::Program(process, program))),
-            Annotation::Mark(mark) => (self.ranges.mark(cursor.tid, mark, now))
+            Annotation::Mark(mark) => (self.ranges.mark(tid, mark, now))
                 .map_or(Ok(()), |range| visitor.item(TraceItem::Range(process, &range))),
             Annotation::Capture(part) => {
                 visitor.item(TraceItem::Capture(&self.captured(process, part)))
@@ -195,6 +219,12 @@ impl ProcessWalker {
             names = launch.regions.iter().map(|it| [it.handle, it.root].map(object)).collect();
         }
         Captured { process, part, kernel, names }
+    }
+
+    /// Whether a command or a range that had begun by this time is still to be shown.
+    pub fn has_begun_by(&self, time: Time) -> bool {
+        self.pending.horizon().is_some_and(|oldest| oldest <= time)
+            || self.ranges.0.values().any(|range| range.start <= time)
     }
 
     /// Lets the objects that were made before this time take over their handles.

@@ -140,6 +140,6 @@ impl Trace {
 }
 
 /// Hears how far a long piece of work has come.
-pub trait ProgressSink {
+pub trait ProgressSink: Sync {
     fn progress(&self, stage: &'static str, done: u64, total: u64);
 }

@@ -1,82 +1,137 @@
 //! Walks a trace in time order, keeping only what is alive in memory. Every reader gets its items
 //! from here, whether the trace is complete or still grows.
 
-use super::device_clock::{Bounds, DeviceTime};
 use super::merge::Merge;
+use super::numbering::Numbering;
 use super::objects::Objects;
-use super::process_walker::ProcessWalker;
-use super::{CallTimes, DeviceKey, Loss, Process, ProgressSink, Trace, TraceItem, Visitor, skim};
+use super::process_walker::{Annotated, ProcessWalker, Recorded};
+use super::skim::{self, Skimming};
+use super::{Loss, ProgressSink, SkimmedCalls, Time, Trace, TraceItem, Visitor};
 use anyhow::Result;
-use collector::read::{Item, Skim};
+use collector::read::Item;
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
 
-/// How much of a trace a pass works out.
+/// How much of a trace a walk works out.
 #[derive(Clone, Copy, PartialEq)]
-enum Detail {
+pub enum Detail {
     All,
+    /// The most frequent calls go to [`Visitor::skimmed`]. Kernels' arguments are unknown, and the
+    /// graph knows less of what is flushed and what has ended.
     Skimmed,
-    Times,
+    /// There is no graph, and the ledger does not count events.
+    WithoutGraph,
 }
 
-#[derive(Default)]
-pub(super) struct Walker {
-    /// By the processes' indices.
-    pub processes: Vec<ProcessWalker>,
-    /// How many calls have been shown.
-    pub calls: u64,
+/// Takes the records of a trace in their order.
+pub(super) trait RecordSink {
+    fn call(&mut self, call: Recorded, id: u64) -> Result<()>;
+    fn annotation(&mut self, annotation: Annotated) -> Result<()>;
+    fn skimmed(&mut self, calls: &SkimmedCalls);
+
+    /// Whether it needs no record after this time. It is asked now and then.
+    fn is_done(&self, _: Time) -> bool {
+        false
+    }
 }
+
+/// The records of a trace, from some point on.
+pub(super) struct Records<'a> {
+    pub merge: Merge<'a>,
+    pub numbering: Numbering<'a>,
+    skimmed: Receiver<SkimmedCalls>,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(trace: &'a Trace, detail: Detail) -> Self {
+        let (results, skimmed) = channel();
+        let skimming = (detail == Detail::Skimmed)
+            .then(|| Skimming::new(skim::choose(trace, skim::is_minor), Some(results)));
+        let merge = Merge::new(&trace.processes, skimming);
+        Self { merge, numbering: Numbering::default(), skimmed }
+    }
+
+    /// `progress` gets the bytes done and the bytes in all.
+    pub fn feed(&mut self, sink: &mut impl RecordSink, progress: impl Fn(u64, u64)) -> Result<()> {
+        let mut reported = 0;
+        while let Some(cursor) = self.merge.advance() {
+            let now = cursor.start;
+            match cursor.item {
+                Item::Call => sink.call(Recorded::at(cursor), self.numbering.next(cursor))?,
+                Item::Annotation(ticks) => sink.annotation(Annotated::at(cursor, ticks))?,
+                Item::Skimmed(_) => self.numbering.pass(cursor),
+            }
+            let (done, total) = self.merge.progress;
+            if done >= reported + (256 << 10) {
+                reported = done;
+                progress(done, total);
+                self.skimmed.try_iter().for_each(|calls| sink.skimmed(&calls));
+                if sink.is_done(now) {
+                    break;
+                }
+            }
+        }
+        self.skimmed.try_iter().for_each(|calls| sink.skimmed(&calls));
+        Ok(())
+    }
+
+    /// All that the trace lacks, with what has come to light on the way.
+    pub fn losses(self, trace: &Trace) -> Vec<Loss> {
+        trace.losses.iter().cloned().chain(self.merge.losses).collect()
+    }
+}
+
+/// The walkers of all processes, by their indices.
+#[derive(Default)]
+pub(super) struct Walker(pub Vec<ProcessWalker>);
 
 impl Walker {
     /// Takes on the processes of a trace. If it has grown, those that are known keep their state.
-    pub fn follow(&mut self, trace: &Trace) {
-        let known = self.processes.drain(..).map(|it| (it.state.process.recording.id, it));
+    pub fn follow(&mut self, trace: &Trace, detail: Detail) {
+        let known = self.0.drain(..).map(|it| (it.state.process.recording.id, it));
         let mut known: FxHashMap<_, _> = known.collect();
         for (process, objects) in trace.by_table(Objects::new) {
-            let walker = known.remove(&process.recording.id);
-            let mut walker = walker.unwrap_or_else(|| ProcessWalker::new(process, objects));
+            let new = || ProcessWalker::new(process, objects, detail != Detail::WithoutGraph);
+            let mut walker = known.remove(&process.recording.id).unwrap_or_else(new);
             walker.state.process = process.clone();
-            self.processes.push(walker);
+            self.0.push(walker);
         }
-    }
-
-    /// Shows all that `merge` has. `progress` gets the bytes done and the bytes in all.
-    pub fn run(
-        &mut self,
-        trace: &Trace,
-        merge: &mut Merge,
-        progress: &dyn Fn(u64, u64),
-        visitor: &mut impl Visitor,
-    ) -> Result<()> {
-        let mut reported = self.calls;
-        while let Some(cursor) = merge.advance() {
-            if let Item::Skimmed(call) = cursor.item {
-                self.calls += 1;
-                visitor.skimmed(CallTimes::of(cursor.process, cursor.tid, cursor.start, call));
-                merge.skim_on(|call| {
-                    self.calls += 1;
-                    visitor.skimmed(call);
-                });
-            } else {
-                self.processes[cursor.process.index].take(
-                    cursor,
-                    &mut self.calls,
-                    trace,
-                    visitor,
-                )?;
-            }
-            if self.calls >= reported + 4096 {
-                reported = self.calls;
-                progress(merge.progress.0, merge.progress.1);
-            }
-        }
-        Ok(())
     }
 
     /// Shows what never ended, and the end of each process.
     pub fn finish(self, trace: &Trace, visitor: &mut impl Visitor) -> Result<()> {
-        self.processes.into_iter().try_for_each(|process| process.finish(trace, visitor))
+        self.0.into_iter().try_for_each(|process| process.finish(trace, visitor))
+    }
+}
+
+/// Shows records to a visitor, on the thread that merges them.
+pub(super) struct Showing<'a, V> {
+    pub walker: &'a mut Walker,
+    pub trace: &'a Trace,
+    pub visitor: &'a mut V,
+    /// What begins later need not be shown.
+    pub until: Option<Time>,
+}
+
+impl<V: Visitor> RecordSink for Showing<'_, V> {
+    #[inline(always)]
+    fn call(&mut self, call: Recorded, id: u64) -> Result<()> {
+        self.walker.0[call.process.index].take_call(call, id, self.trace, self.visitor)
+    }
+
+    #[inline(always)]
+    fn annotation(&mut self, it: Annotated) -> Result<()> {
+        self.walker.0[it.process.index].take_annotation(it, self.trace, self.visitor)
+    }
+
+    fn skimmed(&mut self, calls: &SkimmedCalls) {
+        self.visitor.skimmed(calls);
+    }
+
+    fn is_done(&self, now: Time) -> bool {
+        let has_more = |until| self.walker.0.iter().any(|process| process.has_begun_by(until));
+        self.until.is_some_and(|until| now > until && !has_more(until))
     }
 }
 
@@ -88,9 +143,7 @@ impl Trace {
         progress: &dyn ProgressSink,
     ) -> Result<Self> {
         let mut trace = Self::read(paths, debug_directories, progress)?;
-        if trace.processes.iter().any(|process| process.recording.device_timing.is_some()) {
-            trace.fit_device_clocks(progress)?;
-        }
+        trace.fit_device_clocks(progress);
         Ok(trace)
     }
 
@@ -101,71 +154,32 @@ impl Trace {
         progress: &dyn ProgressSink,
         mut visitor: impl FnMut(TraceItem) -> Result<()>,
     ) -> Result<Vec<Loss>> {
-        self.pass(Detail::All, progress, &mut visitor)
+        self.pass(Detail::All, None, progress, &mut visitor)
     }
 
-    /// The same, faster, for a reader that needs no values of kernels' arguments.
-    pub fn skim(
+    /// The same for a reader that only lists the items: there is no graph, and the walk may end once
+    /// it has shown all that began by `until`.
+    pub fn list(
         &self,
+        until: Option<Time>,
         progress: &dyn ProgressSink,
-        visitor: &mut impl Visitor,
+        mut visitor: impl FnMut(TraceItem) -> Result<()>,
     ) -> Result<Vec<Loss>> {
-        self.pass(Detail::Skimmed, progress, visitor)
+        self.pass(Detail::WithoutGraph, until, progress, &mut visitor)
     }
 
-    /// This takes a pass of its own, to gather what bounds each clock.
-    fn fit_device_clocks(&mut self, progress: &dyn ProgressSink) -> Result<()> {
-        let mut all = FxHashMap::<DeviceKey, Bounds>::default();
-        let mut gather = |item: TraceItem| {
-            if let TraceItem::Command(command) = item
-                && let Some(reading) = command.reading
-            {
-                let (queued, [entry, exit]) = (DeviceTime(reading.times.queued), command.enqueue);
-                let bounds =
-                    all.entry(command.device_key()).or_insert_with(|| Bounds::new((queued, entry)));
-                let latest = if reading.times.has_queued { exit } else { reading.read };
-                let ended = DeviceTime(reading.times.earliest_end());
-                bounds.add(queued, [entry, latest], ended, reading.read);
-                bounds.offsets.add(&reading.times);
-            }
-            Ok(())
-        };
-        self.pass(Detail::Times, progress, &mut gather)?;
-        self.clocks = all.into_iter().map(|(device, bounds)| (device, bounds.fit())).collect();
-        Ok(())
-    }
-
-    fn skims(&self) -> Vec<Skim> {
-        // In a flight recorder it matters which thread set a kernel's arguments last.
-        let choose = |(process, skim): (&Arc<Process>, _)| {
-            if process.recording.is_overwritten() { Skim::default() } else { skim }
-        };
-        self.by_table(skim::of).map(choose).collect()
-    }
-
-    fn pass(
+    pub(super) fn pass(
         &self,
         detail: Detail,
+        until: Option<Time>,
         progress: &dyn ProgressSink,
         visitor: &mut impl Visitor,
     ) -> Result<Vec<Loss>> {
-        let skims = if detail == Detail::All { Vec::new() } else { self.skims() };
-        let (mut merge, mut walker) = (Merge::new(self), Walker::default());
-        merge.skims = &skims;
-        walker.follow(self);
-        walker
-            .processes
-            .iter_mut()
-            .for_each(|it| it.state.wants_only_times = detail == Detail::Times);
-        let stage = if detail == Detail::Times { "aligning clocks" } else { "reading" };
-        walker.run(self, &mut merge, &|done, all| progress.progress(stage, done, all), visitor)?;
+        let (mut records, mut walker) = (Records::new(self, detail), Walker::default());
+        walker.follow(self, detail);
+        let mut showing = Showing { walker: &mut walker, trace: self, visitor, until };
+        records.feed(&mut showing, |done, all| progress.progress("reading", done, all))?;
         walker.finish(self, visitor)?;
-        Ok(self.losses.iter().cloned().chain(merge.losses).collect())
+        Ok(records.losses(self))
     }
 }
-
-/// A walk can be moved to another thread, and a trace can be shared between several.
-const _: fn() = || {
-    fn assert<T: Send>() {}
-    assert::<(Walker, &Trace, super::Command)>();
-};

@@ -2,7 +2,7 @@
 
 use crate::model::ProgressSink;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 const DELAY: Duration = Duration::from_millis(400);
@@ -11,17 +11,17 @@ const DELAY: Duration = Duration::from_millis(400);
 pub struct Progress {
     /// None if it is never to be shown.
     due: Option<Instant>,
-    bar: OnceCell<ProgressBar>,
+    bar: OnceLock<ProgressBar>,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { due: Some(Instant::now() + DELAY), bar: OnceCell::new() }
+        Self { due: Some(Instant::now() + DELAY), bar: OnceLock::new() }
     }
 
     /// For a command whose results scroll past on the same terminal.
     pub fn hidden() -> Self {
-        Self { due: None, bar: OnceCell::new() }
+        Self { due: None, bar: OnceLock::new() }
     }
 }
 

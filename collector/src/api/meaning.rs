@@ -105,6 +105,9 @@ pub enum Role {
 }
 
 impl Role {
+    /// How many there are. `Question` stays the last.
+    pub const COUNT: usize = Self::Question as usize + 1;
+
     /// The roles that a trace stores. For all others, readers look a function up in today's table.
     const STORED: [(Self, &str); 7] = [
         (Self::Creates, "creates"),

@@ -102,6 +102,9 @@ types! {
 }
 
 impl Type {
+    /// How many there are.
+    pub const COUNT: usize = Self::ALL.len();
+
     /// How many types of objects there are. They come first.
     pub const OBJECTS: usize = Self::Int as usize;
 

@@ -1,8 +1,8 @@
 //! Annotations: what a thread records between its calls. Readers skip the kinds that they do not know.
 
-use super::capture::{Headers, Part};
+use super::capture::{CallKey, Headers, Part};
 use super::metadata::Bytes;
-use super::wire;
+use super::{Ticks, wire};
 use serde::{Deserialize, Serialize};
 
 const THREAD_NAME: u64 = 1;
@@ -56,6 +56,12 @@ pub struct CommandEnd {
 }
 
 impl CommandEnd {
+    /// The call that enqueued the command. `recorded` is this annotation's time.
+    #[inline]
+    pub fn call(&self, recorded: Ticks) -> CallKey {
+        CallKey { entry: Ticks(recorded.0.wrapping_sub(self.age)), stream: self.stream }
+    }
+
     /// Room for the body of any: it has at most seven numbers.
     pub(crate) const ROOM: usize = 7 * wire::MAX_UINT;
 
@@ -83,6 +89,20 @@ impl CommandEnd {
             Timing::Abandoned => put(6),
         }
         (COMMAND, &room[..length])
+    }
+
+    /// The same as [`wire::decode`], and faster for a command with times.
+    #[inline]
+    fn decode(body: &[u8]) -> Option<Self> {
+        let mut input = body;
+        let mut take = || wire::take_uint(&mut input);
+        let (stream, age) = (take()?.try_into().ok()?, take()?);
+        if take()? != 0 {
+            return wire::decode(body);
+        }
+        let (queued, steps) = (take()?, [take()?, take()?, take()?]);
+        let steps = steps.map(|step| (step >> 1) as i64 ^ -((step & 1) as i64));
+        Some(Self { stream, age, timing: Timing::Read { queued, steps } })
     }
 }
 
@@ -155,6 +175,11 @@ impl Annotation {
         }
     }
 
+    /// Whether one of this kind belongs to the entry after it.
+    pub(crate) fn is_stack(kind: u64) -> bool {
+        kind == STACK
+    }
+
     /// None for one that tells only of its own moment.
     pub(crate) fn decode_lasting(kind: u64, body: &[u8]) -> Option<Self> {
         [FACT, HEADERS, CAPTURE].contains(&kind).then(|| Self::decode(kind, body))?
@@ -164,7 +189,7 @@ impl Annotation {
     pub fn decode(kind: u64, body: &[u8]) -> Option<Self> {
         match kind {
             THREAD_NAME => Some(Self::ThreadName(body.into())),
-            COMMAND => wire::decode(body).map(Self::Command),
+            COMMAND => CommandEnd::decode(body).map(Self::Command),
             FACT => wire::decode(body).map(Self::QueryResult),
             STACK => wire::decode(body).map(Self::Stack),
             DIGEST => wire::decode(body).map(Self::Digest),
@@ -181,7 +206,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_quick_encoding_of_a_commands_end_is_the_usual_one() {
+    fn the_quick_coding_of_a_commands_end_is_the_usual_one() {
         for timing in [
             Timing::Read { queued: 0, steps: [0, -1, 300] },
             Timing::Read { queued: u64::MAX, steps: [i64::MIN, i64::MAX, -1 << 40] },
@@ -195,6 +220,7 @@ mod tests {
             let end = CommandEnd { stream: u32::MAX, age: u64::MAX, timing };
             let (kind, body) = Annotation::Command(end).encode();
             assert_eq!(end.encode(&mut [0; CommandEnd::ROOM]), (kind, &body[..]));
+            assert_eq!(CommandEnd::decode(&body), Some(end));
         }
     }
 }

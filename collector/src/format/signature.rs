@@ -24,6 +24,35 @@ pub struct Signature {
     /// What it does.
     #[serde(skip)]
     pub action: Action,
+    #[serde(skip)]
+    positions: Positions,
+}
+
+/// For each role and each type, one more than the position of the parameter that it picks. Readers
+/// ask for these dozens of times a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Positions {
+    by_role: [u8; Role::COUNT],
+    by_type: [u8; Type::COUNT],
+}
+
+impl Default for Positions {
+    fn default() -> Self {
+        Self { by_role: [0; _], by_type: [0; _] }
+    }
+}
+
+impl Positions {
+    fn of(params: &[Parameter]) -> Self {
+        let mut found = Self::default();
+        for (number, param) in (1..=u8::MAX).zip(params).rev() {
+            found.by_role[param.role as usize] = number;
+            if !param.ty.is_object() || param.layout == Layout::Value {
+                found.by_type[param.ty as usize] = number;
+            }
+        }
+        found
+    }
 }
 
 /// One parameter of a [`Signature`].
@@ -99,7 +128,7 @@ pub trait Selector: Copy {
 impl Selector for Role {
     #[inline]
     fn position(self, function: &Signature) -> Option<usize> {
-        function.params.iter().position(|param| param.role == self)
+        usize::from(function.positions.by_role[self as usize]).checked_sub(1)
     }
 }
 
@@ -107,8 +136,7 @@ impl Selector for Role {
 impl Selector for Type {
     #[inline]
     fn position(self, function: &Signature) -> Option<usize> {
-        let fits = |param: &Parameter| !self.is_object() || param.layout == Layout::Value;
-        function.params.iter().position(|param| param.ty == self && fits(param))
+        usize::from(function.positions.by_type[self as usize]).checked_sub(1)
     }
 }
 
@@ -140,6 +168,7 @@ impl Signature {
             has_status: function.returns == Returns::Status
                 || params.iter().any(|param| param.layout == Layout::ErrorCode),
             result: if let Returns::Value(ty) = function.returns { Some(ty) } else { None },
+            positions: Positions::of(&params),
             params,
             id: Some(id),
             action: function.action,
@@ -149,6 +178,7 @@ impl Signature {
     /// Gives a signature from a trace the meaning that today's table has for the function of that
     /// name and those layouts. One that the table lacks keeps the types and roles that it came with.
     pub fn resolve(&mut self) {
+        self.positions = Positions::of(&self.params);
         let layouts = || self.params.iter().map(|param| param.layout);
         let is_it = |function: &api::Function| {
             function.name == self.name
@@ -158,18 +188,20 @@ impl Signature {
             for (param, today) in self.params.iter_mut().zip(today.params) {
                 *param = Parameter { name: std::mem::take(&mut param.name), ..today };
             }
-            (self.id, self.action) = (today.id, today.action);
+            (self.id, self.action, self.positions) = (today.id, today.action, today.positions);
         } else if self.has(Type::Queue) && self.params.iter().any(|it| it.role == Role::Waits) {
             self.action = Action::Enqueue(CommandKind::Other, None);
         }
     }
 
     /// The first parameter that fits.
+    #[inline]
     pub fn param(&self, selector: impl Selector) -> Option<&Parameter> {
         self.params.get(selector.position(self)?)
     }
 
     /// Whether it has such a parameter.
+    #[inline]
     pub fn has(&self, selector: impl Selector) -> bool {
         selector.position(self).is_some()
     }

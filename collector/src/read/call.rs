@@ -99,6 +99,18 @@ impl Call {
         }
     }
 
+    /// Becomes a copy of `other`, in the memory that it has. Returns the bytes of its arguments.
+    #[inline]
+    pub fn copy_from(&mut self, other: &Self) -> usize {
+        let Self { mut stack, mut slots, mut data, .. } = std::mem::take(self);
+        stack.clone_from(&other.stack);
+        slots.clone_from(&other.slots);
+        data.clone_from(&other.data);
+        data.shrink_to(4096);
+        *self = Self { stack, slots, data, ..*other };
+        self.data.len()
+    }
+
     /// Starts afresh from an entry, up to its time. None if it is malformed.
     #[inline(always)]
     pub(crate) fn take_entry(&mut self, signature: &Signature, input: &mut &[u8]) -> Option<()> {

@@ -1,8 +1,8 @@
 //! Reads the calls of one stream, pairing each entry with its exit.
 
 use super::call::{Call, Ending};
-use super::skim::{Skim, Skimmed};
-use super::stream::Stream;
+use super::skim::{Starts, Stretch};
+use super::stream::{Run, Stream};
 use crate::format::annotation::Annotation;
 use crate::format::record::Tag;
 use crate::format::signature::Signature;
@@ -14,8 +14,9 @@ use std::collections::VecDeque;
 pub enum Item {
     /// A call, which is in the value that was passed.
     Call,
-    /// One that was skimmed.
-    Skimmed(Skimmed),
+    /// Calls that were skimmed, which are in [`Calls::skimmed`]. The first and the last began at
+    /// these times.
+    Skimmed([Ticks; 2]),
     /// An annotation of this time, which is in [`Calls::annotation`].
     Annotation(Ticks),
 }
@@ -33,18 +34,18 @@ pub struct Bookmark {
 /// A position in a stream. Within one, calls never overlap: an entry that another entry follows
 /// never returned.
 pub struct Calls<'a> {
-    stream: &'a Stream,
+    runs: Box<dyn Iterator<Item = Run> + Send + 'a>,
     table: &'a [Signature],
-    next_part: usize,
-    buffer: Vec<u8>,
+    run: Run,
     offset: usize,
     last: Ticks,
-    /// That of the run in the buffer.
-    sequence: u32,
-    /// The same three, before the latest item.
+    /// The position of the run's next stretch of skimmed calls, and where that begins.
+    next_stretch: usize,
+    stretch_offset: Option<usize>,
+    /// The run's sequence, the offset and the time before the latest item.
     mark: (u32, usize, Ticks),
     /// Those that were passed on the way to an entry or an exit.
-    annotations: VecDeque<(Ticks, Annotation)>,
+    annotations: VecDeque<([Ticks; 2], Annotation)>,
     /// That of the entry which comes next.
     stack: Vec<u64>,
     /// Records are missing since the last entry.
@@ -53,6 +54,8 @@ pub struct Calls<'a> {
     cut_short: bool,
     /// The one that was read last.
     pub annotation: Annotation,
+    /// The time of the record before that one.
+    pub before_annotation: Ticks,
     /// The bytes of records that were unpacked so far.
     pub unpacked: u64,
     /// The thread's name, once a call has been read.
@@ -64,21 +67,26 @@ pub struct Calls<'a> {
 impl<'a> Calls<'a> {
     /// Starts at the beginning.
     pub fn new(stream: &'a Stream, table: &'a [Signature]) -> Self {
-        Self {
-            stream,
-            table,
+        Self::of_runs(stream.runs(stream.frames()), table)
+    }
 
-            next_part: 0,
-            buffer: Vec::new(),
+    /// The same, for all the runs of a stream, wherever they were unpacked.
+    pub fn of_runs(runs: impl Iterator<Item = Run> + Send + 'a, table: &'a [Signature]) -> Self {
+        Self {
+            runs: Box::new(runs),
+            table,
+            run: Run::default(),
             offset: 0,
             last: Ticks(0),
-            sequence: 0,
-            mark: (0, 0, stream.head().base),
+            next_stretch: 0,
+            stretch_offset: None,
+            mark: (0, 0, Ticks(0)),
             annotations: VecDeque::new(),
             stack: Vec::new(),
             broken: false,
             cut_short: false,
             annotation: Annotation::Digest(0),
+            before_annotation: Ticks(0),
             unpacked: 0,
             thread_name: Vec::new(),
             fault: None,
@@ -88,11 +96,11 @@ impl<'a> Calls<'a> {
     /// Moves to a bookmark. The stream has been cut to begin with its run.
     pub fn resume(&mut self, bookmark: &Bookmark) {
         self.load();
-        if self.sequence == bookmark.sequence && bookmark.offset <= self.buffer.len() {
+        if self.run.sequence == bookmark.sequence && bookmark.offset <= self.run.records.len() {
             (self.offset, self.last) = (bookmark.offset, bookmark.last);
             self.stack.clone_from(&bookmark.stack);
         }
-        self.mark = (self.sequence, self.offset, self.last);
+        self.mark = (self.run.sequence, self.offset, self.last);
         self.thread_name.clone_from(&bookmark.thread_name);
     }
 
@@ -114,30 +122,33 @@ impl<'a> Calls<'a> {
         self.read_plain_call(call).or_else(|| self.read_anything(call))
     }
 
-    /// Consumes the next call, if `skim` covers it.
-    #[inline(always)]
-    pub fn skim_one(&mut self, skim: &Skim) -> Option<Skimmed> {
-        let (call, rest) = skim.take(self.plain_input()?, self.last)?;
-        (self.offset, self.last) = (self.buffer.len() - rest.len(), call.end);
-        Some(call)
+    /// The calls that [`Item::Skimmed`] stood for.
+    #[inline]
+    pub fn skimmed(&self) -> Starts {
+        let calls = self.run.stretches[self.next_stretch - 1].calls.clone();
+        Starts { all: self.run.skimmed.clone(), calls }
     }
 
-    /// Consumes the calls that come next, as long as `skim` covers them and `take` agrees.
-    #[inline(always)]
-    pub fn skim_while(&mut self, skim: &Skim, mut take: impl FnMut(Skimmed) -> bool) {
-        let Some(mut input) = self.plain_input() else { return };
-        let mut last = self.last;
-        while let Some((call, rest)) = skim.take(input, last).filter(|(call, _)| take(*call)) {
-            (input, last) = (rest, call.end);
-        }
-        (self.offset, self.last) = (self.buffer.len() - input.len(), last);
+    fn find_stretch(&mut self, position: usize) {
+        self.next_stretch = position;
+        self.stretch_offset = self.run.stretches.get(position).map(|it| it.bytes.start);
     }
 
-    /// The rest of the run, unless something from before it is waiting.
+    #[inline]
+    fn pass_stretch(&mut self) -> Item {
+        let Stretch { bytes, calls, end } = &self.run.stretches[self.next_stretch];
+        let starts = [calls.start, calls.end - 1].map(|call| self.run.skimmed[call]);
+        (self.offset, self.last) = (bytes.end, *end);
+        self.find_stretch(self.next_stretch + 1);
+        Item::Skimmed(starts)
+    }
+
+    /// The rest of the run, unless something from before it is waiting, or it is to be passed over.
     #[inline(always)]
     fn plain_input(&self) -> Option<&[u8]> {
         let is_plain = self.annotations.is_empty() && self.stack.is_empty() && !self.cut_short;
-        self.buffer.get(self.offset..).filter(|_| is_plain && !self.broken)
+        let is_plain = is_plain && !self.broken && self.stretch_offset != Some(self.offset);
+        self.run.records.get(self.offset..).filter(|_| is_plain)
     }
 
     /// The usual case: an entry, its exit and the start of something other than a digest, side by
@@ -159,20 +170,23 @@ impl<'a> Calls<'a> {
         (call.function, call.start, call.ending) = (function, Ticks(start), Ending::Returned(end));
         (call.is_last, call.digest) = (false, None);
         call.stack.clear();
-        self.mark = (self.sequence, self.offset, self.last);
-        (self.offset, self.last) = (self.buffer.len() - rest, end);
+        self.mark = (self.run.sequence, self.offset, self.last);
+        (self.offset, self.last) = (self.run.records.len() - rest, end);
         Some(Item::Call)
     }
 
     #[inline(never)]
     fn read_anything(&mut self, call: &mut Call) -> Option<Item> {
         loop {
-            if let Some((time, annotation)) = self.annotations.pop_front() {
-                self.annotation = annotation;
+            if let Some(([before, time], annotation)) = self.annotations.pop_front() {
+                (self.annotation, self.before_annotation) = (annotation, before);
                 return Some(Item::Annotation(time));
             }
+            if self.stretch_offset == Some(self.offset) {
+                return Some(self.pass_stretch());
+            }
             if !self.cut_short {
-                self.mark = (self.sequence, self.offset, self.last);
+                self.mark = (self.run.sequence, self.offset, self.last);
             }
             match self.peek()? {
                 Tag::Entry(function) => {
@@ -212,7 +226,7 @@ impl<'a> Calls<'a> {
 
     /// Moves to the next run.
     fn load(&mut self) -> Option<()> {
-        let run = self.stream.read_run(&mut self.next_part, &mut self.buffer)?;
+        let run = self.runs.next()?;
         // A crash may cut the last record short, and a gap may cut any. Nothing else does.
         if std::mem::take(&mut self.cut_short) && !run.follows_gap {
             self.fault = self.fault.or(Some("some records are malformed"));
@@ -222,18 +236,19 @@ impl<'a> Calls<'a> {
             self.broken = true;
             self.stack.clear();
         }
-        (self.sequence, self.offset, self.last) = (run.sequence, 0, run.base);
-        self.unpacked += self.buffer.len() as u64;
+        (self.offset, self.last, self.run) = (0, run.base, run);
+        self.find_stretch(0);
+        self.unpacked += self.run.records.len() as u64;
         Some(())
     }
 
     /// The tag of the next record.
     fn peek(&mut self) -> Option<Tag> {
         loop {
-            while self.offset == self.buffer.len() {
+            while self.offset == self.run.records.len() {
                 self.load()?;
             }
-            match wire::take_uint(&mut &self.buffer[self.offset..]).map(Tag::of) {
+            match wire::take_uint(&mut &self.run.records[self.offset..]).map(Tag::of) {
                 Some(tag) => return Some(tag),
                 None => self.abandon_run(),
             }
@@ -242,14 +257,14 @@ impl<'a> Calls<'a> {
 
     /// Returns its hash if it is a digest.
     fn take_annotation(&mut self) -> Option<u64> {
-        let mut annotation = None;
+        let (mut annotation, before) = (None, self.last);
         let time = self.take_record(|input| {
             let kind = wire::take_uint(input)?;
             let length = wire::take_uint(input)?;
             annotation = Annotation::decode(kind, wire::take_bytes(input, length)?);
             Some(())
         });
-        match time.zip(annotation) {
+        match time.map(|time| [before, time]).zip(annotation) {
             Some((_, Annotation::ThreadName(name))) => self.thread_name = name,
             Some((_, Annotation::Stack(frames))) => self.stack = frames,
             Some((_, Annotation::Digest(hash))) => return Some(hash),
@@ -269,7 +284,7 @@ impl<'a> Calls<'a> {
 
     /// Consumes a record's tag, its body and its time.
     fn take_record(&mut self, body: impl FnOnce(&mut &[u8]) -> Option<()>) -> Option<Ticks> {
-        let mut input = &self.buffer[self.offset..];
+        let mut input = &self.run.records[self.offset..];
         let delta = wire::take_uint(&mut input)
             .and_then(|_| body(&mut input))
             .and_then(|()| wire::take_uint(&mut input));
@@ -277,12 +292,12 @@ impl<'a> Calls<'a> {
             self.abandon_run();
             return None;
         };
-        self.offset = self.buffer.len() - input.len();
+        self.offset = self.run.records.len() - input.len();
         self.last = Ticks(self.last.0.wrapping_add(delta));
         Some(self.last)
     }
 
     fn abandon_run(&mut self) {
-        (self.offset, self.broken, self.cut_short) = (self.buffer.len(), true, true);
+        (self.offset, self.broken, self.cut_short) = (self.run.records.len(), true, true);
     }
 }

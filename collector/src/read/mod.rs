@@ -21,8 +21,8 @@ pub use calls::{Bookmark, Calls, Item};
 pub use follower::Follower;
 pub use recording::{ProcessStatus, Recording, Trace};
 pub use recover::{discard_spools, is_being_recorded, recover};
-pub use skim::{Skim, Skimmed};
-pub use stream::Stream;
+pub use skim::{Skim, Skimmed, Starts};
+pub use stream::{Run, Stream};
 
 use crate::format::header::Refusal;
 

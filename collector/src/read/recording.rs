@@ -202,10 +202,10 @@ impl Recording {
     }
 
     fn read_metadata(&mut self, records: &Stream, tables: &mut Tables, trace: &mut Trace) {
-        let (mut next, mut buffer, mut fault) = (0, Vec::new(), None);
-        while let Some(run) = records.read_run(&mut next, &mut buffer) {
+        let mut fault = None;
+        for run in records.runs(records.frames()) {
             fault = fault.or(run.fault);
-            let mut input = &buffer[..];
+            let mut input = &run.records[..];
             while !input.is_empty() {
                 match Metadata::take(&mut input) {
                     Some(Metadata::Process(process)) => self.process = process,

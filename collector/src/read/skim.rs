@@ -1,10 +1,13 @@
-//! Passes over the calls of chosen functions, and takes only their times.
+//! Finds the calls of chosen functions in a run and takes only their times, so that the run's reader
+//! can pass over them. Runs can be skimmed in any order, on any thread.
 
-use super::call::take_block;
+use super::call::{Call, take_block};
+use super::stream::Run;
 use crate::format::annotation::Annotation;
 use crate::format::record::{PRESENT, Tag};
 use crate::format::signature::{Layout, Signature};
 use crate::format::{Ticks, wire};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// A call that succeeded and had no null input, without its arguments.
@@ -16,6 +19,36 @@ pub struct Skimmed {
     pub start: Ticks,
     /// When it returned.
     pub end: Ticks,
+}
+
+/// Skimmed calls that follow one another in a run.
+pub(super) struct Stretch {
+    /// Where their records lie.
+    pub bytes: Range<usize>,
+    /// Their positions among the run's skimmed calls.
+    pub calls: Range<usize>,
+    /// When the last one returned.
+    pub end: Ticks,
+}
+
+/// When each call of a stretch began, in order.
+pub struct Starts {
+    pub(super) all: Arc<[Ticks]>,
+    pub(super) calls: Range<usize>,
+}
+
+impl Starts {
+    /// Those that are left.
+    #[inline]
+    pub fn get(&self) -> &[Ticks] {
+        &self.all[self.calls.clone()]
+    }
+
+    /// Drops the first `count`.
+    #[inline]
+    pub fn skip(&mut self, count: usize) {
+        self.calls.start += count;
+    }
 }
 
 /// What it takes to pass over one function's records.
@@ -51,9 +84,59 @@ impl Skim {
         Self(table.iter().map(shape).collect())
     }
 
+    /// Shows `each` the calls of `run` that it covers, and marks them for the reader. The first and
+    /// the last call of a run are never among them, nor is one that has a stack or follows a call
+    /// which did not return.
+    #[inline]
+    pub fn mark(&self, run: &mut Run, table: &[Signature], mut each: impl FnMut(Skimmed)) {
+        let (mut input, mut last) = (&run.records[..], run.base);
+        let offset = |rest: &[u8]| run.records.len() - rest.len();
+        let (mut starts, mut latest, mut scratch) = (Vec::new(), run.base, Call::default());
+        let (mut has_entry, mut is_between_calls) = (false, false);
+        loop {
+            let (from, first) = (offset(input), starts.len());
+            while is_between_calls && let Some((call, rest)) = self.take(input, last) {
+                // A thread that moves between cores may read the counter a few ticks backwards.
+                latest = latest.max(call.start);
+                starts.push(latest);
+                each(Skimmed { start: latest, ..call });
+                (input, last) = (rest, call.end);
+            }
+            if starts.len() > first {
+                let (bytes, calls) = (from..offset(input), first..starts.len());
+                run.stretches.push(Stretch { bytes, calls, end: last });
+            }
+            let mut pass_record = || {
+                let tag = Tag::of(wire::take_uint(&mut input)?);
+                match tag {
+                    Tag::Entry(function) => {
+                        (has_entry, is_between_calls) = (true, false);
+                        scratch.take_entry(table.get(function)?, &mut input)?;
+                    }
+                    Tag::Exit(function) => {
+                        is_between_calls = has_entry;
+                        scratch.take_lone_exit(table.get(function)?, &mut input)?;
+                    }
+                    Tag::Annotation => {
+                        is_between_calls &= !Annotation::is_stack(wire::take_uint(&mut input)?);
+                        let length = wire::take_uint(&mut input)?;
+                        wire::take_bytes(&mut input, length)?;
+                    }
+                }
+                last = Ticks(last.0.wrapping_add(wire::take_uint(&mut input)?));
+                latest = if let Tag::Entry(_) = tag { latest.max(last) } else { latest };
+                Some(())
+            };
+            if pass_record().is_none() {
+                break;
+            }
+        }
+        run.skimmed = starts.into();
+    }
+
     /// The call at the start of `input`, and the records after it. `last` is the time before it.
     #[inline(always)]
-    pub(super) fn take<'a>(&self, mut input: &'a [u8], last: Ticks) -> Option<(Skimmed, &'a [u8])> {
+    fn take<'a>(&self, mut input: &'a [u8], last: Ticks) -> Option<(Skimmed, &'a [u8])> {
         let Tag::Entry(function) = Tag::of(wire::take_uint(&mut input)?) else { return None };
         let Shape { mut blocks, outputs } = (*self.0.get(function)?)?;
         let _caller = wire::take_uint(&mut input)?;

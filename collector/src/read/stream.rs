@@ -1,12 +1,14 @@
 //! Puts the frames of one stream in order, and unpacks them in runs of whole records.
 
 use super::input::Input;
+use super::skim::Stretch;
 use crate::format::frame::{self, FrameInfo, Header, Unpacker};
 use crate::format::{Ticks, wire};
 use crate::spool::Spooled;
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -37,16 +39,22 @@ pub struct Stream {
     spooled: Vec<Spooled>,
 }
 
-/// A frame with those that continue it.
-pub(super) struct Run {
+/// A frame with those that continue it, unpacked.
+#[derive(Default)]
+pub struct Run {
+    pub(super) records: Vec<u8>,
     /// That of its first frame.
-    pub sequence: u32,
+    pub(super) sequence: u32,
     /// The time that its first record counts from.
-    pub base: Ticks,
+    pub(super) base: Ticks,
     /// Whether frames are missing before it.
-    pub follows_gap: bool,
-    /// Why some or all of it is not in the buffer.
-    pub fault: Option<&'static str>,
+    pub(super) follows_gap: bool,
+    /// Why some or all of it is not in `records`.
+    pub(super) fault: Option<&'static str>,
+    /// The calls that its reader is to pass over.
+    pub(super) stretches: Vec<Stretch>,
+    /// When each of those calls began.
+    pub(super) skimmed: Arc<[Ticks]>,
 }
 
 impl Stream {
@@ -124,48 +132,75 @@ impl Stream {
         self.parts.iter().map(|part| u64::from(part.length)).sum()
     }
 
-    /// Replaces `buffer` with the run that starts at the part `next`, and advances that.
-    pub(super) fn read_run(&self, next: &mut usize, buffer: &mut Vec<u8>) -> Option<Run> {
-        let joins = |index: usize| {
-            let expected = index
-                .checked_sub(1)
-                .map_or(Some(self.first), |before| self.parts[before].sequence.checked_add(1));
-            expected == Some(self.parts[index].sequence)
-        };
-        let (first, head) = (*next, self.parts.get(*next)?);
-        *next += 1;
-        while self.parts.get(*next).is_some_and(|part| part.continues) && joins(*next) {
-            *next += 1;
-        }
-        let parts = &self.parts[first..*next];
-        buffer.clear();
-        buffer.shrink_to(1 << 20);
-        let fault = if head.continues {
-            // The start of its record is gone, and the gap has been counted.
-            None
-        } else if parts.iter().map(|part| part.length as usize).sum::<usize>() > wire::MAX_RECORD {
-            // The records before the large one are in the first frame.
-            self.unpack(head, buffer);
-            Some("a record is larger than the reader's limit of 1 GiB")
-        } else {
-            let unpacked = parts.iter().try_for_each(|part| self.unpack(part, buffer));
-            unpacked.is_none().then_some("a frame cannot be unpacked")
-        };
-        let base = self.frame_info(head).unwrap_or_default().base;
-        Some(Run { sequence: head.sequence, base, follows_gap: !joins(first), fault })
+    /// The positions of all its frames.
+    pub fn frames(&self) -> Range<usize> {
+        0..self.parts.len()
     }
 
-    fn unpack(&self, part: &Part, buffer: &mut Vec<u8>) -> Option<()> {
+    /// Whether the frame at this position directly follows the one before.
+    fn joins(&self, position: usize) -> bool {
+        let expected = position
+            .checked_sub(1)
+            .map_or(Some(self.first), |before| self.parts[before].sequence.checked_add(1));
+        expected == Some(self.parts[position].sequence)
+    }
+
+    /// The frames from `first` on that make whole runs, until they have `bytes` of records. Also
+    /// returns how many they have.
+    pub fn whole_runs(&self, first: usize, bytes: usize) -> (Range<usize>, usize) {
+        let (mut end, mut length) = (first, 0);
+        while let Some(part) = self.parts.get(end)
+            && (end == first || length < bytes || (part.continues && self.joins(end)))
+        {
+            (end, length) = (end + 1, length + part.length as usize);
+        }
+        (first..end, length)
+    }
+
+    /// Unpacks the runs that begin in these frames.
+    pub fn runs(&self, mut frames: Range<usize>) -> impl Iterator<Item = Run> + Send {
+        std::iter::from_fn(move || {
+            let (run, length) = self.whole_runs(frames.next()?, 0);
+            frames.start = run.end;
+            Some(self.read_run(run, length))
+        })
+    }
+
+    fn read_run(&self, frames: Range<usize>, length: usize) -> Run {
+        let (head, follows_gap) = (&self.parts[frames.start], !self.joins(frames.start));
+        let mut run = Run { sequence: head.sequence, follows_gap, ..Run::default() };
+        if head.continues {
+            // The start of its record is gone, and the gap has been counted.
+            run.base = self.frame_info(head).unwrap_or_default().base;
+        } else if length > wire::MAX_RECORD {
+            // The records before the large one are in the first frame.
+            self.unpack(head, &mut run);
+            run.fault = Some("a record is larger than the reader's limit of 1 GiB");
+        } else if self.parts[frames].iter().try_for_each(|it| self.unpack(it, &mut run)).is_none() {
+            run.fault = Some("a frame cannot be unpacked");
+        }
+        run
+    }
+
+    fn unpack(&self, part: &Part, run: &mut Run) -> Option<()> {
+        let mut begin = |frame_info: &FrameInfo| {
+            if frame_info.sequence == run.sequence {
+                run.base = frame_info.base;
+            }
+        };
         if part.is_spooled {
-            buffer.extend_from_slice(&self.spooled[part.place as usize].records);
+            let chunk = &self.spooled[part.place as usize];
+            begin(&chunk.frame_info);
+            run.records.extend_from_slice(&chunk.records);
             return Some(());
         }
         let file = self.input.file().ok()?;
         let header = header(&file, part)?;
+        begin(&header.frame_info);
         UNPACKER.with_borrow_mut(|(unpacker, payload)| {
             payload.resize(header.stored_length as usize, 0);
             file.read_exact_at(payload, part.place).ok()?;
-            header.matches(payload).then(|| unpacker.unpack(&header, payload, buffer))?
+            header.matches(payload).then(|| unpacker.unpack(&header, payload, &mut run.records))?
         })
     }
 }

@@ -1,23 +1,23 @@
-/* An ICD that does nothing, so that all the time of a traced launch is the tracer's. Every command
- * has ended as soon as it is enqueued. It serves one thread. */
+/* An ICD that does as little as any can: an event costs a calloc and a reading of the clock. Every
+ * command has ended as soon as it is enqueued. It serves one thread. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define ANSWER size_t room, void *out, size_t *length
 #define GIVE(type, value) answer(&(type){value}, sizeof(type), room, out, length)
 #define GIVE_TEXT(text) answer(text, sizeof text, room, out, length)
 
-/* More than any tracer holds at once. */
-#define EVENTS (1 << 17)
-
 struct object {
     cl_icd_dispatch *dispatch;
+    /* Those of an event. */
+    cl_ulong time, references;
 };
 
 static cl_icd_dispatch dispatch;
-static struct object platform, device, context, queue, program, kernel, events[EVENTS];
-static cl_ulong launches;
+static struct object platform, device, context, queue, program, kernel;
 
 static inline cl_int answer(const void *value, size_t size, ANSWER) {
     if (out && room < size) return CL_INVALID_VALUE;
@@ -31,7 +31,7 @@ static cl_int info(struct object *object, cl_uint name, ANSWER) {
     switch (name) {
     case CL_EVENT_COMMAND_EXECUTION_STATUS: return GIVE(cl_int, CL_COMPLETE);
     case CL_PROFILING_COMMAND_QUEUED ... CL_PROFILING_COMMAND_END:
-        return GIVE(cl_ulong, 1000000 + 10 * (object - events) + name);
+        return GIVE(cl_ulong, object->time + name - CL_PROFILING_COMMAND_QUEUED);
     case CL_PLATFORM_NAME:
     case CL_DEVICE_NAME: return GIVE_TEXT("a driver that does nothing");
     case CL_PLATFORM_VERSION:
@@ -94,7 +94,21 @@ static void *create_kernel(void *of, const char *name, cl_int *status) {
 
 static cl_int launch(void *on, void *what, cl_uint dimensions, void *offset, void *global,
                      void *local, cl_uint waits, void *wait_list, void **event) {
-    if (event) *event = &events[launches++ % EVENTS];
+    if (!event) return CL_SUCCESS;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    struct object *made = *event = calloc(1, sizeof *made);
+    *made = (struct object){&dispatch, now.tv_sec * 1000000000ull + now.tv_nsec, 1};
+    return CL_SUCCESS;
+}
+
+static cl_int retain_event(struct object *event) {
+    event->references++;
+    return CL_SUCCESS;
+}
+
+static cl_int release_event(struct object *event) {
+    if (--event->references == 0) free(event);
     return CL_SUCCESS;
 }
 
@@ -118,7 +132,6 @@ __attribute__((visibility("default"))) void *clGetExtensionFunctionAddress(const
 __attribute__((constructor)) static void load(void) {
     for (size_t i = 0; i < sizeof dispatch / sizeof(void *); i++) ((void **)&dispatch)[i] = refuse;
     platform = device = context = queue = program = kernel = (struct object){&dispatch};
-    for (int i = 0; i < EVENTS; i++) events[i] = platform;
 #define SET(function, to) dispatch.cl##function = (void *)to
     SET(GetPlatformInfo, info), SET(GetDeviceInfo, info), SET(GetContextInfo, info);
     SET(GetCommandQueueInfo, info), SET(GetProgramInfo, info), SET(GetKernelInfo, info);
@@ -128,5 +141,5 @@ __attribute__((constructor)) static void load(void) {
     SET(CreateProgramWithSource, create_program), SET(CreateKernel, create_kernel);
     SET(EnqueueNDRangeKernel, launch);
     SET(BuildProgram, succeed), SET(SetKernelArg, succeed), SET(Finish, succeed);
-    SET(RetainEvent, succeed), SET(ReleaseEvent, succeed);
+    SET(RetainEvent, retain_event), SET(ReleaseEvent, release_event);
 }

@@ -10,6 +10,7 @@ pub const GROUPS: [(&str, Option<Severity>, &str); 3] = [
     ("all", None, "every rule"),
 ];
 
+#[derive(Clone)]
 pub struct Choice {
     pub enabled: Vec<&'static Entry>,
     /// Names of rules and groups.

@@ -89,9 +89,16 @@ pub struct Finding {
     /// A compiler's.
     pub log: Option<String>,
     pub items: Vec<Item>,
+    /// The sum of their sizes, where those are known.
+    pub item_bytes: Option<u64>,
 }
 
 impl Finding {
+    pub fn add_item(&mut self, item: Item) {
+        self.item_bytes = item.bytes.into_iter().chain(self.item_bytes).reduce(u64::saturating_add);
+        self.items.push(item);
+    }
+
     pub fn saves(&mut self, nanoseconds: Option<u64>) -> &mut Self {
         if let Some(more) = nanoseconds {
             self.saving = Some(self.saving.unwrap_or(0).saturating_add(more));
@@ -133,11 +140,39 @@ impl Report {
 #[derive(Default)]
 pub struct Findings {
     report: Report,
-    /// By a hash of the rule, the place and the variant.
-    known: FxHashMap<u64, usize>,
+    /// Their positions.
+    known: FxHashMap<Ticket, usize>,
 }
 
 impl Findings {
+    fn find_or_add(&mut self, ticket: Ticket, first: impl FnOnce() -> Finding) -> &mut Finding {
+        let all = &mut self.report.findings;
+        let position = *self.known.entry(ticket).or_insert(all.len());
+        if position == all.len() {
+            all.push(first());
+        }
+        &mut all[position]
+    }
+
+    /// Takes over those of other processes. Of two that fold, the earlier call speaks for both.
+    pub fn absorb(&mut self, other: Self) {
+        self.report.probes += other.report.probes;
+        let mut tickets: Vec<_> = other.known.into_iter().collect();
+        tickets.sort_unstable_by_key(|&(_, position)| position);
+        for ((ticket, _), finding) in tickets.into_iter().zip(other.report.findings) {
+            let mut more = Some(finding);
+            let own = self.find_or_add(ticket, || more.take().expect("it is taken once"));
+            if let Some(mut later) = more {
+                if later.call < own.call {
+                    std::mem::swap(own, &mut later);
+                }
+                own.count += later.count;
+                own.saves(later.saving);
+                later.items.into_iter().for_each(|item| own.add_item(item));
+            }
+        }
+    }
+
     /// `keeps` and `is_fatal` apply the user's choice to a finding's rule and severity.
     pub fn finish(
         self,
@@ -177,9 +212,9 @@ pub struct Sink<'a> {
     pub pid: u32,
 }
 
-/// Names a finding, for a rule that learns more of it later.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(usize);
+/// Names a finding, for a rule that learns more of it later: a hash of its rule, place and variant.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(u64);
 
 impl<'a> Sink<'a> {
     #[inline]
@@ -211,27 +246,25 @@ impl<'a> Sink<'a> {
             Some(line) => (self.rule.id, variant, &frame.file, u64::from(line)).hash(&mut key),
             None => (self.rule.id, variant, &frame.module, frame.offset).hash(&mut key),
         }
-        let all = &mut self.findings.report.findings;
-        let position = *self.findings.known.entry(key.finish()).or_insert(all.len());
-        if position == all.len() {
-            all.push(Finding {
-                rule: self.rule,
-                said: say(),
-                site: site.clone(),
-                pid: self.pid,
-                call,
-                count: 0,
-                saving: None,
-                log: None,
-                items: Vec::new(),
-            });
-        }
-        all[position].count += 1;
-        Ticket(position)
+        let ticket = Ticket(key.finish());
+        let first = || Finding {
+            rule: self.rule,
+            said: say(),
+            site: site.clone(),
+            pid: self.pid,
+            call,
+            count: 0,
+            saving: None,
+            log: None,
+            items: Vec::new(),
+            item_bytes: None,
+        };
+        self.findings.find_or_add(ticket, first).count += 1;
+        ticket
     }
 
     pub fn get(&mut self, ticket: Ticket) -> &mut Finding {
-        &mut self.findings.report.findings[ticket.0]
+        &mut self.findings.report.findings[self.findings.known[&ticket]]
     }
 
     pub fn count_probes(&mut self, count: u64) {

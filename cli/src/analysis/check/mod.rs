@@ -9,7 +9,7 @@ pub mod rule;
 pub mod rules;
 mod stalls;
 
-use crate::model::{Loss, ProgressSink, Trace, TraceItem};
+use crate::model::{Detail, Loss, ProgressSink, Shard, Trace, TraceItem, Visitor};
 use anyhow::Result;
 use finding::{Findings, Report};
 use process::ProcessChecker;
@@ -63,13 +63,27 @@ impl<'a> Checker<'a> {
     }
 }
 
+impl Visitor for Checker<'_> {
+    #[inline]
+    fn item(&mut self, item: TraceItem) -> Result<()> {
+        self.add(item);
+        Ok(())
+    }
+}
+
+impl Shard for Checker<'_> {
+    fn absorb(&mut self, other: Self) {
+        for (own, other) in self.checkers.iter_mut().zip(other.checkers) {
+            *own = own.take().or(other);
+        }
+        self.findings.absorb(other.findings);
+    }
+}
+
 impl Report {
     pub fn of(trace: &Trace, choice: Choice, progress: &dyn ProgressSink) -> Result<Self> {
-        let mut checker = Checker::new(trace, choice);
-        let losses = trace.walk(progress, |event| {
-            checker.add(event);
-            Ok(())
-        })?;
+        let (checker, losses) =
+            trace.fold(Detail::All, progress, || Checker::new(trace, choice.clone()))?;
         Ok(checker.finish(losses))
     }
 }

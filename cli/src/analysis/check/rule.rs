@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub const HABIT: u64 = 5;
 
 /// One rule's state in one process.
-pub trait Rule {
+pub trait Rule: Send {
     /// Whether [`Self::call`] is to see this function's calls.
     fn wants(&self, _: &Signature) -> bool {
         false

@@ -20,8 +20,9 @@ pub fn explains(call: &Call) -> bool {
 
 #[derive(Default)]
 pub struct BuildFailed {
-    /// The first failure of each finding: its program, and which build of that. The log comes later.
-    awaiting_log: Vec<(Object, u32, Ticket)>,
+    /// The first failure of each finding: its program, which build of that, and its call. The log
+    /// comes later.
+    awaiting_log: Vec<(Object, u32, u64, Ticket)>,
     /// The failures that were for the options, by the digest of their code.
     bad_options: Vec<(u64, Ticket)>,
     /// Builds that went on after their calls, with the calls' sites and ids.
@@ -58,6 +59,7 @@ impl BuildFailed {
             self.awaiting_log.push((
                 program,
                 known.map_or(0, |it| it.builds) + u32::from(is_build),
+                at.1,
                 ticket,
             ));
             let is_for_options =
@@ -112,7 +114,7 @@ impl Rule for BuildFailed {
     }
 
     fn program(&mut self, program: &Program, out: &mut Sink) {
-        let is_it = |&&(object, build, _): &&(Object, u32, Ticket)| {
+        let is_it = |&&(object, build, ..): &&(Object, u32, u64, Ticket)| {
             (object, build) == (program.object, program.builds)
         };
         for &(.., ticket) in self.awaiting_log.iter().rev().take(16).filter(is_it) {
@@ -128,8 +130,12 @@ impl Rule for BuildFailed {
     }
 
     fn finish(self: Box<Self>, _: &Ending, out: &mut Sink) {
-        for (.., ticket) in self.awaiting_log {
+        for (.., call, ticket) in self.awaiting_log {
             let finding = out.get(ticket);
+            // It has been folded into that of another process.
+            if finding.call != call {
+                continue;
+            }
             let lines = || finding.log.iter().flat_map(|log| log.lines());
             match lines()
                 .find(|line| line.to_lowercase().contains("error"))

@@ -46,7 +46,7 @@ fn count(
             ),
         }
     });
-    out.get(ticket).items.push(item);
+    out.get(ticket).add_item(item);
     ticket
 }
 
@@ -77,8 +77,7 @@ impl Rule for Leak {
         }
         for (ticket, kind) in tickets {
             let finding = out.get(ticket);
-            let bytes =
-                finding.items.iter().filter_map(|item| item.bytes).reduce(u64::saturating_add);
+            let bytes = finding.item_bytes;
             let size = |total: &str| {
                 bytes.map_or(String::new(), |bytes| {
                     format!(", {}{total},", units::exact_bytes(bytes))
