@@ -5,7 +5,16 @@
  */
 #include "setup.h"
 
+static cl_command_queue idle;
+
+/* A wait for another queue orders nothing, and has the tracer read the times that it has put off. */
+static void let_the_tracer_catch_up(void) {
+    static long commands;
+    if (++commands % 1000 == 0) OK(clFinish(idle));
+}
+
 static void launch(cl_command_queue on, cl_mem out, cl_event *after, cl_event *event) {
+    let_the_tracer_catch_up();
     OK(clSetKernelArg(kernel, 1, sizeof out, &out));
     OK(clEnqueueNDRangeKernel(on, kernel, 1, NULL, &(size_t){1}, NULL, !!after, after, event));
 }
@@ -15,12 +24,16 @@ int main(int argc, char **argv) {
     long each = atol(argv[1]) / 4;
     set_up(0);
     mark(0);
+    idle = clCreateCommandQueue(context, device, 0, NULL);
     cl_command_queue loose =
         clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
     cl_mem large = clCreateBuffer(context, 0, each + 1, NULL, NULL);
 
     /* Each to a part of its own, and never a wait. */
-    for (long i = 0; i < each; i++) OK(clEnqueueWriteBuffer(queue, large, 0, i, 1, host, 0, NULL, NULL));
+    for (long i = 0; i < each; i++) {
+        OK(clEnqueueWriteBuffer(queue, large, 0, i, 1, host, 0, NULL, NULL));
+        let_the_tracer_catch_up();
+    }
     OK(clFinish(queue));
 
     /* One chain of events, through both queues. */

@@ -169,7 +169,13 @@ impl<'a> Call<'a> {
     /// The object in a parameter, or the first of them.
     #[inline]
     pub fn object(&self, param: impl Selector) -> Option<Object> {
-        self.objects(param).next()?
+        let position = param.position(self.signature)?;
+        match self.raw.field(position) {
+            Field::Value(handle @ 1..) if self.signature.params[position].ty.is_object() => {
+                self.objects.given(handle)
+            }
+            _ => self.objects(param).next()?,
+        }
     }
 
     /// The objects in a parameter. None stands for an unknown handle.
@@ -187,6 +193,12 @@ impl<'a> Call<'a> {
             true => objects.returned(handle),
             false => objects.given(handle),
         })
+    }
+
+    /// The object whose handle it passes as a kernel's argument.
+    #[inline]
+    pub fn argument_object(&self) -> Option<Object> {
+        decode::kernel_argument(self.objects, self.bytes(Type::KernelArg)?)
     }
 
     /// Each parameter, with its position.

@@ -226,12 +226,10 @@ impl ProcessState {
             Work::Unmap => self.mappings.ended_by(call, &self.memory).and_then(|it| it.bytes),
             _ => work.direction().and_then(|_| self.memory.bytes(call)),
         };
-        match (work, &node) {
-            (Work::Map, Some(node)) => _ = self.mappings.map(call, node, &self.memory),
-            (Work::Unmap, _) => _ = self.mappings.unmap(call, &self.memory),
-            (Work::Other, _) => {
-                call.freed().for_each(|address| _ = self.memory.free(address, call))
-            }
+        match work {
+            Work::Map => _ = self.mappings.map(call, node.as_ref(), &self.memory),
+            Work::Unmap => _ = self.mappings.unmap(call, &self.memory),
+            Work::Other => call.freed().for_each(|address| _ = self.memory.free(address, call)),
             _ => {}
         }
         if let Some(event) = call.object(Role::Creates).filter(|_| self.has_graph) {

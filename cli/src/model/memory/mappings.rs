@@ -11,7 +11,8 @@ use std::sync::Arc;
 pub struct Mapping {
     pub region: MemoryUse,
     pub bytes: Option<u64>,
-    pub command: Arc<Node>,
+    /// None in a walk without the graph, and on a queue that is unknown.
+    pub command: Option<Arc<Node>>,
 }
 
 /// A mapping's address, and its command's id: one region may be mapped twice.
@@ -42,14 +43,14 @@ impl Mappings {
     pub(in crate::model) fn map(
         &mut self,
         call: &Call,
-        command: &Arc<Node>,
+        command: Option<&Arc<Node>>,
         memory: &Memory,
     ) -> Option<()> {
         let region = memory.uses_of_operands(call).next()?;
         let address = call.returned().or_else(|| call.word(Type::SharedPointer))?;
         self.0.prune(|space, all| !all.is_empty() && space.exists_in(memory));
-        let mapping = Mapping { region, bytes: memory.bytes(call), command: command.clone() };
-        self.0.entry(region.space).or_default().insert((address, command.id), mapping);
+        let mapping = Mapping { region, bytes: memory.bytes(call), command: command.cloned() };
+        self.0.entry(region.space).or_default().insert((address, call.id), mapping);
         Some(())
     }
 

@@ -40,7 +40,7 @@ fn clashes(touch: &MemoryUse, mapping: &Mapping, state: &ProcessState) -> bool {
     touch.access.max(mapping.region.access) > Access::Reads
         && is_closed_by(touch, mapping, state)
         // A user event may keep the map back until the command has run.
-        && !state.graph.is_held_back(&mapping.command.dependencies)
+        && mapping.command.as_ref().is_some_and(|it| !state.graph.is_held_back(&it.dependencies))
 }
 
 impl Rule for MappedInUse {
@@ -68,6 +68,7 @@ impl Rule for MappedInUse {
             Some((touch, mappings.find(|mapping| clashes(touch, mapping, step.state))?))
         });
         let Some((touch, mapping)) = found else { return };
+        let Some(map) = &mapping.command else { return };
         let for_writing = mapping.region.access == Access::Writes;
         let is_unsure = !for_writing && touch.access == Access::Unknown;
         out.add(&command.site, command.id, is_unsure, || {
@@ -76,12 +77,12 @@ impl Rule for MappedInUse {
                 command.title(),
                 if for_writing && touch.access == Access::Unknown { "uses" } else { touch.verb() },
                 if for_writing { "writing" } else { "reading" },
-                mapping.command.site,
+                map.site,
             );
             let draft = Draft::new(Severity::Error, message)
                 .possible_if(is_unsure)
                 .help("unmap it first: it works only where the host and the device happen to share the memory")
-                .note("mapped here", Some(&mapping.command.site));
+                .note("mapped here", Some(&map.site));
             match shares_bytes(touch, mapping) {
                 true => draft,
                 false => draft.note(ELSEWHERE, None),

@@ -5,10 +5,10 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Rule, Step};
 use crate::model::ledger::Entry;
 use crate::model::memory::Allocation;
-use crate::model::{Argument, Object, Value};
+use crate::model::{Argument, Object};
 use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
 use collector::api::{Action, Arg, Placement, Role, Type};
-use collector::format::signature::{Parameter, Signature};
+use collector::format::signature::{Layout, Parameter, Signature};
 
 /// What a call uses although it is gone.
 enum Stale<'a> {
@@ -19,6 +19,7 @@ enum Stale<'a> {
 /// With the index, if it is a kernel's argument that was set before.
 type Use<'a> = (Stale<'a>, Option<usize>);
 
+#[inline]
 fn stale_object<'a>(step: &Step<'a>, object: Object, releases: bool) -> Option<Stale<'a>> {
     let entry = step.state.ledger.get(object).filter(|entry| entry.references == 0)?;
     // No callback may block.
@@ -46,16 +47,17 @@ fn stale_operand<'a>(step: &Step<'a>, address: u64) -> Option<Stale<'a>> {
         .then_some(Stale::Allocation(found))
 }
 
+#[inline(always)]
 fn in_parameter<'a>(step: &Step<'a>, (at, param): (Arg, &Parameter)) -> Option<Stale<'a>> {
     let (call, releases) = (step.call, param.role == Role::Releases);
     match param.ty {
-        Type::KernelArg => match call.value(at) {
-            Value::Object(object) => stale_object(step, object, false),
-            _ => None,
-        },
+        Type::KernelArg => stale_object(step, call.argument_object()?, false),
         Type::SharedPointer => call.words(at).find_map(|address| stale_pointer(step, address)),
         Type::Pointer if param.role.is_operand() && !call.signature.has(Type::Mem) => {
             stale_operand(step, call.word(at)?)
+        }
+        _ if param.layout == Layout::Value && param.ty.is_object() => {
+            stale_object(step, call.object(at)?, releases)
         }
         _ if param.names_objects() => {
             call.objects(at).flatten().find_map(|it| stale_object(step, it, releases))
