@@ -21,6 +21,7 @@ macro_rules! types {
             }
 
             /// Its size in bytes.
+            #[inline]
             pub const fn size(self) -> usize {
                 match self { $(Self::$name => $size,)* }
             }

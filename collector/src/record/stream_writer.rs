@@ -97,6 +97,7 @@ impl StreamWriter {
     }
 
     /// Writes what became of a command.
+    #[inline]
     pub fn annotate_end(&mut self, end: &CommandEnd, time: Ticks) {
         self.annotate_encoded(end.encode(&mut [0; CommandEnd::ROOM]), time);
     }

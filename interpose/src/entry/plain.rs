@@ -17,8 +17,8 @@ pub unsafe fn enter<const F: usize, const N: usize>(
         // SAFETY: as the caller promises.
         let caller = unsafe { (*frame).caller };
         let call = thread::open_plain_call(frame, F, real, caller)?;
-        // SAFETY: as above.
         call.with_stream(|stream| {
+            // SAFETY: as above.
             arguments::entry::<F, N>(stream, caller, &unsafe { Frame::args(frame) })
         });
         Some(call)

@@ -34,7 +34,7 @@ impl<T> RequestLock<T> {
     pub fn lock_or_request(&self, holder: usize) -> Option<Guard<'_, T>> {
         let next = |state| Some(if state == FREE { holder } else { state | REQUESTED });
         let before = self.state.fetch_update(Ordering::AcqRel, Ordering::Relaxed, next);
-        (before == Ok(FREE)).then(|| Guard(self))
+        (before == Ok(FREE)).then_some(Guard(self))
     }
 }
 
