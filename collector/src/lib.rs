@@ -7,6 +7,7 @@ pub mod cluster;
 pub mod control;
 pub mod cpu;
 pub mod format;
+pub mod kernel_name;
 pub mod options;
 pub mod read;
 pub mod record;

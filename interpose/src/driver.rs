@@ -6,7 +6,7 @@ use crate::entry::invoke;
 use crate::process::thread::OpenCall;
 use crate::reach::dispatch;
 use collector::api::constants::*;
-use collector::api::{Encoding, Type};
+use collector::api::{Encoding, FUNCTIONS, Type};
 use collector::format::annotation::Annotation;
 use collector::record::CancelGuard;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -79,6 +79,36 @@ impl Driver {
         handle.filter(|_| status == CL_SUCCESS).ok_or(status)
     }
 
+    /// The same as [`Self::invoke`] for a function that only the platform of `queue` hands out.
+    ///
+    /// # Safety
+    /// The arguments are valid for the function.
+    pub unsafe fn invoke_extension<const N: usize>(
+        &self,
+        queue: usize,
+        function: usize,
+        args: [usize; N],
+    ) -> i32 {
+        let call = || {
+            let device = self.word(cl!(clGetCommandQueueInfo), queue, CL_QUEUE_DEVICE)?;
+            let platform = self.word(cl!(clGetDeviceInfo), device, CL_DEVICE_PLATFORM)?;
+            let name = std::ffi::CString::new(FUNCTIONS[function].name).ok()?;
+            let lookup = [platform, name.as_ptr().expose_provenance()];
+            // SAFETY: the function takes the platform and a string.
+            let real =
+                unsafe { self.call_real(cl!(clGetExtensionFunctionAddressForPlatform), lookup) };
+            let real = real.filter(|&real| real != 0)?;
+            // SAFETY: as the caller promises.
+            Some(self.call.as_own_call(function, real, || unsafe { invoke(real, args) }))
+        };
+        call().map_or(CL_INVALID_OPERATION, |status| status as i32)
+    }
+
+    /// An answer that is a handle, a size or a set of flags.
+    pub fn word(&self, function: usize, object: usize, question: u32) -> Option<usize> {
+        self.fixed(Subject::Object(function, object), question).ok().map(usize::from_ne_bytes)
+    }
+
     #[inline(always)]
     unsafe fn call_real<const N: usize>(&self, function: usize, args: [usize; N]) -> Option<usize> {
         let real = Some(self.loader[function].real()).filter(|&real| {
@@ -147,8 +177,7 @@ impl Driver {
 
     /// The queue that an event belongs to.
     pub fn queue_of(&self, event: usize) -> Option<usize> {
-        let queue = self.fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_QUEUE);
-        queue.ok().map(usize::from_ne_bytes)
+        self.word(cl!(clGetEventInfo), event, CL_EVENT_COMMAND_QUEUE)
     }
 
     /// The tracer may still hold events when the application closes the loader, and needs it then.

@@ -37,3 +37,4 @@ mod support;
 mod threads;
 mod vendor_habits;
 mod vendors;
+mod whole_runs;

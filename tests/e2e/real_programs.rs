@@ -1,6 +1,7 @@
 //! Other people's programs, on PoCL.
 
 use crate::support::*;
+use crate::whole_runs::{assert_repeats, capture};
 use std::collections::BTreeMap;
 
 pub const FFMPEG: &str = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi \
@@ -103,4 +104,18 @@ fn the_pyopencl_wheel_with_its_renamed_loader() {
 #[test]
 fn opencv() {
     script_gives_the_same_result_cold_and_warm(&python(), "uses_opencv.py", "libOpenCL.so");
+}
+
+#[test]
+fn whole_runs_replay_as_equal_and_pass_as_c() {
+    let script = |name: &str| vec![python(), text(repository("tests/programs").join(name))];
+    for (sandbox, argv) in [
+        (Sandbox::on_pocl(), FFMPEG.split_whitespace().map(String::from).collect()),
+        (Sandbox::on_pocl().with("OPENCV_OPENCL_DEVICE", ":CPU:"), script("uses_opencv.py")),
+        (Sandbox::on_pocl(), script("uses_pyopencl.py")),
+        (Sandbox::on_intel(), script("uses_dpnp.py")),
+    ] {
+        capture(&sandbox, &argv.iter().map(String::as_str).collect::<Vec<_>>());
+        assert_repeats(&sandbox);
+    }
 }

@@ -9,18 +9,19 @@ use crate::launch::worker::{self, Job, Subject};
 use crate::model::{Trace, TraceItem};
 use crate::output::{self, Progress, escape, findings, say};
 use crate::replay::capture::{Capture, Gatherer};
+use crate::replay::launches;
 use crate::{embed, units};
 use anyhow::Result;
 use collector::format::capture::Side;
 use collector::selector::Selector;
 use collector::{cluster, options};
 
-/// So many kernels are named where one was asked for in vain.
+/// So many captured launches are named, and so many kernels where one was asked for in vain.
 const FEW: usize = 10;
 
 fn captures(wanted: &[Selector], found: &[Capture], summary: &Summary) -> Vec<String> {
     let mut lines = Vec::new();
-    for capture in found {
+    for capture in found.iter().take(FEW) {
         lines.push(match (capture.lack(Side::Before), capture.lack(Side::After)) {
             (Some(lack), _) => {
                 format!("warning: the inputs of {} were not captured: {lack}", capture.title())
@@ -36,6 +37,7 @@ fn captures(wanted: &[Selector], found: &[Capture], summary: &Summary) -> Vec<St
             capture.omissions().iter().map(|omission| format!("warning: not captured: {omission}")),
         );
     }
+    lines.extend((found.len() > FEW).then(|| format!("and {} more launches", found.len() - FEW)));
     for selector in wanted
         .iter()
         .filter(|it| !found.iter().any(|found| it.picks(&found.launch.name, found.launch.ordinal)))
@@ -117,6 +119,13 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
     if !errors.is_empty() {
         let name = escape::command_line(&[shown.as_encoded_bytes()]);
         say(&format!("`cltrace check {name}` says more"));
+    }
+    if launches::is_whole(&trace) {
+        let name = escape::command_line(&[shown.as_encoded_bytes()]);
+        say(&format!(
+            "`cltrace replay {name} --all` runs it again; see also `bisect` and `reproduce`"
+        ));
+        return Ok(());
     }
     let wanted = capture.and_then(|list| Selector::list(list.to_str()?).ok());
     captures(&wanted.unwrap_or_default(), &gatherer.captures, &summary)

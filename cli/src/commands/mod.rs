@@ -1,5 +1,6 @@
 //! The subcommands, a file each.
 
+mod bisect;
 mod check;
 mod closing_summary;
 mod completions;
@@ -17,6 +18,7 @@ mod pause;
 mod recover;
 mod replay;
 mod report;
+mod reproduce;
 mod run;
 mod summary;
 mod top;
@@ -24,6 +26,7 @@ mod top;
 use crate::launch::worker;
 use crate::machine::probe;
 use crate::remote::agent;
+use crate::replay::whole;
 use anyhow::Result;
 use clap::CommandFactory;
 use collector::spool::Order;
@@ -73,8 +76,12 @@ pub enum Command {
     Diff(diff::Diff),
     /// Stop an application at its OpenCL calls, and step into its kernels
     Debug(debug::Debug),
-    /// Run a captured launch without its application: time it, compare it, sanitize it or step it
+    /// Run a captured launch or run without its application: time it, compare it, sanitize it or step it
     Replay(replay::Replay),
+    /// Find the first launch at which two devices give different results
+    Bisect(bisect::Bisect),
+    /// Write a captured run or launch as a C program, for a bug report
+    Reproduce(reproduce::Reproduce),
     /// Watch a trace that is being recorded
     Top(top::Top),
     /// Pause a recording
@@ -97,6 +104,8 @@ pub enum Command {
     Man(man::Man),
     #[command(name = crate::replay::job::SUBCOMMAND, hide = true)]
     ReplayWorker { directory: PathBuf },
+    #[command(name = whole::protocol::SUBCOMMAND, hide = true)]
+    ReplayInterpreter { position: PathBuf, recorded: String, device: Option<String> },
     #[command(name = probe::SUBCOMMAND, hide = true)]
     ProbeWorker { library: PathBuf, platform: usize, output: PathBuf },
     #[command(name = crate::remote::protocol::SUBCOMMAND, hide = true)]
@@ -114,6 +123,11 @@ impl Command {
             Self::Debug(command) => return command.execute(),
             Self::Replay(command) => return command.execute(),
             Self::ReplayWorker { directory } => crate::replay::worker::run(&directory),
+            Self::ReplayInterpreter { position, recorded, device } => {
+                whole::interpreter::run(&position, device.as_deref(), &recorded)
+            }
+            Self::Bisect(command) => return command.execute(),
+            Self::Reproduce(command) => command.execute()?,
             Self::Info(command) => return command.execute(),
             Self::Doctor(command) => return command.execute(),
             Self::ProbeWorker { library, platform, output } => {

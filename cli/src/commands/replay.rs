@@ -3,28 +3,33 @@
 use crate::debugger::{Console, stepper};
 use crate::model::Trace;
 use crate::output::{self, Progress, escape, say};
-use crate::replay::capture::{Capture, Gatherer};
+use crate::replay::capture::Capture;
 use crate::replay::compare::{self, Tolerance};
-use crate::replay::element::Element;
 use crate::replay::job::{self, Job};
-use crate::replay::oclgrind::Simulation;
+use crate::replay::launches;
 use crate::replay::recipe::{self, Edits, Purpose, Recipe};
 use crate::replay::report::Report;
-use crate::replay::sanitize::Verdict;
+use crate::replay::whole::{self, sanitize::Sanitized};
 use anyhow::{Context, Result, bail, ensure};
-use collector::format::capture::{Launch, Side};
+use collector::format::capture::Side;
 use collector::selector::Selector;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("simulated").args(["sanitize", "step"]).conflicts_with_all(["device", "repeat"])))]
 pub struct Replay {
-    /// A trace that was recorded with --capture. Replaying runs the code that is in it
+    /// A trace that was recorded with --capture or --capture-all. Replaying runs the code that is in it
     trace: PathBuf,
+    /// Run all that --capture-all has recorded
+    #[arg(long, conflicts_with_all = ["launch", "repeat", "source", "options", "local", "step", "print_source"])]
+    all: bool,
+    /// Only run and time it
+    #[arg(long, requires = "all", conflicts_with = "sanitize")]
+    no_compare: bool,
     /// Only these of its captured launches
     #[arg(long, value_name = "KERNEL[:N]")]
     launch: Option<Selector>,
@@ -43,15 +48,8 @@ pub struct Replay {
     /// Use this local size instead, such as 64 or 16x16, or auto
     #[arg(long, visible_alias = "local-size", value_name = "SIZE", value_parser = local_size)]
     local: Option<::std::vec::Vec<u64>>,
-    /// Floating-point outputs may differ by this share
-    #[arg(long, value_name = "SHARE", default_value = "1e-5", value_parser = tolerance)]
-    tolerance: f64,
-    /// Any output may differ by this much
-    #[arg(long, value_name = "AMOUNT", default_value = "0", value_parser = tolerance)]
-    absolute_tolerance: f64,
-    /// Compare memory whose type is unknown as this
-    #[arg(long = "type", value_name = "TYPE", default_value = "uchar")]
-    unknown: Element,
+    #[command(flatten)]
+    tolerance: Tolerance,
     /// Look for accesses out of bounds, data races and uninitialised values, in Oclgrind
     #[arg(long)]
     sanitize: bool,
@@ -80,37 +78,31 @@ fn local_size(text: &str) -> Result<Vec<u64>> {
     sides.collect::<Option<_>>().context("a local size is like 64 or 16x16, or auto")
 }
 
-fn tolerance(text: &str) -> Result<f64> {
-    text.parse().ok().filter(|number| *number >= 0.0).context("a tolerance is a number from 0 up")
-}
-
 impl Replay {
-    fn gather(&self, scratch: &Path) -> Result<Vec<Capture>> {
-        let is_wanted = |launch: &Launch| {
-            self.launch.as_ref().is_none_or(|it| it.matches(&launch.name, launch.ordinal))
+    fn replay_all(&self) -> Result<ExitCode> {
+        let progress = Progress::new();
+        if self.sanitize {
+            let found = Sanitized::of(&self.trace, self.quick, &progress)?;
+            drop(progress);
+            let text =
+                if self.json { serde_json::to_string_pretty(&found)? + "\n" } else { found.text() };
+            let status = output::print_verdict(&text, !found.launches.is_empty())?;
+            return Ok(if found.launches.is_empty() && !found.is_complete() {
+                crate::BAD_INPUT.into()
+            } else {
+                status
+            });
+        }
+        let request = whole::Request {
+            path: &self.trace,
+            device: self.device.as_deref(),
+            against: None,
+            tolerance: Some(self.tolerance).filter(|_| !self.no_compare),
+            printed: if self.json { || std::io::stderr().into() } else { Stdio::inherit },
         };
-        let store = |launch: &Launch| is_wanted(launch).then_some(scratch);
-        let (progress, mut gatherer) = (Progress::new(), Gatherer::new(&store));
-        let losses = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?
-            .walk(&progress, |event| gatherer.add(event))?;
+        let verdict = request.run(&progress)?;
         drop(progress);
-        output::warn_of(&losses);
-        let (wanted, others): (Vec<_>, Vec<_>) =
-            gatherer.captures.into_iter().partition(|it| is_wanted(&it.launch));
-        let others: Vec<_> =
-            others.iter().map(|it| format!("{}:{}", it.launch.name, it.launch.ordinal)).collect();
-        ensure!(
-            !wanted.is_empty() || others.is_empty(),
-            "{:?} has no such launch; it has {}",
-            self.trace,
-            others.join(", ")
-        );
-        ensure!(
-            !wanted.is_empty(),
-            "{:?} has no captured launch; record one with `cltrace run --capture KERNEL[:N]`",
-            self.trace
-        );
-        Ok(wanted)
+        verdict.print(false, self.json)
     }
 
     fn edits(&self) -> Result<Edits> {
@@ -151,10 +143,8 @@ impl Replay {
                 report.verdict.caveats.push(format!("there are no outputs to compare with: {lack}"))
             }
             (None, None) => {
-                let tolerance =
-                    Tolerance { relative: self.tolerance, absolute: self.absolute_tolerance };
                 report.outputs =
-                    compare::outputs(capture, directory, &progress.types, self.unknown, tolerance)?;
+                    compare::outputs(capture, directory, &progress.types, self.tolerance)?;
             }
         }
         Ok(())
@@ -171,7 +161,7 @@ impl Replay {
             );
             capture.launch.local = local.clone();
         }
-        let mut report = Report::new(capture, &capture.launch.local);
+        let mut report = Report::new(capture, &self.trace);
         if self.print_source {
             let source = recipe::parts(capture)?[0]
                 .code
@@ -188,12 +178,7 @@ impl Replay {
             let mut console = Console::new(self.commands.as_deref(), true)?;
             stepper::step(capture, edits, &mut console)?;
         } else if self.sanitize {
-            let simulation = Simulation::new(capture, edits, Purpose::Sanitize)?;
-            report.local_size = Some(simulation.job.launch.local.clone());
-            let verdict = Verdict::of(simulation, &capture.is_fresh, self.quick)?;
-            report.verdict.caveats.extend(verdict.caveats);
-            (report.verdict.faults, report.was_sanitized) = (verdict.faults, true);
-            return Ok(Some(report));
+            return Report::sanitized(capture, &self.trace, edits, self.quick).map(Some);
         } else {
             return self.run(capture, edits, &mut report).map(|()| Some(report));
         }
@@ -201,9 +186,16 @@ impl Replay {
     }
 
     pub fn execute(self) -> Result<ExitCode> {
+        if self.all {
+            return self.replay_all();
+        }
         let (edits, scratch) =
             (self.edits()?, tempfile::Builder::new().prefix("cltrace-").tempdir()?);
-        let mut captures = self.gather(scratch.path())?;
+        let progress = Progress::new();
+        let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
+        let mut captures =
+            launches::find(&self.trace, &trace, self.launch.as_ref(), scratch.path(), &progress)?;
+        drop(progress);
         if captures.len() > 1 && (self.step || self.print_source) {
             say(&format!(
                 "this is the first of {} captured launches; --launch chooses another",

@@ -1,8 +1,10 @@
 //! `print` and `save`: what is in a buffer, an image or an SVM allocation.
 
 use super::channel::Channel;
+use super::expression::Expression;
 use super::view::Scene;
 use crate::model::{Argument, Object};
+use crate::output::listing::{self, Limits};
 use crate::replay::element::Element;
 use crate::units;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -13,7 +15,7 @@ use std::io::Write;
 use std::path::Path;
 
 /// So many values are shown unless the user says otherwise, and so many numbers in a line.
-const SHOWN: u64 = 32;
+pub const SHOWN: u64 = 32;
 const IN_A_LINE: usize = 8;
 
 pub struct Memory<'a> {
@@ -26,6 +28,16 @@ pub struct Memory<'a> {
     element: Option<Element>,
     /// A queue did not get to the read, so it was made without one.
     was_held: bool,
+}
+
+/// The line for a parameter of the current kernel that is no memory, by its name or number.
+pub fn value(scene: &Scene, word: &str) -> Option<String> {
+    let state = scene.state.programs.kernel(scene.kernel()?)?;
+    let index =
+        state.kernel.parameters().iter().position(|it| it.name == word).or(word.parse().ok())?;
+    matches!(state.arguments.get(index)?, Argument::Bytes(_) | Argument::Local(_)).then_some(())?;
+    let (_, value) = state.kernel.describe(&state.arguments).nth(index)?;
+    Some(format!("{word} = {}\n", listing::shown(&value, Limits::FULL)))
 }
 
 impl<'a> Memory<'a> {
@@ -107,30 +119,17 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// `operands` are a type, the first element and a count, each of them optional.
-    pub fn print(mut self, mut operands: &[&str]) -> Result<String> {
+    pub fn print(mut self, wanted: &Expression) -> Result<String> {
         let region = self.read(0, 0)?.region;
-        let mut element = match region.shape {
+        let element = match region.shape {
             Shape::Image { format, sides, .. } => {
                 Element::of_image(format[1], region.size / sides.iter().product::<u64>().max(1))
             }
             _ => self.element.unwrap_or(Element::BYTES),
         };
-        if let Some((ty, rest)) =
-            operands.split_first().filter(|(first, _)| first.starts_with(char::is_alphabetic))
-        {
-            (element, operands) = (ty.parse().map_err(anyhow::Error::msg)?, rest);
-        }
-        let numbers = operands
-            .iter()
-            .map(|it| it.parse::<u64>().with_context(|| format!("{it:?} is no count")))
-            .collect::<Result<Vec<_>>>()?;
-        ensure!(numbers.len() <= 2, "after the type come only the first element and a count");
-        let (first, count, stride) = (
-            numbers.first().copied().unwrap_or(0),
-            numbers.get(1).copied().unwrap_or(SHOWN),
-            element.stride() as u64,
-        );
+        let element = wanted.element.unwrap_or(element);
+        let (first, count, stride) =
+            (wanted.first.unwrap_or(0), wanted.count.unwrap_or(SHOWN), element.stride() as u64);
         let all = region.size.saturating_sub(self.handle - region.handle) / stride;
         ensure!(
             first < all,

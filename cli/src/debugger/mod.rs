@@ -5,6 +5,7 @@ mod breakpoints;
 mod channel;
 mod console;
 mod contents;
+mod expression;
 mod gdb;
 mod help;
 mod session;

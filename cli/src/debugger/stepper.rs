@@ -1,18 +1,27 @@
 //! Steps through a captured launch: passes commands to Oclgrind's debugger, and its answers back.
 
 use super::console::{Console, Vocabulary};
+use super::contents::SHOWN;
+use super::expression::Expression;
 use super::help;
 use super::terminal::{self, Foreground};
 use crate::replay::capture::Capture;
+use crate::replay::element::Element;
 use crate::replay::job::Progress;
 use crate::replay::oclgrind::{self, Simulation};
 use crate::replay::recipe::{Edits, Purpose};
+use crate::units;
 use anyhow::{Context, Result, bail, ensure};
+use collector::format::capture::Argument;
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, PipeReader, Write};
 use std::process::{Child, Stdio};
 
 /// Oclgrind shows no prompt on a pipe. Its complaint about this word tells that it is at one.
 const PROBE: &str = "cltrace-are-you-there";
+
+/// The most elements of one expression. The command must fit into the pipe to Oclgrind.
+const MAX_PRINTED: u64 = 1024;
 
 struct Stepper<'a> {
     simulation: Simulation<'a>,
@@ -21,6 +30,22 @@ struct Stepper<'a> {
     is_running: bool,
     /// What Oclgrind said it cannot do.
     fatal: Option<String>,
+    /// The parameters that are buffers, by name: their type and their length.
+    arrays: HashMap<String, (Element, u64)>,
+}
+
+fn arrays(capture: &Capture) -> HashMap<String, (Element, u64)> {
+    let parameters = capture.kernel.iter().flat_map(|kernel| kernel.parameters());
+    let arrays = parameters.zip(&capture.launch.arguments).filter_map(|(declared, argument)| {
+        let Argument::Memory(region, offset) = *argument else { return None };
+        let (size, element) =
+            (capture.launch.regions.get(region as usize)?.size, Element::parse(&declared.ty)?);
+        Some((
+            declared.name.clone(),
+            (element, size.saturating_sub(offset) / element.stride() as u64),
+        ))
+    });
+    arrays.collect()
 }
 
 impl Stepper<'_> {
@@ -87,6 +112,25 @@ impl Stepper<'_> {
         })
     }
 
+    /// Oclgrind takes one element at a time, and shows a pointer as its address.
+    fn spell(&self, it: &Expression) -> Result<String> {
+        let known = self.arrays.get(it.name);
+        let own = known.map(|(element, _)| *element);
+        ensure!(
+            it.element.is_none_or(|element| Some(element) == own),
+            "in a kernel, {} has only its own type",
+            it.name
+        );
+        let (first, length) =
+            (it.first.unwrap_or(0), known.map_or(u64::MAX, |(_, length)| *length));
+        if known.is_none() && it.first.is_none() {
+            return Ok(it.name.into());
+        }
+        ensure!(first < length, "{} has only {}", it.name, units::counted(length, "element"));
+        let end = first.saturating_add(it.count.unwrap_or(SHOWN).min(MAX_PRINTED)).min(length);
+        Ok((first..end).map(|index| format!("{}[{index}]", it.name)).collect::<Vec<_>>().join(" "))
+    }
+
     /// The command as Oclgrind is to get it.
     fn vet(&self, line: &str) -> Result<String> {
         ensure!(self.is_running, "the kernel has finished; `quit` leaves it");
@@ -98,6 +142,10 @@ impl Stepper<'_> {
             ),
             [verb @ ("break" | "b" | "list" | "l"), operand] if operand != "-" => {
                 format!("{verb} {}", self.line(operand)?)
+            }
+            ["print" | "p", ref words @ ..] if !words.is_empty() => {
+                let each = Expression::list(words)?.into_iter().map(|it| self.spell(&it));
+                format!("print {}", each.collect::<Result<Vec<_>>>()?.join(" "))
             }
             ["delete" | "d"] => "delete\ny".into(),
             ["workitem" | "wi", _, _, _, _, ..] => {
@@ -134,6 +182,7 @@ pub fn step(capture: &Capture, edits: &Edits, console: &mut Console) -> Result<(
         answers: BufReader::new(answers),
         is_running: true,
         fatal: None,
+        arrays: arrays(capture),
     };
 
     console.say(&format!(

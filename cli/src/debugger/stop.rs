@@ -3,7 +3,8 @@
 use super::breakpoints::Breakpoints;
 use super::channel::Channel;
 use super::console::{Console, Vocabulary};
-use super::contents::Memory;
+use super::contents::{self, Memory};
+use super::expression::Expression;
 use super::view::View;
 use super::{gdb, help, stepper};
 use crate::analysis::check::{Choice, finding::Report};
@@ -159,8 +160,12 @@ impl Stop<'_> {
             ("call", []) => scene.arguments(),
             ("objects", [] | [_]) => scene.objects(operands.first().copied()),
             ("kernel", [] | [_]) => scene.kernel_arguments(operands.first().copied())?,
-            ("print", [memory, rest @ ..]) => {
-                Memory::find(&scene, &self.channel, self.link, memory)?.print(rest)?
+            ("print", words @ [_, ..]) => {
+                let print = |it: Expression| match contents::value(&scene, it.name) {
+                    Some(value) => Ok(value),
+                    None => Memory::find(&scene, &self.channel, self.link, it.name)?.print(&it),
+                };
+                Expression::list(words)?.into_iter().map(print).collect::<Result<String>>()?
             }
             ("save", [memory, file]) => {
                 Memory::find(&scene, &self.channel, self.link, memory)?.save(Path::new(file))?

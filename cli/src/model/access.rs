@@ -1,10 +1,6 @@
 //! Whether a kernel reads or writes the memory behind a parameter, as far as its source shows that
 //! without a compiler.
 
-use regex_lite::Regex;
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
 /// What a kernel does with some memory. A later one says more than an earlier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -18,30 +14,12 @@ pub enum Access {
 const ASSIGNMENTS: [&str; 13] =
     ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
 
-pub fn tokens(source: &str) -> impl Iterator<Item = &str> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let literal = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#;
-        Regex::new(&format!(r"\w+|{literal}|<<=|>>=|\+\+|--|->|&&|[-+*/%&|^<>=!]=|\S"))
-            .expect("it is valid")
-    });
-    TOKEN.find_iter(source).map(|token| token.as_str())
-}
-
-/// Whether a text has these bytes, other than within a word.
-pub fn mentions(text: &[u8], what: &[u8]) -> bool {
-    let is_word =
-        |byte: Option<&u8>| byte.is_some_and(|it| it.is_ascii_alphanumeric() || *it == b'_');
-    memchr::memmem::find_iter(text, what).any(|at| {
-        !is_word(what.first())
-            || !(is_word(text[..at].last()) || is_word(text.get(at + what.len())))
-    })
-}
-
 /// What a parameter's qualifiers promise.
 pub fn of_type(ty: &str) -> Access {
     let pointee = ty.split('*').next().unwrap_or(ty);
-    let has =
-        |words: &[&str]| tokens(pointee).any(|word| words.contains(&word.trim_start_matches('_')));
+    let has = |words: &[&str]| {
+        pointee.split(' ').any(|word| words.contains(&word.trim_start_matches('_')))
+    };
     match () {
         _ if has(&["write_only"]) => Access::Writes,
         _ if has(&["read_write", "pipe"]) => Access::Unknown,
@@ -51,51 +29,10 @@ pub fn of_type(ty: &str) -> Access {
     }
 }
 
-/// What the preprocessor may hide in a kernel's body.
-pub struct Macros<'a> {
-    includes: bool,
-    /// Those that take arguments.
-    functions: HashSet<&'a str>,
-    /// Every word in any definition.
-    words: HashSet<&'a str>,
-}
-
-impl<'a> Macros<'a> {
-    pub fn of(source: &'a str) -> Self {
-        let mut macros = Self { includes: false, functions: HashSet::new(), words: HashSet::new() };
-        for directive in source.lines().filter_map(|line| line.trim_start().strip_prefix('#')) {
-            macros.includes |= directive.trim_start().starts_with("include");
-            if let Some(definition) = directive.trim_start().strip_prefix("define") {
-                macros
-                    .functions
-                    .extend(definition.split_once('(').map(|(name, _)| name.trim_start()));
-                macros.words.extend(tokens(definition));
-            }
-        }
-        macros
-    }
-}
-
-/// The tokens within the braces that `rest` starts with. None if they depend on an `#if`.
-pub fn body(rest: &str) -> Option<Vec<&str>> {
-    let (mut all, mut depth) = (tokens(rest), 1);
-    all.next().filter(|&first| first == "{")?;
-    let body: Vec<_> = all
-        .take_while(|&token| {
-            depth += i32::from(token == "{") - i32::from(token == "}");
-            depth > 0
-        })
-        .collect();
-    body.windows(2).all(|pair| pair[0] != "#" || pair[1] == "pragma").then_some(body)
-}
-
-/// What a body does through the pointer called `name`.
-pub fn in_body(name: &str, body: &[&str], macros: &Macros) -> Access {
+/// What a body does through the pointer called `name`. Macros that are unknown `may_hide` more.
+pub fn in_body(name: &str, body: &[&str], may_hide: bool) -> Access {
     let uses = (0..body.len()).filter(|&at| body[at] == name);
     let plain = uses.map(|at| of_use(&body[..at], &body[at + 1..])).max().unwrap_or(Access::Unused);
-    let may_hide = macros.includes
-        || macros.words.contains(name)
-        || body.iter().any(|token| macros.functions.contains(token));
     if may_hide { plain.max(Access::Unknown) } else { plain }
 }
 
@@ -160,6 +97,7 @@ fn of_use(before: &[&str], mut after: &[&str]) -> Access {
 mod tests {
     use super::Access::*;
     use super::*;
+    use crate::model::{Program, declaration};
 
     #[test]
     fn qualifiers_promise_only_what_they_say() {
@@ -188,12 +126,14 @@ mod tests {
             ("f(&(p[1]));", Unknown),
             ("(p[1])++;", Unknown),
             ("f(p[1].array);", Unknown),
-            ("SET(p[1]);", Unknown),
+            ("SET(p[1]);", Writes),
+            ("\n#if __A\np[0] = 1;\n#endif\n", Unknown),
         ] {
-            let (code, macros) =
-                (format!("{{ {code} }} p[0] = 1;"), Macros::of("#define SET(x) x = 1"));
-            assert_eq!(in_body("p", &body(&code).unwrap(), &macros), expected, "{code}");
+            let source = format!(
+                "#define SET(x) x = 1\nkernel void k(global int *p) {{ {code} }} p[0] = 1;"
+            );
+            let kernels = declaration::kernels(&Program::of_source(&source, ""));
+            assert_eq!(kernels["k"].as_ref().unwrap()[0].access, expected, "{code}");
         }
-        assert_eq!(body("{\n#if A\np[0] = 1;\n#endif\n}"), None);
     }
 }

@@ -1,42 +1,127 @@
-//! Reads the names and types of a kernel's parameters from its source. Drivers tell them only for
-//! programs that were built with `-cl-kernel-arg-info`.
+//! Reads the names and types of a kernel's parameters from its preprocessed source. Drivers tell them
+//! only for programs that were built with `-cl-kernel-arg-info`, and then not what a typedef means.
 
-use super::Value;
-use super::access::{self, Access, Macros};
-use regex_lite::Regex;
+use super::access::{self, Access};
+use super::preprocessor::tokens::{self, Token, UNKNOWN};
+use super::{Program, Value, preprocessor};
 use std::collections::HashMap;
-use std::sync::LazyLock;
+
+/// A typedef of more tokens is taken for unknown.
+const MAX_TYPE: usize = 64;
 
 /// A kernel's parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Declared {
     pub name: String,
+    /// Without typedefs. Empty if it is unknown.
     pub ty: String,
     pub access: Access,
 }
 
-/// Each kernel's parameters. One whose declaration the preprocessor may change has none.
-pub fn kernels(source: &[u8]) -> HashMap<String, Option<Vec<Declared>>> {
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        let attribute = r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)";
-        Regex::new(&format!(r"(?s)/\*.*?\*/|//[^\n]*|\\\r?\n|{attribute}")).expect("it is valid")
+/// Each kernel's parameters. One whose declaration a driver's macros decide has none.
+pub type Declarations = HashMap<String, Option<Vec<Declared>>>;
+
+/// What each name stands for. None if that is not certain.
+type Typedefs<'a> = HashMap<&'a str, Option<Vec<Token>>>;
+
+/// Parts the tokens within the brackets that `rest` starts with from those after them.
+fn enclosed<'a>(rest: &'a [Token], [open, close]: [&str; 2]) -> Option<(&'a [Token], &'a [Token])> {
+    let mut depth = 0;
+    let end = rest.iter().position(|token| {
+        depth += i32::from(token.is(open)) - i32::from(token.is(close));
+        depth == 0
     });
-    static KERNEL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\b(?:__)?kernel\s+void\s+(\w+)\s*\(([^{;]*)\)").expect("it is valid")
-    });
-    let source = String::from_utf8_lossy(source);
-    let source = NOISE.replace_all(&source, " ");
-    let (mut kernels, macros) = (HashMap::new(), Macros::of(&source));
-    for found in KERNEL.captures_iter(&source) {
-        let mut params: Option<Vec<_>> = found[2].split(',').map(parameter).collect();
-        let body = found.get(0).and_then(|head| access::body(&source[head.end()..]));
+    end.filter(|&end| end > 0).map(|end| (&rest[1..end], &rest[end + 1..]))
+}
+
+fn without_attributes(mut rest: &[Token]) -> Vec<Token> {
+    let mut kept = Vec::new();
+    while let Some(token) = rest.split_off_first() {
+        match token.is("__attribute__").then(|| enclosed(rest, ["(", ")"])).flatten() {
+            // Such an attribute makes another type of it.
+            Some((inside, after)) if inside.iter().any(|it| it.text.contains("vector_")) => {
+                kept.insert(kept.len().saturating_sub(1), Token::new(UNKNOWN));
+                rest = after;
+            }
+            Some((_, after)) => rest = after,
+            None => kept.push(token.clone()),
+        }
+    }
+    kept
+}
+
+fn resolve(ty: &[Token], typedefs: &Typedefs) -> Vec<Token> {
+    let mut plain = Vec::<Token>::new();
+    for token in ty {
+        match typedefs.get(&*token.text).filter(|_| !plain.last().is_some_and(|it| it.is("struct")))
+        {
+            None => plain.push(token.clone()),
+            Some(None) => plain.push(Token::new(UNKNOWN)),
+            Some(Some(meaning)) => {
+                // Before a typedef of a pointer, `const` is that pointer's.
+                plain.retain(|it| !it.is("const") || !meaning.iter().any(|it| it.is("*")));
+                plain.extend_from_slice(meaning);
+            }
+        }
+    }
+    plain
+}
+
+fn typedefs(all: &[Token]) -> Typedefs<'_> {
+    let mut known = Typedefs::new();
+    for statement in all.split(|it| it.is("typedef")).skip(1) {
+        let statement = statement.split(|it| it.is(";")).next().unwrap_or_default();
+        let is_plain = |it: &Token| it.is_name() || it.is("*") || it.is(UNKNOWN);
+        let [ty @ .., name] = statement else { continue };
+        if statement.iter().all(is_plain) {
+            let meaning = Some(resolve(ty, &known)).filter(|it| it.len() <= MAX_TYPE);
+            // Two that differ are in branches of an `#if`, or in two functions.
+            let entry = known.entry(&*name.text).or_insert_with(|| meaning.clone());
+            entry.take_if(|first| Some(&*first) != meaning.as_ref());
+        }
+    }
+    known
+}
+
+fn parameter(tokens: &[Token], typedefs: &Typedefs) -> Option<Declared> {
+    let array = tokens.iter().position(|it| it.is("["));
+    let (name, ty) = tokens[..array.unwrap_or(tokens.len())].split_last()?;
+    (name.is_name() && !ty.is_empty() && !tokens.iter().any(|it| it.is("#") || it.is("(")))
+        .then_some(())?;
+    let mut ty = resolve(ty, typedefs);
+    ty.extend(array.map(|_| Token::new("*")));
+    let ty = if ty.iter().any(|it| it.is(UNKNOWN)) { String::new() } else { tokens::spell(&ty) };
+    Some(Declared { name: name.text.to_string(), access: access::of_type(&ty), ty })
+}
+
+pub fn kernels(program: &Program) -> Declarations {
+    let mut kernels = Declarations::new();
+    let Some(source) = preprocessor::run(program) else { return kernels };
+    let all = without_attributes(&source.tokens);
+    let typedefs = typedefs(&all);
+    for rest in all.split(|it| it.is("kernel") || it.is("__kernel")).skip(1) {
+        let open = rest.iter().position(|it| !it.is_name() && !it.is("#") && !it.is(UNKNOWN));
+        let Some((head, rest)) = open.map(|at| rest.split_at(at)) else { continue };
+        let (Some(name), Some((list, rest))) = (head.last(), enclosed(rest, ["(", ")"])) else {
+            continue;
+        };
+        let list =
+            list.split(|it| it.is(",")).filter(|it| !it.is_empty() && **it != [Token::new("void")]);
+        let mut params: Option<Vec<_>> = list.map(|it| parameter(it, &typedefs)).collect();
+        let Some((body, _)) = enclosed(rest, ["{", "}"])
+            .or(rest.first().filter(|it| !it.is(";")).and(Some((rest, rest))))
+        else {
+            continue;
+        };
+        let body: Vec<_> = body.iter().map(|it| &*it.text).collect();
+        let may_hide = source.has_gaps || body.contains(&UNKNOWN);
         for param in params.iter_mut().flatten().filter(|param| param.access == Access::Unknown) {
-            if let Some(body) = &body {
-                param.access = access::in_body(&param.name, body, &macros);
+            if !body.contains(&"#") && body.len() < rest.len() {
+                param.access = access::in_body(&param.name, &body, may_hide);
             }
         }
         // Two definitions that differ are in branches of an `#if`.
-        let known = kernels.entry(found[1].to_owned()).or_insert_with(|| params.clone());
+        let known = kernels.entry(name.text.to_string()).or_insert_with(|| params.clone());
         let names = |all: &[Declared]| -> Vec<_> {
             all.iter().map(|param| (param.name.clone(), param.ty.clone())).collect()
         };
@@ -50,33 +135,29 @@ pub fn kernels(source: &[u8]) -> HashMap<String, Option<Vec<Declared>>> {
     kernels
 }
 
-fn parameter(text: &str) -> Option<Declared> {
-    let text = Some(text.trim()).filter(|text| !text.contains(['#', '(', ')', '[']))?;
-    let ty = text.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    let words: Vec<_> = ty.split_whitespace().collect();
-    (!words.is_empty() && ty.len() < text.len()).then(|| Declared {
-        name: text[ty.len()..].into(),
-        ty: words.join(" "),
-        access: access::of_type(ty),
-    })
-}
-
 /// A number type of OpenCL C: its scalar's name and size, and how many of those it has.
 pub fn numeric(ty: &str) -> Option<(String, usize, usize)> {
-    let words: Vec<_> =
-        ty.split(' ').filter(|word| !["const", "private", "__private"].contains(word)).collect();
-    let ty = words.join("").replace("unsigned", "u");
-    let base =
-        Some(ty.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|it| !it.is_empty())?;
-    let size = match base.strip_prefix('u').unwrap_or(base) {
-        "char" => 1,
-        "short" => 2,
-        "int" | "" | "float" => 4,
-        "long" | "double" => 8,
+    let is_noise =
+        |word: &&str| ["const", "volatile", "private", "__private", "signed"].contains(word);
+    let mut words: Vec<_> = ty.split_whitespace().filter(|word| !is_noise(word)).collect();
+    let is_unsigned = words.extract_if(.., |word| *word == "unsigned").count() > 0;
+    let name = match words[..] {
+        [] if ty.contains("signed") => "int",
+        [name] | [name @ ("short" | "long"), "int"] => name,
         _ => return None,
     };
-    let lanes = ty[base.len()..].parse().unwrap_or(1);
-    (1..=16).contains(&lanes).then(|| (base.into(), size, lanes))
+    let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let size = match base {
+        "char" | "uchar" => 1,
+        "short" | "ushort" | "half" => 2,
+        "int" | "uint" | "float" => 4,
+        "long" | "ulong" | "double" => 8,
+        _ => return None,
+    };
+    let lanes = name[base.len()..].parse().unwrap_or(1);
+    (1..=16)
+        .contains(&lanes)
+        .then(|| (format!("{}{base}", if is_unsigned { "u" } else { "" }), size, lanes))
 }
 
 /// The size of a number type of OpenCL C. A vector of three takes the room of four.
@@ -95,6 +176,7 @@ pub fn number(ty: &str, bytes: &[u8]) -> Option<Value<'static>> {
             "float" => {
                 Value::Float(f32::from_bits(word as u32).to_string().parse().unwrap_or(f64::NAN))
             }
+            "half" => Value::Float(half::f16::from_bits(word as u16).into()),
             "double" => Value::Float(f64::from_bits(word)),
             _ if base.starts_with('u') => Value::Uint(word),
             _ => Value::Int((word << spare) as i64 >> spare),
@@ -107,17 +189,41 @@ pub fn number(ty: &str, bytes: &[u8]) -> Option<Value<'static>> {
 mod tests {
     use super::*;
 
+    fn declared(source: &str) -> Option<String> {
+        let found = kernels(&Program::of_source(source, "-DT=double"));
+        let params = found["k"].as_ref()?.iter().map(|it| format!("{}|{}", it.ty, it.name));
+        Some(params.collect::<Vec<_>>().join(", "))
+    }
+
     #[test]
-    fn declarations_are_read_unless_the_preprocessor_may_change_them() {
-        let found = kernels(
-            b"// kernel void a(int no)\n__kernel __attribute__((reqd_work_group_size(1,1,1)))\n\
-              void a(global const float *in, /* x, */ uint  n) {}\n\
-              kernel void b(int x\n#if Y\n, int y\n#endif\n) {} kernel void c(ARGS) {}\n\
-              #if Z\nkernel void d(int x) {}\n#else\nkernel void d(float x) {}\n#endif",
-        );
-        let a: Vec<_> = found["a"].iter().flatten().map(|p| (&p.ty[..], &p.name[..])).collect();
-        assert_eq!(a, [("global const float *", "in"), ("uint", "n")]);
-        assert_eq!([&found["b"], &found["c"], &found["d"]], [&None; 3]);
+    fn declarations_are_those_that_the_compiler_saw() {
+        for (source, expected) in [
+            (
+                "// kernel void k(int no)\n__kernel __attribute__((reqd_work_group_size(1,1,1)))\n\
+                 void k(global const float *in, /* x, */ uint  n, global T a[]) {}",
+                Some("global const float *|in, uint|n, global double *|a"),
+            ),
+            (
+                "#if 0\nkernel void k(int old) {}\n#endif\n#define K(n) kernel void n(T f)\nK(k) {}",
+                Some("double|f"),
+            ),
+            (
+                "typedef T real; typedef global real *row; kernel void k(const row r) {}",
+                Some("global double *|r"),
+            ),
+            (
+                "#ifdef __X\ntypedef int t;\n#else\ntypedef T t;\n#endif\nkernel void k(t x) {}",
+                Some("|x"),
+            ),
+            ("typedef T v __attribute__((ext_vector_type(4))); kernel void k(v x) {}", Some("|x")),
+            ("kernel void k(int x\n#if __Y\n, int y\n#endif\n) {}", None),
+            (
+                "#include <lost.h>\n#if Z\nkernel void k(int x) {}\n#else\nkernel void k(T x) {}\n#endif",
+                None,
+            ),
+        ] {
+            assert_eq!(declared(source).as_deref(), expected, "{source}");
+        }
     }
 
     #[test]
@@ -128,6 +234,8 @@ mod tests {
             number("char3", &[1, 255, 3, 9]),
             Some(Value::List([1, -1, 3].map(Value::Int).into()))
         );
+        assert_eq!(number("signed char", &[253]), Some(Value::Int(-3)));
+        assert_eq!(number("short int", &[249, 255]), Some(Value::Int(-7)));
         assert_eq!((number("int", &[0; 8]), number("T", &[0; 4])), (None, None));
     }
 }

@@ -152,6 +152,10 @@ impl Hardware {
         self.used.iter().map(|&device| identity(&self.answers, device))
     }
 
+    pub fn identity(&self, device: u64) -> Identity {
+        identity(&self.answers, device)
+    }
+
     pub fn answers(&self, handle: u64) -> Option<&Answers> {
         self.answers.get(&handle)
     }

@@ -1,11 +1,11 @@
 //! Programs, kernels and launches.
 
-use super::declaration::{self, Declared};
-use super::{Access, Object, Resources, Value, access};
+use super::declaration::{self, Declarations, Declared};
+use super::{Access, Object, Resources, Value};
 use collector::format::capture::Headers;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::sync::OnceLock;
@@ -16,21 +16,10 @@ pub struct Code {
     pub source: Option<Vec<u8>>,
     pub il: Option<Vec<u8>>,
     pub binaries: Vec<Vec<u8>>,
-    pub(super) declarations: OnceLock<HashMap<String, Option<Vec<Declared>>>>,
     pub(super) digest: OnceLock<u64>,
 }
 
 impl Code {
-    fn declarations(&self) -> Option<&HashMap<String, Option<Vec<Declared>>>> {
-        let source = self.source.as_ref()?;
-        Some(self.declarations.get_or_init(|| declaration::kernels(source)))
-    }
-
-    /// Those that its source spells out, sorted.
-    pub fn kernel_names(&self) -> BTreeSet<&str> {
-        self.declarations().into_iter().flat_map(HashMap::keys).map(String::as_str).collect()
-    }
-
     /// Equal for equal code.
     pub fn digest(&self) -> u64 {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
@@ -58,6 +47,46 @@ pub struct Program {
     pub units: Vec<Arc<Program>>,
     /// It is recorded when the first kernel exists already, so the build and its kernels share it.
     pub(super) metadata: Arc<Mutex<BinaryResources>>,
+    /// Those of its devices, if they all have the same.
+    pub(super) extensions: Option<Arc<str>>,
+    pub(super) declarations: Arc<OnceLock<Declarations>>,
+}
+
+impl Program {
+    pub(super) fn new(object: Object, code: Code) -> Self {
+        let (builds, options, logs, headers, embedded, constants, units) = Default::default();
+        let (code, (metadata, extensions, declarations)) = (Arc::new(code), Default::default());
+        Self {
+            object,
+            code,
+            builds,
+            options,
+            logs,
+            headers,
+            embedded,
+            constants,
+            units,
+            metadata,
+            extensions,
+            declarations,
+        }
+    }
+
+    #[cfg(test)]
+    pub fn of_source(source: &str, options: &str) -> Self {
+        let object = Object { kind: collector::api::Type::Program, number: 1 };
+        let code = Code { source: Some(source.into()), ..Code::default() };
+        Self { options: Some(options.into()), ..Self::new(object, code) }
+    }
+
+    fn declarations(&self) -> &Declarations {
+        self.declarations.get_or_init(|| declaration::kernels(self))
+    }
+
+    /// Those that its source defines, sorted.
+    pub fn kernel_names(&self) -> BTreeSet<&str> {
+        self.declarations().keys().map(String::as_str).collect()
+    }
 }
 
 /// What a build's binaries say of its kernels, by device and by name.
@@ -73,8 +102,8 @@ pub struct Kernel {
     pub(super) reported: Vec<Declared>,
     /// By device.
     pub resources: BTreeMap<Object, Resources>,
-    /// By parameter, worked out at the first launch. Whoever changes the kernel clears it.
-    pub(super) accesses: OnceLock<Vec<Access>>,
+    /// Worked out at their first use. Whoever changes the kernel clears them.
+    pub(super) parameters: OnceLock<Vec<Declared>>,
 }
 
 impl Kernel {
@@ -91,14 +120,30 @@ impl Kernel {
     fn in_source(&self) -> Option<&[Declared]> {
         let (program, name) = (self.program.as_ref()?, self.name.as_deref()?);
         let mut parts = [program].into_iter().chain(&program.units);
-        let declared = parts.find_map(|part| part.code.declarations()?.get(name))?.as_deref();
+        let declared = parts.find_map(|part| part.declarations().get(name))?.as_deref();
         declared
             .filter(|declared| self.arg_count.is_none_or(|count| declared.len() as u64 == count))
     }
 
     /// Its parameters; none if they are unknown.
     pub fn parameters(&self) -> &[Declared] {
-        if self.reported.is_empty() { self.in_source().unwrap_or_default() } else { &self.reported }
+        self.parameters.get_or_init(|| {
+            let in_source = self.in_source().unwrap_or_default();
+            let mut all =
+                if self.reported.is_empty() { in_source.into() } else { self.reported.clone() };
+            for (own, read) in
+                all.iter_mut().zip(in_source).filter(|(own, read)| own.name == read.name)
+            {
+                // A driver gives a typedef's name.
+                if declaration::numeric(own.ty.trim_end_matches('*')).is_none()
+                    && !read.ty.is_empty()
+                {
+                    own.ty.clone_from(&read.ty);
+                }
+                own.access = if own.access == Access::Unknown { read.access } else { own.access };
+            }
+            all
+        })
     }
 
     /// Whether its source says so of a parameter.
@@ -108,32 +153,7 @@ impl Kernel {
 
     /// What it does with the memory behind a parameter.
     pub fn access(&self, index: usize) -> Access {
-        let all = self.accesses.get_or_init(|| {
-            let count = self.reported.len().max(self.in_source().map_or(0, <[_]>::len));
-            (0..count).map(|index| self.work_out_access(index)).collect()
-        });
-        all.get(index).copied().unwrap_or_default()
-    }
-
-    fn work_out_access(&self, index: usize) -> Access {
-        let known =
-            |all: &[Declared]| Some(all.get(index)?.access).filter(|&it| it != Access::Unknown);
-        let in_source = || {
-            let (declared, options) =
-                (self.in_source()?.get(index)?, &self.program.as_ref()?.options);
-            // The body was read without the macros that the options define.
-            let hides = |options: &Vec<u8>| {
-                [&b"("[..], b"-include", declared.name.as_bytes()]
-                    .iter()
-                    .any(|it| access::mentions(options, it))
-            };
-            let is_promised = || {
-                declared.access == Access::Writes
-                    || access::of_type(&declared.ty) != Access::Unknown
-            };
-            (!options.as_ref().is_some_and(hides) || is_promised()).then_some(declared.access)
-        };
-        known(&self.reported).or_else(in_source).unwrap_or_default()
+        self.parameters().get(index).map_or(Access::Unknown, |it| it.access)
     }
 
     /// Each argument's name and type, where they can be known, and its value.

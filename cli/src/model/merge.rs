@@ -6,7 +6,7 @@ use super::{Loss, Process, Time};
 use collector::format::ProcessId;
 use collector::format::capture::CallKey;
 use collector::format::frame::FrameInfo;
-use collector::read::{self, Bookmark, Calls, Item, ProcessStatus, Stream};
+use collector::read::{self, Bookmark, Calls, Item, ProcessStatus};
 use std::cmp::Ordering;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, HashMap};
@@ -66,15 +66,17 @@ impl<'a> Merge<'a> {
     pub fn new(processes: &'a [Arc<Process>], skimming: Option<Skimming>) -> Self {
         let streams_of = |process: &'a Arc<Process>| {
             let streams = process.recording.streams.iter().enumerate();
-            streams.filter(|(_, stream)| stream.length() > 0).map(move |(position, stream)| {
-                let head = stream.head();
-                Waiting { start: process.clock.time(head.base), process, position, head }
+            streams.filter(|(_, stream)| stream.length() > 0).filter_map(|(position, stream)| {
+                let head =
+                    Some(stream.head()).filter(|it| process.recording.has_calls(it.stream))?;
+                Some(Waiting { start: process.clock.time(head.base), process, position, head })
             })
         };
         let mut waiting: Vec<_> = processes.iter().flat_map(streams_of).collect();
         waiting.sort_by_key(|stream| stream.start);
         waiting.reverse();
-        let total = processes.iter().flat_map(|it| &it.recording.streams).map(Stream::length).sum();
+        let total =
+            waiting.iter().map(|it| it.process.recording.streams[it.position].length()).sum();
         Self {
             waiting,
             open: BinaryHeap::new(),

@@ -32,3 +32,15 @@ impl serde::Serialize for Object {
         out.collect_str(self)
     }
 }
+
+impl<'de> serde::Deserialize<'de> for Object {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(from)?;
+        let parse = |(kind, number): (&str, &str)| {
+            Some(Self { kind: Type::named(kind), number: number.parse().ok()? })
+        };
+        text.split_once('#')
+            .and_then(parse)
+            .ok_or_else(|| serde::de::Error::custom("it is no object"))
+    }
+}

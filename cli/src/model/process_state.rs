@@ -149,7 +149,7 @@ impl ProcessState {
                 }
                 match step {
                     BuildStep::Link => self.programs.create_program(call).map(Change::Program),
-                    _ => self.programs.build(call).map(Change::Program),
+                    _ => self.programs.build(call, self.extensions(call)).map(Change::Program),
                 }
             }
             _ if call.failed() => None,
@@ -166,6 +166,15 @@ impl ProcessState {
                 self.follow(call).map(Change::Program)
             }
         }
+    }
+
+    /// Those of the devices that a program is built for, if they all have the same.
+    fn extensions(&self, build: &Call) -> Option<Arc<str>> {
+        let (_, context) = self.ledger.get(build.object(Type::Program)?)?.context?;
+        let devices = self.hardware.devices_of(context).iter();
+        let mut all = devices.map(|&it| self.hardware.answers(it)?.text(CL_DEVICE_EXTENSIONS));
+        let first = all.next()?;
+        all.all(|other| other == first).then_some(first)?
     }
 
     fn count_references(&mut self, call: &Call) {

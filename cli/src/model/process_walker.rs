@@ -206,6 +206,7 @@ impl ProcessWalker {
                 program.and_then(|program| self.state.programs.set_headers(program, headers));
                 Ok(())
             }
+            Annotation::Note(_) => Ok(()),
             Annotation::ThreadName(_) | Annotation::Stack(_) | Annotation::Digest(_) => Ok(()),
         }
     }

@@ -100,19 +100,7 @@ impl Programs {
             if input.units.is_empty() { vec![input.clone()] } else { input.units.clone() }
         };
         let units = self.named(call, Role::LinkInputs).flat_map(flat).take(MAX_UNITS).collect();
-        let (logs, headers, embedded, constants, metadata) = Default::default();
-        let program = Program {
-            object,
-            code: Arc::new(code),
-            builds,
-            options,
-            logs,
-            headers,
-            embedded,
-            constants,
-            units,
-            metadata,
-        };
+        let program = Program { builds, options, units, ..Program::new(object, code) };
         Some(self.programs.entry(object).insert_entry(Arc::new(program)).into_mut())
     }
 
@@ -131,11 +119,12 @@ impl Programs {
     }
 
     pub(super) fn set_headers(&mut self, program: Object, headers: &Headers) -> Option<()> {
-        Arc::make_mut(self.programs.get_mut(&program)?).headers = Some(Arc::new(headers.clone()));
+        let program = Arc::make_mut(self.programs.get_mut(&program)?);
+        (program.headers, program.declarations) = (Some(Arc::new(headers.clone())), Arc::default());
         Some(())
     }
 
-    pub(super) fn build(&mut self, call: &Call) -> Option<&Program> {
+    pub(super) fn build(&mut self, call: &Call, extensions: Option<Arc<str>>) -> Option<&Program> {
         let names = blocks(call.field(Role::HeaderNames)).unwrap_or_default();
         let embedded = names
             .into_iter()
@@ -146,7 +135,8 @@ impl Programs {
         program.options = block(call.field(Role::Options));
         program.embedded = embedded;
         program.logs.clear();
-        program.metadata = Arc::default();
+        (program.metadata, program.declarations, program.headers) = Default::default();
+        program.extensions = extensions;
         Some(program)
     }
 
@@ -229,7 +219,7 @@ impl Programs {
             return None;
         }
         let kernel = Arc::make_mut(&mut self.kernels.get_mut(&object)?.kernel);
-        kernel.accesses.take();
+        kernel.parameters.take();
         let text = String::from_utf8_lossy(text);
         match result.question {
             CL_KERNEL_FUNCTION_NAME => kernel.name = Some(text.into()),

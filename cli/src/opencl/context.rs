@@ -5,6 +5,7 @@ use super::loader::{Failure, address, place};
 use crate::model;
 use anyhow::{Context as _, Result, ensure};
 use collector::api::constants::*;
+use collector::api::{FUNCTIONS, Returns};
 use collector::cl;
 use collector::format::capture::Shape;
 use std::ffi::CString;
@@ -15,6 +16,8 @@ use std::ffi::CString;
 pub struct Handle(pub(super) usize);
 
 impl Handle {
+    pub const NULL: Self = Self(0);
+
     pub fn word(self) -> u64 {
         self.0 as u64
     }
@@ -34,6 +37,8 @@ pub struct Context<'a> {
     device: Handle,
     context: usize,
     queue: usize,
+    /// The functions of Intel's USM, if the device has that.
+    usm: Option<Loader>,
 }
 
 // SAFETY, for every block below: the handles are the driver's, and each pointer leads to as many
@@ -46,12 +51,57 @@ impl<'a> Context<'a> {
             let queue = |flags: u64| {
                 loader.create(cl!(clCreateCommandQueue), &[context, device.0, flags as usize])
             };
+            const USM: &str = "cl_intel_unified_shared_memory";
+            let has_usm =
+                loader.text(cl!(clGetDeviceInfo), &[device], CL_DEVICE_EXTENSIONS).contains(USM);
+            let platform = || {
+                model::number(
+                    &loader.ask(cl!(clGetDeviceInfo), &[device], CL_DEVICE_PLATFORM).ok()?,
+                )
+            };
             Ok(Self {
+                usm: has_usm
+                    .then(platform)
+                    .flatten()
+                    .map(|it| loader.with_extension(it as usize, USM)),
                 loader,
                 device,
                 context,
                 queue: queue(CL_QUEUE_PROFILING_ENABLE).or_else(|_| queue(0))?,
             })
+        }
+    }
+
+    /// The context's own, its queue's and its device's.
+    pub fn handles(&self) -> [usize; 3] {
+        [self.context, self.queue, self.device.0]
+    }
+
+    pub fn has_usm(&self) -> bool {
+        self.usm.is_some()
+    }
+
+    /// Calls any function of the table, and checks its outcome. An `errcode_ret` is not among `args`.
+    ///
+    /// # Safety
+    /// The arguments are valid for the function.
+    pub unsafe fn call(&self, function: usize, args: &[usize]) -> Result<usize> {
+        let entry = &FUNCTIONS[function];
+        let loader =
+            self.usm.as_ref().filter(|_| entry.origin.extension.is_some()).unwrap_or(self.loader);
+        // SAFETY: as the caller promises.
+        unsafe {
+            match entry.returns {
+                Returns::Status => loader.run(function, args).map(|()| 0),
+                _ if args.len() < entry.params.len() => loader.create(function, args),
+                Returns::Nothing => loader.call(function, args),
+                Returns::Value(_) => {
+                    let result = loader.call(function, args)?;
+                    (result != 0)
+                        .then_some(result)
+                        .with_context(|| format!("{} failed", entry.name))
+                }
+            }
         }
     }
 
@@ -315,15 +365,19 @@ impl<'a> Context<'a> {
             place(&mut event),
         ];
         // SAFETY: as above.
-        unsafe {
-            self.loader.run(cl!(clEnqueueNDRangeKernel), &args)?;
-            self.loader.run(cl!(clWaitForEvents), &[1, address(&event)])?;
-        }
-        let time = |stage| {
-            model::number(&self.loader.ask(cl!(clGetEventProfilingInfo), &event, stage).ok()?)
-        };
-        Ok(time(CL_PROFILING_COMMAND_END)
-            .zip(time(CL_PROFILING_COMMAND_START))
-            .and_then(|(end, start)| end.checked_sub(start)))
+        unsafe { self.loader.run(cl!(clEnqueueNDRangeKernel), &args) }?;
+        self.time_of(event[0])
+    }
+
+    /// Waits for a command, and releases its event. Returns its nanoseconds, if the driver tells them.
+    pub fn time_of(&self, event: Handle) -> Result<Option<u64>> {
+        // SAFETY: as above.
+        unsafe { self.loader.run(cl!(clWaitForEvents), &[1, address(&[event])]) }?;
+        let [start, end] = [CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END].map(|stage| {
+            model::number(&self.loader.ask(cl!(clGetEventProfilingInfo), &[event], stage).ok()?)
+        });
+        // SAFETY: as above.
+        unsafe { self.loader.run(cl!(clReleaseEvent), &[event.0]) }?;
+        Ok(end.zip(start).and_then(|(end, start)| end.checked_sub(start)))
     }
 }

@@ -121,27 +121,31 @@ impl Loader {
     /// # Safety
     /// The arguments are valid for the function.
     pub(super) unsafe fn call(&self, function: usize, args: &[usize]) -> Result<usize> {
-        type Words = unsafe extern "C" fn(
-            usize,
-            usize,
-            usize,
-            usize,
-            usize,
-            usize,
-            usize,
-            usize,
-            usize,
-            usize,
-            usize,
-        ) -> usize;
-        let [a, b, c, d, e, f, g, h, i, j, k] =
+        type W = usize;
+        type Words = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] =
             std::array::from_fn(|at| args.get(at).copied().unwrap_or(0));
+        let function = self.function(function)?;
         // SAFETY: every OpenCL parameter is passed as a word, and the ABI lets a caller pass too many.
         Ok(unsafe {
-            std::mem::transmute::<*mut std::ffi::c_void, Words>(self.function(function)?)(
-                a, b, c, d, e, f, g, h, i, j, k,
+            std::mem::transmute::<*mut std::ffi::c_void, Words>(function)(
+                a, b, c, d, e, f, g, h, i, j, k, l, m, n,
             )
         })
+    }
+
+    /// One for the functions of an extension that this platform hands out.
+    pub(super) fn with_extension(&self, platform: usize, extension: &str) -> Self {
+        let functions =
+            (0..FUNCTIONS.len()).filter(|&it| FUNCTIONS[it].origin.extension == Some(extension));
+        let found = functions.filter_map(|function| {
+            let wanted = format!("{}\0", name(function));
+            let args = [platform, address(wanted.as_bytes())];
+            // SAFETY: the function takes the platform and a string.
+            let found = unsafe { self.call(cl!(clGetExtensionFunctionAddressForPlatform), &args) };
+            Some((function, found.ok().filter(|&address| address != 0)?))
+        });
+        Self(Library::this(), found.collect())
     }
 
     /// For a function that returns an error code.

@@ -35,13 +35,62 @@ pub fn file(directory: &Path, region: usize, stage: &str) -> PathBuf {
     directory.join(format!("{region}.{stage}"))
 }
 
+pub fn write(path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
+    let file = File::options().write(true).create(true).truncate(false).open(path);
+    file.and_then(|file| file.write_all_at(bytes, offset))
+        .with_context(|| format!("cannot write {path:?}; set TMPDIR to a place with more room"))
+}
+
 pub fn stage(side: Side) -> &'static str {
     if side == Side::Before { "before" } else { "after" }
 }
 
 impl Capture {
+    /// One that has all its inputs, and its outputs too unless there is a reason for their `lack`.
+    pub fn complete(
+        pid: u32,
+        launch: Launch,
+        names: Vec<[Option<Object>; 2]>,
+        lack: Option<String>,
+    ) -> Self {
+        let (kernel, site, duration, is_fresh, directory, key, received) = Default::default();
+        let unread = [None, lack];
+        let mut capture = Self {
+            pid,
+            launch,
+            kernel,
+            site,
+            duration,
+            is_fresh,
+            directory,
+            names,
+            key,
+            received,
+            unread,
+        };
+        capture.received = [capture.bytes(); 2];
+        capture
+    }
+
+    /// The command that steps into it.
+    pub fn step_command(trace: &Path, kernel: &str, ordinal: u64) -> String {
+        let launch = format!("{}:{ordinal}", collector::kernel_name::short(kernel));
+        shell_words::join([
+            "cltrace",
+            "replay",
+            &trace.to_string_lossy(),
+            "--launch",
+            &launch,
+            "--step",
+        ])
+    }
+
     pub fn title(&self) -> String {
-        format!("launch {} of kernel `{}`", self.launch.ordinal, self.launch.name)
+        format!(
+            "launch {} of kernel `{}`",
+            self.launch.ordinal,
+            collector::kernel_name::short(&self.launch.name)
+        )
     }
 
     pub fn bytes(&self) -> u64 {
@@ -127,17 +176,7 @@ impl Capture {
         }
         self.received[side as usize] += bytes.len() as u64;
         let Some(directory) = &self.directory else { return Ok(()) };
-        let path = file(directory, region as usize, stage(side));
-        let write = || {
-            File::options()
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .open(&path)?
-                .write_all_at(bytes, offset)
-        };
-        write()
-            .with_context(|| format!("cannot write {path:?}; set TMPDIR to a place with more room"))
+        write(&file(directory, region as usize, stage(side)), offset, bytes)
     }
 }
 

@@ -2,21 +2,35 @@
 
 use super::capture::{self, Capture};
 use super::element::{Element, Number};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use collector::format::capture::Shape;
 use serde::Serialize;
 use std::path::Path;
 
-/// How far apart two floating-point numbers may be.
-#[derive(Clone, Copy)]
+/// How numbers are compared.
+#[derive(Clone, Copy, clap::Args)]
 pub struct Tolerance {
-    /// As a share of the larger.
+    /// Floating-point outputs may differ by this share
+    #[arg(long = "tolerance", value_name = "SHARE", default_value = "1e-5", value_parser = amount)]
     pub relative: f64,
+    /// Any output may differ by this much
+    #[arg(long = "absolute-tolerance", value_name = "AMOUNT", default_value = "0", value_parser = amount)]
     pub absolute: f64,
+    /// Compare memory whose type is unknown as this
+    #[arg(long = "type", value_name = "TYPE", default_value = "uchar")]
+    pub unknown: Element,
+}
+
+impl Tolerance {
+    pub const EXACT: Self = Self { relative: 0.0, absolute: 0.0, unknown: Element::BYTES };
+}
+
+fn amount(text: &str) -> Result<f64> {
+    text.parse().ok().filter(|number| *number >= 0.0).context("a tolerance is a number from 0 up")
 }
 
 /// The names of the fields are keys of `replay --json`.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Output {
     pub memory: String,
     pub r#type: String,
@@ -26,19 +40,45 @@ pub struct Output {
     /// Those that are not the same, but within the tolerance.
     pub close: u64,
     pub first: Option<Difference>,
+    /// The first that is not the same, within the tolerance or not.
+    #[serde(skip)]
+    pub first_inexact: Option<Difference>,
+    /// Without a type, the numbers are bytes or what `--type` says.
+    pub is_type_known: bool,
     /// Among the finite ones that are not the same.
     pub largest_difference: f64,
     /// Whether the captured launch changed it.
     pub was_written: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Difference {
     pub element: u64,
     /// For a vector or a pixel.
     pub lane: Option<usize>,
     pub captured: String,
     pub replayed: String,
+    /// How many steps of their type two floating-point numbers are apart.
+    pub ulps: Option<u64>,
+}
+
+impl Output {
+    /// `element` is None if the type is unknown.
+    pub fn of(
+        memory: String,
+        element: Option<Element>,
+        [old, new]: [&[u8]; 2],
+        tolerance: Tolerance,
+    ) -> Self {
+        let fitting = Some(element.unwrap_or(tolerance.unknown))
+            .filter(|it| old.len().is_multiple_of(it.size));
+        let (is_type_known, element) =
+            (element.and(fitting).is_some(), fitting.unwrap_or(Element::BYTES));
+        let mut output =
+            Self { memory, r#type: element.to_string(), is_type_known, ..Self::default() };
+        compare(element, old, new, tolerance, &mut output);
+        output
+    }
 }
 
 fn compare(
@@ -57,7 +97,7 @@ fn compare(
         if old == new {
             continue;
         }
-        let (old, new) = (element.read(old), element.read(new));
+        let (ulps, old, new) = (element.ulps(old, new), element.read(old), element.read(new));
         let (distance, allowed) = match (old, new) {
             // Devices differ in the bits of a NaN, and in the sign of zero.
             (Number::Real(old), Number::Real(new))
@@ -77,26 +117,28 @@ fn compare(
         if distance.is_finite() {
             output.largest_difference = output.largest_difference.max(distance);
         }
+        let difference = || Difference {
+            element: (index / room) as u64,
+            lane: (lanes > 1).then_some(index % room),
+            captured: element.show(old),
+            replayed: element.show(new),
+            ulps: ulps.filter(|_| distance.is_finite()),
+        };
+        output.first_inexact.get_or_insert_with(difference);
         if distance.is_finite() && distance <= allowed {
             output.close += 1;
             continue;
         }
         output.differing += 1;
-        output.first.get_or_insert_with(|| Difference {
-            element: (index / room) as u64,
-            lane: (lanes > 1).then_some(index % room),
-            captured: element.show(old),
-            replayed: element.show(new),
-        });
+        output.first.get_or_insert_with(difference);
     }
 }
 
-/// `types` are the driver's names for the parameters' types. `unknown` is for memory without one.
+/// `types` are the driver's names for the parameters' types.
 pub fn outputs(
     capture: &Capture,
     directory: &Path,
     types: &[String],
-    unknown: Element,
     tolerance: Tolerance,
 ) -> Result<Vec<Output>> {
     let mut outputs = Vec::new();
@@ -109,27 +151,17 @@ pub fn outputs(
                 .or_else(|| Element::parse(types.get(index)?))
         };
         let element = match region.shape {
-            Shape::Image { format, sides, .. } => {
-                Element::of_image(format[1], region.size / sides.iter().product::<u64>().max(1))
-            }
-            _ => capture.arguments_of(position).find_map(of_argument).unwrap_or(unknown),
+            Shape::Image { format, sides, .. } => Some(Element::of_image(
+                format[1],
+                region.size / sides.iter().product::<u64>().max(1),
+            )),
+            _ => capture.arguments_of(position).find_map(of_argument),
         };
-        let element =
-            if region.size.is_multiple_of(element.size as u64) { element } else { Element::BYTES };
         let read = |stage| std::fs::read(capture::file(directory, position, stage));
         let after = read("after")?;
-        let mut output = Output {
-            memory: capture.name_of(position),
-            r#type: element.to_string(),
-            count: 0,
-            differing: 0,
-            close: 0,
-            first: None,
-            largest_difference: 0.0,
-            was_written: read("before")? != after,
-        };
-        compare(element, &after, &read("replayed")?, tolerance, &mut output);
-        outputs.push(output);
+        let output =
+            Output::of(capture.name_of(position), element, [&after, &read("replayed")?], tolerance);
+        outputs.push(Output { was_written: read("before")? != after, ..output });
     }
     Ok(outputs)
 }
@@ -143,24 +175,10 @@ mod tests {
         let bytes = |all: [f32; 6]| all.map(f32::to_le_bytes).concat();
         let captured = bytes([f32::NAN, 0.0, 1000.0, f32::INFINITY, 1.0, 1.0]);
         let replayed = bytes([-f32::NAN, -0.0, 1000.001, f32::MAX, f32::NAN, 1.5]);
-        let (memory, ty, first) = Default::default();
-        let mut output = Output {
-            memory,
-            r#type: ty,
-            count: 0,
-            differing: 0,
-            close: 0,
-            first,
-            largest_difference: 0.0,
-            was_written: true,
-        };
-        compare(
-            "float2".parse().unwrap(),
-            &captured,
-            &replayed,
-            Tolerance { relative: 1e-5, absolute: 0.0 },
-            &mut output,
-        );
+        let tolerance = Tolerance { relative: 1e-5, absolute: 0.0, unknown: Element::BYTES };
+        let output =
+            Output::of(String::new(), "float2".parse().ok(), [&captured, &replayed], tolerance);
+        assert_eq!(output.first_inexact.unwrap().ulps, Some(16));
         assert_eq!(
             (output.count, output.close, output.differing, output.largest_difference),
             (6, 1, 3, 0.5)

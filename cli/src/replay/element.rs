@@ -1,16 +1,17 @@
 //! The type of the numbers in some memory.
 
 use crate::model::{self, declaration, names};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Class {
     Signed,
     Unsigned,
     Float,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Element {
     class: Class,
     pub size: usize,
@@ -19,7 +20,7 @@ pub struct Element {
 }
 
 /// One number.
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Number {
     Whole(i128),
@@ -37,16 +38,15 @@ impl Element {
     /// A number type of OpenCL C, or the one that a parameter's type points to.
     pub fn parse(ty: &str) -> Option<Self> {
         let is_qualifier = |word: &&str| {
-            ["global", "constant", "const", "volatile", "restrict"]
+            ["global", "constant", "local", "const", "volatile", "restrict"]
                 .contains(&word.trim_start_matches('_'))
         };
         let words: Vec<_> =
             ty.split('*').next()?.split_whitespace().filter(|word| !is_qualifier(word)).collect();
         let name = words.join(" ").replace("atomic_", "");
-        let (base, size, lanes) = declaration::numeric(&name.replace("half", "short"))?;
+        let (base, size, lanes) = declaration::numeric(&name)?;
         let class = match &base[..] {
-            _ if name.starts_with("half") => Class::Float,
-            "float" | "double" => Class::Float,
+            "half" | "float" | "double" => Class::Float,
             _ if base.starts_with('u') => Class::Unsigned,
             _ => Class::Signed,
         };
@@ -82,6 +82,16 @@ impl Element {
             (Class::Float, 4) => Number::Real(f32::from_bits(word as u32).into()),
             (Class::Float, _) => Number::Real(f64::from_bits(word)),
         }
+    }
+
+    /// How many values of a floating-point type lie from one number to the other.
+    pub fn ulps(self, one: &[u8], other: &[u8]) -> Option<u64> {
+        let sign = 1u64 << (8 * self.size - 1);
+        let [one, other] = [one, other].map(|bytes| {
+            let word = model::number(bytes).unwrap_or(0);
+            i128::from(word & !sign) * if word & sign == 0 { 1 } else { -1 }
+        });
+        (self.class == Class::Float).then_some(one.abs_diff(other) as u64)
     }
 
     /// With no more digits than the type has.

@@ -25,6 +25,8 @@ pub struct Job {
     pub device: Option<String>,
     /// The timed runs after the first. None is as many as are quick, up to ten.
     pub repeats: Option<u32>,
+    /// It finds out the regions' addresses, and launches nothing.
+    pub tells_addresses: bool,
 }
 
 /// How far a worker has come. It saves this before each step that may be its last.
@@ -39,12 +41,21 @@ pub struct Progress {
     pub types: Vec<String>,
     /// In nanoseconds.
     pub times: Vec<u64>,
+    /// Those of the regions, as a kernel sees them.
+    pub addresses: Vec<u64>,
 }
 
 impl Job {
     pub fn new(capture: &Capture, recipe: Recipe) -> Self {
         let left_blank = vec![false; capture.launch.regions.len()];
-        Self { recipe, launch: capture.launch.clone(), left_blank, device: None, repeats: Some(0) }
+        Self {
+            recipe,
+            launch: capture.launch.clone(),
+            left_blank,
+            device: None,
+            repeats: Some(0),
+            tells_addresses: false,
+        }
     }
 
     /// Returns the command line of a worker that does it.

@@ -3,6 +3,7 @@
 //! The headers go into a copy of their directories under the capture's own, and every path that the
 //! compiler is given is turned to that copy.
 
+use super::aliases::Aliases;
 use super::capture::Capture;
 use super::listing::Listing;
 use crate::model::Program;
@@ -29,9 +30,10 @@ pub struct Unit {
 
 #[derive(Serialize, Deserialize)]
 pub struct Recipe {
-    /// That with the kernel comes first. Several are linked.
+    /// That with the kernel comes first.
     pub units: Vec<Unit>,
-    pub link_options: Vec<u8>,
+    /// None unless they are linked.
+    pub link_options: Option<Vec<u8>>,
 }
 
 impl Unit {
@@ -54,6 +56,8 @@ pub struct Edits {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Run,
+    /// For others to build, in the folder that they get. No path tells of the user's directories.
+    Share,
     Sanitize,
     Step,
 }
@@ -62,15 +66,19 @@ struct Layout<'a> {
     edits: &'a Edits,
     purpose: Purpose,
     listing: Listing,
+    /// What the paths that the compiler gets are relative to.
+    base: &'a Path,
+    aliases: Option<Aliases>,
+}
+
+impl Purpose {
+    fn is_simulated(self) -> bool {
+        matches!(self, Self::Sanitize | Self::Step)
+    }
 }
 
 fn path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
-}
-
-/// No path leads out of `root`.
-fn under(root: &Path, original: &Path) -> PathBuf {
-    root.components().chain(build_options::tidy(original).components().skip(1)).collect()
 }
 
 fn write(path: &Path, contents: &[u8]) -> Result<()> {
@@ -84,28 +92,37 @@ fn option(flag: &str, path: &Path) -> Vec<u8> {
     [flag.as_bytes(), quote, path, quote].concat()
 }
 
-/// Turns each absolute name of a recorded header to its copy.
-fn redirect(text: &[u8], program: &Program, root: &Path) -> Vec<u8> {
-    let names = program.headers.iter().flat_map(|headers| &headers.files).map(|(name, _)| name);
-    let mut places: Vec<_> = names.flat_map(|name| memchr::memmem::find_iter(text, name)).collect();
-    places.retain(|&at| at > 0 && b"\"<=".contains(&text[at - 1]));
-    places.sort_unstable();
-    places.dedup();
-    let ends = places.iter().copied().chain([text.len()]);
-    let pieces: Vec<_> = [0]
-        .into_iter()
-        .chain(places.iter().copied())
-        .zip(ends)
-        .map(|(from, to)| &text[from..to])
-        .collect();
-    pieces.join(root.as_os_str().as_bytes())
-}
-
 impl Layout<'_> {
+    /// Where the copy of a file or a directory is. No path leads out of `root`.
+    fn under(&self, root: &Path, original: &Path) -> PathBuf {
+        let tidy = build_options::tidy(original);
+        let inner = self.aliases.as_ref().map(|it| it.of(&tidy));
+        root.join(inner.unwrap_or_else(|| tidy.components().skip(1).collect()))
+            .components()
+            .collect()
+    }
+
+    /// Turns each absolute name of a recorded header to its copy.
+    fn redirect(&self, text: &[u8], program: &Program, root: &Path) -> Vec<u8> {
+        let names = program.headers.iter().flat_map(|headers| &headers.files).map(|(name, _)| name);
+        let places =
+            names.flat_map(|name| memchr::memmem::find_iter(text, name).map(move |at| (at, name)));
+        let places = places.filter(|&(at, _)| at > 0 && b"\"<=".contains(&text[at - 1]));
+        let (mut redirected, mut done) = (Vec::new(), 0);
+        for (at, name) in places.collect::<std::collections::BTreeMap<_, _>>() {
+            if at >= done {
+                let copy = self.under(root, path(name));
+                redirected.extend([&text[done..at], copy.as_os_str().as_bytes()].concat());
+                done = at + name.len();
+            }
+        }
+        [&redirected, &text[done..]].concat()
+    }
+
     fn text(&mut self, name: String, text: &[u8], program: &Program, root: &Path) -> Vec<u8> {
         let numbered =
-            if self.purpose == Purpose::Run { text.into() } else { self.listing.add(name, text) };
-        redirect(&numbered, program, root)
+            if self.purpose.is_simulated() { self.listing.add(name, text) } else { text.into() };
+        self.redirect(&numbered, program, root)
     }
 
     fn options(
@@ -130,21 +147,30 @@ impl Layout<'_> {
         for item in build_options::parse(program.options.as_deref().unwrap_or_default()) {
             match item {
                 Item::Directory(it) => {
-                    let copy = under(root, &directory.join(path(&it)));
-                    std::fs::create_dir_all(&copy)?;
+                    let copy = self.under(root, &directory.join(path(&it)));
+                    std::fs::create_dir_all(self.base.join(&copy))?;
                     // It is compiled in the copy of its directory, whose name may have a space.
-                    words.push(option("-I", if it.starts_with(b"/") { &copy } else { path(&it) }));
+                    words.push(option(
+                        "-I",
+                        if it.starts_with(b"/") || self.aliases.is_some() {
+                            &copy
+                        } else {
+                            path(&it)
+                        },
+                    ));
                 }
                 _ if edited.is_some() => {}
                 Item::Include(it) if it.starts_with(b"/") => {
-                    words.push(option("-include ", &under(root, path(&it))))
+                    words.push(option("-include ", &self.under(root, path(&it))))
                 }
                 Item::Include(it) => words.push(option("-include ", path(&it))),
-                Item::Other(word) => words.push(redirect(&word, program, root)),
+                Item::Other(word) => words.push(self.redirect(&word, program, root)),
             }
         }
         let has_headers = program.headers.as_ref().is_some_and(|headers| !headers.files.is_empty());
         words.extend(has_headers.then(|| option("-I", Path::new("."))));
+        let is_shared = has_headers && self.aliases.is_some();
+        words.extend(is_shared.then(|| option("-I", &self.under(root, directory))));
         let beside = self
             .edits
             .source
@@ -152,7 +178,7 @@ impl Layout<'_> {
             .filter(|_| is_main)
             .map(|(file, _)| here.join(file).with_file_name(""));
         words.extend(beside.map(|beside| option("-I", &beside)));
-        if self.purpose != Purpose::Run {
+        if self.purpose.is_simulated() {
             // An optimised kernel has lost its variables and muddled its lines.
             words.retain(|word| !word.starts_with(b"-O") && word != b"-Werror" && word != b"-g");
             words.push(b"-cl-opt-disable".into());
@@ -162,13 +188,14 @@ impl Layout<'_> {
 
     fn unit(&mut self, program: &Program, root: &Path, is_main: bool) -> Result<Unit> {
         let code = &program.code;
+        self.aliases = (self.purpose == Purpose::Share).then(|| Aliases::new(program));
         let edited = self.edits.source.as_ref().filter(|_| is_main);
         let name = edited.map_or(format!("program{}.cl", program.object.number), |(file, _)| {
             file.display().to_string()
         });
         let source = match (edited.map(|(_, text)| text).or(code.source.as_ref()), &code.il) {
             (Some(text), _) => Source::Text(self.text(name, text, program, root)),
-            (None, il) if self.purpose != Purpose::Run => bail!(
+            (None, il) if self.purpose.is_simulated() => bail!(
                 "Oclgrind needs the source, and the application made {} from {}; give the source with `cltrace replay --source`, or switch off the application's cache of programs, as PYOPENCL_NO_CACHE=1 and OPENCV_OPENCL_CACHE_ENABLE=0 do",
                 program.object,
                 if il.is_some() { "IL" } else { "a binary" }
@@ -186,10 +213,11 @@ impl Layout<'_> {
             path(file)
                 .ancestors()
                 .skip(1)
-                .try_for_each(|it| std::fs::create_dir_all(under(root, it)))?;
+                .try_for_each(|it| std::fs::create_dir_all(self.base.join(self.under(root, it))))?;
             let tidy = build_options::tidy(path(file));
             let name = tidy.strip_prefix(directory).unwrap_or(&tidy).display().to_string();
-            write(&under(root, &tidy), &self.text(name, text, program, root))?;
+            let text = self.text(name, text, program, root);
+            write(&self.base.join(self.under(root, &tidy)), &text)?;
         }
         for (name, code) in &program.embedded {
             let text = self.text(
@@ -198,9 +226,12 @@ impl Layout<'_> {
                 program,
                 root,
             );
-            write(&under(&root.with_extension("embedded"), path(name)), &text)?;
+            let inner = build_options::tidy(path(name)).components().skip(1).collect::<PathBuf>();
+            write(&self.base.join(root.with_extension("embedded")).join(inner), &text)?;
         }
-        std::fs::create_dir_all(under(root, directory))?;
+        if self.aliases.is_none() || program.headers.is_some() {
+            std::fs::create_dir_all(self.base.join(self.under(root, directory)))?;
+        }
         Ok(Unit {
             constants: program
                 .constants
@@ -209,22 +240,49 @@ impl Layout<'_> {
                 .filter(|_| matches!(source, Source::Il(_)))
                 .collect(),
             options: self.options(program, root, directory, is_main)?,
-            directory: under(root, directory),
+            directory: self.under(root, directory),
             source,
         })
     }
 }
 
-/// The programs that a capture's kernel was compiled from, that with the kernel first.
-pub fn parts(capture: &Capture) -> Result<Vec<&Program>> {
+fn program_of(capture: &Capture) -> Result<&Program> {
     let program = capture.kernel.as_ref().and_then(|kernel| kernel.program.as_deref());
-    let program = program.context("the trace has lost the calls that made its kernel")?;
+    program.context("the trace has lost the calls that made its kernel")
+}
+
+/// The programs that one was compiled from, that with this kernel first.
+fn parts_of<'a>(program: &'a Program, kernel: Option<&str>) -> Vec<&'a Program> {
     let mut parts: Vec<&Program> = program.units.iter().map(AsRef::as_ref).collect();
-    parts.sort_by_key(|part| !part.code.kernel_names().contains(&*capture.launch.name));
-    Ok(if parts.is_empty() { vec![program] } else { parts })
+    parts.sort_by_key(|part| kernel.is_some_and(|it| !part.kernel_names().contains(it)));
+    if parts.is_empty() { vec![program] } else { parts }
+}
+
+/// Those of a capture's kernel.
+pub fn parts(capture: &Capture) -> Result<Vec<&Program>> {
+    Ok(parts_of(program_of(capture)?, Some(&capture.launch.name)))
 }
 
 impl Recipe {
+    fn lay_out(
+        program: &Program,
+        kernel: Option<&str>,
+        directory: &Path,
+        mut layout: Layout,
+    ) -> Result<(Self, Listing)> {
+        let parts = parts_of(program, kernel).into_iter().enumerate();
+        let units = parts
+            .map(|(at, part)| layout.unit(part, &directory.join(format!("unit{at}")), at == 0));
+        let mut units = units.collect::<Result<Vec<_>>>()?;
+        let mut link_options =
+            (!program.units.is_empty()).then(|| program.options.clone().unwrap_or_default());
+        if layout.purpose == Purpose::Step {
+            join(&mut units, layout.listing.end());
+            link_options = None;
+        }
+        Ok((Self { units, link_options }, layout.listing))
+    }
+
     /// Writes the headers under `directory`.
     pub fn of(
         capture: &Capture,
@@ -232,21 +290,31 @@ impl Recipe {
         edits: &Edits,
         purpose: Purpose,
     ) -> Result<(Self, Listing)> {
-        let mut layout = Layout { edits, purpose, listing: Listing::default() };
-        let parts = parts(capture)?.into_iter().enumerate();
-        let units = parts
-            .map(|(at, part)| layout.unit(part, &directory.join(format!("unit{at}")), at == 0));
-        let mut units = units.collect::<Result<Vec<_>>>()?;
-        if purpose == Purpose::Step {
-            join(&mut units, layout.listing.end());
-        }
-        let linked = capture
-            .kernel
-            .as_ref()
-            .and_then(|it| it.program.as_ref())
-            .filter(|it| !it.units.is_empty());
-        let link_options = linked.and_then(|program| program.options.clone()).unwrap_or_default();
-        Ok((Self { units, link_options }, layout.listing))
+        let layout = Layout {
+            edits,
+            purpose,
+            listing: Listing::default(),
+            base: Path::new(""),
+            aliases: None,
+        };
+        Self::lay_out(program_of(capture)?, Some(&capture.launch.name), directory, layout)
+    }
+
+    /// The same for any program. `directory` may be relative to `base`.
+    pub fn of_program(
+        program: &Program,
+        base: &Path,
+        directory: &Path,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let layout = Layout {
+            edits: &Edits::default(),
+            purpose,
+            listing: Listing::default(),
+            base,
+            aliases: None,
+        };
+        Ok(Self::lay_out(program, None, directory, layout)?.0)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use super::capture::Capture;
 use super::compare::Output;
+use super::oclgrind::Simulation;
+use super::recipe::{Edits, Purpose};
 use super::sanitize::{Fault, Verdict};
 use crate::output::{escape, listing};
 use crate::units;
@@ -26,6 +28,8 @@ pub struct Report {
     pub crash: Option<String>,
     #[serde(flatten)]
     pub verdict: Verdict,
+    /// The command that steps into it.
+    pub step_command: String,
     #[serde(skip)]
     pub was_sanitized: bool,
 }
@@ -36,6 +40,8 @@ fn output(output: &Output) -> String {
         units::count(output.count),
         output.r#type.trim_end_matches(|c: char| c.is_ascii_digit())
     );
+    let numbers =
+        if output.is_type_known { numbers } else { format!("{numbers}, its type being unknown") };
     let Some(first) = &output.first else {
         return match output.close {
             0 => format!("{}: equal ({numbers})", output.memory),
@@ -60,7 +66,8 @@ fn output(output: &Output) -> String {
 }
 
 fn fault(fault: &Fault) -> Vec<String> {
-    let mut lines = vec![format!("error[{}]: {}", fault.kind, fault.message)];
+    let access = fault.access.as_ref().map_or(String::new(), |access| format!(": {access}"));
+    let mut lines = vec![format!("error[{}]: {}{access}", fault.kind, fault.message)];
     for place in &fault.places {
         let by = place.work_item.as_ref().map_or(String::new(), |id| format!(", work-item {id}"));
         lines
@@ -74,12 +81,13 @@ fn fault(fault: &Fault) -> Vec<String> {
 }
 
 impl Report {
-    pub fn new(capture: &Capture, local: &[u64]) -> Self {
-        let launch = &capture.launch;
+    pub fn new(capture: &Capture, trace: &std::path::Path) -> Self {
+        let (launch, local) = (&capture.launch, &capture.launch.local);
         Self {
             kernel: launch.name.clone(),
             launch: launch.ordinal,
             pid: capture.pid,
+            step_command: Capture::step_command(trace, &launch.name, launch.ordinal),
             location: capture
                 .site
                 .as_ref()
@@ -100,6 +108,22 @@ impl Report {
         }
     }
 
+    /// Runs the launch under Oclgrind's detectors.
+    pub fn sanitized(
+        capture: &Capture,
+        trace: &std::path::Path,
+        edits: &Edits,
+        is_quick: bool,
+    ) -> anyhow::Result<Self> {
+        let (simulation, mut report) =
+            (Simulation::new(capture, edits, Purpose::Sanitize)?, Self::new(capture, trace));
+        report.local_size = Some(simulation.job.launch.local.clone());
+        let verdict = Verdict::of(simulation, capture, is_quick)?;
+        report.verdict.caveats.extend(verdict.caveats);
+        (report.verdict.faults, report.was_sanitized) = (verdict.faults, true);
+        Ok(report)
+    }
+
     pub fn has_fault(&self) -> bool {
         self.crash.is_some()
             || !self.verdict.faults.is_empty()
@@ -117,7 +141,9 @@ impl Report {
         let mut lines = vec![
             format!(
                 "launch {} of kernel `{}`, captured on {}{took}",
-                self.launch, self.kernel, self.captured_device
+                self.launch,
+                collector::kernel_name::short(&self.kernel),
+                self.captured_device
             ),
             format!(
                 "replayed on {}, over {}{groups}",
@@ -145,6 +171,7 @@ impl Report {
         lines.extend(self.outputs.iter().filter(is_news).map(output));
         lines.extend(self.verdict.faults.iter().flat_map(fault));
         lines.extend(self.verdict.caveats.iter().map(|caveat| format!("note: {caveat}")));
+        lines.extend(self.has_fault().then(|| format!("to step into it: {}", self.step_command)));
         lines.extend(
             self.was_sanitized.then(|| units::counted(self.verdict.faults.len() as u64, "fault")),
         );

@@ -1,14 +1,20 @@
 //! Runs a launch under Oclgrind's detectors, and folds what they report by line.
 
+use super::capture::Capture;
+use super::element::Element;
 use super::job::Progress;
 use super::oclgrind::{self, Simulation};
 use anyhow::{Result, bail};
+use collector::format::capture::Argument;
 use serde::Serialize;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 /// Oclgrind reports no more than this many in one run.
 const MAX_REPORTS: &str = "200000";
+
+/// Oclgrind's buffers lie twice as far apart.
+const REACH: u64 = 1 << 47;
 
 /// The start of each of Oclgrind's messages, with its kind.
 const KINDS: [(&str, &str); 10] = [
@@ -32,6 +38,63 @@ pub struct Fault {
     pub count: u64,
     /// The first of each side: a race has two.
     pub places: Vec<Place>,
+    /// The first that was out of bounds.
+    pub access: Option<Access>,
+    /// The simulator's, in global memory.
+    #[serde(skip)]
+    address: Option<u64>,
+}
+
+/// An element of an argument that has no such element.
+#[derive(Serialize)]
+pub struct Access {
+    pub argument: String,
+    pub index: i64,
+    pub size: u64,
+    /// Without a type, both count bytes.
+    pub is_type_known: bool,
+}
+
+impl Access {
+    /// The one at an address, in the argument that is nearest. `starts` are the regions' addresses.
+    fn at(address: u64, starts: &[u64], capture: &Capture) -> Option<Self> {
+        let regions = capture
+            .launch
+            .regions
+            .iter()
+            .zip(starts)
+            .enumerate()
+            .filter(|(_, (_, start))| **start != 0);
+        let distance = |start: u64, size| {
+            start.saturating_sub(address).max(address.saturating_sub(start + size))
+        };
+        let (position, (region, &start)) =
+            regions.min_by_key(|(_, (it, start))| distance(**start, it.size))?;
+        let index = capture
+            .arguments_of(position)
+            .next()
+            .filter(|_| distance(start, region.size) < REACH)?;
+        let Argument::Memory(_, offset) = capture.launch.arguments[index] else { return None };
+        let declared = capture.kernel.as_ref().and_then(|kernel| kernel.parameters().get(index));
+        let stride = declared.and_then(|it| Element::parse(&it.ty)).map(|it| it.stride() as u64);
+        Some(Self {
+            argument: declared.map_or(format!("argument {index}"), |it| it.name.clone()),
+            index: (address.wrapping_sub(start + offset) as i64)
+                .div_euclid(stride.unwrap_or(1) as i64),
+            size: region.size.saturating_sub(offset) / stride.unwrap_or(1),
+            is_type_known: stride.is_some(),
+        })
+    }
+}
+
+impl std::fmt::Display for Access {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { argument, index, size, .. } = self;
+        match self.is_type_known {
+            true => write!(out, "{argument}[{index}], of {size}"),
+            false => write!(out, "byte {index} of {argument}, which has {size}"),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -73,7 +136,9 @@ fn parse(lines: &[String], simulation: &Simulation) -> Option<Fault> {
         "fatal" => lines.iter().skip(1).map(|line| line.trim()).take(1).collect(),
         _ => head.split(" address 0x").next()?.replace(" at ", " in ").trim().into(),
     };
-    Some(Fault { kind, message, count: 1, places })
+    let address = head.split_once(" global memory address 0x").filter(|_| kind == "out-of-bounds");
+    let address = address.and_then(|(_, digits)| u64::from_str_radix(digits.trim(), 16).ok());
+    Some(Fault { kind, message, count: 1, places, access: None, address })
 }
 
 impl Verdict {
@@ -138,21 +203,49 @@ impl Verdict {
         Ok(simulation.failure(&progress))
     }
 
+    /// Finds the arguments that accesses went beyond. An atomic operation, or `+=`, counts once.
+    fn name_accesses(&mut self, simulation: &mut Simulation, capture: &Capture) -> Result<()> {
+        if self.faults.iter().all(|fault| fault.address.is_none()) {
+            return Ok(());
+        }
+        let key = |it: &Fault| Some((it.address?, it.places.first()?.location.clone()));
+        let is_write = |it: &&Fault| it.message.starts_with("Invalid write");
+        let written: Vec<_> = self.faults.iter().filter(is_write).filter_map(key).collect();
+        self.faults.retain(|it| is_write(&it) || key(it).is_none_or(|key| !written.contains(&key)));
+
+        simulation.job.tells_addresses = true;
+        let mut command = simulation.command(&[])?;
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        simulation.job.tells_addresses = false;
+        let starts = Progress::after(simulation.directory, oclgrind::spawn(&mut command)?.wait()?)?
+            .addresses;
+        for fault in &mut self.faults {
+            fault.access = fault.address.and_then(|address| Access::at(address, &starts, capture));
+        }
+        Ok(())
+    }
+
     /// The detector of uninitialised values knows fewer instructions than the simulator does, so it
-    /// has a run of its own. `is_fresh` are the regions that nobody had written.
-    pub fn of(mut simulation: Simulation, is_fresh: &[bool], is_quick: bool) -> Result<Self> {
+    /// has a run of its own.
+    pub fn of(mut simulation: Simulation, capture: &Capture, is_quick: bool) -> Result<Self> {
         let (mut verdict, quick) = (Self::default(), if is_quick { &["--quick"][..] } else { &[] });
-        if let Some(error) =
-            verdict.run(&simulation, &[quick, &["--data-races"]].concat(), |_| true)?
-        {
+        let failure = verdict.run(&simulation, &[quick, &["--data-races"]].concat(), |_| true)?;
+        let has_invalid_read =
+            verdict.faults.iter().any(|it| it.message.starts_with("Invalid read"));
+        verdict.name_accesses(&mut simulation, capture)?;
+        if let Some(error) = failure {
             if verdict.faults.is_empty() {
                 bail!(error);
             }
             verdict.caveats.push(format!("the simulation ended early: {}", first_line(&error)));
             return Ok(verdict);
         }
-        simulation.job.left_blank = is_fresh.into();
-        if let Some(error) =
+        simulation.job.left_blank.clone_from(&capture.is_fresh);
+        if has_invalid_read {
+            let why =
+                "uninitialised values were not looked for: a read out of bounds gives such values";
+            verdict.caveats.push(why.into());
+        } else if let Some(error) =
             verdict.run(&simulation, &[quick, &["--uninitialized"]].concat(), |kind| {
                 kind == "uninitialised"
             })?

@@ -1,7 +1,8 @@
 //! A launch's memory, made anew on the device that replays it. What overlapped still does.
 
 use super::capture;
-use crate::opencl::{Context, Handle};
+use super::relocation::Relocation;
+use crate::opencl::{Context, Handle, Source};
 use anyhow::{Context as _, Result, bail, ensure};
 use collector::api::constants::*;
 use collector::format::capture::{Argument, Region, Shape};
@@ -18,20 +19,6 @@ pub struct Storage<'a> {
     /// What each region's bytes are moved through. NVIDIA's driver loses writes to sub-buffers that
     /// overlap, so for those it is their root, with the offset in that.
     doors: Vec<(Handle, Shape)>,
-}
-
-/// Moves each aligned word that points into one range to the same place in another.
-fn relocate(bytes: &mut [u8], moves: &[(u64, u64, u64)]) -> bool {
-    let mut has_moved = false;
-    for word in bytes.as_chunks_mut::<8>().0.iter_mut().filter(|_| !moves.is_empty()) {
-        let pointer = u64::from_le_bytes(*word);
-        if let Some((from, to, _)) =
-            moves.iter().find(|(from, _, size)| pointer.wrapping_sub(*from) < *size)
-        {
-            (*word, has_moved) = (to.wrapping_add(pointer - from).to_le_bytes(), true);
-        }
-    }
-    has_moved
 }
 
 impl<'a> Storage<'a> {
@@ -91,7 +78,7 @@ impl<'a> Storage<'a> {
     }
 
     fn to_new_addresses(&self, bytes: &mut [u8]) -> Result<()> {
-        let has_pointers = relocate(bytes, &self.moves().collect::<Vec<_>>());
+        let has_pointers = self.moves().collect::<Relocation>().apply(bytes);
         ensure!(
             !has_pointers || self.context.shares_memory(),
             "its data holds pointers to shared memory, and the device has no SVM"
@@ -126,6 +113,27 @@ impl<'a> Storage<'a> {
             }
             Argument::Missing(ref what) => bail!("it is {what}"),
         }
+    }
+
+    /// Each buffer's address, as a kernel sees it. Zero for other memory.
+    pub fn addresses(&self) -> Result<Vec<u64>> {
+        let source = b"kernel void at(global char *p, global ulong *out) { *out = (ulong)p; }";
+        let (context, program) =
+            (self.context, self.context.program(&Source::Text(source.into()))?);
+        context.build(program, b"", false)?;
+        let (kernel, out) = (context.kernel(program, "at")?, context.buffer(0, 8)?);
+        let address = |&(made, shape): &(Handle, Shape)| {
+            let mut bytes = [0; 8];
+            if let Shape::Buffer(_) = shape {
+                for (index, handle) in [made, out].into_iter().enumerate() {
+                    context.set(kernel, index, 0, Some(&handle.word().to_le_bytes()))?;
+                }
+                context.launch(kernel, [&[], &[1], &[]])?;
+                context.transfer(out, Shape::Buffer(0), &mut bytes, false)?;
+            }
+            Ok(u64::from_le_bytes(bytes))
+        };
+        self.made.iter().map(address).collect()
     }
 
     /// Lets the kernel follow pointers into all of the shared memory.
@@ -171,13 +179,13 @@ impl<'a> Storage<'a> {
 
     pub fn save(&self, directory: &Path) -> Result<()> {
         let is_moved = self.context.shares_memory();
-        let back: Vec<_> =
+        let back: Relocation =
             self.moves().filter(|_| is_moved).map(|(old, new, size)| (new, old, size)).collect();
         for (position, (&(made, shape), region)) in self.doors.iter().zip(self.regions).enumerate()
         {
             let mut bytes = vec![0; region.size as usize];
             self.context.transfer(made, shape, &mut bytes, false)?;
-            relocate(&mut bytes, &back);
+            back.apply(&mut bytes);
             std::fs::write(capture::file(directory, position, "replayed"), bytes)?;
         }
         Ok(())

@@ -16,7 +16,7 @@ const REPEATS: u32 = 10;
 const TIME_FOR_REPEATS: Duration = Duration::from_secs(3);
 
 /// The device that `wanted` names, or else the one like that of the capture, or else the first.
-fn choose(loader: &Loader, wanted: Option<&str>, captured: &str) -> Result<(Handle, String)> {
+pub fn choose(loader: &Loader, wanted: Option<&str>, captured: &str) -> Result<(Handle, String)> {
     let mut all = Vec::new();
     for (first, platform) in loader.platforms().unwrap_or_default().into_iter().enumerate() {
         for (second, device) in loader.devices(platform).unwrap_or_default().into_iter().enumerate()
@@ -48,7 +48,7 @@ fn choose(loader: &Loader, wanted: Option<&str>, captured: &str) -> Result<(Hand
     }
 }
 
-fn build(context: &Context, recipe: &Recipe, is_same_device: bool) -> Result<Handle> {
+pub fn build(context: &Context, recipe: &Recipe, is_same_device: bool) -> Result<Handle> {
     let mut programs = Vec::new();
     for unit in &recipe.units {
         let program = context.program(&unit.source)?;
@@ -60,14 +60,20 @@ fn build(context: &Context, recipe: &Recipe, is_same_device: bool) -> Result<Han
             options.extend(b" -cl-kernel-arg-info");
         }
         std::env::set_current_dir(&unit.directory)?;
-        context.build(program, options.trim_ascii(), recipe.units.len() > 1)?;
+        // A binary that is linked has been compiled already.
+        if recipe.link_options.is_none() || !matches!(unit.source, Source::Binaries(_)) {
+            context.build(program, options.trim_ascii(), recipe.link_options.is_some())?;
+        }
         programs.push(program);
     }
-    if let [only] = programs[..] { Ok(only) } else { context.link(&programs, &recipe.link_options) }
+    match &recipe.link_options {
+        Some(options) => context.link(&programs, options),
+        None => programs.pop().context("it has no program"),
+    }
 }
 
 /// What the kernel prints is shown once.
-fn silence() -> Result<()> {
+pub fn silence() -> Result<()> {
     let nowhere = std::fs::File::create("/dev/null")?;
     // SAFETY: both descriptors are open, and a null stream stands for all.
     unsafe {
@@ -90,6 +96,9 @@ fn work(directory: &Path, progress: &mut Progress) -> Result<()> {
         .kernel(program, &launch.name)
         .with_context(|| format!("its program has no kernel `{}`", launch.name))?;
     let storage = Storage::new(&context, &launch.regions).context("its memory cannot be made")?;
+    if job.tells_addresses {
+        return storage.addresses().map(|addresses| progress.addresses = addresses);
+    }
     for (index, argument) in launch.arguments.iter().enumerate() {
         storage
             .bind(kernel, index, argument)

@@ -55,7 +55,7 @@ impl Sources {
             self.programs.push(Source {
                 program: program.object.to_string(),
                 pid,
-                kernels: code.kernel_names().into_iter().map(Into::into).collect(),
+                kernels: program.kernel_names().into_iter().map(Into::into).collect(),
                 text: code.source.as_deref().map(escape::lines),
                 builds: Vec::new(),
             });

@@ -1,6 +1,7 @@
 //! Annotations: what a thread records between its calls. Readers skip the kinds that they do not know.
 
 use super::capture::{CallKey, Headers, Part};
+use super::contents::Note;
 use super::metadata::Bytes;
 use super::{Ticks, wire};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,9 @@ const DIGEST: u64 = 5;
 const HEADERS: u64 = 6;
 const CAPTURE: u64 = 7;
 const MARK: u64 = 8;
+const NOTE: u64 = 16;
+/// A hash and its bytes. Readers fetch these one by one, and never decode them as annotations.
+pub(crate) const PIECE: u64 = 17;
 
 /// An annotation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +35,8 @@ pub enum Annotation {
     Headers(Headers),
     /// A part of a captured launch.
     Capture(Part),
+    /// What `--capture-all` found out about a call.
+    Note(Note),
     /// One end of a range that the application marked.
     Mark(Mark),
 }
@@ -161,6 +167,7 @@ impl Annotation {
             Self::Digest(hash) => (DIGEST, wire::encode(hash)),
             Self::Headers(headers) => (HEADERS, wire::encode(headers)),
             Self::Capture(part) => (CAPTURE, wire::encode(part)),
+            Self::Note(note) => (NOTE, wire::encode(note)),
             Self::Mark(mark) => (MARK, wire::encode(mark)),
         }
     }
@@ -195,6 +202,7 @@ impl Annotation {
             DIGEST => wire::decode(body).map(Self::Digest),
             HEADERS => wire::decode(body).map(Self::Headers),
             CAPTURE => wire::decode(body).map(Self::Capture),
+            NOTE => wire::decode(body).map(Self::Note),
             MARK => wire::decode(body).map(Self::Mark),
             _ => None,
         }

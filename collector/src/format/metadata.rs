@@ -1,5 +1,6 @@
 //! Metadata records: all that a process records besides its calls.
 
+use super::contents::ContentStreams;
 use super::signature::Signature;
 use super::{ProcessId, Ticks, wire};
 use serde::{Deserialize, Serialize};
@@ -221,4 +222,6 @@ records! {
     16 => DriverFailures(Vec<DriverFailure>),
     /// A function that the table lacks is called.
     17 => FunctionName(FunctionName),
+    /// The process is captured whole.
+    24 => Contents(ContentStreams),
 }

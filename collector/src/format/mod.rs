@@ -2,6 +2,7 @@
 
 pub mod annotation;
 pub mod capture;
+pub mod contents;
 pub mod frame;
 pub mod header;
 pub mod length;

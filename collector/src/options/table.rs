@@ -94,11 +94,33 @@ pub const HASH_TRANSFERS: Setting = Setting {
 pub const CAPTURE: Setting = Setting {
     name: "capture",
     value: "KERNEL[:N]",
-    help: "Store the Nth launch of KERNEL, or its first, with its memory, for replay; \
-           commas part several",
+    help: "Store the Nth launch of KERNEL, or its first, with its memory, for replay. KERNEL may be \
+           a glob and N a range, as in 'shade:*,fft*:2-5'",
     check: |list| Selector::list(list).map(drop),
     ..ANY
 };
+
+/// Whether the whole run is captured.
+pub const CAPTURE_ALL: Setting = Setting {
+    name: "capture-all",
+    value: "on|off",
+    choices: SWITCH,
+    help: "Store all that `replay --all`, `bisect` and `reproduce` need; commands run one at a time",
+    ..ANY
+};
+
+/// How much of it.
+pub const CAPTURE_LIMIT: Setting = Setting {
+    name: "capture-limit",
+    value: "MEGABYTES",
+    help: "End --capture-all once a process has stored so much, before compression [default: 8192]",
+    takes_number: true,
+    check: |text| scope::megabytes(text).map(drop),
+    ..ANY
+};
+
+/// The bytes of its default.
+pub const DEFAULT_CAPTURE_LIMIT: u64 = 8192 << 20;
 
 /// Which ranks of a job record.
 pub const RANKS: Setting = Setting {
@@ -169,6 +191,8 @@ pub const SETTINGS: &[Setting] = &[
     STACKS,
     HASH_TRANSFERS,
     CAPTURE,
+    CAPTURE_ALL,
+    CAPTURE_LIMIT,
     RANKS,
     FUNCTIONS,
     START_AFTER,

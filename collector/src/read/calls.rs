@@ -116,6 +116,11 @@ impl<'a> Calls<'a> {
         self.cut_short
     }
 
+    /// Whether records are missing since the last entry, or since the start if there was none.
+    pub fn has_missed_records(&self) -> bool {
+        self.broken
+    }
+
     /// Decodes the next item, into `call` if it is one. An annotation within a call comes after it.
     #[inline(always)]
     pub fn read(&mut self, call: &mut Call) -> Option<Item> {

@@ -4,6 +4,7 @@ use super::index::{Entry, FrameIndex, Index};
 use super::stream::Stream;
 use super::tables::Tables;
 use super::{Error, chunk_check};
+use crate::format::contents::ContentStreams;
 use crate::format::metadata::{
     Anchor, DeviceTiming, DriverFailure, End, FunctionName, Loss, Metadata, Module, Omission,
     Process, Run, Symbol,
@@ -61,6 +62,8 @@ pub struct Recording {
     pub modules: Vec<Module>,
     /// How it timed its commands, if it had any and did.
     pub device_timing: Option<DeviceTiming>,
+    /// Where its contents are, if it was captured whole.
+    pub contents: Option<ContentStreams>,
     /// Its rank in its job.
     pub rank: Option<u32>,
     /// How many nanoseconds its wall clock was off at most, if that is known.
@@ -153,6 +156,11 @@ impl Trace {
 }
 
 impl Recording {
+    /// False for the streams that hold only captured contents.
+    pub fn has_calls(&self, stream: u32) -> bool {
+        self.contents.is_none_or(|it| ![it.notes, it.pieces].contains(&stream))
+    }
+
     /// Whether a flight recorder has dropped its oldest records.
     pub fn is_overwritten(&self) -> bool {
         self.omissions.iter().any(|omission| matches!(omission, Omission::Overwritten(_)))
@@ -231,6 +239,7 @@ impl Recording {
                         self.is_metadata_only = true;
                     }
                     Some(Metadata::StreamLengths(lengths)) => self.stream_lengths = lengths,
+                    Some(Metadata::Contents(streams)) => self.contents = Some(streams),
                     Some(Metadata::Rank(rank)) => self.rank = Some(rank),
                     Some(Metadata::WallClockError(error)) => self.wall_clock_error = error,
                     Some(Metadata::Omission(omission)) => self.omissions.push(omission),

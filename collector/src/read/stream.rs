@@ -98,6 +98,11 @@ impl Stream {
         found.is_ok_and(|index| self.parts[index].length >= header.length)
     }
 
+    /// Which of its parts a frame is.
+    pub(super) fn position_of(&self, sequence: u32) -> Option<usize> {
+        self.parts.binary_search_by_key(&sequence, |part| part.sequence).ok()
+    }
+
     /// The position of a frame that would follow the last.
     pub(super) fn next_sequence(&self) -> u32 {
         self.parts.last().map_or(self.first, |part| part.sequence.saturating_add(1))

@@ -4,7 +4,8 @@ use super::channel::Job;
 use super::{Clock, Record, Recorder, SignalGuard, Stopped};
 
 use crate::format::Ticks;
-use crate::format::annotation::{Annotation, CommandEnd};
+use crate::format::annotation::{Annotation, CommandEnd, PIECE};
+use crate::format::contents::Hash;
 use crate::format::frame::{self, FrameInfo};
 use crate::format::record::Tag;
 use crate::spool::{Chunk, Tally};
@@ -58,12 +59,17 @@ impl StreamWriter {
         self.clock.now()
     }
 
-    /// Starts a record.
     #[inline(always)]
-    pub fn begin(&mut self, tag: Tag) -> Record<'_> {
+    fn make_room(&mut self) {
         if self.room.start.wrapping_add(ROOM_FOR_A_RECORD) > self.room.end {
             self.rotate(0);
         }
+    }
+
+    /// Starts a record.
+    #[inline(always)]
+    pub fn begin(&mut self, tag: Tag) -> Record<'_> {
+        self.make_room();
         if let Tag::Entry(_) = tag {
             self.tally.count_call();
         }
@@ -100,6 +106,19 @@ impl StreamWriter {
     #[inline]
     pub fn annotate_end(&mut self, end: &CommandEnd, time: Ticks) {
         self.annotate_encoded(end.encode(&mut [0; CommandEnd::ROOM]), time);
+    }
+
+    /// Writes a piece of a captured content, and returns the frame in which it begins.
+    pub fn annotate_piece(&mut self, hash: Hash, bytes: &[u8]) -> u32 {
+        self.make_room();
+        let (frame, now) = (self.frame_info.sequence, self.now());
+        let mut record = self.begin(Tag::Annotation);
+        record.uint(PIECE);
+        record.uint((hash.0.len() + bytes.len()) as u64);
+        record.bytes(&hash.0);
+        record.bytes(bytes);
+        record.commit(now);
+        frame
     }
 
     #[inline(always)]

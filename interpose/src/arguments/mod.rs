@@ -9,9 +9,11 @@ pub mod digest;
 pub mod memory;
 pub mod own_stack;
 mod pages;
+mod rows;
 pub mod stack;
 
 pub use args::{Args, Selector};
+pub use rows::Rows;
 
 use collector::api::{Arg, Encoding, FUNCTIONS, Kind, Length, Returns, Role, Type};
 use collector::format::record::{NULL, Tag};

@@ -6,6 +6,7 @@ mod backlog;
 mod binaries;
 mod enqueue;
 mod events;
+pub mod headers;
 mod hook;
 mod interception;
 mod poll;

@@ -15,7 +15,8 @@ const IDENTITY_QUESTIONS: [u32; 4] =
     [CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DRIVER_VERSION, CL_DEVICE_VERSION];
 
 /// What else every device tells, whatever its version.
-const DEVICE_QUESTIONS: [u32; 9] = [
+const DEVICE_QUESTIONS: [u32; 10] = [
+    CL_DEVICE_EXTENSIONS,
     CL_DEVICE_TYPE,
     CL_DEVICE_VENDOR_ID,
     CL_DEVICE_MAX_COMPUTE_UNITS,

@@ -4,13 +4,13 @@ use super::binding::Binding;
 use super::{Frame, invoke, plain};
 use crate::arguments::{self, Args, ScratchOutputs, digest, stack};
 use crate::callbacks::{Registration, Setter};
-use crate::device::{Hook, Interception, identify_devices};
+use crate::device::{Hook, Interception, headers, identify_devices};
 use crate::driver::Driver;
-use crate::inspect::InspectedCall;
+use crate::inspect::{InspectedCall, WholeRun};
 use crate::process::allocations::Allocations;
 use crate::process::thread::{self, OpenCall};
 use crate::reach::{extension, spy};
-use collector::api::{COUNT, FUNCTIONS, Returns, Type};
+use collector::api::{Action, BuildStep, COUNT, FUNCTIONS, Returns, Type};
 
 type Handler = unsafe extern "C-unwind" fn(*mut Frame, &'static Binding) -> usize;
 
@@ -70,9 +70,32 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
         // SAFETY: as above, and the binding leads to this very function.
         real => unsafe { invoke(real, args) },
     };
-    let Some(call) = enter::<F, N>(frame, real, &given) else { return forward(given) };
+    let result = match enter::<F, N>(frame, real, &given) {
+        Some(call) => record::<F, N>(call, frame, binding, given, forward),
+        None => forward(given),
+    };
+    if const { matches!(FUNCTIONS[F].action, Action::SetUserEventStatus) } {
+        WholeRun::open_gates_if_stopped(real);
+    }
+    result
+}
+
+/// The rest of a call whose entry is recorded.
+#[inline(always)]
+fn record<const F: usize, const N: usize>(
+    call: OpenCall,
+    frame: *mut Frame,
+    binding: &'static Binding,
+    given: [usize; N],
+    forward: impl Fn([usize; N]) -> usize,
+) -> usize {
     let mut scratch = ScratchOutputs::default();
     let mut passed = scratch.lend::<F, N>(given);
+    if const {
+        matches!(FUNCTIONS[F].action, Action::Build(BuildStep::Compile | BuildStep::CompileAndLink))
+    } {
+        record_headers(call, binding, Args { id: F, words: &given });
+    }
     let inspected =
         call.session().inspector.as_ref().and_then(|it| it.before(call, binding, F, &mut passed));
     let callback = const { Setter::of(F) }.and_then(|it| it.wrap(call, binding, &mut passed));
@@ -100,6 +123,15 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
         .unwrap_or(result)
 }
 
+/// Arguments get their types from them, and a replay needs them.
+#[inline(never)]
+fn record_headers(call: OpenCall, binding: &Binding, args: Args) {
+    let session = call.session();
+    if session.devices.is_some() || session.inspector.is_some() {
+        crate::contain(|| headers::record(&Driver::new(call, binding.loader()?), args));
+    }
+}
+
 #[inline(never)]
 fn enter<const F: usize, const N: usize>(
     frame: *mut Frame,
@@ -110,6 +142,9 @@ fn enter<const F: usize, const N: usize>(
         // SAFETY: the frame lives until the handler returns.
         let caller = unsafe { (*frame).caller };
         let call = thread::open_call(frame, F, real)?;
+        if const { WholeRun::takes_turns(F) } {
+            WholeRun::of(call).inspect(|whole| whole.take_turn(call));
+        }
         if call.omit_if_due(F) {
             return Some(call);
         }
@@ -166,6 +201,9 @@ fn leave<const F: usize, const N: usize>(
         {
             // SAFETY: this call's `before` made it.
             unsafe { inspector.after(call, binding, inspected, passed, result) };
+        }
+        if const { WholeRun::takes_turns(F) } {
+            WholeRun::of(call).inspect(|whole| whole.end_turn(call));
         }
         let replacement = match const { gives_function(F) } {
             true => extension::wrap(call, binding, args, result),

@@ -125,17 +125,12 @@ fn describe(
             argument(inspector, driver, kernel.arguments.get(&index), &mut launch.regions);
         launch.arguments.push(argument.unwrap_or_else(Argument::Missing));
     }
-    for &address in &kernel.indirect {
-        match region::of_pointer(driver, address) {
+    for found in region::indirect(driver, &kernel, queue) {
+        match found {
             Ok(region) => _ = place(&mut launch.regions, region),
-            Err(what) => launch.omissions.push(format!("clSetKernelExecInfo gave it {what}")),
+            Err(what) => launch.omissions.push(what),
         }
     }
-    launch.omissions.extend(
-        kernel
-            .reaches_more
-            .then(|| "clSetKernelExecInfo lets it reach memory that it does not list".into()),
-    );
     let on_device = driver
         .fixed(Subject::Object(cl!(clGetKernelInfo), handle), CL_KERNEL_PROGRAM)
         .ok()

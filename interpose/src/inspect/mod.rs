@@ -1,19 +1,19 @@
-//! Looks into the application for `--capture` and for the debugger. Without either, none of this
+//! Looks into the application for `--capture`, `--capture-all` and the debugger. Without them, none of this
 //! runs. With them, the tracer enqueues reads of its own, flushes, and waits for a time.
 
-mod headers;
 mod launch;
 mod reading;
 mod region;
 mod stop;
 mod tracked;
 mod unfinished;
+mod whole;
 
 use crate::arguments::{Args, Selector as _, memory};
 use crate::driver::{Driver, cl};
 use crate::entry::binding::Binding;
 use crate::process::thread::OpenCall;
-use collector::api::{Action, BuildStep, CommandKind, Returns, Role, Type};
+use collector::api::{Action, CommandKind, Returns, Role, Type};
 use collector::control::Board;
 use collector::format::capture::CallKey;
 use collector::options::{self, Settings};
@@ -24,9 +24,13 @@ use std::path::PathBuf;
 use stop::Debugger;
 use tracked::Tracked;
 use unfinished::Unfinished;
+pub use whole::WholeRun;
+
+const FREES: [usize; 3] = [cl!(clSVMFree), cl!(clMemFreeINTEL), cl!(clMemBlockingFreeINTEL)];
 
 pub struct Inspector {
     wanted: Vec<Selector>,
+    pub whole: Option<WholeRun>,
     debugger: Option<Debugger>,
     tracked: Mutex<Tracked>,
     unfinished: Unfinished,
@@ -39,6 +43,7 @@ pub struct InspectedCall {
     /// The kernel's name, and which of its launches this is.
     launch: Option<(String, u64)>,
     capture: Option<launch::Capture>,
+    command: Option<whole::Command>,
     /// The application's wait list with events of the tracer's own, and how many of those it ends with.
     wait_list: (Vec<usize>, usize),
     /// Where the driver puts an event that the application did not ask for.
@@ -51,8 +56,11 @@ impl Inspector {
         let wanted =
             settings.get(&options::CAPTURE).and_then(|list| Selector::list(list.to_str()?).ok());
         let (wanted, debugger) = (wanted.unwrap_or_default(), debugger.and_then(Debugger::at));
-        (!wanted.is_empty() || debugger.is_some()).then(|| Self {
-            wanted,
+        let whole = WholeRun::new(settings);
+        (!wanted.is_empty() || debugger.is_some() || whole.is_some()).then(|| Self {
+            // Any launch can be taken from a whole run.
+            wanted: if whole.is_some() { Vec::new() } else { wanted },
+            whole,
             debugger,
             tracked: Mutex::default(),
             unfinished: Unfinished::default(),
@@ -63,6 +71,12 @@ impl Inspector {
     fn tracked<T>(&self, look: impl FnOnce(&mut Tracked) -> T) -> T {
         let _signals = SignalGuard::begin();
         look(&mut lock(&self.tracked))
+    }
+
+    /// Demangling a name takes more stack than the application may have.
+    fn wants(&self, name: &str, ordinal: u64) -> bool {
+        let picks = || self.wanted.iter().any(|it| it.picks(name, ordinal));
+        !self.wanted.is_empty() && SignalGuard::begin().with_large_stack(picks)
     }
 
     /// May change the arguments, to ones that point into what it returns. [`Self::after`] frees that.
@@ -89,6 +103,7 @@ impl Inspector {
                 key,
                 launch,
                 capture: None,
+                command: None,
                 wait_list: (Vec::new(), 0),
                 event: 0,
             });
@@ -97,15 +112,12 @@ impl Inspector {
                 debugger.stop(self, &driver, &inspected, args, false);
             }
             match (args.function().action, args.function().returns) {
-                (Action::Build(BuildStep::Compile | BuildStep::CompileAndLink), _) => {
-                    headers::record(self, &driver, args);
-                }
                 (Action::Finish | Action::WaitForEvents, _) | (_, Returns::Value(Type::Queue)) => {
                     call.mark_application_thread()
                 }
-                _ if function == cl!(clSVMFree) => {
+                _ if FREES.contains(&function) => {
                     let (context, address) = (args.get(Type::Context)?, args.get(Role::Releases)?);
-                    if self.tracked(|tracked| tracked.defer_free(context, address)) {
+                    if self.tracked(|tracked| tracked.defer_free((function, context), address)) {
                         // Freeing a null pointer does nothing.
                         passed[Role::Releases.position(function)?] = 0;
                     }
@@ -114,11 +126,11 @@ impl Inspector {
                 _ => {}
             }
             let mut extra = self.unfinished.events_to_follow(self, &driver, args);
-            if inspected
-                .launch
-                .as_ref()
-                .is_some_and(|(name, n)| self.wanted.iter().any(|it| it.picks(name, *n)))
-            {
+            if let Some(whole) = &self.whole {
+                inspected.command = whole.before(self, &driver, key, args);
+                extra.extend(inspected.command.as_ref().and_then(|it| it.gate(&driver)));
+            }
+            if inspected.launch.as_ref().is_some_and(|(name, ordinal)| self.wants(name, *ordinal)) {
                 inspected.capture = launch::Capture::begin(self, &driver, &inspected, args).ok();
                 extra.extend(
                     inspected.capture.iter().flat_map(|capture| capture.events_to_follow(&driver)),
@@ -134,9 +146,11 @@ impl Inspector {
                 passed[count.0] = inspected.wait_list.0.len();
                 passed[list] = inspected.wait_list.0.as_ptr().expose_provenance();
             }
-            let wants_event = inspected.capture.is_some();
+            let wants_event = inspected.capture.is_some() || inspected.command.is_some();
             let inspected = Box::into_raw(inspected);
-            if let Some(event) = event.filter(|&at| wants_event && passed[at] == 0) {
+            if let Some(event) = event
+                .filter(|&at| wants_event && passed[at] == 0 && function != cl!(clEnqueueMarker))
+            {
                 // SAFETY: the box was made just now.
                 passed[event] = unsafe { &raw mut (*inspected).event }.expose_provenance();
             }
@@ -169,6 +183,10 @@ impl Inspector {
         list[list.len() - own..].iter().for_each(|&event| driver.release_event(event));
         if let Some(capture) = inspected.capture.take() {
             capture.finish(self, &driver, event.map(|event| event as usize));
+        }
+        if let Some(whole) = &self.whole {
+            let outcome = succeeded.then_some((result, event.map(|event| event as usize)));
+            whole.after(self, &driver, (inspected.key, args), inspected.command.take(), outcome);
         }
         if inspected.event != 0 && succeeded {
             driver.release_event(inspected.event);

@@ -1,6 +1,7 @@
 //! Reads memory from a device without ever blocking: a queue may be waiting for a user event that
 //! this very thread is yet to set.
 
+use super::region;
 use crate::driver::{Driver, Subject, cl};
 use collector::api::constants::*;
 use collector::format::capture::{Region, Shape};
@@ -14,7 +15,7 @@ pub struct Reading {
     /// The driver writes here until the events have ended.
     data: Vec<Vec<u8>>,
     error: Option<String>,
-    /// The SVM allocations that must not be freed until then.
+    /// The allocations that must not be freed until then.
     pinned: Vec<usize>,
 }
 
@@ -27,10 +28,7 @@ pub struct Route<'a> {
 
 /// The context of a queue.
 pub fn context_of(driver: &Driver, queue: usize) -> Option<usize> {
-    driver
-        .fixed(Subject::Object(cl!(clGetCommandQueueInfo), queue), CL_QUEUE_CONTEXT)
-        .ok()
-        .map(usize::from_ne_bytes)
+    driver.word(cl!(clGetCommandQueueInfo), queue, CL_QUEUE_CONTEXT)
 }
 
 /// An event's execution status.
@@ -40,7 +38,27 @@ pub fn status_of(driver: &Driver, event: usize) -> i32 {
     status.map_or_else(|error| error, i32::from_ne_bytes)
 }
 
-fn address<T>(slice: &[T]) -> usize {
+/// Polls until an event has ended, and returns its status. None if it has not within `timeout`.
+pub fn await_event(driver: &Driver, event: usize, timeout: Duration) -> Option<i32> {
+    let began = Instant::now();
+    loop {
+        match (status_of(driver, event), began.elapsed()) {
+            (status @ ..=CL_COMPLETE, _) => return Some(status),
+            (_, waited) if waited >= timeout => return None,
+            (_, waited) => pause(waited),
+        }
+    }
+}
+
+/// Lets others run, for longer the longer this thread has `waited`.
+pub fn pause(waited: Duration) {
+    match waited < Duration::from_micros(200) {
+        true => std::thread::yield_now(),
+        false => std::thread::sleep((waited / 16).min(Duration::from_millis(10))),
+    }
+}
+
+pub fn address<T>(slice: &[T]) -> usize {
     if slice.is_empty() { 0 } else { slice.as_ptr().expose_provenance() }
 }
 
@@ -67,10 +85,13 @@ unsafe fn enqueue(
     // vouches for `out`.
     let status = unsafe {
         match region.shape {
-            Shape::Shared => driver.invoke(
-                cl!(clEnqueueSVMMemcpy),
-                [queue, 0, out, handle + start, length, count, list, place],
-            ),
+            Shape::Shared => {
+                let args = [queue, 0, out, handle + start, length, count, list, place];
+                match region::allocation(driver, handle).is_some_and(|it| it.is_usm()) {
+                    true => driver.invoke_extension(queue, cl!(clEnqueueMemcpyINTEL), args),
+                    false => driver.invoke(cl!(clEnqueueSVMMemcpy), args),
+                }
+            }
             Shape::Buffer(_) if !is_sealed => driver.invoke(
                 cl!(clEnqueueReadBuffer),
                 [queue, handle, 0, start, length, out, count, list, place],
@@ -181,23 +202,27 @@ impl Reading {
         timeout: Duration,
     ) -> Result<Result<Vec<Vec<u8>>, String>, Self> {
         let began = Instant::now();
-        while self.events.iter().any(|&event| status_of(driver, event) > CL_COMPLETE) {
-            if began.elapsed() >= timeout {
-                return Err(self);
-            }
-            std::thread::sleep(
-                (began.elapsed() / 8).clamp(Duration::from_micros(50), Duration::from_millis(10)),
-            );
+        let has_ended = |&event: &usize| {
+            await_event(driver, event, timeout.saturating_sub(began.elapsed())).is_some()
+        };
+        if !self.events.iter().all(has_ended) {
+            return Err(self);
         }
         let failed =
             self.events.iter().map(|&event| status_of(driver, event)).find(|&status| status < 0);
         for address in self.pinned.drain(..) {
             let inspector = driver.call.session().inspector.as_ref();
-            if let Some(context) =
+            if let Some((function, context)) =
                 inspector.and_then(|it| it.tracked(|tracked| tracked.unpin(address)))
             {
+                let queue = self.events.first().and_then(|&event| driver.queue_of(event));
                 // SAFETY: the application has asked for this, and the events keep the context alive.
-                unsafe { driver.invoke(cl!(clSVMFree), [context, address]) };
+                unsafe {
+                    match queue.filter(|_| function != cl!(clSVMFree)) {
+                        Some(queue) => driver.invoke_extension(queue, function, [context, address]),
+                        None => driver.invoke(cl!(clSVMFree), [context, address]),
+                    }
+                };
             }
         }
         self.events.drain(..).for_each(|event| driver.release_event(event));

@@ -1,7 +1,9 @@
 //! Asks the driver what a memory object is.
 
-use super::Inspector;
+use super::tracked::Kernel;
+use super::{Inspector, reading};
 use crate::driver::{Driver, Subject, cl};
+use crate::process::allocations::Allocation;
 use collector::api::Type;
 use collector::api::constants::*;
 use collector::format::capture::{Region, Shape};
@@ -30,7 +32,7 @@ fn image(driver: &Driver, handle: usize, ty: u32) -> Option<(Shape, u64)> {
     Some((Shape::Image { ty, format: [format as u32, (format >> 32) as u32], sides }, size))
 }
 
-fn object(driver: &Driver, handle: usize) -> Option<Region> {
+pub fn object(driver: &Driver, handle: usize) -> Option<Region> {
     let subject = |handle: u64| Subject::Object(cl!(clGetMemObjectInfo), handle as usize);
     let (handle, mut root) = (handle as u64, handle as u64);
     let ask = |question| word(driver, subject(handle), question);
@@ -61,13 +63,35 @@ pub fn of_handle(
     })
 }
 
-/// The SVM allocation that holds an address, or else what it points to.
+pub fn allocation(driver: &Driver, address: usize) -> Option<Allocation> {
+    driver.call.session().allocations.as_ref()?.holding(address)
+}
+
+pub fn of_allocation(found: Allocation) -> Region {
+    let (handle, size) = (found.start as u64, found.size as u64);
+    Region { handle, size, flags: found.flags, root: handle, shape: Shape::Shared }
+}
+
+/// The allocation that holds an address or ends at it, or else what it points to.
 pub fn of_pointer(driver: &Driver, address: usize) -> Result<Region, String> {
-    let found = driver.call.session().allocations.as_ref().and_then(|all| all.holding(address));
-    let found = found.ok_or("a pointer to memory that is not from clSVMAlloc")?;
-    if found.function != cl!(clSVMAlloc) {
+    let found = allocation(driver, address).or_else(|| allocation(driver, address.checked_sub(1)?));
+    let found = found.ok_or("a pointer to memory that is neither SVM nor USM")?;
+    if found.function != cl!(clSVMAlloc) && !found.is_usm() {
         return Err("a pointer to an extension's shared memory".into());
     }
-    let (handle, size) = (found.start as u64, found.size as u64);
-    Ok(Region { handle, size, flags: found.flags, root: handle, shape: Shape::Shared })
+    Ok(of_allocation(found))
+}
+
+/// The allocations that a kernel may reach other than through its arguments, or else what it reaches.
+pub fn indirect(driver: &Driver, kernel: &Kernel, queue: usize) -> Vec<Result<Region, String>> {
+    let listed = kernel.indirect.values().flatten().map(|&address| {
+        of_pointer(driver, address).map_err(|what| format!("clSetKernelExecInfo gave it {what}"))
+    });
+    let context = reading::context_of(driver, queue).filter(|_| kernel.reaches_allocations);
+    let all = driver.call.session().allocations.as_ref().zip(context);
+    let all = all.into_iter().flat_map(|(all, context)| all.of_context(context));
+    let more = kernel
+        .reaches_more
+        .then(|| Err("clSetKernelExecInfo lets it reach memory that it does not list".into()));
+    listed.chain(all.map(|it| Ok(of_allocation(it)))).chain(more).collect()
 }

@@ -21,9 +21,11 @@ pub enum Value {
 pub struct Kernel {
     pub name: String,
     pub arguments: BTreeMap<usize, Value>,
-    /// The shared memory that it reaches through other memory.
-    pub indirect: Vec<usize>,
-    /// It may reach memory that nobody has named.
+    /// The shared memory that it reaches through other memory, by the question that listed it.
+    pub indirect: BTreeMap<u32, Vec<usize>>,
+    /// It may reach any allocation.
+    pub reaches_allocations: bool,
+    /// It may reach any memory of the process.
     pub reaches_more: bool,
 }
 
@@ -33,9 +35,9 @@ pub struct Tracked {
     pub types: BTreeMap<usize, Type>,
     /// How many references each object has beyond its first.
     references: BTreeMap<usize, usize>,
-    /// The SVM allocations that the tracer is reading: how many reads, and the context if the
-    /// application has freed it meanwhile.
-    pinned: BTreeMap<usize, (usize, Option<usize>)>,
+    /// The allocations that the tracer is reading: how many reads, and the function and the context
+    /// with which the application has freed it meanwhile.
+    pinned: BTreeMap<usize, (usize, Option<(usize, usize)>)>,
     pub kernels: BTreeMap<usize, Kernel>,
     pub unset_events: BTreeSet<usize>,
     pub has_callbacks: bool,
@@ -51,16 +53,16 @@ impl Tracked {
         self.pinned.entry(address).or_default().0 += 1;
     }
 
-    /// Returns its context, if it is now the tracer's to free.
-    pub fn unpin(&mut self, address: usize) -> Option<usize> {
+    /// Returns the function and the context, if it is now the tracer's to free.
+    pub fn unpin(&mut self, address: usize) -> Option<(usize, usize)> {
         let (reads, _) = self.pinned.get_mut(&address)?;
         *reads -= 1;
         (*reads == 0).then(|| self.pinned.remove(&address))??.1
     }
 
     /// True if the allocation is being read, and will be freed after that.
-    pub fn defer_free(&mut self, context: usize, address: usize) -> bool {
-        self.pinned.get_mut(&address).map(|(_, freed)| *freed = Some(context)).is_some()
+    pub fn defer_free(&mut self, how: (usize, usize), address: usize) -> bool {
+        self.pinned.get_mut(&address).map(|(_, freed)| *freed = Some(how)).is_some()
     }
 
     fn count(&mut self, handle: usize, ty: Type, retains: bool) {
@@ -99,8 +101,17 @@ impl Tracked {
         let kernel = self.kernels.get_mut(&args.get(Type::Kernel)?)?;
         let (value, size) = (args.get(Type::Info)?, args.count(Type::Info)?);
         match args.question()? {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => kernel.indirect = memory::words(value, size / 8)?,
-            _ => kernel.reaches_more |= memory::number(value, 4) != Some(0),
+            list @ (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL) => {
+                kernel.indirect.insert(list, memory::words(value, size / 8)?);
+            }
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
+                ..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+                kernel.reaches_allocations |= memory::bytes(value, 1)? != [0]
+            }
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+                kernel.reaches_more = memory::number(value, 4) != Some(0)
+            }
+            _ => {}
         }
         Some(())
     }

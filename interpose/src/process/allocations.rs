@@ -27,6 +27,15 @@ impl Allocation {
         self.placement == Placement::Host
     }
 
+    /// Whether the host may change it without any command.
+    pub fn is_host_writable(&self) -> bool {
+        self.is_host_readable() || self.placement == Placement::Shared
+    }
+
+    pub fn is_usm(&self) -> bool {
+        self.placement != Placement::Svm
+    }
+
     /// Whether the host can read it without a map, and without making it migrate.
     pub fn is_host_readable(&self) -> bool {
         self.is_hosts() || self.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
@@ -54,6 +63,10 @@ impl Allocations {
     pub fn holding(&self, address: usize) -> Option<Allocation> {
         let last = self.with(|all| all.range(..=address).next_back().map(|(_, last)| *last));
         last.filter(|it| address - it.start < it.size)
+    }
+
+    pub fn of_context(&self, context: usize) -> Vec<Allocation> {
+        self.with(|all| all.values().filter(|it| it.context == context).copied().collect())
     }
 
     /// Follows a successful call of a function that changes them.

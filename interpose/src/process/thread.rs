@@ -175,6 +175,11 @@ impl OpenCall {
         this_thread().is_applications.set(true);
     }
 
+    /// A number that no other call in progress has.
+    pub fn id(self) -> usize {
+        std::ptr::from_ref(self.level).addr()
+    }
+
     /// Whether it is made within another call of its thread.
     pub fn is_nested(self) -> bool {
         !std::ptr::eq(self.level, &this_thread().top)

@@ -32,13 +32,8 @@ fn creation(step: &Step, error: &str) -> Option<Cause> {
         )),
         "INVALID_KERNEL_NAME" => {
             let name = String::from_utf8_lossy(step.call.bytes(Role::Name)?);
-            let others: Vec<_> = program
-                .code
-                .kernel_names()
-                .into_iter()
-                .filter(|other| *other != name)
-                .take(8)
-                .collect();
+            let others: Vec<_> =
+                program.kernel_names().into_iter().filter(|other| *other != name).take(8).collect();
             let known = if others.is_empty() {
                 String::new()
             } else {

@@ -3,7 +3,6 @@
 //! This is no preprocessor. It follows every `#include`, whatever `#if` is around it, and takes each
 //! file that a compiler could mean by it.
 
-use super::Inspector;
 use crate::arguments::{Args, memory};
 use crate::driver::{Driver, Subject, cl};
 use collector::api::constants::*;
@@ -126,15 +125,15 @@ impl Search {
     }
 }
 
-pub fn record(inspector: &Inspector, driver: &Driver, args: Args) -> Option<()> {
+/// Comes before the call, with the programs that the driver is about to get.
+#[cold]
+#[inline(never)]
+pub fn record(driver: &Driver, args: Args) -> Option<()> {
     let (program, directory) =
         (args.get(Type::Program)?, std::env::current_dir().unwrap_or("/".into()));
     let embedded = args.array(Role::Headers);
     let mut search = Search::default();
     for program in embedded.into_iter().flatten().chain([program]) {
-        if !inspector.tracked(|tracked| tracked.is(program, Type::Program)) {
-            return None;
-        }
         let source =
             driver.bytes(Subject::Object(cl!(clGetProgramInfo), program), CL_PROGRAM_SOURCE);
         search.unscanned.extend(source.map(|source| (None, source)));
@@ -163,6 +162,9 @@ pub fn record(inspector: &Inspector, driver: &Driver, args: Args) -> Option<()> 
         let known = search.found.unresolved.len();
         search.scan(beside.as_deref(), &source);
         search.found.unresolved.truncate(known);
+    }
+    if search.found == Headers::default() {
+        return None;
     }
     driver.annotate(&Annotation::Headers(Headers {
         program: program as u64,

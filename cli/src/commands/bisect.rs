@@ -1,0 +1,40 @@
+//! `cltrace bisect`.
+
+use crate::output::Progress;
+use crate::replay::compare::Tolerance;
+use crate::replay::whole::Request;
+use anyhow::Result;
+use std::path::PathBuf;
+use std::process::{ExitCode, Stdio};
+
+#[derive(clap::Args)]
+pub struct Bisect {
+    /// A trace that was recorded with --capture-all. This runs the code that is in it
+    trace: PathBuf,
+    /// Part of a device's name, or PLATFORM.DEVICE by number [default: one like the recorded]
+    #[arg(long)]
+    device: Option<String>,
+    /// The device to hold it against [default: the recording]
+    #[arg(long, value_name = "DEVICE")]
+    against: Option<String>,
+    #[command(flatten)]
+    tolerance: Tolerance,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Bisect {
+    pub fn execute(self) -> Result<ExitCode> {
+        let (device, against) = (self.device.as_deref(), self.against.as_deref());
+        let request = Request {
+            path: &self.trace,
+            device,
+            against,
+            tolerance: Some(self.tolerance),
+            printed: Stdio::null,
+        };
+        let verdict = request.run(&Progress::new())?;
+        verdict.print(true, self.json)
+    }
+}

@@ -1,0 +1,104 @@
+//! `cltrace reproduce`.
+
+use crate::model::{Identity, Trace, TraceItem};
+use crate::output::{Progress, say};
+use crate::replay::script::{self, Script, Store};
+use crate::replay::{c, launches, whole};
+use crate::units;
+use anyhow::{Context, Result, ensure};
+use collector::selector::Selector;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Reproduce {
+    /// A trace that was recorded with --capture-all, or with --capture
+    trace: PathBuf,
+    /// The folder to write, which must be new or empty
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Only this launch, with its inputs
+    #[arg(long, value_name = "KERNEL[:N]")]
+    launch: Option<Selector>,
+    /// The process to take [default: that with the most launches]
+    #[arg(long)]
+    pid: Option<u32>,
+}
+
+/// That of the device with this name.
+fn identity(trace: &Trace, name: &str, progress: &Progress) -> Result<Identity> {
+    let mut found = None;
+    trace.list(None, progress, |item| {
+        if let TraceItem::ProcessEnd(state) = item {
+            found = found
+                .take()
+                .or(state.hardware.identities().find(|it| it.name.as_deref() == Some(name.trim())));
+        }
+        Ok(())
+    })?;
+    Ok(found.unwrap_or(Identity { name: Some(name.into()), ..Identity::default() }))
+}
+
+impl Reproduce {
+    fn script(&self, trace: &Trace, progress: &Progress) -> Result<Script> {
+        let is_wanted = |pid| self.pid.is_none_or(|it| it == pid);
+        let none = || format!("{:?} has nothing of that --pid", self.trace);
+        if self.launch.is_none() && launches::is_whole(trace) {
+            let mut scripts = whole::scripts(&self.trace, trace, progress)?;
+            scripts.retain(|script| is_wanted(script.pid));
+            let count = scripts.len();
+            let script =
+                scripts.into_iter().max_by_key(|it| it.launches().count()).with_context(none)?;
+            (count > 1).then(|| {
+                say(&format!("this is process {} of {count}; --pid chooses another", script.pid))
+            });
+            return Ok(script);
+        }
+        let scratch = tempfile::Builder::new().prefix("cltrace-").tempdir()?;
+        let mut captures =
+            launches::find(&self.trace, trace, self.launch.as_ref(), scratch.path(), progress)?;
+        captures.retain(|capture| is_wanted(capture.pid));
+        let first = captures.first().with_context(none)?;
+        if captures.len() > 1 {
+            say(&format!(
+                "this is the first of {} captured launches; --launch chooses another",
+                captures.len()
+            ));
+        }
+        first
+            .omissions()
+            .iter()
+            .for_each(|omission| say(&format!("warning: not captured: {omission}")));
+        script::of_capture(first, identity(trace, &first.launch.device, progress)?)
+    }
+
+    pub fn execute(self) -> Result<()> {
+        let (folder, progress) = (&self.output, Progress::new());
+        let is_free =
+            folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none());
+        ensure!(is_free, "{folder:?} exists, and is no empty folder");
+        let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
+        let script = self.script(&trace, &progress)?;
+        // The folder gets its name only once it is whole.
+        let write = || -> Result<()> {
+            let beside = std::path::absolute(folder)?.parent().map_or("/".into(), Path::to_owned);
+            std::fs::create_dir_all(&beside)?;
+            let draft = tempfile::Builder::new()
+                .prefix(".cltrace-")
+                .permissions(PermissionsExt::from_mode(0o777))
+                .tempdir_in(beside)?;
+            c::write(&script, Store::new(&trace, script.process), draft.path(), &progress)?;
+            Ok(std::fs::rename(draft.path(), folder)?)
+        };
+        write().with_context(|| format!("cannot write {folder:?}"))?;
+        drop(progress);
+        if let Some((origin, why)) = &script.gap {
+            say(&format!("warning: it ends early, at {}: {why}", origin.describe()));
+        }
+        let launches = units::counted(script.launches().count() as u64, "launch");
+        let make = shell_words::join(["make", "-C", &folder.to_string_lossy(), "run"]);
+        say(&format!("wrote {launches}; `{make}` runs and checks it"));
+        say("the folder holds the application's kernels and data");
+        Ok(())
+    }
+}

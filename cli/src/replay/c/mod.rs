@@ -1,0 +1,82 @@
+//! Writes a script as a folder that needs only a C compiler and OpenCL.
+
+mod files;
+mod program;
+mod statement;
+mod text;
+
+use super::script::{Script, Store};
+use crate::model::ProgressSink;
+use crate::units;
+use anyhow::Result;
+use files::Files;
+use program::Program;
+use statement::{Piece, Speller};
+use std::path::Path;
+
+/// The files that are the same in every folder.
+const FIXED: [(&str, &str); 4] = [
+    ("Makefile", include_str!("template/Makefile")),
+    ("support.h", include_str!("template/support.h")),
+    ("support.c", include_str!("template/support.c")),
+    ("compare.c", include_str!("template/compare.c")),
+];
+
+fn readme(script: &Script, unchecked: u64) -> String {
+    let device = &script.device;
+    let facts = [
+        ("Device", &device.name),
+        ("Vendor", &device.vendor),
+        ("Platform", &device.platform),
+        ("Driver", &device.driver_version),
+        ("Version", &device.opencl_version),
+    ];
+    let facts = facts.map(|(title, value)| {
+        format!("- {title}: {}\n", text::plain(value.as_deref().unwrap_or("unknown")))
+    });
+    let mut extent =
+        format!("It has {}.", units::counted(script.launches().count() as u64, "launch"));
+    if let Some((origin, why)) = &script.gap {
+        extent += &text::plain(&format!(" It ends early, at {}: {why}.", origin.describe()));
+    }
+    if unchecked > 0 {
+        extent += &format!(
+            " The recording did not keep {}, which are not compared.",
+            units::counted(unchecked, "output")
+        );
+    }
+    include_str!("template/README.md").replacen("{extent}", &extent, 1).replacen(
+        "{device}\n",
+        &facts.concat(),
+        1,
+    )
+}
+
+/// `folder` exists, and is empty.
+pub fn write(
+    script: &Script,
+    store: Store,
+    folder: &Path,
+    progress: &dyn ProgressSink,
+) -> Result<()> {
+    let (mut speller, mut program, mut done) =
+        (Speller::new(script, Files::new(folder, store)?), Program::default(), 0);
+    for steps in script.steps.chunk_by(|one, next| one.origin.call == next.origin.call) {
+        let place = steps[0]
+            .origin
+            .site
+            .as_ref()
+            .map(|site| format!("    /* {} */\n", text::plain(&site.to_string())));
+        speller.pieces.push(Piece::Code(format!("\n{}", place.unwrap_or_default()).into()));
+        steps.iter().try_for_each(|step| speller.step(step))?;
+        program.add(std::mem::take(&mut speller.pieces));
+        done += steps.len() as u64;
+        progress.progress("writing", done, script.steps.len() as u64);
+    }
+    let (main, steps) = program.write(script, &mut speller.files)?;
+    speller.files.finish()?;
+    steps.map(|steps| std::fs::write(folder.join("data/steps.bin"), steps)).transpose()?;
+    let readme = readme(script, speller.unchecked);
+    let mut all = FIXED.into_iter().chain([("main.c", &main[..]), ("README.md", &readme[..])]);
+    Ok(all.try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
+}
