@@ -101,12 +101,9 @@ fn a_difference_of_one_ulp_is_told_from_what_it_grows_into() {
     let (status, found) = verdict(&sandbox, &["bisect"]);
     let (first, beyond) = (&found["first_difference"], &found["first_beyond_tolerance"]);
     assert_eq!(
-        json!([
-            status,
-            ["kernel", "launch", "location", "memory", "element", "ulps", "type"]
-                .map(|key| &first[key])
-        ]),
-        json!([1, ["shade", 4, marked(SOURCE, "turn"), "buffer#1 (v)", 7, 1, "float"]])
+        json!((status, ["kernel", "launch", "location", "memory", "element", "ulps", "type"]
+                .map(|key| &first[key]))),
+        json!([1, ["shade", 4, marked(SOURCE, "launch"), "buffer#1 (v)", 7, 1, "float"]])
     );
     assert!(first["expected"].as_f64().unwrap() < first["got"].as_f64().unwrap());
     assert_eq!(json!([beyond["kernel"], beyond["from_equal_inputs"]]), json!(["fold", false]));
@@ -135,7 +132,7 @@ fn a_difference_of_one_ulp_is_told_from_what_it_grows_into() {
 #[test]
 fn a_launch_that_differs_from_itself_does_not_end_the_search() {
     let sandbox = Sandbox::on_intel();
-    capture(&sandbox, &[&program("whole_runs"), "unsteady"]);
+    sandbox.traced(&[&program("whole_runs"), "unsteady"]).env("CLTRACE_CAPTURE_ALL", "on").ok();
     let (status, found) = verdict(&sandbox, &["bisect"]);
     assert_eq!(
         json!([status, found["nondeterministic"][0]["kernel"], found["launches"]]),

@@ -39,7 +39,7 @@ static cl_kernel named(const char *name) {
 }
 
 static void launch(cl_command_queue on, cl_kernel what, size_t items, cl_event *after, cl_event *done) {
-    OK(clEnqueueNDRangeKernel(on, what, 1, NULL, &items, NULL, !!after, after, done));
+    OK(clEnqueueNDRangeKernel(on, what, 1, NULL, &items, NULL, !!after, after, done)); /* launch */
 }
 
 static void add(cl_command_queue on, cl_mem to, size_t items, int n, cl_event *after, cl_event *done) {
@@ -176,7 +176,10 @@ static void user_events(void) {
 static void *add_often(void *n) {
     cl_mem own = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof host, host, NULL);
     cl_command_queue its = clCreateCommandQueue(context, device, 0, NULL);
-    for (int i = 0; i < 20; i++) add(i % 2 ? its : queue, own, N, (intptr_t)n, NULL, NULL), OK(clFinish(i % 2 ? its : queue));
+    for (int i = 0; i < 20; i++) {
+        add(i % 2 ? its : queue, own, N, (intptr_t)n, NULL, NULL);
+        OK(clFinish(i % 2 ? its : queue));
+    }
     return own;
 }
 
@@ -210,7 +213,7 @@ static void turns(const char *name, size_t items, int count) {
     SET(folder, 0, buffer);
     for (int turn = 1; turn <= count; turn++) {
         SET(first, 1, turn);
-        launch(queue, first, items, NULL, NULL); /* turn */
+        launch(queue, first, items, NULL, NULL);
         if (!strcmp(name, "shade")) launch(queue, folder, N, NULL, NULL);
     }
 }

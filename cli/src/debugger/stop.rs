@@ -163,12 +163,12 @@ impl Stop<'_> {
             ("print", words @ [_, ..]) => {
                 let print = |it: Expression| match contents::value(&scene, it.name) {
                     Some(value) => Ok(value),
-                    None => Memory::find(&scene, &self.channel, self.link, it.name)?.print(&it),
+                    None => Memory::find(&scene, self.channel, self.link, it.name)?.print(&it),
                 };
                 Expression::list(words)?.into_iter().map(print).collect::<Result<String>>()?
             }
             ("save", [memory, file]) => {
-                Memory::find(&scene, &self.channel, self.link, memory)?.save(Path::new(file))?
+                Memory::find(&scene, self.channel, self.link, memory)?.save(Path::new(file))?
             }
             _ => return Ok(None),
         }))
@@ -202,7 +202,7 @@ impl Stop<'_> {
             .view
             .advance(self.arrival, Some(scratch.path()))?
             .context("the trace does not have its inputs; the disk may be full")?;
-        stepper::step(&capture, &Edits::default(), &mut self.console)?;
+        stepper::step(&capture, &Edits::default(), self.console)?;
         Ok(format!("Back in the application, still before {}.", capture.title()))
     }
 }

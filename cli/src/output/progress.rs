@@ -14,6 +14,12 @@ pub struct Progress {
     bar: OnceLock<ProgressBar>,
 }
 
+impl Default for Progress {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Progress {
     pub fn new() -> Self {
         Self { due: Some(Instant::now() + DELAY), bar: OnceLock::new() }

@@ -112,11 +112,6 @@ impl Invocation {
         self.entry().action == Action::SetExecutionInfo
     }
 
-    /// The allocation that it frees.
-    pub fn freed(&self) -> Option<Object> {
-        if let Operand::Pointer(it, _) = self.operand(Role::Releases)? { Some(*it) } else { None }
-    }
-
     /// The same with SVM, for a call of Intel's USM.
     pub fn with_svm(&self) -> Option<Self> {
         const SAME_PARAMETERS: [(usize, usize); 4] = [

@@ -96,7 +96,7 @@ impl Memory {
     /// A fill of all of it with zeros.
     pub fn clear(&self, name: Object) -> Invocation {
         use Operand::{Block, Object, Queue, Word};
-        let length = 1 << self.size.trailing_zeros().min(4);
+        let length = 1 << self.size.trailing_zeros().min(2);
         let (pattern, length, size) =
             (Block(vec![0; length]), Word(length as u64), Word(self.size));
         match (self.placement, self.image) {

@@ -175,7 +175,8 @@ impl Capturer<'_> {
         let (handle, size) = (region.handle as usize, region.size as usize);
         let (zeros, mut event) = ([0usize; 16], 0usize);
         let (zero, place) = (address(&zeros), (&raw mut event).expose_provenance());
-        let pattern = 1 << size.trailing_zeros().min(7);
+        // An allocation's address must be a multiple of the pattern's size too.
+        let pattern = 1 << (size | handle).trailing_zeros().min(4);
         let by_pointer = [queue, handle, zero, pattern, size, 0, 0, place];
         // SAFETY: the driver has just made the memory, and the arrays outlive the calls.
         let status = unsafe {
