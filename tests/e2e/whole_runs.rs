@@ -101,8 +101,11 @@ fn a_difference_of_one_ulp_is_told_from_what_it_grows_into() {
     let (status, found) = verdict(&sandbox, &["bisect"]);
     let (first, beyond) = (&found["first_difference"], &found["first_beyond_tolerance"]);
     assert_eq!(
-        json!((status, ["kernel", "launch", "location", "memory", "element", "ulps", "type"]
-                .map(|key| &first[key]))),
+        json!((
+            status,
+            ["kernel", "launch", "location", "memory", "element", "ulps", "type"]
+                .map(|key| &first[key])
+        )),
         json!([1, ["shade", 4, marked(SOURCE, "launch"), "buffer#1 (v)", 7, 1, "float"]])
     );
     assert!(first["expected"].as_f64().unwrap() < first["got"].as_f64().unwrap());

@@ -24,6 +24,8 @@ pub struct Row {
 #[derive(Default)]
 pub struct Contexts {
     rows: BTreeMap<(usize, Object), Row>,
+    /// Each process's bytes.
+    totals: BTreeMap<usize, u64>,
     /// The most that any one process had.
     pub peak_memory: u64,
 }
@@ -63,17 +65,24 @@ impl Contexts {
 
     pub fn add_command(&mut self, command: &Command) {
         if let Some(context) = command.context {
-            self.row(&command.process, context).commands += 1;
+            self.peak_memory =
+                self.peak_memory.max(self.totals.get(&command.process.index).copied().unwrap_or(0));
+            let row = self.row(&command.process, context);
+            (row.commands, row.peak_memory_bytes) =
+                (row.commands + 1, row.peak_memory_bytes.max(row.allocated));
         }
     }
 
-    pub fn add_allocation(&mut self, allocation: Allocation) {
-        self.peak_memory = self.peak_memory.max(allocation.total);
+    /// One outside the window only changes what there is.
+    pub fn add_allocation(&mut self, allocation: Allocation, is_inside: bool) {
+        self.totals.insert(allocation.process.index, allocation.total);
+        self.peak_memory = self.peak_memory.max(if is_inside { allocation.total } else { 0 });
         let Some(context) = allocation.change.context else { return };
         let row = self.row(allocation.process, context);
-        row.allocations += u64::from(!allocation.change.is_freed);
+        row.allocations += u64::from(is_inside && !allocation.change.is_freed);
         row.allocated = allocation.change.applied_to(row.allocated);
-        row.peak_memory_bytes = row.peak_memory_bytes.max(row.allocated);
+        row.peak_memory_bytes =
+            row.peak_memory_bytes.max(if is_inside { row.allocated } else { 0 });
     }
 
     pub fn absorb(&mut self, mut other: Self) {

@@ -3,6 +3,7 @@
 use super::distribution::share;
 use super::kernels::Estimate;
 use super::spans::Spans;
+use super::window::Window;
 use crate::model::{Command, DeviceKey, Identity, Object, Time, Trace, Untimed, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -84,7 +85,9 @@ impl Timeline {
 pub struct Devices(BTreeMap<DeviceKey, Timeline>);
 
 impl Devices {
-    pub fn add(&mut self, command: &Command) {
+    /// Only what lies in the window counts as busy, whichever command it is.
+    pub fn add(&mut self, command: &Command, window: &Window) {
+        let is_inside = window.has_command(command);
         let timeline = self.0.entry(command.device_key()).or_insert_with(|| Timeline {
             process: command.process.index,
             row: Row {
@@ -104,19 +107,22 @@ impl Devices {
             estimates: FxHashMap::default(),
             has_holes: command.process.is_partial(),
         });
-        timeline.row.commands += 1;
-        timeline.row.timed += u64::from(command.times.is_ok());
+        timeline.row.commands += u64::from(is_inside);
+        timeline.row.timed += u64::from(is_inside && command.times.is_ok());
         if command.work == Work::Ordering {
             return;
         }
         let label = command.label();
-        if command.process.recording.device_timing.is_some_and(|timing| timing.sampled) {
+        if is_inside && command.process.recording.device_timing.is_some_and(|timing| timing.sampled)
+        {
             timeline.estimates.entry(label.clone()).or_default().add(command);
         }
         match command.times {
-            Ok(times) => timeline.spans.insert(times.start, times.end, label),
+            Ok(times) => window
+                .parts(times.start, times.end)
+                .for_each(|[from, to]| timeline.spans.insert(from, to, label.clone())),
             Err(Untimed::Failed(_)) => {}
-            Err(_) => timeline.has_holes |= !command.is_leftover,
+            Err(_) => timeline.has_holes |= is_inside && !command.is_leftover,
         }
         timeline.close_before(command.horizon);
     }
@@ -126,7 +132,7 @@ impl Devices {
     }
 
     /// The devices, and the longest gaps among them.
-    pub fn rows(self, trace: &Trace, wall: u64) -> (Vec<Row>, Vec<Gap>) {
+    pub fn rows(self, trace: &Trace, window: &Window, wall: u64) -> (Vec<Row>, Vec<Gap>) {
         let (mut rows, mut gaps) = (Vec::new(), Vec::new());
         for (key, mut timeline) in self.0 {
             timeline.close_before(Time(u64::MAX));
@@ -142,7 +148,10 @@ impl Devices {
                 clock_drift_ppm: clock.map(|clock| clock.drift()),
                 ..timeline.row
             });
-            gaps.extend(timeline.gaps.into_iter().filter(|_| !timeline.has_holes));
+            gaps.extend(timeline.gaps.into_iter().filter(|gap| {
+                let end = Time(gap.start_ns.0.saturating_add(gap.duration_ns));
+                !timeline.has_holes && window.overlap(gap.start_ns, end) == gap.duration_ns
+            }));
         }
         gaps.sort_by_key(|gap| std::cmp::Reverse(gap.duration_ns));
         gaps.truncate(GAPS);

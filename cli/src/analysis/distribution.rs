@@ -36,7 +36,11 @@ impl Default for Distribution {
 impl Distribution {
     /// One that is right to a few percent, in a hundredth of the memory.
     pub fn coarse() -> Self {
-        Self { digits: 1, ..Self::default() }
+        Self::of_digits(1)
+    }
+
+    pub fn of_digits(digits: u8) -> Self {
+        Self { digits, ..Self::default() }
     }
 
     pub fn count(&self) -> u64 {

@@ -31,6 +31,12 @@ impl TimeRange {
         Ok(())
     }
 
+    /// None if it is the whole axis.
+    pub fn bounds(&self) -> Option<[Time; 2]> {
+        self.since.or(self.until)?;
+        Some([self.since.unwrap_or(Time(0)), self.until.unwrap_or(Time(u64::MAX))])
+    }
+
     /// Whether an event lies in the range. So do earlier allocations, whose memory may still be there.
     #[inline]
     pub fn holds(&self, event: TraceItem) -> bool {

@@ -2,6 +2,7 @@
 
 use super::distribution::{Distribution, Statistics, share};
 use super::occupancy;
+use super::variants::{Variant, Variants};
 use crate::model::{Command, Untimed};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -23,6 +24,10 @@ pub struct Row {
     /// That of its longest launch.
     #[serde(flatten)]
     pub shape: Shape,
+    /// Its name, demangled and short.
+    pub readable_name: String,
+    /// Empty unless its launches are of different sorts.
+    pub variants: Vec<Variant>,
 }
 
 /// A launch's sizes and needs.
@@ -85,7 +90,7 @@ impl Estimate {
         }
     }
 
-    fn absorb(&mut self, other: Self) {
+    pub fn absorb(&mut self, other: Self) {
         self.unsampled += other.unsampled;
         self.weight += other.weight;
         self.weighted_time += other.weighted_time;
@@ -106,6 +111,7 @@ struct Tally {
     estimate: Estimate,
     longest: Option<u64>,
     shape: Shape,
+    variants: Variants,
 }
 
 /// Adds up launches by kernel and device name.
@@ -124,6 +130,7 @@ impl Kernels {
         if let Some(duration) = command.duration() {
             tally.timed += 1;
             tally.durations.add(duration);
+            tally.variants.add(command, duration);
         }
     }
 
@@ -135,17 +142,20 @@ impl Kernels {
             }
             (tally.count, tally.timed) = (tally.count + other.count, tally.timed + other.timed);
             tally.durations.absorb(other.durations);
+            tally.variants.absorb(other.variants);
             tally.estimate.absorb(other.estimate);
         }
     }
 
     /// The largest total first.
     pub fn rows(self) -> Vec<Row> {
-        let row = |((kernel, device), tally): (_, Tally)| {
-            let Tally { count, timed, estimate, shape, .. } = tally;
+        let row = |((kernel, device), tally): ((Arc<str>, _), Tally)| {
+            let Tally { count, timed, estimate, shape, variants, .. } = tally;
             let mut time = tally.durations.statistics();
             time.total_ns = time.total_ns.saturating_add(estimate.missing_time());
             Row {
+                readable_name: collector::kernel_name::short(&kernel).into(),
+                variants: variants.rows(),
                 kernel,
                 device,
                 count,

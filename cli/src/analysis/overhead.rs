@@ -1,4 +1,4 @@
-//! What timing its commands has probably cost an application.
+//! What tracing has probably cost an application.
 
 use super::devices;
 use crate::model::{Architecture, Command};
@@ -8,6 +8,14 @@ use rustc_hash::FxHashMap;
 /// What an event adds to a launch on NVIDIA's driver, apart from the queries of its times. On other
 /// drivers it is too little to count. `docs/performance.md` has the measurement.
 const NVIDIA_EVENT_NS: u64 = 7000;
+
+/// For recording any call.
+pub const PER_CALL: u64 = 40;
+
+/// For `--hash-transfers`, which reads the bytes once more.
+pub fn of_hashing(bytes: u64) -> u64 {
+    bytes / 8
+}
 
 /// A smaller slowdown is not worth a word.
 const LEAST_SHARE: f64 = 0.05;

@@ -4,11 +4,14 @@ use super::contexts::{self, Contexts};
 use super::devices::{self, Devices, Gap};
 use super::functions::{self, Functions};
 use super::kernels::{self, Kernels};
+use super::lines::{self, Lines};
 use super::overhead::{self, Overhead};
+use super::phases::{LoopFinder, Steady};
 use super::ranges::{self, Ranges};
 use super::ranks::{self, Ranks};
 use super::transfers::{self, Transfers};
 use super::waits::{Waiting, Waits};
+use super::window::{Description, Window};
 use crate::model::{
     Call, Command, Detail, Host, Identity, Loss, Outcome, ProcessState, ProgressSink, Shard,
     SkimmedCalls, Time, Trace, TraceItem, Visitor, Work,
@@ -56,6 +59,14 @@ pub struct Summary {
     pub drivers: BTreeSet<Identity>,
     /// What timing every command has probably added to the wall time.
     pub timing_overhead_ns: u64,
+    /// The loop that the run spends longest in.
+    pub steady: Option<Steady>,
+    /// Null for the whole run.
+    pub window: Option<Description>,
+    pub lines: Vec<lines::Row>,
+    /// Those that [`Self::with_lines`] has yet to resolve.
+    #[serde(skip)]
+    sites: Lines,
 }
 
 /// A call that had not returned.
@@ -80,6 +91,9 @@ struct Analyses {
     ranges: Ranges,
     ranks: Ranks,
     overhead: Overhead,
+    lines: Lines,
+    loops: LoopFinder,
+    window: Window,
     threads: FxHashSet<(usize, u32)>,
     last_thread: Option<(usize, u32)>,
     first: Option<Time>,
@@ -89,11 +103,23 @@ struct Analyses {
 impl Visitor for Analyses {
     #[inline]
     fn item(&mut self, item: TraceItem) -> Result<()> {
+        let is_inside = self.window.has(item);
         match item {
-            TraceItem::Call(call, state) => self.add_call(call, state),
-            TraceItem::Command(command) => self.add_command(command),
-            TraceItem::Allocation(allocation) => self.contexts.add_allocation(allocation),
-            TraceItem::Range(_, range) => self.ranges.add(range),
+            TraceItem::Call(call, state) => {
+                self.first = self.first.or(Some(call.start));
+                self.last = self.last.max(call.outcome.end().unwrap_or(call.start));
+                is_inside.then(|| self.add_call(call, state));
+            }
+            TraceItem::Command(command) => {
+                self.last = command.times.iter().fold(self.last, |last, times| last.max(times.end));
+                self.devices.add(command, &self.window);
+                self.waits.add_command(command);
+                is_inside.then(|| self.add_command(command));
+            }
+            TraceItem::Allocation(allocation) => {
+                self.contexts.add_allocation(allocation, is_inside)
+            }
+            TraceItem::Range(_, range) => _ = is_inside.then(|| self.ranges.add(range)),
             TraceItem::ProcessEnd(state) => {
                 self.summary.drivers.extend(state.hardware.identities())
             }
@@ -122,6 +148,9 @@ impl Shard for Analyses {
             ranges,
             ranks,
             overhead,
+            lines,
+            loops,
+            window: _,
             threads,
             last_thread: _,
             first,
@@ -136,6 +165,8 @@ impl Shard for Analyses {
         self.ranges.absorb(ranges);
         self.ranks.absorb(ranks);
         self.overhead.absorb(overhead);
+        self.lines.absorb(lines);
+        self.loops.absorb(loops);
         self.threads.extend(threads);
         (self.first, self.last) = (self.first.into_iter().chain(first).min(), self.last.max(last));
 
@@ -158,14 +189,15 @@ impl Analyses {
     fn add_call(&mut self, call: &Call, state: &ProcessState) {
         self.functions.add(call);
         self.ranks.add_call(call);
-        self.last = self.last.max(call.outcome.end().unwrap_or(call.start));
         let thread = (call.process.index, call.tid);
         if self.last_thread != Some(thread) {
             self.last_thread = Some(thread);
             self.threads.insert(thread);
-            self.first = self.first.or(Some(call.start));
         }
-        self.waits.add_call(call, state);
+        if let Some(end) = call.outcome.end().filter(|_| call.waits()) {
+            self.waits.add_call(call, state, &self.window);
+            self.lines.add_wait(call, self.window.overlap(call.start, end));
+        }
         self.contexts.add_call(call);
         let summary = &mut self.summary;
         if call.signature.builds() {
@@ -189,7 +221,7 @@ impl Analyses {
     fn add_command(&mut self, command: &Command) {
         self.summary.commands += 1;
         match &command.times {
-            Ok(times) => self.last = self.last.max(times.end),
+            Ok(_) => {}
             Err(untimed) => match self.summary.untimed.get_mut(&*untimed.reason()) {
                 Some(count) => *count += 1,
                 None => _ = self.summary.untimed.insert(untimed.reason().into(), 1),
@@ -199,8 +231,8 @@ impl Analyses {
             self.kernels.add(command);
         }
         self.transfers.add(command);
-        self.devices.add(command);
-        self.waits.add_command(command);
+        self.lines.add_command(command);
+        self.loops.add(command);
         self.contexts.add_command(command);
         self.ranks.add_command(command);
         self.ranges.add_command(command);
@@ -209,18 +241,26 @@ impl Analyses {
 }
 
 impl Summary {
-    pub fn of(trace: &Trace, progress: &dyn ProgressSink) -> Result<Self> {
-        let (all, losses) = trace.fold(Detail::Skimmed, progress, Analyses::default)?;
+    /// Fills in [`Self::lines`], which takes reading debug information.
+    pub fn with_lines(mut self) -> Self {
+        Self { lines: std::mem::take(&mut self.sites).rows(), ..self }
+    }
+
+    pub fn of(trace: &Trace, window: &Window, progress: &dyn ProgressSink) -> Result<Self> {
+        let detail = if window.is_whole() { Detail::Skimmed } else { Detail::All };
+        let new = || Analyses { window: window.clone(), ..Analyses::default() };
+        let (all, losses) = trace.fold(detail, progress, new)?;
         Ok(Self::conclude(trace, all, losses))
     }
 
     /// `other` sees each event too.
     pub fn sharing_the_pass(
         trace: &Trace,
+        window: &Window,
         progress: &dyn ProgressSink,
         mut other: impl FnMut(TraceItem),
     ) -> Result<Self> {
-        let mut all = Analyses::default();
+        let mut all = Analyses { window: window.clone(), ..Analyses::default() };
         let losses = trace.walk(progress, |event| {
             other(event);
             all.item(event)
@@ -229,8 +269,9 @@ impl Summary {
     }
 
     fn conclude(trace: &Trace, all: Analyses, losses: Vec<Loss>) -> Self {
-        let wall_ns = all.last.since(all.first.unwrap_or(all.last));
-        let (devices, idle_gaps) = all.devices.rows(trace, wall_ns);
+        let first = all.first.unwrap_or(all.last);
+        let wall_ns = all.window.overlap(first, all.last);
+        let (devices, idle_gaps) = all.devices.rows(trace, &all.window, wall_ns);
         let functions = all.functions.rows();
         let (ranks, mut caveats) = (all.ranks.rows(), trace.caveats());
         if trace.processes.iter().any(|process| process.is_partial()) {
@@ -240,11 +281,18 @@ impl Summary {
         }
         let timing_overhead_ns = all.overhead.total(&devices, wall_ns);
         caveats.extend(overhead::caveat(timing_overhead_ns, wall_ns));
+        let (slowest_rank, window) = (ranks::slowest(&ranks), all.window.describe(first, all.last));
+        let owner = |index: usize| {
+            (trace.processes[index].pid, trace.processes[index].recording.rank == slowest_rank)
+        };
         Self {
             wall_ns,
+            steady: all.loops.finish(window.as_ref().map_or(all.last, |it| it.end_ns), owner),
+            window,
+            sites: all.lines,
             timing_overhead_ns,
             ranges: all.ranges.rows(),
-            slowest_rank: ranks::slowest(&ranks),
+            slowest_rank,
             ranks,
             hosts: trace.hosts(),
             caveats,
@@ -278,8 +326,8 @@ mod tests {
             let progress = Progress::hidden();
             let trace = Trace::open(&[path.into()], &[], &progress).unwrap();
             let both = [
-                Summary::of(&trace, &progress),
-                Summary::sharing_the_pass(&trace, &progress, |_| {}),
+                Summary::of(&trace, &Window::default(), &progress),
+                Summary::sharing_the_pass(&trace, &Window::default(), &progress, |_| {}),
             ];
             let [skimmed, whole] = both.map(|it| serde_json::to_value(it.unwrap()).unwrap());
             assert!(whole["calls"].as_u64() > Some(5000));

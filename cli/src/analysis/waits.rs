@@ -1,8 +1,9 @@
 //! The time that the host spent waiting, and what the devices were doing meanwhile.
 
+use super::window::Window;
 use crate::model::graph::{CommandSet, Node};
 use crate::model::{Call, Command, ProcessState, Time, Work};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -17,6 +18,8 @@ pub struct Waiting {
     /// In `clFinish`, `clWaitForEvents` and blocking enqueues, added over all threads.
     pub total_ns: u64,
     pub count: u64,
+    /// Those that waited.
+    pub threads: usize,
     /// The largest first.
     pub causes: Vec<Cause>,
     /// The rest: none of the commands that it waited for was running, or timed.
@@ -55,18 +58,21 @@ pub struct Waits {
     /// By process.
     recent: FxHashMap<usize, VecDeque<Wait>>,
     causes: FxHashMap<Arc<str>, u64>,
+    threads: FxHashSet<(usize, u32)>,
 }
 
 impl Waits {
     #[inline]
-    pub fn add_call(&mut self, call: &Call, state: &ProcessState) {
+    pub fn add_call(&mut self, call: &Call, state: &ProcessState, window: &Window) {
         let Some(end) = call.outcome.end().filter(|_| call.waits()) else { return };
+        let [start, end] = window.parts(call.start, end).next().unwrap_or([end; 2]);
+        self.threads.insert((call.process.index, call.tid));
         self.found.count += 1;
-        self.found.total_ns = self.found.total_ns.saturating_add(end.since(call.start));
+        self.found.total_ns = self.found.total_ns.saturating_add(end.since(start));
         let recent = self.recent.entry(call.process.index).or_default();
         let latest_end = recent.back().map_or(end, |last| last.latest_end.max(end));
         recent.push_back(Wait {
-            open_from: call.start,
+            open_from: start,
             end,
             latest_end,
             awaited: state.awaited.clone().unwrap_or_default(),
@@ -100,6 +106,7 @@ impl Waits {
         self.found.count += other.found.count;
         self.found.total_ns = self.found.total_ns.saturating_add(other.found.total_ns);
         self.recent.extend(other.recent);
+        self.threads.extend(other.threads);
         for (label, waited) in other.causes {
             let total = self.causes.entry(label).or_default();
             *total = total.saturating_add(waited);
@@ -116,6 +123,6 @@ impl Waits {
         let unexplained_ns = causes
             .iter()
             .fold(self.found.total_ns, |rest, cause| rest.saturating_sub(cause.total_ns));
-        Waiting { causes, unexplained_ns, ..self.found }
+        Waiting { causes, unexplained_ns, threads: self.threads.len(), ..self.found }
     }
 }

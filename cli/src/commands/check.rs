@@ -4,6 +4,7 @@ use super::inputs::Inputs;
 use crate::analysis::check::finding::{Report, Severity};
 use crate::analysis::check::rules;
 use crate::analysis::check::{Choice, GROUPS};
+use crate::analysis::window::Selection;
 use crate::output::{self, Progress, findings, json_finding};
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser};
@@ -22,6 +23,11 @@ fn rule_names() -> PossibleValuesParser {
 pub struct Check {
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    selection: Selection,
+    /// Also show the advice that would save less than 1%
+    #[arg(long)]
+    all_advice: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -38,12 +44,13 @@ impl Check {
         let choice = Choice::new(self.disable, self.fatal);
         let progress = Progress::new();
         let trace = self.inputs.open_for_check(&progress)?;
-        let report = Report::of(&trace, choice, &progress)?;
+        let report =
+            Report::of(&trace, choice, &self.selection.window(&trace, &progress)?, &progress)?;
         drop(progress);
         output::warn_of(&report.losses);
         let text = match self.json {
             true => serde_json::to_string_pretty(&json_finding::report(&report))? + "\n",
-            false => findings::full(&report, &trace),
+            false => findings::full(&report, &trace, self.all_advice),
         };
         output::print_verdict(&text, report.with(Severity::Error).next().is_some())
     }

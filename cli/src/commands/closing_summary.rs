@@ -2,6 +2,7 @@
 
 use crate::analysis::check::{Checker, Choice};
 use crate::analysis::summary::Summary;
+use crate::analysis::window::Window;
 use crate::launch::application::Recording;
 use crate::launch::output::Output;
 use crate::launch::program;
@@ -91,8 +92,8 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
     // On a full disk they are still told here.
     let _ = embed::driver_failures(path.as_ref(), &mut trace);
     let (mut checker, mut gatherer) =
-        (Checker::new(&trace, Choice::for_run()), Gatherer::new(&|_| None));
-    let summary = Summary::sharing_the_pass(&trace, &progress, |event| {
+        (Checker::new(&trace, Choice::for_run(), &Window::default()), Gatherer::new(&|_| None));
+    let summary = Summary::sharing_the_pass(&trace, &Window::default(), &progress, |event| {
         checker.add(event);
         if let TraceItem::Capture(part) = event {
             // Nothing is stored, so nothing can fail.

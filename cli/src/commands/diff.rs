@@ -1,6 +1,7 @@
 //! `cltrace diff`.
 
-use crate::analysis::comparison::{Comparison, Gate, Group, Profile};
+use crate::analysis::comparison::{Comparison, Gate, Group, Profile, Side};
+use crate::analysis::window::Selection;
 use crate::model::Trace;
 use crate::output::{self, Progress};
 use anyhow::{Context, Result};
@@ -10,9 +11,18 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 pub struct Diff {
     /// The trace to compare against
-    old: PathBuf,
+    #[arg(required_unless_present = "old_runs", conflicts_with_all = ["old_runs", "new_runs"], requires = "new")]
+    old: Option<PathBuf>,
     /// The trace to judge
-    new: PathBuf,
+    new: Option<PathBuf>,
+    /// Several runs to compare against, whose spread tells what is noise
+    #[arg(long = "old", value_name = "TRACE", num_args = 1.., requires = "new_runs")]
+    old_runs: Vec<PathBuf>,
+    /// Several runs to judge
+    #[arg(long = "new", value_name = "TRACE", num_args = 1.., requires = "old_runs")]
+    new_runs: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -37,9 +47,11 @@ fn percent(text: &str) -> Result<f64> {
         .context("a percentage is a number from 0 up, such as 5 or 2.5")
 }
 
-fn profile(path: &Path) -> Result<Profile> {
+fn profile(path: &Path, selection: &Selection) -> Result<Profile> {
     let progress = Progress::new();
-    let profile = Profile::of(&Trace::open(&[path.into()], &[], &progress)?, &progress)?;
+    let trace = Trace::open(&[path.into()], &[], &progress)?;
+    let window = selection.window(&trace, &progress).with_context(|| format!("in {path:?}"))?;
+    let profile = Profile::of(&trace, &window, &progress)?;
     drop(progress);
     output::warn_of(&profile.losses);
     Ok(profile)
@@ -48,7 +60,14 @@ fn profile(path: &Path) -> Result<Profile> {
 impl Diff {
     pub fn execute(self) -> Result<ExitCode> {
         let gate = Gate { percent: self.fail_over, groups: &self.fail_on };
-        let comparison = Comparison::of(&profile(&self.old)?, &profile(&self.new)?, &gate);
+        let side = |one: &Option<PathBuf>, runs: &[PathBuf]| {
+            let all = one.iter().chain(runs).map(|path| profile(path, &self.selection));
+            all.collect::<Result<_>>().map(Side::of)
+        };
+        let comparison = Comparison::of(
+            [&side(&self.old, &self.old_runs)?, &side(&self.new, &self.new_runs)?],
+            &gate,
+        );
         let text = match self.json {
             true => serde_json::to_string_pretty(&comparison)? + "\n",
             false => output::comparison::full(&comparison, self.fail_over),

@@ -23,10 +23,14 @@ impl Inputs {
         Ok(())
     }
 
+    /// For a reader whose output has the caveats.
+    pub fn open_quietly(&self, progress: &dyn ProgressSink) -> Result<Trace> {
+        self.check().and_then(|()| Trace::open(&self.traces, &self.debug_dir, progress))
+    }
+
     /// Says what the traces leave out.
     pub fn open(&self, progress: &dyn ProgressSink) -> Result<Trace> {
-        self.check()?;
-        let trace = Trace::open(&self.traces, &self.debug_dir, progress)?;
+        let trace = self.open_quietly(progress)?;
         trace.caveats().iter().for_each(|caveat| say(&format!("note: {caveat}")));
         Ok(trace)
     }

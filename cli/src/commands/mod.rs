@@ -9,6 +9,7 @@ mod debug;
 mod diff;
 mod doctor;
 mod dump;
+mod explain;
 mod extract;
 mod info;
 mod inputs;
@@ -36,7 +37,7 @@ use std::process::ExitCode;
 const ABOUT: &str = "Trace, profile and debug OpenCL applications";
 
 const EPILOGUE: &str = "\
-Start with `cltrace run -- APP`, and give the trace that it names to `summary`, `check` or `report`.
+Start with `cltrace run -- APP`, and give the trace that it names to `explain`, `check` or `report`.
 
 `run` ends as the application did. Other commands exit with 0, with 1 if they found something, and \
 with 2 for bad usage or unreadable input.";
@@ -66,6 +67,8 @@ pub enum Command {
     LibPath,
     /// Print every call and command, in time order
     Dump(dump::Dump),
+    /// Say what bounds the run, and which changes would gain most
+    Explain(explain::Explain),
     /// Show where the time went
     Summary(summary::Summarise),
     /// Say what is wrong and what is slow, at which line, and what to do
@@ -140,6 +143,7 @@ impl Command {
             Self::Resume(command) => command.execute(Order::Resume)?,
             Self::LibPath => lib_path::execute()?,
             Self::Dump(command) => command.execute()?,
+            Self::Explain(command) => command.execute()?,
             Self::Summary(command) => command.execute()?,
             Self::Report(command) => command.execute()?,
             Self::Convert(command) => command.execute()?,

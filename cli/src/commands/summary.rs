@@ -1,17 +1,18 @@
 //! `cltrace summary`.
 
+use super::inputs::Inputs;
 use crate::analysis::summary::Summary;
-use crate::model::Trace;
+use crate::analysis::window::Selection;
 use crate::output::{self, Progress};
 use anyhow::Result;
 use std::io::Write;
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Summarise {
-    /// Trace files
-    #[arg(required = true, value_name = "TRACE")]
-    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    selection: Selection,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -20,12 +21,14 @@ pub struct Summarise {
 impl Summarise {
     pub fn execute(self) -> Result<()> {
         let progress = Progress::new();
-        let summary = Summary::of(&Trace::open(&self.traces, &[], &progress)?, &progress)?;
+        let trace = self.inputs.open_quietly(&progress)?;
+        let summary = Summary::of(&trace, &self.selection.window(&trace, &progress)?, &progress)?
+            .with_lines();
         drop(progress);
         output::warn_of(&summary.losses);
         let text = match self.json {
             true => serde_json::to_string_pretty(&summary)? + "\n",
-            false => output::summary::full(&summary),
+            false => output::summary::full(&summary, &trace),
         };
         Ok(std::io::stdout().write_all(text.as_bytes())?)
     }

@@ -141,8 +141,9 @@ impl Stop<'_> {
                 // It is the debugger that holds the waits up.
                 choice.enabled.retain(|rule| rule.info.id != "stuck-wait");
                 anstream::adapter::strip_str(&findings::full(
-                    &Report::of(&trace, choice, &Progress::hidden())?,
+                    &Report::of(&trace, choice, &Default::default(), &Progress::hidden())?,
                     &trace,
+                    true,
                 ))
                 .to_string()
             }

@@ -13,7 +13,6 @@ use collector::control::Arrival;
 use collector::format::ProcessId;
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 #[derive(Default)]
 struct Process {
@@ -116,12 +115,11 @@ impl Scene<'_> {
     }
 
     pub fn whereabouts(&self) -> String {
-        let (site, ran) =
-            (self.call.site(), UNIX_EPOCH + Duration::from_nanos(self.call.process.start_unix));
+        let site = self.call.site();
         let frame = site.location().frame();
         let source = frame
             .line
-            .zip(place::Sources::as_of(ran).line(frame))
+            .zip(place::Sources::since(self.call.process.start_unix).line(frame))
             .map(|(number, line)| format!("\n{number:>5} | {line}"));
         format!(
             "{}\n   --> {}{}",

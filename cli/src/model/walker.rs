@@ -168,6 +168,19 @@ impl Trace {
         self.pass(Detail::WithoutGraph, until, progress, &mut visitor)
     }
 
+    /// The same without the most frequent calls, which only set arguments, flush or read times.
+    pub fn skim(
+        &self,
+        progress: &dyn ProgressSink,
+        mut visitor: impl FnMut(TraceItem),
+    ) -> Result<()> {
+        let mut visitor = |item: TraceItem| {
+            visitor(item);
+            Ok(())
+        };
+        self.pass(Detail::Skimmed, None, progress, &mut visitor).map(drop)
+    }
+
     pub(super) fn pass(
         &self,
         detail: Detail,

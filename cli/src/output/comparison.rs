@@ -14,6 +14,7 @@ fn cells(row: &Row) -> Vec<String> {
     };
     let verdict = match row.verdict {
         _ if row.regression => "REGRESSION",
+        _ if row.inconclusive => "inconclusive",
         Verdict::Slower => "slower",
         Verdict::Faster => "faster",
         Verdict::Noise => "within noise",
@@ -22,7 +23,7 @@ fn cells(row: &Row) -> Vec<String> {
         Verdict::Untimed => "not timed",
     };
     vec![
-        row.name.to_string(),
+        collector::kernel_name::short(&row.name).into(),
         if old == new { old } else { format!("{old} -> {new}") },
         time(row.old),
         time(row.new),
@@ -55,6 +56,10 @@ pub fn full(comparison: &Comparison, limit: Option<f64>) -> String {
             "{} of more than {limit}%\n",
             units::counted(comparison.regressions as u64, "regression")
         )
+    }));
+    lines.extend(comparison.runs_needed.map(|runs| {
+        let rows = units::counted(comparison.rows.iter().filter(|row| row.inconclusive).count() as u64, "row");
+        format!("inconclusive: in {rows} the noise is larger than that; about {runs} runs a side would do, given to --old and --new\n")
     }));
     tables.concat().trim_start().to_owned()
         + if lines.is_empty() { "" } else { "\n" }

@@ -9,7 +9,6 @@ use crate::units;
 use anstyle::{AnsiColor, Style};
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::time::{Duration, UNIX_EPOCH};
 
 /// The text names so many of a finding's objects, and of the errors that end `run`.
 const FEW: usize = 8;
@@ -95,11 +94,18 @@ fn hints(report: &Report) -> BTreeSet<String> {
 }
 
 /// With colours, for a stream that takes them out where it is no terminal.
-pub fn full(report: &Report, trace: &Trace) -> String {
-    let began = trace.processes.iter().map(|process| process.start_unix).min().unwrap_or(0);
-    let (mut out, mut sources) =
-        (String::new(), Sources::as_of(UNIX_EPOCH + Duration::from_nanos(began)));
-    report.findings.iter().for_each(|finding| show(&mut out, finding, &mut sources));
+pub fn full(report: &Report, trace: &Trace, shows_trifles: bool) -> String {
+    let (mut out, mut sources) = (String::new(), Sources::of(trace));
+    let (trifles, shown): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|it| !shows_trifles && report.is_trifle(it));
+    shown.into_iter().for_each(|finding| show(&mut out, finding, &mut sources));
+    if !trifles.is_empty() {
+        let count = units::counted(trifles.len() as u64, "piece");
+        let _ = writeln!(
+            out,
+            "note: {count} of advice would each save less than 1%; --all-advice shows all"
+        );
+    }
     for hint in hints(report).iter().take(FEW) {
         let _ = writeln!(out, "note: {hint}");
     }

@@ -4,6 +4,7 @@ pub mod append;
 pub mod batch;
 pub mod comparison;
 pub mod escape;
+pub mod explanation;
 pub mod findings;
 pub mod json;
 pub mod json_finding;

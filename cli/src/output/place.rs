@@ -1,11 +1,11 @@
 //! Shows a place in the application's code, with its line of source where that is still the same.
 
 use super::escape;
-use crate::model::{Frame, Location};
+use crate::model::{Frame, Location, Trace};
 use rustc_hash::FxHashMap;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// A longer line is generated code, and no help.
 const MAX_LINE: usize = 200;
@@ -44,9 +44,13 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// A file that has changed since `ran` is not quoted.
-    pub fn as_of(ran: SystemTime) -> Self {
-        Self { ran, files: FxHashMap::default() }
+    /// A file that has changed since the trace began is not quoted.
+    pub fn of(trace: &Trace) -> Self {
+        Self::since(trace.processes.iter().map(|process| process.start_unix).min().unwrap_or(0))
+    }
+
+    pub fn since(start_unix: u64) -> Self {
+        Self { ran: UNIX_EPOCH + Duration::from_nanos(start_unix), files: FxHashMap::default() }
     }
 
     pub fn line(&mut self, frame: &Frame) -> Option<String> {

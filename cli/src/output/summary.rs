@@ -1,14 +1,19 @@
 //! The text of `summary`, and the short form that ends `run`.
 
-use super::table::{or_dash, table};
+use super::place::Sources;
+use super::table::{cut, or_dash, table};
 use super::{escape, listing};
 use crate::analysis::summary::Summary;
 use crate::analysis::{devices, kernels, ranks};
-use crate::model::Object;
+use crate::model::{Object, Trace};
 use crate::units;
+use collector::kernel_name;
 
 /// The most unfinished calls, causes of waiting and contexts that the text names.
 const FEW: usize = 5;
+
+/// The most lines, and sorts of launches, that it lists.
+const MOST_LINES: usize = 12;
 
 fn roughly(is_estimate: bool, figure: String) -> String {
     if is_estimate { format!("~{figure}") } else { figure }
@@ -46,6 +51,7 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
     if summary.failed > 0 {
         first += &format!("; {} failed", units::count(summary.failed));
     }
+    first.extend(summary.window.iter().map(|window| format!(", in {window}")));
     let mut lines = vec![first];
     let unfinished = summary.unfinished.iter().take(FEW);
     lines.extend(unfinished.map(|call| {
@@ -58,6 +64,18 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
     lines.extend(summary.devices.iter().take(shown).map(|row| device(summary, row)));
     lines.extend((summary.devices.len() > shown).then(|| {
         format!("and {} more devices, which --json lists", summary.devices.len() - shown)
+    }));
+    lines.extend(summary.steady.iter().map(|it| {
+        let busy =
+            it.busy_share.map(|share| format!(", with the device busy {}", units::percent(share)));
+        format!(
+            "steady loop: {} in {}, {} in the median and {} at most{}",
+            units::counted(it.steps, "step"),
+            units::duration(it.duration()),
+            units::duration(it.median_step_ns),
+            units::duration(it.slowest_step_ns),
+            busy.unwrap_or_default()
+        )
     }));
     let slowest = summary
         .ranks
@@ -73,13 +91,17 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
     }));
     let waiting = &summary.waiting;
     if waiting.count > 0 {
-        let causes = waiting
-            .causes
-            .iter()
-            .take(FEW)
-            .map(|cause| format!("{} for {}", units::duration(cause.total_ns), cause.command));
-        let rest =
-            format!("{} with that queue idle or untimed", units::duration(waiting.unexplained_ns));
+        let causes = waiting.causes.iter().take(FEW).map(|cause| {
+            format!(
+                "{} for {}",
+                units::duration(cause.total_ns),
+                kernel_name::short(&cause.command)
+            )
+        });
+        let rest = format!(
+            "{} while none of the awaited commands was running",
+            units::duration(waiting.unexplained_ns)
+        );
         let parts: Vec<_> = causes.chain([rest]).collect();
         // A sample explains only its own share of the waiting.
         let is_sampled = summary.devices.iter().any(|row| row.estimated);
@@ -88,7 +110,13 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
         } else {
             format!(": {}", parts.join(", "))
         };
-        lines.push(format!("the host waited {}{causes}", units::duration(waiting.total_ns)));
+        let summed = if waiting.threads > 1 {
+            format!(", summed over {} threads", waiting.threads)
+        } else {
+            String::new()
+        };
+        lines
+            .push(format!("the host waited {}{summed}{causes}", units::duration(waiting.total_ns)));
     }
     if summary.builds > 0 {
         lines.push(format!(
@@ -123,8 +151,8 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
 fn kernel_tables(summary: &Summary) -> String {
     let has_several = summary.kernels.iter().any(|row| row.device != summary.kernels[0].device);
     let name = |row: &kernels::Row| match row.device.as_ref().filter(|_| has_several) {
-        Some(device) => format!("{} on {device}", row.kernel),
-        None => row.kernel.to_string(),
+        Some(device) => format!("{} on {device}", row.readable_name),
+        None => row.readable_name.clone(),
     };
     let times = summary.kernels.iter().map(|row| {
         let timed = |figure| {
@@ -159,7 +187,22 @@ fn kernel_tables(summary: &Summary) -> String {
             occupancy,
         ])
     });
+    let variants = summary
+        .kernels
+        .iter()
+        .flat_map(|row| row.variants.iter().take(FEW).map(move |it| (row, it)));
+    let variants = variants.take(MOST_LINES).map(|(row, it)| {
+        let labels = [
+            name(row),
+            or_dash(it.program, |it| it.to_string()),
+            it.duration.unwrap_or_default().into(),
+        ];
+        let figures =
+            [units::count(it.work_items), units::count(it.timed), units::duration(it.total_ns)];
+        labels.into_iter().chain(figures).collect()
+    });
     table(1, "kernel|count|total|share|median|p99|max", times)
+        + &table(3, "launches that differ|program|duration|work-items|count|total", variants)
         + &table(
             1,
             "longest launch|global|local|local mem|private mem|registers|spills|occupancy",
@@ -215,6 +258,25 @@ fn range_table(summary: &Summary) -> String {
     table(1, "range|count|total|median|max|on devices", rows)
 }
 
+fn line_table(summary: &Summary, trace: &Trace) -> String {
+    let mut sources = Sources::of(trace);
+    let rows = summary.lines.iter().take(MOST_LINES).map(|row| {
+        let names = row.names.first().map(|first| {
+            kernel_name::short(first) + if row.names.len() > 1 { ", …" } else { "" }
+        });
+        let what = sources
+            .line(row.site.location().frame())
+            .or(names.map(Into::into))
+            .unwrap_or("a wait".into());
+        let [device, waiting] = [(row.commands, row.device_ns), (row.waits, row.waiting_ns)]
+            .map(|(count, time)| or_dash((count > 0).then_some(time), units::duration));
+        vec![row.site.to_string(), cut(&what, 56), units::count(row.commands), device, waiting]
+    });
+    let more = summary.lines.len().checked_sub(MOST_LINES).filter(|&more| more > 0);
+    table(2, "line||commands|on devices|waiting", rows)
+        + &more.map_or(String::new(), |more| format!("and {more} more, which --json lists\n"))
+}
+
 fn driver_table(summary: &Summary) -> String {
     let rows = summary.drivers.iter().map(|it| {
         let cells = [&it.name, &it.vendor, &it.platform, &it.driver_version, &it.opencl_version];
@@ -223,7 +285,7 @@ fn driver_table(summary: &Summary) -> String {
     table(5, "device|vendor|platform|driver|version", rows)
 }
 
-pub fn full(summary: &Summary) -> String {
+pub fn full(summary: &Summary, trace: &Trace) -> String {
     let lines = headlines(summary).into_iter().chain(caveats(summary));
     let transfers = summary.transfers.iter().map(|row| {
         vec![
@@ -238,8 +300,8 @@ pub fn full(summary: &Summary) -> String {
         let device = object(summary, gap.pid, gap.device);
         vec![
             device,
-            gap.after.to_string(),
-            gap.before.to_string(),
+            kernel_name::short(&gap.after).into(),
+            kernel_name::short(&gap.before).into(),
             listing::time(gap.start_ns),
             units::duration(gap.duration_ns),
         ]
@@ -258,6 +320,7 @@ pub fn full(summary: &Summary) -> String {
     lines.map(|line| escape::line(line.as_bytes()) + "\n").collect::<String>()
         + &driver_table(summary)
         + &rank_table(summary)
+        + &line_table(summary, trace)
         + &range_table(summary)
         + &kernel_tables(summary)
         + &table(1, "transfer|count|bytes|total|GB/s", transfers)

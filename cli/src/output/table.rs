@@ -21,3 +21,11 @@ pub fn table(labels: usize, header: &str, rows: impl Iterator<Item = Vec<String>
 pub fn or_dash<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
     value.map_or("-".into(), show)
 }
+
+/// At most so many characters of it.
+pub fn cut(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most).and(text.char_indices().nth(most - 1)) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}

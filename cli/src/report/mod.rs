@@ -12,8 +12,8 @@ mod sources;
 mod timeline;
 mod waits;
 
-use crate::analysis::check::{Checker, Choice};
-use crate::analysis::summary::Summary;
+use crate::analysis::explanation::Analysis;
+use crate::analysis::window::Window;
 use crate::model::{Loss, ProgressSink, Trace};
 use crate::output::{self, escape, json_finding, listing};
 use anyhow::Result;
@@ -27,27 +27,29 @@ const MAX_CONTEXTS: usize = 5000;
 /// `paths` are for the command that the page offers for more detail.
 pub fn write(
     trace: &Trace,
+    window: &Window,
     paths: &[PathBuf],
     progress: &dyn ProgressSink,
     out: impl Write,
 ) -> Result<Vec<Loss>> {
-    let mut checker = Checker::new(trace, Choice::all());
     let (mut chooser, mut plots, mut sources): (choice::Chooser, plots::Plots, sources::Sources) =
         Default::default();
-    let mut summary = Summary::sharing_the_pass(trace, progress, |event| {
-        checker.add(event);
-        chooser.add(event);
-        plots.add(event);
-        sources.add(event);
-    })?;
-    let mut findings = checker.finish(Vec::new());
+    let Analysis { summary, report: mut findings, explanation, .. } =
+        Analysis::of(trace, window, &[], progress, |event| {
+            if window.has(event) {
+                chooser.add(event);
+                plots.add(event);
+            }
+            sources.add(event);
+        })?;
+    let mut summary = summary.with_lines();
     // The page gives the number of leaked objects, and there may be millions.
     findings.findings.iter_mut().for_each(|finding| finding.items = Vec::new());
 
     let linked = findings.findings.iter().map(|finding| finding.call).chain(plots.links.calls());
     let mut timeline = timeline::Timeline::new(chooser.finish(linked), &summary);
     trace.walk(progress, |event| {
-        timeline.add(event);
+        window.has(event).then(|| timeline.add(event));
         Ok(())
     })?;
     timeline.finish(&summary.idle_gaps);
@@ -79,6 +81,7 @@ pub fn write(
         "all_contexts": all_contexts,
         "plots": plots.describe(&summary),
         "sources": sources,
+        "explanation": explanation,
         "summary": summary,
     });
     document::write(out, &(data, timeline))?;

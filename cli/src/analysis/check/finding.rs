@@ -1,5 +1,6 @@
 //! What the rules find. Repeats fold into one finding with a count.
 
+use crate::analysis::schedule::remedy::Remedy;
 use crate::model::{Loss, Site};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -48,17 +49,31 @@ pub struct Draft {
     /// The trace suggests it, and does not prove it.
     pub is_possible: bool,
     pub notes: Vec<Note>,
+    /// What following it would do, if it is advice.
+    pub remedy: Option<Remedy>,
     /// With a lower count it is dropped.
     needs: u64,
 }
 
 impl Draft {
     pub fn new(severity: Severity, message: String) -> Self {
-        Self { severity, message, help: None, is_possible: false, notes: Vec::new(), needs: 1 }
+        Self {
+            severity,
+            message,
+            help: None,
+            is_possible: false,
+            notes: Vec::new(),
+            remedy: None,
+            needs: 1,
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
     }
 
     pub fn possible_if(self, is_possible: bool) -> Self {
@@ -84,13 +99,15 @@ pub struct Finding {
     pub pid: u32,
     pub call: u64,
     pub count: u64,
-    /// The time that a fix would save, roughly.
+    /// The work that a fix would take away, and once the schedule has priced it, the wall time.
     pub saving: Option<u64>,
     /// A compiler's.
     pub log: Option<String>,
     pub items: Vec<Item>,
     /// The sum of their sizes, where those are known.
     pub item_bytes: Option<u64>,
+    /// Its calls lie outside the window.
+    is_outside: bool,
 }
 
 impl Finding {
@@ -129,9 +146,22 @@ pub struct Report {
     /// The failed calls that only asked what a driver can do.
     pub probes: u64,
     pub losses: Vec<Loss>,
+    /// The length of the window, if there is advice to hold against it.
+    pub window_ns: Option<u64>,
 }
 
 impl Report {
+    pub fn sort(&mut self) {
+        self.findings.sort_by_key(|it| (it.said.severity, Reverse(it.saving), it.call, it.rule.id));
+    }
+
+    /// Whether it is advice that would save less than a hundredth of the window.
+    pub fn is_trifle(&self, finding: &Finding) -> bool {
+        let is_small =
+            finding.saving.zip(self.window_ns).is_some_and(|(saving, all)| saving < all / 100);
+        is_small && finding.said.severity == Severity::Advice
+    }
+
     pub fn with(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |finding| finding.said.severity == severity)
     }
@@ -142,9 +172,23 @@ pub struct Findings {
     report: Report,
     /// Their positions.
     known: FxHashMap<Ticket, usize>,
+    /// By pid, the ids of the calls at which the window is left and entered by turns.
+    borders: FxHashMap<u32, Vec<u64>>,
 }
 
 impl Findings {
+    /// Takes each call in its turn, unless the window is the whole run.
+    pub fn pass(&mut self, pid: u32, call: u64, is_inside: bool) {
+        let borders = self.borders.entry(pid).or_default();
+        borders.extend((borders.len().is_multiple_of(2) != is_inside).then_some(call));
+    }
+
+    fn is_outside(&self, pid: u32, call: u64) -> bool {
+        self.borders
+            .get(&pid)
+            .is_some_and(|borders| borders.partition_point(|&it| it <= call) % 2 == 1)
+    }
+
     fn find_or_add(&mut self, ticket: Ticket, first: impl FnOnce() -> Finding) -> &mut Finding {
         let all = &mut self.report.findings;
         let position = *self.known.entry(ticket).or_insert(all.len());
@@ -157,6 +201,7 @@ impl Findings {
     /// Takes over those of other processes. Of two that fold, the earlier call speaks for both.
     pub fn absorb(&mut self, other: Self) {
         self.report.probes += other.report.probes;
+        self.borders.extend(other.borders);
         let mut tickets: Vec<_> = other.known.into_iter().collect();
         tickets.sort_unstable_by_key(|&(_, position)| position);
         for ((ticket, _), finding) in tickets.into_iter().zip(other.report.findings) {
@@ -182,7 +227,9 @@ impl Findings {
     ) -> Report {
         let Report { mut findings, probes, .. } = self.report;
         findings.retain(|finding| {
-            finding.count >= finding.said.needs && keeps(finding.rule, finding.said.severity)
+            !finding.is_outside
+                && finding.count >= finding.said.needs
+                && keeps(finding.rule, finding.said.severity)
         });
         for Finding { rule, said, pid, site, .. } in &mut findings {
             // A wrapper's count is that of all the lines which call it.
@@ -200,8 +247,9 @@ impl Findings {
                 said.severity = Severity::Error;
             }
         }
-        findings.sort_by_key(|it| (it.said.severity, Reverse(it.saving), it.call, it.rule.id));
-        Report { findings, probes, losses }
+        let mut report = Report { findings, probes, losses, window_ns: None };
+        report.sort();
+        report
     }
 }
 
@@ -241,11 +289,9 @@ impl<'a> Sink<'a> {
         variant: impl Hash,
         say: impl FnOnce() -> Draft,
     ) -> Ticket {
-        let (frame, mut key) = (site.location().frame(), DefaultHasher::new());
-        match frame.line {
-            Some(line) => (self.rule.id, variant, &frame.file, u64::from(line)).hash(&mut key),
-            None => (self.rule.id, variant, &frame.module, frame.offset).hash(&mut key),
-        }
+        let (is_outside, mut key) =
+            (self.findings.is_outside(self.pid, call), DefaultHasher::new());
+        (self.rule.id, variant, site.line(), is_outside).hash(&mut key);
         let ticket = Ticket(key.finish());
         let first = || Finding {
             rule: self.rule,
@@ -258,6 +304,7 @@ impl<'a> Sink<'a> {
             log: None,
             items: Vec::new(),
             item_bytes: None,
+            is_outside,
         };
         self.findings.find_or_add(ticket, first).count += 1;
         ticket

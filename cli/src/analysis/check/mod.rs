@@ -9,6 +9,8 @@ pub mod rule;
 pub mod rules;
 mod stalls;
 
+use super::schedule::Recorder;
+use super::window::Window;
 use crate::model::{Detail, Loss, ProgressSink, Shard, Trace, TraceItem, Visitor};
 use anyhow::Result;
 use finding::{Findings, Report};
@@ -20,15 +22,16 @@ pub use choice::{Choice, GROUPS};
 pub struct Checker<'a> {
     trace: &'a Trace,
     choice: Choice,
+    window: Window,
     /// By process, from its first event on.
     checkers: Vec<Option<Box<ProcessChecker>>>,
     findings: Findings,
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(trace: &'a Trace, choice: Choice) -> Self {
+    pub fn new(trace: &'a Trace, choice: Choice, window: &Window) -> Self {
         let checkers = trace.processes.iter().map(|_| None).collect();
-        Self { trace, choice, checkers, findings: Findings::default() }
+        Self { trace, choice, window: window.clone(), checkers, findings: Findings::default() }
     }
 
     #[inline]
@@ -45,9 +48,16 @@ impl<'a> Checker<'a> {
         };
         let checker = self.checkers[process.index]
             .get_or_insert_with(|| Box::new(ProcessChecker::new(process, &self.choice.enabled)));
+        let is_inside = self.window.has(event);
         match event {
-            TraceItem::Call(call, state) => checker.add_call(call, state, &mut self.findings),
-            TraceItem::Command(command) => checker.add_command(command, &mut self.findings),
+            TraceItem::Call(call, state) => {
+                (!self.window.is_whole())
+                    .then(|| self.findings.pass(process.pid, call.id, is_inside));
+                checker.add_call(call, state, is_inside, &mut self.findings)
+            }
+            TraceItem::Command(command) => {
+                checker.add_command(command, is_inside, &mut self.findings)
+            }
             TraceItem::Program(_, program) => checker.add_program(program, &mut self.findings),
             _ => {}
         }
@@ -81,9 +91,21 @@ impl Shard for Checker<'_> {
 }
 
 impl Report {
-    pub fn of(trace: &Trace, choice: Choice, progress: &dyn ProgressSink) -> Result<Self> {
+    /// Advice takes a second pass, for the schedule that tells its savings.
+    pub fn of(
+        trace: &Trace,
+        choice: Choice,
+        window: &Window,
+        progress: &dyn ProgressSink,
+    ) -> Result<Self> {
         let (checker, losses) =
-            trace.fold(Detail::All, progress, || Checker::new(trace, choice.clone()))?;
-        Ok(checker.finish(losses))
+            trace.fold(Detail::All, progress, || Checker::new(trace, choice.clone(), window))?;
+        let mut report = checker.finish(losses);
+        if report.findings.iter().any(|finding| finding.saving.is_some()) {
+            let mut recorder = Recorder::new(trace, window);
+            trace.skim(progress, |item| recorder.add(item))?;
+            recorder.finish()?.price(&mut report, window)?;
+        }
+        Ok(report)
     }
 }

@@ -33,7 +33,13 @@ impl ProcessChecker {
     }
 
     #[inline]
-    pub fn add_call(&mut self, call: &Call, state: &ProcessState, findings: &mut Findings) {
+    pub fn add_call(
+        &mut self,
+        call: &Call,
+        state: &ProcessState,
+        is_inside: bool,
+        findings: &mut Findings,
+    ) {
         let rules = &mut self.rules;
         let wanted = self.wanted[call.function_index()].get_or_insert_with(|| {
             (0..rules.len()).filter(|&at| rules[at].1.wants(call.signature)).collect()
@@ -46,7 +52,9 @@ impl ProcessChecker {
         let others = (0..if is_usual { 0 } else { rules.len() }).filter(|at| !wanted.contains(at));
         for at in wanted.iter().copied().chain(others) {
             let (info, rule) = &mut rules[at];
-            if is_usual || wanted.contains(&at) || rule.wants_trouble() {
+            if (is_usual || wanted.contains(&at) || rule.wants_trouble())
+                && (is_inside || !rule.adds_up())
+            {
                 rule.call(&step, &mut Sink::new(findings, info, self.pid));
             }
         }
@@ -59,10 +67,10 @@ impl ProcessChecker {
         }
     }
 
-    pub fn add_command(&mut self, command: &Command, findings: &mut Findings) {
+    pub fn add_command(&mut self, command: &Command, is_inside: bool, findings: &mut Findings) {
         self.in_flight.settle(command);
         self.costs.add_command(command);
-        for (info, rule) in &mut self.rules {
+        for (info, rule) in self.rules.iter_mut().filter(|(_, rule)| is_inside || !rule.adds_up()) {
             rule.command(command, &mut Sink::new(findings, info, self.pid));
         }
     }

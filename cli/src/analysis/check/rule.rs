@@ -25,6 +25,11 @@ pub trait Rule: Send {
         false
     }
 
+    /// Whether it adds calls up, and reports the sum for the first. Then it sees only the window.
+    fn adds_up(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, _: &Step, _: &mut Sink) {}
 
     /// A command's times were read, or never will be.

@@ -1,9 +1,11 @@
-//! What changed between two traces, and whether that is more than noise.
+//! What changed between two versions, and whether that is more than noise.
 
 mod noise;
 mod profile;
+mod runs;
 
 pub use profile::{Measure, Profile};
+pub use runs::Side;
 
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -14,6 +16,9 @@ const LEAST_NS: [u64; 2] = [100_000, 1_000_000];
 
 /// Nor does one below this share of the time on the devices, or of the wall time for a function.
 const LEAST_SHARE: [f64; 2] = [0.01, 0.05];
+
+/// The runs a side to begin with, before their spread is known.
+const FIRST_GUESS: u64 = 5;
 
 /// What a row is about.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, clap::ValueEnum)]
@@ -50,6 +55,9 @@ pub struct Row {
     pub verdict: Verdict,
     /// It is slower by more than `--fail-over` allows.
     pub regression: bool,
+    /// It may be, but the noise is too large to tell. Then so many runs a side would probably do.
+    pub inconclusive: bool,
+    pub runs_needed: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -58,6 +66,11 @@ pub struct Comparison {
     pub rows: Vec<Row>,
     pub regressions: usize,
     pub caveats: Vec<String>,
+    /// The old ones, and the new.
+    pub runs: [usize; 2],
+    /// No row is a regression, but some may be.
+    pub inconclusive: bool,
+    pub runs_needed: Option<u64>,
 }
 
 /// Which changes are regressions.
@@ -78,22 +91,24 @@ struct Growth {
 }
 
 fn compare(
-    (group, name): &(Group, Arc<str>),
-    sides: [&Profile; 2],
+    key @ (group, name): &(Group, Arc<str>),
+    versions: [&Side; 2],
     growth: Growth,
     gate: &Gate,
 ) -> Row {
-    let [old, new] = sides.map(|side| side.rows.get(&(*group, name.clone())).copied());
+    let (sides, between_runs) = (versions.map(|it| &it.profile), runs::noise(key, versions));
+    let [old, new] = sides.map(|side| side.rows.get(key).copied());
     let (whole, share) = match group {
         Group::Function => (profile::WALL, LEAST_SHARE[1]),
         _ => (profile::DEVICE, LEAST_SHARE[0]),
     };
     let has_spread =
         old.iter().chain(&new).all(|it| it.count >= noise::ENOUGH) && &**name != profile::WALL;
-    let least =
-        LEAST_NS[usize::from(!has_spread)].max((sides[0].total(whole) as f64 * share) as u64);
-    let noise_ns =
-        old.iter().chain(&new).fold(0, |sum: u64, it| sum.saturating_add(it.noise)).max(least);
+    let least = LEAST_NS[usize::from(!has_spread && between_runs.is_none())]
+        .max((sides[0].total(whole) as f64 * share) as u64);
+    let within_runs =
+        || old.iter().chain(&new).fold(0, |sum: u64, it| sum.saturating_add(it.noise));
+    let noise_ns = between_runs.unwrap_or_else(within_runs).max(least);
     let [before, after] = [old, new].map(|side| side.map_or(Some(0), |side| side.total_ns));
     let change_ns = before.zip(after).and_then(|(before, after)| after.checked_signed_diff(before));
     let change_percent = change_ns
@@ -109,16 +124,32 @@ fn compare(
     };
     // Waiting moves between functions, and on a CPU the cost of a cold cache between kernels and transfers.
     let half = change_ns.unwrap_or(0).unsigned_abs() / 2;
-    let has_moved = match group {
+    // Kernels that are renamed show only in their sum.
+    let judged_as =
+        if *group == Group::Total && &**name == profile::KERNELS { Group::Kernel } else { *group };
+    let has_moved = match judged_as {
         Group::Total => false,
         Group::Function => growth.functions < half,
         Group::Kernel => growth.kernels >= half && growth.commands < half,
         Group::Transfer => growth.transfers >= half && growth.commands < half,
     };
-    let regression = verdict == Verdict::Slower
-        && !has_moved
-        && gate.percent.is_some_and(|limit| change_percent > Some(limit))
-        && (gate.groups.is_empty() || gate.groups.contains(group));
+    let limit = gate
+        .percent
+        .filter(|_| !has_moved && (gate.groups.is_empty() || gate.groups.contains(&judged_as)));
+    let regression =
+        verdict == Verdict::Slower && limit.is_some_and(|limit| change_percent > Some(limit));
+    let allowed = limit
+        .zip(change_percent.and(before))
+        .map(|(limit, before)| (before as f64 * limit / 100.0).max(least as f64));
+    let worst = change_ns.unwrap_or(0) as f64 + noise_ns as f64;
+    let hidden =
+        allowed.filter(|&allowed| !regression && noise_ns as f64 > allowed && worst > allowed);
+    let runs_needed = hidden.map(|allowed| match between_runs {
+        Some(_) => (versions[0].runs.min(versions[1].runs) as f64
+            * (noise_ns as f64 / allowed).powi(2))
+        .ceil() as u64,
+        None => FIRST_GUESS,
+    });
     Row {
         group: *group,
         name: name.clone(),
@@ -129,11 +160,14 @@ fn compare(
         noise_ns,
         verdict,
         regression,
+        inconclusive: runs_needed.is_some(),
+        runs_needed,
     }
 }
 
 impl Comparison {
-    pub fn of(old: &Profile, new: &Profile, gate: &Gate) -> Self {
+    pub fn of(versions: [&Side; 2], gate: &Gate) -> Self {
+        let [old, new] = versions.map(|it| &it.profile);
         let of = |groups: &[Group]| new.sum(groups).saturating_sub(old.sum(groups));
         let growth = Growth {
             functions: of(&[Group::Function]),
@@ -143,7 +177,7 @@ impl Comparison {
         };
         let keys: BTreeSet<_> = old.rows.keys().chain(new.rows.keys()).collect();
         let mut rows: Vec<_> =
-            keys.into_iter().map(|key| compare(key, [old, new], growth, gate)).collect();
+            keys.into_iter().map(|key| compare(key, versions, growth, gate)).collect();
         rows.sort_by_key(|row| {
             (row.group, std::cmp::Reverse(row.change_ns.map(i64::unsigned_abs)))
         });
@@ -157,6 +191,16 @@ impl Comparison {
                 [old, new].map(|side| Vec::from_iter(side.devices.iter().cloned()).join(", "));
             caveats.push(format!("the devices differ: {old} in the old trace, {new} in the new"));
         }
-        Self { regressions: rows.iter().filter(|row| row.regression).count(), rows, caveats }
+        let regressions = rows.iter().filter(|row| row.regression).count();
+        let runs_needed =
+            rows.iter().filter_map(|row| row.runs_needed).max().filter(|_| regressions == 0);
+        Self {
+            regressions,
+            rows,
+            caveats,
+            runs: versions.map(|it| it.runs),
+            inconclusive: runs_needed.is_some(),
+            runs_needed,
+        }
     }
 }

@@ -3,6 +3,7 @@
 use super::Group;
 use super::noise::Noise;
 use crate::analysis::summary::Summary;
+use crate::analysis::window::Window;
 use crate::model::{Loss, ProgressSink, Trace};
 use anyhow::Result;
 use serde::Serialize;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub const WALL: &str = "wall time";
 pub const DEVICE: &str = "device time";
+pub const KERNELS: &str = "kernel time";
 
 /// The noise of the time between calls, which is one measurement.
 const BETWEEN_CALLS: f64 = 0.05;
@@ -33,6 +35,7 @@ impl Measure {
     }
 }
 
+#[derive(Default)]
 pub struct Profile {
     pub rows: BTreeMap<(Group, Arc<str>), Measure>,
     pub devices: BTreeSet<Arc<str>>,
@@ -42,9 +45,11 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub fn of(trace: &Trace, progress: &dyn ProgressSink) -> Result<Self> {
+    pub fn of(trace: &Trace, window: &Window, progress: &dyn ProgressSink) -> Result<Self> {
         let mut noise = Noise::default();
-        let summary = Summary::sharing_the_pass(trace, progress, |event| noise.add(event))?;
+        let summary = Summary::sharing_the_pass(trace, window, progress, |item| {
+            _ = window.has(item).then(|| noise.add(item))
+        })?;
         let shares = noise.shares();
         let kernels = summary.kernels.iter().map(|row| {
             (Group::Kernel, row.kernel.clone(), row.count, row.timed, row.time.total_ns)
@@ -66,6 +71,11 @@ impl Profile {
             rows.entry(key).or_default().add(measure);
             (if group == Group::Function { &mut in_calls } else { &mut on_devices }).add(measure);
         }
+        let mut in_kernels = Measure::default();
+        rows.iter()
+            .filter(|((group, _), _)| *group == Group::Kernel)
+            .for_each(|(_, row)| in_kernels.add(*row));
+        rows.extend((in_kernels.count > 0).then(|| ((Group::Total, KERNELS.into()), in_kernels)));
         // The calls of several threads overlap, and so does their noise.
         let called = in_calls.total_ns.unwrap_or(0);
         let overlap = (summary.wall_ns as f64 / called.max(1) as f64).min(1.0);

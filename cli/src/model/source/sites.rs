@@ -28,6 +28,15 @@ impl Site {
         self.0.returns.iter().filter_map(|(binary, offset)| Some(binary.as_ref()?.symbol(*offset)))
     }
 
+    /// Equal for the sites of one line, in any process.
+    pub fn line(&self) -> (Option<&str>, u64) {
+        let frame = self.location().frame();
+        match frame.line {
+            Some(line) => (frame.file.as_deref(), line.into()),
+            None => (frame.module.as_deref(), frame.offset),
+        }
+    }
+
     /// The first use reads debug information.
     pub fn location(&self) -> &Location {
         self.0.location.get_or_init(|| {

@@ -2,6 +2,8 @@
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{HABIT, Rule, Step};
+use crate::analysis::schedule::remedy::Remedy;
+use crate::analysis::variants;
 use crate::model::Object;
 use crate::model::memory::MemObject;
 use crate::units;
@@ -77,12 +79,12 @@ impl Rule for AllocationChurn {
                 );
                 Draft::new(Severity::Advice, message)
                     .help("allocate once and reuse it, or keep a pool; many drivers also pay for new memory at its first use")
-                    .if_seen(HABIT)
+                    .if_seen(HABIT).remedy(Remedy::DropCalls)
             };
             // A copy has to be made either way.
             let copies =
                 call.word(Type::MemFlags).is_some_and(|flags| flags & CL_MEM_COPY_HOST_PTR != 0);
-            out.add(&call.site(), call.id, (), say)
+            out.add(&call.site(), call.id, variants::class_of(shape.1), say)
                 .saves(Some(releasing.saturating_add(if copies { 0 } else { took })));
         } else if let Some(shape) =
             call.signature.result.is_none().then(|| released(step)).flatten()

@@ -3,6 +3,7 @@
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
+use crate::analysis::schedule::remedy::Remedy;
 use crate::model::Work;
 use collector::format::signature::Signature;
 
@@ -13,6 +14,10 @@ pub struct BlockingWrite {
 }
 
 impl Rule for BlockingWrite {
+    fn adds_up(&self) -> bool {
+        true
+    }
+
     fn wants(&self, function: &Signature) -> bool {
         !stalls::is_neutral(function)
     }
@@ -34,7 +39,7 @@ impl Rule for BlockingWrite {
         self.stalls.report(ending, out, |queue| {
             Draft::new(Severity::Advice, format!("a write blocks until {queue} has drained, although the next command goes to the same queue"))
                 .help("pass CL_FALSE; the host's memory must then stay as it is until a later wait, so each write needs its own")
-                .if_seen(HABIT)
+                .if_seen(HABIT).remedy(Remedy::Unblock)
         });
     }
 }

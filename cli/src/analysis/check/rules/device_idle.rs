@@ -3,6 +3,7 @@
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Ending, Rule, Step};
 use crate::analysis::distribution::share;
+use crate::analysis::schedule::remedy::Remedy;
 use crate::analysis::spans::Spans;
 use crate::model::{Command, Object, Site, Time, Untimed, Work};
 use crate::units;
@@ -84,6 +85,10 @@ pub struct DeviceIdle {
 }
 
 impl Rule for DeviceIdle {
+    fn adds_up(&self) -> bool {
+        true
+    }
+
     fn wants(&self, function: &Signature) -> bool {
         let is_about_a_program =
             function.result == Some(Type::Program) || function.has(Type::Program);
@@ -147,6 +152,7 @@ impl Rule for DeviceIdle {
                     );
                     Draft::new(Severity::Advice, message)
                         .help("enqueue and flush the next work before the host does its own, with two sets of buffers if need be")
+                        .remedy(Remedy::Overlap)
                         .note(format!("it had finished {}, enqueued here", after.label), Some(&after.site))
                 };
                 // Overlap hides the shorter of the two.

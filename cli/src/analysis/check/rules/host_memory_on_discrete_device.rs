@@ -3,6 +3,7 @@
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
+use crate::analysis::schedule::remedy::Remedy;
 use crate::model::PrunedMap;
 use crate::model::memory::Space;
 use crate::model::{Object, Site, Work};
@@ -92,7 +93,9 @@ impl Rule for HostMemory {
             let saving = costs
                 .transfer(Some(device), bytes)
                 .map(|time| time.min(costs.kernel_time(Some(device))));
-            out.add(&site, call, (), say).times(count).saves(saving);
+            out.add(&site, call, (), || say().remedy(Remedy::SpeedUp(None)))
+                .times(count)
+                .saves(saving);
         }
     }
 }

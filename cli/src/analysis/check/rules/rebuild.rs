@@ -2,6 +2,7 @@
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Rule, Step};
+use crate::analysis::schedule::remedy::Remedy;
 use crate::model::{Object, Site};
 use collector::api::{Role, Type};
 use collector::format::signature::Signature;
@@ -48,7 +49,7 @@ impl Rebuild {
             .is_some_and(|source| memchr::memmem::find(source, b"include").is_some());
         let say = || {
             let message = format!("{object} is built from the same code and options as at {first}");
-            let draft = Draft::new(Severity::Advice, message).possible_if(includes).help(match *first_context == context {
+            let draft = Draft::new(Severity::Advice, message).remedy(Remedy::DropCalls).possible_if(includes).help(match *first_context == context {
                 true => "build it once, and keep the program",
                 false => "keep one context, or keep CL_PROGRAM_BINARIES for clCreateProgramWithBinary",
             });

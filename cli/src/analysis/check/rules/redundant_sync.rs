@@ -3,6 +3,7 @@
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
+use crate::analysis::schedule::remedy::Remedy;
 use crate::model::PrunedMap;
 use crate::model::graph::{Node, Signal};
 use crate::model::memory::{MemoryUse, Space};
@@ -42,6 +43,10 @@ fn queue_of(step: &Step) -> Option<Object> {
 }
 
 impl Rule for RedundantSync {
+    fn adds_up(&self) -> bool {
+        true
+    }
+
     fn wants(&self, function: &Signature) -> bool {
         !stalls::is_neutral(function)
     }
@@ -80,6 +85,7 @@ impl Rule for RedundantSync {
             let say = || {
                 Draft::new(Severity::Advice, format!("{} has nothing to wait for: an earlier wait has seen to all of it", call.function()))
                     .help("remove it; a blocking read or map waits for everything before it on an in-order queue")
+                    .remedy(Remedy::Unblock)
                     .if_seen(HABIT)
             };
             out.add(&call.site(), call.id, "idle", say).saves(call.duration());
@@ -94,6 +100,7 @@ impl Rule for RedundantSync {
         self.stalls.report(ending, out, |queue| {
             Draft::new(Severity::Advice, format!("the host waits for {queue} only to enqueue more on it"))
                 .help("remove the wait, unless it is there to time something: an in-order queue keeps the order by itself")
+                .remedy(Remedy::Unblock)
                 .if_seen(HABIT)
         });
     }

@@ -3,6 +3,8 @@
 
 use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
 use crate::analysis::check::rule::{HABIT, Rule, Step};
+use crate::analysis::schedule::remedy::Remedy;
+use crate::analysis::variants;
 use crate::model::PrunedMap;
 use crate::model::graph::Node;
 use crate::model::memory::{Extent, MemObject, MemoryUse, Space};
@@ -65,7 +67,8 @@ impl RedundantTransfer {
         let same = |part: &&Content| part.extent == touch.extent && part.hash == hash;
         let (call, known) = (step.call, self.contents.get(&touch.space)?.iter().find(same)?);
         let bytes = step.state.memory.bytes(call)?;
-        let ticket = out.add_for_later(&call.site(), call.id, known.is_in_doubt, || {
+        let class = variants::class_of(bytes);
+        let ticket = out.add_for_later(&call.site(), call.id, (known.is_in_doubt, class), || {
             let how = if known.was_read { "read from it" } else { "sent to it" };
             Draft::new(
                 Severity::Advice,
@@ -77,7 +80,7 @@ impl RedundantTransfer {
                 ),
             )
             .possible_if(known.is_in_doubt)
-            .help(match known.is_in_doubt {
+            .remedy(Remedy::DropTransfers(class)).help(match known.is_in_doubt {
                     true => "a kernel may have written it meanwhile; if none does, send them once and declare the parameter const",
                     false => "send them once, and leave them on the device",
                 })

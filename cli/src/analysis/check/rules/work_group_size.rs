@@ -2,6 +2,8 @@
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::Rule;
+use crate::analysis::schedule::remedy::Remedy;
+use crate::analysis::variants;
 use crate::model::{Command, Cores, Launch};
 use crate::units;
 use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
@@ -94,7 +96,12 @@ impl WorkGroupSize {
             Draft::new(Severity::Advice, message).help(help).possible_if(launch.local.is_none())
         };
         let wasted = command.duration().map(|duration| (duration as f64 * (1.0 - share)) as u64);
-        out.add(&command.site, command.call, command.kernel(), say).saves(wasted);
+        let (say, code) = (
+            || say().remedy(Remedy::SpeedUp(Some(command.label()))),
+            variants::program_of(command),
+        );
+        out.add(&command.site, command.call, (command.kernel(), code.map(|it| it.0)), say)
+            .saves(wasted);
         Some(())
     }
 }

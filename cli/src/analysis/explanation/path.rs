@@ -1,0 +1,192 @@
+//! The critical path as rows: its parts, with those of one line and one sort together.
+
+use crate::analysis::schedule::critical_path::{Part, Path};
+use crate::analysis::schedule::{Activity, Schedule, Source};
+use crate::analysis::variants;
+use crate::model::{Object, Site};
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// What time on the path went to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Kernel,
+    Transfer,
+    /// A marker, for example.
+    Command,
+    Build,
+    Call,
+    /// A command could have started, or a wait have returned.
+    Latency,
+    /// The application's own code.
+    Host,
+    /// A wait for commands without times.
+    Untimed,
+    Tracer,
+    OtherProcesses,
+}
+
+impl Kind {
+    fn of(activity: Activity) -> Self {
+        match activity {
+            Activity::Kernel => Self::Kernel,
+            Activity::Transfer => Self::Transfer,
+            Activity::OtherCommand => Self::Command,
+            Activity::Build => Self::Build,
+            Activity::Wait | Activity::OtherCall => Self::Call,
+        }
+    }
+
+    /// As in "bound by …".
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernels",
+            Self::Transfer => "transfers",
+            Self::Command => "other commands",
+            Self::Build => "builds",
+            Self::Call => "OpenCL calls",
+            Self::Latency => "launch latency",
+            Self::Host => "the host's own code",
+            Self::Untimed => "commands that were not timed",
+            Self::Tracer => "the tracer",
+            Self::OtherProcesses => "other processes",
+        }
+    }
+}
+
+/// The names of the fields are keys of `explain --json`.
+#[derive(Clone, Serialize)]
+pub struct Row {
+    pub kind: Kind,
+    /// A kernel's, a type of command's or a function's. For the host's code, that of the call after it.
+    pub name: Option<Arc<str>>,
+    pub location: Option<String>,
+    pub total_ns: u64,
+    /// The part of that which lies in the steady loop.
+    pub steady_ns: u64,
+    pub count: u64,
+    /// For the host's code: the line of the call before it.
+    pub after: Option<String>,
+    /// For a command: its first program, and the work-items or bytes of the first.
+    pub program: Option<Object>,
+    pub size: Option<u64>,
+    /// The same in words.
+    pub what: String,
+    pub place: String,
+    #[serde(skip)]
+    pub site: Option<Site>,
+    #[serde(skip)]
+    pub parts: Vec<Part>,
+}
+
+fn row(schedule: &Schedule, part: Part) -> (Row, Option<(u64, u32)>) {
+    let sources = &schedule.sources;
+    let (kind, source, before): (_, Option<&Source>, Option<&Source>) = match part {
+        Part::Running(it) => (Kind::of(sources[it].activity), Some(&sources[it]), None),
+        Part::Latency(it) => (Kind::Latency, Some(&sources[it]), None),
+        Part::Untimed(it) => (Kind::Untimed, Some(&sources[it]), None),
+        Part::Host(leg) => (
+            Kind::Host,
+            Some(&sources[sources.leg(leg).to]),
+            sources.leg(leg).from.map(|it| &sources[it]),
+        ),
+        Part::ShortCalls(leg) => (Kind::Call, Some(&sources[sources.leg(leg).to]), None),
+        Part::Tracer => (Kind::Tracer, None, None),
+        Part::OtherRanks => (Kind::OtherProcesses, None, None),
+    };
+    let name = source.filter(|_| !matches!(part, Part::ShortCalls(_))).map(|it| it.name.clone());
+    let short = collector::kernel_name::short(name.as_deref().unwrap_or_default());
+    let what = match kind {
+        Kind::Kernel => format!("kernel {short}"),
+        Kind::Call if name.is_none() => "setting arguments, and queries".into(),
+        Kind::Latency if source.is_some_and(Source::is_command) => {
+            format!("latency before {short}")
+        }
+        Kind::Latency => format!("latency of {short}"),
+        Kind::Untimed => format!("{short}, for untimed commands"),
+        Kind::Host => "host code".into(),
+        Kind::Tracer | Kind::OtherProcesses => kind.words().into(),
+        Kind::Transfer | Kind::Command | Kind::Build | Kind::Call => short.into(),
+    };
+    let [after, here] = [before, source].map(|it| it.map(|it| it.site.to_string()));
+    let place = after
+        .filter(|it| Some(it) != here.as_ref())
+        .into_iter()
+        .chain(here)
+        .collect::<Vec<_>>()
+        .join(" to ");
+    let [after, location] = [before, source].map(|it| it?.site.location().file_and_line.clone());
+    let command = source.filter(|it| it.is_command() && kind != Kind::Latency);
+    let (program, size) = (command.and_then(|it| it.program), command.map(|it| it.size));
+    let (site, (total_ns, steady_ns, count, parts)) =
+        (source.map(|it| it.site.clone()), Default::default());
+    let variant = size.map(|size| (program.map_or(0, |it| it.0), variants::class_of(size)));
+    let program = program.map(|it| it.1);
+    (
+        Row {
+            kind,
+            name,
+            location,
+            total_ns,
+            steady_ns,
+            count,
+            after,
+            program,
+            size,
+            what,
+            place,
+            site,
+            parts,
+        },
+        variant,
+    )
+}
+
+/// `parts` have their count, and their nanoseconds in all and in the loop. The largest comes first.
+fn merged(schedule: &Schedule, parts: impl Iterator<Item = (Part, u64, [u64; 2])>) -> Vec<Row> {
+    let (mut parts, mut rows) = (parts.collect::<Vec<_>>(), BTreeMap::new());
+    parts.sort_unstable();
+    for (part, count, [total, steady]) in parts.into_iter().filter(|(.., time)| time[0] > 0) {
+        let (new, variant) = row(schedule, part);
+        let key = (
+            new.kind,
+            new.name.clone().filter(|_| new.kind != Kind::Host),
+            new.place.clone(),
+            new.location.clone(),
+            variant,
+        );
+        let row = rows.entry(key).or_insert(new);
+        (row.count, row.total_ns, row.steady_ns) =
+            (row.count + count, row.total_ns + total, row.steady_ns + steady);
+        row.parts.push(part);
+    }
+    let mut rows: Vec<_> = rows.into_values().collect();
+    rows.sort_by_key(|row| std::cmp::Reverse(row.total_ns));
+    rows
+}
+
+pub fn on(schedule: &Schedule, path: &Path) -> Vec<Row> {
+    merged(schedule, path.parts.iter().map(|(part, share)| (*part, share.count, share.time)))
+}
+
+/// What ran beside the path.
+pub fn off(schedule: &Schedule, path: &Path) -> Vec<Row> {
+    let off = schedule.off_the_path(path);
+    merged(
+        schedule,
+        off.map(|(source, time)| {
+            (Part::Running(source), schedule.sources[source].count, [time, 0])
+        }),
+    )
+}
+
+/// The kinds, each with the sum of a figure of its rows. The largest comes first.
+pub fn by_kind(rows: &[Row], figure: fn(&Row) -> u64) -> Vec<(Kind, u64)> {
+    let mut sums = BTreeMap::<_, u64>::new();
+    rows.iter().for_each(|row| *sums.entry(row.kind).or_default() += figure(row));
+    let mut sums: Vec<_> = sums.into_iter().filter(|(_, sum)| *sum > 0).collect();
+    sums.sort_by_key(|(_, sum)| std::cmp::Reverse(*sum));
+    sums
+}

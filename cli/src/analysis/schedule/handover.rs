@@ -1,0 +1,91 @@
+//! Guesses where one thread waited for another. The trace has none of the application's locks.
+//!
+//! A pause in a thread's calls looks like waiting if it ends soon after another thread's last call,
+//! and that thread then stays quiet: a join, or a hand-over. The guess is used only for two lines
+//! between which nearly all the time looks like that.
+
+use super::sources::Leg;
+use super::task::{Edge, Point, Why};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+/// A shorter pause is no waiting.
+const SHORTEST: u64 = 50_000;
+
+/// So many of the threads that were active last can have ended a pause.
+const MAX_THREADS: usize = 16;
+
+/// The pause, and the other thread's quiet, are at least so many times the time to wake up.
+const CLEARLY: u64 = 4;
+
+/// A pause that may have been spent waiting.
+struct Pause {
+    leg: u32,
+    length: u64,
+    /// When the other thread went quiet, and when this one went on.
+    wake: [u64; 2],
+}
+
+/// Those of one rank, or of all processes outside a job.
+#[derive(Default)]
+pub struct Handovers {
+    /// The last task of each thread that is in no wait, the latest last. A callback has no thread.
+    quiet: VecDeque<(Option<u32>, Rc<Point>)>,
+    /// By the other thread, whose next call decides.
+    open: FxHashMap<u32, Vec<Pause>>,
+    /// The latest task of any thread.
+    pub latest: Option<Rc<Point>>,
+}
+
+impl Handovers {
+    /// A thread begins a call at `now`.
+    pub fn resume(&mut self, thread: u32, now: u64, legs: &mut [Leg]) {
+        self.quiet.retain(|(known, _)| *known != Some(thread));
+        for pause in self.open.remove(&thread).into_iter().flatten() {
+            let ([quiet, woken], lag) = (pause.wake, pause.wake[1] - pause.wake[0]);
+            if now <= woken || (now - quiet).min(pause.length) / CLEARLY >= lag {
+                confirm(&pause, legs);
+            }
+        }
+    }
+
+    /// A thread has returned from a call, or a command with a callback has run.
+    pub fn rest(&mut self, thread: Option<u32>, point: &Rc<Point>) {
+        self.quiet.drain(..self.quiet.len().saturating_sub(MAX_THREADS - 1));
+        self.quiet.push_back((thread, point.clone()));
+    }
+
+    /// Adds an edge from each thread that went quiet during a pause.
+    pub fn examine(
+        &mut self,
+        leg: u32,
+        [from, to]: [u64; 2],
+        edges: &mut Vec<Edge>,
+        legs: &mut [Leg],
+    ) {
+        let length = to.saturating_sub(from);
+        if length < SHORTEST {
+            return;
+        }
+        let during = self.quiet.iter().filter(|(_, it)| (from + 1..=to).contains(&it.end.get()));
+        edges.extend(during.clone().filter_map(|(_, point)| point.edge(Why::Handover)));
+        let Some((thread, point)) = during.max_by_key(|(_, point)| point.end.get()) else { return };
+        let pause = Pause { leg, length, wake: [point.end.get(), to] };
+        match thread {
+            Some(thread) => self.open.entry(*thread).or_default().push(pause),
+            None if length / CLEARLY >= to - pause.wake[0] => confirm(&pause, legs),
+            None => {}
+        }
+    }
+
+    /// The threads that never came back were joined.
+    pub fn finish(self, legs: &mut [Leg]) {
+        self.open.values().flatten().for_each(|pause| confirm(pause, legs));
+    }
+}
+
+fn confirm(pause: &Pause, legs: &mut [Leg]) {
+    let leg = &mut legs[pause.leg as usize];
+    leg.handed_over = leg.handed_over.saturating_add(pause.length);
+}

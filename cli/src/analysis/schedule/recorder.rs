@@ -1,0 +1,260 @@
+//! Picks the calls that become tasks, and takes their edges from the dependency graph.
+
+use super::Schedule;
+use super::order::Points;
+use super::pending::{Enqueued, Pending, PendingCall};
+use super::sources::Activity;
+use super::task::Point;
+use crate::analysis::overhead;
+use crate::analysis::ranks::{self, Ranks};
+use crate::analysis::window::Window;
+use crate::model::graph::{EdgeKind, Node, Signal};
+use crate::model::{Call, Command, Object, ProcessState, PrunedMap, Time, Trace, TraceItem};
+use anyhow::Result;
+use collector::api::constants::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
+use collector::api::{Action, Role, Subject, Type};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+use std::sync::{Arc, Weak};
+
+/// A call that only sets, asks or counts is a task if it takes this long.
+const LONG: u64 = 100_000;
+
+/// So many of the latest commands are remembered although no event stands for them.
+const RECENT: u64 = 4096;
+
+/// A thread waits for an event if it has asked so often in vain.
+const POLLS: u32 = 2;
+
+#[derive(Default)]
+struct Thread {
+    number: u32,
+    /// The end of its latest call. None before its first.
+    busy_until: Option<Time>,
+    /// Since its latest task: the time in other calls and in the tracer.
+    short_calls: u64,
+    tracer: u64,
+    /// The latest of those calls. It becomes a task if it is the thread's last.
+    tail: Option<PendingCall>,
+    /// When it began to ask for an event's status in vain, and how often it has.
+    polling: Option<(Time, u32)>,
+}
+
+impl Thread {
+    /// Counts a call that is no task.
+    #[inline]
+    fn pass(&mut self, call: &Call, end: Time) {
+        // Finding a site takes longer than all the rest, so equal calls share one.
+        let tail = match &mut self.tail {
+            Some(tail)
+                if tail.caller == call.caller() && tail.function == call.function_index() =>
+            {
+                tail
+            }
+            tail => {
+                tail.insert(PendingCall { site: Some(call.site()), ..PendingCall::of(call, end) })
+            }
+        };
+        (tail.id, tail.start, tail.end) = (call.id, call.start, end);
+        (tail.thread, tail.short_calls, tail.tracer) = (self.number, self.short_calls, self.tracer);
+        self.busy_until = Some(end);
+        self.short_calls = self.short_calls.saturating_add(end.since(call.start));
+        self.tracer += overhead::PER_CALL;
+    }
+}
+
+/// A command or a user event, as the graph's edges name it: by the id of its call.
+struct Target {
+    point: Rc<Point>,
+    /// None for a user event that has not been set.
+    node: Option<Weak<Node>>,
+    serial: u64,
+}
+
+/// Takes a trace's items one at a time.
+pub struct Recorder<'a> {
+    /// By process, thread, and whether these are calls within calls.
+    threads: FxHashMap<(usize, u32, bool), Thread>,
+    targets: PrunedMap<u64, Target>,
+    /// Each queue's latest command.
+    queues: FxHashMap<(usize, Object), Rc<Point>>,
+    commands: u64,
+    pending: Pending<'a>,
+    ranks: Ranks,
+    extent: Option<[Time; 2]>,
+}
+
+/// Whether its time is worth no line of its own, unless it takes long.
+fn is_short(call: &Call) -> bool {
+    let (function, is_event) =
+        (call.signature, |role| call.signature.param(role).map(|it| it.ty) == Some(Type::Event));
+    matches!(
+        function.action,
+        Action::SetArgument | Action::SetExecutionInfo | Action::Query(_) | Action::Flush
+    ) || function.has(Role::Retains)
+        || is_event(Role::Releases)
+}
+
+impl<'a> Recorder<'a> {
+    /// `window` decides what the sources' totals count.
+    pub fn new(trace: &'a Trace, window: &Window) -> Self {
+        let (threads, targets, queues, ranks) = Default::default();
+        let pending = Pending::new(trace, window.clone());
+        Self { threads, targets, queues, commands: 0, pending, ranks, extent: None }
+    }
+
+    #[inline]
+    pub fn add(&mut self, item: TraceItem) {
+        match item {
+            TraceItem::Call(call, state) => self.add_call(call, state),
+            TraceItem::Command(command) => self.add_command(command),
+            _ => {}
+        }
+    }
+
+    fn reach(&mut self, start: Time, end: Time) {
+        let [_, last] = self.extent.get_or_insert([start; 2]);
+        *last = end.max(*last);
+    }
+
+    fn add_command(&mut self, command: &Command) {
+        self.ranks.add_command(command);
+        if let Ok(times) = command.times {
+            self.reach(times.start, times.end);
+            if let Some(thread) = self.threads.get_mut(&(command.process.index, command.tid, false))
+            {
+                thread.tracer += command.polling_ns;
+            }
+        }
+        self.pending.conclude(command);
+    }
+
+    fn add_call(&mut self, call: &Call, state: &ProcessState) {
+        let (process, end) = (call.process.index, call.outcome.end().unwrap_or(call.start));
+        self.reach(call.start, end);
+        self.ranks.add_call(call);
+        let asks_status = call.signature.action == Action::Query(Subject::Event);
+        if !asks_status
+            && end.since(call.start) < LONG
+            && is_short(call)
+            && let Some(thread) = self.threads.get_mut(&(process, call.tid, false))
+            && thread.busy_until <= Some(call.start)
+        {
+            return thread.pass(call, end);
+        }
+        let outer = self.threads.get(&(process, call.tid, false));
+        let key = (process, call.tid, outer.is_some_and(|it| it.busy_until > Some(call.start)));
+        let (number, is_known) = (self.threads.len() as u32, self.threads.get(&key));
+        let (polled, is_first) = (is_known.and_then(|it| it.polling), is_known.is_none());
+        let mut task = PendingCall::of(call, end);
+        let status = (call.signature.action == Action::Query(Subject::Event)
+            && call.asks(CL_EVENT_COMMAND_EXECUTION_STATUS))
+        .then(|| call.answer())
+        .flatten();
+        let is_in_vain = status.is_some_and(|status| status as i32 > CL_COMPLETE);
+        match polled.filter(|&(_, polls)| status.is_some() && !is_in_vain && polls >= POLLS) {
+            Some((since, _)) => {
+                let signal = call.object(Type::Event).and_then(|event| state.graph.signal(event));
+                task.awaited = signal.and_then(|it| self.point(it.origin())).into_iter().collect();
+                (task.activity, task.start) = (Activity::Wait, since);
+            }
+            None => self.link(call, state, &mut task),
+        }
+
+        let thread =
+            self.threads.entry(key).or_insert_with(|| Thread { number, ..Thread::default() });
+        thread.busy_until = Some(end);
+        (task.thread, task.short_calls, task.tracer) =
+            (thread.number, thread.short_calls, thread.tracer);
+        let is_long = end.since(call.start) >= LONG && !is_in_vain;
+        if !is_first && !is_long && task.activity == Activity::OtherCall && is_short(call) {
+            if is_in_vain {
+                thread.polling.get_or_insert((call.start, 0)).1 += 1;
+            } else if status.is_some() {
+                thread.polling = None;
+            }
+            return thread.pass(call, end);
+        }
+        let hashed = call.digest().and_then(|_| state.memory.bytes(call));
+        thread.tracer = overhead::PER_CALL + hashed.map_or(0, overhead::of_hashing);
+        (thread.short_calls, thread.tail, thread.polling) = (0, None, None);
+        task.site = Some(state.enqueued.as_ref().map_or_else(|| call.site(), |it| it.site.clone()));
+        self.pending.add(task);
+    }
+
+    fn point(&self, call: u64) -> Option<Rc<Point>> {
+        Some(self.targets.get(&call)?.point.clone())
+    }
+
+    /// Gives a call what it and its command wait for, and lets later ones find them.
+    fn link(&mut self, call: &Call, state: &ProcessState, task: &mut PendingCall) {
+        let process = call.process.index;
+        let signal = || state.graph.signal(call.object(Type::Event)?);
+        match call.signature.action {
+            _ if state.enqueued.is_some() || state.awaited.is_some() => {}
+            Action::CreateUserEvent if !call.failed() => {
+                self.targets
+                    .insert(call.id, Target { point: Rc::default(), node: None, serial: 0 });
+                return;
+            }
+            Action::SetUserEventStatus if !call.failed() => {
+                let target = signal().and_then(|it| self.targets.get_mut(&it.origin()));
+                if let Some(target) = target.filter(|it| it.node.is_none()) {
+                    (target.node, target.serial) = (Some(Weak::new()), self.commands);
+                    task.point = Some(target.point.clone());
+                }
+                return;
+            }
+            Action::SetEventCallback => {
+                let point = signal().and_then(|it| self.point(it.origin()));
+                return point.into_iter().for_each(|point| point.notifies.set(true));
+            }
+            _ => return,
+        }
+        let own_queue = state.enqueued.as_ref().map(|it| it.queue).or(call.object(Type::Queue));
+        let edges = state.edges(call).filter(|edge| edge.kind != EdgeKind::QueueOrder);
+        let mut points: Points = edges.filter_map(|edge| self.point(edge.call?)).collect();
+        // The graph leaves out what the host has seen end, but that wait may be removed.
+        let is_in_order = |queue| state.graph.queue(queue).is_none_or(|it| it.is_in_order());
+        let follows = own_queue.filter(|&queue| state.enqueued.is_none() || is_in_order(queue));
+        let last = follows.and_then(|queue| self.queues.get(&(process, queue)).cloned());
+        points.extend(last.filter(|last| !points.iter().any(|it| Rc::ptr_eq(it, last))));
+        let of_event = || match state.graph.signal(call.object(Role::Waits)?)? {
+            Signal::Command(command, _) => Some(command.queue),
+            Signal::User(..) => None,
+        };
+        task.queue = own_queue.or_else(of_event);
+        let Some(node) = &state.enqueued else { return task.awaited = points };
+
+        let point = Rc::<Point>::default();
+        self.queues.insert((process, node.queue), point.clone());
+        self.commands += 1;
+        let serial = self.commands;
+        self.targets.prune(|_, it| {
+            it.node.as_ref().is_none_or(|node| node.strong_count() > 0)
+                || it.serial + RECENT > serial
+                || Rc::strong_count(&it.point) > 1
+        });
+        let target = Target { point: point.clone(), node: Some(Arc::downgrade(node)), serial };
+        self.targets.insert(call.id, target);
+        task.enqueued = Some(Box::new(Enqueued::new(node, point, points)));
+    }
+
+    pub fn finish(mut self) -> Result<Schedule> {
+        let mut tails: Vec<_> = self.threads.into_values().filter_map(|it| it.tail).collect();
+        tails.sort_by_key(|tail| tail.id);
+        tails.into_iter().for_each(|tail| self.pending.add(tail));
+        let (order, ranks) = (self.pending.finish(), self.ranks.rows());
+        let rank = ranks::slowest(&ranks).filter(|_| ranks.len() > 1);
+        let followed = order.last.iter().filter(|(its, _)| rank.is_none() || **its == rank);
+        Ok(Schedule {
+            last: followed.map(|(_, last)| *last).max().map(|(_, position)| position),
+            tape: order.tape.finish()?,
+            registers: order.registers.count.get() as usize,
+            sources: order.sources,
+            devices: order.devices,
+            extent: self.extent.unwrap_or_default(),
+            rank,
+        })
+    }
+}

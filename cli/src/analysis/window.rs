@@ -1,0 +1,250 @@
+//! The part of a run that an analysis is about. It still reads the whole trace, so it knows the
+//! objects and the order from before the window.
+
+use super::filter::TimeRange;
+use super::summary::Summary;
+use crate::model::{Command, ProgressSink, Time, Trace, TraceItem, Visitor};
+use crate::units;
+use anyhow::{Result, bail};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// What `--range` calls the loop that was found.
+pub const STEADY: &str = "steady";
+
+/// So many ranges are named where one was asked for in vain.
+const FEW: usize = 10;
+
+/// The flags that choose a window.
+#[derive(clap::Args, Default)]
+pub struct Selection {
+    #[command(flatten)]
+    times: TimeRange,
+    /// Only the ranges that the application marked with this name; `steady` is the loop that was found
+    #[arg(long, value_name = "NAME")]
+    range: Option<String>,
+}
+
+/// Stretches of time, in order and apart.
+#[derive(Clone, Default)]
+struct Stretches(Vec<[Time; 2]>);
+
+impl Stretches {
+    /// Joins those that overlap, and cuts all to `bounds`.
+    fn new(mut all: Vec<[Time; 2]>, [since, until]: [Time; 2]) -> Self {
+        all.iter_mut().for_each(|it| *it = [it[0].max(since), it[1].min(until)]);
+        all.retain(|it| it[0] <= it[1]);
+        all.sort_unstable();
+        all.dedup_by(|next, known| {
+            let joins = next[0] <= known[1];
+            known[1] = if joins { known[1].max(next[1]) } else { known[1] };
+            joins
+        });
+        Self(all)
+    }
+
+    /// Their parts between two moments.
+    fn within(&self, start: Time, end: Time) -> impl Iterator<Item = [Time; 2]> {
+        let first = self.0.partition_point(|it| it[1] < start);
+        let begun = self.0[first..].iter().take_while(move |it| it[0] <= end);
+        begun.map(move |it| [it[0].max(start), it[1].min(end)])
+    }
+
+    /// What only touches a stretch from outside is not in it.
+    fn meet(&self, start: Time, end: Time) -> bool {
+        self.within(start, end).any(|[from, to]| from < to || start == end)
+    }
+}
+
+/// By default the whole run.
+#[derive(Clone, Default)]
+pub struct Window(Option<Arc<Part>>);
+
+struct Part {
+    stretches: Stretches,
+    /// Marked ranges belong to the processes that marked them, which go by their indices.
+    marked: Option<FxHashMap<usize, Stretches>>,
+    range: Option<String>,
+}
+
+/// A window, as JSON and text show it.
+#[derive(Clone, Serialize)]
+pub struct Description {
+    pub range: Option<String>,
+    pub start_ns: Time,
+    pub end_ns: Time,
+    /// The number of separate stretches of time.
+    pub stretches: usize,
+}
+
+impl std::fmt::Display for Description {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let [start, end] = [self.start_ns, self.end_ns].map(|time| units::duration(time.0));
+        match (&self.range, self.stretches) {
+            (_, 0) => write!(out, "a window that begins after the run's end, at {end}"),
+            (Some(range), 1) => write!(out, "range `{range}`, from {start} to {end}"),
+            (Some(range), count) => {
+                write!(out, "{count} stretches of range `{range}`, from {start} to {end}")
+            }
+            (None, _) => write!(out, "the window from {start} to {end}"),
+        }
+    }
+}
+
+impl Window {
+    /// The part of it between two moments.
+    pub fn cut(&self, start: Time, end: Time) -> Self {
+        let stretches = Stretches(self.parts(start, end).collect());
+        Self(Some(Arc::new(Part { stretches, marked: None, range: None })))
+    }
+
+    #[inline(always)]
+    pub fn is_whole(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Its parts between two moments.
+    pub fn parts(&self, start: Time, end: Time) -> impl Iterator<Item = [Time; 2]> {
+        let whole = self.is_whole().then_some([start, end]);
+        self.0.iter().flat_map(move |part| part.stretches.within(start, end)).chain(whole)
+    }
+
+    /// How many of the nanoseconds between two moments are in it.
+    #[inline]
+    pub fn overlap(&self, start: Time, end: Time) -> u64 {
+        match self.0 {
+            None => end.since(start),
+            Some(_) => self.parts(start, end).map(|[from, to]| to.since(from)).sum(),
+        }
+    }
+
+    /// Whether any part of something that a process did is in it.
+    #[inline(always)]
+    pub fn meets(&self, process: usize, start: Time, end: Time) -> bool {
+        self.0.as_ref().is_none_or(|part| part.meets(process, start, end))
+    }
+
+    /// A command belongs to the marked range that enqueued it, and else to the time when it ran.
+    #[inline]
+    pub fn has_command(&self, command: &Command) -> bool {
+        let Some(part) = &self.0 else { return true };
+        let [start, end] = match command.times {
+            Ok(times) if part.marked.is_none() => [times.start, times.end],
+            _ => command.enqueue,
+        };
+        part.meets(command.process.index, start, end)
+    }
+
+    #[inline]
+    pub fn has(&self, item: TraceItem) -> bool {
+        const NEVER: Time = Time(u64::MAX);
+        match item {
+            _ if self.is_whole() => true,
+            TraceItem::Call(call, _) if call.is_open() => {
+                self.meets(call.process.index, call.start, NEVER)
+            }
+            TraceItem::Call(call, _) => {
+                self.meets(call.process.index, call.start, call.outcome.end().unwrap_or(call.start))
+            }
+            TraceItem::Command(command) => self.has_command(command),
+            TraceItem::Range(process, range) => {
+                self.meets(process.index, range.start, range.end.unwrap_or(NEVER))
+            }
+            TraceItem::Allocation(it) => self.meets(it.process.index, it.time, it.time),
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => true,
+        }
+    }
+
+    /// Within a run from `first` to `last`. None for the whole run.
+    pub fn describe(&self, first: Time, last: Time) -> Option<Description> {
+        let range = self.0.as_ref()?.range.clone();
+        let (mut parts, mut stretches) = (self.parts(first, last), 1);
+        let Some([start_ns, end]) = parts.next() else {
+            return Some(Description { range, start_ns: last, end_ns: last, stretches: 0 });
+        };
+        let end_ns = parts.inspect(|_| stretches += 1).last().map_or(end, |it| it[1]);
+        Some(Description { range, start_ns, end_ns, stretches })
+    }
+}
+
+impl Part {
+    #[inline(never)]
+    fn meets(&self, process: usize, start: Time, end: Time) -> bool {
+        match &self.marked {
+            Some(marked) => marked.get(&process).is_some_and(|it| it.meet(start, end)),
+            None => self.stretches.meet(start, end),
+        }
+    }
+}
+
+/// Gathers the ranges of one name, and the first few other names.
+struct Marks<'a> {
+    name: &'a str,
+    found: FxHashMap<usize, Vec<[Time; 2]>>,
+    others: BTreeSet<Arc<str>>,
+}
+
+impl Visitor for Marks<'_> {
+    fn item(&mut self, item: TraceItem) -> Result<()> {
+        match item {
+            TraceItem::Range(process, range) if *range.name == *self.name => {
+                let end = range.end.unwrap_or(Time(u64::MAX));
+                self.found.entry(process.index).or_default().push([range.start, end]);
+            }
+            TraceItem::Range(_, range) if self.others.len() < FEW => {
+                self.others.insert(range.name.clone());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Selection {
+    /// `--range` takes a pass over the trace, and `--range steady` two.
+    pub fn window(&self, trace: &Trace, progress: &dyn ProgressSink) -> Result<Window> {
+        self.times.check()?;
+        let (stretches, marked) = match (&self.range, self.times.bounds()) {
+            (None, None) => return Ok(Window::default()),
+            (None, Some(bounds)) => (Stretches(vec![bounds]), None),
+            (Some(name), bounds) => {
+                let bounds = bounds.unwrap_or([Time(0), Time(u64::MAX)]);
+                let (all, marked) = find(name, trace, progress)?;
+                let each = |(process, own)| (process, Stretches::new(own, bounds));
+                (Stretches::new(all, bounds), marked.map(|it| it.into_iter().map(each).collect()))
+            }
+        };
+        if stretches.0.is_empty() {
+            bail!("no part of that --range lies between --since and --until");
+        }
+        Ok(Window(Some(Arc::new(Part { stretches, marked, range: self.range.clone() }))))
+    }
+}
+
+type Found = (Vec<[Time; 2]>, Option<FxHashMap<usize, Vec<[Time; 2]>>>);
+
+/// The stretches that a name stands for: all of them, and those of each process if they are marked.
+fn find(name: &str, trace: &Trace, progress: &dyn ProgressSink) -> Result<Found> {
+    let mut marks = Marks { name, found: FxHashMap::default(), others: BTreeSet::new() };
+    trace.list(None, progress, |item| marks.item(item))?;
+    if !marks.found.is_empty() {
+        return Ok((marks.found.values().flatten().copied().collect(), Some(marks.found)));
+    }
+    if name.eq_ignore_ascii_case(STEADY) {
+        let Some(steady) = Summary::of(trace, &Window::default(), progress)?.steady else {
+            bail!(
+                "--range steady: no line enqueues the same command {} or more; use --since and --until",
+                units::counted(super::phases::LEAST_STEPS, "time")
+            );
+        };
+        return Ok((vec![[steady.start_ns, steady.end_ns]], None));
+    }
+    match marks.others.is_empty() {
+        true => {
+            bail!("--range {name:?}: the application marked no range, so there is only `steady`")
+        }
+        false => bail!("--range {name:?}: there is no such range; there are {:?}", marks.others),
+    }
+}

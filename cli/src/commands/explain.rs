@@ -1,0 +1,40 @@
+//! `cltrace explain`.
+
+use super::inputs::Inputs;
+use crate::analysis::explanation::Analysis;
+use crate::analysis::schedule::what_if::WhatIf;
+use crate::analysis::window::Selection;
+use crate::output::{self, Progress};
+use anyhow::Result;
+use std::io::Write;
+
+#[derive(clap::Args)]
+pub struct Explain {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    selection: Selection,
+    /// Predict the wall time after kernel:NAME=FACTOR, transfer=FACTOR, build=FACTOR, host=FACTOR or wait:FILE:LINE=0
+    #[arg(long, value_name = "CHANGE")]
+    what_if: Vec<WhatIf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Explain {
+    pub fn execute(self) -> Result<()> {
+        let progress = Progress::new();
+        let trace = self.inputs.open_quietly(&progress)?;
+        let window = self.selection.window(&trace, &progress)?;
+        let Analysis { summary, explanation, .. } =
+            Analysis::of(&trace, &window, &self.what_if, &progress, |_| {})?;
+        drop(progress);
+        output::warn_of(&summary.losses);
+        let text = match self.json {
+            true => serde_json::to_string_pretty(&explanation)? + "\n",
+            false => output::explanation::full(&explanation, &trace),
+        };
+        Ok(std::io::stdout().write_all(text.as_bytes())?)
+    }
+}
