@@ -1,6 +1,6 @@
 #!/bin/sh
 # Builds a .deb and a tarball, each with the binary, the library, the header, the man pages, the
-# shell completions and the manual.
+# shell completions and the manual, and a wheel with the binary and the Python module.
 #
 #     scripts/package.sh [DIRECTORY [BINARY]]
 #
@@ -11,12 +11,18 @@ target=${CARGO_TARGET_DIR:-$root/target}
 output=${1:-$target/packages}
 binary=${2:-$target/release/cltrace}
 
-for tool in cargo dpkg-deb objdump; do
+for tool in cargo dpkg-deb objdump python3; do
     if ! command -v $tool >/dev/null; then
         echo "package.sh needs $tool, which is not on the PATH" >&2
         exit 1
     fi
 done
+tools=$target/package-venv
+if ! cmp -s "$root/scripts/requirements.txt" "$tools/requirements.txt"; then
+    python3 -m venv --clear "$tools"
+    "$tools/bin/pip" install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt"
+    cp "$root/scripts/requirements.txt" "$tools/"
+fi
 [ $# -ge 2 ] || cargo build --release --locked --manifest-path "$root/Cargo.toml"
 
 umask 022
@@ -54,6 +60,28 @@ tar -C "$stage" --owner=0 --group=0 --numeric-owner --sort=name -czf - "$name" >
 
 glibc=$(objdump -p "$prefix/bin/cltrace" "$prefix/lib/libcltrace.so" |
     sed -n 's/.* GLIBC_\(2\.[0-9]*\).*/\1/p' | sort -V | tail -n 1)
+
+wheel=$stage/wheel
+tag=py3-none-manylinux_$(echo "$glibc" | tr . _)_x86_64
+install -D "$binary" "$wheel/cltrace-$version.data/scripts/cltrace"
+install -D -m 644 -t "$wheel/cltrace" "$root"/python/cltrace/*.py "$root/python/cltrace/py.typed"
+install -D -m 644 -t "$wheel/cltrace-$version.dist-info/licenses" "$doc/copyright"
+cat >"$wheel/cltrace-$version.dist-info/METADATA" <<END
+Metadata-Version: 2.1
+Name: cltrace
+Version: $version
+Summary: Tracer, profiler and debugger for OpenCL applications
+Requires-Python: >=3.9
+Requires-Dist: pyarrow
+END
+cat >"$wheel/cltrace-$version.dist-info/WHEEL" <<END
+Wheel-Version: 1.0
+Generator: package.sh
+Root-Is-Purelib: false
+Tag: $tag
+END
+"$tools/bin/wheel" pack --dest-dir "$output" "$wheel" >/dev/null
+
 mkdir -p "$stage/deb/DEBIAN"
 # Debian's zsh looks only here.
 mv "$share/zsh/site-functions" "$share/zsh/vendor-completions"
@@ -74,5 +102,5 @@ Description: tracer, profiler and debugger for OpenCL applications
 END
 deb=$output/cltrace_${version}_amd64.deb
 dpkg-deb --root-owner-group -Zgzip --build "$stage/deb" "$deb" >/dev/null
-printf '%s\n' "$output/$name.tar.gz" "$deb"
+printf '%s\n' "$output/$name.tar.gz" "$deb" "$output/cltrace-$version-$tag.whl"
 echo "They need glibc $glibc or later." >&2

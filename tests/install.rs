@@ -13,7 +13,7 @@ use support::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// The directory with the .deb and the tarball.
+/// The directory with the .deb, the tarball and the wheel.
 static PACKAGES: LazyLock<String> = LazyLock::new(|| {
     let directory = text(cache().join("packages"));
     let _ = std::fs::remove_dir_all(&directory);
@@ -55,7 +55,7 @@ fn the_tarball_works_where_it_is_unpacked() {
         let argv = [&["bash", "-c", script, &completions, "cltrace"], words].concat();
         sandbox.command(&argv).ok().stdout()
     };
-    assert_eq!(complete(&["rep"]), "report replay\n");
+    assert_eq!(complete(&["repo"]), "report\n");
     assert_eq!(complete(&["run", "--device-timing", "s"]), "sampled\n");
     for file in
         ["share/zsh/site-functions/_cltrace", "share/fish/vendor_completions.d/cltrace.fish"]
@@ -92,6 +92,21 @@ fn the_deb_installs_works_and_leaves_nothing_behind() {
 
     dpkg(&["--purge", "cltrace"]);
     assert!(!std::fs::exists(path("")).unwrap());
+}
+
+#[test]
+fn the_wheel_gives_the_command_and_the_module_in_a_fresh_environment() {
+    let sandbox = Sandbox::on_pocl();
+    let path = |file: &str| text(sandbox.path(&format!("venv/bin/{file}")));
+    sandbox.command(&["/usr/bin/python3", "-m", "venv", "--system-site-packages", "venv"]).ok();
+    let wheel = glob::glob(&format!("{}/cltrace-{VERSION}-*manylinux*.whl", *PACKAGES)).unwrap();
+    Command::new(path("pip")).arg("install").args(wheel.map(Result::unwrap)).ok();
+    let script = text(repository("tests/programs/uses_the_module.py"));
+    sandbox.command(&[&path("python"), &script]).ok();
+    sandbox.command(&[&path("cltrace"), "run", "-o", TRACE, "--", &path("python"), &script]).ok();
+    sandbox
+        .command(&[&path("python"), &text(repository("tests/readers/load_trace.py")), TRACE])
+        .ok();
 }
 
 /// The entry that docs/architecture.md gives as its example of a new function.

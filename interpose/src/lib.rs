@@ -1,8 +1,8 @@
 //! `libcltrace.so`: records each OpenCL call of the process that it is in, and forwards it.
 //!
 //! [`reach`] makes calls arrive at a thunk, [`entry`] takes them from there to the real function,
-//! [`arguments`] copies their arguments, [`device`] times commands, [`inspect`] serves the debugger, and
-//! [`process`] holds the recording's state.
+//! [`arguments`] copies their arguments, [`device`] times commands, [`inspect`] serves the debugger,
+//! [`python`] finds a script's lines, and [`process`] holds the recording's state.
 
 mod allocator;
 mod arguments;
@@ -12,6 +12,7 @@ mod driver;
 mod entry;
 mod inspect;
 mod process;
+mod python;
 mod ranges;
 mod reach;
 mod sanitizers;

@@ -11,7 +11,7 @@ use std::process::Command;
 use std::time::Instant;
 use support::*;
 
-const READERS: &str = "summary,check,report -o page.html,dump,dump --json,\
+const READERS: &str = "summary,check,explain,report -o page.html,dump,dump --json,\
     convert -o out.parquet,convert -o out.pftrace,convert -o out.csv,convert -o out.sqlite";
 
 /// Measure cltrace's readers against the time that a trace took to record

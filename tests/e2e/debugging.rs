@@ -45,7 +45,7 @@ fn a_stop_shows_the_call_its_objects_and_their_contents() {
             "  [1] (60, 0, 0, 0) (40, 0, 0, 0)\n",
             "Wrote 16 bytes of buffer#2",
             "error: the application does not hold buffer#9",
-            "error: tile is no memory",
+            "tile = {local_bytes=16}",
             "has only 4 elements of int",
             "\"bogus\" is no command",
             "Stopped in thread",
@@ -204,7 +204,8 @@ fn the_channel_is_private_and_a_dead_debugger_holds_nothing_up() {
 #[test]
 fn a_long_run_and_a_child_process_are_followed_from_stop_to_stop() {
     let sandbox = Sandbox::on_mock();
-    let argv = ["sh", "-c", "$0 40000; $0 40000", &program("many_commands")];
+    let argv =
+        ["sh", "-c", "$0 40000 never-catch-up; $0 40000 never-catch-up", &program("many_commands")];
     let script = "objects\ncontinue\n".repeat(8);
     let said = debug(&sandbox, "clFinish", &script, &argv).stderr();
     assert_eq!(said.matches("Breakpoint 1 (clFinish)").count(), 8, "{said}");

@@ -106,3 +106,29 @@ fn what_cannot_be_compared_is_said() {
         );
     }
 }
+
+#[test]
+fn a_renamed_kernel_counts_in_the_sum() {
+    let sandbox = Sandbox::on_mock();
+    record(&sandbox, "old", "1000 0");
+    let renamed = sandbox.with("KERNEL_NAME", "renamed");
+    record(&renamed, "new", "9000 0");
+    let (status, row) = diff(&renamed, "old new --fail-over 5 --fail-on kernel", "kernel time");
+    assert_eq!(json!([status, row["change_percent"]]), json!([1, 800.0]));
+}
+
+#[test]
+fn several_runs_are_judged_by_their_spread_and_not_by_an_outlier() {
+    let sandbox = Sandbox::on_mock();
+    for time in [1000, 1001, 1002, 1100, 1101, 1102, 3000, 800, 1250] {
+        record(&sandbox, &time.to_string(), &format!("{time} 0"));
+    }
+    let judge = |old: &str, new: &str| {
+        let args = format!("--fail-over 5 --fail-on kernel --old {old} --new {new}");
+        let (status, row) = diff(&sandbox, &args, "k");
+        json!([status, row["inconclusive"], row["runs_needed"].as_u64() > Some(3)])
+    };
+    assert_eq!(judge("1000 1001 1002", "1000 1002 3000"), json!([0, false, false]));
+    assert_eq!(judge("1000 1001 3000", "1100 1101 1102"), json!([1, false, false]));
+    assert_eq!(judge("800 1000 1250", "800 1100 1250"), json!([0, true, true]));
+}

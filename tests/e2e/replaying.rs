@@ -149,7 +149,7 @@ fn edits_make_a_tuning_loop() {
     let (status, launch) = with("1.5f", &[]);
     assert_eq!(
         json!([status, launch["outputs"][0]["differing"], launch["outputs"][0]["first"]]),
-        json!([1, 253, {"element": 3, "lane": null, "captured": "1.0", "replayed": "1.5"}])
+        json!([1, 253, {"element": 3, "lane": null, "captured": "1.0", "replayed": "1.5", "ulps": 1 << 22}])
     );
     assert_eq!(with("1.000001f", &[]).0, 0);
     assert_eq!(with("1.000001f", &["--tolerance", "0"]).0, 1);
@@ -252,7 +252,7 @@ fn what_cannot_be_done_is_named() {
     let sandbox = captured("malloc", "add");
     sandbox.cltrace(&["replay", TRACE]).refuses(
         2,
-        "argument 0 is a pointer to memory that is not from clSVMAlloc, which cannot be captured",
+        "argument 0 is a pointer to memory that is neither SVM nor USM, which cannot be captured",
     );
     let argv = [&program("hard_launches")[..], "plain", "add"];
     sandbox

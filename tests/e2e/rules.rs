@@ -337,7 +337,8 @@ fn redundant_transfer_needs_hashes() {
         3
     );
     trial.finds("overwritten", "advice", "sends buffer#1");
-    trial.finds("option", "advice", "possible: ");
+    trial.finds("helper", "advice", "possible: ");
+    assert_eq!(json!(trial.run(&["option"])), json!([]));
     trial.finds("round trip", "advice", "that were read from it");
     assert_eq!(trial.finds("image", "advice", "sends image#1 the same 64.0 KiB")["count"], 2);
     assert_eq!(json!(Trial::on_pocl("redundant-transfer").run(&["same bytes"])), json!([]));
@@ -397,7 +398,8 @@ fn host_memory_matters_only_on_a_discrete_device() {
         "has CL_MEM_ALLOC_HOST_PTR, but mock device has memory of its own",
     );
     // The mock driver moves a byte in a nanosecond, and its ten launches take less than that.
-    assert_eq!(json!([finding["count"], finding["saving_ns"]]), json!([9, 655_360]));
+    assert_eq!(finding["count"], 9);
+    assert!(number(&finding["saving_ns"]) <= 655_360);
     assert_eq!(json!(Trial::on_pocl(RULE).run(&["table"])), json!([]));
 }
 

@@ -25,6 +25,9 @@
  *       backward                  every third command ends before it starts
  *       overlap                   starts each command halfway through the one before
  *       drift                     the device's clock gains 0.2%
+ *       costly                    a build takes 50 ms and a buffer 2 ms; a command starts 1 ms after its
+ *                                 call and 0.1 ms after another; a kernel pays for idle lanes, of 32, and
+ *                                 a nanosecond for each byte of a first argument in the host's memory
  *       report                    says at exit what it was asked to do
  *   and those of queue.c.
  */
@@ -37,6 +40,7 @@
 cl_icd_dispatch dispatch;
 struct _cl_platform_id platforms[2];
 static struct _cl_device_id devices[2];
+int is_costly;
 static cl_uint platform_count = 1;
 static const char *version = "3.0", *device_name = "mock device";
 
@@ -120,7 +124,11 @@ static cl_int context_info(cl_context context, cl_context_info name, ANSWER) {
 
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                             cl_int *status) {
-    return size ? created(sizeof(struct object), status) : refused(CL_INVALID_BUFFER_SIZE, status);
+    if (!size) return refused(CL_INVALID_BUFFER_SIZE, status);
+    cl_mem buffer = created(sizeof *buffer, status);
+    buffer->bytes_in_host = flags & CL_MEM_USE_HOST_PTR ? size : 0;
+    cost(2000000);
+    return buffer;
 }
 
 static cl_int retain(struct object *object) {
@@ -163,6 +171,7 @@ __attribute__((constructor)) static void load(void) {
     if (getenv("MOCK_PLATFORMS")) platform_count = atoi(getenv("MOCK_PLATFORMS"));
     if (getenv("MOCK_VERSION")) version = getenv("MOCK_VERSION");
     if (getenv("MOCK_DEVICE_NAME")) device_name = getenv("MOCK_DEVICE_NAME");
+    is_costly = has_fault("costly");
     int patches[2] = {0, 0};
     if (getenv("MOCK_COMMAND_BUFFER"))
         sscanf(getenv("MOCK_COMMAND_BUFFER"), "0.9.%d,0.9.%d", &patches[0], &patches[1]);

@@ -40,12 +40,21 @@ struct _cl_kernel {
     struct object object;
     char name[64];
     cl_program program;
+    size_t fetches;
+};
+
+struct _cl_mem {
+    struct object object;
+    size_t bytes_in_host;
 };
 
 extern cl_icd_dispatch dispatch;
 extern struct _cl_platform_id platforms[2];
 
+extern int is_costly;
+
 int has_fault(const char *name);
+void cost(cl_ulong nanoseconds);
 cl_int answer(const void *value, size_t length, size_t room, void *out, size_t *length_out);
 void *created(size_t size, cl_int *status);
 void *refused(cl_int error, cl_int *status);

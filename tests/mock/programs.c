@@ -47,6 +47,7 @@ static cl_int release_program(cl_program program) {
 
 static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *list,
                             const char *options, void (*notify)(cl_program, void *), void *data) {
+    cost(50000000);
     if (notify) notify(program, data);
     return CL_SUCCESS;
 }
@@ -93,6 +94,7 @@ static cl_int kernel_info(cl_kernel kernel, cl_kernel_info name, ANSWER) {
 }
 
 static cl_int set_kernel_arg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    if (is_costly && index == 0) kernel->fetches = (*(cl_mem *)value)->bytes_in_host;
     return size > 16 ? CL_INVALID_ARG_SIZE : CL_SUCCESS;
 }
 

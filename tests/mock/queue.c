@@ -47,6 +47,10 @@ static cl_ulong device_time(void) {
     return origin + host + (has_fault("drift") ? host / 500 : 0);
 }
 
+void cost(cl_ulong nanoseconds) {
+    for (cl_ulong until = is_costly ? device_time() + nanoseconds : 0; until && device_time() < until;) continue;
+}
+
 static cl_command_queue create_queue(cl_context context, cl_device_id device,
                                      cl_command_queue_properties properties, cl_int *status) {
     if (has_fault("no-profiling") && properties & CL_QUEUE_PROFILING_ENABLE)
@@ -69,7 +73,8 @@ cl_int start_commands(cl_command_queue queue) {
 
 cl_int enqueue(cl_command_queue queue, cl_ulong duration, cl_event *out) {
     cl_ulong queued = device_time();
-    cl_ulong start = queued + 200 > queue->idle_from ? queued + 200 : queue->idle_from;
+    cl_ulong ready = queued + (is_costly ? 1000000 : 200), free = queue->idle_from + is_costly * 100000;
+    cl_ulong start = ready > free ? ready : free;
     cl_ulong end = queue->done_at = start + duration;
     queue->idle_from = has_fault("overlap") ? end - duration / 2 : end;
     queue->enqueued++;
@@ -144,7 +149,8 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
                      const size_t *offset, const size_t *global, const size_t *local, EVENTS) {
     if (!kernel) return CL_INVALID_KERNEL;
     if (dimensions != 1) return CL_INVALID_WORK_DIMENSION;
-    return enqueue(queue, global[0], event);
+    size_t waste = is_costly && local && *local < 32 ? 32 / *local : 1;
+    return enqueue(queue, global[0] * waste + kernel->fetches, event);
 }
 
 static cl_int transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,

@@ -1,7 +1,7 @@
 /* Enqueues about COUNT commands on the mock driver, in the ways that are hardest on a reader, while
  * only a few objects are alive at any time.
  *
- *     many_commands COUNT
+ *     many_commands COUNT [never-catch-up]
  */
 #include "setup.h"
 
@@ -10,7 +10,7 @@ static cl_command_queue idle;
 /* A wait for another queue orders nothing, and has the tracer read the times that it has put off. */
 static void let_the_tracer_catch_up(void) {
     static long commands;
-    if (++commands % 1000 == 0) OK(clFinish(idle));
+    if (++commands % 1000 == 0 && idle) OK(clFinish(idle));
 }
 
 static void launch(cl_command_queue on, cl_mem out, cl_event *after, cl_event *event) {
@@ -24,7 +24,7 @@ int main(int argc, char **argv) {
     long each = atol(argv[1]) / 4;
     set_up(0);
     mark(0);
-    idle = clCreateCommandQueue(context, device, 0, NULL);
+    if (argc < 3) idle = clCreateCommandQueue(context, device, 0, NULL);
     cl_command_queue loose =
         clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
     cl_mem large = clCreateBuffer(context, 0, each + 1, NULL, NULL);

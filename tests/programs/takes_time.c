@@ -5,6 +5,7 @@
 int main(int argc, char **argv) {
     static char host[64];
     set_up(0);
+    if (getenv("KERNEL_NAME")) kernel = clCreateKernel(program, getenv("KERNEL_NAME"), NULL);
     cl_mem buffer = clCreateBuffer(context, 0, sizeof host, NULL, NULL);
     for (int i = 0; i < 20; i++) {
         size_t items = 1000 * (atol(argv[1]) + (i % 2 ? 1 : -1) * atol(argv[2]));

@@ -18,10 +18,14 @@ int main(int argc, char **argv) {
         OK(clBuildProgram(own, 0, NULL, "-DUSE(x)=x=1", NULL, NULL));
         cl_kernel user = clCreateKernel(own, "k", NULL);
         clSetKernelArg(user, 0, sizeof a, &a);
-        REPEAT(2 - fixed) {
-            WRITE(queue, a, CL_TRUE, FREELY); /* fault: option */
+        REPEAT(2) {
+            WRITE(queue, a, CL_TRUE, FREELY);
             LAUNCH(queue, user, 1, FREELY);
         }
+    }
+    CASE("helper") REPEAT(2 - fixed) {
+        WRITE(queue, a, CL_TRUE, FREELY); /* fault: helper */
+        LAUNCH(queue, kernel_of("murky", a, b), 1, FREELY);
     }
     CASE("round trip") {
         clEnqueueReadBuffer(queue, a, CL_TRUE, 0, BYTES, host, FREELY);

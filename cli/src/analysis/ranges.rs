@@ -51,7 +51,7 @@ impl Ranges {
         }
     }
 
-    /// The most time on devices first, and then the largest total.
+    /// The largest total first.
     pub fn rows(self) -> Vec<Row> {
         let row = |(range, (count, durations, device_ns)): (_, (_, Distribution, _))| Row {
             range,
@@ -60,7 +60,7 @@ impl Ranges {
             device_ns,
         };
         let mut rows: Vec<_> = self.0.into_iter().map(row).collect();
-        rows.sort_by_key(|row| std::cmp::Reverse((row.device_ns, row.time.total_ns)));
+        rows.sort_by_key(|row| std::cmp::Reverse(row.time.total_ns));
         rows
     }
 }

@@ -131,9 +131,8 @@ impl Scene<'_> {
 
     pub fn backtrace(&self) -> String {
         let site = self.call.site();
-        let frames = site.location().frames[..=site.location().own]
-            .iter()
-            .map(place::frame)
+        let frames = place::callees(site.location())
+            .chain([place::frame(site.location().frame())])
             .chain(place::callers(site.location()));
         let lines = [self.call.function().to_owned()].into_iter().chain(frames);
         lines.enumerate().map(|(depth, line)| format!("#{depth:<3}{line}\n")).collect()

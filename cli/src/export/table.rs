@@ -14,6 +14,7 @@ use anyhow::Result;
 pub enum Only {
     Calls,
     Commands,
+    Ranges,
 }
 
 /// Where there are several kinds of row, a `type` column tells them apart.
@@ -24,6 +25,7 @@ pub fn columns(only: Option<Only>) -> Vec<Column> {
         }
         Some(Only::Calls) => [CALLS, LOCATION].concat(),
         Some(Only::Commands) => [COMMANDS, LOCATION, AFTER_LOCATION].concat(),
+        Some(Only::Ranges) => RANGES.into(),
     };
     let firsts = all.iter().enumerate().filter(|(index, column)| !all[..*index].contains(column));
     firsts.map(|(_, column)| *column).collect()
@@ -39,7 +41,8 @@ pub fn export<O: Default + Send>(
     let produce = |rows: &mut Batcher<Row>| {
         source.walk(|item| match (item, only) {
             (TraceItem::Call(..), None | Some(Only::Calls))
-            | (TraceItem::Command(_), None | Some(Only::Commands)) => {
+            | (TraceItem::Command(_), None | Some(Only::Commands))
+            | (TraceItem::Range(..), Some(Only::Ranges)) => {
                 rows.store(item).map_or(Ok(()), |row| rows.push(row))
             }
             _ => Ok(()),

@@ -56,6 +56,14 @@ impl Trace {
         })
     }
 
+    fn python_caveat(&self) -> Option<String> {
+        let minor = self.processes.iter().find_map(|process| process.recording.unknown_python)?;
+        let version = minor.map_or(String::new(), |minor| format!(" 3.{minor}"));
+        Some(format!(
+            "this build of Python{version} gives no lines: cltrace knows CPython 3.9 to 3.14, with the GIL"
+        ))
+    }
+
     pub fn caveats(&self) -> Vec<String> {
         let omissions = self.processes.iter().flat_map(|process| &process.recording.omissions).map(|omission| match omission {
             Omission::Functions(list) => format!("only {list} and the calls that make or release objects were recorded"),
@@ -63,6 +71,10 @@ impl Trace {
             Omission::Overwritten(bytes) => format!("only the last {} of records were kept, and the calls that made older objects; device memory may be far off", units::bytes(*bytes)),
         });
         let omissions = omissions.collect::<BTreeSet<_>>().into_iter();
-        omissions.chain(self.unknown_function_caveat()).chain(self.clock_caveat()).collect()
+        omissions
+            .chain(self.unknown_function_caveat())
+            .chain(self.python_caveat())
+            .chain(self.clock_caveat())
+            .collect()
     }
 }

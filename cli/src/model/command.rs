@@ -107,6 +107,11 @@ impl Command {
         self.label.clone()
     }
 
+    /// The same for people.
+    pub fn readable_label(&self) -> Arc<str> {
+        super::readable(&self.label)
+    }
+
     /// How long it ran, exactly as the driver said.
     pub fn duration(&self) -> Option<u64> {
         self.times.as_ref().ok().map(|times| times.end.since(times.start))

@@ -188,7 +188,7 @@ impl Kernel {
     }
 
     pub fn label(&self) -> Arc<str> {
-        self.name.clone().unwrap_or_else(|| "a kernel".into())
+        self.name.as_ref().map_or_else(|| "a kernel".into(), super::readable)
     }
 }
 

@@ -131,7 +131,7 @@ impl Trace {
                 pid,
                 start,
                 start_unix: first.wall,
-                sites: Sites::new(&recording.modules, first.wall, binaries),
+                sites: Sites::new(&recording, first.wall, binaries),
                 recording,
                 clock,
             }));

@@ -82,5 +82,12 @@ pub(super) fn command_name(function: &Signature) -> &str {
 /// The same in plain words.
 pub(super) fn command_label(function: &Signature) -> String {
     let name = command_name(function);
-    name.strip_prefix("CL_COMMAND_").map_or(name.into(), |ty| ty.to_lowercase().replace('_', " "))
+    match name.strip_prefix("CL_COMMAND_") {
+        Some("MEMCPY_INTEL") => "USM copy".into(),
+        Some("MEMFILL_INTEL") => "USM fill".into(),
+        Some("MIGRATEMEM_INTEL") => "USM migration".into(),
+        Some("MEMADVISE_INTEL") => "USM advice".into(),
+        Some(ty) => ty.to_lowercase().replace('_', " "),
+        None => name.into(),
+    }
 }

@@ -85,9 +85,10 @@ fn show(out: &mut String, finding: &Finding, sources: &mut Sources) {
 fn hints(report: &Report) -> BTreeSet<String> {
     let hint = |finding: &Finding| {
         let location = finding.site.location();
-        match location.frame().is_wrapper() && !location.is_whole {
-            true => Some("some calls come from wrappers that were not inlined; record with --stacks to see their callers".into()),
-            false => location.lack.as_deref().map(safe),
+        match (location.frame(), location.is_whole) {
+            (it, false) if it.is_wrapper() => Some("some calls come from wrappers that were not inlined; record with --stacks to see their callers".into()),
+            (it, false) if it.is_installed() => Some("some calls come from a library; record with --stacks to see the lines of yours that lead to them".into()),
+            _ => location.lack.as_deref().map(safe),
         }
     };
     report.findings.iter().filter_map(hint).collect()

@@ -170,7 +170,7 @@ impl Listing<'_> {
     }
 
     fn work(&mut self, command: &Command) {
-        escape::push_line(self.out, command.label().as_bytes());
+        escape::push_line(self.out, command.readable_label().as_bytes());
         if let Some(launch) = &command.launch {
             self.enclose(b"()", launch.arguments(), |this, (declared, argument)| match declared {
                 Some(declared) => this.named(&declared.name, argument),

@@ -1,7 +1,7 @@
 //! Shows a place in the application's code, with its line of source where that is still the same.
 
 use super::escape;
-use crate::model::{Frame, Location, Trace};
+use crate::model::{Frame, Location, Trace, file_name};
 use rustc_hash::FxHashMap;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -9,6 +9,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// A longer line is generated code, and no help.
 const MAX_LINE: usize = 200;
+
+const MAX_UNFOLDED: usize = 2;
 
 /// As `src/app.c:12 in main`. A path within the working directory is shown from there.
 pub fn frame(frame: &Frame) -> String {
@@ -25,15 +27,31 @@ pub fn frame(frame: &Frame) -> String {
     escape::line((place + &function).as_bytes())
 }
 
+/// Several frames of libraries in a row become one line.
+fn folded(frames: &[Frame]) -> impl Iterator<Item = String> {
+    frames.chunk_by(|one, next| one.is_library() && next.is_library()).flat_map(|run| {
+        if run.len() <= MAX_UNFOLDED {
+            return run.iter().map(frame).collect();
+        }
+        let modules =
+            run.iter().map(|it| it.module.as_deref().map_or("Python's libraries", file_name));
+        let mut modules: Vec<_> = modules.collect();
+        modules.dedup();
+        vec![escape::line(format!("{} frames in {}", run.len(), modules.join(", ")).as_bytes())]
+    })
+}
+
+/// The frames between the call and its own.
+pub fn callees(location: &Location) -> impl Iterator<Item = String> {
+    folded(&location.frames[..location.own])
+}
+
 /// The frames beyond the call's own.
 pub fn callers(location: &Location) -> impl Iterator<Item = String> {
     // What comes before `main` is the same in every program.
     let outer = &location.frames[location.own..];
-    let end = outer
-        .iter()
-        .position(|it| it.function.as_deref() == Some("main"))
-        .map_or(outer.len(), |at| at + 1);
-    outer[1..end].iter().map(frame)
+    let is_main = |it: &Frame| it.python.is_none() && it.function.as_deref() == Some("main");
+    folded(&outer[1..outer.iter().position(is_main).map_or(outer.len(), |at| at + 1)])
 }
 
 /// Quotes lines of source. It reads each file once.

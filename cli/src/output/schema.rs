@@ -46,7 +46,7 @@ columns! {
     Text: function status args result outcome return_address location caller module_offset stack
         queue command kernel reason direction device device_name context range program
         build_options global_size local_size global_offset occupancy_limit name host argv cwd exe
-        env state modules;
+        env state modules readable_name;
 }
 
 use Column as C;
@@ -69,7 +69,7 @@ pub mod tables {
     /// Of calls and commands, after the others.
     pub const LOCATION: &[Column] = &[location, caller, module_offset, stack, rank];
     /// Of commands, after their location.
-    pub const AFTER_LOCATION: &[Column] = &[range, scalar_registers, sub_group_size];
+    pub const AFTER_LOCATION: &[Column] = &[range, scalar_registers, sub_group_size, readable_name];
     pub const PROCESSES: &[Column] = &[
         pid, host, argv, cwd, exe, env, process, parent_pid, start_ns, start_unix_ns, state, rank,
     ];
@@ -208,6 +208,7 @@ impl Record for Command {
         out.field(C::occupancy_limit, occupancy.map(|it| it.limit));
         out.field(C::scalar_registers, needs.scalar_registers);
         out.field(C::sub_group_size, needs.sub_group_size);
+        out.field(C::readable_name, self.kernel().map(crate::model::readable).as_deref());
     }
 }
 

@@ -247,7 +247,9 @@ fn rank_table(summary: &Summary) -> String {
 }
 
 fn range_table(summary: &Summary) -> String {
-    let rows = summary.ranges.iter().map(|row| {
+    let mut rows: Vec<_> = summary.ranges.iter().collect();
+    rows.sort_by_key(|row| std::cmp::Reverse(row.device_ns));
+    let rows = rows.into_iter().map(|row| {
         let times =
             [Some(row.time.total_ns), row.time.median_ns, row.time.max_ns, Some(row.device_ns)];
         [row.range.to_string(), units::count(row.count)]

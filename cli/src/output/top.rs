@@ -89,7 +89,7 @@ pub fn screen(
     let room = rows.saturating_sub(text.lines().count() + rest.lines().count() + 2).max(1);
     let kernels = busiest(&activity.kernels, room).map(|(name, it)| {
         vec![
-            name.to_string(),
+            collector::kernel_name::short(name).into(),
             busy(it),
             rate(it.recent.count, units::count),
             units::count(it.total.count),

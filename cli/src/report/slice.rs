@@ -75,7 +75,7 @@ impl Slice {
                 Work::Compute => "kernel",
                 work => work.direction().map_or("other", |_| "transfer"),
             },
-            name: shortened(escape::line(command.label().as_bytes())),
+            name: shortened(escape::line(command.readable_label().as_bytes())),
             start,
             end,
             call: Some(command.call),

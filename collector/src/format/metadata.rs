@@ -153,6 +153,26 @@ pub struct FunctionName {
     pub name: String,
 }
 
+/// A line of Python, which stacks name by its id.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PythonFrame {
+    /// It has [`Self::ID_BIT`].
+    pub id: u64,
+    /// The file, as its code object names it.
+    pub file: String,
+    /// The function.
+    pub function: String,
+    /// None for an instruction that has no line.
+    pub line: Option<u32>,
+    /// Whether it is the standard library's or an installed package's.
+    pub is_library: bool,
+}
+
+impl PythonFrame {
+    /// No return address has it.
+    pub const ID_BIT: u64 = 1 << 63;
+}
+
 macro_rules! records {
     ($($(#[$doc:meta])* $kind:literal => $name:ident($body:ty),)*) => {
         /// A metadata record. Readers skip the kinds that they do not know.
@@ -222,6 +242,10 @@ records! {
     16 => DriverFailures(Vec<DriverFailure>),
     /// A function that the table lacks is called.
     17 => FunctionName(FunctionName),
+    /// A line of Python from which calls come.
+    18 => PythonFrame(PythonFrame),
+    /// The process has a Python whose frames cannot be read, with the N of 3.N if that is known.
+    19 => UnknownPython(Option<u8>),
     /// The process is captured whole.
     24 => Contents(ContentStreams),
 }

@@ -81,6 +81,15 @@ pub const STACKS: Setting = Setting {
     ..ANY
 };
 
+/// Whether a Python script's calls go without their lines.
+pub const NO_PYTHON_LINES: Setting = Setting {
+    name: "no-python-lines",
+    value: "on|off",
+    choices: SWITCH,
+    help: "Do not look for the line of Python from which a call comes",
+    ..ANY
+};
+
 /// Whether the bytes of transfers are hashed.
 pub const HASH_TRANSFERS: Setting = Setting {
     name: "hash-transfers",
@@ -189,6 +198,7 @@ pub const SETTINGS: &[Setting] = &[
     DEVICE_TIMING,
     NV_VERBOSE,
     STACKS,
+    NO_PYTHON_LINES,
     HASH_TRANSFERS,
     CAPTURE,
     CAPTURE_ALL,

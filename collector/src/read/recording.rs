@@ -7,7 +7,7 @@ use super::{Error, chunk_check};
 use crate::format::contents::ContentStreams;
 use crate::format::metadata::{
     Anchor, DeviceTiming, DriverFailure, End, FunctionName, Loss, Metadata, Module, Omission,
-    Process, Run, Symbol,
+    Process, PythonFrame, Run, Symbol,
 };
 use crate::format::signature::Signature;
 use crate::format::{ProcessId, frame};
@@ -72,6 +72,10 @@ pub struct Recording {
     pub omissions: Vec<Omission>,
     /// The functions that it called and the recorder did not know.
     pub unknown_functions: Vec<FunctionName>,
+    /// The lines of Python that its stacks name.
+    pub python_frames: Vec<PythonFrame>,
+    /// It had a Python whose frames could not be read, with its minor version if that is known.
+    pub unknown_python: Option<Option<u8>>,
     /// What is missing from it.
     pub losses: Vec<Loss>,
     /// Its calls.
@@ -246,6 +250,8 @@ impl Recording {
                     Some(Metadata::Unprotected(())) => self.unprotected = true,
                     Some(Metadata::DeviceTiming(timing)) => self.device_timing = Some(timing),
                     Some(Metadata::FunctionName(name)) => self.unknown_functions.push(name),
+                    Some(Metadata::PythonFrame(frame)) => self.python_frames.push(frame),
+                    Some(Metadata::UnknownPython(minor)) => self.unknown_python = Some(minor),
                     Some(Metadata::Unknown) => {}
                     None => {
                         (fault, input) =

@@ -2,6 +2,7 @@
 //! pointers, optimised code has them.
 
 use crate::process::thread::OpenCall;
+use crate::python::Python;
 use collector::format::annotation::Annotation;
 use collector::record::CancelGuard;
 use std::ffi::{c_int, c_void};
@@ -24,6 +25,8 @@ struct Walk {
     /// Until the walk has passed this, it is in the tracer's own frames.
     caller: Option<usize>,
     frames: Vec<u64>,
+    /// The walk ends at its code, whose frames Python's own replace.
+    python: Option<&'static Python>,
 }
 
 extern "C" fn visit(context: *mut c_void, walk: *mut c_void) -> c_int {
@@ -31,6 +34,7 @@ extern "C" fn visit(context: *mut c_void, walk: *mut c_void) -> c_int {
     let (address, walk) = unsafe { (_Unwind_GetIP(context), &mut *walk.cast::<Walk>()) };
     match walk.caller {
         Some(caller) if caller == address => walk.caller = None,
+        None if walk.python.is_some_and(|it| it.has_code_at(address)) => return STOP,
         None if address != 0 => walk.frames.push(address as u64),
         _ => {}
     }
@@ -42,9 +46,21 @@ extern "C" fn visit(context: *mut c_void, walk: *mut c_void) -> c_int {
 #[inline(never)]
 pub fn record(call: OpenCall, caller: usize) {
     let _cancellation = CancelGuard::begin();
-    let mut walk = Walk { caller: Some(caller), frames: Vec::with_capacity(MAX_FRAMES) };
+    let python = call.session().python.as_ref().filter(|it| it.runs_on_this_thread());
+    let mut walk = Walk { caller: Some(caller), frames: Vec::with_capacity(MAX_FRAMES), python };
     // SAFETY: `visit` expects this pointer, and the walk outlives the call.
     unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
     walk.frames.iter().for_each(|&address| call.session().ensure_module(address as usize));
+    let script = walk.python.into_iter().flat_map(|it| it.stack(call.session()));
+    walk.frames.extend(script);
     call.with_stream(|stream| stream.annotate(&Annotation::Stack(walk.frames), stream.now()));
+}
+
+/// In the place of the whole stack.
+#[inline(never)]
+pub fn record_python_line(call: OpenCall) {
+    let session = call.session();
+    if let Some(frame) = session.python.as_ref().and_then(|it| it.own_frame(session)) {
+        call.with_stream(|stream| stream.annotate(&Annotation::Stack(vec![frame]), stream.now()));
+    }
 }

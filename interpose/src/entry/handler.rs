@@ -9,6 +9,7 @@ use crate::driver::Driver;
 use crate::inspect::{InspectedCall, WholeRun};
 use crate::process::allocations::Allocations;
 use crate::process::thread::{self, OpenCall};
+use crate::python;
 use crate::reach::{extension, spy};
 use collector::api::{Action, BuildStep, COUNT, FUNCTIONS, Returns, Type};
 
@@ -151,6 +152,8 @@ fn enter<const F: usize, const N: usize>(
         call.session().ensure_module(caller);
         if call.session().records_stacks {
             stack::record(call, caller);
+        } else if const { python::is_located(&FUNCTIONS[F]) } && call.session().python.is_some() {
+            stack::record_python_line(call);
         }
         call.with_stream(|stream| arguments::entry::<F, N>(stream, caller, args));
         Some(call)

@@ -1,8 +1,10 @@
 //! The short way for the usual call, which needs nothing but its two records.
 
 use super::Frame;
-use crate::arguments::{self, ScratchOutputs};
+use crate::arguments::{self, ScratchOutputs, stack};
 use crate::process::thread::{self, OpenCall};
+use crate::python;
+use collector::api::FUNCTIONS;
 
 /// Records an entry, if nothing is special about the call. Otherwise it has no effect.
 ///
@@ -17,6 +19,9 @@ pub unsafe fn enter<const F: usize, const N: usize>(
         // SAFETY: as the caller promises.
         let caller = unsafe { (*frame).caller };
         let call = thread::open_plain_call(frame, F, real, caller)?;
+        if const { python::is_located(&FUNCTIONS[F]) } && call.session().python.is_some() {
+            stack::record_python_line(call);
+        }
         call.with_stream(|stream| {
             // SAFETY: as above.
             arguments::entry::<F, N>(stream, caller, &unsafe { Frame::args(frame) })

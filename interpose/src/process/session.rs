@@ -8,6 +8,7 @@ use crate::callbacks::Callbacks;
 use crate::device::Devices;
 use crate::entry::unknown;
 use crate::inspect::Inspector;
+use crate::python::Python;
 use collector::api::COUNT;
 use collector::format::metadata::{Loss, Metadata};
 use collector::format::signature::Signature;
@@ -36,6 +37,8 @@ pub struct Session {
     functions: String,
     /// Each call's whole stack is recorded.
     pub records_stacks: bool,
+    /// None unless calls get their lines of Python.
+    pub python: Option<Python>,
     pub hashes_transfers: bool,
     /// By function: 0 is always recorded, 1 unless the recorder is paused, and 2 never.
     filter_levels: [u8; COUNT],
@@ -118,11 +121,15 @@ impl Session {
         let hashes_transfers = settings.is_on(&options::HASH_TRANSFERS);
         let allocations = (inspector.is_some() || hashes_transfers).then(Allocations::default);
         let process = description::describe(startup, &settings);
+        let mut metadata = description::metadata(&settings);
+        let python = Python::new().filter(|_| !settings.is_on(&options::NO_PYTHON_LINES));
+        let python = python.and_then(|it| it.map_err(|unknown| metadata.push(unknown)).ok());
         Some(Self {
+            python,
             recorder: Recorder::new(
                 startup.cwd.join(output),
                 Clock::best(),
-                (process, description::metadata(&settings)),
+                (process, metadata),
                 Window::of(&settings),
                 stderr::complain,
             ),

@@ -85,6 +85,8 @@ fn begin(modules: &[Symbols]) {
     log::write(format_args!(
         "{path:?} {release} is in {argv:?}; loaded at the start: {is_early}; behind another copy: {is_second}"
     ));
+    // Only what the process began with is sure to stay loaded.
+    crate::python::find_among(if is_early { modules } else { early });
     if own >= early.len() || another_copy_records() {
         return;
     }

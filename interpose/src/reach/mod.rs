@@ -10,4 +10,4 @@ pub mod module;
 mod patch;
 mod search;
 pub mod spy;
-mod symbols;
+pub mod symbols;

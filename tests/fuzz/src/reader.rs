@@ -1,11 +1,11 @@
 //! Feeds the reader, the model and the output arbitrary files. `CONTRIBUTING.md` says how.
 #![no_main]
 
-use cltrace::analysis::check::{Choice, finding::Report};
+use cltrace::analysis::explanation::Analysis;
 use cltrace::model::{CallBuffer, CallSites, ProcessIds, Trace, TraceItem};
+use cltrace::output;
 use cltrace::output::listing::{self, Limits, Listing};
 use cltrace::output::schema::Record;
-use cltrace::{analysis, output};
 use collector::format::frame::{FrameInfo, Packer};
 use collector::format::{ProcessId, header, signature};
 use std::sync::LazyLock;
@@ -78,8 +78,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Ok(())
     };
     trace.walk(&progress, show).unwrap();
-    let report = Report::of(&trace, Choice::all(), &progress).unwrap();
-    output::findings::full(&report, &trace);
+    let Analysis { summary, report, explanation, .. } =
+        Analysis::of(&trace, &Default::default(), &[], &progress, |_| {}).unwrap();
+    output::findings::full(&report, &trace, true);
     output::json_finding::report(&report);
-    output::summary::full(&analysis::summary::Summary::of(&trace, &progress).unwrap());
+    output::summary::full(&summary, &trace);
+    output::explanation::full(&explanation, &trace);
 });

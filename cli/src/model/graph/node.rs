@@ -54,7 +54,7 @@ impl Node {
     /// As "kernel `blur`" or "the read buffer".
     pub fn title(&self) -> String {
         if self.is_kernel {
-            format!("kernel `{}`", self.label)
+            format!("kernel `{}`", crate::model::readable(&self.label))
         } else {
             format!("the {}", self.label)
         }

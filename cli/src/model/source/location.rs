@@ -1,5 +1,6 @@
 //! A place in the application's code, as people name it.
 
+use collector::format::metadata::PythonFrame;
 use serde::Serialize;
 use std::path::Path;
 
@@ -16,6 +17,16 @@ pub struct Frame {
     pub module: Option<String>,
     /// The return address, as the module's file numbers it.
     pub offset: u64,
+    /// For a line of Python: whether it is a library's.
+    #[serde(skip)]
+    pub python: Option<bool>,
+}
+
+impl From<&PythonFrame> for Frame {
+    fn from(it: &PythonFrame) -> Self {
+        let (function, file) = (Some(it.function.clone()), Some(it.file.clone()));
+        Self { function, file, line: it.line, python: Some(it.is_library), ..Self::default() }
+    }
 }
 
 impl Frame {
@@ -46,14 +57,32 @@ impl Frame {
             (Some(file), _) => {
                 BINDINGS.contains(&file_name(file))
                     || file.starts_with("/usr/include/")
-                    || file.contains("/include/c++/")
+                    || ["/include/c++/", "/include/sycl/"].iter().any(|it| file.contains(it))
             }
             (None, function) => function.as_ref().is_some_and(|name| name.starts_with("cl::")),
         }
     }
+
+    /// Whether it lies in a library of the system's, or of a Python package.
+    pub fn is_installed(&self) -> bool {
+        self.module.as_deref().is_some_and(|path| {
+            ["/usr/lib", "/lib/", "/lib64/"].iter().any(|it| path.starts_with(it))
+                || ["/site-packages/", "/dist-packages/", "/libffi"]
+                    .iter()
+                    .any(|it| path.contains(it))
+        })
+    }
+
+    /// Whether it is somebody else's code. A shared library without lines is taken to be.
+    pub fn is_library(&self) -> bool {
+        let is_shared = self.module.as_deref().is_some_and(|path| file_name(path).contains(".so"));
+        let is_foreign =
+            || self.is_wrapper() || self.is_installed() || (is_shared && self.line.is_none());
+        self.python.unwrap_or_else(is_foreign)
+    }
 }
 
-fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
 }
 
@@ -61,18 +90,35 @@ fn file_name(path: &str) -> &str {
 pub struct Location {
     /// From the inside out. Never empty.
     pub frames: Vec<Frame>,
-    /// The position of the innermost that is no wrapper, or else of the outermost.
+    /// The position of the innermost that is the user's, or else of the nearest to that.
     pub own: usize,
     /// Whether the whole stack was recorded.
     pub is_whole: bool,
     /// Why its own frame has no line, if it has none.
     pub lack: Option<String>,
-    /// Those of its own frame, which the exports repeat in every row.
+    /// That of its own frame, which the exports repeat in every row.
     pub file_and_line: Option<String>,
+    /// That of the innermost native frame that is no wrapper.
     pub module_and_offset: String,
 }
 
 impl Location {
+    /// `lack` tells why the frame at a position has no line.
+    pub fn new(frames: Vec<Frame>, is_whole: bool, lack: impl Fn(usize) -> Option<String>) -> Self {
+        let first = |test: fn(&Frame) -> bool| frames.iter().position(test);
+        let natives = first(|it| it.python.is_some()).unwrap_or(frames.len());
+        let native =
+            frames[..natives].iter().position(|it| !it.is_wrapper()).unwrap_or(natives - 1);
+        // An interpreter or a tool that has no lines says less than the library that it calls.
+        let own = first(|it| !it.is_library() && it.line.is_some())
+            .filter(|&at| frames[native].is_library() || at == native);
+        let own = own.or(first(|it| it.python.is_some())).unwrap_or(native);
+        let lack = frames[own].line.is_none().then(|| lack(own)).flatten();
+        let (file_and_line, module_and_offset) =
+            (frames[own].file_and_line(), frames[native].module_and_offset());
+        Self { frames, own, is_whole, lack, file_and_line, module_and_offset }
+    }
+
     /// The frame that the user would call the place of the call.
     pub fn frame(&self) -> &Frame {
         &self.frames[self.own]

@@ -6,5 +6,5 @@ mod location;
 mod sites;
 
 pub use binary::Binaries;
-pub use location::{Frame, Location};
+pub use location::{Frame, Location, file_name};
 pub use sites::{Site, Sites};

@@ -13,9 +13,15 @@ use std::sync::OnceLock;
 /// Recursion can make stacks without number. Beyond so many, equal ones no longer share a site.
 const MAX_KNOWN: usize = 1 << 16;
 
+enum Return {
+    /// An address, as an offset if it lies in a module.
+    Native(Option<Arc<Binary>>, u64),
+    Python(Frame),
+}
+
 struct Addresses {
-    /// From the inside out: each return address, as an offset if it lies in a module.
-    returns: Vec<(Option<Arc<Binary>>, u64)>,
+    /// From the inside out. The first is native.
+    returns: Vec<Return>,
     location: OnceLock<Location>,
 }
 
@@ -25,7 +31,10 @@ pub struct Site(Arc<Addresses>);
 
 impl Site {
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
-        self.0.returns.iter().filter_map(|(binary, offset)| Some(binary.as_ref()?.symbol(*offset)))
+        self.0.returns.iter().filter_map(|it| match it {
+            Return::Native(binary, offset) => Some(binary.as_ref()?.symbol(*offset)),
+            Return::Python(_) => None,
+        })
     }
 
     /// Equal for the sites of one line, in any process.
@@ -40,21 +49,22 @@ impl Site {
     /// The first use reads debug information.
     pub fn location(&self) -> &Location {
         self.0.location.get_or_init(|| {
-            let (mut frames, mut lacks) = (Vec::new(), Vec::new());
-            for (binary, offset) in &self.0.returns {
-                match binary {
-                    Some(binary) => frames.extend(binary.frames(*offset)),
-                    None => frames.push(Frame { offset: *offset, ..Frame::default() }),
+            let (mut frames, mut binaries) = (Vec::new(), Vec::new());
+            for it in &self.0.returns {
+                match it {
+                    Return::Native(Some(binary), offset) => {
+                        frames.extend(binary.frames(*offset));
+                        binaries.resize(frames.len(), Some(binary));
+                    }
+                    Return::Native(None, offset) => {
+                        frames.push(Frame { offset: *offset, ..Frame::default() })
+                    }
+                    Return::Python(frame) => frames.push(frame.clone()),
                 }
-                lacks.resize(frames.len(), binary.as_ref());
+                binaries.resize(frames.len(), None);
             }
-            let own = frames.iter().position(|frame| !frame.is_wrapper());
-            let own = own.unwrap_or(frames.len() - 1);
-            let lack = lacks[own].filter(|_| frames[own].line.is_none()).map(|it| it.lack());
-            let (file_and_line, module_and_offset) =
-                (frames[own].file_and_line(), frames[own].module_and_offset());
-            let is_whole = self.0.returns.len() > 1;
-            Location { frames, own, is_whole, lack, file_and_line, module_and_offset }
+            let is_whole = !matches!(self.0.returns[..], [_] | [_, Return::Python(_)]);
+            Location::new(frames, is_whole, |own| binaries[own].map(|it| it.lack()))
         })
     }
 }
@@ -84,6 +94,7 @@ impl std::hash::Hash for Site {
 pub struct Sites {
     /// In the order in which they were seen.
     modules: Vec<(Module, Arc<Binary>)>,
+    python: FxHashMap<u64, Frame>,
     /// By the number of modules seen before the call, and its return addresses.
     known: Mutex<Known>,
 }
@@ -93,11 +104,15 @@ type Known = (FxHashMap<Vec<u64>, Site>, Vec<u64>);
 
 impl Sites {
     /// The process began to record at `began`, in nanoseconds since 1970.
-    pub fn new(modules: &[Module], began: u64, binaries: &Binaries) -> Self {
-        let mut modules: Vec<_> =
-            modules.iter().map(|module| (module.clone(), binaries.get(module, began))).collect();
+    pub fn new(recording: &read::Recording, began: u64, binaries: &Binaries) -> Self {
+        let mut modules: Vec<_> = recording
+            .modules
+            .iter()
+            .map(|module| (module.clone(), binaries.get(module, began)))
+            .collect();
         modules.sort_by_key(|(module, _)| module.seen);
-        Self { modules, known: Mutex::default() }
+        let python = recording.python_frames.iter().map(|it| (it.id, it.into())).collect();
+        Self { modules, python, known: Mutex::default() }
     }
 
     pub fn of(&self, call: &read::Call) -> Site {
@@ -111,11 +126,16 @@ impl Sites {
         let place = |&address: &u64| {
             let mut latest_first = self.modules[..seen].iter().rev();
             match latest_first.find(|(module, _)| (module.start..module.end).contains(&address)) {
-                Some((module, binary)) => (Some(binary.clone()), address.wrapping_sub(module.bias)),
-                None => (None, address),
+                Some((module, binary)) => {
+                    Return::Native(Some(binary.clone()), address.wrapping_sub(module.bias))
+                }
+                None => Return::Native(None, address),
             }
         };
-        let returns = key[1..].iter().map(place).collect();
+        let outer = call.stack.iter().map(|it| {
+            self.python.get(it).map_or_else(|| place(it), |it| Return::Python(it.clone()))
+        });
+        let returns = [place(&call.caller)].into_iter().chain(outer).collect();
         let site = Site(Arc::new(Addresses { returns, location: OnceLock::new() }));
         if known.len() >= MAX_KNOWN {
             known.clear();

@@ -114,7 +114,7 @@ impl Rule for DeviceIdle {
                 let side = Side {
                     site: command.site.clone(),
                     call: command.call,
-                    label: command.label(),
+                    label: command.readable_label(),
                     enqueued: command.enqueue[0],
                 };
                 timeline.spans.insert(times.start, times.end, side);

@@ -59,7 +59,7 @@ impl Rule for Leak {
         for entry in state.ledger.live() {
             let object =
                 match state.programs.kernel(entry.object).and_then(|it| it.kernel.name.as_ref()) {
-                    Some(name) => format!("{} `{name}`", entry.object),
+                    Some(name) => format!("{} `{}`", entry.object, crate::model::readable(name)),
                     None => entry.object.to_string(),
                 };
             let (ty, bytes) =

@@ -89,7 +89,7 @@ impl Rule for SmallLaunch {
                 _ => continue,
             };
             let say = || {
-                Draft::new(Severity::Advice, format!("kernel `{kernel}` typically {reason}"))
+                Draft::new(Severity::Advice, format!("kernel `{}` typically {reason}", crate::model::readable(&kernel)))
                     .help("do the work of many launches in one: a larger global size, or a loop in the kernel")
                     .if_seen(MANY).remedy(Remedy::Batch(kernel.clone(), class))
             };

@@ -61,7 +61,7 @@ impl WorkGroupSize {
         let (of_lanes, of_units) = (group as f64 / lanes as f64, groups as f64 / units as f64);
         let share = Some(of_lanes.min(of_units)).filter(|&share| share <= POOR)?;
         let say = || {
-            let (kernel, device) = (command.label(), device.label());
+            let (kernel, device) = (command.readable_label(), device.label());
             let (message, help) = if launch.local.is_none() {
                 (
                     format!(

@@ -140,7 +140,7 @@ impl Rule for FailedCall {
         };
         let status = *status;
         out.add(&command.site, command.call, ("command", status), || {
-            let message = format!("{} was enqueued, and then ended with {}", command.label(), names::status(status));
+            let message = format!("{} was enqueued, and then ended with {}", command.readable_label(), names::status(status));
             Draft::new(Severity::Error, message)
                 .help("it failed on the device, or an event in its wait list did: look at the first such command")
         });

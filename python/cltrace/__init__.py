@@ -1,0 +1,6 @@
+"""Marks ranges for cltrace, and reads its traces."""
+
+from ._ranges import range
+from ._trace import Error, Report, Trace, load
+
+__all__ = ["Error", "Report", "Trace", "load", "range"]

@@ -1,0 +1,108 @@
+"""A trace as data. The cltrace command does all the reading."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+import subprocess
+import warnings
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pyarrow
+
+
+class Error(Exception):
+    """The trace cannot be read, or an option is wrong."""
+
+
+@cache
+def _command() -> str:
+    """The command of this very package, which need not be on the PATH."""
+    files = metadata.files("cltrace") or []
+    return next(str(file.locate()) for file in files if file.parts[-2:] == ("bin", "cltrace"))
+
+
+@dataclass(frozen=True)
+class Report:
+    """The page of `cltrace report`. A notebook shows it inline."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        Path(path).write_text(self.html, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 800px; border: 0"
+        frame = f'title="cltrace report" sandbox="allow-scripts" style="{style}"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+class Trace:
+    """One or more trace files. The methods' keywords are the commands' flags, such as `range`."""
+
+    def __init__(self, *paths: str | os.PathLike[str]) -> None:
+        self.paths = [Path(path).resolve(strict=True) for path in paths]
+
+    def _run(self, words: list[str], options: dict[str, object]) -> bytes:
+        flags = [
+            f"--{name.replace('_', '-')}" + ("" if one is True else f"={one}")
+            for name, value in options.items()
+            for one in (value if isinstance(value, (list, tuple)) else [value])
+            if one is not None and one is not False
+        ]
+        argv = [_command(), *words, *flags, "--", *map(str, self.paths)]
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        said = done.stderr.decode(errors="replace").strip()
+        # 1 only says that something was found.
+        if done.returncode not in (0, 1):
+            raise Error(said)
+        if said:
+            warnings.warn(said, stacklevel=4)
+        return done.stdout
+
+    def _table(self, name: str) -> pyarrow.Table:
+        # A script that only marks ranges does not pay for this import.
+        import pyarrow.parquet
+
+        data = self._run(["convert"], {"output": "-", "to": "parquet", "table": name})
+        return pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data)).read()
+
+    def _json(self, command: str, options: dict[str, object]) -> dict[str, Any]:
+        data: dict[str, Any] = json.loads(self._run([command, "--json"], options))
+        return data
+
+    @cached_property
+    def calls(self) -> pyarrow.Table:
+        return self._table("calls")
+
+    @cached_property
+    def commands(self) -> pyarrow.Table:
+        return self._table("commands")
+
+    @cached_property
+    def ranges(self) -> pyarrow.Table:
+        return self._table("ranges")
+
+    def summary(self, **options: object) -> dict[str, Any]:
+        return self._json("summary", options)
+
+    def check(self, **options: object) -> dict[str, Any]:
+        return self._json("check", options)
+
+    def explain(self, **options: object) -> dict[str, Any]:
+        """`what_if` is one change, or a list of them."""
+        return self._json("explain", options)
+
+    def report(self, **options: object) -> Report:
+        return Report(self._run(["report", "--output=-"], options).decode())
+
+
+def load(path: str | os.PathLike[str], *more: str | os.PathLike[str]) -> Trace:
+    """Opens a trace, or the traces of one job. Each table is read when it is first used."""
+    return Trace(path, *more)

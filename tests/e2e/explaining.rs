@@ -1,0 +1,113 @@
+//! `explain`, and the windows of every reader.
+
+use crate::support::*;
+use serde_json::{Value, json};
+
+fn costly() -> Sandbox {
+    Sandbox::on_mock().with("MOCK_FAULTS", "costly,amd").with("MOCK_DEVICE_NAME", "gfx1030")
+}
+
+fn recorded(case: &str) -> Sandbox {
+    let sandbox = costly();
+    sandbox.traced(&[&program("changes"), case, "before", "1", "1"]).ok();
+    sandbox
+}
+
+fn read(sandbox: &Sandbox, args: &str) -> Value {
+    let mut reader = sandbox.cltrace(&args.split(' ').collect::<Vec<_>>());
+    serde_json::from_slice(&reader.args(["--json", TRACE]).ok().0.stdout).unwrap()
+}
+
+fn sum(rows: &Value, is_wanted: impl Fn(&Value) -> bool) -> u64 {
+    let rows = rows.as_array().unwrap().iter().filter(|row| is_wanted(row));
+    rows.map(|row| number(&row["total_ns"])).sum()
+}
+
+#[test]
+fn predictions_are_within_a_tenth_on_a_known_schedule() {
+    let sandbox = costly();
+    for (case, what_if) in pairs() {
+        // A run that the machine interrupted does not have the known schedule.
+        let mut misses = Vec::new();
+        let is_right = (0..12).any(|_| {
+            let it = trial(&sandbox, case, what_if.as_deref(), ["1", "1"]);
+            let is_near = it.predicted.is_some_and(|time| (time / it.after - 1.0).abs() <= 0.1);
+            let is_right = is_near && it.after < 0.85 * it.before;
+            misses.push(it);
+            is_right
+        });
+        assert!(is_right, "{case}: {misses:?}");
+    }
+}
+
+#[test]
+fn the_path_has_all_of_the_wall_time_and_the_phases_have_the_loop() {
+    let sandbox = recorded("kernel");
+    let (told, summary) = (read(&sandbox, "explain"), read(&sandbox, "summary"));
+    assert_eq!(told["wall_ns"], summary["wall_ns"]);
+    assert_eq!(sum(&told["critical_path"], |_| true), number(&told["wall_ns"]));
+    assert_eq!(sum(&told["phases"], |it| it["kind"] != "range"), number(&told["wall_ns"]));
+    assert!(sum(&told["critical_path"], |it| it["kind"] == "build") >= 50_000_000);
+    assert_eq!(told["steady_bound_by"], "kernel");
+    assert!((28..=30).contains(&number(&summary["steady"]["steps"])), "{summary}");
+
+    let inside = read(&sandbox, "explain --range work");
+    let first = &inside["critical_path"][0];
+    assert_eq!(json!([first["kind"], first["name"], first["count"]]), json!(["kernel", "k", 30]));
+    assert!(first["location"].as_str().unwrap().contains("changes.c:"));
+    assert_eq!(sum(&inside["critical_path"], |it| it["kind"] == "build"), 0);
+    let shown = sandbox.cltrace(&["explain", TRACE]).ok().stdout();
+    assert!(
+        shown.contains("make kernel `k` twice as fast") && shown.lines().count() < 45,
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_kernel_that_the_host_outlasts_is_off_the_path() {
+    let sandbox = costly();
+    sandbox.traced(&[&program("changes"), "kernel-until-the-host-leads", "after", "1", "1"]).ok();
+    let told = read(&sandbox, "explain --range work --what-if kernel:k=0");
+    assert_eq!(json!([told["bound_by"], told["off_the_path"][0]["name"]]), json!(["host", "k"]));
+    assert!(number(&told["predicted_ns"]) > number(&told["wall_ns"]) / 10 * 9);
+}
+
+#[test]
+fn a_window_counts_what_is_in_it_and_knows_what_came_before() {
+    let sandbox = recorded("rebuild");
+    let launches = |args| number(&read(&sandbox, args)["kernels"][0]["count"]);
+    assert_eq!([launches("summary"), launches("summary --range work")], [7, 4]);
+    assert_eq!(launches("summary --since 0 --until 1h"), 7);
+    let findings = sandbox.findings_with(&["--range", "work", TRACE]);
+    assert_eq!(findings.iter().find(|it| it["rule"] == "rebuild").unwrap()["count"], 4);
+    sandbox.cltrace(&["report", "--range", "work", "-o", "page.html", TRACE]).ok();
+    sandbox.cltrace(&["diff", "--range", "work", "--fail-over", "0", TRACE, TRACE]).ok();
+    sandbox.cltrace(&["summary", "--range", "rest", TRACE]).refuses(2, "work");
+}
+
+#[test]
+fn a_change_that_names_nothing_is_refused() {
+    let sandbox = recorded("kernel");
+    let explain = |change| sandbox.cltrace(&["explain", "--what-if", change, TRACE]);
+    explain("kernel:q=0.5").refuses(2, "the kernels are: k");
+    explain("wait:changes.c:1=0").refuses(2, "the waits are at");
+    for (change, words) in [("kernel:k", "a change is"), ("host=-1", "from 0 up")] {
+        assert_eq!(explain(change).outcome().says(words).status(), 2);
+    }
+}
+
+#[test]
+fn advice_worth_little_is_folded_in_text_alone() {
+    let sandbox = costly();
+    let source = format!(
+        "#include {:?}\nint main(void) {{ set_up(0);
+            for (int i = 0; i < 200; i++) clFinish(queue);
+            usleep(300000); clFlush(queue); }}",
+        repository("tests/programs/setup.h")
+    );
+    sandbox.traced(&[&compile_source("trifles", &source, &["-lOpenCL"])]).ok();
+    let shown = |flags: &[&str]| sandbox.cltrace(&["check", TRACE]).args(flags).ok().stdout();
+    assert!(shown(&[]).contains("--all-advice") && !shown(&[]).contains("redundant-sync"));
+    assert!(shown(&["--all-advice"]).contains("redundant-sync"));
+    assert!(sandbox.findings().iter().any(|it| it["rule"] == "redundant-sync"));
+}

@@ -1,0 +1,6 @@
+/* An interpreter that is in a shared library. */
+#include <Python.h>
+
+int main(int argc, char **argv) {
+    return Py_BytesMain(argc, argv);
+}
