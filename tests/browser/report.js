@@ -4,7 +4,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
+import { violations } from "./accessibility.js";
 
 const [scenario, file, argument] = process.argv.slice(2);
 const browser = await chromium.launch({
@@ -22,8 +24,11 @@ page.on(
 );
 
 const text = (selector) => page.locator(selector).first().innerText();
-const has = async (selector, words) =>
+/** Tiles are decoded in the background, so it may take a moment. */
+async function has(selector, words) {
+  for (let tries = 0; tries < 200 && !(await text(selector)).includes(words); tries += 1) await page.waitForTimeout(50);
   assert.ok((await text(selector)).includes(words), `${words} is not in: ${await text(selector)}`);
+}
 const column = (table, number) => page.locator(`#${table} td:nth-child(${number})`).allInnerTexts();
 const picture = () =>
   page.evaluate(async () => {
@@ -41,6 +46,9 @@ const scenarios = {
   async zooms() {
     const whole = await picture();
     assert.equal(await view(), null);
+    await page.keyboard.press("w");
+    assert.equal(await view(), null);
+    await page.locator("canvas").focus();
     for (const key of "www") await page.keyboard.press(key);
     const near = await view();
     assert.notEqual(await picture(), whole);
@@ -48,7 +56,9 @@ const scenarios = {
     assert.ok(Math.abs((await view()).from - near.from - 0.15 * near.length) < 2);
 
     await page.locator("canvas").click({ position: { x: 500, y: 10 } });
+    await page.keyboard.down("Control");
     await page.mouse.wheel(0, -500);
+    await page.keyboard.up("Control");
     await page.waitForFunction(
       (before) => !document.getElementById("convert").textContent.includes(before),
       `--until ${near.from + near.length}`,
@@ -72,7 +82,7 @@ const scenarios = {
     await has("#details h3", "read buffer");
     await has("#details", "k (event#");
     await has("#details", "k (before it on queue#1)");
-    await page.click("#details dt:text('Waited for') + dd .link");
+    await page.click("#details dd .link:text-is('k')");
     for (const words of ["k(n=", "out=buffer#1", argument, "Queued", "Submitted", "Start", "End"])
       await has("#details", words);
 
@@ -86,18 +96,23 @@ const scenarios = {
     await page.click("#details dt:text('Enqueued by') + dd .link");
     await has("#details h3", "clEnqueueNDRangeKernel");
 
+    await page.click("#zoom-all");
     await page.fill("#search", "CLRELEASEEVENT");
     await has("#matches", "20 matches");
     await page.keyboard.press("Enter");
     await has("#details", "event=event#1)");
     await page.keyboard.press("Shift+Enter");
     await has("#details", "event=event#20)");
+    await has("#matches", "20 of 20");
+    await page.keyboard.press("Escape");
+    assert.equal(await text("#matches"), "");
     await page.click("#ranges td .link");
     await has("#details h3", "step");
   },
 
   async waits() {
     const open = async (words) => {
+      await page.click("#zoom-all");
       await page.fill("#search", words);
       await page.keyboard.press("Shift+Enter");
     };
@@ -106,6 +121,7 @@ const scenarios = {
     await open("over 1");
     for (const words of ["clSetUserEventStatus (event#1)", "and 4 more events"]) await has("#details", words);
     await open("CL_INVALID_WORK_DIMENSION");
+    await has("#details", "CL_INVALID_WORK_DIMENSION");
     assert.doesNotMatch(await text("#details"), /waited for/i);
     await page.keyboard.press("Escape");
     await page.keyboard.press("Escape");
@@ -117,6 +133,7 @@ const scenarios = {
       ["clWaitForEvents", "k (event#1)"],
       ["clFinish", "read buffer (the last on queue#2)"],
     ]) {
+      await page.click("#zoom-all");
       await page.fill("#search", call);
       await page.keyboard.press("Enter");
       await has("#details", link);
@@ -161,17 +178,65 @@ const scenarios = {
     await page.waitForSelector("#programs .listing");
     for (const place of ["#command", "#overview", "#kernels", "#details", "#programs", "#processes", "#convert"])
       await has(place, argument);
-    assert.deepEqual([await page.locator("img").count(), await page.locator("script").count()], [0, 3]);
+    assert.deepEqual([await page.locator("img").count(), await page.locator("script").count()], [0, 4]);
   },
 
   async large() {
-    await has("#omitted", "too large to draw whole");
+    await has("#omitted", "This trace is large");
     await has("#overview", argument);
     await page.fill("#search", "CL_INVALID_ARG_SIZE");
     await has("#matches", "1 match");
     await page.keyboard.press("Enter");
     await has("#details h3", "clSetKernelArg");
-    await picture();
+
+    // Every call is there, although the page has the arguments of few.
+    await page.fill("#search", "clSetKernelArg");
+    await has("#matches", "300,001 matches");
+    await page.keyboard.press("Enter");
+    await has("#matches", "150,002 of 300,001");
+    await has("#details", "setup.h:");
+    await page.click("#zoom-all");
+    await page.locator("canvas").press("Enter");
+    await has("#details", "300,001 ×");
+  },
+
+  async answers() {
+    for (const words of ["is bound by", "start-up", "steady", "Estimated saving"]) await has(".answer", words);
+    assert.doesNotMatch(await text("main"), /`/);
+    await page.click(".answer .phase .link:text('steady')");
+    await has("#details", "Kernels");
+    const plain = await picture();
+    await page.check("#path");
+    assert.notEqual(await picture(), plain);
+    await page.locator("canvas").press("ArrowDown");
+    await has("#details", "critical path");
+
+    await page.click(`#source .costly:has-text('${argument}') .link`);
+    await has("#matches", " of ");
+    await page.click("#details dt:text('Called at') + dd .link");
+    await has("#source tr:focus", argument);
+    await page.click("#kernels summary");
+    await page.click("#kernels details .link");
+    await has("#programs details:focus", "kernel void");
+  },
+
+  async addressed() {
+    await page.fill("#search", "clReleaseEvent");
+    for (const position of [1, 2]) {
+      await page.keyboard.press("Enter");
+      await has("#matches", `${position} of`);
+    }
+    await page.click("#copy");
+    const before = await view();
+    await page.reload();
+    await has("#details", "event=event#2)");
+    assert.ok(Math.abs((await view()).from - before.from) <= 1);
+    assert.equal(await page.inputValue("#search"), "clReleaseEvent");
+    await page.goBack();
+    await has("#details", "event=event#1)");
+    await page.goto(`${pathToFileURL(file).href}#view=9_x&select=%zz&stretch=5_1&section=data`);
+    await has("#details", "Select a call");
+    assert.equal(await view(), null);
   },
 
   async job() {
@@ -199,7 +264,13 @@ try {
   await page.goto(pathToFileURL(file).href);
   await page.waitForSelector("body[data-ready]");
   await scenarios[scenario]();
-  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  await page.evaluate(axe.source);
+  assert.deepEqual(await page.evaluate(violations), []);
+  for (const width of [1280, 390]) {
+    await page.setViewportSize({ width, height: 800 });
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `wider than ${width}`);
+  }
+  for (const cell of await page.locator("#findings .prose").all()) assert.ok((await cell.boundingBox()).width > 200);
 } finally {
   await browser.close();
   assert.deepEqual(complaints, []);

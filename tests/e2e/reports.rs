@@ -5,9 +5,26 @@ use crate::support::*;
 #[track_caller]
 pub fn drive(sandbox: &Sandbox, traces: &[&str], scenario: &str, argument: &str) {
     sandbox.cltrace(&[&["report", "-o", "page.html"], traces].concat()).ok();
-    let script = text(repository("tests/browser/report.js"));
-    let mut node = sandbox.command(&["node", &script, scenario, "page.html", argument]);
-    node.env("PATH", std::env::var_os("PATH").unwrap()).ok();
+    node(sandbox, "report.js", &[scenario, "page.html", argument]);
+}
+
+#[track_caller]
+fn node(sandbox: &Sandbox, script: &str, args: &[&str]) {
+    let script = text(repository("tests/browser").join(script));
+    sandbox
+        .command(&["node", &script])
+        .args(args)
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .ok();
+}
+
+#[test]
+fn the_first_screen_answers_and_leads_to_the_timeline_and_the_source() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.traced(&[&program("steps"), "20"]).ok();
+    drive(&sandbox, &[TRACE], "answers", "clEnqueueNDRangeKernel");
+    drive(&sandbox, &[TRACE], "addressed", "");
+    node(&sandbox, "firefox.js", &["page.html"]);
 }
 
 #[test]
@@ -15,7 +32,8 @@ fn the_timeline_zooms_and_selects_and_the_tables_sort() {
     let sandbox = Sandbox::on_pocl();
     sandbox.traced(&[&program("steps"), "20"]).ok();
     for scenario in ["zooms", "selects", "sorts"] {
-        drive(&sandbox, &[TRACE], scenario, &marked("programs/steps.c", "launch"));
+        let line = marked("programs/steps.c", "launch");
+        drive(&sandbox, &[TRACE], scenario, line.rsplit('/').next().unwrap());
     }
 }
 
@@ -53,6 +71,7 @@ fn a_large_trace_gives_a_small_page_that_keeps_the_failure() {
     sandbox.traced(&[&compile_source("fails_midway", &source, &["-lOpenCL"])]).ok();
     drive(&sandbox, &[TRACE], "large", "300,008");
     assert!(sandbox.read("page.html").len() < 2 << 20);
+    node(&sandbox, "firefox.js", &["page.html"]);
 }
 
 #[test]
@@ -67,6 +86,7 @@ fn ranks_sampling_and_losses_are_shown() {
     sandbox.write("1", [sandbox.read("1"), b"damage".into()].concat());
     let dump = sandbox.dump_with(&["1"]);
     drive(&sandbox, &["1", "0"], "job", dump.of_type("loss")[0]["reason"].as_str().unwrap());
+    node(&sandbox, "firefox.js", &["page.html"]);
 }
 
 #[test]

@@ -71,6 +71,12 @@ impl Sources {
         Self { ran: UNIX_EPOCH + Duration::from_nanos(start_unix), files: FxHashMap::default() }
     }
 
+    /// None for a file of more than so many bytes.
+    pub fn whole(&self, path: &Path, most: usize) -> Option<Vec<u8>> {
+        unchanged(path, self.ran).filter(|file| file.len() <= most as u64)?;
+        std::fs::read(path).ok()
+    }
+
     pub fn line(&mut self, frame: &Frame) -> Option<String> {
         let (path, ran) = (frame.file.clone()?, self.ran);
         let lines = self
@@ -82,9 +88,14 @@ impl Sources {
     }
 }
 
+fn unchanged(path: &Path, ran: SystemTime) -> Option<std::fs::Metadata> {
+    path.metadata()
+        .ok()
+        .filter(|file| file.is_file() && file.modified().is_ok_and(|time| time <= ran))
+}
+
 fn read(path: &Path, ran: SystemTime) -> Option<Vec<Box<[u8]>>> {
-    let file = path.metadata().ok().filter(|file| file.is_file())?;
-    file.modified().ok().filter(|&time| time <= ran)?;
+    unchanged(path, ran)?;
     let lines = BufReader::new(std::fs::File::open(path).ok()?).split(b'\n').map_while(Result::ok);
     let useful = |line: Vec<u8>| {
         Some(line.trim_ascii()).filter(|it| it.len() <= MAX_LINE).unwrap_or_default().into()

@@ -9,13 +9,14 @@ macro_rules! modules {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("page/", $name, ".js")))),*] };
 }
 
-const MODULES: [(&str, &str); 13] = modules![
-    "main", "dom", "units", "overview", "layout", "paint", "timeline", "controls", "details",
-    "table", "tables", "charts", "appendix"
+const MODULES: [(&str, &str); 21] = modules![
+    "main", "dom", "units", "overview", "answer", "layout", "paint", "timeline", "slices", "tiles",
+    "search", "stretch", "address", "pointer", "keys", "details", "table", "tables", "charts",
+    "files", "appendix"
 ];
 
 /// The application's text is only ever in the data, which is base64 and so cannot end its element.
-pub fn write(mut out: impl Write, data: &impl serde::Serialize) -> Result<()> {
+pub fn write(mut out: impl Write, data: &impl serde::Serialize, tiles: &[String]) -> Result<()> {
     let mut packed = GzEncoder::new(Vec::new(), Compression::default());
     serde_json::to_writer(BufWriter::new(&mut packed), data)?;
     let import = |(name, code)| {
@@ -27,6 +28,10 @@ pub fn write(mut out: impl Write, data: &impl serde::Serialize) -> Result<()> {
         .replacen("/* style */", include_str!("page/style.css"), 1)
         .replacen("{}</script>", &format!("{imports}</script>"), 1)
         .replacen("@data@", &BASE64_STANDARD.encode(packed.finish()?), 1);
-    out.write_all(page.as_bytes())?;
+    let (before, after) =
+        page.split_once("@tiles@").expect("the template has a place for the tiles");
+    out.write_all(before.as_bytes())?;
+    tiles.iter().try_for_each(|tile| writeln!(out, "{tile}"))?;
+    out.write_all(after.as_bytes())?;
     Ok(out.flush()?)
 }

@@ -6,9 +6,11 @@
 
 mod choice;
 mod document;
+mod files;
 mod plots;
 mod slice;
 mod sources;
+mod tiles;
 mod timeline;
 mod waits;
 
@@ -81,9 +83,11 @@ pub fn write(
         "all_contexts": all_contexts,
         "plots": plots.describe(&summary),
         "sources": sources,
+        "files": files::of(trace, &summary, &explanation, &findings),
+        "path": explanation.stretches,
         "explanation": explanation,
         "summary": summary,
     });
-    document::write(out, &(data, timeline))?;
+    document::write(out, &(data, &timeline), &timeline.tiles.packed)?;
     Ok(summary.losses)
 }

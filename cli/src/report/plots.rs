@@ -24,6 +24,8 @@ pub struct Links {
     functions: FxHashMap<String, Longest>,
     kernels: FxHashMap<KernelKey, Longest>,
     directions: FxHashMap<&'static str, Longest>,
+    /// By direction: the most bytes, and that transfer's call and duration.
+    largest: FxHashMap<&'static str, (Longest, Option<u64>)>,
     /// By pid: the call that made it.
     contexts: FxHashMap<(u32, Object), u64>,
 }
@@ -32,7 +34,10 @@ impl Links {
     pub fn calls(&self) -> impl Iterator<Item = u64> {
         let longest =
             self.functions.values().chain(self.kernels.values()).chain(self.directions.values());
-        longest.map(|(_, call)| *call).chain(self.contexts.values().copied())
+        longest
+            .map(|(_, call)| *call)
+            .chain(self.contexts.values().copied())
+            .chain(self.largest.values().map(|it| it.0.1))
     }
 }
 
@@ -97,6 +102,10 @@ impl Plots {
         }
         let Some(direction) = command.work.direction() else { return };
         lengthen(self.links.directions.entry(direction).or_default(), this);
+        let largest = self.links.largest.entry(direction).or_default();
+        if command.bytes > largest.0.0 {
+            *largest = ((command.bytes, command.call), duration);
+        }
         if let (Some(bytes @ 1..), Some(duration @ 1..), true) =
             (command.bytes, duration, command.work.copies())
         {
@@ -118,7 +127,10 @@ impl Plots {
         });
         let devices = self.devices.iter().map(|(name, device)| {
             let property = |(question, value): (u32, _)| {
-                [names::enumerated(question.into()).into(), listing::shown(&value, Limits::FULL)]
+                let (name, shown) = (names::enumerated(question.into()).to_string(), listing::shown(&value, Limits::FULL));
+                let counts_bytes = ["MEM_SIZE", "ALLOC_SIZE", "BUFFER_SIZE", "CACHE_SIZE"].iter().any(|it| name.contains(it));
+                let bytes = shown.parse().ok().filter(|_| counts_bytes).map(crate::units::bytes);
+                [name, bytes.unwrap_or(shown)]
             };
             json!({"name": name, "properties": device.answers.values().map(property).collect::<Vec<_>>()})
         });
@@ -127,6 +139,7 @@ impl Plots {
             "kernels": kernels.collect::<Value>(),
             "functions": summary.functions.iter().map(|row| call(links.functions.get(&row.function))).collect::<Value>(),
             "transfers": summary.transfers.iter().map(|row| call(links.directions.get(row.direction))).collect::<Value>(),
+            "largest": summary.transfers.iter().map(|row| json!(links.largest.get(row.direction))).collect::<Value>(),
             "contexts": summary.contexts.iter().map(|row| links.contexts.get(&(row.pid, row.context)).copied()).collect::<Value>(),
             "sizes": self.sizes.values().collect::<Vec<_>>(),
             "devices": devices.collect::<Value>(),

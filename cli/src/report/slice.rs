@@ -2,10 +2,11 @@
 
 use super::waits::Awaited;
 use crate::analysis::devices::Gap;
-use crate::model::{Call, Command, Outcome, Range, Site, Time, Untimed, Work, names};
+use crate::model::{Call, Command, Outcome, Range, Site, Time, Untimed, Work, names, readable};
 use crate::output::escape;
 use crate::output::listing::{self, Limits};
 use serde::Serialize;
+use std::sync::Arc;
 
 /// In characters, of a slice's arguments.
 const MAX_TEXT: usize = 600;
@@ -24,6 +25,7 @@ pub struct Slice {
     failed: bool,
     text: String,
     location: Option<String>,
+    bytes: Option<u64>,
     /// When a command was queued and submitted.
     stages: Option<[Time; 2]>,
     #[serde(flatten)]
@@ -37,10 +39,21 @@ fn shortened(mut text: String) -> String {
     text
 }
 
-fn location(site: &Site) -> Option<String> {
+pub fn name(label: &Arc<str>) -> String {
+    shortened(escape::line(readable(label).as_bytes()))
+}
+
+pub fn kind(work: Work) -> &'static str {
+    match work {
+        Work::Compute => "kernel",
+        work => work.direction().map_or("other", |_| "transfer"),
+    }
+}
+
+pub fn location(site: &Site) -> String {
     let frame = site.location().frame();
     let place = frame.file_and_line().unwrap_or_else(|| frame.module_and_offset());
-    Some(shortened(frame.function.iter().fold(place, |place, name| format!("{place} in {name}"))))
+    shortened(frame.function.iter().fold(place, |place, name| format!("{place} in {name}")))
 }
 
 /// A command without times stands at its enqueue, and has no end.
@@ -61,7 +74,8 @@ impl Slice {
             problem: status.or(call.duration().is_none().then(|| call.outcome.label().into())),
             failed: call.failed() || call.outcome == Outcome::NeverReturned,
             text: shortened(listing::invocation(call, Limits::SHORT)),
-            location: location(&call.site()),
+            location: Some(location(&call.site())),
+            bytes: None,
             stages: None,
             awaited,
         }
@@ -71,11 +85,10 @@ impl Slice {
         let (times, (start, end)) = (command.times.as_ref(), span(command));
         Self {
             track,
-            kind: match command.work {
-                Work::Compute => "kernel",
-                work => work.direction().map_or("other", |_| "transfer"),
-            },
-            name: shortened(escape::line(command.readable_label().as_bytes())),
+            kind: kind(command.work),
+            name: name(&command.label),
+            location: Some(location(&command.site)),
+            bytes: command.bytes,
             start,
             end,
             call: Some(command.call),
@@ -106,7 +119,11 @@ impl Slice {
             name: "idle".into(),
             start: gap.start_ns,
             end: Some(Time(gap.start_ns.0.saturating_add(gap.duration_ns))),
-            text: shortened(format!("after {}, before {}", gap.after, gap.before)),
+            text: shortened(format!(
+                "after {}, before {}",
+                readable(&gap.after),
+                readable(&gap.before)
+            )),
             ..Self::default()
         }
     }

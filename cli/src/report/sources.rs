@@ -1,9 +1,12 @@
 //! The programs, each once however often it was made, with their builds.
 
-use crate::model::{Program, TraceItem};
+use crate::analysis::variants;
+use crate::model::{Command, Program, TraceItem};
 use crate::output::escape;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// The most bytes of sources, options and logs. Compressed, they take a fraction.
 const BUDGET: usize = 6 << 20;
@@ -30,6 +33,10 @@ struct Build {
 #[derive(Default, Serialize)]
 pub struct Sources {
     programs: Vec<Source>,
+    /// By kernel's name: the programs that its launches came from, each with its options.
+    kernels: BTreeMap<Arc<str>, BTreeSet<(usize, String)>>,
+    #[serde(skip)]
+    launched: FxHashSet<(Arc<str>, u64)>,
     /// Something had no room.
     is_cut: bool,
     #[serde(skip)]
@@ -55,7 +62,11 @@ impl Sources {
             self.programs.push(Source {
                 program: program.object.to_string(),
                 pid,
-                kernels: program.kernel_names().into_iter().map(Into::into).collect(),
+                kernels: program
+                    .kernel_names()
+                    .into_iter()
+                    .map(|it| collector::kernel_name::short(it).into())
+                    .collect(),
                 text: code.source.as_deref().map(escape::lines),
                 builds: Vec::new(),
             });
@@ -77,10 +88,24 @@ impl Sources {
         Some(())
     }
 
+    fn add_launch(&mut self, command: &Command) -> Option<()> {
+        let program = command.launch.as_ref()?.kernel.program.as_ref()?;
+        (!self.is_cut && self.launched.insert((command.label(), variants::program_of(command)?.0)))
+            .then_some(())?;
+        self.add_program(command.process.pid, program);
+        let options = escape::line(program.options.as_deref().unwrap_or_default());
+        self.afford(options.len())?;
+        let position = *self.positions.get(&program.code.digest())?;
+        self.kernels.entry(command.label()).or_default().insert((position, options));
+        Some(())
+    }
+
     #[inline]
     pub fn add(&mut self, event: TraceItem) {
-        if let TraceItem::Program(process, program) = event {
-            self.add_program(process.pid, program);
+        match event {
+            TraceItem::Program(process, program) => _ = self.add_program(process.pid, program),
+            TraceItem::Command(command) => _ = self.add_launch(command),
+            _ => {}
         }
     }
 }

@@ -1,11 +1,13 @@
-//! The tracks of the timeline: the chosen slices one by one, and the others added up in bins.
+//! The tracks of the timeline: the chosen slices one by one, and the others in tiles and added
+//! up in bins.
 
 use super::choice::Chosen;
 use super::slice::{self, Slice};
+use super::tiles::{Entry, Tiles};
 use super::waits::{Awaited, UserEvents};
 use crate::analysis::devices::Gap;
 use crate::analysis::summary::Summary;
-use crate::model::{Allocation, Call, Command, Object, ProcessState, Time, TraceItem};
+use crate::model::{Allocation, Call, Command, Object, ProcessState, Site, Time, TraceItem};
 use crate::output::escape;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -13,6 +15,9 @@ use std::collections::BTreeMap;
 
 /// Beyond so many tracks of a kind, each process has one for all its further ones.
 const MAX_TRACKS: usize = 1000;
+/// The labels of so many sites are remembered.
+const MAX_SITES: usize = 1 << 16;
+
 /// For all tracks together, and for one.
 const BINS: u64 = 400_000;
 const MAX_BINS: u64 = 16_384;
@@ -30,11 +35,12 @@ struct Track {
     process: usize,
     kind: &'static str,
     name: String,
-    /// The slices that were not chosen: how many began in each bin, and their nanoseconds in it.
-    bins: BTreeMap<u64, (u64, u64)>,
-    /// At each bin, by how much the number of such slices that cover it whole changes.
+    /// The slices that were not chosen: how many began in each bin, their nanoseconds in it, and
+    /// those of the waits or the transfers among them.
+    bins: BTreeMap<u64, (u64, u64, u64)>,
+    /// At each bin, by how much the number of such slices that cover it whole changes, in the same two sums.
     #[serde(skip)]
-    covering: BTreeMap<u64, i64>,
+    covering: BTreeMap<u64, [i64; 2]>,
 }
 
 #[derive(Serialize)]
@@ -43,8 +49,11 @@ pub struct Timeline {
     bin_ns: u64,
     tracks: Vec<Track>,
     slices: Vec<Slice>,
-    /// The slices that are only in bins.
-    omitted: u64,
+    #[serde(flatten)]
+    pub tiles: Tiles,
+    /// The labels of calls, by function and site.
+    #[serde(skip)]
+    labels: FxHashMap<(usize, Site), usize>,
     /// By process: a time, the most bytes within a bin's width of it, and the bytes after that.
     memory: BTreeMap<usize, Vec<(Time, u64, u64)>>,
     #[serde(skip)]
@@ -73,7 +82,8 @@ impl Timeline {
             bin_ns,
             tracks,
             slices,
-            omitted: 0,
+            tiles: Tiles::default(),
+            labels: FxHashMap::default(),
             memory,
             chosen,
             owners,
@@ -109,33 +119,38 @@ impl Timeline {
         })
     }
 
-    fn omit(&mut self, track: usize, start: Time, end: Time) {
-        let [from, to] = [start, end].map(|time| time.min(self.extent[1]).since(self.extent[0]));
+    /// `is_second` is for a wait or a transfer.
+    fn omit(&mut self, track: usize, entry: Entry, is_second: bool) {
+        self.tiles.add(track, entry);
+        let span = [entry.start, Time(entry.start.0.saturating_add(entry.duration))];
+        let [from, to] = span.map(|time| time.min(self.extent[1]).since(self.extent[0]));
         let (width, Track { bins, covering, .. }) = (self.bin_ns, &mut self.tracks[track]);
-        let (first, last) = (from / width, to.max(from) / width);
-        self.omitted += 1;
+        let (first, last) = (from / width, to / width);
         for bin in [first].into_iter().chain((last > first).then_some(last)) {
-            let (count, time) = bins.entry(bin).or_default();
+            let (count, time, second) = bins.entry(bin).or_default();
             *count += u64::from(bin == first);
             let inside =
                 to.min((bin + 1).saturating_mul(width)).saturating_sub(from.max(bin * width));
             *time = time.saturating_add(inside);
+            *second = second.saturating_add(if is_second { inside } else { 0 });
         }
-        if last > first + 1 {
-            *covering.entry(first + 1).or_default() += 1;
-            *covering.entry(last).or_default() -= 1;
+        for (bin, change) in [(first + 1, 1), (last, -1)].into_iter().filter(|_| last > first + 1) {
+            let [all, second] = covering.entry(bin).or_default();
+            (*all, *second) = (*all + change, *second + change * i64::from(is_second));
         }
     }
 
     /// Adds the slices that cover bins whole to those bins, once all are known.
     fn fill_bins(&mut self) {
         for Track { bins, covering, .. } in &mut self.tracks {
-            let mut depth = 0;
+            let mut depth = [0; 2];
             for ((&from, change), &to) in covering.iter().zip(covering.keys().skip(1)) {
-                depth += change;
-                for bin in (from..to).filter(|_| depth > 0) {
-                    let (_, time) = bins.entry(bin).or_default();
-                    *time = time.saturating_add(self.bin_ns.saturating_mul(depth as u64));
+                depth = [depth[0] + change[0], depth[1] + change[1]];
+                let more = depth.map(|depth| self.bin_ns.saturating_mul(depth as u64));
+                for bin in (from..to).filter(|_| depth[0] > 0) {
+                    let (_, time, second) = bins.entry(bin).or_default();
+                    (*time, *second) =
+                        (time.saturating_add(more[0]), second.saturating_add(more[1]));
                 }
             }
         }
@@ -149,7 +164,35 @@ impl Timeline {
         if self.chosen.calls.contains(&call.id) {
             self.slices.push(Slice::call(track, call, end, Awaited::of(call, state)));
         } else {
-            self.omit(track, call.start, end);
+            let (waits, key) = (
+                call.waits(),
+                (call.function_index() * 2 + usize::from(call.waits()), call.site()),
+            );
+            let label = *self.labels.entry(key).or_insert_with_key(|(_, site)| {
+                self.tiles.label(
+                    call.function().into(),
+                    if waits { "wait" } else { "call" },
+                    Some(site.clone()),
+                )
+            });
+            let awaited = waits
+                .then(|| state.edges(call).filter_map(|edge| edge.call).max())
+                .flatten()
+                .unwrap_or(0);
+            self.omit(
+                track,
+                Entry {
+                    label,
+                    start: call.start,
+                    duration: end.since(call.start),
+                    call: call.id,
+                    awaited,
+                },
+                waits,
+            );
+        }
+        if self.labels.len() > MAX_SITES {
+            self.labels.clear();
         }
         self.user_events.add(call, state);
     }
@@ -167,7 +210,14 @@ impl Timeline {
             self.slices.push(Slice::command(track, command));
         } else {
             let (start, end) = slice::span(command);
-            self.omit(track, start, end.unwrap_or(start));
+            let (kind, duration) =
+                (slice::kind(command.work), end.map_or(0, |end| end.since(start)));
+            let label = self.tiles.label(command.label(), kind, Some(command.site.clone()));
+            self.omit(
+                track,
+                Entry { label, start, duration, call: command.call, awaited: 0 },
+                command.work.direction().is_some(),
+            );
         }
     }
 
@@ -191,7 +241,12 @@ impl Timeline {
                 let (start, end) = (range.start, range.end.unwrap_or(self.extent[1]));
                 self.ranges += 1;
                 if !self.chosen.ranges.contains(&self.ranges) {
-                    return self.omit(track, start, end);
+                    let label = self.tiles.label(range.name.clone(), "range", None);
+                    return self.omit(
+                        track,
+                        Entry { label, start, duration: end.since(start), call: 0, awaited: 0 },
+                        false,
+                    );
                 }
                 self.slices.push(Slice::range(track, range, end));
             }
@@ -202,6 +257,7 @@ impl Timeline {
     /// This comes after the walk.
     pub fn finish(&mut self, gaps: &[Gap]) {
         self.fill_bins();
+        self.tiles.finish();
         for gap in gaps {
             let name =
                 || gap.device.map_or("longest idle".into(), |it| format!("longest idle of {it}"));

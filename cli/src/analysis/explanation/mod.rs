@@ -57,6 +57,9 @@ pub struct Explanation {
     pub window: Option<Description>,
     pub errors: usize,
     pub caveats: Vec<String>,
+    /// The path in the order of time: a position in `critical_path`, a start and an end.
+    #[serde(skip)]
+    pub stretches: Vec<(usize, u64, u64)>,
 }
 
 /// All that one pass over a trace gives.
@@ -186,6 +189,7 @@ impl Explanation {
             off_the_path: path::off(schedule, &found),
             changes: changes::rank(schedule, &critical_path, report, window)?,
             caveats: caveats(summary, schedule, found.handovers, &critical_path),
+            stretches: path::in_time(&critical_path, &found),
             critical_path,
             what_if: what_if.iter().map(|change| change.text.clone()).collect(),
             predicted_ns: (!what_if.is_empty()).then_some(predicted),

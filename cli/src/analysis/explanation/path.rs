@@ -171,6 +171,15 @@ pub fn on(schedule: &Schedule, path: &Path) -> Vec<Row> {
     merged(schedule, path.parts.iter().map(|(part, share)| (*part, share.count, share.time)))
 }
 
+/// Each stretch, with the position of its row.
+pub fn in_time(rows: &[Row], path: &Path) -> Vec<(usize, u64, u64)> {
+    let parts =
+        rows.iter().enumerate().flat_map(|(at, row)| row.parts.iter().map(move |part| (part, at)));
+    let positions: BTreeMap<_, _> = parts.collect();
+    let stretches = path.stretches.iter().rev();
+    stretches.filter_map(|(part, [from, to])| Some((*positions.get(part)?, *from, *to))).collect()
+}
+
 /// What ran beside the path.
 pub fn off(schedule: &Schedule, path: &Path) -> Vec<Row> {
     let off = schedule.off_the_path(path);

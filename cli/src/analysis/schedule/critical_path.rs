@@ -36,7 +36,12 @@ pub struct Path {
     pub parts: FxHashMap<Part, Share>,
     /// How often it passes from one thread to another on a guess.
     pub handovers: u64,
+    /// The path in time, from its end. In a long run each has the part that fills most of it.
+    pub stretches: Vec<(Part, [u64; 2])>,
 }
+
+/// A run with more tasks has about so many stretches.
+const STRETCHES: u64 = 20_000;
 
 struct Walk<'a> {
     schedule: &'a Schedule,
@@ -44,6 +49,9 @@ struct Walk<'a> {
     path: Path,
     /// All time after this is accounted for.
     now: u64,
+    /// The least length of a stretch, and the parts of the one that is not that long yet.
+    resolution: u64,
+    mixed: Vec<(Part, u64)>,
 }
 
 impl Walk<'_> {
@@ -52,12 +60,27 @@ impl Walk<'_> {
         let from = from.max(self.schedule.extent[0].0);
         if from < self.now {
             let time = self.windows.map(|window| window.overlap(Time(from), Time(self.now)));
+            if time[0] > 0 {
+                self.draw(part, from);
+            }
             self.now = from;
             if time != [0; 2] {
                 let share = self.path.parts.entry(part).or_default();
                 share.count += u64::from(time[0] > 0);
                 share.time = [share.time[0] + time[0], share.time[1] + time[1]];
             }
+        }
+    }
+
+    fn draw(&mut self, part: Part, from: u64) {
+        match self.mixed.iter_mut().find(|it| it.0 == part) {
+            Some((_, time)) => *time += self.now - from,
+            None => self.mixed.push((part, self.now - from)),
+        }
+        let length: u64 = self.mixed.iter().map(|it| it.1).sum();
+        if length >= self.resolution {
+            let most = self.mixed.drain(..).max_by_key(|it| it.1).map_or(part, |it| it.0);
+            self.path.stretches.push((most, [from, from + length]));
         }
     }
 
@@ -97,8 +120,15 @@ impl Walk<'_> {
 impl Schedule {
     /// Its parts add up to the length of each window.
     pub fn critical_path(&self, windows: [&Window; 2]) -> Result<Path> {
+        let is_long = self.sources.iter().map(|(_, it)| it.count).sum::<u64>() > STRETCHES;
+        let resolution = if is_long {
+            windows[0].overlap(self.extent[0], self.extent[1]) / STRETCHES
+        } else {
+            0
+        };
+        let (path, mixed) = Default::default();
         let mut walk =
-            Walk { schedule: self, windows, path: Path::default(), now: self.extent[1].0 };
+            Walk { schedule: self, windows, path, now: self.extent[1].0, resolution, mixed };
         let mut wanted = None;
         self.tape.backwards(|position, task, edges| {
             if Some(position) == self.last {

@@ -67,7 +67,7 @@ impl Frame {
     pub fn is_installed(&self) -> bool {
         self.module.as_deref().is_some_and(|path| {
             ["/usr/lib", "/lib/", "/lib64/"].iter().any(|it| path.starts_with(it))
-                || ["/site-packages/", "/dist-packages/", "/libffi"]
+                || ["/site-packages/", "/dist-packages/", "/lib-dynload/", "/libffi"]
                     .iter()
                     .any(|it| path.contains(it))
         })

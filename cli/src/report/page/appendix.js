@@ -1,31 +1,53 @@
 // The programs with their builds, and the processes with their command lines.
 
-import { element, folded, section } from "page/dom";
+import { block, byId, element, folded, goTo, link, section, unfold } from "page/dom";
 import { counted } from "page/units";
 
-/** @type {(source: Source) => HTMLElement} */
-function program({ program, pid, kernels, text, builds }) {
+/** @type {(build: Source["builds"][0]) => import("page/dom").Child[]} */
+const built = ({ options, log }) => [
+  element("p", "quiet", options ? "Built with " : "Built without options", element("code", "", options)),
+  log && block(log),
+];
+
+/** @type {(text: string) => HTMLElement} */
+function listing(text) {
+  const lines = text.trimEnd().split("\n");
+  const numbers = lines.map((_, index) => index + 1).join("\n");
+  const made = element("div", "listing", element("pre", "", numbers), element("pre", "", lines.join("\n")));
+  made.tabIndex = 0;
+  return made;
+}
+
+/** @type {(source: Source, index: number) => HTMLElement} */
+function program({ program, pid, kernels, text, builds }, index) {
   const names =
     kernels.length > 6 ? `${kernels.slice(0, 6).join(", ")} and ${kernels.length - 6} more` : kernels.join(", ");
-  const lines = text?.trimEnd().split("\n") ?? [];
-  const size = text === null ? "from IL, a binary or linking" : counted(lines.length, "line");
+  const size = text === null ? "from IL, a binary or linking" : counted(text.trimEnd().split("\n").length, "line");
   const hasLog = builds.some((build) => build.log);
-  return folded(
-    `${program} of process ${pid}${names && `: ${names}`} (${size}${hasLog ? ", with a build log" : ""})`,
-    () => [
-      ...builds.flatMap(({ options, log }) => [
-        element("p", "quiet", options ? "Built with " : "Built without options", element("code", "", options)),
-        log && element("pre", "", log),
-      ]),
-      text &&
-        element(
-          "div",
-          "listing",
-          element("pre", "", lines.map((_, index) => index + 1).join("\n")),
-          element("pre", "", lines.join("\n")),
-        ),
-    ],
-  );
+  const title = `${program} of process ${pid}${names && `: ${names}`} (${size}${hasLog ? ", with a build log" : ""})`;
+  const made = folded(title, () => [...builds.flatMap(built), text && listing(text)]);
+  made.id = `program-${index}`;
+  return made;
+}
+
+/** A kernel's own builds, and the way to its source. @type {(sources: Run["sources"], kernel: string) => import("page/dom").Child} */
+export function toProgram({ programs, kernels }, kernel) {
+  const describe = (/** @type {[number, string]} */ [index, options]) => {
+    const { program, text, builds } = programs[index];
+    const open = () => {
+      const fold = byId(`program-${index}`);
+      unfold(fold);
+      goTo(fold);
+      const [lines, box] = [text?.split("\n") ?? [], fold.querySelector(".listing")];
+      const line = lines.findIndex((it) => it.split(/\W+/).includes(kernel));
+      box?.scrollTo(0, (box.scrollHeight * (line - 1)) / lines.length);
+    };
+    return [
+      link(`Source, in ${program}`, open),
+      ...built(builds.find((it) => it.options === options) ?? { options, log: "" }),
+    ];
+  };
+  return Object.hasOwn(kernels, kernel) && folded("Source and build", () => kernels[kernel].flatMap(describe));
 }
 
 /** @type {(run: Run) => HTMLElement[]} */
@@ -39,9 +61,7 @@ export function appendix({ sources, processes, traces }) {
       element("code", "", `cltrace extract ${traces} -o programs`),
     );
   const described = processes.map((it) =>
-    folded(`${it.program}, process ${it.pid}${it.rank === null ? "" : `, rank ${it.rank}`}`, () => [
-      element("pre", "", it.text),
-    ]),
+    folded(`${it.program}, process ${it.pid}${it.rank === null ? "" : `, rank ${it.rank}`}`, () => [block(it.text)]),
   );
   described[0]?.toggleAttribute("open");
   return [

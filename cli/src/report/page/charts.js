@@ -1,5 +1,6 @@
 // The histogram of a kernel's durations, and the chart of bandwidth against size.
 
+import { element } from "page/dom";
 import { bytes, count, counted, duration, rate } from "page/units";
 
 /** @type {(tag: string, attributes: Record<string, string | number>, ...children: (Node | string)[]) => SVGElement} */
@@ -27,7 +28,7 @@ export function histogram(buckets, perDoubling) {
   });
   return shape(
     "svg",
-    { width: 120, height: 32, role: "img" },
+    { width: 120, height: 32, role: "img", "aria-label": `Durations from ${edge(first)} to ${edge(last + 1)}` },
     ...bars,
     shape("text", { y: 30, "font-size": 10 }, `${edge(first)} – ${edge(last + 1)}`),
   );
@@ -42,7 +43,7 @@ const SERIES = [
   ["failed", "✚"],
 ];
 
-/** Both axes are logarithmic. @type {(classes: SizeClass[]) => SVGElement} */
+/** Both axes are logarithmic. @type {(classes: SizeClass[]) => HTMLElement} */
 export function bandwidth(classes) {
   const size = (/** @type {SizeClass} */ it) => Math.log2(it.bytes / it.count) / 2;
   const speed = (/** @type {SizeClass} */ it) => Math.log10(it.bytes / it.total_ns);
@@ -80,9 +81,9 @@ export function bandwidth(classes) {
       shape("text", { x: 770, y: 40 + 18 * index }, shape("tspan", { fill: paint }, mark), ` ${direction}`),
     ];
   });
-  return shape(
+  const chart = shape(
     "svg",
-    { width: 900, viewBox: "0 0 900 215", role: "img" },
+    { width: 900, viewBox: "0 0 900 215", role: "img", "aria-label": "Bandwidth against size" },
     shape("text", { x: 90, y: 20 }, "Bandwidth against size"),
     ...columns.flatMap((step) => [
       grid(`M${x(step)} 30V190`),
@@ -94,4 +95,8 @@ export function bandwidth(classes) {
     ]),
     ...series,
   );
+  // On a narrow screen it scrolls, and keeps its size.
+  const frame = element("div", "wide", chart);
+  frame.tabIndex = 0;
+  return frame;
 }

@@ -11,6 +11,7 @@ interface Durations {
 
 interface KernelRow extends Durations {
   kernel: string;
+  readable_name: string;
   device: string | null;
   count: number;
   timed: number;
@@ -38,11 +39,13 @@ interface Summary {
   peak_memory_bytes: number;
   slowest_rank: number | null;
   unfinished: { id: number; tid: number; function: string; outcome: string }[];
-  waiting: { total_ns: number; count: number };
+  waiting: { total_ns: number; count: number; threads: number };
   devices: {
     pid: number;
     device: string | null;
     name: string | null;
+    platform: string | null;
+    driver_version: string | null;
     commands: number;
     busy_ns: number | null;
     busy_share: number | null;
@@ -109,6 +112,52 @@ interface Source {
   builds: { options: string; log: string }[];
 }
 
+interface LineCost {
+  path_ns: number;
+  device_ns: number;
+  waiting_ns: number;
+}
+
+interface SourceFile {
+  path: string;
+  text: string | null;
+  lines: Record<number, LineCost | undefined>;
+}
+
+interface Phase {
+  name: string;
+  start_ns: number | null;
+  end_ns: number | null;
+  total_ns: number;
+  steps: number | null;
+  median_step_ns: number | null;
+  busy_share: number | null;
+}
+
+interface Change {
+  description: string;
+  help: string | null;
+  location: string | null;
+  place: string;
+  saving_ns: number;
+}
+
+interface Explanation {
+  wall_ns: number;
+  verdict: string;
+  phases: Phase[];
+  changes: Change[];
+  critical_path: {
+    kind: string;
+    what: string;
+    place: string;
+    location: string | null;
+    count: number;
+    total_ns: number;
+  }[];
+  caveats: string[];
+}
+
 interface Run {
   release: string;
   traces: string;
@@ -120,12 +169,17 @@ interface Run {
   processes: { pid: number; rank: number | null; host: string; program: string; text: string }[];
   findings: Finding[];
   summary: Summary;
-  sources: { programs: Source[]; is_cut: boolean };
+  explanation: Explanation;
+  /** The critical path in time, each stretch with the position of its row. */
+  path: [row: number, start: number, end: number][];
+  files: SourceFile[];
+  sources: { programs: Source[]; kernels: Record<string, [program: number, options: string][]>; is_cut: boolean };
   plots: {
     buckets_per_doubling: number;
     kernels: { call: Id; buckets: [number, number][] }[];
     functions: Id[];
     transfers: Id[];
+    largest: ([[bytes: number | null, call: number], duration: number | null] | null)[];
     contexts: Id[];
     sizes: SizeClass[];
     devices: { name: string; properties: [string, string][] }[];
@@ -145,23 +199,34 @@ interface Slice {
   failed: boolean;
   text: string;
   location: string | null;
+  bytes: number | null;
   stages: [number, number] | null;
   waits: { kind: EdgeKind; through: string | null; call: Id }[];
   unlisted: number;
 }
 
+interface Tile {
+  track: number;
+  start: number;
+  end: number;
+  calls: [least: number, greatest: number];
+  totals: [label: number, count: number, time: number][];
+  packed: number | null;
+}
+
 interface TimelineData {
   extent: [number, number];
   bin_ns: number;
-  omitted: number;
-  tracks: { process: number; kind: string; name: string; bins: Record<string, [number, number]> }[];
+  labels: Pick<Slice, "kind" | "name" | "location">[];
+  tiles: Tile[];
+  tracks: { process: number; kind: string; name: string; bins: Record<string, [number, number, number]> }[];
   slices: Slice[];
   /** From the call that made a user event to the one that set it. */
   set_by: Record<string, number>;
   memory: Record<string, [number, number, number][]>;
 }
 
-/** One line of the timeline. It has at most one of the last three. */
+/** One line of the timeline. It has slices, or bins with their tiles, or memory. */
 interface Row {
   label: string;
   top: number;
@@ -169,7 +234,9 @@ interface Row {
   process: number;
   isHeading: boolean;
   slices?: Slice[];
-  bins?: [start: number, count: number, busy: number][];
+  bins?: [start: number, count: number, busy: number, second: number][];
+  kinds?: string[];
+  tiles?: Tile[];
   memory?: [time: number, most: number, after: number][];
 }
 
@@ -179,12 +246,28 @@ interface View {
   to: number;
   selected: Slice | null;
   related: Slice[];
-  matches: Set<Slice> | null;
+  stretch: [from: number, to: number] | null;
+  matches: ((slice: Slice) => boolean) | null;
+  showsPath: boolean;
+}
+
+/** So much time of one kind, spread over a span. */
+type Fill = [start: number, end: number, kind: string, time: number];
+
+/** What a slice has to do with others. */
+interface Relations {
+  call: Slice | undefined;
+  command: Slice | undefined;
+  waits: { edge: Slice["waits"][0]; other: Slice | undefined; hadEnded: boolean }[];
+  inFlight: Slice[];
 }
 
 /** How tables lead into the timeline. */
 interface Links {
   toCall(id: Id, text: string, wantsCommand?: boolean): HTMLElement;
+  toSlice(slice: Slice): HTMLElement;
+  toLine(place: string): HTMLElement;
+  toStretch(text: string, stretch: [number, number]): HTMLElement;
   toRange(name: string): HTMLElement;
   toRank(rank: number): HTMLElement;
 }

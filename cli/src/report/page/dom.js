@@ -27,6 +27,24 @@ export function link(text, action) {
   return made;
 }
 
+/** What stands between backticks is code. @type {(text: string) => HTMLElement} */
+export const prose = (text) =>
+  element("span", "", ...text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part)));
+
+/** Scrolls there, and takes the focus along. @type {(target: HTMLElement, block?: ScrollLogicalPosition) => void} */
+export function goTo(target, block = "start") {
+  if (!target.hasAttribute("tabindex")) target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView({ block });
+}
+
+/** Text that the keyboard can scroll. @type {(text: string) => HTMLElement} */
+export function block(text) {
+  const made = element("pre", "", text);
+  made.tabIndex = 0;
+  return made;
+}
+
 /** Leaves out the pairs without a value. @type {(pairs: [string, Child][]) => HTMLElement} */
 export function facts(pairs) {
   const known = pairs.filter(([, value]) => value);
@@ -36,8 +54,15 @@ export function facts(pairs) {
 /** Its contents are made when it is first opened. @type {(title: string, contents: () => Child[]) => HTMLElement} */
 export function folded(title, contents) {
   const made = element("details", "", element("summary", "", title));
-  made.addEventListener("toggle", () => made.append(element("div", "", ...contents())), { once: true });
+  const fill = () => made.childElementCount === 1 && made.append(element("div", "", ...contents()));
+  made.addEventListener("toggle", fill);
   return made;
+}
+
+/** Opens it now, where the browser would wait. @type {(fold: HTMLElement) => void} */
+export function unfold(fold) {
+  fold.toggleAttribute("open", true);
+  fold.dispatchEvent(new Event("toggle"));
 }
 
 /** @type {(title: string, ...children: Child[]) => HTMLElement} */

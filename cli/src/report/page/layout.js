@@ -3,6 +3,8 @@
 export const AXIS = 24;
 const LANE = 22;
 const MAX_LANES = 8;
+/** What a track's bins add up: the usual kind, and the one that has a sum of its own. @type {Record<string, string[]>} */
+const KINDS = { ranges: ["range", "range"], thread: ["call", "wait"], queue: ["kernel", "transfer"] };
 const ORDER = ["ranges", "thread", "queue", "idle"];
 
 /** @type {(slices: Slice[]) => Slice[][]} */
@@ -18,13 +20,16 @@ function lanesOf(slices) {
   return lanes;
 }
 
-/** The slices must be in the order of time. @type {(run: Run, data: TimelineData) => Row[]} */
-export function layOut(run, data) {
+/** The slices must be in the order of time. @type {(run: Run, data: TimelineData, path: Slice[] | null) => Row[]} */
+export function layOut(run, data, path) {
   const slices = Map.groupBy(data.slices, (slice) => data.tracks[slice.track]);
   const tracks = Map.groupBy(data.tracks, (track) => track.process);
   /** @type {Row[]} */
-  const rows = [];
-  let top = AXIS;
+  const rows = path
+    ? [{ label: "critical path", top: AXIS, height: LANE, process: -1, isHeading: false, slices: path }]
+    : [];
+  const tiles = Map.groupBy(data.tiles, (tile) => data.tracks[tile.track]);
+  let top = AXIS + rows.length * LANE;
   const processes = [...run.processes.entries()].sort(([, a], [, b]) => (a.rank ?? 0) - (b.rank ?? 0));
   for (const [process, { program, pid, rank, host }] of processes) {
     /** @type {(label: string, height: number, contents: Partial<Row>) => void} */
@@ -40,7 +45,9 @@ export function layOut(run, data) {
       const bins = Object.entries(track.bins);
       if (bins.length === 0) continue;
       add(lanes.length ? "   all shorter ones" : name, LANE, {
-        bins: bins.map(([bin, [count, busy]]) => [data.extent[0] + Number(bin) * data.bin_ns, count, busy]),
+        bins: bins.map(([bin, sums]) => [data.extent[0] + Number(bin) * data.bin_ns, ...sums]),
+        tiles: tiles.get(track),
+        kinds: KINDS[track.kind],
       });
     }
     if (data.memory[process]) add("device memory", 2 * LANE, { memory: data.memory[process] });

@@ -1,18 +1,16 @@
 // Unpacks the data, and builds the page.
 
+import { Address } from "page/address";
 import { appendix } from "page/appendix";
 import { byId, element } from "page/dom";
+import { Files } from "page/files";
 import { alarms, overview } from "page/overview";
 import { tables } from "page/tables";
+import { inflate } from "page/tiles";
 import { Timeline } from "page/timeline";
 
-/** @type {() => Promise<[Run, TimelineData]>} */
-function unpack() {
-  const packed = Uint8Array.from(atob(byId("data").textContent ?? ""), (character) => character.charCodeAt(0));
-  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
-
-const [run, data] = await unpack();
+/** @type {[Run, TimelineData]} */
+const [run, data] = await inflate(byId("data").textContent ?? "", "gzip").json();
 const title = run.command_line ?? run.traces;
 const began =
   run.started_unix_ms && `${new Date(run.started_unix_ms).toISOString().slice(0, 19).replace("T", " ")} UTC`;
@@ -21,15 +19,21 @@ byId("command").textContent = title;
 byId("origin").textContent = [began, run.processes[0]?.host, `cltrace ${run.release}`].filter(Boolean).join(" · ");
 
 byId("timeline").hidden = data.slices.length === 0;
-const timeline = new Timeline(run, data);
+const files = new Files(run.files, (place) => timeline.search.seek(place));
+/** @type {Timeline} */
+const timeline = new Timeline(run, data, files);
+const address = new Address(timeline);
 byId("alarms").append(...alarms(run, timeline));
 byId("overview").append(...overview(run, timeline));
-byId("tables").append(...tables(run, timeline), ...appendix(run));
+byId("tables").append(...tables(run, timeline), ...files.section(), ...appendix(run));
 for (const part of document.querySelectorAll("section:not([hidden])")) {
   const anchor = element("a", "", part.querySelector("h2")?.textContent);
   anchor.href = `#${part.id}`;
   byId("sections").append(anchor);
 }
+const bar = byId("sections");
+new ResizeObserver(() => document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`)).observe(bar);
+await address.follow();
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.addEventListener("change", () => timeline.restyle());

@@ -1,6 +1,7 @@
 // The first screen: where the time went, and whether anything is wrong.
 
-import { element, folded } from "page/dom";
+import { answer, listed } from "page/answer";
+import { element, folded, prose } from "page/dom";
 import { bytes, count, counted, duration, percent } from "page/units";
 
 const FEW = 5;
@@ -16,8 +17,7 @@ export function alarms(run, links) {
 
 /** @type {(name: string, figure: string, remark: string) => HTMLElement} */
 function tile(name, figure, remark) {
-  const below = element("p", "quiet clip", remark);
-  below.title = remark;
+  const below = element("p", "quiet", remark);
   return element("div", "card", element("p", "quiet", name), element("strong", "", figure), below);
 }
 
@@ -29,7 +29,7 @@ function busy(summary) {
   const mean = percent(shares.reduce((sum, share) => sum + share) / shares.length);
   const spread = `mean of ${shares.length}: ${percent(shares[0])} to ${percent(shares[shares.length - 1])}`;
   const mark = timed.some((device) => device.estimated) ? "~" : "";
-  return tile("Device busy", mark + mean, timed.length > 1 ? spread : (timed[0].name ?? ""));
+  return tile("Device busy, whole run", mark + mean, timed.length > 1 ? spread : (timed[0].name ?? ""));
 }
 
 /** @type {(title: string, kind: string, rows: [HTMLElement, number, string][], most: number) => HTMLElement} */
@@ -48,38 +48,11 @@ function ranking(title, kind, rows, most) {
   );
 }
 
-/** @type {(findings: Finding[], links: Links) => HTMLElement} */
-function verdict(findings, links) {
-  const tally = (/** @type {string} */ severity) => findings.filter((it) => it.severity === severity).length;
-  const title = `${counted(tally("error"), "error")}, ${counted(tally("warning"), "warning")}, ${counted(tally("advice"), "piece")} of advice`;
-  const lines = findings
-    .slice(0, 3)
-    .map((it) =>
-      element(
-        "p",
-        "brief",
-        element("span", `severity ${it.severity}`, `${it.severity} `),
-        links.toCall(it.call, it.rule),
-        ` ${it.message} `,
-        element("span", "quiet", (it.location ?? it.module_offset).split("/").at(-1)),
-      ),
-    );
-  const more = element("a", "", `All ${findings.length}, with what to do`);
-  more.href = "#findings";
-  if (findings.length === 0)
-    return element(
-      "div",
-      "card",
-      element("h2", "", "No findings"),
-      element("p", "quiet", "No rule of cltrace check found anything."),
-    );
-  return element("div", "card", element("h2", "", title), ...lines, more);
-}
-
 /** @type {(run: Run, links: Links) => HTMLElement[]} */
-export function overview({ summary, plots, findings, caveats, processes }, links) {
-  const notes = element("p", "note", `Note: ${caveats.join("; ")}.`);
-  notes.hidden = caveats.length === 0;
+export function overview({ summary, plots, findings, caveats, processes, explanation }, links) {
+  const all = [...new Set([...caveats, ...explanation.caveats])];
+  const notes = element("p", "note", prose(`Note: ${all.join("; ")}.`));
+  notes.hidden = all.length === 0;
   if (summary.calls === 0) {
     const advice = [
       "The program made none, or could not be traced. To find out, run ",
@@ -98,7 +71,11 @@ export function overview({ summary, plots, findings, caveats, processes }, links
     "tiles",
     tile("Wall time", duration(summary.wall_ns), who),
     busy(summary),
-    tile("Host waited", duration(summary.waiting.total_ns), `in ${counted(summary.waiting.count, "call")}`),
+    tile(
+      "Host waited",
+      duration(summary.waiting.total_ns),
+      `in ${counted(summary.waiting.count, "call")}${summary.waiting.threads > 1 ? `, summed over ${summary.waiting.threads} threads` : ""}`,
+    ),
     tile("Building", duration(summary.build_ns), counted(summary.builds, "build")),
     tile("Calls", count(summary.calls), `${count(summary.failed)} failed`),
     tile(
@@ -122,7 +99,7 @@ export function overview({ summary, plots, findings, caveats, processes }, links
       summary.kernels
         .slice(0, FEW)
         .map((row, index) => [
-          links.toCall(plots.kernels[index].call, row.kernel, true),
+          links.toCall(plots.kernels[index].call, row.readable_name, true),
           row.total_ns,
           `${count(row.count)} × · ${row.estimated ? "~" : ""}${time(row)}`,
         ]),
@@ -152,7 +129,7 @@ export function overview({ summary, plots, findings, caveats, processes }, links
         ]),
       most,
     ),
-    verdict(findings, links),
   );
-  return [tiles, cards, notes];
+  const [errors, warnings] = ["error", "warning"].map((severity) => listed(findings, severity, links));
+  return [errors, answer(explanation, links), warnings, tiles, cards, notes].filter((it) => it !== false);
 }

@@ -2,10 +2,8 @@
 
 import { element } from "page/dom";
 import { AXIS } from "page/layout";
+import { endOf } from "page/slices";
 import { bytes, moment } from "page/units";
-
-/** The width of the rows' names. */
-export const GUTTER = 180;
 
 const COLOURS = [
   "card",
@@ -29,12 +27,16 @@ export class Painter {
   /** @type {Record<string, string>} */
   colours = {};
   width = 0;
+  /** The width of the rows' names. */
+  gutter = 0;
 
-  /** @param {HTMLCanvasElement} canvas @param {View} view @param {number} binWidth */
-  constructor(canvas, view, binWidth) {
+  /** @param {import("page/timeline").Timeline} timeline */
+  constructor(timeline) {
+    const { canvas, view, data } = timeline;
+    this.timeline = timeline;
     this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     this.view = view;
-    this.binWidth = binWidth;
+    this.binWidth = data.bin_ns;
     this.restyle();
   }
 
@@ -51,7 +53,7 @@ export class Painter {
   /** @param {number} time @returns {number} */
   x(time) {
     const share = (time - this.view.from) / (this.view.to - this.view.from);
-    return GUTTER + Math.max(-0.1, Math.min(1.1, share)) * (this.width - GUTTER);
+    return this.gutter + Math.max(-0.1, Math.min(1.1, share)) * (this.width - this.gutter);
   }
 
   /** @param {string} colour @param {number} x @param {number} y @param {number} width @param {number} height @returns {void} */
@@ -69,36 +71,76 @@ export class Painter {
     this.pen.fillText(fit >= text.length ? text : `${start.slice(0, Math.max(0, fit - 2))}…`, x, y, room);
   }
 
+  /** Whether a search or the critical path puts it in the background. @param {Slice} slice @returns {boolean} */
+  isDimmed(slice) {
+    const { matches, showsPath } = this.view;
+    if (matches) return !matches(slice);
+    return showsPath && slice.track >= 0 && !this.timeline.slices.isOnPath(slice);
+  }
+
   /** @param {Slice[]} slices @param {number} y @param {number} height @returns {void} */
   slices(slices, y, height) {
-    const { from, to, matches, selected, related } = this.view;
-    /** Those that must not vanish under their neighbours. @type {Slice[]} */
-    const notable = [];
-    let painted = 0;
-    this.pen.globalAlpha = matches ? 0.25 : 1;
-    for (const slice of slices) {
-      if (slice.start > to) break;
-      if ((slice.end ?? slice.start) < from) continue;
-      if (slice.failed || matches?.has(slice) || slice === selected || related.includes(slice)) notable.push(slice);
-      else if (this.x(slice.end ?? slice.start) > painted) painted = this.slice(slice, y, height);
+    const { from, to, matches } = this.view;
+    const visible = slices.filter((it) => it.start <= to && endOf(it) >= from);
+    const pixel = (to - from) / (this.width - this.gutter);
+    const isWide = (/** @type {Slice} */ it) => endOf(it) - it.start >= 2 * pixel || it.end === null;
+    /** @type {Fill[]} */
+    const narrow = visible
+      .filter((it) => !isWide(it))
+      .map((it) => [it.start, endOf(it), it.kind, endOf(it) - it.start]);
+    this.mixed(narrow, y, height, matches ? 0.25 : 1);
+    for (const slice of visible.filter(isWide)) {
+      this.pen.globalAlpha = this.isDimmed(slice) ? 0.25 : 1;
+      this.slice(slice, y, height);
     }
+    // Matches and failures must not vanish among their neighbours.
     this.pen.globalAlpha = 1;
-    painted = 0;
-    for (const slice of notable) {
-      if (this.x(slice.end ?? slice.start) > painted || slice.failed) painted = this.slice(slice, y, height);
+    let painted = 0;
+    for (const slice of visible.filter((it) => !isWide(it) && matches?.(it)))
+      if (this.x(endOf(slice)) > painted) painted = this.slice(slice, y, height);
+    for (const slice of visible.filter((it) => it.failed)) this.slice(slice, y, height);
+  }
+
+  /** A pixel has the colour of what fills most of it, and is paler the more of it is empty. @param {Fill[]} fills @param {number} y @param {number} height @param {number} alpha @returns {void} */
+  mixed(fills, y, height, alpha) {
+    /** @type {Record<string, number>[]} */
+    const columns = [];
+    for (const [start, end, kind, time] of fills) {
+      const [left, right] = [this.x(start), this.x(end)];
+      for (let x = Math.max(this.gutter, Math.floor(left)); x <= Math.min(right, this.width); x += 1) {
+        columns[x] ??= {};
+        const covered = Math.min(x + 1, right) - Math.max(x, left);
+        columns[x][kind] = (columns[x][kind] ?? 0) + (end > start ? (covered * time) / (end - start) : 0);
+      }
     }
-    for (const slice of notable.filter((it) => it === selected || related.includes(it))) {
+    columns.forEach((shares, x) => {
+      const all = Object.entries(shares).sort(([, a], [, b]) => b - a);
+      this.pen.globalAlpha =
+        alpha *
+        Math.min(
+          1,
+          all.reduce((sum, [, share]) => sum + share, 0.2),
+        );
+      this.box(all[0][0], x, y + 3, 1, height - 6);
+    });
+    this.pen.globalAlpha = 1;
+  }
+
+  /** @param {Row} row @param {number} y @returns {void} */
+  outline(row, y) {
+    const { selected, related } = this.view;
+    for (const slice of [...related, ...(selected ? [selected] : [])].filter((it) => this.timeline.rowOf(it) === row)) {
       const left = this.x(slice.start);
       this.pen.strokeStyle = this.colours.text;
       this.pen.lineWidth = 2;
       this.pen.setLineDash(slice === selected ? [] : [3, 2]);
-      this.pen.strokeRect(left - 1, y + 1, Math.max(1, this.x(slice.end ?? slice.start) - left) + 2, height - 2);
+      this.pen.strokeRect(left - 1, y + 1, Math.max(1, this.x(endOf(slice)) - left) + 2, row.height - 2);
     }
   }
 
   /** Returns where it ends. @param {Slice} slice @param {number} y @param {number} height @returns {number} */
   slice(slice, y, height) {
-    const left = Math.max(GUTTER, this.x(slice.start));
+    const left = Math.max(this.gutter, this.x(slice.start));
     const width = Math.max(slice.failed ? 3 : 1, Math.min(this.width, this.x(slice.end ?? slice.start)) - left);
     // A failure is taller than the rest, so that it does not rest on colour alone.
     const margin = slice.failed ? 0 : slice.end === null ? 7 : 3;
@@ -120,21 +162,15 @@ export class Painter {
     return left + width;
   }
 
-  /** Each column is as high as the share of its time that the slices fill. @param {NonNullable<Row["bins"]>} bins @param {number} y @param {number} height @returns {void} */
-  bins(bins, y, height) {
+  /** @param {Row} row @param {number} y @returns {void} */
+  bins({ bins = [], kinds = [], height }, y) {
     const visible = bins.filter(([start]) => start <= this.view.to && start + this.binWidth >= this.view.from);
-    const pixel = (this.view.to - this.view.from) / (this.width - GUTTER);
-    for (const [left, group] of Map.groupBy(visible, ([start]) => Math.floor(this.x(start)))) {
-      const busy = group.reduce((sum, [, , time]) => sum + time, 0) / Math.max(pixel, group.length * this.binWidth);
-      const tall = 2 + Math.min(1, busy) * (height - 6);
-      this.box(
-        "quiet",
-        left,
-        y + height - 2 - tall,
-        Math.max(1, Math.ceil(this.x(group[0][0] + this.binWidth) - left)),
-        tall,
-      );
-    }
+    /** @type {(bin: (typeof bins)[0]) => Fill[]} */
+    const fills = ([start, , all, second]) => [
+      [start, start + this.binWidth, kinds[0], all - second],
+      [start, start + this.binWidth, kinds[1], second],
+    ];
+    this.mixed(visible.flatMap(fills), y, height, this.view.matches ? 0.25 : 1);
   }
 
   /** @param {NonNullable<Row["memory"]>} points @param {number} y @param {number} height @returns {void} */
@@ -143,19 +179,19 @@ export class Painter {
     const scale = (height - 6) / Math.max(1, peak);
     for (const [index, [time, most, after]] of points.entries()) {
       const [left, right] = [time, points[index + 1]?.[0] ?? Infinity].map((it) => this.x(it));
-      if (right < GUTTER || left > this.width) continue;
+      if (right < this.gutter || left > this.width) continue;
       this.box("memory", left, y + height - 2, Math.ceil(right - left), -after * scale);
       if (most > after)
         this.box("memory", left, y + height - 2, Math.max(1, this.x(time + this.binWidth) - left), -most * scale);
     }
-    this.box("card", 0, y, GUTTER, height);
-    this.write("quiet", `at most ${bytes(peak)}`, 8, y + 28, GUTTER - 16);
+    this.box("card", 0, y, this.gutter, height);
+    this.write("quiet", `at most ${bytes(peak)}`, 8, y + 28, this.gutter - 16);
   }
 
   /** @returns {[times: number[], step: number]} */
   ticks() {
     const { from, to } = this.view;
-    const least = Math.max(1, ((to - from) * 110) / (this.width - GUTTER));
+    const least = Math.max(1, ((to - from) * 110) / (this.width - this.gutter));
     const step = [1, 2, 5, 10].map((it) => it * 10 ** Math.floor(Math.log10(least))).find((it) => it >= least) ?? least;
     const first = Math.ceil(from / step);
     return [Array.from({ length: Math.floor(to / step) - first + 1 }, (_, index) => (first + index) * step), step];
@@ -166,7 +202,8 @@ export class Painter {
     const { canvas } = this.pen;
     const height = canvas.clientHeight;
     this.width = canvas.clientWidth;
-    if (this.width <= GUTTER) return;
+    this.gutter = this.width < 600 ? 96 : 180;
+    if (this.width <= this.gutter) return;
     canvas.width = this.width * devicePixelRatio;
     canvas.height = height * devicePixelRatio;
     this.pen.scale(devicePixelRatio, devicePixelRatio);
@@ -176,11 +213,19 @@ export class Painter {
     for (const row of rows.filter((it) => it.top + it.height > scrolled && it.top < scrolled + height)) {
       const y = row.top - scrolled;
       this.pen.font = row.isHeading ? `600 ${FONT}` : FONT;
-      if (row.slices) this.slices(row.slices, y, row.height);
-      if (row.bins) this.bins(row.bins, y, row.height);
+      const slices = this.timeline.slicesOf(row);
+      if (slices) this.slices(slices, y, row.height);
+      else if (row.bins) this.bins(row, y);
+      if (slices || row.bins) this.outline(row, y);
       if (row.memory) this.memory(row.memory, y, row.height);
-      else this.box(row.isHeading ? "stripe" : "card", 0, y, row.isHeading ? this.width : GUTTER, row.height);
-      this.write(row.bins ? "quiet" : "text", row.label, 8, y + 11, (row.isHeading ? this.width : GUTTER) - 16);
+      else this.box(row.isHeading ? "stripe" : "card", 0, y, row.isHeading ? this.width : this.gutter, row.height);
+      this.write(row.bins ? "quiet" : "text", row.label, 8, y + 11, (row.isHeading ? this.width : this.gutter) - 16);
+    }
+    if (this.view.stretch) {
+      const [left, right] = this.view.stretch.map((time) => Math.max(this.gutter, this.x(time)));
+      this.pen.globalAlpha = 0.15;
+      this.box("text", left, 0, right - left, height);
+      this.pen.globalAlpha = 1;
     }
     this.pen.font = FONT;
     this.box("card", 0, 0, this.width, AXIS);

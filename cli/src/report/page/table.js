@@ -37,9 +37,10 @@ const compare = (a, b) =>
  * @template T
  * @param {T[]} rows
  * @param {Column<T>[]} columns
+ * @param {string} sortedBy The title of the column that sorts at first, if there is one. Else the first does.
  * @returns {HTMLElement}
  */
-export function table(rows, columns) {
+export function table(rows, columns, sortedBy = "Total") {
   const [body, order] = [element("tbody", ""), [...rows.keys()]];
   const classOf = (/** @type {Column<T>} */ column) => (column.isNumber ? "number" : "");
   let shown = FIRST_ROWS;
@@ -47,24 +48,38 @@ export function table(rows, columns) {
     shown *= 10;
     fill();
   });
+  /** Rows are kept, so that sorting leaves open what is open in them. @type {HTMLElement[]} */
+  const made = [];
+  /** @type {(column: Column<T>, index: number) => HTMLElement} */
+  const cell = (column, index) => {
+    const contents = column.show?.(rows[index], index) ?? `${column.key(rows[index]) ?? "–"}`;
+    const it = element("td", classOf(column), contents);
+    it.dataset.title = column.title;
+    return it;
+  };
   const fill = () => {
-    const cells = (/** @type {number} */ index) =>
-      columns.map((it) => element("td", classOf(it), it.show?.(rows[index], index) ?? `${it.key(rows[index]) ?? "–"}`));
-    body.replaceChildren(...order.slice(0, shown).map((index) => element("tr", "", ...cells(index))));
+    const first = order.slice(0, shown);
+    for (const index of first) made[index] ??= element("tr", "", ...columns.map((it) => cell(it, index)));
+    body.replaceChildren(...first.map((index) => made[index]));
     more.hidden = shown >= rows.length;
+  };
+  /** @type {(column: Column<T>, descends: boolean) => void} */
+  const sort = (column, descends) => {
+    for (const [index, head] of heads.entries())
+      head.ariaSort = columns[index] === column ? (descends ? "descending" : "ascending") : null;
+    order.sort((a, b) => (descends ? -1 : 1) * compare(column.key(rows[a]) ?? -1, column.key(rows[b]) ?? -1));
   };
   /** @type {HTMLElement[]} */
   const heads = columns.map((column) => {
     const head = element("th", classOf(column), element("button", "", column.title));
     head.addEventListener("click", () => {
-      const descends = head.ariaSort ? head.ariaSort === "ascending" : column.isNumber;
-      for (const other of heads) other.ariaSort = null;
-      head.ariaSort = descends ? "descending" : "ascending";
-      order.sort((a, b) => (descends ? -1 : 1) * compare(column.key(rows[a]) ?? -1, column.key(rows[b]) ?? -1));
+      sort(column, head.ariaSort ? head.ariaSort === "ascending" : Boolean(column.isNumber));
       fill();
     });
     return head;
   });
+  const first = columns.find((it) => it.title === sortedBy) ?? columns[0];
+  sort(first, Boolean(first.isNumber));
   fill();
   return element("div", "wide", element("table", "", element("thead", "", element("tr", "", ...heads)), body), more);
 }

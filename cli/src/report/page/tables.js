@@ -1,7 +1,8 @@
 // The columns of each table.
 
+import { toProgram } from "page/appendix";
 import { bandwidth, histogram } from "page/charts";
-import { element, facts, folded, section } from "page/dom";
+import { block, element, facts, folded, prose, section } from "page/dom";
 import { number, table } from "page/table";
 import { bytes, count, duration, percent, rate } from "page/units";
 
@@ -28,35 +29,36 @@ const resources = () => [
   number("Local memory", (row) => row.local_memory_bytes, bytes),
 ];
 
-/** @type {(finding: Finding) => HTMLElement} */
-function explained({ message, location, module_offset, notes, help, log }) {
+/** @type {(finding: Finding, links: Links) => HTMLElement} */
+function explained({ message, location, module_offset, notes, help, log }, links) {
   const remarks = [
-    `at ${location ?? module_offset}`,
-    ...notes.map((note) => note.message + (note.location ? `: ${note.location}` : "")),
-    help && `Help: ${help}`,
+    ["at ", links.toLine(location ?? module_offset)],
+    ...notes.map((note) => [prose(note.message), ...(note.location ? [": ", links.toLine(note.location)] : [])]),
+    [help && prose(`Help: ${help}`)],
   ];
   return element(
     "div",
     "prose",
-    message,
-    ...remarks.map((text) => element("p", "quiet", text)),
-    log && folded("Build log", () => [element("pre", "", log)]),
+    prose(message),
+    ...remarks.map((parts) => element("p", "quiet", ...parts)),
+    log && folded("Build log", () => [block(log)]),
   );
 }
 
 /** @type {(run: Run, links: Links) => HTMLElement} */
-function kernels({ summary, plots }, links) {
+function kernels({ summary, plots, sources }, links) {
   const sizes = (/** @type {number[] | null} */ all) => all?.join("×") || null;
   const hasSeveral = new Set(summary.kernels.map((row) => row.device)).size > 1;
   return table(summary.kernels, [
     {
       title: "Kernel",
-      key: (row) => row.kernel,
+      key: (row) => row.readable_name,
       show: (row, index) =>
         element(
           "div",
           "",
-          links.toCall(plots.kernels[index].call, row.kernel, true),
+          links.toCall(plots.kernels[index].call, row.readable_name, true),
+          toProgram(sources, row.kernel),
           hasSeveral && element("p", "quiet clip", row.device),
         ),
     },
@@ -97,13 +99,22 @@ export function tables(run, links) {
           show: (row) => element("span", `severity ${row.severity}`, row.severity),
         },
         { title: "Rule", key: (row) => row.rule, show: (row) => links.toCall(row.call, row.rule) },
-        { title: "What", key: (row) => row.message, show: explained },
+        { title: "What", key: (row) => row.message, show: (row) => explained(row, links) },
         number("Times", (row) => row.count),
         number(
-          "Cost",
+          "Estimated saving",
           (row) => row.saving_ns,
           (time) => `~${duration(time)}`,
         ),
+      ]),
+    ]),
+    ...unlessEmpty("Path", run.explanation.critical_path, () => [
+      table(run.explanation.critical_path, [
+        { title: "On the critical path", key: (row) => row.what },
+        { title: "At", key: (row) => row.place, show: (row) => links.toLine(row.location ?? row.place) },
+        number("Times", (row) => row.count),
+        number("Total", (row) => row.total_ns, duration),
+        number("Share", (row) => row.total_ns / summary.wall_ns, percent),
       ]),
     ]),
     ...unlessEmpty("Kernels", summary.kernels, () => [
@@ -126,8 +137,27 @@ export function tables(run, links) {
         number("Bytes", (row) => row.bytes, bytes),
         number("Total", (row) => (row.timed ? row.total_ns : null), duration),
         number("Bandwidth", (row) => row.gb_per_s, rate),
+        {
+          title: "Largest",
+          key: (row) => plots.largest[summary.transfers.indexOf(row)]?.[0][0] ?? null,
+          show: (_, index) => {
+            const [[size, call], took] = plots.largest[index] ?? [[null, null], null];
+            return size === null
+              ? "–"
+              : links.toCall(call, bytes(size) + (took ? ` at ${rate(size / took)}` : ""), true);
+          },
+        },
       ]),
       plots.sizes.length > 0 && bandwidth(plots.sizes),
+      plots.sizes.length > 0 &&
+        folded("Rates by size", () => [
+          table(plots.sizes, [
+            { title: "Direction", key: (row) => row.direction },
+            number("Mean size", (row) => row.bytes / row.count, bytes),
+            number("Count", (row) => row.count),
+            number("Rate", (row) => row.bytes / row.total_ns, rate),
+          ]),
+        ]),
     ]),
     ...unlessEmpty("Ranks", summary.ranks, () => [
       table(summary.ranks, [
@@ -150,13 +180,17 @@ export function tables(run, links) {
       ]),
     ]),
     ...unlessEmpty("Ranges", summary.ranges, () => [
-      table(summary.ranges, [
-        { title: "Range", key: (row) => row.range, show: (row) => links.toRange(row.range) },
-        number("Count", (row) => row.count),
-        number("Total", (row) => row.total_ns, duration),
-        ...spread(),
-        number("On devices", (row) => row.device_ns, duration),
-      ]),
+      table(
+        summary.ranges,
+        [
+          { title: "Range", key: (row) => row.range, show: (row) => links.toRange(row.range) },
+          number("Count", (row) => row.count),
+          number("Total", (row) => row.total_ns, duration),
+          ...spread(),
+          number("On devices", (row) => row.device_ns, duration),
+        ],
+        "On devices",
+      ),
     ]),
     ...unlessEmpty("Functions", summary.functions, () => [
       table(summary.functions, [
@@ -194,6 +228,8 @@ export function tables(run, links) {
       table(summary.devices, [
         { title: "Device", key: (row) => row.device },
         { title: "Name", key: (row) => row.name },
+        { title: "Platform", key: (row) => row.platform },
+        { title: "Driver", key: (row) => row.driver_version },
         { title: "Process", key: (row) => row.pid },
         number("Commands", (row) => row.commands),
         number(

@@ -1,11 +1,15 @@
 // What the timeline shows, and the ways to change that.
 
-import { listenToKeys, listenToPointer } from "page/controls";
 import { details, instructions } from "page/details";
 import { byId, element, link } from "page/dom";
+import { listenToKeys } from "page/keys";
 import { AXIS, layOut } from "page/layout";
 import { Painter } from "page/paint";
-import { count, counted, duration, moment } from "page/units";
+import { listenToPointer } from "page/pointer";
+import { Search } from "page/search";
+import { endOf, order, Slices } from "page/slices";
+import { ranked } from "page/stretch";
+import { duration, moment } from "page/units";
 
 const LEGEND = {
   call: "call",
@@ -19,40 +23,63 @@ const LEGEND = {
 };
 const NARROWEST = 100;
 
+/** A row is drawn slice by slice while no more of its tiles are in view. */
+const MOST_TILES = 12;
+
 /** @implements {Links} */
 export class Timeline {
   canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
-  search = /** @type {HTMLInputElement} */ (byId("search"));
+  pathSwitch = /** @type {HTMLInputElement} */ (byId("path"));
   scroller = byId("scroller");
   /** @type {View} */
-  view = { from: 0, to: 1, selected: null, related: [], matches: null };
+  view = { from: 0, to: 1, selected: null, stretch: null, related: [], matches: null, showsPath: false };
+  /** @type {Row[]} */
+  rows = [];
   frame = 0;
+  onChange = () => {};
 
-  /** @param {Run} run @param {TimelineData} data */
-  constructor(run, data) {
-    data.slices.sort((a, b) => a.start - b.start || (b.end ?? 0) - (a.end ?? 0));
-    for (const wait of data.slices.flatMap((slice) => slice.waits))
-      wait.call = data.set_by[`${wait.call}`] ?? wait.call;
+  /** @param {Run} run @param {TimelineData} data @param {import("page/files").Files} files */
+  constructor(run, data, files) {
     this.run = run;
     this.data = data;
-    this.rows = layOut(run, data);
-    this.byCall = Map.groupBy(data.slices, (slice) => slice.call);
-    this.painter = new Painter(this.canvas, this.view, data.bin_ns);
+    this.files = files;
+    this.slices = new Slices(run, data);
+    this.search = new Search(this);
+    this.painter = new Painter(this);
     for (const [kind, name] of Object.entries(LEGEND)) {
       const swatch = element("span", "swatch");
       swatch.style.background = `var(--${kind})`;
-      byId("legend").append(swatch, name);
+      byId("legend").append(element("span", "number", swatch, name));
     }
-    byId("omitted").hidden = data.omitted === 0;
+    const lost = data.tiles.find((tile) => tile.packed === null);
+    byId("omitted").hidden = data.tiles.length === 0;
     byId("omitted").textContent =
-      `This trace is too large to draw whole. The longest, the failed and the last are shown, ${count(data.slices.length)} in all. The other ${count(data.omitted)} are added up for every ${duration(data.bin_ns)}, and cannot be selected or searched. The tables count everything.`;
+      "This trace is large. The shorter calls and commands have rows of their own, without their arguments: zoom in to see them one by one." +
+      (lost ? ` From about ${moment(lost.start, 1e6)} on they have only names and counts: drag over a stretch.` : "");
     listenToPointer(this);
     listenToKeys(this);
     new ResizeObserver(() => this.redraw()).observe(this.scroller);
     this.scroller.addEventListener("scroll", () => this.redraw());
-    byId("split").style.setProperty("--rows", `${this.rows.length}`);
-    this.select(null);
-    this.show(0, Infinity);
+    this.pathSwitch.addEventListener("change", () => this.showPath(this.pathSwitch.checked));
+  }
+
+  /** Null for a row that is too dense, or not decoded yet. @param {Row} row @returns {Slice[] | null} */
+  slicesOf(row) {
+    if (!row.tiles) return row.slices ?? null;
+    const { tiles } = this.slices;
+    const visible = row.tiles.filter((it) => it.start <= this.view.to && it.end >= this.view.from);
+    if (visible.length > MOST_TILES || visible.some((it) => it.packed === null)) return null;
+    if (visible.every((it) => tiles.decoded.has(it))) return visible.flatMap((it) => tiles.decoded.get(it) ?? []);
+    if (!visible.every((it) => tiles.requested.has(it))) tiles.load(visible).then(() => this.redraw());
+    return null;
+  }
+
+  /** @param {Slice} slice @returns {Row | undefined} */
+  rowOf(slice) {
+    return (
+      this.rows.find((row) => row.slices?.includes(slice)) ??
+      this.rows.find((row) => row.tiles?.[0].track === slice.track)
+    );
   }
 
   /** @returns {void} */
@@ -61,6 +88,25 @@ export class Timeline {
     this.frame = requestAnimationFrame(() => this.painter.paint(this.rows, this.scroller.scrollTop));
     const last = this.rows.at(-1);
     byId("spacer").style.height = `${Math.max(0, (last ? last.top + last.height : 0) - this.scroller.clientHeight)}px`;
+  }
+
+  /** @returns {void} */
+  changed() {
+    this.redraw();
+    this.onChange();
+  }
+
+  /** @param {boolean} isOn @returns {void} */
+  showPath(isOn) {
+    [this.view.showsPath, this.pathSwitch.checked] = [isOn, isOn];
+    this.rows = layOut(this.run, this.data, isOn ? this.slices.path : null);
+    byId("split").style.setProperty("--rows", `${this.rows.length}`);
+    this.changed();
+  }
+
+  /** @returns {boolean} */
+  showsAll() {
+    return this.view.to - this.view.from > this.data.extent[1] - this.data.extent[0];
   }
 
   /** @returns {void} */
@@ -77,9 +123,9 @@ export class Timeline {
     this.view.from = Math.max(first, Math.min(from, first + whole - span));
     this.view.to = this.view.from + span;
     byId("view").textContent = `${duration(span)} from ${moment(this.view.from, span / 100)}`;
-    const part = span < whole ? ` --since ${Math.floor(this.view.from)}ns --until ${Math.ceil(this.view.to)}ns` : "";
+    const part = this.showsAll() ? "" : ` --since ${Math.floor(this.view.from)}ns --until ${Math.ceil(this.view.to)}ns`;
     byId("convert").textContent = `cltrace convert ${this.run.traces} -o trace.pftrace${part}`;
-    this.redraw();
+    this.changed();
   }
 
   /** @param {number} factor @param {number} [about] The time that stays where it is. @returns {void} */
@@ -97,27 +143,27 @@ export class Timeline {
     this.show(from + (to - from) * share, to - from);
   }
 
-  /** A command if there is one and it is wanted, or else its call. @param {Id} id @param {boolean} wantsCommand @returns {Slice | undefined} */
-  find(id, wantsCommand) {
-    const both = id === null ? [] : (this.byCall.get(id) ?? []);
-    return both.find((slice) => (this.data.tracks[slice.track].kind === "queue") === wantsCommand) ?? both[0];
+  /** @param {Slice | null} slice @returns {Promise<void>} */
+  async select(slice) {
+    Object.assign(this.view, { selected: slice, stretch: null, related: [] });
+    this.changed();
+    const relations = slice && (await this.slices.relations(slice));
+    if (this.view.selected !== slice) return;
+    if (!slice || !relations) return byId("details").replaceChildren(...instructions());
+    const { call, command, waits, inFlight } = relations;
+    const related = [call, command, ...waits.map((it) => (it.hadEnded ? undefined : it.other)), ...inFlight];
+    this.view.related = related.filter((it) => it !== undefined).filter((it) => order(it, slice) !== 0);
+    const track = this.data.tracks[slice.track]?.name ?? "critical path";
+    byId("details").replaceChildren(...details(slice, track, relations, this));
+    this.redraw();
   }
 
-  /** @param {Slice | null} slice @returns {void} */
-  select(slice) {
-    const waits = this.find(slice?.call ?? null, false)?.waits ?? [];
-    const related = [
-      this.find(slice?.call ?? null, false),
-      this.find(slice?.call ?? null, true),
-      ...waits.map((wait) => this.find(wait.call, true)),
-    ];
-    this.view.selected = slice;
-    this.view.related = related.filter((it) => it !== undefined);
-    const panel = slice
-      ? details(slice, this.data.tracks[slice.track].name, this.find.bind(this), this)
-      : instructions();
-    byId("details").replaceChildren(...panel);
-    this.redraw();
+  /** @param {[number, number]} stretch @returns {Promise<void>} */
+  async selectStretch(stretch) {
+    Object.assign(this.view, { selected: null, stretch, related: [] });
+    this.changed();
+    const panel = await ranked(this.slices, stretch);
+    if (this.view.stretch === stretch) byId("details").replaceChildren(...panel);
   }
 
   /** @param {Row | undefined} row @returns {void} */
@@ -128,35 +174,40 @@ export class Timeline {
     byId("timeline").scrollIntoView({ block: "nearest" });
   }
 
-  /** Selects it, and fits the view to it. @param {Slice | null | undefined} slice @returns {void} */
-  visit(slice) {
+  /** Selects it, and fits the view to it. @param {Slice | null | undefined} slice @returns {Promise<void>} */
+  async visit(slice, takesFocus = true) {
     if (!slice) return;
-    const length = Math.max(1000, (slice.end ?? slice.start) - slice.start);
-    this.select(slice);
+    const [length, selected] = [Math.max(1000, endOf(slice) - slice.start), this.select(slice)];
     this.show(slice.start - length, 3 * length);
-    this.reveal(this.rows.find((row) => row.slices?.includes(slice)));
+    this.reveal(this.rowOf(slice));
+    if (takesFocus) this.canvas.focus({ preventScroll: true });
+    await selected;
   }
 
-  /** Visits the neighbour of the selection. @param {Slice[]} among @param {number} direction @returns {void} */
-  step(among, direction) {
-    const at = this.view.selected ? among.indexOf(this.view.selected) : -1;
-    this.visit(among.at(at < 0 ? Math.min(0, direction) : (at + direction) % among.length));
-  }
-
-  /** @returns {void} */
-  match() {
-    const wanted = this.search.value.trim().toLowerCase();
-    const has = (/** @type {Slice} */ it) =>
-      [it.name, it.text, it.location, it.problem].some((text) => text?.toLowerCase().includes(wanted));
-    this.view.matches = wanted ? new Set(this.data.slices.filter(has)) : null;
-    byId("matches").textContent = this.view.matches ? counted(this.view.matches.size, "match") : "";
-    this.redraw();
+  /** @param {Slice} slice @returns {HTMLElement} */
+  toSlice(slice, text = slice.name) {
+    return link(text, () => this.visit(slice));
   }
 
   /** @param {Id} id @param {string} text @returns {HTMLElement} */
   toCall(id, text, wantsCommand = false) {
-    const slice = this.find(id, wantsCommand);
-    return slice ? link(text, () => this.visit(slice)) : element("span", "clip", text);
+    const slice = id === null ? undefined : this.slices.pick(this.slices.byCall.get(id) ?? [], wantsCommand);
+    return slice ? this.toSlice(slice, text) : element("span", "clip", text);
+  }
+
+  /** @param {string} place @returns {HTMLElement} */
+  toLine(place) {
+    return this.files.toLine(place);
+  }
+
+  /** @param {string} text @param {[number, number]} stretch @returns {HTMLElement} */
+  toStretch(text, [from, to]) {
+    return link(text, () => {
+      this.selectStretch([from, to]);
+      this.show(from - (to - from) / 20, (to - from) * 1.1);
+      this.reveal(undefined);
+      this.canvas.focus({ preventScroll: true });
+    });
   }
 
   /** @param {string} name @returns {HTMLElement} */
@@ -171,8 +222,9 @@ export class Timeline {
   toRank(rank) {
     return link(`rank ${rank}`, () => {
       this.scroller.scrollTop =
-        (this.rows.find((row) => this.run.processes[row.process].rank === rank)?.top ?? 0) - AXIS;
+        (this.rows.find((row) => this.run.processes[row.process]?.rank === rank)?.top ?? 0) - AXIS;
       this.reveal(undefined);
+      this.canvas.focus({ preventScroll: true });
     });
   }
 }

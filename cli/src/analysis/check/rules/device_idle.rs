@@ -144,10 +144,9 @@ impl Rule for DeviceIdle {
                 }
                 let say = || {
                     let message = format!(
-                        "{} sat idle for {}, {} of the time between its first command and its last, until the host enqueued {}",
+                        "{} sat idle for {} between commands, until the host enqueued {}",
                         timeline.name,
                         units::duration(idle),
-                        units::percent(part),
                         before.label
                     );
                     Draft::new(Severity::Advice, message)

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 struct Tally {
     call: u64,
     message: String,
-    launch: Site,
+    launch: (u64, Site),
     device: Object,
     /// The launches that found the bytes as an earlier one had left them, and those bytes.
     count: u64,
@@ -61,7 +61,7 @@ impl HostMemory {
                     units::bytes(bytes),
                     command.title()
                 );
-                Tally { call: entry.call, message, launch: command.site.clone(), device, count: 0, bytes: 0 }
+                Tally { call: entry.call, message, launch: (command.id, command.site.clone()), device, count: 0, bytes: 0 }
             });
             (tally.count, tally.bytes) = (tally.count + 1, tally.bytes.saturating_add(bytes));
         }
@@ -70,6 +70,10 @@ impl HostMemory {
 }
 
 impl Rule for HostMemory {
+    fn adds_up(&self) -> bool {
+        true
+    }
+
     fn wants(&self, function: &Signature) -> bool {
         function.command().is_some()
     }
@@ -86,16 +90,17 @@ impl Rule for HostMemory {
                 Draft::new(Severity::Advice, message)
                     .possible_if(true)
                     .help("give the kernels a buffer without that flag, and copy to it once; keep this one for transfers")
-                    .note("launched here", Some(&launch))
+                    .note("launched here", Some(&launch.1))
                     .if_seen(HABIT)
             };
             let costs = &ending.costs;
             let saving = costs
                 .transfer(Some(device), bytes)
                 .map(|time| time.min(costs.kernel_time(Some(device))));
-            out.add(&site, call, (), || say().remedy(Remedy::SpeedUp(None)))
-                .times(count)
-                .saves(saving);
+            // It belongs to the window that has its launches, wherever the buffer was made.
+            let finding = out.add(&site, launch.0, (), || say().remedy(Remedy::SpeedUp(None)));
+            finding.call = finding.call.min(call);
+            finding.times(count).saves(saving);
         }
     }
 }

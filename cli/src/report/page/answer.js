@@ -1,0 +1,78 @@
+// The top of the first screen: errors, what bounds the run, and the changes that gain most.
+
+import { element, prose } from "page/dom";
+import { count, counted, duration, percent } from "page/units";
+
+const FEW = 3;
+
+/** @type {(finding: Finding, links: Links) => HTMLElement} */
+const brief = (it, links) =>
+  element(
+    "p",
+    "brief",
+    element("span", `severity ${it.severity}`, `${it.severity} `),
+    links.toCall(it.call, it.rule),
+    " ",
+    prose(it.message),
+    " at ",
+    links.toLine(it.location ?? it.module_offset),
+  );
+
+/** Nothing if there are none. @type {(findings: Finding[], severity: string, links: Links) => HTMLElement | false} */
+export function listed(findings, severity, links) {
+  const all = findings.filter((it) => it.severity === severity);
+  const more = element("a", "", "All findings, with what to do");
+  more.href = "#findings";
+  const title = element("h2", "", counted(all.length, severity));
+  return (
+    all.length > 0 && element("div", "card apart", title, ...all.slice(0, FEW).map((it) => brief(it, links)), more)
+  );
+}
+
+/** @type {(phase: Phase, wall: number, links: Links) => HTMLElement} */
+function phase({ name, start_ns, end_ns, total_ns, steps, median_step_ns, busy_share }, wall, links) {
+  const meter = element("div", "meter");
+  meter.style.cssText = `width: ${Math.min(100, (100 * total_ns) / wall)}%; background: var(--range)`;
+  const figures = [
+    duration(total_ns),
+    steps !== null && median_step_ns !== null && `${count(steps)} × ${duration(median_step_ns)}`,
+    busy_share !== null && `device busy ${percent(busy_share)} of it`,
+  ];
+  return element(
+    "div",
+    "phase",
+    start_ns === null || end_ns === null ? links.toRange(name) : links.toStretch(name, [start_ns, end_ns]),
+    ...figures.map((text) => text && element("span", "quiet number", text)),
+    meter,
+  );
+}
+
+/** @type {(change: Change, wall: number, links: Links) => HTMLElement} */
+const change = ({ description, help, location, place, saving_ns }, wall, links) =>
+  element(
+    "li",
+    "brief",
+    prose(description),
+    " at ",
+    links.toLine(location ?? place),
+    element(
+      "p",
+      "",
+      "Estimated saving: ",
+      element("strong", "number", `${duration(saving_ns)} (${percent(saving_ns / wall)})`),
+    ),
+    help && element("p", "quiet", prose(help)),
+  );
+
+/** @type {(explanation: Explanation, links: Links) => HTMLElement} */
+export function answer({ verdict, phases, changes, wall_ns }, links) {
+  const wall = Math.max(1, wall_ns);
+  const best = changes.slice(0, FEW).map((it) => change(it, wall, links));
+  return element(
+    "div",
+    "card apart answer",
+    element("p", "verdict", verdict),
+    element("div", "", element("h2", "", "Phases"), ...phases.slice(0, 6).map((it) => phase(it, wall, links))),
+    best.length > 0 && element("div", "", element("h2", "", "What would gain most"), element("ol", "", ...best)),
+  );
+}

@@ -1,0 +1,34 @@
+// Opens a report in headless Firefox, and uses each part of it once: node firefox.js PAGE.
+
+import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
+import axe from "axe-core";
+import puppeteer from "puppeteer-core";
+import { violations } from "./accessibility.js";
+
+const browser = await puppeteer.launch({
+  browser: "firefox",
+  executablePath: "/usr/bin/firefox-esr",
+  timeout: 120_000,
+});
+try {
+  const [page, complaints] = [await browser.newPage(), []];
+  const has = (id, words) =>
+    page.waitForFunction((id, words) => document.getElementById(id).textContent.includes(words), {}, id, words);
+  page.on("pageerror", (error) => complaints.push(error.message));
+  await page.goto(pathToFileURL(process.argv[2]).href);
+  await page.waitForSelector("body[data-ready]");
+  if (await page.$("#timeline:not([hidden])")) {
+    await page.click("#path");
+    await page.type("#search", "cl\n");
+    await has("matches", "1 of ");
+    await page.reload();
+    await has("details", "Duration");
+    await page.type("canvas", "0\n");
+    await has("details", "Calls");
+  }
+  await page.evaluate(axe.source);
+  assert.deepEqual([await page.evaluate(violations), complaints], [[], []]);
+} finally {
+  await browser.close();
+}
