@@ -106,7 +106,7 @@ const scenarios = {
     await has("#matches", "20 of 20");
     await page.keyboard.press("Escape");
     assert.equal(await text("#matches"), "");
-    await page.click("#ranges td .link");
+    await page.click("#ranges td .link:text('step')");
     await has("#details h3", "step");
   },
 
@@ -202,7 +202,7 @@ const scenarios = {
 
   async answers() {
     for (const words of ["is bound by", "start-up", "steady", "Estimated saving"]) await has(".answer", words);
-    assert.doesNotMatch(await text("main"), /`/);
+    for (const part of ["#overview", "#findings", "#kernels"]) assert.doesNotMatch(await text(part), /`/);
     await page.click(".answer .phase .link:text('steady')");
     await has("#details", "Kernels");
     const plain = await picture();

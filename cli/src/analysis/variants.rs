@@ -64,7 +64,7 @@ impl<T> BySize<T> {
 pub struct Variant {
     /// The first program that had this code and these options.
     pub program: Option<Object>,
-    /// Those of the first launch.
+    /// Those of one of them.
     pub work_items: u64,
     /// `short` or `long`, if launches that are otherwise alike have two kinds of duration.
     pub duration: Option<&'static str>,
@@ -73,8 +73,10 @@ pub struct Variant {
     pub total_ns: u64,
 }
 
-/// For each power of two that durations reach: that power, their count and their sum.
-type Octaves = SmallVec<[(u32, u64, u64); 2]>;
+/// For each power of two that durations reach: that power, their count, their sum, and the
+/// work-items of the first.
+type Octave = (u32, u64, u64, u64);
+type Octaves = SmallVec<[Octave; 2]>;
 
 /// The timed launches of one kernel.
 #[derive(Default)]
@@ -85,14 +87,15 @@ type Code = (u64, Object);
 
 impl Variants {
     pub fn add(&mut self, command: &Command, duration: u64) {
-        self.count(program_of(command), size_of(command), ((duration | 1).ilog2(), 1, duration));
+        let size = size_of(command);
+        self.count(program_of(command), size, ((duration | 1).ilog2(), 1, duration, size));
     }
 
     fn count(
         &mut self,
         program: Option<(u64, Object)>,
         size: u64,
-        (power, more, duration): (u32, u64, u64),
+        octave @ (power, more, duration, _): Octave,
     ) {
         let code = |program: Option<(u64, Object)>| program.map(|it| it.0);
         let known =
@@ -103,8 +106,10 @@ impl Variants {
         let position = known.unwrap_or(self.0.len() - 1);
         let octaves = &mut self.0[position].2;
         match octaves.binary_search_by_key(&power, |it| it.0).map(|at| &mut octaves[at]) {
-            Ok((_, count, sum)) => (*count, *sum) = (*count + more, sum.saturating_add(duration)),
-            Err(at) => octaves.insert(at, (power, more, duration)),
+            Ok((_, count, sum, _)) => {
+                (*count, *sum) = (*count + more, sum.saturating_add(duration))
+            }
+            Err(at) => octaves.insert(at, octave),
         }
     }
 
@@ -117,9 +122,10 @@ impl Variants {
     /// The largest total first. None at all if the launches are all alike.
     pub fn rows(self) -> Vec<Variant> {
         let mut rows = Vec::new();
-        for (program, work_items, octaves) in self.0 {
-            let row = |part: &[_], duration| {
+        for (program, _, octaves) in self.0 {
+            let row = |part: &[Octave], duration| {
                 let (timed, total_ns) = sum(part);
+                let work_items = part.iter().max_by_key(|it| it.2).map_or(0, |it| it.3);
                 Variant { program: program.map(|it| it.1), work_items, duration, timed, total_ns }
             };
             match valley(&octaves).map(|at| octaves.split_at(at)) {
@@ -134,13 +140,13 @@ impl Variants {
     }
 }
 
-fn sum(octaves: &[(u32, u64, u64)]) -> (u64, u64) {
+fn sum(octaves: &[Octave]) -> (u64, u64) {
     octaves.iter().fold((0, 0), |all, it| (all.0 + it.1, it.2.saturating_add(all.1)))
 }
 
 /// Where durations fall into two kinds, by Otsu's method on their logarithms.
-fn valley(octaves: &[(u32, u64, u64)]) -> Option<usize> {
-    let mean = |part: &[(u32, u64, u64)]| {
+fn valley(octaves: &[Octave]) -> Option<usize> {
+    let mean = |part: &[Octave]| {
         let count = sum(part).0 as f64;
         (count, part.iter().map(|it| f64::from(it.0) * it.1 as f64).sum::<f64>() / count)
     };

@@ -24,7 +24,7 @@ fn phase(it: &Phase, wall: u64) -> Vec<String> {
         or_dash(it.median_step_ns, units::duration),
         or_dash(it.slowest_step_ns, units::duration),
     ];
-    let totals = [name, units::duration(it.total_ns), percent(it.total_ns, wall)];
+    let totals = [name, units::duration(it.total_ns), percent(it.total_ns.min(wall), wall)];
     totals.into_iter().chain(steps).chain([or_dash(it.busy_share, units::percent)]).collect()
 }
 

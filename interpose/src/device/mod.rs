@@ -1,7 +1,7 @@
 //! Learns what devices did, and what kernels need, with queries of the tracer's own. The
 //! application sees none of it. `docs/device-timing.md` says what is asked, and when.
 
-mod ask;
+pub mod ask;
 mod backlog;
 mod binaries;
 mod enqueue;

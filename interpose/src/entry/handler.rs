@@ -4,7 +4,7 @@ use super::binding::Binding;
 use super::{Frame, invoke, plain};
 use crate::arguments::{self, Args, ScratchOutputs, digest, stack};
 use crate::callbacks::{Registration, Setter};
-use crate::device::{Hook, Interception, headers, identify_devices};
+use crate::device::{Hook, Interception, ask, headers, identify_devices};
 use crate::driver::Driver;
 use crate::inspect::{InspectedCall, WholeRun};
 use crate::process::allocations::Allocations;
@@ -188,7 +188,8 @@ fn leave<const F: usize, const N: usize>(
             && let Some(allocations) = &call.session().allocations
             && args.succeeded(result)
         {
-            allocations.update(Args { id: F, words: given }, result);
+            let is_cpu = |device| driver().is_some_and(|driver| ask::is_cpu(&driver, device));
+            allocations.update(Args { id: F, words: given }, result, is_cpu);
         }
         if const { Hook::of(F).is_some() } {
             device.and_then(|device| device.after(given, passed, result));

@@ -72,8 +72,8 @@ impl Allocations {
     /// Follows a successful call of a function that changes them.
     #[cold]
     #[inline(never)]
-    pub fn update(&self, args: Args, start: usize) -> Option<()> {
-        let Action::Allocate(placement) = args.function().action else {
+    pub fn update(&self, args: Args, start: usize, is_cpu: impl Fn(usize) -> bool) -> Option<()> {
+        let Action::Allocate(mut placement) = args.function().action else {
             let freed = match args.get(Role::Releases) {
                 Some(address) => vec![address],
                 // The callback frees them, if it wants to.
@@ -91,6 +91,10 @@ impl Allocations {
                 Some(())
             });
         };
+        // A CPU's own memory is the host's too, and oneMKL writes it without any command.
+        if placement == Placement::Device && args.get(Type::Device).is_some_and(is_cpu) {
+            placement = Placement::Shared;
+        }
         let (size, context) = (args.get(Role::Size)?, args.get(Type::Context)?);
         let (function, flags) = (args.id, args.get(Type::MemFlags).unwrap_or(0) as u64);
         self.with(|all| {

@@ -15,6 +15,9 @@ const CONCURRENT: f64 = 0.05;
 const HELD: u64 = 50_000;
 const HELD_FACTOR: u64 = 4;
 
+/// Of fewer delays, the shortest counts as usual.
+const FEW: u64 = 8;
+
 /// Kernels, or transfers.
 #[derive(Default)]
 struct Engine {
@@ -108,6 +111,8 @@ impl Habits {
 
     /// The usual time from a call to its command's start, and from one command to the next.
     pub fn delays(&self) -> [f64; 2] {
-        [&self.latency, &self.gap].map(|all| all.median().unwrap_or(0) as f64)
+        // A few are those of starting up, when the device had to wake.
+        let usual = |all: &Distribution| all.quantile(if all.count() < FEW { 0.0 } else { 0.5 });
+        [&self.latency, &self.gap].map(|all| usual(all).unwrap_or(0) as f64)
     }
 }

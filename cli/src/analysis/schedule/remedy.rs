@@ -21,8 +21,9 @@ pub enum Remedy {
     DropCalls,
     /// The transfers of this class of sizes are not made.
     DropTransfers(u32),
-    /// The launches of this kernel, of this class of sizes, become a few large ones.
-    Batch(Arc<str>, u32),
+    /// The launches of this kernel, of this class of sizes, become a few large ones. Each had
+    /// filled this share of the device.
+    Batch(Arc<str>, u32, f64),
     /// This kernel takes less time. Without a name all do, whatever their line.
     SpeedUp(Option<Arc<str>>),
     /// The commands are enqueued before the host does its own work.
@@ -36,7 +37,7 @@ impl Remedy {
             Self::Unblock => source.activity == Activity::Wait,
             Self::DropCalls => !source.is_command() && source.command.is_none(),
             Self::DropTransfers(size) => source.activity == Activity::Transfer && class == *size,
-            Self::Batch(name, size) => {
+            Self::Batch(name, size, _) => {
                 source.is_command() && source.name == *name && class == *size
             }
             Self::SpeedUp(name) => {
@@ -76,7 +77,7 @@ impl Schedule {
                 Remedy::SpeedUp(_) => effect.factor = (1.0 - by_time).max(0.0),
                 Remedy::Overlap => effect.overlaps = true,
                 Remedy::DropTransfers(_) => (effect.is_gone, effect.factor) = (true, 0.0),
-                Remedy::Batch(..) => effect.is_gone = true,
+                Remedy::Batch(.., filled) => (effect.is_gone, effect.factor) = (true, *filled),
             }
         }
         let is_gone = |command: u32| {

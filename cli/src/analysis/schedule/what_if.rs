@@ -70,6 +70,7 @@ fn is_at(source: &Source, place: &str) -> bool {
         })
     };
     location.module_and_offset == place
+        || location.frame().short() == place
         || place.trim_start_matches("./").rsplit_once(':').is_some_and(is_line)
 }
 

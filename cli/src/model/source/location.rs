@@ -46,7 +46,14 @@ impl Frame {
     pub fn short(&self) -> String {
         match self.file.as_ref().zip(self.line) {
             Some((file, line)) => format!("{}:{line}", file_name(file)),
-            None => self.module_and_offset(),
+            None => {
+                // The tag of a Python extension says nothing, and is longer than its name.
+                let whole = self.module_and_offset();
+                let parts = whole.split_once(".cpython-").zip(whole.rsplit_once(".so+"));
+                parts
+                    .map(|((name, _), (_, offset))| format!("{name}.so+{offset}"))
+                    .unwrap_or(whole.clone())
+            }
         }
     }
 

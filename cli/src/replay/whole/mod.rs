@@ -113,8 +113,8 @@ impl Request<'_> {
         };
         let step = script.steps.get(step).context("the replay's process is confused")?;
         if let (Op::Build(program), false) = (&step.op, has_crashed) {
-            let is_binary = program.code.source.is_none() && program.units.is_empty();
-            let help = "\nthe application gave no source; a cache of programs can often be switched off, as PYOPENCL_NO_CACHE=1 and OPENCV_OPENCL_CACHE_ENABLE=0 do";
+            let is_binary = !program.code.binaries.is_empty();
+            let help = "; the application gave no source; a cache of programs can often be switched off, as PYOPENCL_NO_CACHE=1 and OPENCV_OPENCL_CACHE_ENABLE=0 do";
             bail!(
                 "{} does not build on {device}: {cause}{}",
                 program.object,

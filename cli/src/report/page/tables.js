@@ -123,7 +123,7 @@ export function tables(run, links) {
         "p",
         "quiet",
         "Names lead to the longest launch, whose sizes and occupancy these are.",
-        unknown && ` Occupancy is unknown where ${unknown}.`,
+        unknown && prose(` Occupancy is unknown where ${unknown}.`),
       ),
     ]),
     ...unlessEmpty("Transfers", summary.transfers, () => [

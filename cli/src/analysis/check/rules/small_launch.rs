@@ -88,10 +88,12 @@ impl Rule for SmallLaunch {
                 }
                 _ => continue,
             };
+            let filled =
+                tally.fill.map_or(1.0, |fill| (items as f64 / fill.max(1) as f64).min(1.0));
             let say = || {
                 Draft::new(Severity::Advice, format!("kernel `{}` typically {reason}", crate::model::readable(&kernel)))
                     .help("do the work of many launches in one: a larger global size, or a loop in the kernel")
-                    .if_seen(MANY).remedy(Remedy::Batch(kernel.clone(), class))
+                    .if_seen(MANY).remedy(Remedy::Batch(kernel.clone(), class, filled))
             };
             out.add(&site, tally.first, (&kernel, code, class), say)
                 .times(tally.count)
