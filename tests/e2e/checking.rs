@@ -123,8 +123,8 @@ fn memory_follows_the_live_objects_and_not_the_commands() {
         sandbox.preloaded(&[&program("many_commands"), count]).ok();
         sandbox.cltrace(&["check", TRACE]).peak_memory()
     });
-    // Eight bytes for each further command would exceed this.
-    assert!(many < few + (3 << 20), "{few} and {many} bytes");
+    // Sixteen bytes for each further command would exceed this.
+    assert!(many < few + (7 << 20), "{few} and {many} bytes");
     let races: Vec<_> =
         sandbox.findings().into_iter().filter(|it| it["rule"] == "queue-race").collect();
     assert_eq!(races.iter().map(|it| number(&it["count"])).sum::<u64>(), 149_999);

@@ -72,6 +72,20 @@ fn dpnp() {
 }
 
 #[test]
+fn dpnp_has_readable_names_and_python_lines_and_replays_as_equal() {
+    let (sandbox, script) = (Sandbox::on_intel(), text(repository("tests/programs/uses_dpnp.py")));
+    sandbox.traced(&[&python(), &script]).env("CLTRACE_CAPTURE_ALL", "on").ok();
+    let listing = sandbox.cltrace(&["dump", TRACE]).ok().stdout();
+    assert!(listing.contains("ran USM copy") && listing.contains("ran multiply_"), "{listing}");
+    let dump = sandbox.dump();
+    let launch = dump.of_type("command").into_iter().find(|it| it["kernel"].is_string()).unwrap();
+    assert!(launch["kernel"].as_str().unwrap().starts_with("_ZTS"));
+    assert!(launch["readable_name"].as_str().unwrap().chars().count() <= 60);
+    assert_eq!(launch["location"], format!("{script}:9"));
+    assert!(sandbox.cltrace(&["replay", "--all", TRACE]).ok().stdout().contains("all equal"));
+}
+
+#[test]
 fn markers_are_timed_and_the_application_cannot_tell_that_its_queues_profile() {
     Sandbox::on_intel().compare(&[&program("asks_about_profiling")], |dump| {
         assert_eq!(reasons(&dump), [None, Some("its function gives no event")].repeat(5));

@@ -178,3 +178,18 @@ fn version_1_with_every_kind_of_record() {
         summary["losses"].as_array().unwrap().iter().map(|it| &it["calls"]).collect();
     assert_eq!(json!(lost), json!([195696]));
 }
+
+/// A pyopencl script that doubles 64 ones, under `--capture-all` on PoCL.
+#[test]
+fn version_1_with_lines_of_python_and_a_whole_capture() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.write(TRACE, std::fs::read(repository("tests/traces/v1-python.cltrace")).unwrap());
+    let dump = sandbox.dump();
+    assert_eq!(dump.assert_whole().of_type("call").len(), 112);
+    let launch = dump.of_type("command").into_iter().find(|it| it["kernel"].is_string()).unwrap();
+    assert_eq!(
+        json!([launch["location"], launch["caller"]]),
+        json!(["/srv/app/sums.py:3", "double"])
+    );
+    assert!(sandbox.cltrace(&["replay", "--all", TRACE]).ok().stdout().contains("all equal"));
+}

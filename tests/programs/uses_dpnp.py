@@ -5,4 +5,5 @@ import numpy
 
 for value in range(3):
     on_device = dpnp.asarray(numpy.full(1_000_000, value, numpy.float32))
-    print(dpnp.asnumpy(on_device * 2).sum())
+    # On a CPU, oneMKL computes `floor` without any command.
+    print(dpnp.asnumpy(dpnp.floor(on_device) * 2).sum())

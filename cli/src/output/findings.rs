@@ -104,7 +104,7 @@ pub fn full(report: &Report, trace: &Trace, shows_trifles: bool) -> String {
         let count = units::counted(trifles.len() as u64, "piece");
         let _ = writeln!(
             out,
-            "note: {count} of advice would each save less than 1%; --all-advice shows all"
+            "note: advice that saves less than 1% is left out ({count}); --all-advice shows it"
         );
     }
     for hint in hints(report).iter().take(FEW) {

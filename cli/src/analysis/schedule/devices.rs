@@ -113,6 +113,7 @@ impl Habits {
     pub fn delays(&self) -> [f64; 2] {
         // A few are those of starting up, when the device had to wake.
         let usual = |all: &Distribution| all.quantile(if all.count() < FEW { 0.0 } else { 0.5 });
-        [&self.latency, &self.gap].map(|all| usual(all).unwrap_or(0) as f64)
+        let [latency, gap] = [&self.latency, &self.gap].map(|all| usual(all).unwrap_or(0) as f64);
+        [latency, if self.gap.count() < FEW { gap.min(latency) } else { gap }]
     }
 }
