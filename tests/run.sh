@@ -23,4 +23,4 @@ if ! cmp -s package-lock.json node_modules/package-lock.json; then
     cp package-lock.json node_modules/
 fi
 
-cargo test --locked "$@"
+cargo test --locked --no-fail-fast "$@"

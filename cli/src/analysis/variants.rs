@@ -179,7 +179,7 @@ mod tests {
     #[test]
     fn two_kinds_of_duration_need_a_gap_and_more_than_an_outlier() {
         let of = |counts: &[(u32, u64)]| {
-            valley(&counts.iter().map(|&(power, count)| (power, count, 0)).collect::<Vec<_>>())
+            valley(&counts.iter().map(|&(power, count)| (power, count, 0, 0)).collect::<Vec<_>>())
         };
         assert_eq!(of(&[(10, 40), (11, 50), (17, 9)]), Some(2));
         assert_eq!(of(&[(10, 400), (11, 500), (17, 4)]), None);

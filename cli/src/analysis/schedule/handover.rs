@@ -2,7 +2,8 @@
 //!
 //! A pause in a thread's calls looks like waiting if it ends soon after another thread's last call,
 //! and that thread then stays quiet: a join, or a hand-over. The guess is used only for two lines
-//! between which nearly all the time looks like that.
+//! between which nearly all the time looks like that. A thread that waits for commands and enqueues
+//! none is a runtime's helper, such as SYCL has, and all its pauses count.
 
 use super::sources::Leg;
 use super::task::{Edge, Point, Why};
@@ -34,11 +35,18 @@ pub struct Handovers {
     quiet: VecDeque<(Option<u32>, Rc<Point>)>,
     /// By the other thread, whose next call decides.
     open: FxHashMap<u32, Vec<Pause>>,
+    /// The threads that have waited or enqueued, and whether they have only waited.
+    helpers: FxHashMap<u32, bool>,
     /// The latest task of any thread.
     pub latest: Option<Rc<Point>>,
 }
 
 impl Handovers {
+    /// A thread waits, or enqueues.
+    pub fn note_role(&mut self, thread: u32, enqueues: bool) {
+        *self.helpers.entry(thread).or_insert(true) &= !enqueues;
+    }
+
     /// A thread begins a call at `now`.
     pub fn resume(&mut self, thread: u32, now: u64, legs: &mut [Leg]) {
         self.quiet.retain(|(known, _)| *known != Some(thread));
@@ -59,7 +67,7 @@ impl Handovers {
     /// Adds an edge from each thread that went quiet during a pause.
     pub fn examine(
         &mut self,
-        leg: u32,
+        (own, leg): (u32, u32),
         [from, to]: [u64; 2],
         edges: &mut Vec<Edge>,
         legs: &mut [Leg],
@@ -73,6 +81,7 @@ impl Handovers {
         let Some((thread, point)) = during.max_by_key(|(_, point)| point.end.get()) else { return };
         let pause = Pause { leg, length, wake: [point.end.get(), to] };
         match thread {
+            _ if self.helpers.get(&own) == Some(&true) => confirm(&pause, legs),
             Some(thread) => self.open.entry(*thread).or_default().push(pause),
             None if length / CLEARLY >= to - pause.wake[0] => confirm(&pause, legs),
             None => {}

@@ -82,12 +82,15 @@ impl Order {
         task.register = point.take_register(&self.registers);
         match task.kind {
             Kind::Call => {
+                if source.command.is_some() || activity == Activity::Wait {
+                    handovers.note_role(task.place, source.command.is_some());
+                }
                 let (legs, from) =
                     (&mut self.sources.legs, edges.first().map_or(task.start, |it| it.at));
                 let leg = &mut legs[task.leg as usize];
                 leg.total = leg.total.saturating_add(task.start - from);
                 handovers.resume(task.place, task.start, legs);
-                handovers.examine(task.leg, [from, task.start], edges, legs);
+                handovers.examine((task.place, task.leg), [from, task.start], edges, legs);
             }
             Kind::Command => {
                 if activity != Activity::OtherCommand && !task.is_untimed {

@@ -85,7 +85,6 @@ impl Rule for RedundantSync {
             let say = || {
                 Draft::new(Severity::Advice, format!("{} has nothing to wait for: an earlier wait has seen to all of it", call.function()))
                     .help("remove it; a blocking read or map waits for everything before it on an in-order queue")
-                    .remedy(Remedy::Unblock)
                     .if_seen(HABIT)
             };
             out.add(&call.site(), call.id, "idle", say).saves(call.duration());
