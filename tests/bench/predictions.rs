@@ -6,7 +6,11 @@
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
+#[path = "../pairs.rs"]
+mod pairs;
+
 use clap::Parser;
+use pairs::{pairs, trial};
 use support::*;
 
 /// The runs of each version from which the gate's samples are drawn, and the samples.

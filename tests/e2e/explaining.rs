@@ -3,12 +3,8 @@
 use crate::support::*;
 use serde_json::{Value, json};
 
-fn costly() -> Sandbox {
-    Sandbox::on_mock().with("MOCK_FAULTS", "costly,amd").with("MOCK_DEVICE_NAME", "gfx1030")
-}
-
 fn recorded(case: &str) -> Sandbox {
-    let sandbox = costly();
+    let sandbox = Sandbox::on_costly_mock();
     sandbox.traced(&[&program("changes"), case, "before", "1", "1"]).ok();
     sandbox
 }
@@ -21,23 +17,6 @@ fn read(sandbox: &Sandbox, args: &str) -> Value {
 fn sum(rows: &Value, is_wanted: impl Fn(&Value) -> bool) -> u64 {
     let rows = rows.as_array().unwrap().iter().filter(|row| is_wanted(row));
     rows.map(|row| number(&row["total_ns"])).sum()
-}
-
-#[test]
-fn predictions_are_within_a_tenth_on_a_known_schedule() {
-    let sandbox = costly();
-    for (case, what_if) in pairs() {
-        // A run that the machine interrupted does not have the known schedule.
-        let mut misses = Vec::new();
-        let is_right = (0..12).any(|_| {
-            let it = trial(&sandbox, case, what_if.as_deref(), ["1", "1"]);
-            let is_near = it.predicted.is_some_and(|time| (time / it.after - 1.0).abs() <= 0.1);
-            let is_right = is_near && it.after < 0.85 * it.before;
-            misses.push(it);
-            is_right
-        });
-        assert!(is_right, "{case}: {misses:?}");
-    }
 }
 
 #[test]
@@ -65,7 +44,7 @@ fn the_path_has_all_of_the_wall_time_and_the_phases_have_the_loop() {
 
 #[test]
 fn a_kernel_that_the_host_outlasts_is_off_the_path() {
-    let sandbox = costly();
+    let sandbox = Sandbox::on_costly_mock();
     sandbox.traced(&[&program("changes"), "kernel-until-the-host-leads", "after", "1", "1"]).ok();
     let told = read(&sandbox, "explain --range work --what-if kernel:k=0");
     assert_eq!(json!([told["bound_by"], told["off_the_path"][0]["name"]]), json!(["host", "k"]));
@@ -98,7 +77,7 @@ fn a_change_that_names_nothing_is_refused() {
 
 #[test]
 fn advice_worth_little_is_folded_in_text_alone() {
-    let sandbox = costly();
+    let sandbox = Sandbox::on_costly_mock();
     let source = format!(
         "#include {:?}\nint main(void) {{ set_up(0);
             for (int i = 0; i < 200; i++) clFinish(queue);

@@ -124,7 +124,10 @@ int main(int argc, char **argv) {
         LAUNCH(ITEMS, &wide);
     }
     CASE("work-group-size") REPEAT(20) LAUNCH(ITEMS / 4, after ? &wide : &narrow);
-    CASE("host-memory-on-discrete-device") REPEAT(30) LAUNCH(ITEMS, &wide);
+    CASE("host-memory-on-discrete-device") {
+        if (after) OK(clEnqueueWriteBuffer(queue, data, CL_FALSE, 0, BYTES, host, 0, NULL, NULL));
+        REPEAT(30) LAUNCH(ITEMS, &wide);
+    }
     OK(clFinish(queue));
     cltrace_range_end();
 }

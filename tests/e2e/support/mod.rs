@@ -3,7 +3,6 @@
 mod compile;
 mod dump;
 mod page;
-mod pairs;
 mod sandbox;
 mod server;
 mod terminal;
@@ -11,7 +10,6 @@ mod terminal;
 pub use compile::{MOCK_SOURCES, compile, compile_source, loader, mock_driver, plugin, program};
 pub use dump::{Dump, number};
 pub use page::page_data;
-pub use pairs::{pairs, trial};
 pub use sandbox::{Outcome, Run, Sandbox, TRACE};
 pub use server::Server;
 pub use terminal::Terminal;

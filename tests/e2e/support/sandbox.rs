@@ -37,6 +37,11 @@ impl Sandbox {
         Self::on_pocl().with("OCL_ICD_VENDORS", &mock_driver())
     }
 
+    /// A GPU on which builds, buffers and latencies take known times.
+    pub fn on_costly_mock() -> Self {
+        Self::on_mock().with("MOCK_FAULTS", "costly,amd").with("MOCK_DEVICE_NAME", "gfx1030")
+    }
+
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));
         self

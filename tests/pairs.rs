@@ -1,6 +1,6 @@
 //! The pairs of programs/changes.c: what `explain` predicts of a change, and what the change does.
 
-use super::{Run, Sandbox, TRACE, marked, program};
+use crate::support::{Run, Sandbox, TRACE, marked, program};
 use serde_json::Value;
 
 /// Each case, with its `--what-if`. One without is named after the rule whose advice it follows.
