@@ -98,9 +98,13 @@ fn the_deb_installs_works_and_leaves_nothing_behind() {
 fn the_wheel_gives_the_command_and_the_module_in_a_fresh_environment() {
     let sandbox = Sandbox::on_pocl();
     let path = |file: &str| text(sandbox.path(&format!("venv/bin/{file}")));
-    sandbox.command(&["/usr/bin/python3", "-m", "venv", "--system-site-packages", "venv"]).ok();
+    sandbox.command(&["/usr/bin/python3", "-m", "venv", "venv"]).ok();
     let wheel = glob::glob(&format!("{}/cltrace-{VERSION}-*manylinux*.whl", *PACKAGES)).unwrap();
-    Command::new(path("pip")).arg("install").args(wheel.map(Result::unwrap)).ok();
+    Command::new(path("pip"))
+        .args(["install", "pyopencl", "mako", "--constraint"])
+        .arg(repository("tests/requirements.txt"))
+        .args(wheel.map(Result::unwrap))
+        .ok();
     let script = text(repository("tests/programs/uses_the_module.py"));
     sandbox.command(&[&path("python"), &script]).ok();
     sandbox.command(&[&path("cltrace"), "run", "-o", TRACE, "--", &path("python"), &script]).ok();

@@ -211,6 +211,7 @@ const scenarios = {
     await page.locator("canvas").press("ArrowDown");
     await has("#details", "critical path");
 
+    for (const closed of await page.$$("#source details:not([open]) summary")) await closed.click();
     await page.click(`#source .costly:has-text('${argument}') .link`);
     await has("#matches", " of ");
     await page.click("#details dt:text('Called at') + dd .link");
