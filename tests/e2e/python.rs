@@ -62,7 +62,9 @@ fn each_release_gives_its_lines_and_an_unknown_build_a_caveat() {
     }
     let sandbox = Sandbox::on_mock().with("PYTHONUTF8", "1");
     sandbox.traced(&[&format!("{}/bin/python", prefix("free")), &script()]).ok();
-    assert!(finishes(&sandbox).iter().all(|it| it["location"].is_null()));
+    let dump = sandbox.dump();
+    let calls = dump.of_type("call");
+    assert!(calls.len() > 110 && calls.iter().all(|it| it["location"].is_null()));
     assert_eq!(sandbox.summary()["caveats"].to_string().matches("gives no lines").count(), 1);
 }
 
