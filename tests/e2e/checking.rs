@@ -119,12 +119,18 @@ fn the_applications_text_cannot_steer_the_terminal() {
 #[test]
 fn memory_follows_the_live_objects_and_not_the_commands() {
     let sandbox = Sandbox::on_mock();
-    let [few, many] = ["100000", "600000"].map(|count| {
-        sandbox.preloaded(&[&program("many_commands"), count]).ok();
+    let peak = |count, timing| {
+        sandbox
+            .preloaded(&[&program("many_commands"), count])
+            .env("CLTRACE_DEVICE_TIMING", timing)
+            .ok();
         sandbox.cltrace(&["check", TRACE]).peak_memory()
-    });
+    };
+    let [few, many] = ["100000", "600000"].map(|count| peak(count, "off"));
     // Sixteen bytes for each further command would exceed this.
     assert!(many < few + (7 << 20), "{few} and {many} bytes");
+    // Commands are held until their times were read, and when that is varies from run to run.
+    assert!(peak("600000", "all") < 512 << 20);
     let races: Vec<_> =
         sandbox.findings().into_iter().filter(|it| it["rule"] == "queue-race").collect();
     assert_eq!(races.iter().map(|it| number(&it["count"])).sum::<u64>(), 149_999);

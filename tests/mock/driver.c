@@ -25,7 +25,7 @@
  *       backward                  every third command ends before it starts
  *       overlap                   starts each command halfway through the one before
  *       drift                     the device's clock gains 0.2%
- *       costly                    a build takes 50 ms and a buffer 2 ms; a command starts 1 ms after its
+ *       costly                    a build takes 50 ms and a buffer 2 ms; a command starts 0.5 ms after its
  *                                 call and 0.1 ms after another; a kernel pays for idle lanes, of 32, and
  *                                 a nanosecond for each byte of a first argument in the host's memory
  *       report                    says at exit what it was asked to do

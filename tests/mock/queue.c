@@ -73,7 +73,7 @@ cl_int start_commands(cl_command_queue queue) {
 
 cl_int enqueue(cl_command_queue queue, cl_ulong duration, cl_event *out) {
     cl_ulong queued = device_time();
-    cl_ulong ready = queued + (is_costly ? 1000000 : 200), free = queue->idle_from + is_costly * 100000;
+    cl_ulong ready = queued + (is_costly ? 500000 : 200), free = queue->idle_from + is_costly * 100000;
     cl_ulong start = ready > free ? ready : free;
     cl_ulong end = queue->done_at = start + duration;
     queue->idle_from = has_fault("overlap") ? end - duration / 2 : end;
