@@ -48,8 +48,16 @@ fn run_and_check_give_the_linkers_reason_and_a_remedy_that_works() {
     );
     assert_eq!(finding["location"], marked("programs/opens_then_lists.c", "lists"));
 
-    assert_eq!(sandbox.traced(&[&app, &old]).env("LD_PRELOAD", &new).ok().stdout(), "1\n");
-    assert_eq!(failures(&sandbox).len(), 0);
+    // Of two libraries with one name the first that was loaded counts, however their paths sort.
+    for place in ["a", "z"] {
+        let new = sandbox.write(&format!("{place}/libruntime.so.1"), std::fs::read(&new).unwrap());
+        assert_eq!(sandbox.traced(&[&app, &old]).env("LD_PRELOAD", &new).ok().stdout(), "1\n");
+        assert_eq!(failures(&sandbox).len(), 0);
+        assert_eq!(sandbox.traced(&[&app, &new, &old]).ok().stdout(), "1\n");
+        assert_eq!(failures(&sandbox).len(), 0);
+        assert_eq!(sandbox.traced(&[&app, &old, &new]).ok().stdout(), "0\n");
+        assert_eq!(failures(&sandbox).len(), 1);
+    }
 
     sandbox
         .traced(&[&app, &old])

@@ -9,7 +9,8 @@ use crate::model::Trace;
 use collector::format::ProcessId;
 use collector::format::metadata::{Bytes, DriverFailure};
 use collector::read::Recording;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -21,8 +22,8 @@ pub struct Surroundings {
     executable: PathBuf,
     directory: PathBuf,
     library_path: Option<OsString>,
-    /// The libraries that are there before the driver.
-    loaded: BTreeSet<PathBuf>,
+    /// The libraries that are there before the driver, in the order in which they came.
+    loaded: Vec<PathBuf>,
 }
 
 /// What the linker makes of some files.
@@ -35,6 +36,13 @@ struct Listing {
 
 fn is_same(one: &Path, other: &Path) -> bool {
     one.canonicalize().ok() == other.canonicalize().ok()
+}
+
+/// The files that a value of `LD_PRELOAD` names.
+fn preloads(value: Option<OsString>) -> Vec<PathBuf> {
+    let value = value.unwrap_or_default();
+    let names = value.as_bytes().split(|byte| b" :".contains(byte)).filter(|it| !it.is_empty());
+    names.map(|it| OsStr::from_bytes(it).into()).collect()
 }
 
 impl Listing {
@@ -69,16 +77,12 @@ impl Surroundings {
             executable: executable.unwrap_or_default(),
             directory: ".".into(),
             library_path: std::env::var_os("LD_LIBRARY_PATH"),
-            loaded: BTreeSet::new(),
+            loaded: Vec::new(),
         };
         if program.is_some() {
-            let preloaded = std::env::var_os("LD_PRELOAD").unwrap_or_default();
-            let preloaded =
-                preloaded.as_bytes().split(|byte| b" :".contains(byte)).filter(|it| !it.is_empty());
-            let preloaded: Vec<_> =
-                preloaded.map(|it| PathBuf::from(OsStr::from_bytes(it))).collect();
-            bare.loaded =
-                bare.list(&preloaded).libraries.into_values().flatten().chain(preloaded).collect();
+            let preloaded = preloads(std::env::var_os("LD_PRELOAD"));
+            let linked = bare.list(&preloaded).libraries.into_values().flatten();
+            bare.loaded = preloaded.into_iter().chain(linked).collect();
         }
         bare
     }
@@ -98,13 +102,20 @@ impl Surroundings {
     fn of_process(recording: &Recording) -> Self {
         let path = |bytes: &Bytes| PathBuf::from(OsStr::from_bytes(bytes));
         let executable = Some(path(&recording.process.exe)).filter(|it| program::is_dynamic(it));
+        let preloaded = preloads(variable(recording, "LD_PRELOAD"));
+        let mut modules: Vec<_> = recording.modules.iter().collect();
+        // Among those that were seen at once, Linux has put each below the one before.
+        modules.sort_by_cached_key(|module| {
+            let is_preloaded = preloaded.iter().any(|it| is_same(it, &path(&module.path)));
+            (!is_preloaded, module.seen, Reverse(module.start))
+        });
         Self {
             executable: executable.unwrap_or_else(|| std::env::current_exe().unwrap_or_default()),
             directory: Some(path(&recording.process.cwd))
                 .filter(|it| it.is_dir())
                 .unwrap_or("/".into()),
             library_path: variable(recording, "LD_LIBRARY_PATH"),
-            loaded: recording.modules.iter().map(|module| path(&module.path)).collect(),
+            loaded: modules.iter().map(|module| path(&module.path)).collect(),
         }
     }
 
@@ -152,9 +163,9 @@ impl Surroundings {
     pub fn failure(&self, driver: &Path) -> Option<DriverFailure> {
         let alone = Self { executable: std::env::current_exe().ok()?, ..self.clone() }
             .list(&[driver.into()]);
-        // The linker reuses whatever library has the name that a driver needs, wherever it came from.
+        // The linker reuses the first library with the name that a driver needs, wherever it came from.
         let present: BTreeMap<_, _> =
-            self.loaded.iter().filter_map(|path| Some((program::soname(path)?, path))).collect();
+            self.loaded.iter().rev().filter_map(|path| Some((program::soname(path)?, path))).collect();
         let mut preloaded = Vec::new();
         let inside = loop {
             let listing = self.list(&[&preloaded[..], &[driver.into()]].concat());
