@@ -28,7 +28,7 @@ const SAMPLED: Option<(&str, &str)> = Some(("CLTRACE_DEVICE_TIMING", "sampled"))
 const FILE_EACH: Option<(&str, &str)> = Some(("CLTRACE_OUTPUT", "%p.cltrace"));
 const REPORT: &str = "report -o page.html";
 
-const SHAPES: [Shape; 10] = [
+const SHAPES: [Shape; 11] = [
     Shape { name: "threads", count: 1000, variable: None, readers: &[] },
     Shape { name: "queues", count: 100_000, variable: None, readers: &[] },
     Shape { name: "kernels", count: 100_000, variable: SAMPLED, readers: &[] },
@@ -39,6 +39,7 @@ const SHAPES: [Shape; 10] = [
     Shape { name: "open-ranges", count: 50_000, variable: None, readers: &[REPORT] },
     Shape { name: FINDINGS, count: 20_000, variable: None, readers: &["check"] },
     Shape { name: "leaked-events", count: 1_000_000, variable: None, readers: &["check", REPORT] },
+    Shape { name: "unawaited-events", count: 1_000_000, variable: None, readers: &[REPORT] },
 ];
 
 /// Measure how cltrace's time and memory grow with ten times as many threads, queues, ranks and more

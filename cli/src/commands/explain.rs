@@ -1,7 +1,7 @@
 //! `cltrace explain`.
 
 use super::inputs::Inputs;
-use crate::analysis::explanation::Analysis;
+use crate::analysis::explanation::{Explanation, Pass};
 use crate::analysis::schedule::what_if::WhatIf;
 use crate::analysis::window::Selection;
 use crate::output::{self, Progress};
@@ -27,8 +27,10 @@ impl Explain {
         let progress = Progress::new();
         let trace = self.inputs.open_quietly(&progress)?;
         let window = self.selection.window(&trace, &progress)?;
-        let Analysis { summary, explanation, .. } =
-            Analysis::of(&trace, &window, &self.what_if, &progress, |_| {})?;
+        let Pass { summary, mut report, schedule } =
+            Pass::over(&trace, &window, &progress, |_| {})?;
+        let explanation =
+            Explanation::of(&summary, &mut report, &schedule, &window, &self.what_if)?;
         drop(progress);
         output::warn_of(&summary.losses);
         let text = match self.json {

@@ -128,6 +128,13 @@ impl<'a> Call<'a> {
         self.process.sites.of(self.raw)
     }
 
+    /// Calls of one process that have the same have one site. It costs less than [`Self::site`]. None
+    /// for a call with a stack.
+    #[inline]
+    pub fn site_key(&self) -> Option<(usize, u64)> {
+        self.raw.stack.is_empty().then(|| (self.process.sites.seen_by(self.raw), self.raw.caller))
+    }
+
     /// A hash of the bytes that it moved, if the trace has one.
     pub fn digest(&self) -> Option<u64> {
         self.raw.digest

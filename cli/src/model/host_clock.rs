@@ -3,7 +3,9 @@
 use super::Time;
 use collector::format::Ticks;
 use collector::format::metadata::Anchor;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The table that leads to a segment has about so many entries for each.
+const ENTRIES: u64 = 16;
 
 /// One process's ticks on the trace's axis.
 pub struct HostClock {
@@ -11,8 +13,10 @@ pub struct HostClock {
     segments: Vec<Segment>,
     /// Nanoseconds in a tick, over the process's whole life.
     mean_rate: f64,
-    /// The position of the one that was used last.
-    latest: AtomicUsize,
+    /// For the ticks since the first segment, shifted right: the segment in which they begin. Threads
+    /// convert times that lie far apart, so none remembers the last.
+    table: Vec<u32>,
+    shift: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -72,12 +76,20 @@ impl HostClock {
                 Segment { ticks: Ticks(next.ticks.0 - length), length, ..before },
             ]);
         }
-        Self { segments, mean_rate, latest: AtomicUsize::new(0) }
+        let (first, last) = (segments[0].ticks.0, segments[segments.len() - 1].ticks.0);
+        let shift = ((last - first) / (ENTRIES * segments.len() as u64)).max(1).ilog2();
+        let position = |entry: u64| {
+            let ticks = first.saturating_add(entry.saturating_mul(1 << shift));
+            segments.partition_point(|it| it.ticks.0 <= ticks).max(1) as u32 - 1
+        };
+        let table = (0..=((last - first) >> shift) + 1).map(position).collect();
+        Self { segments, mean_rate, table, shift }
     }
 
     #[inline(always)]
     pub fn time(&self, ticks: Ticks) -> Time {
-        let mut segment = self.segments[self.latest.load(Relaxed)];
+        let entry = (ticks.0.wrapping_sub(self.segments[0].ticks.0) >> self.shift) as usize;
+        let mut segment = self.segments[self.table[entry.min(self.table.len() - 1)] as usize];
         if ticks.0.wrapping_sub(segment.ticks.0) >= segment.length {
             segment = self.find(ticks);
         }
@@ -90,10 +102,7 @@ impl HostClock {
     fn find(&self, ticks: Ticks) -> Segment {
         match self.segments.partition_point(|segment| segment.ticks <= ticks) {
             0 => Segment { rate: self.mean_rate, ..self.segments[0] },
-            after => {
-                self.latest.store(after - 1, Relaxed);
-                self.segments[after - 1]
-            }
+            after => self.segments[after - 1],
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Counts the application's references to each object, and remembers where it was made and let go.
 //! All other state about an object lasts as long as this says that the object does.
 
+use super::object_map::ObjectMap;
 use super::{Call, Object, Site, Value};
 use collector::api::{Arg, Role, Type};
-use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
 /// How many objects of each type are remembered after they are gone.
@@ -30,20 +30,20 @@ pub struct Entry {
 /// The objects of one process.
 #[derive(Default)]
 pub struct Ledger {
-    objects: FxHashMap<Object, Box<Entry>>,
+    objects: ObjectMap<Entry>,
     gone: [VecDeque<Object>; Type::OBJECTS],
 }
 
 impl Ledger {
+    #[inline]
     pub fn get(&self, object: Object) -> Option<&Entry> {
-        self.objects.get(&object).map(Box::as_ref)
+        self.objects.get(object)
     }
 
     /// The objects that the application holds, the oldest first.
     pub fn live(&self) -> Vec<&Entry> {
-        let mut live: Vec<_> =
-            self.objects.values().map(Box::as_ref).filter(|entry| entry.references > 0).collect();
-        live.sort_by_key(|entry| (entry.call, entry.object));
+        let mut live: Vec<_> = self.objects.values().filter(|entry| entry.references > 0).collect();
+        live.sort_unstable_by_key(|entry| (entry.call, entry.object));
         live
     }
 
@@ -56,7 +56,7 @@ impl Ledger {
         parent: Option<Object>,
     ) {
         let keeps = parent.or_else(|| call.object(Arg(0))).filter(|it| it.kind != Type::Device);
-        let holder = keeps.and_then(|holder| self.objects.get_mut(&holder));
+        let holder = keeps.and_then(|holder| self.objects.get_mut(holder));
         let inherited = holder.and_then(|holder| {
             holder.dependents += 1;
             holder.context
@@ -73,7 +73,7 @@ impl Ledger {
             is_lent: false,
             keeps,
         };
-        self.objects.insert(object, Box::new(entry));
+        self.objects.insert(object, entry);
     }
 
     /// Notes the object that the driver hands out in a call's answer, or will to its callback.
@@ -85,14 +85,14 @@ impl Ledger {
             let Value::Object(object) = call.value(Type::Info) else { return None };
             object
         };
-        self.objects.get_mut(&object)?.is_lent = true;
+        self.objects.get_mut(object)?.is_lent = true;
         Some(())
     }
 
     pub(super) fn retain(&mut self, call: &Call) -> Option<()> {
         // A reference to what is gone revives nothing.
-        let exists = |it: &&mut Box<Entry>| it.references > 0 || it.is_lent || it.dependents > 0;
-        let entry = self.objects.get_mut(&call.object(Role::Retains)?).filter(exists)?;
+        let exists = |it: &&mut Entry| it.references > 0 || it.is_lent || it.dependents > 0;
+        let entry = self.objects.get_mut(call.object(Role::Retains)?).filter(exists)?;
         (entry.references, entry.released) = (entry.references + 1, None);
         Some(())
     }
@@ -105,11 +105,11 @@ impl Ledger {
         mut destroy: impl FnMut(Object),
     ) -> Option<Object> {
         let object = call.object(Role::Releases)?;
-        let entry = self.objects.get_mut(&object).filter(|entry| entry.references > 0)?;
+        let entry = self.objects.get_mut(object).filter(|entry| entry.references > 0)?;
         entry.references -= 1;
         entry.released = Some((entry.references == 0).then(|| call.site())?);
         let mut next = Some(object);
-        while let Some(entry) = next.and_then(|object| self.objects.get_mut(&object)) {
+        while let Some(entry) = next.and_then(|object| self.objects.get_mut(object)) {
             if entry.object != object {
                 entry.dependents = entry.dependents.saturating_sub(1);
             }
@@ -131,9 +131,9 @@ impl Ledger {
         gone.push_back(object);
         if gone.len() > REMEMBERED
             && let Some(oldest) = gone.pop_front()
-            && self.objects.get(&oldest).is_some_and(|entry| entry.references == 0)
+            && self.objects.get(oldest).is_some_and(|entry| entry.references == 0)
         {
-            self.objects.remove(&oldest);
+            self.objects.remove(oldest);
         }
     }
 }

@@ -28,6 +28,7 @@ mod merge;
 pub mod names;
 mod numbering;
 mod object;
+mod object_map;
 mod objects;
 mod pending;
 mod places;

@@ -91,6 +91,7 @@ impl Walker {
     pub fn follow(&mut self, trace: &Trace, detail: Detail) {
         let known = self.0.drain(..).map(|it| (it.state.process.recording.id, it));
         let mut known: FxHashMap<_, _> = known.collect();
+        self.0.reserve_exact(trace.processes.len());
         for (process, objects) in trace.by_table(Objects::new) {
             let new = || ProcessWalker::new(process, objects, detail != Detail::WithoutGraph);
             let mut walker = known.remove(&process.recording.id).unwrap_or_else(new);

@@ -1,8 +1,8 @@
 //! `cltrace report`: the whole run as one page.
 //!
 //! The first pass over the trace is that of `summary` and `check`, and also makes the [`choice`] of
-//! what the timeline shows one by one. The second fills the [`timeline`]. The scripts in `page/` draw it
-//! all; `page/data.d.ts` describes what they get.
+//! what the timeline shows one by one. The second fills the [`timeline`], while another thread
+//! explains the run. The scripts in `page/` draw it all; `page/data.d.ts` describes what they get.
 
 mod choice;
 mod document;
@@ -14,7 +14,7 @@ mod tiles;
 mod timeline;
 mod waits;
 
-use crate::analysis::explanation::Analysis;
+use crate::analysis::explanation::{Explanation, Pass};
 use crate::analysis::window::Window;
 use crate::model::{Loss, ProgressSink, Trace};
 use crate::output::{self, escape, json_finding, listing};
@@ -36,25 +36,31 @@ pub fn write(
 ) -> Result<Vec<Loss>> {
     let (mut chooser, mut plots, mut sources): (choice::Chooser, plots::Plots, sources::Sources) =
         Default::default();
-    let Analysis { summary, report: mut findings, explanation, .. } =
-        Analysis::of(trace, window, &[], progress, |event| {
+    let Pass { summary, report: mut findings, schedule } =
+        Pass::over(trace, window, progress, |event| {
             if window.has(event) {
                 chooser.add(event);
                 plots.add(event);
             }
             sources.add(event);
         })?;
-    let mut summary = summary.with_lines();
     // The page gives the number of leaked objects, and there may be millions.
     findings.findings.iter_mut().for_each(|finding| finding.items = Vec::new());
 
     let linked = findings.findings.iter().map(|finding| finding.call).chain(plots.links.calls());
     let mut timeline = timeline::Timeline::new(chooser.finish(linked), &summary);
-    trace.walk(progress, |event| {
-        window.has(event).then(|| timeline.add(event));
-        Ok(())
+    let explanation = std::thread::scope(|scope| {
+        let filling = std::thread::Builder::new().spawn_scoped(scope, || {
+            trace.walk(progress, |event| {
+                window.has(event).then(|| timeline.add(event));
+                Ok(())
+            })
+        })?;
+        let explanation = Explanation::of(&summary, &mut findings, &schedule, window, &[]);
+        filling.join().unwrap_or_else(|it| std::panic::resume_unwind(it)).and(explanation)
     })?;
     timeline.finish(&summary.idle_gaps);
+    let mut summary = summary.with_lines();
 
     let processes = trace.processes.iter().map(|process| {
         let who = &process.recording.process;

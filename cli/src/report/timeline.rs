@@ -17,6 +17,10 @@ use std::collections::BTreeMap;
 const MAX_TRACKS: usize = 1000;
 /// The labels of so many sites are remembered.
 const MAX_SITES: usize = 1 << 16;
+const RECENT: usize = 256;
+
+/// Its process, its thread, its function, whether it waits, and the key of its site.
+type CallKind = (usize, u32, usize, bool, (usize, u64));
 
 /// For all tracks together, and for one.
 const BINS: u64 = 400_000;
@@ -53,7 +57,10 @@ pub struct Timeline {
     pub tiles: Tiles,
     /// The labels of calls, by function and site.
     #[serde(skip)]
-    labels: FxHashMap<(usize, Site), usize>,
+    labels: FxHashMap<(usize, bool, Site), usize>,
+    /// The tracks and labels of recent kinds of call.
+    #[serde(skip)]
+    recent: Vec<Option<(CallKind, (usize, usize))>>,
     /// By process: a time, the most bytes within a bin's width of it, and the bytes after that.
     memory: BTreeMap<usize, Vec<(Time, u64, u64)>>,
     #[serde(skip)]
@@ -84,6 +91,7 @@ impl Timeline {
             slices,
             tiles: Tiles::default(),
             labels: FxHashMap::default(),
+            recent: vec![None; RECENT],
             memory,
             chosen,
             owners,
@@ -127,7 +135,10 @@ impl Timeline {
         let (width, Track { bins, covering, .. }) = (self.bin_ns, &mut self.tracks[track]);
         let (first, last) = (from / width, to / width);
         for bin in [first].into_iter().chain((last > first).then_some(last)) {
-            let (count, time, second) = bins.entry(bin).or_default();
+            let (count, time, second) = match bins.last_entry().filter(|it| *it.key() == bin) {
+                Some(latest) => latest.into_mut(),
+                None => bins.entry(bin).or_default(),
+            };
             *count += u64::from(bin == first);
             let inside =
                 to.min((bin + 1).saturating_mul(width)).saturating_sub(from.max(bin * width));
@@ -156,45 +167,50 @@ impl Timeline {
         }
     }
 
-    fn add_call(&mut self, call: &Call, state: &ProcessState) {
+    fn track_of(&mut self, call: &Call) -> usize {
         let name = || format!("thread {} {}", call.tid, escape::line(call.thread_name));
-        let track = self.track(call.process.index, Owner::Thread(call.tid), name);
-        let end =
-            call.outcome.end().unwrap_or(if call.is_open() { self.extent[1] } else { call.start });
-        if self.chosen.calls.contains(&call.id) {
-            self.slices.push(Slice::call(track, call, end, Awaited::of(call, state)));
-        } else {
-            let (waits, key) = (
-                call.waits(),
-                (call.function_index() * 2 + usize::from(call.waits()), call.site()),
-            );
-            let label = *self.labels.entry(key).or_insert_with_key(|(_, site)| {
-                self.tiles.label(
-                    call.function().into(),
-                    if waits { "wait" } else { "call" },
-                    Some(site.clone()),
-                )
-            });
-            let awaited = waits
-                .then(|| state.edges(call).filter_map(|edge| edge.call).max())
-                .flatten()
-                .unwrap_or(0);
-            self.omit(
-                track,
-                Entry {
-                    label,
-                    start: call.start,
-                    duration: end.since(call.start),
-                    call: call.id,
-                    awaited,
-                },
-                waits,
-            );
-        }
+        self.track(call.process.index, Owner::Thread(call.tid), name)
+    }
+
+    /// The track and the label of a call.
+    fn place(&mut self, call: &Call) -> (usize, usize) {
+        let track = self.track_of(call);
         if self.labels.len() > MAX_SITES {
             self.labels.clear();
         }
+        let key = (call.function_index(), call.waits(), call.site());
+        let label = self.labels.entry(key).or_insert_with_key(|(_, waits, site)| {
+            let kind = if *waits { "wait" } else { "call" };
+            self.tiles.label(call.function().into(), kind, Some(site.clone()))
+        });
+        (track, *label)
+    }
+
+    fn add_call(&mut self, call: &Call, state: &ProcessState) {
+        let end =
+            call.outcome.end().unwrap_or(if call.is_open() { self.extent[1] } else { call.start });
         self.user_events.add(call, state);
+        if self.chosen.calls.contains(&call.id) {
+            let track = self.track_of(call);
+            return self.slices.push(Slice::call(track, call, end, Awaited::of(call, state)));
+        }
+        let waits = call.waits();
+        let kind = call
+            .site_key()
+            .map(|site| (call.process.index, call.tid, call.function_index(), waits, site));
+        let recent = (call.caller() ^ call.caller() >> 6 ^ u64::from(call.tid)) as usize % RECENT;
+        let (track, label) = match self.recent[recent] {
+            Some((known, place)) if Some(known) == kind => place,
+            _ => {
+                let place = self.place(call);
+                self.recent[recent] = kind.zip(Some(place));
+                place
+            }
+        };
+        let awaited = waits.then(|| state.edges(call).filter_map(|edge| edge.call).max());
+        let (start, awaited) = (call.start, awaited.flatten().unwrap_or(0));
+        let entry = Entry { label, start, duration: end.since(start), call: call.id, awaited };
+        self.omit(track, entry, waits);
     }
 
     fn add_command(&mut self, command: &Command) {

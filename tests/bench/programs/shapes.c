@@ -66,6 +66,10 @@ int main(int argc, char **argv) {
         cltrace_range_begin("never ended");
         launch(queue, kernel, NULL);
     }
-    SHAPE("leaked-events") REPEAT(count) launch(queue, kernel, &(cl_event){0});
+    SHAPE("leaked-events") REPEAT(count) {
+        launch(queue, kernel, &(cl_event){0});
+        if (i % 1000 == 0) OK(clFinish(queue));
+    }
+    SHAPE("unawaited-events") REPEAT(count) launch(queue, kernel, &(cl_event){0});
     launch_and_wait(queue, kernel);
 }

@@ -1,7 +1,7 @@
 //! Feeds the reader, the model and the output arbitrary files. `CONTRIBUTING.md` says how.
 #![no_main]
 
-use cltrace::analysis::explanation::Analysis;
+use cltrace::analysis::explanation::{Explanation, Pass};
 use cltrace::model::{CallBuffer, CallSites, ProcessIds, Trace, TraceItem};
 use cltrace::output;
 use cltrace::output::listing::{self, Limits, Listing};
@@ -78,8 +78,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Ok(())
     };
     trace.walk(&progress, show).unwrap();
-    let Analysis { summary, report, explanation, .. } =
-        Analysis::of(&trace, &Default::default(), &[], &progress, |_| {}).unwrap();
+    let window = Default::default();
+    let Pass { summary, mut report, schedule } =
+        Pass::over(&trace, &window, &progress, |_| {}).unwrap();
+    let explanation = Explanation::of(&summary, &mut report, &schedule, &window, &[]).unwrap();
     output::findings::full(&report, &trace, true);
     output::json_finding::report(&report);
     output::summary::full(&summary, &trace);

@@ -60,6 +60,10 @@ impl Choice {
         choice
     }
 
+    pub(super) fn may_advise(&self) -> bool {
+        self.enabled.iter().any(|rule| rule.info.worst == Severity::Advice)
+    }
+
     pub(super) fn keeps(&self, rule: &RuleInfo, severity: Severity) -> bool {
         !is_among(rule, severity, &self.disabled)
             || (is_named(rule, &self.fatal) && !is_named(rule, &self.disabled))

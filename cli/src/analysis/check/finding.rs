@@ -2,6 +2,7 @@
 
 use crate::analysis::schedule::remedy::Remedy;
 use crate::model::{Loss, Site};
+use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -36,7 +37,7 @@ pub struct Note {
 #[derive(Serialize)]
 pub struct Item {
     pub pid: u32,
-    pub object: String,
+    pub object: CompactString,
     pub bytes: Option<u64>,
 }
 

@@ -91,19 +91,32 @@ impl Shard for Checker<'_> {
 }
 
 impl Report {
-    /// Advice takes a second pass, for the schedule that tells its savings.
+    /// The savings of advice come from the schedule, which takes a job a second pass.
     pub fn of(
         trace: &Trace,
         choice: Choice,
         window: &Window,
         progress: &dyn ProgressSink,
     ) -> Result<Self> {
-        let (checker, losses) =
-            trace.fold(Detail::All, progress, || Checker::new(trace, choice.clone(), window))?;
+        let new = || Checker::new(trace, choice.clone(), window);
+        let shares_the_pass = trace.processes.len() == 1 && choice.may_advise();
+        let mut recorder = Recorder::new(trace, window);
+        let (checker, losses) = if shares_the_pass {
+            let mut checker = new();
+            let losses = trace.walk(progress, |item| {
+                checker.add(item);
+                recorder.add(item);
+                Ok(())
+            })?;
+            (checker, losses)
+        } else {
+            trace.fold(Detail::All, progress, new)?
+        };
         let mut report = checker.finish(losses);
         if report.findings.iter().any(|finding| finding.saving.is_some()) {
-            let mut recorder = Recorder::new(trace, window);
-            trace.skim(progress, |item| recorder.add(item))?;
+            if !shares_the_pass {
+                trace.skim(progress, |item| recorder.add(item))?;
+            }
             recorder.finish()?.price(&mut report, window)?;
         }
         Ok(report)

@@ -4,16 +4,20 @@ use super::device_costs::DeviceCosts;
 use super::finding::{Findings, RuleInfo, Sink};
 use super::in_flight::InFlight;
 use super::rule::{Ending, Rule, Step};
-use super::rules::Entry;
+use super::rules::{self, Entry};
 use crate::model::memory::MemoryUse;
 use crate::model::{Call, Command, Outcome, Process, ProcessState, Program, Trace};
 use std::sync::Arc;
 
+/// Stands for the rules of a function that has not been called yet.
+const UNASKED: u32 = u32::MAX;
+const _: () = assert!(rules::ALL.len() < u32::BITS as usize);
+
 pub struct ProcessChecker {
     pid: u32,
     rules: Vec<(&'static RuleInfo, Box<dyn Rule>)>,
-    /// By function, from its first call on: the positions of the rules that want its calls.
-    wanted: Vec<Option<Box<[usize]>>>,
+    /// By function, from its first call on: a bit for each rule that wants its calls.
+    wanted: Vec<u32>,
     in_flight: InFlight,
     costs: DeviceCosts,
     uses: Vec<MemoryUse>,
@@ -25,7 +29,7 @@ impl ProcessChecker {
         Self {
             pid: process.pid,
             rules: enabled.iter().filter(applies).map(|&rule| (&rule.info, (rule.new)())).collect(),
-            wanted: vec![None; process.recording.table.len()],
+            wanted: vec![UNASKED; process.recording.table.len()],
             in_flight: InFlight::default(),
             costs: DeviceCosts::default(),
             uses: Vec::new(),
@@ -40,21 +44,23 @@ impl ProcessChecker {
         is_inside: bool,
         findings: &mut Findings,
     ) {
-        let rules = &mut self.rules;
-        let wanted = self.wanted[call.function_index()].get_or_insert_with(|| {
-            (0..rules.len()).filter(|&at| rules[at].1.wants(call.signature)).collect()
-        });
+        let (rules, wanted) = (&mut self.rules, &mut self.wanted[call.function_index()]);
+        let those = |wants: &dyn Fn(&dyn Rule) -> bool| {
+            rules.iter().rev().fold(0, |bits, (_, rule)| bits << 1 | u32::from(wants(&**rule)))
+        };
+        if *wanted == UNASKED {
+            *wanted = those(&|rule| rule.wants(call.signature));
+        }
         let (enqueued, awaited) = (state.enqueued.as_ref(), state.awaited.as_ref());
         self.uses.clear();
         let is_known = enqueued.is_some() && state.memory_uses(call, &mut self.uses);
         let step = Step { call, state, enqueued, uses: is_known.then_some(&self.uses), awaited };
         let is_usual = !call.failed() && matches!(call.outcome, Outcome::Returned(_));
-        let others = (0..if is_usual { 0 } else { rules.len() }).filter(|at| !wanted.contains(at));
-        for at in wanted.iter().copied().chain(others) {
-            let (info, rule) = &mut rules[at];
-            if (is_usual || wanted.contains(&at) || rule.wants_trouble())
-                && (is_inside || !rule.adds_up())
-            {
+        let mut left = *wanted | if is_usual { 0 } else { those(&|rule| rule.wants_trouble()) };
+        while left != 0 {
+            let (info, rule) = &mut rules[left.trailing_zeros() as usize];
+            left &= left - 1;
+            if is_inside || !rule.adds_up() {
                 rule.call(&step, &mut Sink::new(findings, info, self.pid));
             }
         }

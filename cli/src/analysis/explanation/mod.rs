@@ -63,10 +63,10 @@ pub struct Explanation {
 }
 
 /// All that one pass over a trace gives.
-pub struct Analysis {
+pub struct Pass {
     pub summary: Summary,
+    /// Its advice is not priced yet.
     pub report: Report,
-    pub explanation: Explanation,
     pub schedule: Schedule,
 }
 
@@ -148,13 +148,15 @@ fn caveats(summary: &Summary, schedule: &Schedule, handovers: u64, path: &[Row])
 }
 
 impl Explanation {
-    fn of(
+    /// It also prices the report's advice.
+    pub fn of(
         summary: &Summary,
-        report: &Report,
+        report: &mut Report,
         schedule: &Schedule,
         window: &Window,
         what_if: &[WhatIf],
     ) -> Result<Self> {
+        schedule.price(report, window)?;
         let steady = summary.steady.as_ref().map_or([Time(0); 2], |it| [it.start_ns, it.end_ns]);
         let found = schedule.critical_path([window, &window.cut(steady[0], steady[1])])?;
         let critical_path = path::on(schedule, &found);
@@ -201,12 +203,11 @@ impl Explanation {
     }
 }
 
-impl Analysis {
+impl Pass {
     /// `other` sees each item too.
-    pub fn of(
+    pub fn over(
         trace: &Trace,
         window: &Window,
-        what_if: &[WhatIf],
         progress: &dyn ProgressSink,
         mut other: impl FnMut(TraceItem),
     ) -> Result<Self> {
@@ -217,9 +218,7 @@ impl Analysis {
             recorder.add(item);
             other(item);
         })?;
-        let (mut report, schedule) = (checker.finish(summary.losses.clone()), recorder.finish()?);
-        schedule.price(&mut report, window)?;
-        let explanation = Explanation::of(&summary, &report, &schedule, window, what_if)?;
-        Ok(Self { summary, report, explanation, schedule })
+        let (report, schedule) = (checker.finish(summary.losses.clone()), recorder.finish()?);
+        Ok(Self { summary, report, schedule })
     }
 }

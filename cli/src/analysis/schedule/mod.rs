@@ -5,6 +5,7 @@
 //! backwards, the tape gives the [`critical_path`]. Read forwards with other durations, it gives a
 //! prediction. `docs/explain.md` has the model.
 
+mod block;
 pub mod critical_path;
 mod devices;
 mod handover;

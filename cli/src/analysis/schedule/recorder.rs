@@ -8,7 +8,7 @@ use super::task::Point;
 use crate::analysis::overhead;
 use crate::analysis::ranks::{self, Ranks};
 use crate::analysis::window::Window;
-use crate::model::graph::{EdgeKind, Node, Signal};
+use crate::model::graph::{EdgeKind, Node};
 use crate::model::{Call, Command, Object, ProcessState, PrunedMap, Time, Trace, TraceItem};
 use anyhow::Result;
 use collector::api::constants::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
@@ -219,10 +219,7 @@ impl<'a> Recorder<'a> {
         let follows = own_queue.filter(|&queue| state.enqueued.is_none() || is_in_order(queue));
         let last = follows.and_then(|queue| self.queues.get(&(process, queue)).cloned());
         points.extend(last.filter(|last| !points.iter().any(|it| Rc::ptr_eq(it, last))));
-        let of_event = || match state.graph.signal(call.object(Role::Waits)?)? {
-            Signal::Command(command, _) => Some(command.queue),
-            Signal::User(..) => None,
-        };
+        let of_event = || state.graph.signal(call.object(Role::Waits)?)?.queue();
         task.queue = own_queue.or_else(of_event);
         let Some(node) = &state.enqueued else { return task.awaited = points };
 

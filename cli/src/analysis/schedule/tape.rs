@@ -1,25 +1,26 @@
 //! Keeps the tasks compressed, and beyond a megabyte in a temporary file, to be read either way.
 
+use super::block::Block;
 use super::task::{Edge, Task};
 use anyhow::{Context, Result};
-use collector::format::wire;
-use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::io::{Read, Seek, SeekFrom, Write};
+use std::sync::mpsc::{Receiver, sync_channel};
 use tempfile::SpooledTempFile;
 
 const BLOCK: usize = 2048;
 const IN_MEMORY: usize = 1 << 20;
-
-/// Some tasks, and their edges in the same order.
-#[derive(Default, Serialize, Deserialize)]
-struct Block(Vec<Task>, Vec<Edge>);
+/// So many blocks are packed or unpacked beside the thread that makes or reads them.
+const AHEAD: usize = 4;
 
 pub struct Tape {
     file: RefCell<SpooledTempFile>,
     /// Where each block ends.
     ends: Vec<u64>,
     open: Block,
+    /// The blocks that the pool is packing, in order.
+    packing: Vec<Receiver<std::io::Result<Vec<u8>>>>,
     pub length: u64,
     fault: Option<std::io::Error>,
 }
@@ -27,33 +28,44 @@ pub struct Tape {
 impl Default for Tape {
     fn default() -> Self {
         let file = RefCell::new(tempfile::spooled_tempfile(IN_MEMORY));
-        Self { file, ends: Vec::new(), open: Block::default(), length: 0, fault: None }
+        let (ends, open, packing, length, fault) = Default::default();
+        Self { file, ends, open, packing, length, fault }
     }
+}
+
+/// Has the pool do some work. No thread of the pool may wait for it.
+fn begin<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
+    let (done, result) = sync_channel(1);
+    rayon::spawn(move || _ = done.send(work()));
+    result
 }
 
 impl Tape {
     pub fn push(&mut self, task: Task, edges: &[Edge]) {
-        self.open.0.push(Task { edges: edges.len() as u32, ..task });
-        self.open.1.extend_from_slice(edges);
+        self.open.tasks.push(Task { edges: edges.len() as u32, ..task });
+        self.open.edges.extend_from_slice(edges);
         self.length += 1;
-        if self.open.0.len() == BLOCK {
-            self.close_block();
+        if self.open.tasks.len() == BLOCK {
+            self.close_block(AHEAD);
         }
     }
 
-    fn close_block(&mut self) {
-        let mut write = || {
-            let packed = zstd::bulk::compress(&wire::encode(&self.open), 1)?;
-            self.ends.push(self.ends.last().unwrap_or(&0) + packed.len() as u64);
-            self.file.get_mut().write_all(&packed)
-        };
-        self.fault = self.fault.take().or_else(|| write().err());
-        self.open.0.clear();
-        self.open.1.clear();
+    /// Writes all but the last `left` blocks.
+    fn close_block(&mut self, left: usize) {
+        let (block, packing) = (std::mem::take(&mut self.open), &mut self.packing);
+        packing.push(begin(move || block.pack()));
+        for packed in packing.drain(..packing.len().saturating_sub(left)) {
+            let mut write = || {
+                let packed = packed.recv().map_err(std::io::Error::other)??;
+                self.ends.push(self.ends.last().unwrap_or(&0) + packed.len() as u64);
+                self.file.get_mut().write_all(&packed)
+            };
+            self.fault = self.fault.take().or_else(|| write().err());
+        }
     }
 
     pub fn finish(mut self) -> Result<Self> {
-        self.close_block();
+        self.close_block(0);
         self.fault.take().map_or(Ok(self), Err).with_context(|| {
             format!(
                 "cannot write a temporary file in {:?}, which TMPDIR sets",
@@ -62,35 +74,45 @@ impl Tape {
         })
     }
 
-    fn block(&self, index: usize) -> Result<Block> {
-        let (mut file, start) =
-            (self.file.borrow_mut(), index.checked_sub(1).map_or(0, |it| self.ends[it]));
-        file.seek(SeekFrom::Start(start))?;
-        let bytes = zstd::decode_all((&mut *file).take(self.ends[index] - start))?;
-        wire::decode(&bytes).context("a temporary file was changed")
-    }
-
-    pub fn forwards(&self, mut show: impl FnMut(&Task, &[Edge])) -> Result<()> {
-        for index in 0..self.ends.len() {
-            let Block(tasks, edges) = self.block(index)?;
-            let mut rest = &edges[..];
-            for task in &tasks {
-                show(task, rest.split_off(..task.edges as usize).unwrap_or_default());
-            }
+    /// Shows the blocks with these positions.
+    fn read(
+        &self,
+        positions: impl Iterator<Item = usize>,
+        mut show: impl FnMut(usize, Block),
+    ) -> Result<()> {
+        let mut unpacking = positions.map(|index| {
+            let (mut file, start) =
+                (self.file.borrow_mut(), index.checked_sub(1).map_or(0, |it| self.ends[it]));
+            let mut packed = vec![0; (self.ends[index] - start) as usize];
+            file.seek(SeekFrom::Start(start))?;
+            file.read_exact(&mut packed)?;
+            anyhow::Ok((index, begin(move || Block::unpack(&packed))))
+        });
+        let mut ahead: VecDeque<_> = unpacking.by_ref().take(AHEAD).collect();
+        while let Some((index, block)) = ahead.pop_front().transpose()? {
+            ahead.extend(unpacking.next());
+            show(index, block.recv()?.context("a temporary file was changed")?);
         }
         Ok(())
     }
 
+    pub fn forwards(&self, mut show: impl FnMut(&Task, &[Edge])) -> Result<()> {
+        self.read(0..self.ends.len(), |_, Block { tasks, edges }| {
+            let mut rest = &edges[..];
+            for task in &tasks {
+                show(task, rest.split_off(..task.edges as usize).unwrap_or_default());
+            }
+        })
+    }
+
     /// Each task comes with its position.
     pub fn backwards(&self, mut show: impl FnMut(u64, &Task, &[Edge])) -> Result<()> {
-        for index in (0..self.ends.len()).rev() {
-            let Block(tasks, edges) = self.block(index)?;
+        self.read((0..self.ends.len()).rev(), |index, Block { tasks, edges }| {
             let mut rest = &edges[..];
             for (within, task) in tasks.iter().enumerate().rev() {
                 let own = rest.split_off(rest.len() - task.edges as usize..).unwrap_or_default();
                 show((index * BLOCK + within) as u64, task, own);
             }
-        }
-        Ok(())
+        })
     }
 }

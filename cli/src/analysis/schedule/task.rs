@@ -1,10 +1,10 @@
 //! One entry of the schedule, and the edges that lead to it. Times are those of the trace's axis.
 
-use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use strum::FromRepr;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromRepr)]
 pub enum Kind {
     /// A call, with the host's time before it. Of a wait this is only the entry, which takes no time.
     #[default]
@@ -14,7 +14,7 @@ pub enum Kind {
     Return,
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Task {
     pub kind: Kind,
     /// Its position in [`super::Sources`].
@@ -36,7 +36,7 @@ pub struct Task {
     pub is_throttled: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
 pub enum Why {
     /// From the task before it on its thread, or from what ran when its thread first appeared.
     Thread,
@@ -53,7 +53,7 @@ pub enum Why {
     OtherEngine,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Edge {
     pub why: Why,
     pub register: u32,

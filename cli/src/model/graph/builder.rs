@@ -3,15 +3,19 @@
 use super::command_set::CommandSet;
 use super::node::{Edge, EdgeKind, Node};
 use super::progress::{Chain, Position, Progress, QueueId, QueueProgress, UserEvent, UserEventId};
+use crate::model::object_map::ObjectMap;
 use crate::model::{Call, Object, Outcome, Site, Time, Work};
 use collector::api::constants::*;
 use collector::api::{Action, CommandKind, Role, Subject, Type};
 use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 /// A wait for a whole out-of-order queue has edges from so many of its latest chains.
 const MAX_ENDS: usize = 16;
+
+/// An event keeps its command's node for so many later events, even if the command has ended.
+const MAX_RECENT: usize = 4096;
 
 pub struct Queue {
     id: QueueId,
@@ -41,6 +45,8 @@ impl Queue {
 pub enum Signal {
     /// With whether it is still the last of its chain.
     Command(Arc<Node>, bool),
+    /// A command that the host saw end long ago: the id of its call, and the number of its queue.
+    Ended(u64, u64),
     /// With the id of the call that created it.
     User(UserEventId, u64),
 }
@@ -50,7 +56,16 @@ impl Signal {
     pub fn origin(&self) -> u64 {
         match self {
             Self::Command(command, _) => command.id,
-            Self::User(_, call) => *call,
+            Self::Ended(call, _) | Self::User(_, call) => *call,
+        }
+    }
+
+    /// That of its command.
+    pub fn queue(&self) -> Option<Object> {
+        match *self {
+            Self::Command(ref command, _) => Some(command.queue),
+            Self::Ended(_, number) => Some(Object { kind: Type::Queue, number }),
+            Self::User(..) => None,
         }
     }
 }
@@ -60,12 +75,14 @@ impl Signal {
 pub struct Graph {
     progress: Progress,
     queues: FxHashMap<Object, Queue>,
-    events: FxHashMap<Object, Signal>,
+    events: ObjectMap<Signal>,
+    /// The events of the latest commands, the oldest first.
+    recent: VecDeque<Object>,
     /// The command that signalled each last.
     semaphores: FxHashMap<Object, Arc<Node>>,
-    /// What the host knows once a call has returned, by that time and the call's id, and whether
+    /// What the host knows once a call has returned, in the order of those times, and whether
     /// for certain. Until then another thread's calls gain nothing from it.
-    coming: BTreeMap<(Time, u64), (CommandSet, bool)>,
+    coming: VecDeque<(Time, CommandSet, bool)>,
     /// The host may know that any command up to this one has ended.
     floor: u64,
 }
@@ -77,7 +94,7 @@ impl Graph {
     }
 
     pub fn signal(&self, event: Object) -> Option<&Signal> {
-        self.events.get(&event)
+        self.events.get(event)
     }
 
     /// Whether the host has seen it end.
@@ -180,10 +197,32 @@ impl Graph {
     /// Takes in what the calls that have returned by now have told the host.
     #[inline]
     pub(in crate::model) fn advance_to(&mut self, now: Time) {
-        while let Some(first) = self.coming.first_entry().filter(|first| first.key().0 <= now) {
-            let (commands, is_certain) = first.remove();
+        while let Some((_, commands, is_certain)) = self.coming.pop_front_if(|it| it.0 <= now) {
             commands.end(is_certain, &mut self.progress);
             self.floor = self.floor.max(commands.floor);
+        }
+    }
+
+    fn learn_at(&mut self, time: Time, ended: CommandSet, is_certain: bool) {
+        let position = self.coming.partition_point(|it| it.0 <= time);
+        self.coming.insert(position, (time, ended, is_certain));
+    }
+
+    /// Lets old events go of their nodes, for an application that never releases them.
+    fn forget_ended(&mut self) {
+        while self.recent.len() > MAX_RECENT {
+            if let Some(signal) = self.events.get_mut(self.recent[0])
+                && let Signal::Command(command, _) = signal
+            {
+                let set = &command.dependencies;
+                if set.has_ended(&self.progress) && set.floor <= self.floor {
+                    *signal = Signal::Ended(command.id, command.queue.number);
+                } else {
+                    // Its turn comes again, and it holds up no other.
+                    return self.recent.rotate_left(1);
+                }
+            }
+            self.recent.pop_front();
         }
     }
 
@@ -191,10 +230,11 @@ impl Graph {
     fn behind(&self, events: impl Iterator<Item = Option<Object>>, call: &Call) -> CommandSet {
         let mut all = CommandSet::default();
         for event in events {
-            match event.and_then(|event| self.events.get(&event)) {
+            match event.and_then(|event| self.events.get(event)) {
                 Some(Signal::Command(command, _)) => {
                     all.join(&command.dependencies, &self.progress)
                 }
+                Some(Signal::Ended(..)) => {}
                 Some(Signal::User(event, _)) => all.hold_back(*event, &self.progress),
                 None => all.floor = call.id - 1,
             }
@@ -204,7 +244,7 @@ impl Graph {
 
     /// The chain of an out-of-order queue that a command continues.
     fn continue_chain(&mut self, call: &Call, queue: Object) -> Option<Chain> {
-        call.objects(Role::Waits).find_map(|event| match self.events.get_mut(&event?)? {
+        call.objects(Role::Waits).find_map(|event| match self.events.get_mut(event?)? {
             Signal::Command(it, is_last @ true)
                 if it.queue == queue && it.position.chain.first != 0 =>
             {
@@ -262,8 +302,11 @@ impl Graph {
         let node =
             Node { id, site, label, is_kernel, work, queue, position, dependencies, follows };
         let node = Arc::new(node);
-        let events = call.objects(Role::Creates).flatten();
-        self.events.extend(events.map(|event| (event, Signal::Command(node.clone(), true))));
+        for event in call.objects(Role::Creates).flatten() {
+            self.events.insert(event, Signal::Command(node.clone(), true));
+            self.recent.push_back(event);
+            self.forget_ended();
+        }
         let semaphores = call.objects(Role::SignalsSemaphores).flatten();
         self.semaphores.extend(semaphores.map(|semaphore| (semaphore, node.clone())));
         node
@@ -291,17 +334,15 @@ impl Graph {
         self.flush(call.object(Type::Queue), call);
         if call.signature.action == Action::WaitForEvents {
             for event in call.objects(Role::Waits).flatten() {
-                if let Some(Signal::Command(command, _)) = self.events.get(&event) {
-                    self.flush(Some(command.queue), call);
-                }
+                self.flush(self.signal(event).and_then(Signal::queue), call);
             }
         }
         match call.outcome {
             // A wait that fails may have waited all the same.
-            Outcome::Returned(end) => self.coming.insert((end, call.id), (awaited, !call.failed())),
-            Outcome::Unknown => self.coming.insert((call.start, call.id), (awaited, false)),
-            Outcome::NeverReturned | Outcome::InProgress => None,
-        };
+            Outcome::Returned(end) => self.learn_at(end, awaited, !call.failed()),
+            Outcome::Unknown => self.learn_at(call.start, awaited, false),
+            Outcome::NeverReturned | Outcome::InProgress => {}
+        }
     }
 
     /// Takes a call that has succeeded, and that neither enqueues nor waits.
@@ -317,7 +358,7 @@ impl Graph {
             _ => return self.change(call),
         };
         let ended = self.behind([call.object(Type::Event)].into_iter(), call);
-        self.coming.insert((call.start, call.id), (ended, is_certain));
+        self.learn_at(call.start, ended, is_certain);
         Some(())
     }
 
@@ -325,7 +366,7 @@ impl Graph {
         match (call.signature.action, call.signature.result) {
             (Action::Flush, _) => self.flush(call.object(Type::Queue), call)?,
             (Action::SetUserEventStatus, _) => {
-                if let Signal::User(id, _) = self.events.get(&call.object(Type::Event)?)? {
+                if let Signal::User(id, _) = self.events.get(call.object(Type::Event)?)? {
                     self.progress.user_events.remove(*id);
                 }
             }
@@ -361,7 +402,7 @@ impl Graph {
     /// The application has released its last reference.
     pub(in crate::model) fn forget(&mut self, object: Object) {
         match object.kind {
-            Type::Event => _ = self.events.remove(&object),
+            Type::Event => _ = self.events.remove(object),
             Type::Queue => _ = self.queues.remove(&object).map(|it| self.progress.release(it.id)),
             _ => _ = self.semaphores.remove(&object),
         }

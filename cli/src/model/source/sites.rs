@@ -21,8 +21,8 @@ enum Return {
 
 struct Addresses {
     /// From the inside out. The first is native.
-    returns: Vec<Return>,
-    location: OnceLock<Location>,
+    returns: Box<[Return]>,
+    location: OnceLock<Box<Location>>,
 }
 
 /// Where a call was made. Two are equal if they are one process's with the same return addresses.
@@ -50,7 +50,7 @@ impl Site {
     pub fn location(&self) -> &Location {
         self.0.location.get_or_init(|| {
             let (mut frames, mut binaries) = (Vec::new(), Vec::new());
-            for it in &self.0.returns {
+            for it in &*self.0.returns {
                 match it {
                     Return::Native(Some(binary), offset) => {
                         frames.extend(binary.frames(*offset));
@@ -64,7 +64,7 @@ impl Site {
                 binaries.resize(frames.len(), None);
             }
             let is_whole = !matches!(self.0.returns[..], [_] | [_, Return::Python(_)]);
-            Location::new(frames, is_whole, |own| binaries[own].map(|it| it.lack()))
+            Location::new(frames, is_whole, |own| binaries[own].map(|it| it.lack())).into()
         })
     }
 }
@@ -115,8 +115,18 @@ impl Sites {
         Self { modules, python, known: Mutex::default() }
     }
 
+    /// How many modules were seen before a call. Most calls come after all.
+    #[inline]
+    pub fn seen_by(&self, call: &read::Call) -> usize {
+        let is_before = |(module, _): &(Module, _)| module.seen <= call.start;
+        match self.modules.last().is_none_or(is_before) {
+            true => self.modules.len(),
+            false => self.modules.partition_point(is_before),
+        }
+    }
+
     pub fn of(&self, call: &read::Call) -> Site {
-        let seen = self.modules.partition_point(|(module, _)| module.seen <= call.start);
+        let seen = self.seen_by(call);
         let (known, key) = &mut *self.known.lock();
         key.clear();
         key.extend([seen as u64, call.caller].iter().chain(&call.stack));

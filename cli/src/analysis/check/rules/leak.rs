@@ -8,6 +8,7 @@ use crate::units;
 use collector::api::{FUNCTIONS, Placement, Role, Type};
 use collector::cl;
 use collector::read::ProcessStatus;
+use compact_str::{ToCompactString, format_compact};
 
 #[derive(Default)]
 pub struct Leak;
@@ -59,8 +60,10 @@ impl Rule for Leak {
         for entry in state.ledger.live() {
             let object =
                 match state.programs.kernel(entry.object).and_then(|it| it.kernel.name.as_ref()) {
-                    Some(name) => format!("{} `{}`", entry.object, crate::model::readable(name)),
-                    None => entry.object.to_string(),
+                    Some(name) => {
+                        format_compact!("{} `{}`", entry.object, crate::model::readable(name))
+                    }
+                    None => entry.object.to_compact_string(),
                 };
             let (ty, bytes) =
                 (entry.object.kind, state.memory.get(entry.object).and_then(|it| it.size));
@@ -68,7 +71,7 @@ impl Rule for Leak {
             tickets.insert(count(out, (ty, None), at, item, entry.references), ty.name());
         }
         for it in state.memory.allocations() {
-            let object = format!("the shared memory at {:#x}", it.start);
+            let object = format_compact!("the shared memory at {:#x}", it.start);
             let (ty, item) = (Type::Allocation, Item { pid, object, bytes: Some(it.bytes) });
             tickets.insert(
                 count(out, (ty, Some(it.placement)), (&it.created, it.call), item, 1),

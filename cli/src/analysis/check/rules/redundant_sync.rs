@@ -5,7 +5,7 @@ use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
 use crate::analysis::schedule::remedy::Remedy;
 use crate::model::PrunedMap;
-use crate::model::graph::{Node, Signal};
+use crate::model::graph::Node;
 use crate::model::memory::{MemoryUse, Space};
 use crate::model::{Object, Work};
 use collector::api::constants::*;
@@ -32,12 +32,8 @@ fn concerns_the_host(touch: &MemoryUse) -> bool {
 /// The one queue that a call waits for.
 fn queue_of(step: &Step) -> Option<Object> {
     let graph = &step.state.graph;
-    let queue = step.call.object(Type::Queue).or_else(|| {
-        match graph.signal(step.call.object(Role::Waits)?)? {
-            Signal::Command(command, _) => Some(command.queue),
-            Signal::User(..) => None,
-        }
-    })?;
+    let of_event = || graph.signal(step.call.object(Role::Waits)?)?.queue();
+    let queue = step.call.object(Type::Queue).or_else(of_event)?;
     // A wait that leaves commands in the queue only keeps the host from running ahead.
     graph.drains_only(step.awaited?, graph.queue(queue)?).then_some(queue)
 }

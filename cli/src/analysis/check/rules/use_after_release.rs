@@ -66,13 +66,15 @@ fn in_parameter<'a>(step: &Step<'a>, (at, param): (Arg, &Parameter)) -> Option<S
     }
 }
 
+#[inline]
 fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
-    let direct = step.call.params().find_map(|param| in_parameter(step, param));
-    direct.map(|stale| (stale, None)).or_else(|| {
-        // A kernel holds no reference to its arguments.
-        if !step.call.is_enqueue() {
-            return None;
+    for param in step.call.params() {
+        if let Some(stale) = in_parameter(step, param) {
+            return Some((stale, None));
         }
+    }
+    // A kernel holds no reference to its arguments.
+    step.call.is_enqueue().then_some(()).and_then(|()| {
         let state = step.state.programs.kernel_of(step.call)?;
         state.arguments.iter().enumerate().find_map(|(index, argument)| match *argument {
             Argument::Object(object) => Some((stale_object(step, object, false)?, Some(index))),

@@ -58,17 +58,15 @@ fn bad_value(step: &Step, question: u64) -> Option<Cause> {
 
 fn no_profile(step: &Step) -> Option<Cause> {
     let (event, graph) = (step.call.object(Type::Event)?, &step.state.graph);
-    let Signal::Command(command, _) = graph.signal(event)? else {
+    let signal = graph.signal(event)?;
+    let Some(queue) = signal.queue() else {
         return Some(Cause(format!("{event} is a user event"), "only commands have times"));
     };
-    if graph
-        .queue(command.queue)
-        .is_some_and(|queue| queue.properties & CL_QUEUE_PROFILING_ENABLE == 0)
-    {
-        let cause =
-            format!("{}, does not have CL_QUEUE_PROFILING_ENABLE", describe(step, command.queue));
+    if graph.queue(queue).is_some_and(|queue| queue.properties & CL_QUEUE_PROFILING_ENABLE == 0) {
+        let cause = format!("{}, does not have CL_QUEUE_PROFILING_ENABLE", describe(step, queue));
         return Some(Cause(cause, "create the queue with that property"));
     }
+    let Signal::Command(command, _) = signal else { return None };
     (!graph.has_ended(command)).then(|| {
         Cause(
             format!("nothing had waited for {} (enqueued at {})", command.title(), command.site),
