@@ -17,16 +17,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if env::var_os("CARGO_CFG_FUZZING").is_some() {
         cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS");
     }
+    let target = env::var("TARGET")?;
     let status = cargo
-        .args(["build", "--release", "--locked", "--package", "cltrace-interpose", "--target-dir"])
+        .args(["build", "--release", "--locked", "--package", "cltrace-interpose"])
+        .args(["--target", &target, "--target-dir"])
         .arg(&target_dir)
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .env_remove("CARGO_BUILD_TARGET")
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .status()?;
     if !status.success() {
         return Err("building libcltrace.so failed".into());
     }
-    std::fs::copy(target_dir.join("release/libcltrace.so"), out.join("libcltrace.so"))?;
+    std::fs::copy(
+        target_dir.join(target).join("release/libcltrace.so"),
+        out.join("libcltrace.so"),
+    )?;
     Ok(())
 }

@@ -35,8 +35,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Path::new(str::from_utf8(&libraries.stdout)?.trim_end()).with_file_name("bin/gcc-ld");
     println!("cargo::rustc-link-arg=-B{}", shipped.display());
     println!("cargo::rustc-link-arg=-fuse-ld=lld");
-    // See the functions whose names start with `__wrap_`.
-    println!("cargo::rustc-link-arg=-Wl,--wrap=rust_eh_personality,--wrap=__tls_get_addr");
+    // Rust's personality routine aborts the process when a cancellation unwinds through it, and an
+    // asynchronous one can come at any instruction. The wrapper lets it pass. The tracer has nothing to
+    // clean up then: it disables cancellation wherever it holds a lock.
+    println!("cargo::rustc-link-arg=-Wl,--wrap=rust_eh_personality");
+    if env::var("CARGO_CFG_TARGET_ARCH")? == "x86_64" {
+        println!("cargo::rustc-link-arg=-Wl,--wrap=__tls_get_addr");
+    }
     // The application may hold thunks, and the writer thread may run, after `dlclose`.
     println!("cargo::rustc-link-arg=-Wl,-z,nodelete");
     // Loading the system's libgcc_s would shadow a newer one that the application brings.

@@ -2,19 +2,18 @@
 //! interrupted, be watched by a sanitizer, or itself call OpenCL. This one has no lock at all, so it
 //! is safe in a signal handler and after `fork`.
 
+use collector::cpu;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-const PAGE: usize = 4096;
-
-/// Blocks up to this size are cut from slabs of this size. Larger ones are mappings of their own.
+/// Blocks up to this size are cut from slabs of this size, or of a page. Larger ones are mappings of their own.
 const SLAB: usize = 16 << 10;
 const SMALLEST: usize = 32;
 
-/// The bits of a list's head that hold an address. The others count changes, so that a block which
-/// left the list and came back is not mistaken for one that stayed.
-const ADDRESS: u64 = (1 << 47) - 1;
+/// The bits of a list's head that hold an address of up to 52 bits, divided by [`SMALLEST`]. The others
+/// count changes, so that a block which left the list and came back is not mistaken for one that stayed.
+const ADDRESS: u64 = (1 << 52) / SMALLEST as u64 - 1;
 
 /// A list of free blocks for each power of two. Each block starts with the address of the next.
 struct Heap([AtomicU64; SLAB.ilog2() as usize + 1]);
@@ -46,11 +45,15 @@ fn link(block: u64) -> &'static AtomicU64 {
 impl Heap {
     /// Replaces the first block of the list for `size` with what `next` makes of it.
     fn exchange(&self, size: usize, mut next: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
-        let step =
-            |head: u64| Some((head | ADDRESS).wrapping_add(1) | next(head & ADDRESS)? & ADDRESS);
+        let first = |head: u64| (head & ADDRESS) * SMALLEST as u64;
+        let step = |head: u64| {
+            Some(
+                (head | ADDRESS).wrapping_add(1) | (next(first(head))? / SMALLEST as u64) & ADDRESS,
+            )
+        };
         let head =
             self.0[size.ilog2() as usize].fetch_update(Ordering::AcqRel, Ordering::Acquire, step);
-        head.ok().map(|head| head & ADDRESS)
+        head.ok().map(first)
     }
 
     fn put(&self, size: usize, block: u64) {
@@ -65,7 +68,7 @@ impl Heap {
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let size = block_size(layout);
-        if layout.align() > PAGE {
+        if layout.align() > cpu::SMALLEST_PAGE {
             return null_mut();
         } else if size > SLAB {
             return map(layout.size());
@@ -73,9 +76,10 @@ unsafe impl GlobalAlloc for Heap {
         let taken =
             self.exchange(size, |first| (first != 0).then(|| link(first).load(Ordering::Relaxed)));
         taken.map(|block| block as *mut u8).unwrap_or_else(|| {
-            let slab = map(SLAB);
+            let length = SLAB.max(cpu::page_size());
+            let slab = map(length);
             if !slab.is_null() {
-                (size..SLAB)
+                (size..length)
                     .step_by(size)
                     .for_each(|offset| self.put(size, slab as u64 + offset as u64));
             }

@@ -119,6 +119,8 @@ pub fn obstacle(file: &Path) -> Option<&'static str> {
     let elf = open(file);
     if elf.as_ref().is_some_and(|elf| elf.ehdr.class == elf::file::Class::ELF32) {
         Some("the program is 32-bit, and only 64-bit programs can load libcltrace.so")
+    } else if is_for_another_processor(file) {
+        Some("the program is for another processor, and needs the build of cltrace for that one")
     } else if elf.is_some() && !is_dynamic(file) && !is_linker(file) {
         Some("the program is statically linked, so no library can be loaded into it")
     } else {
@@ -127,6 +129,10 @@ pub fn obstacle(file: &Path) -> Option<&'static str> {
              LD_PRELOAD; trace a plain copy of it",
         )
     }
+}
+
+pub fn is_for_another_processor(file: &Path) -> bool {
+    open(file).is_some_and(|elf| elf.ehdr.e_machine != collector::cpu::ELF_MACHINE)
 }
 
 pub fn is_dynamic(file: &Path) -> bool {

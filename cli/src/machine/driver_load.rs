@@ -3,9 +3,9 @@
 //! the same files once more, as it does for `ldd`, which runs none of them.
 
 use super::icd;
-use super::linker::LINKER;
 use crate::launch::program;
 use crate::model::Trace;
+use collector::cpu::LINKER;
 use collector::format::ProcessId;
 use collector::format::metadata::{Bytes, DriverFailure};
 use collector::read::Recording;
@@ -164,8 +164,12 @@ impl Surroundings {
         let alone = Self { executable: std::env::current_exe().ok()?, ..self.clone() }
             .list(&[driver.into()]);
         // The linker reuses the first library with the name that a driver needs, wherever it came from.
-        let present: BTreeMap<_, _> =
-            self.loaded.iter().rev().filter_map(|path| Some((program::soname(path)?, path))).collect();
+        let present: BTreeMap<_, _> = self
+            .loaded
+            .iter()
+            .rev()
+            .filter_map(|path| Some((program::soname(path)?, path)))
+            .collect();
         let mut preloaded = Vec::new();
         let inside = loop {
             let listing = self.list(&[&preloaded[..], &[driver.into()]].concat());
@@ -218,12 +222,13 @@ fn variable(recording: &Recording, name: &str) -> Option<OsString> {
 }
 
 /// Adds to `trace` the registered drivers that its processes could not load, and returns those. Only
-/// processes of this boot are looked at: any other machine has other files.
+/// processes of this boot and this processor are looked at: any other has other files.
 pub fn complete(trace: &mut Trace) -> Vec<DriverFailure> {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let is_open = |it: &&Recording| {
         !it.process.boot.is_empty()
             && it.process.boot == boot.trim()
+            && !program::is_for_another_processor(OsStr::from_bytes(&it.process.exe).as_ref())
             && !trace.driver_failures.iter().any(|known| known.process == it.id)
     };
     let (mut found, mut asked) = (Vec::new(), HashMap::new());

@@ -1,10 +1,10 @@
 //! Asks the dynamic linker which loader a program would get, and why. None of the program's code runs.
 
+use collector::cpu::{CACHE_FLAGS, LINKER};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub(super) const LINKER: &str = "/lib64/ld-linux-x86-64.so.2";
 const LOADER: &str = "libOpenCL.so.1";
 
 /// Where toolkits put loaders of their own.
@@ -135,7 +135,7 @@ pub fn installed() -> BTreeSet<PathBuf> {
     let cache = String::from_utf8_lossy(&cache).into_owned();
     let cached = cache
         .lines()
-        .filter(|it| it.contains(LOADER) && it.contains("x86-64"))
+        .filter(|it| it.contains(LOADER) && it.contains(CACHE_FLAGS.1))
         .filter_map(|it| Some(it.split_once("=> ")?.1.into()));
     let variable = |name| std::env::var_os(name).unwrap_or_default();
     let toolkits =

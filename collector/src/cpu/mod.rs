@@ -1,19 +1,26 @@
-//! What recording asks of the processor: its cycle counter, a copy of memory, a change of stack.
+//! What depends on the processor: its counter, its pages, a copy of memory, a change of stack, and how
+//! the dynamic linker names it. The thunks are in the library's `entry`.
 
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
-compile_error!("cltrace runs on x86-64 Linux");
+#[cfg(not(all(
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    target_os = "linux",
+    target_endian = "little"
+)))]
+compile_error!("cltrace runs on x86-64 and aarch64 Linux");
 
-use std::arch::{asm, naked_asm};
-use std::ffi::c_void;
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod own;
 
-/// The kernel's name for the cycle counter as a clock source.
-pub const CLOCK_SOURCE: &str = "tsc";
+pub use own::*;
 
-/// Reads the cycle counter.
-#[inline(always)]
-pub fn cycles() -> u64 {
-    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
-    unsafe { std::arch::x86_64::_rdtsc() }
+/// Every size of page is a multiple of this.
+pub const SMALLEST_PAGE: usize = 4 << 10;
+
+/// The start of the page that holds `address`.
+#[inline]
+pub fn page_start(address: usize) -> usize {
+    address & !(page_size() - 1)
 }
 
 /// Copies bytes without `memcpy`. In a program built with a sanitizer, `memcpy` would abort on an
@@ -24,19 +31,13 @@ pub fn cycles() -> u64 {
 #[inline(always)]
 pub unsafe fn copy(from: *const u8, to: *mut u8, length: usize) {
     // SAFETY: each branch stays within `length` bytes of both pointers. Short copies are two
-    // overlapping moves, because `rep movsb` takes tens of cycles to start.
+    // overlapping moves, because a long copy takes tens of cycles to start.
     unsafe {
         match length {
             4..=7 => copy_ends::<u32>(from, to, length),
             8..=15 => copy_ends::<u64>(from, to, length),
             16..=32 => copy_ends::<u128>(from, to, length),
-            _ => asm!(
-                "rep movsb",
-                inout("rsi") from => _,
-                inout("rdi") to => _,
-                inout("rcx") length => _,
-                options(nostack, preserves_flags),
-            ),
+            _ => copy_any(from, to, length),
         }
     }
 }
@@ -52,32 +53,6 @@ unsafe fn copy_ends<T>(from: *const u8, to: *mut u8, length: usize) {
             to.add(offset).cast::<T>().write_unaligned(value);
         }
     }
-}
-
-/// Calls `function` with `argument`, on the stack that ends at `top`.
-///
-/// # Safety
-/// The stack is writable, large enough and aligned to 16 bytes, and the function does not unwind.
-#[unsafe(naked)]
-pub unsafe extern "C" fn call_on_stack(
-    argument: *mut c_void,
-    function: extern "C" fn(*mut c_void),
-    top: *mut c_void,
-) {
-    naked_asm!(
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_adjust_cfa_offset 8",
-        ".cfi_rel_offset rbp, 0",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
-        "mov rsp, rdx",
-        "call rsi",
-        "leave",
-        ".cfi_def_cfa rsp, 8",
-        "ret",
-        ".cfi_endproc",
-    )
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ pub struct ProcessId(pub u64);
 impl ProcessId {
     /// A new identity for the calling process: 32 random bits, then the pid.
     pub fn generate() -> Self {
-        let mut random = crate::cpu::cycles() as u32;
+        let mut random = crate::cpu::Counter::find().read() as u32;
         // glibc has a function for this only since 2.25.
         // SAFETY: the buffer is the four bytes of `random`. Should the call fail, the cycle
         // counter's low bits serve.

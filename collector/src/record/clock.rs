@@ -7,18 +7,20 @@ use crate::format::metadata::Anchor;
 /// A source of ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
-    /// The processor's cycle counter.
-    Cycles,
+    /// The processor's counter.
+    Counter(cpu::Counter),
     /// `CLOCK_MONOTONIC`.
     Monotonic,
 }
 
 impl Clock {
-    /// The cycle counter if the kernel keeps its own time with it, for then it runs at one rate
+    /// The counter if the kernel keeps its own time with it, for then it runs at one rate
     /// and agrees between cores.
     pub fn best() -> Self {
         match std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource") {
-            Ok(name) if name.trim_ascii() == cpu::CLOCK_SOURCE.as_bytes() => Self::Cycles,
+            Ok(name) if name.trim_ascii() == cpu::CLOCK_SOURCE.as_bytes() => {
+                Self::Counter(cpu::Counter::find())
+            }
             _ => Self::Monotonic,
         }
     }
@@ -27,9 +29,18 @@ impl Clock {
     #[inline(always)]
     pub fn now(self) -> Ticks {
         Ticks(match self {
-            Self::Cycles => cpu::cycles(),
+            Self::Counter(counter) => counter.read(),
             Self::Monotonic => nanoseconds(libc::CLOCK_MONOTONIC),
         })
+    }
+
+    /// The same, but at least a tick after `last`, unless the clock has been set back.
+    #[inline(always)]
+    pub fn now_after(self, last: Ticks) -> Ticks {
+        /// More than the records that a thread can write in one step of the coarsest clock.
+        const MAX_LEAD: u64 = 1 << 20;
+        let now = self.now();
+        if last.0.wrapping_sub(now.0) < MAX_LEAD { Ticks(last.0.wrapping_add(1)) } else { now }
     }
 
     /// Reads all three clocks. Of a few tries it keeps the quickest, which nothing interrupted.

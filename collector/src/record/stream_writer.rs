@@ -53,10 +53,11 @@ impl StreamWriter {
         Ok(stream)
     }
 
-    /// The time now, on the clock of this stream's records.
+    /// The time now, on the clock of this stream's records. A stream and a time identify a call, so
+    /// it is later than the last record even if a slow clock has not moved since.
     #[inline(always)]
     pub fn now(&self) -> Ticks {
-        self.clock.now()
+        self.clock.now_after(self.last)
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! A chunk: the part of the spool that one thread fills at a time.
 
+use crate::cpu;
 use crate::format::frame::FrameInfo;
 use crate::format::{ProcessId, Ticks};
 use serde::Deserialize;
@@ -158,13 +159,15 @@ impl Chunk {
         (label.used > 0).then_some((label, records))
     }
 
-    /// Maps fresh memory at the chunk's address, unless something is there.
+    /// Maps fresh memory at the chunk's address, unless something is there. It goes page by page,
+    /// because a large page may be shared with a neighbour that has been replaced already.
     pub fn replace_with_scratch(&self) {
         let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
-        // SAFETY: the flags forbid replacing a mapping.
-        unsafe {
-            libc::mmap(self.0.cast(), LENGTH, libc::PROT_READ | libc::PROT_WRITE, kind, -1, 0)
-        };
+        let (rights, size) = (libc::PROT_READ | libc::PROT_WRITE, cpu::page_size());
+        for page in (cpu::page_start(self.0.addr())..self.0.addr() + LENGTH).step_by(size) {
+            // SAFETY: the flags forbid replacing a mapping.
+            unsafe { libc::mmap(self.0.with_addr(page).cast(), size, rights, kind, -1, 0) };
+        }
     }
 
     /// Marks the chunk as free.

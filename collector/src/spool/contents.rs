@@ -10,6 +10,7 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{Ordering, fence};
 
 /// What a spool holds.
 #[derive(Debug)]
@@ -133,7 +134,10 @@ impl SpoolContents {
             }
             let first = start + chunk::HEADER_LENGTH as u64;
             let mut records = vec![0; u64::from(before.used).min(length - first) as usize];
+            // The kernel's copies are plain loads, which a processor may reorder.
+            fence(Ordering::Acquire);
             file.read_exact_at(&mut records, first)?;
+            fence(Ordering::Acquire);
             if is_checked && before.contradicts(&records) {
                 self.report("a chunk's records do not match their checksum");
                 continue;

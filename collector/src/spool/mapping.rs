@@ -81,7 +81,7 @@ impl Spool {
         let start = memory.as_mut_ptr();
         self.maps.push(memory);
         let added: Vec<Chunk> = (0..CHUNKS_PER_STEP)
-            // SAFETY: the mapping is new, aligned to a page, this long, and kept in `maps`.
+            // SAFETY: the mapping is new, aligned to 4 KiB, this long, and kept in `maps`.
             .map(|index| unsafe { Chunk::new(start.add(index * chunk::LENGTH)) })
             .collect();
         self.chunks.extend(added.iter().map(|&chunk| (chunk, backed)));

@@ -6,7 +6,7 @@ use crate::process::thread::OpenCall;
 use crate::sync::{self, Guard, Inbox, RequestLock};
 use collector::format::Ticks;
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::time::{Duration, Instant};
 
@@ -91,12 +91,12 @@ impl Backlog {
 
     /// Marks its first `count` commands as ended.
     pub fn mark_ended(&self, count: u64) {
-        self.ended.fetch_max(count, Relaxed);
+        self.ended.fetch_max(count, Release);
     }
 
     /// Whether the command is known to have ended, without a query.
     pub fn has_ended(&self, command: &Pending) -> bool {
-        command.has_ended || command.sequence < self.ended.load(Relaxed)
+        command.has_ended || command.sequence < self.ended.load(Acquire)
     }
 
     pub fn try_lock(&self) -> Option<Guard<'_, Commands>> {

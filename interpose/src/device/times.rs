@@ -74,9 +74,11 @@ pub fn read(driver: &Driver, event: usize, asks_status_first: bool) -> Option<Ti
 
 /// Puts what became of a command into the trace. Returns the time now.
 pub fn record(call: OpenCall, command: &Pending, timing: Timing) -> Ticks {
-    let now = call.session().recorder.clock.now();
-    let end =
-        CommandEnd { stream: command.stream, age: now.0.wrapping_sub(command.entry.0), timing };
-    call.with_stream(|stream| stream.annotate_end(&end, now));
+    let mut now = command.entry;
+    call.with_stream(|stream| {
+        now = stream.now();
+        let age = now.0.wrapping_sub(command.entry.0);
+        stream.annotate_end(&CommandEnd { stream: command.stream, age, timing }, now);
+    });
     now
 }

@@ -2,7 +2,7 @@
 //! reaches the loader that the application chose, even when the process has several.
 
 use super::handler::HANDLERS;
-use super::x86_64::{thunk, thunk_position};
+use super::thunks::{thunk, thunk_position};
 use collector::api::COUNT;
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering};
 

@@ -1,8 +1,8 @@
 //! The functions that the library exports under the loader's names and symbol versions.
 
 use super::binding::{Binding, Loader};
+use super::cpu::export;
 use super::handler::HANDLERS;
-use super::x86_64::export;
 use collector::api::COUNT;
 
 /// The bindings of the exports. The first call finds their loader.

@@ -12,6 +12,7 @@ use crate::process::thread::{self, OpenCall};
 use crate::python;
 use crate::reach::{extension, spy};
 use collector::api::{Action, BuildStep, COUNT, FUNCTIONS, Returns, Type};
+use std::sync::atomic::{Ordering, fence};
 
 type Handler = unsafe extern "C-unwind" fn(*mut Frame, &'static Binding) -> usize;
 
@@ -60,6 +61,8 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
 ) -> usize {
     // SAFETY: the trampoline made the frame, for this function.
     let given = unsafe { Frame::args::<N>(frame) };
+    // The load that led to the thunk was the application's, and orders nothing. See `patch::apply`.
+    fence(Ordering::Acquire);
     let real = match binding.real() {
         // SAFETY: as above.
         0 => spy::resolve(F, unsafe { (*frame).caller }),

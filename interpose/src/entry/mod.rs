@@ -1,10 +1,14 @@
 //! The way of a call: a thunk names a binding, whose handler records it and calls the real function.
 
 pub mod binding;
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod cpu;
 pub mod exports;
+mod frame;
 mod handler;
 mod plain;
+mod thunks;
 pub mod unknown;
-mod x86_64;
 
-pub use x86_64::{Frame, invoke};
+pub use frame::{Frame, invoke};

@@ -1,6 +1,7 @@
 //! Records the calls of functions that the table lacks: their name, times and place.
 
-use super::x86_64::{Frame, MAX_STACK_WORDS, unknown_thunk};
+use super::Frame;
+use super::thunks::unknown_thunk;
 use crate::arguments::{memory, stack};
 use crate::process::session::Session;
 use crate::process::thread::{self, OpenCall};
@@ -15,6 +16,9 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 /// The most addresses of unknown functions that one process can have traced.
 pub const POOL_SIZE: usize = 4096;
+
+/// How many words of its caller's stack an unknown function gets.
+pub const MAX_STACK_WORDS: usize = 64;
 
 /// What a thunk stands for.
 struct Binding {

@@ -1,43 +1,14 @@
 //! The machine code of thunks, for the System V ABI of x86-64.
-//!
-//! Every OpenCL parameter is an integer or a pointer, so one calling sequence serves them all.
 
 use super::binding::{Binding, POOL, POOL_SIZE};
-use super::unknown;
-use collector::api::MAX_PARAMS;
+use super::frame::Frame;
+use super::thunks::THUNK_SIZE;
+use super::unknown::{self, MAX_STACK_WORDS};
 use std::arch::{global_asm, naked_asm};
 
-const THUNK_SIZE: usize = 16;
-const REGISTER_ARGS: usize = 6;
+pub const REGISTER_ARGS: usize = 6;
 
-/// What [`trampoline`] leaves on the stack. The caller's further arguments follow it.
-#[repr(C)]
-#[derive(Default)]
-pub struct Frame {
-    registers: [usize; REGISTER_ARGS],
-    /// A word that the handler may use.
-    pub mark: usize,
-    /// Where the call returns to.
-    pub caller: usize,
-}
-
-impl Frame {
-    /// The call's arguments. The upper half of a 32-bit one is rubbish.
-    ///
-    /// Each is read on its own: a wider load of words that were just stored stalls the processor.
-    ///
-    /// # Safety
-    /// `frame` comes from [`trampoline`], for a function of `N` parameters.
-    #[inline(always)]
-    pub unsafe fn args<const N: usize>(frame: *const Self) -> [usize; N] {
-        std::array::from_fn(|index| match index.checked_sub(REGISTER_ARGS) {
-            // SAFETY: the trampoline stored the registers.
-            None => unsafe { (&raw const (*frame).registers[index]).read_volatile() },
-            // SAFETY: the caller pushed the rest.
-            Some(on_stack) => unsafe { frame.add(1).cast::<usize>().add(on_stack).read_volatile() },
-        })
-    }
-}
+const _: () = assert!(size_of::<Frame>() == 64 && size_of::<unknown::State>() <= 48);
 
 /// Calls the handler of the binding in `r11`, with the arguments laid out as a [`Frame`].
 #[unsafe(naked)]
@@ -62,11 +33,6 @@ pub unsafe extern "C" fn trampoline() {
         handler = const std::mem::offset_of!(Binding, handler),
     )
 }
-
-/// How many words of its caller's stack an unknown function gets.
-pub const MAX_STACK_WORDS: usize = 64;
-
-const _: () = assert!(size_of::<unknown::State>() <= 48);
 
 /// Calls the unknown function whose index is in `r11`. That may take or return anything, so the
 /// vector registers and `rax`, which counts them for a variadic function, are passed on too.
@@ -138,9 +104,7 @@ unsafe extern "C" fn unknown_trampoline() {
     )
 }
 
-// The linker puts this in the place of Rust's personality routine, which aborts the process when a
-// cancellation unwinds through it. An asynchronous one can come at any instruction. The tracer has
-// nothing to clean up then: it disables cancellation wherever it holds a lock.
+// In the place of Rust's personality routine: see `build.rs`.
 global_asm!(
     ".pushsection .text.cltrace_personality, \"ax\", @progbits",
     ".globl __wrap_rust_eh_personality",
@@ -169,8 +133,7 @@ global_asm!(
     ".popsection",
 );
 
-// One thunk for each binding of the pool. They are part of the file, so no memory has to be made
-// executable at run time.
+// The thunks of the pool's bindings, then those of unknown functions.
 global_asm!(
     ".pushsection .text.cltrace_thunks, \"ax\", @progbits",
     ".balign {thunk_size}",
@@ -186,7 +149,6 @@ global_asm!(
     ".balign {thunk_size}",
     ".set cltrace_offset, cltrace_offset + {binding_size}",
     ".endr",
-    // The thunks of unknown functions follow.
     ".set cltrace_offset, 0",
     ".rept {unknown_count}",
     "endbr64",
@@ -206,25 +168,6 @@ global_asm!(
     trampoline = sym trampoline,
 );
 
-unsafe extern "C" {
-    fn cltrace_thunks();
-}
-
-/// The address of the thunk for the binding at this position in the pool.
-pub fn thunk(position: usize) -> usize {
-    cltrace_thunks as *const () as usize + position * THUNK_SIZE
-}
-
-/// The address of the thunk for the unknown function with this index.
-pub fn unknown_thunk(index: usize) -> usize {
-    thunk(POOL_SIZE + index)
-}
-
-/// The position in the pool that the thunk at `address` serves, if there is one.
-pub fn thunk_position(address: usize) -> Option<usize> {
-    Some(address.checked_sub(thunk(0))? / THUNK_SIZE).filter(|&position| position < POOL_SIZE)
-}
-
 /// Defines an exported function: a thunk for one of the bindings in `EXPORTS`.
 macro_rules! export {
     ($name:ident, $id:literal, $version:literal) => {
@@ -240,49 +183,9 @@ macro_rules! export {
                 ".cfi_endproc",
                 exports = sym EXPORTS,
                 offset = const $id * size_of::<Binding>(),
-                trampoline = sym super::x86_64::trampoline,
+                trampoline = sym super::cpu::trampoline,
             )
         }
     };
 }
 pub(super) use export;
-
-/// Calls the function at `address`. An exception or a cancellation may pass through.
-///
-/// # Safety
-/// It is an OpenCL function of `N` parameters, and the arguments are as good as the application's.
-#[inline(always)]
-pub unsafe fn invoke<const N: usize>(address: usize, args: [usize; N]) -> usize {
-    macro_rules! by_count {
-        ($($count:literal => ($($index:literal)*))*) => {
-            match N {
-                $($count => {
-                    type Real = unsafe extern "C-unwind" fn($(by_count!(@word $index)),*) -> usize;
-                    // SAFETY: as the caller promises.
-                    unsafe { std::mem::transmute::<usize, Real>(address)($(args[$index]),*) }
-                })*
-                _ => const { assert!(N <= MAX_PARAMS); 0 },
-            }
-        };
-        (@word $index:literal) => { usize };
-    }
-    by_count! {
-        0 => ()
-        1 => (0)
-        2 => (0 1)
-        3 => (0 1 2)
-        4 => (0 1 2 3)
-        5 => (0 1 2 3 4)
-        6 => (0 1 2 3 4 5)
-        7 => (0 1 2 3 4 5 6)
-        8 => (0 1 2 3 4 5 6 7)
-        9 => (0 1 2 3 4 5 6 7 8)
-        10 => (0 1 2 3 4 5 6 7 8 9)
-        11 => (0 1 2 3 4 5 6 7 8 9 10)
-        12 => (0 1 2 3 4 5 6 7 8 9 10 11)
-        13 => (0 1 2 3 4 5 6 7 8 9 10 11 12)
-        14 => (0 1 2 3 4 5 6 7 8 9 10 11 12 13)
-        15 => (0 1 2 3 4 5 6 7 8 9 10 11 12 13 14)
-        16 => (0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
-    }
-}

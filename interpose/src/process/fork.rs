@@ -2,12 +2,14 @@
 //! Nothing is locked around the fork itself, which could deadlock with the application's handlers.
 
 use super::session::{self, Session};
+use collector::cpu::PageAligned;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
-/// What a child must not inherit. It fills a page of its own, which the kernel clears in a child
+/// What a child must not inherit. It fills pages of its own, which the kernel clears in a child
 /// even when `fork` is bypassed by `_Fork` or a raw `clone`.
-#[repr(C, align(4096))]
+#[repr(C)]
 pub struct Uninherited {
+    alignment: PageAligned,
     /// The session that calls go to; null before the first call and once recording has stopped.
     pub active: AtomicPtr<Session>,
     /// This process's session, stopped or not.
@@ -21,6 +23,7 @@ pub struct Uninherited {
 }
 
 pub static STATE: Uninherited = Uninherited {
+    alignment: PageAligned,
     active: AtomicPtr::new(std::ptr::null_mut()),
     own: AtomicPtr::new(std::ptr::null_mut()),
     stopped: AtomicBool::new(false),
@@ -32,11 +35,11 @@ pub static STATE: Uninherited = Uninherited {
 pub fn prepare() {
     static DONE: AtomicBool = AtomicBool::new(false);
     if !DONE.swap(true, Ordering::AcqRel) {
-        // SAFETY: `STATE` is one whole page, all zeroes are its initial value, and the handler
+        // SAFETY: `STATE` fills its first page, all zeroes are its initial value, and the handler
         // stays loaded.
         unsafe {
             let page = std::ptr::from_ref(&STATE).cast_mut().cast();
-            libc::madvise(page, size_of_val(&STATE), libc::MADV_WIPEONFORK);
+            libc::madvise(page, collector::cpu::page_size(), libc::MADV_WIPEONFORK);
             libc::pthread_atfork(None, None, Some(in_child));
         }
     }

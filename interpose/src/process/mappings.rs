@@ -12,7 +12,8 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-const PAGE: u64 = 4096;
+/// The most bytes of program headers, or of notes, that are looked at.
+const MAX_READ: u64 = 4096;
 
 /// One line of the listing.
 pub struct Mapping<'a> {
@@ -79,7 +80,7 @@ pub fn describe<'a>(modules: impl Iterator<Item = &'a [Mapping<'a>]>, seen: Tick
 /// The bias and the build id of the ELF object at `start`.
 fn inspect(memory: &File, start: u64) -> Option<(u64, Vec<u8>)> {
     let read = |address: u64, length: u64| {
-        let mut bytes = vec![0; length.min(PAGE) as usize];
+        let mut bytes = vec![0; length.min(MAX_READ) as usize];
         memory.read_exact_at(&mut bytes, address).ok().map(|()| bytes)
     };
     let first = read(start, 64)?;
@@ -88,8 +89,8 @@ fn inspect(memory: &File, start: u64) -> Option<(u64, Vec<u8>)> {
         FileHeader::<NativeEndian>::parse_tail(elf::file::parse_ident(ident).ok()?, tail).ok()?;
     let table = read(start.wrapping_add(header.e_phoff), u64::from(header.e_phnum) * 56)?;
     let segments = SegmentTable::new(NativeEndian, Class::ELF64, &table);
-    let bias =
-        start.wrapping_sub(segments.iter().find(|s| s.p_type == PT_LOAD)?.p_vaddr / PAGE * PAGE);
+    let first = segments.iter().find(|s| s.p_type == PT_LOAD)?;
+    let bias = start.wrapping_sub(first.p_vaddr.wrapping_sub(first.p_offset));
     let build_id = segments.iter().filter(|s| s.p_type == PT_NOTE).find_map(|segment| {
         let bytes = read(bias.wrapping_add(segment.p_vaddr), segment.p_memsz)?;
         let mut metadata =

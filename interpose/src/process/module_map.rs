@@ -10,7 +10,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const PAGE_BITS: u32 = 12;
-const LENGTH_BITS: u32 = 28;
+/// Leaves room for addresses of 52 bits.
+const LENGTH_BITS: u32 = 24;
 
 /// The modules that the trace has, and the code that calls came from.
 #[derive(Default)]
@@ -45,7 +46,7 @@ impl ModuleMap {
         let all = mappings::parse(&listing);
         let calling = all.iter().find(|mapping| mapping.range.contains(&caller));
         // Without /proc there is nothing to learn, from any address.
-        let unknown = caller & !0xF_FFFF_FFFF..(caller | 0xF_FFFF_FFFF).saturating_add(1);
+        let unknown = caller & !0x7_FFFF_FFFF..(caller | 0x7_FFFF_FFFF).saturating_add(1);
         self.remember(calling.map_or(unknown, |mapping| mapping.range.clone()));
 
         let before = std::mem::take(&mut *written);

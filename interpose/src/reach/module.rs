@@ -73,6 +73,12 @@ impl Module {
         })
     }
 
+    /// The bytes of its first segment of this type; empty if it has none.
+    pub fn contents(&self, kind: u32) -> &'static [u8] {
+        let range = self.segments(kind).next().map(|(range, _)| range);
+        range.and_then(|range| self.memory_from(range.start).get(..range.len())).unwrap_or_default()
+    }
+
     /// From its lowest address to its highest.
     pub fn span(&self) -> Range<usize> {
         let loaded = self.segments(libc::PT_LOAD).map(|(range, _)| range);

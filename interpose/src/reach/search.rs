@@ -1,6 +1,7 @@
 //! Lists where the dynamic linker looks for a library, in its order. `dlopen` cannot be asked to
 //! go on past its first find, which for a spy is the spy itself.
 
+use collector::cpu;
 use std::ffi::{CStr, OsStr, c_char, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -10,8 +11,8 @@ pub const LOADER_NAMES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
 
 /// The directories that distributions build into the dynamic linker. They come after its cache.
 const SYSTEM_DIRECTORIES: [&str; 6] = [
-    "/lib/x86_64-linux-gnu",
-    "/usr/lib/x86_64-linux-gnu",
+    cpu::LIBRARY_DIRECTORIES[0],
+    cpu::LIBRARY_DIRECTORIES[1],
     "/lib64",
     "/usr/lib64",
     "/lib",
@@ -82,13 +83,13 @@ fn search_path(caller: usize) -> Option<Vec<PathBuf>> {
 /// a name and a path.
 fn cached(cache: &[u8], name: &[u8]) -> Option<Vec<PathBuf>> {
     const MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
-    const X86_64_LIBRARY: usize = 0x0303;
     let cache = &cache[cache.windows(MAGIC.len()).position(|bytes| bytes == MAGIC)?..];
     let word = |at: usize| Some(u32::from_ne_bytes(*cache.get(at..)?.first_chunk()?) as usize);
     let text = |at: usize| CStr::from_bytes_until_nul(cache.get(word(at)?..)?).ok();
     let entries = (48..cache.len()).step_by(24).take(word(MAGIC.len())?);
     let found = entries.filter_map(|entry| {
-        let is_it = word(entry)? == X86_64_LIBRARY && text(entry + 4)?.to_bytes() == name;
+        let is_it =
+            word(entry)? == cpu::CACHE_FLAGS.0 as usize && text(entry + 4)?.to_bytes() == name;
         is_it.then_some(OsStr::from_bytes(text(entry + 8)?.to_bytes()).into())
     });
     Some(found.collect())

@@ -2,6 +2,7 @@
 //! and `dlopen` would clear the application's `dlerror` and run constructors out of turn.
 
 use super::module::Module;
+use collector::cpu::ADDRESS_RELOCATIONS;
 use elf::abi;
 use elf::dynamic::DynamicTable;
 use elf::endian::NativeEndian;
@@ -10,10 +11,6 @@ use elf::hash::{GnuHashTable, SysVHashTable};
 use elf::relocation::RelaIterator;
 use elf::string_table::StringTable;
 use elf::symbol::SymbolTable;
-
-/// The relocations that store a symbol's address.
-const ADDRESS_RELOCATIONS: [u32; 3] =
-    [abi::R_X86_64_64, abi::R_X86_64_GLOB_DAT, abi::R_X86_64_JUMP_SLOT];
 
 /// What a module's dynamic section leads to.
 pub struct Symbols {
@@ -38,9 +35,10 @@ pub struct Import {
 
 impl Symbols {
     pub fn of(module: Module) -> Self {
-        let section = module.segments(libc::PT_DYNAMIC).next().map(|(range, _)| range);
-        let bytes = section.and_then(|range| module.memory_from(range.start).get(..range.len()));
-        Self { module, dynamic: DynamicTable::new(NativeEndian, ELF64, bytes.unwrap_or_default()) }
+        Self {
+            module,
+            dynamic: DynamicTable::new(NativeEndian, ELF64, module.contents(libc::PT_DYNAMIC)),
+        }
     }
 
     fn values(&self, tag: i64) -> impl Iterator<Item = usize> {

@@ -6,16 +6,26 @@
 #include "setup.h"
 
 #include <pthread.h>
+
+#ifdef __x86_64__
 #include <x86intrin.h>
+#define read_counter __rdtsc
+#else
+static inline unsigned long long read_counter(void) {
+    unsigned long long count;
+    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(count));
+    return count;
+}
+#endif
 
 static int calls, with_floor;
 
 static void *storm(void *kernel) {
     volatile unsigned long long stamp = 0;
     for (int i = 0; i < calls; i++) {
-        if (with_floor) stamp = __rdtsc();
+        if (with_floor) stamp = read_counter();
         OK(clSetKernelArg(kernel, 0, sizeof i, &i));
-        if (with_floor) stamp = __rdtsc();
+        if (with_floor) stamp = read_counter();
     }
     return (void *)stamp;
 }
