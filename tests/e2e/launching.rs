@@ -186,8 +186,7 @@ fn run_and_doctor_name_the_layer_when_a_script_drops_the_preload() {
 
 #[test]
 fn an_application_behind_the_dynamic_linker_is_the_one_that_is_named() {
-    let (sandbox, app, linker) =
-        (Sandbox::on_mock(), program("steps"), "/lib64/ld-linux-x86-64.so.2");
+    let (sandbox, app, linker) = (Sandbox::on_mock(), program("steps"), PROCESSOR.linker);
     sandbox
         .cltrace(&["run", "--", linker, "--library-path", "/usr/lib", &app, "1"])
         .ok()

@@ -1,5 +1,6 @@
 //! End-to-end tests: the real library and the real binary, on PoCL and on the mock driver.
 
+mod aarch64;
 mod api_table;
 mod bad_input;
 mod changes_nothing;

@@ -108,6 +108,27 @@ fn through_a_loader_with_only_the_old_hash_table() {
     reaches(&Sandbox::on_mock(), &[&without_opencl("opens_loader", &[]), &old], &["old"]);
 }
 
+/// As on Mali and Adreno, whose `libOpenCL.so` is the driver, under a name of its own.
+#[test]
+fn with_a_driver_in_the_place_of_the_loader() {
+    let (sandbox, sources) = (Sandbox::on_mock(), [&MOCK_SOURCES[..], &["mock/direct.c"]].concat());
+    let flags = ["-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-soname,libmali.so.1"];
+    let (driver, directory) = (compile("libmali.so.1", &sources, &flags), text(sandbox.path("")));
+    for name in ["libOpenCL.so", "libmali.so.1"] {
+        symlink(&driver, sandbox.path(name)).unwrap();
+    }
+    let sandbox = sandbox
+        .with("OCL_ICD_VENDORS", "/nonexistent")
+        .with("LD_LIBRARY_PATH", &directory)
+        .with("MOCK_FAULTS", "lazy");
+    reaches(&sandbox, &[&without_opencl("opens_loader", &[]), "libOpenCL.so"], &["mock 0"]);
+    let app = compile("launches", &["programs/launches.c"], &[&driver]);
+    sandbox.compare(&[&app, "50", "10", "0"], |dump| {
+        assert_eq!(dump.assert_whole().calls("clEnqueueNDRangeKernel").len(), 50);
+        assert_eq!(sandbox.summary()["kernels"][0]["total_ns"], 50 * 20_000);
+    });
+}
+
 #[test]
 fn through_a_shim_that_passes_calls_on() {
     let shim = compile("libshim.so", &["programs/shim.c"], &["-shared", "-fPIC"]);
@@ -227,7 +248,7 @@ fn two_preloaded_copies_record_once() {
 fn when_installed_under_a_path_with_spaces() {
     let (sandbox, spare) = (Sandbox::on_mock(), Sandbox::on_mock());
     sandbox.write("my tools/libcltrace.so", std::fs::read(library()).unwrap());
-    sandbox.command(&["cp", CLTRACE, "my tools/"]).ok();
+    sandbox.command(&["cp", &PROCESSOR.cltrace, "my tools/"]).ok();
     let mut run = sandbox.command(&[
         "my tools/cltrace",
         "run",
@@ -261,7 +282,7 @@ fn the_dynamic_linker_may_have_any_name() {
     let sandbox = Sandbox::on_mock();
     let linker = text(cache().join("brewed/ld.so"));
     std::fs::create_dir_all(cache().join("brewed")).unwrap();
-    std::fs::copy("/lib64/ld-linux-x86-64.so.2", &linker).unwrap();
+    std::fs::copy(PROCESSOR.linker, &linker).unwrap();
     let flag = format!("-Wl,--dynamic-linker={linker}");
     let brewed = compile("marks", &["programs/marks.c"], &["-lOpenCL", &flag]);
     for argv in [&[&brewed, "3"][..], &[&linker, &program("marks"), "3"]] {

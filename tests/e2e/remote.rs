@@ -98,8 +98,13 @@ fn an_incompatible_server_is_refused_by_name() {
     run(&here, &server, &["--", "true"]).refuses(2, "server has glibc 2.12");
     server.install("getconf", "exit 1");
     run(&here, &server, &["--", "true"]).refuses(2, "does not have glibc");
-    server.install("uname", "test $1 = -s && echo Linux || echo aarch64");
-    run(&here, &server, &["--", "true"]).refuses(2, "the processor aarch64");
+    server.install("getconf", "echo glibc 2.36");
+    let other = if cfg!(target_arch = "aarch64") { "x86_64" } else { "aarch64" };
+    let package = format!("get cltrace-{}-{other}-linux.tar.gz", env!("CARGO_PKG_VERSION"));
+    for (processor, words) in [(other, package.as_str()), ("armv7l", "the processor armv7l")] {
+        server.install("uname", &format!("test $1 = -s && echo Linux || echo {processor}"));
+        run(&here, &server, &["--", "true"]).refuses(2, words);
+    }
     assert_eq!(here.files(), [""; 0]);
 }
 

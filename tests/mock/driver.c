@@ -180,6 +180,7 @@ __attribute__((constructor)) static void load(void) {
         devices[i] = (struct _cl_device_id){{&dispatch, 1}};
     }
     dispatch = (cl_icd_dispatch){
+        .clGetPlatformIDs = list_platforms,
         .clGetPlatformInfo = platform_info,
         .clGetDeviceIDs = device_ids,
         .clGetDeviceInfo = device_info,

@@ -1,6 +1,6 @@
-//! Connects to a server, sees that this binary can run there, and copies it if it is not there yet.
+//! Connects to a server, and copies the build for it there if it is not there yet.
 
-use super::Remote;
+use super::{Remote, build};
 use crate::output::say;
 use crate::units;
 use anyhow::{Context, Result, bail, ensure};
@@ -10,6 +10,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 pub const READY: &str = "cltrace-ready";
 const HELLO: &str = "cltrace-hello";
+const COPY: &str = "cltrace-copy";
 
 pub struct Connection {
     pub ssh: Child,
@@ -17,50 +18,18 @@ pub struct Connection {
     pub from_agent: BufReader<ChildStdout>,
 }
 
-/// One line without a single quote or a `!`, so that any login shell passes it on to `sh`. Its words
-/// are ours, and two numbers.
-fn script(binary: &[u8]) -> String {
-    let (size, build) = (binary.len(), format!("{:08x}-{}", crc32fast::hash(binary), binary.len()));
+/// One line without a single quote or a `!`, so that any login shell passes it on to `sh`. It says what
+/// the server is, reads the checksum and the size of the build for it, and says whether it has that.
+fn script() -> String {
     format!(
         "sh -c 'u=$(umask); umask 077; r=\"${{XDG_CACHE_HOME:-$HOME/.cache}}/cltrace\"; mkdir -p \"$r\" 2>/dev/null && test -w \"$r\" || r=\"${{TMPDIR:-/tmp}}/cltrace-$(id -u)\"; \
-         d=\"$r/{build}\"; mkdir -p \"$d\" && test -O \"$r\" -a -O \"$d\" || exit 1; s=lacks; test -x \"$d/cltrace\" && s=has; \
-         echo; echo {HELLO} $s $(uname -s) $(uname -m) $(getconf GNU_LIBC_VERSION 2>/dev/null); read go || exit 1; \
-         if test $s = lacks; then head -c {size} > \"$d/$$\" && test $(wc -c < \"$d/$$\") = {size} && chmod 700 \"$d/$$\" && mv \"$d/$$\" \"$d/cltrace\" || {{ rm -f \"$d/$$\"; exit 1; }}; fi; \
+         mkdir -p \"$r\" && test -O \"$r\" || exit 1; \
+         echo; echo {HELLO} $(uname -s) $(uname -m) $(getconf GNU_LIBC_VERSION 2>/dev/null); read c n || exit 1; \
+         d=\"$r/$c-$n\"; mkdir -p \"$d\" && test -O \"$d\" || exit 1; s=lacks; test -x \"$d/cltrace\" && s=has; echo {COPY} $s; \
+         if test $s = lacks; then head -c $n > \"$d/$$\" && test $(wc -c < \"$d/$$\") = $n && chmod 700 \"$d/$$\" && mv \"$d/$$\" \"$d/cltrace\" || {{ rm -f \"$d/$$\"; exit 1; }}; fi; \
          umask $u; exec \"$d/cltrace\" {}'",
         super::protocol::SUBCOMMAND
     )
-}
-
-/// The minor version of the oldest glibc 2 that has every symbol of this binary and its library.
-fn glibc_needed(binary: &[u8]) -> u32 {
-    let minor = |at: usize| {
-        let name = binary[at..].split(|&byte| byte == 0).next()?;
-        str::from_utf8(name).ok()?.split('.').nth(1)?.parse().ok()
-    };
-    memchr::memmem::find_iter(binary, b"\0GLIBC_2.")
-        .filter_map(|at| minor(at + 1))
-        .max()
-        .unwrap_or(0)
-}
-
-fn check(host: &str, facts: &[&str], binary: &[u8]) -> Result<()> {
-    let (system, processor) = (facts.first().unwrap_or(&"?"), facts.get(1).unwrap_or(&"?"));
-    ensure!(
-        (*system, *processor) == ("Linux", "x86_64"),
-        "{host} runs {system} on the processor {processor}, and cltrace is for Linux on x86_64"
-    );
-    let needed = glibc_needed(binary);
-    match facts.get(2..) {
-        Some(["glibc", version])
-            if version.split('.').nth(1).and_then(|it| it.parse().ok()) >= Some(needed) =>
-        {
-            Ok(())
-        }
-        Some(["glibc", version]) => bail!(
-            "{host} has glibc {version}, and this build of cltrace needs 2.{needed}; build it on a system as old as that"
-        ),
-        _ => bail!("{host} does not have glibc, which cltrace needs"),
-    }
 }
 
 impl Connection {
@@ -73,16 +42,10 @@ impl Connection {
     pub fn open(remote: &Remote) -> Result<Self> {
         let host = remote.host.as_deref().unwrap_or_default();
         ensure!(!host.is_empty() && !host.starts_with('-'), "{host:?} is no host's name");
-        let (words, binary) =
-            (shell_words::split(&remote.ssh).context("--ssh")?, std::fs::read("/proc/self/exe")?);
+        let words = shell_words::split(&remote.ssh).context("--ssh")?;
         let (program, options) = words.split_first().context("--ssh is empty")?;
         let mut command = Command::new(program);
-        command
-            .args(options)
-            .arg(host)
-            .arg(script(&binary))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
+        command.args(options).arg(host).arg(script()).stdin(Stdio::piped()).stdout(Stdio::piped());
         // SAFETY: the calls are async-signal-safe. `ssh` stays in the foreground, to ask for a password,
         // and leaves alone the signals that it finds ignored, which are the application's.
         unsafe {
@@ -105,9 +68,10 @@ impl Connection {
             );
         };
         let facts: Vec<_> = hello.split_whitespace().collect();
-        check(host, facts.get(1..).unwrap_or_default(), &binary)?;
-        let mut sent = connection.to_agent.write_all(b"go\n");
-        if facts[0] == "lacks" {
+        let binary = build::for_server(host, &facts)?;
+        let named = format!("{:08x} {}\n", crc32fast::hash(&binary), binary.len());
+        let mut sent = connection.to_agent.write_all(named.as_bytes());
+        if connection.await_line(COPY).is_some_and(|it| it.trim() == "lacks") {
             say(&format!("copying cltrace to {host} ({})", units::bytes(binary.len() as u64)));
             sent = sent.and_then(|()| connection.to_agent.write_all(&binary));
         }

@@ -4,6 +4,7 @@
 //! as the [`agent`]. All else travels as the data of [`protocol`].
 
 pub mod agent;
+mod build;
 mod client;
 mod connection;
 pub mod protocol;

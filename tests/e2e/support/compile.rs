@@ -1,6 +1,6 @@
 //! Compiles the small C programs, each once.
 
-use super::{Run, cache, repository, text};
+use super::{PROCESSOR, Run, cache, repository, text};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -29,7 +29,7 @@ fn build(name: &str, sources: &[PathBuf], flags: &[&str]) -> String {
     ]
     .map(repository);
     let mut key = DefaultHasher::new();
-    flags.hash(&mut key);
+    (PROCESSOR.c_compiler, flags).hash(&mut key);
     sources.iter().chain(&headers).for_each(|file| std::fs::read(file).unwrap().hash(&mut key));
     let directory = cache().join(format!("{:016x}", key.finish()));
     let built = directory.join(name);
@@ -38,7 +38,8 @@ fn build(name: &str, sources: &[PathBuf], flags: &[&str]) -> String {
         let scratch = tempfile::tempdir_in(&directory).unwrap();
         let draft = scratch.path().join(name);
         let is_c = sources[0].extension().is_some_and(|extension| extension == "c");
-        Command::new(if is_c { "cc" } else { "c++" })
+        Command::new(if is_c { PROCESSOR.c_compiler } else { PROCESSOR.cpp_compiler })
+            .args(PROCESSOR.flags)
             .args(["-O2", "-g", "-Wall", "-Werror", "-Wno-deprecated-declarations", "-pthread"])
             .args(sources)
             .args(flags)

@@ -3,6 +3,7 @@
 mod compile;
 mod dump;
 mod page;
+mod processor;
 mod sandbox;
 mod server;
 mod terminal;
@@ -10,6 +11,7 @@ mod terminal;
 pub use compile::{MOCK_SOURCES, compile, compile_source, loader, mock_driver, plugin, program};
 pub use dump::{Dump, number};
 pub use page::page_data;
+pub use processor::PROCESSOR;
 pub use sandbox::{Outcome, Run, Sandbox, TRACE};
 pub use server::Server;
 pub use terminal::Terminal;
@@ -43,7 +45,8 @@ pub fn cache() -> &'static Path {
 pub fn library() -> &'static str {
     static PATH: OnceLock<String> = OnceLock::new();
     PATH.get_or_init(|| {
-        let printed = Command::new(CLTRACE).arg("lib-path").env("XDG_CACHE_HOME", cache()).ok();
+        let printed =
+            Command::new(&PROCESSOR.cltrace).arg("lib-path").env("XDG_CACHE_HOME", cache()).ok();
         printed.stdout().trim_end().into()
     })
 }

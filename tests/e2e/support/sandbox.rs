@@ -1,6 +1,6 @@
 //! Runs commands in a directory and an environment of the test's own.
 
-use super::{CLTRACE, Dump, cache, library, mock_driver, repository, text};
+use super::{CLTRACE, Dump, PROCESSOR, cache, library, mock_driver, repository, text};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -84,6 +84,7 @@ impl Sandbox {
             .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin")
             .env("HOME", cache())
             .env("XDG_CACHE_HOME", cache());
+        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("QEMU_")));
         command.envs(self.variables.iter().cloned());
         let time_limit = self.time_limit;
         // A program that hangs fails its test, and does not hold up the others.
@@ -100,7 +101,8 @@ impl Sandbox {
     }
 
     pub fn cltrace(&self, args: &[&str]) -> Command {
-        self.command(&[&[CLTRACE], args].concat())
+        let cltrace = if args.first() == Some(&"run") { &PROCESSOR.cltrace } else { CLTRACE };
+        self.command(&[&[cltrace], args].concat())
     }
 
     /// The application under `cltrace run`.
