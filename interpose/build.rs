@@ -29,6 +29,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     fs::write(out.join("versions.map"), script)?;
     println!("cargo::rustc-link-arg=-Wl,--version-script={}", out.join("versions.map").display());
+    // Without a name, the table of versions would have the path at which the library was built.
+    println!("cargo::rustc-link-arg=-Wl,-soname,libcltrace.so");
     // GNU ld refuses that script beside rustc's own. lld is the default only with the usual C compiler.
     let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir"]).output()?;
     let shipped =

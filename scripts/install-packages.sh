@@ -3,7 +3,7 @@
 set -eu
 
 if ! command -v cargo >/dev/null; then
-    echo "cltrace is built with Rust 1.95 or later, and cargo is not on the PATH" >&2
+    echo "cltrace is built with Rust 1.94 or later, and cargo is not on the PATH" >&2
     exit 1
 fi
 

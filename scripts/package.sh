@@ -1,17 +1,18 @@
 #!/bin/sh
 # Builds a .deb and a tarball, each with the binary, the library, the header, the man pages, the
-# shell completions and the manual, and a wheel with the binary and the Python module.
+# shell completions and the manual, and a wheel with the binary and the Python module. It does so for
+# each processor for which build.sh finds a toolchain.
 #
 #     scripts/package.sh [DIRECTORY [BINARY]]
 #
-# They go into DIRECTORY, or target/packages. With BINARY it packs that and builds nothing.
+# They go into DIRECTORY, or target/packages. With BINARY it packs that and builds no other.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$root/target}
 output=${1:-$target/packages}
-binary=${2:-$target/release/cltrace}
+own_processor=$(uname -m)
 
-for tool in cargo dpkg-deb objdump python3; do
+for tool in cargo dpkg-deb readelf python3; do
     if ! command -v $tool >/dev/null; then
         echo "package.sh needs $tool, which is not on the PATH" >&2
         exit 1
@@ -23,50 +24,41 @@ if ! cmp -s "$root/scripts/requirements.txt" "$tools/requirements.txt"; then
     "$tools/bin/pip" install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt"
     cp "$root/scripts/requirements.txt" "$tools/"
 fi
-[ $# -ge 2 ] || cargo build --release --locked --manifest-path "$root/Cargo.toml"
+# Unoptimised, because it builds for much longer than it runs.
+cargo install --quiet --locked --debug --config profile.dev.debug=false --root "$target/about" --features cli cargo-about@0.9.3
 
 umask 022
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
-version=$("$binary" --version | cut -d ' ' -f 2)
-name=cltrace-$version-x86_64-linux
-prefix=$stage/$name
-share=$prefix/share
-doc=$share/doc/cltrace
-
-install -D "$binary" "$prefix/bin/cltrace"
-library=$(XDG_CACHE_HOME=$stage "$binary" lib-path)
-install -D -m 644 "$library" "$prefix/lib/libcltrace.so"
-install -D -m 644 "$root/include/cltrace.h" "$prefix/include/cltrace.h"
-install -D -m 644 -t "$doc" "$root/README.md"
-install -D -m 644 -t "$doc/docs" "$root"/docs/*
-"$binary" man -o "$share/man/man1"
-gzip -9n "$share"/man/man1/*
-mkdir -p "$share/bash-completion/completions" "$share/zsh/site-functions" "$share/fish/vendor_completions.d"
-"$binary" completions bash >"$share/bash-completion/completions/cltrace"
-"$binary" completions zsh >"$share/zsh/site-functions/_cltrace"
-"$binary" completions fish >"$share/fish/vendor_completions.d/cltrace.fish"
-
-crates=$(cargo tree --locked --manifest-path "$root/Cargo.toml" --edges normal,no-proc-macro \
-    --prefix none --no-dedupe --format '{p}: {l}')
-{
-    cat "$root/LICENSE"
-    printf '\nThe binary and the library contain these crates, each under its own licence:\n\n'
-    echo "$crates" | grep -v -e '^cltrace' -e '^$' | sort -u
-} >"$doc/copyright"
-
 mkdir -p "$output"
-tar -C "$stage" --owner=0 --group=0 --numeric-owner --sort=name -czf - "$name" >"$output/$name.tar.gz"
 
-glibc=$(objdump -p "$prefix/bin/cltrace" "$prefix/lib/libcltrace.so" |
-    sed -n 's/.* GLIBC_\(2\.[0-9]*\).*/\1/p' | sort -V | tail -n 1)
+# What is the same for every processor. The argument is a binary that runs here.
+stage_common() {
+    share=$stage/common/share
+    doc=$share/doc/cltrace
+    version=$("$1" --version | cut -d ' ' -f 2)
+    install -D -m 644 "$root/include/cltrace.h" "$stage/common/include/cltrace.h"
+    install -D -m 644 -t "$doc" "$root/README.md" "$root/CHANGELOG.md"
+    install -D -m 644 -t "$doc/docs" "$root"/docs/*
+    "$1" man -o "$share/man/man1"
+    gzip -9n "$share"/man/man1/*
+    mkdir -p "$share/bash-completion/completions" "$share/zsh/site-functions" "$share/fish/vendor_completions.d"
+    "$1" completions bash >"$share/bash-completion/completions/cltrace"
+    "$1" completions zsh >"$share/zsh/site-functions/_cltrace"
+    "$1" completions fish >"$share/fish/vendor_completions.d/cltrace.fish"
+    "$target/about/bin/cargo-about" generate --locked --fail --manifest-path "$root/cli/Cargo.toml" \
+        --config "$root/scripts/about.toml" --output-file "$stage/licences" "$root/scripts/about.hbs"
+    cat "$root/LICENSE" "$stage/licences" >"$doc/copyright"
+}
 
-wheel=$stage/wheel
-tag=py3-none-manylinux_$(echo "$glibc" | tr . _)_x86_64
-install -D "$binary" "$wheel/cltrace-$version.data/scripts/cltrace"
-install -D -m 644 -t "$wheel/cltrace" "$root"/python/cltrace/*.py "$root/python/cltrace/py.typed"
-install -D -m 644 -t "$wheel/cltrace-$version.dist-info/licenses" "$doc/copyright"
-cat >"$wheel/cltrace-$version.dist-info/METADATA" <<END
+pack_wheel() {
+    wheel=$stage/wheel-$processor
+    info=$wheel/cltrace-$version.dist-info
+    tag=py3-none-manylinux_$(echo "$glibc" | tr . _)_$processor
+    install -D "$prefix/bin/cltrace" "$wheel/cltrace-$version.data/scripts/cltrace"
+    install -D -m 644 -t "$wheel/cltrace" "$root"/python/cltrace/*.py "$root/python/cltrace/py.typed"
+    install -D -m 644 -t "$info/licenses" "$doc/copyright"
+    cat >"$info/METADATA" <<END
 Metadata-Version: 2.1
 Name: cltrace
 Version: $version
@@ -74,24 +66,29 @@ Summary: Tracer, profiler and debugger for OpenCL applications
 Requires-Python: >=3.9
 Requires-Dist: pyarrow
 END
-cat >"$wheel/cltrace-$version.dist-info/WHEEL" <<END
+    cat >"$info/WHEEL" <<END
 Wheel-Version: 1.0
 Generator: package.sh
 Root-Is-Purelib: false
 Tag: $tag
 END
-"$tools/bin/wheel" pack --dest-dir "$output" "$wheel" >/dev/null
+    "$tools/bin/wheel" pack --dest-dir "$output" "$wheel" >/dev/null
+    echo "$output/cltrace-$version-$tag.whl"
+}
 
-mkdir -p "$stage/deb/DEBIAN"
-# Debian's zsh looks only here.
-mv "$share/zsh/site-functions" "$share/zsh/vendor-completions"
-mv "$prefix" "$stage/deb/usr"
-cat >"$stage/deb/DEBIAN/control" <<END
+pack_deb() {
+    deb=$stage/deb-$processor
+    architecture=$(echo "$processor" | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+    mkdir -p "$deb/DEBIAN"
+    mv "$prefix" "$deb/usr"
+    # Debian's zsh looks only here.
+    mv "$deb/usr/share/zsh/site-functions" "$deb/usr/share/zsh/vendor-completions"
+    cat >"$deb/DEBIAN/control" <<END
 Package: cltrace
 Version: $version
-Architecture: amd64
+Architecture: $architecture
 Maintainer: The cltrace developers
-Installed-Size: $(du -sk "$stage/deb/usr" | cut -f 1)
+Installed-Size: $(du -sk "$deb/usr" | cut -f 1)
 Depends: libc6 (>= $glibc), libgcc-s1 | libgcc1
 Suggests: gdb, oclgrind, openssh-client
 Section: devel
@@ -100,7 +97,37 @@ Description: tracer, profiler and debugger for OpenCL applications
  It records every OpenCL call with its arguments and every command's time on
  the device, and keeps the trace when the application crashes.
 END
-deb=$output/cltrace_${version}_amd64.deb
-dpkg-deb --root-owner-group -Zgzip --build "$stage/deb" "$deb" >/dev/null
-printf '%s\n' "$output/$name.tar.gz" "$deb" "$output/cltrace-$version-$tag.whl"
-echo "They need glibc $glibc or later." >&2
+    dpkg-deb --root-owner-group -Zgzip --build "$deb" "$output/cltrace_${version}_$architecture.deb" >/dev/null
+    echo "$output/cltrace_${version}_$architecture.deb"
+}
+
+# The arguments are a processor, its binary and its library.
+pack() {
+    processor=$1
+    [ -d "$stage/common" ] || stage_common "$2"
+    name=cltrace-$version-$processor-linux
+    prefix=$stage/$name
+    cp -r "$stage/common" "$prefix"
+    install -D "$2" "$prefix/bin/cltrace"
+    install -D -m 644 "$3" "$prefix/lib/libcltrace.so"
+    glibc=$(readelf --version-info "$2" "$3" | sed -n 's/.*Name: GLIBC_\(2\.[0-9]*\).*/\1/p' | sort -V | tail -n 1)
+
+    tar -C "$stage" --owner=0 --group=0 --numeric-owner --sort=name -czf - "$name" >"$output/$name.tar.gz"
+    echo "$output/$name.tar.gz"
+    pack_wheel
+    pack_deb
+    echo "Those for $processor need glibc $glibc or later." >&2
+}
+
+if [ $# -ge 2 ]; then
+    pack "$own_processor" "$2" "$(XDG_CACHE_HOME=$stage "$2" lib-path)"
+    exit
+fi
+# This machine's comes first, because it writes the man pages.
+for each in "$own_processor" $(printf '%s\n' x86_64 aarch64 | grep -vx "$own_processor"); do
+    if built=$("$root/scripts/build.sh" "$each"); then
+        pack "$each" "$(echo "$built" | head -n 1)" "$(echo "$built" | tail -n 1)"
+    elif [ $? != 3 ]; then
+        exit 1
+    fi
+done

@@ -44,6 +44,9 @@ fn the_tarball_works_where_it_is_unpacked() {
         std::fs::read(repository("include/cltrace.h")).unwrap()
     );
 
+    let licences = std::fs::read_to_string(path("share/doc/cltrace/copyright")).unwrap();
+    assert!(licences.contains("\nparquet ") && licences.contains("TERMS AND CONDITIONS FOR USE"));
+
     let page =
         sandbox.command(&["man", "--warnings", "-M", &path("share/man"), "cltrace-run"]).ok();
     assert!(page.stdout().contains("--device-timing") && page.stderr().is_empty());

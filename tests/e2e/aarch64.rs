@@ -17,8 +17,15 @@ fn read_on_both(sandbox: &Sandbox, reader: &[&str]) -> String {
 #[ignore = "tests/aarch64.sh runs it"]
 fn a_trace_from_either_processor_reads_on_both_with_its_source_lines() {
     let sandbox = Sandbox::on_mock();
+    // It links to a driver of its own, because the sandbox's is for aarch64.
+    let sources = [&MOCK_SOURCES[..], &["mock/direct.c"]].concat();
+    let sources = sources.iter().map(|it| repository("tests").join(it));
+    sandbox
+        .command(&["cc", "-shared", "-fPIC", "-fvisibility=hidden", "-o", "driver.so"])
+        .args(sources)
+        .ok();
     let source = text(repository("tests/programs/launches.c"));
-    sandbox.command(&["cc", "-g", "-w", &source, "-lOpenCL", "-o", "native"]).ok();
+    sandbox.command(&["cc", "-g", "-w", &source, "./driver.so", "-o", "native"]).ok();
     for (cltrace, app) in [(CLTRACE, "./native"), (&PROCESSOR.cltrace, &program("launches"))] {
         sandbox.command(&[cltrace, "run", "-o", TRACE, "--", app, "40", "1", "0"]).ok();
         assert_eq!(read_on_both(&sandbox, &["dump"]).matches("launches.c:14").count(), 40);

@@ -150,17 +150,23 @@ fn many_processes_from_system_share_one_trace() {
     assert_eq!((dump.assert_whole().marks().len(), pids.len()), (2 + 20 * 3000, 21));
 }
 
+fn assert_daemon_is_traced(launcher: &str) {
+    for launch in [Sandbox::preloaded, Sandbox::traced] {
+        let sandbox = Sandbox::on_mock();
+        launch(&sandbox, &[launcher, &program("daemon"), &text(sandbox.path("own"))]).ok();
+        assert_eq!(sandbox.read("own"), b"mine");
+        sandbox.dump().assert_whole().assert_marks(50_000);
+    }
+}
+
 #[test]
 fn a_daemon_keeps_its_files_and_the_trace_keeps_its_calls() {
-    let (daemon, old_kernel) = (program("daemon"), program("without_close_range"));
-    for launcher in ["env", &old_kernel] {
-        for launch in [Sandbox::preloaded, Sandbox::traced] {
-            let sandbox = Sandbox::on_mock();
-            launch(&sandbox, &[launcher, &daemon, &text(sandbox.path("own"))]).ok();
-            assert_eq!(sandbox.read("own"), b"mine");
-            sandbox.dump().assert_whole().assert_marks(50_000);
-        }
-    }
+    assert_daemon_is_traced("env");
+}
+
+#[test]
+fn so_it_does_on_a_kernel_without_close_range() {
+    assert_daemon_is_traced(&program("without_close_range"));
 }
 
 /// The calls in the trace and those that it counts as lost are all the calls.
@@ -190,7 +196,17 @@ fn a_full_disk_is_survived_and_counted() {
         let sandbox = Sandbox::on_mock();
         let script = "mkdir disk && mount -t tmpfs -o size=$3 none disk && \
             $0 run -o disk/$2 -- $1 3000000 && cp disk/* .";
-        let argv = ["unshare", "-rm", "sh", "-c", script, CLTRACE, &program("marks"), TRACE, size];
+        let argv = [
+            "unshare",
+            "-rm",
+            "sh",
+            "-c",
+            script,
+            &PROCESSOR.cltrace,
+            &program("marks"),
+            TRACE,
+            size,
+        ];
         assert_accounted_for(&sandbox, &sandbox.command(&argv).ok(), "No space left");
     }
 }
@@ -257,7 +273,17 @@ fn a_full_disk_is_not_taken_for_a_death() {
         let sandbox = Sandbox::on_mock();
         let script = "mkdir disk && mount -t tmpfs -o size=$3 none disk && \
             $0 run -o disk/$2 -- $1 1000000 && cp disk/* .";
-        let argv = ["unshare", "-rm", "sh", "-c", script, CLTRACE, &program("marks"), TRACE, size];
+        let argv = [
+            "unshare",
+            "-rm",
+            "sh",
+            "-c",
+            script,
+            &PROCESSOR.cltrace,
+            &program("marks"),
+            TRACE,
+            size,
+        ];
         let outcome = sandbox.command(&argv).ok();
         assert!(
             !outcome.says("No space left").stderr().contains("never returned"),

@@ -50,6 +50,21 @@ fn debians_python_gives_its_lines_whether_it_is_static_or_shared() {
 }
 
 #[test]
+fn code_in_a_string_is_the_users_only_if_the_interpreter_got_it_with_dash_c() {
+    let sandbox = Sandbox::on_mock();
+    let call = "import ctypes; ctypes.CDLL('libOpenCL.so.1').clFinish(None)";
+    let script = sandbox.write("evaluates.py", format!("\nexec({call:?})"));
+    for (argv, line) in [
+        (&["-X", "utf8", "-uc", call][..], "<string>:1"),
+        (&["-u", &script, "-c", "settings"], "evaluates.py:2"),
+        (&["-m", "evaluates", "-c"], "evaluates.py:2"),
+    ] {
+        sandbox.traced(&[&[DEBIANS], argv].concat()).ok();
+        assert!(finishes(&sandbox)[0]["location"].as_str().unwrap().ends_with(line), "{argv:?}");
+    }
+}
+
+#[test]
 #[ignore = "it needs the interpreters that tests/pythons.sh installs"]
 fn each_release_gives_its_lines_and_an_unknown_build_a_caveat() {
     let prefix = |name: &str| text(repository("target/pythons").join(name));

@@ -46,16 +46,26 @@ fn a_signal_handler_may_wait_in_the_middle_of_an_enqueue() {
     assert_eq!(summary["losses"], serde_json::json!([]));
 }
 
+fn assert_cancelled_threads_clean_up(flags: &[&str]) {
+    let (sandbox, app) =
+        (Sandbox::on_mock(), compile("cancels", &["programs/cancels_threads.c"], flags));
+    let outcome = sandbox.preloaded(&[&app]).ok();
+    assert_eq!((outcome.stdout(), outcome.stderr()), ("200\n".into(), String::new()));
+    sandbox.dump_with(&["--function", "clSetKernelArg", TRACE]).assert_whole().assert_marks(10);
+}
+
 #[test]
 fn threads_may_be_cancelled_asynchronously() {
-    for flags in [&["-lOpenCL"][..], &["-lOpenCL", "-fexceptions", "-fasynchronous-unwind-tables"]]
-    {
-        let (sandbox, app) =
-            (Sandbox::on_mock(), compile("cancels", &["programs/cancels_threads.c"], flags));
-        let outcome = sandbox.preloaded(&[&app]).ok();
-        assert_eq!((outcome.stdout(), outcome.stderr()), ("200\n".into(), String::new()));
-        sandbox.dump_with(&["--function", "clSetKernelArg", TRACE]).assert_whole().assert_marks(10);
-    }
+    assert_cancelled_threads_clean_up(&["-lOpenCL"]);
+}
+
+#[test]
+fn an_asynchronous_cancellation_unwinds_into_the_application() {
+    assert_cancelled_threads_clean_up(&[
+        "-lOpenCL",
+        "-fexceptions",
+        "-fasynchronous-unwind-tables",
+    ]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ int main(void) {
     size_t global = 1;
     set_up(0);
     signal(SIGALRM, on_alarm);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 50 * SLOWDOWN}, {0, 50}}, NULL);
     is_enqueuing = 1;
     for (int i = 0; i < 300000; i++)
         OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, NULL, 0, NULL, NULL));

@@ -18,6 +18,13 @@
     } while (0)
 #define OK(call) REQUIRE((call) == CL_SUCCESS)
 
+/* An emulator takes longer to deliver a signal than the tests' timers leave between two. */
+#ifdef __aarch64__
+#define SLOWDOWN 10
+#else
+#define SLOWDOWN 1
+#endif
+
 static cl_platform_id platform;
 static cl_device_id device;
 static cl_context context;

@@ -13,7 +13,7 @@ static void on_alarm(int signal) {
 int main(void) {
     set_up(0);
     signal(SIGALRM, on_alarm);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100 * SLOWDOWN}, {0, 100}}, NULL);
     mark_many(200000);
     signal(SIGALRM, SIG_IGN);
     printf("%d\n", handled);

@@ -1,6 +1,7 @@
 /* Makes all its calls on a thread with the least stack that there is, and prints the bytes used. */
 #include "setup.h"
 
+#include <limits.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -33,10 +34,10 @@ int main(void) {
     OK(clGetPlatformIDs(1, &platform, NULL));
     if (fork()) return wait(&status) < 0 || status != 0;
 
-    size_t size = 16384, untouched = 0;
-    char *guard = mmap(NULL, 4096 + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    char *stack = memset(guard + 4096, 0x55, size);
-    REQUIRE(mprotect(guard, 4096, PROT_NONE) == 0);
+    size_t size = PTHREAD_STACK_MIN, page = getpagesize(), untouched = 0;
+    char *guard = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *stack = memset(guard + page, 0x55, size);
+    REQUIRE(mprotect(guard, page, PROT_NONE) == 0);
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);

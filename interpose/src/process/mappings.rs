@@ -8,7 +8,7 @@ use elf::endian::NativeEndian;
 use elf::file::{Class, FileHeader};
 use elf::note::{Note, NoteIterator};
 use elf::segment::SegmentTable;
-use std::fs::File;
+use std::fs::{File, read_link};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
@@ -24,9 +24,13 @@ pub struct Mapping<'a> {
     path: &'a [u8],
 }
 
-/// `/proc/self` would be empty once the main thread has ended.
+/// `/proc/self` would be empty once the main thread has ended. But qemu-user imitates only that, and
+/// gives its own modules for the thread.
 pub fn listing() -> Vec<u8> {
-    std::fs::read("/proc/thread-self/maps").unwrap_or_default()
+    let is_emulated = read_link("/proc/self/exe")
+        .is_ok_and(|exe| read_link("/proc/thread-self/exe").is_ok_and(|threads| threads != exe));
+    let path = if is_emulated { "/proc/self/maps" } else { "/proc/thread-self/maps" };
+    std::fs::read(path).unwrap_or_default()
 }
 
 pub fn parse(listing: &[u8]) -> Vec<Mapping<'_>> {

@@ -45,11 +45,28 @@ pub struct Python {
     written: HandleMap<AtomicBool>,
 }
 
+/// Whether `-c` is among the interpreter's own options, which end at a script or a module.
+fn runs_a_command(argv: &[std::ffi::OsString]) -> bool {
+    let mut words = argv.iter().skip(1).map(|word| word.as_encoded_bytes());
+    loop {
+        match words.next() {
+            Some(b"-W" | b"-X") => _ = words.next(),
+            Some([b'-', b'W' | b'X' | b'-', ..]) => {}
+            // Letters can share a dash, as in `-uc`.
+            Some([b'-', letters @ ..]) => match letters.iter().find(|it| b"cm".contains(it)) {
+                Some(&letter) => return letter == b'c',
+                None => continue,
+            },
+            _ => return false,
+        }
+    }
+}
+
 impl Python {
     /// None if the process has no interpreter. An error is what the trace is to say of one.
     pub fn new() -> Option<Result<Self, Metadata>> {
         let interpreter = interpreter::found()?;
-        let has_command = crate::process::startup::get().argv.iter().any(|word| word == "-c");
+        let has_command = runs_a_command(&crate::process::startup::get().argv);
         Some(match Layout::of(interpreter) {
             Some(layout) => {
                 Ok(Self { interpreter, layout, has_command, written: HandleMap::default() })
