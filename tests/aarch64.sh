@@ -50,12 +50,18 @@ export QEMU_CPU=max,pauth-impdef=on
 
 [ $# -eq 0 ] || exec "$E2E" --include-ignored "$@"
 
-# Left out are tests that need:
-# - Python, or the sanitizers' runtimes, or x86 code;
-# - seccomp, which the emulator lacks;
-# - unwind tables for the linker's stubs, which aarch64 lacks, so that they fail untraced too.
+# Left out, line by line, are the tests that need:
+# - Python, the sanitizers' runtimes or x86 code;
+# - seccomp or MADV_WIPEONFORK, which the emulator lacks;
+# - unwind tables for the linker's stubs, which aarch64 lacks, so that they fail untraced too;
+# - the native PoCL, or minutes of the emulated one.
 "$E2E" --include-ignored aarch64:: recording:: reach:: changes_nothing:: loses_nothing:: threads:: \
     extensions:: device_timing:: vendor_habits:: \
     --skip from_python_ctypes --skip from_a_build_with_a_sanitizer --skip run_says_why_nothing_was_recorded \
-    --skip without_close_range \
-    --skip an_asynchronous_cancellation_unwinds
+    --skip without_close_range --skip fork_while_other_threads_record \
+    --skip an_asynchronous_cancellation_unwinds \
+    --skip an_image_over_a_buffer --skip launches_have_their_arguments --skip command_buffers
+
+# The emulator then places mappings on such pages, and reports their size.
+QEMU_PAGESIZE=65536 "$E2E" --include-ignored a_tagged_pointer by_linking by_dlopen invalid_arguments_get \
+    every_way_to_end a_call_adds_no_more_stack

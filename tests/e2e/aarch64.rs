@@ -28,7 +28,12 @@ fn a_trace_from_either_processor_reads_on_both_with_its_source_lines() {
     sandbox.command(&["cc", "-g", "-w", &source, "./driver.so", "-o", "native"]).ok();
     for (cltrace, app) in [(CLTRACE, "./native"), (&PROCESSOR.cltrace, &program("launches"))] {
         sandbox.command(&[cltrace, "run", "-o", TRACE, "--", app, "40", "1", "0"]).ok();
-        assert_eq!(read_on_both(&sandbox, &["dump"]).matches("launches.c:14").count(), 40);
+        assert_eq!(
+            read_on_both(&sandbox, &["dump", "--json", "--function", "clFinish"])
+                .matches("launches.c:15")
+                .count(),
+            40
+        );
         for reader in ["summary", "check", "explain"] {
             read_on_both(&sandbox, &[reader, "--json"]);
         }

@@ -121,6 +121,7 @@ fn kinds_in_streams(recording: &Recording) -> BTreeSet<String> {
                     Some(format!("outcome {}", wire::encode(&end.timing)[0]))
                 }
                 Annotation::Capture(part) => Some(format!("part {}", wire::encode(&part.body)[0])),
+                Annotation::Note(note) => Some(format!("fact {}", wire::encode(&note.fact)[0])),
                 _ => None,
             });
         }
@@ -192,4 +193,41 @@ fn version_1_with_lines_of_python_and_a_whole_capture() {
         json!(["/srv/app/sums.py:3", "double"])
     );
     assert!(sandbox.cltrace(&["replay", "--all", TRACE]).ok().stdout().contains("all equal"));
+}
+
+/// programs/launches.c on the mock driver, under qemu-user.
+#[test]
+fn version_1_from_aarch64() {
+    let sandbox = Sandbox::on_mock();
+    sandbox.write(TRACE, std::fs::read(repository("tests/traces/v1-aarch64.cltrace")).unwrap());
+    assert_eq!(
+        sandbox.dump().assert_whole().calls("clFinish")[3]["location"],
+        "/srv/app/launches.c:15"
+    );
+    assert_eq!(sandbox.summary()["kernels"][0]["total_ns"], 40 * 20_000);
+}
+
+/// What a trace says of its own gaps: an unknown function, a driver that did not load, a process that
+/// could not record, a Python without the GIL, and whole captures of which two ended early.
+#[test]
+fn version_1_with_every_kind_of_gap_and_of_captured_fact() {
+    let sandbox = Sandbox::on_mock();
+    let whole = ["v1-gaps.cltrace", "v1-python.cltrace"]
+        .map(|name| std::fs::read(repository("tests/traces").join(name)).unwrap());
+    sandbox.write(TRACE, whole.concat());
+    let mut found = kinds_in_frames(&whole.concat());
+    let trace = Trace::open(&sandbox.path(TRACE), &|_, _| {}).unwrap();
+    found.extend(trace.recordings.iter().flat_map(kinds_in_streams));
+    for (what, numbers) in
+        [("note", 14..=19), ("note", 24..=24), ("aside", 16..=17), ("fact", 0..=6)]
+    {
+        for kind in numbers.map(|it| format!("{what} {it}")) {
+            assert!(found.contains(&kind), "{kind}");
+        }
+    }
+    let summary = sandbox.summary();
+    assert!(summary["caveats"].to_string().contains("gives no lines"));
+    assert!(summary["losses"].to_string().contains("stacks cannot be"));
+    assert_eq!(sandbox.dump().calls("clMultiplyMOCK").len(), 1);
+    assert!(sandbox.findings().iter().any(|it| it["message"].to_string().contains("libgone.so")));
 }
