@@ -228,6 +228,6 @@ fn version_1_with_every_kind_of_gap_and_of_captured_fact() {
     let summary = sandbox.summary();
     assert!(summary["caveats"].to_string().contains("gives no lines"));
     assert!(summary["losses"].to_string().contains("stacks cannot be"));
-    assert_eq!(sandbox.dump().calls("clMultiplyMOCK").len(), 1);
+    assert_eq!(sandbox.dump().calls("clMultiplyMOCK0").len(), 2);
     assert!(sandbox.findings().iter().any(|it| it["message"].to_string().contains("libgone.so")));
 }
