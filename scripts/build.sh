@@ -37,6 +37,8 @@ else
     command -v "$cc" >/dev/null || lacks "install micromamba, or $cc"
 fi
 
+# With one directory for both processors, each build would undo the other's macros.
+build=$target/portable-$processor
 # Of two that match, the later one counts.
 flags=
 for mapping in "${CARGO_HOME:-$HOME/.cargo}=cargo" "$(rustc --print sysroot)=rust" "$root=." "$target=target"; do
@@ -45,11 +47,11 @@ done
 env "$variable=$cc" "CC_$(echo "$triple" | tr - _)=$cc" CARGO_ENCODED_RUSTFLAGS="$flags" \
     CC_SHELL_ESCAPED_FLAGS=1 CFLAGS="'-ffile-prefix-map=${CARGO_HOME:-$HOME/.cargo}=cargo'" \
     cargo build --release --locked --manifest-path "$root/Cargo.toml" --package cltrace \
-    --target "$triple" --target-dir "$target/portable"
-binary=$target/portable/$triple/release/cltrace
+    --target "$triple" --target-dir "$build"
+binary=$build/$triple/release/cltrace
 if grep -qF -e "$root/cli" -e "$root/collector" -e "$target" -e "${CARGO_HOME:-$HOME/.cargo}/" "$binary"; then
     echo "$binary has a path of this machine in it" >&2
     exit 1
 fi
 echo "$binary"
-echo "$target/portable/$triple/embedded/$triple/release/libcltrace.so"
+echo "$build/$triple/embedded/$triple/release/libcltrace.so"

@@ -24,8 +24,6 @@ if ! cmp -s "$root/scripts/requirements.txt" "$tools/requirements.txt"; then
     "$tools/bin/pip" install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt"
     cp "$root/scripts/requirements.txt" "$tools/"
 fi
-# Unoptimised, because it builds for much longer than it runs.
-cargo install --quiet --locked --debug --config profile.dev.debug=false --root "$target/about" --features cli cargo-about@0.9.3
 
 umask 022
 stage=$(mktemp -d)
@@ -46,8 +44,7 @@ stage_common() {
     "$1" completions bash >"$share/bash-completion/completions/cltrace"
     "$1" completions zsh >"$share/zsh/site-functions/_cltrace"
     "$1" completions fish >"$share/fish/vendor_completions.d/cltrace.fish"
-    "$target/about/bin/cargo-about" generate --locked --fail --manifest-path "$root/cli/Cargo.toml" \
-        --config "$root/scripts/about.toml" --output-file "$stage/licences" "$root/scripts/about.hbs"
+    python3 "$root/scripts/licences.py" >"$stage/licences"
     cat "$root/LICENSE" "$stage/licences" >"$doc/copyright"
 }
 
