@@ -107,7 +107,9 @@ pack() {
     cp -r "$stage/common" "$prefix"
     install -D "$2" "$prefix/bin/cltrace"
     install -D -m 644 "$3" "$prefix/lib/libcltrace.so"
-    glibc=$(readelf --version-info "$2" "$3" | sed -n 's/.*Name: GLIBC_\(2\.[0-9]*\).*/\1/p' | sort -V | tail -n 1)
+    # Rust's own limit is 2.17, whatever the symbols say.
+    glibc=$(readelf --version-info "$2" "$3" | sed -n '1i 2.17
+        s/.*Name: GLIBC_\(2\.[0-9]*\).*/\1/p' | sort -V | tail -n 1)
 
     tar -C "$stage" --owner=0 --group=0 --numeric-owner --sort=name -czf - "$name" >"$output/$name.tar.gz"
     echo "$output/$name.tar.gz"
