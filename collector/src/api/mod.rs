@@ -23,9 +23,10 @@ pub const MAX_PARAMS: usize = 16;
 /// fails the build.
 #[macro_export]
 macro_rules! cl {
-    ($name:ident) => {
-        const { $crate::api::id(stringify!($name)) }
-    };
+    ($name:ident) => {{
+        const ID: usize = $crate::api::id(stringify!($name));
+        ID
+    }};
 }
 
 /// The position in [`FUNCTIONS`] of the first function of this name.

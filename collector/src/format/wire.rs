@@ -48,7 +48,9 @@ pub fn put_uint(out: &mut [u8; MAX_UINT], value: u64) -> usize {
         return 9;
     }
     // As a branch, which each call site takes the same way every time, the wide case is cheap.
-    std::hint::cold_path();
+    #[cold]
+    fn unlikely() {}
+    unlikely();
     let (marker, length) = if value <= 0xffff { (251, 3) } else { (252, 5) };
     out[0] = marker;
     length
