@@ -61,6 +61,7 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
         .result
         .filter(|ty| matches!(ty, Type::Buffer | Type::Image | Type::Allocation))?;
     let (flags, size) = (call.word(Type::MemFlags).unwrap_or(0), call.word(Role::Size));
+    let clash = EXCLUSIVE.iter().map(|all| flags & all).find(|it| it.count_ones() > 1);
     let named = |flags| crate::model::names::flags("mem_flags", flags).unwrap_or_default();
     let from_host = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
     let (cause, help) = match error {
@@ -85,11 +86,8 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
             "no device of the context has such images".into(),
             "look at CL_DEVICE_IMAGE_SUPPORT and clGetSupportedImageFormats",
         ),
-        "INVALID_VALUE"
-            if let Some(clash) =
-                EXCLUSIVE.iter().map(|all| flags & all).find(|it| it.count_ones() > 1) =>
-        {
-            (format!("the flags {} exclude each other", named(clash)), "keep one")
+        "INVALID_VALUE" if clash.is_some() => {
+            (format!("the flags {} exclude each other", named(clash?)), "keep one")
         }
         _ if call.signature.has(Type::BufferRegion) => return of_part(step, error),
         _ if size == Some(0) => ("size is 0".into(), "give it at least one byte"),
