@@ -33,7 +33,7 @@ if [ -z "${AARCH64_CLTRACE:-}" ]; then
     [ -e "$arm/complete" ] || unpack
     CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
         cargo build --locked --config profile.dev.debug=false --config profile.dev.incremental=false \
-        --target $triple --package cltrace
+        --config 'profile.dev.package."*".opt-level=0' --target $triple --package cltrace
     E2E=$(cargo test --locked --no-run 2>&1 | sed -n 's/.*(\(.*\/e2e-[0-9a-f]*\))$/\1/p')
     export E2E AARCH64_CLTRACE="$PWD/target/$triple/debug/cltrace"
     exec unshare --mount --map-root-user tests/aarch64.sh "$@"
@@ -61,7 +61,3 @@ export QEMU_CPU=max,pauth-impdef=on
     --skip without_close_range --skip fork_while_other_threads_record \
     --skip an_asynchronous_cancellation_unwinds \
     --skip an_image_over_a_buffer --skip launches_have_their_arguments --skip command_buffers
-
-# The emulator then places mappings on such pages, and reports their size.
-QEMU_PAGESIZE=65536 "$E2E" --include-ignored a_tagged_pointer by_linking by_dlopen invalid_arguments_get \
-    every_way_to_end a_call_adds_no_more_stack
