@@ -110,9 +110,9 @@ fn the_wheel_gives_the_command_and_the_module_in_a_fresh_environment() {
         .ok();
     let script = text(repository("tests/programs/uses_the_module.py"));
     sandbox.command(&[&path("python"), &script]).ok();
-    sandbox.command(&[&path("cltrace"), "run", "-o", TRACE, "--", &path("python"), &script]).ok();
+    sandbox.command(&[&*path("cltrace"), "run", "-o", TRACE, "--", &path("python"), &script]).ok();
     sandbox
-        .command(&[&path("python"), &text(repository("tests/readers/load_trace.py")), TRACE])
+        .command(&[&*path("python"), &text(repository("tests/readers/load_trace.py")), TRACE])
         .ok();
 }
 

@@ -40,7 +40,7 @@ fn four_ranks_are_read_as_one_job() {
     let query = manual.split_once("```sql").unwrap().1.split_once("```").unwrap().0;
     let script =
         "import duckdb, sys; print([row[:3] for row in duckdb.sql(sys.argv[1]).fetchall()][0])";
-    assert_eq!(sandbox.command(&[&python(), "-c", script, query]).ok().stdout(), "(2, 'k', 50)\n");
+    assert_eq!(sandbox.command(&[&*python(), "-c", script, query]).ok().stdout(), "(2, 'k', 50)\n");
 }
 
 #[test]

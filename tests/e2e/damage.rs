@@ -75,7 +75,7 @@ fn a_trace_that_is_cut_between_two_processes_is_a_loss() {
     let sandbox = Sandbox::on_mock();
     let length = trace(&sandbox).0.len();
     sandbox
-        .command(&[&program("marks"), "1"])
+        .command(&[&*program("marks"), "1"])
         .env("LD_PRELOAD", library())
         .env("CLTRACE_OUTPUT", TRACE)
         .ok();

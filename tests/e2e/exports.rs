@@ -17,7 +17,7 @@ fn convert(sandbox: &Sandbox, file: &str, flags: &[&str]) -> Vec<Value> {
         }
         "sqlite" => sandbox.command(&["sqlite3", "-json", file, query]).ok(),
         _ => sandbox
-            .command(&[&python(), &text(repository("tests/readers/read_export.py")), file])
+            .command(&[&*python(), &text(repository("tests/readers/read_export.py")), file])
             .ok(),
     };
     serde_json::Deserializer::from_slice(&printed.0.stdout)
@@ -82,7 +82,7 @@ fn parquet_holds_many_row_groups_with_their_bounds() {
         ids = [f.metadata.row_group(g).column(3).statistics for g in range(f.num_row_groups)]; \
         print([(it.min, it.max) for it in ids], \
             f.read(['id'])['id'].to_pylist() == list(range(1, 1100008)))";
-    let printed = sandbox.command(&[&python(), "-c", script]).ok().stdout();
+    let printed = sandbox.command(&[&*python(), "-c", script]).ok().stdout();
     assert_eq!(printed, "[(1, 1048576), (1048577, 1100007)] True\n");
 }
 
