@@ -1,6 +1,7 @@
 // Opens a report in headless Firefox, and uses each part of it once: node firefox.js PAGE.
 
 import assert from "node:assert/strict";
+import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import axe from "axe-core";
 import puppeteer from "puppeteer-core";
@@ -13,8 +14,14 @@ const browser = await puppeteer.launch({
 });
 try {
   const [page, complaints] = [await browser.newPage(), []];
-  const has = (id, words) =>
-    page.waitForFunction((id, words) => document.getElementById(id).textContent.includes(words), {}, id, words);
+  // `waitForFunction` compiles a string in the page, which Firefox 140 refuses under the page's policy.
+  const has = async (id, words) => {
+    const deadline = Date.now() + 30_000;
+    while (!(await page.evaluate((id) => document.getElementById(id).textContent, id)).includes(words)) {
+      assert.ok(Date.now() < deadline, `#${id} never had "${words}"`);
+      await setTimeout(50);
+    }
+  };
   page.on("pageerror", (error) => complaints.push(error.message));
   await page.goto(pathToFileURL(process.argv[2]).href);
   await page.waitForSelector("body[data-ready]");

@@ -219,12 +219,13 @@ fn version_1_with_every_kind_of_gap_and_of_captured_fact() {
     let trace = Trace::open(&sandbox.path(TRACE), &|_, _| {}).unwrap();
     found.extend(trace.recordings.iter().flat_map(kinds_in_streams));
     for (what, numbers) in
-        [("note", 14..=19), ("note", 24..=24), ("aside", 16..=17), ("fact", 0..=6)]
+        [("note", 14..=19), ("note", 24..=24), ("aside", 16..=16), ("fact", 0..=6)]
     {
         for kind in numbers.map(|it| format!("{what} {it}")) {
             assert!(found.contains(&kind), "{kind}");
         }
     }
+    // Pieces are read only by a replay, as in the test of the second fixture.
     let summary = sandbox.summary();
     assert!(summary["caveats"].to_string().contains("gives no lines"));
     assert!(summary["losses"].to_string().contains("stacks cannot be"));
