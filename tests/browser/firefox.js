@@ -29,7 +29,10 @@ try {
     await page.click("#path");
     await page.type("#search", "cl\n");
     await has("matches", "1 of ");
-    await page.reload();
+    // Firefox 140 returns from `reload` before the new page is there.
+    const address = await page.evaluate(() => location.href);
+    await page.goto("about:blank");
+    await page.goto(address);
     await has("details", "Duration");
     await page.type("canvas", "0\n");
     await has("details", "Calls");
