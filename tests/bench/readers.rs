@@ -76,7 +76,7 @@ impl Bench {
     }
 
     fn record(&self, argv: &[&str], ranks: u32) -> f64 {
-        let library = self.sandbox.command(&[&self.cltrace, "lib-path"]).ok().stdout();
+        let library = self.sandbox.command(&[&*self.cltrace, "lib-path"]).ok().stdout();
         let rank = |rank: u32| {
             let mut command = self.sandbox.command(argv);
             command.env("CLTRACE_OUTPUT", format!("{rank}.cltrace"));
