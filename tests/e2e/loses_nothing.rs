@@ -190,24 +190,23 @@ fn a_file_size_limit_is_survived_and_counted() {
     }
 }
 
+/// Records so many marks on a disk of this size, and copies what is there into the sandbox.
+fn marks_on_a_small_disk(sandbox: &Sandbox, size: &str, count: &str) -> Outcome {
+    let script = "mkdir disk && mount -t tmpfs -o size=$3 none disk && \
+        $0 run -o disk/$2 -- $1 $4 && cp disk/* .";
+    let mut command = sandbox.command(&["unshare", "-rm", "sh", "-c", script, &PROCESSOR.cltrace]);
+    command.args([program("marks").as_str(), TRACE, size, count]).ok()
+}
+
 #[test]
 fn a_full_disk_is_survived_and_counted() {
     for size in ["300k", "2m"] {
         let sandbox = Sandbox::on_mock();
-        let script = "mkdir disk && mount -t tmpfs -o size=$3 none disk && \
-            $0 run -o disk/$2 -- $1 3000000 && cp disk/* .";
-        let argv = [
-            "unshare",
-            "-rm",
-            "sh",
-            "-c",
-            script,
-            &PROCESSOR.cltrace,
-            &program("marks"),
-            TRACE,
-            size,
-        ];
-        assert_accounted_for(&sandbox, &sandbox.command(&argv).ok(), "No space left");
+        assert_accounted_for(
+            &sandbox,
+            &marks_on_a_small_disk(&sandbox, size, "3000000"),
+            "No space left",
+        );
     }
 }
 
@@ -271,20 +270,7 @@ fn a_trace_that_is_renamed_between_two_threads_gets_the_calls_of_both() {
 fn a_full_disk_is_not_taken_for_a_death() {
     for size in ["64k", "80k", "256k", "1200k"] {
         let sandbox = Sandbox::on_mock();
-        let script = "mkdir disk && mount -t tmpfs -o size=$3 none disk && \
-            $0 run -o disk/$2 -- $1 1000000 && cp disk/* .";
-        let argv = [
-            "unshare",
-            "-rm",
-            "sh",
-            "-c",
-            script,
-            &PROCESSOR.cltrace,
-            &program("marks"),
-            TRACE,
-            size,
-        ];
-        let outcome = sandbox.command(&argv).ok();
+        let outcome = marks_on_a_small_disk(&sandbox, size, "1000000");
         assert!(
             !outcome.says("No space left").stderr().contains("never returned"),
             "{}",
