@@ -8,6 +8,7 @@ use serde::Serialize;
 const FEW: usize = 128;
 
 /// Durations in nanoseconds.
+#[derive(Clone)]
 pub struct Distribution {
     /// All of them, until there is a histogram.
     few: Vec<u64>,

@@ -64,6 +64,19 @@ struct Occurrence {
     key: Key,
     span: [Time; 2],
     is_timed: bool,
+    /// Its call, and that of the command before it in its queue.
+    call: u64,
+    previous: Option<u64>,
+}
+
+/// The commands of one key.
+struct Line {
+    series: Series,
+    /// Once two have come in a row: the first of each such burst.
+    bursts: Option<Box<Series>>,
+    /// The call and the end of the latest.
+    call: u64,
+    end: Time,
 }
 
 #[derive(Default)]
@@ -78,8 +91,7 @@ struct Load {
 pub struct LoopFinder {
     /// By start.
     held: VecDeque<Occurrence>,
-    /// Each with the end of its latest command.
-    series: FxHashMap<Key, (Series, Time)>,
+    lines: FxHashMap<Key, Line>,
     devices: FxHashMap<DeviceKey, Load>,
     /// How many new series were turned away since room was last made.
     refused: usize,
@@ -99,7 +111,9 @@ impl LoopFinder {
         let key = Key { site, label, tid: command.tid, device: command.device_key() };
         let later = self.held.iter().rev().take_while(|it| it.span[0] > span[0]).count();
         let is_timed = is_timed && command.times.is_ok();
-        self.held.insert(self.held.len() - later, Occurrence { key, span, is_timed });
+        let (call, previous) = (command.call, command.node.as_ref().and_then(|it| it.previous()));
+        let occurrence = Occurrence { key, span, is_timed, call, previous };
+        self.held.insert(self.held.len() - later, occurrence);
         if self.held.len() > HELD {
             self.take_first();
         }
@@ -108,12 +122,13 @@ impl LoopFinder {
     /// Takes over one that has seen other processes.
     pub fn absorb(&mut self, mut other: Self) {
         while other.take_first().is_some() {}
-        self.series.extend(other.series);
+        self.lines.extend(other.lines);
         self.devices.extend(other.devices);
     }
 
     fn take_first(&mut self) -> Option<()> {
-        let Occurrence { key, span: [time, end], is_timed } = self.held.pop_front()?;
+        let Occurrence { key, span: [time, end], is_timed, call, previous } =
+            self.held.pop_front()?;
         let load = self.devices.entry(key.device).or_default();
         let busy = load.busy.saturating_sub(load.busy_until.since(time));
         let beat = Beat { index: 0, time, busy, commands: load.commands };
@@ -121,24 +136,42 @@ impl LoopFinder {
         load.busy_until = load.busy_until.max(end);
         load.commands += 1;
         load.untimed += u64::from(!is_timed);
-        if let Some((series, latest)) = self.series.get_mut(&key) {
-            series.add(beat);
-            *latest = end;
-        } else if self.series.len() < MAX_SERIES {
-            self.series.insert(key, (Series::new(beat), end));
+        if let Some(line) = self.lines.get_mut(&key) {
+            if previous == Some(line.call) {
+                line.bursts.get_or_insert_with(|| line.series.clone().into());
+            } else if let Some(bursts) = &mut line.bursts {
+                bursts.add(beat);
+            }
+            line.series.add(beat);
+            (line.call, line.end) = (call, end);
+        } else if self.lines.len() < MAX_SERIES {
+            self.lines.insert(key, Line { series: Series::new(beat), bursts: None, call, end });
         } else {
             self.refused += 1;
             if self.refused.is_multiple_of(MAX_SERIES) {
-                self.series.retain(|_, (series, _)| series.last.index > 0);
+                self.lines.retain(|_, line| line.series.last.index > 0);
             }
         }
         Some(())
     }
 
+    /// A step has each of the lines that come equally often. So where one of them runs several times
+    /// in a row, as for the planes of a video frame, each such burst is one step.
+    fn bursts<'a>(&self, group: &[(&'a Key, Run, Time)]) -> Vec<(&'a Key, Run, Time)> {
+        let has_several = group
+            .iter()
+            .any(|(key, ..)| (&key.site, &key.label) != (&group[0].0.site, &group[0].0.label));
+        let of_line = |&(key, ref all, end): &(&'a Key, Run, Time)| {
+            let run = self.lines[key].bursts.as_ref()?.run()?;
+            (LEAST_STEPS..=all.count() * 2 / 3).contains(&run.count()).then_some((key, run, end))
+        };
+        group.iter().filter(|_| has_several).filter_map(of_line).collect()
+    }
+
     /// The run ends at `last`. `pid_of` gives a process's pid, and whether its loop is preferred.
     pub fn finish(mut self, last: Time, pid_of: impl Fn(usize) -> (u32, bool)) -> Option<Steady> {
         while self.take_first().is_some() {}
-        let runs = self.series.iter().filter_map(|(key, (series, end))| {
+        let runs = self.lines.iter().filter_map(|(key, Line { series, end, .. })| {
             let run = series.run().filter(|run| run.count() >= LEAST_STEPS)?;
             // The end is that of the last command, which may have been cut off.
             let end = if run.last.index == series.last.index { *end } else { run.last.time };
@@ -158,6 +191,8 @@ impl LoopFinder {
             let is_nested = inner[0].1.count() > WITHIN_A_STEP * outer[0].1.count();
             if (inner.len(), is_nested) > (outer.len(), false) { inner } else { outer }
         })?;
+        let bursts = self.bursts(group);
+        let group = if bursts.is_empty() { group } else { &bursts };
         // Of the series that begin once the warming up is over, the first opens each step.
         let settled = group.iter().map(|(_, run, _)| run.first.time).max()?;
         let is_settled = |run: &Run| settled.since(run.first.time) <= run.median;

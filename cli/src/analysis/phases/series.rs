@@ -21,6 +21,7 @@ pub struct Beat {
     pub commands: u64,
 }
 
+#[derive(Clone)]
 pub struct Series {
     first: Beat,
     pub last: Beat,

@@ -51,6 +51,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// The command before it, if its queue is in order.
+    pub fn previous(&self) -> Option<u64> {
+        self.follows.filter(|(kind, _)| *kind == EdgeKind::QueueOrder).map(|(_, id)| id)
+    }
+
     /// As "kernel `blur`" or "the read buffer".
     pub fn title(&self) -> String {
         if self.is_kernel {
