@@ -90,3 +90,57 @@ fn advice_worth_little_is_folded_in_text_alone() {
     assert!(shown(&["--all-advice"]).contains("redundant-sync"));
     assert!(sandbox.findings().iter().any(|it| it["rule"] == "redundant-sync"));
 }
+
+#[test]
+fn the_planes_of_a_frame_are_one_step() {
+    let source = format!(
+        "#include {:?}
+        #define PLANES for (int plane = 0; plane < 3; plane++)
+        #define LAUNCH OK(clEnqueueNDRangeKernel(queue, kernel, 1, 0, &(size_t){{1}}, 0, 0, 0, 0))
+        int main(int argc, char **argv) {{
+            set_up(0);
+            cl_mem buffer = clCreateBuffer(context, 0, 4, NULL, NULL);
+            for (int frame = 0, value = 0; frame < 40; frame++) {{
+                if (argc > 1) PLANES OK(clEnqueueWriteBuffer(queue, buffer, 1, 0, 4, &value, 0, 0, 0));
+                PLANES LAUNCH;
+                OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &value, 0, NULL, NULL));
+                usleep(2000);
+            }}
+        }}",
+        repository("tests/programs/setup.h")
+    );
+    let frames = compile_source("frames", &source, &["-O0", "-lOpenCL"]);
+    let steady = |argv: &[&str]| {
+        let sandbox = Sandbox::on_mock();
+        sandbox.traced(argv).ok();
+        read(&sandbox, "summary")["steady"].take()
+    };
+    for (argv, commands) in [(&[&*frames][..], 4.0), (&[&*frames, "and writes"], 7.0)] {
+        let steady = steady(argv);
+        assert_eq!(steady["commands_per_step"], commands, "{steady}");
+        assert!((20..=40).contains(&number(&steady["steps"])), "{steady}");
+    }
+}
+
+#[test]
+fn check_prices_the_advice_of_a_job_as_explain_does() {
+    let sandbox = Sandbox::on_costly_mock();
+    // There are more ranks than are recorded side by side, and one alone has the costly mistake.
+    for rank in 0..20 {
+        let case = if rank == 17 { "rebuild" } else { "redundant-sync" };
+        let mut rank_of_job = sandbox.preloaded(&[&program("changes"), case, "before", "1", "1"]);
+        rank_of_job.env("PMI_RANK", rank.to_string()).env("CLTRACE_OUTPUT", "%r.cltrace").ok();
+    }
+    let traces = sandbox.files();
+    let traces: Vec<_> = traces.iter().map(String::as_str).collect();
+    let told = sandbox.cltrace(&["explain", "--json"]).args(&traces).ok();
+    let told: Value = serde_json::from_slice(&told.0.stdout).unwrap();
+    let findings = sandbox.findings_with(&traces);
+    let advice = told["changes"].as_array().unwrap().iter().filter(|it| it["rule"].is_string());
+    let advice: Vec<_> = advice.map(|it| (&it["rule"], &it["saving_ns"])).collect();
+    assert!(!advice.is_empty(), "{told}");
+    for (rule, saving) in advice {
+        let is_same = |it: &Value| (&it["rule"], &it["saving_ns"]) == (rule, saving);
+        assert!(findings.iter().any(is_same), "{rule} {saving} {findings:?}");
+    }
+}

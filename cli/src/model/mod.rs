@@ -45,6 +45,7 @@ mod resources;
 mod shards;
 mod skim;
 mod source;
+mod subset;
 mod time;
 mod trace;
 mod value;

@@ -6,11 +6,12 @@ use super::numbering::Numbering;
 use super::objects::Objects;
 use super::process_walker::{Annotated, ProcessWalker, Recorded};
 use super::skim::{self, Skimming};
-use super::{Loss, ProgressSink, SkimmedCalls, Time, Trace, TraceItem, Visitor};
+use super::{Loss, Process, ProgressSink, SkimmedCalls, Time, Trace, TraceItem, Visitor};
 use anyhow::Result;
 use collector::read::Item;
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
 /// How much of a trace a walk works out.
@@ -45,10 +46,15 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn new(trace: &'a Trace, detail: Detail) -> Self {
+        Self::of(trace, &trace.processes, detail)
+    }
+
+    /// Those of some of its processes.
+    pub fn of(trace: &Trace, processes: &'a [Arc<Process>], detail: Detail) -> Self {
         let (results, skimmed) = channel();
         let skimming = (detail == Detail::Skimmed)
             .then(|| Skimming::new(skim::choose(trace, skim::is_minor), Some(results)));
-        let merge = Merge::new(&trace.processes, skimming);
+        let merge = Merge::new(processes, skimming);
         Self { merge, numbering: Numbering::default(), skimmed }
     }
 
@@ -167,19 +173,6 @@ impl Trace {
         mut visitor: impl FnMut(TraceItem) -> Result<()>,
     ) -> Result<Vec<Loss>> {
         self.pass(Detail::WithoutGraph, until, progress, &mut visitor)
-    }
-
-    /// The same without the most frequent calls, which only set arguments, flush or read times.
-    pub fn skim(
-        &self,
-        progress: &dyn ProgressSink,
-        mut visitor: impl FnMut(TraceItem),
-    ) -> Result<()> {
-        let mut visitor = |item: TraceItem| {
-            visitor(item);
-            Ok(())
-        };
-        self.pass(Detail::Skimmed, None, progress, &mut visitor).map(drop)
     }
 
     pub(super) fn pass(

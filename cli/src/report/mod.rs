@@ -44,20 +44,20 @@ pub fn write(
             }
             sources.add(event);
         })?;
-    // The page gives the number of leaked objects, and there may be millions.
-    findings.findings.iter_mut().for_each(|finding| finding.items = Vec::new());
 
     let linked = findings.findings.iter().map(|finding| finding.call).chain(plots.links.calls());
     let mut timeline = timeline::Timeline::new(chooser.finish(linked), &summary);
     let explanation = std::thread::scope(|scope| {
-        let filling = std::thread::Builder::new().spawn_scoped(scope, || {
-            trace.walk(progress, |event| {
-                window.has(event).then(|| timeline.add(event));
-                Ok(())
-            })
+        let (summary, findings) = (&summary, &mut findings);
+        let explaining = std::thread::Builder::new().spawn_scoped(scope, move || {
+            Explanation::of(summary, findings, &schedule, window, &[])
         })?;
-        let explanation = Explanation::of(&summary, &mut findings, &schedule, window, &[]);
-        filling.join().unwrap_or_else(|it| std::panic::resume_unwind(it)).and(explanation)
+        // The second pass stays on the thread of the first, where malloc reuses that one's memory.
+        let filled = trace.walk(progress, |event| {
+            window.has(event).then(|| timeline.add(event));
+            Ok(())
+        });
+        filled.and(explaining.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
     })?;
     timeline.finish(&summary.idle_gaps);
     let mut summary = summary.with_lines();

@@ -112,9 +112,8 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn add_item(&mut self, item: Item) {
-        self.item_bytes = item.bytes.into_iter().chain(self.item_bytes).reduce(u64::saturating_add);
-        self.items.push(item);
+    fn add_item_bytes(&mut self, bytes: Option<u64>) {
+        self.item_bytes = bytes.into_iter().chain(self.item_bytes).reduce(u64::saturating_add);
     }
 
     pub fn saves(&mut self, nanoseconds: Option<u64>) -> &mut Self {
@@ -175,6 +174,7 @@ pub struct Findings {
     known: FxHashMap<Ticket, usize>,
     /// By pid, the ids of the calls at which the window is left and entered by turns.
     borders: FxHashMap<u32, Vec<u64>>,
+    pub omits_items: bool,
 }
 
 impl Findings {
@@ -214,7 +214,8 @@ impl Findings {
                 }
                 own.count += later.count;
                 own.saves(later.saving);
-                later.items.into_iter().for_each(|item| own.add_item(item));
+                own.add_item_bytes(later.item_bytes);
+                own.items.extend(later.items);
             }
         }
     }
@@ -313,6 +314,12 @@ impl<'a> Sink<'a> {
 
     pub fn get(&mut self, ticket: Ticket) -> &mut Finding {
         &mut self.findings.report.findings[self.findings.known[&ticket]]
+    }
+
+    pub fn add_item(&mut self, ticket: Ticket, item: Item) {
+        let (is_listed, finding) = (!self.findings.omits_items, self.get(ticket));
+        finding.add_item_bytes(item.bytes);
+        finding.items.extend(is_listed.then_some(item));
     }
 
     pub fn count_probes(&mut self, count: u64) {

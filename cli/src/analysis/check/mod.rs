@@ -9,7 +9,7 @@ pub mod rule;
 pub mod rules;
 mod stalls;
 
-use super::schedule::Recorder;
+use super::schedule::{Recorder, Schedule};
 use super::window::Window;
 use crate::model::{Detail, Loss, ProgressSink, Shard, Trace, TraceItem, Visitor};
 use anyhow::Result;
@@ -32,6 +32,12 @@ impl<'a> Checker<'a> {
     pub fn new(trace: &'a Trace, choice: Choice, window: &Window) -> Self {
         let checkers = trace.processes.iter().map(|_| None).collect();
         Self { trace, choice, window: window.clone(), checkers, findings: Findings::default() }
+    }
+
+    /// Its findings only count their objects, of which there may be millions.
+    pub fn without_items(mut self) -> Self {
+        self.findings.omits_items = true;
+        self
     }
 
     #[inline]
@@ -114,10 +120,11 @@ impl Report {
         };
         let mut report = checker.finish(losses);
         if report.findings.iter().any(|finding| finding.saving.is_some()) {
-            if !shares_the_pass {
-                trace.skim(progress, |item| recorder.add(item))?;
-            }
-            recorder.finish()?.price(&mut report, window)?;
+            let schedule = match shares_the_pass {
+                true => recorder.finish()?,
+                false => Schedule::of(trace, window, progress)?,
+            };
+            schedule.price(&mut report, window)?;
         }
         Ok(report)
     }

@@ -65,7 +65,7 @@ pub struct Explanation {
 /// All that one pass over a trace gives.
 pub struct Pass {
     pub summary: Summary,
-    /// Its advice is not priced yet.
+    /// Its advice is not priced yet, and its findings list no objects.
     pub report: Report,
     pub schedule: Schedule,
 }
@@ -211,8 +211,8 @@ impl Pass {
         progress: &dyn ProgressSink,
         mut other: impl FnMut(TraceItem),
     ) -> Result<Self> {
-        let (mut checker, mut recorder) =
-            (Checker::new(trace, Choice::all(), window), Recorder::new(trace, window));
+        let mut checker = Checker::new(trace, Choice::all(), window).without_items();
+        let mut recorder = Recorder::new(trace, window);
         let summary = Summary::sharing_the_pass(trace, window, progress, |item| {
             checker.add(item);
             recorder.add(item);

@@ -18,18 +18,11 @@ const HELD_FACTOR: u64 = 4;
 /// Of fewer delays, the shortest counts as usual.
 const FEW: u64 = 8;
 
-/// Kernels, or transfers.
-#[derive(Default)]
-struct Engine {
-    /// The command that ends last, with its queue.
-    latest: Option<(Rc<Point>, Option<Object>)>,
-    busy: u64,
-}
-
 pub struct Habits {
     pub name: Arc<str>,
     is_cpu: bool,
-    engines: [Engine; 2],
+    /// By engine. The first runs kernels, and the second transfers.
+    busy: [u64; 2],
     /// Within an engine, and between the two: for how long commands of different queues overlapped,
     /// and whether one was held behind another.
     overlap: [u64; 2],
@@ -40,19 +33,27 @@ pub struct Habits {
     gap: Distribution,
 }
 
-impl Habits {
+/// Learns a device's habits.
+pub struct Observer {
+    pub habits: Habits,
+    /// By engine: the command that ends last, with its queue.
+    latest: [Option<(Rc<Point>, Option<Object>)>; 2],
+}
+
+impl Observer {
     pub fn new(device: Option<&Device>) -> Self {
         let ty = device.and_then(|device| device.answers.number(CL_DEVICE_TYPE));
-        Self {
+        let habits = Habits {
             name: device.map_or("the device".into(), Device::label),
             is_cpu: ty.is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0),
-            engines: Default::default(),
+            busy: [0; 2],
             overlap: [0; 2],
             was_held: [false; 2],
             has_queues: false,
             latency: Distribution::of_digits(2),
             gap: Distribution::of_digits(2),
-        }
+        };
+        Self { habits, latest: Default::default() }
     }
 
     /// Takes the commands in the order in which they started, and adds the edges of the device.
@@ -62,46 +63,45 @@ impl Habits {
         (queue, is_transfer): (Option<Object>, bool),
         edges: &mut Vec<Edge>,
     ) {
+        let (habits, engine) = (&mut self.habits, usize::from(is_transfer));
         let ready = edges.iter().copied().max_by_key(|edge| edge.at);
         let delay = ready.map_or(0, |edge| task.start.saturating_sub(edge.at));
         let mut is_held = false;
         for (index, why) in [Why::SameEngine, Why::OtherEngine].into_iter().enumerate() {
-            let Some((other, its_queue)) = &self.engines[index ^ usize::from(is_transfer)].latest
-            else {
-                continue;
-            };
+            let Some((other, its_queue)) = &self.latest[index ^ engine] else { continue };
             let is_known = |edge: &Edge| edges.iter().any(|it| it.register == edge.register);
             let Some(edge) = other.edge(why).filter(|edge| !is_known(edge)) else { continue };
-            self.has_queues |= *its_queue != queue;
+            habits.has_queues |= *its_queue != queue;
             let overlap = edge.at.min(task.end).saturating_sub(task.start);
-            self.overlap[index] = self.overlap[index].saturating_add(overlap);
+            habits.overlap[index] = habits.overlap[index].saturating_add(overlap);
             let follows = task.start.checked_sub(edge.at).filter(|_| delay >= HELD);
             let was_held = follows.is_some_and(|after| after <= delay / HELD_FACTOR);
-            self.was_held[index] |= was_held;
+            habits.was_held[index] |= was_held;
             is_held |= was_held;
             edges.push(if was_held { Edge { why: Why::Held, ..edge } } else { edge });
         }
         match ready.map(|edge| edge.why) {
-            Some(Why::Enqueue) if !is_held => self.latency.add(delay),
-            Some(Why::Dependency) if !is_held => self.gap.add(delay),
+            Some(Why::Enqueue) if !is_held => habits.latency.add(delay),
+            Some(Why::Dependency) if !is_held => habits.gap.add(delay),
             _ => {}
         }
-        let engine = &mut self.engines[usize::from(is_transfer)];
-        engine.busy = engine.busy.saturating_add(task.end - task.start);
-        if engine.latest.as_ref().is_none_or(|(other, _)| other.end.get() <= task.end) {
-            engine.latest = Some((point.clone(), queue));
+        habits.busy[engine] = habits.busy[engine].saturating_add(task.end - task.start);
+        if self.latest[engine].as_ref().is_none_or(|(other, _)| other.end.get() <= task.end) {
+            self.latest[engine] = Some((point.clone(), queue));
         }
     }
+}
 
+impl Habits {
     /// Whether it runs one kernel at a time, and one transfer. That is assumed unless it showed otherwise.
     pub fn is_serial(&self) -> bool {
-        let busy = self.engines[0].busy.saturating_add(self.engines[1].busy);
+        let busy = self.busy[0].saturating_add(self.busy[1]);
         self.overlap[0] as f64 <= CONCURRENT * busy as f64
     }
 
     /// Whether transfers and kernels take turns. A GPU is assumed to have an engine for copies.
     pub fn has_one_engine(&self) -> bool {
-        let least = self.engines[0].busy.min(self.engines[1].busy);
+        let least = self.busy[0].min(self.busy[1]);
         (self.is_cpu || self.was_held[1]) && self.overlap[1] as f64 <= CONCURRENT * least as f64
     }
 

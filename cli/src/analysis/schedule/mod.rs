@@ -9,6 +9,7 @@ mod block;
 pub mod critical_path;
 mod devices;
 mod handover;
+mod job;
 mod order;
 mod pending;
 mod recorder;

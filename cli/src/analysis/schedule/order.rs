@@ -3,7 +3,7 @@
 //! The order of the calls would not do: a command may wait for a user event that a later call sets,
 //! or for a later command that got the device first.
 
-use super::devices::Habits;
+use super::devices::Observer;
 use super::handover::Handovers;
 use super::sources::{Activity, Sources};
 use super::tape::Tape;
@@ -38,7 +38,7 @@ pub struct Order {
     added: u64,
     pub tape: Tape,
     pub sources: Sources,
-    pub devices: Vec<Habits>,
+    pub devices: Vec<Observer>,
     pub registers: Rc<Registers>,
     /// By rank.
     handovers: FxHashMap<Option<u32>, Handovers>,

@@ -1,6 +1,6 @@
 //! Holds calls until their commands' times are known, and then makes tasks of them.
 
-use super::devices::Habits;
+use super::devices::Observer;
 use super::order::{Draft, Order, Points};
 use super::sources::{Activity, Source};
 use super::task::{Kind, Point, Task};
@@ -124,7 +124,7 @@ impl<'a> Pending<'a> {
             ..enqueued.source(&command.site, command.process.recording.rank)
         });
         let device = *self.devices.entry(command.device_key()).or_insert_with(|| {
-            order.devices.push(Habits::new(command.device.as_deref()));
+            order.devices.push(Observer::new(command.device.as_deref()));
             order.devices.len() as u32 - 1
         });
         let span = command.times.as_ref().ok().map(|times| [times.start, times.end]);

@@ -1,12 +1,13 @@
 //! Picks the calls that become tasks, and takes their edges from the dependency graph.
 
 use super::Schedule;
+use super::job::Part;
 use super::order::Points;
 use super::pending::{Enqueued, Pending, PendingCall};
 use super::sources::Activity;
 use super::task::Point;
 use crate::analysis::overhead;
-use crate::analysis::ranks::{self, Ranks};
+use crate::analysis::ranks::Ranks;
 use crate::analysis::window::Window;
 use crate::model::graph::{EdgeKind, Node};
 use crate::model::{Call, Command, Object, ProcessState, PrunedMap, Time, Trace, TraceItem};
@@ -237,21 +238,24 @@ impl<'a> Recorder<'a> {
         task.enqueued = Some(Box::new(Enqueued::new(node, point, points)));
     }
 
-    pub fn finish(mut self) -> Result<Schedule> {
+    pub fn finish(self) -> Result<Schedule> {
+        Ok(Schedule::join(vec![self.into_part()?]))
+    }
+
+    pub(super) fn into_part(mut self) -> Result<Part> {
         let mut tails: Vec<_> = self.threads.into_values().filter_map(|it| it.tail).collect();
         tails.sort_by_key(|tail| tail.id);
         tails.into_iter().for_each(|tail| self.pending.add(tail));
-        let (order, ranks) = (self.pending.finish(), self.ranks.rows());
-        let rank = ranks::slowest(&ranks).filter(|_| ranks.len() > 1);
-        let followed = order.last.iter().filter(|(its, _)| rank.is_none() || **its == rank);
-        Ok(Schedule {
-            last: followed.map(|(_, last)| *last).max().map(|(_, position)| position),
+        let (order, (extent, rank, last)) = (self.pending.finish(), Default::default());
+        let schedule = Schedule {
             tape: order.tape.finish()?,
             registers: order.registers.count.get() as usize,
             sources: order.sources,
-            devices: order.devices,
-            extent: self.extent.unwrap_or_default(),
+            devices: order.devices.into_iter().map(|it| it.habits).collect(),
+            extent,
             rank,
-        })
+            last,
+        };
+        Ok(Part { schedule, extent: self.extent, ranks: self.ranks.rows(), last: order.last })
     }
 }

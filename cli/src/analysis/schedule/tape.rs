@@ -33,10 +33,15 @@ impl Default for Tape {
     }
 }
 
-/// Has the pool do some work. No thread of the pool may wait for it.
+/// Has the pool do some work. A thread of the pool must not wait for the pool, and does it at once.
 fn begin<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
     let (done, result) = sync_channel(1);
-    rayon::spawn(move || _ = done.send(work()));
+    let work = move || _ = done.send(work());
+    if rayon::current_thread_index().is_some() {
+        work()
+    } else {
+        rayon::spawn(work)
+    }
     result
 }
 

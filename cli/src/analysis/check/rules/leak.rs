@@ -25,6 +25,10 @@ fn release_function(ty: Type, placement: Option<Placement>) -> &'static str {
     function.map_or("its release function", |function| FUNCTIONS[function].name)
 }
 
+fn size(bytes: Option<u64>, total: &str) -> String {
+    bytes.map_or(String::new(), |bytes| format!(", {}{total},", units::exact_bytes(bytes)))
+}
+
 fn count(
     out: &mut Sink,
     (ty, placement): (Type, Option<Placement>),
@@ -33,7 +37,8 @@ fn count(
     references: u64,
 ) -> Ticket {
     let ticket = out.add_for_later(at.0, at.1, ty, || {
-        let draft = Draft::new(Severity::Warning, String::new());
+        let message = format!("{}{} was never released", item.object, size(item.bytes, ""));
+        let draft = Draft::new(Severity::Warning, message);
         let draft = draft
             .help(format!("call {} when it is no longer needed", release_function(ty, placement)));
         match references {
@@ -47,7 +52,7 @@ fn count(
             ),
         }
     });
-    out.get(ticket).add_item(item);
+    out.add_item(ticket, item);
     ticket
 }
 
@@ -80,20 +85,11 @@ impl Rule for Leak {
         }
         for (ticket, kind) in tickets {
             let finding = out.get(ticket);
-            let bytes = finding.item_bytes;
-            let size = |total: &str| {
-                bytes.map_or(String::new(), |bytes| {
-                    format!(", {}{total},", units::exact_bytes(bytes))
-                })
-            };
-            finding.said.message = match &finding.items[..] {
-                [only] => format!("{}{} was never released", only.object, size("")),
-                all => format!(
-                    "{}{} were never released",
-                    units::counted(all.len() as u64, &kind.replace('_', " ")),
-                    size(" in all")
-                ),
-            };
+            if finding.count > 1 {
+                let objects = units::counted(finding.count, &kind.replace('_', " "));
+                let size = size(finding.item_bytes, " in all");
+                finding.said.message = format!("{objects}{size} were never released");
+            }
         }
     }
 }

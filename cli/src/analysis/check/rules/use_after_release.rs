@@ -74,13 +74,11 @@ fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
         }
     }
     // A kernel holds no reference to its arguments.
-    step.call.is_enqueue().then_some(()).and_then(|()| {
-        let state = step.state.programs.kernel_of(step.call)?;
-        state.arguments.iter().enumerate().find_map(|(index, argument)| match *argument {
-            Argument::Object(object) => Some((stale_object(step, object, false)?, Some(index))),
-            Argument::Pointer(address) => Some((stale_pointer(step, address)?, Some(index))),
-            _ => None,
-        })
+    let state = step.call.is_enqueue().then(|| step.state.programs.kernel_of(step.call))??;
+    state.arguments.iter().enumerate().find_map(|(index, argument)| match *argument {
+        Argument::Object(object) => Some((stale_object(step, object, false)?, Some(index))),
+        Argument::Pointer(address) => Some((stale_pointer(step, address)?, Some(index))),
+        _ => None,
     })
 }
 
