@@ -123,6 +123,51 @@ fn the_planes_of_a_frame_are_one_step() {
 }
 
 #[test]
+fn a_long_set_up_is_no_loop() {
+    let source = format!(
+        "#include {:?}
+        #define LAUNCH(it) OK(clEnqueueNDRangeKernel(queue, it, 1, 0, &(size_t){{1}}, 0, 0, 0, 0))
+        int main(void) {{
+            set_up(0);
+            cl_mem buffer = clCreateBuffer(context, 0, 4, NULL, NULL);
+            /* A few commands with one long pause among them. */
+            for (int i = 0; i < 6; i++) {{
+                OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, &i, 0, NULL, NULL));
+                if (i == 2) usleep(1000000);
+            }}
+            /* Different kernels of one name. */
+            for (int i = 0; i < 6; i++) {{
+                char *text;
+                REQUIRE(asprintf(&text, \"kernel void made() {{ %d; }}\", i) > 0);
+                cl_program made = clCreateProgramWithSource(context, 1, (const char **)&text, 0, 0);
+                OK(clBuildProgram(made, 0, NULL, NULL, NULL, NULL));
+                LAUNCH(clCreateKernel(made, \"made\", NULL));
+                usleep(200000);
+            }}
+            for (int i = 0; i < 100; i++) {{
+                LAUNCH(kernel);
+                OK(clFinish(queue));
+                usleep(2000);
+            }}
+        }}",
+        repository("tests/programs/setup.h")
+    );
+    let sandbox = Sandbox::on_mock();
+    sandbox.traced(&[&compile_source("slow_set_up", &source, &["-O0", "-lOpenCL"])]).ok();
+    assert_eq!(read(&sandbox, "summary")["steady"]["first_command"], "k");
+}
+
+#[test]
+fn a_kernel_that_starts_late_is_said_to_be_compiled() {
+    for (faults, is_said) in [("compiles-late", true), ("", false)] {
+        let sandbox = Sandbox::on_mock().with("MOCK_FAULTS", faults);
+        sandbox.traced(&[&program("steps"), "5"]).ok();
+        let shown = sandbox.cltrace(&["explain", TRACE]).ok().stdout();
+        assert_eq!(shown.contains("compile a kernel at its first launch"), is_said, "{shown}");
+    }
+}
+
+#[test]
 fn check_prices_the_advice_of_a_job_as_explain_does() {
     let sandbox = Sandbox::on_costly_mock();
     // There are more ranks than are recorded side by side, and one alone has the costly mistake.

@@ -28,6 +28,7 @@
  *       costly                    a build takes 50 ms and a buffer 2 ms; a command starts 0.5 ms after its
  *                                 call and 0.1 ms after another; a kernel pays for idle lanes, of 32, and
  *                                 a nanosecond for each byte of a first argument in the host's memory
+ *       compiles-late             starts the first kernel after 0.3 s
  *       report                    says at exit what it was asked to do
  *   and those of queue.c.
  */

@@ -7,9 +7,10 @@ use super::check::finding::Report;
 use super::check::{Checker, Choice};
 use super::distribution::share;
 use super::phases::Steady;
+use super::schedule::critical_path::Part;
 use super::schedule::scenario::Scenario;
 use super::schedule::what_if::WhatIf;
-use super::schedule::{Recorder, Schedule};
+use super::schedule::{Activity, Recorder, Schedule};
 use super::summary::Summary;
 use super::window::{Description, STEADY, Window};
 use crate::model::{ProgressSink, Time, Trace, TraceItem};
@@ -129,11 +130,29 @@ fn bounds(kinds: &[(Kind, u64)]) -> String {
     named.collect::<Vec<_>>().join(", then ")
 }
 
+/// A kernel that is ready, and then waits so long for an idle device, is probably being compiled.
+const COMPILING: u64 = 20_000_000;
+
+fn late_starts(schedule: &Schedule, path: &[Row], wall_ns: u64) -> Option<String> {
+    let is_before_kernel = |part: &Part| matches!(*part, Part::Latency(it) if schedule.sources[it].activity == Activity::Kernel);
+    let late = path.iter().filter(|row| {
+        row.total_ns / COMPILING >= row.count && row.parts.iter().any(is_before_kernel)
+    });
+    let total: u64 = late.map(|row| row.total_ns).sum();
+    (total > wall_ns / 10).then(|| {
+        format!(
+            "kernels that were ready waited {} to start; some drivers, such as PoCL, compile a kernel at its first launch, so record a second run, which finds it in their cache",
+            units::duration(total)
+        )
+    })
+}
+
 fn caveats(summary: &Summary, schedule: &Schedule, handovers: u64, path: &[Row]) -> Vec<String> {
     let untimed = path.iter().any(|row| row.kind == Kind::Untimed);
     let is_sampled = summary.kernels.iter().any(|row| row.estimated);
     let serial = schedule.serial_devices().next();
     let own = [
+        late_starts(schedule, path, summary.wall_ns),
         schedule.rank.map(|rank| format!("this is the path of rank {rank}, the slowest of {}; its waiting for other ranks counts as host code", summary.ranks.len())),
         (!summary.losses.is_empty()).then(|| "the trace is incomplete, so what is missing counts as host code".into()),
         is_sampled.then(|| "only a sample of the launches was timed; each other one is taken to last as long as the latest that was".into()),

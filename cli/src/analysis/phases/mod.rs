@@ -1,11 +1,12 @@
 //! Finds a run's steady loop without markers, in one pass and in fixed memory.
 //!
 //! Each line that enqueues a command gives a [`Series`]. The loop is the longest that any series
-//! keeps up, and a step is what most of the series that last as long agree on.
+//! keeps up, breaks aside, and a step is what most of the series that last as long agree on.
 
 mod series;
 
 use super::distribution::share;
+use super::variants;
 use crate::model::{Command, DeviceKey, Object, Site, Time, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -56,6 +57,8 @@ impl Steady {
 struct Key {
     site: Site,
     label: Arc<str>,
+    /// Libraries generate different kernels under one name.
+    program: Option<u64>,
     tid: u32,
     device: DeviceKey,
 }
@@ -108,7 +111,8 @@ impl LoopFinder {
             _ => command.enqueue,
         };
         let (site, label) = (command.site.clone(), command.label());
-        let key = Key { site, label, tid: command.tid, device: command.device_key() };
+        let program = variants::program_of(command).map(|(code, _)| code);
+        let key = Key { site, label, program, tid: command.tid, device: command.device_key() };
         let later = self.held.iter().rev().take_while(|it| it.span[0] > span[0]).count();
         let is_timed = is_timed && command.times.is_ok();
         let (call, previous) = (command.call, command.node.as_ref().and_then(|it| it.previous()));
@@ -179,12 +183,12 @@ impl LoopFinder {
         });
         let mut runs: Vec<_> = runs.collect();
         runs.sort_by_key(|(key, run, _)| {
-            (run.count(), run.first.time, key.label.clone(), key.device, key.tid)
+            (run.count(), run.first.time, key.label.clone(), key.device, key.tid, key.program)
         });
         let longest =
-            runs.iter().max_by_key(|(key, run, _)| (pid_of(key.device.0).1, run.span()))?;
-        let (process, least) = (longest.0.device.0, longest.1.span() as f64 * LASTING);
-        runs.retain(|(key, run, _)| key.device.0 == process && run.span() as f64 >= least);
+            runs.iter().max_by_key(|(key, run, _)| (pid_of(key.device.0).1, run.steady))?;
+        let (process, least) = (longest.0.device.0, longest.1.steady as f64 * LASTING);
+        runs.retain(|(key, run, _)| key.device.0 == process && run.steady as f64 >= least);
 
         let groups = runs.chunk_by(|a, b| b.1.count() - a.1.count() <= a.1.count() / 50 + 1);
         let group = groups.reduce(|outer, inner| {

@@ -36,6 +36,8 @@ pub struct Run {
     pub last: Beat,
     pub median: u64,
     pub slowest: [Beat; 2],
+    /// Its span, with each break counted as a usual step.
+    pub steady: u64,
 }
 
 impl Run {
@@ -87,7 +89,10 @@ impl Series {
         }
         let is_within = |it: &&[Beat; 2]| it[0].index >= first.index && it[1].index <= last.index;
         let slowest = *self.longest.iter().find(is_within)?;
-        Some(Run { first, last, median: median.min(length(&slowest)), slowest })
+        let breaks = self.longest.iter().filter(is_within).filter(is_break);
+        let paused: u64 = breaks.map(|step| length(step) - median).sum();
+        let steady = last.time.since(first.time) - paused;
+        Some(Run { first, last, median: median.min(length(&slowest)), slowest, steady })
     }
 }
 
