@@ -106,8 +106,8 @@ impl Report {
     ) -> Result<Self> {
         let new = || Checker::new(trace, choice.clone(), window);
         let shares_the_pass = trace.processes.len() == 1 && choice.may_advise();
-        let mut recorder = Recorder::new(trace, window);
-        let (checker, losses) = if shares_the_pass {
+        let mut recorder = shares_the_pass.then(|| Recorder::new(trace, window));
+        let (checker, losses) = if let Some(recorder) = &mut recorder {
             let mut checker = new();
             let losses = trace.walk(progress, |item| {
                 checker.add(item);
@@ -120,9 +120,9 @@ impl Report {
         };
         let mut report = checker.finish(losses);
         if report.findings.iter().any(|finding| finding.saving.is_some()) {
-            let schedule = match shares_the_pass {
-                true => recorder.finish()?,
-                false => Schedule::of(trace, window, progress)?,
+            let schedule = match recorder {
+                Some(recorder) => recorder.finish()?,
+                None => Schedule::of(trace, window, progress)?,
             };
             schedule.price(&mut report, window)?;
         }

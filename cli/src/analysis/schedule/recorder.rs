@@ -1,7 +1,7 @@
 //! Picks the calls that become tasks, and takes their edges from the dependency graph.
 
 use super::Schedule;
-use super::job::Part;
+use super::job::Group;
 use super::order::Points;
 use super::pending::{Enqueued, Pending, PendingCall};
 use super::sources::Activity;
@@ -239,23 +239,22 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn finish(self) -> Result<Schedule> {
-        Ok(Schedule::join(vec![self.into_part()?]))
+        Ok(Schedule::join(vec![self.into_group()?]))
     }
 
-    pub(super) fn into_part(mut self) -> Result<Part> {
+    pub(super) fn into_group(mut self) -> Result<Group> {
         let mut tails: Vec<_> = self.threads.into_values().filter_map(|it| it.tail).collect();
         tails.sort_by_key(|tail| tail.id);
         tails.into_iter().for_each(|tail| self.pending.add(tail));
-        let (order, (extent, rank, last)) = (self.pending.finish(), Default::default());
-        let schedule = Schedule {
+        let order = self.pending.finish();
+        Ok(Group {
             tape: order.tape.finish()?,
             registers: order.registers.count.get() as usize,
             sources: order.sources,
             devices: order.devices.into_iter().map(|it| it.habits).collect(),
-            extent,
-            rank,
-            last,
-        };
-        Ok(Part { schedule, extent: self.extent, ranks: self.ranks.rows(), last: order.last })
+            extent: self.extent,
+            ranks: self.ranks.rows(),
+            last: order.last,
+        })
     }
 }
