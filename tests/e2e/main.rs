@@ -25,7 +25,10 @@ mod machines;
 mod occupancy;
 mod old_traces;
 mod output_file;
+#[path = "../pairs.rs"]
+mod pairs;
 mod parallel;
+mod predictions;
 mod python;
 mod reach;
 mod reading;
@@ -40,4 +43,5 @@ mod support;
 mod threads;
 mod vendor_habits;
 mod vendors;
+mod virtual_clock;
 mod whole_runs;

@@ -8,8 +8,12 @@
  *   MOCK_KERNELS=" k=A,B,C,D,E"   with a vendor: has its queries tell each kernel's sub-group size,
  *                                 registers, scalar registers, local memory and spills
  *   MOCK_XE_CORE=12.55,16,8,64    Intel's IP version, a core's EUs, their threads, a work-group's KiB
+ *   MOCK_SCHEDULE=FILE            gets a line for each command: its thread, and the host's times of its
+ *                                 call, its start and its end
+ *   MOCK_PRICES=event=500,gap=0   see below
  *   MOCK_FAULTS=a,b               any of:
  *       amd, intel                the device is a GPU of that vendor's: 30 WGPs, or 32 Xe cores
+ *       nvidia                    the device is a GPU of NVIDIA's, with 132 compute units
  *       cu-mode                   AMD's compute units are not WGPs
  *       paired-eus                Intel's preferred multiple is two sub-groups
  *       tells-of-programs         says when it gives out a binary or frees a program
@@ -20,17 +24,46 @@
  *       calls-while-loading       calls the loader from within its own initialisation
  *       no-profiling              refuses profiling queues
  *       no-event-times            lacks clGetEventProfilingInfo
- *       slow-queries              takes 5 microseconds to tell of an event
+ *       slow-queries, gpu-prices  set prices
  *       lazy                      starts no command until its queue is flushed
  *       backward                  every third command ends before it starts
  *       overlap                   starts each command halfway through the one before
  *       drift                     the device's clock gains 0.2%
- *       costly                    a build takes 50 ms and a buffer 2 ms; a command starts 0.5 ms after its
- *                                 call and 0.1 ms after another; a kernel pays for idle lanes, of 32, and
- *                                 a nanosecond for each byte of a first argument in the host's memory
+ *       costly                    sets prices; a kernel also pays for idle lanes, of 32, and a nanosecond
+ *                                 for each byte of a first argument in the host's memory
  *       compiles-late             starts the first kernel after 0.3 s
  *       report                    says at exit what it was asked to do
- *   and those of queue.c.
+ *   and those of events.c.
+ *
+ * A kernel runs for a nanosecond for each work-item, and a transfer for each byte. Commands that nothing
+ * orders run side by side. The other prices are in nanoseconds. Each column overrides those to its left,
+ * and MOCK_PRICES overrides all:
+ *
+ *                                                          virtual  slow-           gpu-
+ *                                                  always  clock    queries costly  prices
+ *   enqueue      the host, in an enqueue call              100                      6000
+ *   event        more, if the call gives an event                                   7000
+ *   timed        the device, if the call gives an event
+ *   query        a query of an event, after a wait for it  20       5000            300
+ *   early-query  and before                                20       5000            1500
+ *   start        from the call's end to the start  200                      0.5 ms  3000
+ *   gap          from a command to one that waits for it                    0.1 ms
+ *   wait         from a command's end to a wait's return   100                      2000
+ *   build                                                                   50 ms
+ *   buffer       creating a buffer or SVM                                   2 ms
+ *
+ * The virtual clock is clock.c, which `Sandbox::with_virtual_clock` preloads. The application, the tracer
+ * and this driver then see a time that the machine cannot disturb, and wait for no real time:
+ *
+ *   - Time passes only by these prices, by sleeping (which stands for the host's own work), and by 20 ns
+ *     for each read of the clock. So recording a call costs 40 ns, and the tracer's computing is free.
+ *   - Threads behave as if each had a core. They may wait for each other with pthread_join, mutexes,
+ *     sem_wait, or loops that sleep or yield. Starting or waking one takes a microsecond. Any other
+ *     way to block, such as a condition variable or a pipe, stops all of them.
+ *   - Each callback runs on a new thread when its command ends.
+ *   - Every process starts at the same time, so processes that ran in turn seem to have run side by side.
+ *   - The tracer's writer is outside of all this. What it decides by time, as with --delay, is not
+ *     repeatable, and each wait for it may move a traced run by a read or two of the clock.
  */
 #include "mock.h"
 
@@ -128,8 +161,22 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
     if (!size) return refused(CL_INVALID_BUFFER_SIZE, status);
     cl_mem buffer = created(sizeof *buffer, status);
     buffer->bytes_in_host = flags & CL_MEM_USE_HOST_PTR ? size : 0;
-    cost(2000000);
+    pay(prices.buffer);
     return buffer;
+}
+
+static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void *region,
+                                cl_int *status) {
+    return created(sizeof *parent, status);
+}
+
+static void *allocate_svm(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
+    pay(prices.buffer);
+    return calloc(1, size);
+}
+
+static void free_svm(cl_context context, void *pointer) {
+    free(pointer);
 }
 
 static cl_int retain(struct object *object) {
@@ -173,6 +220,7 @@ __attribute__((constructor)) static void load(void) {
     if (getenv("MOCK_VERSION")) version = getenv("MOCK_VERSION");
     if (getenv("MOCK_DEVICE_NAME")) device_name = getenv("MOCK_DEVICE_NAME");
     is_costly = has_fault("costly");
+    set_prices();
     int patches[2] = {0, 0};
     if (getenv("MOCK_COMMAND_BUFFER"))
         sscanf(getenv("MOCK_COMMAND_BUFFER"), "0.9.%d,0.9.%d", &patches[0], &patches[1]);
@@ -189,6 +237,9 @@ __attribute__((constructor)) static void load(void) {
         .clGetContextInfo = context_info,
         .clReleaseContext = (void *)release,
         .clCreateBuffer = create_buffer,
+        .clCreateSubBuffer = create_sub_buffer,
+        .clSVMAlloc = allocate_svm,
+        .clSVMFree = free_svm,
         .clRetainMemObject = (void *)retain,
         .clReleaseMemObject = (void *)release,
         .clReleaseKernel = (void *)release,
@@ -196,6 +247,8 @@ __attribute__((constructor)) static void load(void) {
         .clGetExtensionFunctionAddressForPlatform = extension_function,
     };
     add_queue_functions();
+    add_schedule_functions();
+    add_event_functions();
     add_program_functions();
     if (has_vendor()) add_vendor_functions();
     if (!strcmp(version, "1.1")) {

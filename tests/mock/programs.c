@@ -47,7 +47,7 @@ static cl_int release_program(cl_program program) {
 
 static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *list,
                             const char *options, void (*notify)(cl_program, void *), void *data) {
-    cost(50000000);
+    pay(prices.build);
     if (notify) notify(program, data);
     return CL_SUCCESS;
 }
@@ -98,6 +98,10 @@ static cl_int set_kernel_arg(cl_kernel kernel, cl_uint index, size_t size, const
     return size > 16 ? CL_INVALID_ARG_SIZE : CL_SUCCESS;
 }
 
+static cl_int set_svm_arg(cl_kernel kernel, cl_uint index, const void *pointer) {
+    return CL_SUCCESS;
+}
+
 void add_program_functions(void) {
     dispatch.clCreateProgramWithSource = from_source;
     dispatch.clBuildProgram = build_program;
@@ -105,6 +109,7 @@ void add_program_functions(void) {
     dispatch.clCreateKernel = create_kernel;
     dispatch.clGetKernelInfo = kernel_info;
     dispatch.clSetKernelArg = set_kernel_arg;
+    dispatch.clSetKernelArgSVMPointer = set_svm_arg;
     if (!has_vendor()) return;
     dispatch.clCreateProgramWithBinary = from_binary;
     dispatch.clCreateProgramWithIL = from_il;

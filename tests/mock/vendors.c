@@ -1,10 +1,10 @@
-/* What the mock driver's device says and offers as a GPU of AMD's or Intel's. */
+/* What the mock driver's device says and offers as a GPU of AMD's, Intel's or NVIDIA's. */
 #include "mock.h"
 
 #define NUMBER(type, value) answer(&(type){value}, sizeof(type), room, out, length)
 
 int has_vendor(void) {
-    return has_fault("amd") || has_fault("intel");
+    return has_fault("amd") || has_fault("intel") || has_fault("nvidia");
 }
 
 static cl_int amd_device_info(cl_device_info name, ANSWER) {
@@ -40,7 +40,21 @@ static cl_int intel_device_info(cl_device_info name, ANSWER) {
     }
 }
 
+static cl_int nvidia_device_info(cl_device_info name, ANSWER) {
+    switch (name) {
+    case CL_DEVICE_VENDOR_ID: return NUMBER(cl_uint, 0x10DE);
+    case CL_DEVICE_VENDOR: return GIVE_TEXT("NVIDIA Corporation");
+    case CL_DEVICE_EXTENSIONS: return GIVE_TEXT("cl_khr_icd cl_nv_device_attribute_query ");
+    case CL_DEVICE_MAX_COMPUTE_UNITS: return NUMBER(cl_uint, 132);
+    case CL_DEVICE_LOCAL_MEM_SIZE: return NUMBER(cl_ulong, 48 << 10);
+    case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: return NUMBER(cl_uint, 9);
+    case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: return NUMBER(cl_uint, 0);
+    default: return CL_INVALID_VALUE;
+    }
+}
+
 cl_int vendor_device_info(cl_device_info name, ANSWER) {
+    if (has_fault("nvidia")) return nvidia_device_info(name, room, out, length);
     return (has_fault("amd") ? amd_device_info : intel_device_info)(name, room, out, length);
 }
 

@@ -22,6 +22,7 @@ fn build(name: &str, sources: &[PathBuf], flags: &[&str]) -> String {
     let headers = [
         "tests/programs/setup.h",
         "tests/mock/mock.h",
+        "tests/mock/clock.h",
         "tests/bench/programs/setup.h",
         "tests/rules/scene.h",
         "examples/heat.h",
@@ -57,8 +58,20 @@ pub fn program(name: &str) -> String {
     compile(name, &[&format!("programs/{name}.c")], &["-lOpenCL"])
 }
 
-pub const MOCK_SOURCES: [&str; 5] =
-    ["mock/driver.c", "mock/queue.c", "mock/programs.c", "mock/extensions.c", "mock/vendors.c"];
+pub const MOCK_SOURCES: [&str; 8] = [
+    "mock/driver.c",
+    "mock/prices.c",
+    "mock/queue.c",
+    "mock/schedule.c",
+    "mock/events.c",
+    "mock/programs.c",
+    "mock/extensions.c",
+    "mock/vendors.c",
+];
+
+pub fn virtual_clock() -> String {
+    compile("libclock.so", &["mock/clock.c"], &["-shared", "-fPIC"])
+}
 
 pub fn mock_driver() -> String {
     compile("libmock.so", &MOCK_SOURCES, &["-shared", "-fPIC", "-fvisibility=hidden"])

@@ -1,5 +1,6 @@
 //! Runs commands in a directory and an environment of the test's own.
 
+use super::compile::virtual_clock;
 use super::{CLTRACE, Dump, PROCESSOR, cache, library, mock_driver, repository, text};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
@@ -37,9 +38,15 @@ impl Sandbox {
         Self::on_pocl().with("OCL_ICD_VENDORS", &mock_driver())
     }
 
-    /// A GPU on which builds, buffers and latencies take known times.
+    /// A GPU on which builds, buffers and latencies take known times, on the virtual clock.
     pub fn on_costly_mock() -> Self {
-        Self::on_mock().with("MOCK_FAULTS", "costly,amd").with("MOCK_DEVICE_NAME", "gfx1030")
+        let sandbox = Self::on_mock().with_virtual_clock().with("MOCK_FAULTS", "costly,amd");
+        sandbox.with("MOCK_DEVICE_NAME", "gfx1030")
+    }
+
+    /// Applications get a time that the machine cannot disturb. tests/mock/driver.c describes it.
+    pub fn with_virtual_clock(self) -> Self {
+        self.with("LD_PRELOAD", &virtual_clock())
     }
 
     pub fn with(mut self, name: &str, value: &str) -> Self {
@@ -113,7 +120,9 @@ impl Sandbox {
     /// The application with nothing but `LD_PRELOAD`, and a fresh trace.
     pub fn preloaded(&self, argv: &[&str]) -> Command {
         let mut command = self.recording(argv);
-        command.env("LD_PRELOAD", library());
+        let others = self.variables.iter().filter(|(name, _)| name == "LD_PRELOAD");
+        let all: Vec<_> = others.map(|(_, path)| path.as_str()).chain([library()]).collect();
+        command.env("LD_PRELOAD", all.join(":"));
         command
     }
 
