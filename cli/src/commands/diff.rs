@@ -1,6 +1,6 @@
 //! `cltrace diff`.
 
-use crate::analysis::comparison::{Comparison, Gate, Group, Profile, Side};
+use crate::analysis::comparison::{Comparison, Gate, Group, Outcome, Profile, Side};
 use crate::analysis::window::Selection;
 use crate::model::Trace;
 use crate::output::{self, Progress};
@@ -26,10 +26,11 @@ pub struct Diff {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Exit with 1 if anything is slower by more than PERCENT, and by more than noise
+    /// Exit with 1 if anything is slower by more than PERCENT, and by more than noise, or a new run crashed;
+    /// with 2 if a run cannot be judged; with 3 if noise leaves a change over PERCENT open
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
     fail_over: Option<f64>,
-    /// Let only these rows decide that [default: all]
+    /// Let only these rows decide that [default: all but memory]
     #[arg(
         long,
         value_name = "GROUP",
@@ -38,6 +39,9 @@ pub struct Diff {
         ignore_case = true
     )]
     fail_on: Vec<Group>,
+    /// Exit with 0, and not 3, if noise leaves a change over PERCENT open
+    #[arg(long, requires = "fail_over")]
+    allow_inconclusive: bool,
 }
 
 fn percent(text: &str) -> Result<f64> {
@@ -51,7 +55,7 @@ fn profile(path: &Path, selection: &Selection) -> Result<Profile> {
     let progress = Progress::new();
     let trace = Trace::open(&[path.into()], &[], &progress)?;
     let window = selection.window(&trace, &progress).with_context(|| format!("in {path:?}"))?;
-    let profile = Profile::of(&trace, &window, &progress)?;
+    let profile = Profile::of(path, &trace, &window, &progress)?;
     drop(progress);
     output::warn_of(&profile.losses);
     Ok(profile)
@@ -72,6 +76,13 @@ impl Diff {
             true => serde_json::to_string_pretty(&comparison)? + "\n",
             false => output::comparison::full(&comparison, self.fail_over),
         };
-        output::print_verdict(&text, comparison.regressions > 0)
+        output::print_verdict(&text, false)?;
+        Ok(ExitCode::from(match comparison.outcome {
+            None | Some(Outcome::Passed) => 0,
+            Some(Outcome::Undecided) if self.allow_inconclusive => 0,
+            Some(Outcome::Regression | Outcome::Failure) => 1,
+            Some(Outcome::Invalid) => 2,
+            Some(Outcome::Undecided) => 3,
+        }))
     }
 }

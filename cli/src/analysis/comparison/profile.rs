@@ -2,17 +2,20 @@
 
 use super::Group;
 use super::noise::Noise;
+use super::validity::Completeness;
 use crate::analysis::summary::Summary;
 use crate::analysis::window::Window;
 use crate::model::{Loss, ProgressSink, Trace};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub const WALL: &str = "wall time";
 pub const DEVICE: &str = "device time";
 pub const KERNELS: &str = "kernel time";
+pub const TRANSFERS: &str = "transfer time";
 
 /// The noise of the time between calls, which is one measurement.
 const BETWEEN_CALLS: f64 = 0.05;
@@ -42,13 +45,27 @@ pub struct Profile {
     /// Why its figures may mislead.
     pub caveats: Vec<&'static str>,
     pub losses: Vec<Loss>,
+    pub peak_memory: u64,
+    pub path: PathBuf,
+    pub is_windowed: bool,
+    /// Its window is given by times alone, and not by a range.
+    pub is_cut_by_time: bool,
+    pub(super) completeness: Completeness,
 }
 
 impl Profile {
-    pub fn of(trace: &Trace, window: &Window, progress: &dyn ProgressSink) -> Result<Self> {
-        let mut noise = Noise::default();
+    pub fn of(
+        path: &Path,
+        trace: &Trace,
+        window: &Window,
+        progress: &dyn ProgressSink,
+    ) -> Result<Self> {
+        let (mut noise, mut completeness) = (Noise::default(), Completeness::of(trace));
         let summary = Summary::sharing_the_pass(trace, window, progress, |item| {
-            _ = window.has(item).then(|| noise.add(item))
+            if window.has(item) {
+                noise.add(item);
+                completeness.add(item);
+            }
         })?;
         let shares = noise.shares();
         let kernels = summary.kernels.iter().map(|row| {
@@ -71,11 +88,11 @@ impl Profile {
             rows.entry(key).or_default().add(measure);
             (if group == Group::Function { &mut in_calls } else { &mut on_devices }).add(measure);
         }
-        let mut in_kernels = Measure::default();
-        rows.iter()
-            .filter(|((group, _), _)| *group == Group::Kernel)
-            .for_each(|(_, row)| in_kernels.add(*row));
-        rows.extend((in_kernels.count > 0).then(|| ((Group::Total, KERNELS.into()), in_kernels)));
+        for (group, name) in [(Group::Kernel, KERNELS), (Group::Transfer, TRANSFERS)] {
+            let mut sum = Measure::default();
+            rows.iter().filter(|(key, _)| key.0 == group).for_each(|(_, row)| sum.add(*row));
+            rows.extend((sum.count > 0).then(|| ((Group::Total, name.into()), sum)));
+        }
         // The calls of several threads overlap, and so does their noise.
         let called = in_calls.total_ns.unwrap_or(0);
         let overlap = (summary.wall_ns as f64 / called.max(1) as f64).min(1.0);
@@ -108,12 +125,26 @@ impl Profile {
                 .filter_map(|(applies, caveat)| applies.then_some(caveat))
                 .collect(),
             losses: summary.losses,
+            peak_memory: summary.peak_memory_bytes,
+            path: path.into(),
+            is_windowed: summary.window.is_some(),
+            is_cut_by_time: summary.window.is_some_and(|it| it.range.is_none()),
+            completeness,
         })
     }
 
     pub fn sum(&self, groups: &[Group]) -> u64 {
         let rows = self.rows.iter().filter(|((group, _), _)| groups.contains(group));
         rows.filter_map(|(_, row)| row.total_ns).fold(0, u64::saturating_add)
+    }
+
+    /// The number of launches, transfers or calls.
+    pub fn count(&self, group: Group) -> u64 {
+        self.rows.iter().filter(|(key, _)| key.0 == group).map(|(_, row)| row.count).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.values().all(|row| row.count == 0)
     }
 
     pub fn total(&self, name: &str) -> u64 {
