@@ -8,7 +8,7 @@ install() {
     [ -x "target/pythons/$1/bin/python" ] ||
         micromamba create --quiet --yes --prefix "$PWD/target/pythons/$1" --channel conda-forge "$2"
 }
-for version in 3.9 3.10 3.11 3.12 3.13 3.14; do install $version python=$version; done
+for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do install $version python=$version; done
 install free python-freethreading
 
 cargo test --locked --test e2e -- --ignored python::

@@ -26,7 +26,7 @@ fn assert_lines(interpreter: &[&str]) {
         };
         let found: Vec<_> = calls.iter().map(place).collect();
         assert_eq!(found, Vec::from_iter(expected.lines()), "{interpreter:?}");
-        assert_eq!(found.len(), 110);
+        assert_eq!(found.len(), 434);
         assert!(calls[0]["module_offset"].as_str().unwrap().starts_with("libffi"));
         assert_eq!(calls[0]["stack"].is_array(), stacks == "on");
     }
@@ -64,13 +64,69 @@ fn code_in_a_string_is_the_users_only_if_the_interpreter_got_it_with_dash_c() {
     }
 }
 
+const FINISH: &str =
+    "import ctypes\ndef finish():\n ctypes.CDLL('libOpenCL.so.1').clFinish(None)\n";
+
+/// The last part of the location of each `clFinish` that this script makes.
+fn lines_of(sandbox: &Sandbox, script: &str) -> Vec<String> {
+    sandbox.traced(&[DEBIANS, script]).ok();
+    let last = |it: &Value| it["location"].as_str().unwrap().rsplit('/').next().unwrap().into();
+    finishes(sandbox).iter().map(last).collect()
+}
+
+#[test]
+fn what_an_installer_has_listed_is_a_library_wherever_it_is() {
+    let sandbox = Sandbox::on_mock();
+    for directory in ["deps/pack/inner", "deps/pack-1.0.dist-info"] {
+        std::fs::create_dir_all(sandbox.path(directory)).unwrap();
+    }
+    for module in ["pack/inner/deep.py", "single.py", "mine.py"] {
+        sandbox.write(&format!("deps/{module}"), FINISH);
+    }
+    let record = "pack/inner/deep.py,sha256=a,70\r\n\"single.py\",,\r\n";
+    sandbox.write("deps/pack-1.0.dist-info/RECORD", record);
+    let calls =
+        "import pack.inner.deep as a, single, mine\na.finish()\nsingle.finish()\nmine.finish()";
+    let script = sandbox.write("deps/main.py", calls);
+    assert_eq!(lines_of(&sandbox, &script), ["main.py:2", "main.py:3", "mine.py:3"]);
+}
+
+#[test]
+fn the_launcher_of_an_installed_command_is_not_the_users_code() {
+    let sandbox = Sandbox::on_mock();
+    std::fs::create_dir(sandbox.path("site-packages")).unwrap();
+    sandbox.write("site-packages/tool.py", FINISH);
+    let sandbox = sandbox.with("PYTHONPATH", "site-packages");
+    for (rename, line) in
+        [("sys.argv[0] = sys.argv[0].removesuffix('.exe')", "tool.py:3"), ("", "command:3")]
+    {
+        let script = format!("import sys, tool\n{rename}\nsys.exit(tool.finish())\n");
+        assert_eq!(lines_of(&sandbox, &sandbox.write("command", script)), [line]);
+    }
+}
+
+#[test]
+fn the_body_of_a_timed_cell_is_the_users_code() {
+    let sandbox = Sandbox::on_mock();
+    let names = ["<timed exec>", "<timed eval>", "<magic-timeit>", "<generated>"];
+    let script =
+        format!("for name in {names:?}:\n exec(compile({FINISH:?} + 'finish()', name, 'exec'))");
+    assert_eq!(
+        lines_of(&sandbox, &sandbox.write("cell.py", script)),
+        ["<timed exec>:3", "<timed eval>:3", "<magic-timeit>:3", "cell.py:2"]
+    );
+}
+
 #[test]
 #[ignore = "it needs the interpreters that tests/pythons.sh installs"]
 fn each_release_gives_its_lines_and_an_unknown_build_a_caveat() {
     let prefix = |name: &str| text(repository("target/pythons").join(name));
+    for minor in 9..=15 {
+        assert_lines(&[&format!("{}/bin/python", prefix(&format!("3.{minor}")))]);
+    }
+    // conda-forge's 3.15 has no shared library.
     for minor in 9..=14 {
         let prefix = prefix(&format!("3.{minor}"));
-        assert_lines(&[&format!("{prefix}/bin/python")]);
         let (shared, home) =
             (embedding(&format!("{prefix}/bin/python3-config")), format!("PYTHONHOME={prefix}"));
         assert_lines(&["env", &home, &shared]);

@@ -60,7 +60,7 @@ impl Trace {
         let minor = self.processes.iter().find_map(|process| process.recording.unknown_python)?;
         let version = minor.map_or(String::new(), |minor| format!(" 3.{minor}"));
         Some(format!(
-            "this build of Python{version} gives no lines: cltrace knows CPython 3.9 to 3.14, with the GIL"
+            "this build of Python{version} gives no lines: cltrace knows CPython 3.9 to 3.15, with the GIL"
         ))
     }
 

@@ -172,6 +172,15 @@ impl Annotation {
         }
     }
 
+    /// The same as [`Self::encode`] gives for a stack of one frame, without allocating.
+    #[inline(always)]
+    pub(crate) fn encode_frame(frame: u64, room: &mut [u8; 1 + wire::MAX_UINT]) -> (u64, &[u8]) {
+        let [count, rest @ ..] = room;
+        *count = 1;
+        let length = 1 + wire::put_uint(rest, frame);
+        (STACK, &room[..length])
+    }
+
     /// Whether `records` are sure to start with something other than a digest.
     #[inline(always)]
     pub(crate) fn rules_out_digest(records: &[u8]) -> bool {

@@ -109,6 +109,12 @@ impl StreamWriter {
         self.annotate_encoded(end.encode(&mut [0; CommandEnd::ROOM]), time);
     }
 
+    /// Writes a stack of one frame.
+    #[inline]
+    pub fn annotate_frame(&mut self, frame: u64, time: Ticks) {
+        self.annotate_encoded(Annotation::encode_frame(frame, &mut [0; _]), time);
+    }
+
     /// Writes a piece of a captured content, and returns the frame in which it begins.
     pub fn annotate_piece(&mut self, hash: Hash, bytes: &[u8]) -> u32 {
         self.make_room();

@@ -59,8 +59,7 @@ pub fn record(call: OpenCall, caller: usize) {
 /// In the place of the whole stack.
 #[inline(never)]
 pub fn record_python_line(call: OpenCall) {
-    let session = call.session();
-    if let Some(frame) = session.python.as_ref().and_then(|it| it.own_frame(session)) {
-        call.with_stream(|stream| stream.annotate(&Annotation::Stack(vec![frame]), stream.now()));
+    if let Some(frame) = call.session().python.as_ref().and_then(|it| it.own_frame(call)) {
+        call.with_stream(|stream| stream.annotate_frame(frame, stream.now()));
     }
 }

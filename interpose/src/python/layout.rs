@@ -5,9 +5,10 @@ use super::interpreter::Interpreter;
 use super::line_table::Coding;
 use crate::arguments::memory;
 
-/// Of every object: its type. Of bytes and strings: their length.
+/// Of every object: its type. Of bytes and strings: their length and their hash.
 pub const TYPE: usize = 8;
 pub const LENGTH: usize = 16;
+pub const HASH: usize = 24;
 pub const BYTES_DATA: usize = 32;
 pub const STRING_STATE: usize = 32;
 const TYPE_BASIC_SIZE: usize = 32;
@@ -77,8 +78,9 @@ const V12: Layout = Layout {
 };
 const V13: Layout = Layout { to_frame: &[72], code_size: 200, ..V12 };
 const V14: Layout = Layout { code_size: 208, ..V13 };
+const V15: Layout = V14;
 
-static FROM_3_9: [Layout; 6] = [V9, V10, V11, V12, V13, V14];
+static FROM_3_9: [Layout; 7] = [V9, V10, V11, V12, V13, V14, V15];
 
 impl Layout {
     /// A build without the GIL, or one that traces references, has larger objects, and is told by that.

@@ -4,20 +4,27 @@
 //! only while that thread runs Python, so during a call its own are still, and can be read.
 
 mod frames;
+mod installed;
 mod interpreter;
 mod layout;
 mod line_table;
+mod memo;
+mod origin;
 
 pub use interpreter::find_among;
 
 use crate::process::session::Session;
+use crate::process::thread::OpenCall;
 use crate::sync::HandleMap;
 use collector::api::{Action, Function, Returns, Role, Type};
 use collector::format::metadata::{Metadata, PythonFrame};
 use collector::record::SignalGuard;
-use frames::Frame;
+use frames::{Frame, Reader, Text};
 use interpreter::Interpreter;
 use layout::Layout;
+use memo::{Inputs, Memo};
+use origin::{Origin, Origins};
+use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use twox_hash::XxHash3_64;
 
@@ -35,42 +42,35 @@ pub const fn is_located(function: &Function) -> bool {
         )
 }
 
+#[derive(Default)]
+struct MemoCell(UnsafeCell<Memo>);
+
+// SAFETY: a cell is used only by the one call in progress that has its id.
+unsafe impl Sync for MemoCell {}
+
 /// An interpreter whose frames can be read.
 pub struct Python {
     interpreter: &'static Interpreter,
     layout: &'static Layout,
-    /// The script came with `-c`, so that `<string>` is the user's.
-    has_command: bool,
+    origins: Origins,
     /// By id: whether the trace has that frame.
     written: HandleMap<AtomicBool>,
-}
-
-/// Whether `-c` is among the interpreter's own options, which end at a script or a module.
-fn runs_a_command(argv: &[std::ffi::OsString]) -> bool {
-    let mut words = argv.iter().skip(1).map(|word| word.as_encoded_bytes());
-    loop {
-        match words.next() {
-            Some(b"-W" | b"-X") => _ = words.next(),
-            Some([b'-', b'W' | b'X' | b'-', ..]) => {}
-            // Letters can share a dash, as in `-uc`.
-            Some([b'-', letters @ ..]) => match letters.iter().find(|it| b"cm".contains(it)) {
-                Some(&letter) => return letter == b'c',
-                None => continue,
-            },
-            _ => return false,
-        }
-    }
+    /// By [`OpenCall::id`].
+    memos: HandleMap<MemoCell>,
 }
 
 impl Python {
     /// None if the process has no interpreter. An error is what the trace is to say of one.
     pub fn new() -> Option<Result<Self, Metadata>> {
         let interpreter = interpreter::found()?;
-        let has_command = runs_a_command(&crate::process::startup::get().argv);
         Some(match Layout::of(interpreter) {
-            Some(layout) => {
-                Ok(Self { interpreter, layout, has_command, written: HandleMap::default() })
-            }
+            Some(layout) => Ok(Self {
+                interpreter,
+                layout,
+                origins: Origins::new(&crate::process::startup::get().argv),
+                written: HandleMap::default(),
+                memos: HandleMap::default(),
+            }),
             None => Err(Metadata::UnknownPython(interpreter.minor)),
         })
     }
@@ -80,44 +80,54 @@ impl Python {
         self.interpreter.span.contains(&address)
     }
 
-    pub fn runs_on_this_thread(&self) -> bool {
-        frames::of_this_thread(self.interpreter, self.layout).next().is_some()
+    fn reader<'a>(&'a self, inputs: Option<&'a Inputs>) -> Reader<'a> {
+        Reader { interpreter: self.interpreter, layout: self.layout, inputs }
     }
 
-    fn is_library(&self, file: &str) -> bool {
-        match file.strip_prefix('<') {
-            Some("string>") => !self.has_command,
-            Some(name) => {
-                !["stdin", "python-input", "ipython-input"].iter().any(|it| name.starts_with(it))
-            }
-            None => ["/lib/python3.", "/site-packages/", "/dist-packages/", "/lib64/python3."]
-                .iter()
-                .any(|it| file.contains(it)),
-        }
+    pub fn runs_on_this_thread(&self) -> bool {
+        self.reader(None).frames(self.interpreter.thread_state()).next().is_some()
     }
 
     /// The innermost frame of the user's own code, or else the innermost that has a file.
-    pub fn own_frame(&self, session: &Session) -> Option<u64> {
-        let all = || frames::of_this_thread(self.interpreter, self.layout);
-        let own = all().find(|frame| !self.is_library(&frame.file));
-        Some(self.id(session, &own.or_else(|| all().find(|frame| !frame.file.starts_with('<')))?))
+    #[inline(always)]
+    pub fn own_frame(&self, call: OpenCall) -> Option<u64> {
+        let thread_state = self.interpreter.thread_state()?;
+        let cell = self.memos.get(call.id()).unwrap_or_else(|| self.memos.entry(call.id()));
+        // SAFETY: no other call in progress has this id, not even one from a signal handler.
+        let memo = unsafe { &mut *cell.0.get() };
+        memo.get_or_find(thread_state, |inputs| {
+            let mut of_library = None;
+            for frame in self.reader(Some(inputs)).frames(Some(thread_state)) {
+                match self.origins.of(frame.file) {
+                    Origin::User => return Some(self.id(call.session(), &frame)),
+                    Origin::Library => of_library = of_library.or(Some(frame)),
+                    Origin::Generated => {}
+                }
+            }
+            Some(self.id(call.session(), &of_library?))
+        })
     }
 
     /// From the inside out.
     pub fn stack(&self, session: &Session) -> impl Iterator<Item = u64> {
-        frames::of_this_thread(self.interpreter, self.layout)
-            .map(move |frame| self.id(session, &frame))
+        let frames = self.reader(None).frames(self.interpreter.thread_state());
+        frames.map(move |frame| self.id(session, &frame))
     }
 
     /// It comes from the text, because a code object's address may later be another's.
     fn id(&self, session: &Session, frame: &Frame) -> u64 {
-        let (function, line) = (frame.function().unwrap_or_default(), frame.line());
-        let hash = |seed, text: &str| XxHash3_64::oneshot_with_seed(seed, text.as_bytes());
-        let id = hash(hash(line.unwrap_or(0).into(), &frame.file), &function) | PythonFrame::ID_BIT;
+        let (function, line) = (frame.function(), frame.line());
+        // No part is the seed: for a short text, a change of the seed can undo one of the text.
+        let parts =
+            [frame.file.hash(), function.map_or(0, Text::hash), line.map_or(u64::MAX, u64::from)];
+        let id =
+            XxHash3_64::oneshot(parts.map(u64::to_le_bytes).as_flattened()) | PythonFrame::ID_BIT;
         if !self.written.get(id as usize).is_some_and(|it| it.load(Ordering::Acquire)) {
+            let is_library = self.origins.of(frame.file) != Origin::User;
             SignalGuard::begin().with_large_stack(|| {
-                let (file, is_library) = (frame.file.to_string(), self.is_library(&frame.file));
-                let record = PythonFrame { id, file, function: function.into(), line, is_library };
+                let (file, function) =
+                    (frame.file.decode(), function.map(Text::decode).unwrap_or_default());
+                let record = PythonFrame { id, file, function, line, is_library };
                 session.write_metadata(vec![Metadata::PythonFrame(record)]);
                 self.written.entry(id as usize).store(true, Ordering::Release);
             });
