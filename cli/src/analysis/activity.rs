@@ -18,6 +18,8 @@ pub struct Amount {
 pub struct Tally {
     pub recent: Amount,
     pub total: Amount,
+    /// Its time includes commands that were not in the sample.
+    pub is_estimated: bool,
 }
 
 impl Tally {
@@ -54,7 +56,9 @@ impl Activity {
                     None if command.work == Work::Compute => self.kernels.entry(command.label()),
                     None => return,
                 };
-                row.or_default().add(command.duration(), command.bytes);
+                let row = row.or_default();
+                row.add(command.device_time(), command.bytes);
+                row.is_estimated |= command.estimate.is_some();
             }
             TraceItem::Allocation(allocation) => {
                 self.allocated.insert(allocation.process.pid, allocation.total);

@@ -1,11 +1,9 @@
 //! When each device was busy, and when it sat idle.
 
 use super::distribution::share;
-use super::kernels::Estimate;
 use super::spans::Spans;
 use super::window::Window;
 use crate::model::{Command, DeviceKey, Identity, Object, Time, Trace, Untimed, Work};
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -26,7 +24,7 @@ pub struct Row {
     pub busy_ns: Option<u64>,
     /// Of the wall time.
     pub busy_share: Option<f64>,
-    /// Whether that includes launches that were not in the sample.
+    /// Whether that includes commands that were not in the sample.
     pub estimated: bool,
     pub clock_error_ns: Option<u64>,
     pub clock_drift_ppm: Option<f64>,
@@ -50,7 +48,8 @@ struct Timeline {
     row: Row,
     spans: Spans<Arc<str>>,
     gaps: Vec<Gap>,
-    estimates: FxHashMap<Arc<str>, Estimate>,
+    /// The time of the commands that were not in the sample.
+    estimate: u64,
     /// It ran commands whose times are unknown, so its gaps may not be real.
     has_holes: bool,
 }
@@ -104,7 +103,7 @@ impl Devices {
             },
             spans: Spans::default(),
             gaps: Vec::new(),
-            estimates: FxHashMap::default(),
+            estimate: 0,
             has_holes: command.process.is_partial(),
         });
         timeline.row.commands += u64::from(is_inside);
@@ -113,9 +112,9 @@ impl Devices {
             return;
         }
         let label = command.label();
-        if is_inside && command.process.recording.device_timing.is_some_and(|timing| timing.sampled)
-        {
-            timeline.estimates.entry(label.clone()).or_default().add(command);
+        if let Some(estimate) = command.estimate.filter(|_| is_inside) {
+            timeline.estimate = timeline.estimate.saturating_add(estimate);
+            timeline.row.estimated = true;
         }
         match command.times {
             Ok(times) => window
@@ -136,14 +135,14 @@ impl Devices {
         let (mut rows, mut gaps) = (Vec::new(), Vec::new());
         for (key, mut timeline) in self.0 {
             timeline.close_before(Time(u64::MAX));
-            let missing = timeline.estimates.values().map(Estimate::missing_time);
-            let busy = missing.fold(timeline.spans.busy, u64::saturating_add).min(wall);
-            let (busy_ns, clock) =
-                ((timeline.row.timed > 0).then_some(busy), trace.clocks.get(&key));
+            let busy = timeline.spans.busy.saturating_add(timeline.estimate).min(wall);
+            let (busy_ns, clock) = (
+                (timeline.row.timed > 0 || timeline.row.estimated).then_some(busy),
+                trace.clocks.get(&key),
+            );
             rows.push(Row {
                 busy_ns,
                 busy_share: busy_ns.map(|busy| share(busy, wall)),
-                estimated: timeline.estimates.values().any(|estimate| estimate.unsampled > 0),
                 clock_error_ns: clock.map(|clock| clock.error()),
                 clock_drift_ppm: clock.map(|clock| clock.drift()),
                 ..timeline.row

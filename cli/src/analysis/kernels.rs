@@ -108,10 +108,15 @@ struct Tally {
     count: u64,
     timed: u64,
     durations: Distribution,
-    estimate: Estimate,
+    /// The time of the launches that were not in the sample, if there are any.
+    estimate: Option<u64>,
     longest: Option<u64>,
     shape: Shape,
     variants: Variants,
+}
+
+fn sum(one: Option<u64>, other: Option<u64>) -> Option<u64> {
+    one.into_iter().chain(other).reduce(u64::saturating_add)
 }
 
 /// Adds up launches by kernel and device name.
@@ -126,7 +131,7 @@ impl Kernels {
             (tally.longest, tally.shape) = (command.duration(), Shape::of(command));
         }
         tally.count += 1;
-        tally.estimate.add(command);
+        tally.estimate = sum(tally.estimate, command.estimate);
         if let Some(duration) = command.duration() {
             tally.timed += 1;
             tally.durations.add(duration);
@@ -143,7 +148,7 @@ impl Kernels {
             (tally.count, tally.timed) = (tally.count + other.count, tally.timed + other.timed);
             tally.durations.absorb(other.durations);
             tally.variants.absorb(other.variants);
-            tally.estimate.absorb(other.estimate);
+            tally.estimate = sum(tally.estimate, other.estimate);
         }
     }
 
@@ -152,7 +157,7 @@ impl Kernels {
         let row = |((kernel, device), tally): ((Arc<str>, _), Tally)| {
             let Tally { count, timed, estimate, shape, variants, .. } = tally;
             let mut time = tally.durations.statistics();
-            time.total_ns = time.total_ns.saturating_add(estimate.missing_time());
+            time.total_ns = time.total_ns.saturating_add(estimate.unwrap_or(0));
             Row {
                 readable_name: collector::kernel_name::short(&kernel).into(),
                 variants: variants.rows(),
@@ -160,7 +165,7 @@ impl Kernels {
                 device,
                 count,
                 timed,
-                estimated: estimate.unsampled > 0,
+                estimated: estimate.is_some(),
                 share: 0.0,
                 time,
                 shape,

@@ -69,6 +69,8 @@ pub struct Command {
     pub bytes: Option<u64>,
     pub launch: Option<Launch>,
     pub times: Result<Times, Untimed>,
+    /// If it was not in the sample: how long it probably ran, going by the latest like it that were.
+    pub estimate: Option<u64>,
     /// No command of its process that is still to be shown was enqueued before this.
     pub horizon: Time,
     /// It has no times only because it was among the last of its process or its queue.
@@ -115,6 +117,11 @@ impl Command {
     /// How long it ran, exactly as the driver said.
     pub fn duration(&self) -> Option<u64> {
         self.times.as_ref().ok().map(|times| times.end.since(times.start))
+    }
+
+    /// Its duration, or else its estimate. Every total of device time adds these up.
+    pub fn device_time(&self) -> Option<u64> {
+        self.duration().or(self.estimate)
     }
 
     /// Takes what the library found out at `read`.

@@ -269,6 +269,7 @@ impl ProcessState {
             bytes: bytes.filter(|&bytes| bytes <= i64::MAX as u64),
             launch: self.programs.launch(call, device.map(|(it, _)| it)),
             times: Err(untimed.into()),
+            estimate: None,
             horizon: call.start,
             is_leftover: true,
             has_event: call.word(Role::Creates).is_some(),

@@ -187,12 +187,15 @@ impl ProcessWalker {
     ) -> Result<()> {
         match annotation {
             Annotation::Command(end) => {
-                let Some(mut command) = self.pending.end(end.call(ticks[1]), end.timing, now)
-                else {
-                    return Ok(());
-                };
-                command.polling_ns = now.since(process.clock.time(ticks[0])).min(MAX_POLLING);
-                show(command, trace, visitor)
+                if let Some(mut command) = self.pending.end(end.call(ticks[1]), end.timing, now) {
+                    if command.estimate.is_none() {
+                        let polling = now.since(process.clock.time(ticks[0]));
+                        command.polling_ns = polling.min(MAX_POLLING);
+                    }
+                    show(command, trace, visitor)?;
+                }
+                std::iter::from_fn(|| self.pending.take_estimated(now))
+                    .try_for_each(|command| show(command, trace, visitor))
             }
             Annotation::QueryResult(result) => (self.state.learn(result, &self.objects))
                 .map_or(Ok(()), |program| visitor.item(TraceItem::Program(process, program))),

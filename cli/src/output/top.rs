@@ -32,9 +32,11 @@ pub fn screen(
     let rate = |amount: u64, show: fn(u64) -> String| {
         seconds.map_or("-".into(), |seconds| show((amount as f64 / seconds).round() as u64))
     };
+    let mark = |tally: &Tally| String::from(if tally.is_estimated { "~" } else { "" });
     let busy = |tally: &Tally| {
-        seconds
-            .map_or("-".into(), |seconds| units::percent(tally.recent.time as f64 / 1e9 / seconds))
+        seconds.map_or("-".into(), |seconds| {
+            mark(tally) + &units::percent(tally.recent.time as f64 / 1e9 / seconds)
+        })
     };
     let processes = &live.trace.processes;
     let running = processes
@@ -93,7 +95,7 @@ pub fn screen(
             busy(it),
             rate(it.recent.count, units::count),
             units::count(it.total.count),
-            units::duration(it.total.time),
+            mark(it) + &units::duration(it.total.time),
         ]
     });
     text + &table(1, "kernel|busy|a second|launches|in all", kernels) + &rest
