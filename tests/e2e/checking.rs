@@ -171,3 +171,39 @@ fn a_group_takes_each_finding_of_deprecated_by_its_severity() {
     assert_eq!(severities(&["--fatal", "warnings"]), json!(["error", "advice"]));
     assert_eq!(severities(&["--disable", "DEPRECATED"]), json!([]));
 }
+
+#[test]
+fn nothing_to_check_is_no_pass() {
+    let (sandbox, _) = traced("deprecated", "marker");
+    let late = sandbox.cltrace(&["check", "--since", "1000s", TRACE]).outcome();
+    assert_eq!(late.says("nothing to check").status(), 2);
+    sandbox.traced(&["true"]).ok();
+    let empty = sandbox.cltrace(&["check", "--json", TRACE]).outcome();
+    assert_eq!(empty.says("the trace has no OpenCL call").status(), 2);
+}
+
+#[test]
+fn a_finding_can_be_suppressed_by_rule_and_place() {
+    let (sandbox, _) = traced("queue_race", "event");
+    let place = marked("rules/queue_race.c", "fault: event");
+    let entry = format!("queue-race:rules/{}", place.rsplit("/rules/").next().unwrap());
+    let check = |flags: &[&str]| sandbox.cltrace(&[&["check", TRACE], flags].concat()).outcome();
+    let outcome = check(&["--suppress", &entry]);
+    assert!(outcome.stdout().ends_with("; 1 finding suppressed\n"), "{}", outcome.stdout());
+    assert_eq!(outcome.status(), 0);
+    for other in ["queue-race:queue_race.c:1", "queue-race:race.c", "stuck-wait:queue_race.c"] {
+        let outcome = check(&["--suppress", other]);
+        assert!(outcome.stdout().contains(&format!("the suppression {other} matches no finding")));
+        assert_eq!(outcome.status(), 1);
+    }
+
+    sandbox.write("known", format!("\u{FEFF}# Known\r\n\r\n {entry} # harmless\r\nLeak:gone.c:3"));
+    let report: Value =
+        serde_json::from_slice(&check(&["--json", "--suppressions", "known"]).0.stdout).unwrap();
+    assert_eq!(
+        json!([report["suppressed"], report["unused_suppressions"], report["unexamined"]]),
+        json!([1, ["Leak:gone.c:3"], []])
+    );
+    sandbox.write("known", "\nqueue-races:a.c:1");
+    assert_eq!(check(&["--suppressions", "known"]).says("line 2").says("no rule").status(), 2);
+}

@@ -1,6 +1,8 @@
 //! Each rule of `check` names the line at fault in a program of tests/rules, and has nothing to say
 //! of that program's twin.
 
+mod kernel_races;
+
 use crate::support::*;
 use serde_json::{Value, json};
 
@@ -208,6 +210,16 @@ fn died_in_call_names_the_kernels_in_flight() {
 }
 
 #[test]
+fn a_death_outside_any_call_names_every_kernel_in_flight() {
+    let trial = Trial::of("died-in-call", Sandbox::on_mock().with("CLTRACE_DEVICE_TIMING", "off"));
+    let finding = trial.finds("outside a call", "error", "SIGSEGV outside any OpenCL call");
+    assert!(finding["message"].as_str().unwrap().contains("kernel `wild`"), "{finding:#}");
+    let twin = trial.sandbox.cltrace(&["check", TRACE]).ok().stdout();
+    assert!(twin.ends_with(", which was killed by SIGSEGV\n"), "{twin}");
+    trial.sandbox.traced(&[&trial.program, "outside a call"]).outcome().says("kernel `wild`");
+}
+
+#[test]
 fn version_mismatch() {
     let trial = Trial::of("version-mismatch", Sandbox::on_mock().with("MOCK_VERSION", "1.1"));
     trial.finds(
@@ -260,10 +272,55 @@ fn queue_race_knows_every_kind_of_order() {
         "error",
         "the read buffer on queue#2 reads buffer#2, and kernel `copy` on queue#1",
     );
-    for case in ["finish", "barrier", "through a third", "polling", "callback", "user event"] {
+    for case in ["finish", "barrier", "through a third", "callback", "user event", "release"] {
         trial.finds(case, "error", "reads buffer#1, and the write buffer on");
     }
     trial.finds("long chain", "error", "reads buffer#2, and kernel `copy` on queue#3");
+}
+
+#[test]
+fn only_a_synchronization_point_orders_other_queues() {
+    let trial = Trial::on_pocl("queue-race");
+    for (case, reason) in [
+        ("blocking write", "a blocking write is all that lies between them"),
+        ("before a blocking write", "a blocking write is all that lies between them"),
+        ("polling", "a query is no synchronization point"),
+    ] {
+        let finding = trial.finds(case, "warning", "possible: ").to_string();
+        assert!(finding.contains(reason) && finding.contains("clFinish on queue#1"), "{finding}");
+    }
+    for case in [
+        "polled reader",
+        "freed by a blocking write",
+        "blocking map",
+        "blocking copy",
+        "behind a gated repeat",
+        "long wait list",
+    ] {
+        trial.finds(case, "error", "with no order between them");
+    }
+}
+
+#[test]
+fn the_last_line_names_the_races_that_have_no_verdict() {
+    let trial = Trial::on_pocl("queue-race");
+    let last_line = |args: &[&str]| {
+        assert!(trial.run(args).iter().all(|it| it["rule"] != "queue-race"), "{args:?}");
+        trial.sandbox.cltrace(&["check", TRACE]).ok().stdout().lines().last().unwrap().to_string()
+    };
+    for (case, reason) in [
+        ("many uses", "with more than 128 unfinished uses"),
+        ("many chains", "behind more chains of commands"),
+        ("many user events", "among more user events"),
+    ] {
+        let line = last_line(&[case]);
+        assert!(
+            line.contains("not examined: races of 1 command") && line.contains(reason),
+            "{line}"
+        );
+        assert!(last_line(&[case, "fixed"]).ends_with("of advice"), "{case}");
+    }
+    assert!(last_line(&["callback", "fixed"]).contains("whose order rests on a callback"));
 }
 
 #[test]
@@ -275,7 +332,7 @@ fn queue_race_knows_which_memory_is_touched() {
         ("sub-buffers", "error", "writes buffer#5 (a part of buffer#1)"),
         ("readers", "error", "kernel `peek` on queue#2 reads buffer#2"),
         ("unknown", "warning", "possible: "),
-        ("tiles", "warning", "possible: "),
+        ("tiles", "error", "kernel `copy` on queue#2 writes buffer#2"),
         ("host memory", "error", "reads the host's memory at"),
         ("host tiles", "error", "writes the host's memory at"),
         ("image tiles", "error", "writes the host's memory at"),
@@ -319,6 +376,21 @@ fn redundant_sync() {
     assert_eq!(trial.finds("two queues", "advice", "only to enqueue more")["count"], 20);
     trial.finds("throttle", "advice", "only to enqueue more");
     trial.finds("timing", "advice", "only to enqueue more");
+}
+
+#[test]
+fn a_line_gets_no_advice_if_one_of_its_calls_orders_another_queue() {
+    let trial = Trial::on_pocl("redundant-sync");
+    assert_eq!(trial.finds("after a write", "advice", "only to enqueue more")["count"], 20);
+    trial.finds("last call", "advice", "only to enqueue more");
+    trial.finds("one of two queues", "advice", "nothing to wait for");
+    trial.finds("after a poll", "advice", "nothing to wait for");
+    Trial::on_pocl("blocking-write").finds("another queue", "advice", "a write blocks");
+    Trial::of("redundant-transfer", Sandbox::on_pocl().with("CLTRACE_HASH_TRANSFERS", "on")).finds(
+        "wait list",
+        "advice",
+        "sends buffer#1",
+    );
 }
 
 #[test]

@@ -30,7 +30,7 @@ static cl_int retain_queue(cl_command_queue queue) {
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                      const size_t *offset, const size_t *global, const size_t *local, EVENTS) {
     if (!kernel) return CL_INVALID_KERNEL;
-    if (dimensions != 1) return CL_INVALID_WORK_DIMENSION;
+    if (dimensions < 1 || dimensions > 3) return CL_INVALID_WORK_DIMENSION;
     if (!queue->enqueued && has_fault("compiles-late")) queue->idle_from = host_time() + 300000000;
     size_t waste = is_costly && local && *local < 32 ? 32 / *local : 1;
     return submit(queue, (struct work){global[0] * waste + kernel->fetches}, waits, wait_list, event);

@@ -7,4 +7,13 @@ int main(int argc, char **argv) {
         LAUNCH(queue, kernel, ITEMS, FREELY);
         READ(queue, b, CL_TRUE, FREELY);
     }
+    CASE("another queue") {
+        cl_mem c = BUFFER(0, BYTES);
+        REPEAT(20) {
+            WRITE(queue, a, CL_TRUE, FREELY); /* fault: another queue */
+            LAUNCH(queue, kernel, ITEMS, FREELY);
+        }
+        READ(fixed ? second : queue, c, CL_TRUE, FREELY);
+        clFinish(queue);
+    }
 }

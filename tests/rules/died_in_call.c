@@ -17,4 +17,14 @@ int main(int argc, char **argv) {
         /* A crash of the application's own. */
         *(volatile int *)0 = 0;
     }
+    /* The mock's kernels do not run, so the host crashes in their place. */
+    CASE("outside a call") {
+        const char *names[] = {"copy", "peek", "heavy", "murky", "wild", "copy"};
+        for (int at = 0; at < 6; at++) {
+            cl_kernel next = kernel_of(names[at], a, b);
+            REPEAT(at == 4 ? 1 : 300) LAUNCH(queue, next, ITEMS, FREELY); /* fault: outside a call */
+        }
+        if (fixed) clFinish(queue);
+        *(volatile int *)0 = 0;
+    }
 }

@@ -6,6 +6,12 @@ static void note(cl_event event, cl_int state, void *unused) {
     called = 1;
 }
 
+static void poll(cl_event event) {
+    clFlush(queue);
+    for (cl_int state = CL_QUEUED; state != CL_COMPLETE; usleep(100))
+        clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+}
+
 static cl_mem part_of(cl_mem whole, size_t origin) {
     return clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){origin, 8192}, NULL);
 }
@@ -39,10 +45,76 @@ int main(int argc, char **argv) {
     }
     CASE("polling") {
         WRITE(queue, a, CL_FALSE, 0, NULL, &event);
-        clFlush(queue);
-        for (cl_int state = fixed; state != CL_COMPLETE;)
-            clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        poll(event);
+        if (fixed) clWaitForEvents(1, &event);
         LAUNCH(second, kernel, ITEMS, FREELY); /* fault: polling */
+    }
+    CASE("polled reader") {
+        clEnqueueReadBuffer(queue, a, CL_FALSE, 0, BYTES, host, 0, NULL, &event);
+        if (fixed) poll(event);
+        WRITE(second, a, CL_FALSE, FREELY); /* fault: polled reader */
+    }
+    CASE("blocking write") {
+        WRITE(queue, a, CL_TRUE, FREELY);
+        if (fixed) clFinish(queue);
+        READ(second, a, CL_TRUE, FREELY); /* fault: blocking write */
+    }
+    CASE("before a blocking write") {
+        LAUNCH(queue, kernel, ITEMS, FREELY);
+        if (fixed) READ(queue, c, CL_TRUE, FREELY);
+        else WRITE(queue, c, CL_TRUE, FREELY);
+        READ(second, b, CL_TRUE, FREELY); /* fault: before a blocking write */
+    }
+    CASE("freed by a blocking write") {
+        WRITE(queue, a, fixed, FREELY);
+        clEnqueueReadBuffer(second, b, CL_TRUE, 0, BYTES, host, FREELY); /* fault: freed by a blocking write */
+    }
+    CASE("blocking map") {
+        LAUNCH(queue, kernel, ITEMS, FREELY);
+        clEnqueueMapBuffer(queue, c, fixed, CL_MAP_READ, 0, 4, FREELY, NULL);
+        READ(second, b, CL_TRUE, FREELY); /* fault: blocking map */
+    }
+    CASE("blocking copy") {
+        int *shared = clSVMAlloc(context, 0, BYTES, 0);
+        clEnqueueSVMMemcpy(queue, fixed, shared, host, BYTES, FREELY);
+        clEnqueueSVMMemcpy(second, CL_TRUE, other_host, shared, BYTES, FREELY); /* fault: blocking copy */
+    }
+    CASE("release") {
+        cl_command_queue brief = new_queue(0);
+        WRITE(brief, a, CL_FALSE, FREELY);
+        if (fixed) clFinish(brief);
+        clReleaseCommandQueue(brief);
+        LAUNCH(second, kernel, ITEMS, FREELY); /* fault: release */
+    }
+    CASE("behind a gated repeat") {
+        WRITE(queue, a, fixed, FREELY);
+        if (fixed) clFinish(queue);
+        WRITE(queue, a, CL_FALSE, 1, &gate, NULL);
+        READ(second, a, CL_TRUE, FREELY); /* fault: behind a gated repeat */
+        clSetUserEventStatus(gate, CL_COMPLETE);
+    }
+    CASE("long wait list") {
+        cl_event all[300];
+        REPEAT(300) clEnqueueFillBuffer(loose, i ? BUFFER(0, 4) : a, host, 4, 0, 4, 0, NULL, &all[i]);
+        clWaitForEvents(299 + fixed, all + !fixed);
+        READ(second, a, CL_TRUE, FREELY); /* fault: long wait list */
+    }
+    CASE("many uses") {
+        REPEAT(300) clEnqueueFillBuffer(queue, a, host, 4, 4 * i, 4, FREELY);
+        clEnqueueReadBuffer(fixed ? queue : second, a, CL_TRUE, 0, 4, other_host, FREELY);
+    }
+    CASE("many chains") {
+        cl_event all[100];
+        REPEAT(100) clEnqueueFillBuffer(loose, i == 1 ? a : BUFFER(0, 4), host, 4, 0, 4, 0, NULL, &all[i]);
+        if (fixed) clEnqueueBarrierWithWaitList(loose, FREELY);
+        READ(loose, a, CL_TRUE, 100, all, NULL);
+    }
+    CASE("many user events") {
+        cl_event all[40];
+        REPEAT(40) all[i] = clCreateUserEvent(context, NULL);
+        WRITE(queue, a, CL_FALSE, FREELY);
+        READ(fixed ? queue : second, a, CL_FALSE, 40, all, NULL);
+        REPEAT(40) clSetUserEventStatus(all[i], CL_COMPLETE);
     }
     CASE("callback") {
         WRITE(queue, a, CL_FALSE, 0, NULL, &event);
@@ -84,8 +156,7 @@ int main(int argc, char **argv) {
     CASE("tiles") {
         size_t tile[] = {8, 8}, right[] = {8, 0}, below[] = {0, 8};
         clEnqueueNDRangeKernel(queue, kernel, 2, right, tile, NULL, FREELY);
-        if (fixed) clFinish(queue);
-        clEnqueueNDRangeKernel(second, kernel, 2, below, tile, NULL, FREELY); /* fault: tiles */
+        clEnqueueNDRangeKernel(second, kernel, 2, fixed ? below : (size_t[]){1, 8}, tile, NULL, FREELY); /* fault: tiles */
     }
     CASE("host memory") {
         clEnqueueReadBuffer(queue, a, fixed, 0, BYTES, host, FREELY);

@@ -12,6 +12,13 @@ int main(int argc, char **argv) {
         WRITE(queue, fixed ? b : a, CL_TRUE, FREELY); /* fault: overwritten */
         LAUNCH(queue, kernel, ITEMS, FREELY);
     }
+    CASE("wait list") REPEAT(4) {
+        cl_event filled;
+        clEnqueueFillBuffer(fixed ? second : queue, b, host, 4, 0, BYTES, 0, NULL, &filled);
+        WRITE(queue, a, CL_FALSE, fixed, fixed ? &filled : NULL, NULL); /* fault: wait list */
+        LAUNCH(queue, kernel, ITEMS, FREELY);
+        clFinish(queue);
+    }
     CASE("option") {
         const char *source = "kernel void k(global int *p) { int x = p[0]; USE(p[0]); }";
         cl_program own = clCreateProgramWithSource(context, 1, &source, NULL, NULL);

@@ -30,7 +30,7 @@ static const char *kernels =
     "kernel void peek(global int *in, global int *out) {"
     "    out[get_global_id(0)] = in[get_global_id(0)]; }\n"
     "void change(global int *p) { *p += 1; }\n"
-    "kernel void murky(global int *p, global int *q) { change(q + get_global_id(0)); change(p); }\n"
+    "kernel void murky(global int *p, global int *q) { change(get_global_id(0) < 0 ? p : q); }\n"
     "kernel void heavy(global const int *in, global int *out) { int x = in[get_global_id(0)];"
     "    for (int i = 0; i < 100; i++) x = x * x + i; out[get_global_id(0)] = x; }\n"
     "kernel void spin(global const int *in, volatile global int *out) { for (;;) out[0]++; }\n"

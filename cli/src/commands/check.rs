@@ -3,11 +3,12 @@
 use super::inputs::Inputs;
 use crate::analysis::check::finding::{Report, Severity};
 use crate::analysis::check::rules;
-use crate::analysis::check::{Choice, GROUPS};
+use crate::analysis::check::{Choice, GROUPS, Suppression};
 use crate::analysis::window::Selection;
 use crate::output::{self, Progress, findings, json_finding};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 fn rule_names() -> PossibleValuesParser {
@@ -37,17 +38,30 @@ pub struct Check {
     /// Count whatever these rules find as an error, even if --disable names their group
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_names(), ignore_case = true, hide_possible_values = true)]
     fatal: Vec<String>,
+    /// Leave out what a rule finds at one place, and only count it
+    #[arg(long, value_name = "RULE:FILE:LINE")]
+    suppress: Vec<Suppression>,
+    /// Read such entries from a file, one on each line
+    #[arg(long, value_name = "FILE")]
+    suppressions: Vec<PathBuf>,
 }
 
 impl Check {
     pub fn execute(self) -> Result<ExitCode> {
         let choice = Choice::new(self.disable, self.fatal);
+        let mut suppressions = self.suppress;
+        for file in &self.suppressions {
+            suppressions.extend(Suppression::read(file)?);
+        }
         let progress = Progress::new();
         let trace = self.inputs.open_for_check(&progress)?;
-        let report =
-            Report::of(&trace, choice, &self.selection.window(&trace, &progress)?, &progress)?;
+        let window = self.selection.window(&trace, &progress)?;
+        let mut report = Report::of(&trace, choice, &window, &progress)?;
         drop(progress);
         output::warn_of(&report.losses);
+        let place = if window.is_whole() { "the trace" } else { "that window" };
+        ensure!(!report.is_empty, "there is nothing to check: {place} has no OpenCL call");
+        report.suppress(&suppressions);
         let text = match self.json {
             true => serde_json::to_string_pretty(&json_finding::report(&report))? + "\n",
             false => findings::full(&report, &trace, self.all_advice),

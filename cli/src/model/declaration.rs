@@ -1,10 +1,11 @@
 //! Reads the names and types of a kernel's parameters from its preprocessed source. Drivers tell them
 //! only for programs that were built with `-cl-kernel-arg-info`, and then not what a typedef means.
 
-use super::access::{self, Access};
+use super::access::{self, Access, Footprint, Functions, Tracker};
 use super::preprocessor::tokens::{self, Token, UNKNOWN};
 use super::{Program, Value, preprocessor};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// A typedef of more tokens is taken for unknown.
 const MAX_TYPE: usize = 64;
@@ -16,6 +17,8 @@ pub struct Declared {
     /// Without typedefs. Empty if it is unknown.
     pub ty: String,
     pub access: Access,
+    /// None if the source does not show where it uses that memory.
+    pub footprint: Option<Arc<Footprint>>,
 }
 
 /// Each kernel's parameters. One whose declaration a driver's macros decide has none.
@@ -91,14 +94,20 @@ fn parameter(tokens: &[Token], typedefs: &Typedefs) -> Option<Declared> {
     let mut ty = resolve(ty, typedefs);
     ty.extend(array.map(|_| Token::new("*")));
     let ty = if ty.iter().any(|it| it.is(UNKNOWN)) { String::new() } else { tokens::spell(&ty) };
-    Some(Declared { name: name.text.to_string(), access: access::of_type(&ty), ty })
+    Some(Declared {
+        name: name.text.to_string(),
+        access: access::of_type(&ty),
+        ty,
+        footprint: None,
+    })
 }
 
 pub fn kernels(program: &Program) -> Declarations {
     let mut kernels = Declarations::new();
     let Some(source) = preprocessor::run(program) else { return kernels };
     let all = without_attributes(&source.tokens);
-    let typedefs = typedefs(&all);
+    let (typedefs, functions) = (typedefs(&all), Functions::of(&all));
+    let mut tracker = Tracker::new(&functions);
     for rest in all.split(|it| it.is("kernel") || it.is("__kernel")).skip(1) {
         let open = rest.iter().position(|it| !it.is_name() && !it.is("#") && !it.is(UNKNOWN));
         let Some((head, rest)) = open.map(|at| rest.split_at(at)) else { continue };
@@ -108,17 +117,11 @@ pub fn kernels(program: &Program) -> Declarations {
         let list =
             list.split(|it| it.is(",")).filter(|it| !it.is_empty() && **it != [Token::new("void")]);
         let mut params: Option<Vec<_>> = list.map(|it| parameter(it, &typedefs)).collect();
-        let Some((body, _)) = enclosed(rest, ["{", "}"])
-            .or(rest.first().filter(|it| !it.is(";")).and(Some((rest, rest))))
-        else {
+        if rest.first().is_none_or(|it| it.is(";")) {
             continue;
-        };
-        let body: Vec<_> = body.iter().map(|it| &*it.text).collect();
-        let may_hide = source.has_gaps || body.contains(&UNKNOWN);
-        for param in params.iter_mut().flatten().filter(|param| param.access == Access::Unknown) {
-            if !body.contains(&"#") && body.len() < rest.len() {
-                param.access = access::in_body(&param.name, &body, may_hide);
-            }
+        }
+        if let Some(params) = &mut params {
+            access::read_body(&name.text, params, &mut tracker, source.has_gaps);
         }
         // Two definitions that differ are in branches of an `#if`.
         let known = kernels.entry(name.text.to_string()).or_insert_with(|| params.clone());
@@ -126,11 +129,6 @@ pub fn kernels(program: &Program) -> Declarations {
             all.iter().map(|param| (param.name.clone(), param.ty.clone())).collect()
         };
         known.take_if(|known| Some(names(known)) != params.as_deref().map(names));
-        for (known, param) in known.iter_mut().flatten().zip(params.iter().flatten()) {
-            if known.access != param.access {
-                known.access = Access::Unknown;
-            }
-        }
     }
     kernels
 }

@@ -140,7 +140,8 @@ impl Kernel {
                 {
                     own.ty.clone_from(&read.ty);
                 }
-                own.access = if own.access == Access::Unknown { read.access } else { own.access };
+                own.access = if read.access == Access::Unknown { own.access } else { read.access };
+                own.footprint.clone_from(&read.footprint);
             }
             all
         })

@@ -32,12 +32,19 @@ pub struct Entry {
 pub struct Ledger {
     objects: ObjectMap<Entry>,
     gone: [VecDeque<Object>; Type::OBJECTS],
+    /// For each type, the highest number of an object that is no longer remembered.
+    forgotten: [u64; Type::OBJECTS],
 }
 
 impl Ledger {
     #[inline]
     pub fn get(&self, object: Object) -> Option<&Entry> {
         self.objects.get(object)
+    }
+
+    /// Whether an object that it lacks may have been released long ago.
+    pub fn may_have_forgotten(&self, object: Object) -> bool {
+        self.forgotten.get(object.kind as usize).is_some_and(|&latest| object.number <= latest)
     }
 
     /// The objects that the application holds, the oldest first.
@@ -134,6 +141,8 @@ impl Ledger {
             && self.objects.get(oldest).is_some_and(|entry| entry.references == 0)
         {
             self.objects.remove(oldest);
+            let latest = &mut self.forgotten[object.kind as usize];
+            *latest = oldest.number.max(*latest);
         }
     }
 }

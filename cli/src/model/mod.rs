@@ -54,7 +54,7 @@ mod walker;
 mod words;
 mod work;
 
-pub use access::Access;
+pub use access::{Access, Coverage, Footprint, Geometry, Part};
 pub use answers::Answers;
 pub use architecture::{Amd, Architecture, Cores, Intel};
 pub use call::{Call, Outcome};

@@ -3,7 +3,7 @@
 use super::escape;
 use super::place::{self, Sources};
 use crate::analysis::check::finding::{Finding, Report, Severity};
-use crate::analysis::check::rules::driver_not_loaded;
+use crate::analysis::check::rules::{died_in_call, driver_not_loaded};
 use crate::model::{Site, Trace};
 use crate::units;
 use anstyle::{AnsiColor, Style};
@@ -110,6 +110,9 @@ pub fn full(report: &Report, trace: &Trace, shows_trifles: bool) -> String {
     for hint in hints(report).iter().take(FEW) {
         let _ = writeln!(out, "note: {hint}");
     }
+    for entry in &report.unused_suppressions {
+        let _ = writeln!(out, "note: the suppression {} matches no finding", safe(entry));
+    }
     let count = |severity| report.with(severity).count() as u64;
     let (errors, warnings, advice) =
         (count(Severity::Error), count(Severity::Warning), count(Severity::Advice));
@@ -119,11 +122,17 @@ pub fn full(report: &Report, trace: &Trace, shows_trifles: bool) -> String {
         units::counted(warnings, "warning"),
         units::counted(advice, "piece")
     );
+    if report.suppressed > 0 {
+        out += &format!("; {} suppressed", units::counted(report.suppressed, "finding"));
+    }
     if report.probes > 0 {
         out += &format!(
             "; {} only asked what the driver can do",
             units::counted(report.probes, "failed call")
         );
+    }
+    if !report.unexamined.is_empty() {
+        out += &format!("; not examined: {}", safe(&report.unexamined.join("; ")));
     }
     out + "\n"
 }
@@ -144,5 +153,8 @@ pub fn headlines(report: &Report) -> Vec<String> {
         drivers.take(FEW).flat_map(|it| [line(it)].into_iter().chain(it.said.help.clone()));
     let more = report.with(Severity::Error).count().checked_sub(FEW).filter(|&more| more > 0);
     let more = more.map(|more| format!("and {more} more"));
-    drivers.chain(report.with(Severity::Error).take(FEW).map(line)).chain(more).collect()
+    // A death is the last finding in the order of the calls, and the one that matters most.
+    let is_death = |it: &&Finding| it.rule.id == died_in_call::ID;
+    let (deaths, others): (Vec<_>, Vec<_>) = report.with(Severity::Error).partition(is_death);
+    drivers.chain(deaths.into_iter().chain(others).take(FEW).map(line)).chain(more).collect()
 }

@@ -41,5 +41,12 @@ pub fn finding(finding: &Finding) -> Value {
 
 pub fn report(report: &Report) -> Value {
     let findings: Vec<_> = report.findings.iter().map(finding).collect();
-    json!({"findings": findings, "probes": report.probes, "losses": report.losses})
+    json!({
+        "findings": findings,
+        "probes": report.probes,
+        "losses": report.losses,
+        "unexamined": report.unexamined,
+        "suppressed": report.suppressed,
+        "unused_suppressions": report.unused_suppressions,
+    })
 }

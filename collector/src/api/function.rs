@@ -1,6 +1,6 @@
 //! One entry of the table: a function's parameters, how each is recorded, and what it means.
 
-use super::meaning::{Action, Arg, CommandKind, Region, Role};
+use super::meaning::{Action, Arg, CommandKind, Guarantee, Region, Role, Subject};
 use super::types::Type;
 
 /// One OpenCL function.
@@ -52,6 +52,16 @@ impl Function {
     pub const fn command(&self) -> Option<CommandKind> {
         if let Action::Enqueue(kind, _) = self.action { Some(kind) } else { None }
     }
+
+    /// What its return tells the host about commands.
+    pub fn guarantee(&self) -> Option<Guarantee> {
+        match self.action {
+            Action::Finish | Action::WaitForEvents => Some(Guarantee::Completion),
+            Action::Query(Subject::Event | Subject::Profiling) => Some(Guarantee::Status),
+            Action::SetEventCallback => Some(Guarantee::Callback),
+            _ => self.params.iter().find_map(|param| param.kind.guarantee),
+        }
+    }
 }
 
 /// One parameter of a function.
@@ -74,11 +84,19 @@ pub struct Kind {
     pub role: Role,
     /// Which part of it, if it is an operand.
     pub region: Region,
+    /// What the call guarantees if it blocks because of this parameter.
+    pub guarantee: Option<Guarantee>,
 }
 
 impl Kind {
     pub(super) const fn of(ty: Type) -> Self {
-        Self { ty, encoding: Encoding::Value, role: Role::None, region: Region::Whole }
+        Self {
+            ty,
+            encoding: Encoding::Value,
+            role: Role::None,
+            region: Region::Whole,
+            guarantee: None,
+        }
     }
 }
 

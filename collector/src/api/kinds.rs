@@ -3,7 +3,7 @@
 #![allow(non_upper_case_globals, non_snake_case)]
 
 use super::function::{Encoding, Kind, Length, Returns};
-use super::meaning::{Action, Region, Role};
+use super::meaning::{Action, Guarantee, Region, Role};
 use super::types::Type;
 
 pub use super::meaning::Action::{
@@ -26,13 +26,18 @@ const fn acting(kind: Kind, role: Role) -> Kind {
     Kind { role, ..kind }
 }
 
+const fn guaranteeing(kind: Kind, guarantee: Guarantee) -> Kind {
+    Kind { guarantee: Some(guarantee), ..kind }
+}
+
 pub const Text: Kind = encoded(Char, Encoding::Text);
 pub const Properties: Kind = encoded(Property, Encoding::Properties);
 pub const Triple: Kind = Fixed(Size, 3);
 pub const NewEvent: Kind = New(Out(Event));
 pub const ErrorCode: Kind = encoded(ErrorValue, Encoding::ErrorCode);
 
-pub const Blocking: Kind = acting(Bool, Role::Blocking);
+pub const Blocking: Kind = guaranteeing(acting(Bool, Role::Blocking), Guarantee::Completion);
+pub const BlockingWrite: Kind = guaranteeing(Blocking, Guarantee::HostMemoryFree);
 pub const MappedAddress: Kind = acting(Pointer, Role::MappedAddress);
 pub const HostMemory: Kind = acting(Pointer, Role::HostMemory);
 pub const NewSize: Kind = acting(Size, Role::Size);
@@ -101,6 +106,11 @@ pub const fn Filled(element: Kind, capacity: Arg, filled: Arg) -> Kind {
 
 pub const fn New(kind: Kind) -> Kind {
     acting(kind, Role::Creates)
+}
+
+/// The call first waits for the commands that use it.
+pub const fn ReleasesAfterUse(kind: Kind) -> Kind {
+    guaranteeing(Releases(kind), Guarantee::UsersEnded)
 }
 
 /// A function for each role that any kind may have, and for each that an operand has.

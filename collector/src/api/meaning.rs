@@ -237,6 +237,22 @@ pub enum CommandKind {
     Other,
 }
 
+/// What the host can rely on once a call has returned, for the commands that it waits for or asks about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guarantee {
+    /// They are complete, and all later commands see what they wrote: a synchronization point.
+    Completion,
+    /// The host may reuse the memory that a blocking write was given. Since OpenCL 2.2 the write is
+    /// complete as well, but drivers still return as soon as they have copied the data.
+    HostMemoryFree,
+    /// The answer may say that they have ended. That is no synchronization point.
+    Status,
+    /// They will be complete when the callback runs, which leaves no call in a trace.
+    Callback,
+    /// Those that use the memory which the call frees have ended.
+    UsersEnded,
+}
+
 /// Where an allocation lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {

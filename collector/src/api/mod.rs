@@ -12,7 +12,9 @@ mod types;
 pub use function::{
     Encoding, Function, Kind, Length, Origin, Param, Returns, Revisions, version, version_text,
 };
-pub use meaning::{Action, Arg, BuildStep, CommandKind, Placement, Region, Role, Subject};
+pub use meaning::{
+    Action, Arg, BuildStep, CommandKind, Guarantee, Placement, Region, Role, Subject,
+};
 pub use table::{COUNT, FUNCTIONS};
 pub use types::Type;
 

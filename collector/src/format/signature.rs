@@ -2,7 +2,9 @@
 //! What a function means does come from that table, through [`Signature::resolve`] alone.
 
 use super::wire;
-use crate::api::{self, Action, Arg, CommandKind, Encoding, Length, Region, Returns, Role, Type};
+use crate::api::{
+    self, Action, Arg, CommandKind, Encoding, Guarantee, Length, Region, Returns, Role, Type,
+};
 use serde::{Deserialize, Serialize};
 
 /// How one function's records are laid out, and what their fields mean.
@@ -24,6 +26,9 @@ pub struct Signature {
     /// What it does.
     #[serde(skip)]
     pub action: Action,
+    /// What its return tells the host about commands. One that can block has this only when it does.
+    #[serde(skip)]
+    pub guarantee: Option<Guarantee>,
     #[serde(skip)]
     positions: Positions,
 }
@@ -172,6 +177,7 @@ impl Signature {
             params,
             id: Some(id),
             action: function.action,
+            guarantee: function.guarantee(),
         }
     }
 
@@ -189,6 +195,7 @@ impl Signature {
                 *param = Parameter { name: std::mem::take(&mut param.name), ..today };
             }
             (self.id, self.action, self.positions) = (today.id, today.action, today.positions);
+            self.guarantee = today.guarantee;
         } else if self.has(Type::Queue) && self.params.iter().any(|it| it.role == Role::Waits) {
             self.action = Action::Enqueue(CommandKind::Other, None);
         }

@@ -5,9 +5,12 @@ mod device_costs;
 pub mod finding;
 mod in_flight;
 mod process;
+mod reliance;
 pub mod rule;
 pub mod rules;
 mod stalls;
+mod suppression;
+pub mod unexamined;
 
 use super::schedule::{Recorder, Schedule};
 use super::window::Window;
@@ -17,6 +20,7 @@ use finding::{Findings, Report};
 use process::ProcessChecker;
 
 pub use choice::{Choice, GROUPS};
+pub use suppression::Suppression;
 
 /// Takes a trace's events one at a time.
 pub struct Checker<'a> {
@@ -55,6 +59,7 @@ impl<'a> Checker<'a> {
         let checker = self.checkers[process.index]
             .get_or_insert_with(|| Box::new(ProcessChecker::new(process, &self.choice.enabled)));
         let is_inside = self.window.has(event);
+        self.findings.has_seen_anything |= is_inside && !matches!(event, TraceItem::Program(..));
         match event {
             TraceItem::Call(call, state) => {
                 (!self.window.is_whole())
@@ -71,11 +76,14 @@ impl<'a> Checker<'a> {
 
     pub fn finish(self, losses: Vec<Loss>) -> Report {
         let choice = &self.choice;
-        self.findings.finish(
+        let of_trace = unexamined::of_trace(self.trace, &choice.enabled, &losses);
+        let mut report = self.findings.finish(
             |rule, it| choice.keeps(rule, it),
             |rule, it| choice.is_fatal(rule, it),
             losses,
-        )
+        );
+        report.unexamined.splice(..0, of_trace);
+        report
     }
 }
 

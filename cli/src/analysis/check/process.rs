@@ -54,7 +54,8 @@ impl ProcessChecker {
         let (enqueued, awaited) = (state.enqueued.as_ref(), state.awaited.as_ref());
         self.uses.clear();
         let is_known = enqueued.is_some() && state.memory_uses(call, &mut self.uses);
-        let step = Step { call, state, enqueued, uses: is_known.then_some(&self.uses), awaited };
+        let uses = is_known.then_some(&self.uses[..]);
+        let step = Step { call, state, enqueued, uses, awaited, is_inside };
         let is_usual = !call.failed() && matches!(call.outcome, Outcome::Returned(_));
         let mut left = *wanted | if is_usual { 0 } else { those(&|rule| rule.wants_trouble()) };
         while left != 0 {
@@ -77,7 +78,7 @@ impl ProcessChecker {
         self.in_flight.settle(command);
         self.costs.add_command(command);
         for (info, rule) in self.rules.iter_mut().filter(|(_, rule)| is_inside || !rule.adds_up()) {
-            rule.command(command, &mut Sink::new(findings, info, self.pid));
+            rule.command(command, &mut Sink::new(findings, info, self.pid).inside(Some(is_inside)));
         }
     }
 
@@ -105,7 +106,8 @@ impl ProcessChecker {
             costs: &self.costs,
         };
         for (info, rule) in self.rules {
-            rule.finish(&ending, &mut Sink::new(findings, info, self.pid));
+            let is_inside = rule.adds_up().then_some(true);
+            rule.finish(&ending, &mut Sink::new(findings, info, self.pid).inside(is_inside));
         }
     }
 }

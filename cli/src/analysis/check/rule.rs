@@ -6,6 +6,7 @@ use super::in_flight::InFlight;
 use crate::model::graph::{CommandSet, Node};
 use crate::model::memory::MemoryUse;
 use crate::model::{Call, Command, Process, ProcessState, Program};
+use collector::api::Guarantee;
 use collector::format::metadata::{DriverFailure, Run};
 use collector::format::signature::Signature;
 use std::sync::Arc;
@@ -52,6 +53,24 @@ pub struct Step<'a> {
     pub uses: Option<&'a [MemoryUse]>,
     /// What it blocks for.
     pub awaited: Option<&'a CommandSet>,
+    /// Whether it lies in the window.
+    pub is_inside: bool,
+}
+
+impl Step<'_> {
+    /// Whether it is a wait that has returned, and that is a synchronization point.
+    pub fn synchronises(&self) -> bool {
+        self.awaited.is_some()
+            && self.call.signature.guarantee == Some(Guarantee::Completion)
+            && !self.call.failed()
+    }
+
+    /// Whether it is a blocking write, and this use is that of the memory which it sends.
+    pub fn frees_on_return(&self, touch: &MemoryUse) -> bool {
+        self.awaited.is_some()
+            && self.call.signature.guarantee == Some(Guarantee::HostMemoryFree)
+            && touch.through.is_none()
+    }
 }
 
 /// The end of a process's recording.

@@ -32,10 +32,10 @@ pub struct Stall {
 }
 
 impl Stall {
-    /// None unless the call has waited for an in-order queue, with success.
+    /// None unless the call lies in the window, and has waited for an in-order queue with success.
     pub fn new(step: &Step, queue: Object) -> Option<Self> {
         let call = step.call;
-        let end = call.outcome.end().filter(|_| !call.failed())?;
+        let end = call.outcome.end().filter(|_| step.is_inside && !call.failed())?;
         step.state.graph.queue(queue).filter(|queue| queue.is_in_order())?;
         Some(Self {
             site: call.site(),

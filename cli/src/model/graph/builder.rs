@@ -1,32 +1,32 @@
 //! Builds the graph call by call, and answers questions about it.
 
 use super::command_set::CommandSet;
+use super::ends::ChainEnds;
 use super::node::{Edge, EdgeKind, Node};
-use super::progress::{Chain, Position, Progress, QueueId, QueueProgress, UserEvent, UserEventId};
+use super::progress::{
+    Chain, Evidence, Position, Progress, QueueId, QueueProgress, UserEvent, UserEventId,
+};
 use crate::model::object_map::ObjectMap;
-use crate::model::{Call, Object, Outcome, Site, Time, Work};
+use crate::model::{Call, Object, Site, Time, Work};
 use collector::api::constants::*;
-use collector::api::{Action, CommandKind, Role, Subject, Type};
+use collector::api::{Action, CommandKind, Role, Type};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::sync::Arc;
-
-/// A wait for a whole out-of-order queue has edges from so many of its latest chains.
-const MAX_ENDS: usize = 16;
 
 /// An event keeps its command's node for so many later events, even if the command has ended.
 const MAX_RECENT: usize = 4096;
 
 pub struct Queue {
-    id: QueueId,
+    pub(super) id: QueueId,
     /// As the application asked for them.
     pub properties: u64,
     /// What its next command follows in any case, with the id of the barrier that says so.
     fence: (CommandSet, Option<u64>),
     /// All of its commands.
-    all: CommandSet,
-    /// The last commands of its latest chains, if it is out of order.
-    ends: VecDeque<Position>,
+    pub(super) all: CommandSet,
+    /// Only if it is out of order.
+    ends: ChainEnds,
 }
 
 impl Queue {
@@ -73,18 +73,18 @@ impl Signal {
 /// That of one process.
 #[derive(Default)]
 pub struct Graph {
-    progress: Progress,
-    queues: FxHashMap<Object, Queue>,
-    events: ObjectMap<Signal>,
+    pub(super) progress: Progress,
+    pub(super) queues: FxHashMap<Object, Queue>,
+    pub(super) events: ObjectMap<Signal>,
     /// The events of the latest commands, the oldest first.
     recent: VecDeque<Object>,
     /// The command that signalled each last.
     semaphores: FxHashMap<Object, Arc<Node>>,
-    /// What the host knows once a call has returned, in the order of those times, and whether
-    /// for certain. Until then another thread's calls gain nothing from it.
-    coming: VecDeque<(Time, CommandSet, bool)>,
+    /// What the host knows once a call has returned, in the order of those times. Until then another
+    /// thread's calls gain nothing from it.
+    pub(super) coming: VecDeque<(Time, CommandSet, Evidence)>,
     /// The host may know that any command up to this one has ended.
-    floor: u64,
+    pub(super) floor: u64,
 }
 
 /// Questions.
@@ -97,29 +97,9 @@ impl Graph {
         self.events.get(event)
     }
 
-    /// Whether the host has seen it end.
-    pub fn has_ended(&self, command: &Node) -> bool {
-        self.progress.has_ended(command.position)
-    }
-
-    pub fn may_have_ended(&self, command: &Node) -> bool {
-        command.id <= self.floor || self.progress.may_have_ended(command.position)
-    }
-
     pub fn was_flushed(&self, command: &Node) -> bool {
         let queue = self.progress.queues.get(command.position.chain.queue);
         queue.is_none_or(|queue| queue.flushed >= command.id)
-    }
-
-    /// Whether `earlier` may be made to end before `later` starts.
-    pub fn may_precede(&self, earlier: &Node, later: &Node) -> bool {
-        later.dependencies.contains(earlier.position)
-            || earlier.id <= later.dependencies.floor
-            || self.may_have_ended(earlier)
-    }
-
-    pub fn have_all_ended(&self, commands: &CommandSet) -> bool {
-        commands.has_ended(&self.progress)
     }
 
     /// The user events that hold some of the commands back.
@@ -137,6 +117,11 @@ impl Graph {
         commands.contains(Position { chain, id })
             && !self.is_held_back(commands)
             && commands.unfinished(&self.progress).all(|it| it.chain.queue == queue.id)
+    }
+
+    /// Whether they include a command of this queue from after the call with this id.
+    pub fn reaches_beyond(&self, commands: &CommandSet, queue: &Queue, call: u64) -> bool {
+        commands.contains(Position { chain: Chain::whole(queue.id), id: call + 1 })
     }
 
     fn last_of(&self, queue: &Queue) -> u64 {
@@ -181,8 +166,11 @@ impl Graph {
             None => return Vec::new(),
         };
         let last = Position { chain: Chain::whole(queue.id), id: self.last_of(queue) };
-        let ends = queue.ends.iter().copied().chain(queue.is_in_order().then_some(last));
-        let unfinished = ends.filter(|it| it.id != call.id && !self.progress.has_ended(*it));
+        if self.progress.is_synchronised(last) {
+            return Vec::new();
+        }
+        let ends = queue.ends.of(queue.id).chain(queue.is_in_order().then_some(last));
+        let unfinished = ends.filter(|it| it.id != call.id && !self.progress.is_synchronised(*it));
         unfinished.map(|it| (kind, it.id)).collect()
     }
 }
@@ -194,20 +182,6 @@ fn awaits_whole_queue(call: &Call) -> bool {
 
 /// Changes.
 impl Graph {
-    /// Takes in what the calls that have returned by now have told the host.
-    #[inline]
-    pub(in crate::model) fn advance_to(&mut self, now: Time) {
-        while let Some((_, commands, is_certain)) = self.coming.pop_front_if(|it| it.0 <= now) {
-            commands.end(is_certain, &mut self.progress);
-            self.floor = self.floor.max(commands.floor);
-        }
-    }
-
-    fn learn_at(&mut self, time: Time, ended: CommandSet, is_certain: bool) {
-        let position = self.coming.partition_point(|it| it.0 <= time);
-        self.coming.insert(position, (time, ended, is_certain));
-    }
-
     /// Lets old events go of their nodes, for an application that never releases them.
     fn forget_ended(&mut self) {
         while self.recent.len() > MAX_RECENT {
@@ -215,7 +189,7 @@ impl Graph {
                 && let Signal::Command(command, _) = signal
             {
                 let set = &command.dependencies;
-                if set.has_ended(&self.progress) && set.floor <= self.floor {
+                if set.is_synchronised(&self.progress) && set.floor <= self.floor {
                     *signal = Signal::Ended(command.id, command.queue.number);
                 } else {
                     // Its turn comes again, and it holds up no other.
@@ -227,13 +201,16 @@ impl Graph {
     }
 
     /// All that has to end before the events have. An unknown event may stand for any command.
-    fn behind(&self, events: impl Iterator<Item = Option<Object>>, call: &Call) -> CommandSet {
+    pub(super) fn behind(
+        &self,
+        events: impl Iterator<Item = Option<Object>>,
+        call: &Call,
+        join: impl Fn(&mut CommandSet, &CommandSet, &Progress),
+    ) -> CommandSet {
         let mut all = CommandSet::default();
         for event in events {
             match event.and_then(|event| self.events.get(event)) {
-                Some(Signal::Command(command, _)) => {
-                    all.join(&command.dependencies, &self.progress)
-                }
+                Some(Signal::Command(it, _)) => join(&mut all, &it.dependencies, &self.progress),
                 Some(Signal::Ended(..)) => {}
                 Some(Signal::User(event, _)) => all.hold_back(*event, &self.progress),
                 None => all.floor = call.id - 1,
@@ -263,7 +240,8 @@ impl Graph {
         (label, is_kernel): (Arc<str>, bool),
         work: Work,
     ) -> Arc<Node> {
-        let (id, mut dependencies) = (call.id, self.behind(call.objects(Role::Waits), call));
+        let id = call.id;
+        let mut dependencies = self.behind(call.objects(Role::Waits), call, CommandSet::join);
         let semaphores = call.objects(Role::AwaitsSemaphores).flatten();
         for signaller in semaphores.filter_map(|semaphore| self.semaphores.get(&semaphore)) {
             dependencies.join(&signaller.dependencies, &self.progress);
@@ -282,9 +260,8 @@ impl Graph {
             let earlier = if awaits_whole_queue(call) { &queue.all } else { &queue.fence.0 };
             dependencies.join(earlier, progress);
             let chain = continued.unwrap_or(Chain { queue: queue.id, first: id });
-            queue.ends.retain(|end| end.chain != chain);
-            queue.ends.drain(..queue.ends.len().saturating_sub(MAX_ENDS - 1));
-            queue.ends.push_back(Position { chain, id });
+            let previous = Position { id: last.unwrap_or(0), ..whole };
+            queue.ends.add(Position { chain, id }, previous, awaits_whole_queue(call), progress);
             (Position { chain, id }, queue.fence.1.map(|barrier| (EdgeKind::Barrier, barrier)))
         };
         dependencies.insert(position, progress);
@@ -312,57 +289,12 @@ impl Graph {
         node
     }
 
-    /// What a call that blocks is waiting for.
-    pub(in crate::model) fn awaited(
-        &self,
-        call: &Call,
-        command: Option<&Node>,
-    ) -> Option<CommandSet> {
-        match call.signature.action {
-            Action::Finish => Some(self.queues.get(&call.object(Type::Queue)?)?.all.clone()),
-            Action::WaitForEvents => Some(self.behind(call.objects(Role::Waits), call)),
-            _ => Some(command?.dependencies.clone()),
-        }
-    }
-
-    fn flush(&mut self, queue: Option<Object>, call: &Call) -> Option<()> {
+    pub(super) fn flush(&mut self, queue: Option<Object>, call: &Call) -> Option<()> {
         self.progress.queues.get_mut(self.queues.get(&queue?)?.id)?.flushed = call.id;
         Some(())
     }
 
-    pub(in crate::model) fn wait(&mut self, call: &Call, awaited: CommandSet) {
-        self.flush(call.object(Type::Queue), call);
-        if call.signature.action == Action::WaitForEvents {
-            for event in call.objects(Role::Waits).flatten() {
-                self.flush(self.signal(event).and_then(Signal::queue), call);
-            }
-        }
-        match call.outcome {
-            // A wait that fails may have waited all the same.
-            Outcome::Returned(end) => self.learn_at(end, awaited, !call.failed()),
-            Outcome::Unknown => self.learn_at(call.start, awaited, false),
-            Outcome::NeverReturned | Outcome::InProgress => {}
-        }
-    }
-
-    /// Takes a call that has succeeded, and that neither enqueues nor waits.
-    pub(in crate::model) fn add(&mut self, call: &Call) -> Option<()> {
-        let is_certain = match call.signature.action {
-            Action::Query(Subject::Profiling) => true,
-            Action::Query(Subject::Event) if call.asks(CL_EVENT_COMMAND_EXECUTION_STATUS) => {
-                (call.answer()? as i32 <= CL_COMPLETE).then_some(true)?
-            }
-            Action::SetEventCallback => {
-                (call.word(Type::ExecutionStatus)? as i32 == CL_COMPLETE).then_some(false)?
-            }
-            _ => return self.change(call),
-        };
-        let ended = self.behind([call.object(Type::Event)].into_iter(), call);
-        self.learn_at(call.start, ended, is_certain);
-        Some(())
-    }
-
-    fn change(&mut self, call: &Call) -> Option<()> {
+    pub(super) fn change(&mut self, call: &Call) -> Option<()> {
         match (call.signature.action, call.signature.result) {
             (Action::Flush, _) => self.flush(call.object(Type::Queue), call)?,
             (Action::SetUserEventStatus, _) => {
@@ -377,7 +309,11 @@ impl Graph {
                     (bits, _) => queue.properties |= bits,
                 }
                 // The call waits for the commands before it when it changes the order.
-                queue.fence.0 = queue.all.clone();
+                if call.word(Type::QueueFlags)? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+                    let all = queue.all.clone();
+                    queue.fence.0 = all.clone();
+                    self.learn_at(call.outcome.end()?, all, Evidence::Unrecorded);
+                }
             }
             (action, Some(Type::Event)) => {
                 let (event, created) = (call.created()?, call.site());

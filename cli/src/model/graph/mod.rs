@@ -7,10 +7,13 @@
 
 mod builder;
 mod command_set;
+mod ends;
+mod host;
 mod node;
 mod progress;
 
 pub use builder::{Graph, Signal};
 pub use command_set::CommandSet;
+pub use host::Order;
 pub use node::{Edge, EdgeKind, Node};
-pub use progress::UserEvent;
+pub use progress::{Evidence, UserEvent};

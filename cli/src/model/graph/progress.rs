@@ -21,7 +21,7 @@ slotmap::new_key_type! {
     pub struct UserEventId;
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Chain {
     pub queue: QueueId,
     /// Its first command, or zero for the whole queue.
@@ -41,12 +41,38 @@ pub struct Position {
     pub id: u64,
 }
 
-/// The latest command of a chain that has ended.
+/// What the host has learnt of a command's end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Evidence {
+    /// A wait has synchronised with it.
+    Wait,
+    /// A query said that it had ended.
+    Poll,
+    /// A blocking write has returned, which is this command or comes after it.
+    BlockingWrite,
+    /// The host may have synchronised with it in a way that the trace does not show: in a callback,
+    /// or in a wait that failed or whose result is lost.
+    Unrecorded,
+    /// One of the graph's limits, or an unknown event, hides whether the host has waited for it.
+    Forgotten,
+}
+
+/// For each kind of [`Evidence`], the latest command of a chain that has it.
 #[derive(Clone, Copy, Default)]
-struct Ended {
-    surely: u64,
-    /// A callback may have told the host, which leaves no call in the trace.
-    possibly: u64,
+struct Ended([u64; 5]);
+
+impl Ended {
+    fn by(&self, evidence: Evidence) -> u64 {
+        self.0[evidence as usize]
+    }
+
+    fn add(&mut self, evidence: Evidence, id: u64) {
+        self.0[evidence as usize] = self.by(evidence).max(id);
+    }
+
+    fn latest(&self) -> u64 {
+        self.0.into_iter().fold(0, u64::max)
+    }
 }
 
 #[derive(Default)]
@@ -71,54 +97,54 @@ pub struct Progress {
     pub queues: SlotMap<QueueId, QueueProgress>,
     pub user_events: SlotMap<UserEventId, UserEvent>,
     released: VecDeque<QueueId>,
+    /// A queue has left the arena before the host saw its commands end.
+    pub has_forgotten_queues: bool,
 }
 
 impl Progress {
-    fn reaches(&self, Position { chain, id }: Position, how_far: fn(&Ended) -> u64) -> bool {
+    #[inline]
+    pub fn has(&self, Position { chain, id }: Position, evidence: Evidence) -> bool {
         self.queues.get(chain.queue).is_none_or(|queue| {
-            how_far(&queue.ended) >= id
-                || queue.chains.get(&chain.first).is_some_and(|ended| how_far(ended) >= id)
+            queue.ended.by(evidence) >= id
+                || queue.chains.get(&chain.first).is_some_and(|ended| ended.by(evidence) >= id)
         })
     }
 
     #[inline]
-    pub fn has_ended(&self, command: Position) -> bool {
-        self.reaches(command, |ended| ended.surely)
+    pub fn is_synchronised(&self, command: Position) -> bool {
+        self.has(command, Evidence::Wait)
     }
 
-    pub fn may_have_ended(&self, command: Position) -> bool {
-        self.reaches(command, |ended| ended.possibly)
-    }
-
-    /// The host has learnt that a chain has ended up to here, or it may have.
-    pub fn end(&mut self, Position { chain, id }: Position, is_certain: bool) {
+    /// The host has learnt something of a chain's end up to here.
+    pub fn learn(&mut self, Position { chain, id }: Position, evidence: Evidence) {
         let Some(queue) = self.queues.get_mut(chain.queue) else { return };
-        let ended = match chain.first {
-            0 => &mut queue.ended,
-            first => queue.chains.entry(first).or_default(),
-        };
-        ended.possibly = ended.possibly.max(id);
-        ended.surely = if is_certain { ended.surely.max(id) } else { ended.surely };
+        match chain.first {
+            0 => queue.ended.add(evidence, id),
+            first => queue.chains.entry(first).or_default().add(evidence, id),
+        }
         while let Some(oldest) = queue.chains.first_entry()
-            && oldest.get().possibly <= queue.ended.surely
+            && oldest.get().latest() <= queue.ended.by(Evidence::Wait)
         {
             oldest.remove();
         }
         if queue.chains.len() > MAX_CHAINS
             && let Some((_, oldest)) = queue.chains.pop_first()
         {
-            queue.ended.possibly = queue.ended.possibly.max(oldest.possibly);
+            queue.ended.add(Evidence::Forgotten, oldest.latest());
         }
     }
 
     pub fn release(&mut self, id: QueueId) {
-        let is_idle = self.queues.get(id).is_some_and(|queue| queue.ended.surely >= queue.last);
-        let gone = if is_idle { Some(id) } else { self.keep_released(id) };
-        gone.map(|id| self.queues.remove(id));
-    }
-
-    fn keep_released(&mut self, id: QueueId) -> Option<QueueId> {
+        let is_idle = |queue: &QueueProgress| queue.ended.by(Evidence::Wait) >= queue.last;
+        if self.queues.get(id).is_some_and(is_idle) {
+            self.queues.remove(id);
+            return;
+        }
         self.released.push_back(id);
-        (self.released.len() > MAX_RELEASED).then(|| self.released.pop_front())?
+        if self.released.len() > MAX_RELEASED
+            && let Some(oldest) = self.released.pop_front().and_then(|id| self.queues.remove(id))
+        {
+            self.has_forgotten_queues |= !is_idle(&oldest);
+        }
     }
 }

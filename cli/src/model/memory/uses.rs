@@ -65,6 +65,7 @@ impl MemoryUse {
     pub fn verb(&self) -> &'static str {
         match self.access {
             Access::Writes => "writes",
+            Access::Atomic => "atomically updates",
             Access::Unknown => "may write",
             Access::Reads | Access::Unused => "reads",
         }
@@ -190,7 +191,10 @@ impl Memory {
     pub fn uses_of_operands(&self, call: &Call) -> impl Iterator<Item = MemoryUse> {
         call.signature.operands().filter_map(|(operand, param)| {
             const WRITING: u64 = CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION;
+            let is_empty =
+                |region| matches!(region, Region::Range { size, .. } if call.word(size) == Some(0));
             let access = match param.role {
+                _ if is_empty(param.region) => return None,
                 Role::Maps if call.word(Type::MapFlags)? & WRITING != 0 => Access::Writes,
                 Role::Reads | Role::Maps => Access::Reads,
                 Role::Writes => Access::Writes,

@@ -59,8 +59,8 @@ functions! {
 
     #[since(1, 0)]
     fn clEnqueueWriteBuffer(
-        command_queue: Queue, buffer: Writes(Mem, Range(offset, size)), blocking_write: Blocking,
-        offset: Size, size: Size, ptr: Reads(Pointer, First(size)),
+        command_queue: Queue, buffer: Writes(Mem, Range(offset, size)),
+        blocking_write: BlockingWrite, offset: Size, size: Size, ptr: Reads(Pointer, First(size)),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,
     ) -> Status => Enqueue(Transfer, "CL_COMMAND_WRITE_BUFFER");
@@ -69,7 +69,7 @@ functions! {
     fn clEnqueueWriteBufferRect(
         command_queue: Queue,
         buffer: Writes(Mem, Rect(buffer_origin, region, buffer_row_pitch, buffer_slice_pitch)),
-        blocking_write: Blocking, buffer_origin: Triple, host_origin: Triple, region: Triple,
+        blocking_write: BlockingWrite, buffer_origin: Triple, host_origin: Triple, region: Triple,
         buffer_row_pitch: Size, buffer_slice_pitch: Size, host_row_pitch: Size,
         host_slice_pitch: Size,
         ptr: Reads(Pointer, Rect(host_origin, region, host_row_pitch, host_slice_pitch)),

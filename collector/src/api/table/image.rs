@@ -38,7 +38,8 @@ functions! {
 
     #[since(1, 0)]
     fn clEnqueueWriteImage(
-        command_queue: Queue, image: Writes(Mem, Pixels(origin, region)), blocking_write: Blocking,
+        command_queue: Queue, image: Writes(Mem, Pixels(origin, region)),
+        blocking_write: BlockingWrite,
         origin: Triple, region: Triple, input_row_pitch: Size, input_slice_pitch: Size,
         ptr: Reads(Pointer, Rows(image, region, input_row_pitch, input_slice_pitch)),
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),

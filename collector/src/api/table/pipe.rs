@@ -24,7 +24,7 @@ functions! {
 
     #[extension("cl_intel_program_scope_host_pipe")]
     fn clEnqueueWriteHostPipeINTEL(
-        command_queue: Queue, program: Program, pipe_symbol: Text, blocking_write: Blocking,
+        command_queue: Queue, program: Program, pipe_symbol: Text, blocking_write: BlockingWrite,
         ptr: Reads(Pointer, First(size)), size: Size,
         num_events_in_wait_list: Uint, event_wait_list: WaitList(num_events_in_wait_list),
         event: NewEvent,

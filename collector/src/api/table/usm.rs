@@ -23,7 +23,7 @@ functions! {
     fn clMemFreeINTEL(context: Context, ptr: Releases(SharedPointer)) -> Status;
 
     #[extension("cl_intel_unified_shared_memory")]
-    fn clMemBlockingFreeINTEL(context: Context, ptr: Releases(SharedPointer)) -> Status;
+    fn clMemBlockingFreeINTEL(context: Context, ptr: ReleasesAfterUse(SharedPointer)) -> Status;
 
     #[extension("cl_intel_unified_shared_memory")]
     fn clGetMemAllocInfoINTEL(

@@ -1,6 +1,7 @@
 //! `blocking-write`: the host waits for a write whose only reader is behind it in the same queue.
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
+use crate::analysis::check::reliance::{HostCommands, Reliance};
 use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
 use crate::analysis::schedule::remedy::Remedy;
@@ -11,18 +12,17 @@ use collector::format::signature::Signature;
 pub struct BlockingWrite {
     latest: Option<Stall>,
     stalls: Stalls,
+    for_the_host: HostCommands,
+    reliance: Reliance,
 }
 
 impl Rule for BlockingWrite {
-    fn adds_up(&self) -> bool {
-        true
-    }
-
     fn wants(&self, function: &Signature) -> bool {
         !stalls::is_neutral(function)
     }
 
-    fn call(&mut self, step: &Step, _: &mut Sink) {
+    fn call(&mut self, step: &Step, out: &mut Sink) {
+        self.reliance.call(step, out);
         if let Some(mut stall) = self.latest.take()
             && stall.is_followed_by(step)
         {
@@ -31,14 +31,20 @@ impl Rule for BlockingWrite {
         if let Some(write) =
             step.enqueued.filter(|it| it.work == Work::HostToDevice && step.awaited.is_some())
         {
+            // The host may take the write's return for the end of an earlier transfer.
+            match self.for_the_host.are_pending(step, write.queue) {
+                true => out.withhold(write.site.clone()),
+                false => self.reliance.watch(step, write.site.clone(), write.queue, out),
+            }
             self.latest = Stall::new(step, write.queue);
         }
+        self.for_the_host.call(step);
     }
 
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
         self.stalls.report(ending, out, |queue| {
             Draft::new(Severity::Advice, format!("a write blocks until {queue} has drained, although the next command goes to the same queue"))
-                .help("pass CL_FALSE; the host's memory must then stay as it is until a later wait, so each write needs its own")
+                .help("pass CL_FALSE, and wait for the write's event before the host changes or frees that memory; a loop that refills it needs a second copy to gain anything")
                 .if_seen(HABIT).remedy(Remedy::Unblock)
         });
     }

@@ -1,11 +1,16 @@
-//! `died-in-call`: the calls that were in progress when the process ended, and what the devices had
-//! in hand.
+//! `died-in-call`: the calls that were in progress when the process ended, and the kernels that were
+//! in flight.
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Ending, Rule, Step};
 use crate::model::{Outcome, Site, Value, Work, names};
 use collector::api::Role;
 use collector::read::ProcessStatus;
+
+pub const ID: &str = "died-in-call";
+
+const CHECK_KERNELS: &str = "a kernel that goes out of bounds can take the process with it, as it does on a CPU device: \
+    check the sizes and indices of those in flight";
 
 struct Open {
     site: Site,
@@ -49,11 +54,13 @@ impl Rule for DiedInCall {
 
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
         let signal = ending.run.and_then(|run| run.signal);
-        let (severity, ended) = match (ending.process.recording.status, signal) {
-            (ProcessStatus::Exited, _) => (Severity::Warning, "exited".into()),
+        let has_faulted = signal.is_some_and(names::is_fault);
+        let status = ending.process.recording.status;
+        let (severity, ended) = match (status, signal) {
+            (ProcessStatus::Exited, _) if !has_faulted => (Severity::Warning, "exited".into()),
             _ if ending.called_exec => (Severity::Warning, "called exec".into()),
             // The user, or a time limit, has asked it to stop.
-            (_, Some(signal)) if !names::is_fault(signal) && names::signal(signal) != "SIGKILL" => {
+            (_, Some(signal)) if !has_faulted && names::signal(signal) != "SIGKILL" => {
                 (Severity::Warning, format!("was stopped by {}", names::signal(signal)))
             }
             (_, Some(signal)) => {
@@ -61,24 +68,51 @@ impl Rule for DiedInCall {
             }
             _ => (Severity::Error, "ended".into()),
         };
-        let (in_flight, graph) = (ending.in_flight, &ending.state.graph);
-        let kernels =
-            in_flight.list(graph, in_flight.commands(graph).filter(|it| it.work == Work::Compute));
-        for Open { site, call, tid, function, waits, is_no_handle } in self.0 {
-            out.add(&site, call, &function, || {
-                let mut message = format!("process {} {ended} while thread {tid} was in {function}", ending.process.pid);
+        let (pid, in_flight, graph) = (ending.process.pid, ending.in_flight, &ending.state.graph);
+        let running = || {
+            let all = in_flight.commands(graph).filter(|it| it.work == Work::Compute);
+            all.filter(|it| graph.unset_user_events(&it.dependencies).next().is_none())
+        };
+        let kernels = in_flight.list(graph, running());
+        let is_from_outside = signal.is_some() && !has_faulted;
+        for Open { site, call, tid, function, waits, is_no_handle } in &self.0 {
+            out.add(site, *call, function, || {
+                let mut message = format!("process {pid} {ended} while thread {tid} was in {function}");
                 message.extend(kernels.iter().map(|kernels| format!("; in flight: {kernels}")));
-                let help = match (severity, signal.map(names::is_fault)) {
-                    (_, Some(false)) => "the signal came from outside; if the call hung, look at what it was waiting for",
-                    (Severity::Warning, _) => "let every thread leave OpenCL before the process ends: drivers tear themselves down at exit",
-                    _ if is_no_handle => "the parameter is a pointer, and its value is no memory object: pass the address of the cl_mem",
-                    _ if waits && kernels.is_some() => {
-                        "on a CPU device a kernel that goes out of bounds takes the process with it: check the sizes and indices of those in flight"
-                    }
+                let help = match severity {
+                    _ if is_from_outside => "the signal came from outside; if the call hung, look at what it was waiting for",
+                    Severity::Warning => "let every thread leave OpenCL before the process ends: drivers tear themselves down at exit",
+                    _ if *is_no_handle => "the parameter is a pointer, and its value is no memory object: pass the address of the cl_mem",
+                    _ if kernels.is_some() => CHECK_KERNELS,
                     _ => "check this call's handles, pointers and sizes, which `cltrace dump --failed` shows",
                 };
-                Draft::new(severity, message).help(help)
+                let draft = Draft::new(severity, message).help(help);
+                match help == CHECK_KERNELS && !waits {
+                    true => draft.note("the fault may be in any thread, so the call itself may be innocent", None),
+                    false => draft,
+                }
             });
+        }
+        let has_died = has_faulted || (status == ProcessStatus::Vanished && !ending.called_exec);
+        if let Some((first, kernels)) = running().next().zip(kernels)
+            && self.0.is_empty()
+            && has_died
+        {
+            // It chose to end if it has an exit status.
+            let is_own_doing = ending.run.is_some_and(|run| run.status.is_some());
+            let (severity, help) = match () {
+                _ if is_own_doing => {
+                    (Severity::Warning, "wait for the commands before the process ends")
+                }
+                _ if is_from_outside => (
+                    severity,
+                    "the signal came from outside; if the process hung, look at those kernels",
+                ),
+                _ => (severity, CHECK_KERNELS),
+            };
+            let message =
+                format!("process {pid} {ended} outside any OpenCL call; in flight: {kernels}");
+            out.add(&first.site, first.id, "kernel", || Draft::new(severity, message).help(help));
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Rule, Step};
+use crate::analysis::check::unexamined::Gap;
 use crate::model::memory::Mapping;
 use crate::model::memory::MemoryUse;
 use crate::model::{Access, Object, ProcessState, Work};
@@ -67,7 +68,14 @@ impl Rule for MappedInUse {
             let mut mappings = step.state.mappings.of(touch.space).take(MAX_MAPPINGS);
             Some((touch, mappings.find(|mapping| clashes(touch, mapping, step.state))?))
         });
-        let Some((touch, mapping)) = found else { return };
+        let Some((touch, mapping)) = found else {
+            let has_more =
+                |it: &MemoryUse| step.state.mappings.of(it.space).nth(MAX_MAPPINGS).is_some();
+            if step.uses.unwrap_or_default().iter().filter(is_on_device).any(has_more) {
+                out.skip(command.id, Gap::ManyMappings(MAX_MAPPINGS));
+            }
+            return;
+        };
         let Some(map) = &mapping.command else { return };
         let for_writing = mapping.region.access == Access::Writes;
         let is_unsure = !for_writing && touch.access == Access::Unknown;

@@ -5,7 +5,7 @@ mod blocking_write;
 mod build_failed;
 mod deprecated;
 mod device_idle;
-mod died_in_call;
+pub mod died_in_call;
 pub mod driver_not_loaded;
 mod failed_call;
 mod host_memory_on_discrete_device;
@@ -52,8 +52,8 @@ pub static ALL: &[Entry] = {
             "a program did not compile or link"),
         entry::<use_after_release::UseAfterRelease>("use-after-release", Error, true,
             "an object was used after its last release"),
-        entry::<died_in_call::DiedInCall>("died-in-call", Error, false,
-            "the process ended within a call"),
+        entry::<died_in_call::DiedInCall>(died_in_call::ID, Error, false,
+            "the process ended within a call, or with a kernel in flight"),
         entry::<version_mismatch::VersionMismatch>("version-mismatch", Error, false,
             "a function is newer than its platform"),
         entry::<stuck_wait::StuckWait>("stuck-wait", Error, true,

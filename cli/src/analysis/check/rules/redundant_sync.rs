@@ -1,32 +1,24 @@
 //! `redundant-sync`: a wait for nothing, or one that an in-order queue would have done by itself.
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
+use crate::analysis::check::reliance::{HostCommands, Reliance};
 use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
 use crate::analysis::schedule::remedy::Remedy;
-use crate::model::PrunedMap;
-use crate::model::graph::Node;
-use crate::model::memory::{MemoryUse, Space};
-use crate::model::{Object, Work};
-use collector::api::constants::*;
-use collector::api::{Role, Type};
+use crate::model::Object;
+use collector::api::{Action, Role, Type};
 use collector::format::signature::Signature;
-use std::sync::Arc;
 
 #[derive(Default)]
 pub struct RedundantSync {
-    /// Each queue's latest command that the host has reason to wait for.
-    for_the_host: PrunedMap<Object, Arc<Node>>,
+    for_the_host: HostCommands,
+    reliance: Reliance,
     /// A wait is needless if only its queue gets work, from there to the next wait.
     suspect: Option<Stall>,
     stalls: Stalls,
     /// The thread that enqueues and waits. Of several, each may need its own waits.
     thread: Option<u32>,
     has_threads: bool,
-}
-
-fn concerns_the_host(touch: &MemoryUse) -> bool {
-    !matches!(touch.space, Space::Object(_)) || touch.flags & CL_MEM_USE_HOST_PTR != 0
 }
 
 /// The one queue that a call waits for.
@@ -38,36 +30,44 @@ fn queue_of(step: &Step) -> Option<Object> {
     graph.drains_only(step.awaited?, graph.queue(queue)?).then_some(queue)
 }
 
-impl Rule for RedundantSync {
-    fn adds_up(&self) -> bool {
-        true
-    }
+fn report_idle(step: &Step, out: &mut Sink) {
+    let call = step.call;
+    let say = || {
+        Draft::new(
+            Severity::Advice,
+            format!(
+                "{} has nothing to wait for: an earlier wait has seen to all of it",
+                call.function()
+            ),
+        )
+        .help(
+            "remove it; a blocking read or map waits for everything before it on an in-order queue",
+        )
+        .if_seen(HABIT)
+    };
+    out.add(&call.site(), call.id, "idle", say).saves(call.duration());
+}
 
+impl Rule for RedundantSync {
     fn wants(&self, function: &Signature) -> bool {
-        !stalls::is_neutral(function)
+        !stalls::is_neutral(function) || function.action == Action::SetExecutionInfo
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
         let (call, graph) = (step.call, &step.state.graph);
+        self.for_the_host.call(step);
+        if call.signature.action == Action::SetExecutionInfo {
+            return;
+        }
+        self.reliance.call(step, out);
         if step.enqueued.is_some() || step.awaited.is_some() {
             self.has_threads |= *self.thread.get_or_insert(call.tid) != call.tid;
         }
-        if let Some(command) = step.enqueued {
-            let is_private =
-                !matches!(
-                    command.work,
-                    Work::Map | Work::Unmap | Work::HostToDevice | Work::DeviceToHost
-                ) && step.uses.is_some_and(|touches| !touches.iter().any(concerns_the_host));
-            if !is_private {
-                self.for_the_host.prune(|_, command| !graph.has_ended(command));
-                self.for_the_host.insert(command.queue, command.clone());
-            }
-            self.suspect.take_if(|suspect| !suspect.is_followed_by(step));
-        }
-        let Some(awaited) = step.awaited.filter(|_| !self.has_threads && !call.failed()) else {
-            self.suspect.take_if(|_| step.enqueued.is_none() || self.has_threads);
-            return;
-        };
+        self.suspect.take_if(|it| match step.enqueued {
+            Some(_) => !it.is_followed_by(step) || self.has_threads,
+            None => !step.synchronises() || self.has_threads,
+        });
+        let Some(awaited) = step.awaited.filter(|_| step.synchronises()) else { return };
         let queue = queue_of(step);
         if let Some(stall) =
             self.suspect.take().filter(|it| it.was_followed() && Some(it.queue) == queue)
@@ -77,24 +77,27 @@ impl Rule for RedundantSync {
         if step.enqueued.is_some() {
             return;
         }
-        if graph.have_all_ended(awaited) && awaited.floor < call.id - 1 {
-            let say = || {
-                Draft::new(Severity::Advice, format!("{} has nothing to wait for: an earlier wait has seen to all of it", call.function()))
-                    .help("remove it; a blocking read or map waits for everything before it on an in-order queue")
-                    .if_seen(HABIT)
-            };
-            out.add(&call.site(), call.id, "idle", say).saves(call.duration());
-        } else if let Some(queue) =
-            queue.filter(|queue| self.for_the_host.get(queue).is_none_or(|it| graph.has_ended(it)))
-        {
-            self.suspect = Stall::new(step, queue);
+        // Beyond a limit, or behind an unknown event, the wait may be for more than the graph says.
+        let is_known = !self.has_threads && awaited.floor == 0;
+        if is_known && graph.are_all_synchronised(awaited) {
+            if step.is_inside {
+                report_idle(step, out);
+            }
+            return;
+        }
+        match queue.filter(|&it| is_known && !self.for_the_host.are_pending(step, it)) {
+            Some(queue) => {
+                self.reliance.watch(step, call.site(), queue, out);
+                self.suspect = Stall::new(step, queue);
+            }
+            None => out.withhold(call.site()),
         }
     }
 
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
         self.stalls.report(ending, out, |queue| {
             Draft::new(Severity::Advice, format!("the host waits for {queue} only to enqueue more on it"))
-                .help("remove the wait, unless it is there to time something: an in-order queue keeps the order by itself")
+                .help("wait once, after the last command, unless this wait is there to time something: an in-order queue keeps the order by itself")
                 .remedy(Remedy::Unblock)
                 .if_seen(HABIT)
         });

@@ -2,7 +2,9 @@
 //! `--hash-transfers`.
 
 use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
+use crate::analysis::check::reliance::{HostCommands, Reliance};
 use crate::analysis::check::rule::{HABIT, Rule, Step};
+use crate::analysis::check::stalls;
 use crate::analysis::schedule::remedy::Remedy;
 use crate::analysis::variants;
 use crate::model::PrunedMap;
@@ -40,6 +42,8 @@ pub struct RedundantTransfer {
     arriving: VecDeque<(Arc<Node>, Extent)>,
     /// By the id of the call.
     awaiting_times: FxHashMap<u64, Ticket>,
+    for_the_host: HostCommands,
+    reliance: Reliance,
 }
 
 impl RedundantTransfer {
@@ -89,17 +93,31 @@ impl RedundantTransfer {
         self.awaiting_times.insert(call.id, ticket);
         Some(())
     }
+
+    /// A write that is not needed for its bytes may be needed for its wait list, its event or its blocking.
+    fn guard(&mut self, step: &Step, write: &Node, out: &mut Sink) {
+        let call = step.call;
+        let is_awaitable = step.awaited.is_some() || call.object(Role::Creates).is_some();
+        if call.objects(Role::Waits).next().is_some()
+            || (is_awaitable && self.for_the_host.are_pending(step, write.queue))
+        {
+            out.withhold(write.site.clone());
+        } else if is_awaitable {
+            self.reliance.watch(step, write.site.clone(), write.queue, out);
+        }
+    }
 }
 
 impl Rule for RedundantTransfer {
     fn wants(&self, function: &Signature) -> bool {
-        function.command().is_some()
+        !stalls::is_neutral(function)
             || function.has(Role::HostMemory)
             || matches!(function.action, Action::Allocate(_))
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
         let call = step.call;
+        self.reliance.call(step, out);
         let content = |extent, hash, was_read| Content {
             extent,
             hash,
@@ -121,7 +139,10 @@ impl Rule for RedundantTransfer {
             }
             return;
         };
-        let Some(touches) = step.uses else { return self.contents.clear() };
+        let Some(touches) = step.uses else {
+            self.for_the_host.call(step);
+            return self.contents.clear();
+        };
         let was_read = command.work == Work::DeviceToHost;
         // A transfer between the host and a device reads one side and writes the other.
         let side =
@@ -136,7 +157,9 @@ impl Rule for RedundantTransfer {
         let hashed = device.zip(call.digest()).filter(|_| is_settled);
         if let Some((touch, hash)) = hashed.filter(|_| !was_read) {
             self.compare(step, touch, hash, out);
+            self.guard(step, command, out);
         }
+        self.for_the_host.call(step);
         touches.iter().for_each(|touch| self.overwrite(touch));
         if let Some((touch, hash)) = hashed {
             self.remember(step, touch.space, content(touch.extent, hash, was_read));

@@ -3,6 +3,7 @@
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::{Rule, Step};
+use crate::analysis::check::unexamined::Gap;
 use crate::model::ledger::Entry;
 use crate::model::memory::Allocation;
 use crate::model::{Argument, Object};
@@ -14,6 +15,8 @@ use collector::format::signature::{Layout, Parameter, Signature};
 enum Stale<'a> {
     Object(&'a Entry),
     Allocation(&'a Allocation),
+    /// The ledger no longer knows what became of it.
+    Forgotten,
 }
 
 /// With the index, if it is a kernel's argument that was set before.
@@ -21,7 +24,10 @@ type Use<'a> = (Stale<'a>, Option<usize>);
 
 #[inline]
 fn stale_object<'a>(step: &Step<'a>, object: Object, releases: bool) -> Option<Stale<'a>> {
-    let entry = step.state.ledger.get(object).filter(|entry| entry.references == 0)?;
+    let Some(entry) = step.state.ledger.get(object) else {
+        return step.state.ledger.may_have_forgotten(object).then_some(Stale::Forgotten);
+    };
+    (entry.references == 0).then_some(())?;
     // No callback may block.
     let is_excused =
         entry.is_lent && !releases && step.call.signature.action != Action::WaitForEvents;
@@ -85,9 +91,11 @@ fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
 /// Whether this rule speaks for a failed call.
 pub fn explains(step: &Step) -> bool {
     !step.call.process.is_partial()
-        && find(step).is_some_and(
-            |(stale, _)| !matches!(stale, Stale::Object(entry) if entry.dependents > 0),
-        )
+        && find(step).is_some_and(|(stale, _)| match stale {
+            Stale::Object(entry) => entry.dependents == 0,
+            Stale::Allocation(_) => true,
+            Stale::Forgotten => false,
+        })
 }
 
 #[derive(Default)]
@@ -102,6 +110,7 @@ impl Rule for UseAfterRelease {
         let Some((stale, argument)) = find(step) else { return };
         let call = step.call;
         let (name, created, ended, verb) = match stale {
+            Stale::Forgotten => return out.skip(call.id, Gap::ForgottenObject),
             Stale::Object(it) => (it.object.to_string(), &it.created, &it.released, "released"),
             Stale::Allocation(it) => {
                 (format!("the shared memory at {:#x}", it.start), &it.created, &it.freed, "freed")

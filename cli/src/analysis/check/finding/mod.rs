@@ -1,12 +1,17 @@
 //! What the rules find. Repeats fold into one finding with a count.
 
+mod sink;
+
+use super::unexamined::Gap;
 use crate::analysis::schedule::remedy::Remedy;
 use crate::model::{Loss, Site};
 use compact_str::CompactString;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::BTreeMap;
+
+pub use sink::{Sink, Ticket};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -148,6 +153,13 @@ pub struct Report {
     pub losses: Vec<Loss>,
     /// The length of the window, if there is advice to hold against it.
     pub window_ns: Option<u64>,
+    /// The window has no call and no command.
+    pub is_empty: bool,
+    /// What has no verdict, each with the reason.
+    pub unexamined: Vec<String>,
+    /// The number of findings that the user's entries took out, and the entries that matched none.
+    pub suppressed: u64,
+    pub unused_suppressions: Vec<String>,
 }
 
 impl Report {
@@ -174,6 +186,11 @@ pub struct Findings {
     known: FxHashMap<Ticket, usize>,
     /// By pid, the ids of the calls at which the window is left and entered by turns.
     borders: FxHashMap<u32, Vec<u64>>,
+    /// The lines at which a rule's advice would not be safe to follow.
+    withheld: FxHashSet<(&'static str, Site)>,
+    /// How many calls each has kept from a verdict.
+    gaps: BTreeMap<Gap, u64>,
+    pub has_seen_anything: bool,
     pub omits_items: bool,
 }
 
@@ -203,6 +220,11 @@ impl Findings {
     pub fn absorb(&mut self, other: Self) {
         self.report.probes += other.report.probes;
         self.borders.extend(other.borders);
+        self.withheld.extend(other.withheld);
+        self.has_seen_anything |= other.has_seen_anything;
+        for (gap, count) in other.gaps {
+            *self.gaps.entry(gap).or_default() += count;
+        }
         let mut tickets: Vec<_> = other.known.into_iter().collect();
         tickets.sort_unstable_by_key(|&(_, position)| position);
         for ((ticket, _), finding) in tickets.into_iter().zip(other.report.findings) {
@@ -229,9 +251,13 @@ impl Findings {
     ) -> Report {
         let Report { mut findings, probes, .. } = self.report;
         findings.retain(|finding| {
+            let is_its = |(rule, site): &(&str, Site)| {
+                *rule == finding.rule.id && site.line() == finding.site.line()
+            };
             !finding.is_outside
                 && finding.count >= finding.said.needs
                 && keeps(finding.rule, finding.said.severity)
+                && !self.withheld.iter().any(is_its)
         });
         for Finding { rule, said, pid, site, .. } in &mut findings {
             // A wrapper's count is that of all the lines which call it.
@@ -249,80 +275,11 @@ impl Findings {
                 said.severity = Severity::Error;
             }
         }
-        let mut report = Report { findings, probes, losses, window_ns: None };
+        let unexamined = self.gaps.iter().map(|(gap, &count)| gap.describe(count)).collect();
+        let is_empty = !self.has_seen_anything;
+        let mut report =
+            Report { findings, probes, losses, is_empty, unexamined, ..Report::default() };
         report.sort();
         report
-    }
-}
-
-/// Takes the findings of one rule in one process.
-pub struct Sink<'a> {
-    findings: &'a mut Findings,
-    rule: &'static RuleInfo,
-    pub pid: u32,
-}
-
-/// Names a finding, for a rule that learns more of it later: a hash of its rule, place and variant.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ticket(u64);
-
-impl<'a> Sink<'a> {
-    #[inline]
-    pub fn new(findings: &'a mut Findings, rule: &'static RuleInfo, pid: u32) -> Self {
-        Self { findings, rule, pid }
-    }
-
-    /// Counts a call at fault. Those of one line with equal `variant` fold, whatever their process.
-    pub fn add(
-        &mut self,
-        site: &Site,
-        call: u64,
-        variant: impl Hash,
-        say: impl FnOnce() -> Draft,
-    ) -> &mut Finding {
-        let ticket = self.add_for_later(site, call, variant, say);
-        self.get(ticket)
-    }
-
-    pub fn add_for_later(
-        &mut self,
-        site: &Site,
-        call: u64,
-        variant: impl Hash,
-        say: impl FnOnce() -> Draft,
-    ) -> Ticket {
-        let (is_outside, mut key) =
-            (self.findings.is_outside(self.pid, call), DefaultHasher::new());
-        (self.rule.id, variant, site.line(), is_outside).hash(&mut key);
-        let ticket = Ticket(key.finish());
-        let first = || Finding {
-            rule: self.rule,
-            said: say(),
-            site: site.clone(),
-            pid: self.pid,
-            call,
-            count: 0,
-            saving: None,
-            log: None,
-            items: Vec::new(),
-            item_bytes: None,
-            is_outside,
-        };
-        self.findings.find_or_add(ticket, first).count += 1;
-        ticket
-    }
-
-    pub fn get(&mut self, ticket: Ticket) -> &mut Finding {
-        &mut self.findings.report.findings[self.findings.known[&ticket]]
-    }
-
-    pub fn add_item(&mut self, ticket: Ticket, item: Item) {
-        let (is_listed, finding) = (!self.findings.omits_items, self.get(ticket));
-        finding.add_item_bytes(item.bytes);
-        finding.items.extend(is_listed.then_some(item));
-    }
-
-    pub fn count_probes(&mut self, count: u64) {
-        self.findings.report.probes += count;
     }
 }

@@ -1,0 +1,223 @@
+//! The uses of one piece of memory that a later command may still race with.
+
+use crate::analysis::check::rule::Step;
+use crate::model::graph::{Graph, Node, Order};
+use crate::model::memory::{Extent, MemoryUse};
+use crate::model::{Access, Argument, Coverage, Footprint, Geometry, Object, Part, Time};
+use smallvec::SmallVec;
+use std::cell::OnceCell;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// A command is held against so many earlier uses one by one, and against older ones as a whole.
+pub const MAX_USES: usize = 128;
+
+/// Among so few uses, only a repeat replaces another, which needs no look at a kernel's subscripts.
+const FEW_USES: usize = 8;
+
+/// While all uses are those of one in-order queue, they are tidied once in so many.
+const TIDYING_INTERVAL: u8 = 16;
+
+#[derive(Clone)]
+pub struct Use {
+    pub command: Arc<Node>,
+    pub touch: MemoryUse,
+    pub device: Option<Object>,
+    /// A blocking write has done with the host's memory when it returns.
+    pub ends_at: Option<Time>,
+    /// With the launch, and the place in the memory that the kernel's pointer leads to.
+    footprint: Option<(Arc<Footprint>, Geometry, u64)>,
+    parts: OnceCell<SmallVec<[Part; 1]>>,
+}
+
+fn footprint_of(step: &Step, touch: &MemoryUse) -> Option<(Arc<Footprint>, Geometry, u64)> {
+    let (index, state) = (touch.argument?, step.state.programs.kernel_of(step.call)?);
+    let footprint = state.kernel.parameters().get(index)?.footprint.as_ref()?;
+    let origin = match state.arguments[index] {
+        Argument::Pointer(address) => address,
+        _ => touch.extent.bounds().start,
+    };
+    Some((footprint.clone(), footprint.geometry(step.call, &state.arguments)?, origin))
+}
+
+impl Use {
+    pub fn new(step: &Step, command: &Arc<Node>, touch: MemoryUse, device: Option<Object>) -> Self {
+        Self {
+            command: command.clone(),
+            touch,
+            device,
+            ends_at: step.frees_on_return(&touch).then(|| step.call.outcome.end()).flatten(),
+            footprint: footprint_of(step, &touch),
+            parts: OnceCell::new(),
+        }
+    }
+
+    pub fn has_footprint(&self) -> bool {
+        self.footprint.is_some()
+    }
+
+    pub fn parts(&self) -> &[Part] {
+        self.parts.get_or_init(|| {
+            let MemoryUse { extent, access, is_exact, argument, .. } = self.touch;
+            let mut parts = SmallVec::new();
+            let Some((footprint, geometry, origin)) = &self.footprint else {
+                let coverage = match (is_exact, argument) {
+                    (true, _) => Coverage::All,
+                    (false, None) => Coverage::Some,
+                    (false, Some(_)) => Coverage::Unknown,
+                };
+                return [Part { extent, access, coverage }].into();
+            };
+            // The memory's flags may say what the source does not.
+            footprint.parts(geometry, extent, *origin, |part| match part.access {
+                Access::Unknown => parts.push(Part { access, ..part }),
+                _ => parts.push(part),
+            });
+            parts
+        })
+    }
+
+    fn repeats(&self, earlier: &Self) -> bool {
+        let (own, other) = (&self.touch, &earlier.touch);
+        let is_same_launch = match (&self.footprint, &earlier.footprint) {
+            (Some(own), Some(other)) => {
+                Arc::ptr_eq(&own.0, &other.0) && (own.1, own.2) == (other.1, other.2)
+            }
+            (own, other) => own.is_none() && other.is_none(),
+        };
+        is_same_launch
+            && (own.access, own.extent, own.is_exact)
+                == (other.access, other.extent, other.is_exact)
+    }
+
+    /// Whether whatever conflicts with the earlier use conflicts with this one too.
+    fn covers(&self, earlier: &Self) -> bool {
+        let covers = |own: &Part, other: &Part| {
+            (own.access == other.access || own.access == Access::Writes)
+                && own.extent.covers(other.extent)
+        };
+        earlier.parts().iter().all(|other| self.parts().iter().any(|own| covers(own, other)))
+    }
+
+    /// Whether it can stand for an earlier use that it follows. A user event may hold it back until
+    /// long after that one has run.
+    fn replaces(&self, earlier: &Self, is_crowded: bool, graph: &Graph) -> bool {
+        let gates = |it: &Self| graph.unset_user_events(&it.command.dependencies).count();
+        (self.repeats(earlier) || (is_crowded && self.covers(earlier)))
+            && (self.ends_at.is_none() || earlier.ends_at.is_some())
+            && gates(self) <= gates(earlier)
+    }
+}
+
+/// The uses of one queue that there was no room for.
+struct Overflow {
+    latest: Arc<Node>,
+    bounds: [u64; 2],
+    may_write: bool,
+}
+
+#[derive(Default)]
+pub struct Uses {
+    /// The oldest first.
+    recent: VecDeque<Use>,
+    overflows: Vec<Overflow>,
+    /// The in-order queue of all the recent ones, if they have the same.
+    only_queue: Option<Object>,
+    /// How many were added since the last look at the others.
+    untidy: u8,
+}
+
+impl Uses {
+    pub fn iter(&self) -> impl Iterator<Item = &Use> {
+        self.recent.iter()
+    }
+
+    /// Returns whether any are left.
+    pub fn retain(&mut self, keeps: impl Fn(&Node) -> bool) -> bool {
+        self.recent.retain(|it| keeps(&it.command));
+        !self.recent.is_empty() || !self.overflows.is_empty()
+    }
+
+    /// Shows `compare` the earlier uses that are not certain to end before this one, which starts
+    /// from `now` on. False if there may be more of those than are kept.
+    pub fn add(
+        &mut self,
+        later: Use,
+        (graph, now): (&Graph, Time),
+        compare: impl FnMut([&Use; 2], Order),
+    ) -> bool {
+        let queue = later.command.previous().map(|_| later.command.queue);
+        let is_in_line = queue.is_some() && queue == self.only_queue;
+        if is_in_line && self.recent.len() > FEW_USES && self.untidy < TIDYING_INTERVAL {
+            self.untidy += 1;
+        } else {
+            self.compare_recent(&later, (graph, now), compare);
+            let is_its = |it: &Use| Some(it.command.queue) == queue;
+            self.only_queue = queue.filter(|_| self.recent.iter().all(is_its));
+            self.untidy = 0;
+        }
+        let is_examined = self.overflows.is_empty() || !self.may_race_with_overflow(&later, graph);
+        self.recent.push_back(later);
+        if self.recent.len() > MAX_USES
+            && let Some(oldest) = self.recent.pop_front()
+        {
+            self.overflow(&oldest);
+        }
+        is_examined
+    }
+
+    fn compare_recent(
+        &mut self,
+        later: &Use,
+        (graph, now): (&Graph, Time),
+        mut compare: impl FnMut([&Use; 2], Order),
+    ) {
+        let is_crowded = self.recent.len() > FEW_USES;
+        self.recent.retain(|earlier| {
+            if earlier.ends_at.is_some_and(|end| end <= now) {
+                return false;
+            }
+            match graph.order(&earlier.command, &later.command) {
+                Order::Certain => {
+                    return !graph.is_synchronised(&earlier.command)
+                        && !later.replaces(earlier, is_crowded, graph);
+                }
+                _ if earlier.touch.access.max(later.touch.access) <= Access::Reads => {}
+                order => compare([earlier, later], order),
+            }
+            // Of repeats that the host may have waited for, the latest says as much as all.
+            graph.order_on_host(&earlier.command) == Order::None || !later.repeats(earlier)
+        });
+    }
+
+    fn may_race_with_overflow(&mut self, later: &Use, graph: &Graph) -> bool {
+        self.overflows.retain(|it| !graph.has_drained_up_to(&it.latest, None));
+        let may_race = |it: &Overflow| {
+            let hull = Extent::line(it.bounds[0], it.bounds[1] - it.bounds[0]);
+            !graph.has_drained_up_to(&it.latest, Some(&later.command))
+                && later.parts().iter().any(|part| {
+                    (it.may_write || part.access > Access::Reads)
+                        && part.extent.overlaps(hull) != Some(false)
+                })
+        };
+        self.overflows.iter().any(may_race)
+    }
+
+    fn overflow(&mut self, oldest: &Use) {
+        let queue = oldest.command.queue;
+        for Part { extent, access, .. } in oldest.parts() {
+            let (bounds, may_write) = (extent.bounds(), *access > Access::Reads);
+            match self.overflows.iter_mut().find(|it| it.latest.queue == queue) {
+                Some(it) => {
+                    it.latest = oldest.command.clone();
+                    it.bounds = [it.bounds[0].min(bounds.start), it.bounds[1].max(bounds.end)];
+                    it.may_write |= may_write;
+                }
+                None => {
+                    let (latest, bounds) = (oldest.command.clone(), [bounds.start, bounds.end]);
+                    self.overflows.push(Overflow { latest, bounds, may_write })
+                }
+            }
+        }
+    }
+}
