@@ -23,12 +23,12 @@ impl Amd {
 
     /// Whether the driver's compute units are RDNA's work-group processors, of two CUs each.
     fn counts_wgps(&self, kernel: &Resources) -> bool {
-        self.gfx(kernel).is_some_and(|gfx| gfx.0 >= 10) && self.simds_per_unit != Some(2)
+        self.gfx(kernel).is_some_and(Gfx::has_wgps) && self.simds_per_unit != Some(2)
     }
 
     /// Whether a work-group of the kernel spreads over a work-group processor.
     pub fn uses_wgps(&self, kernel: &Resources) -> bool {
-        self.gfx(kernel).is_some_and(|gfx| gfx.0 >= 10)
+        self.gfx(kernel).is_some_and(Gfx::has_wgps)
             && kernel.wgp_mode.unwrap_or(self.counts_wgps(kernel))
     }
 }

@@ -12,4 +12,10 @@ impl Gfx {
         let rest = u8::from_str_radix(rest, 16).ok()?;
         Some(Self(major.parse().ok()?, rest >> 4, rest & 15))
     }
+
+    /// Whether its compute units have two SIMDs each, and pair up into work-group processors. Those of
+    /// gfx125x have four again.
+    pub fn has_wgps(self) -> bool {
+        self.0 >= 10 && !matches!(self, Self(12, 5, _))
+    }
 }

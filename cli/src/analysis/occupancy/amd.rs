@@ -14,16 +14,19 @@ fn capacity(gfx: Gfx) -> Option<(u64, u64, u64)> {
         Gfx(6..=9, ..) => (10, 256, 4),
         Gfx(10, 1, _) => (20, 512, 4),
         Gfx(11, 0, 0 | 1) | Gfx(11, 5, 1) | Gfx(12, 0, _) => (16, 768, 12),
-        Gfx(10, 3, _) | Gfx(11, 0 | 5, _) => (16, 512, 8),
+        Gfx(10, 3, _) | Gfx(11, 0 | 5 | 7, _) | Gfx(12, 5, _) => (16, 512, 8),
         _ => return None,
     })
 }
 
-/// The bytes of local memory in a compute unit, and the unit in which it gives them out.
+/// The bytes of local memory in a compute unit, and the unit in which it gives them out. From gfx103x on that
+/// is larger than the unit in which a code object states its need.
 fn local_memory(gfx: Gfx) -> (u64, u64) {
     match gfx {
         Gfx(6, ..) => (64 << 10, 256),
         Gfx(9, 5, _) => (160 << 10, 1280),
+        Gfx(12, 5, _) => (320 << 10, 2048),
+        Gfx(10, 3, _) | Gfx(11.., ..) => (64 << 10, 1024),
         _ => (64 << 10, 512),
     }
 }
@@ -41,12 +44,12 @@ pub fn of(gpu: &Amd, kernel: &Resources, items: Items) -> Result<Occupancy, &'st
     let (registers, local) = kernel.registers.zip(kernel.local_memory).ok_or(UNTOLD)?;
     let gfx = gpu.gfx(kernel).ok_or(UNKNOWN_GPU)?;
     let (waves_per_simd, file, unit) = capacity(gfx).ok_or(UNKNOWN_GPU)?;
-    let is_rdna = gfx.0 >= 10;
-    let lanes = if is_rdna { kernel.sub_group_size.or(kernel.group_multiple) } else { Some(64) };
+    let lanes =
+        if gfx.0 >= 10 { kernel.sub_group_size.or(kernel.group_multiple) } else { Some(64) };
     let lanes = lanes.filter(|lanes| [32, 64].contains(lanes)).ok_or(UNTOLD)?;
     let waves = items?.div_ceil(lanes);
     let compute_units = if gpu.uses_wgps(kernel) { 2 } else { 1 };
-    let simds = compute_units * if is_rdna { 2 } else { 4 };
+    let simds = compute_units * if gfx.has_wgps() { 2 } else { 4 };
     let groups = |per_simd: u64| per_simd.saturating_mul(simds) / waves;
     let (local_room, local_unit) = local_memory(gfx);
     let limits = [
@@ -84,5 +87,29 @@ mod tests {
         assert_eq!(share(Gfx(10, 3, 0), 256, 100), Ok((32.0 / 64.0, "registers")));
         assert_eq!(share(Gfx(9, 0, 6), u64::MAX, u64::MAX), Ok((0.0, "wavefronts")));
         assert_eq!(share(Gfx(13, 0, 0), 64, 8), Err(UNKNOWN_GPU));
+    }
+
+    /// The expected values are work-groups of four wavefronts, in a core with room for 16 or 20.
+    #[test]
+    fn local_memory_is_given_out_in_each_familys_unit() {
+        let cases = [
+            (Gfx(10, 1, 0), 8200, 15.0 / 20.0),
+            (Gfx(10, 3, 0), 8200, 14.0 / 16.0),
+            (Gfx(11, 7, 0), 8200, 14.0 / 16.0),
+            (Gfx(12, 0, 1), 8200, 14.0 / 16.0),
+            (Gfx(12, 5, 0), 20_500, 14.0 / 16.0),
+            (Gfx(12, 5, 0), 65_536, 5.0 / 16.0),
+        ];
+        for (target, bytes, share) in cases {
+            let kernel = Resources {
+                target: Some(target),
+                registers: Some(8),
+                local_memory: Some(bytes),
+                sub_group_size: Some(32),
+                ..Resources::default()
+            };
+            let expected = Occupancy { share, limit: "local memory" };
+            assert_eq!(of(&Amd::default(), &kernel, Ok(128)), Ok(expected), "{target:?}");
+        }
     }
 }

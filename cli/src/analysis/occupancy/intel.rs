@@ -10,13 +10,16 @@ const REGISTERS: u64 = 1024;
 
 /// The KiB of local memory that a work-group can be given. Where it may have no more than 64, only
 /// the powers of two are offered.
-const LOCAL_SIZES: [u64; 12] = [1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192];
+const LOCAL_SIZES: [u64; 11] = [1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128];
 
-/// The bytes of local memory in a core.
+/// The bytes of local memory in a core. That is the most which Intel's driver ever asks a core to
+/// set aside, and it may be more than one work-group can have.
 fn local_memory(gpu: &Intel) -> Option<u64> {
     match gpu.ip_version {
         Some((12, 55 | 57 | 74)) => Some(128 << 10),
         Some((12, 56 | 70 | 71)) => Some(96 << 10),
+        Some((20, 1 | 2)) => Some(160 << 10),
+        Some((30, _)) => Some(192 << 10),
         _ => gpu.local_memory,
     }
 }
@@ -85,6 +88,14 @@ mod tests {
             };
             let found = of(&gpu((30, 0), 8, 10, 128), &kernel, Ok(128)).unwrap();
             assert_eq!(found.share, f64::from(threads) / 10.0);
+        }
+    }
+
+    #[test]
+    fn a_core_may_have_more_local_memory_than_a_work_group_can() {
+        // Battlemage twice, Lunar Lake and Panther Lake.
+        for (ip_version, groups) in [((20, 1), 5), ((20, 2), 5), ((20, 4), 4), ((30, 0), 6)] {
+            assert_eq!(by_local_memory(&gpu(ip_version, 8, 8, 128), 30 << 10), Some(groups));
         }
     }
 
