@@ -2,6 +2,7 @@
 
 use super::interpreter::Interpreter;
 use super::layout::{self, Instruction, Layout};
+use super::line_table::Position;
 use super::memo::Inputs;
 use crate::arguments::memory::{self, PAGE};
 use twox_hash::XxHash3_64;
@@ -145,7 +146,7 @@ impl Frame<'_> {
         self.reader.text(self.code, self.reader.layout.name)
     }
 
-    pub fn line(&self) -> Option<u32> {
+    pub fn position(&self) -> Option<Position<'_>> {
         let Self { reader: reader @ Reader { interpreter, layout, .. }, address, code, .. } = *self;
         let offset = match layout.instruction {
             Instruction::Index(at, unit) => usize::try_from(reader.int(address, at)?).ok()? * unit,
@@ -155,7 +156,7 @@ impl Frame<'_> {
         };
         let (table, length) = reader.field(code, layout.line_table, interpreter.bytes_type)?;
         let table = reader.contents(table, &[layout::LENGTH], layout::BYTES_DATA, length)?;
-        let distance = layout.coding.distance(table, offset)?;
-        (i64::from(reader.int(code, layout.first_line)?) + distance).try_into().ok()
+        let first_line = reader.int(code, layout.first_line)?;
+        Some(Position { coding: layout.coding, table, first_line, offset })
     }
 }

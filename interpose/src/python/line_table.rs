@@ -10,6 +10,23 @@ pub enum Coding {
     Locations,
 }
 
+/// An instruction, with what it takes to find its line.
+#[derive(Clone, Copy)]
+pub struct Position<'a> {
+    pub coding: Coding,
+    pub table: &'a [u8],
+    pub first_line: i32,
+    /// In bytes.
+    pub offset: usize,
+}
+
+impl Position<'_> {
+    pub fn line(self) -> Option<u32> {
+        let distance = self.coding.distance(self.table, self.offset)?;
+        (i64::from(self.first_line) + distance).try_into().ok()
+    }
+}
+
 /// Six bits to a byte, the low ones first. The lowest of all is the sign.
 fn signed(bytes: &[u8]) -> i64 {
     let length = bytes.iter().take(6).position(|byte| byte & 64 == 0).map_or(0, |last| last + 1);
@@ -19,7 +36,7 @@ fn signed(bytes: &[u8]) -> i64 {
 
 impl Coding {
     /// The lines from the code's first to that of the instruction at this offset, in bytes.
-    pub fn distance(self, table: &[u8], offset: usize) -> Option<i64> {
+    fn distance(self, table: &[u8], offset: usize) -> Option<i64> {
         const NO_LINE: i64 = -128;
         let pairs = table
             .as_chunks()

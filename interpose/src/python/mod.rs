@@ -22,10 +22,11 @@ use collector::record::SignalGuard;
 use frames::{Frame, Reader, Text};
 use interpreter::Interpreter;
 use layout::Layout;
+use line_table::Position;
 use memo::{Inputs, Memo};
 use origin::{Origin, Origins};
 use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use twox_hash::XxHash3_64;
 
 /// Whether a function creates, builds, enqueues or waits. Other calls are too many to be worth it.
@@ -55,8 +56,16 @@ pub struct Python {
     origins: Origins,
     /// By id: whether the trace has that frame.
     written: HandleMap<AtomicBool>,
+    /// The id of each instruction that has been seen, or zero. Hashing a line table is far cheaper
+    /// than decoding it.
+    ids: HandleMap<AtomicU64>,
     /// By [`OpenCall::id`].
     memos: HandleMap<MemoCell>,
+}
+
+/// No part serves as the seed: for a short input, a change of the seed can undo one of the input.
+fn hash<const N: usize>(parts: [u64; N]) -> u64 {
+    XxHash3_64::oneshot(parts.map(u64::to_le_bytes).as_flattened())
 }
 
 impl Python {
@@ -69,6 +78,7 @@ impl Python {
                 layout,
                 origins: Origins::new(&crate::process::startup::get().argv),
                 written: HandleMap::default(),
+                ids: HandleMap::default(),
                 memos: HandleMap::default(),
             }),
             None => Err(Metadata::UnknownPython(interpreter.minor)),
@@ -116,22 +126,31 @@ impl Python {
 
     /// It comes from the text, because a code object's address may later be another's.
     fn id(&self, session: &Session, frame: &Frame) -> u64 {
-        let (function, line) = (frame.function(), frame.line());
-        // No part is the seed: for a short text, a change of the seed can undo one of the text.
-        let parts =
-            [frame.file.hash(), function.map_or(0, Text::hash), line.map_or(u64::MAX, u64::from)];
-        let id =
-            XxHash3_64::oneshot(parts.map(u64::to_le_bytes).as_flattened()) | PythonFrame::ID_BIT;
-        if !self.written.get(id as usize).is_some_and(|it| it.load(Ordering::Acquire)) {
-            let is_library = self.origins.of(frame.file) != Origin::User;
-            SignalGuard::begin().with_large_stack(|| {
-                let (file, function) =
-                    (frame.file.decode(), function.map(Text::decode).unwrap_or_default());
-                let record = PythonFrame { id, file, function, line, is_library };
-                session.write_metadata(vec![Metadata::PythonFrame(record)]);
-                self.written.entry(id as usize).store(true, Ordering::Release);
-            });
+        let (function, position) = (frame.function(), frame.position());
+        let names = hash([frame.file.hash(), function.map_or(0, Text::hash)]);
+        let key = position.map_or(names, |Position { table, first_line, offset, .. }| {
+            hash([names, XxHash3_64::oneshot(table), first_line as u64, offset as u64])
+        }) as usize;
+        if let Some(id @ 1..) = self.ids.get(key).map(|it| it.load(Ordering::Acquire)) {
+            return id;
         }
-        id
+        SignalGuard::begin().with_large_stack(|| {
+            let line = position.and_then(Position::line);
+            let id = hash([names, line.map_or(u64::MAX, u64::from)]) | PythonFrame::ID_BIT;
+            let is_written = self.written.entry(id as usize);
+            if !is_written.load(Ordering::Acquire) {
+                let record = PythonFrame {
+                    id,
+                    file: frame.file.decode(),
+                    function: function.map(Text::decode).unwrap_or_default(),
+                    line,
+                    is_library: self.origins.of(frame.file) != Origin::User,
+                };
+                session.write_metadata(vec![Metadata::PythonFrame(record)]);
+                is_written.store(true, Ordering::Release);
+            }
+            self.ids.entry(key).store(id, Ordering::Release);
+            id
+        })
     }
 }
