@@ -52,7 +52,6 @@ fn identical_versions_are_seldom_a_regression_on_any_machine() {
         assert_eq!(shares(QUIET, runs, 1.0), [0.0, 1.0]);
         for machine in [BUSY, WILD] {
             let [alarms, _] = shares(machine, runs, 1.0);
-            println!("{machine:?} {runs} {alarms}");
             assert!(alarms < 0.025, "{alarms} with {runs} runs on {machine:?}");
         }
     }
@@ -63,7 +62,6 @@ fn a_change_well_beyond_the_machines_noise_is_found_and_does_not_pass() {
     for runs in [2, 3, 5, 10] {
         for (machine, ratio) in [(QUIET, 1.1), (BUSY, 4.0), (WILD, 5.0)] {
             let [found, passed] = shares(machine, runs, ratio);
-            println!("{machine:?} {runs} {found} {passed}");
             assert!(found > 0.8 && passed == 0.0, "{found}, {passed}: {runs} on {machine:?}");
         }
     }
@@ -73,7 +71,6 @@ fn a_change_well_beyond_the_machines_noise_is_found_and_does_not_pass() {
 fn a_change_near_the_noise_seldom_passes() {
     for (machine, ratio) in [(BUSY, 1.25), (WILD, 1.6)] {
         let [_, passed] = shares(machine, 5, ratio);
-        println!("{machine:?} {passed}");
         assert!(passed < 0.025, "{passed} on {machine:?}");
     }
 }
