@@ -120,6 +120,9 @@ mod tests {
     fn names_of_instruction_sets_are_parsed() {
         assert_eq!(Gfx::parse("gfx90a:sramecc+:xnack-"), Some(Gfx(9, 0, 10)));
         assert_eq!(Gfx::parse("gfx1151"), Some(Gfx(11, 5, 1)));
+        for target in ["amdgcn-amd-amdhsa--gfx1250:xnack-", "amdgcn-amd-amdhsa-unknown-gfx1250"] {
+            assert_eq!(Gfx::of_target(target), Some(Gfx(12, 5, 0)), "{target}");
+        }
         for name in ["Ellesmere", "gfx", "gfx10-3-generic", "gfx9-generic", "gfxé"] {
             assert_eq!(Gfx::parse(name), None, "{name}");
         }

@@ -47,7 +47,7 @@ enum Flag {
 /// The kernels in the MessagePack note of one of AMD's code objects.
 pub fn amd(note: &[u8]) -> Option<Vec<(String, Resources)>> {
     let CodeObject { target, kernels } = rmp_serde::from_slice(note).ok()?;
-    let target = target.and_then(|triple| Gfx::parse(triple.split_once("--")?.1));
+    let target = target.and_then(|target| Gfx::of_target(&target));
     let kernels = kernels.into_iter().map(|kernel| {
         let resources = Resources {
             local_memory: kernel.local_memory,

@@ -13,6 +13,12 @@ impl Gfx {
         Some(Self(major.parse().ok()?, rest >> 4, rest & 15))
     }
 
+    /// From a code object's target. The triple before the name ends in nothing or in `unknown`,
+    /// depending on the compiler's release.
+    pub fn of_target(target: &str) -> Option<Self> {
+        Self::parse(&target[target.find("-gfx")? + 1..])
+    }
+
     /// Whether its compute units have two SIMDs each, and pair up into work-group processors. Those of
     /// gfx125x have four again.
     pub fn has_wgps(self) -> bool {
