@@ -63,6 +63,24 @@ impl Driver {
             .map_or(CL_INVALID_OPERATION, |status| status as i32)
     }
 
+    /// The same for a function whose first argument is no object. `object` is one of its driver's.
+    ///
+    /// # Safety
+    /// The arguments are valid for the function.
+    pub unsafe fn invoke_on<const N: usize>(
+        &self,
+        object: usize,
+        function: usize,
+        args: [usize; N],
+    ) -> i32 {
+        let real = self.loader[function].real();
+        if real == 0 || dispatch::lacks(object, function) {
+            return CL_INVALID_OPERATION;
+        }
+        // SAFETY: as the caller promises.
+        self.call.as_own_call(function, real, || unsafe { invoke(real, args) }) as i32
+    }
+
     /// The same for a function that returns a new object. The last argument is replaced.
     ///
     /// # Safety

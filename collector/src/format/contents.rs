@@ -97,4 +97,7 @@ pub enum Fact {
     Complete,
     /// The size limit was reached. Neither this call nor any later one is complete.
     LimitReached,
+    /// Its launch may follow a pointer to memory that is not captured, which this describes. A replay
+    /// that differs or crashes there proves nothing. Capturing goes on.
+    MayReach(String),
 }

@@ -1,20 +1,61 @@
 //! Runs callbacks on a thread of the tracer's, in the order in which they came. The thread lives only
-//! while there are any, and most processes never have it.
+//! while there are any, and most processes never have it unless they are captured.
 
 use super::{Kind, Registration};
 use crate::arguments::memory;
 use crate::driver::Driver;
 use crate::entry::Frame;
-use crate::process::thread;
+use crate::inspect::pause;
+use crate::process::{session, thread};
 use crate::sync::{self, Guard, Inbox, RequestLock};
 use collector::record::SignalGuard;
 use std::ffi::c_void;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::time::{Duration, Instant};
+
+/// How long a thread waits for a callback to return. The callback may need a lock that this thread
+/// holds, so the time is halved whenever it runs out.
+const PATIENCE: Duration = Duration::from_millis(512);
+const MAX_HALVINGS: u32 = 9;
 
 #[derive(Default)]
 pub struct Deferred {
     calls: Inbox<Call>,
     /// Held while the thread runs.
     running: RequestLock<()>,
+    /// The thread's id, while it runs callbacks.
+    thread: AtomicUsize,
+    /// How many callbacks have come, and how many have returned.
+    come: AtomicU64,
+    returned: AtomicU64,
+    halvings: AtomicU32,
+}
+
+impl Deferred {
+    /// Waits for the callbacks that have come so far, as long as they keep returning.
+    pub fn await_all(&self) {
+        let (come, mut seen) = (self.come.load(Acquire), self.returned.load(Acquire));
+        if seen >= come || self.thread.load(Relaxed) == sync::thread_id() {
+            return;
+        }
+        let patience = PATIENCE / (1 << self.halvings.load(Relaxed).min(MAX_HALVINGS));
+        let mut since = Instant::now();
+        while seen < come {
+            match self.returned.load(Acquire) {
+                now if now != seen => (seen, since) = (now, Instant::now()),
+                _ if since.elapsed() > patience => {
+                    self.halvings.fetch_add(1, Relaxed);
+                    return;
+                }
+                _ => pause(since.elapsed()),
+            }
+        }
+    }
+}
+
+extern "C" fn at_exit() {
+    session::own().inspect(|session| session.callbacks.await_deferred());
 }
 
 struct Call {
@@ -38,16 +79,24 @@ fn with_driver(registration: &Registration, work: impl FnOnce(&Driver)) -> Optio
 /// False if the callback has to be run by the caller after all.
 #[cold]
 #[inline(never)]
-pub fn defer(registration: Registration, args: [usize; 3]) -> bool {
+pub fn defer(mut registration: Registration, args: [usize; 3]) -> bool {
     let deferred = crate::contain(|| {
         let _signals = SignalGuard::begin();
         let mut pointers = Vec::new();
         match registration.kind {
-            Kind::Event => with_driver(&registration, |driver| driver.retain_event(args[0]))?,
+            Kind::Event if registration.holds_event => {}
+            Kind::Event => {
+                with_driver(&registration, |driver| driver.retain_event(args[0]))?;
+                registration.holds_event = true;
+            }
             Kind::Free => pointers = memory::words(args[2], args[1])?,
             Kind::Destructor => {}
         }
         let deferred = &registration.callbacks.deferred;
+        if deferred.come.fetch_add(1, AcqRel) == 0 && registration.is_captured {
+            // SAFETY: the library is never unmapped.
+            unsafe { libc::atexit(at_exit) };
+        }
         deferred.calls.push(Call { registration, args, pointers });
         if let Some(guard) = deferred.running.lock_or_request(sync::thread_id()) {
             start(Start(deferred, guard));
@@ -90,16 +139,23 @@ extern "C" fn main(start: *mut c_void) -> *mut c_void {
 fn run_all(Start(deferred, guard): Start) {
     let mut guard = Some(guard);
     while let Some(held) = guard {
+        deferred.thread.store(sync::thread_id(), Relaxed);
         for Call { registration, mut args, pointers } in deferred.calls.take_all() {
             if registration.kind == Kind::Free {
                 args[2] = pointers.as_ptr().expose_provenance();
             }
+            let inspector = session::own().and_then(|session| session.inspector.as_ref());
+            // Without a thread of its own, this may be within the call that is to read them.
+            let whole = inspector.and_then(|it| it.whole.as_ref());
+            whole.filter(|_| !thread::is_in_call()).inspect(|whole| whole.await_outputs());
             // SAFETY: these are the driver's arguments, and what they point to is still there.
             unsafe { registration.run(args) };
-            if registration.kind == Kind::Event {
+            if registration.holds_event {
                 crate::contain(|| with_driver(&registration, |it| it.release_event(args[0])));
             }
+            deferred.returned.fetch_add(1, Release);
         }
+        deferred.thread.store(0, Relaxed);
         guard = held.unlock();
     }
 }

@@ -5,12 +5,18 @@
 //!
 //! So the tracer avoids events that have a callback to come. Should a callback arrive within one of
 //! its calls all the same, that callback is run on another thread, as a driver may always do.
+//!
+//! A capture waits for commands where the application does not. A callback on a driver's thread could
+//! then hold up the very command, and one that is set on an event that has ended would run under the
+//! caller's locks, or recurse. So while capturing, all of the commands' callbacks run on that thread.
 
 mod deferred;
 
+use crate::driver::{Driver, cl};
 use crate::entry::binding::{Binding, Loader};
 use crate::entry::invoke;
 use crate::process::thread::{self, OpenCall};
+use collector::api::constants::CL_SUCCESS;
 use collector::api::{Action, FUNCTIONS, Role, Type};
 use deferred::Deferred;
 use std::sync::atomic::Ordering::Relaxed;
@@ -63,6 +69,9 @@ pub struct Registration {
     event: usize,
     function: usize,
     user_data: usize,
+    is_captured: bool,
+    /// The tracer has a reference to the event.
+    holds_event: bool,
     callbacks: &'static Callbacks,
     loader: &'static Loader,
 }
@@ -78,6 +87,11 @@ impl Callbacks {
     #[inline]
     pub fn are_due(&self) -> bool {
         self.due.load(Relaxed) > 0
+    }
+
+    /// Gives those that wait for the tracer's thread some time to run.
+    pub fn await_deferred(&self) {
+        self.deferred.await_all();
     }
 
     /// Whether this event has one to come. Now and then it says so of an event that has none.
@@ -117,7 +131,21 @@ impl Setter {
         }
         let (kind, callbacks, loader) = (self.kind, &session.callbacks, binding.loader()?);
         let event = self.event.map_or(0, |event| args[event]);
-        let registration = Registration { kind, event, function, user_data, callbacks, loader };
+        let is_captured = session.inspector.as_ref().is_some_and(|it| it.captures());
+        // Later would be too late: PoCL holds the event's lock during a callback for `CL_RUNNING`.
+        // SAFETY: the function takes only the event, which the driver is about to get anyway.
+        let retain = || unsafe { Driver::new(call, loader).invoke(cl!(clRetainEvent), [event]) };
+        let holds_event = is_captured && event != 0 && retain() == CL_SUCCESS;
+        let registration = Registration {
+            kind,
+            event,
+            function,
+            user_data,
+            is_captured,
+            holds_event,
+            callbacks,
+            loader,
+        };
         callbacks.are_in_use.store(true, Relaxed);
         registration.count(1);
         let registration = Box::into_raw(Box::new(registration));
@@ -146,11 +174,28 @@ impl Registration {
     /// # Safety
     /// [`Setter::wrap`] made it, and the driver is calling it now, or has refused it.
     #[inline(never)]
-    pub unsafe fn take(registration: *mut Self) -> Self {
+    unsafe fn take(registration: *mut Self) -> Self {
         // SAFETY: as the caller promises.
         let registration = *unsafe { Box::from_raw(registration) };
         registration.count(-1);
         registration
+    }
+
+    /// Ends a registration that the driver has refused within `call`.
+    ///
+    /// # Safety
+    /// [`Setter::wrap`] made it for that call.
+    #[inline(never)]
+    pub unsafe fn withdraw(registration: *mut Self, call: OpenCall) {
+        // SAFETY: as the caller promises.
+        let Self { event, holds_event, loader, .. } = unsafe { Self::take(registration) };
+        holds_event.then(|| Driver::new(call, loader).release_event(event));
+    }
+
+    fn must_be_deferred(&self) -> bool {
+        // A destructor within the application's own release runs there untraced too.
+        let is_in_release = || self.kind == Kind::Destructor && thread::is_in_call();
+        thread::is_in_own_call() || (self.is_captured && !is_in_release())
     }
 
     /// Runs the application's callback. An exception may pass through.
@@ -175,7 +220,7 @@ unsafe fn deliver(registration: *mut Registration, args: [usize; 3]) {
     // SAFETY: as the caller promises.
     unsafe {
         let registration = Registration::take(registration);
-        if !(thread::is_in_own_call() && deferred::defer(registration, args)) {
+        if !(registration.must_be_deferred() && deferred::defer(registration, args)) {
             registration.run(args);
         }
     }

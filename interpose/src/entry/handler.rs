@@ -6,12 +6,12 @@ use crate::arguments::{self, Args, ScratchOutputs, digest, stack};
 use crate::callbacks::{Registration, Setter};
 use crate::device::{Hook, Interception, ask, headers, identify_devices};
 use crate::driver::Driver;
-use crate::inspect::{InspectedCall, WholeRun};
+use crate::inspect::{InspectedCall, Inspector, WholeRun};
 use crate::process::allocations::Allocations;
 use crate::process::thread::{self, OpenCall};
 use crate::python;
 use crate::reach::{extension, spy};
-use collector::api::{Action, BuildStep, COUNT, FUNCTIONS, Returns, Type};
+use collector::api::{Action, BuildStep, COUNT, FUNCTIONS, Returns, Role, Type};
 use std::sync::atomic::{Ordering, fence};
 
 type Handler = unsafe extern "C-unwind" fn(*mut Frame, &'static Binding) -> usize;
@@ -118,8 +118,15 @@ fn record<const F: usize, const N: usize>(
     };
     if let Some(refused) = callback.filter(|_| result as i32 != 0) {
         // SAFETY: the driver has not taken the callback.
-        unsafe { Registration::take(refused) };
+        unsafe { Registration::withdraw(refused, call) };
     }
+    let result = match inspected {
+        Some(inspected) if const { FUNCTIONS[F].with_role(Role::Blocking).is_some() } => {
+            // SAFETY: this call's `before` made it.
+            unsafe { Inspector::block(call, binding, inspected, &mut passed, result) }
+        }
+        _ => result,
+    };
     if !call.is_open_in(frame) {
         return result;
     }

@@ -3,7 +3,7 @@
 
 use super::reading::{Reading, Route};
 use super::tracked::Value;
-use super::{InspectedCall, Inspector, region};
+use super::{InspectedCall, Inspector, pointers, region};
 use crate::arguments::Args;
 use crate::driver::{Driver, Subject, cl};
 use collector::api::constants::*;
@@ -123,6 +123,9 @@ fn describe(
     for index in 0..count.map_or(set, |count| u32::from_ne_bytes(count) as usize) {
         let argument =
             argument(inspector, driver, kernel.arguments.get(&index), &mut launch.regions);
+        if let Ok(Argument::Bytes(bytes)) = &argument {
+            launch.omissions.extend(pointers::beyond_argument(driver, index, bytes));
+        }
         launch.arguments.push(argument.unwrap_or_else(Argument::Missing));
     }
     for found in region::indirect(driver, &kernel, queue) {
@@ -160,6 +163,8 @@ pub struct Capture {
     regions: Vec<Region>,
     /// The reads that have not ended, the earlier first.
     readings: Vec<(Side, Reading)>,
+    /// A user event holds the launch back, and so its reads.
+    pub is_held: bool,
     /// Why the memory could not be read.
     pub error: Option<String>,
 }
@@ -176,10 +181,12 @@ impl Capture {
             describe(inspector, driver, inspected, args).zip(args.wait_list()).ok_or(invalid)?;
         let (queue, regions) = (args.get(Type::Queue).ok_or(invalid)?, launch.regions.clone());
         write(driver, inspected.key, [Body::Launch(Box::new(launch))]);
-        let mut capture =
-            Self { call: inspected.key, queue, regions, readings: Vec::new(), error: None };
+        let (call, is_held) = (inspected.key, inspected.held.is_some());
+        let mut capture = Self { call, queue, regions, readings: Vec::new(), is_held, error: None };
         capture.read(driver, Side::Before, &after);
-        capture.settle(driver, timeout(inspector, driver));
+        if !is_held {
+            capture.settle(driver, timeout(inspector, driver));
+        }
         Ok(capture)
     }
 

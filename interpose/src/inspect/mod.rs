@@ -1,12 +1,15 @@
 //! Looks into the application for `--capture`, `--capture-all` and the debugger. Without them, none of this
 //! runs. With them, the tracer enqueues reads of its own, flushes, and waits for a time.
 
+mod holds;
 mod launch;
+mod pointers;
 mod reading;
 mod region;
 mod stop;
 mod tracked;
 mod unfinished;
+mod waits;
 mod whole;
 
 use crate::arguments::{Args, Selector as _, memory};
@@ -20,7 +23,9 @@ use collector::options::{self, Settings};
 use collector::record::{SignalGuard, lock};
 use collector::selector::Selector;
 use parking_lot::Mutex;
+pub use reading::pause;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use stop::Debugger;
 use tracked::Tracked;
 use unfinished::Unfinished;
@@ -34,6 +39,8 @@ pub struct Inspector {
     debugger: Option<Debugger>,
     tracked: Mutex<Tracked>,
     unfinished: Unfinished,
+    /// The application has enqueued a command since it last waited.
+    is_busy: AtomicBool,
 }
 
 /// One call, from before the real function to after it.
@@ -43,11 +50,23 @@ pub struct InspectedCall {
     /// The kernel's name, and which of its launches this is.
     launch: Option<(String, u64)>,
     capture: Option<launch::Capture>,
+    /// Under `--capture`, the place of a command that a user event holds back.
+    held: Option<holds::Order>,
     command: Option<whole::Command>,
+    /// The argument that made the call block, while the driver is told that it does not.
+    blocking: Option<usize>,
+    /// The call sets a user event that has a callback.
+    sets_off_callback: bool,
     /// The application's wait list with events of the tracer's own, and how many of those it ends with.
     wait_list: (Vec<usize>, usize),
     /// Where the driver puts an event that the application did not ask for.
     event: usize,
+}
+
+/// The event that a successful call has made for its command.
+fn new_event(args: Args) -> Option<usize> {
+    let position = args.function().find(Type::Event, Role::Creates)?;
+    Some(memory::written(args.words[position], 8)? as usize)
 }
 
 impl Inspector {
@@ -64,7 +83,13 @@ impl Inspector {
             debugger,
             tracked: Mutex::default(),
             unfinished: Unfinished::default(),
+            is_busy: AtomicBool::new(false),
         })
+    }
+
+    /// Whether the tracer waits for commands that the application would have left running.
+    pub fn captures(&self) -> bool {
+        self.whole.is_some() || !self.wanted.is_empty()
     }
 
     /// `look` makes no call to a driver. A signal handler that calls OpenCL must not find the lock taken.
@@ -103,7 +128,10 @@ impl Inspector {
                 key,
                 launch,
                 capture: None,
+                held: None,
                 command: None,
+                blocking: None,
+                sets_off_callback: waits::sets_off_callback(call, args),
                 wait_list: (Vec::new(), 0),
                 event: 0,
             });
@@ -115,6 +143,9 @@ impl Inspector {
                 (Action::Finish | Action::WaitForEvents, _) | (_, Returns::Value(Type::Queue)) => {
                     call.mark_application_thread()
                 }
+                (Action::SetUserEventStatus, _) => {
+                    self.unfinished.set_user_event(args.get(Type::Event)?)
+                }
                 _ if FREES.contains(&function) => {
                     let (context, address) = (args.get(Type::Context)?, args.get(Role::Releases)?);
                     if self.tracked(|tracked| tracked.defer_free((function, context), address)) {
@@ -125,7 +156,9 @@ impl Inspector {
                 }
                 _ => {}
             }
-            let mut extra = self.unfinished.events_to_follow(self, &driver, args);
+            let mut extra =
+                self.unfinished.events_to_follow(self, &driver, args).unwrap_or_default();
+            inspected.held = self.unfinished.held(self, &driver, args);
             if let Some(whole) = &self.whole {
                 inspected.command = whole.before(self, &driver, key, args);
                 extra.extend(inspected.command.as_ref().and_then(|it| it.gate(&driver)));
@@ -145,6 +178,10 @@ impl Inspector {
                 inspected.wait_list = ([&own[..], &extra].concat(), extra.len());
                 passed[count.0] = inspected.wait_list.0.len();
                 passed[list] = inspected.wait_list.0.as_ptr().expose_provenance();
+            }
+            if inspected.command.as_ref().is_some_and(|it| it.tracer_waits) {
+                let position = Role::Blocking.position(function)?;
+                inspected.blocking = Some(std::mem::take(&mut passed[position]));
             }
             let wants_event = inspected.capture.is_some() || inspected.command.is_some();
             let inspected = Box::into_raw(inspected);
@@ -175,25 +212,28 @@ impl Inspector {
         // SAFETY: as the caller promises.
         let args = Args { id: unsafe { (*inspected).function }, words: passed };
         let (driver, succeeded) = (Driver::new(call, binding.loader()?), args.succeeded(result));
-        let place = args.function().find(Type::Event, Role::Creates).filter(|_| succeeded);
-        let event = place.and_then(|position| memory::written(passed[position], 8));
+        let event = succeeded.then(|| new_event(args)).flatten();
         // SAFETY: as above, and the driver has done with the arguments.
         let mut inspected = unsafe { Box::from_raw(inspected) };
         let (list, own) = &inspected.wait_list;
         list[list.len() - own..].iter().for_each(|&event| driver.release_event(event));
         if let Some(capture) = inspected.capture.take() {
-            capture.finish(self, &driver, event.map(|event| event as usize));
+            capture.finish(self, &driver, event);
+        }
+        if succeeded && !self.wanted.is_empty() {
+            self.unfinished.follow(args, result, event, inspected.held.as_ref());
         }
         if let Some(whole) = &self.whole {
-            let outcome = succeeded.then_some((result, event.map(|event| event as usize)));
+            let outcome = succeeded.then_some((result, event));
             whole.after(self, &driver, (inspected.key, args), inspected.command.take(), outcome);
         }
         if inspected.event != 0 && succeeded {
             driver.release_event(inspected.event);
         }
         self.unfinished.settle(self, &driver);
+        succeeded.then(|| tracked::update(self, &driver, args, result));
+        self.catch_up(call, args, &inspected);
         if succeeded {
-            tracked::update(self, &driver, args, result);
             return Some(());
         }
         inspected

@@ -38,16 +38,42 @@ pub fn status_of(driver: &Driver, event: usize) -> i32 {
     status.map_or_else(|error| error, i32::from_ne_bytes)
 }
 
-/// Polls until an event has ended, and returns its status. None if it has not within `timeout`.
-pub fn await_event(driver: &Driver, event: usize, timeout: Duration) -> Option<i32> {
+/// Polls until an event has got as far as `wanted`, and returns its status. None if it has not
+/// within `timeout`.
+pub fn await_status(driver: &Driver, event: usize, wanted: i32, timeout: Duration) -> Option<i32> {
     let began = Instant::now();
     loop {
         match (status_of(driver, event), began.elapsed()) {
-            (status @ ..=CL_COMPLETE, _) => return Some(status),
+            (status, _) if status <= wanted => return Some(status),
             (_, waited) if waited >= timeout => return None,
             (_, waited) => pause(waited),
         }
     }
+}
+
+/// The same until it has ended.
+pub fn await_event(driver: &Driver, event: usize, timeout: Duration) -> Option<i32> {
+    await_status(driver, event, CL_COMPLETE, timeout)
+}
+
+pub fn flush(driver: &Driver, queue: usize) {
+    // SAFETY: the function takes only the queue.
+    unsafe { driver.invoke(cl!(clFlush), [queue]) };
+}
+
+/// Ends one use of a pinned allocation, and after the last makes the free that was put off. `queue` is
+/// one of its context, and keeps that alive.
+pub fn unpin(driver: &Driver, address: usize, queue: Option<usize>) {
+    let inspector = driver.call.session().inspector.as_ref();
+    let freed = inspector.and_then(|it| it.tracked(|tracked| tracked.unpin(address)));
+    let Some((function, context)) = freed else { return };
+    // SAFETY: the application has asked for this.
+    unsafe {
+        match queue.filter(|_| function != cl!(clSVMFree)) {
+            Some(queue) => driver.invoke_extension(queue, function, [context, address]),
+            None => driver.invoke(cl!(clSVMFree), [context, address]),
+        }
+    };
 }
 
 /// Lets others run, for longer the longer this thread has `waited`.
@@ -188,10 +214,7 @@ impl Reading {
             .iter()
             .filter(|_| !reading.events.is_empty())
             .filter_map(|&event| driver.queue_of(event));
-        for queue in others.chain([route.queue]).filter(|&queue| queue != 0) {
-            // SAFETY: the function takes only the queue.
-            unsafe { driver.invoke(cl!(clFlush), [queue]) };
-        }
+        others.chain([route.queue]).filter(|&queue| queue != 0).for_each(|it| flush(driver, it));
         reading
     }
 
@@ -211,19 +234,7 @@ impl Reading {
         let failed =
             self.events.iter().map(|&event| status_of(driver, event)).find(|&status| status < 0);
         for address in self.pinned.drain(..) {
-            let inspector = driver.call.session().inspector.as_ref();
-            if let Some((function, context)) =
-                inspector.and_then(|it| it.tracked(|tracked| tracked.unpin(address)))
-            {
-                let queue = self.events.first().and_then(|&event| driver.queue_of(event));
-                // SAFETY: the application has asked for this, and the events keep the context alive.
-                unsafe {
-                    match queue.filter(|_| function != cl!(clSVMFree)) {
-                        Some(queue) => driver.invoke_extension(queue, function, [context, address]),
-                        None => driver.invoke(cl!(clSVMFree), [context, address]),
-                    }
-                };
-            }
+            unpin(driver, address, self.events.first().and_then(|&event| driver.queue_of(event)));
         }
         self.events.drain(..).for_each(|event| driver.release_event(event));
         let error =

@@ -93,5 +93,8 @@ pub fn indirect(driver: &Driver, kernel: &Kernel, queue: usize) -> Vec<Result<Re
     let more = kernel
         .reaches_more
         .then(|| Err("clSetKernelExecInfo lets it reach memory that it does not list".into()));
-    listed.chain(all.map(|it| Ok(of_allocation(it)))).chain(more).collect()
+    let by_address = kernel
+        .reaches_device_addresses
+        .then(|| Err("buffers that a kernel reaches by their addresses on the device".into()));
+    listed.chain(all.map(|it| Ok(of_allocation(it)))).chain(more).chain(by_address).collect()
 }

@@ -27,6 +27,8 @@ pub struct Kernel {
     pub reaches_allocations: bool,
     /// It may reach any memory of the process.
     pub reaches_more: bool,
+    /// It reaches buffers by their addresses on the device.
+    pub reaches_device_addresses: bool,
 }
 
 #[derive(Default)]
@@ -108,6 +110,7 @@ impl Tracked {
                 ..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
                 kernel.reaches_allocations |= memory::bytes(value, 1)? != [0]
             }
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => kernel.reaches_device_addresses = size > 0,
             CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
                 kernel.reaches_more = memory::number(value, 4) != Some(0)
             }

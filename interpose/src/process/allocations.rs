@@ -5,7 +5,7 @@ use collector::api::constants::*;
 use collector::api::{Action, Function, Placement, Role, Type};
 use collector::record::{SignalGuard, lock};
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy)]
 pub struct Allocation {
@@ -63,6 +63,21 @@ impl Allocations {
     pub fn holding(&self, address: usize) -> Option<Allocation> {
         let last = self.with(|all| all.range(..=address).next_back().map(|(_, last)| *last));
         last.filter(|it| address - it.start < it.size)
+    }
+
+    /// The first addresses of those that hold any of these.
+    pub fn holding_any(&self, addresses: impl Iterator<Item = usize>) -> BTreeSet<usize> {
+        self.with(|all| {
+            let (Some(first), Some(last)) = (all.keys().next(), all.values().next_back()) else {
+                return BTreeSet::new();
+            };
+            let bounds = *first..last.start + last.size;
+            let holder = |address| {
+                let (start, it) = all.range(..=address).next_back()?;
+                (address - start < it.size).then_some(*start)
+            };
+            addresses.filter(|address| bounds.contains(address)).filter_map(holder).collect()
+        })
     }
 
     pub fn of_context(&self, context: usize) -> Vec<Allocation> {

@@ -180,6 +180,11 @@ impl OpenCall {
         std::ptr::from_ref(self.level).addr()
     }
 
+    /// Whether the call with this [id](Self::id) is this one, or another of its thread's.
+    pub fn shares_thread_with(self, id: usize) -> bool {
+        this_thread().levels().any(|level| std::ptr::from_ref(level).addr() == id)
+    }
+
     /// Whether it is made within another call of its thread.
     pub fn is_nested(self) -> bool {
         !std::ptr::eq(self.level, &this_thread().top)

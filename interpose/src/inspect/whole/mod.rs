@@ -4,30 +4,33 @@
 //! Whatever goes wrong ends the capture with a note, and the application goes on.
 
 mod command;
+mod facts;
 mod held;
+mod host_writes;
 mod memory;
 mod objects;
 mod plan;
+mod reach;
 mod store;
 mod turn;
 
 pub use command::Command;
 
 use super::Inspector;
+use super::holds::Holds;
 use crate::arguments::Args;
 use crate::driver::{Driver, cl};
 use crate::process::thread::OpenCall;
 use crate::process::{session, stderr};
-use collector::api::constants::*;
 use collector::api::{Action, FUNCTIONS, Returns, Role, Type};
 use collector::format::capture::CallKey;
 use collector::format::contents::{Fact, Hash};
 use collector::options::{self, Settings};
 use collector::record::{SignalGuard, lock};
-use held::{Held, HeldCommands};
+use held::Held;
 use memory::Capturer;
 use parking_lot::Mutex;
-use plan::{HostBytes, Plan};
+use plan::{Mapping, Plan};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use store::{End, Store};
@@ -44,7 +47,9 @@ pub struct WholeRun {
 
 #[derive(Default)]
 struct State {
-    held: HeldCommands,
+    held: Holds<Held>,
+    /// The user events that were set to an error.
+    failed: BTreeSet<usize>,
     /// The gates that are still shut.
     gates: BTreeSet<usize>,
     /// The tracer's own, by context and device.
@@ -52,9 +57,32 @@ struct State {
     /// By handle or address: those of the pieces of memory, as it was last seen.
     hashes: BTreeMap<u64, Vec<Hash>>,
     /// The mappings for writing, by their memory and their address.
-    mappings: BTreeMap<(usize, usize), Vec<HostBytes>>,
+    mappings: BTreeMap<(usize, usize), Vec<Mapping>>,
+    /// The objects whose memory has ever been mapped.
+    once_mapped: BTreeSet<u64>,
+    /// The allocations whose addresses have been seen in data.
+    pointed_to: BTreeSet<usize>,
+    /// The memory into which the host has put what look like pointers to its ordinary memory.
+    pointing_to_host: BTreeSet<u64>,
     /// Each command buffer's queue, and what its commands use.
     batches: BTreeMap<usize, (usize, Plan)>,
+}
+
+/// Drivers reuse handles and addresses.
+impl State {
+    fn forget_event(&mut self, event: usize) {
+        self.held.forget(event);
+        self.failed.remove(&event);
+    }
+
+    fn forget_memory(&mut self, handle: u64) {
+        self.hashes.remove(&handle);
+        self.once_mapped.remove(&handle);
+        self.pointed_to.remove(&(handle as usize));
+        self.pointing_to_host.remove(&handle);
+        let mappings = (handle as usize, 0)..=(handle as usize, usize::MAX);
+        self.mappings.extract_if(mappings, |_, _| true).for_each(drop);
+    }
 }
 
 impl WholeRun {
@@ -90,12 +118,21 @@ impl WholeRun {
     /// Comes before the call's entry is recorded.
     #[cold]
     pub fn take_turn(&self, call: OpenCall) {
-        let is_wanted = || call.is_current() && !self.has_ended.load(SeqCst);
+        let is_wanted = || call.is_current() && !self.has_ended();
         is_wanted().then(|| self.turn.take(call, is_wanted));
     }
 
     pub fn end_turn(&self, call: OpenCall) {
         self.turn.end(call);
+    }
+
+    /// Comes before the application learns that a command has ended.
+    pub fn await_outputs(&self) {
+        self.turn.await_outputs();
+    }
+
+    fn has_ended(&self) -> bool {
+        self.has_ended.load(SeqCst)
     }
 
     /// `work` makes no call to a driver.
@@ -113,34 +150,6 @@ impl WholeRun {
             }
             store.as_mut().map(work)
         })
-    }
-
-    /// Once recording has stopped, the application's setting of a user event is the moment to let its
-    /// commands go. `set` is the real `clSetUserEventStatus`.
-    #[inline(never)]
-    pub fn open_gates_if_stopped(set: usize) {
-        let stopped = session::own().filter(|_| session::is_stopped() && set != 0);
-        let whole = stopped.and_then(|session| session.inspector.as_ref()?.whole.as_ref());
-        for gate in
-            whole.map(|it| it.state(|state| std::mem::take(&mut state.gates))).unwrap_or_default()
-        {
-            // SAFETY: the function takes the event, to which the tracer has a reference, and a status.
-            unsafe { crate::entry::invoke(set, [gate, CL_COMPLETE as usize]) };
-        }
-    }
-
-    fn open(&self, driver: &Driver, gate: Option<usize>) {
-        if let Some(gate) = gate.filter(|gate| self.state(|state| state.gates.remove(gate))) {
-            // SAFETY: the function takes the event and a status.
-            unsafe { driver.invoke(cl!(clSetUserEventStatus), [gate, CL_COMPLETE as usize]) };
-            driver.release_event(gate);
-        }
-    }
-
-    fn let_go(&self, driver: &Driver, command: &Held) {
-        self.open(driver, command.gate);
-        command.event.into_iter().for_each(|event| driver.release_event(event));
-        command.plan.count_references(driver, cl!(clReleaseMemObject));
     }
 
     /// The tracer's queues must not keep a context alive, or be counted among its references.
@@ -171,7 +180,7 @@ impl WholeRun {
             ));
         }
         self.state(|state| state.held.take_all())
-            .iter()
+            .into_iter()
             .for_each(|it| self.let_go(capturer.driver, it));
     }
 
@@ -185,30 +194,28 @@ impl WholeRun {
         outcome: Option<(usize, Option<usize>)>,
     ) {
         let capturer = Capturer { whole: self, driver, call };
-        let has_returned = command.as_ref().and_then(|it| it.has_returned.clone());
         let followed = match (command, outcome) {
-            (Some(command), Some(outcome)) if !self.has_ended.load(SeqCst) => {
-                self.conclude(&capturer, args, command, outcome)
+            (Some(command), Some(outcome)) if !self.has_ended() => {
+                self.conclude(inspector, &capturer, args, command, outcome)
             }
             (Some(command), _) => {
                 self.open(driver, command.gate);
                 // A replay leaves out the call, and so the host's writes that were noted with it.
                 let uses = command.plan.iter().flat_map(|plan| plan.uses.values());
-                uses.for_each(|(it, _)| _ = self.state(|state| state.hashes.remove(&it.root)));
+                uses.for_each(|it| _ = self.state(|state| state.hashes.remove(&it.region.root)));
                 Ok(())
             }
-            (None, Some((result, _))) if !self.has_ended.load(SeqCst) => {
+            (None, Some((result, _))) if !self.has_ended() => {
                 self.follow(inspector, &capturer, args, result)
             }
             (None, _) => Ok(()),
         };
-        has_returned.inspect(|it| it.store(true, SeqCst));
         let is_left_out =
             driver.call.is_omitted().then(|| "the calls that are not recorded".into());
         if let Some(why) = is_left_out.or(followed.err()) {
             self.end(&capturer, why);
         }
-        if self.has_ended.load(SeqCst) {
+        if self.has_ended() {
             // Another thread may have ended it while this one was adding a command.
             self.end(&capturer, End::Limit);
         }

@@ -1,9 +1,12 @@
 //! Writes facts about calls into the trace, and each piece of their bytes once.
 
 use crate::process::session::Session;
+use crate::process::stderr;
 use collector::format::annotation::Annotation;
-use collector::format::capture::CallKey;
-use collector::format::contents::{Content, ContentStreams, Fact, Hash, Note, PIECE_SIZE, Piece};
+use collector::format::capture::{CallKey, Region, Shape};
+use collector::format::contents::{
+    Content, ContentStreams, Fact, Hash, Memory, Note, PIECE_SIZE, Piece,
+};
 use collector::format::metadata::Metadata;
 use collector::record::{SignalGuard, StreamWriter};
 use std::collections::BTreeMap;
@@ -39,6 +42,8 @@ pub struct Store {
     frames: BTreeMap<Hash, u32>,
     used: u64,
     limit: u64,
+    /// The user has been told that outputs are kept as hashes.
+    has_warned: bool,
 }
 
 // SAFETY: a stream has nothing of its thread's but the id, and a lock guards the store.
@@ -51,7 +56,7 @@ impl Store {
         let streams =
             ContentStreams { notes: notes.position().0, pieces: pieces.position().0, limit };
         session.write_metadata(vec![Metadata::Contents(streams)]);
-        Some(Self { notes, pieces, frames: BTreeMap::new(), used: 0, limit })
+        Some(Self { notes, pieces, frames: BTreeMap::new(), used: 0, limit, has_warned: false })
     }
 
     pub fn note(&mut self, call: CallKey, fact: Fact) {
@@ -75,6 +80,14 @@ impl Store {
         if self.used > self.limit || (!fits && need == Need::Input) {
             return Err(End::Limit);
         }
+        if !fits && size > 0 && !std::mem::replace(&mut self.has_warned, true) {
+            stderr::complain(&format!(
+                "--capture-all keeps only the hashes of outputs that do not fit into half of its \
+                 limit of {} MiB, so a replay cannot tell by how much they differ; \
+                 raise --capture-limit",
+                self.limit >> 20
+            ));
+        }
         let piece = |(bytes, &hash): (&[u8], &Hash)| {
             if fits {
                 self.frames.entry(hash).or_insert_with(|| self.pieces.annotate_piece(hash, bytes));
@@ -83,6 +96,14 @@ impl Store {
         };
         let pieces = bytes.chunks(PIECE_SIZE).zip(hashes).map(piece).collect();
         Ok(Content { size: bytes.len() as u64, pieces })
+    }
+}
+
+/// What the trace calls a region.
+pub fn name(region: &Region) -> Memory {
+    match region.shape {
+        Shape::Shared => Memory::Allocation(region.handle),
+        _ => Memory::Object(region.handle),
     }
 }
 

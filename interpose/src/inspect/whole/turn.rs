@@ -1,9 +1,13 @@
 //! Lets one call at a time touch the devices' memory, so that the order of the calls in the trace is
 //! that of their commands.
+//!
+//! The call that has the turn waits only for commands that nothing holds back, and never for the
+//! application: callbacks run on another thread, and a blocking call waits without the turn.
 
 use super::super::reading;
+use crate::process::session;
 use crate::process::thread::OpenCall;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
@@ -15,25 +19,27 @@ pub const TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Turn {
     /// The id of the call that has it, or zero.
     owner: AtomicUsize,
-    /// How often it has been taken.
-    taken: AtomicU64,
+    /// Counts the turns, and the commands that user events have released.
+    progress: AtomicU64,
+    /// The progress at which the released command that is running began, or zero.
+    released: AtomicU64,
 }
 
 impl Turn {
-    /// Gives up once `is_wanted` says so. A nested call does not wait, since its own thread may have
-    /// the turn. A call that an exception left passes the turn on to its thread's next.
+    /// Gives up once `is_wanted` says so, and at once if the call interrupts the one that has the
+    /// turn. A call that an exception left passes the turn on to its thread's next.
     pub fn take(&self, call: OpenCall, is_wanted: impl Fn() -> bool) {
-        let (mut seen, mut since) = (self.taken.load(Relaxed), Instant::now());
-        while self.owner.compare_exchange(0, call.id(), Acquire, Relaxed).is_err() {
-            if self.taken.load(Relaxed) != seen {
-                (seen, since) = (self.taken.load(Relaxed), Instant::now());
+        let (mut seen, mut since) = (self.progress.load(Relaxed), Instant::now());
+        while let Err(owner) = self.owner.compare_exchange(0, call.id(), Acquire, Relaxed) {
+            if self.progress.load(Relaxed) != seen {
+                (seen, since) = (self.progress.load(Relaxed), Instant::now());
             }
-            if self.is_with(call) || call.is_nested() || !is_wanted() || since.elapsed() > TIMEOUT {
+            if call.shares_thread_with(owner) || !is_wanted() || since.elapsed() > TIMEOUT {
                 return;
             }
             reading::pause(since.elapsed() + Duration::from_micros(200));
         }
-        self.taken.fetch_add(1, Relaxed);
+        self.progress.fetch_add(1, Relaxed);
     }
 
     pub fn is_with(&self, call: OpenCall) -> bool {
@@ -42,5 +48,22 @@ impl Turn {
 
     pub fn end(&self, call: OpenCall) {
         let _ = self.owner.compare_exchange(call.id(), 0, Release, Relaxed);
+    }
+
+    /// `work` runs a command that a user event has released, and reads its outputs.
+    pub fn while_running<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.released.store(self.progress.fetch_add(1, Relaxed) + 1, SeqCst);
+        let outcome = work();
+        self.released.store(0, SeqCst);
+        outcome
+    }
+
+    /// Waits until the outputs of the released command that is running have been read. The
+    /// application may change or free them as soon as it learns that the command has ended.
+    pub fn await_outputs(&self) {
+        let (running, began) = (self.released.load(SeqCst), Instant::now());
+        while running != 0 && self.released.load(SeqCst) == running && !session::is_stopped() {
+            reading::pause(began.elapsed());
+        }
     }
 }
