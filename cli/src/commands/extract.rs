@@ -1,9 +1,11 @@
 //! `cltrace extract`.
 
 use crate::model::{Process, Program, Trace, TraceItem};
-use crate::output::{self, Progress, say};
+use crate::output::{self, Progress, escape, say};
 use crate::units;
 use anyhow::{Context, Result, ensure};
+use collector::format::capture::Headers;
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -17,11 +19,23 @@ pub struct Extract {
     output: PathBuf,
 }
 
+/// The headers of a build, and a list of where each was found.
+fn headers<'a>(build: &str, headers: &'a Headers) -> Vec<(String, Cow<'a, [u8]>)> {
+    let (mut files, mut list) = (Vec::new(), String::new());
+    for (number, (path, text)) in (1..).zip(&headers.files) {
+        list += &format!("header{number}.h\t{}\n", escape::line(path));
+        files.push((format!("{build}.header{number}.h"), text[..].into()));
+    }
+    list.extend(headers.unresolved.iter().map(|it| format!("not found\t{}\n", escape::line(it))));
+    files.push((format!("{build}.headers"), list.into_bytes().into()));
+    files
+}
+
 /// A program's files: the end of each name, and the contents.
-fn files(program: &Program) -> Vec<(String, &[u8])> {
+fn files(program: &Program) -> Vec<(String, Cow<'_, [u8]>)> {
     const SPIR_V: [u8; 4] = 0x0723_0203u32.to_le_bytes();
     let (code, build) = (&program.code, format!("build{}", program.builds));
-    let mut files = Vec::new();
+    let mut files: Vec<(String, &[u8])> = Vec::new();
     files.extend(code.source.iter().map(|source| ("cl".into(), &source[..])));
     files.extend(
         code.il
@@ -38,7 +52,8 @@ fn files(program: &Program) -> Vec<(String, &[u8])> {
             .iter()
             .map(|(device, log)| (format!("{build}.device{}.log", device.number), &log[..])),
     );
-    files
+    let included = program.headers.iter().flat_map(|it| headers(&build, it));
+    files.into_iter().map(|(ending, contents)| (ending, contents.into())).chain(included).collect()
 }
 
 impl Extract {

@@ -118,10 +118,10 @@ impl Programs {
         Some(())
     }
 
-    pub(super) fn set_headers(&mut self, program: Object, headers: &Headers) -> Option<()> {
+    pub(super) fn set_headers(&mut self, program: Object, headers: &Headers) -> Option<&Program> {
         let program = Arc::make_mut(self.programs.get_mut(&program)?);
         (program.headers, program.declarations) = (Some(Arc::new(headers.clone())), Arc::default());
-        Some(())
+        Some(program)
     }
 
     pub(super) fn build(&mut self, call: &Call, extensions: Option<Arc<str>>) -> Option<&Program> {

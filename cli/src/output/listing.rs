@@ -9,6 +9,7 @@ use crate::model::{
 use crate::units;
 use collector::format::metadata::Run;
 use collector::read::ProcessStatus;
+use collector::secrets;
 use std::fmt::Write;
 
 /// How much of a long value is shown.
@@ -23,6 +24,11 @@ impl Limits {
     pub const FULL: Self = Self { text: usize::MAX, items: usize::MAX };
 }
 
+/// A command line, without the passwords and tokens in it.
+pub fn command_line(argv: &[impl AsRef<[u8]>]) -> String {
+    escape::command_line(&secrets::mask_arguments(argv))
+}
+
 pub fn process(process: &Process) -> String {
     let who = &process.recording.process;
     let mut text = format!(
@@ -30,7 +36,7 @@ pub fn process(process: &Process) -> String {
         process.pid,
         escape::line(&who.host),
         escape::command_line(&[&who.cwd]),
-        escape::command_line(&who.argv)
+        command_line(&who.argv)
     );
     text.extend(process.recording.rank.map(|rank| format!("\n    is rank {rank}")));
     text += match process.recording.status {
@@ -39,7 +45,8 @@ pub fn process(process: &Process) -> String {
         ProcessStatus::Exited | ProcessStatus::Unknown => "",
     };
     for (name, value) in &who.env {
-        let _ = write!(text, "\n    {}={}", escape::line(name), escape::command_line(&[value]));
+        let value = if secrets::is_secret(name) { secrets::MASK } else { &value[..] };
+        let _ = write!(text, "\n    {}={}", escape::line(name), command_line(&[value]));
     }
     text
 }

@@ -80,7 +80,7 @@ pub fn write(
     let data = json!({
         "release": env!("CARGO_PKG_VERSION"),
         "traces": shell_words::join(paths.iter().map(|path| path.to_string_lossy())),
-        "command_line": argv.map(|argv| escape::command_line(argv)),
+        "command_line": argv.map(|argv| listing::command_line(argv)),
         "started_unix_ms": trace.processes.first().map(|process| process.start_unix / 1_000_000),
         "alarms": crashes.chain(summary.losses.iter().map(listing::loss)).collect::<Vec<_>>(),
         "caveats": output::summary::caveats(&summary),

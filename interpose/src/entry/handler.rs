@@ -138,7 +138,7 @@ fn record<const F: usize, const N: usize>(
 #[inline(never)]
 fn record_headers(call: OpenCall, binding: &Binding, args: Args) {
     let session = call.session();
-    if session.devices.is_some() || session.inspector.is_some() {
+    if (session.devices.is_some() || session.inspector.is_some()) && !call.is_omitted() {
         crate::contain(|| headers::record(&Driver::new(call, binding.loader()?), args));
     }
 }

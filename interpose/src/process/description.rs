@@ -2,9 +2,10 @@
 
 use super::mappings;
 use super::startup::Startup;
-use collector::cluster;
 use collector::format::metadata::{Bytes, Metadata, Omission, Process, bytes};
 use collector::options::{self, Settings};
+use collector::{cluster, secrets};
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 /// The variables that choose or tune a loader, a driver or an OpenCL library.
@@ -12,9 +13,6 @@ const OPENCL_VARIABLES: &str = "OCL_*,OPENCL_*,CLTRACE_*,LD_PRELOAD,LD_LIBRARY_P
     OCLGRIND_*,RUSTICL_*,CLVK_*,CL_CONFIG_*,AMD_OCL_*,GPU_DEVICE_ORDINAL,GPU_MAX_*,\
     GPU_SINGLE_ALLOC_PERCENT,ROCR_VISIBLE_DEVICES,HSA_OVERRIDE_GFX_VERSION,CUDA_VISIBLE_DEVICES,\
     CUDA_DEVICE_ORDER,CUDA_CACHE_*,NEO_CACHE_*,ZE_AFFINITY_MASK,PYOPENCL_*,OPENCV_OPENCL_*";
-
-/// One of those whose name has such a word is left out all the same.
-const SECRET_WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASSW", "KEY", "CREDENTIAL", "AUTH"];
 
 /// What the kernel's time service vouches for, in nanoseconds.
 fn wall_clock_error() -> Option<u64> {
@@ -53,10 +51,13 @@ fn executable() -> Bytes {
 
 pub fn describe(startup: &Startup, settings: &Settings) -> Process {
     let chosen = settings.get(&options::RECORD_ENV).unwrap_or_default().as_bytes();
-    let is_recorded = |name: &std::ffi::OsStr| {
-        let is_secret = SECRET_WORDS.iter().any(|word| name.to_string_lossy().contains(word));
-        matches(chosen, name.as_bytes())
-            || (matches(OPENCL_VARIABLES.as_bytes(), name.as_bytes()) && !is_secret)
+    let recorded = |(name, value): (OsString, OsString)| {
+        if matches(chosen, name.as_bytes()) {
+            return Some((bytes(name), bytes(value)));
+        }
+        let is_opencls = matches(OPENCL_VARIABLES.as_bytes(), name.as_bytes());
+        (is_opencls && !secrets::is_secret(name.as_bytes()))
+            .then(|| (bytes(name), secrets::mask_urls(value.as_bytes()).into()))
     };
     let kernel = |name| std::fs::read(format!("/proc/sys/kernel/{name}")).unwrap_or_default();
     Process {
@@ -66,10 +67,7 @@ pub fn describe(startup: &Startup, settings: &Settings) -> Process {
         exe: executable(),
         argv: startup.argv.iter().map(bytes).collect(),
         cwd: bytes(&startup.cwd),
-        env: std::env::vars_os()
-            .filter(|(name, _)| is_recorded(name))
-            .map(|(name, value)| (bytes(name), bytes(value)))
-            .collect(),
+        env: std::env::vars_os().filter_map(recorded).collect(),
         tracer: env!("CARGO_PKG_VERSION").into(),
     }
 }

@@ -10,8 +10,13 @@ const OPERATORS: [&str; 23] = [
     "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=",
 ];
 
+/// A byte that is no UTF-8 is kept as the character this far above it, which is for private use.
+const RAW_BYTES: u32 = 0xF700;
+
+/// A name, a number, a literal or an operator.
 #[derive(Clone, Debug)]
 pub struct Token {
+    /// As it is spelt.
     pub text: Rc<str>,
     /// White space comes before it.
     pub is_spaced: bool,
@@ -20,14 +25,17 @@ pub struct Token {
 }
 
 impl Token {
+    /// One after white space.
     pub fn new(text: &str) -> Self {
         Self { text: text.into(), is_spaced: true, is_final: false }
     }
 
+    /// Whether it is spelt so.
     pub fn is(&self, text: &str) -> bool {
         *self.text == *text
     }
 
+    /// Whether it is an identifier or a keyword.
     pub fn is_name(&self) -> bool {
         self.text.starts_with(|c: char| is_word(c) && !c.is_ascii_digit())
     }
@@ -38,6 +46,8 @@ impl PartialEq for Token {
         self.text == other.text
     }
 }
+
+impl Eq for Token {}
 
 fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
@@ -56,8 +66,10 @@ fn length(text: &str, first: char) -> usize {
                 is_escaped = c == '\\' && !was_escaped;
                 c == '\n' || (c == first && !was_escaped)
             });
-            close.filter(|&at| text[at..].starts_with(first)).map_or(1, |at| at + 1)
+            // One that is never closed takes the rest of its line.
+            close.map_or(text.len(), |at| at + usize::from(text[at..].starts_with(first)))
         }
+        '(' | ')' | ',' | ';' | '[' | ']' | '{' | '}' => 1,
         _ => OPERATORS
             .iter()
             .find(|it| text.starts_with(**it))
@@ -65,16 +77,40 @@ fn length(text: &str, first: char) -> usize {
     }
 }
 
-pub fn lines(source: &[u8]) -> Vec<Vec<Token>> {
-    let source = String::from_utf8_lossy(source).replace("\r\n", "\n").replace('\r', "\n");
-    let source = source.replace("\\\n", "");
-    let (mut rest, mut lines, mut line) =
-        (source.trim_start_matches('\u{FEFF}'), Vec::new(), Vec::new());
-    let mut is_spaced = true;
+/// The text with plain line ends, and with its continued lines joined.
+fn joined(source: &[u8]) -> String {
+    let mut text = String::with_capacity(source.len());
+    for chunk in source.utf8_chunks() {
+        text.push_str(chunk.valid());
+        let raw = chunk.invalid().iter();
+        text.extend(raw.filter_map(|&byte| char::from_u32(RAW_BYTES + u32::from(byte))));
+    }
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let lines = text.trim_start_matches('\u{FEFF}').split_inclusive('\n');
+    lines.map(|line| line.trim_ascii_end().strip_suffix('\\').unwrap_or(line)).collect()
+}
+
+/// The bytes that some tokens' text had in its source.
+pub(super) fn bytes(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for c in text.chars() {
+        match u8::try_from(u32::from(c).wrapping_sub(RAW_BYTES)) {
+            Ok(raw @ 0x80..) => bytes.push(raw),
+            _ => bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
+}
+
+/// The lines that are not empty. Those that are no directives are left out unless it `keeps_code`.
+pub(super) fn lines(source: &[u8], keeps_code: bool) -> Vec<Vec<Token>> {
+    let source = joined(source);
+    let (mut rest, mut lines, mut line) = (&source[..], Vec::new(), Vec::new());
+    let (mut is_spaced, mut is_kept) = (true, None);
     while let Some(first) = rest.chars().next() {
         let blank = match first {
-            '\n' if !line.is_empty() => {
-                lines.push(std::mem::take(&mut line));
+            '\n' => {
+                lines.extend((is_kept.take() == Some(true)).then(|| std::mem::take(&mut line)));
                 1
             }
             _ if first.is_whitespace() || first == '\0' => first.len_utf8(),
@@ -83,10 +119,12 @@ pub fn lines(source: &[u8]) -> Vec<Vec<Token>> {
             _ => 0,
         };
         let (text, after) = rest.split_at(if blank > 0 { blank } else { length(rest, first) });
-        line.extend((blank == 0).then(|| Token { is_spaced, ..Token::new(text) }));
+        if blank == 0 && *is_kept.get_or_insert(keeps_code || first == '#') {
+            line.push(Token { is_spaced, ..Token::new(text) });
+        }
         (rest, is_spaced) = (after, blank > 0);
     }
-    lines.push(line);
+    lines.extend((!line.is_empty()).then_some(line));
     lines
 }
 

@@ -92,7 +92,16 @@ impl Parser<'_> {
                 self.is_malformed |= !self.takes(")");
                 value
             }
-            UNKNOWN => None,
+            UNKNOWN => {
+                // It may be a function, such as `__has_include`.
+                let mut depth = usize::from(self.takes("("));
+                while depth > 0
+                    && let Some(token) = self.rest.split_off_first()
+                {
+                    depth = depth + usize::from(token.is("(")) - usize::from(token.is(")"));
+                }
+                None
+            }
             text => number(text),
         }
     }

@@ -7,16 +7,45 @@ use std::rc::Rc;
 /// Arguments are expanded by recursion, which ends here.
 const MAX_DEPTH: usize = 100;
 
-#[derive(PartialEq)]
+/// The most meanings that are kept of one macro, and the most ways in which one line is expanded.
+const MAX_ALTERNATIVES: usize = 256;
+
+#[derive(PartialEq, Eq)]
 pub enum Macro {
     /// With its parameters, if it takes any, whether the last takes all the rest, and its body.
     Defined(Option<Vec<Rc<str>>>, bool, Vec<Token>),
     Undefined,
-    /// It was defined or undefined under a condition that only the driver can decide.
-    Uncertain,
+    /// The driver has defined it, as something that is not known.
+    Opaque,
+    /// It is one of these, by a condition that only the driver can decide. None of them is `Either`.
+    Either(Vec<Rc<Macro>>),
 }
 
 impl Macro {
+    /// None if that is not known.
+    pub fn is_defined(&self) -> Option<bool> {
+        let Self::Either(all) = self else { return Some(*self != Self::Undefined) };
+        let undefined = all.iter().filter(|it| ***it == Self::Undefined).count();
+        (undefined == 0 || undefined == all.len()).then_some(undefined == 0)
+    }
+
+    pub fn alternatives(this: &Rc<Self>) -> &[Rc<Self>] {
+        if let Self::Either(all) = &**this { all } else { std::slice::from_ref(this) }
+    }
+
+    /// One that may be any of these.
+    pub fn any_of<'a>(all: impl Iterator<Item = &'a Rc<Self>>) -> Rc<Self> {
+        let mut distinct = Vec::new();
+        for one in all.flat_map(Self::alternatives) {
+            let has_room = distinct.len() < MAX_ALTERNATIVES || **one == Self::Undefined;
+            let one = if has_room { one.clone() } else { Self::Opaque.into() };
+            if !distinct.contains(&one) {
+                distinct.push(one);
+            }
+        }
+        if let [one] = &distinct[..] { one.clone() } else { Self::Either(distinct).into() }
+    }
+
     /// From what follows its name in a `#define`.
     pub fn of(rest: &[Token]) -> Self {
         let opens = rest.first().is_some_and(|it| it.is("(") && !it.is_spaced);
@@ -38,24 +67,53 @@ enum Input {
     End,
 }
 
+/// Which of its alternatives a macro stands for in the expansion at hand.
+struct Choice {
+    name: Rc<str>,
+    chosen: usize,
+    count: usize,
+}
+
+#[derive(Default)]
 pub struct Macros {
     pub known: FxHashMap<Rc<str>, Rc<Macro>>,
     /// Those whose expansion is being read.
     active: Vec<Rc<str>>,
-    /// How many more bytes expansions may give. A few lines can ask for more than memory holds.
-    budget: usize,
+    /// How many more bytes may be read and expanded. A few lines can ask for more than memory holds.
+    pub budget: usize,
+    /// While a line is expanded in each possible way.
+    choices: Option<Vec<Choice>>,
+}
+
+fn size(tokens: &[Token]) -> usize {
+    tokens.iter().map(|it| it.text.len()).sum()
 }
 
 impl Macros {
-    pub fn new(budget: usize) -> Self {
-        Self { known: FxHashMap::default(), active: Vec::new(), budget }
+    /// None once the budget is used up.
+    pub fn spend(&mut self, bytes: usize) -> Option<()> {
+        let left = self.budget.checked_sub(bytes + 1 + self.active.len());
+        self.budget = left.unwrap_or(0);
+        left.map(drop)
     }
 
-    /// None once the budget is used up.
-    pub fn spend(&mut self, tokens: &[Token]) -> Option<()> {
-        let size = tokens.iter().map(|it| it.text.len()).sum::<usize>();
-        self.budget = self.budget.checked_sub(size + 1 + self.active.len())?;
-        Some(())
+    pub fn spend_on(&mut self, tokens: &[Token]) -> Option<()> {
+        self.spend(size(tokens))
+    }
+
+    fn meaning(&mut self, name: &Rc<str>) -> Option<Rc<Macro>> {
+        let known = self.known.get(name)?;
+        let (Macro::Either(all), Some(choices)) = (&**known, &mut self.choices) else {
+            return Some(known.clone());
+        };
+        let made = choices.iter().find(|it| it.name == *name).map(|it| it.chosen);
+        self.budget = self.budget.saturating_sub(choices.len());
+        choices.extend(made.is_none().then(|| Choice {
+            name: name.clone(),
+            chosen: 0,
+            count: all.len(),
+        }));
+        Some(all[made.unwrap_or(0)].clone())
     }
 
     fn next(&mut self, input: &mut Vec<Input>) -> Option<Token> {
@@ -90,8 +148,12 @@ impl Macros {
     ) -> Option<Vec<Token>> {
         let argument = |token: &Token| {
             let position = parameters.iter().position(|it| *it == token.text)?;
-            Some(arguments.get(position).cloned().unwrap_or_default())
+            Some((position, arguments.get(position).map_or(&[][..], Vec::as_slice)))
         };
+        // Each level of nesting holds a copy of the arguments.
+        let copied = arguments.iter().map(|it| size(it) + 1).sum::<usize>();
+        self.spend(copied * (depth + 1) + parameters.len() * body.len() / 16)?;
+        let mut expanded: Vec<Option<Vec<Token>>> = vec![None; parameters.len()];
         let (mut out, mut was_empty) = (Vec::<Token>::new(), false);
         for (at, token) in body.iter().enumerate() {
             let (before, after) = (at.checked_sub(1).map(|it| &body[it]), body.get(at + 1));
@@ -102,11 +164,17 @@ impl Macros {
                     continue;
                 }
                 None => vec![token.clone()],
-                Some(raw) if is_quoted => vec![Token::new(&format!("{:?}", tokens::spell(&raw)))],
-                Some(raw) if is_pasted || after.is_some_and(|it| it.is("##")) => raw,
-                Some(raw) => self.expand_within(raw, depth + 1)?,
+                Some((_, raw)) if is_quoted => {
+                    let text = tokens::spell(raw).replace('\\', "\\\\").replace('"', "\\\"");
+                    vec![Token::new(&format!("\"{text}\""))]
+                }
+                Some((_, raw)) if is_pasted || after.is_some_and(|it| it.is("##")) => raw.into(),
+                Some((position, raw)) => match &mut expanded[position] {
+                    Some(known) => known.clone(),
+                    empty => empty.insert(self.expand_within(raw.into(), depth + 1)?).clone(),
+                },
             };
-            self.spend(&given)?;
+            self.spend_on(&given)?;
             given.first_mut().into_iter().for_each(|first| first.is_spaced = token.is_spaced);
             let is_empty = given.is_empty();
             match out.last_mut().filter(|_| is_pasted && !was_empty) {
@@ -130,7 +198,7 @@ impl Macros {
         let (mut input, mut out) =
             (Vec::from_iter(tokens.into_iter().rev().map(Input::Token)), Vec::new());
         while let Some(mut token) = self.next(&mut input) {
-            let found = self.known.get(&token.text).cloned();
+            let found = self.meaning(&token.text);
             token.is_final |= found.is_some() && self.active.contains(&token.text);
             let is_called = || {
                 let next = input.iter().rev().find(|it| matches!(it, Input::Token(_)));
@@ -144,7 +212,7 @@ impl Macros {
                     let arguments = self.arguments(&mut input, most);
                     self.substitute((parameters, body), &arguments, depth)?
                 }
-                Some(Macro::Uncertain) => vec![Token::new(UNKNOWN)],
+                Some(Macro::Either(_)) => vec![Token::new(UNKNOWN)],
                 _ => {
                     out.push(token);
                     continue;
@@ -161,5 +229,23 @@ impl Macros {
     /// None once the budget is used up.
     pub fn expand(&mut self, tokens: Vec<Token>) -> Option<Vec<Token>> {
         self.expand_within(tokens, 0)
+    }
+
+    /// Expands a line once for each combination of the meanings that its macros may have. If those
+    /// are too many, the last expansion is [`UNKNOWN`].
+    pub fn expand_each_way(&mut self, line: &[Token]) -> Option<Vec<Vec<Token>>> {
+        let (mut all, mut choices) = (Vec::new(), Vec::new());
+        while all.len() < MAX_ALTERNATIVES {
+            self.spend_on(line)?;
+            self.choices = Some(choices);
+            let expanded = self.expand(line.into());
+            choices = self.choices.take()?;
+            all.push(expanded?);
+            while choices.pop_if(|last| last.chosen + 1 == last.count).is_some() {}
+            let Some(last) = choices.last_mut() else { return Some(all) };
+            last.chosen += 1;
+        }
+        all.push(vec![Token::new(UNKNOWN)]);
+        Some(all)
     }
 }
