@@ -2,6 +2,9 @@
 
 use crate::support::*;
 use crate::whole_runs::capture;
+use cltrace::model::{Contents, Trace};
+use cltrace::output::Progress;
+use collector::format::contents::Fact;
 
 fn on_both_drivers() -> [Sandbox; 2] {
     [Sandbox::on_pocl(), Sandbox::on_intel()]
@@ -76,4 +79,19 @@ fn a_launch_that_may_follow_a_pointer_to_the_heap_says_so() {
     let mut traced = sandbox.traced(&[&program("hard_to_capture"), "heap-argument"]);
     let said = "not captured: the host's memory that argument 0 may point to";
     traced.env("CLTRACE_CAPTURE", "peek").ok().says(said);
+
+    for (sandbox, case) in on_both_drivers().iter().zip(["heap-argument", "heap-data"]) {
+        capture(sandbox, &[&program("hard_to_capture"), case]);
+        let trace = Trace::open(&[sandbox.path(TRACE)], &[], &Progress::hidden()).unwrap();
+        let contents = Contents::of(&trace.processes[0]).unwrap();
+        let facts = contents.calls().flat_map(|(_, facts)| facts);
+        assert_eq!(facts.filter(|it| matches!(it, Fact::MayReach(_))).count(), 1, "{case}");
+    }
+}
+
+#[test]
+fn the_switch_to_hashes_is_announced_once() {
+    let sandbox = Sandbox::on_pocl().with("CLTRACE_CAPTURE_LIMIT", "1");
+    let said = capture(&sandbox, &[&program("whole_runs"), "large", "40"]).stderr();
+    assert_eq!(said.matches("keeps only the hashes of outputs").count(), 1, "{said}");
 }

@@ -16,6 +16,6 @@ fn secret_variables_are_not_recorded_and_secret_arguments_not_shown() {
     sandbox.cltrace(&["report", "-o", "page.html", TRACE]).ok();
     let page = page_data(&sandbox.read("page.html"));
     assert!(!page.to_string().contains("hidden"));
-    let shown = page["command_line"].as_str().unwrap();
+    let shown = page[0]["command_line"].as_str().unwrap();
     assert!(shown.ends_with(r#""--token=***" --password "***" -n=7"#), "{shown}");
 }

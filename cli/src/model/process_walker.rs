@@ -206,8 +206,9 @@ impl ProcessWalker {
             }
             Annotation::Headers(headers) => {
                 let program = self.objects.given(headers.program);
-                program.and_then(|program| self.state.programs.set_headers(program, headers));
-                Ok(())
+                program
+                    .and_then(|program| self.state.programs.set_headers(program, headers))
+                    .map_or(Ok(()), |program| visitor.item(TraceItem::Program(process, program)))
             }
             Annotation::Note(_) => Ok(()),
             Annotation::ThreadName(_) | Annotation::Stack(_) | Annotation::Digest(_) => Ok(()),

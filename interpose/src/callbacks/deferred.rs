@@ -19,6 +19,10 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_millis(512);
 const MAX_HALVINGS: u32 = 9;
 
+/// How long the thread stays for more of a capture's callbacks. Each would otherwise be a thread of its
+/// own in the trace.
+const LINGER: Duration = Duration::from_millis(500);
+
 #[derive(Default)]
 pub struct Deferred {
     calls: Inbox<Call>,
@@ -51,6 +55,16 @@ impl Deferred {
                 _ => pause(since.elapsed()),
             }
         }
+    }
+
+    /// True as soon as another callback has come.
+    fn linger(&self) -> bool {
+        let (began, is_idle) =
+            (Instant::now(), || self.come.load(Acquire) == self.returned.load(Relaxed));
+        while is_idle() && began.elapsed() < LINGER {
+            pause(began.elapsed());
+        }
+        !is_idle()
     }
 }
 
@@ -137,7 +151,7 @@ extern "C" fn main(start: *mut c_void) -> *mut c_void {
 }
 
 fn run_all(Start(deferred, guard): Start) {
-    let mut guard = Some(guard);
+    let (mut guard, mut lingers) = (Some(guard), false);
     while let Some(held) = guard {
         deferred.thread.store(sync::thread_id(), Relaxed);
         for Call { registration, mut args, pointers } in deferred.calls.take_all() {
@@ -154,8 +168,9 @@ fn run_all(Start(deferred, guard): Start) {
                 crate::contain(|| with_driver(&registration, |it| it.release_event(args[0])));
             }
             deferred.returned.fetch_add(1, Release);
+            lingers = registration.is_captured && !thread::is_in_call();
         }
         deferred.thread.store(0, Relaxed);
-        guard = held.unlock();
+        guard = if lingers && deferred.linger() { Some(held) } else { held.unlock() };
     }
 }
