@@ -425,6 +425,7 @@ fn redundant_transfer_covers_rectangles_and_shared_memory() {
     assert_eq!(pocl.finds("new buffer", "advice", "sends buffer#3 the same 256 KiB")["count"], 1);
     assert_eq!(pocl.finds("new image", "advice", "sends image#1 the same 64.0 KiB")["count"], 1);
     assert_eq!(pocl.finds("svm", "advice", "sends the shared memory at")["count"], 2);
+    pocl.finds("indirect", "advice", "sends the shared memory at");
     assert_eq!(intel.finds("usm", "advice", "sends the shared memory at")["count"], 2);
 }
 

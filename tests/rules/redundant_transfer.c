@@ -63,6 +63,14 @@ int main(int argc, char **argv) {
             shared = clSVMAlloc(context, 0, BYTES, 0);
         }
     }
+    CASE("indirect") {
+        void *shared = clSVMAlloc(context, 0, BYTES, 0);
+        if (fixed) OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof shared, &shared));
+        REPEAT(3) {
+            OK(clEnqueueSVMMemcpy(queue, 1, shared, host, BYTES, FREELY)); /* fault: indirect */
+            LAUNCH(queue, kernel, ITEMS, FREELY);
+        }
+    }
     CASE("usm") {
         clDeviceMemAllocINTEL_fn allocate = clGetExtensionFunctionAddressForPlatform(platform, "clDeviceMemAllocINTEL");
         clEnqueueMemcpyINTEL_fn copy = clGetExtensionFunctionAddressForPlatform(platform, "clEnqueueMemcpyINTEL");

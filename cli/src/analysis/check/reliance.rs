@@ -67,7 +67,7 @@ impl Reliance {
 pub struct HostCommands {
     latest: PrunedMap<Object, Arc<Node>>,
     /// A kernel has been told of shared memory that is not among its arguments.
-    has_indirect_access: bool,
+    pub has_indirect_access: bool,
 }
 
 fn is_the_hosts(touch: &MemoryUse) -> bool {

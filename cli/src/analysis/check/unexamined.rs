@@ -37,7 +37,7 @@ impl Gap {
                 "races of {commands} among more user events, or more commands behind them, than check tracks"
             ),
             Self::UnknownMemory => format!(
-                "races of {commands} whose use of memory is unknown, such as command buffers and native kernels"
+                "races of {commands} that may use memory which the trace does not name: command buffers, native kernels, or kernels with indirect access to shared memory"
             ),
             Self::ForgottenQueues => {
                 "races with queues that were released long before, when nothing had waited for them"

@@ -112,7 +112,10 @@ impl<'a> Body<'a> {
             let is_operand = |word: &str| word.starts_with(|c: char| c.is_alphanumeric());
             let is_followed = matches!(self.word(end), "[" | "->");
             let prefix = self.before(start, 1);
-            ASSIGNMENTS.contains(&self.word(end))
+            let is_stored_through = prefix == "*"
+                && matches!(self.before(start, 2), ";" | "{" | "}" | ")" | "else")
+                && !matches!(self.word(end), "++" | "--");
+            (ASSIGNMENTS.contains(&self.word(end)) && !is_stored_through)
                 || (!is_followed && matches!(prefix, "++" | "--"))
                 || (!is_followed && prefix == "&" && !is_operand(self.before(start, 2)))
         };

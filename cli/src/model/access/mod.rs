@@ -168,4 +168,42 @@ mod tests {
             assert_eq!(kernels["k"].as_ref().unwrap()[0].access, expected, "{code}");
         }
     }
+
+    #[test]
+    fn no_jumble_of_words_makes_the_reader_fail() {
+        let words: Vec<_> =
+            "p p p n i q ( ) [ ] { } ; ; , = * & + - < . -> ++ ? && if else for while do \
+            return break int global sizeof 1 get_global_id(0) p[i] (n) {} atomic_inc(p) k(p,n) (;;)"
+                .split(' ')
+                .collect();
+        let mut random = fastrand::Rng::with_seed(7);
+        let mut is_written = |_| {
+            let body =
+                Vec::from_iter((0..random.usize(..12)).map(|_| words[random.usize(..words.len())]));
+            let source = format!("kernel void k(global int *p, int n) {{ {}; }}", body.join(" "));
+            let kernels = declaration::kernels(&Program::of_source(&source, ""));
+            kernels["k"].as_ref().is_some_and(|all| all[0].access == Writes)
+        };
+        assert!((0..20_000).filter(|&round| is_written(round)).count() > 0);
+    }
+
+    #[test]
+    fn deep_and_long_sources_are_read_to_their_ends() {
+        let chain: String =
+            (1..20_000).map(|n| format!("void f{n}(global int *p) {{ f{}(p); }}", n - 1)).collect();
+        for (helpers, body, expected) in [
+            (chain, "f19999(p);".to_string(), Unknown),
+            (String::new(), "if (n) ".repeat(20_000) + "p[0] = 1;", Writes),
+            (
+                String::new(),
+                format!("{}p{}[0] = 1;", "(".repeat(20_000), ")".repeat(20_000)),
+                Writes,
+            ),
+            (String::new(), "{ int i = n; p[i] += 1; }".repeat(20_000), Writes),
+        ] {
+            let source = format!("{helpers} kernel void k(global int *p, int n) {{ {body} }}");
+            let kernels = declaration::kernels(&Program::of_source(&source, ""));
+            assert_eq!(kernels["k"].as_ref().unwrap()[0].access, expected);
+        }
+    }
 }

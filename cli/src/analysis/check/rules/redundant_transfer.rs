@@ -112,7 +112,7 @@ impl Rule for RedundantTransfer {
     fn wants(&self, function: &Signature) -> bool {
         !stalls::is_neutral(function)
             || function.has(Role::HostMemory)
-            || matches!(function.action, Action::Allocate(_))
+            || matches!(function.action, Action::Allocate(_) | Action::SetExecutionInfo)
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
@@ -126,6 +126,7 @@ impl Rule for RedundantTransfer {
             is_in_doubt: false,
         };
         let Some(command) = step.enqueued else {
+            self.for_the_host.call(step);
             if let Some((object, hash)) = call.created().zip(call.digest())
                 && let Some(MemObject { sides, size: Some(size), .. }) = MemObject::of(call)
             {
@@ -143,6 +144,9 @@ impl Rule for RedundantTransfer {
             self.for_the_host.call(step);
             return self.contents.clear();
         };
+        if command.work == Work::Compute && self.for_the_host.has_indirect_access {
+            self.contents.retain(|space, _| matches!(space, Space::Object(_)));
+        }
         let was_read = command.work == Work::DeviceToHost;
         // A transfer between the host and a device reads one side and writes the other.
         let side =

@@ -30,10 +30,10 @@ pub struct QueueRace {
     has_indirect_access: bool,
     /// The latest blocking free may have waited for such kernels.
     freed_at: u64,
-    /// The first queue that got a command, and whether any other command may run beside those of that one.
-    first_queue: Option<Object>,
+    /// The latest command, and whether any has not been ordered after the one before it.
+    latest: Option<Arc<Node>>,
     is_concurrent: bool,
-    /// The commands whose use of memory is unknown.
+    /// The commands whose use of memory is not fully known.
     opaque: u64,
 }
 
@@ -70,7 +70,8 @@ fn is_held_by(command: &Node, graph: &Graph, is_it: impl Fn(Object) -> bool) -> 
 impl QueueRace {
     /// A command that a user event holds back starts after whatever the host waited for before it
     /// set the event.
-    fn decide(&mut self, graph: &Graph, set: Option<Object>, out: &mut Sink) {
+    fn decide(&mut self, step: &Step, out: &mut Sink) {
+        let (graph, set) = (&step.state.graph, step.call.object(Type::Event));
         let is_held = |it: &Use| is_held_by(&it.command, graph, |event| Some(event) != set);
         let is_free = |race: &mut Race| !race.uses.iter().any(is_held);
         let released: Vec<_> = self.undecided.extract_if(.., is_free).collect();
@@ -82,7 +83,10 @@ impl QueueRace {
                     Order::None => ([one, other], graph.order(&one.command, &other.command)),
                     order => ([other, one], order),
                 };
-                if let Some(own) = race::conflict(pair, order).filter(|_| order != Order::Certain) {
+                if order != Order::Certain
+                    && !pair.iter().any(|it| it.has_ended_by(step.call.start))
+                    && let Some(own) = race::conflict(pair, order)
+                {
                     verdict.add(pair, order, own.max(*doubt));
                 }
             }
@@ -113,12 +117,14 @@ impl QueueRace {
 
     fn enqueue(&mut self, step: &Step, command: &Arc<Node>, out: &mut Sink) {
         let (call, state, graph) = (step.call, step.state, &step.state.graph);
-        self.is_concurrent |= *self.first_queue.get_or_insert(command.queue) != command.queue
-            || command.position.chain.first != 0;
-        let Some(touches) = step.uses else {
-            self.opaque += u64::from(command.work == Work::Compute && step.is_inside);
-            return;
-        };
+        if !self.is_concurrent && command.work != Work::Ordering {
+            let previous = self.latest.replace(command.clone());
+            self.is_concurrent =
+                previous.is_some_and(|it| graph.order(&it, command) != Order::Certain);
+        }
+        let is_opaque = step.uses.is_none() || self.has_indirect_access;
+        self.opaque += u64::from(is_opaque && command.work == Work::Compute && step.is_inside);
+        let Some(touches) = step.uses else { return };
         self.uses.prune(|space, uses| {
             space.exists_in(&state.memory) && uses.retain(|it| !graph.is_synchronised(it))
         });
@@ -169,7 +175,7 @@ impl Rule for QueueRace {
             _ if call.failed() => {}
             Action::SetUserEventStatus => {
                 match call.word(Type::ExecutionStatus).map(|it| it as i32) {
-                    Some(CL_COMPLETE) => self.decide(graph, call.object(Type::Event), out),
+                    Some(CL_COMPLETE) => self.decide(step, out),
                     _ => self.cancel(graph, call.object(Type::Event)),
                 }
             }

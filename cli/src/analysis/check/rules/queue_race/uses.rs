@@ -24,7 +24,7 @@ pub struct Use {
     pub touch: MemoryUse,
     pub device: Option<Object>,
     /// A blocking write has done with the host's memory when it returns.
-    pub ends_at: Option<Time>,
+    ends_at: Option<Time>,
     /// With the launch, and the place in the memory that the kernel's pointer leads to.
     footprint: Option<(Arc<Footprint>, Geometry, u64)>,
     parts: OnceCell<SmallVec<[Part; 1]>>,
@@ -50,6 +50,10 @@ impl Use {
             footprint: footprint_of(step, &touch),
             parts: OnceCell::new(),
         }
+    }
+
+    pub fn has_ended_by(&self, now: Time) -> bool {
+        self.ends_at.is_some_and(|end| end <= now)
     }
 
     pub fn has_footprint(&self) -> bool {
@@ -174,7 +178,7 @@ impl Uses {
     ) {
         let is_crowded = self.recent.len() > FEW_USES;
         self.recent.retain(|earlier| {
-            if earlier.ends_at.is_some_and(|end| end <= now) {
+            if earlier.has_ended_by(now) {
                 return false;
             }
             match graph.order(&earlier.command, &later.command) {
