@@ -296,6 +296,8 @@ fn only_a_synchronization_point_orders_other_queues() {
         "blocking copy",
         "behind a gated repeat",
         "long wait list",
+        "long run",
+        "loose run",
     ] {
         trial.finds(case, "error", "with no order between them");
     }

@@ -99,9 +99,18 @@ int main(int argc, char **argv) {
         clWaitForEvents(299 + fixed, all + !fixed);
         READ(second, a, CL_TRUE, FREELY); /* fault: long wait list */
     }
+    CASE("long run") {
+        REPEAT(1000) clEnqueueFillBuffer(queue, a, host, 4, 4 + 4 * i, 4, FREELY);
+        clEnqueueReadBuffer(second, a, CL_TRUE, 0, fixed ? 4 : 8, other_host, FREELY); /* fault: long run */
+    }
+    CASE("loose run") {
+        REPEAT(1000) clEnqueueFillBuffer(loose, a, host, 4, 4 * i, 4, FREELY);
+        if (fixed) clEnqueueBarrierWithWaitList(loose, FREELY);
+        clEnqueueReadBuffer(loose, a, CL_TRUE, 400, 4, other_host, FREELY); /* fault: loose run */
+    }
     CASE("many uses") {
-        REPEAT(300) clEnqueueFillBuffer(queue, a, host, 4, 4 * i, 4, FREELY);
-        clEnqueueReadBuffer(fixed ? queue : second, a, CL_TRUE, 0, 4, other_host, FREELY);
+        REPEAT(300) clEnqueueFillBuffer(queue, a, host, 4, 8 * i, 4, FREELY);
+        clEnqueueReadBuffer(fixed ? queue : second, a, CL_TRUE, 800, 4, other_host, FREELY);
     }
     CASE("many chains") {
         cl_event all[100];

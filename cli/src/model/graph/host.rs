@@ -62,6 +62,22 @@ impl Graph {
         }
     }
 
+    /// The order of a later command with one queue's commands from `first` to `last`, if that is
+    /// known to be the same for them all.
+    pub fn order_of_all(&self, [first, last]: [&Node; 2], later: &Node) -> Option<Order> {
+        let order = Some(self.order(first, later)).filter(|&it| it == self.order(last, later))?;
+        let chain = first.position.chain;
+        // A chain that the later command begins has no other command.
+        let is_known = |it: Position| {
+            it.chain.queue == chain.queue && it.id >= first.id && it.chain.first != later.id
+        };
+        let is_untouched = || {
+            self.progress.queues.get(chain.queue).is_some_and(|queue| queue.learnt < first.id)
+                && !later.dependencies.unfinished(&self.progress).any(is_known)
+        };
+        ((chain.first == 0 && chain == last.position.chain) || is_untouched()).then_some(order)
+    }
+
     /// Whether all commands of its queue, up to it, end before `later` starts, or else any new command.
     pub fn has_drained_up_to(&self, command: &Node, later: Option<&Node>) -> bool {
         let all = Position { chain: Chain::whole(command.position.chain.queue), id: command.id };

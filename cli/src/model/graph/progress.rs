@@ -81,6 +81,8 @@ pub struct QueueProgress {
     pub last: u64,
     /// The driver has been told to begin its commands up to this one.
     pub flushed: u64,
+    /// The latest command of which the host has learnt anything.
+    pub learnt: u64,
     ended: Ended,
     /// By their first commands.
     chains: BTreeMap<u64, Ended>,
@@ -118,6 +120,7 @@ impl Progress {
     /// The host has learnt something of a chain's end up to here.
     pub fn learn(&mut self, Position { chain, id }: Position, evidence: Evidence) {
         let Some(queue) = self.queues.get_mut(chain.queue) else { return };
+        queue.learnt = queue.learnt.max(id);
         match chain.first {
             0 => queue.ended.add(evidence, id),
             first => queue.chains.entry(first).or_default().add(evidence, id),

@@ -57,7 +57,7 @@ impl Extent {
         self.start..self.row(self.size[1] - 1, self.size[2] - 1).end
     }
 
-    fn is_line(self) -> bool {
+    pub fn is_line(self) -> bool {
         self.size[1..] == [1, 1]
     }
 

@@ -1,6 +1,7 @@
 //! `queue-race`: two commands touch the same memory, one of them writing, and nothing orders them.
 
 mod race;
+mod runs;
 mod uses;
 
 use crate::analysis::check::finding::Sink;
@@ -133,6 +134,9 @@ impl QueueRace {
         // Fine-grained memory is made for use from several sides at once.
         for &touch in touches.iter().filter(|it| it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0) {
             let compare = |pair: [&Use; 2], order| {
+                if verdict.race.as_ref().is_some_and(|(surest, _)| surest.doubt.is_none()) {
+                    return;
+                }
                 let Some(doubt) = race::conflict(pair, order) else { return };
                 let outside = self.has_cancelled.then_some(Doubt::Cancellation).max(
                     (pair[0].command.id < self.freed_at && pair[0].command.is_kernel)

@@ -1,15 +1,16 @@
 //! The uses of one piece of memory that a later command may still race with.
 
+use super::runs::Runs;
 use crate::analysis::check::rule::Step;
 use crate::model::graph::{Graph, Node, Order};
-use crate::model::memory::{Extent, MemoryUse};
+use crate::model::memory::MemoryUse;
 use crate::model::{Access, Argument, Coverage, Footprint, Geometry, Object, Part, Time};
 use smallvec::SmallVec;
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// A command is held against so many earlier uses one by one, and against older ones as a whole.
+/// A command is held against so many earlier uses one by one, and against older ones in runs.
 pub const MAX_USES: usize = 128;
 
 /// Among so few uses, only a repeat replaces another, which needs no look at a kernel's subscripts.
@@ -50,6 +51,11 @@ impl Use {
             footprint: footprint_of(step, &touch),
             parts: OnceCell::new(),
         }
+    }
+
+    /// The same command's use of just this part.
+    pub fn of_part(&self, part: Part) -> Self {
+        Self { parts: OnceCell::from(SmallVec::from([part])), ..self.clone() }
     }
 
     pub fn has_ended_by(&self, now: Time) -> bool {
@@ -113,18 +119,11 @@ impl Use {
     }
 }
 
-/// The uses of one queue that there was no room for.
-struct Overflow {
-    latest: Arc<Node>,
-    bounds: [u64; 2],
-    may_write: bool,
-}
-
 #[derive(Default)]
 pub struct Uses {
     /// The oldest first.
     recent: VecDeque<Use>,
-    overflows: Vec<Overflow>,
+    older: Runs,
     /// The in-order queue of all the recent ones, if they have the same.
     only_queue: Option<Object>,
     /// How many were added since the last look at the others.
@@ -139,7 +138,7 @@ impl Uses {
     /// Returns whether any are left.
     pub fn retain(&mut self, keeps: impl Fn(&Node) -> bool) -> bool {
         self.recent.retain(|it| keeps(&it.command));
-        !self.recent.is_empty() || !self.overflows.is_empty()
+        !self.recent.is_empty() || !self.older.is_empty()
     }
 
     /// Shows `compare` the earlier uses that are not certain to end before this one, which starts
@@ -148,24 +147,24 @@ impl Uses {
         &mut self,
         later: Use,
         (graph, now): (&Graph, Time),
-        compare: impl FnMut([&Use; 2], Order),
+        mut compare: impl FnMut([&Use; 2], Order),
     ) -> bool {
         let queue = later.command.previous().map(|_| later.command.queue);
         let is_in_line = queue.is_some() && queue == self.only_queue;
         if is_in_line && self.recent.len() > FEW_USES && self.untidy < TIDYING_INTERVAL {
             self.untidy += 1;
         } else {
-            self.compare_recent(&later, (graph, now), compare);
+            self.compare_recent(&later, (graph, now), &mut compare);
             let is_its = |it: &Use| Some(it.command.queue) == queue;
             self.only_queue = queue.filter(|_| self.recent.iter().all(is_its));
             self.untidy = 0;
         }
-        let is_examined = self.overflows.is_empty() || !self.may_race_with_overflow(&later, graph);
+        let is_examined = self.older.is_empty() || self.older.compare(&later, graph, compare);
         self.recent.push_back(later);
         if self.recent.len() > MAX_USES
-            && let Some(oldest) = self.recent.pop_front()
+            && let Some(oldest) = self.recent.pop_front().filter(|it| !it.has_ended_by(now))
         {
-            self.overflow(&oldest);
+            self.older.add(&oldest);
         }
         is_examined
     }
@@ -192,36 +191,5 @@ impl Uses {
             // Of repeats that the host may have waited for, the latest says as much as all.
             graph.order_on_host(&earlier.command) == Order::None || !later.repeats(earlier)
         });
-    }
-
-    fn may_race_with_overflow(&mut self, later: &Use, graph: &Graph) -> bool {
-        self.overflows.retain(|it| !graph.has_drained_up_to(&it.latest, None));
-        let may_race = |it: &Overflow| {
-            let hull = Extent::line(it.bounds[0], it.bounds[1] - it.bounds[0]);
-            !graph.has_drained_up_to(&it.latest, Some(&later.command))
-                && later.parts().iter().any(|part| {
-                    (it.may_write || part.access > Access::Reads)
-                        && part.extent.overlaps(hull) != Some(false)
-                })
-        };
-        self.overflows.iter().any(may_race)
-    }
-
-    fn overflow(&mut self, oldest: &Use) {
-        let queue = oldest.command.queue;
-        for Part { extent, access, .. } in oldest.parts() {
-            let (bounds, may_write) = (extent.bounds(), *access > Access::Reads);
-            match self.overflows.iter_mut().find(|it| it.latest.queue == queue) {
-                Some(it) => {
-                    it.latest = oldest.command.clone();
-                    it.bounds = [it.bounds[0].min(bounds.start), it.bounds[1].max(bounds.end)];
-                    it.may_write |= may_write;
-                }
-                None => {
-                    let (latest, bounds) = (oldest.command.clone(), [bounds.start, bounds.end]);
-                    self.overflows.push(Overflow { latest, bounds, may_write })
-                }
-            }
-        }
     }
 }
