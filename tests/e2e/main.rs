@@ -46,5 +46,6 @@ mod support;
 mod threads;
 mod vendor_habits;
 mod vendors;
+mod verdicts;
 mod virtual_clock;
 mod whole_runs;

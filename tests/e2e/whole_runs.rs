@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 const SOURCE: &str = "programs/whole_runs.c";
 
 /// With this, PoCL stands for a driver whose results are a little different.
-const SLIP: (&str, &str) = ("POCL_EXTRA_BUILD_FLAGS", "-DSLIP=1");
+pub const SLIP: (&str, &str) = ("POCL_EXTRA_BUILD_FLAGS", "-DSLIP=1");
 
 /// Captures a program whole, and asserts that it notices nothing.
 #[track_caller]
@@ -23,7 +23,7 @@ fn captured(sandbox: Sandbox, args: &[&str]) -> Sandbox {
 }
 
 #[track_caller]
-fn verdict(sandbox: &Sandbox, args: &[&str]) -> (i32, Value) {
+pub fn verdict(sandbox: &Sandbox, args: &[&str]) -> (i32, Value) {
     let outcome = sandbox.cltrace(&[args, &["--json", TRACE]].concat()).outcome();
     let verdict = serde_json::from_slice(&outcome.0.stdout);
     (outcome.status(), verdict.unwrap_or_else(|_| panic!("{}", outcome.stderr())))
@@ -31,15 +31,15 @@ fn verdict(sandbox: &Sandbox, args: &[&str]) -> (i32, Value) {
 
 /// Writes the reproducer, builds it without a warning, and runs it.
 #[track_caller]
-fn reproduced(sandbox: &Sandbox, flags: &[&str]) -> Outcome {
+pub fn reproduced(sandbox: &Sandbox, flags: &[&str]) -> Outcome {
     let _ = std::fs::remove_dir_all(sandbox.path("out"));
     sandbox.cltrace(&[&["reproduce", TRACE, "-o", "out"], flags].concat()).ok();
     assert_eq!(sandbox.command(&["make", "-s", "-C", "out"]).ok().stderr(), "");
-    sandbox.command(&["make", "-s", "-C", "out", "run"]).outcome()
+    sandbox.command(&[sandbox.path("out/reproduce")]).current_dir(sandbox.path("out")).outcome()
 }
 
 #[track_caller]
-fn assert_ends_with(outcome: &Outcome, status: i32, words: &str) {
+pub fn assert_ends_with(outcome: &Outcome, status: i32, words: &str) {
     let (shown, errors) = (outcome.stdout(), outcome.stderr());
     assert!(shown.lines().last().is_some_and(|it| it.starts_with(words)), "{shown}{errors}");
     assert_eq!(outcome.status(), status, "{shown}{errors}");
@@ -128,7 +128,7 @@ fn a_difference_of_one_ulp_is_told_from_what_it_grows_into() {
         "all equal",
     );
     for flags in [&[][..], &["--launch", "shade:4"]] {
-        assert_ends_with(&reproduced(&sandbox, flags), 2, "DIFFERS: shade:4: v, element 7 (float)");
+        assert_ends_with(&reproduced(&sandbox, flags), 1, "DIFFERS: shade:4: v, element 7 (float)");
     }
 }
 
@@ -139,9 +139,9 @@ fn a_launch_that_differs_from_itself_does_not_end_the_search() {
     let (status, found) = verdict(&sandbox, &["bisect"]);
     assert_eq!(
         json!([status, found["nondeterministic"][0]["kernel"], found["launches"]]),
-        json!([0, "unsteady", 2])
+        json!([2, "unsteady", 2])
     );
-    assert_ends_with(&reproduced(&sandbox, &[]), 0, "all equal, apart from");
+    assert_ends_with(&reproduced(&sandbox, &[]), 2, "INCOMPLETE: 1 nondeterministic launch");
 }
 
 #[test]
@@ -206,7 +206,7 @@ fn what_is_not_captured_is_named_and_never_equal() {
 fn equal_bytes_are_stored_once_and_the_limit_keeps_hashes_first() {
     let sandbox = captured(Sandbox::on_pocl().with("CLTRACE_CAPTURE_LIMIT", "1"), &["large", "40"]);
     assert_repeats(&sandbox);
-    assert!(String::from_utf8(sandbox.read("out/README.md")).unwrap().contains("are not compared"));
+    assert!(String::from_utf8(sandbox.read("out/main.c")).unwrap().contains("next_is_hashed"));
 
     let argv = [&program("whole_runs")[..], "add", "12000"];
     capture(&sandbox, &argv).says("has ended at its limit of 1 MiB");
@@ -250,6 +250,7 @@ fn a_reproducer_has_its_headers_and_no_path_of_the_users() {
     std::fs::remove_dir_all(sandbox.path("private")).unwrap();
     assert_repeats(&sandbox);
     assert!(String::from_utf8(sandbox.read("out/main.c")).unwrap().contains("&(cl_float){1.5f}"));
+    assert_ends_with(&sandbox.command(&["make", "-s", "-C", "out", "run"]).ok(), 0, "all equal");
     let name = text(sandbox.path("").file_name().unwrap());
     let search =
         format!("rm out/reproduce; (find out; grep -r '' out) | grep -ac -e private -e {name}");

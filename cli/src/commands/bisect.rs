@@ -11,7 +11,7 @@ use std::process::{ExitCode, Stdio};
 pub struct Bisect {
     /// A trace that was recorded with --capture-all. This runs the code that is in it
     trace: PathBuf,
-    /// Part of a device's name, or PLATFORM.DEVICE by number [default: one like the recorded]
+    /// P.D as `info` prints it, or a part of a device's, vendor's or platform's name [default: one like the recorded]
     #[arg(long)]
     device: Option<String>,
     /// The device to hold it against [default: the recording]

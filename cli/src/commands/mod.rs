@@ -27,7 +27,7 @@ mod top;
 use crate::launch::worker;
 use crate::machine::probe;
 use crate::remote::agent;
-use crate::replay::whole;
+use crate::replay::{scratch, whole};
 use anyhow::Result;
 use clap::CommandFactory;
 use collector::spool::Order;
@@ -108,9 +108,11 @@ pub enum Command {
     #[command(name = crate::replay::job::SUBCOMMAND, hide = true)]
     ReplayWorker { directory: PathBuf },
     #[command(name = whole::protocol::SUBCOMMAND, hide = true)]
-    ReplayInterpreter { position: PathBuf, recorded: String, device: Option<String> },
+    ReplayInterpreter { position: PathBuf },
+    #[command(name = scratch::SUBCOMMAND, hide = true)]
+    ScratchJanitor,
     #[command(name = probe::SUBCOMMAND, hide = true)]
-    ProbeWorker { library: PathBuf, platform: usize, output: PathBuf },
+    ProbeWorker { library: PathBuf, platform: usize },
     #[command(name = crate::remote::protocol::SUBCOMMAND, hide = true)]
     RemoteAgent,
     #[command(name = worker::SUBCOMMAND, hide = true)]
@@ -126,16 +128,13 @@ impl Command {
             Self::Debug(command) => return command.execute(),
             Self::Replay(command) => return command.execute(),
             Self::ReplayWorker { directory } => crate::replay::worker::run(&directory),
-            Self::ReplayInterpreter { position, recorded, device } => {
-                whole::interpreter::run(&position, device.as_deref(), &recorded)
-            }
+            Self::ReplayInterpreter { position } => whole::interpreter::run(&position),
+            Self::ScratchJanitor => scratch::serve()?,
             Self::Bisect(command) => return command.execute(),
             Self::Reproduce(command) => command.execute()?,
             Self::Info(command) => return command.execute(),
             Self::Doctor(command) => return command.execute(),
-            Self::ProbeWorker { library, platform, output } => {
-                probe::run(&library, platform, &output)
-            }
+            Self::ProbeWorker { library, platform } => probe::run(&library, platform),
             Self::RemoteAgent => agent::serve()?,
             Self::RunWorker => worker::serve(closing_summary::work)?,
             Self::Top(command) => command.execute()?,

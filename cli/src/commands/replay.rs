@@ -1,23 +1,23 @@
 //! `cltrace replay`.
 
 use crate::debugger::{Console, stepper};
+use crate::machine::choice::Devices;
 use crate::model::Trace;
 use crate::output::{self, Progress, escape, say};
 use crate::replay::capture::Capture;
-use crate::replay::compare::{self, Tolerance};
-use crate::replay::job::{self, Job};
-use crate::replay::launches;
-use crate::replay::recipe::{self, Edits, Purpose, Recipe};
+use crate::replay::compare::Tolerance;
+use crate::replay::recipe::{self, Edits};
 use crate::replay::report::Report;
+use crate::replay::scratch::Scratch;
 use crate::replay::whole::{self, sanitize::Sanitized};
-use anyhow::{Context, Result, bail, ensure};
-use collector::format::capture::Side;
+use crate::replay::{launches, single};
+use anyhow::{Context, Result, ensure};
 use collector::selector::Selector;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{ExitCode, Stdio};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("simulated").args(["sanitize", "step"]).conflicts_with_all(["device", "repeat"])))]
@@ -33,7 +33,7 @@ pub struct Replay {
     /// Only these of its captured launches
     #[arg(long, value_name = "KERNEL[:N]")]
     launch: Option<Selector>,
-    /// Part of a device's name, or PLATFORM.DEVICE by number [default: one like the captured]
+    /// P.D as `info` prints it, or a part of a device's, vendor's or platform's name [default: one like the captured]
     #[arg(long)]
     device: Option<String>,
     /// Time so many runs after the first [default: 10, or fewer within 3 seconds]
@@ -98,7 +98,7 @@ impl Replay {
             device: self.device.as_deref(),
             against: None,
             tolerance: Some(self.tolerance).filter(|_| !self.no_compare),
-            printed: if self.json { || std::io::stderr().into() } else { Stdio::inherit },
+            printed: self.printed(),
         };
         let verdict = request.run(&progress)?;
         drop(progress);
@@ -118,40 +118,19 @@ impl Replay {
         })
     }
 
-    fn run(&self, capture: &Capture, edits: &Edits, report: &mut Report) -> Result<()> {
-        capture.check()?;
-        let directory = capture.directory.as_deref().context("its memory was not kept")?;
-        let (recipe, _) = Recipe::of(capture, directory, edits, Purpose::Run)?;
-        let job =
-            Job { device: self.device.clone(), repeats: self.repeat, ..Job::new(capture, recipe) };
-        let [program, args @ ..] = job.post(directory)?;
-        // What the kernel prints must not get into the JSON.
-        let printed = if self.json { std::io::stderr().into() } else { Stdio::inherit() };
-        let status =
-            Command::new(program).args(args).stdin(Stdio::null()).stdout(printed).status()?;
-        let progress = job::Progress::after(directory, status)?;
-        (report.device, report.times_ns) = (progress.device, progress.times);
-        report.times_ns.sort_unstable();
-        match (progress.error, capture.lack(Side::After)) {
-            (Some(error), _) if progress.has_launched => report.crash = Some(error),
-            (Some(error), _) => bail!(
-                "{}{error}{}",
-                report.device.iter().map(|it| format!("on {it}, ")).collect::<String>(),
-                unresolved(capture)
-            ),
-            (None, Some(lack)) => {
-                report.verdict.caveats.push(format!("there are no outputs to compare with: {lack}"))
-            }
-            (None, None) => {
-                report.outputs =
-                    compare::outputs(capture, directory, &progress.types, self.tolerance)?;
-            }
-        }
-        Ok(())
+    /// What kernels print must not get into the JSON.
+    fn printed(&self) -> fn() -> Stdio {
+        if self.json { || std::io::stderr().into() } else { Stdio::inherit }
     }
 
-    /// Returns nothing where it has only shown something.
-    fn replay(&self, capture: &mut Capture, edits: &Edits) -> Result<Option<Report>> {
+    /// Returns nothing where it has only shown something. `devices` are None unless it is to run on one.
+    fn replay(
+        &self,
+        capture: &mut Capture,
+        edits: &Edits,
+        devices: Option<&Devices>,
+    ) -> Result<Option<Report>> {
+        let captured_local = capture.launch.local.clone();
         if let Some(local) = &self.local {
             let dimensions = capture.launch.global.len();
             ensure!(
@@ -161,8 +140,17 @@ impl Replay {
             );
             capture.launch.local = local.clone();
         }
-        let mut report = Report::new(capture, &self.trace);
-        if self.print_source {
+        if let Some(devices) = devices {
+            let request = single::Request {
+                device: devices.choose(self.device.as_deref(), &capture.device())?,
+                edits,
+                captured_local,
+                repeats: self.repeat,
+                tolerance: self.tolerance,
+                printed: self.printed(),
+            };
+            return request.run(capture, &self.trace).map(Some);
+        } else if self.print_source {
             let source = recipe::parts(capture)?[0]
                 .code
                 .source
@@ -177,10 +165,8 @@ impl Replay {
         } else if self.step {
             let mut console = Console::new(self.commands.as_deref(), true)?;
             stepper::step(capture, edits, &mut console)?;
-        } else if self.sanitize {
-            return Report::sanitized(capture, &self.trace, edits, self.quick).map(Some);
         } else {
-            return self.run(capture, edits, &mut report).map(|()| Some(report));
+            return Report::sanitized(capture, &self.trace, edits, self.quick).map(Some);
         }
         Ok(None)
     }
@@ -189,8 +175,7 @@ impl Replay {
         if self.all {
             return self.replay_all();
         }
-        let (edits, scratch) =
-            (self.edits()?, tempfile::Builder::new().prefix("cltrace-").tempdir()?);
+        let (edits, scratch) = (self.edits()?, Scratch::new()?);
         let progress = Progress::new();
         let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
         let mut captures =
@@ -203,9 +188,14 @@ impl Replay {
             ));
             captures.truncate(1);
         }
+        let is_on_device = !(self.print_source || self.step || self.sanitize);
+        let devices = is_on_device.then(Devices::list).transpose()?;
+        if let Some(devices) = &devices {
+            devices.choose(self.device.as_deref(), &captures[0].device())?;
+        }
         let (mut reports, mut has_failed) = (Vec::new(), false);
         for capture in &mut captures {
-            match self.replay(capture, &edits) {
+            match self.replay(capture, &edits, devices.as_ref()) {
                 Ok(report) => reports.extend(report),
                 Err(error) => {
                     has_failed = true;
@@ -213,26 +203,29 @@ impl Replay {
                 }
             }
         }
+        let faulty = reports.iter().filter(|it| it.has_fault()).count();
+        let sound = reports.iter().filter(|it| !it.has_fault() && it.not_judged.is_empty()).count();
+        let mut parts: Vec<_> = reports.iter().map(Report::text).collect();
+        if is_on_device && captures.len() > 1 {
+            parts.push(conclusion(captures.len(), faulty, captures.len() - faulty - sound) + "\n");
+        }
         let text = match self.json {
             true => serde_json::to_string_pretty(&serde_json::json!({"launches": reports}))? + "\n",
-            false => reports.iter().map(Report::text).collect::<Vec<_>>().join("\n"),
+            false => parts.join("\n"),
         };
-        let status = output::print_verdict(&text, reports.iter().any(Report::has_fault))?;
-        Ok(if has_failed { ExitCode::from(crate::BAD_INPUT) } else { status })
+        let status = output::print_verdict(&text, faulty > 0)?;
+        let is_incomplete = has_failed || (faulty == 0 && sound < reports.len());
+        Ok(if is_incomplete { ExitCode::from(crate::BAD_INPUT) } else { status })
     }
 }
 
-/// The includes that led to no file when it was captured.
-fn unresolved(capture: &Capture) -> String {
-    let parts = recipe::parts(capture).unwrap_or_default();
-    let operands =
-        parts.iter().flat_map(|part| &part.headers).flat_map(|headers| &headers.unresolved);
-    operands
-        .map(|operand| {
-            format!(
-                "\nnot captured: no file was found for #include {}",
-                String::from_utf8_lossy(operand)
-            )
-        })
-        .collect()
+/// The last line after several launches.
+fn conclusion(launches: usize, faulty: usize, not_judged: usize) -> String {
+    let doubt = format!("{not_judged} of {launches} launches cannot be judged");
+    match (faulty, not_judged) {
+        (0, 0) => format!("all equal, or within the tolerance: {launches} launches"),
+        (0, _) => format!("INCOMPLETE: {doubt}"),
+        (_, 0) => format!("DIFFERS: {faulty} of {launches} launches"),
+        _ => format!("DIFFERS: {faulty} of {launches} launches; {doubt}"),
+    }
 }

@@ -2,12 +2,12 @@
 
 use crate::model::{Identity, Trace, TraceItem};
 use crate::output::{Progress, say};
-use crate::replay::script::{self, Script, Store};
+use crate::replay::scratch::Scratch;
+use crate::replay::script::{self, Op, Script, Store};
 use crate::replay::{c, launches, whole};
 use crate::units;
 use anyhow::{Context, Result, ensure};
 use collector::selector::Selector;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ impl Reproduce {
             });
             return Ok(script);
         }
-        let scratch = tempfile::Builder::new().prefix("cltrace-").tempdir()?;
+        let scratch = Scratch::new()?;
         let mut captures =
             launches::find(&self.trace, trace, self.launch.as_ref(), scratch.path(), progress)?;
         captures.retain(|capture| is_wanted(capture.pid));
@@ -83,12 +83,11 @@ impl Reproduce {
         let write = || -> Result<()> {
             let beside = std::path::absolute(folder)?.parent().map_or("/".into(), Path::to_owned);
             std::fs::create_dir_all(&beside)?;
-            let draft = tempfile::Builder::new()
-                .prefix(".cltrace-")
-                .permissions(PermissionsExt::from_mode(0o777))
-                .tempdir_in(beside)?;
-            c::write(&script, Store::new(&trace, script.process), draft.path(), &progress)?;
-            Ok(std::fs::rename(draft.path(), folder)?)
+            let scratch = Scratch::within(&beside)?;
+            let draft = scratch.path().join("folder");
+            std::fs::create_dir(&draft)?;
+            c::write(&script, Store::new(&trace, script.process), &draft, &progress)?;
+            Ok(std::fs::rename(draft, folder)?)
         };
         write().with_context(|| format!("cannot write {folder:?}"))?;
         drop(progress);
@@ -96,6 +95,11 @@ impl Reproduce {
             say(&format!("warning: it ends early, at {}: {why}", origin.describe()));
         }
         let launches = units::counted(script.launches().count() as u64, "launch");
+        let refused = script.steps.iter().filter(|it| matches!(it.op, Op::RefusedBuild(_))).count();
+        let launches = match refused {
+            0 => launches,
+            _ => format!("{launches} and {}", units::counted(refused as u64, "refused build")),
+        };
         let make = shell_words::join(["make", "-C", &folder.to_string_lossy(), "run"]);
         say(&format!("wrote {launches}; `{make}` runs and checks it"));
         say("the folder holds the application's kernels and data");

@@ -12,6 +12,7 @@ use crate::model::Trace;
 use crate::output::{Progress, findings};
 use crate::replay::element::Element;
 use crate::replay::recipe::Edits;
+use crate::replay::scratch::Scratch;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::api::FUNCTIONS;
 use collector::control::{Arrival, Link, Request};
@@ -198,7 +199,7 @@ impl Stop<'_> {
         self.channel.ask::<()>(self.link, &Request::Capture)?.map_err(|problem| {
             anyhow!("its inputs cannot be read: {problem}; `cltrace run --capture` waits for them, and `cltrace replay --step` steps")
         })?;
-        let scratch = tempfile::Builder::new().prefix("cltrace-").tempdir()?;
+        let scratch = Scratch::new()?;
         let capture = self
             .view
             .advance(self.arrival, Some(scratch.path()))?

@@ -5,6 +5,7 @@ use super::linker::{self, Choice};
 use super::probe::{self, Said};
 use crate::model::{Answers, names};
 use anyhow::Result;
+use std::io::Seek;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -47,18 +48,13 @@ fn probe(
     limit: Limit,
     unset: &[&str],
 ) -> Result<(Vec<Said>, Option<String>)> {
-    let (output, mut command) =
-        (tempfile::NamedTempFile::new()?, Command::new(std::env::current_exe()?));
-    command
-        .args([probe::SUBCOMMAND, "--"])
-        .arg(library)
-        .arg(platform.to_string())
-        .arg(output.path());
+    let (output, mut command) = (tempfile::tempfile()?, Command::new(std::env::current_exe()?));
+    command.args([probe::SUBCOMMAND, "--"]).arg(library).arg(platform.to_string());
     unset.iter().for_each(|name| _ = command.env_remove(name));
     // SAFETY: the call is async-signal-safe.
     unsafe { command.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))) };
     let (mut child, began) = (
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
+        command.stdin(output.try_clone()?).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
         Instant::now(),
     );
     let death = loop {
@@ -75,7 +71,8 @@ fn probe(
             None => std::thread::sleep(Duration::from_millis(5)),
         }
     };
-    let said: Vec<_> = std::fs::read_to_string(output.path())?
+    (&output).rewind()?;
+    let said: Vec<_> = std::io::read_to_string(&output)?
         .lines()
         .map_while(|line| serde_json::from_str(line).ok())
         .collect();
@@ -126,8 +123,14 @@ impl Inventory {
         // On some boards the library is the driver itself.
         let is_driver = |it: &&Choice| icds.is_empty() && !it.is_icd_loader();
         icds.extend(loader.as_ref().filter(is_driver).map(|it| Icd::library(it.path.clone())));
-        let all = in_parallel(icds.iter(), |icd| {
-            let Ok(library) = &icd.library else { return Ok(Vec::new()) };
+        // A loader takes a library once, however often it is named.
+        let mut seen = std::collections::BTreeSet::new();
+        let libraries = icds.iter().map(|icd| {
+            let library = icd.library.as_ref().ok()?;
+            seen.insert(library.canonicalize().unwrap_or(library.clone())).then_some(library)
+        });
+        let all = in_parallel(libraries, |library| {
+            let Some(library) = library else { return Ok(Vec::new()) };
             let first = probe(library, 0, limit, unset)?;
             let count = first
                 .0
@@ -153,11 +156,12 @@ impl Inventory {
         Ok(Self { loader, searched, drivers: icds.into_iter().zip(all).map(driver).collect() })
     }
 
+    /// In the order of their numbers.
+    pub fn platforms(&self) -> impl Iterator<Item = (&Driver, &Platform)> {
+        self.drivers.iter().flat_map(|driver| driver.platforms.iter().map(move |it| (driver, it)))
+    }
+
     pub fn device_count(&self) -> usize {
-        self.drivers
-            .iter()
-            .flat_map(|driver| &driver.platforms)
-            .map(|platform| platform.devices.len())
-            .sum()
+        self.platforms().map(|(_, platform)| platform.devices.len()).sum()
     }
 }

@@ -10,6 +10,7 @@ use collector::cl;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::path::Path;
 
 pub const SUBCOMMAND: &str = "probe-worker";
@@ -100,10 +101,11 @@ impl Probe {
     }
 }
 
-/// Writes to a file of its own, because drivers print.
-pub fn run(library: &Path, platform: usize, output: &Path) -> ! {
-    let finished = File::create(output).map_err(|error| anyhow!(error)).and_then(|file| {
-        let mut probe = Probe(file);
+/// Writes to the unnamed file that is its standard input, because drivers print.
+pub fn run(library: &Path, platform: usize) -> ! {
+    let output = std::io::stdin().as_fd().try_clone_to_owned();
+    let finished = output.map_err(|error| anyhow!(error)).and_then(|file| {
+        let mut probe = Probe(file.into());
         let last = probe
             .examine(library, platform)
             .map_or_else(|error| Said::Failed(format!("{error:#}")), |()| Said::Done);

@@ -42,11 +42,13 @@ pub fn json(inventory: &Inventory) -> serde_json::Value {
             .map(|path| path.map(|path| path.to_string_lossy()));
         json!({"file": file, "library": library, "problem": it.problem})
     });
-    let platforms = inventory.drivers.iter().flat_map(|driver| {
-        driver.platforms.iter().map(|Platform { answers, devices, problem }| {
-            let devices: Vec<_> = devices.iter().map(|it| json!({"name": name(it), "properties": properties(it)})).collect();
-            json!({"name": name(answers), "icd": driver.icd.name(), "problem": problem, "properties": properties(answers), "devices": devices})
-        })
+    let platforms = inventory.platforms().enumerate().map(|(first, (driver, platform))| {
+        let Platform { answers, devices, problem } = platform;
+        let device = |(second, it)| {
+            json!({"number": format!("{first}.{second}"), "name": name(it), "properties": properties(it)})
+        };
+        let devices: Vec<_> = devices.iter().enumerate().map(device).collect();
+        json!({"name": name(answers), "icd": driver.icd.name(), "problem": problem, "properties": properties(answers), "devices": devices})
     });
     json!({"loader": loader, "icds": icds.collect::<Vec<_>>(), "platforms": platforms.collect::<Vec<_>>()})
 }
@@ -104,11 +106,7 @@ pub fn text(inventory: &Inventory) -> String {
             library.chain(problem).collect::<String>()
         ));
     }
-    for (driver, platform) in inventory
-        .drivers
-        .iter()
-        .flat_map(|driver| driver.platforms.iter().map(move |it| (driver, it)))
-    {
+    for (first, (driver, platform)) in inventory.platforms().enumerate() {
         let version = platform
             .answers
             .text(collector::api::constants::CL_PLATFORM_VERSION)
@@ -116,7 +114,7 @@ pub fn text(inventory: &Inventory) -> String {
         lines.extend([
             String::new(),
             format!(
-                "platform: {} ({version}), from {}",
+                "platform {first}: {} ({version}), from {}",
                 name(&platform.answers).unwrap_or("?".into()),
                 driver.icd.name()
             ),
@@ -126,8 +124,11 @@ pub fn text(inventory: &Inventory) -> String {
             (platform.devices.is_empty() && platform.problem.is_none())
                 .then(|| "  no devices".into()),
         );
-        for answers in &platform.devices {
-            lines.push(format!("  device: {}", name(answers).unwrap_or("?".into())));
+        for (second, answers) in platform.devices.iter().enumerate() {
+            lines.push(format!(
+                "  device {first}.{second}: {}",
+                name(answers).unwrap_or("?".into())
+            ));
             lines.extend(device(answers));
         }
     }

@@ -32,7 +32,7 @@ mod object_map;
 mod objects;
 mod pending;
 mod places;
-mod preprocessor;
+pub mod preprocessor;
 mod process;
 mod process_state;
 mod process_walker;

@@ -21,6 +21,11 @@ impl Handle {
     pub fn word(self) -> u64 {
         self.0 as u64
     }
+
+    /// The SVM address so many bytes on.
+    pub fn plus(self, offset: u64) -> Self {
+        Self(self.0.wrapping_add(offset as usize))
+    }
 }
 
 /// What a program is made from.
@@ -75,6 +80,24 @@ impl<'a> Context<'a> {
     /// The context's own, its queue's and its device's.
     pub fn handles(&self) -> [usize; 3] {
         [self.context, self.queue, self.device.0]
+    }
+
+    /// The sizes above which a buffer cannot be made, or not be a `constant` argument.
+    pub fn size_limits(&self) -> [u64; 2] {
+        const CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: u32 = 0x1020;
+        let questions = [CL_DEVICE_MAX_MEM_ALLOC_SIZE, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE];
+        let ask = |question| self.loader.ask(cl!(clGetDeviceInfo), &[self.device], question).ok();
+        questions
+            .map(|question| ask(question).and_then(|it| model::number(&it)).unwrap_or(u64::MAX))
+    }
+
+    /// Whether a built program takes global memory for variables. Some drivers count constants too.
+    pub fn has_variables(&self, program: Handle) -> bool {
+        const CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: u32 = 0x1185;
+        let (about, question) =
+            ([program, self.device], CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE);
+        let size = self.loader.ask(cl!(clGetProgramBuildInfo), &about, question);
+        size.ok().and_then(|answer| model::number(&answer)) > Some(0)
     }
 
     pub fn has_usm(&self) -> bool {

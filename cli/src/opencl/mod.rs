@@ -7,3 +7,4 @@ mod query;
 
 pub use context::{Context, Handle, Source};
 pub use loader::{Loader, name};
+pub use query::DeviceName;

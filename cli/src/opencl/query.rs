@@ -2,9 +2,18 @@
 
 use super::loader::place;
 use super::{Handle, Loader};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use collector::api::constants::*;
 use collector::cl;
+
+/// Names a device to another process. Loaders put platforms into orders of their own.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct DeviceName {
+    pub platform: String,
+    pub device: String,
+    /// Among its driver's devices with both of these names.
+    pub position: usize,
+}
 
 impl Loader {
     /// `before` are the arguments that come before the room, the array and the count.
@@ -36,6 +45,21 @@ impl Loader {
 
     pub fn devices(&self, platform: Handle) -> Result<Vec<Handle>> {
         self.list(cl!(clGetDeviceIDs), &[platform.0, CL_DEVICE_TYPE_ALL as usize])
+    }
+
+    /// The device with that name, or else the first.
+    pub fn device(&self, wanted: Option<&DeviceName>) -> Result<Handle> {
+        let platforms = self.platforms()?.into_iter().filter(|&it| {
+            let name = || self.text(cl!(clGetPlatformInfo), &[it], CL_PLATFORM_NAME);
+            wanted.is_none_or(|wanted| wanted.platform == name())
+        });
+        let mut devices =
+            platforms.flat_map(|it| self.devices(it).unwrap_or_default()).filter(|&it| {
+                let name = || self.text(cl!(clGetDeviceInfo), &[it], CL_DEVICE_NAME);
+                wanted.is_none_or(|wanted| wanted.device == name())
+            });
+        let found = devices.nth(wanted.map_or(0, |it| it.position));
+        found.context("the OpenCL loader does not offer the device; `cltrace doctor` may tell why")
     }
 
     /// `function` is a query, and `about` are its arguments before `param_name`.

@@ -1,17 +1,20 @@
-//! Gathers captured launches from a trace's events. Their memory goes to files, not to ours.
+//! One captured launch. Its memory is in files, not in ours.
 
-use crate::model::{Argument, Call, Captured, Kernel, Object, ProcessState, Site, TraceItem};
-use anyhow::{Context, Result, bail};
+use super::casts;
+use super::element::Element;
+use super::relocation::HostAddresses;
+use crate::model::{Identity, Kernel, Object, Site};
+use anyhow::{Context, Result, bail, ensure};
 use collector::api::constants::*;
-use collector::api::{Action, Role, Type};
-use collector::format::capture::{self, Body, CallKey, Launch, Shape, Side};
-use rustc_hash::FxHashMap;
+use collector::format::capture::{self, Launch, Shape, Side};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// One captured launch.
+pub use super::gatherer::Gatherer;
+
+#[derive(Default)]
 pub struct Capture {
     pub pid: u32,
     pub launch: Launch,
@@ -23,11 +26,16 @@ pub struct Capture {
     pub is_fresh: Vec<bool>,
     /// Where its files are. None if they were not wanted.
     pub directory: Option<PathBuf>,
-    names: Vec<[Option<Object>; 2]>,
-    key: (usize, CallKey),
+    /// No kernel of its program had run, so the program's variables had their initial values.
+    pub is_first_of_program: bool,
+    /// One of its arguments is a mipmapped image.
+    pub has_mipmaps: bool,
+    pub host_addresses: HostAddresses,
+    /// Each region's object, and that of its root.
+    pub(super) names: Vec<[Option<Object>; 2]>,
     /// By side: the bytes that have come, and why no more will.
-    received: [u64; 2],
-    unread: [Option<String>; 2],
+    pub(super) received: [u64; 2],
+    pub(super) unread: [Option<String>; 2],
 }
 
 /// The file with a region's bytes at some stage.
@@ -46,30 +54,47 @@ pub fn stage(side: Side) -> &'static str {
 }
 
 impl Capture {
-    /// One that has all its inputs, and its outputs too unless there is a reason for their `lack`.
-    pub fn complete(
-        pid: u32,
-        launch: Launch,
-        names: Vec<[Option<Object>; 2]>,
-        lack: Option<String>,
-    ) -> Self {
-        let (kernel, site, duration, is_fresh, directory, key, received) = Default::default();
-        let unread = [None, lack];
-        let mut capture = Self {
-            pid,
-            launch,
-            kernel,
-            site,
-            duration,
-            is_fresh,
-            directory,
-            names,
-            key,
-            received,
-            unread,
-        };
-        capture.received = [capture.bytes(); 2];
-        capture
+    /// As far as the capture tells of it.
+    pub fn device(&self) -> Identity {
+        Identity { name: Some(self.launch.device[..].into()), ..Identity::default() }
+    }
+
+    pub fn directory(&self) -> Result<&Path> {
+        self.directory.as_deref().context("its memory was not kept")
+    }
+
+    /// A region's bytes at some stage.
+    pub fn read(&self, region: usize, stage: &str) -> Result<Vec<u8>> {
+        Ok(std::fs::read(file(self.directory()?, region, stage))?)
+    }
+
+    pub fn changes(&self, region: usize) -> Result<bool> {
+        Ok(self.read(region, "before")? != self.read(region, "after")?)
+    }
+
+    /// Whether it is known to have left all its memory as it was.
+    pub fn changes_nothing(&self) -> Result<bool> {
+        let mut regions = 0..self.launch.regions.len();
+        Ok(self.lack(Side::After).is_none()
+            && regions.try_fold(true, |none, it| anyhow::Ok(none && !self.changes(it)?))?)
+    }
+
+    /// The type of each region's numbers. `reported` are a driver's names for the parameters' types.
+    pub fn elements(&self, reported: &[String]) -> Vec<Option<Element>> {
+        let declared = self.kernel.as_deref().map(casts::elements).unwrap_or_default();
+        // What is behind a pointer to bytes, only the source tells.
+        let reported =
+            |index: usize| Element::parse(reported.get(index)?).filter(|it| it.stride() > 1);
+        let of_argument =
+            |index: usize| declared.get(index).copied().flatten().or_else(|| reported(index));
+        let each = self.launch.regions.iter().enumerate().map(|(position, it)| match it.shape {
+            Shape::Image { format, sides, .. } => Some(Element::of_image(
+                format[1],
+                sides.iter().fold(it.size, |rest, side| rest / side.max(&1)),
+            )),
+            _ => self.arguments_of(position).find_map(of_argument),
+        });
+        each.collect()
     }
 
     /// The command that steps into it.
@@ -138,20 +163,47 @@ impl Capture {
         })
     }
 
+    /// The images that share memory with another region. Each gets its own in a replay.
+    fn overlaps(&self) -> impl Iterator<Item = String> {
+        let regions = &self.launch.regions;
+        let images = regions.iter().enumerate().filter(|(_, region)| {
+            matches!(region.shape, Shape::Image { .. })
+                && regions.iter().filter(|other| other.root == region.root).count() > 1
+        });
+        images.map(|(position, _)| {
+            format!("the overlap of {} with another argument", self.name_of(position))
+        })
+    }
+
+    /// What it may use and a replay lacks, so that a difference or a crash proves nothing. Whether a
+    /// program has variables, the replay finds out by itself.
+    pub fn may_reach(&self) -> impl Iterator<Item = String> {
+        let is_of_variables = |it: &&String| it.starts_with("the program's global variables");
+        self.launch
+            .omissions
+            .iter()
+            .filter(move |it| !is_of_variables(it))
+            .cloned()
+            .chain(self.overlaps())
+    }
+
+    /// The first argument whose value or memory has an address of the recorded process's own.
+    pub fn argument_with_host_address(&self) -> Option<usize> {
+        self.launch.arguments.iter().position(|argument| match argument {
+            capture::Argument::Bytes(bytes) => self.host_addresses.are_in(bytes),
+            capture::Argument::Memory(region, _) => self
+                .read(*region as usize, "before")
+                .is_ok_and(|it| self.host_addresses.are_in(&it)),
+            _ => false,
+        })
+    }
+
     /// What a replay will be without.
     pub fn omissions(&self) -> Vec<String> {
-        let (mut all, regions) = (self.launch.omissions.clone(), &self.launch.regions);
-        all.extend(self.missing_arguments());
-        for (position, region) in regions.iter().enumerate() {
-            let is_shared = regions.iter().filter(|other| other.root == region.root).count() > 1;
-            if is_shared && matches!(region.shape, Shape::Image { .. }) {
-                all.push(format!(
-                    "{} shares its memory with another argument, and gets its own in a replay",
-                    self.name_of(position)
-                ));
-            } else if region.shape == Shape::Shared
-                && region.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
-            {
+        let mut all = self.launch.omissions.clone();
+        all.extend(self.missing_arguments().chain(self.overlaps()));
+        for (position, region) in self.launch.regions.iter().enumerate() {
+            if region.shape == Shape::Shared && region.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0 {
                 all.push(format!(
                     "what the host did to {} while the kernel ran",
                     self.name_of(position)
@@ -166,10 +218,20 @@ impl Capture {
         if let Some(missing) = self.missing_arguments().next() {
             bail!("{missing}, which cannot be captured");
         }
+        ensure!(
+            !self.has_mipmaps,
+            "it uses a mipmapped image, of which only the first level is captured"
+        );
         self.lack(Side::Before).map_or(Ok(()), |lack| bail!("its inputs were not captured: {lack}"))
     }
 
-    fn store(&mut self, side: Side, region: u32, offset: u64, bytes: &[u8]) -> Result<()> {
+    pub(super) fn store(
+        &mut self,
+        side: Side,
+        region: u32,
+        offset: u64,
+        bytes: &[u8],
+    ) -> Result<()> {
         let size = self.launch.regions.get(region as usize).map_or(0, |region| region.size);
         if offset.saturating_add(bytes.len() as u64) > size {
             return Ok(());
@@ -177,108 +239,5 @@ impl Capture {
         self.received[side as usize] += bytes.len() as u64;
         let Some(directory) = &self.directory else { return Ok(()) };
         write(&file(directory, region as usize, stage(side)), offset, bytes)
-    }
-}
-
-/// Takes a trace's events one at a time.
-pub struct Gatherer<'a> {
-    pub captures: Vec<Capture>,
-    /// Gives a directory for each launch whose memory is wanted.
-    store: &'a dyn Fn(&Launch) -> Option<&'a Path>,
-    /// The buffers that were made without contents, by process, each with its first command.
-    fresh: FxHashMap<(usize, Object), Option<CallKey>>,
-}
-
-impl<'a> Gatherer<'a> {
-    pub fn new(store: &'a dyn Fn(&Launch) -> Option<&'a Path>) -> Self {
-        Self { captures: Vec::new(), store, fresh: FxHashMap::default() }
-    }
-
-    pub fn add(&mut self, event: TraceItem) -> Result<()> {
-        match event {
-            TraceItem::Capture(captured) => return self.add_part(captured),
-            TraceItem::Call(call, state) => self.follow_buffers(call, state),
-            TraceItem::Command(command) => {
-                if let Some(capture) = self
-                    .captures
-                    .iter_mut()
-                    .rfind(|it| it.key == (command.process.index, command.key))
-                {
-                    (capture.site, capture.duration) =
-                        (Some(command.site.clone()), command.duration());
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn follow_buffers(&mut self, call: &Call, state: &ProcessState) {
-        let process = call.process.index;
-        if call.signature.result == Some(Type::Buffer)
-            && !call.signature.has(Type::Property)
-            && call.word(Role::HostMemory) == Some(0)
-            && call.process.recording.losses.is_empty()
-        {
-            if self.fresh.len().is_multiple_of(1024) {
-                self.fresh.retain(|(its, buffer), _| {
-                    *its != process || state.memory.get(*buffer).is_some()
-                });
-            }
-            self.fresh.extend(call.created().map(|buffer| ((process, buffer), None)));
-        } else if call.is_enqueue() || call.signature.action == Action::RecordCommand {
-            let params = call.params().filter(|(_, param)| param.ty == Type::Mem);
-            let operands = params.flat_map(|(position, _)| call.objects(position).flatten());
-            let kernel = state.programs.kernel_of(call);
-            let arguments = kernel.iter().flat_map(|kernel| kernel.arguments.iter());
-            for object in operands.chain(
-                arguments
-                    .filter_map(|it| if let Argument::Object(it) = it { Some(*it) } else { None }),
-            ) {
-                let root =
-                    std::iter::successors(Some(object), |it| state.memory.get(*it)?.parent).last();
-                root.and_then(|root| self.fresh.get_mut(&(process, root)))
-                    .map(|first| first.get_or_insert(call.key()));
-            }
-        }
-    }
-
-    pub fn add_part(&mut self, Captured { process, part, kernel, names }: &Captured) -> Result<()> {
-        let key = (process.index, part.call);
-        let position = self.captures.iter().rposition(|capture| capture.key == key);
-        match (&part.body, position) {
-            (Body::Launch(launch), _) => {
-                // The debugger may have captured it before.
-                if let Some(position) = position {
-                    self.captures.remove(position);
-                }
-                let directory = (self.store)(launch).map(tempfile::tempdir_in).transpose()?;
-                let is_fresh = |[_, root]: &[Option<Object>; 2]| {
-                    root.and_then(|it| self.fresh.get(&(key.0, it))) == Some(&Some(key.1))
-                };
-                self.captures.push(Capture {
-                    pid: process.pid,
-                    launch: (**launch).clone(),
-                    kernel: kernel.cloned(),
-                    site: None,
-                    duration: None,
-                    is_fresh: names.iter().map(is_fresh).collect(),
-                    directory: directory.map(tempfile::TempDir::keep),
-                    names: names.clone(),
-                    key,
-                    received: [0; 2],
-                    unread: [None, None],
-                });
-            }
-            (Body::Bytes { side, region, offset, bytes }, Some(at)) => {
-                self.captures[at].store(*side, *region, *offset, bytes)?
-            }
-            (Body::Unread(side, reason), Some(at)) => {
-                self.captures[at].unread[*side as usize] = Some(reason.clone())
-            }
-            (Body::Refused, Some(at)) => _ = self.captures.remove(at),
-            (_, None) => {}
-        }
-        Ok(())
     }
 }

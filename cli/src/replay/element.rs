@@ -68,6 +68,28 @@ impl Element {
         Self { class, size, lanes: [(pixel as usize / size).clamp(1, 16); 2] }
     }
 
+    pub const fn float(size: usize) -> Self {
+        Self { class: Class::Float, size, lanes: [1; 2] }
+    }
+
+    pub fn is_float(self) -> bool {
+        self.class == Class::Float
+    }
+
+    /// That of one lane.
+    pub fn scalar(self) -> Self {
+        Self { lanes: [1; 2], ..self }
+    }
+
+    pub fn is_subnormal(self, bytes: &[u8]) -> bool {
+        let least = match self.size {
+            2 => half::f16::MIN_POSITIVE.into(),
+            4 => f32::MIN_POSITIVE.into(),
+            _ => f64::MIN_POSITIVE,
+        };
+        matches!(self.read(bytes), Number::Real(real) if real != 0.0 && real.abs() < least)
+    }
+
     /// The bytes of one value.
     pub fn stride(self) -> usize {
         self.size * self.lanes[1]
@@ -92,6 +114,16 @@ impl Element {
             i128::from(word & !sign) * if word & sign == 0 { 1 } else { -1 }
         });
         (self.class == Class::Float).then_some(one.abs_diff(other) as u64)
+    }
+
+    /// Two numbers that are not the same. Two NaNs are shown with their bits.
+    pub fn show_both(self, both: [&[u8]; 2]) -> [String; 2] {
+        match both.map(|bytes| self.show(self.read(bytes))) {
+            [one, other] if one == other => {
+                both.map(|bytes| format!("{one}({:#x})", model::number(bytes).unwrap_or(0)))
+            }
+            shown => shown,
+        }
     }
 
     /// With no more digits than the type has.

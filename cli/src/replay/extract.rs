@@ -2,18 +2,23 @@
 
 use super::capture::{self, Capture};
 use super::host_copy::HostCopy;
+use super::relocation::HostAddresses;
 use super::script::{Binding, Launch, Script, Step, Store};
 use crate::model::{Object, Trace};
 use anyhow::Result;
 use collector::api::Type;
 use collector::api::constants::*;
 use collector::format::capture::{self as format, Argument, Region, Shape, Side};
+use rustc_hash::FxHashSet;
 use std::path::Path;
 
 /// Goes through a script once.
 pub struct Extractor<'a> {
     script: &'a Script,
     copy: HostCopy<'a>,
+    host_addresses: HostAddresses,
+    /// The builds of programs whose kernels have run.
+    launched: FxHashSet<(Object, u32)>,
     steps: std::slice::Iter<'a, Step>,
 }
 
@@ -21,6 +26,8 @@ impl<'a> Extractor<'a> {
     pub fn new(trace: &'a Trace, script: &'a Script) -> Self {
         Self {
             script,
+            host_addresses: script.host_addresses(trace),
+            launched: FxHashSet::default(),
             copy: HostCopy::new(script, Store::new(trace, script.process)),
             steps: script.steps.iter(),
         }
@@ -87,6 +94,13 @@ impl<'a> Extractor<'a> {
         Ok(())
     }
 
+    /// Follows a step. True if it is the first to run a kernel of its program.
+    fn apply(&mut self, step: &Step) -> Result<bool> {
+        self.copy.apply(&step.op)?;
+        let programs = step.checked().into_iter().flat_map(|it| self.script.programs_of(it));
+        Ok(programs.filter(|it| self.launched.insert((it.object, it.builds))).count() > 0)
+    }
+
     fn capture(&mut self, step: &Step, launch: &Launch, scratch: &Path) -> Result<Capture> {
         let (arguments, names) = self.reach(launch);
         let (regions, objects) = names.iter().map(|&name| self.region(name)).unzip();
@@ -100,25 +114,31 @@ impl<'a> Extractor<'a> {
             local,
             arguments,
             regions,
+            omissions: step.checked().and_then(|it| it.may_reach.clone()).into_iter().collect(),
             ..Default::default()
         };
         let directory = tempfile::tempdir_in(scratch)?.keep();
         let is_fresh = names.iter().map(|&name| self.copy.is_fresh(name)).collect();
         self.save(&names, &directory, Side::Before)?;
-        self.copy.apply(&step.op)?;
+        let is_first_of_program = self.apply(step)?;
         let is_last =
             self.script.gap.as_ref().filter(|(origin, _)| origin.call == step.origin.call);
         let after = self.save(&names, &directory, Side::After).err().map(|error| error.to_string());
-        let mut capture = Capture::complete(
-            self.script.pid,
-            described,
-            objects,
-            is_last.map(|it| it.1.clone()).or(after),
-        );
-        (capture.kernel, capture.site) = (Some(launch.kernel.clone()), step.origin.site.clone());
-        (capture.duration, capture.is_fresh) =
-            (step.checked().and_then(|it| it.recorded_ns), is_fresh);
-        capture.directory = Some(directory);
+        let mut capture = Capture {
+            pid: self.script.pid,
+            launch: described,
+            kernel: Some(launch.kernel.clone()),
+            site: step.origin.site.clone(),
+            duration: step.checked().and_then(|it| it.recorded_ns),
+            is_fresh,
+            directory: Some(directory),
+            is_first_of_program,
+            host_addresses: self.host_addresses.clone(),
+            names: objects,
+            unread: [None, is_last.map(|it| it.1.clone()).or(after)],
+            ..Capture::default()
+        };
+        capture.received = [capture.bytes(); 2];
         Ok(capture)
     }
 
@@ -131,7 +151,7 @@ impl<'a> Extractor<'a> {
         while let Some(step) = self.steps.next() {
             match step.launch().filter(|launch| is_wanted(launch)) {
                 Some(launch) => return self.capture(step, launch, scratch).map(Some),
-                None => self.copy.apply(&step.op)?,
+                None => _ = self.apply(step)?,
             }
         }
         Ok(None)

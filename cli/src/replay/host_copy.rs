@@ -188,6 +188,12 @@ impl<'a> HostCopy<'a> {
         self.gather(&rows)?.filter(Data::is_stored).context(ONLY_HASHES)
     }
 
+    /// None for an object that is no memory, or whose bytes are unknown.
+    pub fn bytes_of(&mut self, object: Object) -> Option<Vec<u8>> {
+        self.script.memories.get(&object)?;
+        self.read(object).and_then(|data| self.store.bytes(&data)).ok()
+    }
+
     /// `outputs` are what the step has left, in the order of its own.
     pub fn adopt(&mut self, step: &Checked, outputs: impl IntoIterator<Item = Data>) -> Result<()> {
         for (output, data) in step.outputs.iter().zip(outputs).filter(|(it, _)| !it.is_received) {
@@ -235,7 +241,7 @@ impl<'a> HostCopy<'a> {
                 self.roots.extend(cleared.map(|it| (it, Contents::Fresh)));
             }
             Op::Checked(step) => self.adopt(step, step.outputs.iter().map(|it| it.data.clone()))?,
-            Op::Build(_) => {}
+            Op::Build(_) | Op::RefusedBuild(_) => {}
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use super::capture::Capture;
 use super::recipe::Recipe;
 use crate::model::names;
+use crate::opencl::DeviceName;
 use anyhow::{Context, Result};
 use collector::format::capture::Launch;
 use collector::format::wire;
@@ -21,24 +22,36 @@ pub struct Job {
     pub launch: Launch,
     /// The regions that get no contents.
     pub left_blank: Vec<bool>,
-    /// As `--device` names it.
-    pub device: Option<String>,
-    /// The timed runs after the first. None is as many as are quick, up to ten.
-    pub repeats: Option<u32>,
-    /// It finds out the regions' addresses, and launches nothing.
-    pub tells_addresses: bool,
+    /// None is the simulator, which finds accesses out of bounds without guard zones.
+    pub device: Option<DeviceName>,
+    pub task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    /// Runs it, saves its outputs as `replayed`, and times so many further runs. None is as many as are
+    /// quick, up to ten.
+    Time(Option<u32>),
+    /// Runs it on the inputs `poisoned`, and saves its outputs as this stage.
+    RunPoisoned(String),
+    /// Runs it until each of these regions has differed from `replayed`, and saves those as `varied`.
+    Vary(Vec<usize>),
+    /// Finds out the regions' addresses, and launches nothing.
+    TellAddresses,
 }
 
 /// How far a worker has come. It saves this before each step that may be its last.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Progress {
-    pub device: Option<String>,
     /// The driver has got as far as the launch.
     pub has_launched: bool,
     pub has_finished: bool,
     pub error: Option<String>,
     /// The types of the kernel's parameters, as the driver names them.
     pub types: Vec<String>,
+    pub has_variables: bool,
+    /// The regions beyond which it wrote, each with the first such byte.
+    pub overruns: Vec<(usize, i64)>,
     /// In nanoseconds.
     pub times: Vec<u64>,
     /// Those of the regions, as a kernel sees them.
@@ -53,8 +66,7 @@ impl Job {
             launch: capture.launch.clone(),
             left_blank,
             device: None,
-            repeats: Some(0),
-            tells_addresses: false,
+            task: Task::Time(Some(0)),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::capture::Capture;
 use super::job::{Job, Progress};
 use super::recipe::{Edits, Purpose, Recipe};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use collector::format::capture::Launch;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -32,7 +32,7 @@ pub struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     pub fn new(capture: &'a Capture, edits: &Edits, purpose: Purpose) -> Result<Self> {
         capture.check()?;
-        let directory = capture.directory.as_deref().context("its memory was not kept")?;
+        let directory = capture.directory()?;
         let (recipe, listing) = Recipe::of(capture, directory, edits, purpose)?;
         let mut job = Job::new(capture, recipe);
         let Launch { global, local, .. } = &mut job.launch;

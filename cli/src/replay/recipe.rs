@@ -6,6 +6,7 @@
 use super::aliases::Aliases;
 use super::capture::Capture;
 use super::listing::Listing;
+use super::variables;
 use crate::model::Program;
 use crate::opencl::Source;
 use anyhow::{Context, Result, bail};
@@ -34,6 +35,7 @@ pub struct Recipe {
     pub units: Vec<Unit>,
     /// None unless they are linked.
     pub link_options: Option<Vec<u8>>,
+    pub may_have_variables: bool,
 }
 
 impl Unit {
@@ -56,7 +58,8 @@ pub struct Edits {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Run,
-    /// For others to build, in the folder that they get. No path tells of the user's directories.
+    /// For others to build, in the folder that they get. No path tells of the user's directories, and
+    /// it has no file that a compiler cannot read.
     Share,
     Sanitize,
     Step,
@@ -187,6 +190,12 @@ impl Layout<'_> {
     }
 
     fn unit(&mut self, program: &Program, root: &Path, is_main: bool) -> Result<Unit> {
+        let shared = (self.purpose == Purpose::Share).then(|| {
+            let mut shared = program.clone();
+            shared.headers = program.included_headers().map(Into::into);
+            shared
+        });
+        let program = shared.as_ref().unwrap_or(program);
         let code = &program.code;
         self.aliases = (self.purpose == Purpose::Share).then(|| Aliases::new(program));
         let edited = self.edits.source.as_ref().filter(|_| is_main);
@@ -280,7 +289,10 @@ impl Recipe {
             join(&mut units, layout.listing.end());
             link_options = None;
         }
-        Ok((Self { units, link_options }, layout.listing))
+        Ok((
+            Self { units, link_options, may_have_variables: variables::may_be_in(program) },
+            layout.listing,
+        ))
     }
 
     /// Writes the headers under `directory`.
@@ -330,4 +342,26 @@ fn join(units: &mut Vec<Unit>, lines: usize) {
         options.extend(other.options);
     }
     main.extend(std::iter::repeat_n(b'\n', lines));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use collector::format::capture::Headers;
+    use collector::format::metadata::bytes;
+
+    #[test]
+    fn a_recorded_file_that_no_compiler_reads_is_not_shared() {
+        let source = "#define MODE config\n#define H \"real.h\"\n#include H\n\
+                      #ifndef __OPENCL_VERSION__\n#include \"host.h\"\n#endif\n";
+        let files = ["/app/config", "/app/real.h", "/app/host.h"].map(|it| (bytes(it), bytes("")));
+        let headers =
+            Headers { directory: bytes("/app"), files: files.into(), ..Headers::default() };
+        let (mut program, folder) = (Program::of_source(source, ""), tempfile::tempdir().unwrap());
+        program.headers = Some(headers.into());
+        Recipe::of_program(&program, folder.path(), "headers".as_ref(), Purpose::Share).unwrap();
+        let all = glob::glob(&format!("{}/**/*", folder.path().display())).unwrap().flatten();
+        let written: Vec<_> = all.filter(|it| it.is_file()).collect();
+        assert!(matches!(&written[..], [only] if only.ends_with("real.h")), "{written:?}");
+    }
 }

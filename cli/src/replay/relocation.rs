@@ -1,8 +1,9 @@
 //! Moves the pointers in data from the addresses that allocations had to those that they have.
 
+use crate::model::Process;
 use std::collections::BTreeMap;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Relocation {
     /// By the first old address: the new one, and the size.
     moves: BTreeMap<u64, (u64, u64)>,
@@ -36,6 +37,41 @@ impl Relocation {
             }
         }
         has_moved
+    }
+}
+
+/// The addresses of a recorded process that no relocation moves. A kernel can follow them on a CPU, or
+/// with system SVM, and in a replay they lead nowhere.
+#[derive(Clone, Default)]
+pub struct HostAddresses {
+    /// Those of its modules. The heap, the stack and mapped memory lie near them.
+    landmarks: Vec<u64>,
+    allocations: Relocation,
+}
+
+impl HostAddresses {
+    const NEAR: u64 = 1 << 35;
+
+    /// `allocations` are the captured ones, each with its address and its size.
+    pub fn of(process: &Process, allocations: impl Iterator<Item = (u64, u64)>) -> Self {
+        // Low addresses cannot be told from ordinary numbers.
+        let starts = process.recording.modules.iter().map(|it| it.start);
+        let mut landmarks: Vec<_> = starts.filter(|&start| start > 2 * Self::NEAR).collect();
+        landmarks.sort_unstable();
+        landmarks.dedup_by_key(|start| *start / (Self::NEAR / 16));
+        Self { landmarks, allocations: allocations.map(|(start, size)| (start, 0, size)).collect() }
+    }
+
+    pub fn are_in(&self, bytes: &[u8]) -> bool {
+        bytes.as_chunks::<8>().0.iter().any(|word| {
+            self.landmarks.iter().any(|it| it.abs_diff(u64::from_le_bytes(*word)) < Self::NEAR)
+                && !self.allocations.apply(&mut word.clone())
+        })
+    }
+
+    /// What an argument that has one leads to, in words.
+    pub fn behind(argument: usize) -> String {
+        format!("the host memory that a pointer in argument {argument} leads to")
     }
 }
 

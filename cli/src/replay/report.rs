@@ -2,6 +2,7 @@
 
 use super::capture::Capture;
 use super::compare::Output;
+use super::guard::Overrun;
 use super::oclgrind::Simulation;
 use super::recipe::{Edits, Purpose};
 use super::sanitize::{Fault, Verdict};
@@ -26,6 +27,9 @@ pub struct Report {
     pub outputs: Vec<Output>,
     /// How the kernel failed to end.
     pub crash: Option<String>,
+    pub overruns: Vec<Overrun>,
+    /// Why the launch cannot be called equal, or its differences be blamed on it.
+    pub not_judged: Vec<String>,
     #[serde(flatten)]
     pub verdict: Verdict,
     /// The command that steps into it.
@@ -34,7 +38,7 @@ pub struct Report {
     pub was_sanitized: bool,
 }
 
-fn output(output: &Output) -> String {
+fn output(output: &Output, is_judged: bool) -> String {
     let numbers = format!(
         "{} of {}",
         units::count(output.count),
@@ -44,6 +48,12 @@ fn output(output: &Output) -> String {
         if output.is_type_known { numbers } else { format!("{numbers}, its type being unknown") };
     let Some(first) = &output.first else {
         return match output.close {
+            _ if output.unwritten > 0 => format!(
+                "{}: DIFFERS: {} of {numbers} are not written; the memory held their values already",
+                output.memory,
+                units::count(output.unwritten)
+            ),
+            0 if !is_judged => format!("{}: as captured ({numbers})", output.memory),
             0 => format!("{}: equal ({numbers})", output.memory),
             close => format!(
                 "{}: equal within the tolerance ({} of {numbers} are off, by at most {:.3e})",
@@ -54,8 +64,9 @@ fn output(output: &Output) -> String {
         };
     };
     format!(
-        "{}: DIFFERS, first at element {}{}: captured {}, replayed {} ({} of {numbers} differ, by at most {:.3e})",
+        "{}: {}, first at element {}{}: captured {}, replayed {} ({} of {numbers} differ, by at most {:.3e})",
         output.memory,
+        if output.is_in_doubt { "not the same" } else { "DIFFERS" },
         first.element,
         first.lane.map_or(String::new(), |lane| format!(", lane {lane}")),
         first.captured,
@@ -127,7 +138,11 @@ impl Report {
     pub fn has_fault(&self) -> bool {
         self.crash.is_some()
             || !self.verdict.faults.is_empty()
-            || self.outputs.iter().any(|output| output.differing > 0)
+            || !self.overruns.is_empty()
+            || self
+                .outputs
+                .iter()
+                .any(|it| it.unwritten > 0 || (it.differing > 0 && !it.is_in_doubt))
     }
 
     pub fn text(&self) -> String {
@@ -165,16 +180,22 @@ impl Report {
         // An input that nothing changed is no news.
         let is_news = |it: &&Output| {
             it.was_written
-                || it.differing + it.close > 0
+                || it.differing + it.close + it.unwritten > 0
                 || !self.outputs.iter().any(|it| it.was_written)
         };
-        lines.extend(self.outputs.iter().filter(is_news).map(output));
+        let is_judged = self.not_judged.is_empty() && !self.has_fault();
+        lines.extend(self.outputs.iter().filter(is_news).map(|it| output(it, is_judged)));
+        lines.extend(self.overruns.iter().map(|overrun| format!("FAULT: the kernel {overrun}")));
         lines.extend(self.verdict.faults.iter().flat_map(fault));
         lines.extend(self.verdict.caveats.iter().map(|caveat| format!("note: {caveat}")));
         lines.extend(self.has_fault().then(|| format!("to step into it: {}", self.step_command)));
         lines.extend(
             self.was_sanitized.then(|| units::counted(self.verdict.faults.len() as u64, "fault")),
         );
+        if !self.not_judged.is_empty() {
+            let word = if self.has_fault() { "not judged" } else { "INCOMPLETE" };
+            lines.push(format!("{word}: {}", self.not_judged.join("; ")));
+        }
         lines.iter().map(|line| escape::line(line.as_bytes()) + "\n").collect()
     }
 }

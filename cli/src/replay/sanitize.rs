@@ -2,7 +2,7 @@
 
 use super::capture::Capture;
 use super::element::Element;
-use super::job::Progress;
+use super::job::{Progress, Task};
 use super::oclgrind::{self, Simulation};
 use anyhow::{Result, bail};
 use collector::format::capture::Argument;
@@ -213,10 +213,10 @@ impl Verdict {
         let written: Vec<_> = self.faults.iter().filter(is_write).filter_map(key).collect();
         self.faults.retain(|it| is_write(&it) || key(it).is_none_or(|key| !written.contains(&key)));
 
-        simulation.job.tells_addresses = true;
+        let task = std::mem::replace(&mut simulation.job.task, Task::TellAddresses);
         let mut command = simulation.command(&[])?;
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        simulation.job.tells_addresses = false;
+        simulation.job.task = task;
         let starts = Progress::after(simulation.directory, oclgrind::spawn(&mut command)?.wait()?)?
             .addresses;
         for fault in &mut self.faults {

@@ -1,12 +1,11 @@
 //! The process that builds and runs a captured launch.
 
-use super::job::{Job, Progress};
+use super::job::{Job, Progress, Task};
 use super::recipe::Recipe;
 use super::storage::Storage;
+use super::{capture, compare};
 use crate::opencl::{Context, Handle, Loader, Source};
-use anyhow::{Context as _, Result, bail};
-use collector::api::constants::*;
-use collector::cl;
+use anyhow::{Context as _, Result};
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -15,37 +14,10 @@ use std::time::{Duration, Instant};
 const REPEATS: u32 = 10;
 const TIME_FOR_REPEATS: Duration = Duration::from_secs(3);
 
-/// The device that `wanted` names, or else the one like that of the capture, or else the first.
-pub fn choose(loader: &Loader, wanted: Option<&str>, captured: &str) -> Result<(Handle, String)> {
-    let mut all = Vec::new();
-    for (first, platform) in loader.platforms().unwrap_or_default().into_iter().enumerate() {
-        for (second, device) in loader.devices(platform).unwrap_or_default().into_iter().enumerate()
-        {
-            all.push((
-                format!("{first}.{second}"),
-                device,
-                loader.text(cl!(clGetDeviceInfo), &[device], CL_DEVICE_NAME),
-            ));
-        }
-    }
-    let found = match wanted {
-        Some(wanted) => (all.iter().find(|(number, ..)| number == wanted)).or_else(|| {
-            all.iter().find(|(.., name)| name.to_lowercase().contains(&wanted.to_lowercase()))
-        }),
-        None => all.iter().find(|(.., name)| name == captured.trim()).or(all.first()),
-    };
-    let known: Vec<_> = all.iter().map(|(number, _, name)| format!("{number} ({name})")).collect();
-    match found {
-        Some((_, device, name)) => Ok((*device, name.clone())),
-        None if all.is_empty() => bail!(
-            "this machine has no OpenCL device; install a driver such as pocl-opencl-icd, or use --step or --sanitize"
-        ),
-        None => bail!(
-            "no device matches {:?}; there are {}",
-            wanted.unwrap_or_default(),
-            known.join(", ")
-        ),
-    }
+/// A kernel that hangs must not outlive cltrace.
+pub fn die_with_parent() {
+    // SAFETY: the call takes only a signal's number.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
 }
 
 pub fn build(context: &Context, recipe: &Recipe, is_same_device: bool) -> Result<Handle> {
@@ -86,17 +58,17 @@ pub fn silence() -> Result<()> {
 fn work(directory: &Path, progress: &mut Progress) -> Result<()> {
     let (job, loader) = (Job::read(directory)?, Loader::open()?);
     let launch = &job.launch;
-    let (device, name) = choose(&loader, job.device.as_deref(), &launch.device)?;
-    let is_same_device = *progress.device.insert(name) == launch.device.trim();
-    progress.save(directory)?;
-    let context = Context::new(&loader, device)?;
+    let is_same_device = job.device.as_ref().is_some_and(|it| it.device == launch.device.trim());
+    let context = Context::new(&loader, loader.device(job.device.as_ref())?)?;
     let program =
         build(&context, &job.recipe, is_same_device).context("its program does not build")?;
     let kernel = context
         .kernel(program, &launch.name)
         .with_context(|| format!("its program has no kernel `{}`", launch.name))?;
-    let storage = Storage::new(&context, &launch.regions).context("its memory cannot be made")?;
-    if job.tells_addresses {
+    progress.has_variables = job.recipe.may_have_variables && context.has_variables(program);
+    let storage = Storage::new(&context, &launch.regions, job.device.is_some());
+    let storage = storage.context("its memory cannot be made")?;
+    if let Task::TellAddresses = job.task {
         return storage.addresses().map(|addresses| progress.addresses = addresses);
     }
     for (index, argument) in launch.arguments.iter().enumerate() {
@@ -106,27 +78,54 @@ fn work(directory: &Path, progress: &mut Progress) -> Result<()> {
         progress.types.push(context.type_of_argument(kernel, index));
     }
     storage.allow(kernel)?;
-    storage.restore(directory, &job.left_blank)?;
+    let inputs = if let Task::RunPoisoned(_) = job.task { "poisoned" } else { "before" };
+    storage.restore(directory, inputs, &job.left_blank)?;
     progress.has_launched = true;
     progress.save(directory)?;
 
     let run = || context.launch(kernel, [&launch.offset, &launch.global, &launch.local]);
+    let run_again = || storage.restore(directory, inputs, &job.left_blank).and_then(|()| run());
     let first = run().inspect_err(|error| progress.has_launched = !Context::was_refused(error))?;
-    storage.save(directory)?;
+    progress.overruns = storage.overruns()?;
+    progress.save(directory)?;
     silence()?;
-    // The first run pays for cold caches, and for a compiler that waits until then.
-    let began = Instant::now();
-    for _ in (0..job.repeats.unwrap_or(REPEATS)).take_while(|&done| {
-        job.repeats.is_some() || done == 0 || began.elapsed() < TIME_FOR_REPEATS
-    }) {
-        storage.restore(directory, &job.left_blank)?;
-        progress.times.extend(run()?);
+    match job.task {
+        Task::Time(repeats) => {
+            storage.save(directory, "replayed")?;
+            // The first run pays for cold caches, and for a compiler that waits until then.
+            let began = Instant::now();
+            let goes_on =
+                |done| repeats.is_some() || done == 0 || began.elapsed() < TIME_FOR_REPEATS;
+            let count = if progress.overruns.is_empty() { repeats.unwrap_or(REPEATS) } else { 0 };
+            for _ in (0..count).take_while(|&done| goes_on(done)) {
+                progress.times.extend(run_again()?);
+            }
+            progress.times.extend(first.filter(|_| count == 0));
+        }
+        Task::RunPoisoned(ref outputs) => storage.save(directory, outputs)?,
+        Task::Vary(ref regions) => {
+            let mut steady = regions.clone();
+            for _ in compare::repeats() {
+                for region in std::mem::take(&mut steady) {
+                    let bytes = storage.read(region)?;
+                    match bytes == std::fs::read(capture::file(directory, region, "replayed"))? {
+                        true => steady.push(region),
+                        false => std::fs::write(capture::file(directory, region, "varied"), bytes)?,
+                    }
+                }
+                if steady.is_empty() {
+                    break;
+                }
+                run_again()?;
+            }
+        }
+        Task::TellAddresses => {}
     }
-    progress.times.extend(first.filter(|_| job.repeats == Some(0)));
     Ok(())
 }
 
 pub fn run(directory: &Path) -> ! {
+    die_with_parent();
     let mut progress = Progress::default();
     match work(directory, &mut progress) {
         Ok(()) => progress.has_finished = true,

@@ -58,7 +58,12 @@ impl<'a> Files<'a> {
         self.inputs.offset(data, &mut self.store)
     }
 
+    /// Of one that the trace does not have, its hashes are written.
     pub fn output(&mut self, data: &Data) -> Result<u64> {
+        if let (Data::Recorded(content), false) = (data, data.is_stored()) {
+            let hashes = content.pieces.iter().flat_map(|piece| piece.hash.0).collect();
+            return self.outputs.offset(&Data::own(hashes), &mut self.store);
+        }
         self.outputs.offset(data, &mut self.store)
     }
 

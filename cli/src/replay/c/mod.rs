@@ -15,14 +15,15 @@ use statement::{Piece, Speller};
 use std::path::Path;
 
 /// The files that are the same in every folder.
-const FIXED: [(&str, &str); 4] = [
+const FIXED: [(&str, &str); 5] = [
     ("Makefile", include_str!("template/Makefile")),
     ("support.h", include_str!("template/support.h")),
     ("support.c", include_str!("template/support.c")),
     ("compare.c", include_str!("template/compare.c")),
+    ("numbers.c", include_str!("template/numbers.c")),
 ];
 
-fn readme(script: &Script, unchecked: u64) -> String {
+fn readme(script: &Script) -> String {
     let device = &script.device;
     let facts = [
         ("Device", &device.name),
@@ -38,12 +39,6 @@ fn readme(script: &Script, unchecked: u64) -> String {
         format!("It has {}.", units::counted(script.launches().count() as u64, "launch"));
     if let Some((origin, why)) = &script.gap {
         extent += &text::plain(&format!(" It ends early, at {}: {why}.", origin.describe()));
-    }
-    if unchecked > 0 {
-        extent += &format!(
-            " The recording did not keep {}, which are not compared.",
-            units::counted(unchecked, "output")
-        );
     }
     include_str!("template/README.md").replacen("{extent}", &extent, 1).replacen(
         "{device}\n",
@@ -68,15 +63,15 @@ pub fn write(
             .as_ref()
             .map(|site| format!("    /* {} */\n", text::plain(&site.to_string())));
         speller.pieces.push(Piece::Code(format!("\n{}", place.unwrap_or_default()).into()));
-        steps.iter().try_for_each(|step| speller.step(step))?;
+        (done..done + steps.len()).try_for_each(|position| speller.step(position))?;
         program.add(std::mem::take(&mut speller.pieces));
-        done += steps.len() as u64;
-        progress.progress("writing", done, script.steps.len() as u64);
+        done += steps.len();
+        progress.progress("writing", done as u64, script.steps.len() as u64);
     }
     let (main, steps) = program.write(script, &mut speller.files)?;
     speller.files.finish()?;
     steps.map(|steps| std::fs::write(folder.join("data/steps.bin"), steps)).transpose()?;
-    let readme = readme(script, speller.unchecked);
+    let readme = readme(script);
     let mut all = FIXED.into_iter().chain([("main.c", &main[..]), ("README.md", &readme[..])]);
     Ok(all.try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
 }

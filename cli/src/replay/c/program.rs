@@ -192,8 +192,16 @@ impl Program {
             false => (self.straight(&mut names), None),
         };
         let device = text::string(script.device.name.as_deref().unwrap_or_default().as_bytes());
+        let gap = script.gap.as_ref().map_or("NULL".into(), |(origin, why)| {
+            // A single launch has no number among the calls.
+            let words = match origin.call {
+                0 => why.clone(),
+                _ => format!("nothing can be judged from {} on: {why}", origin.describe()),
+            };
+            text::string(text::plain(&words).as_bytes())
+        });
         let main = format!(
-            "int main(void) {{\n    set_up({device});\n    run();\n    return finish();\n}}\n"
+            "int main(void) {{\n    set_up({device});\n    run();\n    return finish({gap});\n}}\n"
         );
         let head =
             "/* OpenCL calls that cltrace recorded. See README.md. */\n#include \"support.h\"\n";

@@ -7,6 +7,7 @@ use crate::opencl::Source;
 use crate::replay::element::{Element, Number};
 use crate::replay::relocation::Relocation;
 use crate::replay::script::{Checked, Data, Invocation, Op, Operand, Output, Script, Step};
+use crate::replay::variables;
 use anyhow::Result;
 use collector::api::constants::*;
 use collector::api::{Action, Encoding, Param, Returns, Role, Type};
@@ -45,8 +46,6 @@ pub struct Speller<'a> {
     /// The recorded addresses of all allocations.
     addresses: Relocation,
     pub pieces: Vec<Piece>,
-    /// The outputs of which the trace has only hashes.
-    pub unchecked: u64,
 }
 
 fn constant(value: u64) -> String {
@@ -75,13 +74,7 @@ impl<'a> Speller<'a> {
         let allocations = script.memories.values().filter(|memory| memory.placement.is_some());
         let mut allocations: Vec<_> = allocations.map(|it| (it.recorded, 0, it.size)).collect();
         allocations.sort_unstable_by_key(|&(start, _, size)| (size, start));
-        Self {
-            script,
-            files,
-            addresses: allocations.into_iter().collect(),
-            pieces: Vec::new(),
-            unchecked: 0,
-        }
+        Self { script, files, addresses: allocations.into_iter().collect(), pieces: Vec::new() }
     }
 
     fn code(&mut self, code: impl Into<Cow<'static, str>>) -> &mut Self {
@@ -217,7 +210,10 @@ impl<'a> Speller<'a> {
         };
         self.code(entry.name).code("(");
         for (position, (param, operand)) in entry.params.iter().zip(&call.operands).enumerate() {
-            self.code(if position > 0 { ", " } else { "" }).operand(call, param, operand)?;
+            let [open, close] =
+                if call.guarded_size() == Some(position) { ["guarded(", ")"] } else { [""; 2] };
+            self.code(if position > 0 { ", " } else { "" }).code(open);
+            self.operand(call, param, operand)?.code(close);
         }
         self.code(if is_checked { "));" } else { ");" });
         let kernel = call
@@ -242,15 +238,16 @@ impl<'a> Speller<'a> {
                 .numbers([memory.recorded, memory.size])
                 .code(");");
         }
+        if call.result.is_some_and(|made| made.kind == Type::Pipe) {
+            self.code("\n").code(indent).code("has_hidden_state = 1;");
+        }
         self.code("\n");
         Ok(())
     }
 
     fn expect(&mut self, step: &Checked, output: &Output) -> Result<()> {
-        if !output.data.is_stored() {
-            self.unchecked += 1;
-            return Ok(());
-        }
+        self.code(if output.data.is_stored() { "" } else { "    next_is_hashed();\n" });
+        self.code(if output.needs_poison { "    next_needs_poison();\n" } else { "" });
         let image = self.script.memories[&output.memory].image;
         match (output.is_received, image, output.memory.kind) {
             (true, ..) => self.code("    expect_read("),
@@ -274,17 +271,21 @@ impl<'a> Speller<'a> {
         let name =
             text::string(parameter.as_deref().unwrap_or(output.memory.kind.name()).as_bytes());
         let element = output.element.filter(|it| output.data.size().is_multiple_of(it.size as u64));
-        let (element, offset) =
-            (element.unwrap_or(Element::BYTES), self.files.output(&output.data)?);
+        let (element, offset) = (
+            element.map_or("unknown".into(), |it| it.to_string()),
+            self.files.output(&output.data)?,
+        );
         self.code(format!("{name}, \"{element}\", "))
             .numbers([offset, output.data.size()])
             .code(");\n");
         Ok(())
     }
 
-    fn build(&mut self, program: &Program) -> Result<()> {
+    /// Returns the expression that builds it, and its first file.
+    fn build(&mut self, program: &Program) -> Result<(String, String)> {
         let (recipe, files) = self.files.program(program)?;
-        let mut code = String::from(", build((struct unit[]){\n");
+        let first = files.first().cloned().unwrap_or_default();
+        let mut code = String::from("build((struct unit[]){\n");
         for (unit, files) in recipe.units.iter().zip(files) {
             let kind = match unit.source {
                 Source::Text(_) => "SOURCE",
@@ -306,19 +307,40 @@ impl<'a> Speller<'a> {
             );
         }
         let link = recipe.link_options.as_deref().map_or("NULL".into(), text::string);
-        self.code("    CREATE(")
-            .object(program.object)
-            .code(format!("{code}        {{0}}}}, {link}));\n"));
+        Ok((format!("{code}        {{0}}}}, {link})"), first))
+    }
+
+    pub fn step(&mut self, position: usize) -> Result<()> {
+        let step = &self.script.steps[position];
+        match &step.op {
+            Op::Checked(checked) => return self.checked(step, checked),
+            Op::Build(program) => {
+                let (build, _) = self.build(program)?;
+                self.code("    CREATE(").object(program.object).code(format!(", {build});\n"));
+                if variables::may_be_in(program) {
+                    self.code("    may_have_variables(").object(program.object).code(");\n");
+                }
+            }
+            Op::RefusedBuild(program) => {
+                let ((build, file), is_last) =
+                    (self.build(program)?, self.script.is_after_last_launch(position));
+                let (file, is_last) = (text::string(file.as_bytes()), u8::from(is_last));
+                self.code(format!("    expect_refusal({build}, {file}, {is_last});\n"));
+            }
+            Op::Call(call) | Op::Clear(call) => self.call(call, "    ")?,
+        }
         Ok(())
     }
 
-    pub fn step(&mut self, step: &Step) -> Result<()> {
-        let Op::Checked(checked) = &step.op else {
-            return match &step.op {
-                Op::Build(program) => self.build(program),
-                _ => step.calls().iter().try_for_each(|call| self.call(call, "    ")),
-            };
-        };
+    fn checked(&mut self, step: &Step, checked: &Checked) -> Result<()> {
+        if let Some(what) = &checked.may_reach {
+            self.code(format!("    may_reach({});\n", text::string(text::plain(what).as_bytes())));
+        }
+        self.code(if self.script.lacks_earlier_launches {
+            "    lacks_earlier_launches();\n"
+        } else {
+            ""
+        });
         checked.outputs.iter().try_for_each(|output| self.expect(checked, output))?;
         let (name, number) = match &checked.launch {
             Some(launch) => (collector::kernel_name::short(&launch.name), launch.ordinal),

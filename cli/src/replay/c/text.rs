@@ -23,6 +23,6 @@ pub fn identifier(text: &str) -> String {
 
 /// What can stand in a comment, or on a line of the README.
 pub fn plain(text: &str) -> String {
-    let is_safe = |c: char| c.is_alphanumeric() || " _-+.,:;()#@=".contains(c);
+    let is_safe = |c: char| c.is_alphanumeric() || " _-+.,:;()#@='".contains(c);
     text.chars().map(|c| if is_safe(c) { c } else { ' ' }).collect()
 }

@@ -4,13 +4,16 @@ use super::commands::{Item, Reader};
 use super::kernels::{self, Kernels};
 use super::order::Order;
 use super::{Checked, Invocation, Op, Operand, Origin, Script, Step, lifetimes};
-use crate::model::{Call, Contents, ProcessState, ProgressSink, Trace, TraceItem};
+use crate::model::{Call, Contents, Object, ProcessState, Program, ProgressSink, Trace, TraceItem};
 use crate::output::listing;
 use anyhow::{Result, bail};
-use collector::api::{Action, Type};
+use collector::api::{Action, BuildStep, Role, Type};
 use collector::cl;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
+
+/// The errors with which a driver refuses a build, a compilation or a link, or the options of one.
+const REFUSALS: [i32; 6] = [-11, -15, -17, -43, -66, -67];
 
 /// What one call of the application's comes to.
 type Group = (Origin, Vec<Item>);
@@ -27,8 +30,11 @@ struct Builder<'a> {
     durations: FxHashMap<u64, u64>,
     /// By function.
     names: FxHashMap<usize, Arc<str>>,
-    /// The build in which the process died.
-    fatal_build: Option<Origin>,
+    may_reach: FxHashMap<u64, String>,
+    /// The build that was just refused, or in which the process died, with which of those it is.
+    failed_build: Option<(Origin, bool)>,
+    /// The step of each such build of a program. Its headers come after its call.
+    failed_builds: FxHashMap<(Object, u32), usize>,
 }
 
 impl Builder<'_> {
@@ -84,7 +90,8 @@ impl Builder<'_> {
                 }
                 Item::Gap(why) => return self.reader.script.gap = Some((origin, why)),
             };
-            let checked = Checked { calls, launch, outputs, recorded_ns: None };
+            let may_reach = self.may_reach.remove(&origin.call);
+            let checked = Checked { calls, launch, outputs, recorded_ns: None, may_reach };
             self.push(&origin, Op::Checked(Box::new(checked)));
         }
     }
@@ -108,7 +115,50 @@ impl Builder<'_> {
         released.into_iter().chain(frees).for_each(|group| self.emit(group));
     }
 
+    fn add_failed_build(&mut self, origin: Origin, program: &Program, op: fn(Arc<Program>) -> Op) {
+        let steps = &mut self.reader.script.steps;
+        self.failed_builds.insert((program.object, program.builds), steps.len());
+        steps.push(Step { origin, op: op(Arc::new(program.clone())) });
+    }
+
+    /// A link that is refused may give no program, so one is made up from its inputs.
+    fn refuse(&mut self, call: &Call, state: &ProcessState, step: BuildStep) {
+        let origin = self.origin(call);
+        if step != BuildStep::Link {
+            return self.failed_build = Some((origin, true));
+        }
+        let inputs = call.objects(Role::LinkInputs).filter_map(|it| state.programs.program(it?));
+        let units: Vec<_> = inputs
+            .flat_map(|it| {
+                if it.units.is_empty() { vec![Arc::new(it.clone())] } else { it.units.clone() }
+            })
+            .collect();
+        let Some(mut linked) = units.first().map(|first| Program::clone(first)) else { return };
+        (linked.units, linked.options) = (units, call.bytes(Role::Options).map(Into::into));
+        linked.builds += 1;
+        self.reader.script.steps.push(Step { origin, op: Op::RefusedBuild(Arc::new(linked)) });
+    }
+
+    /// Takes a program as a call has just changed it.
+    fn take_program(&mut self, program: &Program) {
+        match self.failed_build.take() {
+            Some((origin, true)) => self.add_failed_build(origin, program, Op::RefusedBuild),
+            Some((origin, false)) => {
+                self.add_failed_build(origin.clone(), program, Op::Build);
+                self.emit((origin, vec![Item::Gap("the recording ends in it".into())]));
+            }
+            None => {
+                let position = self.failed_builds.get(&(program.object, program.builds));
+                let op = position.map(|&it| &mut self.reader.script.steps[it].op);
+                if let Some(Op::Build(own) | Op::RefusedBuild(own)) = op {
+                    *own = Arc::new(program.clone());
+                }
+            }
+        }
+    }
+
     fn take(&mut self, call: &Call, state: &ProcessState) {
+        self.failed_build = None;
         if self.reader.script.gap.is_some() {
             return;
         }
@@ -116,14 +166,18 @@ impl Builder<'_> {
             let origin = self.origin(call);
             return self.emit((origin, vec![Item::Gap(why)]));
         }
+        self.reader.follow_builds(call, state);
         let items = match call.signature.action {
+            Action::Build(step) if call.status().is_some_and(|it| REFUSALS.contains(&it)) => {
+                return self.refuse(call, state, step);
+            }
             _ if call.failed() => return,
             Action::CreateUserEvent => return self.order.add_user_event(call.id),
             Action::SetUserEventStatus => return self.set_user_event(call, state),
             Action::Build(_) => {
                 let (origin, program) =
                     (self.origin(call), call.created().or(call.object(Type::Program)));
-                self.fatal_build = call.is_open().then(|| origin.clone());
+                self.failed_build = call.is_open().then(|| (origin.clone(), false));
                 return self.kernels.builders.extend(program.map(|it| (it, origin)));
             }
             Action::Finish | Action::WaitForEvents => vec![Item::Finish],
@@ -135,6 +189,7 @@ impl Builder<'_> {
         if items.is_empty() && !call.is_enqueue() {
             return;
         }
+        self.may_reach.extend(self.reader.may_reach(call).map(|what| (call.id, what)));
         let group = (self.origin(call), items);
         if call.freed().next().is_some() && !self.order.is_idle() {
             self.frees.push(group);
@@ -161,6 +216,9 @@ impl Builder<'_> {
         for step in &mut script.steps {
             if let Op::Checked(checked) = &mut step.op {
                 checked.recorded_ns = self.durations.get(&step.origin.call).copied();
+                // A launch that did not end in the recording either has no excuse for a crash.
+                let is_last = script.gap.as_ref().is_some_and(|it| it.0.call == step.origin.call);
+                checked.may_reach.take_if(|_| is_last);
             }
         }
         lifetimes::add_releases(&mut script);
@@ -179,7 +237,9 @@ pub fn read(trace: &Trace, progress: &dyn ProgressSink) -> Result<Option<Vec<Scr
             is_busy: false,
             durations: FxHashMap::default(),
             names: FxHashMap::default(),
-            fatal_build: None,
+            may_reach: FxHashMap::default(),
+            failed_build: None,
+            failed_builds: FxHashMap::default(),
         })
     };
     let mut builders: Vec<_> = trace.processes.iter().map(AsRef::as_ref).map(builder).collect();
@@ -201,13 +261,7 @@ pub fn read(trace: &Trace, progress: &dyn ProgressSink) -> Result<Option<Vec<Scr
                     }
                 }
                 TraceItem::Program(process, program) => {
-                    if let Some(builder) = &mut builders[process.index]
-                        && let Some(origin) = builder.fatal_build.take()
-                    {
-                        let build = builder.kernels.build(&Arc::new(program.clone()), &origin);
-                        builder.reader.script.steps.extend(build);
-                        builder.emit((origin, vec![Item::Gap("the recording ends in it".into())]));
-                    }
+                    builders[process.index].iter_mut().for_each(|it| it.take_program(program))
                 }
                 _ => {}
             }

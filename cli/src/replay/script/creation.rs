@@ -3,7 +3,7 @@
 use super::translate::{DAMAGED, Translator};
 use super::{Image, Invocation, Memory, Operand};
 use crate::model::memory::MemObject;
-use crate::model::{Call, Object};
+use crate::model::{Call, Object, Value};
 use anyhow::{Context, Result, ensure};
 use collector::api::constants::*;
 use collector::api::{Action, Placement, Role, Type};
@@ -67,6 +67,7 @@ impl Translator<'_> {
             return Ok((memory, Invocation::new(cl!(clCreatePipe), operands).creating(name)));
         }
         if name.kind == Type::Image {
+            ensure!(!is_mipmapped(call), "only the first level of a mipmapped image is captured");
             memory.image = Some(image(call, &described).context(foreign)?);
         }
         let address = call.word(Role::HostMemory).unwrap_or(0);
@@ -90,6 +91,11 @@ impl Translator<'_> {
         let create = memory.create(name, host, 0);
         Ok((memory, create))
     }
+}
+
+/// Whether a call creates an image of several levels.
+pub fn is_mipmapped(call: &Call) -> bool {
+    matches!(call.value(Type::ImageDesc).member("num_mip_levels"), Some(Value::Uint(2..)))
 }
 
 /// Whether a call creates a buffer, an image, a pipe or an allocation.

@@ -107,6 +107,14 @@ impl Invocation {
             || matches!(self.operand(Role::Blocking), Some(Operand::Word(1..)))
     }
 
+    /// The position of the size, if it creates memory that can have a guard zone after it.
+    pub fn guarded_size(&self) -> Option<usize> {
+        let is_buffer = self.function == cl!(clCreateBuffer)
+            && !matches!(self.operand(Role::HostMemory), Some(Operand::Pointer(..)));
+        let is_allocation = matches!(self.entry().action, Action::Allocate(_));
+        self.entry().with_role(Role::Size).filter(|_| is_buffer || is_allocation)
+    }
+
     /// A device that does not know a hint does without it.
     pub fn may_fail(&self) -> bool {
         self.entry().action == Action::SetExecutionInfo

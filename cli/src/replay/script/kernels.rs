@@ -53,7 +53,7 @@ pub fn enqueue(launch: &Launch) -> Invocation {
 }
 
 impl Kernels {
-    pub fn build(&mut self, program: &Arc<Program>, origin: &Origin) -> Option<Step> {
+    fn build(&mut self, program: &Arc<Program>, origin: &Origin) -> Option<Step> {
         let is_new = self.builds.insert(program.object, program.builds) != Some(program.builds);
         let origin = self.builders.get(&program.object).unwrap_or(origin);
         is_new.then(|| Step { origin: origin.clone(), op: Op::Build(program.clone()) })

@@ -17,13 +17,16 @@ mod single;
 mod translate;
 
 pub use builder::read;
+pub use creation::is_mipmapped;
 pub use data::{Data, Store};
 pub use invocation::{Invocation, Operand};
 pub use memory::{Image, Memory};
 pub use single::of_capture;
 
 use super::element::Element;
-use crate::model::{Identity, Kernel, Object, Program, Site};
+use super::relocation::HostAddresses;
+use crate::model::{Identity, Kernel, Object, Program, Site, Trace};
+use collector::api::CommandKind;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -43,6 +46,8 @@ pub struct Script {
     pub gap: Option<(Origin, String)>,
     /// Those of command buffers too.
     pub kernels: FxHashMap<Object, Arc<Kernel>>,
+    /// It is one launch, and earlier ones may have changed the variables of its program.
+    pub lacks_earlier_launches: bool,
 }
 
 /// The application's call that a step stands for.
@@ -64,15 +69,20 @@ pub enum Op {
     /// A fill with zeros, of new memory to which the application gave no contents.
     Clear(Invocation),
     Build(Arc<Program>),
+    /// A build that the recording's driver refused.
+    RefusedBuild(Arc<Program>),
     Checked(Box<Checked>),
 }
 
 /// A launch, a command buffer or a read, with what it gave in the recording.
+#[derive(Default)]
 pub struct Checked {
     pub calls: Vec<Invocation>,
     pub launch: Option<Launch>,
     pub outputs: Vec<Output>,
     pub recorded_ns: Option<u64>,
+    /// Memory that it may use and the trace does not have, in words.
+    pub may_reach: Option<String>,
 }
 
 #[derive(Clone)]
@@ -110,6 +120,8 @@ pub struct Output {
     pub element: Option<Element>,
     /// The index of the first argument that leads to it.
     pub argument: Option<usize>,
+    /// It held the result already, so a second run over other bytes must show that it is written.
+    pub needs_poison: bool,
 }
 
 impl Script {
@@ -123,6 +135,35 @@ impl Script {
 
     pub fn root(&self, memory: Object) -> (Object, u64) {
         self.ancestors(memory).last().unwrap_or((memory, 0))
+    }
+
+    /// The roots of the memory that a step may write.
+    pub fn written_by(&self, step: &Checked) -> Vec<Object> {
+        let changed = step.outputs.iter().filter(|output| !output.is_received);
+        let mut roots: Vec<_> = changed.map(|output| self.root(output.memory).0).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        roots
+    }
+
+    /// Those whose kernels a step runs.
+    pub fn programs_of(&self, step: &Checked) -> impl Iterator<Item = &Program> {
+        let objects = step.calls.iter().flat_map(|call| &call.operands).filter_map(Operand::object);
+        objects.filter_map(|it| self.kernels.get(&it)?.program.as_deref())
+    }
+
+    pub fn host_addresses(&self, trace: &Trace) -> HostAddresses {
+        let allocations = self.memories.values().filter(|it| it.placement.is_some());
+        let mut allocations: Vec<_> = allocations.map(|it| (it.recorded, it.size)).collect();
+        // Where addresses were reused, the largest allocation stays.
+        allocations.sort_unstable_by_key(|&(start, size)| (size, start));
+        HostAddresses::of(&trace.processes[self.process], allocations.into_iter())
+    }
+
+    /// Whether the application launched nothing after a step.
+    pub fn is_after_last_launch(&self, position: usize) -> bool {
+        let mut later = self.steps[position..].iter().flat_map(Step::calls);
+        self.gap.is_none() && !later.any(|it| it.entry().command() == Some(CommandKind::Launch))
     }
 
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
@@ -171,11 +212,6 @@ impl Launch {
     pub fn parameter(&self, index: usize) -> Option<&str> {
         Some(&self.kernel.parameters().get(index)?.name[..]).filter(|name| !name.is_empty())
     }
-
-    /// The type of the numbers in an argument, or behind it.
-    pub fn element(&self, index: usize) -> Option<Element> {
-        Element::parse(&self.kernel.parameters().get(index)?.ty)
-    }
 }
 
 impl Step {
@@ -190,7 +226,7 @@ impl Step {
     pub fn calls(&self) -> &[Invocation] {
         match &self.op {
             Op::Call(call) | Op::Clear(call) => std::slice::from_ref(call),
-            Op::Build(_) => &[],
+            Op::Build(_) | Op::RefusedBuild(_) => &[],
             Op::Checked(checked) => &checked.calls,
         }
     }

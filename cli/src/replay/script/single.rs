@@ -7,6 +7,7 @@ use super::{
 };
 use crate::model::{Identity, Object};
 use crate::replay::capture::{self, Capture};
+use crate::replay::poison;
 use anyhow::{Context, Result, bail, ensure};
 use collector::api::constants::*;
 use collector::api::{Placement, Type};
@@ -149,28 +150,32 @@ pub fn of_capture(capture: &Capture, device: Identity) -> Result<Script> {
         .bind(&launch, &builder.script.memories, true)
         .into_iter()
         .for_each(|it| builder.push(Op::Call(it)));
+    let (elements, is_idle) = (capture.elements(&[]), capture.changes_nothing()?);
     let output = |(position, &memory): (usize, &Object)| {
         let argument = capture.arguments_of(position).next();
-        let of_image = builder.script.memories[&memory].image.map(|it| it.element());
-        let element = of_image.or_else(|| launch.element(argument?));
         Ok(Output {
             memory,
             is_received: false,
             data: data(position, Side::After)?,
-            element,
+            element: elements[position],
             argument,
+            needs_poison: is_idle && poison::may_write(capture, position),
         })
     };
     let known = names.iter().enumerate().filter(|_| capture.lack(Side::After).is_none());
     let (calls, outputs) =
-        (vec![kernels::enqueue(&launch)], known.map(output).collect::<Result<_>>()?);
+        (vec![kernels::enqueue(&launch)], known.map(output).collect::<Result<Vec<_>>>()?);
+    let is_void = is_idle && !outputs.iter().any(|it| it.needs_poison);
+    let lack = capture.lack(Side::After).or(is_void.then(|| poison::CHANGES_NOTHING.into()));
     builder.push(Op::Checked(Box::new(Checked {
         calls,
         launch: Some(launch),
         outputs,
         recorded_ns: capture.duration,
+        may_reach: capture.may_reach().next(),
     })));
-    builder.script.gap = capture.lack(Side::After).map(|lack| (builder.origin.clone(), lack));
+    builder.script.gap = lack.map(|lack| (builder.origin.clone(), lack));
+    builder.script.lacks_earlier_launches = !capture.is_first_of_program;
     lifetimes::add_releases(&mut builder.script);
     Ok(builder.script)
 }

@@ -9,7 +9,7 @@ use crate::replay::script::{Data, Invocation, Operand};
 use crate::replay::worker;
 use anyhow::{Context as _, Result, bail};
 use collector::api::{Action, Role};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::BufReader;
 use std::os::fd::AsFd;
 use std::path::Path;
@@ -23,6 +23,8 @@ struct Interpreter<'a> {
     is_same_device: bool,
     step: u64,
     handles: FxHashMap<Object, usize>,
+    /// The programs that have variables.
+    stateful: FxHashSet<Object>,
     /// To this process's addresses, and back.
     relocations: [Relocation; 2],
     /// What commands read and write, in the order of their calls. Only a wait frees it.
@@ -120,6 +122,7 @@ impl Interpreter<'_> {
 
     fn take(&mut self, request: Request) -> Result<Option<Reply>> {
         match request {
+            Request::Open(..) => bail!("it has a device already"),
             Request::Step(step) => {
                 if self.lent_bytes > MAX_LENT || self.events.len() > MAX_EVENTS {
                     self.drain()?;
@@ -129,8 +132,18 @@ impl Interpreter<'_> {
             Request::Call(call) => self.call(call)?,
             Request::Wait => drop(self.drain()?),
             Request::Build(program, recipe) => {
-                let built = worker::build(&self.context, &recipe, self.is_same_device);
-                self.handles.insert(program, built?.word() as usize);
+                let built = worker::build(&self.context, &recipe, self.is_same_device)?;
+                self.handles.insert(program, built.word() as usize);
+                let has_variables = recipe.may_have_variables && self.context.has_variables(built);
+                self.stateful.extend(has_variables.then_some(program));
+            }
+            Request::TryBuild(recipe) => {
+                let refusal = worker::build(&self.context, &recipe, self.is_same_device).err();
+                return Ok(Some(Reply::Tried(refusal.map(|error| format!("{error:#}")))));
+            }
+            Request::HasVariables(programs) => {
+                let has_any = programs.iter().any(|it| self.stateful.contains(it));
+                return Ok(Some(Reply::HasVariables(has_any)));
             }
             Request::Allocated(allocation, recorded, size) => {
                 let address = self.handle(allocation)? as u64;
@@ -151,27 +164,29 @@ impl Interpreter<'_> {
     }
 }
 
-fn work(position: &Path, wanted: Option<&str>, recorded: &str, sender: &Sender) -> Result<()> {
+fn work(position: &Path, sender: &Sender) -> Result<()> {
     let file = std::fs::File::options().read(true).write(true).open(position)?;
     // SAFETY: only this process writes the file, and nobody shortens it.
     let mut position = unsafe { memmap2::MmapMut::map_mut(&file) }?;
+    let mut input = BufReader::with_capacity(1 << 16, std::io::stdin());
+    let Some(Request::Open(device, is_same_device)) = receive(&mut input) else {
+        bail!("it was given no device")
+    };
     let loader = Loader::open()?;
-    let (device, name) = worker::choose(&loader, wanted, recorded)?;
-    let (context, is_same_device) = (Context::new(&loader, device)?, name == recorded.trim());
-    sender.send(&Reply::Ready(name))?;
-    let (step, handles, relocations, lent, lent_bytes, events, times) = Default::default();
+    let context = Context::new(&loader, loader.device(Some(&device))?)?;
+    sender.send(&Reply::Ready(context.size_limits()))?;
     let mut interpreter = Interpreter {
         context,
         is_same_device,
-        step,
-        handles,
-        relocations,
-        lent,
-        lent_bytes,
-        events,
-        times,
+        step: 0,
+        handles: FxHashMap::default(),
+        stateful: FxHashSet::default(),
+        relocations: Default::default(),
+        lent: Vec::new(),
+        lent_bytes: 0,
+        events: Vec::new(),
+        times: Vec::new(),
     };
-    let mut input = BufReader::with_capacity(1 << 16, std::io::stdin());
     while let Some(request) = receive(&mut input) {
         // The memory of commands that may still run must outlive a failure.
         let reply = interpreter
@@ -184,12 +199,11 @@ fn work(position: &Path, wanted: Option<&str>, recorded: &str, sender: &Sender) 
 }
 
 /// Standard input is a socket. `position` is a file that keeps the number of the step at hand.
-pub fn run(position: &Path, wanted: Option<&str>, recorded: &str) -> ! {
-    // SAFETY: the call takes only a signal's number. A kernel that hangs must not outlive cltrace.
-    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+pub fn run(position: &Path) -> ! {
+    worker::die_with_parent();
     if let Ok(socket) = std::io::stdin().as_fd().try_clone_to_owned() {
         let sender = Sender::new(std::fs::File::from(socket));
-        if let Err(error) = work(position, wanted, recorded, &sender) {
+        if let Err(error) = work(position, &sender) {
             let _ = sender.send(&Reply::Failed(format!("{error:#}")));
         }
     }

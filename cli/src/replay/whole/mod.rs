@@ -11,7 +11,9 @@ pub mod verdict;
 use super::capture::Capture;
 use super::compare::Tolerance;
 use super::host_copy::HostCopy;
-use super::script::{self, Op, Script, Store};
+use super::relocation::HostAddresses;
+use super::script::{self, Binding, Op, Script, Store};
+use crate::machine::choice::Devices;
 use crate::model::{ProgressSink, Trace};
 use anyhow::{Context, Result, bail, ensure};
 use runner::{Runner, Stopped};
@@ -75,39 +77,60 @@ fn add_times(times: &mut Times, script: &Script, runner: &Runner) {
     }
 }
 
+/// What a launch that crashed may have used, and the trace does not have.
+fn uncaptured(
+    step: &script::Step,
+    addresses: &HostAddresses,
+    copy: &mut HostCopy,
+) -> Option<String> {
+    let checked = step.checked()?;
+    let mut arguments = checked.launch.iter().flat_map(|launch| launch.arguments.iter());
+    let has_pointer = |argument: &Binding| match argument {
+        Binding::Bytes(bytes) => addresses.are_in(bytes),
+        other => {
+            other.object().and_then(|it| copy.bytes_of(it)).is_some_and(|it| addresses.are_in(&it))
+        }
+    };
+    checked.may_reach.clone().or_else(|| arguments.position(has_pointer).map(HostAddresses::behind))
+}
+
 impl Request<'_> {
     /// False if there is no need to replay another process.
     fn replay(
         &self,
         trace: &Trace,
         script: &Script,
+        devices: &Devices,
         verdict: &mut Verdict,
         times: &mut Times,
         progress: &dyn ProgressSink,
     ) -> Result<bool> {
-        let mut runners = vec![Runner::start(script, self.device, (self.printed)())?];
-        runners.extend(
-            self.against.map(|it| Runner::start(script, Some(it), Stdio::null())).transpose()?,
-        );
-        (verdict.recorded_device, verdict.pid) = (script.device.name.clone(), script.pid);
-        (verdict.device, verdict.against) =
-            (runners[0].device.clone(), runners.get(1).map(|it| it.device.clone()));
-        let mut search = Search {
-            script,
-            runners: &mut runners,
-            copy: HostCopy::new(script, Store::new(trace, script.process)),
-            tolerance: self.tolerance.unwrap_or(Tolerance::EXACT),
-            findings: &mut verdict.findings,
-            is_drifting: false,
+        let compares = self.tolerance.is_some();
+        let start = |wanted, printed| {
+            Runner::start(script, devices.choose(wanted, &script.device)?, printed, compares)
         };
-        let outcome = search.run(self.tolerance.is_some(), progress);
+        let mut runners = vec![start(self.device, (self.printed)())?];
+        runners.extend(self.against.map(|it| start(Some(it), Stdio::null())).transpose()?);
+        let mut names = runners.iter().map(|it| it.device.name.device.clone());
+        (verdict.device, verdict.against) = (names.next().unwrap_or_default(), names.next());
+        verdict.recorded_device = script.device.name.clone();
+        let (copy, tolerance) = (
+            HostCopy::new(script, Store::new(trace, script.process)),
+            self.tolerance.unwrap_or(Tolerance::EXACT),
+        );
+        let mut search = Search::new(script, &mut runners, copy, tolerance, &mut verdict.findings);
+        let (outcome, mut copy) = (search.run(compares, progress), search.copy);
         add_times(times, script, &runners[0]);
+        let found = &mut verdict.findings;
         let Stopped { device, step, has_crashed, cause } = match outcome {
             Ok(is_whole) => {
-                verdict.not_captured = gap(script).filter(|_| is_whole);
-                return Ok(is_whole
-                    && verdict.not_captured.is_none()
-                    && verdict.findings.first_difference.is_none());
+                found.not_captured = found.not_captured.take().or(gap(script).filter(|_| is_whole));
+                let mut refused = found.refused_builds.iter().filter(|it| it.is_last);
+                verdict.failure = refused.find_map(|it| {
+                    let cause = format!("as in the recording, {}", it.cause.as_ref()?);
+                    Some(Stop { place: it.place.clone(), device: Some(it.device.clone()), cause })
+                });
+                return Ok(verdict.failure.is_none() && found.first_beyond_tolerance.is_none());
             }
             Err(error) => error.downcast()?,
         };
@@ -121,20 +144,38 @@ impl Request<'_> {
                 if is_binary { help } else { "" }
             );
         }
+        let did_so_before = script.gap.as_ref().is_some_and(|(at, _)| at.call == step.origin.call);
+        let was_refused = cause.starts_with("clEnqueueNDRangeKernel");
+        let addresses = script.host_addresses(trace);
+        if let Some(what) =
+            uncaptured(step, &addresses, &mut copy).filter(|_| !did_so_before && !was_refused)
+        {
+            let cause =
+                format!("{}, but it may use {what}", cause.lines().next().unwrap_or_default());
+            found.not_captured = Some(Stop { place: Place::of(step), device: Some(device), cause });
+            return Ok(true);
+        }
         let stop = Some(Stop { place: Place::of(step), device: Some(device), cause });
         *(if has_crashed { &mut verdict.crash } else { &mut verdict.failure }) = stop;
         Ok(false)
     }
 
-    /// Replays the processes one after another, up to the first in which something is found.
+    /// Replays the processes one after another, up to the first that is beyond the tolerance.
     pub fn run(&self, progress: &dyn ProgressSink) -> Result<Verdict> {
         let trace = Trace::open(&[self.path.into()], &[], progress)?;
         let (mut verdict, mut times) = (
             Verdict { was_compared: self.tolerance.is_some(), ..Verdict::default() },
             Times::new(),
         );
-        for script in &scripts(self.path, &trace, progress)? {
-            if !self.replay(&trace, script, &mut verdict, &mut times, progress)? {
+        let (scripts, devices) = (scripts(self.path, &trace, progress)?, Devices::list()?);
+        for script in &scripts {
+            let had_found = verdict.findings.first_difference.is_some();
+            let goes_on =
+                self.replay(&trace, script, &devices, &mut verdict, &mut times, progress)?;
+            if !had_found || !goes_on {
+                verdict.pid = script.pid;
+            }
+            if !goes_on {
                 break;
             }
         }
@@ -143,12 +184,14 @@ impl Request<'_> {
         let found = &mut verdict.findings;
         let differences = [
             &mut found.first_difference,
+            &mut found.first_unmeasured,
             &mut found.first_beyond_tolerance,
             &mut found.first_beyond_tolerance_by_itself,
         ];
-        let stops = [&mut verdict.crash, &mut verdict.failure, &mut verdict.not_captured];
+        let stops = [&mut verdict.crash, &mut verdict.failure, &mut found.not_captured];
         let places = differences.into_iter().flatten().map(|it| &mut it.place);
         let places = places.chain(found.nondeterministic.iter_mut().map(|it| &mut it.first));
+        let places = places.chain(found.overruns.iter_mut().map(|it| &mut it.place));
         for place in places.chain(stops.into_iter().flatten().map(|it| &mut it.place)) {
             let launch = place.kernel.as_ref().zip(place.launch);
             place.step_command =
@@ -161,15 +204,19 @@ impl Request<'_> {
 impl Verdict {
     /// Prints it, and returns the exit status. `is_exact` counts a difference within the tolerance.
     pub fn print(&self, is_exact: bool, as_json: bool) -> Result<std::process::ExitCode> {
-        let difference = if is_exact {
-            &self.findings.first_difference
+        let text = if as_json {
+            let mut all = serde_json::to_value(self)?;
+            all["conclusion"] = self.conclusion(is_exact).into();
+            serde_json::to_string_pretty(&all)? + "\n"
         } else {
-            &self.findings.first_beyond_tolerance
+            self.text(is_exact)
         };
-        let has_found = difference.is_some() || self.crash.is_some() || self.failure.is_some();
-        let text =
-            if as_json { serde_json::to_string_pretty(self)? + "\n" } else { self.text(is_exact) };
+        let has_found = self.fault(is_exact).is_some();
         let status = crate::output::print_verdict(&text, has_found)?;
-        Ok(if !has_found && self.not_captured.is_some() { crate::BAD_INPUT.into() } else { status })
+        Ok(if has_found || self.doubts(is_exact).is_empty() {
+            status
+        } else {
+            crate::BAD_INPUT.into()
+        })
     }
 }

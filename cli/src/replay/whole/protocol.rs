@@ -1,6 +1,7 @@
 //! What a [`Runner`](super::Runner) and its interpreter say to each other.
 
 use crate::model::Object;
+use crate::opencl::DeviceName;
 use crate::replay::recipe::Recipe;
 use crate::replay::script::{Data, Invocation};
 use collector::format::metadata::Bytes;
@@ -11,12 +12,18 @@ pub const SUBCOMMAND: &str = "replay-interpreter";
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
+    /// Comes first, with whether the device has the name of the recording's.
+    Open(DeviceName, bool),
     /// What follows belongs to the step at this position.
     Step(u64),
     Call(Invocation),
     /// For all commands, so that one which fails is known by its step.
     Wait,
     Build(Object, Recipe),
+    /// Asks for a build that may be refused.
+    TryBuild(Recipe),
+    /// Asks whether one of these programs has variables.
+    HasVariables(Vec<Object>),
     /// With the address that it had in the recording, and its size.
     Allocated(Object, u64, u64),
     /// Asks what the latest reads gave, each with what it is likely to be.
@@ -25,8 +32,11 @@ pub enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
-    /// With the device's name.
-    Ready(String),
+    /// With the device's limits on the size of a buffer.
+    Ready([u64; 2]),
+    /// Why the build was refused, if it was.
+    Tried(Option<String>),
+    HasVariables(bool),
     /// Each read's bytes, unless they were as expected. The launches' steps and nanoseconds.
     Report(Vec<Option<Bytes>>, Vec<(u64, u64)>),
     /// The last.

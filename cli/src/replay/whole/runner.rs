@@ -1,11 +1,15 @@
 //! Runs a script's steps on one device, through an interpreter in a process of its own.
 
 use super::protocol::{Reply, Request, SUBCOMMAND};
-use crate::model::{Object, names};
+use crate::machine::choice::Device;
+use crate::model::{Object, Program, names};
 use crate::remote::protocol::receive;
+use crate::replay::guard::{self, Guard, Overrun};
 use crate::replay::recipe::{Purpose, Recipe};
+use crate::replay::scratch::Scratch;
 use crate::replay::script::{Checked, Data, Invocation, Op, Operand, Script, Store};
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
+use collector::api::Type;
 use collector::format::wire;
 use rustc_hash::FxHashMap;
 use std::io::{BufReader, BufWriter, Write};
@@ -13,7 +17,8 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
-use tempfile::TempDir;
+
+const CONFUSED: &str = "the replay's process is confused";
 
 /// A device did not get past a step.
 #[derive(Debug)]
@@ -35,41 +40,57 @@ impl std::error::Error for Stopped {}
 
 pub struct Runner<'a> {
     script: &'a Script,
-    pub device: String,
+    pub device: &'a Device,
+    /// The device's limits on the size of a buffer. None if memory gets no guard zones.
+    limits: Option<[u64; 2]>,
+    guards: FxHashMap<Object, Guard>,
     /// By step: the nanoseconds of its launches, the first time that it ran.
     pub times: FxHashMap<usize, u64>,
     child: Child,
     requests: BufWriter<UnixStream>,
     replies: BufReader<UnixStream>,
-    scratch: TempDir,
+    scratch: Scratch,
 }
 
 impl<'a> Runner<'a> {
-    /// `device` is as `--device` names it. `printed` gets what kernels print.
-    pub fn start(script: &'a Script, device: Option<&str>, printed: Stdio) -> Result<Self> {
-        let (scratch, (ours, theirs)) =
-            (tempfile::Builder::new().prefix("cltrace-").tempdir()?, UnixStream::pair()?);
+    /// `printed` gets what kernels print.
+    pub fn start(
+        script: &'a Script,
+        device: &'a Device,
+        printed: Stdio,
+        is_guarded: bool,
+    ) -> Result<Self> {
+        let (scratch, (ours, theirs)) = (Scratch::new()?, UnixStream::pair()?);
         let position = scratch.path().join("position");
         std::fs::write(&position, [0; 8])?;
-        let recorded = script.device.name.as_deref().unwrap_or_default();
-        let child = Command::new(std::env::current_exe()?)
-            .args([SUBCOMMAND, "--"])
-            .arg(position)
-            .arg(recorded.replace('\0', ""))
-            .args(device)
-            .stdin(OwnedFd::from(theirs))
-            .stdout(printed)
-            .spawn()?;
-        let (requests, replies) =
-            (BufWriter::with_capacity(1 << 16, ours.try_clone()?), BufReader::new(ours));
-        let (device, times) = Default::default();
-        let mut runner = Self { script, device, times, child, requests, replies, scratch };
-        match runner.reply() {
-            Ok(Reply::Ready(name)) => runner.device = name,
-            Ok(_) => bail!("the replay's process did not begin"),
-            Err(error) => bail!("{error}"),
+        let mut command = Command::new(std::env::current_exe()?);
+        device.isolate(command.args([SUBCOMMAND, "--"]).arg(position));
+        let child = command.stdin(OwnedFd::from(theirs)).stdout(printed).spawn()?;
+        // The command holds the other end of the socket, which must close when the process dies.
+        drop(command);
+        let mut runner = Self {
+            script,
+            device,
+            limits: None,
+            guards: FxHashMap::default(),
+            times: FxHashMap::default(),
+            child,
+            requests: BufWriter::with_capacity(1 << 16, ours.try_clone()?),
+            replies: BufReader::new(ours),
+            scratch,
+        };
+        let is_same = script.device.name.as_deref().map(str::trim) == Some(&device.name.device);
+        match runner.ask(&Request::Open(device.name.clone(), is_same)) {
+            Ok(Reply::Ready(limits)) => runner.limits = is_guarded.then_some(limits),
+            Ok(_) => bail!(CONFUSED),
+            Err(error) => bail!("on {}, {error}", device.name.device),
         }
         Ok(runner)
+    }
+
+    fn ask(&mut self, request: &Request) -> Result<Reply> {
+        self.send(request)?;
+        self.reply()
     }
 
     fn reply(&mut self) -> Result<Reply> {
@@ -90,7 +111,7 @@ impl<'a> Runner<'a> {
         };
         let position = std::fs::read(self.scratch.path().join("position"))?;
         let step = crate::model::number(&position).unwrap_or(0) as usize;
-        Err(Stopped { device: self.device.clone(), step, has_crashed, cause }.into())
+        Err(Stopped { device: self.device.name.device.clone(), step, has_crashed, cause }.into())
     }
 
     fn send(&mut self, request: &Request) -> Result<()> {
@@ -110,24 +131,106 @@ impl<'a> Runner<'a> {
             }
         }
         let made = call.result.and_then(|it| Some((it, self.script.memories.get(&it)?)));
+        let guard = made.and_then(|(name, _)| self.enlarge(name, &mut call));
         self.send(&Request::Call(call))?;
-        match made.filter(|(_, memory)| memory.placement.is_some()) {
-            Some((name, memory)) => {
-                self.send(&Request::Allocated(name, memory.recorded, memory.size))
-            }
-            None => Ok(()),
+        let Some((name, memory)) = made else { return Ok(()) };
+        if memory.placement.is_some() {
+            self.send(&Request::Allocated(name, memory.recorded, memory.size))?;
         }
+        self.guards.extend(guard.map(|guard| (name, guard)));
+        self.fill_guard(name, store)
+    }
+
+    /// Has a creation make room for a guard zone. A zone before the memory would need a sub-buffer,
+    /// which is not what the application gave the driver.
+    fn enlarge(&self, name: Object, create: &mut Invocation) -> Option<Guard> {
+        let size = self.script.memories[&name].size;
+        let guard = Guard { before: 0, size, after: guard::ZONE, serial: self.guards.len() as u16 };
+        let position = create
+            .guarded_size()
+            .filter(|_| self.limits.as_ref().is_some_and(|it| guard.fits(it)))?;
+        create.operands[position] = Operand::Word(guard.total());
+        for operand in &mut create.operands {
+            if let Operand::Sent(Data::Own(bytes)) = operand {
+                *operand =
+                    Operand::Sent(Data::own([&bytes[..], &[0; guard::ZONE as usize]].concat()));
+            }
+        }
+        Some(guard)
+    }
+
+    /// A read or a write of a guard zone.
+    fn zone_transfer(&self, name: Object, offset: u64, host: Operand) -> Invocation {
+        self.script.memories[&name].transfer(name, [[offset, 0, 0], [guard::ZONE, 1, 1]], host)
+    }
+
+    fn fill_guard(&mut self, name: Object, store: &mut Store) -> Result<()> {
+        for (offset, bytes) in self.guards.get(&name).map(Guard::zones).into_iter().flatten() {
+            self.call(&self.zone_transfer(name, offset, Operand::Sent(Data::own(bytes))), store)?;
+        }
+        Ok(())
+    }
+
+    /// The guard zones of what a step may write: each one's memory, its offset and its bytes.
+    fn zones(&self, step: &Checked) -> Vec<(Object, u64, Vec<u8>)> {
+        let roots = self.script.written_by(step).into_iter();
+        let guards = roots.filter_map(|root| Some((root, self.guards.get(&root)?)));
+        guards.flat_map(|(root, it)| it.zones().map(move |(at, bytes)| (root, at, bytes))).collect()
+    }
+
+    fn recipe(&self, step: usize, program: &Program) -> Result<Recipe> {
+        let directory = self.scratch.path().join(step.to_string());
+        Recipe::of_program(program, "".as_ref(), &directory, Purpose::Run)
     }
 
     /// Has a step done, and does not wait for it.
     pub fn begin(&mut self, step: usize, store: &mut Store) -> Result<()> {
         self.send(&Request::Step(step as u64))?;
         if let Op::Build(program) = &self.script.steps[step].op {
-            let directory = self.scratch.path().join(step.to_string());
-            let recipe = Recipe::of_program(program, "".as_ref(), &directory, Purpose::Run)?;
-            self.send(&Request::Build(program.object, recipe))?;
+            self.send(&Request::Build(program.object, self.recipe(step, program)?))?;
         }
         self.script.steps[step].calls().iter().try_for_each(|call| self.call(call, store))
+    }
+
+    /// Returns why the device refuses to build a program, if it does.
+    pub fn try_build(&mut self, step: usize, program: &Program) -> Result<Option<String>> {
+        self.send(&Request::Step(step as u64))?;
+        match self.ask(&Request::TryBuild(self.recipe(step, program)?))? {
+            Reply::Tried(refusal) => Ok(refusal),
+            _ => bail!(CONFUSED),
+        }
+    }
+
+    /// Whether a step may change a pipe or a program's variables, which cannot be restored.
+    pub fn has_hidden_state(&mut self, step: &Checked) -> Result<bool> {
+        let operands = step.calls.iter().flat_map(|call| &call.operands);
+        let arguments = step.launch.iter().flat_map(|launch| launch.arguments.iter());
+        let mut objects =
+            operands.filter_map(Operand::object).chain(arguments.filter_map(|it| it.object()));
+        let programs = self.script.programs_of(step).map(|it| it.object).collect();
+        match self.ask(&Request::HasVariables(programs))? {
+            Reply::HasVariables(has_any) => Ok(has_any || objects.any(|it| it.kind == Type::Pipe)),
+            _ => bail!(CONFUSED),
+        }
+    }
+
+    /// Runs a step to its end, and returns its outputs.
+    pub fn run(&mut self, position: usize, step: &Checked, store: &mut Store) -> Result<Vec<Data>> {
+        self.begin(position, store)?;
+        self.ask_for_outputs(step)?;
+        Ok(self.outputs(step, store)?.0)
+    }
+
+    /// The same in a new process, after all earlier steps.
+    pub fn run_from_the_start(
+        &self,
+        position: usize,
+        step: &Checked,
+        store: &mut Store,
+    ) -> Result<Vec<Data>> {
+        let mut other = Self::start(self.script, self.device, Stdio::null(), true)?;
+        (0..position).try_for_each(|earlier| other.begin(earlier, store))?;
+        other.run(position, step, store)
     }
 
     /// Has the outputs of the step that has just begun read. [`Self::outputs`] gives them.
@@ -144,30 +247,45 @@ impl<'a> Runner<'a> {
             )))?;
         }
         let expected = step.outputs.iter().map(|it| Some(it.data.clone()).filter(Data::is_stored));
-        self.send(&Request::Report(expected.collect()))?;
+        let mut expected: Vec<_> = expected.collect();
+        for (root, offset, bytes) in self.zones(step) {
+            self.send(&Request::Call(self.zone_transfer(
+                root,
+                offset,
+                Operand::Room(guard::ZONE),
+            )))?;
+            expected.push(Some(Data::own(bytes)));
+        }
+        self.send(&Request::Report(expected))?;
         self.requests.flush().or_else(|_| self.reply().map(drop))
     }
 
     fn report(&mut self) -> Result<Vec<Option<Data>>> {
-        let Reply::Report(outputs, times) = self.reply()? else {
-            bail!("the replay's process is confused")
-        };
+        let Reply::Report(outputs, times) = self.reply()? else { bail!(CONFUSED) };
         for run in times.chunk_by(|one, next| one.0 == next.0) {
             self.times.entry(run[0].0 as usize).or_insert(run.iter().map(|it| it.1).sum());
         }
         Ok(outputs.into_iter().map(|bytes| Some(Data::own(bytes?.into_vec()))).collect())
     }
 
-    /// Each is the recorded one if it has the same bytes.
-    pub fn outputs(&mut self, step: &Checked) -> Result<Vec<Data>> {
-        let all = self.report()?;
-        let all =
-            (all.len() == step.outputs.len()).then_some(all).context("the trace is damaged")?;
-        Ok(all
-            .into_iter()
-            .zip(&step.outputs)
-            .map(|(own, it)| own.unwrap_or_else(|| it.data.clone()))
-            .collect())
+    /// Each is the recorded one if it has the same bytes. They come with the writes beyond them.
+    pub fn outputs(
+        &mut self,
+        step: &Checked,
+        store: &mut Store,
+    ) -> Result<(Vec<Data>, Vec<Overrun>)> {
+        let (all, zones, mut overruns) = (self.report()?, self.zones(step), Vec::new());
+        ensure!(all.len() == step.outputs.len() + zones.len(), "the trace is damaged");
+        for ((root, offset, expected), found) in zones.into_iter().zip(&all[step.outputs.len()..]) {
+            let (Some(Data::Own(found)), guard) = (found, self.guards[&root]) else { continue };
+            let output = step.outputs.iter().find(|it| it.memory == root);
+            let memory = output.map_or(root.to_string(), |it| it.name(step.launch.as_ref()));
+            let byte = guard.changed(offset, [&expected, found]);
+            overruns.extend(byte.map(|byte| Overrun { memory, byte, size: guard.size }));
+            self.fill_guard(root, store)?;
+        }
+        let outputs = all.into_iter().zip(&step.outputs);
+        Ok((outputs.map(|(own, it)| own.unwrap_or_else(|| it.data.clone())).collect(), overruns))
     }
 
     pub fn write(&mut self, name: Object, data: &Data, store: &mut Store) -> Result<()> {

@@ -8,8 +8,9 @@ use crate::replay::extract::Extractor;
 use crate::replay::oclgrind;
 use crate::replay::recipe::Edits;
 use crate::replay::report::Report;
+use crate::replay::scratch::Scratch;
 use crate::units;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -49,7 +50,7 @@ impl Sanitized {
             }
             loop {
                 progress.progress("simulating", found.clean_launches, total);
-                let scratch = tempfile::Builder::new().prefix("cltrace-").tempdir()?;
+                let scratch = Scratch::new()?;
                 let next = || {
                     extractor
                         .next(scratch.path(), |it| !found.not_examined.contains_key(&*it.name))
@@ -66,6 +67,10 @@ impl Sanitized {
                     .map(|it| Report::sanitized(it, path, &Edits::default(), is_quick))
                     .collect();
                 for (capture, report) in batch.iter().zip(reports) {
+                    let report = report.and_then(|report| match capture.may_reach().next() {
+                        Some(what) if report.has_fault() => bail!("it may use {what}"),
+                        _ => Ok(report),
+                    });
                     match report {
                         Ok(report) if report.has_fault() => {
                             return Ok(Self { launches: vec![report], ..found });

@@ -41,36 +41,49 @@ impl Verdict {
         let (found, mut lines) = (&self.findings, Vec::new());
         for it in &found.nondeterministic {
             lines.push(format!(
-                "nondeterministic: {} differs from itself on {}; differences in {} of it were passed over",
+                "nondeterministic: {} differs from itself on {}; that was so in {} of it",
                 it.first.words,
                 it.device,
                 units::counted(it.launches, "launch"),
             ));
             lines.extend(step_into(&it.first));
         }
-        let is_first = |it: &Difference| {
-            found
-                .first_beyond_tolerance
-                .as_ref()
-                .is_some_and(|first| first.place.call == it.place.call)
+        let is_at = |it: &Difference, other: &Option<Difference>| {
+            other.as_ref().is_some_and(|other| other.place.call == it.place.call)
         };
-        let beyond = found.first_beyond_tolerance.as_ref().map(|it| match it.from_equal_inputs {
-            true => ("beyond the tolerance, from equal inputs", it),
-            false => ("grown beyond the tolerance", it),
-        });
-        let inexact = found
-            .first_difference
-            .as_ref()
-            .filter(|it| !is_first(it))
-            .map(|it| ("first inexact", it));
-        let by_itself = found.first_beyond_tolerance_by_itself.as_ref().filter(|it| !is_first(it));
-        for (title, it) in
-            [inexact, beyond, by_itself.map(|it| ("beyond the tolerance, from equal inputs", it))]
-                .into_iter()
-                .flatten()
-        {
+        let (beyond, unmeasured) = (&found.first_beyond_tolerance, &found.first_unmeasured);
+        let by_itself = "beyond the tolerance, from equal inputs";
+        let has_grown = beyond.as_ref().is_some_and(|it| !it.from_equal_inputs);
+        let inexact = found.first_difference.as_ref();
+        for (title, it) in [
+            ("first inexact", inexact.filter(|it| !is_at(it, beyond) && !is_at(it, unmeasured))),
+            ("differs by an unknown amount", unmeasured.as_ref()),
+            (if has_grown { "grown beyond the tolerance" } else { by_itself }, beyond.as_ref()),
+            (by_itself, found.first_beyond_tolerance_by_itself.as_ref().filter(|_| has_grown)),
+        ] {
+            let Some(it) = it else { continue };
             lines.push(format!("{title}: {}", difference(it)));
+            if found.nondeterministic.iter().any(|other| other.first.kernel == it.place.kernel) {
+                lines.push(
+                    "    that output was the same in every run, unlike others of this kernel"
+                        .into(),
+                );
+            }
             lines.extend(step_into(&it.place));
+        }
+        for it in &found.overruns {
+            lines.push(format!(
+                "out of bounds: {} {}, on {}",
+                it.place.words, it.overrun, it.device
+            ));
+            lines.extend(step_into(&it.place));
+        }
+        for it in &found.refused_builds {
+            let outcome = if it.cause.is_some() { "is refused again" } else { "builds" };
+            lines.push(format!(
+                "refused in the recording: {}: {} {outcome} on {}",
+                it.place.words, it.program, it.device
+            ));
         }
         for stop in self.crash.iter().chain(&self.failure) {
             lines.extend(stop.cause.lines().skip(1).map(String::from));
@@ -79,10 +92,44 @@ impl Verdict {
         lines
     }
 
-    /// `is_exact` counts a difference within the tolerance.
-    fn conclusion(&self, is_exact: bool) -> String {
+    /// What could not be judged. `is_exact` counts a difference within the tolerance.
+    pub fn doubts(&self, is_exact: bool) -> Vec<String> {
+        let (found, mut all) = (&self.findings, Vec::new());
+        let unmeasured =
+            found.first_unmeasured.iter().filter(|_| found.first_beyond_tolerance.is_none());
+        all.extend(unmeasured.map(|it| {
+            let why = match it.numbers.element {
+                Some(_) => format!(", since the type of {} is unknown; give --type", it.memory),
+                None => String::new(),
+            };
+            format!("how far {} differs cannot be told{why}", it.place.words)
+        }));
+        let varying =
+            found.nondeterministic.iter().filter(|it| is_exact || !it.is_within_tolerance);
+        let launches = varying.map(|it| it.launches).sum();
+        all.extend((launches > 0).then(|| {
+            let count = units::counted(launches, "nondeterministic launch");
+            format!("{count} cannot be judged")
+        }));
+        let ended = found.refused_builds.iter().filter(|it| it.is_last && it.cause.is_none());
+        all.extend(ended.take(1).map(|it| {
+            format!(
+                "{} builds here, but the recording launched nothing after it was refused",
+                it.program
+            )
+        }));
+        all.extend(found.not_captured.iter().map(|gap| {
+            format!("nothing can be judged from {} on: {}", gap.place.words, gap.cause)
+        }));
+        if all.is_empty() && self.was_compared && found.compared_outputs == 0 {
+            all.push("the run has no output to compare".into());
+        }
+        all
+    }
+
+    /// What is wrong for certain.
+    pub fn fault(&self, is_exact: bool) -> Option<String> {
         let found = &self.findings;
-        let launches = units::counted(found.launches, "launch");
         let stop = [("CRASH", &self.crash), ("FAILURE", &self.failure)]
             .into_iter()
             .find_map(|(word, it)| Some((word, it.as_ref()?)));
@@ -91,33 +138,57 @@ impl Verdict {
                 stop.cause.lines().next().unwrap_or_default(),
                 stop.device.as_deref().unwrap_or_default(),
             );
-            return format!("{word} in {}: {cause}, on {device}", stop.place.words);
+            return Some(format!("{word} in {}: {cause}, on {device}", stop.place.words));
         }
-        match (&found.first_difference, &found.first_beyond_tolerance, &self.not_captured) {
-            (_, Some(beyond), _) if beyond.from_equal_inputs && !is_exact => {
-                format!("DIFFERS: first at {}", beyond.place.words)
+        let differs = match (&found.first_difference, &found.first_beyond_tolerance) {
+            (_, Some(beyond)) if beyond.from_equal_inputs && !is_exact => {
+                Some(beyond.place.words.clone())
             }
-            (Some(first), Some(beyond), _) if first.place.call != beyond.place.call => {
+            (Some(first), Some(beyond)) if first.place.call != beyond.place.call => Some(format!(
+                "{}, and beyond the tolerance at {}",
+                first.place.words, beyond.place.words
+            )),
+            (Some(first), None) if is_exact && self.doubts(false).is_empty() => {
+                Some(format!("{}; all stay within the tolerance", first.place.words))
+            }
+            (Some(first), beyond) if is_exact || beyond.is_some() => {
+                Some(first.place.words.clone())
+            }
+            _ => None,
+        };
+        match (differs, found.overruns.first()) {
+            (Some(differs), Some(it)) => {
+                Some(format!("DIFFERS: first at {differs}; {} {}", it.place.words, it.overrun))
+            }
+            (Some(differs), None) => Some(format!("DIFFERS: first at {differs}")),
+            (None, it) => it.map(|it| format!("FAULT: {} {}", it.place.words, it.overrun)),
+        }
+    }
+
+    pub fn conclusion(&self, is_exact: bool) -> String {
+        let (found, doubts) = (&self.findings, self.doubts(is_exact).join("; "));
+        let launches = units::counted(found.launches, "launch");
+        let refusals = match found.refused_builds.len() as u64 {
+            0 => String::new(),
+            count => format!("; the recording also has {}", units::counted(count, "refused build")),
+        };
+        match self.fault(is_exact) {
+            Some(fault) if doubts.is_empty() || self.crash.is_some() || self.failure.is_some() => {
+                fault
+            }
+            Some(fault) => format!("{fault}; {doubts}"),
+            None if !doubts.is_empty() => format!("INCOMPLETE: ran {launches}, but {doubts}"),
+            None if !self.was_compared => format!("ran {launches}, and compared nothing"),
+            None if found.first_difference.is_none() && found.nondeterministic.is_empty() => {
+                format!("all equal: {launches}{refusals}")
+            }
+            None => {
+                let varying: u64 = found.nondeterministic.iter().map(|it| it.launches).sum();
+                let inexact = units::count(found.launches.min(found.inexact_launches + varying));
                 format!(
-                    "DIFFERS: first at {}, and beyond the tolerance at {}",
-                    first.place.words, beyond.place.words
+                    "all equal within the tolerance: {launches}, of which {inexact} are inexact{refusals}"
                 )
             }
-            (Some(first), Some(_), _) => format!("DIFFERS: first at {}", first.place.words),
-            (Some(first), None, _) if is_exact => {
-                format!("DIFFERS: first at {}; all stay within the tolerance", first.place.words)
-            }
-            (_, _, Some(gap)) => format!(
-                "INCOMPLETE: after {launches} the capture ends at {}: {}",
-                gap.place.words, gap.cause
-            ),
-            _ if !self.was_compared => format!("ran {launches}, and compared nothing"),
-            (Some(_), ..) => format!(
-                "all equal within the tolerance: {launches}, of which {} are inexact",
-                found.inexact_launches
-            ),
-            _ if found.nondeterministic.is_empty() => format!("all equal: {launches}"),
-            _ => format!("all equal, apart from what is nondeterministic: {launches}"),
         }
     }
 

@@ -1,7 +1,8 @@
 //! What the replay of a whole run found. The names of the fields are keys of the JSON.
 
-use crate::replay::compare;
+use crate::model::Object;
 use crate::replay::script::{Output, Step};
+use crate::replay::{compare, guard};
 use serde::Serialize;
 use serde_json::Value;
 use std::sync::Arc;
@@ -106,20 +107,39 @@ impl Difference {
 /// A kernel whose launch gave other outputs when it was run again from the same inputs.
 #[derive(Serialize)]
 pub struct Nondeterministic {
-    #[serde(skip)]
-    pub kernel: Option<Arc<str>>,
     #[serde(flatten)]
     pub first: Place,
     pub device: String,
-    /// Those whose differences were passed over for it.
+    /// Those that differed from themselves, so that their differences were passed over.
     pub launches: u64,
+    /// Whether all those differences were within the tolerance.
+    pub is_within_tolerance: bool,
+    /// The call of the latest.
+    #[serde(skip)]
+    latest: u64,
 }
 
-impl Nondeterministic {
-    pub fn new(step: &Step, device: &str) -> Self {
-        let first = Place::of(step);
-        Self { kernel: first.kernel.clone(), first, device: device.into(), launches: 1 }
-    }
+/// A kernel's first launch that wrote beyond some memory.
+#[derive(Serialize)]
+pub struct Overrun {
+    #[serde(flatten)]
+    pub place: Place,
+    pub device: String,
+    #[serde(flatten)]
+    pub overrun: guard::Overrun,
+}
+
+/// A build that the recording's driver refused.
+#[derive(Serialize)]
+pub struct RefusedBuild {
+    #[serde(flatten)]
+    pub place: Place,
+    pub program: Object,
+    pub device: String,
+    /// Null if the device builds it.
+    pub cause: Option<String>,
+    /// The application launched nothing after it.
+    pub is_last: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -127,10 +147,38 @@ pub struct Findings {
     /// Those that were run.
     pub launches: u64,
     pub inexact_launches: u64,
+    pub compared_outputs: u64,
     pub first_difference: Option<Difference>,
+    /// It may be within the tolerance: the trace has only a hash, or the type is unknown.
+    pub first_unmeasured: Option<Difference>,
     pub first_beyond_tolerance: Option<Difference>,
     pub first_beyond_tolerance_by_itself: Option<Difference>,
     pub nondeterministic: Vec<Nondeterministic>,
+    pub overruns: Vec<Overrun>,
+    pub refused_builds: Vec<RefusedBuild>,
+    /// From here on the trace lacks what it takes to judge the run.
+    pub not_captured: Option<Stop>,
+}
+
+impl Findings {
+    /// Notes that one of a step's outputs differs from itself.
+    pub fn pass_over(&mut self, step: &Step, device: &str, is_within_tolerance: bool) {
+        let first = Place::of(step);
+        match self.nondeterministic.iter_mut().find(|it| it.first.kernel == first.kernel) {
+            Some(known) => {
+                known.launches += u64::from(known.latest != first.call);
+                known.latest = first.call;
+                known.is_within_tolerance &= is_within_tolerance;
+            }
+            None => self.nondeterministic.push(Nondeterministic {
+                latest: first.call,
+                first,
+                device: device.into(),
+                launches: 1,
+                is_within_tolerance,
+            }),
+        }
+    }
 }
 
 /// Where a run ended early, and why.
@@ -156,7 +204,7 @@ pub struct Verdict {
     pub device: String,
     /// Null for the recording.
     pub against: Option<String>,
-    /// That of the last process which was replayed, and so of what was found.
+    /// That of the process in which something was found, or else of the last.
     pub pid: u32,
     pub was_compared: bool,
     #[serde(flatten)]
@@ -165,8 +213,6 @@ pub struct Verdict {
     pub crash: Option<Stop>,
     /// A call failed that had not in the recording.
     pub failure: Option<Stop>,
-    /// The capture ends here, before the run did.
-    pub not_captured: Option<Stop>,
     /// The largest total first.
     pub kernels: Vec<KernelTime>,
 }

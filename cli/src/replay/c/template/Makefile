@@ -1,8 +1,8 @@
 CFLAGS ?= -g -Wall -Wextra
 LDLIBS ?= -lOpenCL -lm
 
-reproduce: main.c support.c compare.c support.h
-	$(CC) $(CPPFLAGS) $(CFLAGS) main.c support.c compare.c -o $@ $(LDFLAGS) $(LDLIBS)
+reproduce: main.c support.c compare.c numbers.c support.h
+	$(CC) $(CPPFLAGS) $(CFLAGS) main.c support.c compare.c numbers.c -o $@ $(LDFLAGS) $(LDLIBS)
 
 run: reproduce
 	./reproduce

@@ -1,172 +1,333 @@
-/* Compares a step's outputs with the recorded ones. */
+/* Judges each step by its outputs, and the run by its steps. */
+#define _POSIX_C_SOURCE 200809L
 #include "support.h"
 
-#include <math.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 /* A step that differs is run again at least so often, and then up to so often for so many seconds. */
 enum { FEWEST_REPEATS = 3, MOST_REPEATS = 200, SECONDS = 2 };
+
+/* A step's own variation explains a floating-point difference that is up to this many times larger. */
+enum { VARIATION_FACTOR = 1000 };
+
+/* Poison can make a kernel loop forever. */
+enum { POISON = 0xA5, SECONDS_FOR_POISON = 60 };
 
 struct output {
     enum { BUFFER, IMAGE, ALLOCATION, READ } kind;
     void *memory;
     size_t sides[3], size;
-    const char *name, *type;
+    const char *name;
+    struct type type;
+    /* With `is_hashed`, the recording has only the hashes of what is expected. */
+    int is_hashed, needs_poison, is_guarded, varies;
     /* As recorded, before the step, after its first run, and after its latest. */
     char *expected, *before, *first, *latest;
+    struct difference difference;
 };
 
-static struct output *outputs;
-static size_t output_count, unsteady_count;
-static const char *step, **unsteady;
-static unsigned long long step_number, compared;
-static int runs;
+#define EACH_OUTPUT(it) for (struct output *it = outputs; it < outputs + output_count; it++)
+
+int has_hidden_state;
+
+static struct output *outputs, next;
+static size_t output_count;
+static const char *step, *excuse;
+static unsigned long long step_number, steps, compared, inexact, nondeterministic, refused;
+static int runs, is_poisoned, has_lost_hidden_state;
 static time_t began;
+/* The first fault and the first doubt that did not end the run, and what to say if a kernel crashes. */
+static char *fault, *doubt, *last_words;
 
 static void *enough(void *memory) {
     check(memory ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "malloc", __FILE__, __LINE__);
     return memory;
 }
 
-/* `bytes` have the recorded addresses in them, before and after. */
-static void transfer(const struct output *it, char *bytes, int writes) {
-    if (writes) move_pointers(bytes, it->size, 0);
+/* Keeps a sentence, unless there is one already. */
+static void note(char **place, const char *format, ...) {
+    size_t size;
+    if (*place) return;
+    FILE *text = enough(open_memstream(place, &size));
+    va_list values;
+    va_start(values, format);
+    vfprintf(text, format, values);
+    va_end(values);
+    fclose(text);
+}
+
+static double tolerance(void) {
+    return getenv("TOLERANCE") ? atof(getenv("TOLERANCE")) : 0;
+}
+
+static void transfer_part(const struct output *it, size_t offset, size_t size, char *bytes, int writes) {
     if (it->kind == BUFFER && writes)
-        CHECK(clEnqueueWriteBuffer(queue, it->memory, CL_TRUE, 0, it->size, bytes, 0, NULL, NULL));
+        CHECK(clEnqueueWriteBuffer(queue, it->memory, CL_TRUE, offset, size, bytes, 0, NULL, NULL));
     else if (it->kind == BUFFER)
-        CHECK(clEnqueueReadBuffer(queue, it->memory, CL_TRUE, 0, it->size, bytes, 0, NULL, NULL));
+        CHECK(clEnqueueReadBuffer(queue, it->memory, CL_TRUE, offset, size, bytes, 0, NULL, NULL));
     else if (it->kind == IMAGE && writes)
         CHECK(clEnqueueWriteImage(queue, it->memory, CL_TRUE, SIZES(0, 0, 0), it->sides, 0, 0, bytes, 0, NULL, NULL));
     else if (it->kind == IMAGE)
         CHECK(clEnqueueReadImage(queue, it->memory, CL_TRUE, SIZES(0, 0, 0), it->sides, 0, 0, bytes, 0, NULL, NULL));
+    else if (it->kind == ALLOCATION && writes)
+        CHECK(clEnqueueMemcpyINTEL(queue, CL_TRUE, (char *)it->memory + offset, bytes, size, 0, NULL, NULL));
     else if (it->kind == ALLOCATION)
-        CHECK(clEnqueueMemcpyINTEL(queue, CL_TRUE, writes ? it->memory : bytes, writes ? bytes : it->memory, it->size, 0, NULL, NULL));
+        CHECK(clEnqueueMemcpyINTEL(queue, CL_TRUE, bytes, (char *)it->memory + offset, size, 0, NULL, NULL));
     else if (!writes)
-        memcpy(bytes, room(it->size), it->size);
+        memcpy(bytes, room(size), size);
+}
+
+/* `bytes` have the recorded addresses in them, before and after. */
+static void transfer(const struct output *it, char *bytes, int writes) {
+    if (writes) move_pointers(bytes, it->size, 0);
+    transfer_part(it, 0, it->size, bytes, writes);
     move_pointers(bytes, it->size, 1);
 }
 
-static void expect(struct output it, cl_ulong offset) {
-    it.expected = load("data/outputs.bin", offset, it.size, NULL);
-    it.before = enough(malloc(3 * (it.size + 8)));
-    it.first = it.before + (it.size + 8) / 8 * 8;
-    it.latest = it.first + (it.size + 8) / 8 * 8;
-    if (it.kind != READ) transfer(&it, it.before, 0);
-    outputs = enough(realloc(outputs, ++output_count * sizeof it));
-    outputs[output_count - 1] = it;
+/* Each output's guard zone has other bytes, so that a copy from one into another shows. */
+static char guard_byte(const struct output *it, size_t at) {
+    return (char)(POISON ^ (at % 4 ? 0 : it - outputs));
+}
+
+static void fill_guard(const struct output *it) {
+    char zone[GUARD];
+    for (size_t at = 0; at < GUARD; at++) zone[at] = guard_byte(it, at);
+    transfer_part(it, it->size, GUARD, zone, 1);
+}
+
+static void check_guard(const struct output *it) {
+    char zone[GUARD];
+    transfer_part(it, it->size, GUARD, zone, 0);
+    for (size_t at = 0; at < GUARD; at++)
+        if (zone[at] != guard_byte(it, at))
+            note(&fault, "FAULT: %s:%llu writes beyond %s: at byte %zu, and it has %zu", step, step_number, it->name,
+                 it->size + at, it->size);
+}
+
+static void expect(int kind, void *memory, const char *name, const char *type, cl_ulong offset, size_t size) {
+    outputs = enough(realloc(outputs, ++output_count * sizeof next));
+    struct output *it = outputs + output_count - 1;
+    *it = next, next = (struct output){0};
+    it->kind = kind, it->memory = memory, it->name = name, it->size = size;
+    it->type = type_named(type, kind != IMAGE);
+    if (getenv("TYPE") && *getenv("TYPE")) {
+        struct type given = type_named(getenv("TYPE"), 1);
+        if (given.kind == UNKNOWN) give_up("TYPE is no number type of OpenCL C: ", getenv("TYPE"));
+        if (size % given.size == 0) it->type = given;
+    }
+    it->expected = load("data/outputs.bin", offset, it->is_hashed ? size_of_hashes(size) : size, NULL);
+    it->before = enough(malloc(3 * (size + 8)));
+    it->first = it->before + (size + 8) / 8 * 8;
+    it->latest = it->first + (size + 8) / 8 * 8;
+    if (kind != READ) transfer(it, it->before, 0);
+    size_t whole = kind == ALLOCATION ? guarded(size) : size;
+    if (kind == BUFFER) CHECK(clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof whole, &whole, NULL));
+    if ((it->is_guarded = whole > size)) fill_guard(it);
 }
 
 void expect_buffer(cl_mem buffer, const char *name, const char *type, cl_ulong offset, size_t size) {
-    expect((struct output){.kind = BUFFER, .memory = buffer, .size = size, .name = name, .type = type}, offset);
+    expect(BUFFER, buffer, name, type, offset, size);
 }
 
 void expect_image(cl_mem image, const size_t *sides, const char *name, const char *type, cl_ulong offset,
                   size_t size) {
-    struct output it = {.kind = IMAGE, .memory = image, .size = size, .name = name, .type = type};
-    memcpy(it.sides, sides, sizeof it.sides);
-    expect(it, offset);
+    memcpy(next.sides, sides, sizeof next.sides);
+    expect(IMAGE, image, name, type, offset, size);
 }
 
 void expect_allocation(void *allocation, const char *name, const char *type, cl_ulong offset, size_t size) {
-    expect((struct output){.kind = ALLOCATION, .memory = allocation, .size = size, .name = name, .type = type}, offset);
+    expect(ALLOCATION, allocation, name, type, offset, size);
 }
 
 void expect_read(const char *name, const char *type, cl_ulong offset, size_t size) {
-    expect((struct output){.kind = READ, .size = size, .name = name, .type = type}, offset);
+    expect(READ, NULL, name, type, offset, size);
 }
 
-/* A number of a type whose name begins with this letter. */
-static long double number(const char *bytes, size_t size, char type) {
-    union {
-        cl_ulong word;
-        float single;
-        double twice;
-    } it = {0};
-    memcpy(&it, bytes, size);
-    int spare = 64 - 8 * (int)size, exponent = it.word >> 10 & 31, fraction = it.word & 1023;
-    if (type == 'f') return it.single;
-    if (type == 'd') return it.twice;
-    if (type == 'u') return it.word;
-    if (type != 'h') return (cl_long)(it.word << spare) >> spare;
-    double magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
-                       : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                      : ldexp(fraction, -24);
-    return it.word >> 15 ? -magnitude : magnitude;
+void next_is_hashed(void) {
+    next.is_hashed = 1;
 }
 
-/* Whether two sets of an output's bytes are further apart than the tolerance. */
-static int differ(const struct output *it, const char *one, const char *other, double tolerance, int tells) {
-    if (!memcmp(one, other, it->size)) return 0;
-    const char *base = it->type + (it->type[0] == 'u');
-    size_t size = *base == 'c' ? 1 : strchr("sh", *base) ? 2 : strchr("if", *base) ? 4 : 8;
-    size_t lanes = strtoul(base + strcspn(base, "123456789"), NULL, 10);
-    /* The fourth lane of a vector of three is padding. */
-    size_t room = lanes == 3 && it->kind != IMAGE ? 4 : lanes + !lanes;
-    for (size_t i = 0; i < it->size / size; i++) {
-        long double a = number(one + i * size, size, it->type[0]), b = number(other + i * size, size, it->type[0]);
-        long double allowed = strchr("hfd", *base) ? tolerance * fmaxl(fabsl(a), fabsl(b)) : 0;
-        if (a == b || (isnan(a) && isnan(b)) || (lanes && i % room >= lanes)) continue;
-        if (isfinite(a - b) && fabsl(a - b) <= allowed) continue;
-        if (tells) {
-            int digits = size == 8 ? 20 : 10;
-            printf("DIFFERS: %s:%llu: %s, element %zu", step, step_number, it->name, i / room);
-            if (lanes) printf(", lane %zu", i % room);
-            printf(" (%s): expected %.*Lg, got %.*Lg\n", it->type, digits, a, digits, b);
-        }
-        return 1;
+void next_needs_poison(void) {
+    next.needs_poison = 1;
+}
+
+void may_reach(const char *what) {
+    excuse = what;
+}
+
+void lacks_earlier_launches(void) {
+    if (!has_hidden_state) return;
+    excuse = "what earlier launches left in its program's variables";
+    note(&doubt, "its program has variables, which were neither captured nor compared");
+}
+
+static void say_last_words(int signal) {
+    (void)signal;
+    _exit(write(STDOUT_FILENO, last_words, strlen(last_words)) < 0 ? 3 : 2);
+}
+
+/* While there are last words, a crash is not the driver's fault. */
+static void excuse_crashes(const char *before, const char *after) {
+    static const int signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGALRM};
+    static struct sigaction saved[5];
+    struct sigaction ours = {.sa_handler = say_last_words};
+    if (last_words) {
+        for (int i = 0; i < 5; i++) sigaction(signals[i], &saved[i], NULL);
+        free(last_words), last_words = NULL;
     }
-    return 0;
+    if (!before) return;
+    note(&last_words, "INCOMPLETE: %s:%llu %s%s\n", step, step_number, before, after);
+    fflush(stdout);
+    for (int i = 0; i < 5; i++) sigaction(signals[i], &ours, &saved[i]);
 }
 
 void begin_comparing(const char *name, cl_ulong number) {
-    step = name, step_number = number, runs = 0, began = time(NULL);
+    step = name, step_number = number, runs = 0, steps++;
+    if (excuse) excuse_crashes("crashed, but it may use ", excuse);
 }
 
-/* Goes on from the recorded outputs. */
+/* Ends the run at a step from which on nothing can be judged. */
+static void end_incomplete(const char *why, const char *detail) {
+    if (fault) printf("%s; ", fault);
+    else printf("INCOMPLETE: ");
+    printf("nothing can be judged from %s:%llu on: %s%s\n", step, step_number, why, detail);
+    exit(fault ? 1 : 2);
+}
+
+/* A difference within the tolerance stays in memory, so that it shows if it grows. */
 static int end_step(void) {
-    for (struct output *it = outputs; it < outputs + output_count; it++) {
-        if (memcmp(it->expected, it->latest, it->size)) transfer(it, it->expected, 1);
+    EACH_OUTPUT(it) {
+        if (it->difference.degree > CLOSE && it->is_hashed)
+            end_incomplete("it differs, and the recording has only the hashes of ", it->name);
+        if (it->difference.degree > CLOSE) transfer(it, it->expected, 1);
+        inexact += it->difference.degree == CLOSE;
         free(it->expected), free(it->before);
     }
-    compared += output_count;
+    excuse_crashes(NULL, NULL);
+    compared += output_count, excuse = NULL;
     return (int)(output_count = 0);
+}
+
+/* Runs the step again over other bytes, if its memory held the results already. */
+static int poison(void) {
+    EACH_OUTPUT(it) {
+        if (!it->needs_poison) continue;
+        for (size_t at = 0; at < it->size; at++) it->before[at] ^= (char)POISON;
+        transfer(it, it->before, 1);
+        is_poisoned = 1;
+    }
+    if (!is_poisoned) return end_step();
+    excuse_crashes("changed no memory in the recording, so a kernel that does nothing would pass", "");
+    alarm(SECONDS_FOR_POISON);
+    return 1;
+}
+
+static int end_poisoned_step(void) {
+    int has_written = 0;
+    alarm(0);
+    EACH_OUTPUT(it) has_written |= it->needs_poison && memcmp(it->before, it->latest, it->size);
+    if (!has_written) note(&doubt, "%s:%llu writes nothing, and changed no memory in the recording", step, step_number);
+    is_poisoned = 0;
+    return end_step();
+}
+
+static unsigned long long digest(void) {
+    unsigned long long sum = 0;
+    EACH_OUTPUT(it) for (size_t at = 0; at < it->size; at++) sum = (sum ^ (unsigned char)it->first[at]) * 0x100000001B3u + 1;
+    return sum;
+}
+
+/* A pipe or a program's variables cannot be restored, so other processes run all steps up to this one.
+ * REPRODUCE_UP_TO tells them which it is, and the digest of its outputs here. */
+static int varies_from_the_start(void) {
+    char command[128];
+    snprintf(command, sizeof command, "REPRODUCE_UP_TO=%llu,%llu /proc/%ld/exe >/dev/null", steps, digest(), (long)getpid());
+    for (int i = 0; i < FEWEST_REPEATS && !getenv("REPRODUCE_UP_TO"); i++)
+        if (system(command)) return has_lost_hidden_state = 1;
+    return 0;
+}
+
+static void judge_first_run(void) {
+    EACH_OUTPUT(it) {
+        memcpy(it->first, it->latest, it->size);
+        if (it->is_guarded) check_guard(it);
+        int is_exact = (tolerance() == 0 || it->type.kind == SIGNED || it->type.kind == UNSIGNED) && it->type.lanes == it->type.room;
+        if (!it->is_hashed) it->difference = compare(it->expected, it->first, it->size, it->type, tolerance());
+        else if (!has_hashes(it->first, it->size, it->expected)) it->difference.degree = is_exact ? BEYOND : UNMEASURED;
+    }
+    unsigned long long last, theirs;
+    const char *wanted = getenv("REPRODUCE_UP_TO");
+    if (wanted && sscanf(wanted, "%llu,%llu", &last, &theirs) == 2 && last == steps) _exit(digest() != theirs);
+    began = time(NULL);
+}
+
+/* Tells of the outputs that differ and have not varied. */
+static int end_differing_step(void) {
+    int varies = 0;
+    EACH_OUTPUT(it) {
+        varies |= it->varies;
+        if (it->varies || it->difference.degree <= CLOSE) continue;
+        if (it->difference.degree == UNMEASURED) {
+            note(&doubt, "how far %s:%llu differs cannot be told, since the type of %s is unknown; give TYPE", step,
+                 step_number, it->name);
+            continue;
+        }
+        if (fault) puts(fault);
+        printf("DIFFERS: %s:%llu: %s", step, step_number, it->name);
+        if (it->is_hashed) printf(" has other bytes; the recording has only their hashes");
+        else print_difference(it->expected, it->first, it->difference.first, it->type);
+        puts("");
+        exit(1);
+    }
+    if (varies && !nondeterministic++) printf("nondeterministic: %s:%llu differs from itself\n", step, step_number);
+    return end_step();
 }
 
 int must_run(void) {
     if (runs++ == 0) return 1;
     CHECK(clFinish(queue));
-    double tolerance = getenv("TOLERANCE") ? atof(getenv("TOLERANCE")) : 0;
-    int is_wrong = 0, is_unsteady = 0;
-    for (struct output *it = outputs; it < outputs + output_count; it++) {
-        transfer(it, it->latest, 0);
-        if (runs == 2) memcpy(it->first, it->latest, it->size), began = time(NULL);
-        is_wrong |= differ(it, it->expected, it->first, tolerance, 0);
-        is_unsteady |= differ(it, it->first, it->latest, 0, 0);
+    EACH_OUTPUT(it) transfer(it, it->latest, 0);
+    if (is_poisoned) return end_poisoned_step();
+    if (runs == 2) judge_first_run();
+    int differs = 0, is_suspect = 0, repeats = runs - 2;
+    EACH_OUTPUT(it) {
+        if (it->difference.degree <= CLOSE) continue;
+        struct difference variation = compare(it->first, it->latest, it->size, it->type, 0);
+        it->varies |= variation.degree != SAME && it->difference.largest <= variation.largest * VARIATION_FACTOR;
+        differs = 1, is_suspect |= !it->varies;
     }
-    if (!is_wrong) return end_step();
-    for (size_t i = 0; i < unsteady_count; i++)
-        if (!strcmp(unsteady[i], step)) return end_step();
-    if (is_unsteady) {
-        printf("nondeterministic: %s:%llu differs from itself, so its differences do not count\n", step, step_number);
-        unsteady = enough(realloc(unsteady, ++unsteady_count * sizeof *unsteady));
-        unsteady[unsteady_count - 1] = step;
-        return end_step();
-    }
-    int repeats = runs - 2;
-    if (repeats >= FEWEST_REPEATS && (repeats >= MOST_REPEATS || time(NULL) - began > SECONDS)) {
-        for (struct output *it = outputs; !differ(it, it->expected, it->first, tolerance, 1);) it++;
-        exit(1);
-    }
-    for (struct output *it = outputs; it < outputs + output_count; it++)
-        if (it->kind != READ) transfer(it, it->before, 1);
+    if (!differs) return poison();
+    if (excuse) end_incomplete("it differs, but may use ", excuse);
+    if (has_lost_hidden_state) end_incomplete("it differs, but a pipe or a program's variables may hold other values", "");
+    if (has_hidden_state && varies_from_the_start()) EACH_OUTPUT(it) it->varies = 1;
+    int is_out_of_time = repeats >= FEWEST_REPEATS && (repeats >= MOST_REPEATS || time(NULL) - began > SECONDS);
+    if (has_hidden_state || !is_suspect || is_out_of_time) return end_differing_step();
+    EACH_OUTPUT(it) if (it->kind != READ) transfer(it, it->before, 1);
     return 1;
 }
 
-int finish(void) {
+void expect_refusal(cl_program program, const char *files, int is_last) {
+    refused++;
+    printf("refused in the recording: %s %s\n", files, program ? "builds here" : "is refused again");
+    if (is_last && program) note(&doubt, "%s builds here, but the recording launched nothing after it was refused", files);
+    if (is_last && !program) note(&fault, "FAILURE: as in the recording, %s does not build: error %d", files, status);
+}
+
+int finish(const char *gap) {
     CHECK(clFinish(queue));
-    printf("all equal%s: %llu outputs\n", unsteady_count ? ", apart from what is nondeterministic" : "", compared);
+    if (nondeterministic) note(&doubt, "%llu nondeterministic launch%s cannot be judged", nondeterministic, nondeterministic > 1 ? "es" : "");
+    if (gap) note(&doubt, "%s", gap);
+    if (!compared) note(&doubt, "the run has no output to compare");
+    if (fault) return puts(fault), 1;
+    if (doubt) return printf("INCOMPLETE: %s\n", doubt), 2;
+    printf("all equal%s: %llu outputs", inexact ? " within the tolerance" : "", compared);
+    if (refused) printf("; the recording also has %llu refused build%s", refused, refused > 1 ? "s" : "");
+    puts("");
     return 0;
 }

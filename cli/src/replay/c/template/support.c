@@ -1,4 +1,5 @@
 /* Chooses the device, builds programs and reads the data. */
+#define _GNU_SOURCE
 #include "support.h"
 
 #include <stdio.h>
@@ -12,8 +13,10 @@ cl_int status;
 
 static cl_platform_id platform;
 static int is_recorded_device, has_usm;
+/* The sizes above which a buffer cannot be made, or not be a `constant` argument. */
+static cl_ulong size_limits[2];
 
-static void give_up(const char *what, const char *detail) {
+void give_up(const char *what, const char *detail) {
     fprintf(stderr, "%s%s\n", what, detail);
     exit(2);
 }
@@ -38,29 +41,72 @@ static char *ask_device(cl_device_info question) {
     return text;
 }
 
-/* Returns its name. */
-static char *choose_device(const char *wanted) {
-    cl_platform_id platforms[64];
-    cl_device_id devices[64];
+static char *ask_platform(cl_platform_info question) {
+    size_t size;
+    CHECK(clGetPlatformInfo(platform, question, 0, NULL, &size));
+    char *text = resize(NULL, size);
+    CHECK(clGetPlatformInfo(platform, question, size, text, NULL));
+    return text;
+}
+
+enum fit { NO_FIT, IN_PART, EXACTLY };
+
+/* How well the device at hand, which has this number, is the wanted one. */
+static enum fit fit(const char *wanted, const char *number) {
+    if (!*wanted) return EXACTLY;
+    if (strspn(wanted, "0123456789.") == strlen(wanted) && strchr(wanted, '.'))
+        return strcmp(number, wanted) ? NO_FIT : EXACTLY;
+    char *names[] = {ask_device(CL_DEVICE_NAME), ask_device(CL_DEVICE_VENDOR), ask_platform(CL_PLATFORM_NAME),
+                     ask_platform(CL_PLATFORM_VENDOR)};
+    enum fit found = strcasecmp(names[0], wanted) ? NO_FIT : EXACTLY;
+    for (int i = 0; i < 4; i++) {
+        if (!found && strcasestr(names[i], wanted)) found = IN_PART;
+        free(names[i]);
+    }
+    return found;
+}
+
+/* Counts the devices that fit so well, and leaves the first of them chosen. */
+static int find_devices(const char *wanted, enum fit least, FILE *list) {
+    cl_platform_id platforms[64], chosen_platform = NULL;
+    cl_device_id devices[64], chosen = NULL;
     cl_uint platform_count = 0, device_count;
+    int count = 0;
     clGetPlatformIDs(64, platforms, &platform_count);
     for (cl_uint p = 0; p < platform_count && p < 64; p++) {
         if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 64, devices, &device_count)) continue;
         for (cl_uint d = 0; d < device_count && d < 64; d++) {
+            char number[32];
             platform = platforms[p], device = devices[d];
-            char number[32], *name = ask_device(CL_DEVICE_NAME);
             snprintf(number, sizeof number, "%u.%u", p, d);
-            int is_number = strspn(wanted, "0123456789.") == strlen(wanted) && strchr(wanted, '.');
-            if (is_number ? !strcmp(number, wanted) : strstr(name, wanted) != NULL) return name;
-            free(name);
+            if (fit(wanted, number) < least) continue;
+            if (!count++) chosen_platform = platform, chosen = device;
+            if (list) fprintf(list, "%s (%s, of %s)\n", number, ask_device(CL_DEVICE_NAME), ask_platform(CL_PLATFORM_NAME));
         }
     }
-    give_up("there is no OpenCL device ", wanted);
-    return NULL;
+    platform = chosen_platform, device = chosen;
+    return count;
+}
+
+static void choose_device(const char *wanted) {
+    enum fit least = find_devices(wanted, EXACTLY, NULL) ? EXACTLY : IN_PART;
+    int count = find_devices(wanted, least, NULL);
+    if (count == 1 || (count && !*wanted)) return;
+    find_devices(wanted, count ? least : NO_FIT, stderr);
+    give_up(count ? "give the number of one of these devices, which all fit " : "there is no OpenCL device ", wanted);
+}
+
+size_t guarded(size_t size) {
+    for (int i = 0; i < 2; i++)
+        if (size <= size_limits[i] && size + GUARD > size_limits[i]) return size;
+    return size + GUARD;
 }
 
 void set_up(const char *recorded_device) {
-    char *name = choose_device(getenv("DEVICE") ? getenv("DEVICE") : "");
+    choose_device(getenv("DEVICE") ? getenv("DEVICE") : "");
+    CHECK(clGetDeviceInfo(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof *size_limits, size_limits, NULL));
+    CHECK(clGetDeviceInfo(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, sizeof *size_limits, size_limits + 1, NULL));
+    char *name = ask_device(CL_DEVICE_NAME);
     char *driver = ask_device(CL_DRIVER_VERSION), *extensions = ask_device(CL_DEVICE_EXTENSIONS);
     printf("running on %s, driver %s\n", name, driver);
     fflush(stdout);
@@ -95,15 +141,17 @@ static cl_program create_program(const struct unit *unit, const char *path) {
     return program;
 }
 
-static void check_build(cl_int error, cl_program program, const char *files) {
+/* Prints the log if the latest call has failed. */
+static int is_refused(cl_program program, const char *files) {
     size_t size = 0;
-    if (error == CL_SUCCESS) return;
+    if (status == CL_SUCCESS) return 0;
     if (program && !clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) && size) {
         char *log = resize(NULL, size);
         if (!clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL)) fputs(log, stderr);
+        free(log);
     }
-    fprintf(stderr, "error %d", error);
-    give_up(" in building ", files);
+    fprintf(stderr, "error %d in building %s\n", status, files);
+    return 1;
 }
 
 cl_program build(const struct unit *units, const char *link_options) {
@@ -115,22 +163,28 @@ cl_program build(const struct unit *units, const char *link_options) {
         for (char *path = strtok(paths, " "); path && !program; path = strtok(NULL, " "))
             program = create_program(unit, path);
         free(paths);
-        check_build(status, NULL, unit->files);
+        if (is_refused(NULL, unit->files)) break;
         for (const struct constant *it = unit->constants; it && it->value; it++)
             CHECK(clSetProgramSpecializationConstant(program, it->id, it->size, it->value));
         const char *options = is_recorded_device && unit->vendor_options ? unit->vendor_options : unit->options;
         if (!link_options) status = clBuildProgram(program, 0, NULL, options, NULL, NULL);
         else if (unit->kind != BINARY) status = clCompileProgram(program, 0, NULL, options, 0, NULL, NULL, NULL, NULL);
-        check_build(status, program, unit->files);
+        if (is_refused(program, unit->files)) break;
         parts = resize(parts, ++count * sizeof *parts);
         parts[count - 1] = program;
     }
-    if (link_options) {
+    if (link_options && status == CL_SUCCESS) {
         program = clLinkProgram(context, 0, NULL, link_options, count, parts, NULL, NULL, &status);
-        check_build(status, program, units->files);
+        is_refused(program, units->files);
     }
     free(parts);
-    return program;
+    return status == CL_SUCCESS ? program : NULL;
+}
+
+void may_have_variables(cl_program program) {
+    size_t size = 0;
+    clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, sizeof size, &size, NULL);
+    has_hidden_state |= size > 0;
 }
 
 const cl_image_desc *describe_image(cl_mem_object_type type, size_t width, size_t height, size_t depth,
@@ -175,7 +229,8 @@ void move_pointers(void *bytes, size_t size, int back) {
 void *input(cl_ulong offset, size_t size) {
     static void *bytes;
     move_pointers(bytes = load("data/inputs.bin", offset, size, bytes), size, 0);
-    return bytes;
+    /* A new buffer copies the bytes of its guard zone too. */
+    return bytes = resize(bytes, size + GUARD);
 }
 
 void *room(size_t size) {

@@ -43,11 +43,21 @@ struct unit {
 };
 
 void set_up(const char *recorded_device);
-int finish(void);
+/* `gap` is why the recording ends before the application did, or null. Returns the exit status. */
+int finish(const char *gap);
+void give_up(const char *what, const char *detail);
 void check(cl_int error, const char *call, const char *file, int line);
 
-/* The units are linked if there are options for that. */
+/* The units are linked if there are options for that. Null if the driver refuses; its log is printed. */
 cl_program build(const struct unit *units, const char *link_options);
+void may_have_variables(cl_program program);
+/* For a build that the recording's driver refused. `is_last` if the application launched nothing after it. */
+void expect_refusal(cl_program program, const char *files, int is_last);
+
+/* A size with room for a guard zone, which shows a kernel that writes beyond its memory. */
+enum { GUARD = 4096 };
+size_t guarded(size_t size);
+
 const cl_image_desc *describe_image(cl_mem_object_type type, size_t width, size_t height, size_t depth,
                                     size_t layers, size_t row_pitch, cl_mem buffer);
 
@@ -69,8 +79,36 @@ void expect_image(cl_mem image, const size_t *sides, const char *name, const cha
                   size_t size);
 void expect_allocation(void *allocation, const char *name, const char *type, cl_ulong offset, size_t size);
 void expect_read(const char *name, const char *type, cl_ulong offset, size_t size);
+/* Of the next output: the recording has only its hashes; it held its result before the launch too. */
+void next_is_hashed(void);
+void next_needs_poison(void);
+/* Of the next step: it may use memory, or values of its program's variables, that the recording lacks. */
+void may_reach(const char *what);
+void lacks_earlier_launches(void);
+/* There are pipes, or programs with variables. */
+extern int has_hidden_state;
 void begin_comparing(const char *name, cl_ulong number);
 int must_run(void);
+
+/* `room` is the number of lanes with padding. */
+struct type {
+    const char *name;
+    enum { UNKNOWN, SIGNED, UNSIGNED, FLOAT } kind;
+    size_t size, lanes, room;
+};
+
+/* The worst degree, the first number that has it, and the largest floating-point distance. */
+struct difference {
+    enum degree { SAME, CLOSE, UNMEASURED, BEYOND } degree;
+    size_t first;
+    long double largest;
+};
+
+struct type type_named(const char *name, int has_padding);
+struct difference compare(const char *one, const char *other, size_t size, struct type type, double tolerance);
+void print_difference(const char *one, const char *other, size_t index, struct type type);
+size_t size_of_hashes(size_t size);
+int has_hashes(const char *bytes, size_t size, const char *hashes);
 
 /* Intel's USM. On a device without it, these use SVM. */
 void *clHostMemAllocINTEL(cl_context, const cl_ulong *properties, size_t, cl_uint alignment, cl_int *);

@@ -1,19 +1,26 @@
 //! Joins each recorded call with what was captured of it.
 
+mod mappings;
+
 use super::creation::{self, creates_memory};
 use super::translate::{DAMAGED, Translator};
 use super::{Checked, Data, Hints, Launch, Op, Operand, Output, Script};
-use crate::model::{Call, Contents, Object, Process, ProcessState};
+use crate::model::{Access, Call, Contents, Object, Process, ProcessState};
+use crate::replay::casts::Elements;
+use crate::replay::device_builds::DeviceBuilds;
 use crate::replay::element::Element;
 use crate::units;
 use anyhow::{Context, Result, bail, ensure};
-use collector::api::{Action, CommandKind, Region, Role, Type};
+use collector::api::{Action, CommandKind, Role, Type};
 use collector::cl;
 use collector::format::contents::{self, Fact};
 use collector::format::metadata::Omission;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// A kernel that has a build of its own on some device gets a number that is higher by a multiple of this.
+const KERNELS_PER_DEVICE: u64 = 1_000_000_000;
 
 /// A part of what a call comes to, before it has its place in the order.
 pub enum Item {
@@ -54,8 +61,10 @@ struct Known {
     batches: FxHashMap<Object, Result<Vec<Recorded>, String>>,
     hints: FxHashMap<Object, Hints>,
     ordinals: FxHashMap<Arc<str>, u64>,
-    /// The type with which a kernel last used each memory.
+    /// The type with which each memory was last written, or else read.
     elements: FxHashMap<Object, Element>,
+    parameters: Elements,
+    device_builds: DeviceBuilds,
 }
 
 impl<'a> Reader<'a> {
@@ -76,6 +85,19 @@ impl<'a> Reader<'a> {
         let limit = || units::bytes(self.contents.limit);
         (self.contents.facts(call.key()).contains(&Fact::LimitReached))
             .then(|| format!("capturing reached its limit of {}; raise --capture-limit", limit()))
+    }
+
+    /// Takes every call, including those that have no items.
+    pub fn follow_builds(&mut self, call: &Call, state: &ProcessState) {
+        self.known.device_builds.follow(call, state);
+    }
+
+    /// The memory that a call's command may use and the trace does not have, in words.
+    pub fn may_reach(&self, call: &Call) -> Option<String> {
+        self.contents.facts(call.key()).iter().find_map(|fact| match fact {
+            Fact::MayReach(what) => Some(what.clone()),
+            _ => None,
+        })
     }
 
     pub fn items(&mut self, call: &Call, state: &ProcessState) -> Vec<Item> {
@@ -136,7 +158,10 @@ impl Joiner<'_> {
             for (index, binding) in launch.arguments.iter().enumerate().rev() {
                 let Some(object) = binding.object() else { continue };
                 arguments.insert(object, index);
-                match launch.element(index) {
+                let only_reads =
+                    matches!(launch.kernel.access(index), Access::Reads | Access::Unused);
+                match self.known.parameters.of(&launch.kernel, index) {
+                    _ if only_reads && self.known.elements.contains_key(&object) => None,
                     Some(element) => self.known.elements.insert(object, element),
                     None => self.known.elements.remove(&object),
                 };
@@ -158,7 +183,7 @@ impl Joiner<'_> {
     fn output(&self, memory: Object, data: Data) -> Output {
         let of_image = self.script.memories[&memory].image.map(|it| it.element());
         let element = of_image.or(self.known.elements.get(&memory).copied());
-        Output { memory, is_received: false, data, element, argument: None }
+        Output { memory, is_received: false, data, element, argument: None, needs_poison: false }
     }
 
     fn create_memory(&mut self, items: &mut Vec<Item>) -> Result<()> {
@@ -191,7 +216,7 @@ impl Joiner<'_> {
         let Some(mut call) = self.translator().transfer()? else { return Ok(None) };
         if self.call.signature.has(Type::Color) {
             let (calls, outputs) = (vec![call], self.outputs(&[])?);
-            let checked = Checked { calls, launch: None, outputs, recorded_ns: None };
+            let checked = Checked { calls, outputs, ..Checked::default() };
             return Ok(Some(Op::Checked(Box::new(checked))));
         }
         let received = self.facts.iter().find_map(|fact| match fact {
@@ -199,6 +224,11 @@ impl Joiner<'_> {
             _ => None,
         });
         let source = call.operand(Role::Reads).and_then(Operand::object);
+        if let Some(target) = call.operand(Role::Writes).and_then(Operand::object)
+            && let Some(&element) = source.and_then(|it| self.known.elements.get(&it))
+        {
+            self.known.elements.insert(target, element);
+        }
         let (Some(data), Some(source), Some(&Operand::Room(size)), Some(blocking)) =
             (received, source, call.operand(Role::Writes), call.entry().with_role(Role::Blocking))
         else {
@@ -207,51 +237,8 @@ impl Joiner<'_> {
         ensure!(size == data.size(), DAMAGED);
         call.operands[blocking] = Operand::Word(1);
         let outputs = vec![Output { is_received: true, ..self.output(source, data) }];
-        let checked = Checked { calls: vec![call], launch: None, outputs, recorded_ns: None };
+        let checked = Checked { calls: vec![call], outputs, ..Checked::default() };
         Ok(Some(Op::Checked(Box::new(checked))))
-    }
-
-    /// The memory of a map or an unmap, with the offset of its pointer.
-    fn mapped(&self) -> Result<Option<(Object, u64)>> {
-        Ok(match self.call.word(Type::SharedPointer) {
-            Some(address) => self.translator().pointer(address),
-            None => Some((self.translator().memory(self.call.object(Type::Mem))?.0, 0)),
-        })
-    }
-
-    /// A mapping is replayed as a write, at its unmap, of what the host left in it.
-    fn map(&mut self) -> Result<()> {
-        let (call, Some((memory, start))) = (self.call, self.mapped()?) else { return Ok(()) };
-        let triple = |array| call.words(array).collect::<Vec<_>>().try_into().ok().context(DAMAGED);
-        let part = match call.signature.param(Role::Maps).context(DAMAGED)?.region {
-            Region::Pixels { origin, region } => [triple(origin)?, triple(region)?],
-            Region::Range { offset, size } => {
-                let offset = offset.and_then(|it| call.word(it)).unwrap_or(start);
-                [[offset, 0, 0], [call.word(size).context(DAMAGED)?, 1, 1]]
-            }
-            _ => bail!(DAMAGED),
-        };
-        let address = call.returned().or(call.word(Type::SharedPointer)).unwrap_or(0);
-        self.known.mappings.entry((memory, address)).or_default().push(part);
-        Ok(())
-    }
-
-    fn unmap(&mut self) -> Result<Option<Op>> {
-        let (call, Some((memory, _))) = (self.call, self.mapped()?) else { return Ok(None) };
-        let key = (memory, call.word(Role::MappedAddress).or(call.word(Role::Unmaps)).unwrap_or(0));
-        let mut parts = self.known.mappings.remove(&key).unwrap_or_default();
-        let (sent, pixel) = (self.translator().sent, self.script.memories[&memory].image);
-        // One address may be mapped twice, with two sizes.
-        let size = |[_, region]: &Part| {
-            region
-                .iter()
-                .fold(pixel.map_or(1, |it| it.pixel), |all, side| all.saturating_mul(*side))
-        };
-        let fitting =
-            parts.iter().rposition(|it| sent.as_ref().is_none_or(|sent| sent.size() == size(it)));
-        let part = fitting.map(|position| parts.remove(position));
-        self.known.mappings.extend((!parts.is_empty()).then_some((key, parts)));
-        sent.map(|sent| self.write(memory, part.context(DAMAGED)?, sent).map(Op::Call)).transpose()
     }
 
     fn record(&self) -> Result<Option<Recorded>> {
@@ -287,6 +274,11 @@ impl Joiner<'_> {
         match kind {
             CommandKind::Launch => {
                 let mut launch = self.translator().launch(&self.known.hints)?;
+                if let Some((device, kernel)) = self.known.device_builds.launched(call, self.state)
+                {
+                    launch.object.number += device.number * KERNELS_PER_DEVICE;
+                    launch.kernel = kernel;
+                }
                 let ordinal = self.known.ordinals.entry(launch.name.clone()).or_default();
                 *ordinal += 1;
                 launch.ordinal = *ordinal;
