@@ -47,6 +47,15 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{ending}", count(number))
 }
 
+/// A time that is known roughly, or only to lie in a range.
+pub fn estimate(nanoseconds: u64, range: Option<[u64; 2]>) -> String {
+    match range {
+        Some([0, most]) => format!("between nothing and {}", duration(most)),
+        Some([least, most]) => format!("{} to {}", duration(least), duration(most)),
+        None => format!("about {}", duration(nanoseconds)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

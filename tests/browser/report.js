@@ -119,7 +119,7 @@ const scenarios = {
     await open("over 2");
     await has("#details", "barrier (before it on queue#2)");
     await open("over 1");
-    for (const words of ["clSetUserEventStatus (event#1)", "and 4 more events"]) await has("#details", words);
+    for (const words of ["clSetUserEventStatus (event#20)", "and 4 more, which"]) await has("#details", words);
     await open("CL_INVALID_WORK_DIMENSION");
     await has("#details", "CL_INVALID_WORK_DIMENSION");
     assert.doesNotMatch(await text("#details"), /waited for/i);

@@ -246,7 +246,7 @@ fn summary_counts_overlap_once_and_says_what_the_host_waited_for() {
     );
     assert_eq!(
         summary["transfers"],
-        json!([{"direction": "device to host", "count": 1, "timed": 1, "bytes": 5_000_000, "total_ns": 5_000_000, "gb_per_s": 1.0}])
+        json!([{"direction": "device to host", "count": 1, "timed": 1, "estimated": false, "bytes": 5_000_000, "total_ns": 5_000_000, "gb_per_s": 1.0}])
     );
     let waiting = &summary["waiting"];
     let waits = [dump.calls("clFinish"), dump.calls("clEnqueueReadBuffer")].concat();

@@ -1,5 +1,9 @@
 //! `explain`, and the windows of every reader.
 
+mod advice;
+mod untraced;
+mod verdicts;
+
 use crate::support::*;
 use serde_json::{Value, json};
 
@@ -17,6 +21,19 @@ fn read(sandbox: &Sandbox, args: &str) -> Value {
 fn sum(rows: &Value, is_wanted: impl Fn(&Value) -> bool) -> u64 {
     let rows = rows.as_array().unwrap().iter().filter(|row| is_wanted(row));
     rows.map(|row| number(&row["total_ns"])).sum()
+}
+
+/// Runs a case of programs/bounds.c, and returns the time that it prints.
+fn run(sandbox: &Sandbox, case: &str, is_traced: bool) -> u64 {
+    let program = program("bounds");
+    let argv: Vec<_> = [&*program].into_iter().chain(case.split(' ')).collect();
+    let mut command = if is_traced { sandbox.traced(&argv) } else { sandbox.command(&argv) };
+    command.ok().stdout().trim().parse().unwrap()
+}
+
+#[track_caller]
+fn assert_near(found: u64, truth: u64, tolerance: f64) {
+    assert!(found.abs_diff(truth) as f64 <= tolerance * truth as f64, "{found} for {truth}");
 }
 
 #[test]

@@ -48,6 +48,10 @@ impl Distribution {
         self.histogram.as_ref().map_or(self.few.len() as u64, |histogram| histogram.len())
     }
 
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
     pub fn median(&self) -> Option<u64> {
         self.quantile(0.5)
     }

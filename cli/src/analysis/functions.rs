@@ -48,11 +48,16 @@ pub struct Functions {
 
 impl Functions {
     #[inline(always)]
-    pub fn add(&mut self, call: &Call) {
+    pub fn add(&mut self, call: &Call, duration: Option<u64>) {
         let tally = self.tally(call.process, call.function_index());
         tally.count += 1;
         tally.failed += u64::from(call.failed());
-        call.duration().into_iter().for_each(|duration| tally.time(duration, 1));
+        duration.into_iter().for_each(|duration| tally.time(duration, 1));
+    }
+
+    /// For a call that was added without its duration.
+    pub fn add_time(&mut self, process: &Process, function: usize, duration: u64) {
+        self.tally(process, function).time(duration, 1);
     }
 
     pub fn add_skimmed(&mut self, calls: &SkimmedCalls) {

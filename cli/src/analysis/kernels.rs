@@ -3,7 +3,7 @@
 use super::distribution::{Distribution, Statistics, share};
 use super::occupancy;
 use super::variants::{Variant, Variants};
-use crate::model::{Command, Untimed};
+use crate::model::Command;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::sync::Arc;
@@ -63,43 +63,6 @@ impl Shape {
             occupancy_limit: occupancy.ok().map(|known| known.limit),
             occupancy_unknown: occupancy.err(),
         }
-    }
-}
-
-/// Estimates the time of launches that were not sampled. Samples thin out as a run goes on, so each
-/// stands for the launches since the one before it.
-#[derive(Default)]
-pub struct Estimate {
-    pub unsampled: u64,
-    weight: f64,
-    weighted_time: f64,
-    /// The ordinal of the latest sample, by process.
-    latest: FxHashMap<usize, u64>,
-}
-
-impl Estimate {
-    pub fn add(&mut self, command: &Command) {
-        self.unsampled += u64::from(matches!(command.times, Err(Untimed::NotSampled)));
-        if let (Some(launch), Some(duration)) = (&command.launch, command.duration()) {
-            let latest = self.latest.entry(command.process.index).or_default();
-            // A sample that follows no gap, such as a slow first launch, stands only for itself.
-            let skipped = launch.ordinal.saturating_sub(*latest + 1) as f64 + f64::EPSILON;
-            *latest = launch.ordinal.max(*latest);
-            self.weight += skipped;
-            self.weighted_time += skipped * duration as f64;
-        }
-    }
-
-    pub fn absorb(&mut self, other: Self) {
-        self.unsampled += other.unsampled;
-        self.weight += other.weight;
-        self.weighted_time += other.weighted_time;
-        self.latest.extend(other.latest);
-    }
-
-    /// Nanoseconds.
-    pub fn missing_time(&self) -> u64 {
-        (self.unsampled as f64 * self.weighted_time / self.weight) as u64
     }
 }
 

@@ -1,7 +1,6 @@
 //! The device time and the waiting that each of the application's lines caused.
 
-use super::kernels::Estimate;
-use crate::model::{Call, Command, Site, Work};
+use crate::model::{Command, Frame, Site, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -19,6 +18,7 @@ pub struct Row {
     pub commands: u64,
     /// That of the commands which it enqueued, with an estimate for those outside a sample.
     pub device_ns: u64,
+    pub estimated: bool,
     pub waits: u64,
     pub waiting_ns: u64,
     /// What it enqueued, the most time first.
@@ -29,8 +29,9 @@ pub struct Row {
 
 #[derive(Default)]
 struct Tally {
-    /// By label: their count, their time, and what the sample left out.
-    commands: FxHashMap<Arc<str>, (u64, u64, Estimate)>,
+    /// By label: their count and their time.
+    commands: FxHashMap<Arc<str>, (u64, u64)>,
+    is_estimated: bool,
     waits: u64,
     waiting: u64,
 }
@@ -38,20 +39,37 @@ struct Tally {
 #[derive(Default)]
 pub struct Lines(FxHashMap<Site, Tally>);
 
+/// Says that `--stacks` would help, if most of the commands and waits come from inside a library.
+pub fn library_caveat(rows: &[Row]) -> Option<String> {
+    let is_inside = |row: &&Row| {
+        let location = row.site.location();
+        let is_foreign = |frame: &Frame| frame.is_wrapper() || frame.is_installed();
+        !location.is_whole && location.frame().python.is_none() && is_foreign(location.frame())
+    };
+    let weight = |row: &Row| row.commands + row.waits;
+    let inside: u64 = rows.iter().filter(is_inside).map(weight).sum();
+    let (most, all) = (rows.iter().find(is_inside)?, rows.iter().map(weight).sum::<u64>());
+    (2 * inside > all).then(|| {
+        format!(
+            "{} locations, such as {}, are inside a library; record with --stacks to see the lines of yours that lead to them",
+            if inside == all { "the" } else { "most" },
+            most.site
+        )
+    })
+}
+
 impl Lines {
-    pub fn add_wait(&mut self, call: &Call, duration: u64) {
-        let tally = self.0.entry(call.site()).or_default();
+    pub fn add_wait(&mut self, site: Site, duration: u64) {
+        let tally = self.0.entry(site).or_default();
         (tally.waits, tally.waiting) = (tally.waits + 1, tally.waiting.saturating_add(duration));
     }
 
     pub fn add_command(&mut self, command: &Command) {
         if command.work != Work::Ordering {
             let tally = self.0.entry(command.site.clone()).or_default();
-            let (count, time, estimate) = tally.commands.entry(command.label()).or_default();
-            (*count, *time) = (*count + 1, time.saturating_add(command.duration().unwrap_or(0)));
-            if command.process.recording.device_timing.is_some_and(|timing| timing.sampled) {
-                estimate.add(command);
-            }
+            let (count, time) = tally.commands.entry(command.label()).or_default();
+            (*count, *time) = (*count + 1, time.saturating_add(command.device_time().unwrap_or(0)));
+            tally.is_estimated |= command.estimate.is_some();
         }
     }
 
@@ -79,6 +97,7 @@ impl Lines {
                         caller,
                         commands,
                         device_ns,
+                        estimated: false,
                         waits,
                         waiting_ns,
                         names,
@@ -89,11 +108,9 @@ impl Lines {
             });
             (row.waits, row.waiting_ns) =
                 (row.waits + tally.waits, row.waiting_ns.saturating_add(tally.waiting));
-            for (name, (count, time, estimate)) in &tally.commands {
-                let (time, own) = (
-                    time.saturating_add(estimate.missing_time()),
-                    names.entry(name.clone()).or_default(),
-                );
+            row.estimated |= tally.is_estimated;
+            for (name, &(count, time)) in &tally.commands {
+                let own = names.entry(name.clone()).or_default();
                 (row.commands, row.device_ns, *own) = (
                     row.commands + count,
                     row.device_ns.saturating_add(time),

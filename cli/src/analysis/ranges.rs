@@ -6,8 +6,13 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Names with a counter in them have no end. Beyond so many, the rest go into one row.
-const MAX_NAMES: usize = 1000;
+/// Names with a counter in them have no end. So many with the most time get a row of their own.
+const ROWS: usize = 1000;
+
+/// So many names are told apart while the trace is read.
+const MAX_NAMES: usize = 1 << 19;
+
+const OTHERS: &str = "(all others)";
 
 /// The ranges of one name.
 #[derive(Serialize)]
@@ -17,47 +22,73 @@ pub struct Row {
     /// Of those that have ended.
     #[serde(flatten)]
     pub time: Statistics,
-    /// That of the timed commands which were enqueued in it, and not in a range within it.
+    /// That of the commands which were enqueued in it, and not in a range within it.
     pub device_ns: u64,
+    /// Whether that includes commands that were not in the sample.
+    pub estimated: bool,
 }
 
 #[derive(Default)]
-pub struct Ranges(BTreeMap<Arc<str>, (u64, Distribution, u64)>);
+struct Tally {
+    count: u64,
+    durations: Distribution,
+    on_devices: u64,
+    is_estimated: bool,
+}
+
+impl Tally {
+    fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        self.durations.absorb(other.durations);
+        self.on_devices = self.on_devices.saturating_add(other.on_devices);
+        self.is_estimated |= other.is_estimated;
+    }
+}
+
+#[derive(Default)]
+pub struct Ranges(BTreeMap<Arc<str>, Tally>);
 
 impl Ranges {
-    fn tally(&mut self, name: &Arc<str>) -> &mut (u64, Distribution, u64) {
+    fn tally(&mut self, name: &Arc<str>) -> &mut Tally {
         let has_room = self.0.len() < MAX_NAMES || self.0.contains_key(name);
-        self.0.entry(if has_room { name.clone() } else { "(all others)".into() }).or_default()
+        self.0.entry(if has_room { name.clone() } else { OTHERS.into() }).or_default()
     }
 
-    pub fn add(&mut self, range: &Range) {
-        let (count, durations, _) = self.tally(&range.name);
-        *count += 1;
-        range.end.into_iter().for_each(|end| durations.add(end.since(range.start)));
+    /// `inside` is its time within the window, if it has ended.
+    pub fn add(&mut self, range: &Range, inside: Option<u64>) {
+        let tally = self.tally(&range.name);
+        tally.count += 1;
+        inside.into_iter().for_each(|time| tally.durations.add(time));
     }
 
     pub fn add_command(&mut self, command: &Command) {
-        if let Some((name, duration)) = command.range.as_ref().zip(command.duration()) {
-            let (.., on_devices) = self.tally(name);
-            *on_devices = on_devices.saturating_add(duration);
+        if let Some((name, duration)) = command.range.as_ref().zip(command.device_time()) {
+            let tally = self.tally(name);
+            tally.on_devices = tally.on_devices.saturating_add(duration);
+            tally.is_estimated |= command.estimate.is_some();
         }
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (name, (count, durations, on_devices)) in other.0 {
-            let tally = self.tally(&name);
-            (tally.0, tally.2) = (tally.0 + count, tally.2.saturating_add(on_devices));
-            tally.1.absorb(durations);
-        }
+        other.0.into_iter().for_each(|(name, tally)| self.tally(&name).absorb(tally));
     }
 
     /// The largest total first.
-    pub fn rows(self) -> Vec<Row> {
-        let row = |(range, (count, durations, device_ns)): (_, (_, Distribution, _))| Row {
+    pub fn rows(mut self) -> Vec<Row> {
+        if self.0.len() > ROWS {
+            let mut all = Vec::from_iter(std::mem::take(&mut self.0));
+            all.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.durations.total()));
+            let rest = all.split_off(ROWS);
+            self.0.extend(all);
+            let others = self.tally(&OTHERS.into());
+            rest.into_iter().for_each(|(_, tally)| others.absorb(tally));
+        }
+        let row = |(range, tally): (_, Tally)| Row {
             range,
-            count,
-            time: durations.statistics(),
-            device_ns,
+            count: tally.count,
+            time: tally.durations.statistics(),
+            device_ns: tally.on_devices,
+            estimated: tally.is_estimated,
         };
         let mut rows: Vec<_> = self.0.into_iter().map(row).collect();
         rows.sort_by_key(|row| std::cmp::Reverse(row.time.total_ns));

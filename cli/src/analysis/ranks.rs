@@ -1,5 +1,6 @@
 //! How the ranks of a job differ.
 
+use super::window::Window;
 use crate::model::{Call, Command, Process, SkimmedCalls, Time, Work};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ pub struct Row {
     pub calls: u64,
     /// From its first call to the end of its last.
     pub wall_ns: u64,
-    /// That of its timed commands, added up.
+    /// That of its commands, added up.
     pub device_ns: u64,
     pub waiting_ns: u64,
     #[serde(skip)]
@@ -44,12 +45,14 @@ impl Ranks {
     }
 
     #[inline(always)]
-    pub fn add_call(&mut self, call: &Call) {
+    pub fn add_call(&mut self, call: &Call, window: &Window) {
         let Some(row) = self.row(call.process) else { return };
-        row.reach(Some(call.start), call.outcome.end().unwrap_or(call.start));
+        let end = call.outcome.end().unwrap_or(call.start);
+        window.bounds(call.start, end).into_iter().for_each(|[from, to]| row.reach(Some(from), to));
         row.calls += 1;
         if call.waits() {
-            row.waiting_ns = row.waiting_ns.saturating_add(call.duration().unwrap_or(0));
+            let time = window.time(call.process.index, call.start, end);
+            row.waiting_ns = row.waiting_ns.saturating_add(time.unwrap_or(0));
         }
     }
 
@@ -73,7 +76,7 @@ impl Ranks {
     pub fn add_command(&mut self, command: &Command) {
         if let Some((row, duration)) = self
             .row(&command.process)
-            .zip(command.duration().filter(|_| command.work != Work::Ordering))
+            .zip(command.device_time().filter(|_| command.work != Work::Ordering))
         {
             row.device_ns = row.device_ns.saturating_add(duration);
         }

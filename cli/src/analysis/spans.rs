@@ -29,8 +29,13 @@ impl<T> Default for Spans<T> {
 }
 
 impl<T: Clone> Spans<T> {
-    pub fn insert(&mut self, mut start: Time, end: Time, command: T) {
-        let mut span = Span { end, first: command.clone(), last: command };
+    pub fn insert(&mut self, start: Time, end: Time, command: T) {
+        self.insert_all([start, end], command.clone(), command);
+    }
+
+    /// For commands that ran one right after the other.
+    pub fn insert_all(&mut self, [mut start, end]: [Time; 2], first: T, last: T) {
+        let mut span = Span { end, first, last };
         while let Some((&other_start, _)) =
             self.open.range(..=span.end).next_back().filter(|(_, other)| other.end >= start)
         {

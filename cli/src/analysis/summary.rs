@@ -2,11 +2,13 @@
 
 use super::contexts::{self, Contexts};
 use super::devices::{self, Devices, Gap};
+use super::endings::{self, End, InFlight};
 use super::functions::{self, Functions};
 use super::kernels::{self, Kernels};
 use super::lines::{self, Lines};
 use super::overhead::{self, Overhead};
-use super::phases::{LoopFinder, Steady};
+use super::phases::Steady;
+use super::processes::{self, Processes};
 use super::ranges::{self, Ranges};
 use super::ranks::{self, Ranks};
 use super::transfers::{self, Transfers};
@@ -20,6 +22,7 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// The most unfinished calls that are listed one by one.
 const MAX_UNFINISHED: usize = 100;
@@ -27,7 +30,8 @@ const MAX_UNFINISHED: usize = 100;
 /// The findings. The names of the fields are the keys of `summary --json`.
 #[derive(Default, Serialize)]
 pub struct Summary {
-    /// From the start of the first call to the end of the last call or command.
+    /// From the start of the first call to the end of the last call or command. One that never
+    /// ended lasts as long as its process.
     pub wall_ns: u64,
     pub processes: usize,
     pub threads: usize,
@@ -36,6 +40,8 @@ pub struct Summary {
     pub never_returned: u64,
     /// The first calls that had not returned.
     pub unfinished: Vec<Unfinished>,
+    /// The first kernels that had not been seen to end.
+    pub in_flight: Vec<InFlight>,
     pub commands: u64,
     /// The commands that have no times, by reason.
     pub untimed: BTreeMap<String, u64>,
@@ -67,6 +73,14 @@ pub struct Summary {
     /// Those that [`Self::with_lines`] has yet to resolve.
     #[serde(skip)]
     sites: Lines,
+    /// The start and the end of the whole run.
+    #[serde(skip)]
+    pub span: [Time; 2],
+    #[serde(skip)]
+    pub by_process: Vec<processes::Row>,
+    /// The position there of the process whose loop [`Self::steady`] is.
+    #[serde(skip)]
+    pub looping: Option<usize>,
 }
 
 /// A call that had not returned.
@@ -77,6 +91,8 @@ pub struct Unfinished {
     pub tid: u32,
     pub function: String,
     pub outcome: &'static str,
+    /// For how long its thread was in it. Null if the thread went on, as after an exception.
+    pub duration_ns: Option<u64>,
 }
 
 #[derive(Default)]
@@ -92,12 +108,12 @@ struct Analyses {
     ranks: Ranks,
     overhead: Overhead,
     lines: Lines,
-    loops: LoopFinder,
+    processes: Processes,
+    /// By process.
+    ends: Arc<[End]>,
     window: Window,
     threads: FxHashSet<(usize, u32)>,
     last_thread: Option<(usize, u32)>,
-    first: Option<Time>,
-    last: Time,
 }
 
 impl Visitor for Analyses {
@@ -106,23 +122,34 @@ impl Visitor for Analyses {
         let is_inside = self.window.has(item);
         match item {
             TraceItem::Call(call, state) => {
-                self.first = self.first.or(Some(call.start));
-                self.last = self.last.max(call.outcome.end().unwrap_or(call.start));
+                let (process, end) = (self.processes.of(call.process.index), call.outcome.end());
+                process.add_call(call.start, end.unwrap_or(call.start));
+                if end.is_none() && call.is_open() {
+                    process.ending.add_open_call(call, state);
+                }
+                if !process.ranges.is_empty() {
+                    self.add_ranges(call.process.index);
+                }
                 is_inside.then(|| self.add_call(call, state));
             }
             TraceItem::Command(command) => {
-                self.last = command.times.iter().fold(self.last, |last, times| last.max(times.end));
+                let process = self.processes.of(command.process.index);
+                process.last = command.times.iter().fold(process.last, |last, it| last.max(it.end));
+                process.ending.add_command(command);
                 self.devices.add(command, &self.window);
-                self.waits.add_command(command);
+                self.waits.add_command(command, &self.window);
                 is_inside.then(|| self.add_command(command));
             }
             TraceItem::Allocation(allocation) => {
                 self.contexts.add_allocation(allocation, is_inside)
             }
-            TraceItem::Range(_, range) => _ = is_inside.then(|| self.ranges.add(range)),
-            TraceItem::ProcessEnd(state) => {
-                self.summary.drivers.extend(state.hardware.identities())
+            TraceItem::Range(_, range) if self.window.is_whole() => {
+                self.ranges.add(range, range.end.map(|end| end.since(range.start)))
             }
+            TraceItem::Range(process, range) => {
+                self.processes.of(process.index).ranges.extend(is_inside.then(|| range.clone()))
+            }
+            TraceItem::ProcessEnd(state) => self.end_process(state),
             TraceItem::Program(..) | TraceItem::Capture(_) => {}
         }
         Ok(())
@@ -131,7 +158,8 @@ impl Visitor for Analyses {
     fn skimmed(&mut self, calls: &SkimmedCalls) {
         self.functions.add_skimmed(calls);
         self.ranks.add_skimmed(calls);
-        self.last = self.last.max(calls.end);
+        let process = self.processes.of(calls.process.index);
+        process.last = process.last.max(calls.end);
     }
 }
 
@@ -149,12 +177,11 @@ impl Shard for Analyses {
             ranks,
             overhead,
             lines,
-            loops,
+            processes,
+            ends: _,
             window: _,
             threads,
             last_thread: _,
-            first,
-            last,
         } = other;
         self.functions.absorb(functions);
         self.kernels.absorb(kernels);
@@ -166,9 +193,8 @@ impl Shard for Analyses {
         self.ranks.absorb(ranks);
         self.overhead.absorb(overhead);
         self.lines.absorb(lines);
-        self.loops.absorb(loops);
+        self.processes.absorb(processes);
         self.threads.extend(threads);
-        (self.first, self.last) = (self.first.into_iter().chain(first).min(), self.last.max(last));
 
         let summary = &mut self.summary;
         summary.builds += more.builds;
@@ -185,24 +211,30 @@ impl Shard for Analyses {
 }
 
 impl Analyses {
+    fn new(window: &Window, ends: &Arc<[End]>) -> Self {
+        Self { window: window.clone(), ends: ends.clone(), ..Self::default() }
+    }
+
     #[inline]
     fn add_call(&mut self, call: &Call, state: &ProcessState) {
-        self.functions.add(call);
-        self.ranks.add_call(call);
+        let end = call.outcome.end();
+        let time = end.and_then(|end| self.window.time(call.process.index, call.start, end));
+        self.functions.add(call, time);
+        self.ranks.add_call(call, &self.window);
         let thread = (call.process.index, call.tid);
         if self.last_thread != Some(thread) {
             self.last_thread = Some(thread);
             self.threads.insert(thread);
         }
-        if let Some(end) = call.outcome.end().filter(|_| call.waits()) {
-            self.waits.add_call(call, state, &self.window);
-            self.lines.add_wait(call, self.window.overlap(call.start, end));
+        if let Some(end) = end.filter(|_| call.waits()) {
+            self.waits.add_call(call, end, state, &self.window);
+            self.lines.add_wait(call.site(), time.unwrap_or(0));
         }
         self.contexts.add_call(call);
         let summary = &mut self.summary;
         if call.signature.builds() {
             summary.builds += 1;
-            summary.build_ns = summary.build_ns.saturating_add(call.duration().unwrap_or(0));
+            summary.build_ns = summary.build_ns.saturating_add(time.unwrap_or(0));
         }
         summary.never_returned += u64::from(call.outcome == Outcome::NeverReturned);
         if matches!(call.outcome, Outcome::NeverReturned | Outcome::InProgress)
@@ -214,8 +246,53 @@ impl Analyses {
                 tid: call.tid,
                 function: call.function().into(),
                 outcome: call.outcome.label(),
+                duration_ns: None,
             });
         }
+    }
+
+    /// A window ends where the run does, so a range counts only from the first call to the last.
+    #[cold]
+    fn add_ranges(&mut self, process: usize) {
+        let own = self.processes.of(process);
+        for range in own.ranges.drain(..) {
+            let start = range.start.max(own.first.unwrap_or(own.last));
+            let time = |end: Time| self.window.time(process, start, end.min(own.last).max(start));
+            self.ranges.add(&range, range.end.map(|end| time(end).unwrap_or(0)));
+        }
+    }
+
+    /// Counts the time of the calls that never returned.
+    fn end_process(&mut self, state: &ProcessState) {
+        self.add_ranges(state.process.index);
+        let (process, summary) = (&*state.process, &mut self.summary);
+        summary.drivers.extend(state.hardware.identities());
+        self.waits.end(process.index, &self.window);
+        let (own, end) = (self.processes.of(process.index), self.ends[process.index]);
+        let end = End { time: end.time.max(own.last), ..end };
+        own.ending.conclude(state, end, own.latest);
+        for call in &own.ending.calls {
+            let Some(time) = self.window.time(process.index, call.start, end.time) else {
+                continue;
+            };
+            self.functions.add_time(process, call.function, time);
+            summary.build_ns = summary.build_ns.saturating_add(if call.builds { time } else { 0 });
+            if call.waits {
+                let cause = endings::only_kernel(&call.kernels).map(|it| &it.label);
+                self.waits.count((process.index, call.tid), time, cause);
+                self.lines.add_wait(call.site.clone(), time);
+            }
+            let listed = summary.unfinished.iter_mut().filter(|it| it.id == call.id);
+            listed.for_each(|it| it.duration_ns = Some(time));
+        }
+        let is_inside = self.window.meets(process.index, own.latest, end.time);
+        let kernels = own.ending.kernels.iter().filter(|_| is_inside);
+        summary.in_flight.extend(kernels.map(|it| InFlight {
+            kernel: it.label.clone(),
+            pid: process.pid,
+            call: it.id,
+        }));
+        summary.in_flight.truncate(MAX_UNFINISHED);
     }
 
     fn add_command(&mut self, command: &Command) {
@@ -227,12 +304,14 @@ impl Analyses {
                 None => _ = self.summary.untimed.insert(untimed.reason().into(), 1),
             },
         }
+        self.processes.of(command.process.index).loops.add(command);
+        let cut = self.window.cut_command(command);
+        self.transfers.add(command, cut.as_deref().unwrap_or(command).device_time().unwrap_or(0));
+        let command = cut.as_deref().unwrap_or(command);
         if command.work == Work::Compute {
             self.kernels.add(command);
         }
-        self.transfers.add(command);
         self.lines.add_command(command);
-        self.loops.add(command);
         self.contexts.add_command(command);
         self.ranks.add_command(command);
         self.ranges.add_command(command);
@@ -243,13 +322,15 @@ impl Analyses {
 impl Summary {
     /// Fills in [`Self::lines`], which takes reading debug information.
     pub fn with_lines(mut self) -> Self {
-        Self { lines: std::mem::take(&mut self.sites).rows(), ..self }
+        self.lines = std::mem::take(&mut self.sites).rows();
+        self.caveats.extend(lines::library_caveat(&self.lines));
+        self
     }
 
     pub fn of(trace: &Trace, window: &Window, progress: &dyn ProgressSink) -> Result<Self> {
         let detail = if window.is_whole() { Detail::Skimmed } else { Detail::All };
-        let new = || Analyses { window: window.clone(), ..Analyses::default() };
-        let (all, losses) = trace.fold(detail, progress, new)?;
+        let ends = endings::of_processes(trace);
+        let (all, losses) = trace.fold(detail, progress, || Analyses::new(window, &ends))?;
         Ok(Self::conclude(trace, all, losses))
     }
 
@@ -260,7 +341,7 @@ impl Summary {
         progress: &dyn ProgressSink,
         mut other: impl FnMut(TraceItem),
     ) -> Result<Self> {
-        let mut all = Analyses { window: window.clone(), ..Analyses::default() };
+        let mut all = Analyses::new(window, &endings::of_processes(trace));
         let losses = trace.walk(progress, |event| {
             other(event);
             all.item(event)
@@ -269,8 +350,11 @@ impl Summary {
     }
 
     fn conclude(trace: &Trace, all: Analyses, losses: Vec<Loss>) -> Self {
-        let first = all.first.unwrap_or(all.last);
-        let wall_ns = all.window.overlap(first, all.last);
+        let by_process = all.processes.rows(trace, &all.window);
+        let spans = by_process.iter().map(|row| row.span);
+        let span @ [first, last] =
+            spans.reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or_default();
+        let wall_ns = all.window.overlap(first, last);
         let (devices, idle_gaps) = all.devices.rows(trace, &all.window, wall_ns);
         let functions = all.functions.rows();
         let (ranks, mut caveats) = (all.ranks.rows(), trace.caveats());
@@ -281,13 +365,16 @@ impl Summary {
         }
         let timing_overhead_ns = all.overhead.total(&devices, wall_ns);
         caveats.extend(overhead::caveat(timing_overhead_ns, wall_ns));
-        let (slowest_rank, window) = (ranks::slowest(&ranks), all.window.describe(first, all.last));
-        let owner = |index: usize| {
-            (trace.processes[index].pid, trace.processes[index].recording.rank == slowest_rank)
-        };
+        let (slowest_rank, window) = (ranks::slowest(&ranks), all.window.describe(first, last));
+        let looping = processes::with_the_loop(&by_process, |row| {
+            trace.processes[row.index].recording.rank == slowest_rank
+        });
         Self {
             wall_ns,
-            steady: all.loops.finish(window.as_ref().map_or(all.last, |it| it.end_ns), owner),
+            steady: looping.and_then(|row| row.steady.clone()),
+            looping: looping.and_then(|row| by_process.iter().position(|it| it.index == row.index)),
+            span,
+            by_process,
             window,
             sites: all.lines,
             timing_overhead_ns,

@@ -1,7 +1,7 @@
 //! Tells apart things that share a line or a name: by their size, their program and their duration.
 
 use crate::model::{Command, Object};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
@@ -13,9 +13,6 @@ const SIMILAR: u64 = 30;
 const KINDS_APART: f64 = 8.0;
 const LEAST_SHARE: f64 = 0.02;
 const LEAST_COUNT: u64 = 3;
-
-/// Further variants of one kernel count as its last.
-const MAX_VARIANTS: usize = 32;
 
 fn are_similar(one: u64, other: u64) -> bool {
     one.max(other) <= one.min(other).max(1).saturating_mul(SIMILAR)
@@ -80,7 +77,11 @@ type Octaves = SmallVec<[Octave; 2]>;
 
 /// The timed launches of one kernel.
 #[derive(Default)]
-pub struct Variants(Vec<(Option<Code>, u64, Octaves)>);
+pub struct Variants {
+    all: Vec<(Option<Code>, u64, Octaves)>,
+    /// Their positions, by the number for their code.
+    positions: FxHashMap<Option<u64>, BySize<usize>>,
+}
 
 /// What [`program_of`] gives.
 type Code = (u64, Object);
@@ -97,14 +98,12 @@ impl Variants {
         size: u64,
         octave @ (power, more, duration, _): Octave,
     ) {
-        let code = |program: Option<(u64, Object)>| program.map(|it| it.0);
-        let known =
-            self.0.iter().position(|it| code(it.0) == code(program) && are_similar(it.1, size));
-        if known.is_none() && self.0.len() < MAX_VARIANTS {
-            self.0.push((program, size, Octaves::new()));
-        }
-        let position = known.unwrap_or(self.0.len() - 1);
-        let octaves = &mut self.0[position].2;
+        let position =
+            *self.positions.entry(program.map(|it| it.0)).or_default().entry(size, || {
+                self.all.push((program, size, Octaves::new()));
+                self.all.len() - 1
+            });
+        let octaves = &mut self.all[position].2;
         match octaves.binary_search_by_key(&power, |it| it.0).map(|at| &mut octaves[at]) {
             Ok((_, count, sum, _)) => {
                 (*count, *sum) = (*count + more, sum.saturating_add(duration))
@@ -114,7 +113,7 @@ impl Variants {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (program, size, octaves) in other.0 {
+        for (program, size, octaves) in other.all {
             octaves.into_iter().for_each(|octave| self.count(program, size, octave));
         }
     }
@@ -122,7 +121,7 @@ impl Variants {
     /// The largest total first. None at all if the launches are all alike.
     pub fn rows(self) -> Vec<Variant> {
         let mut rows = Vec::new();
-        for (program, _, octaves) in self.0 {
+        for (program, _, octaves) in self.all {
             let row = |part: &[Octave], duration| {
                 let (timed, total_ns) = sum(part);
                 let work_items = part.iter().max_by_key(|it| it.2).map_or(0, |it| it.3);

@@ -45,6 +45,12 @@ impl Stretches {
         Self(all)
     }
 
+    /// None unless something between two moments meets them.
+    fn time(&self, start: Time, end: Time) -> Option<u64> {
+        let time = self.within(start, end).map(|[from, to]| to.since(from)).sum();
+        (time > 0 || self.meet(start, end)).then_some(time)
+    }
+
     /// Their parts between two moments.
     fn within(&self, start: Time, end: Time) -> impl Iterator<Item = [Time; 2]> {
         let first = self.0.partition_point(|it| it[1] < start);
@@ -67,6 +73,8 @@ struct Part {
     /// Marked ranges belong to the processes that marked them, which go by their indices.
     marked: Option<FxHashMap<usize, Stretches>>,
     range: Option<String>,
+    /// When the steady loop's first command was enqueued, which may be long before it ran.
+    first_enqueue: Option<Time>,
 }
 
 /// A window, as JSON and text show it.
@@ -97,7 +105,7 @@ impl Window {
     /// The part of it between two moments.
     pub fn cut(&self, start: Time, end: Time) -> Self {
         let stretches = Stretches(self.parts(start, end).collect());
-        Self(Some(Arc::new(Part { stretches, marked: None, range: None })))
+        Self(Some(Arc::new(Part { stretches, marked: None, range: None, first_enqueue: None })))
     }
 
     #[inline(always)]
@@ -105,10 +113,20 @@ impl Window {
         self.0.is_none()
     }
 
+    /// Whether it is made of ranges that the application marked.
+    pub fn is_marked(&self) -> bool {
+        self.0.as_ref().is_some_and(|part| part.marked.is_some())
+    }
+
     /// Its parts between two moments.
     pub fn parts(&self, start: Time, end: Time) -> impl Iterator<Item = [Time; 2]> {
         let whole = self.is_whole().then_some([start, end]);
         self.0.iter().flat_map(move |part| part.stretches.within(start, end)).chain(whole)
+    }
+
+    /// The start of the first of those parts, and the end of the last.
+    pub fn bounds(&self, start: Time, end: Time) -> Option<[Time; 2]> {
+        self.parts(start, end).reduce(|first, later| [first[0], later[1]])
     }
 
     /// How many of the nanoseconds between two moments are in it.
@@ -123,18 +141,60 @@ impl Window {
     /// Whether any part of something that a process did is in it.
     #[inline(always)]
     pub fn meets(&self, process: usize, start: Time, end: Time) -> bool {
-        self.0.as_ref().is_none_or(|part| part.meets(process, start, end))
+        self.0.as_ref().is_none_or(|part| part.of(process).is_some_and(|it| it.meet(start, end)))
     }
 
-    /// A command belongs to the marked range that enqueued it, and else to the time when it ran.
+    /// How many of its nanoseconds count. None if it lies outside.
+    #[inline(always)]
+    pub fn time(&self, process: usize, start: Time, end: Time) -> Option<u64> {
+        match &self.0 {
+            None => Some(end.since(start)),
+            Some(part) => part.of(process)?.time(start, end),
+        }
+    }
+
+    /// The same for a command, with the spans of its enqueue and of its running. A marked range has
+    /// the whole of each command that it enqueued, even if that ran after it.
+    #[inline]
+    pub fn time_of_command(&self, process: usize, [enqueue, ran]: [[Time; 2]; 2]) -> Option<u64> {
+        match self.is_marked() && self.meets(process, enqueue[0], enqueue[1]) {
+            true => Some(ran[1].since(ran[0])),
+            false => self.time(process, ran[0], ran[1]),
+        }
+    }
+
+    /// One without times goes by its enqueue.
     #[inline]
     pub fn has_command(&self, command: &Command) -> bool {
-        let Some(part) = &self.0 else { return true };
-        let [start, end] = match command.times {
-            Ok(times) if part.marked.is_none() => [times.start, times.end],
-            _ => command.enqueue,
+        let ran = command.times.as_ref().map_or(command.enqueue, |it| [it.start, it.end]);
+        self.time_of_command(command.process.index, [command.enqueue, ran]).is_some()
+    }
+
+    /// For a command that lies only partly in it: a copy that lasts as long as that part.
+    #[inline]
+    pub fn cut_command(&self, command: &Command) -> Option<Box<Command>> {
+        let mut times = *command.times.as_ref().ok().filter(|_| !self.is_whole())?;
+        let spans = [command.enqueue, [times.start, times.end]];
+        let inside = self.time_of_command(command.process.index, spans)?;
+        (Some(inside) != command.duration()).then(|| {
+            let mut cut = Box::new(command.clone());
+            times.end = Time(times.start.0 + inside);
+            cut.times = Ok(times);
+            cut
+        })
+    }
+
+    /// Whether a finding about it belongs to the window. The steady loop has the calls that
+    /// enqueued its commands, even if the host was far ahead of the device.
+    #[inline]
+    pub fn answers_for(&self, item: TraceItem) -> bool {
+        let is_ahead = |part: &Arc<Part>| match (item, part.first_enqueue) {
+            (TraceItem::Call(call, _), Some(first)) => {
+                (first..part.stretches.0[0][0]).contains(&call.start)
+            }
+            _ => false,
         };
-        part.meets(command.process.index, start, end)
+        self.has(item) || self.0.as_ref().is_some_and(is_ahead)
     }
 
     #[inline]
@@ -170,12 +230,10 @@ impl Window {
 }
 
 impl Part {
+    /// The stretches that count for a process.
     #[inline(never)]
-    fn meets(&self, process: usize, start: Time, end: Time) -> bool {
-        match &self.marked {
-            Some(marked) => marked.get(&process).is_some_and(|it| it.meet(start, end)),
-            None => self.stretches.meet(start, end),
-        }
+    fn of(&self, process: usize) -> Option<&Stretches> {
+        self.marked.as_ref().map_or(Some(&self.stretches), |marked| marked.get(&process))
     }
 }
 
@@ -206,31 +264,43 @@ impl Selection {
     /// `--range` takes a pass over the trace, and `--range steady` two.
     pub fn window(&self, trace: &Trace, progress: &dyn ProgressSink) -> Result<Window> {
         self.times.check()?;
-        let (stretches, marked) = match (&self.range, self.times.bounds()) {
+        let (stretches, marked, first_enqueue) = match (&self.range, self.times.bounds()) {
             (None, None) => return Ok(Window::default()),
-            (None, Some(bounds)) => (Stretches(vec![bounds]), None),
+            (None, Some(bounds)) => (Stretches(vec![bounds]), None, None),
             (Some(name), bounds) => {
                 let bounds = bounds.unwrap_or([Time(0), Time(u64::MAX)]);
-                let (all, marked) = find(name, trace, progress)?;
+                let Found { all, marked, first_enqueue } = find(name, trace, progress)?;
                 let each = |(process, own)| (process, Stretches::new(own, bounds));
-                (Stretches::new(all, bounds), marked.map(|it| it.into_iter().map(each).collect()))
+                let marked = marked.map(|it| it.into_iter().map(each).collect());
+                (Stretches::new(all, bounds), marked, first_enqueue.map(|it| it.max(bounds[0])))
             }
         };
         if stretches.0.is_empty() {
             bail!("no part of that --range lies between --since and --until");
         }
-        Ok(Window(Some(Arc::new(Part { stretches, marked, range: self.range.clone() }))))
+        Ok(Window(Some(Arc::new(Part {
+            stretches,
+            marked,
+            range: self.range.clone(),
+            first_enqueue,
+        }))))
     }
 }
 
-type Found = (Vec<[Time; 2]>, Option<FxHashMap<usize, Vec<[Time; 2]>>>);
+/// The stretches that a name stands for.
+struct Found {
+    all: Vec<[Time; 2]>,
+    /// Those of each process, if they are marked.
+    marked: Option<FxHashMap<usize, Vec<[Time; 2]>>>,
+    first_enqueue: Option<Time>,
+}
 
-/// The stretches that a name stands for: all of them, and those of each process if they are marked.
 fn find(name: &str, trace: &Trace, progress: &dyn ProgressSink) -> Result<Found> {
     let mut marks = Marks { name, found: FxHashMap::default(), others: BTreeSet::new() };
     trace.list(None, progress, |item| marks.item(item))?;
     if !marks.found.is_empty() {
-        return Ok((marks.found.values().flatten().copied().collect(), Some(marks.found)));
+        let all = marks.found.values().flatten().copied().collect();
+        return Ok(Found { all, marked: Some(marks.found), first_enqueue: None });
     }
     if name.eq_ignore_ascii_case(STEADY) {
         let Some(steady) = Summary::of(trace, &Window::default(), progress)?.steady else {
@@ -239,7 +309,8 @@ fn find(name: &str, trace: &Trace, progress: &dyn ProgressSink) -> Result<Found>
                 units::counted(super::phases::LEAST_STEPS, "time")
             );
         };
-        return Ok((vec![[steady.start_ns, steady.end_ns]], None));
+        let all = vec![[steady.start_ns, steady.end_ns]];
+        return Ok(Found { all, marked: None, first_enqueue: Some(steady.first_enqueue) });
     }
     match marks.others.is_empty() {
         true => {

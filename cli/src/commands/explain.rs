@@ -30,7 +30,7 @@ impl Explain {
         let Pass { summary, mut report, schedule } =
             Pass::over(&trace, &window, &progress, |_| {})?;
         let explanation =
-            Explanation::of(&summary, &mut report, &schedule, &window, &self.what_if)?;
+            Explanation::of(&trace, &summary, &mut report, &schedule, &window, &self.what_if)?;
         drop(progress);
         output::warn_of(&summary.losses);
         let text = match self.json {

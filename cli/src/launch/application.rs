@@ -137,6 +137,7 @@ impl Started {
             status: status.code(),
             signal: status.signal(),
             duration: self.since.elapsed().as_nanos() as u64,
+            ended: std::time::UNIX_EPOCH.elapsed().ok().map(|since| since.as_nanos() as u64),
         };
         // From here on nothing may change the exit status.
         if let Err(error) = finish(&mut self.recording.output, &run) {

@@ -9,7 +9,7 @@ use super::places::Places;
 use super::process_walker::Recorded;
 use super::skim::{self, Skimming};
 use super::{DeviceKey, Object, Process, ProgressSink, Time, Trace};
-use collector::api::{Action, Subject, Type};
+use collector::api::{Action, CommandKind, Subject, Type};
 use collector::format::annotation::{Annotation, Timing};
 use collector::format::capture::CallKey;
 use collector::format::signature::{Parameter, Signature};
@@ -41,6 +41,8 @@ fn fit(
         if cursor.item == Item::Call {
             let call = Recorded::at(cursor).observed(0, &mut objects);
             match call.outcome.end().filter(|_| !call.failed()) {
+                // NVIDIA's driver gives a barrier the times of an earlier command.
+                Some(_) if call.signature.command() == Some(CommandKind::Barrier) => {}
                 Some(end) if call.is_enqueue() => {
                     let device = places.of(&call).device.map(|(device, _)| device);
                     pending.insert(call.key(), ([call.start, end], device));

@@ -162,7 +162,10 @@ impl Command {
         let start = time(start as u64).max(queued);
         // Where a driver puts START before SUBMIT, it is START that goes with the duration.
         let submit = time(raw.submit).clamp(queued, start);
-        let end = Time(start.0.saturating_add(raw.end - raw.start).min(i64::MAX as u64));
+        // NVIDIA's driver gives a barrier the times of an earlier command.
+        let is_stale = self.work == Work::Ordering && time(raw.start) < entry && raw.has_queued;
+        let took = if is_stale { 0 } else { raw.end - raw.start };
+        let end = Time(start.0.saturating_add(took).min(i64::MAX as u64));
         self.times = Ok(Times { queued, submit, start, end });
     }
 }

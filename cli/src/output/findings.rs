@@ -54,11 +54,9 @@ fn show(out: &mut String, finding: &Finding, sources: &mut Sources) {
     }
     let times = (finding.count > 1 && finding.items.is_empty())
         .then(|| format!("{} times", units::count(finding.count)));
-    match (times, finding.saving.map(units::duration)) {
-        (Some(times), Some(saving)) => {
-            remark(out, "cost", &format!("about {saving}, over {times}"))
-        }
-        (None, Some(saving)) => remark(out, "cost", &format!("about {saving}")),
+    match (times, finding.saving.map(|it| units::estimate(it, finding.saving_range))) {
+        (Some(times), Some(saving)) => remark(out, "cost", &format!("{saving}, over {times}")),
+        (None, Some(saving)) => remark(out, "cost", &saving),
         (Some(times), None) => remark(out, "seen", &times),
         (None, None) => {}
     }

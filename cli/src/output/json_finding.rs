@@ -28,6 +28,7 @@ pub fn finding(finding: &Finding) -> Value {
         "help": said.help,
         "notes": notes.collect::<Vec<_>>(),
         "saving_ns": finding.saving,
+        "saving_range_ns": finding.saving_range,
         "pid": finding.pid,
         "call": finding.call,
         "log": finding.log,

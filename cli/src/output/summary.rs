@@ -4,7 +4,7 @@ use super::place::Sources;
 use super::table::{cut, or_dash, table};
 use super::{escape, listing};
 use crate::analysis::summary::Summary;
-use crate::analysis::{devices, kernels, ranks};
+use crate::analysis::{devices, endings, kernels, ranks};
 use crate::model::{Object, Trace};
 use crate::units;
 use collector::kernel_name;
@@ -55,10 +55,16 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
     let mut lines = vec![first];
     let unfinished = summary.unfinished.iter().take(FEW);
     lines.extend(unfinished.map(|call| {
-        format!("{}: {} (call {}, thread {})", call.outcome, call.function, call.id, call.tid)
+        let after = call.duration_ns.map(|time| format!(", after {}", units::duration(time)));
+        let (outcome, after) = (call.outcome, after.unwrap_or_default());
+        format!("{outcome}: {} (call {}, thread {}){after}", call.function, call.id, call.tid)
     }));
     if summary.unfinished.len() > FEW {
         lines.push("more calls had not returned; `cltrace dump` shows them all".into());
+    }
+    if !summary.in_flight.is_empty() {
+        let kernels = endings::in_words(summary.in_flight.iter().map(|it| &it.kernel));
+        lines.push(format!("in flight at the end: {kernels}"));
     }
     let shown = if summary.ranks.len() > 1 { FEW } else { usize::MAX };
     lines.extend(summary.devices.iter().take(shown).map(|row| device(summary, row)));
@@ -68,10 +74,11 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
     lines.extend(summary.steady.iter().map(|it| {
         let busy =
             it.busy_share.map(|share| format!(", with the device busy {}", units::percent(share)));
+        let whose = if summary.processes > 1 { format!(" of {}", it.pid) } else { String::new() };
         format!(
-            "steady loop: {} in {}, {} in the median and {} at most{}",
+            "steady loop{whose}: {} in {}, {} in the median and {} at most{}",
             units::counted(it.steps, "step"),
-            units::duration(it.duration()),
+            units::duration(it.total_ns),
             units::duration(it.median_step_ns),
             units::duration(it.slowest_step_ns),
             busy.unwrap_or_default()
@@ -156,7 +163,9 @@ fn kernel_tables(summary: &Summary) -> String {
     };
     let times = summary.kernels.iter().map(|row| {
         let timed = |figure| {
-            or_dash((row.timed > 0).then_some(figure), |figure| roughly(row.estimated, figure))
+            or_dash((row.timed > 0 || row.estimated).then_some(figure), |figure| {
+                roughly(row.estimated, figure)
+            })
         };
         let spread = [row.time.median_ns, row.time.p99_ns, row.time.max_ns]
             .map(|time| or_dash(time, units::duration));
@@ -250,11 +259,11 @@ fn range_table(summary: &Summary) -> String {
     let mut rows: Vec<_> = summary.ranges.iter().collect();
     rows.sort_by_key(|row| std::cmp::Reverse(row.device_ns));
     let rows = rows.into_iter().map(|row| {
-        let times =
-            [Some(row.time.total_ns), row.time.median_ns, row.time.max_ns, Some(row.device_ns)];
+        let times = [Some(row.time.total_ns), row.time.median_ns, row.time.max_ns];
         [row.range.to_string(), units::count(row.count)]
             .into_iter()
             .chain(times.map(|it| or_dash(it, units::duration)))
+            .chain([roughly(row.estimated, units::duration(row.device_ns))])
             .collect()
     });
     table(1, "range|count|total|median|max|on devices", rows)
@@ -272,7 +281,13 @@ fn line_table(summary: &Summary, trace: &Trace) -> String {
             .unwrap_or("a wait".into());
         let [device, waiting] = [(row.commands, row.device_ns), (row.waits, row.waiting_ns)]
             .map(|(count, time)| or_dash((count > 0).then_some(time), units::duration));
-        vec![row.site.to_string(), cut(&what, 56), units::count(row.commands), device, waiting]
+        vec![
+            row.site.to_string(),
+            cut(&what, 56),
+            units::count(row.commands),
+            roughly(row.estimated, device),
+            waiting,
+        ]
     });
     let more = summary.lines.len().checked_sub(MOST_LINES).filter(|&more| more > 0);
     table(2, "line||commands|on devices|waiting", rows)
@@ -294,7 +309,9 @@ pub fn full(summary: &Summary, trace: &Trace) -> String {
             row.direction.into(),
             units::count(row.count),
             units::bytes(row.bytes),
-            or_dash((row.timed > 0).then_some(row.total_ns), units::duration),
+            or_dash((row.timed > 0 || row.estimated).then_some(row.total_ns), |it| {
+                roughly(row.estimated, units::duration(it))
+            }),
             or_dash(row.gb_per_s, |rate| format!("{rate:.2}")),
         ]
     });

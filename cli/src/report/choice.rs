@@ -39,6 +39,7 @@ pub struct Chosen {
     pub ranges: FxHashSet<u64>,
     /// The first and the last moment of all.
     pub extent: [Time; 2],
+    pub last_command: Time,
 }
 
 #[derive(Default)]
@@ -50,6 +51,7 @@ pub struct Chooser {
     failures: Vec<u64>,
     last: VecDeque<u64>,
     extent: Option<[Time; 2]>,
+    last_command: Time,
 }
 
 impl Chooser {
@@ -79,6 +81,7 @@ impl Chooser {
             TraceItem::Command(command) => match &command.times {
                 Ok(times) => {
                     self.reach(times.start, Some(times.end));
+                    self.last_command = self.last_command.max(times.end);
                     self.commands.add(times.end.since(times.start), command.call);
                 }
                 Err(Untimed::Failed(_)) => self.fail(command.call),
@@ -104,6 +107,7 @@ impl Chooser {
             calls: longest.chain(self.failures).chain(self.last).chain(linked).collect(),
             ranges: self.ranges.numbers().collect(),
             extent: self.extent.unwrap_or_default(),
+            last_command: self.last_command,
         }
     }
 }

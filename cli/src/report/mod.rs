@@ -36,7 +36,7 @@ pub fn write(
 ) -> Result<Vec<Loss>> {
     let (mut chooser, mut plots, mut sources): (choice::Chooser, plots::Plots, sources::Sources) =
         Default::default();
-    let Pass { summary, report: mut findings, schedule } =
+    let Pass { mut summary, report: mut findings, schedule } =
         Pass::over(trace, window, progress, |event| {
             if window.has(event) {
                 chooser.add(event);
@@ -46,11 +46,12 @@ pub fn write(
         })?;
 
     let linked = findings.findings.iter().map(|finding| finding.call).chain(plots.links.calls());
-    let mut timeline = timeline::Timeline::new(chooser.finish(linked), &summary);
+    let mut timeline =
+        timeline::Timeline::new(chooser.finish(linked), &summary, window.is_marked());
     let explanation = std::thread::scope(|scope| {
         let (summary, findings) = (&summary, &mut findings);
         let explaining = std::thread::Builder::new().spawn_scoped(scope, move || {
-            Explanation::of(summary, findings, &schedule, window, &[])
+            Explanation::of(trace, summary, findings, &schedule, window, &[])
         })?;
         // The second pass stays on the thread of the first, where malloc reuses that one's memory.
         let filled = trace.walk(progress, |event| {
@@ -60,7 +61,6 @@ pub fn write(
         filled.and(explaining.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
     })?;
     timeline.finish(&summary.idle_gaps);
-    let mut summary = summary.with_lines();
 
     let processes = trace.processes.iter().map(|process| {
         let who = &process.recording.process;

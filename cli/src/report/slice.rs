@@ -29,7 +29,7 @@ pub struct Slice {
     /// When a command was queued and submitted.
     stages: Option<[Time; 2]>,
     #[serde(flatten)]
-    awaited: Awaited,
+    pub awaited: Awaited,
 }
 
 fn shortened(mut text: String) -> String {

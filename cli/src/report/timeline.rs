@@ -4,7 +4,7 @@
 use super::choice::Chosen;
 use super::slice::{self, Slice};
 use super::tiles::{Entry, Tiles};
-use super::waits::{Awaited, UserEvents};
+use super::waits::Waits;
 use crate::analysis::devices::Gap;
 use crate::analysis::summary::Summary;
 use crate::model::{Allocation, Call, Command, Object, ProcessState, Site, Time, TraceItem};
@@ -67,8 +67,8 @@ pub struct Timeline {
     chosen: Chosen,
     #[serde(skip)]
     owners: FxHashMap<(usize, Owner), usize>,
-    #[serde(flatten)]
-    user_events: UserEvents,
+    #[serde(skip)]
+    waits: Waits,
     #[serde(skip)]
     ranges: u64,
     /// The number of tracks, by kind.
@@ -77,13 +77,20 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(chosen: Chosen, summary: &Summary) -> Self {
+    pub fn new(chosen: Chosen, summary: &Summary, is_marked: bool) -> Self {
         let queues = summary.contexts.iter().map(|row| row.queues).sum::<u64>();
         let tracks = (2 * summary.threads as u64 + queues).min(3 * MAX_TRACKS as u64)
             + 3 * summary.processes as u64;
         let bins = (BINS / tracks.max(1)).clamp(1, MAX_BINS);
-        let (tracks, slices, memory, owners, user_events, kinds) = Default::default();
-        let (extent, bin_ns) = (chosen.extent, chosen.extent[1].since(chosen.extent[0]) / bins + 1);
+        let (tracks, slices, memory, owners, waits, kinds) = Default::default();
+        let whole = [chosen.extent[0], chosen.extent[1].max(summary.span[1])];
+        let extent = match &summary.window {
+            // A marked range also has the commands that it enqueued and did not wait for.
+            Some(it) if is_marked => [it.start_ns, it.end_ns.max(chosen.last_command)],
+            Some(it) => [it.start_ns, it.end_ns],
+            None => whole,
+        };
+        let bin_ns = extent[1].since(extent[0]) / bins + 1;
         Self {
             extent,
             bin_ns,
@@ -95,7 +102,7 @@ impl Timeline {
             memory,
             chosen,
             owners,
-            user_events,
+            waits,
             ranges: 0,
             kinds,
         }
@@ -189,10 +196,11 @@ impl Timeline {
     fn add_call(&mut self, call: &Call, state: &ProcessState) {
         let end =
             call.outcome.end().unwrap_or(if call.is_open() { self.extent[1] } else { call.start });
-        self.user_events.add(call, state);
+        self.waits.add_call(call, state);
         if self.chosen.calls.contains(&call.id) {
             let track = self.track_of(call);
-            return self.slices.push(Slice::call(track, call, end, Awaited::of(call, state)));
+            let awaited = self.waits.of(call, state);
+            return self.slices.push(Slice::call(track, call, end, awaited));
         }
         let waits = call.waits();
         let kind = call
@@ -214,6 +222,7 @@ impl Timeline {
     }
 
     fn add_command(&mut self, command: &Command) {
+        self.waits.add_command(command);
         let name = || {
             let queue = command.queue.map_or("unknown queue".into(), |queue| queue.to_string());
             command
@@ -274,6 +283,7 @@ impl Timeline {
     pub fn finish(&mut self, gaps: &[Gap]) {
         self.fill_bins();
         self.tiles.finish();
+        self.slices.iter_mut().for_each(|slice| self.waits.conclude(&mut slice.awaited));
         for gap in gaps {
             let name =
                 || gap.device.map_or("longest idle".into(), |it| format!("longest idle of {it}"));

@@ -1,52 +1,70 @@
 //! What each call and its command had to wait for, as the page shows the dependency graph.
 
-use crate::model::graph::{Edge, Signal};
-use crate::model::{Call, ProcessState};
+use crate::model::graph::{Edge, EdgeKind, Signal};
+use crate::model::{Call, Command, ProcessState, Time};
 use collector::api::{Action, Type};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
-/// For so many user events it is kept which call set them.
-const MAX_USER_EVENTS: usize = 1 << 14;
-/// So many events of one wait list are named.
+/// So many of the things that one call waits for are named: those that ended last.
 const LISTED: usize = 16;
 
 #[derive(Default, Serialize)]
 pub struct Awaited {
     waits: Vec<Edge>,
-    /// The further events of its wait list.
+    /// How many more there are.
     unlisted: usize,
 }
 
-impl Awaited {
-    pub fn of(call: &Call, state: &ProcessState) -> Self {
-        let mut found = Self::default();
-        for edge in state.edges(call) {
-            let is_of_the_queue = edge.through.is_some_and(|it| it.kind == Type::Queue);
-            match is_of_the_queue || found.waits.len() < LISTED {
-                true => found.waits.push(edge),
-                false => found.unlisted += 1,
-            }
+/// Learns when the things ended that the page's calls waited for.
+#[derive(Default)]
+pub struct Waits {
+    /// By the call that an edge names, for the lists that are too long. What had ended before its
+    /// waiter was shown stays at zero.
+    ends: FxHashMap<u64, Time>,
+    /// From the call that made a user event to the id and the start of the call that set it.
+    set_by: FxHashMap<u64, (u64, Time)>,
+}
+
+impl Waits {
+    /// For a call that the page shows with all its details.
+    pub fn of(&mut self, call: &Call, state: &ProcessState) -> Awaited {
+        let waits: Vec<_> = state.edges(call).collect();
+        for other in waits.iter().filter(|_| waits.len() > LISTED).filter_map(|edge| edge.call) {
+            self.ends.entry(other).or_default();
         }
-        found
+        Awaited { waits, unlisted: 0 }
     }
-}
 
-#[derive(Default, Serialize)]
-pub struct UserEvents {
-    /// From the call that made one to the call that set it, which comes after those that wait.
-    set_by: BTreeMap<u64, u64>,
-}
-
-impl UserEvents {
     #[inline]
-    pub fn add(&mut self, call: &Call, state: &ProcessState) {
-        if call.signature.action == Action::SetUserEventStatus
-            && !call.failed()
-            && self.set_by.len() < MAX_USER_EVENTS
-        {
+    pub fn add_call(&mut self, call: &Call, state: &ProcessState) {
+        if call.signature.action == Action::SetUserEventStatus && !call.failed() {
             let signal = call.object(Type::Event).and_then(|event| state.graph.signal(event));
-            self.set_by.extend(signal.map(Signal::origin).zip(Some(call.id)));
+            self.set_by.extend(signal.map(Signal::origin).zip(Some((call.id, call.start))));
+        }
+    }
+
+    #[inline]
+    pub fn add_command(&mut self, command: &Command) {
+        if let Some(end) = self.ends.get_mut(&command.call) {
+            let never = Time(if command.is_leftover { u64::MAX } else { 0 });
+            *end = command.times.as_ref().map_or(never, |times| times.end);
+        }
+    }
+
+    /// Cuts a list to what ended last, and lets each user event lead to the call that set it.
+    pub fn conclude(&self, Awaited { waits, unlisted }: &mut Awaited) {
+        if waits.len() > LISTED {
+            let end = |edge: &Edge| match (edge.kind, self.set_by.get(&edge.call?)) {
+                (EdgeKind::UserEvent, set) => Some(set.map_or(Time(u64::MAX), |it| it.1)),
+                _ => self.ends.get(&edge.call?).copied(),
+            };
+            waits.sort_by_cached_key(|edge| Reverse((end(edge), edge.call)));
+            *unlisted = waits.drain(LISTED..).len();
+        }
+        for call in waits.iter_mut().filter_map(|edge| edge.call.as_mut()) {
+            *call = self.set_by.get(call).map_or(*call, |it| it.0);
         }
     }
 }

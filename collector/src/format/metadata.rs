@@ -95,6 +95,9 @@ pub struct Run {
     pub signal: Option<i32>,
     /// How long it ran, in nanoseconds.
     pub duration: u64,
+    /// When it ended, by `CLOCK_REALTIME`. Release 0.2.0 did not record that.
+    #[serde(deserialize_with = "wire::if_present")]
+    pub ended: Option<u64>,
 }
 
 /// Says that each of the process's commands gets an annotation.

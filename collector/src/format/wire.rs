@@ -23,6 +23,11 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     bincode::serde::borrow_decode_from_slice(bytes, limited).ok().map(|(value, _)| value)
 }
 
+/// For the last field of a record, if earlier releases ended the record before it.
+pub fn if_present<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    Ok(serde::Deserialize::deserialize(input).unwrap_or(None))
+}
+
 /// Encodes with every number at its full width.
 pub fn encode_fixed(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, config::legacy()).expect("plain data always encodes")

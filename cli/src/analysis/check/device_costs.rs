@@ -1,6 +1,8 @@
-//! What things cost on each device, as measured in this trace. Advice takes its thresholds from here.
+//! What things cost on each device, as measured in this trace and without the tracer.
+//! Advice takes its thresholds from here.
 
 use crate::analysis::distribution::Distribution;
+use crate::analysis::overhead;
 use crate::model::{Call, Command, Object, Time, Work};
 use rustc_hash::FxHashMap;
 
@@ -8,8 +10,9 @@ use rustc_hash::FxHashMap;
 const LARGE_TRANSFER: u64 = 1 << 16;
 
 struct Costs {
-    /// For each launch: its call, and the pause that the device made before it.
-    launch: Distribution,
+    /// For each launch: its call, and the pause that the device made if it had the launch by then.
+    call: Distribution,
+    gap: Distribution,
     /// From an enqueue to the start of its command, on a device that had nothing to do.
     restart: Distribution,
     /// From the end of the last command to the return of the wait for it.
@@ -19,6 +22,8 @@ struct Costs {
     kernel_time: u64,
     /// None after a command without times.
     idle_from: Option<Time>,
+    /// The call of the latest command with times.
+    latest: u64,
 }
 
 #[derive(Default)]
@@ -40,32 +45,41 @@ impl DeviceCosts {
 
     pub fn add_command(&mut self, command: &Command) {
         let costs = self.devices.entry(command.device_key().1).or_insert_with(|| Costs {
-            launch: Distribution::coarse(),
+            call: Distribution::coarse(),
+            gap: Distribution::coarse(),
             restart: Distribution::coarse(),
             wake: Distribution::coarse(),
             link: [0.0; 2],
             kernel_time: 0,
             idle_from: None,
+            latest: 0,
         });
-        let (Ok(times), [entry, exit]) = (&command.times, command.enqueue) else {
-            return costs.idle_from = None;
-        };
-        if let Some(idle_from) = costs.idle_from {
-            if command.work == Work::Compute {
-                costs
-                    .launch
-                    .add(exit.since(entry).saturating_add(times.start.since(idle_from.max(exit))));
+        let ([entry, exit], tracer) = (command.enqueue, overhead::of_event(command));
+        if let Some(took) = command.device_time().filter(|_| command.work == Work::Compute) {
+            costs.call.add(exit.since(entry).saturating_sub(tracer));
+            costs.kernel_time = costs.kernel_time.saturating_add(took);
+        }
+        let Ok(times) = &command.times else { return costs.idle_from = None };
+        let previous = command.node.as_ref().and_then(|it| it.previous());
+        let follows = previous.is_none_or(|previous| previous == costs.latest);
+        costs.latest = command.call;
+        match costs.idle_from {
+            Some(idle_from) if idle_from <= entry => {
+                costs.restart.add(times.start.since(entry).saturating_sub(tracer))
             }
-            if idle_from <= entry {
-                costs.restart.add(times.start.since(entry));
+            // A launch that came only just in time may have been held up by its own latency.
+            Some(idle_from)
+                if command.work == Work::Compute
+                    && follows
+                    && idle_from.since(exit) > times.start.since(idle_from) =>
+            {
+                costs.gap.add(times.start.since(idle_from))
             }
+            _ => {}
         }
         costs.idle_from = costs.idle_from.max(Some(times.end));
         if let Some((_, start, end)) = self.last_wait.filter(|wait| wait.0 == command.call) {
             costs.wake.add(end.since(times.end.max(start)));
-        }
-        if command.work == Work::Compute {
-            costs.kernel_time = costs.kernel_time.saturating_add(times.end.since(times.start));
         }
         let crosses = matches!(command.work, Work::HostToDevice | Work::DeviceToHost);
         if let Some(bytes) = command.bytes.filter(|&bytes| crosses && bytes >= LARGE_TRANSFER) {
@@ -74,9 +88,10 @@ impl DeviceCosts {
         }
     }
 
-    /// What a launch costs besides its kernel's own work.
+    /// What a launch costs besides its kernel's own work. The host and the device pay side by side.
     pub fn launch(&self, device: Option<Object>) -> Option<u64> {
-        self.devices.get(&device)?.launch.median()
+        let costs = self.devices.get(&device)?;
+        costs.call.median().max(costs.gap.median())
     }
 
     /// How long a device stands still when the host waits for it and then gives it more work.

@@ -12,7 +12,7 @@ mod stalls;
 mod suppression;
 pub mod unexamined;
 
-use super::schedule::{Recorder, Schedule};
+use super::schedule::{Pricing, Recorder, Schedule};
 use super::window::Window;
 use crate::model::{Detail, Loss, ProgressSink, Shard, Trace, TraceItem, Visitor};
 use anyhow::Result;
@@ -58,7 +58,7 @@ impl<'a> Checker<'a> {
         };
         let checker = self.checkers[process.index]
             .get_or_insert_with(|| Box::new(ProcessChecker::new(process, &self.choice.enabled)));
-        let is_inside = self.window.has(event);
+        let is_inside = self.window.answers_for(event);
         self.findings.has_seen_anything |= is_inside && !matches!(event, TraceItem::Program(..));
         match event {
             TraceItem::Call(call, state) => {
@@ -132,7 +132,7 @@ impl Report {
                 Some(recorder) => recorder.finish()?,
                 None => Schedule::of(trace, window, progress)?,
             };
-            schedule.price(&mut report, window)?;
+            Pricing::new(&schedule).price(&mut report, window, Vec::new())?;
         }
         Ok(report)
     }

@@ -1,9 +1,11 @@
 //! The critical path as rows: its parts, with those of one line and one sort together.
 
+use super::ending::Stop;
 use crate::analysis::schedule::critical_path::{Part, Path};
 use crate::analysis::schedule::{Activity, Schedule, Source};
 use crate::analysis::variants;
 use crate::model::{Object, Site};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -72,6 +74,8 @@ pub struct Row {
     /// For a command: its first program, and the work-items or bytes of the first.
     pub program: Option<Object>,
     pub size: Option<u64>,
+    /// It is the time until its process ended: in a call or a kernel that never did, for example.
+    pub unfinished: bool,
     /// The same in words.
     pub what: String,
     pub place: String,
@@ -81,20 +85,50 @@ pub struct Row {
     pub parts: Vec<Part>,
 }
 
-fn row(schedule: &Schedule, part: Part) -> (Row, Option<(u64, u32)>) {
-    let sources = &schedule.sources;
-    let (kind, source, before): (_, Option<&Source>, Option<&Source>) = match part {
-        Part::Running(it) => (Kind::of(sources[it].activity), Some(&sources[it]), None),
-        Part::Latency(it) => (Kind::Latency, Some(&sources[it]), None),
-        Part::Untimed(it) => (Kind::Untimed, Some(&sources[it]), None),
-        Part::Host(leg) => (
-            Kind::Host,
-            Some(&sources[sources.leg(leg).to]),
-            sources.leg(leg).from.map(|it| &sources[it]),
-        ),
-        Part::ShortCalls(leg) => (Kind::Call, Some(&sources[sources.leg(leg).to]), None),
-        Part::Tracer => (Kind::Tracer, None, None),
-        Part::OtherRanks => (Kind::OtherProcesses, None, None),
+/// Puts the parts of paths into words.
+pub struct Parts<'a> {
+    pub schedule: &'a Schedule,
+    /// By process.
+    pub stops: FxHashMap<usize, Stop>,
+}
+
+impl Parts<'_> {
+    pub fn kind(&self, part: Part) -> Kind {
+        match part {
+            Part::Running(it) => Kind::of(self.schedule.sources[it].activity),
+            Part::Latency(_) => Kind::Latency,
+            Part::Untimed(_) => Kind::Untimed,
+            Part::Host(_) => Kind::Host,
+            Part::ShortCalls(_) => Kind::Call,
+            Part::Tracer => Kind::Tracer,
+            Part::OtherRanks => Kind::OtherProcesses,
+            Part::End(process) => self.stops.get(&process).map_or(Kind::Host, |stop| stop.kind),
+        }
+    }
+
+    /// The kinds of a path, with their time in the window, and then in the loop. The largest is first.
+    pub fn by_kind(&self, path: &Path) -> [Vec<(Kind, u64)>; 2] {
+        [0, 1].map(|within| {
+            let mut sums = BTreeMap::<_, u64>::new();
+            for (part, share) in &path.parts {
+                *sums.entry(self.kind(*part)).or_default() += share.time[within];
+            }
+            let mut sums: Vec<_> = sums.into_iter().filter(|(_, sum)| *sum > 0).collect();
+            sums.sort_by_key(|(_, sum)| std::cmp::Reverse(*sum));
+            sums
+        })
+    }
+}
+
+fn row(parts: &Parts, part: Part) -> (Row, Option<(u64, u32)>) {
+    let (sources, kind) = (&parts.schedule.sources, parts.kind(part));
+    let (source, before): (Option<&Source>, Option<&Source>) = match part {
+        Part::Running(it) | Part::Latency(it) | Part::Untimed(it) => (Some(&sources[it]), None),
+        Part::Host(leg) => {
+            (Some(&sources[sources.leg(leg).to]), sources.leg(leg).from.map(|it| &sources[it]))
+        }
+        Part::ShortCalls(leg) => (Some(&sources[sources.leg(leg).to]), None),
+        Part::Tracer | Part::OtherRanks | Part::End(_) => (None, None),
     };
     let name = source.filter(|_| !matches!(part, Part::ShortCalls(_))).map(|it| it.name.clone());
     let short = collector::kernel_name::short(name.as_deref().unwrap_or_default());
@@ -120,42 +154,45 @@ fn row(schedule: &Schedule, part: Part) -> (Row, Option<(u64, u32)>) {
     let [after, location] = [before, source].map(|it| it?.site.location().file_and_line.clone());
     let command = source.filter(|it| it.is_command() && kind != Kind::Latency);
     let (program, size) = (command.and_then(|it| it.program), command.map(|it| it.size));
-    let (site, (total_ns, steady_ns, count, parts)) =
-        (source.map(|it| it.site.clone()), Default::default());
     let variant = size.map(|size| (program.map_or(0, |it| it.0), variants::class_of(size)));
-    let program = program.map(|it| it.1);
-    (
-        Row {
-            kind,
-            name,
-            location,
-            total_ns,
-            steady_ns,
-            count,
-            after,
-            program,
-            size,
-            what,
-            place,
-            site,
-            parts,
-        },
-        variant,
-    )
+    let mut row = Row {
+        kind,
+        name,
+        location,
+        total_ns: 0,
+        steady_ns: 0,
+        count: 0,
+        after,
+        program: program.map(|it| it.1),
+        size,
+        unfinished: matches!(part, Part::End(_)),
+        what,
+        place,
+        site: source.map(|it| it.site.clone()),
+        parts: Vec::new(),
+    };
+    if let Part::End(process) = part
+        && let Some(stop) = parts.stops.get(&process)
+    {
+        (row.name, row.what, row.site) = (stop.name.clone(), stop.what.clone(), stop.site.clone());
+        row.place = stop.site.as_ref().map(Site::to_string).unwrap_or_default();
+        row.location = stop.site.as_ref().and_then(|it| it.location().file_and_line.clone());
+    }
+    (row, variant)
 }
 
 /// `parts` have their count, and their nanoseconds in all and in the loop. The largest comes first.
-fn merged(schedule: &Schedule, parts: impl Iterator<Item = (Part, u64, [u64; 2])>) -> Vec<Row> {
+fn merged(names: &Parts, parts: impl Iterator<Item = (Part, u64, [u64; 2])>) -> Vec<Row> {
     let (mut parts, mut rows) = (parts.collect::<Vec<_>>(), BTreeMap::new());
     parts.sort_unstable();
     for (part, count, [total, steady]) in parts.into_iter().filter(|(.., time)| time[0] > 0) {
-        let (new, variant) = row(schedule, part);
+        let (new, variant) = row(names, part);
         let key = (
             new.kind,
             new.name.clone().filter(|_| new.kind != Kind::Host),
             new.place.clone(),
             new.location.clone(),
-            variant,
+            (variant, new.unfinished),
         );
         let row = rows.entry(key).or_insert(new);
         (row.count, row.total_ns, row.steady_ns) =
@@ -167,8 +204,8 @@ fn merged(schedule: &Schedule, parts: impl Iterator<Item = (Part, u64, [u64; 2])
     rows
 }
 
-pub fn on(schedule: &Schedule, path: &Path) -> Vec<Row> {
-    merged(schedule, path.parts.iter().map(|(part, share)| (*part, share.count, share.time)))
+pub fn on(parts: &Parts, path: &Path) -> Vec<Row> {
+    merged(parts, path.parts.iter().map(|(part, share)| (*part, share.count, share.time)))
 }
 
 /// Each stretch, with the position of its row.
@@ -181,21 +218,12 @@ pub fn in_time(rows: &[Row], path: &Path) -> Vec<(usize, u64, u64)> {
 }
 
 /// What ran beside the path.
-pub fn off(schedule: &Schedule, path: &Path) -> Vec<Row> {
-    let off = schedule.off_the_path(path);
+pub fn off(parts: &Parts, path: &Path) -> Vec<Row> {
+    let (schedule, off) = (parts.schedule, parts.schedule.off_the_path(path));
     merged(
-        schedule,
+        parts,
         off.map(|(source, time)| {
             (Part::Running(source), schedule.sources[source].count, [time, 0])
         }),
     )
-}
-
-/// The kinds, each with the sum of a figure of its rows. The largest comes first.
-pub fn by_kind(rows: &[Row], figure: fn(&Row) -> u64) -> Vec<(Kind, u64)> {
-    let mut sums = BTreeMap::<_, u64>::new();
-    rows.iter().for_each(|row| *sums.entry(row.kind).or_default() += figure(row));
-    let mut sums: Vec<_> = sums.into_iter().filter(|(_, sum)| *sum > 0).collect();
-    sums.sort_by_key(|(_, sum)| std::cmp::Reverse(*sum));
-    sums
 }

@@ -1,4 +1,4 @@
-//! Finds a run's steady loop without markers, in one pass and in fixed memory.
+//! Finds a process's steady loop without markers, in one pass.
 //!
 //! Each line that enqueues a command gives a [`Series`]. The loop is the longest that any series
 //! keeps up, breaks aside, and a step is what most of the series that last as long agree on.
@@ -7,21 +7,21 @@ mod series;
 
 use super::distribution::share;
 use super::variants;
-use crate::model::{Command, DeviceKey, Object, Site, Time, Work};
+use super::window::Window;
+use crate::model::{Command, Object, Site, Time, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use series::{Beat, Run, Series};
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 /// Fewer steps are no loop.
 pub const LEAST_STEPS: u64 = 4;
 
-/// Of more series than this, those that have not come round are forgotten.
-const MAX_SERIES: usize = 2048;
-
-/// Commands are shown when their times were read. So many are held to put them in order.
-const HELD: usize = 512;
+/// Commands are shown when their times were read, and are held until no earlier one can come. A
+/// command that never ends holds all later ones. Behind so many it is given up on.
+const MAX_HELD: usize = 1 << 19;
 
 /// A series has a vote if it lasts for this share of the longest.
 const LASTING: f64 = 0.6;
@@ -34,6 +34,8 @@ const WITHIN_A_STEP: u64 = 4;
 pub struct Steady {
     pub start_ns: Time,
     pub end_ns: Time,
+    /// Its time within the window.
+    pub total_ns: u64,
     pub steps: u64,
     pub median_step_ns: u64,
     pub slowest_step_ns: u64,
@@ -42,15 +44,16 @@ pub struct Steady {
     /// The command with which each step begins.
     pub first_command: Arc<str>,
     pub pid: u32,
-    /// That command's device, and how busy it was in the loop. Null unless all commands were timed.
+    /// That command's device, and how busy it was in the loop. Null unless its commands have
+    /// times or estimates.
     pub device: Option<Object>,
     pub busy_share: Option<f64>,
-}
-
-impl Steady {
-    pub fn duration(&self) -> u64 {
-        self.end_ns.since(self.start_ns)
-    }
+    /// When its first command was enqueued.
+    #[serde(skip)]
+    pub first_enqueue: Time,
+    /// Its length, with each break counted as a usual step.
+    #[serde(skip)]
+    pub without_breaks: u64,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -60,21 +63,29 @@ struct Key {
     /// Libraries generate different kernels under one name.
     program: Option<u64>,
     tid: u32,
-    device: DeviceKey,
+    device: Option<Object>,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Occurrence {
-    key: Key,
-    span: [Time; 2],
-    is_timed: bool,
+    start: Time,
     /// Its call, and that of the command before it in its queue.
     call: u64,
     previous: Option<u64>,
+    enqueued: Time,
+    end: Time,
+    /// The position of its line.
+    line: u32,
+    /// For how long it kept its device busy, and whether it did so from its start to its end.
+    took: Option<u64>,
+    is_placed: bool,
 }
 
 /// The commands of one key.
 struct Line {
-    series: Series,
+    key: Key,
+    /// None until the first has been taken.
+    series: Option<Series>,
     /// Once two have come in a row: the first of each such burst.
     bursts: Option<Box<Series>>,
     /// The call and the end of the latest.
@@ -92,12 +103,10 @@ struct Load {
 
 #[derive(Default)]
 pub struct LoopFinder {
-    /// By start.
-    held: VecDeque<Occurrence>,
-    lines: FxHashMap<Key, Line>,
-    devices: FxHashMap<DeviceKey, Load>,
-    /// How many new series were turned away since room was last made.
-    refused: usize,
+    held: BinaryHeap<Reverse<Occurrence>>,
+    lines: Vec<Line>,
+    positions: FxHashMap<Key, u32>,
+    devices: FxHashMap<Option<Object>, Load>,
 }
 
 impl LoopFinder {
@@ -112,50 +121,51 @@ impl LoopFinder {
         };
         let (site, label) = (command.site.clone(), command.label());
         let program = variants::program_of(command).map(|(code, _)| code);
-        let key = Key { site, label, program, tid: command.tid, device: command.device_key() };
-        let later = self.held.iter().rev().take_while(|it| it.span[0] > span[0]).count();
-        let is_timed = is_timed && command.times.is_ok();
-        let (call, previous) = (command.call, command.node.as_ref().and_then(|it| it.previous()));
-        let occurrence = Occurrence { key, span, is_timed, call, previous };
-        self.held.insert(self.held.len() - later, occurrence);
-        if self.held.len() > HELD {
+        let key = Key { site, label, program, tid: command.tid, device: command.device_key().1 };
+        let line = *self.positions.entry(key).or_insert_with_key(|key| {
+            let key = key.clone();
+            self.lines.push(Line { key, series: None, bursts: None, call: 0, end: Time(0) });
+            self.lines.len() as u32 - 1
+        });
+        self.held.push(Reverse(Occurrence {
+            start: span[0],
+            call: command.call,
+            previous: command.node.as_ref().and_then(|it| it.previous()),
+            enqueued: command.enqueue[0],
+            end: span[1],
+            line,
+            took: command.device_time(),
+            is_placed: is_timed && command.times.is_ok(),
+        }));
+        while self.held.len() > MAX_HELD
+            || self.held.peek().is_some_and(|first| first.0.start < command.horizon)
+        {
             self.take_first();
         }
     }
 
-    /// Takes over one that has seen other processes.
-    pub fn absorb(&mut self, mut other: Self) {
-        while other.take_first().is_some() {}
-        self.lines.extend(other.lines);
-        self.devices.extend(other.devices);
-    }
-
     fn take_first(&mut self) -> Option<()> {
-        let Occurrence { key, span: [time, end], is_timed, call, previous } =
-            self.held.pop_front()?;
-        let load = self.devices.entry(key.device).or_default();
+        let Occurrence { start: time, call, previous, enqueued, end, line, took, is_placed } =
+            self.held.pop()?.0;
+        let line = &mut self.lines[line as usize];
+        let load = self.devices.entry(line.key.device).or_default();
         let busy = load.busy.saturating_sub(load.busy_until.since(time));
-        let beat = Beat { index: 0, time, busy, commands: load.commands };
-        load.busy = load.busy.saturating_add(end.since(time.max(load.busy_until)));
-        load.busy_until = load.busy_until.max(end);
+        let beat = Beat { index: 0, time, enqueued, busy, commands: load.commands };
+        let more = if is_placed { end.since(time.max(load.busy_until)) } else { took.unwrap_or(0) };
+        load.busy = load.busy.saturating_add(more);
+        load.busy_until = if is_placed { load.busy_until.max(end) } else { load.busy_until };
         load.commands += 1;
-        load.untimed += u64::from(!is_timed);
-        if let Some(line) = self.lines.get_mut(&key) {
+        load.untimed += u64::from(took.is_none());
+        if let Some(series) = &mut line.series {
             if previous == Some(line.call) {
-                line.bursts.get_or_insert_with(|| line.series.clone().into());
+                line.bursts.get_or_insert_with(|| series.clone().into());
             } else if let Some(bursts) = &mut line.bursts {
                 bursts.add(beat);
             }
-            line.series.add(beat);
-            (line.call, line.end) = (call, end);
-        } else if self.lines.len() < MAX_SERIES {
-            self.lines.insert(key, Line { series: Series::new(beat), bursts: None, call, end });
-        } else {
-            self.refused += 1;
-            if self.refused.is_multiple_of(MAX_SERIES) {
-                self.lines.retain(|_, line| line.series.last.index > 0);
-            }
+            series.add(beat);
         }
+        line.series.get_or_insert_with(|| Series::new(beat));
+        (line.call, line.end) = (call, end);
         Some(())
     }
 
@@ -166,16 +176,17 @@ impl LoopFinder {
             .iter()
             .any(|(key, ..)| (&key.site, &key.label) != (&group[0].0.site, &group[0].0.label));
         let of_line = |&(key, ref all, end): &(&'a Key, Run, Time)| {
-            let run = self.lines[key].bursts.as_ref()?.run()?;
+            let run = self.lines[self.positions[key] as usize].bursts.as_ref()?.run()?;
             (LEAST_STEPS..=all.count() * 2 / 3).contains(&run.count()).then_some((key, run, end))
         };
         group.iter().filter(|_| has_several).filter_map(of_line).collect()
     }
 
-    /// The run ends at `last`. `pid_of` gives a process's pid, and whether its loop is preferred.
-    pub fn finish(mut self, last: Time, pid_of: impl Fn(usize) -> (u32, bool)) -> Option<Steady> {
+    /// The process's last call or command ends at `last`.
+    pub fn finish(mut self, pid: u32, window: &Window, last: Time) -> Option<Steady> {
         while self.take_first().is_some() {}
-        let runs = self.lines.iter().filter_map(|(key, Line { series, end, .. })| {
+        let runs = self.lines.iter().filter_map(|Line { key, series, end, .. }| {
+            let series = series.as_ref()?;
             let run = series.run().filter(|run| run.count() >= LEAST_STEPS)?;
             // The end is that of the last command, which may have been cut off.
             let end = if run.last.index == series.last.index { *end } else { run.last.time };
@@ -185,10 +196,8 @@ impl LoopFinder {
         runs.sort_by_key(|(key, run, _)| {
             (run.count(), run.first.time, key.label.clone(), key.device, key.tid, key.program)
         });
-        let longest =
-            runs.iter().max_by_key(|(key, run, _)| (pid_of(key.device.0).1, run.steady))?;
-        let (process, least) = (longest.0.device.0, longest.1.steady as f64 * LASTING);
-        runs.retain(|(key, run, _)| key.device.0 == process && run.steady as f64 >= least);
+        let without_breaks = runs.iter().map(|(_, run, _)| run.steady).max()?;
+        runs.retain(|(_, run, _)| run.steady as f64 >= without_breaks as f64 * LASTING);
 
         let groups = runs.chunk_by(|a, b| b.1.count() - a.1.count() <= a.1.count() / 50 + 1);
         let group = groups.reduce(|outer, inner| {
@@ -206,17 +215,22 @@ impl LoopFinder {
         let limit = Time(run.last.time.0.saturating_add(series::length(&run.slowest)));
         let ends = runs.iter().map(|it| it.2).filter(|&end| end <= limit);
         let load = &self.devices[&key.device];
+        let end = ends.fold(Time(expected), Time::max).min(last).max(run.first.time);
+        let [start_ns, end_ns] = window.bounds(run.first.time, end)?;
         Some(Steady {
-            start_ns: run.first.time,
-            end_ns: ends.fold(Time(expected), Time::max).min(last),
+            start_ns,
+            end_ns,
+            total_ns: window.overlap(start_ns, end_ns),
+            first_enqueue: run.first.enqueued,
+            without_breaks,
             steps: run.count(),
             median_step_ns: run.median,
             slowest_step_ns: series::length(&run.slowest),
             slowest_step_start_ns: run.slowest[0].time,
             commands_per_step: share(run.last.commands - run.first.commands, run.count() - 1),
             first_command: key.label.clone(),
-            pid: pid_of(process).0,
-            device: key.device.1,
+            pid,
+            device: key.device,
             busy_share: (load.untimed <= load.commands / 100)
                 .then(|| share(run.last.busy.saturating_sub(run.first.busy), run.span()).min(1.0)),
         })

@@ -16,6 +16,7 @@ pub struct Beat {
     /// How many came before it.
     pub index: u64,
     pub time: Time,
+    pub enqueued: Time,
     /// How long its device had been busy by then, and how many commands that had begun.
     pub busy: u64,
     pub commands: u64,
@@ -102,7 +103,8 @@ mod tests {
 
     /// The first and last index of the run, and its slowest step.
     fn run(steps: &[u64]) -> (u64, u64, u64) {
-        let beat = |time| Beat { index: 0, time: Time(time), busy: 0, commands: 0 };
+        let beat =
+            |time| Beat { index: 0, time: Time(time), enqueued: Time(0), busy: 0, commands: 0 };
         let (mut series, mut now) = (Series::new(beat(0)), 0);
         for step in steps {
             now += step;

@@ -11,7 +11,7 @@ pub struct Block {
     pub edges: Vec<Edge>,
 }
 
-const TASK_NUMBERS: usize = 10;
+const TASK_NUMBERS: usize = 11;
 const EDGE_NUMBERS: usize = 3;
 
 fn step(from: u64, to: u64) -> u64 {
@@ -36,7 +36,13 @@ impl Block {
                 (it.kind as u32) << 2 | u32::from(it.is_untimed) << 1 | u32::from(it.is_throttled);
             let small = [flags, it.source, it.register, it.edges, it.place, it.leg];
             small.into_iter().for_each(|number| put(number.into()));
-            let large = [step(time, it.start), step(it.start, it.end), it.short_calls, it.tracer];
+            let large = [
+                step(time, it.start),
+                step(it.start, it.end),
+                it.short_calls,
+                it.tracer,
+                it.tracer_within,
+            ];
             large.into_iter().for_each(&mut put);
             time = it.start;
             for edge in edges.by_ref().take(it.edges as usize) {
@@ -68,6 +74,7 @@ impl Block {
                 leg,
                 short_calls: take()?,
                 tracer: take()?,
+                tracer_within: take()?,
                 is_untimed: flags & 2 != 0,
                 is_throttled: flags & 1 != 0,
             });
@@ -93,8 +100,8 @@ mod tests {
         let mut block = Block::default();
         for index in 0..500 {
             let [source, register, place, leg] = [(); 4].map(|()| number() as u32);
-            let [start, end, short_calls, tracer] = [(); 4].map(|()| number());
-            let (kind, edges) = (Kind::from_repr(index % 3).unwrap(), number() as u32 % 4);
+            let [start, end, short_calls, tracer, tracer_within] = [(); 5].map(|()| number());
+            let (kind, edges) = (Kind::from_repr(index % 4).unwrap(), number() as u32 % 4);
             let [is_untimed, is_throttled] = [index % 2 == 0, index % 5 == 0];
             block.tasks.push(Task {
                 kind,
@@ -107,10 +114,11 @@ mod tests {
                 leg,
                 short_calls,
                 tracer,
+                tracer_within,
                 is_untimed,
                 is_throttled,
             });
-            let why = Why::from_repr(index % 7).unwrap();
+            let why = Why::from_repr(index % 9).unwrap();
             let edge = |_| Edge { why, register: number() as u32, at: number(), is_untimed };
             block.edges.extend((0..edges).map(edge));
         }

@@ -18,6 +18,32 @@ const HELD_FACTOR: u64 = 4;
 /// Of fewer delays, the shortest counts as usual.
 const FEW: u64 = 8;
 
+/// Some delays, and the usual one.
+pub struct Delays {
+    all: Distribution,
+    pub usual: u64,
+    /// The count at which that is next worked out, which takes long.
+    due: u64,
+}
+
+impl Default for Delays {
+    fn default() -> Self {
+        Self { all: Distribution::of_digits(2), usual: 0, due: 0 }
+    }
+}
+
+impl Delays {
+    pub fn add(&mut self, delay: u64) {
+        self.all.add(delay);
+        let count = self.all.count();
+        if count >= self.due {
+            // A few are those of starting up, when the device had to wake.
+            self.usual = self.all.quantile(if count < FEW { 0.0 } else { 0.5 }).unwrap_or(0);
+            self.due = count + count / 8 + 1;
+        }
+    }
+}
+
 pub struct Habits {
     pub name: Arc<str>,
     is_cpu: bool,
@@ -29,8 +55,8 @@ pub struct Habits {
     was_held: [bool; 2],
     has_queues: bool,
     /// Until a command starts: from its call, and from the command before it.
-    latency: Distribution,
-    gap: Distribution,
+    latency: Delays,
+    gap: Delays,
 }
 
 /// Learns a device's habits.
@@ -50,8 +76,8 @@ impl Observer {
             overlap: [0; 2],
             was_held: [false; 2],
             has_queues: false,
-            latency: Distribution::of_digits(2),
-            gap: Distribution::of_digits(2),
+            latency: Delays::default(),
+            gap: Delays::default(),
         };
         Self { habits, latest: Default::default() }
     }
@@ -78,11 +104,17 @@ impl Observer {
             let was_held = follows.is_some_and(|after| after <= delay / HELD_FACTOR);
             habits.was_held[index] |= was_held;
             is_held |= was_held;
-            edges.push(if was_held { Edge { why: Why::Held, ..edge } } else { edge });
+            // A command that was still running when this one began did not keep it from the device.
+            if edge.at <= task.start {
+                edges.push(if was_held { Edge { why: Why::Held, ..edge } } else { edge });
+            }
         }
-        match ready.map(|edge| edge.why) {
+        // A command that started as soon after its call as any does was not kept by the one before it.
+        let enqueued = edges.first().map_or(0, |edge| edge.at);
+        let was_kept = task.start.saturating_sub(enqueued) > habits.latency.usual / 8 * 9;
+        match ready.filter(|edge| !edge.is_untimed).map(|edge| edge.why) {
             Some(Why::Enqueue) if !is_held => habits.latency.add(delay),
-            Some(Why::Dependency) if !is_held => habits.gap.add(delay),
+            Some(Why::Dependency) if !is_held && was_kept => habits.gap.add(delay),
             _ => {}
         }
         habits.busy[engine] = habits.busy[engine].saturating_add(task.end - task.start);
@@ -110,10 +142,8 @@ impl Habits {
     }
 
     /// The usual time from a call to its command's start, and from one command to the next.
-    pub fn delays(&self) -> [f64; 2] {
-        // A few are those of starting up, when the device had to wake.
-        let usual = |all: &Distribution| all.quantile(if all.count() < FEW { 0.0 } else { 0.5 });
-        let [latency, gap] = [&self.latency, &self.gap].map(|all| usual(all).unwrap_or(0) as f64);
-        [latency, if self.gap.count() < FEW { gap.min(latency) } else { gap }]
+    pub fn delays(&self) -> [u64; 2] {
+        let [latency, gap] = [self.latency.usual, self.gap.usual];
+        [latency, if self.gap.all.count() < FEW { gap.min(latency) } else { gap }]
     }
 }

@@ -4,7 +4,11 @@
 //! and that thread then stays quiet: a join, or a hand-over. The guess is used only for two lines
 //! between which nearly all the time looks like that. A thread that waits for commands and enqueues
 //! none is a runtime's helper, such as SYCL has, and all its pauses count.
+//!
+//! The processes of a run are treated in the same way, each as one thread.
 
+use super::order::Points;
+use super::queues::Join;
 use super::sources::Leg;
 use super::task::{Edge, Point, Why};
 use rustc_hash::FxHashMap;
@@ -14,8 +18,8 @@ use std::rc::Rc;
 /// A shorter pause is no waiting.
 const SHORTEST: u64 = 50_000;
 
-/// So many of the threads that were active last can have ended a pause.
-const MAX_THREADS: usize = 16;
+/// Once so many threads are quiet, one join stands for the half that has been quiet longest.
+const JOINED: usize = 32;
 
 /// The pause, and the other thread's quiet, are at least so many times the time to wake up.
 const CLEARLY: u64 = 4;
@@ -28,9 +32,10 @@ struct Pause {
     wake: [u64; 2],
 }
 
-/// Those of one rank, or of all processes outside a job.
+/// Those between the threads of one process, or between processes.
 #[derive(Default)]
 pub struct Handovers {
+    is_between_processes: bool,
     /// The last task of each thread that is in no wait, the latest last. A callback has no thread.
     quiet: VecDeque<(Option<u32>, Rc<Point>)>,
     /// By the other thread, whose next call decides.
@@ -42,6 +47,10 @@ pub struct Handovers {
 }
 
 impl Handovers {
+    pub fn between_processes() -> Self {
+        Self { is_between_processes: true, ..Self::default() }
+    }
+
     /// A thread waits, or enqueues.
     pub fn note_role(&mut self, thread: u32, enqueues: bool) {
         *self.helpers.entry(thread).or_insert(true) &= !enqueues;
@@ -50,6 +59,9 @@ impl Handovers {
     /// A thread begins a call at `now`.
     pub fn resume(&mut self, thread: u32, now: u64, legs: &mut [Leg]) {
         self.quiet.retain(|(known, _)| *known != Some(thread));
+        if self.open.is_empty() {
+            return;
+        }
         for pause in self.open.remove(&thread).into_iter().flatten() {
             let ([quiet, woken], lag) = (pause.wake, pause.wake[1] - pause.wake[0]);
             if now <= woken || (now - quiet).min(pause.length) / CLEARLY >= lag {
@@ -59,9 +71,21 @@ impl Handovers {
     }
 
     /// A thread has returned from a call, or a command with a callback has run.
-    pub fn rest(&mut self, thread: Option<u32>, point: &Rc<Point>) {
-        self.quiet.drain(..self.quiet.len().saturating_sub(MAX_THREADS - 1));
+    pub fn rest(&mut self, thread: Option<u32>, point: &Rc<Point>) -> Option<Join> {
         self.quiet.push_back((thread, point.clone()));
+        if self.quiet.len() < JOINED {
+            return None;
+        }
+        // A thread that is still in a long call stays by itself, because it may end a later pause.
+        let (now, mut members) = (point.order.get(), Points::new());
+        self.quiet.retain(|(_, it)| {
+            let is_joined = members.len() < JOINED / 2 && it.end.get() <= now;
+            members.extend(is_joined.then(|| it.clone()));
+            !is_joined
+        });
+        let join = (!members.is_empty()).then(|| Join { point: Rc::default(), members })?;
+        self.quiet.push_front((None, join.point.clone()));
+        Some(join)
     }
 
     /// Adds an edge from each thread that went quiet during a pause.
@@ -77,7 +101,8 @@ impl Handovers {
             return;
         }
         let during = self.quiet.iter().filter(|(_, it)| (from + 1..=to).contains(&it.end.get()));
-        edges.extend(during.clone().filter_map(|(_, point)| point.edge(Why::Handover)));
+        let why = if self.is_between_processes { Why::ProcessHandover } else { Why::Handover };
+        edges.extend(during.clone().filter_map(|(_, point)| point.edge(why)));
         let Some((thread, point)) = during.max_by_key(|(_, point)| point.end.get()) else { return };
         let pause = Pause { leg, length, wake: [point.end.get(), to] };
         match thread {
@@ -88,9 +113,12 @@ impl Handovers {
         }
     }
 
-    /// The threads that never came back were joined.
+    /// The threads that never came back were joined. A process may have ended by coincidence.
     pub fn finish(self, legs: &mut [Leg]) {
-        self.open.values().flatten().for_each(|pause| confirm(pause, legs));
+        let is_joined = |it: &&Pause| {
+            !self.is_between_processes || it.length / CLEARLY >= it.wake[1] - it.wake[0]
+        };
+        self.open.values().flatten().filter(is_joined).for_each(|pause| confirm(pause, legs));
     }
 }
 

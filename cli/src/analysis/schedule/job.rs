@@ -2,6 +2,7 @@
 //! and only the tape with the slowest is kept.
 
 use super::devices::Habits;
+use super::order::Last;
 use super::tape::Tape;
 use super::{Recorder, Schedule, Source, Sources};
 use crate::analysis::ranks;
@@ -9,7 +10,7 @@ use crate::analysis::window::Window;
 use crate::model::{Process, ProgressSink, Time, Trace};
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -22,17 +23,20 @@ pub(super) struct Group {
     pub registers: usize,
     pub sources: Sources,
     pub devices: Vec<Habits>,
+    pub wake: u64,
+    pub tracer: u64,
     pub extent: Option<[Time; 2]>,
     pub ranks: Vec<ranks::Row>,
-    /// By rank: the latest end of a task, and its position.
-    pub last: FxHashMap<Option<u32>, (u64, u64)>,
+    /// By process.
+    pub last: FxHashMap<usize, Last>,
+    pub polling: FxHashSet<usize>,
 }
 
 impl Group {
     /// The task that ended last, of one rank or else of all.
-    fn last_of(&self, rank: Option<u32>) -> Option<(u64, u64)> {
-        let followed = self.last.iter().filter(|(its, _)| rank.is_none() || **its == rank);
-        followed.map(|(_, last)| *last).max()
+    fn last_of(&self, rank: Option<u32>) -> Option<Last> {
+        let followed = self.last.values().filter(|it| rank.is_none() || it.rank == rank);
+        followed.copied().max()
     }
 }
 
@@ -71,13 +75,15 @@ impl Schedule {
         let extent = extents.reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or_default();
         groups.sort_by_key(|group| group.last_of(rank));
         let followed = groups.pop().expect("there is at least one group");
-        let last = followed.last_of(rank).map(|(_, position)| position);
-        let Group { tape, registers, mut sources, devices, .. } = followed;
+        let Group {
+            tape, registers, mut sources, devices, wake, tracer, mut last, polling, ..
+        } = followed;
+        last.retain(|_, it| rank.is_none() || it.rank == rank);
         for group in groups {
             let first = sources.all.len() as u32;
             let moved = |it: Source| Source { command: it.command.map(|it| first + it), ..it };
             sources.all.extend(group.sources.all.into_iter().map(moved));
         }
-        Self { tape, sources, devices, extent, rank, last, registers }
+        Self { tape, sources, devices, wake, tracer, extent, rank, last, polling, registers }
     }
 }

@@ -3,9 +3,10 @@
 //! The order of the calls would not do: a command may wait for a user event that a later call sets,
 //! or for a later command that got the device first.
 
-use super::devices::Observer;
+use super::devices::{Delays, Observer};
 use super::handover::Handovers;
-use super::sources::{Activity, Sources};
+use super::queues::Join;
+use super::sources::{Activity, Source, Sources};
 use super::tape::Tape;
 use super::task::{Edge, Kind, Point, Registers, Task, Why};
 use crate::model::Object;
@@ -31,6 +32,15 @@ pub struct Draft {
     pub queue: Option<(usize, Object)>,
 }
 
+/// The task of a process that ends last.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Last {
+    pub end: u64,
+    /// On the tape.
+    pub position: u64,
+    pub rank: Option<u32>,
+}
+
 #[derive(Default)]
 pub struct Order {
     /// By the time and a serial number.
@@ -39,11 +49,19 @@ pub struct Order {
     pub tape: Tape,
     pub sources: Sources,
     pub devices: Vec<Observer>,
+    /// From the end of a command to the return of the wait for it.
+    pub wake: Delays,
+    /// The nanoseconds of all tasks that went to the tracer.
+    pub tracer: u64,
     pub registers: Rc<Registers>,
+    /// By process.
+    handovers: FxHashMap<usize, Handovers>,
+    /// Whether the trace has several.
+    pub has_processes: bool,
     /// By rank.
-    handovers: FxHashMap<Option<u32>, Handovers>,
-    /// By rank: the latest end of a task, and its position.
-    pub last: FxHashMap<Option<u32>, (u64, u64)>,
+    between_processes: FxHashMap<Option<u32>, Handovers>,
+    /// The task that ends last, by process.
+    pub last: FxHashMap<usize, Last>,
     /// The command of each queue that started last.
     pub started: FxHashMap<(usize, Object), Rc<Point>>,
     edges: Vec<Edge>,
@@ -56,9 +74,20 @@ impl Order {
         let time = before.map(|point| point.order.get()).fold(time, u64::max);
         draft.point.order.set(time);
         draft.point.end.set(draft.task.end);
+        draft.point.estimates.set(0);
         draft.point.is_untimed.set(draft.task.is_untimed);
         self.added += 1;
         self.waiting.insert((time, self.added), draft);
+    }
+
+    /// All of its members have been added. `source` is any of their process's.
+    pub fn join(&mut self, Join { point, members }: Join, source: u32, now: u64) {
+        let end = members.iter().map(|it| it.end.get()).max().unwrap_or(0);
+        // A guess stops mattering once a wait has returned after it.
+        let is_untimed = members.iter().any(|it| it.is_untimed.get() && !it.was_awaited.get());
+        let task =
+            Task { kind: Kind::Join, source, start: end, end, is_untimed, ..Task::default() };
+        self.add(now, Draft { task, point, after: None, dependencies: members, queue: None });
     }
 
     /// No task that is still to be added comes before `time`.
@@ -70,62 +99,108 @@ impl Order {
     }
 
     fn write(&mut self, Draft { mut task, point, after, dependencies, queue }: Draft) {
-        let (edges, source) = (&mut self.edges, &self.sources.all[task.source as usize]);
-        let (rank, activity) = (source.rank, source.activity);
-        let handovers = self.handovers.entry(rank).or_default();
-        edges.clear();
+        self.edges.clear();
         let why = if task.kind == Kind::Command { Why::Enqueue } else { Why::Thread };
-        let own = after.as_ref().or(handovers.latest.as_ref()).and_then(|it| it.edge(why));
+        let own = match after {
+            None if task.kind == Kind::Call => self.origin_of_thread(task.source),
+            after => after.and_then(|it| it.edge(why)),
+        };
         // A command may start before its call has returned.
-        edges.extend(own.map(|edge| Edge { at: edge.at.min(task.start), ..edge }));
-        edges.extend(dependencies.iter().filter_map(|it| it.edge(Why::Dependency)));
+        self.edges.extend(own.map(|edge| Edge { at: edge.at.min(task.start), ..edge }));
+        self.edges.extend(dependencies.iter().filter_map(|it| it.edge(Why::Dependency)));
         task.register = point.take_register(&self.registers);
         match task.kind {
-            Kind::Call => {
-                if source.command.is_some() || activity == Activity::Wait {
-                    handovers.note_role(task.place, source.command.is_some());
-                }
-                let (legs, from) =
-                    (&mut self.sources.legs, edges.first().map_or(task.start, |it| it.at));
-                let leg = &mut legs[task.leg as usize];
-                leg.total = leg.total.saturating_add(task.start - from);
-                handovers.resume(task.place, task.start, legs);
-                handovers.examine((task.place, task.leg), [from, task.start], edges, legs);
-            }
+            Kind::Call => self.resume(&task),
             Kind::Command => {
+                let activity = self.sources[task.source].activity;
                 if activity != Activity::OtherCommand && !task.is_untimed {
                     let queue = (queue.map(|it| it.1), activity == Activity::Transfer);
-                    self.devices[task.place as usize].add((&task, &point), queue, edges);
+                    self.devices[task.place as usize].add((&task, &point), queue, &mut self.edges);
                 }
                 self.started.extend(queue.map(|queue| (queue, point.clone())));
-                if point.notifies.get() {
-                    handovers.rest(None, &point);
-                }
             }
             Kind::Return => {
-                let asked = edges.iter().map(|edge| edge.at).max().unwrap_or(task.start);
+                let asked = self.edges.iter().map(|edge| edge.at).max().unwrap_or(task.start);
+                if asked > task.start && !self.edges.iter().any(|edge| edge.is_untimed) {
+                    self.wake.add(task.end.saturating_sub(asked));
+                }
                 let drained = queue.and_then(|queue| self.started.get(&queue)?.edge(Why::Held));
-                edges.extend(drained.filter(|edge| {
+                self.edges.extend(drained.filter(|edge| {
                     let beyond = edge.at.saturating_sub(asked);
                     beyond >= OUTLASTS && (edge.at..=edge.at + beyond / 4).contains(&task.end)
                 }));
             }
+            Kind::Join => {}
         }
-        if task.kind != Kind::Command {
-            if task.kind == Kind::Return || activity != Activity::Wait {
-                handovers.rest(Some(task.place), &point);
+        if !task.is_untimed && task.kind != Kind::Join {
+            let Source { process, rank, .. } = self.sources[task.source];
+            let last = self.last.entry(process).or_default();
+            *last = (*last).max(Last { end: task.end, position: self.tape.length, rank });
+        }
+        self.tracer = self.tracer.saturating_add(task.tracer).saturating_add(task.tracer_within);
+        self.tape.push(task, &self.edges);
+        if matches!(task.kind, Kind::Call | Kind::Return) || point.notifies.get() {
+            self.rest(&task, point);
+        }
+    }
+
+    /// A new thread comes after the latest task of its process, and a new process after any other's.
+    fn origin_of_thread(&self, source: u32) -> Option<Edge> {
+        let Source { process, rank, .. } = self.sources[source];
+        match self.handovers.get(&process).and_then(|it| it.latest.as_ref()) {
+            Some(latest) => latest.edge(Why::Thread),
+            None => self.between_processes.get(&rank)?.latest.as_ref()?.edge(Why::Spawn),
+        }
+    }
+
+    /// Adds the edges from those for which a call's thread may have waited.
+    fn resume(&mut self, task: &Task) {
+        let Sources { all, legs, .. } = &mut self.sources;
+        let (source, edges) = (&all[task.source as usize], &mut self.edges);
+        let threads = self.handovers.entry(source.process).or_default();
+        if source.command.is_some() || source.activity == Activity::Wait {
+            threads.note_role(task.place, source.command.is_some());
+        }
+        let pause = [edges.first().map_or(task.start, |it| it.at), task.start];
+        let (leg, known) = (&mut legs[task.leg as usize], edges.len());
+        (leg.count, leg.total) = (leg.count + 1, leg.total.saturating_add(pause[1] - pause[0]));
+        threads.resume(task.place, task.start, legs);
+        threads.examine((task.place, task.leg), pause, edges, legs);
+        if let Some(processes) = self.between_processes.get_mut(&source.rank) {
+            processes.resume(source.process as u32, task.start, legs);
+            if edges.len() == known {
+                processes.examine((source.process as u32, task.leg), pause, edges, legs);
             }
-            handovers.latest = Some(point);
         }
-        if !task.is_untimed {
-            let last = self.last.entry(rank).or_default();
-            *last = (*last).max((task.end, self.tape.length));
+    }
+
+    /// A call has returned or has begun to wait, or a command with a callback has run.
+    fn rest(&mut self, task: &Task, point: Rc<Point>) {
+        let Source { process, rank, activity, .. } = self.sources[task.source];
+        let (is_host, now) = (task.kind != Kind::Command, point.order.get());
+        let is_quiet = task.kind != Kind::Call || activity != Activity::Wait;
+        let rest = |handovers: &mut Handovers, thread: u32| {
+            if is_host {
+                handovers.latest = Some(point.clone());
+            }
+            is_quiet.then(|| handovers.rest(is_host.then_some(thread), &point)).flatten()
+        };
+        if let Some(join) = rest(self.handovers.entry(process).or_default(), task.place) {
+            self.join(join, task.source, now);
         }
-        self.tape.push(task, edges);
+        if self.has_processes && is_host {
+            let processes =
+                self.between_processes.entry(rank).or_insert_with(Handovers::between_processes);
+            if let Some(join) = rest(processes, process as u32) {
+                self.join(join, task.source, now);
+            }
+        }
     }
 
     pub fn finish(&mut self) {
         self.write_until(u64::MAX);
-        self.handovers.drain().for_each(|(_, it)| it.finish(&mut self.sources.legs));
+        let threads = self.handovers.drain().map(|it| it.1);
+        let all = threads.chain(self.between_processes.drain().map(|it| it.1));
+        all.for_each(|it| it.finish(&mut self.sources.legs));
     }
 }

@@ -3,25 +3,27 @@
 use super::Schedule;
 use super::job::Group;
 use super::order::Points;
-use super::pending::{Enqueued, Pending, PendingCall};
+use super::pending::Pending;
+use super::pending_call::{Enqueued, PendingCall};
+use super::queues::Queue;
 use super::sources::Activity;
 use super::task::Point;
 use crate::analysis::overhead;
 use crate::analysis::ranks::Ranks;
 use crate::analysis::window::Window;
-use crate::model::graph::{EdgeKind, Node};
+use crate::model::graph::Node;
 use crate::model::{Call, Command, Object, ProcessState, PrunedMap, Time, Trace, TraceItem};
 use anyhow::Result;
 use collector::api::constants::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
 use collector::api::{Action, Role, Subject, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
 /// A call that only sets, asks or counts is a task if it takes this long.
 const LONG: u64 = 100_000;
 
-/// So many of the latest commands are remembered although no event stands for them.
+/// An event is remembered for so many later commands, even if the graph has let go of its command.
 const RECENT: u64 = 4096;
 
 /// A thread waits for an event if it has asked so often in vain.
@@ -39,6 +41,8 @@ struct Thread {
     tail: Option<PendingCall>,
     /// When it began to ask for an event's status in vain, and how often it has.
     polling: Option<(Time, u32)>,
+    /// Its latest call was one of those.
+    has_just_polled: bool,
 }
 
 impl Thread {
@@ -58,7 +62,7 @@ impl Thread {
         };
         (tail.id, tail.start, tail.end) = (call.id, call.start, end);
         (tail.thread, tail.short_calls, tail.tracer) = (self.number, self.short_calls, self.tracer);
-        self.busy_until = Some(end);
+        (self.busy_until, self.has_just_polled) = (Some(end), false);
         self.short_calls = self.short_calls.saturating_add(end.since(call.start));
         self.tracer += overhead::PER_CALL;
     }
@@ -77,8 +81,7 @@ pub struct Recorder<'a> {
     /// By process, thread, and whether these are calls within calls.
     threads: FxHashMap<(usize, u32, bool), Thread>,
     targets: PrunedMap<u64, Target>,
-    /// Each queue's latest command.
-    queues: FxHashMap<(usize, Object), Rc<Point>>,
+    queues: FxHashMap<(usize, Object), Queue>,
     commands: u64,
     pending: Pending<'a>,
     ranks: Ranks,
@@ -133,7 +136,7 @@ impl<'a> Recorder<'a> {
     fn add_call(&mut self, call: &Call, state: &ProcessState) {
         let (process, end) = (call.process.index, call.outcome.end().unwrap_or(call.start));
         self.reach(call.start, end);
-        self.ranks.add_call(call);
+        self.ranks.add_call(call, &Window::default());
         let asks_status = call.signature.action == Action::Query(Subject::Event);
         if !asks_status
             && end.since(call.start) < LONG
@@ -174,7 +177,8 @@ impl<'a> Recorder<'a> {
             } else if status.is_some() {
                 thread.polling = None;
             }
-            return thread.pass(call, end);
+            thread.pass(call, end);
+            return thread.has_just_polled = is_in_vain;
         }
         let hashed = call.digest().and_then(|_| state.memory.bytes(call));
         thread.tracer = overhead::PER_CALL + hashed.map_or(0, overhead::of_hashing);
@@ -212,29 +216,37 @@ impl<'a> Recorder<'a> {
             }
             _ => return,
         }
-        let own_queue = state.enqueued.as_ref().map(|it| it.queue).or(call.object(Type::Queue));
-        let edges = state.edges(call).filter(|edge| edge.kind != EdgeKind::QueueOrder);
-        let mut points: Points = edges.filter_map(|edge| self.point(edge.call?)).collect();
-        // The graph leaves out what the host has seen end, but that wait may be removed.
-        let is_in_order = |queue| state.graph.queue(queue).is_none_or(|it| it.is_in_order());
-        let follows = own_queue.filter(|&queue| state.enqueued.is_none() || is_in_order(queue));
-        let last = follows.and_then(|queue| self.queues.get(&(process, queue)).cloned());
-        points.extend(last.filter(|last| !points.iter().any(|it| Rc::ptr_eq(it, last))));
-        let of_event = || state.graph.signal(call.object(Role::Waits)?)?.queue();
-        task.queue = own_queue.or_else(of_event);
-        let Some(node) = &state.enqueued else { return task.awaited = points };
-
+        let mut points = Points::new();
+        if [Role::Waits, Role::AwaitsSemaphores].into_iter().any(|it| call.object(it).is_some()) {
+            let listed =
+                state.edges(call).filter(|it| it.through.is_some_and(|it| it.kind != Type::Queue));
+            points.extend(listed.filter_map(|edge| self.point(edge.call?)));
+        }
+        let Some(node) = &state.enqueued else {
+            let finished = call.object(Type::Queue);
+            let queue = finished.and_then(|it| self.queues.get_mut(&(process, it)));
+            task.join = queue.and_then(|queue| queue.finish(&mut points));
+            let of_event = || state.graph.signal(call.object(Role::Waits)?)?.queue();
+            (task.queue, task.awaited) = (finished.or_else(of_event), points);
+            return;
+        };
         let point = Rc::<Point>::default();
-        self.queues.insert((process, node.queue), point.clone());
+        let is_in_order = state.graph.queue(node.queue).is_none_or(|it| it.is_in_order());
+        let queue = self.queues.entry((process, node.queue)).or_default();
+        task.join = queue.add(call, is_in_order, &point, &mut points);
         self.commands += 1;
-        let serial = self.commands;
-        self.targets.prune(|_, it| {
-            it.node.as_ref().is_none_or(|node| node.strong_count() > 0)
-                || it.serial + RECENT > serial
-                || Rc::strong_count(&it.point) > 1
-        });
-        let target = Target { point: point.clone(), node: Some(Arc::downgrade(node)), serial };
-        self.targets.insert(call.id, target);
+        if [Role::Creates, Role::SignalsSemaphores].into_iter().any(|it| call.object(it).is_some())
+        {
+            let serial = self.commands;
+            self.targets.prune(|_, it| {
+                it.node.as_ref().is_none_or(|node| node.strong_count() > 0)
+                    || it.serial + RECENT > serial
+                    || Rc::strong_count(&it.point) > 1
+            });
+            let target = Target { point: point.clone(), node: Some(Arc::downgrade(node)), serial };
+            self.targets.insert(call.id, target);
+        }
+        task.queue = Some(node.queue);
         task.enqueued = Some(Box::new(Enqueued::new(node, point, points)));
     }
 
@@ -243,7 +255,18 @@ impl<'a> Recorder<'a> {
     }
 
     pub(super) fn into_group(mut self) -> Result<Group> {
-        let mut tails: Vec<_> = self.threads.into_values().filter_map(|it| it.tail).collect();
+        let (mut tails, mut polling) = (Vec::new(), FxHashSet::default());
+        for thread in self.threads.into_values() {
+            let Some(mut tail) = thread.tail else { continue };
+            // Polling that goes on to the end is a wait that never returned.
+            if let Some((since, _)) = thread.polling.filter(|&(_, polls)| polls >= POLLS)
+                && thread.has_just_polled
+            {
+                (tail.start, tail.end, tail.short_calls, tail.tracer) = (since, since, 0, 0);
+                polling.insert(tail.process);
+            }
+            tails.push(tail);
+        }
         tails.sort_by_key(|tail| tail.id);
         tails.into_iter().for_each(|tail| self.pending.add(tail));
         let order = self.pending.finish();
@@ -254,7 +277,10 @@ impl<'a> Recorder<'a> {
             devices: order.devices.into_iter().map(|it| it.habits).collect(),
             extent: self.extent,
             ranks: self.ranks.rows(),
+            wake: order.wake.usual,
+            tracer: order.tracer,
             last: order.last,
+            polling,
         })
     }
 }

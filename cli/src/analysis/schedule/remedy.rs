@@ -1,16 +1,12 @@
-//! Turns `check`'s advice into changes to the schedule, which tells what each would save.
+//! What following a piece of advice changes in the schedule.
 
 use super::scenario::Scenario;
 use super::{Activity, Schedule, Source};
-use crate::analysis::check::finding::{Finding, Report};
 use crate::analysis::variants;
-use crate::analysis::window::Window;
-use anyhow::Result;
-use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// Only so many findings, those with the most work in them, are scheduled.
-const MAX_SCENARIOS: usize = 48;
+/// Fresh memory costs at most about so many nanoseconds for each byte, at its first use.
+const FIRST_USE: f64 = 1.0;
 
 /// What following a piece of advice does at its line. The rule says how much work that takes away.
 #[derive(Clone)]
@@ -19,108 +15,177 @@ pub enum Remedy {
     Unblock,
     /// The calls are not made.
     DropCalls,
+    /// Nor are these allocations, of about so many bytes each.
+    Reuse(u64),
     /// The transfers of this class of sizes are not made.
     DropTransfers(u32),
+    /// The transfers of up to so many bytes become part of others. It is not sure that they can.
+    MergeTransfers { most_bytes: u64, is_sure: bool },
     /// The launches of this kernel, of this class of sizes, become a few large ones. Each had
     /// filled this share of the device.
     Batch(Arc<str>, u32, f64),
     /// This kernel takes less time. Without a name all do, whatever their line.
-    SpeedUp(Option<Arc<str>>),
+    SpeedUp { kernel: Option<Arc<str>>, is_sure: bool },
     /// The commands are enqueued before the host does its own work.
     Overlap,
 }
 
+/// A finding's part in the schedule.
+pub struct Case<'a> {
+    pub remedy: &'a Remedy,
+    /// The sources of its line, and those that it is about.
+    pub here: &'a [u32],
+    pub subject: Vec<u32>,
+    /// The calls at fault, and the nanoseconds of work that the rule has found in them.
+    pub count: u64,
+    pub work: u64,
+}
+
 impl Remedy {
-    fn concerns(&self, source: &Source) -> bool {
-        let class = variants::class_of(source.size);
+    pub fn concerns(&self, source: &Source) -> bool {
+        let (class, is_transfer) =
+            (variants::class_of(source.size), source.activity == Activity::Transfer);
         match self {
             Self::Unblock => source.activity == Activity::Wait,
-            Self::DropCalls => !source.is_command() && source.command.is_none(),
-            Self::DropTransfers(size) => source.activity == Activity::Transfer && class == *size,
+            Self::DropCalls | Self::Reuse(_) => !source.is_command() && source.command.is_none(),
+            Self::DropTransfers(size) => is_transfer && class == *size,
+            Self::MergeTransfers { most_bytes, .. } => is_transfer && source.size <= *most_bytes,
             Self::Batch(name, size, _) => {
                 source.is_command() && source.name == *name && class == *size
             }
-            Self::SpeedUp(name) => {
+            Self::SpeedUp { kernel, .. } => {
                 source.activity == Activity::Kernel
-                    && name.as_ref().is_none_or(|it| *it == source.name)
+                    && kernel.as_ref().is_none_or(|it| *it == source.name)
             }
             Self::Overlap => source.command.is_some(),
         }
     }
+
+    /// Whether it may as well gain nothing.
+    pub fn is_in_doubt(&self) -> bool {
+        matches!(
+            self,
+            Self::SpeedUp { is_sure: false, .. } | Self::MergeTransfers { is_sure: false, .. }
+        )
+    }
 }
 
-impl Schedule {
-    /// The change, and how much of its gain is the finding's: not every call of a line is at fault.
-    fn scenario(
-        &self,
-        finding: &Finding,
-        remedy: &Remedy,
-        here: &[u32],
-        window: &Window,
-    ) -> Option<(Scenario, f64)> {
-        let everywhere = matches!(remedy, Remedy::SpeedUp(None))
-            .then(|| self.sources.iter().map(|(it, _)| it).collect::<Vec<_>>());
-        let all = everywhere.as_deref().unwrap_or(here).iter().copied();
-        let changed: Vec<_> = all.filter(|&it| remedy.concerns(&self.sources[it])).collect();
-        let sum = |part: fn(&Source) -> u64| {
-            changed.iter().map(|&it| part(&self.sources[it]) as f64).sum::<f64>()
-        };
-        let (count, total) = (sum(|it| it.count), sum(|it| it.total));
-        let (by_count, by_time) =
-            ((finding.count as f64 / count).min(1.0), finding.saving? as f64 / total.max(1.0));
-        let mut scenario = Scenario::within(window);
-        for &source in &changed {
+/// Makes scenarios of remedies.
+pub struct Remedies<'a> {
+    schedule: &'a Schedule,
+    /// By source: the one whose call most often comes next on its thread, and how often.
+    next: Vec<Option<(u64, u32)>>,
+}
+
+impl<'a> Remedies<'a> {
+    pub fn new(schedule: &'a Schedule) -> Self {
+        let mut next = vec![None; schedule.sources.all.len()];
+        for leg in &schedule.sources.legs {
+            if let Some(known) = leg.from.map(|from| &mut next[from as usize]) {
+                *known = (*known).max(Some((leg.count, leg.to)));
+            }
+        }
+        Self { schedule, next }
+    }
+
+    fn sum(&self, case: &Case, part: fn(&Source) -> u64) -> f64 {
+        case.subject.iter().map(|&it| part(&self.schedule.sources[it]) as f64).sum()
+    }
+
+    /// The calls of its line that enqueue its commands.
+    fn enqueues(&self, case: &Case) -> Vec<u32> {
+        let is_its = |command: u32| case.subject.binary_search(&command).is_ok();
+        let here = case.here.iter().copied();
+        here.filter(|&it| self.schedule.sources[it].command.is_some_and(is_its)).collect()
+    }
+
+    /// The usual next enqueue after a call, and its command.
+    fn next_enqueue(&self, call: u32) -> Option<[u32; 2]> {
+        let next = |it: &u32| self.next[*it as usize].map(|(_, next)| next);
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut later = std::iter::successors(next(&call), next).take_while(|&it| seen.insert(it));
+        later.find_map(|it| Some([it, self.schedule.sources[it].command?]))
+    }
+
+    /// How much of its scenario's gain is the finding's: not every call of a line is at fault.
+    pub fn share(&self, case: &Case) -> f64 {
+        match case.remedy {
+            Remedy::SpeedUp { .. } | Remedy::Overlap => 1.0,
+            Remedy::DropCalls | Remedy::Reuse(_) => {
+                case.work as f64 / self.sum(case, |it| it.total).max(1.0)
+            }
+            _ => (case.count as f64 / self.sum(case, |it| it.count)).min(1.0),
+        }
+    }
+
+    pub fn apply(&self, case: &Case, scenario: &mut Scenario) {
+        let (sources, timed) = (&self.schedule.sources, self.sum(case, |it| it.timed));
+        for &source in &case.subject {
             let effect = scenario.effect(source);
-            match remedy {
+            match case.remedy {
                 Remedy::Unblock => effect.is_unblocked = true,
-                Remedy::DropCalls => effect.factor = 0.0,
-                Remedy::SpeedUp(_) => effect.factor = (1.0 - by_time).max(0.0),
+                Remedy::DropCalls | Remedy::Reuse(_) => {
+                    (effect.is_gone, effect.factor) =
+                        (sources[source].activity == Activity::Wait, 0.0)
+                }
+                Remedy::SpeedUp { .. } => {
+                    effect.factor = (1.0 - case.work as f64 / timed.max(1.0)).max(0.0)
+                }
                 Remedy::Overlap => effect.overlaps = true,
-                Remedy::DropTransfers(_) => (effect.is_gone, effect.factor) = (true, 0.0),
+                Remedy::DropTransfers(_) | Remedy::MergeTransfers { .. } => {
+                    (effect.is_gone, effect.factor) = (true, 0.0)
+                }
                 Remedy::Batch(.., filled) => (effect.is_gone, effect.factor) = (true, *filled),
             }
         }
-        let is_gone = |command: u32| {
-            changed.contains(&command)
-                && matches!(remedy, Remedy::DropTransfers(_) | Remedy::Batch(..))
-        };
-        for &call in here.iter().filter(|&&it| self.sources[it].command.is_some_and(is_gone)) {
-            let effect = scenario.effect(call);
-            (effect.is_gone, effect.is_unblocked, effect.factor) = (true, true, 0.0);
+        let is_merged = matches!(case.remedy, Remedy::MergeTransfers { .. });
+        if !is_merged && !matches!(case.remedy, Remedy::DropTransfers(_) | Remedy::Batch(..)) {
+            return;
         }
-        let share = match remedy {
-            Remedy::DropCalls => by_time,
-            Remedy::SpeedUp(_) | Remedy::Overlap => 1.0,
-            _ => by_count,
-        };
-        (count > 0.0).then_some((scenario, share))
+        for call in self.enqueues(case) {
+            // The one transfer that remains of many still has to wait for the kernels before it.
+            let effect = scenario.effect(call);
+            (effect.is_gone, effect.is_unblocked, effect.factor) = (true, !is_merged, 0.0);
+            let next = self.next[call as usize].map(|(_, next)| next).filter(|&next| {
+                let is_apart = sources[call].activity != Activity::Wait;
+                is_merged && is_apart && sources[next].activity == Activity::Wait
+            });
+            next.into_iter().for_each(|wait| scenario.effect(wait).is_gone = true);
+        }
     }
 
-    /// Replaces the work that each piece of advice takes away with the wall time that it saves.
-    pub fn price(&self, report: &mut Report, window: &Window) -> Result<()> {
-        let mut advice: Vec<_> = report
-            .findings
-            .iter_mut()
-            .filter(|it| it.said.remedy.is_some() && it.saving.is_some())
-            .collect();
-        advice.sort_by_key(|finding| std::cmp::Reverse(finding.saving));
-        let mut lines: FxHashMap<_, Vec<u32>> = FxHashMap::default();
-        for (number, source) in self.sources.iter().filter(|_| !advice.is_empty()) {
-            lines.entry(source.site.line()).or_default().push(number);
+    /// Adds what the trace does not show, for the remedies that drivers were seen to reward with far
+    /// more than the schedule says. False for the others.
+    pub fn apply_at_best(&self, case: &Case, scenario: &mut Scenario) -> bool {
+        let sources = &self.schedule.sources;
+        let is_bare = |it: &u32| sources[*it].command.is_none();
+        let next = || case.subject.iter().filter_map(|&it| self.next_enqueue(it));
+        match *case.remedy {
+            // A device that never falls asleep starts at once, and runs at its best.
+            Remedy::Unblock if case.subject.iter().all(is_bare) => {
+                for [call, command] in next() {
+                    let Source { least, count, total, .. } = sources[command];
+                    scenario.effect(call).factor = 0.0;
+                    let effect = scenario.effect(command);
+                    effect.is_gone = true;
+                    effect.factor = (least as f64 * count as f64 / total.max(1) as f64).min(1.0);
+                }
+            }
+            // Nearly all of a tiny kernel's own time may be the cost of starting it.
+            Remedy::Batch(..) => {
+                case.subject.iter().for_each(|&it| scenario.effect(it).factor = 0.0)
+            }
+            // A driver may allocate only when the next command uses the memory.
+            Remedy::Reuse(bytes) => {
+                let cost = FIRST_USE * bytes as f64 * case.count as f64;
+                for source in next().flatten() {
+                    let effect = scenario.effect(source);
+                    effect.factor = (1.0 - cost / sources[source].total.max(1) as f64).max(0.0);
+                    effect.is_gone = sources[source].is_command();
+                }
+            }
+            _ => return false,
         }
-        let change = |finding: &&mut Finding| {
-            let here = lines.get(&finding.site.line()).map_or(&[][..], Vec::as_slice);
-            self.scenario(finding, finding.said.remedy.as_ref()?, here, window)
-        };
-        let changes = advice.iter().take(MAX_SCENARIOS).map(change).enumerate();
-        let changes =
-            changes.filter_map(|(at, it)| it.map(|(scenario, share)| ((at, share), scenario)));
-        let (priced, scenarios): (Vec<_>, Vec<_>) = changes.unzip();
-        for ((at, share), gain) in priced.into_iter().zip(self.gains(&scenarios)?) {
-            advice[at].saving = Some((gain * share) as u64);
-        }
-        report.window_ns = Some(window.overlap(self.extent[0], self.extent[1]));
-        report.sort();
-        Ok(())
+        true
     }
 }

@@ -1,6 +1,5 @@
 //! Changes to a run, in the terms of its schedule.
 
-use crate::analysis::window::Window;
 use rustc_hash::FxHashMap;
 
 /// What becomes of one source's tasks.
@@ -11,7 +10,7 @@ pub struct Effect {
     /// A wait returns at once.
     pub is_unblocked: bool,
     /// They are no calls and commands of their own any more. That saves a command's latency, and
-    /// the short calls and the tracer's work that go with a call.
+    /// the short calls that go with a call.
     pub is_gone: bool,
     /// The host's work before a call is moved in front of the waits before that.
     pub overlaps: bool,
@@ -26,21 +25,19 @@ impl Default for Effect {
 /// By default nothing changes.
 #[derive(Clone)]
 pub struct Scenario {
-    /// Nothing outside it changes.
-    pub window: Window,
     pub effects: FxHashMap<u32, Effect>,
     /// Factors for the host's own code: for all of it, and besides for single legs.
     pub host: f64,
     pub legs: FxHashMap<u32, f64>,
-    pub tracer: f64,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self { effects: FxHashMap::default(), host: 1.0, legs: FxHashMap::default() }
+    }
 }
 
 impl Scenario {
-    pub fn within(window: &Window) -> Self {
-        let (effects, legs) = Default::default();
-        Self { window: window.clone(), effects, host: 1.0, legs, tracer: 1.0 }
-    }
-
     pub fn effect(&mut self, source: u32) -> &mut Effect {
         self.effects.entry(source).or_default()
     }

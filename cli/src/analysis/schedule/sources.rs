@@ -1,7 +1,7 @@
 //! Where tasks come from: one line's calls, or its commands of one kernel, program and size.
 
 use crate::analysis::variants::BySize;
-use crate::model::{Object, Site};
+use crate::model::{Object, Process, Site};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -25,6 +25,8 @@ pub struct Source {
     /// That of the kernel, the type of command, or the function.
     pub name: Arc<str>,
     pub site: Site,
+    /// The index and the rank of its process.
+    pub process: usize,
     pub rank: Option<u32>,
     /// Of commands: a number for the code with a program that had it, and the first one's size.
     pub program: Option<(u64, Object)>,
@@ -34,15 +36,35 @@ pub struct Source {
     /// Its tasks within the window, and their nanoseconds there.
     pub count: u64,
     pub total: u64,
-    /// The duration of its shortest call, or of its latest timed command.
-    pub typical: Option<u64>,
+    /// The part of that total which was measured, and not estimated.
+    pub timed: u64,
+    /// The duration of its shortest call or timed command.
+    pub least: u64,
 }
 
 impl Source {
-    pub fn new(activity: Activity, name: Arc<str>, site: &Site, rank: Option<u32>) -> Self {
-        let (site, (program, size, command, count, total, typical)) =
-            (site.clone(), Default::default());
-        Self { activity, name, site, rank, program, size, command, count, total, typical }
+    pub fn new(activity: Activity, name: Arc<str>, site: &Site, process: &Process) -> Self {
+        Self {
+            activity,
+            name,
+            site: site.clone(),
+            process: process.index,
+            rank: process.recording.rank,
+            program: None,
+            size: 0,
+            command: None,
+            count: 0,
+            total: 0,
+            timed: 0,
+            least: u64::MAX,
+        }
+    }
+
+    /// Takes a task's nanoseconds within the window, which are none if it lies outside.
+    pub(super) fn count(&mut self, inside: Option<u64>, is_timed: bool) {
+        let Some(time) = inside else { return };
+        (self.count, self.total) = (self.count + 1, self.total.saturating_add(time));
+        self.timed = self.timed.saturating_add(if is_timed { time } else { 0 });
     }
 
     pub fn is_command(&self) -> bool {
@@ -55,6 +77,7 @@ pub struct Leg {
     /// None at a thread's first call.
     pub from: Option<u32>,
     pub to: u32,
+    pub count: u64,
     pub total: u64,
     /// The part of that in pauses which ended as another thread went quiet.
     pub handed_over: u64,
@@ -99,7 +122,7 @@ impl Sources {
     }
 
     pub(super) fn leg_between(&mut self, from: Option<u32>, to: u32) -> u32 {
-        let new = || push(&mut self.legs, Leg { from, to, total: 0, handed_over: 0 });
+        let new = || push(&mut self.legs, Leg { from, to, count: 0, total: 0, handed_over: 0 });
         *self.known_legs.entry((from, to)).or_insert_with(new)
     }
 

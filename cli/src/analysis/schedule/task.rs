@@ -12,6 +12,8 @@ pub enum Kind {
     Command,
     /// The rest of a wait.
     Return,
+    /// It ends when the last of its edges does, so that one edge can stand for any number of tasks.
+    Join,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -31,6 +33,8 @@ pub struct Task {
     /// How much of that time went to calls that are no tasks, and at most to the tracer.
     pub short_calls: u64,
     pub tracer: u64,
+    /// How much of the call itself went to the tracer.
+    pub tracer_within: u64,
     /// A command has no times of its own. A call was held up because its queue was full.
     pub is_untimed: bool,
     pub is_throttled: bool,
@@ -51,6 +55,16 @@ pub enum Why {
     /// From the command before it on its device, if both or neither are transfers.
     SameEngine,
     OtherEngine,
+    /// To a process's first call, from what ran then in another process.
+    Spawn,
+    /// From another process, for which this one may have waited.
+    ProcessHandover,
+}
+
+impl Why {
+    pub fn is_between_processes(self) -> bool {
+        matches!(self, Self::Spawn | Self::ProcessHandover)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,6 +92,10 @@ pub struct Point {
     pub order: Cell<u64>,
     pub end: Cell<u64>,
     pub is_untimed: Cell<bool>,
+    /// While estimates are being fitted: how many of them lead up to its end, one behind the other.
+    pub estimates: Cell<u32>,
+    /// A wait for it has returned.
+    pub was_awaited: Cell<bool>,
     /// The application has a callback for it.
     pub notifies: Cell<bool>,
 }

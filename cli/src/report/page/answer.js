@@ -47,8 +47,12 @@ function phase({ name, start_ns, end_ns, total_ns, steps, median_step_ns, busy_s
   );
 }
 
+/** One figure, or the two ends of a range. @type {(times: number[], wall: number) => string} */
+const saving = (times, wall) =>
+  `${times.map((it) => duration(it)).join(" to ")} (${times.map((it) => percent(it / wall)).join(" to ")})`;
+
 /** @type {(change: Change, wall: number, links: Links) => HTMLElement} */
-const change = ({ description, help, location, place, saving_ns }, wall, links) =>
+const change = ({ description, help, location, place, saving_ns, saving_range_ns }, wall, links) =>
   element(
     "li",
     "brief",
@@ -59,20 +63,25 @@ const change = ({ description, help, location, place, saving_ns }, wall, links) 
       "p",
       "",
       "Estimated saving: ",
-      element("strong", "number", `${duration(saving_ns)} (${percent(saving_ns / wall)})`),
+      element("strong", "number", saving(saving_range_ns ?? [saving_ns], wall)),
     ),
     help && element("p", "quiet", prose(help)),
   );
 
 /** @type {(explanation: Explanation, links: Links) => HTMLElement} */
-export function answer({ verdict, phases, changes, wall_ns }, links) {
+export function answer({ verdict, processes, phases, changes, wall_ns, untraced_ns }, links) {
   const wall = Math.max(1, wall_ns);
-  const best = changes.slice(0, FEW).map((it) => change(it, wall, links));
+  const best = changes.slice(0, FEW).map((it) => change(it, Math.max(1, untraced_ns), links));
   return element(
     "div",
     "card apart answer",
-    element("p", "verdict", verdict),
-    element("div", "", element("h2", "", "Phases"), ...phases.slice(0, 6).map((it) => phase(it, wall, links))),
+    element(
+      "div",
+      "verdict",
+      element("p", "", prose(verdict)),
+      ...processes.slice(0, FEW).map((it) => element("p", "quiet", prose(it.verdict))),
+    ),
+    element("div", "", element("h2", "", "Phases"), ...phases.slice(0, 7).map((it) => phase(it, wall, links))),
     best.length > 0 && element("div", "", element("h2", "", "What would gain most"), element("ol", "", ...best)),
   );
 }

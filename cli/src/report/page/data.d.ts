@@ -94,6 +94,7 @@ interface Finding {
   help: string | null;
   log: string | null;
   saving_ns: number | null;
+  saving_range_ns: [number, number] | null;
   notes: { message: string; location: string | null }[];
 }
 
@@ -140,11 +141,14 @@ interface Change {
   location: string | null;
   place: string;
   saving_ns: number;
+  saving_range_ns: [number, number] | null;
 }
 
 interface Explanation {
   wall_ns: number;
+  untraced_ns: number;
   verdict: string;
+  processes: { verdict: string }[];
   phases: Phase[];
   changes: Change[];
   critical_path: {
@@ -221,8 +225,6 @@ interface TimelineData {
   tiles: Tile[];
   tracks: { process: number; kind: string; name: string; bins: Record<string, [number, number, number]> }[];
   slices: Slice[];
-  /** From the call that made a user event to the one that set it. */
-  set_by: Record<string, number>;
   memory: Record<string, [number, number, number][]>;
 }
 

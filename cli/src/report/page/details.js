@@ -31,7 +31,7 @@ export function details(slice, track, { call, command, waits, inFlight }, links)
     return element("div", "", other ? links.toSlice(other) : "an earlier call", ` (${how})`);
   };
   const own = slice.kind === "wait" && command ? [element("div", "", links.toSlice(command), " (its own)")] : [];
-  const more = call?.unlisted ? [element("div", "", `and ${call.unlisted} more events`)] : [];
+  const more = call?.unlisted ? [element("div", "", `and ${call.unlisted} more, which ended no later`)] : [];
   const isCommand = slice.track === command?.track;
   const took = endOf(slice) - slice.start;
   const hasEnded = slice.end !== null && (!slice.problem || slice.problem.startsWith("CL_"));

@@ -5,6 +5,8 @@ import { element, folded, prose } from "page/dom";
 import { bytes, count, counted, duration, percent } from "page/units";
 
 const FEW = 5;
+/** A run that the tracer made so many times as long is also given without it. */
+const SLOWED = 1.05;
 
 /** Crashes, losses and calls that never returned. @type {(run: Run, links: Links) => HTMLElement[]} */
 export function alarms(run, links) {
@@ -21,14 +23,15 @@ function tile(name, figure, remark) {
   return element("div", "card", element("p", "quiet", name), element("strong", "", figure), below);
 }
 
-/** @type {(summary: Summary) => HTMLElement} */
-function busy(summary) {
+/** Of the time that the run would take untraced. @type {(summary: Summary, untraced: number) => HTMLElement} */
+function busy(summary, untraced) {
   const timed = summary.devices.filter((device) => device.busy_share !== null);
   if (timed.length === 0) return tile("Device busy", "–", summary.commands ? "no command was timed" : "no commands");
-  const shares = timed.map((device) => device.busy_share ?? 0).sort((a, b) => a - b);
+  const slowdown = summary.wall_ns / Math.max(1, untraced);
+  const shares = timed.map((device) => Math.min(1, (device.busy_share ?? 0) * slowdown)).sort((a, b) => a - b);
   const mean = percent(shares.reduce((sum, share) => sum + share) / shares.length);
   const spread = `mean of ${shares.length}: ${percent(shares[0])} to ${percent(shares[shares.length - 1])}`;
-  const mark = timed.some((device) => device.estimated) ? "~" : "";
+  const mark = slowdown > SLOWED || timed.some((device) => device.estimated) ? "~" : "";
   return tile("Device busy, whole run", mark + mean, timed.length > 1 ? spread : (timed[0].name ?? ""));
 }
 
@@ -66,11 +69,13 @@ export function overview({ summary, plots, findings, caveats, processes, explana
   const who = isJob
     ? `${summary.ranks.length} ranks; slowest: ${summary.slowest_rank}`
     : `${counted(summary.threads, "thread")}, ${counted(processes.length, "process")}`;
+  const isSlowed = summary.wall_ns > SLOWED * explanation.untraced_ns;
+  const untraced = isSlowed ? `; untraced ~${duration(explanation.untraced_ns)}` : "";
   const tiles = element(
     "div",
     "tiles",
-    tile("Wall time", duration(summary.wall_ns), who),
-    busy(summary),
+    tile("Wall time", duration(summary.wall_ns), who + untraced),
+    busy(summary, explanation.untraced_ns),
     tile(
       "Host waited",
       duration(summary.waiting.total_ns),

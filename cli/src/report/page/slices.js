@@ -24,8 +24,6 @@ export class Slices {
   /** @param {Run} run @param {TimelineData} data */
   constructor(run, data) {
     this.chosen = data.slices.sort(order);
-    for (const wait of this.chosen.flatMap((slice) => slice.waits))
-      wait.call = data.set_by[`${wait.call}`] ?? wait.call;
     this.tracks = data.tracks;
     this.tiles = new Tiles(data);
     this.byCall = Map.groupBy(this.chosen, (slice) => slice.call);

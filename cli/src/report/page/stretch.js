@@ -24,7 +24,8 @@ export async function ranked(slices, [from, to]) {
       add(slices.tiles.labels[label], Math.round(count * share), time * share);
   }
   for (const it of [...slices.chosen, ...(await slices.tiles.load(tiles.filter(isCut)))])
-    if (it.start <= to && endOf(it) >= from) add(it, 1, Math.min(to, endOf(it)) - Math.max(from, it.start));
+    if (endOf(it) === it.start ? it.start >= from && it.start <= to : it.start < to && endOf(it) > from)
+      add(it, 1, Math.min(to, endOf(it)) - Math.max(from, it.start));
 
   const all = [...sums.values()].sort((a, b) => b.time - a.time);
   const groups = Object.entries(GROUPS).flatMap(([title, kinds]) => {

@@ -104,7 +104,7 @@ export function tables(run, links) {
         number(
           "Estimated saving",
           (row) => row.saving_ns,
-          (time) => `~${duration(time)}`,
+          (time, row) => row.saving_range_ns?.map((it) => duration(it)).join(" to ") ?? `~${duration(time)}`,
         ),
       ]),
     ]),
@@ -114,7 +114,7 @@ export function tables(run, links) {
         { title: "At", key: (row) => row.place, show: (row) => links.toLine(row.location ?? row.place) },
         number("Times", (row) => row.count),
         number("Total", (row) => row.total_ns, duration),
-        number("Share", (row) => row.total_ns / summary.wall_ns, percent),
+        number("Share", (row) => (row.kind === "tracer" ? null : row.total_ns / run.explanation.untraced_ns), percent),
       ]),
     ]),
     ...unlessEmpty("Kernels", summary.kernels, () => [

@@ -107,6 +107,8 @@ pub struct Finding {
     pub count: u64,
     /// The work that a fix would take away, and once the schedule has priced it, the wall time.
     pub saving: Option<u64>,
+    /// The least and the most that it saves, where one figure would claim too much.
+    pub saving_range: Option<[u64; 2]>,
     /// A compiler's.
     pub log: Option<String>,
     pub items: Vec<Item>,
@@ -169,8 +171,8 @@ impl Report {
 
     /// Whether it is advice that would save less than a hundredth of the window.
     pub fn is_trifle(&self, finding: &Finding) -> bool {
-        let is_small =
-            finding.saving.zip(self.window_ns).is_some_and(|(saving, all)| saving < all / 100);
+        let most = finding.saving_range.map(|[_, most]| most).or(finding.saving);
+        let is_small = most.zip(self.window_ns).is_some_and(|(saving, all)| saving < all / 100);
         is_small && finding.said.severity == Severity::Advice
     }
 

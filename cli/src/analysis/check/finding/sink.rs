@@ -63,6 +63,7 @@ impl<'a> Sink<'a> {
             call,
             count: 0,
             saving: None,
+            saving_range: None,
             log: None,
             items: Vec::new(),
             item_bytes: None,

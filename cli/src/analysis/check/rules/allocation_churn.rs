@@ -13,7 +13,7 @@ use collector::format::signature::Signature;
 use rustc_hash::FxHashMap;
 
 /// So many different shapes of released memory are remembered.
-const MAX_SHAPES: usize = 4096;
+const MAX_SHAPES: usize = 1 << 18;
 
 /// The context, the bytes, an image's sides, and the flags that last.
 type Shape = (Option<Object>, u64, Option<[u64; 3]>, u64);
@@ -79,7 +79,7 @@ impl Rule for AllocationChurn {
                 );
                 Draft::new(Severity::Advice, message)
                     .help("allocate once and reuse it, or keep a pool; many drivers also pay for new memory at its first use")
-                    .if_seen(HABIT).remedy(Remedy::DropCalls)
+                    .if_seen(HABIT).remedy(Remedy::Reuse(shape.1))
             };
             // A copy has to be made either way.
             let copies =

@@ -98,7 +98,8 @@ impl Rule for HostMemory {
                 .transfer(Some(device), bytes)
                 .map(|time| time.min(costs.kernel_time(Some(device))));
             // It belongs to the window that has its launches, wherever the buffer was made.
-            let finding = out.add(&site, launch.0, (), || say().remedy(Remedy::SpeedUp(None)));
+            let remedy = Remedy::SpeedUp { kernel: None, is_sure: false };
+            let finding = out.add(&site, launch.0, (), || say().remedy(remedy));
             finding.call = finding.call.min(call);
             finding.times(count).saves(saving);
         }

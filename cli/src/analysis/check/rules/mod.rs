@@ -16,6 +16,7 @@ mod rebuild;
 mod redundant_sync;
 mod redundant_transfer;
 mod small_launch;
+mod small_transfer;
 mod stuck_wait;
 mod use_after_release;
 mod version_mismatch;
@@ -82,6 +83,8 @@ pub static ALL: &[Entry] = {
             "a local size leaves much of the device unused"),
         entry::<small_launch::SmallLaunch>("small-launch", Advice, false,
             "launches cost more than their work"),
+        entry::<small_transfer::SmallTransfer>("small-transfer", Advice, true,
+            "the host waits for many transfers of a few bytes"),
         entry::<host_memory_on_discrete_device::HostMemory>("host-memory-on-discrete-device", Advice, true,
             "kernels work on the host's memory, across the bus"),
         entry::<device_idle::DeviceIdle>("device-idle", Advice, true,

@@ -4,9 +4,10 @@ use crate::analysis::check::finding::{Draft, Severity, Sink};
 use crate::analysis::check::rule::Rule;
 use crate::analysis::schedule::remedy::Remedy;
 use crate::analysis::variants;
-use crate::model::{Command, Cores, Launch};
+use crate::model::{Command, Cores, Launch, Program};
 use crate::units;
 use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
+use rustc_hash::FxHashMap;
 
 /// A launch that uses at most this share of the device is reported.
 const POOR: f64 = 0.75;
@@ -18,6 +19,26 @@ const MOST_LANES_OF_A_CPU: u64 = 16;
 pub struct WorkGroupSize {
     /// The last global size for which the driver had to choose, its limit, and the best that it could do.
     chosen: Option<(u64, u64, u64)>,
+    /// By the number for a program's code.
+    scalar: FxHashMap<u64, bool>,
+}
+
+/// Whether a program's source is known, and has no vector type that fills a CPU's register.
+fn is_scalar(program: &Program) -> bool {
+    const ELEMENTS: [&str; 7] = ["char", "short", "int", "long", "half", "float", "double"];
+    let is_vector = |word: &[u8]| {
+        let word = word.strip_prefix(b"u").unwrap_or(word);
+        let mut widths = ELEMENTS.iter().filter_map(|it| word.strip_prefix(it.as_bytes()));
+        widths.any(|width| matches!(width, b"4" | b"8" | b"16"))
+    };
+    let has_vectors = |text: &[u8]| text.split(|byte| !byte.is_ascii_alphanumeric()).any(is_vector);
+    if !program.units.is_empty() {
+        return program.units.iter().all(|unit| is_scalar(unit));
+    }
+    let included = program.headers.iter().flat_map(|it| &it.files).map(|(_, text)| &text[..]);
+    let embedded = program.embedded.iter().filter_map(|(_, code)| code.source.as_deref());
+    let mut others = included.chain(embedded).chain(program.options.as_deref());
+    program.code.source.as_deref().is_some_and(|it| !has_vectors(it)) && !others.any(has_vectors)
 }
 
 fn product(sizes: &[u64]) -> u64 {
@@ -60,6 +81,14 @@ impl WorkGroupSize {
         }
         let (of_lanes, of_units) = (group as f64 / lanes as f64, groups as f64 / units as f64);
         let share = Some(of_lanes.min(of_units)).filter(|&share| share <= POOR)?;
+        // A CPU has lanes only if its compiler vectorises across work-items. It may not, and a kernel
+        // that is vectorised by hand has filled the registers already.
+        let code = variants::program_of(command).map(|it| it.0);
+        let is_sure = !is_cpu || of_units < of_lanes;
+        let has_figure = is_sure
+            || code.zip(launch.kernel.program.as_ref()).is_some_and(|(code, program)| {
+                *self.scalar.entry(code).or_insert_with(|| is_scalar(program))
+            });
         let say = || {
             let (kernel, device) = (command.readable_label(), device.label());
             let (message, help) = if launch.local.is_none() {
@@ -93,15 +122,21 @@ impl WorkGroupSize {
                     ),
                 )
             };
-            Draft::new(Severity::Advice, message).help(help).possible_if(launch.local.is_none())
+            let draft = Draft::new(Severity::Advice, message)
+                .help(help)
+                .possible_if(launch.local.is_none() || !has_figure)
+                .remedy(Remedy::SpeedUp { kernel: Some(command.label()), is_sure });
+            match has_figure {
+                true => draft,
+                false => draft.note(
+                    "it may be vectorised by hand, and would then gain nothing on a CPU",
+                    None,
+                ),
+            }
         };
         let wasted = command.duration().map(|duration| (duration as f64 * (1.0 - share)) as u64);
-        let (say, code) = (
-            || say().remedy(Remedy::SpeedUp(Some(command.label()))),
-            variants::program_of(command),
-        );
-        out.add(&command.site, command.call, (command.kernel(), code.map(|it| it.0)), say)
-            .saves(wasted);
+        out.add(&command.site, command.call, (command.kernel(), code), say)
+            .saves(wasted.filter(|_| has_figure));
         Some(())
     }
 }

@@ -1,0 +1,77 @@
+//! How long after each of its edges a task can begin.
+//!
+//! Along the edge that was last in the real run, a task keeps the delay that it had. Along the
+//! others it gets the usual delay of its device. So without a change nothing moves.
+
+use super::Schedule;
+use super::task::{Edge, Kind, Task, Why};
+use rustc_hash::FxHashMap;
+
+/// An edge, with the time that has to pass after it.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub edge: Edge,
+    pub delay: f64,
+}
+
+impl Link {
+    pub fn due(&self) -> f64 {
+        self.edge.at as f64 + self.delay
+    }
+}
+
+/// For each task, the position of the link that lets it begin in another schedule than the real one.
+#[derive(Default)]
+pub struct Bindings {
+    near: Vec<u8>,
+    /// By the task's position, for those that do not fit a byte.
+    far: FxHashMap<u64, usize>,
+}
+
+impl Bindings {
+    pub fn push(&mut self, link: usize) {
+        if link >= u8::MAX.into() {
+            self.far.insert(self.near.len() as u64, link);
+        }
+        self.near.push(link.try_into().unwrap_or(u8::MAX));
+    }
+
+    pub fn get(&self, task: u64) -> Option<usize> {
+        match *self.near.get(task as usize)? {
+            u8::MAX => self.far.get(&task).copied(),
+            link => Some(link.into()),
+        }
+    }
+}
+
+impl Schedule {
+    /// Fills `links`, and returns the position of the one that was last.
+    #[inline]
+    pub(super) fn link(&self, task: &Task, edges: &[Edge], links: &mut Vec<Link>) -> Option<usize> {
+        let moment = if task.kind == Kind::Return { task.end } else { task.start } as f64;
+        let usual = |edge: &Edge| match (task.kind, edge.why) {
+            (Kind::Command, why) => self
+                .devices
+                .get(task.place as usize)
+                .map_or(0, |it| it.delays()[usize::from(why != Why::Enqueue)]),
+            (Kind::Return, Why::Dependency | Why::Held) => self.wake,
+            _ => 0,
+        };
+        links.clear();
+        links.extend(
+            self.edges(task, edges).map(|edge| Link { edge: *edge, delay: usual(edge) as f64 }),
+        );
+        // A wait for what had ended already is only a call.
+        let has_waited = |link: &Link| task.kind != Kind::Return || link.edge.at >= task.start;
+        let rank = |at: &usize| if has_waited(&links[*at]) { links[*at].due() } else { f64::MIN };
+        let last = (0..links.len()).max_by(|a, b| rank(a).total_cmp(&rank(b)))?;
+        let kept = moment - links[last].edge.at as f64;
+        for link in links.iter_mut() {
+            // All of a call's edges are followed by the same work of the host's.
+            let most = moment - link.edge.at as f64;
+            link.delay = if task.kind == Kind::Call { kept } else { link.delay.min(most) };
+        }
+        links[last].delay = kept;
+        Some(last)
+    }
+}
