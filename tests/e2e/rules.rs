@@ -296,6 +296,7 @@ fn only_a_synchronization_point_orders_other_queues() {
         "blocking copy",
         "behind a gated repeat",
         "long wait list",
+        "wide barrier",
         "long run",
         "loose run",
     ] {

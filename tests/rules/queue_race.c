@@ -112,11 +112,20 @@ int main(int argc, char **argv) {
         REPEAT(300) clEnqueueFillBuffer(queue, a, host, 4, 8 * i, 4, FREELY);
         clEnqueueReadBuffer(fixed ? queue : second, a, CL_TRUE, 800, 4, other_host, FREELY);
     }
-    CASE("many chains") {
+    CASE("wide barrier") {
         cl_event all[100];
-        REPEAT(100) clEnqueueFillBuffer(loose, i == 1 ? a : BUFFER(0, 4), host, 4, 0, 4, 0, NULL, &all[i]);
+        REPEAT(2) {
+            for (int j = 0; j < 100; j++) clEnqueueFillBuffer(loose, BUFFER(0, 4), host, 4, 0, 4, 0, NULL, &all[j]);
+            if (i && fixed) all[1] = event;
+            clEnqueueBarrierWithWaitList(loose, 100, all, NULL);
+            LAUNCH(loose, kernel, ITEMS, 0, NULL, &event); /* fault: wide barrier */
+        }
+    }
+    CASE("many chains") {
+        cl_event all[1100];
+        REPEAT(1100) clEnqueueFillBuffer(loose, i == 1 ? a : BUFFER(0, 4), host, 4, 0, 4, 0, NULL, &all[i]);
         if (fixed) clEnqueueBarrierWithWaitList(loose, FREELY);
-        READ(loose, a, CL_TRUE, 100, all, NULL);
+        READ(loose, a, CL_TRUE, 1100, all, NULL);
     }
     CASE("many user events") {
         cl_event all[40];

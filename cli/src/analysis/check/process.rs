@@ -3,10 +3,12 @@
 use super::device_costs::DeviceCosts;
 use super::finding::{Findings, RuleInfo, Sink};
 use super::in_flight::InFlight;
+use super::reliance::HostCommands;
 use super::rule::{Ending, Rule, Step};
 use super::rules::{self, Entry};
 use crate::model::memory::MemoryUse;
 use crate::model::{Call, Command, Outcome, Process, ProcessState, Program, Trace};
+use collector::api::Action;
 use std::sync::Arc;
 
 /// Stands for the rules of a function that has not been called yet.
@@ -19,6 +21,7 @@ pub struct ProcessChecker {
     /// By function, from its first call on: a bit for each rule that wants its calls.
     wanted: Vec<u32>,
     in_flight: InFlight,
+    host_commands: HostCommands,
     costs: DeviceCosts,
     uses: Vec<MemoryUse>,
 }
@@ -31,6 +34,7 @@ impl ProcessChecker {
             rules: enabled.iter().filter(applies).map(|&rule| (&rule.info, (rule.new)())).collect(),
             wanted: vec![UNASKED; process.recording.table.len()],
             in_flight: InFlight::default(),
+            host_commands: HostCommands::default(),
             costs: DeviceCosts::default(),
             uses: Vec::new(),
         }
@@ -55,7 +59,8 @@ impl ProcessChecker {
         self.uses.clear();
         let is_known = enqueued.is_some() && state.memory_uses(call, &mut self.uses);
         let uses = is_known.then_some(&self.uses[..]);
-        let step = Step { call, state, enqueued, uses, awaited, is_inside };
+        let host_commands = &self.host_commands;
+        let step = Step { call, state, enqueued, uses, awaited, host_commands, is_inside };
         let is_usual = !call.failed() && matches!(call.outcome, Outcome::Returned(_));
         let mut left = *wanted | if is_usual { 0 } else { those(&|rule| rule.wants_trouble()) };
         while left != 0 {
@@ -66,9 +71,13 @@ impl ProcessChecker {
             }
         }
         if let Some(enqueued) = enqueued {
+            if step.concerns_the_host(enqueued) {
+                self.host_commands.add(enqueued, &state.graph);
+            }
             self.in_flight.add(enqueued, &state.graph);
             self.costs.add_enqueue(call);
         }
+        self.host_commands.has_indirect_access |= call.signature.action == Action::SetExecutionInfo;
         if awaited.is_some() {
             self.costs.add_wait(call);
         }

@@ -6,7 +6,7 @@
 
 use super::finding::Sink;
 use super::rule::Step;
-use crate::model::graph::Node;
+use crate::model::graph::{Graph, Node};
 use crate::model::memory::{MemoryUse, Space};
 use crate::model::{Argument, Object, PrunedMap, Site, Work};
 use collector::api::constants::*;
@@ -75,27 +75,30 @@ fn is_the_hosts(touch: &MemoryUse) -> bool {
 }
 
 impl HostCommands {
-    pub fn call(&mut self, step: &Step) {
-        let call = step.call;
-        self.has_indirect_access |= call.signature.action == Action::SetExecutionInfo;
-        let Some(command) = step.enqueued else { return };
-        let is_freed = |touch: &MemoryUse| step.frees_on_return(touch);
+    pub fn add(&mut self, command: &Arc<Node>, graph: &Graph) {
+        self.latest.prune(|_, command| !graph.is_synchronised(command));
+        self.latest.insert(command.queue, command.clone());
+    }
+}
+
+impl Step<'_> {
+    /// Whether its command is one of the [`HostCommands`].
+    pub(super) fn concerns_the_host(&self, command: &Node) -> bool {
+        let is_shared = |touch: &MemoryUse| is_the_hosts(touch) && !self.frees_on_return(touch);
         let takes_pointers = || {
-            let kernel = step.state.programs.kernel_of(call);
+            let kernel = self.state.programs.kernel_of(self.call);
             let mut arguments = kernel.iter().flat_map(|it| it.arguments.iter());
-            self.has_indirect_access || arguments.any(|it| matches!(it, Argument::Pointer(1..)))
+            self.host_commands.has_indirect_access
+                || arguments.any(|it| matches!(it, Argument::Pointer(1..)))
         };
-        if matches!(command.work, Work::Map | Work::Unmap)
-            || step.uses.is_none_or(|all| all.iter().any(|it| is_the_hosts(it) && !is_freed(it)))
+        matches!(command.work, Work::Map | Work::Unmap)
+            || self.uses.is_none_or(|all| all.iter().any(is_shared))
             || (command.work == Work::Compute && takes_pointers())
-        {
-            self.latest.prune(|_, command| !step.state.graph.is_synchronised(command));
-            self.latest.insert(command.queue, command.clone());
-        }
     }
 
-    /// Whether a queue has one that the host has not waited for.
-    pub fn are_pending(&self, step: &Step, queue: Object) -> bool {
-        self.latest.get(&queue).is_some_and(|it| !step.state.graph.is_synchronised(it))
+    /// Whether a queue has one of the [`HostCommands`] that the host has not waited for.
+    pub fn has_work_for_the_host(&self, queue: Object) -> bool {
+        let latest = self.host_commands.latest.get(&queue);
+        latest.is_some_and(|it| !self.state.graph.is_synchronised(it))
     }
 }

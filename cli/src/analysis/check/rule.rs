@@ -3,6 +3,7 @@
 use super::device_costs::DeviceCosts;
 use super::finding::Sink;
 use super::in_flight::InFlight;
+use super::reliance::HostCommands;
 use crate::model::graph::{CommandSet, Node};
 use crate::model::memory::MemoryUse;
 use crate::model::{Call, Command, Process, ProcessState, Program};
@@ -53,6 +54,8 @@ pub struct Step<'a> {
     pub uses: Option<&'a [MemoryUse]>,
     /// What it blocks for.
     pub awaited: Option<&'a CommandSet>,
+    /// As they were before the call.
+    pub host_commands: &'a HostCommands,
     /// Whether it lies in the window.
     pub is_inside: bool,
 }

@@ -156,22 +156,25 @@ impl Graph {
     }
 
     /// The commands of its own queue that a call or its command waits for directly.
-    fn earlier(&self, call: &Call, command: Option<&Node>, queue: &Queue) -> Vec<(EdgeKind, u64)> {
-        let kind = match command {
-            Some(command) if queue.is_in_order() || !awaits_whole_queue(call) => {
-                return command.follows.into_iter().collect();
-            }
-            Some(_) => EdgeKind::Barrier,
-            None if call.signature.action == Action::Finish => EdgeKind::HostWait,
-            None => return Vec::new(),
+    fn earlier<'a>(
+        &'a self,
+        call: &'a Call,
+        command: Option<&Node>,
+        queue: &'a Queue,
+    ) -> impl Iterator<Item = (EdgeKind, u64)> + use<'a> {
+        let (follows, kind) = match command {
+            Some(it) if queue.is_in_order() || !awaits_whole_queue(call) => (it.follows, None),
+            Some(_) => (None, Some(EdgeKind::Barrier)),
+            None => (None, (call.signature.action == Action::Finish).then_some(EdgeKind::HostWait)),
         };
         let last = Position { chain: Chain::whole(queue.id), id: self.last_of(queue) };
-        if self.progress.is_synchronised(last) {
-            return Vec::new();
-        }
-        let ends = queue.ends.of(queue.id).chain(queue.is_in_order().then_some(last));
-        let unfinished = ends.filter(|it| it.id != call.id && !self.progress.is_synchronised(*it));
-        unfinished.map(|it| (kind, it.id)).collect()
+        let all = kind.filter(|_| !self.progress.is_synchronised(last)).map(move |kind| {
+            let ends = queue.ends.of(queue.id).chain(queue.is_in_order().then_some(last));
+            let unfinished =
+                ends.filter(|it| it.id != call.id && !self.progress.is_synchronised(*it));
+            unfinished.map(move |it| (kind, it.id))
+        });
+        follows.into_iter().chain(all.into_iter().flatten())
     }
 }
 
@@ -257,6 +260,7 @@ impl Graph {
             dependencies.join(&queue.all, progress);
             (whole, last.filter(|&last| last != 0).map(|last| (EdgeKind::QueueOrder, last)))
         } else {
+            queue.fence.0.shed(progress);
             let earlier = if awaits_whole_queue(call) { &queue.all } else { &queue.fence.0 };
             dependencies.join(earlier, progress);
             let chain = continued.unwrap_or(Chain { queue: queue.id, first: id });
@@ -264,6 +268,7 @@ impl Graph {
             queue.ends.add(Position { chain, id }, previous, awaits_whole_queue(call), progress);
             (Position { chain, id }, queue.fence.1.map(|barrier| (EdgeKind::Barrier, barrier)))
         };
+        dependencies.shed(progress);
         dependencies.insert(position, progress);
         if call.signature.command() == Some(CommandKind::Barrier) {
             queue.fence = (dependencies.clone(), Some(id));

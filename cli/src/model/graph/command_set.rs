@@ -3,15 +3,41 @@
 
 use super::progress::{Chain, Evidence, Position, Progress, QueueId, UserEvent, UserEventId};
 use smallvec::SmallVec;
+use std::cmp::Reverse;
+use std::sync::{Arc, Weak};
+
+/// More chains than this move to a list that sets share, so that a command does not copy them.
+const FEW_CHAINS: usize = 32;
 
 /// A command's set with more chains than this gives up the oldest, and vouches for no order there.
-const MAX_CHAINS: usize = 64;
+const MAX_CHAINS: usize = 1024;
 const MAX_USER_EVENTS: usize = 32;
+
+/// The chains that did not fit into a set itself.
+struct Shared {
+    /// Sorted by chain, and never empty.
+    latest: Vec<Position>,
+    /// The lists that it was merged from, which it need not be merged with again.
+    sources: [Weak<Shared>; 2],
+}
+
+impl Shared {
+    fn includes(self: &Arc<Self>, other: &Arc<Self>) -> bool {
+        Arc::ptr_eq(self, other) || self.sources.iter().any(|it| it.as_ptr() == Arc::as_ptr(other))
+    }
+
+    fn contains(&self, Position { chain, id }: Position) -> bool {
+        [chain, Chain::whole(chain.queue)].iter().any(|chain| {
+            let found = self.latest.binary_search_by_key(chain, |known| known.chain);
+            found.is_ok_and(|at| self.latest[at].id >= id)
+        })
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct CommandSet {
-    /// Sorted by chain if there are more than [`MAX_CHAINS`], as there can be in a wait's set.
     latest: SmallVec<[Position; 2]>,
+    shared: Option<Arc<Shared>>,
     /// Those that hold some of it back.
     user_events: Vec<UserEventId>,
     /// Any command up to this one may be in it.
@@ -28,11 +54,47 @@ impl CommandSet {
             None if progress.is_synchronised(command) => {}
             None => self.latest.push(command),
         }
-        if self.latest.len() > MAX_CHAINS
-            && let Some(oldest) = (0..self.latest.len()).min_by_key(|&at| self.latest[at].id)
-        {
-            self.floor = self.floor.max(self.latest.swap_remove(oldest).id);
+        if self.latest.len() > FEW_CHAINS {
+            let own = std::mem::take(&mut self.latest);
+            self.share(&own, None, MAX_CHAINS, progress);
         }
+    }
+
+    /// Makes a new shared list of its own, `more` and another, with at most `limit` chains.
+    #[cold]
+    fn share(
+        &mut self,
+        more: &[Position],
+        other: Option<&Arc<Shared>>,
+        limit: usize,
+        progress: &Progress,
+    ) {
+        let lists = [self.shared.as_ref(), other];
+        let all = lists.into_iter().flatten().flat_map(|it| &it.latest).chain(more);
+        let mut latest: Vec<_> = all.copied().filter(|&it| !progress.is_synchronised(it)).collect();
+        latest.sort_by_key(|it| (it.chain, Reverse(it.id)));
+        latest.dedup_by_key(|it| it.chain);
+        if let Some(excess) = latest.len().saturating_sub(limit).checked_sub(1) {
+            let mut ids: Vec<_> = latest.iter().map(|it| it.id).collect();
+            let floor = *ids.select_nth_unstable(excess).1;
+            latest.retain(|it| it.id > floor);
+            self.floor = self.floor.max(floor);
+        }
+        let same = lists.into_iter().flatten().find(|it| it.latest == latest).cloned();
+        let sources = lists.map(|it| it.map_or_else(Weak::new, Arc::downgrade));
+        self.shared = same.or((!latest.is_empty()).then(|| Arc::new(Shared { latest, sources })));
+    }
+
+    /// Lets go of what the host has synchronised with in the shared list, once that has any.
+    #[inline]
+    pub(super) fn shed(&mut self, progress: &Progress) {
+        if self.shared.as_ref().is_some_and(|it| progress.is_synchronised(it.latest[0])) {
+            self.share(&[], None, MAX_CHAINS, progress);
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = Position> {
+        self.latest.iter().chain(self.shared.iter().flat_map(|it| &it.latest)).copied()
     }
 
     pub(super) fn hold_back(&mut self, event: UserEventId, progress: &Progress) {
@@ -47,6 +109,14 @@ impl CommandSet {
     #[inline]
     pub(super) fn join(&mut self, other: &Self, progress: &Progress) {
         other.latest.iter().for_each(|&command| self.insert(command, progress));
+        match (&self.shared, &other.shared) {
+            (_, None) => {}
+            (Some(own), Some(more)) if own.includes(more) => {}
+            (Some(own), Some(more)) if !more.includes(own) => {
+                self.share(&[], Some(more), MAX_CHAINS, progress)
+            }
+            (_, Some(more)) => self.shared = Some(more.clone()),
+        }
         self.join_doubts(other, progress);
     }
 
@@ -59,14 +129,24 @@ impl CommandSet {
 
     /// Joins a set in for [`Self::settle`], with no limit on the chains.
     pub(super) fn gather(&mut self, other: &Self, progress: &Progress) {
-        self.latest.extend(other.unfinished(progress));
+        self.latest
+            .extend(other.latest.iter().copied().filter(|&it| !progress.is_synchronised(it)));
+        match (&self.shared, &other.shared) {
+            (None, more) => self.shared.clone_from(more),
+            (Some(own), Some(more)) if !own.includes(more) => {
+                self.share(&[], Some(more), usize::MAX, progress)
+            }
+            _ => {}
+        }
         self.join_doubts(other, progress);
     }
 
-    /// Keeps the latest command of each chain that was gathered.
-    pub(super) fn settle(&mut self) {
-        self.latest.sort_unstable_by_key(|it| (it.chain, std::cmp::Reverse(it.id)));
-        self.latest.dedup_by_key(|it| it.chain);
+    /// Makes what was gathered quick to search.
+    pub(super) fn settle(&mut self, progress: &Progress) {
+        if self.latest.len() > FEW_CHAINS {
+            let own = std::mem::take(&mut self.latest);
+            self.share(&own, None, usize::MAX, progress);
+        }
     }
 
     /// Leaves out what the host has synchronised with, and the chains of a queue that it has as a whole.
@@ -75,31 +155,26 @@ impl CommandSet {
         self.has_lost_user_events = self.has_lost_user_events && !self.is_synchronised(progress);
         let is_within = |chain: Chain| chain.queue == whole && chain.first != 0;
         self.latest.retain(|it| !is_within(it.chain) && !progress.is_synchronised(*it));
+        self.shed(progress);
         self.user_events.retain(|&event| progress.user_events.contains_key(event));
     }
 
     /// Whether a command is in it for certain.
     #[inline]
     pub fn contains(&self, Position { chain, id }: Position) -> bool {
-        if self.latest.len() > MAX_CHAINS {
-            let reaches = |chain| {
-                let found = self.latest.binary_search_by_key(&chain, |known| known.chain);
-                found.is_ok_and(|at| self.latest[at].id >= id)
-            };
-            return reaches(chain) || reaches(Chain::whole(chain.queue));
-        }
         let is_its = |known: Chain| known == chain || known == Chain::whole(chain.queue);
         self.latest.iter().any(|known| known.id >= id && is_its(known.chain))
+            || self.shared.as_ref().is_some_and(|it| it.contains(Position { chain, id }))
     }
 
     /// Whether it has any command of the same queue.
     pub fn shares_queue_with(&self, command: Position) -> bool {
-        self.latest.iter().any(|known| known.chain.queue == command.chain.queue)
+        self.all().any(|known| known.chain.queue == command.chain.queue)
     }
 
     /// The latest command of each chain, unless the host has synchronised with it.
     pub(super) fn unfinished(&self, progress: &Progress) -> impl Iterator<Item = Position> {
-        self.latest.iter().copied().filter(|&command| !progress.is_synchronised(command))
+        self.all().filter(|&command| !progress.is_synchronised(command))
     }
 
     pub(super) fn unset_user_events<'a>(
@@ -115,6 +190,6 @@ impl CommandSet {
     }
 
     pub(super) fn learn(&self, evidence: Evidence, progress: &mut Progress) {
-        self.latest.iter().for_each(|&command| progress.learn(command, evidence));
+        self.all().for_each(|command| progress.learn(command, evidence));
     }
 }

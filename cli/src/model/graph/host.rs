@@ -116,7 +116,7 @@ impl Graph {
             Action::Finish => Some(self.queues.get(&call.object(Type::Queue)?)?.all.clone()),
             Action::WaitForEvents => {
                 let mut all = self.behind(call.objects(Role::Waits), call, CommandSet::gather);
-                all.settle();
+                all.settle(&self.progress);
                 Some(all)
             }
             _ => Some(command?.dependencies.clone()),

@@ -35,7 +35,7 @@ impl Chain {
 }
 
 /// A command's place in its chain.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Position {
     pub chain: Chain,
     pub id: u64,

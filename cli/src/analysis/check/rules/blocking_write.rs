@@ -1,7 +1,7 @@
 //! `blocking-write`: the host waits for a write whose only reader is behind it in the same queue.
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::reliance::{HostCommands, Reliance};
+use crate::analysis::check::reliance::Reliance;
 use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
 use crate::analysis::schedule::remedy::Remedy;
@@ -12,7 +12,6 @@ use collector::format::signature::Signature;
 pub struct BlockingWrite {
     latest: Option<Stall>,
     stalls: Stalls,
-    for_the_host: HostCommands,
     reliance: Reliance,
 }
 
@@ -32,13 +31,12 @@ impl Rule for BlockingWrite {
             step.enqueued.filter(|it| it.work == Work::HostToDevice && step.awaited.is_some())
         {
             // The host may take the write's return for the end of an earlier transfer.
-            match self.for_the_host.are_pending(step, write.queue) {
+            match step.has_work_for_the_host(write.queue) {
                 true => out.withhold(write.site.clone()),
                 false => self.reliance.watch(step, write.site.clone(), write.queue, out),
             }
             self.latest = Stall::new(step, write.queue);
         }
-        self.for_the_host.call(step);
     }
 
     fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {

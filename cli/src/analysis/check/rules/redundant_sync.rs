@@ -1,17 +1,16 @@
 //! `redundant-sync`: a wait for nothing, or one that an in-order queue would have done by itself.
 
 use crate::analysis::check::finding::{Draft, Severity, Sink};
-use crate::analysis::check::reliance::{HostCommands, Reliance};
+use crate::analysis::check::reliance::Reliance;
 use crate::analysis::check::rule::{Ending, HABIT, Rule, Step};
 use crate::analysis::check::stalls::{self, Stall, Stalls};
 use crate::analysis::schedule::remedy::Remedy;
 use crate::model::Object;
-use collector::api::{Action, Role, Type};
+use collector::api::{Role, Type};
 use collector::format::signature::Signature;
 
 #[derive(Default)]
 pub struct RedundantSync {
-    for_the_host: HostCommands,
     reliance: Reliance,
     /// A wait is needless if only its queue gets work, from there to the next wait.
     suspect: Option<Stall>,
@@ -50,15 +49,11 @@ fn report_idle(step: &Step, out: &mut Sink) {
 
 impl Rule for RedundantSync {
     fn wants(&self, function: &Signature) -> bool {
-        !stalls::is_neutral(function) || function.action == Action::SetExecutionInfo
+        !stalls::is_neutral(function)
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
         let (call, graph) = (step.call, &step.state.graph);
-        self.for_the_host.call(step);
-        if call.signature.action == Action::SetExecutionInfo {
-            return;
-        }
         self.reliance.call(step, out);
         if step.enqueued.is_some() || step.awaited.is_some() {
             self.has_threads |= *self.thread.get_or_insert(call.tid) != call.tid;
@@ -85,7 +80,7 @@ impl Rule for RedundantSync {
             }
             return;
         }
-        match queue.filter(|&it| is_known && !self.for_the_host.are_pending(step, it)) {
+        match queue.filter(|&it| is_known && !step.has_work_for_the_host(it)) {
             Some(queue) => {
                 self.reliance.watch(step, call.site(), queue, out);
                 self.suspect = Stall::new(step, queue);

@@ -2,7 +2,7 @@
 //! `--hash-transfers`.
 
 use crate::analysis::check::finding::{Draft, Severity, Sink, Ticket};
-use crate::analysis::check::reliance::{HostCommands, Reliance};
+use crate::analysis::check::reliance::Reliance;
 use crate::analysis::check::rule::{HABIT, Rule, Step};
 use crate::analysis::check::stalls;
 use crate::analysis::schedule::remedy::Remedy;
@@ -42,7 +42,6 @@ pub struct RedundantTransfer {
     arriving: VecDeque<(Arc<Node>, Extent)>,
     /// By the id of the call.
     awaiting_times: FxHashMap<u64, Ticket>,
-    for_the_host: HostCommands,
     reliance: Reliance,
 }
 
@@ -99,7 +98,7 @@ impl RedundantTransfer {
         let call = step.call;
         let is_awaitable = step.awaited.is_some() || call.object(Role::Creates).is_some();
         if call.objects(Role::Waits).next().is_some()
-            || (is_awaitable && self.for_the_host.are_pending(step, write.queue))
+            || (is_awaitable && step.has_work_for_the_host(write.queue))
         {
             out.withhold(write.site.clone());
         } else if is_awaitable {
@@ -112,7 +111,7 @@ impl Rule for RedundantTransfer {
     fn wants(&self, function: &Signature) -> bool {
         !stalls::is_neutral(function)
             || function.has(Role::HostMemory)
-            || matches!(function.action, Action::Allocate(_) | Action::SetExecutionInfo)
+            || matches!(function.action, Action::Allocate(_))
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
@@ -126,7 +125,6 @@ impl Rule for RedundantTransfer {
             is_in_doubt: false,
         };
         let Some(command) = step.enqueued else {
-            self.for_the_host.call(step);
             if let Some((object, hash)) = call.created().zip(call.digest())
                 && let Some(MemObject { sides, size: Some(size), .. }) = MemObject::of(call)
             {
@@ -140,11 +138,8 @@ impl Rule for RedundantTransfer {
             }
             return;
         };
-        let Some(touches) = step.uses else {
-            self.for_the_host.call(step);
-            return self.contents.clear();
-        };
-        if command.work == Work::Compute && self.for_the_host.has_indirect_access {
+        let Some(touches) = step.uses else { return self.contents.clear() };
+        if command.work == Work::Compute && step.host_commands.has_indirect_access {
             self.contents.retain(|space, _| matches!(space, Space::Object(_)));
         }
         let was_read = command.work == Work::DeviceToHost;
@@ -163,7 +158,6 @@ impl Rule for RedundantTransfer {
             self.compare(step, touch, hash, out);
             self.guard(step, command, out);
         }
-        self.for_the_host.call(step);
         touches.iter().for_each(|touch| self.overwrite(touch));
         if let Some((touch, hash)) = hashed {
             self.remember(step, touch.space, content(touch.extent, hash, was_read));

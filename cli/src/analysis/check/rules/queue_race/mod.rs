@@ -27,9 +27,7 @@ pub struct QueueRace {
     undecided: Vec<Race>,
     /// The application has set a user event to an error.
     has_cancelled: bool,
-    /// Kernels may use allocations that are not among their arguments.
-    has_indirect_access: bool,
-    /// The latest blocking free may have waited for such kernels.
+    /// The latest blocking free may have waited for kernels with indirect access.
     freed_at: u64,
     /// The latest command, and whether any has not been ordered after the one before it.
     latest: Option<Arc<Node>>,
@@ -106,7 +104,7 @@ impl QueueRace {
     /// The commands that use an allocation have ended, with all that come before them.
     fn free_after_use(&mut self, step: &Step, address: u64) {
         let graph = &step.state.graph;
-        self.freed_at = if self.has_indirect_access { step.call.id } else { 0 };
+        self.freed_at = if step.host_commands.has_indirect_access { step.call.id } else { 0 };
         let Some(mut users) = self.uses.remove(&Space::Shared(address)) else { return };
         if users.retain(|command| !graph.is_synchronised(command)) {
             let precedes = |command: &Node| {
@@ -123,7 +121,7 @@ impl QueueRace {
             self.is_concurrent =
                 previous.is_some_and(|it| graph.order(&it, command) != Order::Certain);
         }
-        let is_opaque = step.uses.is_none() || self.has_indirect_access;
+        let is_opaque = step.uses.is_none() || step.host_commands.has_indirect_access;
         self.opaque += u64::from(is_opaque && command.work == Work::Compute && step.is_inside);
         let Some(touches) = step.uses else { return };
         self.uses.prune(|space, uses| {
@@ -165,7 +163,7 @@ impl QueueRace {
 impl Rule for QueueRace {
     fn wants(&self, function: &Signature) -> bool {
         function.command().is_some()
-            || matches!(function.action, Action::SetUserEventStatus | Action::SetExecutionInfo)
+            || function.action == Action::SetUserEventStatus
             || function.result == Some(Type::Allocation)
             || function.guarantee == Some(Guarantee::UsersEnded)
     }
@@ -183,7 +181,6 @@ impl Rule for QueueRace {
                     _ => self.cancel(graph, call.object(Type::Event)),
                 }
             }
-            Action::SetExecutionInfo => self.has_indirect_access = true,
             Action::Allocate(_) => {
                 call.returned().map(|address| self.uses.remove(&Space::Shared(address)));
             }
