@@ -59,12 +59,7 @@ const change = ({ description, help, location, place, saving_ns, saving_range_ns
     prose(description),
     " at ",
     links.toLine(location ?? place),
-    element(
-      "p",
-      "",
-      "Estimated saving: ",
-      element("strong", "number", saving(saving_range_ns ?? [saving_ns], wall)),
-    ),
+    element("p", "", "Estimated saving: ", element("strong", "number", saving(saving_range_ns ?? [saving_ns], wall))),
     help && element("p", "quiet", prose(help)),
   );
 
