@@ -33,7 +33,7 @@ pub struct Draft {
 }
 
 /// The task of a process that ends last.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Last {
     pub end: u64,
     /// On the tape.
@@ -55,19 +55,22 @@ pub struct Order {
     pub tracer: u64,
     pub registers: Rc<Registers>,
     /// By process.
-    handovers: FxHashMap<usize, Handovers>,
-    /// Whether the trace has several.
-    pub has_processes: bool,
+    handovers: Vec<Handovers>,
     /// By rank.
     between_processes: FxHashMap<Option<u32>, Handovers>,
     /// The task that ends last, by process.
-    pub last: FxHashMap<usize, Last>,
+    pub last: Vec<Option<Last>>,
     /// The command of each queue that started last.
     pub started: FxHashMap<(usize, Object), Rc<Point>>,
     edges: Vec<Edge>,
 }
 
 impl Order {
+    pub fn new(processes: usize) -> Self {
+        let handovers = (0..processes).map(|_| Handovers::default()).collect();
+        Self { handovers, last: vec![None; processes], ..Self::default() }
+    }
+
     /// It is to come at `time`, but after all that it depends on.
     pub fn add(&mut self, time: u64, draft: Draft) {
         let before = draft.after.iter().chain(&draft.dependencies);
@@ -134,8 +137,8 @@ impl Order {
         }
         if !task.is_untimed && task.kind != Kind::Join {
             let Source { process, rank, .. } = self.sources[task.source];
-            let last = self.last.entry(process).or_default();
-            *last = (*last).max(Last { end: task.end, position: self.tape.length, rank });
+            let last = &mut self.last[process];
+            *last = (*last).max(Some(Last { end: task.end, position: self.tape.length, rank }));
         }
         self.tracer = self.tracer.saturating_add(task.tracer).saturating_add(task.tracer_within);
         self.tape.push(task, &self.edges);
@@ -147,7 +150,7 @@ impl Order {
     /// A new thread comes after the latest task of its process, and a new process after any other's.
     fn origin_of_thread(&self, source: u32) -> Option<Edge> {
         let Source { process, rank, .. } = self.sources[source];
-        match self.handovers.get(&process).and_then(|it| it.latest.as_ref()) {
+        match &self.handovers[process].latest {
             Some(latest) => latest.edge(Why::Thread),
             None => self.between_processes.get(&rank)?.latest.as_ref()?.edge(Why::Spawn),
         }
@@ -157,7 +160,7 @@ impl Order {
     fn resume(&mut self, task: &Task) {
         let Sources { all, legs, .. } = &mut self.sources;
         let (source, edges) = (&all[task.source as usize], &mut self.edges);
-        let threads = self.handovers.entry(source.process).or_default();
+        let threads = &mut self.handovers[source.process];
         if source.command.is_some() || source.activity == Activity::Wait {
             threads.note_role(task.place, source.command.is_some());
         }
@@ -185,10 +188,10 @@ impl Order {
             }
             is_quiet.then(|| handovers.rest(is_host.then_some(thread), &point)).flatten()
         };
-        if let Some(join) = rest(self.handovers.entry(process).or_default(), task.place) {
+        if let Some(join) = rest(&mut self.handovers[process], task.place) {
             self.join(join, task.source, now);
         }
-        if self.has_processes && is_host {
+        if self.handovers.len() > 1 && is_host {
             let processes =
                 self.between_processes.entry(rank).or_insert_with(Handovers::between_processes);
             if let Some(join) = rest(processes, process as u32) {
@@ -199,7 +202,7 @@ impl Order {
 
     pub fn finish(&mut self) {
         self.write_until(u64::MAX);
-        let threads = self.handovers.drain().map(|it| it.1);
+        let threads = self.handovers.drain(..);
         let all = threads.chain(self.between_processes.drain().map(|it| it.1));
         all.for_each(|it| it.finish(&mut self.sources.legs));
     }

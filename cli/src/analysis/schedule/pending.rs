@@ -39,8 +39,7 @@ pub struct Pending<'a> {
 impl<'a> Pending<'a> {
     pub fn new(trace: &'a Trace, window: Window) -> Self {
         let (calls, threads, devices) = Default::default();
-        let mut order = Order::default();
-        order.has_processes = trace.processes.len() > 1;
+        let order = Order::new(trace.processes.len());
         Self { trace, window, calls, unfitted: 0, excess: 0, threads, devices, order }
     }
 

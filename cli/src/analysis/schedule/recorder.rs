@@ -279,7 +279,7 @@ impl<'a> Recorder<'a> {
             ranks: self.ranks.rows(),
             wake: order.wake.usual,
             tracer: order.tracer,
-            last: order.last,
+            last: (0..).zip(order.last).filter_map(|(process, it)| Some((process, it?))).collect(),
             polling,
         })
     }

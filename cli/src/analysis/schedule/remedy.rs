@@ -73,16 +73,16 @@ impl Remedy {
 /// Makes scenarios of remedies.
 pub struct Remedies<'a> {
     schedule: &'a Schedule,
-    /// By source: the one whose call most often comes next on its thread, and how often.
+    /// By source: how often its most frequent leg was taken, and that leg.
     next: Vec<Option<(u64, u32)>>,
 }
 
 impl<'a> Remedies<'a> {
     pub fn new(schedule: &'a Schedule) -> Self {
         let mut next = vec![None; schedule.sources.all.len()];
-        for leg in &schedule.sources.legs {
+        for (number, leg) in (0..).zip(&schedule.sources.legs) {
             if let Some(known) = leg.from.map(|from| &mut next[from as usize]) {
-                *known = (*known).max(Some((leg.count, leg.to)));
+                *known = (*known).max(Some((leg.count, number)));
             }
         }
         Self { schedule, next }
@@ -99,12 +99,19 @@ impl<'a> Remedies<'a> {
         here.filter(|&it| self.schedule.sources[it].command.is_some_and(is_its)).collect()
     }
 
+    /// The legs that usually follow a call on its thread, each with the call that it leads to.
+    fn after(&self, call: u32) -> impl Iterator<Item = (u32, u32)> {
+        let next = |from: u32| {
+            self.next[from as usize].map(|(_, leg)| (leg, self.schedule.sources.leg(leg).to))
+        };
+        let mut seen = rustc_hash::FxHashSet::default();
+        std::iter::successors(next(call), move |it| next(it.1))
+            .take_while(move |it| seen.insert(it.1))
+    }
+
     /// The usual next enqueue after a call, and its command.
     fn next_enqueue(&self, call: u32) -> Option<[u32; 2]> {
-        let next = |it: &u32| self.next[*it as usize].map(|(_, next)| next);
-        let mut seen = rustc_hash::FxHashSet::default();
-        let mut later = std::iter::successors(next(&call), next).take_while(|&it| seen.insert(it));
-        later.find_map(|it| Some([it, self.schedule.sources[it].command?]))
+        self.after(call).find_map(|(_, it)| Some([it, self.schedule.sources[it].command?]))
     }
 
     /// How much of its scenario's gain is the finding's: not every call of a line is at fault.
@@ -146,7 +153,7 @@ impl<'a> Remedies<'a> {
             // The one transfer that remains of many still has to wait for the kernels before it.
             let effect = scenario.effect(call);
             (effect.is_gone, effect.is_unblocked, effect.factor) = (true, !is_merged, 0.0);
-            let next = self.next[call as usize].map(|(_, next)| next).filter(|&next| {
+            let next = self.after(call).next().map(|(_, next)| next).filter(|&next| {
                 let is_apart = sources[call].activity != Activity::Wait;
                 is_merged && is_apart && sources[next].activity == Activity::Wait
             });
@@ -169,6 +176,18 @@ impl<'a> Remedies<'a> {
                     let effect = scenario.effect(command);
                     effect.is_gone = true;
                     effect.factor = (least as f64 * count as f64 / total.max(1) as f64).min(1.0);
+                }
+            }
+            // What the host does about as often as it transfers may be a library's work, which goes too.
+            Remedy::MergeTransfers { is_sure: true, .. } => {
+                for (number, leg) in
+                    (0..).zip(&sources.legs).filter(|it| it.1.count > case.count / 2)
+                {
+                    scenario.legs.insert(number, 0.0);
+                    if is_bare(&leg.to) {
+                        let effect = scenario.effect(leg.to);
+                        (effect.is_gone, effect.factor) = (true, 0.0);
+                    }
                 }
             }
             // Nearly all of a tiny kernel's own time may be the cost of starting it.
