@@ -14,7 +14,10 @@ pub fn compile(name: &str, sources: &[&str], flags: &[&str]) -> String {
 /// Compiles C that a test has put together.
 pub fn compile_source(name: &str, source: &str, flags: &[&str]) -> String {
     let path = cache().join(format!("{name}.c"));
-    std::fs::write(&path, source).unwrap();
+    // Another test may be compiling the same file.
+    let draft = tempfile::NamedTempFile::new_in(cache()).unwrap();
+    std::fs::write(&draft, source).unwrap();
+    draft.persist(&path).unwrap();
     build(name, &[path], flags)
 }
 

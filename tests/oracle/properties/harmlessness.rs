@@ -1,0 +1,27 @@
+//! A program does the same under cltrace as without it.
+
+use crate::script::Script;
+use crate::stage::Stage;
+use crate::support::{Run, Sandbox};
+use anyhow::{Result, ensure};
+
+pub fn output_is_the_same(script: &Script) -> Result<usize> {
+    let stage = Stage::new(Sandbox::on_pocl(), script);
+    let plain = stage.untraced().outcome();
+    let has_run =
+        if script.crashes() { ![99, 142].contains(&plain.status()) } else { plain.status() == 0 };
+    ensure!(has_run, "untraced, it ends with {}: {}", plain.status(), plain.stderr());
+    for flags in [&[][..], &["--capture-all"]] {
+        let traced = stage.traced(flags).outcome();
+        ensure!(
+            (traced.status(), traced.stdout()) == (plain.status(), plain.stdout()),
+            "under `run` {flags:?} it ends with {} and prints\n{}{}but untraced with {} and\n{}",
+            traced.status(),
+            traced.stdout(),
+            traced.stderr(),
+            plain.status(),
+            plain.stdout()
+        );
+    }
+    Ok(plain.stdout().lines().count())
+}
