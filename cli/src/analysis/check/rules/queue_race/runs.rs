@@ -100,9 +100,10 @@ impl Runs {
             {
                 continue;
             }
-            // The host may yet wait for some of them before it sets a user event.
-            let is_held =
-                [last, &later.command].iter().any(|it| graph.is_held_back(&it.dependencies));
+            // The host may yet wait for some of them before it sets a user event. A run of one
+            // command can be judged then, as any other use.
+            let is_held = run.first.id != last.id
+                && [last, &later.command].iter().any(|it| graph.is_held_back(&it.dependencies));
             match graph.order_of_all([&run.first, last], &later.command) {
                 Some(order) if run.is_exact && !is_held => compare([&run.latest, later], order),
                 _ => is_examined = false,
