@@ -198,9 +198,9 @@ fn nothing_is_released_within_a_callback() {
 
 #[test]
 fn sampling_times_a_few_launches_and_marks_its_estimates() {
-    let sandbox = with_faults("").with("CLTRACE_DEVICE_TIMING", "sampled");
-    let made = report(&sandbox.traced(&[&program("launches"), "10000", "1000", "0"]).ok(), "made");
-    assert!((50..200).contains(&made), "{made}");
+    let sandbox = with_faults("").with_virtual_clock().with("CLTRACE_DEVICE_TIMING", "sampled");
+    let made = report(&sandbox.traced(&[&program("launches"), "10000", "10", "0"]).ok(), "made");
+    assert!((50..400).contains(&made), "{made}");
     let summary = sandbox.summary();
     let kernel = &summary["kernels"][0];
     assert_eq!(
@@ -222,7 +222,8 @@ fn switched_off_it_asks_for_no_event() {
         |mode| sandbox.cltrace(&["run", "-o", TRACE, "--device-timing", mode, &app, "2", "1", "0"]);
     assert_eq!(report(&run("off").ok(), "made"), 0);
     assert_eq!(reasons(&sandbox.dump()), [Some("device timing was off"); 2]);
-    run("some").refuses(2, "device-timing cannot be \"some\"; it is one of all, sampled, off");
+    run("some")
+        .refuses(2, "device-timing cannot be \"some\"; it is one of auto, all, sampled, off");
 }
 
 #[test]
@@ -357,8 +358,8 @@ fn a_loader_may_be_closed_while_commands_are_unfinished() {
 
 #[test]
 fn a_run_that_timing_slowed_says_so() {
-    let words = "`--device-timing sampled` costs almost nothing";
-    let sandbox = Sandbox::on_mock().with("MOCK_FAULTS", "slow-queries");
+    let words = "`--device-timing sampled` times only a few";
+    let sandbox = Sandbox::on_mock().with_virtual_clock().with("MOCK_FAULTS", "slow-queries");
     let app = [&program("launches"), "2000", "1", "0"];
     sandbox.traced(&app).ok().says("timing every command probably slowed this run by about");
     // Each launch takes five queries of 5 µs.
@@ -369,5 +370,5 @@ fn a_run_that_timing_slowed_says_so() {
 
     let sampled = sandbox.traced(&app).env("CLTRACE_DEVICE_TIMING", "sampled").ok();
     assert!(!sampled.stderr().contains(words));
-    assert_eq!(sandbox.summary()["timing_overhead_ns"], 0);
+    assert!(number(&sandbox.summary()["timing_overhead_ns"]) < 200 * 25_000);
 }

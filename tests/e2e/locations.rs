@@ -149,6 +149,6 @@ fn dump_and_the_exports_show_locations() {
         csv.lines()
             .next()
             .unwrap()
-            .ends_with(",occupancy_limit,calls,location,caller,module_offset,stack,rank,range,scalar_registers,sub_group_size,readable_name")
+            .ends_with(",occupancy_limit,calls,location,caller,module_offset,stack,rank,range,scalar_registers,sub_group_size,readable_name,estimated_ns")
     );
 }

@@ -27,6 +27,7 @@ mod machines;
 mod occupancy;
 mod old_traces;
 mod output_file;
+mod pacing;
 #[path = "../pairs.rs"]
 mod pairs;
 mod parallel;

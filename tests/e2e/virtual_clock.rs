@@ -26,6 +26,6 @@ fn a_price_can_be_set() {
     let sandbox = Sandbox::on_mock().with_virtual_clock().with("MOCK_FAULTS", "gpu-prices,nvidia");
     let took =
         |prices| printed(sandbox.command(&[program("takes_turns")]).env("MOCK_PRICES", prices));
-    assert_eq!(took("") - took("event=0"), 5 * 7000);
-    assert_eq!(took("enqueue=7000,event=9000") - took(""), 5 * 3000);
+    assert_eq!(took("") - took("event=0"), 5 * 1500);
+    assert_eq!(took("enqueue=7000,event=3500") - took(""), 5 * 3000);
 }

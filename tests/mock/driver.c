@@ -25,6 +25,7 @@
  *       no-profiling              refuses profiling queues
  *       no-event-times            lacks clGetEventProfilingInfo
  *       slow-queries, gpu-prices  set prices
+ *       rusticl                   the platform has that name, and a query waits while its command runs
  *       lazy                      starts no command until its queue is flushed
  *       backward                  every third command ends before it starts
  *       overlap                   starts each command halfway through the one before
@@ -42,7 +43,8 @@
  *                                                          virtual  slow-           gpu-
  *                                                  always  clock    queries costly  prices
  *   enqueue      the host, in an enqueue call              100                      6000
- *   event        more, if the call gives an event                                   7000
+ *   event        more, if the call gives an event                                   1500
+ *   profiled     and more, if its queue profiles then                               5500
  *   timed        the device, if the call gives an event
  *   query        a query of an event, after a wait for it  20       5000            300
  *   early-query  and before                                20       5000            1500
@@ -104,7 +106,8 @@ void *refused(cl_int error, cl_int *status) {
 
 static cl_int platform_info(cl_platform_id platform, cl_platform_info name, ANSWER) {
     char text[64] = "";
-    if (name == CL_PLATFORM_NAME) sprintf(text, "mock %d", (int)(platform - platforms));
+    if (name == CL_PLATFORM_NAME && has_fault("rusticl")) strcpy(text, "rusticl");
+    else if (name == CL_PLATFORM_NAME) sprintf(text, "mock %d", (int)(platform - platforms));
     else if (name == CL_PLATFORM_VERSION) sprintf(text, "OpenCL %s mock", version);
     else if (name == CL_PLATFORM_EXTENSIONS) strcpy(text, "cl_khr_icd");
     else if (name == CL_PLATFORM_ICD_SUFFIX_KHR) strcpy(text, "MOCK");

@@ -108,6 +108,7 @@ static cl_int wait_for_events(cl_uint count, const cl_event *list) {
 }
 
 static void begin_query(cl_event event) {
+    if (queries_block && event->has_times && host_time() >= event->times[START]) wait_until(event->times[END]);
     pay(event->queue && event->position > event->queue->waited_for ? prices.early_query : prices.query);
     if (to_notify) run_callbacks(has_fault("intel-callbacks-of-all") ? NULL : event);
 }
@@ -128,8 +129,7 @@ static cl_ulong device_time(cl_ulong host) {
 
 static cl_int profiling_info(cl_event event, cl_profiling_info name, ANSWER) {
     begin_query(event);
-    int is_profiled = event->queue && event->queue->properties & CL_QUEUE_PROFILING_ENABLE;
-    if (!is_profiled || !is_complete(event) || has_failed(event)) return CL_PROFILING_INFO_NOT_AVAILABLE;
+    if (!event->is_profiled || !is_complete(event) || has_failed(event)) return CL_PROFILING_INFO_NOT_AVAILABLE;
     cl_uint stage = name - CL_PROFILING_COMMAND_QUEUED;
     if (stage > END) return CL_INVALID_VALUE;
     /* A duration is the same on both clocks. */

@@ -67,7 +67,7 @@ struct _cl_event {
     cl_command_queue queue;
     cl_ulong position, times[4], duration;
     atomic_int has_times;
-    int holds_later_ones;
+    int holds_later_ones, is_profiled;
     long thread;
     cl_event *awaited, next_held;
     size_t awaited_count;
@@ -83,13 +83,13 @@ struct work {
 };
 
 extern struct prices {
-    cl_ulong enqueue, event, timed, query, early_query, start, gap, wait, build, buffer;
+    cl_ulong enqueue, event, profiled, timed, query, early_query, start, gap, wait, build, buffer;
 } prices;
 
 extern cl_icd_dispatch dispatch;
 extern struct _cl_platform_id platforms[2];
 
-extern int is_costly, is_clock_virtual;
+extern int is_costly, queries_block, is_clock_virtual;
 
 int has_fault(const char *name);
 cl_int answer(const void *value, size_t length, size_t room, void *out, size_t *length_out);

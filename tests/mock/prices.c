@@ -6,7 +6,7 @@
 #include <time.h>
 
 struct prices prices;
-int is_clock_virtual;
+int is_clock_virtual, queries_block;
 
 cl_ulong host_time(void) {
     if (is_clock_virtual) return mock_clock_now();
@@ -37,7 +37,7 @@ static void set(const char *list) {
         {"enqueue", &prices.enqueue}, {"event", &prices.event}, {"timed", &prices.timed},
         {"query", &prices.query},     {"early-query", &prices.early_query},
         {"start", &prices.start},     {"gap", &prices.gap},     {"wait", &prices.wait},
-        {"build", &prices.build},     {"buffer", &prices.buffer},
+        {"build", &prices.build},     {"buffer", &prices.buffer}, {"profiled", &prices.profiled},
     };
     char name[32];
     unsigned long value;
@@ -52,10 +52,11 @@ static void set(const char *list) {
 
 void set_prices(void) {
     is_clock_virtual = mock_clock_now && mock_clock_now();
+    queries_block = has_fault("rusticl");
     set("start=200");
     if (is_clock_virtual) set("enqueue=100,query=20,early-query=20,wait=100");
     if (has_fault("slow-queries")) set("query=5000,early-query=5000");
     if (has_fault("costly")) set("build=50000000,buffer=2000000,start=500000,gap=100000");
-    if (has_fault("gpu-prices")) set("enqueue=6000,event=7000,query=300,early-query=1500,start=3000,wait=2000");
+    if (has_fault("gpu-prices")) set("enqueue=6000,event=1500,profiled=5500,query=300,early-query=1500,start=3000,wait=2000");
     if (getenv("MOCK_PRICES")) set(getenv("MOCK_PRICES"));
 }

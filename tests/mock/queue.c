@@ -17,6 +17,14 @@ static cl_int queue_info(cl_command_queue queue, cl_command_queue_info name, ANS
     return name == CL_QUEUE_PROPERTIES ? GIVE(queue->properties) : CL_INVALID_VALUE;
 }
 
+/* As on NVIDIA's driver, an event keeps the times that it was made with. */
+static cl_int set_queue_property(cl_command_queue queue, cl_command_queue_properties properties, cl_bool enable,
+                                 cl_command_queue_properties *old) {
+    if (old) *old = queue->properties;
+    queue->properties = enable ? queue->properties | properties : queue->properties & ~properties;
+    return CL_SUCCESS;
+}
+
 cl_int start_commands(cl_command_queue queue) {
     queue->started = queue->enqueued;
     return CL_SUCCESS;
@@ -110,6 +118,7 @@ void add_queue_functions(void) {
     dispatch.clEnqueueSVMMemFill = fill_svm;
     dispatch.clEnqueueSVMMap = map_svm;
     dispatch.clEnqueueSVMUnmap = unmap_svm;
+    if (has_fault("nvidia")) dispatch.clSetCommandQueueProperty = (void *)set_queue_property;
     dispatch.clEnqueueMarker = old_marker;
     dispatch.clEnqueueMarkerWithWaitList = marker;
     dispatch.clEnqueueBarrierWithWaitList = barrier;

@@ -60,11 +60,13 @@ static void order(cl_event command, enum ordering ordering, cl_uint waits, const
 }
 
 cl_int submit(cl_command_queue queue, struct work work, cl_uint waits, const cl_event *wait_list, cl_event *out) {
-    cl_ulong queued = host_time(), price = prices.enqueue + (out ? prices.event : 0);
+    int is_profiled = out && queue->properties & CL_QUEUE_PROFILING_ENABLE;
+    cl_ulong queued = host_time(), price = prices.enqueue + (out ? prices.event : 0) + (is_profiled ? prices.profiled : 0);
     pay(price);
     int locks = has_user_events;
     if (locks) pthread_mutex_lock(&held_lock);
     struct _cl_event draft = {{&dispatch, 1}, queue, ++queue->enqueued, {queued, queued + 100, queued + price + prices.start}};
+    draft.is_profiled = is_profiled;
     draft.duration = work.duration + (out ? prices.timed : 0);
     if (log_file >= 0) draft.thread = syscall(SYS_gettid);
     order(&draft, work.ordering, waits, wait_list);

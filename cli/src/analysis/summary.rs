@@ -6,7 +6,7 @@ use super::endings::{self, End, InFlight};
 use super::functions::{self, Functions};
 use super::kernels::{self, Kernels};
 use super::lines::{self, Lines};
-use super::overhead::{self, Overhead};
+use super::overhead::Overhead;
 use super::phases::Steady;
 use super::processes::{self, Processes};
 use super::ranges::{self, Ranges};
@@ -63,7 +63,7 @@ pub struct Summary {
     pub caveats: Vec<String>,
     /// Each sort of device that was in a context, whether it ran commands or not.
     pub drivers: BTreeSet<Identity>,
-    /// What timing every command has probably added to the wall time.
+    /// What timing commands has probably added to the wall time.
     pub timing_overhead_ns: u64,
     /// The loop that the run spends longest in.
     pub steady: Option<Steady>,
@@ -363,8 +363,9 @@ impl Summary {
                 "the wall time includes what was left out, so the busy shares are too low".into(),
             );
         }
-        let timing_overhead_ns = all.overhead.total(&devices, wall_ns);
-        caveats.extend(overhead::caveat(timing_overhead_ns, wall_ns));
+        let cost = all.overhead.total(&devices, wall_ns);
+        let timing_overhead_ns = cost.known;
+        caveats.extend(cost.caveat(wall_ns));
         let (slowest_rank, window) = (ranks::slowest(&ranks), all.window.describe(first, last));
         let looping = processes::with_the_loop(&by_process, |row| {
             trace.processes[row.index].recording.rank == slowest_rank

@@ -77,6 +77,8 @@ pub struct Command {
     pub is_leftover: bool,
     /// The application asked for its event.
     pub has_event: bool,
+    /// The application made its queue with profiling.
+    pub is_profiled: bool,
     /// How long the tracer took to read its times.
     pub polling_ns: u64,
     /// The driver's times, if they make sense.

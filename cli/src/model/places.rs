@@ -1,6 +1,7 @@
 //! Where the commands of each queue and command buffer go.
 
 use super::{Call, Object};
+use collector::api::constants::CL_QUEUE_PROFILING_ENABLE;
 use collector::api::{Arg, Type};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +12,8 @@ pub struct Place {
     pub context: Option<Object>,
     /// With its handle.
     pub device: Option<(Object, u64)>,
+    /// The application made the queue with profiling.
+    pub is_profiled: bool,
 }
 
 /// Those of one process.
@@ -39,6 +42,7 @@ impl Places {
                 queue: Some(created),
                 context: call.object(Type::Context),
                 device: call.object(Type::Device).zip(call.word(Type::Device)),
+                is_profiled: call.queue_flags() & CL_QUEUE_PROFILING_ENABLE != 0,
             },
             Type::CommandBuffer => self.of(call),
             _ => return None,

@@ -223,7 +223,8 @@ impl ProcessState {
     }
 
     fn enqueue(&mut self, call: &Call, kind: CommandKind) -> Box<Command> {
-        let (Place { queue, context, device }, node) = (self.place(call), self.enqueued.take());
+        let (Place { queue, context, device, is_profiled }, node) =
+            (self.place(call), self.enqueued.take());
         let (site, label, work) = match &node {
             Some(node) => (node.site.clone(), node.label.clone(), node.work),
             None => {
@@ -273,6 +274,7 @@ impl ProcessState {
             horizon: call.start,
             is_leftover: true,
             has_event: call.word(Role::Creates).is_some(),
+            is_profiled,
             polling_ns: 0,
             reading: None,
         })

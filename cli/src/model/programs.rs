@@ -46,6 +46,8 @@ pub struct Programs {
     programs: FxHashMap<Object, Arc<Program>>,
     kernels: FxHashMap<Object, KernelState>,
     launches: FxHashMap<Arc<str>, u64>,
+    /// By program and name: the last kernel that the tracer asked about.
+    described: FxHashMap<Object, FxHashMap<Arc<str>, Arc<Kernel>>>,
 }
 
 fn block(field: Field<'_>) -> Option<Vec<u8>> {
@@ -193,6 +195,7 @@ impl Programs {
     pub(super) fn destroy(&mut self, object: Object) {
         self.programs.remove(&object);
         self.kernels.remove(&object);
+        self.described.remove(&object);
     }
 
     pub(super) fn learn(
@@ -201,7 +204,7 @@ impl Programs {
         result: &QueryResult,
         objects: &Objects,
     ) -> Option<&Program> {
-        let (text, number) = (decode::up_to_nul(&result.answer), decode::number(&result.answer));
+        let text = decode::up_to_nul(&result.answer);
         let device = objects.given(result.detail);
         if result.question == CL_PROGRAM_BUILD_LOG {
             let program = Arc::make_mut(self.programs.get_mut(&object)?);
@@ -218,9 +221,33 @@ impl Programs {
             known.entry(device?).or_default().extend(decode(&result.answer)?);
             return None;
         }
+        let (name, kernel) =
+            (String::from_utf8_lossy(text), &mut self.kernels.get_mut(&object)?.kernel);
+        let program = kernel.program.as_ref().map(|program| program.object);
+        if result.question == QueryResult::SAME_KERNEL {
+            match program.and_then(|program| self.described.get(&program)?.get(&*name)) {
+                Some(same) => *kernel = same.clone(),
+                None => Arc::make_mut(kernel).name = Some(name.into()),
+            }
+            return None;
+        }
+        self.learn_of_kernel(object, result, device);
+        let kernel = &self.kernels.get(&object)?.kernel;
+        let program = program.filter(|program| self.programs.contains_key(program))?;
+        self.described.entry(program).or_default().insert(kernel.name.clone()?, kernel.clone());
+        None
+    }
+
+    fn learn_of_kernel(
+        &mut self,
+        object: Object,
+        result: &QueryResult,
+        device: Option<Object>,
+    ) -> Option<()> {
         let kernel = Arc::make_mut(&mut self.kernels.get_mut(&object)?.kernel);
         kernel.parameters.take();
-        let text = String::from_utf8_lossy(text);
+        let text = String::from_utf8_lossy(decode::up_to_nul(&result.answer));
+        let number = decode::number(&result.answer);
         match result.question {
             CL_KERNEL_FUNCTION_NAME => kernel.name = Some(text.into()),
             CL_KERNEL_NUM_ARGS => kernel.arg_count = number,
@@ -248,7 +275,7 @@ impl Programs {
                 }
             }
         }
-        None
+        Some(())
     }
 
     /// The launch that an enqueue makes, if it names a kernel.

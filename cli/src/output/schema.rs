@@ -41,7 +41,7 @@ macro_rules! columns {
 columns! {
     Integer: pid tid id process rank call calls depth parent_pid exit_status signal bytes
         queued_ns submit_ns start_ns end_ns start_unix_ns duration_ns local_memory_bytes
-        private_memory_bytes spill_bytes registers scalar_registers sub_group_size;
+        private_memory_bytes spill_bytes registers scalar_registers sub_group_size estimated_ns;
     Real: occupancy;
     Text: function status args result outcome return_address location caller module_offset stack
         queue command kernel reason direction device device_name context range program
@@ -69,7 +69,8 @@ pub mod tables {
     /// Of calls and commands, after the others.
     pub const LOCATION: &[Column] = &[location, caller, module_offset, stack, rank];
     /// Of commands, after their location.
-    pub const AFTER_LOCATION: &[Column] = &[range, scalar_registers, sub_group_size, readable_name];
+    pub const AFTER_LOCATION: &[Column] =
+        &[range, scalar_registers, sub_group_size, readable_name, estimated_ns];
     pub const PROCESSES: &[Column] = &[
         pid, host, argv, cwd, exe, env, process, parent_pid, start_ns, start_unix_ns, state, rank,
     ];
@@ -190,6 +191,7 @@ impl Record for Command {
         location(&self.site, out);
         out.field(C::rank, self.process.recording.rank);
         out.field(C::range, self.range.as_deref());
+        out.field(C::estimated_ns, self.estimate);
         let Some(launch) = &self.launch else { return };
 
         let (program, needs) = (launch.kernel.program.as_ref(), &launch.resources);

@@ -59,6 +59,15 @@ impl Counter {
     }
 }
 
+/// Asks for a cache line that is about to be written.
+#[inline(always)]
+pub fn prefetch_for_writing(address: *const u8) {
+    // SAFETY: a prefetch changes no memory, and does not fault on any address.
+    unsafe {
+        asm!("prfm pstl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags))
+    }
+}
+
 /// The size of this kernel's pages: 4, 16 or 64 KiB.
 #[inline]
 pub fn page_size() -> usize {

@@ -43,6 +43,13 @@ impl Counter {
     }
 }
 
+/// Asks for a cache line that is about to be written.
+#[inline(always)]
+pub fn prefetch_for_writing(address: *const u8) {
+    // SAFETY: a prefetch changes no memory, and does not fault on any address.
+    unsafe { asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags)) }
+}
+
 /// The size of this kernel's pages.
 #[inline(always)]
 pub fn page_size() -> usize {

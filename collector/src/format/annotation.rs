@@ -154,6 +154,9 @@ impl QueryResult {
     pub const AMD_METADATA: u32 = 0x8000_0001;
     /// In the place of a `param_name`: the answer is the `.ze_info` section of a program's binary.
     pub const ZE_INFO: u32 = 0x8000_0002;
+    /// In the place of a `param_name`: the answer is a kernel's name. All else about the kernel is as
+    /// for the last one of that name and program that was asked about.
+    pub const SAME_KERNEL: u32 = 0x8000_0003;
 }
 
 impl Annotation {

@@ -100,11 +100,20 @@ pub struct Run {
     pub ended: Option<u64>,
 }
 
-/// Says that each of the process's commands gets an annotation.
+/// Says that each of the process's commands gets an annotation. It may come twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DeviceTiming {
-    /// Whether only some launches are timed.
+    /// Whether some commands are left out of the sample, if any of these records says so.
     pub sampled: bool,
+}
+
+/// What timing one command has cost, by comparing timed stretches of the run with untimed ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TimingCost {
+    /// What it added to the command's enqueue call.
+    pub enqueue_ns: u64,
+    /// What it added to the run, with the reading of its times.
+    pub total_ns: u64,
 }
 
 /// Says that calls are left out on purpose. The order is part of the format.
@@ -249,6 +258,8 @@ records! {
     18 => PythonFrame(PythonFrame),
     /// The process has a Python whose frames cannot be read, with the N of 3.N if that is known.
     19 => UnknownPython(Option<u8>),
+    /// What timing costs the process. The last one counts.
+    20 => TimingCost(TimingCost),
     /// The process is captured whole.
     24 => Contents(ContentStreams),
 }

@@ -48,17 +48,34 @@ pub fn put_uint(out: &mut [u8; MAX_UINT], value: u64) -> usize {
         return 1;
     }
     out[1..].copy_from_slice(&value.to_le_bytes());
-    if value > u64::from(u32::MAX) {
-        out[0] = 253;
-        return 9;
-    }
-    // As a branch, which each call site takes the same way every time, the wide case is cheap.
-    #[cold]
-    fn unlikely() {}
-    unlikely();
-    let (marker, length) = if value <= 0xffff { (251, 3) } else { (252, 5) };
+    let (marker, length) = match value {
+        ..=0xffff => (251, 3),
+        0x1_0000..=0xffff_ffff => (252, 5),
+        _ => (253, 9),
+    };
     out[0] = marker;
     length
+}
+
+/// The same bytes, with no branch between one byte and three, for a number that may well be either.
+#[inline(always)]
+pub fn put_short_uint(out: &mut [u8; MAX_UINT], value: u64) -> usize {
+    if value > 0xffff {
+        return put_uint(out, value);
+    }
+    let is_long = value >= 251;
+    let word = std::hint::select_unpredictable(is_long, value << 8 | 251, value);
+    out[..4].copy_from_slice(&(word as u32).to_le_bytes());
+    1 + 2 * usize::from(is_long)
+}
+
+/// Writes a number at its full width, which an address nearly always needs. What follows it then
+/// has a constant offset.
+#[inline(always)]
+pub fn put_wide_uint(out: &mut [u8; MAX_UINT], value: u64) -> usize {
+    out[0] = 253;
+    out[1..].copy_from_slice(&value.to_le_bytes());
+    MAX_UINT
 }
 
 /// Takes a number from the front of `input`.
@@ -126,6 +143,10 @@ mod tests {
                 assert_eq!(out[..length], encode(&value));
                 assert_eq!(take_uint(&mut &out[..length]), Some(value));
                 assert_eq!(take_uint(&mut &out[..length - 1]), None);
+                let length = put_short_uint(&mut out, value);
+                assert_eq!(out[..length], encode(&value));
+                let length = put_wide_uint(&mut out, value);
+                assert_eq!(take_uint(&mut &out[..length]), Some(value));
             }
         }
         for value in [0, -1, 1, -1001, i32::MIN, i32::MAX] {

@@ -57,9 +57,9 @@ pub const RECORD_ENV: Setting = Setting {
 pub const DEVICE_TIMING: Setting = Setting {
     name: "device-timing",
     value: "MODE",
-    choices: &["all", "sampled", "off"],
-    help: "Time all commands on the device, only a sample of each kernel's launches, or none \
-           [default: all] [possible values: all, sampled, off]",
+    choices: &["auto", "all", "sampled", "off"],
+    help: "Time as many commands on the device as is cheap, all, only a sample, or none \
+           [default: auto] [possible values: auto, all, sampled, off]",
     ..ANY
 };
 

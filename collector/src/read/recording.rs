@@ -7,7 +7,7 @@ use super::{Error, chunk_check};
 use crate::format::contents::ContentStreams;
 use crate::format::metadata::{
     Anchor, DeviceTiming, DriverFailure, End, FunctionName, Loss, Metadata, Module, Omission,
-    Process, PythonFrame, Run, Symbol,
+    Process, PythonFrame, Run, Symbol, TimingCost,
 };
 use crate::format::signature::Signature;
 use crate::format::{ProcessId, frame};
@@ -62,6 +62,8 @@ pub struct Recording {
     pub modules: Vec<Module>,
     /// How it timed its commands, if it had any and did.
     pub device_timing: Option<DeviceTiming>,
+    /// What timing a command cost it, if it measured that.
+    pub timing_cost: Option<TimingCost>,
     /// Where its contents are, if it was captured whole.
     pub contents: Option<ContentStreams>,
     /// Its rank in its job.
@@ -248,7 +250,11 @@ impl Recording {
                     Some(Metadata::WallClockError(error)) => self.wall_clock_error = error,
                     Some(Metadata::Omission(omission)) => self.omissions.push(omission),
                     Some(Metadata::Unprotected(())) => self.unprotected = true,
-                    Some(Metadata::DeviceTiming(timing)) => self.device_timing = Some(timing),
+                    Some(Metadata::DeviceTiming(timing)) => {
+                        self.device_timing =
+                            self.device_timing.filter(|it| it.sampled).or(Some(timing))
+                    }
+                    Some(Metadata::TimingCost(cost)) => self.timing_cost = Some(cost),
                     Some(Metadata::FunctionName(name)) => self.unknown_functions.push(name),
                     Some(Metadata::PythonFrame(frame)) => self.python_frames.push(frame),
                     Some(Metadata::UnknownPython(minor)) => self.unknown_python = Some(minor),

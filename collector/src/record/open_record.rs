@@ -42,12 +42,41 @@ impl<'a> Record<'a> {
     /// Adds a number.
     #[inline(always)]
     pub fn uint(&mut self, value: u64) {
+        self.number(value, wire::put_uint);
+    }
+
+    /// Adds a number that is a handle or an address.
+    #[inline(always)]
+    pub fn address(&mut self, value: usize) {
+        self.number(value as u64, wire::put_wide_uint);
+    }
+
+    #[inline(always)]
+    fn number(&mut self, value: u64, put: impl FnOnce(&mut [u8; wire::MAX_UINT], u64) -> usize) {
         if self.used > WINDOW - wire::MAX_UINT {
             let room = self.stream.room_after(self.cursor(), wire::MAX_UINT);
             self.move_to(room);
         }
         // SAFETY: the window has that many bytes, and nobody reads past the last commit.
-        self.used += wire::put_uint(unsafe { &mut *self.cursor().cast() }, value);
+        self.used += put(unsafe { &mut *self.cursor().cast() }, value);
+    }
+
+    /// Adds an annotation's kind, length and body, straight after its tag. `encode` makes the body
+    /// in place, because a copy of bytes that were just stored one by one stalls the processor.
+    #[inline(always)]
+    pub(super) fn short_annotation<const ROOM: usize>(
+        &mut self,
+        encode: impl for<'b> FnOnce(&'b mut [u8; ROOM]) -> (u64, &'b [u8]),
+    ) {
+        assert!(ROOM < 251 && self.used + 2 + ROOM <= WINDOW);
+        // SAFETY: the window has that many bytes, as was just checked.
+        let (head, room) =
+            unsafe { (&mut *self.cursor().cast(), &mut *self.cursor().add(2).cast()) };
+        let (kind, body) = encode(room);
+        assert!(kind < 251);
+        let head: &mut [u8; 2] = head;
+        *head = [kind as u8, body.len() as u8];
+        self.used += 2 + body.len();
     }
 
     /// Adds bytes.
@@ -85,7 +114,7 @@ impl<'a> Record<'a> {
     #[inline(always)]
     pub fn commit(mut self, time: Ticks) {
         let (_, last) = self.stream.position();
-        self.uint(time.0.wrapping_sub(last.0));
+        self.number(time.0.wrapping_sub(last.0), wire::put_short_uint);
         self.stream.commit(self.cursor(), time);
     }
 }

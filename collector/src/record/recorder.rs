@@ -123,6 +123,12 @@ impl Recorder {
         self.drain()
     }
 
+    /// Has a metadata record written soon. The caller has joined.
+    pub fn send_metadata(&self, record: Metadata) {
+        let _signals = SignalGuard::begin();
+        self.channel.submit(Job::Metadata(vec![record]));
+    }
+
     /// Leaves the trace as one file, because the process is exiting. Threads may go on recording:
     /// from here on each record is written before its thread continues. `has_joined` is about this one.
     pub fn close(&'static self, has_joined: bool, loss: Option<Loss>) -> Result<(), Stopped> {

@@ -3,6 +3,7 @@
 use super::channel::Job;
 use super::{Clock, Record, Recorder, SignalGuard, Stopped};
 
+use crate::cpu;
 use crate::format::Ticks;
 use crate::format::annotation::{Annotation, CommandEnd, PIECE};
 use crate::format::contents::Hash;
@@ -14,6 +15,10 @@ use std::sync::atomic::Ordering;
 
 /// A record starts in a fresh chunk unless this much is left, so only a large one is ever split.
 pub(super) const ROOM_FOR_A_RECORD: usize = 512;
+
+/// The writer's core read a chunk last, so each of its cache lines is fetched this many bytes early.
+/// Otherwise the driver's next atomic instruction would wait for the record's stores.
+const PREFETCH_DISTANCE: usize = 384;
 
 /// One stream of records. Its thread has joined the recorder.
 ///
@@ -73,6 +78,7 @@ impl StreamWriter {
         self.make_room();
         if let Tag::Entry(_) = tag {
             self.tally.count_call();
+            cpu::prefetch_for_writing(self.room.start.wrapping_add(PREFETCH_DISTANCE));
         }
         let start = self.room.start;
         // SAFETY: the chunk has that much room, and only this stream writes there.
@@ -100,19 +106,28 @@ impl StreamWriter {
     /// Writes an annotation.
     pub fn annotate(&mut self, annotation: &Annotation, time: Ticks) {
         let (kind, body) = annotation.encode();
-        self.annotate_encoded((kind, &body), time);
+        let mut record = self.begin(Tag::Annotation);
+        record.uint(kind);
+        record.uint(body.len() as u64);
+        record.bytes(&body);
+        record.commit(time);
     }
 
     /// Writes what became of a command.
     #[inline]
     pub fn annotate_end(&mut self, end: &CommandEnd, time: Ticks) {
-        self.annotate_encoded(end.encode(&mut [0; CommandEnd::ROOM]), time);
+        let mut record = self.begin(Tag::Annotation);
+        record.short_annotation(|room| end.encode(room));
+        record.commit(time);
     }
 
-    /// Writes a stack of one frame.
+    /// Writes a stack of one frame. It belongs to the next entry, so it needs no time of its own.
     #[inline]
-    pub fn annotate_frame(&mut self, frame: u64, time: Ticks) {
-        self.annotate_encoded(Annotation::encode_frame(frame, &mut [0; _]), time);
+    pub fn annotate_frame(&mut self, frame: u64) {
+        let time = self.last;
+        let mut record = self.begin(Tag::Annotation);
+        record.short_annotation(|room| Annotation::encode_frame(frame, room));
+        record.commit(time);
     }
 
     /// Writes a piece of a captured content, and returns the frame in which it begins.
@@ -126,15 +141,6 @@ impl StreamWriter {
         record.bytes(bytes);
         record.commit(now);
         frame
-    }
-
-    #[inline(always)]
-    fn annotate_encoded(&mut self, (kind, body): (u64, &[u8]), time: Ticks) {
-        let mut record = self.begin(Tag::Annotation);
-        record.uint(kind);
-        record.uint(body.len() as u64);
-        record.bytes(body);
-        record.commit(time);
     }
 
     /// Ends the stream.

@@ -148,7 +148,7 @@ impl Args<'_> {
 
     /// For the arguments that the real function got, whose `errcode_ret` is never null. The result
     /// alone does not tell: some drivers return a handle with an error.
-    #[inline]
+    #[inline(always)]
     pub fn succeeded(self, result: usize) -> bool {
         match (self.function().returns, present(POSITIONS[self.id].error_code)) {
             (Returns::Status, _) => result as i32 == 0,

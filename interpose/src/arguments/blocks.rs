@@ -57,17 +57,18 @@ pub fn output(record: &mut Record, address: usize, count: usize, size: usize) {
 /// The value of a kernel's argument.
 #[inline(always)]
 pub fn argument(record: &mut Record, address: usize, size: usize, call: impl Fn() -> Key) {
-    checked_block(record, address, Some(size), |address, size| {
-        own_stack::holds(address, size)
+    let is_readable = address != 0
+        && (own_stack::holds(address, size)
             || match call().was_accepted() {
                 true => memory::is_readable_by_driver(address, size),
                 false => memory::is_readable(address, size),
-            }
-    });
+            });
+    checked_block(record, address, Some(size), |_, _| is_readable);
 }
 
 pub fn text(record: &mut Record, address: usize) {
-    block(record, address, memory::text_length(address));
+    // Finding the length has checked the memory.
+    checked_block(record, address, memory::text_length(address), |_, _| true);
 }
 
 pub fn properties(record: &mut Record, address: usize) {

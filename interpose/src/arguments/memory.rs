@@ -2,14 +2,27 @@
 //! it looks at a wild pointer or an absurd count, so the tracer must not fault on one.
 
 use super::{own_stack, pages};
+use crate::process::startup;
 use collector::cpu;
 
 pub use super::pages::PAGE;
 
-/// Whether `length` bytes at `address` can be read. Off the thread's stack that takes a system call.
+/// Whether `length` bytes at `address` can be read. Off the thread's stack and the
+/// main heap that takes a system call.
 #[inline(always)]
 pub fn is_readable(address: usize, length: usize) -> bool {
-    own_stack::holds(address, length) || ask_kernel(address, length)
+    own_stack::holds(address, length) || is_in_heap(address, length) || ask_kernel(address, length)
+}
+
+/// Whether the bytes lie in one page that has been readable, below the program break. `malloc`
+/// unmaps such memory only by lowering the break.
+#[inline(never)]
+fn is_in_heap(address: usize, length: usize) -> bool {
+    // SAFETY: with no increment, the call only reads the break that glibc has noted.
+    let heap = startup::get().program_break..unsafe { libc::sbrk(0) }.addr();
+    heap.contains(&address)
+        && length <= PAGE - address % PAGE
+        && pages::was_readable(address / PAGE)
 }
 
 /// The same for memory that the driver has just used, or is sure to: if it has been unmapped since
@@ -64,7 +77,7 @@ pub fn words(address: usize, count: usize) -> Option<Vec<usize>> {
 /// The length of the string at `address`, if its NUL comes before unreadable memory does.
 pub fn text_length(address: usize) -> Option<usize> {
     let mut at = address;
-    while pages::probe(at / PAGE) {
+    while is_readable(at, 1) {
         let page_end = (at / PAGE + 1) * PAGE;
         // SAFETY: the page is readable. Volatile keeps this from becoming a call of `strlen`,
         // which a sanitizer would check.

@@ -20,14 +20,21 @@ use collector::format::record::{NULL, Tag};
 use collector::format::wire;
 use collector::record::{Record, StreamWriter};
 
-/// Runs `$body` for each parameter of the function `F`, with its position and its kind.
+/// An address this little above the stack pointer is taken to be on the stack. A wrong guess costs
+/// only time.
+const ON_THE_STACK: usize = 16 << 10;
+
+/// Runs `$body` for each parameter of the function `F` whose encoding fits a pattern, with its position
+/// as a constant and its kind. The compiler drops a branch early only if its condition is a constant
+/// `bool`, and would otherwise build sixteen bodies for every function.
 macro_rules! each_param {
-    (|$position:ident, $kind:ident| $body:expr) => {
-        each_param!(@ $position $kind $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    ($encoding:pat, |$position:ident, $kind:ident| $body:expr) => {
+        each_param!(@ $encoding, $position $kind $body; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
     };
-    (@ $position:ident $kind:ident $body:expr; $($index:literal)*) => {
-        $(if let Some($kind) = const { kind_of(F, $index) } {
-            let $position: usize = $index;
+    (@ $encoding:pat, $position:ident $kind:ident $body:expr; $($index:literal)*) => {
+        $(if const { matches!(kind_of(F, $index), Some(Kind { encoding: $encoding, .. })) } {
+            const $position: usize = $index;
+            let Some($kind) = (const { kind_of(F, $position) }) else { unreachable!() };
             $body
         })*
     };
@@ -126,16 +133,19 @@ impl ScratchOutputs {
     /// The arguments for the real function.
     #[inline(always)]
     pub fn lend<const F: usize, const N: usize>(&mut self, mut args: [usize; N]) -> [usize; N] {
-        each_param!(|position, kind| match kind.encoding {
-            Encoding::ErrorCode if args[position] == 0 => {
-                args[position] = (&raw mut self.status).expose_provenance();
+        each_param!(
+            Encoding::ErrorCode | Encoding::Filled { .. },
+            |AT, kind| match kind.encoding {
+                Encoding::ErrorCode if args[AT] == 0 => {
+                    args[AT] = (&raw mut self.status).expose_provenance();
+                }
+                // With neither the array nor the count the driver reports an error, and still must.
+                Encoding::Filled { filled, .. } if args[AT] != 0 && args[filled.0] == 0 => {
+                    args[filled.0] = (&raw mut self.filled).expose_provenance();
+                }
+                _ => {}
             }
-            // With neither the array nor the count the driver reports an error, and still must.
-            Encoding::Filled { filled, .. } if args[position] != 0 && args[filled.0] == 0 => {
-                args[filled.0] = (&raw mut self.filled).expose_provenance();
-            }
-            _ => {}
-        });
+        );
         args
     }
 }
@@ -148,19 +158,33 @@ pub fn entry<const F: usize, const N: usize>(
     args: &[usize; N],
 ) {
     let mut record = stream.begin(Tag::Entry(F));
-    record.uint(caller as u64);
+    record.address(caller);
     let all = Words::of::<F>(args);
-    each_param!(|position, kind| match const { SetArgument::of(F) } {
-        Some(set) if set.value == position => {
-            blocks::argument(&mut record, args[position], all.value(set.size), || all.key(set));
-        }
-        _ => input(&mut record, all, position, kind),
+    each_param!(_, |AT, kind| if const { is_value(F, AT) } {
+        value(&mut record, all, AT, kind)
+    } else if const { matches!(SetArgument::of(F), Some(set) if set.value == AT) } {
+        let Some(set) = (const { SetArgument::of(F) }) else { unreachable!() };
+        blocks::argument(&mut record, args[AT], all.value(set.size), || all.key(set));
+    } else {
+        input(&mut record, all, AT, kind)
     });
     if let Some(kernel) = const { FUNCTIONS[F].find(Type::Kernel, Role::Releases) } {
         accepted::forget(args[kernel]);
     }
     let now = record.now();
     record.commit(now);
+}
+
+const fn is_value(function: usize, position: usize) -> bool {
+    matches!(kind_of(function, position), Some(Kind { encoding: Encoding::Value, .. }))
+}
+
+#[inline(always)]
+fn value(record: &mut Record, args: Words, position: usize, kind: Kind) {
+    match kind.ty.is_object() {
+        true => record.address(args.words[position]),
+        false => record.uint(args.value(Arg(position)) as u64),
+    }
 }
 
 #[inline(always)]
@@ -172,7 +196,7 @@ fn input(record: &mut Record, args: Words, position: usize, kind: Kind) {
         lengths: lengths.map_or(0, |lengths| args.words[lengths.0]),
     };
     match kind.encoding {
-        Encoding::Value => record.uint(args.value(Arg(position)) as u64),
+        Encoding::Value => value(record, args, position, kind),
         Encoding::Input(length) => {
             blocks::array(record, address, args.count(length), kind.ty.size());
         }
@@ -205,8 +229,8 @@ pub fn exit<const F: usize, const N: usize>(
     let mut record = stream.begin(Tag::Exit(F));
     let returns = const { FUNCTIONS[F].returns };
     let mut status = matches!(returns, Returns::Status).then_some(result as i32);
-    each_param!(|position, kind| if let Encoding::ErrorCode = kind.encoding {
-        status = Some(memory::written(passed[position], 4).unwrap_or(0) as i32);
+    each_param!(Encoding::ErrorCode, |AT, _kind| {
+        status = Some(memory::written(passed[AT], 4).unwrap_or(0) as i32);
     });
     if let Some(status) = status {
         record.uint(wire::zigzag(status));
@@ -216,11 +240,14 @@ pub fn exit<const F: usize, const N: usize>(
     }
     let succeeded = status.unwrap_or(0) == 0;
     let args = Words::of::<F>(passed);
-    each_param!(|position, kind| output(&mut record, given[position], args, kind, succeeded));
+    each_param!(
+        Encoding::Output(_) | Encoding::Statuses(_) | Encoding::Filled { .. },
+        |AT, kind| output(&mut record, given[AT], args, kind, succeeded)
+    );
     if let Some(set) = const { SetArgument::of(F) }
         && succeeded
         && given[set.value] != 0
-        && !own_stack::holds(given[set.value], 1)
+        && given[set.value].wrapping_sub(collector::record::stack::pointer()) > ON_THE_STACK
     {
         args.key(set).accept();
     }

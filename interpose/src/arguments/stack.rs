@@ -60,6 +60,6 @@ pub fn record(call: OpenCall, caller: usize) {
 #[inline(never)]
 pub fn record_python_line(call: OpenCall) {
     if let Some(frame) = call.session().python.as_ref().and_then(|it| it.own_frame(call)) {
-        call.with_stream(|stream| stream.annotate_frame(frame, stream.now()));
+        call.with_stream(|stream| stream.annotate_frame(frame));
     }
 }

@@ -1,5 +1,6 @@
 //! The commands of one queue whose events the tracer holds, until it has read their times.
 
+use super::sampling::CommandKind;
 use crate::driver::Driver;
 use crate::entry::binding::Loader;
 use crate::process::thread::OpenCall;
@@ -22,6 +23,8 @@ pub struct Pending {
     pub entry: Ticks,
     /// How many commands were added to its backlog before it.
     pub sequence: u64,
+    /// It learns the command's duration.
+    pub kind: Option<&'static CommandKind>,
     /// The application has waited for it, or has seen it fail.
     pub has_ended: bool,
     /// Only the release is left to do.

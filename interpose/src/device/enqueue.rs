@@ -2,10 +2,12 @@
 
 use super::backlog::Pending;
 use super::queue::Queue;
+use super::sampling::{Choice, Size};
+use super::switch::ProfilingSwitch;
 use super::{Devices, schedule, times};
 use crate::arguments::memory;
 use crate::driver::{Driver, cl};
-use crate::entry::binding::Loader;
+use crate::entry::binding::{Binding, Loader};
 use crate::process::thread::OpenCall;
 use collector::api::constants::*;
 use collector::api::{Encoding, FUNCTIONS, Role, Type};
@@ -24,6 +26,7 @@ pub struct Enqueue {
     needs_event: bool,
     blocking: Option<usize>,
     kernel: Option<usize>,
+    size: Size,
 }
 
 impl Enqueue {
@@ -40,8 +43,26 @@ impl Enqueue {
             needs_event: id == cl!(clEnqueueMarker),
             blocking: function.find(Type::Bool, Role::Blocking),
             kernel: function.find(Type::Kernel, Role::None),
+            size: Size::of(function),
         }
     }
+
+    /// The handle of the call's queue.
+    #[inline]
+    pub fn queue(&self, args: &[usize]) -> Option<usize> {
+        self.queue.map(|queue| args[queue])
+    }
+}
+
+/// Where a command comes from, and where it goes.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// Its function's position in the table, and the call's return address.
+    pub site: (usize, usize),
+    pub binding: &'static Binding,
+    pub queue: Option<&'static Queue>,
+    /// The queue's, if the call has entered it.
+    pub switch: Option<&'static ProfilingSwitch>,
 }
 
 /// One enqueue, from before the real function to after it.
@@ -52,67 +73,78 @@ pub struct TimedEnqueue {
     untimed: Option<Timing>,
     /// How many commands its queue had before it.
     earlier: u64,
+    queue: Option<&'static Queue>,
+    /// None unless its queue is sampled.
+    choice: Option<Choice>,
 }
 
 impl TimedEnqueue {
     #[inline]
     pub fn begin(
         &mut self,
-        devices: &Devices,
+        devices: &'static Devices,
         call: OpenCall,
-        enqueue: Enqueue,
+        (enqueue, place): (&Enqueue, Place),
         args: &mut [usize],
     ) {
         call.with_stream(|stream| (self.command.stream, self.command.entry) = stream.position());
+        self.queue = place.queue;
+        self.earlier = place.queue.map_or(0, |queue| queue.backlog.added());
+        let Some(event) = enqueue.event else { return self.untimed = Some(Timing::NoEvent) };
         let profiles = |queue: &Queue| queue.has(CL_QUEUE_PROFILING_ENABLE);
-        let is_skipped = |kernel: usize| devices.samples && !devices.samplers.takes(args[kernel]);
-        let queue = enqueue.queue.and_then(|queue| devices.queues.get(args[queue]));
-        self.earlier = queue.map_or(0, |queue| queue.backlog.added());
-        match enqueue.event {
-            None => self.untimed = Some(Timing::NoEvent),
-            _ if enqueue.queue.is_some() && !queue.is_some_and(profiles) => {
-                self.untimed = Some(Timing::NoProfiling);
+        if enqueue.queue.is_some() && !place.queue.is_some_and(profiles) {
+            return self.untimed = Some(Timing::NoProfiling);
+        }
+        if let Some(sampler) = place.queue.and_then(|queue| devices.sampler_of(queue)) {
+            let kernel = enqueue.kernel.map(|kernel| args[kernel]);
+            let kind = sampler.kinds.of(place.site, kernel, enqueue.size.magnitude(args));
+            let mut choice = sampler.choose(call.session(), kind, self.command.entry);
+            // A command without an event costs the same either way.
+            if let Some((switch, queue)) = place.switch.zip(enqueue.queue(args))
+                && (choice.is_timed || args[event] != 0)
+            {
+                let driver = || Some(Driver::new(call, place.binding.loader()?));
+                choice.is_timed &= switch.set(queue, choice.is_timed, driver);
             }
-            _ if enqueue.kernel.is_some_and(is_skipped) => self.untimed = Some(Timing::NotSampled),
-            Some(event) if args[event] == 0 && !enqueue.needs_event => {
-                args[event] = (&raw mut self.command.event).expose_provenance();
+            self.choice = Some(choice);
+            if !choice.is_timed {
+                return self.untimed = Some(Timing::NotSampled);
             }
-            Some(_) => {}
+            self.command.kind = Some(kind);
+        }
+        if args[event] == 0 && !enqueue.needs_event {
+            args[event] = (&raw mut self.command.event).expose_provenance();
         }
     }
 
-    /// The call has succeeded.
+    /// The call has succeeded, and its exit is recorded.
     #[inline]
     pub fn end(
         &self,
         devices: &'static Devices,
         (call, loader): (OpenCall, &'static Loader),
-        enqueue: Enqueue,
+        enqueue: &Enqueue,
         args: &[usize],
     ) {
-        if !devices.has_begun.load(Relaxed) && !devices.has_begun.swap(true, Relaxed) {
-            let _cancellation = CancelGuard::begin();
-            call.session().write_metadata(vec![Metadata::DeviceTiming(DeviceTiming {
-                sampled: devices.samples,
-            })]);
-            // Handlers run in reverse order, so this one runs before those that tear the driver down.
-            // SAFETY: the library is never unmapped.
-            unsafe { libc::atexit(schedule::at_exit) };
+        if !devices.has_begun.load(Relaxed) {
+            begin_timing(devices, call);
         }
-        let handle = enqueue.queue.map(|queue| args[queue]);
+        let mut exit = self.command.entry;
+        call.with_stream(|stream| (_, exit) = stream.position());
         let held = match (self.untimed, enqueue.event) {
-            (None, Some(event)) => self.hold(devices, (call, loader), args[event], handle),
+            (None, Some(event)) => self.hold(devices, (call, loader), args[event]),
             (untimed, _) => Err(untimed.unwrap_or(Timing::NoEvent)),
         };
         if let Err(timing) = held {
-            times::record(call, &self.command, timing);
+            times::record_at(call, &self.command, timing, exit);
         }
-        let Some(queue) = held.ok().map(|held| held.0).or_else(|| devices.queues.get(handle?))
-        else {
-            return;
-        };
+        let Some(queue) = held.ok().map(|held| held.0).or(self.queue) else { return };
         if enqueue.blocking.is_none_or(|blocking| args[blocking] as u32 == 0) {
-            return schedule::after_enqueue(devices, call, queue, self.command.entry);
+            if let Some((sampler, choice)) = devices.sampler.as_ref().zip(self.choice) {
+                sampler.count_enqueue(choice, exit.0.saturating_sub(self.command.entry.0));
+            }
+            let awaits_durations = self.choice.is_some_and(|choice| choice.awaits_durations);
+            return schedule::after_enqueue(devices, call, queue, (exit, awaits_durations));
         }
         if queue.is_in_order() {
             // Another thread's command may have come between, and need not have ended.
@@ -120,6 +152,7 @@ impl TimedEnqueue {
             queue.backlog.mark_ended(self.earlier + u64::from(is_next));
         }
         call.mark_application_thread();
+        devices.count_wait();
         schedule::after_wait(devices, call, [queue].into_iter());
     }
 
@@ -130,13 +163,12 @@ impl TimedEnqueue {
         devices: &'static Devices,
         (call, loader): (OpenCall, &'static Loader),
         place: usize,
-        queue: Option<usize>,
     ) -> Result<(&'static Queue, u64), Timing> {
         let is_own = place == (&raw const self.command.event).addr();
         let event =
             memory::written(place, 8).filter(|&event| event != 0).ok_or(Timing::NoEvent)? as usize;
-        let queue = queue.or_else(|| Driver::new(call, loader).queue_of(event));
-        let queue = queue.and_then(|queue| devices.queues.get(queue));
+        let queue =
+            self.queue.or_else(|| devices.queues.get(Driver::new(call, loader).queue_of(event)?));
         let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
             if is_own {
                 Driver::new(call, loader).release_event(event);
@@ -152,5 +184,18 @@ impl TimedEnqueue {
             }
         }
         Ok((queue, schedule::add(devices, queue, Pending { event, ..self.command })))
+    }
+}
+
+/// After the first command of the process.
+#[cold]
+fn begin_timing(devices: &Devices, call: OpenCall) {
+    if !devices.has_begun.swap(true, Relaxed) {
+        let _cancellation = CancelGuard::begin();
+        let timing = DeviceTiming { sampled: false };
+        call.session().write_metadata(vec![Metadata::DeviceTiming(timing)]);
+        // Handlers run in reverse order, so this one runs before those that tear the driver down.
+        // SAFETY: the library is never unmapped.
+        unsafe { libc::atexit(schedule::at_exit) };
     }
 }

@@ -11,9 +11,10 @@ pub fn queue_of<'a>(devices: &'a Devices, driver: &Driver, event: usize) -> Opti
     devices.queues.get(driver.queue_of(event)?)
 }
 
-/// The application has learnt that this event has failed, or has waited for it beside one that has.
-pub fn mark_failed(devices: &Devices, driver: &Driver, event: usize) -> Option<()> {
-    let queue = queue_of(devices, driver, event).filter(|queue| !queue.asks_status_first())?;
+/// The application has learnt that this event has ended, and with `has_failure` that it or one
+/// beside it has failed. That is noted where the tracer's own queries would not find it out.
+pub fn mark_ended(queue: &Queue, driver: &Driver, event: usize, has_failure: bool) -> Option<()> {
+    (queue.has_blocking_queries() || (has_failure && !queue.asks_status_first())).then_some(())?;
     Poll::of(queue, driver.call)?.with(queue.backlog.lock()?, |_, commands| {
         let command = commands.iter_mut().find(|command| command.event == event)?;
         command.has_ended = true;

@@ -1,6 +1,7 @@
 //! Leads each call that device timing takes part in to its handling.
 
-use super::enqueue::TimedEnqueue;
+use super::enqueue::{Enqueue, Place, TimedEnqueue};
+use super::switch::ProfilingSwitch;
 use super::{Devices, Hook, events, profiling, programs, queries, releases, schedule};
 use crate::arguments::{Args, Selector, memory};
 use crate::driver::Driver;
@@ -13,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Device timing's part in one call. It holds nothing to drop, and does not move while the
 /// arguments point into it.
 pub struct Interception {
-    hook: Hook,
+    hook: &'static Hook,
     function: usize,
     call: OpenCall,
     binding: &'static Binding,
@@ -23,15 +24,17 @@ pub struct Interception {
     replacement: Option<*mut [u8]>,
     /// How many commands the queue of a `clFinish` had when the call began.
     enqueued: u64,
+    /// That of the queue which the call uses, if it has entered it.
+    switch: Option<&'static ProfilingSwitch>,
     /// The tracer has a reference to the program that is being built.
     holds_program: bool,
 }
 
 impl Interception {
     /// None if device timing is off.
-    #[inline]
+    #[inline(always)]
     pub fn new(
-        hook: Hook,
+        hook: &'static Hook,
         function: usize,
         call: OpenCall,
         binding: &'static Binding,
@@ -48,6 +51,7 @@ impl Interception {
             replacement: None,
             holds_program: false,
             enqueued: 0,
+            switch: None,
         })
     }
 
@@ -67,6 +71,29 @@ impl Interception {
         *argument = self.replacement.insert(Box::into_raw(bytes.into())).expose_provenance();
     }
 
+    /// In the place of [`Self::before`] for an enqueue, whose code must stay small: a driver's launch
+    /// leaves little of it in the cache. `caller` is the call's return address.
+    #[inline(never)]
+    pub fn before_enqueue(&mut self, enqueue: &Enqueue, passed: &mut [usize], caller: usize) {
+        crate::contain(|| {
+            let queue = enqueue.queue(passed).and_then(|it| self.devices.queues.get(it));
+            self.switch = queue.and_then(|queue| queue.switch.enter());
+            let (switch, binding, site) = (self.switch, self.binding, (self.function, caller));
+            let place = Place { queue, switch, binding, site };
+            self.timed.begin(self.devices, self.call, (enqueue, place), passed);
+            Some(())
+        });
+    }
+
+    /// In the place of [`Self::after`] for an enqueue.
+    #[inline(never)]
+    pub fn after_enqueue(&self, enqueue: &Enqueue, passed: &[usize], succeeded: bool) {
+        self.switch.into_iter().for_each(ProfilingSwitch::leave);
+        if let Some(loader) = self.loader().filter(|_| succeeded) {
+            self.timed.end(self.devices, (self.call, loader), enqueue, passed);
+        }
+    }
+
     /// May change the arguments, or give the result without the real function.
     #[inline(never)]
     pub fn before(&mut self, passed: &mut [usize]) -> Option<usize> {
@@ -75,9 +102,11 @@ impl Interception {
             let queue = || devices.queues.get(args.get(Type::Queue)?);
             let context = || args.get(Type::Context);
             let asks = |question| args.question() == Some(question);
-            match self.hook {
-                Hook::Enqueue(enqueue) => self.timed.begin(devices, call, enqueue, passed),
-                Hook::Finish => self.enqueued = queue()?.backlog.added(),
+            match *self.hook {
+                Hook::Finish => {
+                    let queue = queue()?;
+                    (self.enqueued, self.switch) = (queue.backlog.added(), queue.switch.enter());
+                }
                 Hook::SetContextCallback => _ = devices.watched_contexts.entry(context()?),
                 Hook::UnloadPlatform => {
                     releases::abandon_platform(devices, &self.driver()?, args.get(Type::Platform)?)
@@ -136,7 +165,7 @@ impl Interception {
 
     /// Whether the call must be made again as the application asked: a queue refused to profile.
     pub fn must_repeat(&self, given: &[usize], passed: &mut [usize], result: usize) -> bool {
-        let Hook::CreateQueue { properties, .. } = self.hook else { return false };
+        let Hook::CreateQueue { properties, .. } = *self.hook else { return false };
         let must = passed[properties] != given[properties]
             && (result == 0 || !self.args(passed).succeeded(result));
         if must {
@@ -150,7 +179,7 @@ impl Interception {
     pub fn amend(&self, given: &[usize], result: usize) {
         crate::contain(|| {
             let args = self.args(given);
-            match self.hook {
+            match *self.hook {
                 _ if result as i32 != CL_SUCCESS => {}
                 Hook::Query(Subject::Queue) => profiling::hide_in_answer(self.devices, args)?,
                 Hook::SetQueueProperty => profiling::property_was_set(self.devices, given),
@@ -171,16 +200,15 @@ impl Interception {
             // SAFETY: `replace` made it, and the call that borrowed it has returned.
             drop(unsafe { Box::from_raw(replacement) });
         }
+        self.switch.into_iter().for_each(ProfilingSwitch::leave);
         let (devices, call, args) = (self.devices, self.call, self.args(passed));
         let succeeded = args.succeeded(result);
         let queue = || devices.queues.get(args.get(Type::Queue)?);
         let has_callback = || args.non_null(Type::Callback).is_some();
-        match self.hook {
-            Hook::Enqueue(enqueue) if succeeded => {
-                self.timed.end(devices, (call, self.loader()?), enqueue, passed)
-            }
+        match *self.hook {
             Hook::Finish => {
                 call.mark_application_thread();
+                devices.count_wait();
                 let queue = queue();
                 queue.filter(|_| succeeded).inspect(|it| it.backlog.mark_ended(self.enqueued));
                 schedule::after_wait(devices, call, queue.into_iter());
@@ -193,7 +221,10 @@ impl Interception {
                 let event = |index| Some(memory::written(list + 8 * index, 8)? as usize);
                 self.after_events((0..count).filter_map(event), failed)?;
             }
-            Hook::ReleaseQueue => schedule::after_wait(devices, call, queue().into_iter()),
+            // Some applications retain and release their queue around every launch.
+            Hook::ReleaseQueue if queue()?.is_released() => {
+                schedule::after_wait(devices, call, queue().into_iter())
+            }
             Hook::ReleaseContext => _ = schedule::poll_all(devices, call),
             // Some applications wait by asking until a command has ended.
             Hook::Query(Subject::Event)
@@ -253,11 +284,14 @@ impl Interception {
 
     /// The application has learnt that these events have ended.
     fn after_events(&self, ended: impl Iterator<Item = usize>, has_failure: bool) -> Option<()> {
+        self.devices.count_wait();
         // Within a callback or a signal handler, a query could meet a lock that this thread holds.
-        let driver = self.driver().filter(|_| !self.call.is_nested())?;
+        let driver =
+            self.driver().filter(|_| !self.call.is_nested() && self.devices.busy.has_any())?;
         let queues = ended.filter_map(|event| {
-            has_failure.then(|| events::mark_failed(self.devices, &driver, event));
-            events::queue_of(self.devices, &driver, event)
+            let queue = events::queue_of(self.devices, &driver, event)?;
+            events::mark_ended(queue, &driver, event, has_failure);
+            Some(queue)
         });
         schedule::after_wait(self.devices, self.call, queues);
         Some(())

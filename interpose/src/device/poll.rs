@@ -10,10 +10,13 @@ use collector::format::Ticks;
 use collector::format::annotation::Timing;
 
 /// A poll with a deadline gets this many more ticks for each command that it records.
-const TICKS_FOR_A_COMMAND: u64 = 2000;
+pub const TICKS_FOR_A_COMMAND: u64 = 2000;
 
 /// A holder of the lock serves so many requests. Later polls pick up what it leaves.
 const MAX_REQUESTS: usize = 4;
+
+/// Where queries block, a command is asked about all the same once so many have followed it.
+const SURELY_BEHIND: u64 = 32_768;
 
 /// How hard a poll tries.
 #[derive(Clone, Copy)]
@@ -53,9 +56,16 @@ impl<'a> Poll<'a> {
         Some(Self { queue, driver, recorded: 0 })
     }
 
-    /// Polls, and unlocks.
-    pub fn run(&mut self, guard: Guard<Commands>, effort: Effort) {
+    /// Polls, and unlocks. Returns when it began and ended.
+    pub fn run(&mut self, guard: Guard<Commands>, effort: Effort) -> [Ticks; 2] {
+        let session = self.driver.call.session();
+        let began = session.recorder.clock.now();
         self.with(guard, |poll, commands| poll.settle_all(commands, effort));
+        let ended = session.recorder.clock.now();
+        if let Some(sampler) = session.devices.as_ref().and_then(|it| it.sampler_of(self.queue)) {
+            sampler.count_poll(self.recorded, ended.0.saturating_sub(began.0));
+        }
+        [began, ended]
     }
 
     /// Does `work` on the commands, serves the requests of other threads, and unlocks.
@@ -89,7 +99,16 @@ impl<'a> Poll<'a> {
     #[inline(always)]
     fn read(&self, command: &Pending) -> Option<Timing> {
         let asks_status = self.queue.asks_status_first() || self.queue.backlog.has_ended(command);
-        times::read(&self.driver, command.event, asks_status)
+        self.may_ask(command).then(|| times::read(&self.driver, command.event, asks_status))?
+    }
+
+    /// False if a query could make the application wait for the command.
+    #[inline(always)]
+    fn may_ask(&self, command: &Pending) -> bool {
+        let backlog = &self.queue.backlog;
+        !self.queue.has_blocking_queries()
+            || backlog.has_ended(command)
+            || backlog.added() - command.sequence > SURELY_BEHIND
     }
 
     /// Records a command and releases its event. Returns when that was.
@@ -146,7 +165,9 @@ impl<'a> Poll<'a> {
     }
 
     fn has_end(&self, command: &Pending) -> bool {
-        !self.has_callback(command) && times::has_end(&self.driver, command.event)
+        !self.has_callback(command)
+            && self.may_ask(command)
+            && times::has_end(&self.driver, command.event)
     }
 
     /// A command that failed may never get an `END`. In an in-order queue, a later command's `END`

@@ -1,7 +1,8 @@
 //! Makes queues profile, and keeps that from an application which did not ask for it.
 
 use super::queue::Queue;
-use super::{Devices, times};
+use super::vendor::Vendor;
+use super::{Devices, ask, times};
 use crate::arguments::{Args, memory};
 use crate::driver::{self, Driver, Subject, cl};
 use collector::api::constants::*;
@@ -69,6 +70,12 @@ pub fn created(
         devices.reports_errors.load(Relaxed) && !times::refuses_silently(driver, device);
     queue.has_harmless_queries.store(is_harmless, Relaxed);
     queue.asks_status_first.store(is_harmless || must_not_fail, Relaxed);
+    queue.has_blocking_queries.store(times::queries_block(driver, device), Relaxed);
+    // A CPU's driver has an event and a clock for each command anyway.
+    let is_sampled =
+        devices.sampler.as_ref().is_some_and(|it| it.is_forced || !ask::is_cpu(driver, device));
+    queue.is_sampled.store(is_sampled, Relaxed);
+    queue.switch.reset(is_sampled && hidden && Vendor::of(driver, device) == Vendor::Nvidia);
     queue.backlog.set_driver(driver.loader, handle);
     devices.hides_profiling.fetch_or(hidden, Relaxed);
     Some(())
@@ -107,7 +114,7 @@ pub fn refuse_profiling(devices: &Devices, driver: &Driver, event: usize) -> Opt
     Some(CL_PROFILING_INFO_NOT_AVAILABLE as usize)
 }
 
-/// For `clSetCommandQueueProperty`, before the driver: profiling is never really switched off.
+/// For `clSetCommandQueueProperty`, before the driver: only the tracer switches profiling off.
 pub fn keep_profiling(devices: &Devices, args: &mut [usize]) {
     let [queue, flags, enable, _] = args else { return };
     if *enable as u32 == 0 && devices.queues.get(*queue).is_some() {
@@ -129,6 +136,9 @@ pub fn property_was_set(devices: &Devices, args: &[usize]) {
     };
     if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
         queue.hidden.store(!enable, Relaxed);
+        if enable {
+            queue.switch.reset(false);
+        }
         devices.hides_profiling.fetch_or(!enable, Relaxed);
     }
 }

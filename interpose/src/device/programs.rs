@@ -5,13 +5,21 @@ use crate::arguments::{Args, memory};
 use crate::driver::{self, Driver, Subject, cl};
 use collector::api::Type;
 use collector::api::constants::*;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 /// The macro tells the tracer's option from one that the application gave.
 const VERBOSE: &[u8] = b" -cl-nv-verbose -DCLTRACE_NV_VERBOSE";
 
 /// The errors after which there is a log: of a build, its options, a compilation and its options.
 const ERRORS_WITH_A_LOG: [i32; 4] = [-11, -43, -15, -66];
+
+/// What the tracer keeps about a program's handle, from its first kernel on.
+#[derive(Default)]
+pub struct Program {
+    /// The metadata of its latest build has been recorded.
+    pub is_described: AtomicBool,
+    pub rebuilds: AtomicUsize,
+}
 
 /// Each device of a program, with the way to ask about its build there, and that build's status.
 pub fn builds(driver: &Driver, program: usize) -> impl Iterator<Item = (usize, Subject, i32)> {
@@ -29,8 +37,9 @@ pub fn builds(driver: &Driver, program: usize) -> impl Iterator<Item = (usize, S
 
 /// The next kernel of the program comes from another binary than the last.
 pub fn forget_binary(devices: &Devices, program: usize) {
-    if let Some(is_described) = devices.described_programs.get(program) {
-        is_described.store(false, Relaxed);
+    if let Some(program) = devices.programs.get(program) {
+        program.is_described.store(false, Relaxed);
+        program.rebuilds.fetch_add(1, Relaxed);
     }
 }
 

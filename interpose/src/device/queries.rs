@@ -8,7 +8,9 @@ use super::vendor::Vendor;
 use super::{Devices, binaries, programs};
 use crate::driver::{self, Driver, Subject, cl};
 use collector::api::constants::*;
-use std::sync::atomic::Ordering::Relaxed;
+use collector::format::annotation::{Annotation, QueryResult};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use twox_hash::XxHash3_64;
 
 /// What names a device and its driver.
 const IDENTITY_QUESTIONS: [u32; 4] =
@@ -71,19 +73,35 @@ pub fn of_device(driver: &Driver, device: usize) {
     }
 }
 
-/// Unless it is a clone, the kernel has no arguments yet, and its local memory is what its code declares.
+/// Some applications make a new kernel for each launch, so the facts of each are recorded only once.
 pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: usize) {
     let subject = Subject::Object(cl!(clGetKernelInfo), kernel);
-    if let Some(name) = record(driver, subject, CL_KERNEL_FUNCTION_NAME).filter(|_| devices.samples)
-    {
-        devices.samplers.introduce(kernel, &name);
+    let name = driver.bytes(subject, CL_KERNEL_FUNCTION_NAME).unwrap_or_default();
+    let program = driver.word(cl!(clGetKernelInfo), kernel, CL_KERNEL_PROGRAM);
+    let identity = XxHash3_64::oneshot(&name) as usize ^ program.unwrap_or(0).rotate_left(16);
+    devices.sampler.iter().for_each(|sampler| sampler.kinds.introduce(kernel, identity));
+    let Some(program) = program.filter(|_| !name.is_empty()) else {
+        return describe_kernel(devices, driver, kernel, program);
+    };
+    let build = devices.programs.entry(program).rebuilds.load(Relaxed) + 1;
+    let described = devices.described_kernels.as_ref().map(|all| all.entry(identity));
+    if described.is_some_and(|it| it.load(Acquire) == build) {
+        let (object, question) = (kernel as u64, QueryResult::SAME_KERNEL);
+        let result = QueryResult { object, detail: 0, question, answer: name.into() };
+        return driver.annotate(&Annotation::QueryResult(result));
     }
+    describe_kernel(devices, driver, kernel, Some(program));
+    described.into_iter().for_each(|it| it.store(build, Release));
+}
+
+/// Unless it is a clone, the kernel has no arguments yet, and its local memory is what its code declares.
+fn describe_kernel(devices: &Devices, driver: &Driver, kernel: usize, program: Option<usize>) {
+    let subject = Subject::Object(cl!(clGetKernelInfo), kernel);
+    record(driver, subject, CL_KERNEL_FUNCTION_NAME);
     let arg_count =
         record(driver, subject, CL_KERNEL_NUM_ARGS).and_then(|count| count.try_into().ok());
-    let Ok(program) = driver.fixed(subject, CL_KERNEL_PROGRAM).map(usize::from_ne_bytes) else {
-        return;
-    };
-    if !devices.described_programs.entry(program).swap(true, Relaxed) {
+    let Some(program) = program else { return };
+    if !devices.programs.entry(program).is_described.swap(true, Relaxed) {
         binaries::record(driver, program);
     }
     let mut has_arg_info = false;

@@ -1,6 +1,7 @@
 //! What the tracer keeps about a queue.
 
 use super::backlog::Backlog;
+use super::switch::ProfilingSwitch;
 use collector::api::constants::*;
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -12,6 +13,8 @@ pub struct QueueSchedule {
     pub is_listed: AtomicBool,
     pub enqueued: AtomicUsize,
     pub last_poll: AtomicU64,
+    /// Before this time, an enqueue polls only if that is urgent.
+    pub next_poll: AtomicU64,
 }
 
 #[derive(Default)]
@@ -28,6 +31,11 @@ pub struct Queue {
     pub given_list: Mutex<Option<Vec<u8>>>,
     pub has_harmless_queries: AtomicBool,
     pub asks_status_first: AtomicBool,
+    /// A query of an event waits for as long as its command runs.
+    pub has_blocking_queries: AtomicBool,
+    /// The sampler chooses among its commands.
+    pub is_sampled: AtomicBool,
+    pub switch: ProfilingSwitch,
     pub backlog: Backlog,
     pub schedule: QueueSchedule,
 }
@@ -51,7 +59,25 @@ impl Queue {
         self.asks_status_first.load(Relaxed)
     }
 
+    pub fn has_blocking_queries(&self) -> bool {
+        self.has_blocking_queries.load(Relaxed)
+    }
+
+    #[inline]
     pub fn retain(&self) {
         self.references.fetch_add(1, Relaxed);
+    }
+
+    /// Counts a release, unless it is the application's last.
+    #[inline]
+    pub fn release_unless_last(&self) -> bool {
+        self.references
+            .fetch_update(Relaxed, Relaxed, |count| (count > 1).then(|| count - 1))
+            .is_ok()
+    }
+
+    /// Whether the application has released it for good.
+    pub fn is_released(&self) -> bool {
+        self.references.load(Relaxed) == 0
     }
 }

@@ -25,7 +25,7 @@ pub fn release_context(devices: &Devices, call: OpenCall, context: usize) {
 /// destructor callback, the times of a released queue's last commands are the lesser loss.
 fn abandon_if_in_the_way(devices: &Devices, call: OpenCall, queue: &Queue) {
     let is_watched = devices.watched_contexts.get(queue.context.load(Relaxed)).is_some();
-    if is_watched && queue.references.load(Relaxed) == 0 {
+    if is_watched && queue.is_released() {
         abandon(call, queue);
     }
 }

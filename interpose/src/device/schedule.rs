@@ -43,6 +43,12 @@ pub struct BusyQueues {
 }
 
 impl BusyQueues {
+    /// False if no queue has commands.
+    #[inline]
+    pub fn has_any(&self) -> bool {
+        self.count.load(Relaxed) > 0
+    }
+
     #[inline]
     fn list_if_busy(&self, queue: &'static Queue) {
         let is_listed = &queue.schedule.is_listed;
@@ -55,11 +61,11 @@ impl BusyQueues {
     /// Each goes back on the list at once, so that a thread whose wait ends meanwhile finds it there.
     fn snapshot(&self) -> Vec<&'static Queue> {
         let queues: Vec<_> = self.list.take_all().collect();
-        self.count.fetch_sub(queues.len(), Relaxed);
         for queue in &queues {
             queue.schedule.is_listed.store(false, SeqCst);
             self.list_if_busy(queue);
         }
+        self.count.fetch_sub(queues.len(), Relaxed);
         queues
     }
 }
@@ -72,32 +78,44 @@ pub fn add(devices: &Devices, queue: &'static Queue, command: Pending) -> u64 {
     sequence
 }
 
-/// Polls a queue on some of its enqueues. `entry` is when this one began.
+/// Polls a queue on some of its enqueues. `exit` is when this one returned. If the sampler awaits
+/// durations, the poll takes the time that it needs.
 #[inline]
-pub fn after_enqueue(devices: &Devices, call: OpenCall, queue: &Queue, entry: Ticks) {
+pub fn after_enqueue(
+    devices: &Devices,
+    call: OpenCall,
+    queue: &Queue,
+    (exit, awaits_durations): (Ticks, bool),
+) {
     let schedule = &queue.schedule;
     // Threads that count at once lose a count, which only puts a poll off.
     let enqueued = schedule.enqueued.load(Relaxed).wrapping_add(1);
     schedule.enqueued.store(enqueued, Relaxed);
-    let pause = entry.0.saturating_sub(schedule.last_poll.load(Relaxed));
-    if !enqueued.is_multiple_of(POLL_EVERY) && pause <= POLL_AFTER {
-        return;
+    let pause = exit.0.saturating_sub(schedule.last_poll.load(Relaxed));
+    if enqueued.is_multiple_of(POLL_EVERY) || pause > POLL_AFTER {
+        let urgent = MAX_BACKLOG / devices.busy.count.load(Relaxed).max(1);
+        let urgent = if awaits_durations { 0 } else { urgent };
+        if exit.0 >= schedule.next_poll.load(Relaxed) || queue.backlog.len() >= urgent as u64 {
+            schedule.last_poll.store(exit.0, Relaxed);
+            let deadline = Some(Ticks(exit.0 + pause / POLL_SHARE));
+            poll_briefly(call, queue, Effort { deadline, urgent, retries: RETRIES_ON_ENQUEUE });
+        }
     }
-    let now = call.session().recorder.clock.now().0;
-    schedule.last_poll.store(now, Relaxed);
+}
+
+#[inline(never)]
+fn poll_briefly(call: OpenCall, queue: &Queue, effort: Effort) -> Option<()> {
     // A query of one event may set off the callbacks of those that wait for it.
     let may_run_callbacks = !queue.has_harmless_queries()
         && call.session().callbacks.are_due()
         && queue.backlog.len() < poll::MANY_COMMANDS;
-    if !may_run_callbacks
-        && poll::may_poll(call, queue)
-        && let Some(mut poll) = Poll::of(queue, call)
-        && let Some(guard) = queue.backlog.try_lock()
-    {
-        let deadline = Some(Ticks(now + pause / POLL_SHARE));
-        let urgent = MAX_BACKLOG / devices.busy.count.load(Relaxed).max(1);
-        poll.run(guard, Effort { deadline, urgent, retries: RETRIES_ON_ENQUEUE });
-    }
+    (!may_run_callbacks && poll::may_poll(call, queue)).then_some(())?;
+    let mut poll = Poll::of(queue, call)?;
+    let [began, ended] = poll.run(queue.backlog.try_lock()?, effort);
+    // One query may take longer than a whole poll should, so the next poll makes up for it.
+    let excess = ended.0.saturating_sub(began.0 + poll.recorded * poll::TICKS_FOR_A_COMMAND);
+    queue.schedule.next_poll.store(began.0 + excess * POLL_SHARE, Relaxed);
+    Some(())
 }
 
 /// Polls a queue, or has the thread that is polling it do so once more. Returns the commands that
@@ -105,12 +123,15 @@ pub fn after_enqueue(devices: &Devices, call: OpenCall, queue: &Queue, entry: Ti
 fn request(call: OpenCall, queue: &Queue, effort: Effort) -> u64 {
     let poll = poll::may_poll(call, queue).then(|| Poll::of(queue, call)).flatten();
     let Some(mut poll) = poll else { return 0 };
-    queue.backlog.lock_or_request().into_iter().for_each(|guard| poll.run(guard, effort));
+    queue.backlog.lock_or_request().into_iter().for_each(|guard| _ = poll.run(guard, effort));
     poll.recorded
 }
 
 /// Polls the queues that a call has waited for, and now and then all the others.
 pub fn after_wait<'a>(devices: &Devices, call: OpenCall, queues: impl Iterator<Item = &'a Queue>) {
+    if !devices.busy.has_any() {
+        return;
+    }
     let mut last = std::ptr::null();
     for queue in queues.filter(|&it| std::mem::replace(&mut last, it) != std::ptr::from_ref(it)) {
         request(call, queue, Effort::AFTER_WAIT);

@@ -21,6 +21,16 @@ pub fn queries_are_harmless(driver: &Driver, device: usize) -> bool {
     ask::is_cpu(driver, device) || vendor(driver, device) == Some(NVIDIA)
 }
 
+/// Whether asking about an event waits until its command has ended. Mesa's rusticl holds an event's
+/// lock while its work runs.
+pub fn queries_block(driver: &Driver, device: usize) -> bool {
+    let platform = driver.word(cl!(clGetDeviceInfo), device, CL_DEVICE_PLATFORM);
+    platform.filter(|&platform| platform != 0).is_some_and(|platform| {
+        driver.text(Subject::Object(cl!(clGetPlatformInfo), platform), CL_PLATFORM_NAME)
+            == "rusticl"
+    })
+}
+
 /// Whether its driver is known to refuse a query without a word to the context's callback.
 pub fn refuses_silently(driver: &Driver, device: usize) -> bool {
     matches!(vendor(driver, device), Some(AMD | INTEL))
@@ -42,6 +52,23 @@ pub fn has_end(driver: &Driver, event: usize) -> bool {
     time(driver, event, CL_PROFILING_COMMAND_END).is_ok_and(|end| end != 0)
 }
 
+/// Of a command that is complete. `end` is its `END`, if that has been read.
+#[inline(always)]
+fn all_times(driver: &Driver, event: usize, end: Option<u64>) -> Result<Timing, i32> {
+    let queued = time(driver, event, CL_PROFILING_COMMAND_QUEUED)?;
+    let submit = time(driver, event, CL_PROFILING_COMMAND_QUEUED + 1)?;
+    let start = time(driver, event, CL_PROFILING_COMMAND_QUEUED + 2)?;
+    let end = match end {
+        Some(end) => end,
+        None => time(driver, event, CL_PROFILING_COMMAND_END)?,
+    };
+    let step = |from: u64, to: u64| to.wrapping_sub(from) as i64;
+    Ok(Timing::Read {
+        queued,
+        steps: [step(queued, submit), step(submit, start), step(start, end)],
+    })
+}
+
 /// None while the command has not ended. Unless `asks_status_first`, that is also the answer for
 /// one that has ended without an `END`.
 #[inline(always)]
@@ -49,23 +76,14 @@ pub fn read(driver: &Driver, event: usize, asks_status_first: bool) -> Option<Ti
     let end = match (!asks_status_first).then(|| time(driver, event, CL_PROFILING_COMMAND_END)) {
         Some(Ok(0) | Err(CL_PROFILING_INFO_NOT_AVAILABLE)) => return None,
         Some(Err(error)) => return Some(Timing::Refused(error)),
-        end => end,
-    };
-    let times = || {
-        let stage = |stage| time(driver, event, CL_PROFILING_COMMAND_QUEUED + stage);
-        let (queued, submit, start) = (stage(0)?, stage(1)?, stage(2)?);
-        let end = end.unwrap_or_else(|| stage(3))?;
-        let step = |from: u64, to: u64| to.wrapping_sub(from) as i64;
-        Ok(Timing::Read {
-            queued,
-            steps: [step(queued, submit), step(submit, start), step(start, end)],
-        })
+        Some(Ok(end)) => Some(end),
+        None => None,
     };
     // AMD's driver gives a command that failed an `END` too.
     let status = driver
         .fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_EXECUTION_STATUS);
     match status.map(i32::from_ne_bytes) {
-        Ok(CL_COMPLETE) => Some(times().unwrap_or_else(Timing::Refused)),
+        Ok(CL_COMPLETE) => Some(all_times(driver, event, end).unwrap_or_else(Timing::Refused)),
         Ok(error @ ..0) => Some(Timing::Failed(error)),
         Ok(_) => None,
         Err(error) => Some(Timing::Refused(error)),
@@ -73,12 +91,21 @@ pub fn read(driver: &Driver, event: usize, asks_status_first: bool) -> Option<Ti
 }
 
 /// Puts what became of a command into the trace. Returns the time now.
+#[inline]
 pub fn record(call: OpenCall, command: &Pending, timing: Timing) -> Ticks {
     let mut now = command.entry;
-    call.with_stream(|stream| {
-        now = stream.now();
-        let age = now.0.wrapping_sub(command.entry.0);
-        stream.annotate_end(&CommandEnd { stream: command.stream, age, timing }, now);
-    });
+    call.with_stream(|stream| now = stream.now());
+    record_at(call, command, timing, now);
     now
+}
+
+/// The same, at a time that is no earlier than the stream's last record.
+#[inline(always)]
+pub fn record_at(call: OpenCall, command: &Pending, timing: Timing, now: Ticks) {
+    let end =
+        CommandEnd { stream: command.stream, age: now.0.wrapping_sub(command.entry.0), timing };
+    call.with_stream(|stream| stream.annotate_end(&end, now));
+    if let Some(kind) = command.kind {
+        kind.add(if let Timing::Read { steps, .. } = timing { steps[2].max(0) as u64 } else { 0 });
+    }
 }

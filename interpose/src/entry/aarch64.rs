@@ -12,6 +12,12 @@ use std::arch::{global_asm, naked_asm};
 
 pub const REGISTER_ARGS: usize = 8;
 
+/// Nothing is left to do here, because the dynamic linker's TLS descriptors do it.
+///
+/// # Safety
+/// The library came with the process.
+pub unsafe fn use_static_tls() {}
+
 const _: () = assert!(size_of::<Frame>() == 80 && size_of::<unknown::State>() <= 48);
 
 /// Calls the handler of the binding in `x9`, with the arguments laid out as a [`Frame`].

@@ -4,7 +4,7 @@ use super::binding::Binding;
 use super::{Frame, invoke, plain};
 use crate::arguments::{self, Args, ScratchOutputs, digest, stack};
 use crate::callbacks::{Registration, Setter};
-use crate::device::{Hook, Interception, ask, headers, identify_devices};
+use crate::device::{Hook, Interception, ask, headers, identify_devices, shortcut};
 use crate::driver::Driver;
 use crate::inspect::{InspectedCall, Inspector, WholeRun};
 use crate::process::allocations::Allocations;
@@ -22,7 +22,7 @@ pub static HANDLERS: [Handler; COUNT] = include!(concat!(env!("OUT_DIR"), "/hand
 /// Handles the function at position `F` in the table, which has `N` parameters.
 ///
 /// A C++ exception or a cancellation may unwind from the real function through this frame, so it
-/// holds nothing to drop and catches nothing: whatever enters and leaves stays out of line.
+/// holds nothing to drop, and catches nothing around that call.
 unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
     frame: *mut Frame,
     binding: &'static Binding,
@@ -43,9 +43,11 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
     unsafe { handle_fully::<F, N>(frame, binding) }
 }
 
-/// Whether the tracer has no part in a function's calls but to record them, with default settings.
+/// Whether the tracer usually has no part in a function's calls but to record them, with default settings.
 const fn needs_only_recording(function: usize) -> bool {
-    Hook::of(function).is_none() && Setter::of(function).is_none() && !gives_function(function)
+    shortcut::may_exist(Hook::of(function))
+        && Setter::of(function).is_none()
+        && !gives_function(function)
 }
 
 const fn gives_function(function: usize) -> bool {
@@ -103,11 +105,16 @@ fn record<const F: usize, const N: usize>(
     let inspected =
         call.session().inspector.as_ref().and_then(|it| it.before(call, binding, F, &mut passed));
     let callback = const { Setter::of(F) }.and_then(|it| it.wrap(call, binding, &mut passed));
-    let mut device =
-        const { Hook::of(F) }.and_then(|hook| Interception::new(hook, F, call, binding));
-    let result = match &mut device {
-        None => forward(passed),
-        Some(device) => device.before(&mut passed).unwrap_or_else(|| {
+    let hook = const { &Hook::of(F) }.as_ref();
+    let mut device = hook.and_then(|hook| Interception::new(hook, F, call, binding));
+    let result = match (&mut device, hook) {
+        (None, _) => forward(passed),
+        (Some(device), Some(Hook::Enqueue(enqueue))) => {
+            // SAFETY: the frame lives until the handler returns.
+            device.before_enqueue(enqueue, &mut passed, unsafe { (*frame).caller });
+            forward(passed)
+        }
+        (Some(device), _) => device.before(&mut passed).unwrap_or_else(|| {
             let mut result = forward(passed);
             if device.must_repeat(&given, &mut passed, result) {
                 result = forward(passed);
@@ -201,8 +208,12 @@ fn leave<const F: usize, const N: usize>(
             let is_cpu = |device| driver().is_some_and(|driver| ask::is_cpu(&driver, device));
             allocations.update(Args { id: F, words: given }, result, is_cpu);
         }
-        if const { Hook::of(F).is_some() } {
-            device.and_then(|device| device.after(given, passed, result));
+        match (const { &Hook::of(F) }, device) {
+            (Some(Hook::Enqueue(enqueue)), Some(device)) => {
+                device.after_enqueue(enqueue, passed, args.succeeded(result))
+            }
+            (Some(_), Some(device)) => _ = device.after(given, passed, result),
+            _ => {}
         }
         if const { matches!(Hook::of(F), Some(Hook::CreateContext)) }
             && device.is_none()

@@ -11,4 +11,5 @@ mod plain;
 mod thunks;
 pub mod unknown;
 
+pub use cpu::use_static_tls;
 pub use frame::{Frame, invoke};

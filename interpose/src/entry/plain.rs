@@ -1,7 +1,8 @@
 //! The short way for the usual call, which needs nothing but its two records.
 
 use super::Frame;
-use crate::arguments::{self, ScratchOutputs, stack};
+use crate::arguments::{self, Args, ScratchOutputs, stack};
+use crate::device::{Hook, shortcut};
 use crate::process::thread::{self, OpenCall};
 use crate::python;
 use collector::api::FUNCTIONS;
@@ -10,7 +11,7 @@ use collector::api::FUNCTIONS;
 ///
 /// # Safety
 /// The frame is the trampoline's, for this function.
-#[inline(never)]
+#[inline(always)]
 pub unsafe fn enter<const F: usize, const N: usize>(
     frame: *mut Frame,
     real: usize,
@@ -19,13 +20,19 @@ pub unsafe fn enter<const F: usize, const N: usize>(
         // SAFETY: as the caller promises.
         let caller = unsafe { (*frame).caller };
         let call = thread::open_plain_call(frame, F, real, caller)?;
+        // SAFETY: the frame has this function's arguments.
+        let words = unsafe { Frame::args::<N>(frame) };
+        if let Some(hook) = const { Hook::of(F) }
+            && let Some(devices) = &call.session().devices
+            && !shortcut::take(hook, devices, Args { id: F, words: &words })
+        {
+            call.close();
+            return None;
+        }
         if const { python::is_located(&FUNCTIONS[F]) } && call.session().python.is_some() {
             stack::record_python_line(call);
         }
-        call.with_stream(|stream| {
-            // SAFETY: as above.
-            arguments::entry::<F, N>(stream, caller, &unsafe { Frame::args(frame) })
-        });
+        call.with_stream(|stream| arguments::entry::<F, N>(stream, caller, &words));
         Some(call)
     })
 }
@@ -34,7 +41,7 @@ pub unsafe fn enter<const F: usize, const N: usize>(
 ///
 /// # Safety
 /// As for [`enter`], which opened the call.
-#[inline(never)]
+#[inline(always)]
 pub unsafe fn leave<const F: usize, const N: usize>(
     call: OpenCall,
     frame: *mut Frame,

@@ -4,7 +4,8 @@ use super::binding::{Binding, POOL, POOL_SIZE};
 use super::frame::Frame;
 use super::thunks::THUNK_SIZE;
 use super::unknown::{self, MAX_STACK_WORDS};
-use std::arch::{global_asm, naked_asm};
+use std::arch::{asm, global_asm, naked_asm};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub const REGISTER_ARGS: usize = 6;
 
@@ -120,6 +121,10 @@ global_asm!(
     continue_unwind = const 8,
 );
 
+/// This library's number among the modules that have thread-local storage, and the offset of its
+/// block from any thread's pointer. Zeros until [`use_static_tls`].
+static STATIC_TLS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+
 // Every call reaches its thread's state through this function. By way of the linker's own stub, which
 // has no unwind table, a cancellation would stop there and skip the application's destructors.
 global_asm!(
@@ -128,10 +133,49 @@ global_asm!(
     ".hidden __wrap___tls_get_addr",
     "__wrap___tls_get_addr:",
     ".cfi_startproc",
+    "mov rax, [rip + {known}]",
+    "cmp rax, [rdi]",
+    "jne 2f",
+    "mov rax, fs:[0]",
+    "add rax, [rip + {known} + 8]",
+    "add rax, [rdi + 8]",
+    "ret",
+    "2:",
     "jmp [rip + __real___tls_get_addr@GOTPCREL]",
     ".cfi_endproc",
     ".popsection",
+    ".pushsection .tbss.cltrace_anchor, \"awT\", @nobits",
+    ".globl cltrace_tls_anchor",
+    ".hidden cltrace_tls_anchor",
+    ".type cltrace_tls_anchor, @tls_object",
+    "cltrace_tls_anchor:",
+    ".zero 1",
+    ".popsection",
+    known = sym STATIC_TLS,
 );
+
+/// Lets calls find their thread's state without glibc. Before 2.39, that takes its slow path on
+/// every lookup once the process has opened another library with thread-local storage.
+///
+/// # Safety
+/// The library came with the process, so its block has the same offset in every thread.
+pub unsafe fn use_static_tls() {
+    let (module, offset): (usize, usize);
+    // SAFETY: this is the ABI's sequence for the address of the module's own block.
+    unsafe {
+        asm!(
+            "lea rdi, [rip + cltrace_tls_anchor@TLSLD]",
+            "mov r12, [rdi]",
+            "call __wrap___tls_get_addr",
+            "sub rax, fs:[0]",
+            out("r12") module,
+            out("rax") offset,
+            clobber_abi("C"),
+        );
+    }
+    STATIC_TLS[1].store(offset, Ordering::Relaxed);
+    STATIC_TLS[0].store(module, Ordering::Release);
+}
 
 // The thunks of the pool's bindings, then those of unknown functions.
 global_asm!(

@@ -124,11 +124,12 @@ impl Session {
         let mut metadata = description::metadata(&settings);
         let python = Python::new().filter(|_| !settings.is_on(&options::NO_PYTHON_LINES));
         let python = python.and_then(|it| it.map_err(|unknown| metadata.push(unknown)).ok());
+        let clock = Clock::best();
         Some(Self {
             python,
             recorder: Recorder::new(
                 startup.cwd.join(output),
-                Clock::best(),
+                clock,
                 (process, metadata),
                 Window::of(&settings),
                 stderr::complain,
@@ -136,7 +137,7 @@ impl Session {
             modules: ModuleMap::default(),
             is_plain: allocations.is_none() && !records_stacks && !filter_levels.contains(&2),
             filter_levels,
-            devices: Devices::new(&settings),
+            devices: Devices::new(&settings, clock),
             inspector,
             allocations,
             callbacks: Callbacks::default(),

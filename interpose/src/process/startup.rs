@@ -14,6 +14,8 @@ pub struct Startup {
     pub cwd: PathBuf,
     /// Which file stderr was.
     pub stderr: Option<stderr::Identity>,
+    /// From here up to the current break, memory is the main heap's.
+    pub program_break: usize,
     settings: Vec<(OsString, OsString)>,
     pid: u32,
     time: SystemTime,
@@ -62,6 +64,8 @@ impl Startup {
             argv,
             cwd: std::env::current_dir().unwrap_or_default(),
             stderr: stderr::identity(),
+            // SAFETY: with no increment, the call changes nothing.
+            program_break: unsafe { libc::sbrk(0) }.addr(),
             settings: std::env::vars_os().filter(is_setting).collect(),
             pid: std::process::id(),
             time: SystemTime::now(),

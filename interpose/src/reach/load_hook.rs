@@ -90,6 +90,13 @@ fn begin(modules: &[Symbols]) {
     if own >= early.len() || another_copy_records() {
         return;
     }
+    // SAFETY: the call only reads what the kernel passed to the process.
+    let program = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
+    // In a namespace of `dlmopen`, libraries that were opened also come before the dynamic linker.
+    if modules[0].module.span().contains(&program) {
+        // SAFETY: the library is among the first of the main namespace.
+        unsafe { crate::entry::use_static_tls() };
+    }
     WATCHING.store(true, Ordering::Relaxed);
     let found_a_loader = adopt_among(modules, &modules[own..]);
 

@@ -1,4 +1,4 @@
-//! The time added to a cheap call, and how `summary` keeps up with a storm of them.
+//! The time added to a cheap call.
 
 use crate::race::{Timer, race};
 use crate::stage::Stage;
@@ -11,7 +11,7 @@ pub fn measure(stage: &Stage) -> Result<()> {
         let mut all = vec![
             stage.untraced("untraced", &argv[..3]),
             stage.untraced("floor", &argv),
-            stage.traced("cltrace", &[], &argv[..3]),
+            stage.preloaded("cltrace", None, &argv[..3]),
         ];
         all.extend(stage.under_peer(&argv[..3])?);
         let title = format!("{threads} x {calls} calls of clSetKernelArg");
@@ -28,8 +28,6 @@ pub fn measure(stage: &Stage) -> Result<()> {
         {
             println!("cltrace adds {:.1} times what it adds with {fewer}", added / then);
         }
-        let ratio = ours.reading.median() / (ours.time.median() * calls as f64);
-        println!("summary takes {ratio:.2} times as long as the storm did");
     }
     Ok(())
 }

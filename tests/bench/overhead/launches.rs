@@ -16,7 +16,10 @@ fn check_all_timed(traced: &Contestant) -> Result<()> {
 pub fn on_idle_driver(stage: &Stage) -> Result<()> {
     let (stage, count) = (&stage.with_idle_driver()?, stage.options.calls);
     let argv = ["./launches", &count.to_string(), &IDLE_BATCH.to_string()];
-    let mut all = vec![stage.untraced("untraced", &argv), stage.traced("cltrace", &[], &argv)];
+    let mut all = vec![
+        stage.untraced("untraced", &argv),
+        stage.preloaded("cltrace, all", Some("all"), &argv),
+    ];
     all.extend(stage.under_peer(&argv)?);
     let title = format!("{count} launches, {IDLE_BATCH} to a wait");
     race(stage, &title, Timer::Program { steps: count - count % IDLE_BATCH }, &mut all)?;
@@ -35,8 +38,8 @@ pub fn on_default_platform(stage: &Stage) -> Result<()> {
         let mut all = vec![
             stage.untraced("untraced", &argv[..3]),
             stage.untraced("its own events", &argv),
-            stage.traced("cltrace", &[], &argv[..3]),
-            stage.traced("cltrace, sampled", &["--device-timing", "sampled"], &argv[..3]),
+            stage.preloaded("cltrace, all", Some("all"), &argv[..3]),
+            stage.preloaded("cltrace", None, &argv[..3]),
         ];
         all.extend(stage.under_peer(&argv[..3])?);
         let title = format!("{count} launches, {batch} to a wait");
@@ -46,7 +49,7 @@ pub fn on_default_platform(stage: &Stage) -> Result<()> {
         if let Some(peer) = all.get(4) {
             println!("all timed: {} on the peer", all[2].percent_over(peer));
         }
-        println!("sampled: {} on untraced", all[3].percent_over(&all[0]));
+        println!("by default: {} on untraced", all[3].percent_over(&all[0]));
     }
     Ok(())
 }

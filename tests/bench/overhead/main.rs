@@ -2,6 +2,7 @@
 
 mod calls;
 mod launches;
+mod loops;
 mod programs;
 mod race;
 mod stage;
@@ -31,13 +32,19 @@ struct Options {
     /// Launches between two waits
     #[arg(long, value_delimiter = ',', default_value = "1,1000,20000")]
     batches: Vec<u64>,
+    /// Steps of each real program's loop
+    #[arg(long, default_value_t = 4000, value_parser = clap::value_parser!(u64).range(1..))]
+    steps: u64,
     /// Runs of each contestant, taken in turns
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// The cltrace to measure
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_cltrace"))]
     cltrace: PathBuf,
-    /// A Python that has OpenCV and pyopencl
+    /// The library to preload, in the place of that cltrace's own
+    #[arg(long, value_name = "PATH")]
+    library: Option<PathBuf>,
+    /// A Python that has OpenCV, OpenMM and pyopencl
     #[arg(long, value_name = "PATH")]
     #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/test-venv/bin/python"))]
     python: PathBuf,
@@ -48,13 +55,15 @@ struct Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Case {
-    /// A storm of cheap calls, and `summary` of it
+    /// A storm of cheap calls
     Calls,
     /// Timed launches on a driver that does nothing
     IdleLaunches,
     /// Tiny launches on the default platform
     Launches,
-    /// ffmpeg, OpenCV, pyopencl and clpeak
+    /// The launch-bound loops of OpenMM, pyopencl and CLBlast
+    Loops,
+    /// ffmpeg, OpenCV, pyopencl and clpeak, from start to end
     Programs,
 }
 
@@ -65,6 +74,7 @@ fn main() -> Result<()> {
         Case::Calls => calls::measure(&stage),
         Case::IdleLaunches => launches::on_idle_driver(&stage),
         Case::Launches => launches::on_default_platform(&stage),
+        Case::Loops => loops::measure(&stage),
         Case::Programs => programs::measure(&stage),
     })
 }

@@ -2,24 +2,23 @@
 
 use crate::race::{Timer, race};
 use crate::stage::Stage;
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 const FFMPEG: &str = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o \
     -f lavfi -i testsrc2=s=320x240:d=10 \
     -vf format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p -f md5 -";
 
 pub fn measure(stage: &Stage) -> Result<()> {
-    let python = std::path::absolute(&stage.options.python)?;
-    let python = python.to_str().context("the path of Python is not UTF-8")?;
+    let python = &stage.python()?[..];
     for (title, argv) in [
         ("ffmpeg", FFMPEG.split_whitespace().collect()),
         ("OpenCV", vec!["env", "OPENCV_OPENCL_DEVICE=:CPU:", python, "opencv_filters.py"]),
-        ("pyopencl", vec![python, "pyopencl_arrays.py"]),
+        ("pyopencl", vec![python, "pyopencl_arrays.py", "3000"]),
     ] {
         let mut all = [
             stage.untraced("untraced", &argv),
-            stage.preloaded(&argv)?,
-            stage.traced("cltrace run", &[], &argv),
+            stage.preloaded("preloaded", None, &argv),
+            stage.under_run(&argv),
             stage.untraced("untraced again", &argv),
         ];
         race(stage, title, Timer::Wall, &mut all)?;
@@ -29,7 +28,8 @@ pub fn measure(stage: &Stage) -> Result<()> {
     }
 
     let argv = ["clpeak", "--kernel-latency"];
-    let mut all = vec![stage.untraced("untraced", &argv), stage.preloaded(&argv)?];
+    let mut all =
+        vec![stage.untraced("untraced", &argv), stage.preloaded("preloaded", None, &argv)];
     all.extend(stage.under_peer(&argv)?);
     race(stage, &argv.join(" "), Timer::Wall, &mut all)?;
     if let [_, ours, peer] = &all[..] {

@@ -2,9 +2,14 @@
 
 use crate::stage::{OUTPUT, Stage, TRACE};
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 use serde_json::Value;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
+
+const INCOMPLETE: &str = "did not record every call, so its time means nothing";
 
 /// What a run must leave behind. A tracer that records nothing is fast.
 pub enum Witness {
@@ -22,6 +27,12 @@ pub enum Timer {
     Wall,
 }
 
+impl Timer {
+    fn steps(self) -> u64 {
+        if let Self::Program { steps } = self { steps } else { 1 }
+    }
+}
+
 /// One figure for each round.
 #[derive(Default)]
 pub struct Samples(Vec<f64>);
@@ -36,6 +47,11 @@ impl Samples {
         self.0.get(self.0.len() / 2).copied().unwrap_or(0.0)
     }
 
+    /// How far each lies from `truth`, as a share of that.
+    pub fn errors_from(&self, truth: f64) -> Vec<f64> {
+        self.0.iter().map(|sample| sample / truth - 1.0).collect()
+    }
+
     pub fn spread(&self) -> String {
         format!("{:.1}..{:.1}", self.0[0], self.0[self.0.len() - 1])
     }
@@ -43,7 +59,7 @@ impl Samples {
 
 /// One way to run a program.
 pub struct Contestant {
-    name: &'static str,
+    pub name: &'static str,
     command: Command,
     witness: Witness,
     /// Nanoseconds a step, or milliseconds in all.
@@ -51,16 +67,19 @@ pub struct Contestant {
     pub bytes: Samples,
     /// The program's peak, in MiB.
     memory: Samples,
-    /// The nanoseconds that `summary` took over the trace.
-    pub reading: Samples,
+    /// Its traces, which are read when the race is over.
+    traces: Vec<PathBuf>,
+    /// What `summary` gave as each kernel's total, and as the cost of timing.
+    pub kernels: BTreeMap<String, Samples>,
+    pub overhead: Samples,
     /// What it said of the last one.
     pub summary: Value,
 }
 
 impl Contestant {
     pub fn new(name: &'static str, command: Command, witness: Witness) -> Self {
-        let (time, bytes, memory, reading, summary) = Default::default();
-        Self { name, command, witness, time, bytes, memory, reading, summary }
+        let (time, bytes, memory, traces, kernels, overhead, summary) = Default::default();
+        Self { name, command, witness, time, bytes, memory, traces, kernels, overhead, summary }
     }
 
     /// Returns the device's name, if the program tells it.
@@ -71,7 +90,14 @@ impl Contestant {
         let sizes = output.read_dir()?.map(|entry| Ok(entry?.metadata()?.len()));
         let bytes = sizes.sum::<Result<u64>>()?;
         self.bytes.add(bytes as f64);
-        self.examine(stage, bytes, if let Timer::Program { steps } = timer { steps } else { 1 })?;
+        match self.witness {
+            Witness::None => {}
+            Witness::Log => ensure!(bytes > 10 * timer.steps(), "{} {INCOMPLETE}", self.name),
+            Witness::Trace => {
+                self.traces.push(stage.path(&format!("{} {}", self.name, self.traces.len())));
+                std::fs::rename(stage.path(TRACE), &self.traces[self.traces.len() - 1])?;
+            }
+        }
         std::fs::remove_dir_all(output)?;
         match (timer, &printed.lines().collect::<Vec<_>>()[..]) {
             (Timer::Wall, _) => self.time.add(elapsed / 1e6),
@@ -85,19 +111,24 @@ impl Contestant {
         Ok(None)
     }
 
-    fn examine(&mut self, stage: &Stage, bytes: u64, steps: u64) -> Result<()> {
-        let is_whole = match self.witness {
-            Witness::None => true,
-            Witness::Log => bytes > 10 * steps,
-            Witness::Trace => {
-                let (printed, elapsed) =
-                    finish(&mut stage.cltrace(&["summary", "--json"], &[TRACE]))?;
-                self.reading.add(elapsed);
-                self.summary = serde_json::from_str(&printed)?;
-                self.summary["calls"].as_u64() >= Some(steps) && self.summary["losses"][0].is_null()
-            }
+    fn read_traces(&mut self, stage: &Stage, steps: u64) -> Result<()> {
+        let summarise = |trace: PathBuf| -> Result<Value> {
+            let (printed, _) = finish(stage.cltrace(&["summary", "--json"], &[]).arg(&trace))?;
+            std::fs::remove_file(trace)?;
+            Ok(serde_json::from_str(&printed)?)
         };
-        ensure!(is_whole, "{} did not record every call, so its time means nothing", self.name);
+        let traces = std::mem::take(&mut self.traces).into_par_iter();
+        for summary in traces.map(summarise).collect::<Result<Vec<_>>>()? {
+            let is_whole =
+                summary["calls"].as_u64() >= Some(steps) && summary["losses"][0].is_null();
+            ensure!(is_whole, "{} {INCOMPLETE}", self.name);
+            self.overhead.add(summary["timing_overhead_ns"].as_f64().unwrap_or(0.0));
+            for row in summary["kernels"].as_array().into_iter().flatten() {
+                let totals = self.kernels.entry(row["kernel"].to_string()).or_default();
+                totals.add(row["total_ns"].as_f64().unwrap_or(0.0));
+            }
+            self.summary = summary;
+        }
         Ok(())
     }
 
@@ -106,7 +137,12 @@ impl Contestant {
         self.time.median() - base.time.median()
     }
 
-    /// The same as a signed percentage.
+    /// Its fastest round over that of `base`, as a signed percentage. A busy neighbour only slows rounds.
+    pub fn least_percent_over(&self, base: &Self) -> String {
+        format!("{:+.1}%", 100.0 * (self.time.0[0] / base.time.0[0] - 1.0))
+    }
+
+    /// Its median over that of `base`, in the same way.
     pub fn percent_over(&self, base: &Self) -> String {
         format!("{:+.1}%", 100.0 * self.over(base) / base.time.median())
     }
@@ -132,6 +168,7 @@ pub fn race(stage: &Stage, title: &str, timer: Timer, all: &mut [Contestant]) ->
             device = all[index].run(stage, timer)?.or(device);
         }
     }
+    all.par_iter_mut().try_for_each(|one| one.read_traces(stage, timer.steps()))?;
     let named = |it: &Contestant| it.summary["devices"][0]["name"].as_str().map(String::from);
     let device = device.or_else(|| all.iter().find_map(named)).unwrap_or_default();
     let (unit, steps) = match timer {

@@ -2,7 +2,7 @@
 
 use crate::Options;
 use crate::race::{Contestant, Witness};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
@@ -11,12 +11,15 @@ use tempfile::TempDir;
 macro_rules! programs {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../programs/", $name)))),*] };
 }
-const PROGRAMS: [(&str, &str); 6] = programs![
+const PROGRAMS: [(&str, &str); 9] = programs![
     "setup.h",
     "storm.c",
     "launches.c",
     "idle_driver.c",
     "opencv_filters.py",
+    "clblast_solver.c",
+    "timed_loop.py",
+    "openmm_water.py",
     "pyopencl_arrays.py"
 ];
 
@@ -27,12 +30,20 @@ pub const TRACE: &str = "output/t.cltrace";
 pub struct Stage<'a> {
     pub options: &'a Options,
     directory: TempDir,
+    library: PathBuf,
     variables: Vec<(&'static str, PathBuf)>,
 }
 
 impl<'a> Stage<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let stage = Self { options, directory: TempDir::new()?, variables: Vec::new() };
+        let library = match &options.library {
+            Some(library) => library.canonicalize()?,
+            None => {
+                let printed = Command::new(&options.cltrace).arg("lib-path").output()?.stdout;
+                String::from_utf8(printed)?.trim_end().into()
+            }
+        };
+        let stage = Self { options, directory: TempDir::new()?, library, variables: Vec::new() };
         PROGRAMS.iter().try_for_each(|(name, text)| std::fs::write(stage.path(name), text))?;
         stage.compile(&["storm.c", "-pthread", "-lOpenCL", "-o", "storm"])?;
         stage.compile(&["launches.c", "-lOpenCL", "-o", "launches"])?;
@@ -48,11 +59,16 @@ impl<'a> Stage<'a> {
         Ok(stage)
     }
 
+    pub fn python(&self) -> Result<String> {
+        let python = std::path::absolute(&self.options.python)?;
+        Ok(python.to_str().context("the path of Python is not UTF-8")?.into())
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.directory.path().join(name)
     }
 
-    fn compile(&self, args: &[&str]) -> Result<()> {
+    pub fn compile(&self, args: &[&str]) -> Result<()> {
         let status = self.command("cc".into(), &["-O2"], args).status()?;
         ensure!(status.success(), "cannot compile {}", args[0]);
         Ok(())
@@ -73,17 +89,21 @@ impl<'a> Stage<'a> {
         Contestant::new(name, self.command(argv[0].into(), &[], &argv[1..]), Witness::None)
     }
 
-    pub fn traced(&self, name: &'static str, flags: &[&str], argv: &[&str]) -> Contestant {
-        let flags = [&["run", "-o", TRACE], flags, &["--"]].concat();
-        Contestant::new(name, self.cltrace(&flags, argv), Witness::Trace)
+    pub fn under_run(&self, argv: &[&str]) -> Contestant {
+        Contestant::new(
+            "cltrace run",
+            self.cltrace(&["run", "-o", TRACE, "--"], argv),
+            Witness::Trace,
+        )
     }
 
-    /// With nothing but `LD_PRELOAD`, so without the reading of the trace that ends `run`.
-    pub fn preloaded(&self, argv: &[&str]) -> Result<Contestant> {
-        let library = String::from_utf8(self.cltrace(&["lib-path"], &[]).output()?.stdout)?;
+    /// With nothing but `LD_PRELOAD`, so without the reading of the trace that ends `run`. `timing` is
+    /// the value of `--device-timing`, unless that is the default.
+    pub fn preloaded(&self, name: &'static str, timing: Option<&str>, argv: &[&str]) -> Contestant {
         let mut command = self.command(argv[0].into(), &[], &argv[1..]);
-        command.env("LD_PRELOAD", library.trim_end()).env("CLTRACE_OUTPUT", TRACE);
-        Ok(Contestant::new("preloaded", command, Witness::Trace))
+        command.env("LD_PRELOAD", &self.library).env("CLTRACE_OUTPUT", TRACE);
+        command.envs(timing.map(|timing| ("CLTRACE_DEVICE_TIMING", timing)));
+        Contestant::new(name, command, Witness::Trace)
     }
 
     /// None if there is no peer to measure.

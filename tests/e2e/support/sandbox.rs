@@ -34,8 +34,9 @@ impl Sandbox {
         Self::on_pocl().with("OCL_ICD_VENDORS", &driver).with("OCL_ICD_FILENAMES", &driver)
     }
 
+    /// Its calls are so quick that `auto` would leave commands out, so all are timed.
     pub fn on_mock() -> Self {
-        Self::on_pocl().with("OCL_ICD_VENDORS", &mock_driver())
+        Self::on_pocl().with("OCL_ICD_VENDORS", &mock_driver()).with("CLTRACE_DEVICE_TIMING", "all")
     }
 
     /// A GPU on which builds, buffers and latencies take known times, on the virtual clock.

@@ -16,8 +16,13 @@ const UNSEEN: [f64; 2] = [0.25, 0.5];
 /// Of any total, for clocks and temperatures that differ between runs.
 const DRIFT: f64 = 0.01;
 
+/// Of the part of a total that is estimated from a sample.
+const SAMPLING: f64 = 0.03;
+
 #[derive(Default)]
 pub struct Noise {
+    /// By row: the time of the commands that were not in the sample.
+    estimates: FxHashMap<(Group, Arc<str>), f64>,
     /// Commands go by their size too, to the power of two: more work is no noise.
     commands: FxHashMap<(Group, Arc<str>, u32), Distribution>,
     /// By process and function.
@@ -53,6 +58,9 @@ impl Noise {
                     None if command.work == Work::Compute => (Group::Kernel, command.label()),
                     None => return,
                 };
+                if let Some(estimate) = command.estimate {
+                    return *self.estimates.entry((group, name)).or_default() += estimate as f64;
+                }
                 (
                     self.commands.entry((group, name, size.leading_zeros())).or_default(),
                     command.duration(),
@@ -77,6 +85,10 @@ impl Noise {
             *noise += of(&durations, unseen);
             *total += durations.statistics().total_ns as f64;
         }
-        sums.into_iter().map(|(row, [noise, total])| (row, noise / total.max(1.0))).collect()
+        let share = |(row, [noise, total]): (_, [f64; 2])| {
+            let (estimate, total) = (*self.estimates.get(&row).unwrap_or(&0.0), total.max(1.0));
+            (row, noise / total + SAMPLING * estimate / (total + estimate))
+        };
+        sums.into_iter().map(share).collect()
     }
 }

@@ -3,6 +3,7 @@
 use super::Group;
 use super::noise::Noise;
 use super::validity::Completeness;
+use crate::analysis::overhead;
 use crate::analysis::summary::Summary;
 use crate::analysis::window::Window;
 use crate::model::{Loss, ProgressSink, Trace};
@@ -112,8 +113,12 @@ impl Profile {
                 "is incomplete",
             ),
             (
-                summary.kernels.iter().any(|row| row.estimated),
-                "is sampled, so its kernels' times are estimates",
+                summary.devices.iter().any(|row| row.estimated),
+                "is sampled, so its device times are estimates",
+            ),
+            (
+                overhead::is_notable(summary.timing_overhead_ns, summary.wall_ns),
+                "was slowed by timing its commands",
             ),
             (on_devices.count > 0 && on_devices.total_ns.is_none(), "has no device times"),
         ];

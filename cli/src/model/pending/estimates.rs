@@ -11,16 +11,27 @@ const CARRIED: u32 = 4;
 /// Within a long run of samples, about so many of the latest count.
 const RECENT: u32 = 256;
 
+/// A hiccup of the host can make one sample many times too long. So the first few that are this many
+/// times the mean stand only for themselves. If more come, they are the kernel's nature.
+const OUTLYING: f64 = 4.0;
+const EXCUSED: u32 = 2;
+
 /// The mean duration of some commands.
 #[derive(Default)]
 struct Mean {
     nanoseconds: f64,
     weight: u32,
     samples: u64,
+    outliers: u32,
 }
 
 impl Mean {
     fn add(&mut self, duration: u64) {
+        let is_outlier =
+            self.samples > CARRIED.into() && duration as f64 > OUTLYING * self.nanoseconds;
+        if is_outlier && self.outliers < EXCUSED {
+            return self.outliers += 1;
+        }
         // A first launch is often slow, so the second replaces it.
         self.weight = if self.samples < 2 { 1 } else { RECENT.min(self.weight + 1) };
         self.nanoseconds += (duration as f64 - self.nanoseconds) / f64::from(self.weight);
