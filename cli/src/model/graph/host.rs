@@ -39,6 +39,10 @@ impl Graph {
     /// The order that the host gives it with a command that starts from now on.
     pub fn order_on_host(&self, earlier: &Node) -> Order {
         use Evidence::*;
+        let queue = self.progress.queues.get(earlier.position.chain.queue);
+        if queue.is_some_and(|queue| queue.learnt.max(self.floor) < earlier.id) {
+            return Order::None;
+        }
         let has = |&evidence: &Evidence| {
             self.progress.has(earlier.position, evidence)
                 || (evidence == Forgotten && earlier.id <= self.floor)
