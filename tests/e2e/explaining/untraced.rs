@@ -3,7 +3,7 @@
 
 use super::*;
 
-const TIMINGS: [&str; 2] = ["all", "sampled"];
+const TIMINGS: [&str; 3] = ["all", "auto", "sampled"];
 
 fn on_a_gpu(timing: &str) -> Sandbox {
     let sandbox = Sandbox::on_mock().with_virtual_clock().with("MOCK_FAULTS", "gpu-prices,nvidia");
