@@ -39,7 +39,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rustc-link-arg=-fuse-ld=lld");
     // Rust's personality routine aborts the process when a cancellation unwinds through it, and an
     // asynchronous one can come at any instruction. The wrapper lets it pass. The tracer has nothing to
-    // clean up then: it disables cancellation wherever it holds a lock.
+    // clean up then: it disables cancellation wherever it holds a lock. An exception whose class names C++
+    // passes too, because the routine could not read the state of the application's unwinder.
     println!("cargo::rustc-link-arg=-Wl,--wrap=rust_eh_personality");
     if env::var("CARGO_CFG_TARGET_ARCH")? == "x86_64" {
         println!("cargo::rustc-link-arg=-Wl,--wrap=__tls_get_addr");
