@@ -18,6 +18,7 @@ pub mod output;
 mod remote;
 mod replay;
 mod report;
+mod temporary;
 mod units;
 
 use clap::Parser;

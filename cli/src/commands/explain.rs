@@ -28,7 +28,7 @@ impl Explain {
         let trace = self.inputs.open_quietly(&progress)?;
         let window = self.selection.window(&trace, &progress)?;
         let Pass { summary, mut report, schedule } =
-            Pass::over(&trace, &window, &progress, |_| {})?;
+            Pass::over(&trace, &window, &progress, |_, _| {})?;
         let explanation =
             Explanation::of(&trace, &summary, &mut report, &schedule, &window, &self.what_if)?;
         drop(progress);

@@ -46,6 +46,7 @@ mod shards;
 mod skim;
 mod source;
 mod subset;
+mod tail;
 mod time;
 mod trace;
 mod value;

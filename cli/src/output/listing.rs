@@ -104,6 +104,14 @@ pub fn invocation(call: &Call, limits: Limits) -> String {
     })
 }
 
+/// The same for a copy of a call.
+pub fn stored_invocation(call: &StoredCall, limits: Limits) -> String {
+    let (function, status) = (&call.site.function, call.head.status);
+    append::string(|out| {
+        Listing { out, limits }.invocation(function, call.args(), call.result(), status)
+    })
+}
+
 /// A command with its arguments and sizes.
 pub fn work(command: &Command, limits: Limits) -> String {
     append::string(|out| Listing { out, limits }.work(command))

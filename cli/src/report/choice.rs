@@ -1,7 +1,8 @@
-//! Which calls the timeline shows one by one. A call and its command go together.
+//! Which calls and ranges the timeline shows with their details. A call and its command go together.
 
-use crate::model::{Time, TraceItem, Untimed};
-use rustc_hash::FxHashSet;
+use super::details::Held;
+use crate::model::{Call, Command, Range, Time, Untimed};
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
@@ -10,104 +11,105 @@ const LONGEST_CALLS: usize = 30_000;
 const LONGEST_COMMANDS: usize = 10_000;
 const LONGEST_RANGES: usize = 10_000;
 const FAILURES: usize = 5000;
+/// Findings about a habit lead to the first call of its line.
+const FIRST_CALLS: usize = 5000;
 /// For what led up to a crash.
-const LAST_CALLS: usize = 500;
+pub const LAST_CALLS: usize = 500;
+const UNFINISHED_COMMANDS: usize = 1000;
 
-/// The `N` numbers that came with the greatest weights.
+/// The `N` numbers that came with the greatest weights. A newcomer must be a quarter heavier than
+/// the one that it replaces, or a run of nearly equal calls would replace them over and over.
 #[derive(Default)]
 struct Heaviest<const N: usize>(BinaryHeap<Reverse<(u64, u64)>>);
 
 impl<const N: usize> Heaviest<N> {
+    /// None if the number is too light. Otherwise the number that it pushed out, if any.
     #[inline]
-    fn add(&mut self, weight: u64, number: u64) {
+    fn add(&mut self, weight: u64, number: u64) -> Option<Option<u64>> {
         if self.0.len() < N {
             self.0.push(Reverse((weight, number)));
-        } else if let Some(mut least) = self.0.peek_mut().filter(|least| least.0.0 < weight) {
-            *least = Reverse((weight, number));
+            return Some(None);
         }
+        let mut least =
+            self.0.peek_mut().filter(|least| least.0.0.saturating_add(least.0.0 / 4) < weight)?;
+        Some(Some(std::mem::replace(&mut least.0, (weight, number)).1))
     }
 
-    fn numbers(self) -> impl Iterator<Item = u64> {
-        self.0.into_iter().map(|Reverse((_, number))| number)
+    #[inline]
+    fn offer(&mut self, weight: u64, id: u64, held: &mut Held) {
+        if let Some(lighter) = self.add(weight, id) {
+            held.hold(id);
+            lighter.inspect(|&id| held.release(id));
+        }
     }
 }
 
-pub struct Chosen {
-    /// By id.
-    pub calls: FxHashSet<u64>,
-    /// By their position among the ranges, from 1.
-    pub ranges: FxHashSet<u64>,
-    /// The first and the last moment of all.
-    pub extent: [Time; 2],
-    pub last_command: Time,
+/// The first `N` calls of some kind.
+#[derive(Default)]
+struct First<const N: usize>(usize);
+
+impl<const N: usize> First<N> {
+    fn offer(&mut self, id: u64, held: &mut Held) {
+        if self.0 < N {
+            self.0 += 1;
+            held.hold(id);
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Chooser {
     calls: Heaviest<LONGEST_CALLS>,
     commands: Heaviest<LONGEST_COMMANDS>,
-    ranges: Heaviest<LONGEST_RANGES>,
-    range_count: u64,
-    failures: Vec<u64>,
+    longest_ranges: Heaviest<LONGEST_RANGES>,
+    /// By their position among the ranges, each with its track.
+    pub ranges: FxHashMap<u64, (usize, Range)>,
+    failures: First<FAILURES>,
+    first_calls: First<FIRST_CALLS>,
+    unfinished: First<UNFINISHED_COMMANDS>,
     last: VecDeque<u64>,
-    extent: Option<[Time; 2]>,
-    last_command: Time,
+    /// No earlier call is among the last.
+    last_since: Time,
 }
 
 impl Chooser {
-    fn reach(&mut self, start: Time, end: Option<Time>) {
-        let [first, last] = self.extent.get_or_insert([start; 2]);
-        (*first, *last) = (start.min(*first), end.unwrap_or(start).max(*last));
+    pub fn new(last_since: Time) -> Self {
+        Self { last_since, ..Self::default() }
     }
 
-    fn fail(&mut self, id: u64) {
-        self.failures.extend((self.failures.len() < FAILURES).then_some(id));
-    }
-
+    /// `is_first` says that no call of its function and site came before.
     #[inline]
-    pub fn add(&mut self, event: TraceItem) {
-        match event {
-            TraceItem::Call(call, _) => {
-                self.reach(call.start, call.outcome.end());
-                self.calls.add(call.duration().unwrap_or(u64::MAX), call.id);
-                if call.failed() {
-                    self.fail(call.id);
-                }
-                if self.last.len() == LAST_CALLS {
-                    self.last.pop_front();
-                }
-                self.last.push_back(call.id);
+    pub fn add_call(&mut self, call: &Call, is_first: bool, held: &mut Held) {
+        self.calls.offer(call.duration().unwrap_or(u64::MAX), call.id, held);
+        if is_first {
+            self.first_calls.offer(call.id, held);
+        }
+        if call.failed() {
+            self.failures.offer(call.id, held);
+        }
+        if call.start >= self.last_since {
+            if self.last.len() == LAST_CALLS {
+                self.last.pop_front().inspect(|&id| held.release(id));
             }
-            TraceItem::Command(command) => match &command.times {
-                Ok(times) => {
-                    self.reach(times.start, Some(times.end));
-                    self.last_command = self.last_command.max(times.end);
-                    self.commands.add(times.end.since(times.start), command.call);
-                }
-                Err(Untimed::Failed(_)) => self.fail(command.call),
-                Err(_) => {}
-            },
-            TraceItem::Range(_, range) => {
-                self.reach(range.start, range.end);
-                self.range_count += 1;
-                let length = range.end.map_or(u64::MAX, |end| end.since(range.start));
-                self.ranges.add(length, self.range_count);
-            }
-            TraceItem::Allocation(_)
-            | TraceItem::Program(..)
-            | TraceItem::Capture(_)
-            | TraceItem::ProcessEnd(_) => {}
+            self.last.push_back(call.id);
+            held.hold(call.id);
         }
     }
 
-    /// `linked` are the calls that rows of the tables lead to.
-    pub fn finish(self, linked: impl Iterator<Item = u64>) -> Chosen {
-        let longest = self.calls.numbers().chain(self.commands.numbers());
-        Chosen {
-            calls: longest.chain(self.failures).chain(self.last).chain(linked).collect(),
-            ranges: self.ranges.numbers().collect(),
-            extent: self.extent.unwrap_or_default(),
-            last_command: self.last_command,
+    pub fn add_command(&mut self, command: &Command, held: &mut Held) {
+        match &command.times {
+            Ok(times) => self.commands.offer(times.end.since(times.start), command.call, held),
+            Err(Untimed::Failed(_)) => self.failures.offer(command.call, held),
+            Err(_) if command.is_leftover => self.unfinished.offer(command.call, held),
+            Err(_) => {}
+        }
+    }
+
+    pub fn add_range(&mut self, position: u64, track: usize, range: &Range) {
+        let length = range.end.map_or(u64::MAX, |end| end.since(range.start));
+        if let Some(shorter) = self.longest_ranges.add(length, position) {
+            self.ranges.insert(position, (track, range.clone()));
+            shorter.map(|position| self.ranges.remove(&position));
         }
     }
 }

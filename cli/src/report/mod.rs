@@ -1,17 +1,21 @@
 //! `cltrace report`: the whole run as one page.
 //!
-//! The first pass over the trace is that of `summary` and `check`, and also makes the [`choice`] of
-//! what the timeline shows one by one. The second fills the [`timeline`], while another thread
-//! explains the run. The scripts in `page/` draw it all; `page/data.d.ts` describes what they get.
+//! The one pass over the trace is that of `summary` and `check`. It also makes the [`collection`]
+//! from which the [`timeline`] is built, while another thread explains the run. The scripts in
+//! `page/` draw it all; `page/data.d.ts` describes what they get.
 
 mod choice;
+mod collection;
+mod details;
 mod document;
 mod files;
+mod log;
 mod plots;
 mod slice;
 mod sources;
 mod tiles;
 mod timeline;
+mod tracks;
 mod waits;
 
 use crate::analysis::explanation::{Explanation, Pass};
@@ -19,9 +23,11 @@ use crate::analysis::window::Window;
 use crate::model::{Loss, ProgressSink, Trace};
 use crate::output::{self, escape, json_finding, listing};
 use anyhow::Result;
+use collection::Collection;
 use serde_json::json;
 use std::io::Write;
 use std::path::PathBuf;
+use timeline::Timeline;
 
 /// The most contexts that are listed.
 const MAX_CONTEXTS: usize = 5000;
@@ -34,33 +40,29 @@ pub fn write(
     progress: &dyn ProgressSink,
     out: impl Write,
 ) -> Result<Vec<Loss>> {
-    let (mut chooser, mut plots, mut sources): (choice::Chooser, plots::Plots, sources::Sources) =
-        Default::default();
+    // The last calls of a window may lie anywhere.
+    let last_calls = window.is_whole().then(|| trace.time_before_last_calls(choice::LAST_CALLS));
+    let mut collection = Collection::new(choice::Chooser::new(last_calls.unwrap_or_default()));
+    let (mut plots, mut sources) = (plots::Plots::default(), sources::Sources::default());
     let Pass { mut summary, report: mut findings, schedule } =
-        Pass::over(trace, window, progress, |event| {
-            if window.has(event) {
-                chooser.add(event);
-                plots.add(event);
+        Pass::over(trace, window, progress, |item, has_new_finding| {
+            sources.add(item);
+            if !window.has(item) {
+                return collection.pass_over(item);
             }
-            sources.add(event);
+            plots.add(item, &mut collection.held);
+            collection.add(item, has_new_finding);
         })?;
 
-    let linked = findings.findings.iter().map(|finding| finding.call).chain(plots.links.calls());
-    let mut timeline =
-        timeline::Timeline::new(chooser.finish(linked), &summary, window.is_marked());
-    let explanation = std::thread::scope(|scope| {
+    let (explanation, timeline) = std::thread::scope(|scope| {
         let (summary, findings) = (&summary, &mut findings);
         let explaining = std::thread::Builder::new().spawn_scoped(scope, move || {
             Explanation::of(trace, summary, findings, &schedule, window, &[])
         })?;
-        // The second pass stays on the thread of the first, where malloc reuses that one's memory.
-        let filled = trace.walk(progress, |event| {
-            window.has(event).then(|| timeline.add(event));
-            Ok(())
-        });
-        filled.and(explaining.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
+        let timeline = Timeline::of(collection, summary, window.is_marked());
+        let explanation = explaining.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
+        anyhow::Ok((explanation?, timeline?))
     })?;
-    timeline.finish(&summary.idle_gaps);
 
     let processes = trace.processes.iter().map(|process| {
         let who = &process.recording.process;

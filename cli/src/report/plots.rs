@@ -1,5 +1,6 @@
 //! What the tables have beyond `summary`: durations, bandwidth by size, and where each row leads.
 
+use super::details::Held;
 use crate::analysis::summary::Summary;
 use crate::model::{Command, Device, Object, TraceItem, Work, names};
 use crate::output::listing::{self, Limits};
@@ -20,7 +21,7 @@ type Longest = (Option<u64>, u64);
 type KernelKey = (Arc<str>, Option<Arc<str>>);
 
 #[derive(Default)]
-pub struct Links {
+struct Links {
     functions: FxHashMap<String, Longest>,
     kernels: FxHashMap<KernelKey, Longest>,
     directions: FxHashMap<&'static str, Longest>,
@@ -28,17 +29,6 @@ pub struct Links {
     largest: FxHashMap<&'static str, (Longest, Option<u64>)>,
     /// By pid: the call that made it.
     contexts: FxHashMap<(u32, Object), u64>,
-}
-
-impl Links {
-    pub fn calls(&self) -> impl Iterator<Item = u64> {
-        let longest =
-            self.functions.values().chain(self.kernels.values()).chain(self.directions.values());
-        longest
-            .map(|(_, call)| *call)
-            .chain(self.contexts.values().copied())
-            .chain(self.largest.values().map(|it| it.0.1))
-    }
 }
 
 /// The transfers of one direction whose sizes are within a factor of two.
@@ -52,7 +42,7 @@ struct SizeClass {
 
 #[derive(Default)]
 pub struct Plots {
-    pub links: Links,
+    links: Links,
     durations: FxHashMap<KernelKey, BTreeMap<u32, u64>>,
     sizes: BTreeMap<(Work, u32), SizeClass>,
     /// One of each name.
@@ -60,33 +50,39 @@ pub struct Plots {
 }
 
 /// Among equals the first stays, as in `summary`. No call has the id 0.
-fn lengthen(longest: &mut Longest, other: Longest) {
+#[inline]
+fn lengthen(longest: &mut Longest, other: Longest, held: &mut Held) {
     if longest.1 == 0 || other.0 > longest.0 {
-        *longest = other;
+        held.hold(other.1);
+        held.release(std::mem::replace(longest, other).1);
     }
 }
 
 impl Plots {
+    /// It holds the calls that rows lead to.
     #[inline]
-    pub fn add(&mut self, event: TraceItem) {
+    pub fn add(&mut self, event: TraceItem, held: &mut Held) {
         match event {
             TraceItem::Call(call, _) => {
                 let (Links { functions, contexts, .. }, this) =
                     (&mut self.links, (call.duration(), call.id));
-                match functions.get_mut(call.function()) {
-                    Some(longest) => lengthen(longest, this),
-                    None => _ = functions.insert(call.function().into(), this),
-                }
+                let longest = match functions.get_mut(call.function()) {
+                    Some(longest) => longest,
+                    None => functions.entry(call.function().into()).or_default(),
+                };
+                lengthen(longest, this, held);
                 let context = call.created().filter(|it| it.kind == Type::Context);
-                let context = context.filter(|_| contexts.len() < super::MAX_CONTEXTS);
-                contexts.extend(context.map(|context| ((call.process.pid, context), call.id)));
+                if let Some(context) = context.filter(|_| contexts.len() < super::MAX_CONTEXTS) {
+                    contexts.insert((call.process.pid, context), call.id);
+                    held.hold(call.id);
+                }
             }
-            TraceItem::Command(command) => self.add_command(command),
+            TraceItem::Command(command) => self.add_command(command, held),
             _ => {}
         }
     }
 
-    fn add_command(&mut self, command: &Command) {
+    fn add_command(&mut self, command: &Command, held: &mut Held) {
         let (duration, this) = (command.duration(), (command.duration(), command.call));
         let device = command.device.as_ref().map(|device| {
             self.devices.entry(device.label()).or_insert_with(|| device.clone());
@@ -94,16 +90,18 @@ impl Plots {
         });
         if command.work == Work::Compute {
             let key = (command.label(), device);
-            lengthen(self.links.kernels.entry(key.clone()).or_default(), this);
+            lengthen(self.links.kernels.entry(key.clone()).or_default(), this, held);
             if let Some(duration) = duration {
                 let bucket = ((duration as f64).log2() * BUCKETS) as u32;
                 *self.durations.entry(key).or_default().entry(bucket).or_default() += 1;
             }
         }
         let Some(direction) = command.work.direction() else { return };
-        lengthen(self.links.directions.entry(direction).or_default(), this);
+        lengthen(self.links.directions.entry(direction).or_default(), this, held);
         let largest = self.links.largest.entry(direction).or_default();
         if command.bytes > largest.0.0 {
+            held.hold(command.call);
+            held.release(largest.0.1);
             *largest = ((command.bytes, command.call), duration);
         }
         if let (Some(bytes @ 1..), Some(duration @ 1..), true) =

@@ -2,7 +2,10 @@
 
 use super::waits::Awaited;
 use crate::analysis::devices::Gap;
-use crate::model::{Call, Command, Outcome, Range, Site, Time, Untimed, Work, names, readable};
+use crate::model::graph::Edge;
+use crate::model::{
+    Call, Command, Outcome, Range, Site, StoredCall, Time, Untimed, Work, names, readable,
+};
 use crate::output::escape;
 use crate::output::listing::{self, Limits};
 use serde::Serialize;
@@ -23,6 +26,8 @@ pub struct Slice {
     /// Why it failed, or has no end.
     problem: Option<String>,
     failed: bool,
+    #[serde(skip)]
+    is_open: bool,
     text: String,
     location: Option<String>,
     bytes: Option<u64>,
@@ -36,6 +41,7 @@ fn shortened(mut text: String) -> String {
     if let Some((end, _)) = text.char_indices().nth(MAX_TEXT) {
         text.replace_range(end.., "…");
     }
+    text.shrink_to_fit();
     text
 }
 
@@ -62,23 +68,46 @@ pub fn span(command: &Command) -> (Time, Option<Time>) {
 }
 
 impl Slice {
-    pub fn call(track: usize, call: &Call, end: Time, awaited: Awaited) -> Self {
+    /// One that never returned has no end until [`Self::close`] gives it one.
+    pub fn call(track: usize, call: &Call, edges: Vec<Edge>) -> Self {
         let status = call.status().filter(|_| call.failed()).map(|it| names::status(it).into());
         Self {
-            track,
-            kind: if call.waits() { "wait" } else { "call" },
             name: call.function().into(),
             start: call.start,
-            end: Some(end),
-            call: Some(call.id),
+            end: (!call.is_open()).then(|| call.outcome.end().unwrap_or(call.start)),
             problem: status.or(call.duration().is_none().then(|| call.outcome.label().into())),
             failed: call.failed() || call.outcome == Outcome::NeverReturned,
+            is_open: call.is_open(),
             text: shortened(listing::invocation(call, Limits::SHORT)),
-            location: Some(location(&call.site())),
-            bytes: None,
-            stages: None,
-            awaited,
+            ..Self::of_call(track, call.id, &call.site(), call.waits(), edges)
         }
+    }
+
+    /// The same for the copy of a call that succeeded.
+    pub fn copied(track: usize, call: &StoredCall, waits: bool, edges: Vec<Edge>) -> Self {
+        Self {
+            name: call.site.function.clone(),
+            start: call.head.start,
+            end: call.head.outcome.end(),
+            text: shortened(listing::stored_invocation(call, Limits::SHORT)),
+            ..Self::of_call(track, call.head.id, &call.site.site, waits, edges)
+        }
+    }
+
+    fn of_call(track: usize, id: u64, site: &Site, waits: bool, edges: Vec<Edge>) -> Self {
+        Self {
+            track,
+            kind: if waits { "wait" } else { "call" },
+            call: Some(id),
+            location: Some(location(site)),
+            awaited: Awaited { waits: edges, unlisted: 0 },
+            ..Self::default()
+        }
+    }
+
+    /// Lets a call that never returned last to the end of the axis.
+    pub fn close(&mut self, end: Time) {
+        self.end = self.end.or(self.is_open.then_some(end));
     }
 
     pub fn command(track: usize, command: &Command) -> Self {

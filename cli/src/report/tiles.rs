@@ -23,7 +23,7 @@ const BUDGET: usize = 21 << 20;
 /// Beyond so many, labels have no place.
 const MAX_LABELS: usize = 1 << 16;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Entry {
     pub label: usize,
     pub start: Time,
@@ -32,6 +32,12 @@ pub struct Entry {
     pub call: u64,
     /// The call of the last command that it waited for, or zero.
     pub awaited: u64,
+}
+
+impl Entry {
+    pub fn end(&self) -> Time {
+        Time(self.start.0.saturating_add(self.duration))
+    }
 }
 
 /// What many slices have in common.
@@ -94,7 +100,7 @@ fn pack(entries: &[Entry], tile: &Tile) -> String {
             }
             column.push(number as u8);
         }
-        (time, call) = (it.start.0.saturating_add(it.duration), it.call);
+        (time, call) = (it.end().0, it.call);
     }
     let mut packed = DeflateEncoder::new(Vec::new(), Compression::new(2));
     let written = packed.write_all(&columns.concat()).and_then(|()| packed.finish());
@@ -107,7 +113,7 @@ fn describe(track: usize, entries: &[Entry]) -> Tile {
         let (_, count, time): &mut (_, u64, u64) =
             totals.entry(it.label).or_insert((it.label, 0, 0));
         (*count, *time) = (*count + 1, time.saturating_add(it.duration));
-        times = [times[0].min(it.start.0), times[1].max(it.start.0.saturating_add(it.duration))];
+        times = [times[0].min(it.start.0), times[1].max(it.end().0)];
         calls = [calls[0].min(it.call), calls[1].max(it.call)];
     }
     let [start, end] = times.map(Time);
@@ -115,8 +121,8 @@ fn describe(track: usize, entries: &[Entry]) -> Tile {
 }
 
 impl Tiles {
-    pub fn label(&mut self, name: Arc<str>, kind: &'static str, site: Option<Site>) -> usize {
-        let mut key = (name, kind, site);
+    pub fn label(&mut self, name: Arc<str>, kind: &'static str, site: Option<&Site>) -> usize {
+        let mut key = (name, kind, site.cloned());
         if let Some(&label) = self.known.get(&key) {
             return label;
         }

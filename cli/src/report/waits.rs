@@ -1,7 +1,7 @@
 //! What each call and its command had to wait for, as the page shows the dependency graph.
 
 use crate::model::graph::{Edge, EdgeKind, Signal};
-use crate::model::{Call, Command, ProcessState, Time};
+use crate::model::{Call, ProcessState, Time};
 use collector::api::{Action, Type};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -12,29 +12,26 @@ const LISTED: usize = 16;
 
 #[derive(Default, Serialize)]
 pub struct Awaited {
-    waits: Vec<Edge>,
+    pub waits: Vec<Edge>,
     /// How many more there are.
-    unlisted: usize,
+    pub unlisted: usize,
 }
 
 /// Learns when the things ended that the page's calls waited for.
 #[derive(Default)]
 pub struct Waits {
-    /// By the call that an edge names, for the lists that are too long. What had ended before its
-    /// waiter was shown stays at zero.
+    /// By the call that an edge names, for the lists that are too long.
     ends: FxHashMap<u64, Time>,
     /// From the call that made a user event to the id and the start of the call that set it.
     set_by: FxHashMap<u64, (u64, Time)>,
 }
 
 impl Waits {
-    /// For a call that the page shows with all its details.
-    pub fn of(&mut self, call: &Call, state: &ProcessState) -> Awaited {
-        let waits: Vec<_> = state.edges(call).collect();
+    /// For each call that the page shows with all its details, before any [`Self::add_end`].
+    pub fn expect(&mut self, waits: &[Edge]) {
         for other in waits.iter().filter(|_| waits.len() > LISTED).filter_map(|edge| edge.call) {
             self.ends.entry(other).or_default();
         }
-        Awaited { waits, unlisted: 0 }
     }
 
     #[inline]
@@ -45,11 +42,11 @@ impl Waits {
         }
     }
 
+    /// `end` is none for a command that never ended.
     #[inline]
-    pub fn add_command(&mut self, command: &Command) {
-        if let Some(end) = self.ends.get_mut(&command.call) {
-            let never = Time(if command.is_leftover { u64::MAX } else { 0 });
-            *end = command.times.as_ref().map_or(never, |times| times.end);
+    pub fn add_end(&mut self, call: u64, end: Option<Time>) {
+        if let Some(known) = self.ends.get_mut(&call) {
+            *known = end.unwrap_or(Time(u64::MAX));
         }
     }
 

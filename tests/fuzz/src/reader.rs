@@ -80,8 +80,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     trace.walk(&progress, show).unwrap();
     let window = Default::default();
     let Pass { summary, mut report, schedule } =
-        Pass::over(&trace, &window, &progress, |_| {}).unwrap();
-    let explanation = Explanation::of(&summary, &mut report, &schedule, &window, &[]).unwrap();
+        Pass::over(&trace, &window, &progress, |_, _| {}).unwrap();
+    let explanation =
+        Explanation::of(&trace, &summary, &mut report, &schedule, &window, &[]).unwrap();
     output::findings::full(&report, &trace, true);
     output::json_finding::report(&report);
     output::summary::full(&summary, &trace);

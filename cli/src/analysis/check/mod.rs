@@ -74,6 +74,11 @@ impl<'a> Checker<'a> {
         }
     }
 
+    #[inline]
+    pub fn findings_so_far(&self) -> usize {
+        self.findings.count()
+    }
+
     pub fn finish(self, losses: Vec<Loss>) -> Report {
         let choice = &self.choice;
         let of_trace = unexamined::of_trace(self.trace, &choice.enabled, &losses);

@@ -187,19 +187,20 @@ impl Explanation {
 }
 
 impl Pass {
-    /// `other` sees each item too.
+    /// `other` sees each item too, and whether a rule has just found something new.
     pub fn over(
         trace: &Trace,
         window: &Window,
         progress: &dyn ProgressSink,
-        mut other: impl FnMut(TraceItem),
+        mut other: impl FnMut(TraceItem, bool),
     ) -> Result<Self> {
         let mut checker = Checker::new(trace, Choice::all(), window).without_items();
         let mut recorder = Recorder::new(trace, window);
         let summary = Summary::sharing_the_pass(trace, window, progress, |item| {
+            let known = checker.findings_so_far();
             checker.add(item);
             recorder.add(item);
-            other(item);
+            other(item, checker.findings_so_far() > known);
         })?;
         let (report, schedule) = (checker.finish(summary.losses.clone()), recorder.finish()?);
         Ok(Self { summary: summary.with_lines(), report, schedule })

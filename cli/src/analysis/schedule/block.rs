@@ -1,6 +1,7 @@
 //! The bytes of one block of the tape. Times are differences, so most numbers are short.
 
 use super::task::{Edge, Kind, Task, Why};
+use crate::temporary::{after, step};
 use collector::format::wire::{self, MAX_UINT};
 
 /// Some tasks, and their edges in the same order.
@@ -13,14 +14,6 @@ pub struct Block {
 
 const TASK_NUMBERS: usize = 11;
 const EDGE_NUMBERS: usize = 3;
-
-fn step(from: u64, to: u64) -> u64 {
-    wire::zigzag_wide(to.wrapping_sub(from) as i64)
-}
-
-fn after(from: u64, step: u64) -> u64 {
-    from.wrapping_add((step >> 1) ^ (step & 1).wrapping_neg())
-}
 
 impl Block {
     pub fn pack(&self) -> std::io::Result<Vec<u8>> {

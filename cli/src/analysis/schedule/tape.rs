@@ -71,12 +71,7 @@ impl Tape {
 
     pub fn finish(mut self) -> Result<Self> {
         self.close_block(0);
-        self.fault.take().map_or(Ok(self), Err).with_context(|| {
-            format!(
-                "cannot write a temporary file in {:?}, which TMPDIR sets",
-                std::env::temp_dir()
-            )
-        })
+        self.fault.take().map_or(Ok(self), Err).with_context(crate::temporary::cannot_write)
     }
 
     /// Shows the blocks with these positions.

@@ -203,6 +203,11 @@ impl Findings {
         borders.extend((borders.len().is_multiple_of(2) != is_inside).then_some(call));
     }
 
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.report.findings.len()
+    }
+
     fn is_outside(&self, pid: u32, call: u64) -> bool {
         self.borders
             .get(&pid)
