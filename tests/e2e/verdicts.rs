@@ -33,9 +33,10 @@ fn the_sign_of_a_zero_and_the_bits_of_a_nan_are_differences() {
     let sandbox = slipped(&["zero", "2"]);
     let (status, found) = verdict(&sandbox, &["bisect"]);
     let (first, grown) = (&found["first_difference"], &found["first_beyond_tolerance"]);
+    let minus_pi: f64 = (-std::f32::consts::PI).to_string().parse().unwrap();
     assert_eq!(
         json!([status, first["launch"], grown["launch"], grown["got"], found["nondeterministic"]]),
-        json!([1, 1, 2, -3.141_592_7, []])
+        json!([1, 1, 2, minus_pi, []])
     );
     assert_ends_with(&reproduced(&sandbox, &[]), 1, "DIFFERS: zero:1");
     assert_ends_with(&rerun(&sandbox, &[TOLERANT]), 1, "DIFFERS: zero:2");

@@ -35,6 +35,7 @@ const FOR_POCL: Recipe = Recipe {
     chance_of_threads: 50,
     chance_of_loop: 20,
     invites_advice: false,
+    invites_stalls: false,
     prints_memory: true,
 };
 const FOR_THE_MOCK: Recipe = Recipe { chance_of_races: 70, prints_memory: false, ..FOR_POCL };
@@ -89,7 +90,8 @@ fn hold(property: Property, count: u64, recipe: Recipe) {
 
 #[test]
 fn a_program_prints_the_same_when_it_is_traced_or_captured() {
-    hold(harmlessness::output_is_the_same, 40, FOR_POCL);
+    hold(harmlessness::output_is_the_same, 20, FOR_POCL);
+    hold(harmlessness::output_is_the_same, 20, Recipe { invites_stalls: true, ..FOR_POCL });
 }
 
 #[test]

@@ -17,6 +17,8 @@ pub struct Recipe {
     pub chance_of_loop: u32,
     /// Whether it is full of what `check` advises against: blocking writes, and waits on the host.
     pub invites_advice: bool,
+    /// Whether it is full of what a capture finds hardest: callbacks, and commands that are held back.
+    pub invites_stalls: bool,
     /// Whether it ends by printing a hash of all its memory.
     pub prints_memory: bool,
 }
@@ -123,6 +125,7 @@ impl Generator {
             remedies.truncate(random.usize(..=2));
             remedies.push(Remedy::None);
         }
+        let least = if recipe.invites_stalls { 40 } else { 0 };
         let has_threads = random.u32(..100) < recipe.chance_of_threads;
         Self {
             memories,
@@ -135,8 +138,8 @@ impl Generator {
             copies: [17, 33, 65, 129, 200].into_iter().filter(|_| random.u8(..5) == 0).collect(),
             chance_of_first_place: [0, 70][random.usize(..2)],
             chance_of_wait_list: [0, 20, 60][random.usize(..3)],
-            chance_of_user_event: [0, 0, 20][random.usize(..3)],
-            chance_of_callback: [0, 0, 25][random.usize(..3)],
+            chance_of_user_event: [0, 0, 20][random.usize(..3)].max(least),
+            chance_of_callback: [0, 0, 25][random.usize(..3)].max(least),
             random,
         }
     }

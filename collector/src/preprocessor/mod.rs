@@ -79,6 +79,9 @@ pub struct Included {
     pub is_complete: bool,
 }
 
+/// A header's path and contents. One that `#pragma once` has always skipped has no contents.
+type IncludedFile = (PathBuf, Option<Rc<[u8]>>);
+
 struct Preprocessor<'a> {
     build: &'a Build<'a>,
     files: &'a mut dyn Files,
@@ -91,8 +94,8 @@ struct Preprocessor<'a> {
     stack: Vec<Header>,
     opened: FxHashMap<PathBuf, Option<File>>,
     sources: FxHashMap<(u64, u64), Rc<Source>>,
-    /// By their tidy paths. One that `#pragma once` has always skipped has no contents.
-    included: BTreeMap<PathBuf, (PathBuf, Option<Rc<[u8]>>)>,
+    /// By their tidy paths.
+    included: BTreeMap<PathBuf, IncludedFile>,
     unresolved: BTreeSet<Vec<u8>>,
     tokens: Vec<Token>,
     has_gaps: bool,

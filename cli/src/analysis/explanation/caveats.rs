@@ -31,7 +31,7 @@ pub fn of(summary: &Summary, schedule: &Schedule, handovers: u64, path: &[Row]) 
         late_starts(schedule, path, summary.wall_ns),
         schedule.rank.map(|rank| format!("this is the path of rank {rank}, the slowest of {}; its waiting for other ranks counts as host code", summary.ranks.len())),
         (!summary.losses.is_empty()).then(|| "the trace is incomplete, so what is missing counts as host code".into()),
-        is_sampled.then(|| "only some of the commands were timed; the others are taken to last as long as those like them that were".into()),
+        is_sampled.then(|| "untimed commands are taken to last as long as the timed ones like them; timing can lengthen a short command, so the device may have been less busy than it appears".into()),
         (untimed && !is_sampled).then(|| "some commands have no times, so the waits for them cannot be taken apart".into()),
         (summary.threads > summary.processes).then(|| match handovers {
             0 => "the trace has none of the application's locks: a thread's waiting for another counts as host code".into(),
