@@ -74,3 +74,15 @@ fn no_thread_sees_the_tracers_reference_to_an_event() {
     assert_eq!(sandbox.preloaded(&[&program("counts_references")]).ok().stdout(), "0 wrong\n");
     assert_eq!(sandbox.summary()["kernels"][0]["timed"], 20_000);
 }
+
+/// With one, glibc gives each thread a preloaded library's thread-local storage from the heap.
+#[test]
+fn threads_are_recorded_under_an_audit_module() {
+    let source = "unsigned la_version(unsigned version) { return version; }";
+    let sandbox = Sandbox::on_mock();
+    let mut app = sandbox.preloaded(&[&program("busy_threads")]);
+    app.env("LD_AUDIT", compile_source("libaudit.so", source, &["-shared", "-fPIC"]));
+    assert_eq!(app.ok().stdout(), "both have ended\n");
+    sandbox.dump().assert_whole();
+    assert_eq!(sandbox.summary()["threads"], 2);
+}

@@ -15,7 +15,8 @@ pub fn is_readable(address: usize, length: usize) -> bool {
 }
 
 /// Whether the bytes lie in one page that has been readable, below the program break. `malloc`
-/// unmaps such memory only by lowering the break.
+/// unmaps such memory only by lowering the break. A page that the application has since protected
+/// is not noticed.
 #[inline(never)]
 fn is_in_heap(address: usize, length: usize) -> bool {
     // SAFETY: with no increment, the call only reads the break that glibc has noted.

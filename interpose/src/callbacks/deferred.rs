@@ -3,7 +3,7 @@
 
 use super::{Kind, Registration};
 use crate::arguments::memory;
-use crate::driver::Driver;
+use crate::driver::{Driver, cl};
 use crate::entry::Frame;
 use crate::inspect::pause;
 use crate::process::{session, thread};
@@ -69,7 +69,11 @@ impl Deferred {
 }
 
 extern "C" fn at_exit() {
-    session::own().inspect(|session| session.callbacks.await_deferred());
+    // The last callbacks get the whole time, however often earlier ones ran out of it.
+    if let Some(session) = session::own() {
+        session.callbacks.deferred.halvings.store(0, Relaxed);
+        session.callbacks.await_deferred();
+    }
 }
 
 struct Call {
@@ -103,7 +107,14 @@ pub fn defer(mut registration: Registration, args: [usize; 3]) -> bool {
                 with_driver(&registration, |driver| driver.retain_event(args[0]))?;
                 registration.holds_event = true;
             }
-            Kind::Free => pointers = memory::words(args[2], args[1])?,
+            Kind::Free => {
+                pointers = memory::words(args[2], args[1])?;
+                // Untraced, the command keeps its queue alive while the callback runs.
+                with_driver(&registration, |driver| {
+                    // SAFETY: the function takes only the queue, which the driver has just passed.
+                    unsafe { driver.invoke(cl!(clRetainCommandQueue), [args[0]]) };
+                })?;
+            }
             Kind::Destructor => {}
         }
         let deferred = &registration.callbacks.deferred;
@@ -166,6 +177,12 @@ fn run_all(Start(deferred, guard): Start) {
             unsafe { registration.run(args) };
             if registration.holds_event {
                 crate::contain(|| with_driver(&registration, |it| it.release_event(args[0])));
+            }
+            if registration.kind == Kind::Free {
+                // SAFETY: the function takes only the queue, which `defer` has retained.
+                let release =
+                    |it: &Driver| _ = unsafe { it.invoke(cl!(clReleaseCommandQueue), [args[0]]) };
+                crate::contain(|| with_driver(&registration, release));
             }
             deferred.returned.fetch_add(1, Release);
             lingers = registration.is_captured && !thread::is_in_call();

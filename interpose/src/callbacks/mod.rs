@@ -221,6 +221,10 @@ unsafe fn deliver(registration: *mut Registration, args: [usize; 3]) {
     unsafe {
         let registration = Registration::take(registration);
         if !(registration.must_be_deferred() && deferred::defer(registration, args)) {
+            // A destructor may free what an earlier event's callback has yet to read.
+            if registration.is_captured {
+                registration.callbacks.await_deferred();
+            }
             registration.run(args);
         }
     }

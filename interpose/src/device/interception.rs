@@ -125,7 +125,10 @@ impl Interception {
                         }
                     }
                 }
-                Hook::SetQueueProperty => profiling::keep_profiling(devices, passed),
+                Hook::SetQueueProperty => {
+                    self.switch = queue().and_then(|queue| queue.switch.enter());
+                    profiling::keep_profiling(devices, passed)
+                }
                 // Events that have ended must not be counted.
                 Hook::Query(Subject::Queue) if asks(CL_QUEUE_REFERENCE_COUNT) => {
                     schedule::poll_now(call, queue()?)?

@@ -164,23 +164,29 @@ global_asm!(
 /// every lookup once the process has opened another library with thread-local storage.
 ///
 /// # Safety
-/// The library came with the process, so its block has the same offset in every thread.
+/// The library came with the process, so no other module ever gets its number.
 pub unsafe fn use_static_tls() {
-    let (module, offset): (usize, usize);
+    let (module, block, thread): (usize, usize, usize);
     // SAFETY: this is the ABI's sequence for the address of the module's own block.
     unsafe {
         asm!(
             "lea rdi, [rip + cltrace_tls_anchor@TLSLD]",
             "mov r12, [rdi]",
             "call __wrap___tls_get_addr",
-            "sub rax, fs:[0]",
+            "mov r13, fs:[0]",
             out("r12") module,
-            out("rax") offset,
+            out("r13") thread,
+            out("rax") block,
             clobber_abi("C"),
         );
     }
-    STATIC_TLS[1].store(offset, Ordering::Relaxed);
-    STATIC_TLS[0].store(module, Ordering::Release);
+    // Only a static block has the same offset in every thread, and with an audit module glibc takes
+    // even a preloaded library's from the heap. All between `errno` and the thread's pointer is static.
+    // SAFETY: the call only computes an address.
+    if (unsafe { libc::__errno_location() }.addr()..thread).contains(&block) {
+        STATIC_TLS[1].store(block.wrapping_sub(thread), Ordering::Relaxed);
+        STATIC_TLS[0].store(module, Ordering::Release);
+    }
 }
 
 // The thunks of the pool's bindings, then those of unknown functions.

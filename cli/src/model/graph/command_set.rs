@@ -52,6 +52,7 @@ impl CommandSet {
         match self.latest.iter_mut().find(|known| known.chain == command.chain) {
             Some(known) => known.id = command.id.max(known.id),
             None if progress.is_synchronised(command) => {}
+            None if self.shared.as_ref().is_some_and(|it| it.contains(command)) => {}
             None => self.latest.push(command),
         }
         if self.latest.len() > FEW_CHAINS {
@@ -80,6 +81,7 @@ impl CommandSet {
             latest.retain(|it| it.id > floor);
             self.floor = self.floor.max(floor);
         }
+        latest.shrink_to_fit();
         let same = lists.into_iter().flatten().find(|it| it.latest == latest).cloned();
         let sources = lists.map(|it| it.map_or_else(Weak::new, Arc::downgrade));
         self.shared = same.or((!latest.is_empty()).then(|| Arc::new(Shared { latest, sources })));
@@ -108,15 +110,19 @@ impl CommandSet {
 
     #[inline]
     pub(super) fn join(&mut self, other: &Self, progress: &Progress) {
-        other.latest.iter().for_each(|&command| self.insert(command, progress));
         match (&self.shared, &other.shared) {
             (_, None) => {}
             (Some(own), Some(more)) if own.includes(more) => {}
             (Some(own), Some(more)) if !more.includes(own) => {
                 self.share(&[], Some(more), MAX_CHAINS, progress)
             }
-            (_, Some(more)) => self.shared = Some(more.clone()),
+            (_, Some(more)) => {
+                // Otherwise these would soon overflow into a copy of the list that has them already.
+                self.latest.retain(|it| !more.contains(*it));
+                self.shared = Some(more.clone());
+            }
         }
+        other.latest.iter().for_each(|&command| self.insert(command, progress));
         self.join_doubts(other, progress);
     }
 
