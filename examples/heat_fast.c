@@ -1,4 +1,4 @@
-/* heat_slow.c, after all that `cltrace check` had to say of it. */
+/* heat_slow.c, with every finding of `cltrace check` fixed. */
 #include "heat.h"
 
 int main(void) {

@@ -1,4 +1,4 @@
-/* A program with the usual slow habits. docs/tutorial.md turns it into heat_fast.c. */
+/* A program with common performance mistakes. docs/tutorial.md turns it into heat_fast.c. */
 #include "heat.h"
 
 int main(void) {

@@ -19,7 +19,7 @@ static __inline__ void cltrace_unmarked(const char *name) {
     (void)name;
 }
 
-/* A null name ends a range. */
+/* Begins a range, or ends the innermost one if `name` is null. */
 static __inline__ void cltrace_mark(const char *name) {
     static cltrace_marker known;
     cltrace_marker marker = __atomic_load_n(&known, __ATOMIC_RELAXED);

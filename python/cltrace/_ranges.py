@@ -1,11 +1,12 @@
-"""Named ranges of a script's time, as cltrace.h marks them for C."""
+"""Marks named ranges of time in a script, as cltrace.h does in C."""
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
 
-# Only a traced process has the function. PyDLL keeps the GIL, so a mark switches no threads.
+# The function exists only in a traced process. PyDLL keeps the GIL during the call, so
+# marking a range never causes a switch to another thread.
 _mark = getattr(ctypes.PyDLL(None), "cltrace_mark_range", None)
 
 

@@ -1,4 +1,4 @@
-"""A trace as data. The cltrace command does all the reading."""
+"""Loads traces as tables and dictionaries, by running the cltrace command."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Error(Exception):
 
 @cache
 def _command() -> str:
-    """The command of this very package, which need not be on the PATH."""
+    """The path of the cltrace binary in this package, which need not be on the PATH."""
     files = metadata.files("cltrace") or []
     return next(str(file.locate()) for file in files if file.parts[-2:] == ("bin", "cltrace"))
 
@@ -58,12 +58,12 @@ class Trace:
         ]
         argv = [_command(), *words, *flags, "--", *map(str, self.paths)]
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        said = done.stderr.decode(errors="replace").strip()
-        # 1 only says that something was found.
+        message = done.stderr.decode(errors="replace").strip()
+        # Exit status 1 is not a failure: it means that the command found something.
         if done.returncode not in (0, 1):
-            raise Error(said)
-        if said:
-            warnings.warn(said, stacklevel=4)
+            raise Error(message)
+        if message:
+            warnings.warn(message, stacklevel=4)
         return done.stdout
 
     def _table(self, name: str) -> pyarrow.Table:
