@@ -33,9 +33,9 @@ pub enum Annotation {
     Digest(u64),
     /// The files that a build includes.
     Headers(Headers),
-    /// A part of a captured launch.
+    /// A part of a captured launch, in an old trace.
     Capture(Part),
-    /// What `--capture-all` found out about a call.
+    /// What was captured of a call.
     Note(Note),
     /// One end of a range that the application marked.
     Mark(Mark),
@@ -197,6 +197,11 @@ impl Annotation {
     /// Whether one of this kind belongs to the entry after it.
     pub(crate) fn is_stack(kind: u64) -> bool {
         kind == STACK
+    }
+
+    /// Whether one of this kind is a note or a piece.
+    pub(crate) fn is_captured(kind: u64) -> bool {
+        kind == NOTE || kind == PIECE
     }
 
     /// None for one that tells only of its own moment.

@@ -1,4 +1,4 @@
-//! A captured launch: all that it takes to run it again, apart from its program.
+//! The description of a captured launch: its sizes, its arguments and the memory that it can reach.
 
 use super::Ticks;
 use super::metadata::Bytes;
@@ -15,7 +15,8 @@ pub struct CallKey {
     pub stream: u32,
 }
 
-/// One part of the capture of a launch.
+/// One part of a captured launch, as older releases wrote it. This one writes
+/// [notes](super::contents::Note).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
     /// The call that enqueued it.
@@ -24,10 +25,10 @@ pub struct Part {
     pub body: Body,
 }
 
-/// What a [`Part`] tells. The order is part of the format, as in every enumeration here.
+/// The body of a [`Part`]. The order is part of the format, as in every enumeration here.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Body {
-    /// Comes first.
+    /// The description, which comes before the other parts.
     Launch(Box<Launch>),
     /// Some of a region's bytes.
     Bytes {
@@ -61,7 +62,7 @@ pub struct Launch {
     pub kernel: u64,
     /// Its name.
     pub name: String,
-    /// The launches of kernels of this name in the process so far, with this one.
+    /// Its number among the process's launches of kernels with this name, from 1.
     pub ordinal: u64,
     /// The device's name.
     pub device: String,
@@ -75,7 +76,7 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// The memory that it can reach.
     pub regions: Vec<Region>,
-    /// What it can reach besides, for people.
+    /// Descriptions of what else it may reach, which is not captured.
     pub omissions: Vec<String>,
 }
 
@@ -90,7 +91,7 @@ pub enum Argument {
     Memory(u32, u64),
     /// Whether its coordinates are normalised, its addressing mode and its filter mode.
     Sampler([u32; 3]),
-    /// One that cannot be captured, with what it is.
+    /// The description of an argument that cannot be captured.
     Missing(String),
 }
 
@@ -99,7 +100,7 @@ pub enum Argument {
 pub struct Region {
     /// Its handle, or its address.
     pub handle: u64,
-    /// Its bytes. An image's pixels are stored without padding.
+    /// Its size in bytes. An image's pixels are stored without padding.
     pub size: u64,
     /// Its `cl_mem_flags`.
     pub flags: u64,
@@ -109,7 +110,26 @@ pub struct Region {
     pub shape: Shape,
 }
 
-/// What a [`Region`] is.
+/// Names a buffer, a sub-buffer, an image or an allocation. The order is part of the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Memory {
+    /// By its handle.
+    Object(u64),
+    /// SVM or USM, by its first address.
+    Allocation(u64),
+}
+
+impl Region {
+    /// How notes refer to it.
+    pub fn memory(&self) -> Memory {
+        match self.shape {
+            Shape::Shared => Memory::Allocation(self.handle),
+            _ => Memory::Object(self.handle),
+        }
+    }
+}
+
+/// The kind of a [`Region`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shape {
     /// A buffer, with its offset in its root.

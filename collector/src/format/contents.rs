@@ -1,14 +1,15 @@
-//! What `--capture-all` adds to a process's calls: the bytes that they moved, and those that its
-//! launches left behind. Bytes are cut into pieces, and equal pieces are stored once.
+//! What capturing adds to a process's calls: notes about each captured call, and the bytes that it
+//! read and wrote. Bytes are cut into pieces, and equal pieces are stored once.
 
-use super::capture::CallKey;
+pub use super::capture::Memory;
+use super::capture::{CallKey, Launch};
 use serde::{Deserialize, Serialize};
 
-/// The bytes of each piece but a content's last. Such a piece fits into one chunk, and holds a
-/// whole number of any vector type.
+/// The size of every piece except a content's last. A piece fits into one chunk, and holds a whole
+/// number of elements of any vector type.
 pub const PIECE_SIZE: usize = 63 << 10;
 
-/// Says that a process is captured whole, and which two of its streams hold that.
+/// The two streams that hold what was captured of a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ContentStreams {
     /// The stream of [`Note`]s.
@@ -24,7 +25,7 @@ pub struct ContentStreams {
 pub struct Hash(pub [u8; 16]);
 
 impl Hash {
-    /// That of some bytes.
+    /// Hashes one piece.
     pub fn of(bytes: &[u8]) -> Self {
         Self(*blake3::hash(bytes).as_bytes().first_chunk().expect("it has 32 bytes"))
     }
@@ -33,7 +34,7 @@ impl Hash {
 /// Up to [`PIECE_SIZE`] bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Piece {
-    /// What identifies them.
+    /// The hash of the bytes.
     pub hash: Hash,
     /// The frame of the pieces' stream in which their record begins. None if only the hash is kept.
     pub frame: Option<u32>,
@@ -42,9 +43,9 @@ pub struct Piece {
 /// Some bytes. Those of a rectangle or an image are its rows, without padding.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Content {
-    /// How many there are.
+    /// The number of bytes.
     pub size: u64,
-    /// In order.
+    /// The pieces, in order.
     pub pieces: Vec<Piece>,
 }
 
@@ -54,20 +55,11 @@ impl Content {
         self.pieces.iter().all(|piece| piece.frame.is_some())
     }
 
-    /// Whether it is these bytes. The hashes alone tell.
+    /// Whether it equals `bytes`. This needs only the hashes.
     pub fn matches(&self, bytes: &[u8]) -> bool {
         let hashes = self.pieces.iter().map(|piece| piece.hash);
         bytes.len() as u64 == self.size && bytes.chunks(PIECE_SIZE).map(Hash::of).eq(hashes)
     }
-}
-
-/// A buffer, a sub-buffer, an image or an allocation. The order is part of the format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Memory {
-    /// By its handle.
-    Object(u64),
-    /// SVM or USM, by its first address.
-    Allocation(u64),
 }
 
 /// What was captured of one call.
@@ -75,29 +67,41 @@ pub enum Memory {
 pub struct Note {
     /// The call.
     pub call: CallKey,
-    /// What it tells.
+    /// What was captured.
     pub fact: Fact,
 }
 
-/// What a [`Note`] tells. The order is part of the format.
+/// The body of a [`Note`]. The order is part of the format.
+///
+/// A launch that `--capture` selects has a `Launch`, an `Input` for each of its regions, an `Output`
+/// for each, and `Complete`. `Unread` or `Refused` can end that sequence early.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fact {
-    /// What the call took from the host: a write's source, a new object's `host_ptr`, or the
-    /// region that an unmap gave back.
+    /// The bytes that the call took from the host: a write's source, a new object's `host_ptr`, or
+    /// the mapped region at an unmap.
     Sent(Content),
-    /// What its read gave to the host.
+    /// The bytes that the call's read gave to the host.
     Received(Content),
-    /// Before its command ran, the host had put these bytes at this offset without any command.
+    /// Bytes that the host wrote at this offset, without any command, before the call's command ran.
     HostWrite(Memory, u64, Content),
-    /// All of some memory that its command may have written, afterwards.
+    /// The whole contents of memory that the command may have written, after it ran.
     Output(Memory, Content),
-    /// Capturing ended at this call, which used something that cannot be captured. For people.
+    /// `--capture-all` ended at this call, because it used what the text describes.
     Omitted(String),
-    /// There is no more to tell of it.
+    /// The call has no more notes.
     Complete,
     /// The size limit was reached. Neither this call nor any later one is complete.
     LimitReached,
-    /// Its launch may follow a pointer to memory that is not captured, which this describes. A replay
-    /// that differs or crashes there proves nothing. Capturing goes on.
+    /// The launch may follow a pointer to uncaptured memory, which the text describes. A replay that
+    /// differs or crashes there proves nothing. Capturing goes on.
     MayReach(String),
+    /// Describes a launch that is captured by itself, since the calls that set it up may not have
+    /// been recorded. It replaces the call's earlier notes.
+    Launch(Box<Launch>),
+    /// The whole contents of memory that such a launch can reach, just before it ran.
+    Input(Memory, Content),
+    /// Why the rest of such a launch's memory was not read.
+    Unread(String),
+    /// The driver refused such a launch, so it does not count.
+    Refused,
 }

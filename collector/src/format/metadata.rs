@@ -262,4 +262,6 @@ records! {
     20 => TimingCost(TimingCost),
     /// The process is captured whole.
     24 => Contents(ContentStreams),
+    /// Single launches of the process are captured.
+    25 => LaunchContents(ContentStreams),
 }

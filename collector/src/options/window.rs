@@ -14,6 +14,8 @@ pub struct Window {
     pub stop: Option<Duration>,
     /// Only so many bytes of the latest records.
     pub keep: Option<u64>,
+    /// Captured bytes are kept however old they are. Those of a whole run are of no use without its calls.
+    pub keeps_captures: bool,
 }
 
 impl Window {
@@ -26,6 +28,7 @@ impl Window {
                 .filter(|delay| !delay.is_zero()),
             stop: text(&options::STOP_AFTER).and_then(|it| delay(it).ok()),
             keep: text(&options::KEEP_LAST).and_then(|it| megabytes(it).ok()),
+            keeps_captures: !settings.is_on(&options::CAPTURE_ALL),
         }
     }
 }

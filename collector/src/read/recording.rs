@@ -66,6 +66,8 @@ pub struct Recording {
     pub timing_cost: Option<TimingCost>,
     /// Where its contents are, if it was captured whole.
     pub contents: Option<ContentStreams>,
+    /// Where its contents are, if only single launches were captured.
+    pub launch_contents: Option<ContentStreams>,
     /// Its rank in its job.
     pub rank: Option<u32>,
     /// How many nanoseconds its wall clock was off at most, if that is known.
@@ -162,9 +164,14 @@ impl Trace {
 }
 
 impl Recording {
-    /// False for the streams that hold only captured contents.
+    /// The streams that hold whatever was captured.
+    pub fn content_streams(&self) -> Option<ContentStreams> {
+        self.contents.or(self.launch_contents)
+    }
+
+    /// False for the stream of captured pieces, which are fetched on demand.
     pub fn has_calls(&self, stream: u32) -> bool {
-        self.contents.is_none_or(|it| ![it.notes, it.pieces].contains(&stream))
+        self.content_streams().is_none_or(|it| it.pieces != stream)
     }
 
     /// Whether a flight recorder has dropped its oldest records.
@@ -246,6 +253,7 @@ impl Recording {
                     }
                     Some(Metadata::StreamLengths(lengths)) => self.stream_lengths = lengths,
                     Some(Metadata::Contents(streams)) => self.contents = Some(streams),
+                    Some(Metadata::LaunchContents(streams)) => self.launch_contents = Some(streams),
                     Some(Metadata::Rank(rank)) => self.rank = Some(rank),
                     Some(Metadata::WallClockError(error)) => self.wall_clock_error = error,
                     Some(Metadata::Omission(omission)) => self.omissions.push(omission),

@@ -85,6 +85,7 @@ pub struct Retention {
     live_objects: LiveObjects,
     /// The platforms and devices that have been listed, and the answers to queries about them.
     known: BTreeSet<(u64, u32)>,
+    keeps_captures: bool,
 }
 
 fn words(field: Field) -> Vec<u64> {
@@ -98,7 +99,7 @@ fn words(field: Field) -> Vec<u64> {
 }
 
 impl Retention {
-    pub fn new() -> Self {
+    pub fn new(keeps_captures: bool) -> Self {
         let table =
             signature::current().into_iter().map(|it| (crate::scope::is_essential(&it), it));
         let (streams, live_objects, known) = Default::default();
@@ -107,6 +108,7 @@ impl Retention {
             streams,
             live_objects,
             known,
+            keeps_captures,
         }
     }
 
@@ -179,8 +181,9 @@ impl Retention {
                 ))
             }),
             Tag::Annotation => annotation
-                .and_then(|(kind, body)| {
-                    self.judge_annotation(Annotation::decode_lasting(kind, body)?)
+                .and_then(|(kind, body)| match Annotation::is_captured(kind) {
+                    true => self.keeps_captures.then_some(Need::Always),
+                    false => self.judge_annotation(Annotation::decode_lasting(kind, body)?),
                 })
                 .map(|need| {
                     Arc::new(ProcessStatus { need: need.into(), ..ProcessStatus::default() })

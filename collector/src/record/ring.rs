@@ -23,12 +23,12 @@ pub struct Ring {
 }
 
 impl Ring {
-    pub fn new(bytes: u64) -> Self {
+    pub fn new(bytes: u64, keeps_captures: bool) -> Self {
         Self {
             capacity: bytes as usize / CHUNK_LENGTH,
             held: 0,
             runs: VecDeque::new(),
-            retention: Retention::new(),
+            retention: Retention::new(keeps_captures),
         }
     }
 

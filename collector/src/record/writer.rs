@@ -67,7 +67,7 @@ impl Writer {
             unprotected: false,
             may_add_chunks: window.keep.is_none(),
             window,
-            ring: window.keep.map(Ring::new),
+            ring: window.keep.map(|bytes| Ring::new(bytes, window.keeps_captures)),
             stream_lengths: Vec::new(),
         }
     }
