@@ -8,9 +8,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for input in ["../interpose", "../collector", "../Cargo.toml", "../Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // Clippy makes no binary, so it need not wait for the library.
+    println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
+    if env::var_os("CLIPPY_ARGS").is_some() {
+        return Ok(std::fs::write(out.join("libcltrace.so"), [])?);
+    }
     // The outer cargo holds the lock on its own target directory. This one lies within it, above
     // `PROFILE/build/PACKAGE/out`, so that every profile shares one optimised build.
-    let out = PathBuf::from(env::var("OUT_DIR")?);
     let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("embedded");
     let mut cargo = Command::new(env::var("CARGO")?);
     // The fuzzer's instrumentation needs a runtime that no application has.

@@ -1,9 +1,9 @@
 //! Puts into a trace what only the machine that has its binaries can tell.
 
-use crate::machine::driver_load;
-use crate::model::{Trace, TraceItem};
-use crate::output::Progress;
+use crate::diagnosis::driver_load;
 use anyhow::Result;
+use model::{Trace, TraceItem};
+use terminal::Progress;
 
 use collector::format::metadata::Metadata;
 use collector::record::TraceFile;

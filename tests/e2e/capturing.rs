@@ -2,9 +2,9 @@
 
 use crate::support::*;
 use crate::whole_runs::capture;
-use cltrace::model::{Contents, Trace};
-use cltrace::output::Progress;
 use collector::format::contents::Fact;
+use model::{Contents, Trace};
+use terminal::Progress;
 
 fn on_both_drivers() -> [Sandbox; 2] {
     [Sandbox::on_pocl(), Sandbox::on_intel()]

@@ -165,7 +165,7 @@ fn run_ends_as_the_application_did_when_its_summary_is_interrupted() {
             open.flatten()
                 .any(|it| std::fs::read_link(it.path()).is_ok_and(|it| it.ends_with(TRACE)))
         });
-        has_job && read(format!("/proc/{}/cmdline", child.trim())).contains("run-worker")
+        has_job && read(format!("/proc/{}/cmdline", child.trim())).contains("after-run")
     });
     // SAFETY: the child has not been reaped.
     unsafe { libc::kill(run.id() as i32, libc::SIGTERM) };

@@ -123,11 +123,11 @@ static void forget_other_threads(void) {
     if (self) self->next = NULL;
 }
 
-/* `cltrace` itself inherits LD_PRELOAD from a test, and keeps the real time. Its workers are /proc/self/exe. */
+/* `cltrace` itself inherits LD_PRELOAD from a test, and keeps the real time. */
 static int is_on(void) {
     static enum { UNKNOWN, OFF, ON } state;
     if (state != UNKNOWN) return state == ON;
-    state = strncmp(program_invocation_short_name, "cltrace", 7) && strcmp(program_invocation_short_name, "exe") ? ON : OFF;
+    state = strncmp(program_invocation_short_name, "cltrace", 7) ? ON : OFF;
     if (state == OFF) return 0;
     struct timespec wall;
     syscall(SYS_clock_gettime, CLOCK_REALTIME, &wall);

@@ -1,11 +1,11 @@
 //! `cltrace bisect`.
 
-use crate::output::Progress;
-use crate::replay::compare::Tolerance;
-use crate::replay::whole::Request;
 use anyhow::Result;
+use replay::compare::Tolerance;
+use replay::whole::Request;
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
+use terminal::Progress;
 
 #[derive(clap::Args)]
 pub struct Bisect {

@@ -1,15 +1,15 @@
 //! `cltrace check`.
 
 use super::inputs::Inputs;
-use crate::analysis::check::finding::{Report, Severity};
-use crate::analysis::check::rules;
-use crate::analysis::check::{Choice, GROUPS, Suppression};
-use crate::analysis::window::Selection;
-use crate::output::{self, Progress, findings, json_finding};
+use analysis::check::finding::{Report, Severity};
+use analysis::check::{Choice, GROUPS, Suppression, rules};
+use analysis::window::Selection;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
+use output::{findings, json_finding};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use terminal::Progress;
 
 fn rule_names() -> PossibleValuesParser {
     let rules =
@@ -58,7 +58,7 @@ impl Check {
         let window = self.selection.window(&trace, &progress)?;
         let mut report = Report::of(&trace, choice, &window, &progress)?;
         drop(progress);
-        output::warn_of(&report.losses);
+        terminal::warn_of(&report.losses);
         let place = if window.is_whole() { "the trace" } else { "that window" };
         ensure!(!report.is_empty, "there is nothing to check: {place} has no OpenCL call");
         report.suppress(&suppressions);
@@ -66,6 +66,6 @@ impl Check {
             true => serde_json::to_string_pretty(&json_finding::report(&report))? + "\n",
             false => findings::full(&report, &trace, self.all_advice),
         };
-        output::print_verdict(&text, report.with(Severity::Error).next().is_some())
+        terminal::print_verdict(&text, report.with(Severity::Error).next().is_some())
     }
 }

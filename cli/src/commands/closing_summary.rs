@@ -1,21 +1,22 @@
 //! What `run` and `debug` say once the application has ended.
 
-use crate::analysis::check::{Checker, Choice};
-use crate::analysis::summary::Summary;
-use crate::analysis::window::Window;
+use crate::embed;
+use crate::launch::after_run::{self, Job, Subject};
 use crate::launch::application::Recording;
 use crate::launch::output::Output;
 use crate::launch::program;
-use crate::launch::worker::{self, Job, Subject};
-use crate::model::{Trace, TraceItem};
-use crate::output::{self, Progress, escape, findings, say};
-use crate::replay::capture::{Capture, Gatherer};
-use crate::replay::launches;
-use crate::{embed, units};
+use analysis::check::{Checker, Choice};
+use analysis::summary::Summary;
+use analysis::window::Window;
 use anyhow::Result;
 use collector::format::capture::Side;
 use collector::selector::Selector;
 use collector::{cluster, options};
+use model::{Trace, TraceItem};
+use output::findings;
+use replay::capture::{Capture, Gatherer};
+use replay::launches;
+use terminal::{Progress, escape, say, units};
 
 /// So many captured launches are named, and so many kernels where one was asked for in vain.
 const FEW: usize = 10;
@@ -69,7 +70,7 @@ pub fn report(recording: &Recording) {
         capture: settings.get(&options::CAPTURE).map(Into::into),
         is_spoilt: *is_spoilt,
     };
-    if let Err(error) = worker::run(&Job::Summarise(subject)) {
+    if let Err(error) = after_run::run(&Job::Summarise(subject)) {
         say(&format!("warning: there is no closing summary: {error:#}"));
     }
     if let Ok(file) = path.metadata() {
@@ -103,7 +104,7 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
     let errors = findings::headlines(&checker.finish(summary.losses.clone()));
     drop(progress);
 
-    output::warn_of(&summary.losses);
+    terminal::warn_of(&summary.losses);
     match summary.calls {
         0 if summary.losses.is_empty() && !is_spoilt => say(&format!(
             "no OpenCL call was recorded: {}",

@@ -1,12 +1,12 @@
 //! `cltrace convert`.
 
 use super::inputs::Inputs;
-use crate::analysis::filter::TimeRange;
-use crate::export::destination::Destination;
-use crate::export::{Format, Only, Request};
-use crate::output::{self, Progress};
+use analysis::filter::TimeRange;
 use anyhow::{Context, Result};
+use output::export::destination::Destination;
+use output::export::{Format, Only, Request};
 use std::path::PathBuf;
+use terminal::Progress;
 
 #[derive(clap::Args)]
 pub struct Convert {
@@ -40,7 +40,7 @@ impl Convert {
         let trace = self.inputs.open(&progress)?;
         let losses = Destination::fill(output, |to| request.write(&trace, to, &progress))?;
         drop(progress);
-        output::warn_of(&losses);
+        terminal::warn_of(&losses);
         Ok(())
     }
 }

@@ -3,12 +3,13 @@
 use super::closing_summary;
 use crate::debugger::{Breakpoint, Channel, Console, SavedModes, Session};
 use crate::launch::application::{self, Request};
-use crate::output::{listing, say};
 use anyhow::{Result, ensure};
 use collector::{control, options};
+use output::listing;
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
 use std::sync::Mutex;
+use terminal::say;
 
 #[derive(clap::Args)]
 pub struct Debug {

@@ -1,12 +1,12 @@
 //! `cltrace diff`.
 
-use crate::analysis::comparison::{Comparison, Gate, Group, Outcome, Profile, Side};
-use crate::analysis::window::Selection;
-use crate::model::Trace;
-use crate::output::{self, Progress};
+use analysis::comparison::{Comparison, Gate, Group, Outcome, Profile, Side};
+use analysis::window::Selection;
 use anyhow::{Context, Result};
+use model::Trace;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use terminal::Progress;
 
 #[derive(clap::Args)]
 pub struct Diff {
@@ -57,7 +57,7 @@ fn profile(path: &Path, selection: &Selection) -> Result<Profile> {
     let window = selection.window(&trace, &progress).with_context(|| format!("in {path:?}"))?;
     let profile = Profile::of(path, &trace, &window, &progress)?;
     drop(progress);
-    output::warn_of(&profile.losses);
+    terminal::warn_of(&profile.losses);
     Ok(profile)
 }
 
@@ -76,7 +76,7 @@ impl Diff {
             true => serde_json::to_string_pretty(&comparison)? + "\n",
             false => output::comparison::full(&comparison, self.fail_over),
         };
-        output::print_verdict(&text, false)?;
+        terminal::print_verdict(&text, false)?;
         Ok(ExitCode::from(match comparison.outcome {
             None | Some(Outcome::Passed) => 0,
             Some(Outcome::Undecided) if self.allow_inconclusive => 0,

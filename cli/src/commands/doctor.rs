@@ -1,12 +1,12 @@
 //! `cltrace doctor`.
 
-use crate::machine::doctor::{Diagnosis, Finding, Level};
-use crate::machine::inventory::Limit;
-use crate::output::{self, escape};
+use crate::diagnosis::doctor::{Diagnosis, Finding, Level};
 use anyhow::Result;
+use machine::inventory::Limit;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use terminal::escape;
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -45,7 +45,7 @@ impl Doctor {
             }
             false => findings.iter().map(text).collect(),
         };
-        output::print_verdict(
+        terminal::print_verdict(
             &text,
             findings.iter().any(|finding| finding.severity == Level::Error),
         )

@@ -1,19 +1,20 @@
 //! `cltrace dump`.
 
 use super::inputs::Inputs;
-use crate::analysis::filter::Filter;
-use crate::model::{Loss, Process, Site, Trace, TraceItem};
-use crate::output::append::Append;
-use crate::output::batch::{Batch, Row};
-use crate::output::json::Json;
-use crate::output::listing::{self, Limits, Listing};
-use crate::output::pipeline::{self, Batcher};
-use crate::output::schema::Record;
-use crate::output::{self, Progress, place};
+use analysis::filter::Filter;
 use anyhow::Result;
+use model::{Loss, Process, Site, Trace, TraceItem};
+use output::batch::{Batch, Row};
+use output::json::Json;
+use output::listing::{self, Limits, Listing};
+use output::pipeline::{self, Batcher};
+use output::place;
+use output::schema::Record;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::IsTerminal;
 use std::time::Duration;
+use terminal::Progress;
+use terminal::append::Append;
 
 #[derive(clap::Args)]
 pub struct Dump {
@@ -53,7 +54,7 @@ impl Dump {
             progress = Progress::hidden();
         }
         // A pager or `head` may end this command before its last lines.
-        output::warn_of(&trace.losses);
+        terminal::warn_of(&trace.losses);
         let losses = self.print(|lines| {
             trace.processes.iter().try_for_each(|process| self.process(lines, process))?;
             let losses =
@@ -61,7 +62,7 @@ impl Dump {
             self.end(lines, &trace, &losses).map(|()| losses)
         })?;
         drop(progress);
-        output::warn_of(&losses[trace.losses.len()..]);
+        terminal::warn_of(&losses[trace.losses.len()..]);
         Ok(())
     }
 
@@ -85,7 +86,7 @@ impl Dump {
             let trace = live.finish(|item| self.item(lines, item))?;
             self.end(lines, &trace, &trace.losses).map(|()| trace)
         })?;
-        output::warn_of(&trace.losses);
+        terminal::warn_of(&trace.losses);
         Ok(())
     }
 
@@ -108,7 +109,7 @@ impl Dump {
 
     fn end(&self, lines: &mut Batcher<Line>, trace: &Trace, losses: &[Loss]) -> Result<()> {
         for loss in losses {
-            lines.push(self.line(loss, |loss| format!("lost: {}", listing::loss(loss))))?;
+            lines.push(self.line(loss, |loss| format!("lost: {loss}")))?;
         }
         trace.runs.iter().try_for_each(|run| lines.push(self.line(run, listing::run)))
     }

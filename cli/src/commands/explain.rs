@@ -1,12 +1,12 @@
 //! `cltrace explain`.
 
 use super::inputs::Inputs;
-use crate::analysis::explanation::{Explanation, Pass};
-use crate::analysis::schedule::what_if::WhatIf;
-use crate::analysis::window::Selection;
-use crate::output::{self, Progress};
+use analysis::explanation::{Explanation, Pass};
+use analysis::schedule::what_if::WhatIf;
+use analysis::window::Selection;
 use anyhow::Result;
 use std::io::Write;
+use terminal::Progress;
 
 #[derive(clap::Args)]
 pub struct Explain {
@@ -32,7 +32,7 @@ impl Explain {
         let explanation =
             Explanation::of(&trace, &summary, &mut report, &schedule, &window, &self.what_if)?;
         drop(progress);
-        output::warn_of(&summary.losses);
+        terminal::warn_of(&summary.losses);
         let text = match self.json {
             true => serde_json::to_string_pretty(&explanation)? + "\n",
             false => output::explanation::full(&explanation, &trace),

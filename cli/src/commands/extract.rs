@@ -1,13 +1,12 @@
 //! `cltrace extract`.
 
-use crate::model::{Process, Program, Trace, TraceItem};
-use crate::output::{self, Progress, escape, say};
-use crate::units;
 use anyhow::{Context, Result, ensure};
 use collector::format::capture::Headers;
+use model::{Process, Program, Trace, TraceItem};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use terminal::{Progress, escape, say, units};
 
 #[derive(clap::Args)]
 pub struct Extract {
@@ -85,7 +84,7 @@ impl Extract {
             Ok(())
         })?;
         drop(progress);
-        output::warn_of(&losses);
+        terminal::warn_of(&losses);
         say(&format!("wrote {} to {directory:?}", units::counted(written.len() as u64, "file")));
         Ok(())
     }

@@ -1,10 +1,9 @@
 //! `cltrace info`.
 
-use crate::machine::inventory::{Inventory, Limit};
-use crate::machine::report;
-use crate::output;
+use crate::diagnosis::info;
 use crate::remote::{self, Remote};
 use anyhow::Result;
+use machine::inventory::{Inventory, Limit};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -29,9 +28,9 @@ impl Info {
         }
         let inventory = Inventory::take(self.limit, &[])?;
         let text = match self.json {
-            true => serde_json::to_string_pretty(&report::json(&inventory))? + "\n",
-            false => report::text(&inventory),
+            true => serde_json::to_string_pretty(&info::json(&inventory))? + "\n",
+            false => info::text(&inventory),
         };
-        output::print_verdict(&text, false)
+        terminal::print_verdict(&text, false)
     }
 }

@@ -1,9 +1,9 @@
 //! The traces that a command reads, and where to find the binaries that made their calls.
 
-use crate::model::{Live, ProgressSink, Trace};
-use crate::output::say;
 use anyhow::{Result, ensure};
+use model::{Live, Trace};
 use std::path::PathBuf;
+use terminal::{Progress, say};
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -24,21 +24,21 @@ impl Inputs {
     }
 
     /// For a reader whose output has the caveats.
-    pub fn open_quietly(&self, progress: &dyn ProgressSink) -> Result<Trace> {
+    pub fn open_quietly(&self, progress: &Progress) -> Result<Trace> {
         self.check().and_then(|()| Trace::open(&self.traces, &self.debug_dir, progress))
     }
 
     /// Says what the traces leave out.
-    pub fn open(&self, progress: &dyn ProgressSink) -> Result<Trace> {
+    pub fn open(&self, progress: &Progress) -> Result<Trace> {
         let trace = self.open_quietly(progress)?;
         trace.caveats().iter().for_each(|caveat| say(&format!("note: {caveat}")));
         Ok(trace)
     }
 
     /// The same for a reader that runs the rules.
-    pub fn open_for_check(&self, progress: &dyn ProgressSink) -> Result<Trace> {
+    pub fn open_for_check(&self, progress: &Progress) -> Result<Trace> {
         let mut trace = self.open(progress)?;
-        crate::machine::driver_load::complete(&mut trace);
+        crate::diagnosis::driver_load::complete(&mut trace);
         Ok(trace)
     }
 

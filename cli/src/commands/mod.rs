@@ -23,11 +23,8 @@ mod reproduce;
 mod run;
 mod summary;
 mod top;
+mod worker;
 
-use crate::launch::worker;
-use crate::machine::probe;
-use crate::remote::agent;
-use crate::replay::{scratch, whole};
 use anyhow::Result;
 use clap::CommandFactory;
 use collector::spool::Order;
@@ -105,18 +102,10 @@ pub enum Command {
     Completions(completions::Completions),
     /// Write the man pages into a directory
     Man(man::Man),
-    #[command(name = crate::replay::job::SUBCOMMAND, hide = true)]
+    #[command(name = ::replay::job::SUBCOMMAND, hide = true)]
     ReplayWorker { directory: PathBuf },
-    #[command(name = whole::protocol::SUBCOMMAND, hide = true)]
-    ReplayInterpreter { position: PathBuf },
-    #[command(name = scratch::SUBCOMMAND, hide = true)]
-    ScratchJanitor,
-    #[command(name = probe::SUBCOMMAND, hide = true)]
-    ProbeWorker { library: PathBuf, platform: usize },
-    #[command(name = crate::remote::protocol::SUBCOMMAND, hide = true)]
-    RemoteAgent,
-    #[command(name = worker::SUBCOMMAND, hide = true)]
-    RunWorker,
+    #[command(name = machine::worker::SUBCOMMAND, hide = true)]
+    Worker { role: machine::worker::Role },
 }
 
 impl Command {
@@ -127,16 +116,12 @@ impl Command {
             Self::Diff(command) => return command.execute(),
             Self::Debug(command) => return command.execute(),
             Self::Replay(command) => return command.execute(),
-            Self::ReplayWorker { directory } => crate::replay::worker::run(&directory),
-            Self::ReplayInterpreter { position } => whole::interpreter::run(&position),
-            Self::ScratchJanitor => scratch::serve()?,
+            Self::ReplayWorker { directory } => ::replay::worker::run(&directory),
             Self::Bisect(command) => return command.execute(),
             Self::Reproduce(command) => command.execute()?,
             Self::Info(command) => return command.execute(),
             Self::Doctor(command) => return command.execute(),
-            Self::ProbeWorker { library, platform } => probe::run(&library, platform),
-            Self::RemoteAgent => agent::serve()?,
-            Self::RunWorker => worker::serve(closing_summary::work)?,
+            Self::Worker { role } => worker::execute(role)?,
             Self::Top(command) => command.execute()?,
             Self::Pause(command) => command.execute(Order::Pause)?,
             Self::Resume(command) => command.execute(Order::Resume)?,

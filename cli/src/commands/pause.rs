@@ -1,11 +1,10 @@
 //! `cltrace pause` and `cltrace resume`.
 
-use crate::output::say;
-use crate::units;
 use anyhow::{Context, Result, ensure};
 use collector::read::{ProcessStatus, Trace};
 use collector::spool::{self, Order};
 use std::path::PathBuf;
+use terminal::{say, units};
 
 #[derive(clap::Args)]
 pub struct Switch {

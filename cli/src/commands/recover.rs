@@ -1,9 +1,8 @@
 //! `cltrace recover`.
 
-use crate::output::say;
-use crate::units;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
+use terminal::{say, units};
 
 #[derive(clap::Args)]
 pub struct Recover {

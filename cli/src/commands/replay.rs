@@ -1,23 +1,24 @@
 //! `cltrace replay`.
 
 use crate::debugger::{Console, stepper};
-use crate::machine::choice::Devices;
-use crate::model::Trace;
-use crate::output::{self, Progress, escape, say};
-use crate::replay::capture::Capture;
-use crate::replay::compare::Tolerance;
-use crate::replay::recipe::{self, Edits};
-use crate::replay::report::Report;
-use crate::replay::scratch::Scratch;
-use crate::replay::whole::{self, sanitize::Sanitized};
-use crate::replay::{launches, single};
 use anyhow::{Context, Result, ensure};
 use collector::selector::Selector;
+use machine::choice::Devices;
+use model::Trace;
+use replay::capture::Capture;
+use replay::compare::Tolerance;
+use replay::recipe::{self, Edits};
+use replay::report::Report;
+use replay::scratch::Scratch;
+use replay::whole;
+use replay::whole::sanitize::Sanitized;
+use replay::{launches, single};
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
+use terminal::{Progress, escape, say};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("simulated").args(["sanitize", "step"]).conflicts_with_all(["device", "repeat"])))]
@@ -86,9 +87,9 @@ impl Replay {
             drop(progress);
             let text =
                 if self.json { serde_json::to_string_pretty(&found)? + "\n" } else { found.text() };
-            let status = output::print_verdict(&text, !found.launches.is_empty())?;
+            let status = terminal::print_verdict(&text, !found.launches.is_empty())?;
             return Ok(if found.launches.is_empty() && !found.is_complete() {
-                crate::BAD_INPUT.into()
+                terminal::BAD_INPUT.into()
             } else {
                 status
             });
@@ -136,7 +137,7 @@ impl Replay {
             ensure!(
                 local.is_empty() || local.len() == dimensions,
                 "--local needs as many numbers as its global size, {}",
-                output::listing::sizes(&capture.launch.global)
+                terminal::units::sizes(&capture.launch.global)
             );
             capture.launch.local = local.clone();
         }
@@ -213,9 +214,9 @@ impl Replay {
             true => serde_json::to_string_pretty(&serde_json::json!({"launches": reports}))? + "\n",
             false => parts.join("\n"),
         };
-        let status = output::print_verdict(&text, faulty > 0)?;
+        let status = terminal::print_verdict(&text, faulty > 0)?;
         let is_incomplete = has_failed || (faulty == 0 && sound < reports.len());
-        Ok(if is_incomplete { ExitCode::from(crate::BAD_INPUT) } else { status })
+        Ok(if is_incomplete { ExitCode::from(terminal::BAD_INPUT) } else { status })
     }
 }
 

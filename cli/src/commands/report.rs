@@ -1,11 +1,11 @@
 //! `cltrace report`.
 
 use super::inputs::Inputs;
-use crate::analysis::window::Selection;
-use crate::export::destination::Destination;
-use crate::output::{self, Progress};
+use analysis::window::Selection;
 use anyhow::Result;
+use output::export::destination::Destination;
 use std::path::PathBuf;
+use terminal::Progress;
 
 #[derive(clap::Args)]
 pub struct Report {
@@ -24,10 +24,10 @@ impl Report {
         let trace = self.inputs.open_for_check(&progress)?;
         let window = self.selection.window(&trace, &progress)?;
         let losses = Destination::fill(output, |to| {
-            crate::report::write(&trace, &window, &self.inputs.traces, &progress, to.writer()?)
+            output::report::write(&trace, &window, &self.inputs.traces, &progress, to.writer()?)
         })?;
         drop(progress);
-        output::warn_of(&losses);
+        terminal::warn_of(&losses);
         Ok(())
     }
 }

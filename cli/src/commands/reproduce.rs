@@ -1,14 +1,13 @@
 //! `cltrace reproduce`.
 
-use crate::model::{Identity, Trace, TraceItem};
-use crate::output::{Progress, say};
-use crate::replay::scratch::Scratch;
-use crate::replay::script::{self, Op, Script, Store};
-use crate::replay::{c, launches, whole};
-use crate::units;
 use anyhow::{Context, Result, ensure};
 use collector::selector::Selector;
+use model::{Identity, Trace, TraceItem};
+use replay::scratch::Scratch;
+use replay::script::{self, Op, Script, Store};
+use replay::{c, launches, whole};
 use std::path::{Path, PathBuf};
+use terminal::{Progress, say, units};
 
 #[derive(clap::Args)]
 pub struct Reproduce {

@@ -2,12 +2,13 @@
 
 use super::closing_summary;
 use crate::launch::application::{self, Request};
-use crate::output::{listing, say};
 use crate::remote::{self, Remote};
 use anyhow::Result;
 use collector::{cluster, options};
+use output::listing;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use terminal::say;
 
 #[derive(clap::Args)]
 pub struct Run {

@@ -1,11 +1,11 @@
 //! `cltrace summary`.
 
 use super::inputs::Inputs;
-use crate::analysis::summary::Summary;
-use crate::analysis::window::Selection;
-use crate::output::{self, Progress};
+use analysis::summary::Summary;
+use analysis::window::Selection;
 use anyhow::Result;
 use std::io::Write;
+use terminal::Progress;
 
 #[derive(clap::Args)]
 pub struct Summarise {
@@ -25,7 +25,7 @@ impl Summarise {
         let summary = Summary::of(&trace, &self.selection.window(&trace, &progress)?, &progress)?
             .with_lines();
         drop(progress);
-        output::warn_of(&summary.losses);
+        terminal::warn_of(&summary.losses);
         let text = match self.json {
             true => serde_json::to_string_pretty(&summary)? + "\n",
             false => output::summary::full(&summary, &trace),

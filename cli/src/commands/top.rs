@@ -1,12 +1,12 @@
 //! `cltrace top`.
 
 use super::inputs::Inputs;
-use crate::analysis::activity::Activity;
-use crate::output::top;
+use analysis::activity::Activity;
 use anyhow::Result;
 use crossterm::event::{self, Event, KeyCode, KeyModifiers};
 use crossterm::terminal::{self, Clear, ClearType};
 use crossterm::{cursor, execute, queue};
+use output::top;
 use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 

@@ -1,6 +1,5 @@
 //! Where the debugger's commands come from, and where its answers go.
 
-use crate::output::escape;
 use anyhow::{Context, Result};
 use collector::text_file;
 use rustyline::completion::Completer;
@@ -9,6 +8,7 @@ use rustyline::error::ReadlineError;
 use rustyline::history::MemHistory;
 use std::io::{BufRead, IsTerminal, Write};
 use std::path::Path;
+use terminal::escape;
 
 /// What may come first in a line, and what may follow.
 #[derive(Clone, Default)]

@@ -3,16 +3,16 @@
 use super::channel::Channel;
 use super::expression::Expression;
 use super::view::Scene;
-use crate::model::{Argument, Object};
-use crate::output::listing::{self, Limits};
-use crate::replay::element::Element;
-use crate::units;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::api::Type;
 use collector::control::{Contents, Link, MAX_READ, Request};
 use collector::format::capture::Shape;
+use model::{Argument, Object};
+use output::listing::{self, Limits};
+use replay::element::Element;
 use std::io::Write;
 use std::path::Path;
+use terminal::units;
 
 /// So many values are shown unless the user says otherwise, and so many numbers in a line.
 pub const SHOWN: u64 = 32;
@@ -168,7 +168,7 @@ impl<'a> Memory<'a> {
     pub fn save(mut self, path: &Path) -> Result<String> {
         let cannot = || format!("cannot write {path:?}");
         let destination =
-            crate::export::destination::Destination::open(path).with_context(cannot)?;
+            output::export::destination::Destination::open(path).with_context(cannot)?;
         let (mut file, mut written) = (destination.writer().with_context(cannot)?, 0);
         loop {
             let bytes = self.read(written, MAX_READ)?.bytes;

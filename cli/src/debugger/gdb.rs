@@ -1,7 +1,7 @@
 //! Hands a stopped process to gdb.
 
 use super::channel::Channel;
-use super::terminal::{self, Foreground};
+use super::foreground::{self, Foreground};
 use anyhow::{Result, anyhow};
 use collector::control::{Arrival, Link, Request};
 use std::io::ErrorKind;
@@ -33,7 +33,7 @@ pub fn hand_over(
         (Some(_), Ok(terminal)) => command.stdin(terminal),
         _ => command.stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() }),
     };
-    terminal::prepare(command.args(arguments), foreground.as_ref());
+    foreground::prepare(command.args(arguments), foreground.as_ref());
     let mut gdb = command.spawn().map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
             anyhow!("gdb is not installed, or not on the PATH; the process is {}", arrival.pid)

@@ -6,16 +6,16 @@ mod channel;
 mod console;
 mod contents;
 mod expression;
+mod foreground;
 mod gdb;
 mod help;
 mod session;
 pub mod stepper;
 mod stop;
-mod terminal;
 mod view;
 
 pub use breakpoints::Breakpoint;
 pub use channel::Channel;
 pub use console::Console;
+pub use foreground::SavedModes;
 pub use session::Session;
-pub use terminal::SavedModes;

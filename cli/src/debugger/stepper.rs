@@ -3,19 +3,19 @@
 use super::console::{Console, Vocabulary};
 use super::contents::SHOWN;
 use super::expression::Expression;
+use super::foreground::{self, Foreground};
 use super::help;
-use super::terminal::{self, Foreground};
-use crate::replay::capture::Capture;
-use crate::replay::element::Element;
-use crate::replay::job::Progress;
-use crate::replay::oclgrind::{self, Simulation};
-use crate::replay::recipe::{Edits, Purpose};
-use crate::units;
 use anyhow::{Context, Result, bail, ensure};
 use collector::format::capture::Argument;
+use replay::capture::Capture;
+use replay::element::Element;
+use replay::job::Progress;
+use replay::oclgrind::{self, Simulation};
+use replay::recipe::{Edits, Purpose};
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, PipeReader, Write};
 use std::process::{Child, Stdio};
+use terminal::units;
 
 /// Oclgrind shows no prompt on a pipe. Its complaint about this word tells that it is at one.
 const PROBE: &str = "cltrace-are-you-there";
@@ -173,7 +173,7 @@ pub fn step(capture: &Capture, edits: &Edits, console: &mut Console) -> Result<(
         .stdout(written.try_clone()?)
         .stderr(written)
         .env_remove("OCLGRIND_LOG");
-    terminal::prepare(&mut command, None);
+    foreground::prepare(&mut command, None);
     let child = oclgrind::spawn(&mut command)?;
     drop(command);
     let mut stepper = Stepper {

@@ -7,17 +7,19 @@ use super::contents::{self, Memory};
 use super::expression::Expression;
 use super::view::View;
 use super::{gdb, help, stepper};
-use crate::analysis::check::{Choice, finding::Report};
-use crate::model::Trace;
-use crate::output::{Progress, findings};
-use crate::replay::element::Element;
-use crate::replay::recipe::Edits;
-use crate::replay::scratch::Scratch;
+use analysis::check::Choice;
+use analysis::check::finding::Report;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::api::FUNCTIONS;
 use collector::control::{Arrival, Link, Request};
+use model::Trace;
+use output::findings;
+use replay::element::Element;
+use replay::recipe::Edits;
+use replay::scratch::Scratch;
 use std::path::Path;
 use std::sync::Mutex;
+use terminal::Progress;
 
 /// How a stop ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,7 +125,7 @@ impl Stop<'_> {
                     .map(|(number, (it, hits))| {
                         format!(
                             "Breakpoint {number}: {it}, {}\n",
-                            crate::units::counted(*hits, "hit")
+                            terminal::units::counted(*hits, "hit")
                         )
                     })
                     .collect();
@@ -187,7 +189,10 @@ impl Stop<'_> {
         let (numbers, before) =
             (numbers.iter().map(find).collect::<Result<Vec<u32>>>()?, all.len());
         all.retain(|number, _| !numbers.is_empty() && !numbers.contains(number));
-        Ok(format!("Deleted {}.", crate::units::counted((before - all.len()) as u64, "breakpoint")))
+        Ok(format!(
+            "Deleted {}.",
+            terminal::units::counted((before - all.len()) as u64, "breakpoint")
+        ))
     }
 
     fn step(&mut self) -> Result<String> {

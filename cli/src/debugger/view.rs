@@ -1,18 +1,18 @@
 //! What the debugger knows of the application, from its trace, and how it shows that.
 
-use crate::model::ledger::Ledger;
-use crate::model::{Call, Live, Object, ProcessState, TraceItem};
-use crate::output::listing::{self, Limits};
-use crate::output::table::{or_dash, table};
-use crate::output::{escape, place};
-use crate::replay::capture::{Capture, Gatherer};
-use crate::units;
 use anyhow::{Context, Result};
 use collector::api::Type;
 use collector::control::Arrival;
 use collector::format::ProcessId;
+use model::ledger::Ledger;
+use model::{Call, Live, Object, ProcessState, TraceItem};
+use output::listing::{self, Limits};
+use output::place;
+use replay::capture::{Capture, Gatherer};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
+use terminal::table::{or_dash, table};
+use terminal::{escape, units};
 
 #[derive(Default)]
 struct Process {
@@ -193,7 +193,7 @@ impl Scene<'_> {
         for (index, (declared, value)) in state.kernel.describe(&arguments).enumerate() {
             let name = declared
                 .map_or(String::new(), |it| format!(" {} {}", it.ty, it.name).replace("* ", "*"));
-            let value = if value == crate::model::Value::Unwritten {
+            let value = if value == model::Value::Unwritten {
                 "not set".into()
             } else {
                 listing::shown(&value, Limits::FULL)

@@ -3,8 +3,7 @@
 use super::environment::Environment;
 use super::flags::SettingFlags;
 use super::output::{Needs, NewTrace, Output};
-use super::{args_file, library, program, signals, worker};
-use crate::output::say;
+use super::{after_run, args_file, library, program, signals};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::format::metadata::{self, Metadata};
 use collector::options::output::is_trace;
@@ -15,6 +14,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode};
 use std::time::Instant;
+use terminal::say;
 
 /// What to run, and how to record it.
 #[derive(clap::Args)]
@@ -178,7 +178,7 @@ fn finish(output: &mut Output, run: &metadata::Run) -> Result<()> {
     ensure!(is_trace(path), "the trace {shown:?} was overwritten while it was being recorded");
     let folded = match collector::spool::find(path).is_empty() {
         true => Ok(()),
-        false => worker::run(&worker::Job::FoldSpools(path.into())),
+        false => after_run::run(&after_run::Job::FoldSpools(path.into())),
     };
     // Only now, so that whoever follows the trace sees the run end after its last call.
     let noted = annotate(Metadata::Run(run.clone())).map_err(Into::into);

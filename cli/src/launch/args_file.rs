@@ -27,7 +27,7 @@ pub fn read(path: &Path, null: bool) -> Result<Vec<OsString>> {
     }
     // Between two arguments, a blank line may have been meant as an empty one.
     if let Some(number) = skipped {
-        crate::output::say(&format!(
+        terminal::say(&format!(
             "note: blank lines in {path:?} are skipped (line {number}); --null passes empty arguments"
         ));
     }

@@ -2,12 +2,12 @@
 
 use super::flags::SettingFlags;
 use super::{elf_file, env_file};
-use crate::output::say;
 use anyhow::{Context, Result, bail};
 use collector::options::{self, CONFIG_VARIABLE, SETTINGS, Settings};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use terminal::say;
 
 /// The kernel's limit on one argument or variable, with its NUL: `MAX_ARG_STRLEN`.
 pub const MAX_STRING: usize = 128 << 10;

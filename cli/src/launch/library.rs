@@ -65,7 +65,7 @@ fn unpack(root: &Path) -> Result<PathBuf> {
     ensure!(allows_execution(&directory), "it is mounted noexec");
     let library = directory.join(NAME);
     if !fs::read(&library).is_ok_and(|bytes| bytes == EMBEDDED) {
-        let mut draft = crate::draft::Draft::new(library.clone(), 0o700)?;
+        let mut draft = output::draft::Draft::new(library.clone(), 0o700)?;
         draft.file.write_all(EMBEDDED)?;
         draft.persist()?;
     }

@@ -1,8 +1,9 @@
 //! Starts an application so that it is traced, and otherwise as a shell would.
 
+pub mod after_run;
 pub mod application;
 mod args_file;
-mod elf_file;
+pub mod elf_file;
 mod env_file;
 pub mod environment;
 pub mod flags;
@@ -10,4 +11,3 @@ pub mod library;
 pub mod output;
 pub mod program;
 pub mod signals;
-pub mod worker;

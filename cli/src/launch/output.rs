@@ -1,6 +1,5 @@
 //! Starts the trace file of a run, in a way that can be undone until the application has started.
 
-use crate::output::say;
 use anyhow::{Context, Result, bail, ensure};
 use collector::cluster;
 use collector::format::length;
@@ -11,6 +10,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use terminal::say;
 
 const IN_USE: &str = "another run is still recording into it; wait for that, or give another name";
 
@@ -167,7 +167,7 @@ impl Output {
         if leads_to(&self.path, &file) {
             return true;
         }
-        let held = crate::draft::path_of(&self.file);
+        let held = output::draft::path_of(&self.file);
         if let Some(renamed) = fs::read_link(&held).ok().filter(|path| leads_to(path, &file)) {
             say(&format!("the trace {:?} was renamed to {renamed:?} during the run", self.shown));
             (self.path, self.shown) = (renamed.clone(), renamed);

@@ -1,9 +1,7 @@
 //! Looks at the application's file, to say why it did not start or was not traced.
 
-use super::elf_file::{dynamic_symbol, open};
+use super::elf_file;
 use super::environment::{Environment, MAX_STRING};
-use crate::units;
-use elf::abi;
 use regex_lite::Regex;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -11,6 +9,7 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use terminal::units;
 
 /// A shell's exit statuses.
 const CANNOT_EXECUTE: u8 = 126;
@@ -45,7 +44,7 @@ pub fn find(name: &OsStr, search: Option<&OsStr>) -> Option<PathBuf> {
 /// Like a static program it has no interpreter, and it may have any name. Only it defines the function
 /// through which libraries reach their thread-local variables.
 fn is_linker(file: &Path) -> bool {
-    !is_dynamic(file) && dynamic_symbol(file, "__tls_get_addr").is_some_and(|it| !it.is_undefined())
+    !is_dynamic(file) && elf_file::defines(file, "__tls_get_addr") == Some(true)
 }
 
 /// The application in a command line such as `ld.so --library-path DIR ./app`, if `file`, which is that
@@ -60,13 +59,6 @@ pub fn behind_linker<'a>(file: Option<&Path>, argv: &'a [OsString]) -> Option<&'
             application => return Some(application),
         }
     }
-}
-
-/// The name under which a library satisfies other libraries' needs.
-pub fn soname(file: &Path) -> Option<String> {
-    let mut elf = open(file)?;
-    let offset = elf.dynamic().ok()??.iter().find(|it| it.d_tag == abi::DT_SONAME)?.d_val();
-    Some(elf.dynamic_symbol_table().ok()??.1.get(offset as usize).ok()?.into())
 }
 
 /// The exit status and the cause, for an application that did not start.
@@ -116,12 +108,11 @@ fn excess(argv: &[OsString], environment: &Environment) -> String {
 
 /// Why the library cannot be loaded into a program.
 pub fn obstacle(file: &Path) -> Option<&'static str> {
-    let elf = open(file);
-    if elf.as_ref().is_some_and(|elf| elf.ehdr.class == elf::file::Class::ELF32) {
+    if elf_file::is_32_bit(file) {
         Some("the program is 32-bit, and only 64-bit programs can load libcltrace.so")
-    } else if is_for_another_processor(file) {
+    } else if elf_file::is_for_another_processor(file) {
         Some("the program is for another processor, and needs the build of cltrace for that one")
-    } else if elf.is_some() && !is_dynamic(file) && !is_linker(file) {
+    } else if elf_file::has_interpreter(file) == Some(false) && !is_linker(file) {
         Some("the program is statically linked, so no library can be loaded into it")
     } else {
         gains_privileges(file).then_some(
@@ -131,13 +122,8 @@ pub fn obstacle(file: &Path) -> Option<&'static str> {
     }
 }
 
-pub fn is_for_another_processor(file: &Path) -> bool {
-    open(file).is_some_and(|elf| elf.ehdr.e_machine != collector::cpu::ELF_MACHINE)
-}
-
 pub fn is_dynamic(file: &Path) -> bool {
-    open(file)
-        .is_some_and(|elf| elf.segments().iter().any(|segment| segment.p_type == abi::PT_INTERP))
+    elf_file::has_interpreter(file) == Some(true)
 }
 
 /// Why a program may have left no calls in the trace.

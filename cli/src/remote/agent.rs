@@ -1,14 +1,14 @@
 //! The server's end: runs the application, and sends its output and its trace. If the connection
 //! drops it carries on, and leaves both in files.
 
-use super::protocol::{self, Launch, PIECE, Sender, ToAgent, ToClient};
+use super::protocol::{Launch, PIECE, Sender, ToAgent, ToClient};
+use crate::launch::after_run::{self, Job};
 use crate::launch::application::Application;
 use crate::launch::environment::Environment;
-use crate::launch::worker::{self, Job};
-use crate::output::say;
 use anyhow::{Context, Result, bail};
 use collector::options::{self, SETTINGS, Settings};
 use collector::read::{ProcessStatus, Trace};
+use machine::worker;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc;
+use terminal::say;
 
 /// After the application has ended, so many further pieces are read. What it has left running may
 /// write for ever.
@@ -65,7 +66,7 @@ fn listen(pid: u32, stdin: Option<ChildStdin>, sender: Sender) -> bool {
             stdin.write_all(&piece).and_then(|()| sender.send(&ToClient::Taken)).ok()
         });
     });
-    while let Some(message) = protocol::receive(&mut std::io::stdin()) {
+    while let Some(message) = worker::receive(&mut std::io::stdin()) {
         match message {
             ToAgent::Stdin(piece) if piece.is_empty() => feed = None,
             ToAgent::Stdin(piece) => _ = feed.as_ref().map(|feed| feed.send(piece)),
@@ -142,7 +143,7 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
             path.display()
         ));
     }
-    worker::run(&Job::Embed(path.clone().into())).unwrap_or_else(|error| {
+    after_run::run(&Job::Embed(path.clone().into())).unwrap_or_else(|error| {
         say(&format!("warning: cannot put the source lines into the trace: {error:#}"))
     });
     sender.send(&ToClient::Ended(run))?;
@@ -160,14 +161,14 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
 pub fn serve() -> Result<()> {
     writeln!(std::io::stdout(), "{}", super::connection::READY)?;
     let sender = Sender::new(std::io::stdout());
-    match protocol::receive(&mut std::io::stdin()).context("the connection has dropped")? {
+    match worker::receive(&mut std::io::stdin()).context("the connection has dropped")? {
         ToAgent::Run(launch) => run(launch, &sender).or_else(|error| {
             say(&format!("{error:#}"));
             // Once there is a trace, the client is to say where it stays.
             if HAS_ENDED.load(Relaxed) {
                 Ok(())
             } else {
-                Ok(sender.send(&ToClient::Done(crate::BAD_INPUT))?)
+                Ok(sender.send(&ToClient::Done(terminal::BAD_INPUT))?)
             }
         }),
         ToAgent::Subcommand(args) => {
@@ -178,7 +179,7 @@ pub fn serve() -> Result<()> {
                 .output()?;
             sender.send(&ToClient::Output(1, output.stdout.into()))?;
             Ok(sender.send(&ToClient::Done(
-                output.status.code().map_or(crate::BAD_INPUT, |code| code as u8),
+                output.status.code().map_or(terminal::BAD_INPUT, |code| code as u8),
             ))?)
         }
         _ => bail!("the request is damaged"),

@@ -2,13 +2,14 @@
 
 use super::Remote;
 use super::connection::Connection;
-use super::protocol::{self, Launch, PIECE, Sender, ToAgent, ToClient};
+use super::protocol::{Launch, PIECE, Sender, ToAgent, ToClient};
 use crate::launch::application::{Application, Recording};
 use crate::launch::output::{Needs, NewTrace};
 use crate::launch::{program, signals};
 use anyhow::{Context, Result, anyhow, ensure};
 use collector::format::metadata::Run;
 use collector::options::{self, SETTINGS};
+use machine::worker;
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::os::unix::fs::MetadataExt;
@@ -53,8 +54,7 @@ fn converse(
         signals::relay(move |signal| _ = for_signals.send(&ToAgent::Signal(signal)));
         std::thread::spawn(move || pump_stdin(&for_stdin, &taken));
     }
-    while let Some(message) =
-        protocol::receive(&mut from_agent).filter(|_| outcome.status.is_none())
+    while let Some(message) = worker::receive(&mut from_agent).filter(|_| outcome.status.is_none())
     {
         match message {
             ToClient::Started(pid, path) => outcome.started = Some((pid, path)),

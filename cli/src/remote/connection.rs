@@ -1,12 +1,12 @@
 //! Connects to a server, and copies the build for it there if it is not there yet.
 
 use super::{Remote, build};
-use crate::output::say;
-use crate::units;
 use anyhow::{Context, Result, bail, ensure};
+use machine::worker::{self, Role};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use terminal::{say, units};
 
 pub const READY: &str = "cltrace-ready";
 const HELLO: &str = "cltrace-hello";
@@ -27,8 +27,9 @@ fn script() -> String {
          echo; echo {HELLO} $(uname -s) $(uname -m) $(getconf GNU_LIBC_VERSION 2>/dev/null); read c n || exit 1; \
          d=\"$r/$c-$n\"; mkdir -p \"$d\" && test -O \"$d\" || exit 1; s=lacks; test -x \"$d/cltrace\" && s=has; echo {COPY} $s; \
          if test $s = lacks; then head -c $n > \"$d/$$\" && test $(wc -c < \"$d/$$\") = $n && chmod 700 \"$d/$$\" && mv \"$d/$$\" \"$d/cltrace\" || {{ rm -f \"$d/$$\"; exit 1; }}; fi; \
-         umask $u; exec \"$d/cltrace\" {}'",
-        super::protocol::SUBCOMMAND
+         umask $u; exec \"$d/cltrace\" {} {}'",
+        worker::SUBCOMMAND,
+        <&str>::from(Role::RemoteAgent)
     )
 }
 

@@ -1,16 +1,12 @@
 //! What the two ends say to each other. They are the same binary.
 
 use collector::format::metadata::Run;
-use collector::format::wire;
-use serde::de::DeserializeOwned;
+use machine::worker;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
-
-/// What starts the server's end.
-pub const SUBCOMMAND: &str = "remote-agent";
 
 /// The most bytes of a stream in one message.
 pub const PIECE: usize = 64 << 10;
@@ -59,22 +55,12 @@ pub struct Sender(Arc<Mutex<dyn Write + Send>>);
 
 impl Sender {
     pub fn new(out: impl Write + Send + 'static) -> Self {
-        Self(Arc::new(Mutex::new(out)))
+        Self(Arc::new(Mutex::new(io::BufWriter::with_capacity(2 * PIECE, out))))
     }
 
     pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
-        let (body, mut out) =
-            (wire::encode(message), self.0.lock().map_err(|_| io::ErrorKind::BrokenPipe)?);
-        out.write_all(&[&(body.len() as u64).to_le_bytes()[..], &body].concat())?;
+        let mut out = self.0.lock().map_err(|_| io::ErrorKind::BrokenPipe)?;
+        worker::send(&mut *out, message)?;
         out.flush()
     }
-}
-
-/// None once the connection has ended.
-pub fn receive<T: DeserializeOwned>(from: &mut impl Read) -> Option<T> {
-    let (mut length, mut body) = ([0; 8], Vec::new());
-    from.read_exact(&mut length).ok()?;
-    let length = u64::from_le_bytes(length);
-    (from.take(length).read_to_end(&mut body).ok()? as u64 == length)
-        .then(|| wire::decode(&body))?
 }

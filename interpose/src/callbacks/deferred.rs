@@ -179,9 +179,10 @@ fn run_all(Start(deferred, guard): Start) {
                 crate::contain(|| with_driver(&registration, |it| it.release_event(args[0])));
             }
             if registration.kind == Kind::Free {
-                // SAFETY: the function takes only the queue, which `defer` has retained.
-                let release =
-                    |it: &Driver| _ = unsafe { it.invoke(cl!(clReleaseCommandQueue), [args[0]]) };
+                let release = |driver: &Driver| {
+                    // SAFETY: the function takes only the queue, which `defer` has retained.
+                    unsafe { driver.invoke(cl!(clReleaseCommandQueue), [args[0]]) };
+                };
                 crate::contain(|| with_driver(&registration, release));
             }
             deferred.returned.fetch_add(1, Release);

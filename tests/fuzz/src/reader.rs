@@ -1,13 +1,12 @@
 //! Feeds the reader, the model and the output arbitrary files. `CONTRIBUTING.md` says how.
 #![no_main]
 
-use cltrace::analysis::explanation::{Explanation, Pass};
-use cltrace::model::{CallBuffer, CallSites, ProcessIds, Trace, TraceItem};
-use cltrace::output;
-use cltrace::output::listing::{self, Limits, Listing};
-use cltrace::output::schema::Record;
+use analysis::explanation::{Explanation, Pass};
 use collector::format::frame::{FrameInfo, Packer};
 use collector::format::{ProcessId, header, signature};
+use model::{CallBuffer, CallSites, ProcessIds, Trace, TraceItem};
+use output::listing::{self, Limits, Listing};
+use output::schema::Record;
 use std::sync::LazyLock;
 
 /// Separates the pieces of an input.
@@ -47,7 +46,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let path = directory.path().join("t");
     let bytes = if input.starts_with(header::MAGIC) { input.into() } else { wrap(input) };
     std::fs::write(&path, bytes).unwrap();
-    let progress = output::Progress::hidden();
+    let progress = terminal::Progress::hidden();
     let Ok(trace) = Trace::open(&[path], &[], &progress) else { return };
     for process in &trace.processes {
         listing::process(process);

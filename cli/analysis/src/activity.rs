@@ -1,0 +1,81 @@
+//! What a running application has been doing lately.
+
+use model::{TraceItem, Work};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// How many there were, their nanoseconds, and their bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Amount {
+    pub count: u64,
+    pub time: u64,
+    pub bytes: u64,
+}
+
+/// One row: since the last look, and in all.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub recent: Amount,
+    pub total: Amount,
+    /// Its time includes commands that were not in the sample.
+    pub is_estimated: bool,
+}
+
+impl Tally {
+    fn add(&mut self, time: Option<u64>, bytes: Option<u64>) {
+        for amount in [&mut self.recent, &mut self.total] {
+            amount.count += 1;
+            amount.time = amount.time.saturating_add(time.unwrap_or(0));
+            amount.bytes = amount.bytes.saturating_add(bytes.unwrap_or(0));
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Activity {
+    pub calls: Tally,
+    pub failed: u64,
+    pub kernels: BTreeMap<Arc<str>, Tally>,
+    pub transfers: BTreeMap<Arc<str>, Tally>,
+    /// By pid.
+    allocated: FxHashMap<u32, u64>,
+    pub peak_memory: u64,
+}
+
+impl Activity {
+    pub fn add(&mut self, event: TraceItem) {
+        match event {
+            TraceItem::Call(call, _) => {
+                self.calls.add(call.duration(), None);
+                self.failed += u64::from(call.failed());
+            }
+            TraceItem::Command(command) => {
+                let row = match command.work.direction() {
+                    Some(direction) => self.transfers.entry(direction.into()),
+                    None if command.work == Work::Compute => self.kernels.entry(command.label()),
+                    None => return,
+                };
+                let row = row.or_default();
+                row.add(command.device_time(), command.bytes);
+                row.is_estimated |= command.estimate.is_some();
+            }
+            TraceItem::Allocation(allocation) => {
+                self.allocated.insert(allocation.process.pid, allocation.total);
+                self.peak_memory = self.peak_memory.max(self.memory());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.allocated.values().fold(0, |sum, bytes| sum.saturating_add(*bytes))
+    }
+
+    /// What comes from now on is recent.
+    pub fn begin_interval(&mut self) {
+        let all =
+            self.kernels.values_mut().chain(self.transfers.values_mut()).chain([&mut self.calls]);
+        all.for_each(|tally| tally.recent = Amount::default());
+    }
+}

@@ -1,0 +1,292 @@
+//! What the rules find. Repeats fold into one finding with a count.
+
+mod sink;
+
+use super::unexamined::Gap;
+use crate::schedule::remedy::Remedy;
+use compact_str::CompactString;
+use model::{Loss, Site};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+pub use sink::{Sink, Ticket};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Advice,
+}
+
+/// What is known of a rule without running it.
+pub struct RuleInfo {
+    pub id: &'static str,
+    /// The most that its findings can weigh.
+    pub worst: Severity,
+    /// It concludes from calls that are not there, so a trace with losses leaves it in doubt,
+    /// and one that leaves calls out on purpose is not for it.
+    pub needs_every_call: bool,
+    pub summary: &'static str,
+}
+
+/// Another place that has a part in a finding.
+pub struct Note {
+    pub text: String,
+    pub site: Option<Site>,
+}
+
+/// One of the objects that a finding counts.
+#[derive(Serialize)]
+pub struct Item {
+    pub pid: u32,
+    pub object: CompactString,
+    pub bytes: Option<u64>,
+}
+
+/// What a rule has to say, the first time.
+pub struct Draft {
+    pub severity: Severity,
+    pub message: String,
+    /// What to do.
+    pub help: Option<String>,
+    /// The trace suggests it, and does not prove it.
+    pub is_possible: bool,
+    pub notes: Vec<Note>,
+    /// What following it would do, if it is advice.
+    pub remedy: Option<Remedy>,
+    /// With a lower count it is dropped.
+    needs: u64,
+}
+
+impl Draft {
+    pub fn new(severity: Severity, message: String) -> Self {
+        Self {
+            severity,
+            message,
+            help: None,
+            is_possible: false,
+            notes: Vec::new(),
+            remedy: None,
+            needs: 1,
+        }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
+    }
+
+    pub fn possible_if(self, is_possible: bool) -> Self {
+        Self { is_possible: self.is_possible || is_possible, ..self }
+    }
+
+    pub fn note(mut self, text: impl Into<String>, site: Option<&Site>) -> Self {
+        self.notes.push(Note { text: text.into(), site: site.cloned() });
+        self
+    }
+
+    /// For a habit that costs only when it is repeated.
+    pub fn if_seen(self, times: u64) -> Self {
+        Self { needs: times, ..self }
+    }
+}
+
+pub struct Finding {
+    pub rule: &'static RuleInfo,
+    pub said: Draft,
+    pub site: Site,
+    /// The process and the id of the first call at fault.
+    pub pid: u32,
+    pub call: u64,
+    pub count: u64,
+    /// The work that a fix would take away, and once the schedule has priced it, the wall time.
+    pub saving: Option<u64>,
+    /// The least and the most that it saves, where one figure would claim too much.
+    pub saving_range: Option<[u64; 2]>,
+    /// A compiler's.
+    pub log: Option<String>,
+    pub items: Vec<Item>,
+    /// The sum of their sizes, where those are known.
+    pub item_bytes: Option<u64>,
+    /// Its calls lie outside the window.
+    is_outside: bool,
+}
+
+impl Finding {
+    fn add_item_bytes(&mut self, bytes: Option<u64>) {
+        self.item_bytes = bytes.into_iter().chain(self.item_bytes).reduce(u64::saturating_add);
+    }
+
+    pub fn saves(&mut self, nanoseconds: Option<u64>) -> &mut Self {
+        if let Some(more) = nanoseconds {
+            self.saving = Some(self.saving.unwrap_or(0).saturating_add(more));
+        }
+        self
+    }
+
+    /// It stands for `count` calls, and not for one.
+    pub fn times(&mut self, count: u64) -> &mut Self {
+        self.count += count.saturating_sub(1);
+        self
+    }
+
+    /// Its message, with how sure it is.
+    pub fn message(&self) -> String {
+        match self.said.is_possible {
+            true => format!("possible: {}", self.said.message),
+            false => self.said.message.clone(),
+        }
+    }
+}
+
+/// All that was found.
+#[derive(Default)]
+pub struct Report {
+    /// Errors, then warnings, each in the order of their calls; then advice, the largest saving first.
+    pub findings: Vec<Finding>,
+    /// The failed calls that only asked what a driver can do.
+    pub probes: u64,
+    pub losses: Vec<Loss>,
+    /// The length of the window, if there is advice to hold against it.
+    pub window_ns: Option<u64>,
+    /// The window has no call and no command.
+    pub is_empty: bool,
+    /// What has no verdict, each with the reason.
+    pub unexamined: Vec<String>,
+    /// The number of findings that the user's entries took out, and the entries that matched none.
+    pub suppressed: u64,
+    pub unused_suppressions: Vec<String>,
+}
+
+impl Report {
+    pub fn sort(&mut self) {
+        self.findings.sort_by_key(|it| (it.said.severity, Reverse(it.saving), it.call, it.rule.id));
+    }
+
+    /// Whether it is advice that would save less than a hundredth of the window.
+    pub fn is_trifle(&self, finding: &Finding) -> bool {
+        let most = finding.saving_range.map(|[_, most]| most).or(finding.saving);
+        let is_small = most.zip(self.window_ns).is_some_and(|(saving, all)| saving < all / 100);
+        is_small && finding.said.severity == Severity::Advice
+    }
+
+    pub fn with(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |finding| finding.said.severity == severity)
+    }
+}
+
+#[derive(Default)]
+pub struct Findings {
+    report: Report,
+    /// Their positions.
+    known: FxHashMap<Ticket, usize>,
+    /// By pid, the ids of the calls at which the window is left and entered by turns.
+    borders: FxHashMap<u32, Vec<u64>>,
+    /// The lines at which a rule's advice would not be safe to follow.
+    withheld: FxHashSet<(&'static str, Site)>,
+    /// How many calls each has kept from a verdict.
+    gaps: BTreeMap<Gap, u64>,
+    pub has_seen_anything: bool,
+    pub omits_items: bool,
+}
+
+impl Findings {
+    /// Takes each call in its turn, unless the window is the whole run.
+    pub fn pass(&mut self, pid: u32, call: u64, is_inside: bool) {
+        let borders = self.borders.entry(pid).or_default();
+        borders.extend((borders.len().is_multiple_of(2) != is_inside).then_some(call));
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.report.findings.len()
+    }
+
+    fn is_outside(&self, pid: u32, call: u64) -> bool {
+        self.borders
+            .get(&pid)
+            .is_some_and(|borders| borders.partition_point(|&it| it <= call) % 2 == 1)
+    }
+
+    fn find_or_add(&mut self, ticket: Ticket, first: impl FnOnce() -> Finding) -> &mut Finding {
+        let all = &mut self.report.findings;
+        let position = *self.known.entry(ticket).or_insert(all.len());
+        if position == all.len() {
+            all.push(first());
+        }
+        &mut all[position]
+    }
+
+    /// Takes over those of other processes. Of two that fold, the earlier call speaks for both.
+    pub fn absorb(&mut self, other: Self) {
+        self.report.probes += other.report.probes;
+        self.borders.extend(other.borders);
+        self.withheld.extend(other.withheld);
+        self.has_seen_anything |= other.has_seen_anything;
+        for (gap, count) in other.gaps {
+            *self.gaps.entry(gap).or_default() += count;
+        }
+        let mut tickets: Vec<_> = other.known.into_iter().collect();
+        tickets.sort_unstable_by_key(|&(_, position)| position);
+        for ((ticket, _), finding) in tickets.into_iter().zip(other.report.findings) {
+            let mut more = Some(finding);
+            let own = self.find_or_add(ticket, || more.take().expect("it is taken once"));
+            if let Some(mut later) = more {
+                if later.call < own.call {
+                    std::mem::swap(own, &mut later);
+                }
+                own.count += later.count;
+                own.saves(later.saving);
+                own.add_item_bytes(later.item_bytes);
+                own.items.extend(later.items);
+            }
+        }
+    }
+
+    /// `keeps` and `is_fatal` apply the user's choice to a finding's rule and severity.
+    pub fn finish(
+        self,
+        keeps: impl Fn(&RuleInfo, Severity) -> bool,
+        is_fatal: impl Fn(&RuleInfo, Severity) -> bool,
+        losses: Vec<Loss>,
+    ) -> Report {
+        let Report { mut findings, probes, .. } = self.report;
+        findings.retain(|finding| {
+            let is_its = |(rule, site): &(&str, Site)| {
+                *rule == finding.rule.id && site.line() == finding.site.line()
+            };
+            !finding.is_outside
+                && finding.count >= finding.said.needs
+                && keeps(finding.rule, finding.said.severity)
+                && !self.withheld.iter().any(is_its)
+        });
+        for Finding { rule, said, pid, site, .. } in &mut findings {
+            // A wrapper's count is that of all the lines which call it.
+            said.is_possible |= said.needs > 1 && site.location().frame().is_wrapper();
+            if rule.needs_every_call
+                && losses.iter().any(|loss| loss.pid.is_none_or(|it| it == *pid))
+            {
+                said.is_possible = true;
+                said.notes.push(Note { text: "the trace is incomplete".into(), site: None });
+            }
+            if said.is_possible {
+                said.severity = said.severity.max(Severity::Warning);
+            }
+            if is_fatal(rule, said.severity) {
+                said.severity = Severity::Error;
+            }
+        }
+        let unexamined = self.gaps.iter().map(|(gap, &count)| gap.describe(count)).collect();
+        let is_empty = !self.has_seen_anything;
+        let mut report =
+            Report { findings, probes, losses, is_empty, unexamined, ..Report::default() };
+        report.sort();
+        report
+    }
+}

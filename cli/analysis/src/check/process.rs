@@ -1,0 +1,122 @@
+//! Checks one process: shows each of its rules what it asked for.
+
+use super::device_costs::DeviceCosts;
+use super::finding::{Findings, RuleInfo, Sink};
+use super::in_flight::InFlight;
+use super::reliance::HostCommands;
+use super::rule::{Ending, Rule, Step};
+use super::rules::{self, Entry};
+use collector::api::Action;
+use model::memory::MemoryUse;
+use model::{Call, Command, Outcome, Process, ProcessState, Program, Trace};
+use std::sync::Arc;
+
+/// Stands for the rules of a function that has not been called yet.
+const UNASKED: u32 = u32::MAX;
+const _: () = assert!(rules::ALL.len() < u32::BITS as usize);
+
+pub struct ProcessChecker {
+    pid: u32,
+    rules: Vec<(&'static RuleInfo, Box<dyn Rule>)>,
+    /// By function, from its first call on: a bit for each rule that wants its calls.
+    wanted: Vec<u32>,
+    in_flight: InFlight,
+    host_commands: HostCommands,
+    costs: DeviceCosts,
+    uses: Vec<MemoryUse>,
+}
+
+impl ProcessChecker {
+    pub fn new(process: &Process, enabled: &[&'static Entry]) -> Self {
+        let applies = |rule: &&&Entry| !(rule.info.needs_every_call && process.is_partial());
+        Self {
+            pid: process.pid,
+            rules: enabled.iter().filter(applies).map(|&rule| (&rule.info, (rule.new)())).collect(),
+            wanted: vec![UNASKED; process.recording.table.len()],
+            in_flight: InFlight::default(),
+            host_commands: HostCommands::default(),
+            costs: DeviceCosts::default(),
+            uses: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn add_call(
+        &mut self,
+        call: &Call,
+        state: &ProcessState,
+        is_inside: bool,
+        findings: &mut Findings,
+    ) {
+        let (rules, wanted) = (&mut self.rules, &mut self.wanted[call.function_index()]);
+        let those = |wants: &dyn Fn(&dyn Rule) -> bool| {
+            rules.iter().rev().fold(0, |bits, (_, rule)| bits << 1 | u32::from(wants(&**rule)))
+        };
+        if *wanted == UNASKED {
+            *wanted = those(&|rule| rule.wants(call.signature));
+        }
+        let (enqueued, awaited) = (state.enqueued.as_ref(), state.awaited.as_ref());
+        self.uses.clear();
+        let is_known = enqueued.is_some() && state.memory_uses(call, &mut self.uses);
+        let uses = is_known.then_some(&self.uses[..]);
+        let host_commands = &self.host_commands;
+        let step = Step { call, state, enqueued, uses, awaited, host_commands, is_inside };
+        let is_usual = !call.failed() && matches!(call.outcome, Outcome::Returned(_));
+        let mut left = *wanted | if is_usual { 0 } else { those(&|rule| rule.wants_trouble()) };
+        while left != 0 {
+            let (info, rule) = &mut rules[left.trailing_zeros() as usize];
+            left &= left - 1;
+            if is_inside || !rule.adds_up() {
+                rule.call(&step, &mut Sink::new(findings, info, self.pid));
+            }
+        }
+        if let Some(enqueued) = enqueued {
+            if step.concerns_the_host(enqueued) {
+                self.host_commands.add(enqueued, &state.graph);
+            }
+            self.in_flight.add(enqueued, &state.graph);
+            self.costs.add_enqueue(call);
+        }
+        self.host_commands.has_indirect_access |= call.signature.action == Action::SetExecutionInfo;
+        if awaited.is_some() {
+            self.costs.add_wait(call);
+        }
+    }
+
+    pub fn add_command(&mut self, command: &Command, is_inside: bool, findings: &mut Findings) {
+        self.in_flight.settle(command);
+        self.costs.add_command(command);
+        for (info, rule) in self.rules.iter_mut().filter(|(_, rule)| is_inside || !rule.adds_up()) {
+            rule.command(command, &mut Sink::new(findings, info, self.pid).inside(Some(is_inside)));
+        }
+    }
+
+    pub fn add_program(&mut self, program: &Program, findings: &mut Findings) {
+        for (info, rule) in &mut self.rules {
+            rule.program(program, &mut Sink::new(findings, info, self.pid));
+        }
+    }
+
+    pub fn finish(self, trace: &Trace, state: &ProcessState, findings: &mut Findings) {
+        let process = &*state.process;
+        let is_same = |other: &Arc<Process>| {
+            other.pid == process.pid
+                && other.recording.process.boot == process.recording.process.boot
+        };
+        let called_exec = trace.processes[process.index + 1..].iter().any(is_same);
+        let run = trace.runs.iter().find(|run| run.pid == process.pid && !called_exec);
+        let ending = Ending {
+            process,
+            run,
+            called_exec,
+            driver_failures: &trace.driver_failures,
+            state,
+            in_flight: &self.in_flight,
+            costs: &self.costs,
+        };
+        for (info, rule) in self.rules {
+            let is_inside = rule.adds_up().then_some(true);
+            rule.finish(&ending, &mut Sink::new(findings, info, self.pid).inside(is_inside));
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! `blocking-write`: the host waits for a write whose only reader is behind it in the same queue.
+
+use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::reliance::Reliance;
+use crate::check::rule::{Ending, HABIT, Rule, Step};
+use crate::check::stalls::{self, Stall, Stalls};
+use crate::schedule::remedy::Remedy;
+use collector::format::signature::Signature;
+use model::Work;
+
+#[derive(Default)]
+pub struct BlockingWrite {
+    latest: Option<Stall>,
+    stalls: Stalls,
+    reliance: Reliance,
+}
+
+impl Rule for BlockingWrite {
+    fn wants(&self, function: &Signature) -> bool {
+        !stalls::is_neutral(function)
+    }
+
+    fn call(&mut self, step: &Step, out: &mut Sink) {
+        self.reliance.call(step, out);
+        if let Some(mut stall) = self.latest.take()
+            && stall.is_followed_by(step)
+        {
+            self.stalls.add(stall);
+        }
+        if let Some(write) =
+            step.enqueued.filter(|it| it.work == Work::HostToDevice && step.awaited.is_some())
+        {
+            // The host may take the write's return for the end of an earlier transfer.
+            match step.has_work_for_the_host(write.queue) {
+                true => out.withhold(write.site.clone()),
+                false => self.reliance.watch(step, write.site.clone(), write.queue, out),
+            }
+            self.latest = Stall::new(step, write.queue);
+        }
+    }
+
+    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+        self.stalls.report(ending, out, |queue| {
+            Draft::new(Severity::Advice, format!("a write blocks until {queue} has drained, although the next command goes to the same queue"))
+                .help("pass CL_FALSE, and wait for the write's event before the host changes or frees that memory; a loop that refills it needs a second copy to gain anything")
+                .if_seen(HABIT).remedy(Remedy::Unblock)
+        });
+    }
+}

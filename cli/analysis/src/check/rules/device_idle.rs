@@ -1,0 +1,245 @@
+//! `device-idle`: between commands, a device waits because the host has not enqueued the next.
+
+use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::rule::{Ending, Rule, Step};
+use crate::distribution::share;
+use crate::schedule::remedy::Remedy;
+use crate::spans::Spans;
+use collector::api::{Role, Type};
+use collector::format::signature::Signature;
+use model::graph::Node;
+use model::readable;
+use model::{Command, Object, Site, Time, Untimed, Work};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use terminal::units;
+
+/// A shorter pause is the scheduler's, and not the program's.
+const SHORTEST: u64 = 200_000;
+
+/// A line is reported if its pauses are on average so many round trips of the device long, and add
+/// up to so many nanoseconds and to such a share of the device's time.
+const ROUND_TRIPS: u64 = 4;
+const LEAST: u64 = 10_000_000;
+const LEAST_SHARE: f64 = 0.25;
+
+#[derive(Clone)]
+struct Side {
+    site: Site,
+    call: u64,
+    label: Arc<str>,
+    enqueued: Time,
+}
+
+struct Tally {
+    /// The commands around its first pause.
+    sides: [Side; 2],
+    count: u64,
+    idle: u64,
+}
+
+/// Each is taken to start once it is enqueued and the one before it has ended.
+struct Estimated {
+    span: [Time; 2],
+    sides: [Side; 2],
+    last: Arc<Node>,
+}
+
+#[derive(Default)]
+struct Timeline {
+    name: Arc<str>,
+    spans: Spans<Side>,
+    /// All pauses, whatever their cause, without the builds.
+    idle: u64,
+    /// The short pauses that lie within the spans.
+    unseen: u64,
+    /// By the site of the command that came late.
+    tallies: FxHashMap<Site, Tally>,
+    /// By queue: the latest of its commands that have only estimates and ran without a pause.
+    estimated: FxHashMap<Option<Object>, Estimated>,
+    /// By queue: when its latest timed command ended.
+    ends: FxHashMap<Option<Object>, Time>,
+    /// It ran commands whose times are unknown, so its pauses may not be real.
+    has_holes: bool,
+}
+
+impl Estimated {
+    /// They had ended by `limit`.
+    fn conclude(self, limit: Time, spans: &mut Spans<Side>) {
+        let ([first, last], end) = (self.sides, self.span[1].min(limit).max(self.span[0]));
+        spans.insert_all([self.span[0], end], first, last);
+    }
+}
+
+impl Timeline {
+    fn add_estimate(&mut self, command: &Command, node: Arc<Node>, side: Side, took: u64) {
+        let after = |start: Time| Time(start.0.saturating_add(took));
+        match self.estimated.get_mut(&command.queue) {
+            // So short a pause is not reported, and need not be told from the commands around it.
+            Some(it) if side.enqueued.since(it.span[1]) < SHORTEST => {
+                self.unseen = self.unseen.saturating_add(side.enqueued.since(it.span[1]));
+                (it.span[1], it.last) = (after(it.span[1].max(side.enqueued)), node);
+                it.sides[1] = side;
+            }
+            _ => {
+                let start = self.ends.remove(&command.queue).unwrap_or_default().max(side.enqueued);
+                let new = Estimated {
+                    span: [start, after(start)],
+                    sides: [side.clone(), side],
+                    last: node,
+                };
+                let earlier = self.estimated.insert(command.queue, new);
+                earlier.into_iter().for_each(|it| it.conclude(start, &mut self.spans));
+            }
+        }
+    }
+
+    fn close_before(&mut self, horizon: Time, builds: &[[Time; 2]]) {
+        let horizon = self.estimated.values().map(|it| it.span[0]).fold(horizon, Time::min);
+        self.spans.close_before(horizon, |(from, after), (until, before)| {
+            let without_builds = |until: Time| {
+                let overlaps = builds[..builds.partition_point(|build| build[0] < until)]
+                    .iter()
+                    .rev()
+                    .take_while(|build| build[1] > from)
+                    .map(|build| build[1].min(until).since(build[0].max(from)));
+                until.since(from).saturating_sub(overlaps.fold(0, u64::saturating_add))
+            };
+            self.idle = self.idle.saturating_add(without_builds(until));
+            let late = without_builds(before.enqueued);
+            if late >= SHORTEST {
+                let sides = || [after.clone(), before.clone()];
+                let tally = self.tallies.entry(before.site.clone()).or_insert_with(|| Tally {
+                    sides: sides(),
+                    count: 0,
+                    idle: 0,
+                });
+                (tally.count, tally.idle) = (tally.count + 1, tally.idle.saturating_add(late));
+            }
+        });
+    }
+}
+
+#[derive(Default)]
+pub struct DeviceIdle {
+    devices: BTreeMap<Option<Object>, Timeline>,
+    /// What is taken out of the pauses: builds, which are `rebuild`'s matter, and the tracer's
+    /// reading of times after a wait.
+    builds: Vec<[Time; 2]>,
+    /// The last of those is such a reading, which may still grow.
+    is_reading: bool,
+}
+
+impl Rule for DeviceIdle {
+    fn adds_up(&self) -> bool {
+        true
+    }
+
+    fn wants(&self, function: &Signature) -> bool {
+        let is_about_a_program =
+            function.result == Some(Type::Program) || function.has(Type::Program);
+        function.can_wait()
+            || (is_about_a_program
+                && function.result != Some(Type::Kernel)
+                && !function.has(Role::Retains)
+                && !function.has(Role::Releases))
+    }
+
+    fn call(&mut self, step: &Step, _: &mut Sink) {
+        let (call, can_wait) = (step.call, step.call.signature.can_wait());
+        let Some(end) = call.outcome.end().filter(|_| !can_wait || call.waits()) else { return };
+        self.builds.pop_if(|[from, to]| self.is_reading && to.since(*from) < SHORTEST / 10);
+        self.builds.push([if can_wait { end } else { call.start }, end]);
+        self.is_reading = can_wait;
+        let Some(awaited) = step.awaited else { return };
+        for Timeline { estimated, spans, .. } in self.devices.values_mut() {
+            let ended = estimated.extract_if(|_, it| awaited.contains(it.last.position));
+            for (_, mut it) in ended {
+                // While the host really waited, the device was at work, whatever the estimates say.
+                it.span[1] = if end.since(call.start) >= SHORTEST { end } else { it.span[1] };
+                it.conclude(end, spans);
+            }
+        }
+    }
+
+    fn command(&mut self, command: &Command, _: &mut Sink) {
+        let timeline = self.devices.entry(command.device_key().1).or_insert_with(|| Timeline {
+            name: command.device.as_ref().map_or("the device".into(), |device| device.label()),
+            ..Timeline::default()
+        });
+        if let Some([_, end]) = self.builds.last_mut().filter(|_| self.is_reading) {
+            end.0 = end.0.saturating_add(command.polling_ns);
+        }
+        let side = || Side {
+            site: command.site.clone(),
+            call: command.call,
+            label: command.label(),
+            enqueued: command.enqueue[0],
+        };
+        match command.times {
+            _ if command.work == Work::Ordering || timeline.has_holes => return,
+            Ok(times) => {
+                if let Entry::Occupied(it) = timeline.estimated.entry(command.queue)
+                    && it.get().last.id < command.call
+                {
+                    it.remove().conclude(times.start, &mut timeline.spans);
+                }
+                timeline.ends.insert(command.queue, times.end);
+                timeline.spans.insert(times.start, times.end, side());
+            }
+            Err(_) if command.estimate.is_some() => {
+                match command.estimate.zip(command.node.clone()) {
+                    Some((took, node)) => timeline.add_estimate(command, node, side(), took),
+                    None => timeline.has_holes = true,
+                }
+            }
+            Err(Untimed::Failed(_)) => {}
+            Err(_) => timeline.has_holes |= !command.is_leftover,
+        }
+        timeline.close_before(command.horizon, &self.builds);
+    }
+
+    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+        for (device, mut timeline) in self.devices.into_iter().filter(|(_, it)| !it.has_holes) {
+            let Timeline { estimated, spans, .. } = &mut timeline;
+            estimated.drain().for_each(|(_, it)| it.conclude(Time(u64::MAX), spans));
+            timeline.close_before(Time(u64::MAX), &self.builds);
+            let (busy, trip) = (
+                timeline.spans.busy.saturating_sub(timeline.unseen),
+                ending.costs.round_trip(device).unwrap_or(0),
+            );
+            let mut tallies: Vec<_> = timeline.tallies.into_values().collect();
+            tallies.sort_by_key(|tally| tally.sides[1].call);
+            for Tally { sides: [after, before], count, idle } in tallies {
+                let part = share(idle, timeline.spans.busy.saturating_add(timeline.idle));
+                // One pause in a program that hardly uses its device is no pattern.
+                let is_trifle = count == 1 && busy < LEAST / 10;
+                if is_trifle
+                    || idle < LEAST
+                    || part < LEAST_SHARE
+                    || idle / count < trip.saturating_mul(ROUND_TRIPS)
+                {
+                    continue;
+                }
+                let say = || {
+                    let message = format!(
+                        "{} sat idle for {} between commands, until the host enqueued {}",
+                        timeline.name,
+                        units::duration(idle),
+                        readable(&before.label)
+                    );
+                    Draft::new(Severity::Advice, message)
+                        .help("enqueue and flush the next work before the host does its own, with two sets of buffers if need be")
+                        .remedy(Remedy::Overlap)
+                        .note(format!("it had finished {}, enqueued here", readable(&after.label)), Some(&after.site))
+                };
+                // Overlap hides the shorter of the two.
+                out.add(&before.site, before.call, (), say)
+                    .times(count)
+                    .saves(Some(idle.min(busy)));
+            }
+        }
+    }
+}

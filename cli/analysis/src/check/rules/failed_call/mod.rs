@@ -1,0 +1,170 @@
+//! `failed-call`: a call or a command failed. The other files here find the cause, by family.
+
+mod cause;
+mod creation;
+mod handles;
+mod kernel;
+mod probe;
+mod query;
+mod transfer;
+
+use super::{build_failed, use_after_release, version_mismatch};
+use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::rule::{Ending, Rule, Step};
+use cause::Cause;
+use collector::api::constants::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+use collector::api::{Action, Role, Type};
+use collector::format::signature::Signature;
+use model::{Command, Site, Untimed, names};
+use probe::Attempt;
+use rustc_hash::FxHashMap;
+
+/// Looks for a cause, given the name of the error without its `CL_`.
+type Finder = fn(&Step, &str) -> Option<Cause>;
+
+const FINDERS: [Finder; 5] =
+    [kernel::cause, transfer::cause, creation::cause, query::cause, handles::cause];
+
+fn explain(step: &Step) -> Draft {
+    let call = step.call;
+    let status = call.status().map(names::status);
+    let error = status.as_deref().map_or("", |name| name.trim_start_matches("CL_"));
+    let failed = match &status {
+        Some(status) => format!("{} failed with {status}", call.function()),
+        None => format!("{} returned NULL", call.function()),
+    };
+    // These causes rest on calls that are not there.
+    let needs_every_call = ["INVALID_KERNEL_ARGS", "PROFILING_INFO_NOT_AVAILABLE"].contains(&error)
+        || error.starts_with("INVALID_EVENT")
+        || call.signature.has(Role::Unmaps);
+    match FINDERS
+        .iter()
+        .filter(|_| !(needs_every_call && call.process.is_partial()))
+        .find_map(|find| find(step, error))
+    {
+        Some(Cause(cause, help)) => {
+            Draft::new(Severity::Error, format!("{failed}: {cause}")).help(help)
+        }
+        None => Draft::new(Severity::Error, failed).help(match error {
+            "OUT_OF_RESOURCES" | "INVALID_COMMAND_QUEUE" if call.waits() => {
+                "on a GPU this is often how an earlier kernel's access out of bounds comes to light"
+            }
+            "OUT_OF_RESOURCES" | "OUT_OF_HOST_MEMORY" | "MEM_OBJECT_ALLOCATION_FAILURE" => {
+                "`cltrace summary` shows how much memory was in use"
+            }
+            _ => "the trace does not show why; `cltrace dump --failed` has the arguments",
+        }),
+    }
+}
+
+/// Failures of one line that a later success would excuse.
+struct Held {
+    site: Site,
+    call: u64,
+    count: u64,
+    draft: Draft,
+}
+
+#[derive(Default)]
+pub struct FailedCall {
+    held: FxHashMap<Attempt, Vec<Held>>,
+    has_device: bool,
+    /// The application has set a user event to an error, to give up the commands behind it.
+    has_cancelled: bool,
+}
+
+impl Rule for FailedCall {
+    fn wants(&self, function: &Signature) -> bool {
+        function.creates()
+            || function.has(Role::Question)
+            || matches!(function.action, Action::ListDevices | Action::SetUserEventStatus)
+    }
+
+    fn wants_trouble(&self) -> bool {
+        true
+    }
+
+    fn call(&mut self, step: &Step, out: &mut Sink) {
+        let call = step.call;
+        if !call.failed() {
+            if call.signature.action == Action::SetUserEventStatus {
+                self.has_cancelled |=
+                    call.word(Type::ExecutionStatus).is_some_and(|it| (it as i32) < 0);
+            }
+            // Asking only for an answer's size gets nothing right yet.
+            let is_partial =
+                || call.word(Role::Question).is_some() && call.bytes(Type::Info).is_none();
+            if (!self.has_device || !self.held.is_empty()) && !is_partial() {
+                let attempt = Attempt::of(call);
+                self.has_device |= attempt == Attempt::Device;
+                out.count_probes(
+                    self.held.remove(&attempt).iter().flatten().map(|held| held.count).sum(),
+                );
+            }
+            return;
+        }
+        if build_failed::explains(call)
+            || use_after_release::explains(step)
+            || version_mismatch::explains(step)
+        {
+            return;
+        }
+        let (site, attempt) = (call.site(), Attempt::of(call));
+        match probe::judge(step) {
+            probe::Verdict::Harmless => out.count_probes(1),
+            probe::Verdict::UnlessRetried if call.process.is_partial() => out.count_probes(1),
+            probe::Verdict::UnlessRetried if attempt == Attempt::Device && self.has_device => {
+                out.count_probes(1)
+            }
+            probe::Verdict::UnlessRetried if self.held.len() < probe::MAX_HELD => {
+                let all = self.held.entry(attempt).or_default();
+                match all.iter_mut().find(|held| held.site == site) {
+                    Some(held) => held.count += 1,
+                    None => all.push(Held { site, call: call.id, count: 1, draft: explain(step) }),
+                }
+            }
+            _ => {
+                let was_meant = self.has_cancelled
+                    && call.status() == Some(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+                let severity = if was_meant { Severity::Warning } else { Severity::Error };
+                out.add(&site, call.id, (call.function(), call.status()), || explain(step))
+                    .said
+                    .severity = severity;
+            }
+        }
+    }
+
+    fn command(&mut self, command: &Command, out: &mut Sink) {
+        let (Err(Untimed::Failed(status)), false) = (&command.times, self.has_cancelled) else {
+            return;
+        };
+        let status = *status;
+        out.add(&command.site, command.call, ("command", status), || {
+            let message = format!("{} was enqueued, and then ended with {}", command.readable_label(), names::status(status));
+            Draft::new(Severity::Error, message)
+                .help("it failed on the device, or an event in its wait list did: look at the first such command")
+        });
+    }
+
+    fn finish(self: Box<Self>, _: &Ending, out: &mut Sink) {
+        let mut all: Vec<_> = self
+            .held
+            .into_iter()
+            .flat_map(|(attempt, all)| all.into_iter().map(move |held| (attempt, held)))
+            .collect();
+        all.sort_by_key(|(_, held)| held.call);
+        for (attempt, Held { site, call, count, mut draft }) in all {
+            // Many programs look for OpenCL, and do without it.
+            if attempt == Attempt::Device {
+                draft.severity = Severity::Warning;
+                draft.message += ", and the process never found a device";
+                draft.help = Some(
+                    "ask for CL_DEVICE_TYPE_ALL, on every platform; see that a driver is installed"
+                        .into(),
+                );
+            }
+            let function = draft.message.split(' ').next().map(String::from);
+            out.add(&site, call, function, || draft).times(count);
+        }
+    }
+}

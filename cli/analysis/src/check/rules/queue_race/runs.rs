@@ -1,0 +1,114 @@
+//! The uses of one piece of memory that are too many to keep one by one. A loop that works its way
+//! through a buffer becomes one run, which still gives a verdict.
+
+use super::uses::Use;
+use kernel::access::{Access, Coverage, Part};
+use kernel::extent::Extent;
+use model::graph::{Graph, Node, Order};
+use std::sync::Arc;
+
+/// Beyond so many runs, each queue's other uses are only known by the bounds of them all.
+const MAX_RUNS: usize = 16;
+
+/// Uses by commands of one queue.
+struct Run {
+    first: Arc<Node>,
+    /// The latest, with the part that they use together.
+    latest: Use,
+    /// Otherwise they are of different places, or leave gaps in that part.
+    is_exact: bool,
+}
+
+#[derive(Default)]
+pub struct Runs(Vec<Run>);
+
+fn hull(one: Extent, other: Extent) -> Extent {
+    let (one, other) = (one.bounds(), other.bounds());
+    let start = one.start.min(other.start);
+    Extent::line(start, one.end.max(other.end) - start)
+}
+
+impl Run {
+    fn part(&self) -> Part {
+        self.latest.parts()[0]
+    }
+
+    /// The part that it has with one more use, if that leaves it exact.
+    fn extended(&self, next: &Use, part: Part) -> Option<Part> {
+        let (own, command) = (self.part(), &self.latest.command);
+        (self.is_exact
+            && (command.queue, &command.site) == (next.command.queue, &next.command.site)
+            && (&command.label, self.latest.touch.through)
+                == (&next.command.label, next.touch.through)
+            && (own.access, own.coverage) == (part.access, part.coverage))
+            .then_some(())?;
+        let (one, other) = (own.extent.bounds(), part.extent.bounds());
+        let adjoin = own.extent.is_line()
+            && part.extent.is_line()
+            && one.start <= other.end
+            && other.start <= one.end;
+        match own.extent == part.extent {
+            true => Some(own),
+            false => (adjoin && own.coverage != Coverage::Some)
+                .then(|| Part { extent: hull(own.extent, part.extent), ..own }),
+        }
+    }
+}
+
+impl Runs {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, next: &Use) {
+        for &part in next.parts() {
+            let is_rest = |run: &&mut Run| !run.is_exact && run.first.queue == next.command.queue;
+            let is_exact = self.0.len() < MAX_RUNS;
+            if let Some((part, run)) =
+                self.0.iter_mut().find_map(|run| Some((run.extended(next, part)?, run)))
+            {
+                run.latest = next.of_part(part);
+            } else if let Some(run) = self.0.iter_mut().find(is_rest) {
+                let own = run.part();
+                let (extent, access) = (hull(own.extent, part.extent), own.access.max(part.access));
+                run.latest = next.of_part(Part { extent, access, ..own });
+            } else {
+                let (first, latest) = (next.command.clone(), next.of_part(part));
+                self.0.push(Run { first, latest, is_exact });
+            }
+        }
+    }
+
+    /// Shows `compare` the runs whose commands all have the same order with a later use. False if
+    /// another run may conflict with it.
+    pub fn compare(
+        &mut self,
+        later: &Use,
+        graph: &Graph,
+        mut compare: impl FnMut([&Use; 2], Order),
+    ) -> bool {
+        self.0.retain(|run| !graph.has_drained_up_to(&run.latest.command, None));
+        let mut is_examined = true;
+        for run in &self.0 {
+            let (own, last) = (run.part(), &run.latest.command);
+            let conflicts = |part: &Part| {
+                own.access.max(part.access) > Access::Reads
+                    && part.extent.overlaps(own.extent) != Some(false)
+            };
+            if graph.has_drained_up_to(last, Some(&later.command))
+                || !later.parts().iter().any(conflicts)
+            {
+                continue;
+            }
+            // The host may yet wait for some of them before it sets a user event. A run of one
+            // command can be judged then, as any other use.
+            let is_held = run.first.id != last.id
+                && [last, &later.command].iter().any(|it| graph.is_held_back(&it.dependencies));
+            match graph.order_of_all([&run.first, last], &later.command) {
+                Some(order) if run.is_exact && !is_held => compare([&run.latest, later], order),
+                _ => is_examined = false,
+            }
+        }
+        is_examined
+    }
+}

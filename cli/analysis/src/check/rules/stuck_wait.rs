@@ -1,0 +1,123 @@
+//! `stuck-wait`: what a wait that never returned was waiting for.
+
+use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::rule::{Ending, HABIT, Rule, Step};
+use collector::format::signature::Signature;
+use collector::read::ProcessStatus;
+use model::graph::CommandSet;
+use model::{Site, Time, names};
+use rustc_hash::FxHashMap;
+use terminal::units;
+
+/// In a process that still runs, a younger wait for a device is taken to be an ordinary one.
+const STUCK_AFTER: u64 = 1_000_000_000;
+
+struct Wait {
+    site: Site,
+    call: u64,
+    function: String,
+    start: Time,
+    awaited: CommandSet,
+    /// Its line has waited many times before, and come back.
+    is_routine: bool,
+}
+
+#[derive(Default)]
+pub struct StuckWait {
+    open: Vec<Wait>,
+    /// How often the waits at each return address have returned.
+    returns: FxHashMap<u64, u64>,
+}
+
+fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
+    let recording = &ending.process.recording;
+    let age =
+        (recording.status == ProcessStatus::Running).then(|| ending.process.age_of(wait.start));
+    let subject = match age {
+        Some(age) => format!(
+            "{} has not returned for {}: it is waiting for",
+            wait.function,
+            units::duration(age)
+        ),
+        None => format!("{} never returned: it was waiting for", wait.function),
+    };
+    let (in_flight, graph) = (ending.in_flight, &ending.state.graph);
+    let commands = || in_flight.commands(graph).filter(|it| wait.awaited.contains(it.position));
+
+    if let Some(user) = graph.unset_user_events(&wait.awaited).next() {
+        let held = in_flight
+            .list(graph, commands().filter(|command| graph.is_held_back(&command.dependencies)));
+        let behind = held.map_or(String::new(), |held| format!("{held}, held back by "));
+        let message = format!(
+            "{subject} {behind}the user event {}, created at {}, which no one set",
+            user.event, user.created
+        );
+        // While the process runs, another thread may yet set it.
+        let mut threads = recording.streams.iter().map(|stream| stream.head().tid);
+        let is_alone = threads.next().is_none_or(|first| threads.all(|tid| tid == first));
+        let draft = Draft::new(Severity::Error, message)
+            .possible_if(
+                age.is_some_and(|age| age < STUCK_AFTER || !is_alone)
+                    || recording.status == ProcessStatus::Exited,
+            )
+            .help(
+                "call clSetUserEventStatus on every path, before this wait or from another thread",
+            );
+        return Some(graph.unset_user_events(&wait.awaited).fold(draft, |draft, user| {
+            draft.note(format!("{} was created here", user.event), Some(&user.created))
+        }));
+    }
+    // Such a wait was cut short; nothing says that it was stuck.
+    let signal = ending.run.and_then(|run| run.signal);
+    let until_death =
+        ending.run.map(|run| run.duration.saturating_sub(wait.start.since(ending.process.start)));
+    let longest = age.or(until_death.filter(|_| wait.is_routine));
+    if signal.is_some_and(names::is_fault)
+        || ending.called_exec
+        || recording.status == ProcessStatus::Exited
+        || longest.is_some_and(|age| age < STUCK_AFTER)
+    {
+        return None;
+    }
+    let list = in_flight
+        .list(graph, commands())
+        .unwrap_or("the driver: no command was left that the trace knows of".into());
+    let help = match commands().find(|command| !graph.was_flushed(command)) {
+        Some(command) => format!("{} was never flushed, and a driver need not start its commands until it is: call clFlush on it", command.queue),
+        None => "unless that work is only slow, look for a loop that does not end, or a barrier that some work-items miss".into(),
+    };
+    Some(Draft::new(Severity::Warning, format!("{subject} {list}")).help(help))
+}
+
+impl Rule for StuckWait {
+    fn wants(&self, function: &Signature) -> bool {
+        function.can_wait()
+    }
+
+    fn call(&mut self, step: &Step, _: &mut Sink) {
+        let call = step.call;
+        let Some(awaited) = step.awaited else { return };
+        let returns = self.returns.entry(call.caller()).or_default();
+        if call.is_open() {
+            let (function, awaited, is_routine) =
+                (call.function().into(), awaited.clone(), *returns >= HABIT);
+            self.open.push(Wait {
+                site: call.site(),
+                call: call.id,
+                function,
+                start: call.start,
+                awaited,
+                is_routine,
+            });
+        }
+        *returns += 1;
+    }
+
+    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+        for wait in &self.open {
+            if let Some(draft) = explain(wait, ending) {
+                out.add(&wait.site, wait.call, draft.severity as u8, || draft);
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Waits after which the host only gave the same queue more work, and what they cost.
+
+use super::finding::{Draft, Sink};
+use super::rule::{Ending, Step};
+use collector::api::{Action, Role, Subject};
+use collector::format::signature::Signature;
+use model::{Object, Site, Time};
+use rustc_hash::FxHashMap;
+
+/// Whether a function's calls say nothing of why the host has waited.
+pub fn is_neutral(function: &Signature) -> bool {
+    use Action::*;
+    function.creates()
+        || function.has(Role::Retains)
+        || function.param(Role::Releases).is_some_and(|param| param.ty.is_object())
+        || matches!(
+            function.action,
+            SetArgument | SetExecutionInfo | Flush | Query(Subject::Kernel | Subject::Device)
+        )
+}
+
+/// One such wait.
+pub struct Stall {
+    pub site: Site,
+    pub call: u64,
+    pub tid: u32,
+    pub queue: Object,
+    device: Option<Object>,
+    span: [Time; 2],
+    /// The host's own time from there to its next enqueue.
+    pause: Option<u64>,
+}
+
+impl Stall {
+    /// None unless the call lies in the window, and has waited for an in-order queue with success.
+    pub fn new(step: &Step, queue: Object) -> Option<Self> {
+        let call = step.call;
+        let end = call.outcome.end().filter(|_| step.is_inside && !call.failed())?;
+        step.state.graph.queue(queue).filter(|queue| queue.is_in_order())?;
+        Some(Self {
+            site: call.site(),
+            call: call.id,
+            tid: call.tid,
+            queue,
+            device: None,
+            span: [call.start, end],
+            pause: None,
+        })
+    }
+
+    /// Whether this is an enqueue on the same queue, by the same thread.
+    pub fn is_followed_by(&mut self, step: &Step) -> bool {
+        let follows =
+            step.enqueued.is_some_and(|it| it.queue == self.queue) && step.call.tid == self.tid;
+        if follows && self.pause.is_none() {
+            self.pause = Some(step.call.start.since(self.span[1]));
+            self.device = step.state.place(step.call).device.map(|(device, _)| device);
+        }
+        follows
+    }
+
+    pub fn was_followed(&self) -> bool {
+        self.pause.is_some()
+    }
+}
+
+struct Tally {
+    first: Stall,
+    count: u64,
+    waited: u64,
+    /// The host's work that could have gone on meanwhile.
+    overlap: u64,
+}
+
+#[derive(Default)]
+pub struct Stalls(FxHashMap<Site, Tally>);
+
+impl Stalls {
+    pub fn add(&mut self, stall: Stall) {
+        let waited = stall.span[1].since(stall.span[0]);
+        let overlap = stall.pause.unwrap_or(0).min(waited);
+        let tally = self.0.entry(stall.site.clone()).or_insert(Tally {
+            first: stall,
+            count: 0,
+            waited: 0,
+            overlap: 0,
+        });
+        tally.count += 1;
+        tally.waited = tally.waited.saturating_add(waited);
+        tally.overlap = tally.overlap.saturating_add(overlap);
+    }
+
+    /// Each wait costs a round trip and the overlap, and never more than it took.
+    pub fn report(self, ending: &Ending, out: &mut Sink, say: impl Fn(Object) -> Draft) {
+        let mut tallies: Vec<_> = self.0.into_values().collect();
+        tallies.sort_by_key(|tally| tally.first.call);
+        for Tally { first, count, waited, overlap } in tallies {
+            let trip = ending.costs.round_trip(first.device);
+            let saving =
+                trip.map(|trip| trip.saturating_mul(count).saturating_add(overlap).min(waited));
+            out.add(&first.site, first.call, "stall", || say(first.queue))
+                .times(count)
+                .saves(saving);
+        }
+    }
+}

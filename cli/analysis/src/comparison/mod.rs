@@ -1,0 +1,287 @@
+//! What changed between two versions, and whether that is more than noise.
+
+mod memory;
+mod noise;
+mod profile;
+mod runs;
+mod spread;
+#[cfg(test)]
+mod tests;
+mod validity;
+
+pub use memory::PeakMemory;
+pub use profile::{Measure, Profile};
+pub use runs::Side;
+
+use serde::Serialize;
+use spread::Spread;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use terminal::units;
+use validity::Validity;
+
+/// No smaller change counts: in a row that shows its spread, and in one that does not.
+const LEAST_NS: [u64; 2] = [100_000, 1_000_000];
+
+/// Nor does one below this share of the time on the devices, or of the wall time for a function.
+const LEAST_SHARE: [f64; 2] = [0.01, 0.05];
+
+/// The runs a side to begin with, before their spread is known.
+const FIRST_GUESS: u64 = 5;
+
+/// What a row is about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Group {
+    Total,
+    Kernel,
+    Transfer,
+    Function,
+    Memory,
+}
+
+/// What `--fail-over` makes of a comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Passed,
+    Regression,
+    /// A new run crashed or failed, and the old ones did not.
+    Failure,
+    /// A run cannot be judged.
+    Invalid,
+    /// A measured change is over the limit, but within the noise.
+    Undecided,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Slower,
+    Faster,
+    Noise,
+    Added,
+    Removed,
+    Untimed,
+}
+
+/// The names of the fields are keys of `diff --json`.
+#[derive(Serialize)]
+pub struct Row {
+    pub group: Group,
+    pub name: Arc<str>,
+    pub old: Option<Measure>,
+    pub new: Option<Measure>,
+    pub change_ns: Option<i64>,
+    pub change_percent: Option<f64>,
+    /// The largest change that would count as noise.
+    pub noise_ns: u64,
+    pub verdict: Verdict,
+    /// It is slower by more than `--fail-over` allows.
+    pub regression: bool,
+    /// It may be, but the noise is too large to tell. Then so many runs a side would probably do.
+    pub inconclusive: bool,
+    pub runs_needed: Option<u64>,
+    /// It is inconclusive, and its measured change is over the limit.
+    pub undecided: bool,
+}
+
+#[derive(Serialize)]
+pub struct Comparison {
+    /// By group, and in each the largest change first.
+    pub rows: Vec<Row>,
+    pub regressions: usize,
+    pub caveats: Vec<String>,
+    /// The old ones, and the new.
+    pub runs: [usize; 2],
+    /// No row is a regression, but some may be.
+    pub inconclusive: bool,
+    pub runs_needed: Option<u64>,
+    pub peak_memory: PeakMemory,
+    /// None without a limit.
+    pub outcome: Option<Outcome>,
+    /// The reasons for [`Outcome::Failure`], and for [`Outcome::Invalid`].
+    pub failures: Vec<String>,
+    pub obstacles: Vec<String>,
+}
+
+/// Which changes are regressions.
+pub struct Gate<'a> {
+    pub percent: Option<f64>,
+    /// All groups of times, if it is empty.
+    pub groups: &'a [Group],
+}
+
+impl Gate<'_> {
+    /// The percentage by which a group's rows may grow, if they are judged.
+    fn limit(&self, group: Group) -> Option<f64> {
+        let is_default = self.groups.is_empty() && group != Group::Memory;
+        self.percent.filter(|_| is_default || self.groups.contains(&group))
+    }
+}
+
+/// How many nanoseconds whole groups have gained.
+#[derive(Clone, Copy)]
+struct Growth {
+    functions: u64,
+    kernels: u64,
+    transfers: u64,
+    /// Kernels and transfers together.
+    commands: u64,
+}
+
+fn compare(
+    key @ (group, name): &(Group, Arc<str>),
+    versions: [&Side; 2],
+    growth: Growth,
+    gate: &Gate,
+) -> Row {
+    let sides = versions.map(|it| &it.profile);
+    let [old, new] = sides.map(|side| side.rows.get(key).copied());
+    let (whole, share) = match group {
+        Group::Function => (profile::WALL, LEAST_SHARE[1]),
+        _ => (profile::DEVICE, LEAST_SHARE[0]),
+    };
+    let has_spread =
+        old.iter().chain(&new).all(|it| it.count >= noise::ENOUGH) && &**name != profile::WALL;
+    let within_runs = old.iter().chain(&new).fold(0, |sum: u64, it| sum.saturating_add(it.noise));
+    let spread = Spread::of([&versions[0].totals(key), &versions[1].totals(key)], within_runs);
+    let least = LEAST_NS[usize::from(!has_spread && !spread.is_measured)]
+        .max((sides[0].total(whole) as f64 * share) as u64);
+    let noise_ns = spread.noise.max(least);
+    let [before, after] = [old, new].map(|side| side.map_or(Some(0), |side| side.total_ns));
+    let change_ns = before.zip(after).and_then(|(before, after)| after.checked_signed_diff(before));
+    let change_percent = change_ns
+        .zip(old.and(new).and(before))
+        .map(|(change, before)| 100.0 * change as f64 / before.max(1) as f64);
+    let verdict = match change_ns {
+        _ if old.is_none() => Verdict::Added,
+        _ if new.is_none() => Verdict::Removed,
+        None => Verdict::Untimed,
+        Some(change) if change.unsigned_abs() <= noise_ns => Verdict::Noise,
+        Some(1..) => Verdict::Slower,
+        Some(_) => Verdict::Faster,
+    };
+    // Waiting moves between functions, and on a CPU the cost of a cold cache between kernels and transfers.
+    let half = change_ns.unwrap_or(0).unsigned_abs() / 2;
+    // A renamed kernel, or a read that has become a map, shows only in its group's sum.
+    let judged_as = match (group, &**name) {
+        (Group::Total, profile::KERNELS) => Group::Kernel,
+        (Group::Total, profile::TRANSFERS) => Group::Transfer,
+        _ => *group,
+    };
+    let has_moved = match judged_as {
+        Group::Total | Group::Memory => false,
+        Group::Function => growth.functions < half,
+        Group::Kernel => growth.kernels >= half && growth.commands < half,
+        Group::Transfer => growth.transfers >= half && growth.commands < half,
+    };
+    let limit = gate.limit(judged_as).filter(|_| !has_moved);
+    let regression =
+        verdict == Verdict::Slower && limit.is_some_and(|limit| change_percent > Some(limit));
+    let allowed = limit
+        .zip(change_percent.and(before))
+        .map(|(limit, before)| (before as f64 * limit / 100.0).max(least as f64));
+    let worst = change_ns.unwrap_or(0) as f64 + noise_ns as f64;
+    let hidden =
+        allowed.filter(|&allowed| !regression && noise_ns as f64 > allowed && worst > allowed);
+    let runs_needed = hidden.map(|allowed| {
+        let runs = versions[0].runs.len().min(versions[1].runs.len()) as f64;
+        let logarithm = |change: f64| (change / before.unwrap_or(0).max(1) as f64).ln_1p();
+        let excess = logarithm(noise_ns as f64) / logarithm(allowed);
+        if spread.is_measured { (runs * excess.powi(2)).ceil() as u64 } else { FIRST_GUESS }
+    });
+    Row {
+        group: *group,
+        name: name.clone(),
+        old,
+        new,
+        change_ns,
+        change_percent,
+        noise_ns,
+        verdict,
+        regression,
+        inconclusive: runs_needed.is_some(),
+        runs_needed,
+        undecided: hidden.is_some_and(|allowed| change_ns.unwrap_or(0) as f64 > allowed),
+    }
+}
+
+/// A sentence on a kernel whose total hides that its launches are slower, because there are fewer.
+fn fewer_launches(row: &Row, limit: f64) -> Option<String> {
+    let (old, new) = row.old.zip(row.new).filter(|_| row.group == Group::Kernel)?;
+    let each = |it: Measure| it.total_ns?.checked_div(it.count);
+    let (before, after) = (each(old)?, each(new)?);
+    let allowed = (before as f64 * limit / 100.0).max(row.noise_ns as f64 / new.count as f64);
+    (new.count < old.count && !row.regression && after as f64 > before as f64 + allowed).then(|| {
+        let name = collector::kernel_name::short(&row.name);
+        let [from, to] = [old.count, new.count].map(units::count);
+        let [before, after] = [before, after].map(units::duration);
+        format!("a launch of {name} takes {after} and took {before}, but there are {to} in the place of {from}")
+    })
+}
+
+impl Comparison {
+    pub fn of(versions: [&Side; 2], asked: &Gate) -> Self {
+        let mut validity = Validity::of(versions, asked);
+        // No row is blamed or cleared by runs that cannot be judged.
+        let gate = &Gate { percent: asked.percent.filter(|_| validity.is_sound()), ..*asked };
+        let [old, new] = versions.map(|it| &it.profile);
+        let of = |groups: &[Group]| new.sum(groups).saturating_sub(old.sum(groups));
+        let growth = Growth {
+            functions: of(&[Group::Function]),
+            kernels: of(&[Group::Kernel]),
+            transfers: of(&[Group::Transfer]),
+            commands: of(&[Group::Kernel, Group::Transfer]),
+        };
+        let keys: BTreeSet<_> = old.rows.keys().chain(new.rows.keys()).collect();
+        let mut rows: Vec<_> =
+            keys.into_iter().map(|key| compare(key, versions, growth, gate)).collect();
+        rows.sort_by_key(|row| {
+            (row.group, std::cmp::Reverse(row.change_ns.map(i64::unsigned_abs)))
+        });
+        let of_side = |(age, side): (&'static str, &Profile)| -> Vec<_> {
+            side.caveats.iter().map(|caveat| format!("the {age} trace {caveat}")).collect()
+        };
+        let mut caveats: Vec<_> =
+            [("old", old), ("new", new)].into_iter().flat_map(of_side).collect();
+        if old.devices != new.devices && !old.devices.is_empty() && !new.devices.is_empty() {
+            let [old, new] =
+                [old, new].map(|side| Vec::from_iter(side.devices.iter().cloned()).join(", "));
+            caveats.push(format!("the devices differ: {old} in the old trace, {new} in the new"));
+        }
+        let peak_memory = PeakMemory::of(versions, gate);
+        let regressions =
+            rows.iter().filter(|row| row.regression).count() + usize::from(peak_memory.regression);
+        let limit = gate.limit(Group::Kernel);
+        let hidden = rows.iter().filter_map(|row| fewer_launches(row, limit?));
+        // Fewer and longer launches may be batching, but a slower program also fits fewer into a fixed time.
+        if regressions == 0 && versions[1].runs.iter().any(|run| run.is_cut_by_time) {
+            let advice = "the windows hold different work, so choose them with --range";
+            validity.obstacles.extend(hidden.map(|it| format!("{it}: {advice}")));
+        } else {
+            caveats.extend(hidden);
+        }
+        let outcomes = [
+            (!validity.failures.is_empty(), Outcome::Failure),
+            (!validity.obstacles.is_empty(), Outcome::Invalid),
+            (regressions > 0, Outcome::Regression),
+            (peak_memory.undecided || rows.iter().any(|row| row.undecided), Outcome::Undecided),
+        ];
+        let outcome = outcomes.into_iter().find_map(|(applies, it)| applies.then_some(it));
+        let runs_needed =
+            rows.iter().filter_map(|row| row.runs_needed).max().filter(|_| regressions == 0);
+        Self {
+            regressions,
+            rows,
+            caveats,
+            runs: versions.map(|it| it.runs.len()),
+            inconclusive: runs_needed.is_some(),
+            runs_needed,
+            peak_memory,
+            outcome: asked.percent.map(|_| outcome.unwrap_or(Outcome::Passed)),
+            failures: validity.failures,
+            obstacles: validity.obstacles,
+        }
+    }
+}

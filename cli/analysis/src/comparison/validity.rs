@@ -1,0 +1,228 @@
+//! Whether runs can be compared. A run that did less than its work would otherwise pass for a fast one.
+
+use super::{Gate, Group, Profile, Side};
+use collector::format::metadata::{Omission, Run};
+use collector::read::ProcessStatus;
+use model::{Trace, TraceItem, Untimed, Work, names};
+use std::collections::{BTreeMap, BTreeSet};
+use terminal::units;
+
+/// The signals with which a user, a terminal, a scheduler or a closed pipe stops a sound program.
+const STOPPING_SIGNALS: [i32; 8] = [
+    libc::SIGHUP,
+    libc::SIGINT,
+    libc::SIGQUIT,
+    libc::SIGKILL,
+    libc::SIGPIPE,
+    libc::SIGALRM,
+    libc::SIGTERM,
+    libc::SIGXCPU,
+];
+
+/// The exit status of `timeout` when it has stopped its command.
+const TIMED_OUT: i32 = 124;
+
+/// A shell exits with this plus the signal that ended its command.
+const SHELL_SIGNAL_BASE: i32 = 128;
+
+/// This share of a group's commands may lack times, as those do that are in flight at exit.
+const UNTIMED_SHARE: f64 = 0.01;
+
+/// How an application ended.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Ending {
+    #[default]
+    Success,
+    Status(i32),
+    Stopped,
+    Crashed(i32),
+}
+
+impl Ending {
+    fn of(run: &Run) -> Self {
+        let from_shell = run.status.and_then(|status| status.checked_sub(SHELL_SIGNAL_BASE));
+        match (run.signal.or(from_shell.filter(|it| (1..=libc::SIGSYS).contains(it))), run.status) {
+            (Some(signal), _) if STOPPING_SIGNALS.contains(&signal) => Self::Stopped,
+            (Some(signal), _) => Self::Crashed(signal),
+            (None, Some(0)) => Self::Success,
+            (None, Some(TIMED_OUT) | None) => Self::Stopped,
+            (None, Some(status)) => Self::Status(status),
+        }
+    }
+
+    fn describe(self) -> Option<String> {
+        match self {
+            Self::Success => None,
+            Self::Status(status) => Some(format!("exited with status {status}")),
+            Self::Stopped => Some("was stopped before its end".into()),
+            Self::Crashed(signal) => Some(format!("crashed with {}", names::signal(signal))),
+        }
+    }
+}
+
+/// What a trace says of how completely its run was made and recorded.
+#[derive(Default)]
+pub struct Completeness {
+    ending: Ending,
+    is_running: bool,
+    /// A process ended without calling `exit`, which is normal for some, such as Python's workers.
+    has_vanished: bool,
+    is_overwritten: bool,
+    is_paused: bool,
+    /// The lists of `--functions`.
+    filters: BTreeSet<String>,
+    /// The enqueues that were refused, and the commands that ended with an error.
+    failed_commands: u64,
+    /// The commands that lack times although they were not left out of a sample, and one's reason.
+    untimed: BTreeMap<Group, (u64, String)>,
+}
+
+impl Completeness {
+    pub fn of(trace: &Trace) -> Self {
+        let recordings = || trace.processes.iter().map(|process| &process.recording);
+        let mut found = Self {
+            ending: trace.runs.iter().map(Ending::of).max().unwrap_or_default(),
+            is_running: recordings().any(|it| it.status == ProcessStatus::Running),
+            has_vanished: recordings().any(|it| it.status == ProcessStatus::Vanished),
+            ..Self::default()
+        };
+        for omission in recordings().flat_map(|it| &it.omissions) {
+            match omission {
+                Omission::Functions(list) => _ = found.filters.insert(list.clone()),
+                Omission::Paused(_) | Omission::Resumed(_) => found.is_paused = true,
+                Omission::Overwritten(_) => found.is_overwritten = true,
+            }
+        }
+        found
+    }
+
+    pub fn add(&mut self, item: TraceItem) {
+        match item {
+            TraceItem::Call(call, _) if call.failed() && call.is_enqueue() => {
+                self.failed_commands += 1
+            }
+            TraceItem::Command(command) => match (&command.times, command.work) {
+                (Ok(_) | Err(Untimed::NotSampled), _) => {}
+                (Err(Untimed::Failed(_)), _) => self.failed_commands += 1,
+                (Err(why), Work::Compute) => self.add_untimed(Group::Kernel, why),
+                (Err(why), work) if work.direction().is_some() => {
+                    self.add_untimed(Group::Transfer, why)
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn add_untimed(&mut self, group: Group, why: &Untimed) {
+        self.untimed.entry(group).or_insert_with(|| (0, why.reason().into())).0 += 1;
+    }
+}
+
+/// Why a run's kernels or transfers have too few times to be judged, if they have.
+fn lack_of_times(run: &Profile, group: Group, noun: &str) -> Option<String> {
+    let all = run.count(group);
+    let has_blank_row = run.rows.iter().any(|(key, row)| key.0 == group && row.total_ns.is_none());
+    match run.completeness.untimed.get(&group) {
+        Some((count, why)) if has_blank_row || *count as f64 > UNTIMED_SHARE * all as f64 => {
+            let (count, all) = (units::count(*count), units::counted(all, noun));
+            Some(format!("has no times for {count} of {all} ({why})"))
+        }
+        _ => has_blank_row.then(|| format!("has a {noun} that was never in the sample")),
+    }
+}
+
+/// Why one of `all` runs cannot be judged, if it cannot. What every run has in common is the program's
+/// or the user's habit, such as an exit status of 1 or a filter.
+fn obstacle(run: &Profile, all: &[&Profile], gate: &Gate) -> Option<String> {
+    let own = &run.completeness;
+    let another =
+        |test: &dyn Fn(&Completeness) -> bool| all.iter().any(|it| test(&it.completeness));
+    let is_habit =
+        matches!(own.ending, Ending::Status(_)) && !another(&|it| it.ending != own.ending);
+    if let Some(ending) = own.ending.describe().filter(|_| !is_habit) {
+        return Some(ending);
+    }
+    let counts_kernels = gate.limit(Group::Kernel).or(gate.limit(Group::Total)).is_some();
+    let reasons = [
+        (own.is_running, "is still being recorded"),
+        (!run.losses.is_empty(), "is cut short or damaged"),
+        (own.is_overwritten, "has only the last part of its run"),
+        (run.is_empty() && run.is_windowed, "has nothing in the window"),
+        (run.is_empty(), "has no call"),
+        (
+            own.has_vanished && another(&|it| !it.has_vanished),
+            "has a process that ended without calling exit, unlike another run",
+        ),
+        (
+            own.failed_commands > 0 && another(&|it| it.failed_commands == 0),
+            "has commands that failed, unlike another run",
+        ),
+        (own.is_paused && another(&|it| !it.is_paused), "was paused, unlike another run"),
+        (
+            !own.filters.is_empty() && another(&|it| it.filters != own.filters),
+            "leaves out functions that another run has",
+        ),
+        (
+            counts_kernels
+                && run.count(Group::Kernel) == 0
+                && all.iter().any(|it| it.count(Group::Kernel) > 0),
+            "launched no kernel, unlike another run",
+        ),
+    ];
+    if let Some((_, reason)) = reasons.into_iter().find(|(applies, _)| *applies) {
+        return Some(reason.into());
+    }
+    [(Group::Kernel, "kernel"), (Group::Transfer, "transfer")].into_iter().find_map(
+        |(group, noun)| {
+            // Where no run has device times, `total` means the wall time.
+            let is_in_total =
+                gate.limit(Group::Total).is_some() && all.iter().any(|it| it.sum(&[group]) > 0);
+            lack_of_times(run, group, noun).filter(|_| gate.limit(group).is_some() || is_in_total)
+        },
+    )
+}
+
+/// Sentences on the runs that keep a gate from passing, whatever their times are.
+#[derive(Default)]
+pub struct Validity {
+    /// The new runs that crashed or failed in a way that no old run did.
+    pub failures: Vec<String>,
+    pub obstacles: Vec<String>,
+}
+
+impl Validity {
+    pub fn of([old, new]: [&Side; 2], gate: &Gate) -> Self {
+        let mut found = Self::default();
+        if gate.percent.is_none() {
+            return found;
+        }
+        let all: Vec<_> = old.runs.iter().chain(&new.runs).collect();
+        for (age, side) in [("old", old), ("new", new)] {
+            for run in &side.runs {
+                let Some(reason) = obstacle(run, &all, gate) else { continue };
+                let ending = run.completeness.ending;
+                let is_failure =
+                    matches!(ending, Ending::Status(_) | Ending::Crashed(_))
+                        && old.runs.iter().map(|it| it.completeness.ending).all(|before| {
+                            before != ending && !matches!(before, Ending::Crashed(_))
+                        });
+                let sentence = format!("the {age} run {:?} {reason}", run.path);
+                (if is_failure { &mut found.failures } else { &mut found.obstacles })
+                    .push(sentence);
+            }
+        }
+        let is_absent = |group: &Group| {
+            matches!(group, Group::Kernel | Group::Transfer)
+                && all.iter().all(|run| run.count(*group) == 0)
+        };
+        if found.is_sound() && !gate.groups.is_empty() && gate.groups.iter().all(is_absent) {
+            found.obstacles.push("no run has a row of the groups that --fail-on names".into());
+        }
+        found
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.failures.is_empty() && self.obstacles.is_empty()
+    }
+}

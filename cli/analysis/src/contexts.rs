@@ -1,0 +1,99 @@
+//! What each context held, and the most device memory that was allocated at once.
+
+use collector::api::Type;
+use model::{Allocation, Call, Command, Object, Process};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// One context.
+#[derive(Serialize)]
+pub struct Row {
+    pub pid: u32,
+    pub context: Object,
+    /// Those that it had queues on.
+    pub devices: BTreeSet<Object>,
+    pub queues: u64,
+    pub programs: u64,
+    pub allocations: u64,
+    pub commands: u64,
+    pub peak_memory_bytes: u64,
+    #[serde(skip)]
+    allocated: u64,
+}
+
+#[derive(Default)]
+pub struct Contexts {
+    rows: BTreeMap<(usize, Object), Row>,
+    /// Each process's bytes.
+    totals: BTreeMap<usize, u64>,
+    /// The most that any one process had.
+    pub peak_memory: u64,
+}
+
+impl Contexts {
+    fn row(&mut self, process: &Process, context: Object) -> &mut Row {
+        self.rows.entry((process.index, context)).or_insert_with(|| Row {
+            pid: process.pid,
+            context,
+            devices: BTreeSet::new(),
+            queues: 0,
+            programs: 0,
+            allocations: 0,
+            commands: 0,
+            peak_memory_bytes: 0,
+            allocated: 0,
+        })
+    }
+
+    #[inline]
+    pub fn add_call(&mut self, call: &Call) -> Option<()> {
+        let created = call.created().filter(|_| !call.failed())?;
+        let row = self.row(
+            call.process,
+            if created.kind == Type::Context { created } else { call.object(Type::Context)? },
+        );
+        match created.kind {
+            Type::Program => row.programs += 1,
+            Type::Queue => {
+                row.queues += 1;
+                row.devices.extend(call.object(Type::Device));
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    pub fn add_command(&mut self, command: &Command) {
+        if let Some(context) = command.context {
+            self.peak_memory =
+                self.peak_memory.max(self.totals.get(&command.process.index).copied().unwrap_or(0));
+            let row = self.row(&command.process, context);
+            (row.commands, row.peak_memory_bytes) =
+                (row.commands + 1, row.peak_memory_bytes.max(row.allocated));
+        }
+    }
+
+    /// One outside the window only changes what there is.
+    pub fn add_allocation(&mut self, allocation: Allocation, is_inside: bool) {
+        self.totals.insert(allocation.process.index, allocation.total);
+        self.peak_memory = self.peak_memory.max(if is_inside { allocation.total } else { 0 });
+        let Some(context) = allocation.change.context else { return };
+        let row = self.row(allocation.process, context);
+        row.allocations += u64::from(is_inside && !allocation.change.is_freed);
+        row.allocated = allocation.change.applied_to(row.allocated);
+        row.peak_memory_bytes =
+            row.peak_memory_bytes.max(if is_inside { row.allocated } else { 0 });
+    }
+
+    pub fn absorb(&mut self, mut other: Self) {
+        self.rows.append(&mut other.rows);
+        self.peak_memory = self.peak_memory.max(other.peak_memory);
+    }
+
+    /// The busiest first.
+    pub fn rows(self) -> Vec<Row> {
+        let mut rows: Vec<Row> = self.rows.into_values().collect();
+        rows.sort_by_key(|row| std::cmp::Reverse(row.commands));
+        rows
+    }
+}

@@ -1,0 +1,182 @@
+//! The changes that would gain most: `check`'s advice, and halving what leads the critical path.
+
+use super::path::{Kind, Row};
+use crate::check::finding::{Report, Severity};
+use crate::schedule::critical_path::Part;
+use crate::schedule::remedy::Remedy;
+use crate::schedule::scenario::Scenario;
+use crate::schedule::{Activity, Pricing, Schedule};
+use model::Site;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use terminal::units;
+
+/// What has a smaller share of the path is not tried.
+const LEAST_SHARE: f64 = 0.005;
+
+/// A smaller transfer takes as long with half its bytes.
+const LARGE_TRANSFER: u64 = 1 << 16;
+
+/// Advice says how to gain its saving, so it goes before a change that gains up to so many times
+/// as much from the same calls or commands.
+const ADVICE_FIRST: f64 = 1.25;
+
+/// The names of the fields are keys of `explain --json`.
+#[derive(Serialize)]
+pub struct Change {
+    pub description: String,
+    pub help: Option<String>,
+    pub location: Option<String>,
+    /// An estimate of the wall time that it alone would save.
+    pub saving_ns: u64,
+    /// The least and the most, where one figure would claim too much.
+    pub saving_range_ns: Option<[u64; 2]>,
+    /// The rule of `check` that it comes from, or the `--what-if` that tries other factors.
+    pub rule: Option<&'static str>,
+    pub what_if: Option<String>,
+    pub place: String,
+    /// How many further places it is about.
+    pub other_places: usize,
+    #[serde(skip)]
+    pub site: Option<Site>,
+    /// The sources whose time it takes away.
+    #[serde(skip)]
+    subject: Vec<u32>,
+}
+
+impl Change {
+    /// As "about 3 ms (10%)", or "3 ms to 9 ms (10% to 30%)".
+    pub fn saving_in_words(&self, wall_ns: u64) -> String {
+        let percent = |time: u64| units::percent(time as f64 / wall_ns.max(1) as f64);
+        let share = match self.saving_range_ns {
+            Some([0, most]) => format!("0 to {}", percent(most)),
+            Some([least, most]) => format!("{} to {}", percent(least), percent(most)),
+            None => percent(self.saving_ns),
+        };
+        format!("{} ({share})", units::estimate(self.saving_ns, self.saving_range_ns))
+    }
+}
+
+fn of_row(row: &Row) -> Option<Change> {
+    let name = collector::kernel_name::short(row.name.as_deref().filter(|_| !row.unfinished)?);
+    let (description, help, what_if) = match row.kind {
+        Kind::Kernel => (
+            format!("make kernel `{name}` twice as fast"),
+            "`run --capture` and `replay --source` try variants of it",
+            Some(format!("kernel:{name}=0.5")),
+        ),
+        Kind::Build => (
+            "build no programs at run time".into(),
+            "keep CL_PROGRAM_BINARIES for clCreateProgramWithBinary, or the driver's cache, from one run to the next",
+            Some("build=0".into()),
+        ),
+        Kind::Transfer if row.size >= Some(LARGE_TRANSFER) => (
+            format!("move half as many bytes with {name}"),
+            "keep data on the device between launches",
+            None,
+        ),
+        Kind::Host => (
+            "make the host's own code twice as fast".into(),
+            "a CPU profiler shows what it does there",
+            None,
+        ),
+        _ => return None,
+    };
+    Some(Change {
+        description,
+        help: Some(help.into()),
+        location: row.location.clone(),
+        saving_ns: 0,
+        saving_range_ns: None,
+        rule: None,
+        what_if,
+        place: row.place.clone(),
+        other_places: 0,
+        site: row.site.clone(),
+        subject: Vec::new(),
+    })
+}
+
+/// The changes that the path suggests, and their scenarios. Its largest row gives each its place.
+pub fn to_try(schedule: &Schedule, path: &[Row]) -> (Vec<Change>, Vec<Scenario>) {
+    let untraced = path.iter().filter(|row| row.kind != Kind::Tracer).map(|row| row.total_ns);
+    let least = (LEAST_SHARE * untraced.sum::<u64>() as f64) as u64;
+    let (mut groups, mut positions) = (Vec::<(Change, Vec<&Row>)>::new(), FxHashMap::default());
+    for (row, change) in path.iter().filter_map(|row| Some((row, of_row(row)?))) {
+        // The many small stretches of the host's code are no one change.
+        if change.what_if.is_some() || row.total_ns >= least {
+            let position = *positions.entry(change.description.clone()).or_insert(groups.len());
+            groups.extend((position == groups.len()).then_some((change, Vec::new())));
+            groups[position].1.push(row);
+        }
+    }
+    groups.retain(|(_, rows)| rows.iter().map(|row| row.total_ns).sum::<u64>() >= least);
+    let scheduled = |(mut change, rows): (Change, Vec<&Row>)| {
+        let (mut scenario, first) = (Scenario::default(), rows[0]);
+        let parts = rows.iter().flat_map(|row| &row.parts);
+        let names: FxHashSet<_> = rows.iter().filter_map(|row| row.name.as_ref()).collect();
+        let sources = schedule.sources.iter().filter(|(_, it)| match first.kind {
+            Kind::Kernel => it.activity == Activity::Kernel && names.contains(&it.name),
+            kind => kind == Kind::Build && it.activity == Activity::Build,
+        });
+        change.subject.extend(sources.map(|(number, _)| number));
+        for part in parts.filter(|_| change.what_if.is_none()) {
+            match *part {
+                Part::Running(source) => change.subject.push(source),
+                Part::Host(leg) => _ = scenario.legs.insert(leg, 0.5),
+                _ => {}
+            }
+        }
+        let factor = if first.kind == Kind::Build { 0.0 } else { 0.5 };
+        change.subject.iter().for_each(|&source| scenario.effect(source).factor = factor);
+        change.other_places = rows.iter().map(|row| &row.place).collect::<FxHashSet<_>>().len() - 1;
+        (change, scenario)
+    };
+    groups.into_iter().map(scheduled).unzip()
+}
+
+/// The largest saving first, and none that a better one has made already. `report` has been priced.
+pub fn rank(
+    pricing: &Pricing,
+    report: &Report,
+    tried: impl Iterator<Item = (Change, f64)>,
+) -> Vec<Change> {
+    let advice = report.with(Severity::Advice).filter_map(|finding| {
+        let case = pricing.case(finding)?;
+        let takes_away =
+            !matches!(case.remedy, Remedy::Overlap | Remedy::SpeedUp { is_sure: false, .. });
+        Some(Change {
+            description: finding.message(),
+            help: finding.said.help.clone(),
+            location: finding.site.location().file_and_line.clone(),
+            saving_ns: finding.saving?,
+            saving_range_ns: finding.saving_range,
+            rule: Some(finding.rule.id),
+            what_if: None,
+            place: finding.site.to_string(),
+            other_places: 0,
+            site: Some(finding.site.clone()),
+            subject: if takes_away { pricing.touched(&case) } else { Vec::new() },
+        })
+    });
+    let tried = tried.map(|(change, gain)| Change { saving_ns: gain as u64, ..change });
+    let mut all: Vec<_> = advice.chain(tried).filter(|change| change.saving_ns > 0).collect();
+    all.sort_by_key(|it| {
+        std::cmp::Reverse(
+            (it.saving_ns as f64 * if it.rule.is_some() { ADVICE_FIRST } else { 1.0 }) as u64,
+        )
+    });
+    let (mut said, mut advised) = (FxHashSet::default(), FxHashSet::default());
+    all.retain(|change| {
+        let mut is_advised = change.subject.iter().map(|source| advised.contains(source));
+        let is_repeat = match change.rule {
+            Some(_) => !change.subject.is_empty() && is_advised.all(|it| it),
+            None => is_advised.any(|it| it),
+        };
+        let is_new = !is_repeat && said.insert(change.description.clone());
+        advised.extend(change.subject.iter().copied().filter(|_| is_new && change.rule.is_some()));
+        is_new
+    });
+    all.sort_by_key(|change| std::cmp::Reverse(change.saving_ns));
+    all
+}

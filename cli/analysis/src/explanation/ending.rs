@@ -1,0 +1,75 @@
+//! What the last stretch of a process went to, if it left something unfinished.
+
+use super::path::Kind;
+use crate::{endings, processes};
+use model::Site;
+use model::graph::Node;
+use model::readable;
+use std::sync::Arc;
+use terminal::units;
+
+pub struct Stop {
+    /// As in a row of the critical path.
+    pub kind: Kind,
+    pub name: Option<Arc<str>>,
+    pub what: String,
+    pub site: Option<Site>,
+    /// For the verdict.
+    pub sentence: String,
+}
+
+fn listed(kernels: &[Arc<Node>]) -> String {
+    endings::in_words(kernels.iter().map(|it| &it.label))
+}
+
+impl Stop {
+    /// The host was waiting for these kernels. Of several, the trace does not say which was running.
+    fn in_kernels(kernels: &[Arc<Node>], sentence: String) -> Self {
+        let only = endings::only_kernel(kernels);
+        let what = match only {
+            Some(it) => format!("kernel {}, unfinished", readable(&it.label)),
+            None => "one of the kernels in flight".into(),
+        };
+        let (name, site) = only.map(|it| (it.label.clone(), it.site.clone())).unzip();
+        Self { kind: Kind::Kernel, name, what, site, sentence }
+    }
+
+    /// `polls` says that it was asking for an event's status in vain.
+    pub fn of(process: &processes::Row, is_running: bool, polls: bool) -> Option<Self> {
+        let (ending, end) = (&process.ending, process.ending.end?);
+        let Some(call) = ending.stuck_call() else {
+            let when = if is_running { "The recording ends" } else { "The process ended" };
+            let sentence = format!("{when} with {} in flight.", listed(&ending.kernels));
+            let what = "host code, until the end".into();
+            return Some(match polls {
+                true => Self::in_kernels(&ending.kernels, sentence),
+                false => Self { kind: Kind::Host, name: None, what, site: None, sentence },
+            });
+        };
+        let kernels = if call.waits { &call.kernels } else { &ending.kernels };
+        let sentence = format!(
+            "{} at {} {}: it {} lasted {}{}{}.",
+            call.name,
+            call.site,
+            if is_running { "has not returned" } else { "never returned" },
+            if is_running { "has" } else { "had" },
+            if end.is_known { "" } else { "at least " },
+            units::duration(end.time.since(call.start)),
+            if kernels.is_empty() {
+                String::new()
+            } else {
+                format!(", with {} in flight", listed(kernels))
+            },
+        );
+        Some(match call.kernels.is_empty() {
+            false => Self::in_kernels(&call.kernels, sentence),
+            true => Self {
+                kind: if call.builds { Kind::Build } else { Kind::Call },
+                name: Some(call.name.clone()),
+                what: format!("{}, unfinished", call.name),
+                site: Some(call.site.clone()),
+                sentence,
+            },
+        })
+    }
+}

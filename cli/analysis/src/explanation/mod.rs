@@ -1,0 +1,209 @@
+//! What bounds a run, and what a change would gain. `docs/explain.md` has the model.
+
+mod caveats;
+pub mod changes;
+mod ending;
+pub mod path;
+mod phases;
+mod verdict;
+
+pub use phases::Phase;
+
+use crate::check::finding::{Report, Severity};
+use crate::check::{Checker, Choice};
+use crate::processes;
+use crate::schedule::critical_path::Course;
+use crate::schedule::scenario::Scenario;
+use crate::schedule::what_if::WhatIf;
+use crate::schedule::{Baseline, Pricing, Recorder, Schedule};
+use crate::summary::Summary;
+use crate::window::{Description, Window};
+use anyhow::Result;
+use changes::Change;
+use collector::read::ProcessStatus;
+use ending::Stop;
+use model::{Trace, TraceItem, file_name};
+use path::{Kind, Parts, Row};
+use serde::Serialize;
+use terminal::Progress;
+
+/// The names of the fields are keys of `explain --json`.
+#[derive(Serialize)]
+pub struct Explanation {
+    pub wall_ns: u64,
+    pub verdict: String,
+    /// The kind with the most time on the path, in all and in the steady loop.
+    pub bound_by: Option<Kind>,
+    pub steady_bound_by: Option<Kind>,
+    /// Each by itself, the longest first, if there are several and they are no job.
+    pub processes: Vec<verdict::Process>,
+    pub phases: Vec<Phase>,
+    pub critical_path: Vec<Row>,
+    pub off_the_path: Vec<Row>,
+    pub changes: Vec<Change>,
+    pub what_if: Vec<String>,
+    pub predicted_ns: Option<u64>,
+    /// The same, or else the wall time, less the tracer's own work.
+    pub untraced_ns: u64,
+    /// In a job, the slowest, whose path this is.
+    pub rank: Option<u32>,
+    pub window: Option<Description>,
+    pub errors: usize,
+    pub caveats: Vec<String>,
+    /// The path in the order of time: a position in `critical_path`, a start and an end.
+    #[serde(skip)]
+    pub stretches: Vec<(usize, u64, u64)>,
+}
+
+/// All that one pass over a trace gives.
+pub struct Pass {
+    pub summary: Summary,
+    /// Its advice is not priced yet, and its findings list no objects.
+    pub report: Report,
+    pub schedule: Schedule,
+}
+
+/// What the critical paths of a run and of its processes show.
+struct Paths {
+    verdict: String,
+    bound_by: [Option<Kind>; 2],
+    tracer_in_loop: u64,
+    processes: Vec<verdict::Process>,
+    on: Vec<Row>,
+    off: Vec<Row>,
+    stretches: Vec<(usize, u64, u64)>,
+    handovers: u64,
+}
+
+impl Paths {
+    fn of(trace: &Trace, summary: &Summary, schedule: &Schedule, window: &Window) -> Result<Self> {
+        let rows = &summary.by_process;
+        let stop = |row: &processes::Row| {
+            let is_running = trace.processes[row.index].recording.status == ProcessStatus::Running;
+            let stop = Stop::of(row, is_running, schedule.polling.contains(&row.index))?;
+            window
+                .meets(
+                    row.index,
+                    row.ending.stuck_call().map_or(row.span[1], |it| it.start),
+                    row.span[1],
+                )
+                .then_some((row.index, stop))
+        };
+        let parts = Parts { schedule, stops: rows.iter().filter_map(stop).collect() };
+        let steady = |row: &processes::Row| {
+            row.steady.as_ref().map(|it| (window.cut(it.start_ns, it.end_ns), row.index))
+        };
+        let (last, looping) =
+            (rows.iter().max_by_key(|row| row.span[1]), summary.looping.map(|it| &rows[it]));
+        let run = Course {
+            process: last.filter(|row| row.ending.end.is_some()).map(|row| row.index),
+            span: summary.span,
+            steady: looping.and_then(steady),
+        };
+        let apart = if rows.len() > 1 && schedule.rank.is_none() { &rows[..] } else { &[] };
+        let course = |row: &processes::Row| Course {
+            process: Some(row.index),
+            span: row.span,
+            steady: steady(row),
+        };
+        let courses: Vec<_> = apart.iter().map(course).collect();
+        let (found, each) = schedule.critical_paths(window, &run, &courses)?;
+
+        let ([all, mut in_loop], mut processes) = (parts.by_kind(&found), Vec::new());
+        let mut subject = "Its steady loop".to_owned();
+        let sentence =
+            |row: &processes::Row| parts.stops.get(&row.index).map(|it| &it.sentence[..]);
+        for (row, path) in apart.iter().zip(&each) {
+            let exe = String::from_utf8_lossy(&trace.processes[row.index].recording.process.exe);
+            let (program, kinds) = (file_name(&exe).to_owned(), parts.by_kind(path));
+            if looping.is_some_and(|it| it.index == row.index) {
+                subject = format!("The steady loop of process {} ({program})", row.pid);
+                in_loop = kinds[1].clone();
+            }
+            processes.extend(verdict::Process::new(row.pid, program, &kinds, sentence(row)));
+        }
+        processes.sort_by_key(|it| std::cmp::Reverse(it.wall_ns));
+        let whole = if window.is_whole() { "run" } else { "window" };
+        let mut verdict = match all.is_empty() {
+            true => format!("The {whole} has no OpenCL call that took any time."),
+            false => format!("The {whole} {}.", verdict::bounds(&all)),
+        };
+        verdict.extend(last.and_then(sentence).map(|sentence| format!(" {sentence}")));
+        verdict += &verdict::of_loop(&subject, &in_loop, summary.wall_ns);
+        let on = path::on(&parts, &found);
+        Ok(Self {
+            verdict,
+            bound_by: [&all, &in_loop].map(verdict::bound_by),
+            tracer_in_loop: verdict::of_tracer(&in_loop),
+            processes,
+            off: path::off(&parts, &found),
+            stretches: path::in_time(&on, &found),
+            on,
+            handovers: found.handovers,
+        })
+    }
+}
+
+impl Explanation {
+    /// It also prices the report's advice.
+    pub fn of(
+        trace: &Trace,
+        summary: &Summary,
+        report: &mut Report,
+        schedule: &Schedule,
+        window: &Window,
+        what_if: &[WhatIf],
+    ) -> Result<Self> {
+        let mut changed = Scenario::default();
+        what_if.iter().try_for_each(|change| change.apply(schedule, &mut changed))?;
+        let paths = Paths::of(trace, summary, schedule, window)?;
+        let (tried, mut scenarios) = changes::to_try(schedule, &paths.on);
+        scenarios.push(changed.clone());
+        let pricing = Pricing::new(schedule);
+        let mut gains = pricing.price(report, window, scenarios)?;
+        let less = |gain: f64| (summary.wall_ns as f64 - gain) as u64;
+        let untraced_ns = less(gains.baseline + gains.scenarios.pop().unwrap_or(0.0));
+        let traced =
+            (!what_if.is_empty()).then(|| schedule.gains(window, Baseline::Traced, &[changed]));
+        Ok(Self {
+            wall_ns: summary.wall_ns,
+            verdict: paths.verdict,
+            bound_by: paths.bound_by[0],
+            steady_bound_by: paths.bound_by[1],
+            processes: paths.processes,
+            phases: phases::of(summary, window, paths.tracer_in_loop),
+            off_the_path: paths.off,
+            changes: changes::rank(&pricing, report, tried.into_iter().zip(gains.scenarios)),
+            caveats: caveats::of(summary, schedule, paths.handovers, &paths.on),
+            stretches: paths.stretches,
+            critical_path: paths.on,
+            what_if: what_if.iter().map(|change| change.text.clone()).collect(),
+            predicted_ns: traced.transpose()?.map(|gains| less(gains.scenarios[0])),
+            untraced_ns,
+            rank: schedule.rank,
+            window: summary.window.clone(),
+            errors: report.with(Severity::Error).count(),
+        })
+    }
+}
+
+impl Pass {
+    /// `other` sees each item too, and whether a rule has just found something new.
+    pub fn over(
+        trace: &Trace,
+        window: &Window,
+        progress: &Progress,
+        mut other: impl FnMut(TraceItem, bool),
+    ) -> Result<Self> {
+        let mut checker = Checker::new(trace, Choice::all(), window).without_items();
+        let mut recorder = Recorder::new(trace, window);
+        let summary = Summary::sharing_the_pass(trace, window, progress, |item| {
+            let known = checker.findings_so_far();
+            checker.add(item);
+            recorder.add(item);
+            other(item, checker.findings_so_far() > known);
+        })?;
+        let (report, schedule) = (checker.finish(summary.losses.clone()), recorder.finish()?);
+        Ok(Self { summary: summary.with_lines(), report, schedule })
+    }
+}

@@ -1,0 +1,229 @@
+//! The critical path as rows: its parts, with those of one line and one sort together.
+
+use super::ending::Stop;
+use crate::schedule::critical_path::{Part, Path};
+use crate::schedule::{Activity, Schedule, Source};
+use crate::variants;
+use model::{Object, Site};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// What time on the path went to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Kernel,
+    Transfer,
+    /// A marker, for example.
+    Command,
+    Build,
+    Call,
+    /// A command could have started, or a wait have returned.
+    Latency,
+    /// The application's own code.
+    Host,
+    /// A wait for commands without times.
+    Untimed,
+    Tracer,
+    OtherProcesses,
+}
+
+impl Kind {
+    fn of(activity: Activity) -> Self {
+        match activity {
+            Activity::Kernel => Self::Kernel,
+            Activity::Transfer => Self::Transfer,
+            Activity::OtherCommand => Self::Command,
+            Activity::Build => Self::Build,
+            Activity::Wait | Activity::OtherCall => Self::Call,
+        }
+    }
+
+    /// As in "bound by …".
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernels",
+            Self::Transfer => "transfers",
+            Self::Command => "other commands",
+            Self::Build => "builds",
+            Self::Call => "OpenCL calls",
+            Self::Latency => "launch latency",
+            Self::Host => "the host's own code",
+            Self::Untimed => "commands that were not timed",
+            Self::Tracer => "the tracer",
+            Self::OtherProcesses => "other processes",
+        }
+    }
+}
+
+/// The names of the fields are keys of `explain --json`.
+#[derive(Clone, Serialize)]
+pub struct Row {
+    pub kind: Kind,
+    /// A kernel's, a type of command's or a function's. For the host's code, that of the call after it.
+    pub name: Option<Arc<str>>,
+    pub location: Option<String>,
+    pub total_ns: u64,
+    /// The part of that which lies in the steady loop.
+    pub steady_ns: u64,
+    pub count: u64,
+    /// For the host's code: the line of the call before it.
+    pub after: Option<String>,
+    /// For a command: its first program, and the work-items or bytes of the first.
+    pub program: Option<Object>,
+    pub size: Option<u64>,
+    /// It is the time until its process ended: in a call or a kernel that never did, for example.
+    pub unfinished: bool,
+    /// The same in words.
+    pub what: String,
+    pub place: String,
+    #[serde(skip)]
+    pub site: Option<Site>,
+    #[serde(skip)]
+    pub parts: Vec<Part>,
+}
+
+/// Puts the parts of paths into words.
+pub struct Parts<'a> {
+    pub schedule: &'a Schedule,
+    /// By process.
+    pub stops: FxHashMap<usize, Stop>,
+}
+
+impl Parts<'_> {
+    pub fn kind(&self, part: Part) -> Kind {
+        match part {
+            Part::Running(it) => Kind::of(self.schedule.sources[it].activity),
+            Part::Latency(_) => Kind::Latency,
+            Part::Untimed(_) => Kind::Untimed,
+            Part::Host(_) => Kind::Host,
+            Part::ShortCalls(_) => Kind::Call,
+            Part::Tracer => Kind::Tracer,
+            Part::OtherRanks => Kind::OtherProcesses,
+            Part::End(process) => self.stops.get(&process).map_or(Kind::Host, |stop| stop.kind),
+        }
+    }
+
+    /// The kinds of a path, with their time in the window, and then in the loop. The largest is first.
+    pub fn by_kind(&self, path: &Path) -> [Vec<(Kind, u64)>; 2] {
+        [0, 1].map(|within| {
+            let mut sums = BTreeMap::<_, u64>::new();
+            for (part, share) in &path.parts {
+                *sums.entry(self.kind(*part)).or_default() += share.time[within];
+            }
+            let mut sums: Vec<_> = sums.into_iter().filter(|(_, sum)| *sum > 0).collect();
+            sums.sort_by_key(|(_, sum)| std::cmp::Reverse(*sum));
+            sums
+        })
+    }
+}
+
+fn row(parts: &Parts, part: Part) -> (Row, Option<(u64, u32)>) {
+    let (sources, kind) = (&parts.schedule.sources, parts.kind(part));
+    let (source, before): (Option<&Source>, Option<&Source>) = match part {
+        Part::Running(it) | Part::Latency(it) | Part::Untimed(it) => (Some(&sources[it]), None),
+        Part::Host(leg) => {
+            (Some(&sources[sources.leg(leg).to]), sources.leg(leg).from.map(|it| &sources[it]))
+        }
+        Part::ShortCalls(leg) => (Some(&sources[sources.leg(leg).to]), None),
+        Part::Tracer | Part::OtherRanks | Part::End(_) => (None, None),
+    };
+    let name = source.filter(|_| !matches!(part, Part::ShortCalls(_))).map(|it| it.name.clone());
+    let short = collector::kernel_name::short(name.as_deref().unwrap_or_default());
+    let what = match kind {
+        Kind::Kernel => format!("kernel {short}"),
+        Kind::Call if name.is_none() => "setting arguments, and queries".into(),
+        Kind::Latency if source.is_some_and(Source::is_command) => {
+            format!("latency before {short}")
+        }
+        Kind::Latency => format!("latency of {short}"),
+        Kind::Untimed => format!("{short}, for untimed commands"),
+        Kind::Host => "host code".into(),
+        Kind::Tracer | Kind::OtherProcesses => kind.words().into(),
+        Kind::Transfer | Kind::Command | Kind::Build | Kind::Call => short.into(),
+    };
+    let [after, here] = [before, source].map(|it| it.map(|it| it.site.to_string()));
+    let place = after
+        .filter(|it| Some(it) != here.as_ref())
+        .into_iter()
+        .chain(here)
+        .collect::<Vec<_>>()
+        .join(" to ");
+    let [after, location] = [before, source].map(|it| it?.site.location().file_and_line.clone());
+    let command = source.filter(|it| it.is_command() && kind != Kind::Latency);
+    let (program, size) = (command.and_then(|it| it.program), command.map(|it| it.size));
+    let variant = size.map(|size| (program.map_or(0, |it| it.0), variants::class_of(size)));
+    let mut row = Row {
+        kind,
+        name,
+        location,
+        total_ns: 0,
+        steady_ns: 0,
+        count: 0,
+        after,
+        program: program.map(|it| it.1),
+        size,
+        unfinished: matches!(part, Part::End(_)),
+        what,
+        place,
+        site: source.map(|it| it.site.clone()),
+        parts: Vec::new(),
+    };
+    if let Part::End(process) = part
+        && let Some(stop) = parts.stops.get(&process)
+    {
+        (row.name, row.what, row.site) = (stop.name.clone(), stop.what.clone(), stop.site.clone());
+        row.place = stop.site.as_ref().map(Site::to_string).unwrap_or_default();
+        row.location = stop.site.as_ref().and_then(|it| it.location().file_and_line.clone());
+    }
+    (row, variant)
+}
+
+/// `parts` have their count, and their nanoseconds in all and in the loop. The largest comes first.
+fn merged(names: &Parts, parts: impl Iterator<Item = (Part, u64, [u64; 2])>) -> Vec<Row> {
+    let (mut parts, mut rows) = (parts.collect::<Vec<_>>(), BTreeMap::new());
+    parts.sort_unstable();
+    for (part, count, [total, steady]) in parts.into_iter().filter(|(.., time)| time[0] > 0) {
+        let (new, variant) = row(names, part);
+        let key = (
+            new.kind,
+            new.name.clone().filter(|_| new.kind != Kind::Host),
+            new.place.clone(),
+            new.location.clone(),
+            (variant, new.unfinished),
+        );
+        let row = rows.entry(key).or_insert(new);
+        (row.count, row.total_ns, row.steady_ns) =
+            (row.count + count, row.total_ns + total, row.steady_ns + steady);
+        row.parts.push(part);
+    }
+    let mut rows: Vec<_> = rows.into_values().collect();
+    rows.sort_by_key(|row| std::cmp::Reverse(row.total_ns));
+    rows
+}
+
+pub fn on(parts: &Parts, path: &Path) -> Vec<Row> {
+    merged(parts, path.parts.iter().map(|(part, share)| (*part, share.count, share.time)))
+}
+
+/// Each stretch, with the position of its row.
+pub fn in_time(rows: &[Row], path: &Path) -> Vec<(usize, u64, u64)> {
+    let parts =
+        rows.iter().enumerate().flat_map(|(at, row)| row.parts.iter().map(move |part| (part, at)));
+    let positions: BTreeMap<_, _> = parts.collect();
+    let stretches = path.stretches.iter().rev();
+    stretches.filter_map(|(part, [from, to])| Some((*positions.get(part)?, *from, *to))).collect()
+}
+
+/// What ran beside the path.
+pub fn off(parts: &Parts, path: &Path) -> Vec<Row> {
+    let (schedule, off) = (parts.schedule, parts.schedule.off_the_path(path));
+    merged(
+        parts,
+        off.map(|(source, time)| {
+            (Part::Running(source), schedule.sources[source].count, [time, 0])
+        }),
+    )
+}

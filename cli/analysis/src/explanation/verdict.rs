@@ -1,0 +1,81 @@
+//! Says what bounds a run, its loop, and each of its processes.
+
+use super::path::Kind;
+use crate::distribution::share;
+use serde::Serialize;
+use terminal::units;
+
+/// A loop, or the untraced run, that takes more of the time than this needs no words of its own.
+const NEARLY_ALL: f64 = 0.95;
+
+/// Kinds with their nanoseconds, the largest first.
+pub type Kinds = Vec<(Kind, u64)>;
+
+/// One of several processes, by its own critical path. The names of the fields are keys of
+/// `explain --json`.
+#[derive(Serialize)]
+pub struct Process {
+    pub pid: u32,
+    pub program: String,
+    pub wall_ns: u64,
+    pub verdict: String,
+    pub bound_by: Option<Kind>,
+    pub steady_bound_by: Option<Kind>,
+}
+
+pub fn total(kinds: &Kinds) -> u64 {
+    kinds.iter().map(|(_, time)| time).sum()
+}
+
+/// The tracer's part.
+pub fn of_tracer(kinds: &Kinds) -> u64 {
+    kinds.iter().find(|(kind, _)| *kind == Kind::Tracer).map_or(0, |(_, time)| *time)
+}
+
+/// The kinds of the untraced run.
+fn untraced(kinds: &Kinds) -> impl Iterator<Item = &(Kind, u64)> {
+    kinds.iter().filter(|(kind, _)| *kind != Kind::Tracer || kinds.len() == 1)
+}
+
+pub fn bound_by(kinds: &Kinds) -> Option<Kind> {
+    untraced(kinds).next().map(|(kind, _)| *kind)
+}
+
+/// As "took 2 s, and is bound by kernels (81%), then transfers (12%)".
+pub fn bounds(kinds: &Kinds) -> String {
+    let (all, own) = (total(kinds), untraced(kinds).map(|(_, time)| time).sum());
+    let named = untraced(kinds)
+        .enumerate()
+        .take_while(|(rank, (_, time))| *rank == 0 || (*rank == 1 && *time >= own / 10));
+    let named = named
+        .map(|(_, (kind, time))| format!("{} ({:.0}%)", kind.words(), 100.0 * share(*time, own)));
+    let named = named.collect::<Vec<_>>().join(", then ");
+    let without = (share(own, all) < NEARLY_ALL)
+        .then(|| format!(", or about {} without the tracer", units::duration(own)));
+    format!("took {}{}, and is bound by {named}", units::duration(all), without.unwrap_or_default())
+}
+
+/// The sentence on a loop, with a space before it. Empty if there is nothing to add.
+pub fn of_loop(subject: &str, in_loop: &Kinds, wall_ns: u64) -> String {
+    match total(in_loop) {
+        looped if looped == 0 || share(looped, wall_ns) >= NEARLY_ALL => String::new(),
+        _ => format!(" {subject} {}.", bounds(in_loop)),
+    }
+}
+
+impl Process {
+    /// None if it has no time in the window. `stop` is the sentence on what it left unfinished.
+    pub fn new(
+        pid: u32,
+        program: String,
+        [all, in_loop]: &[Kinds; 2],
+        stop: Option<&str>,
+    ) -> Option<Self> {
+        let (wall_ns, steady_bound_by) = (total(all), bound_by(in_loop));
+        let bound_by = Some(bound_by(all)?);
+        let mut verdict = format!("Process {pid} ({program}) {}.", bounds(all));
+        verdict += &of_loop("Its steady loop", in_loop, wall_ns);
+        verdict.extend(stop.map(|sentence| format!(" {sentence}")));
+        Some(Self { pid, program, wall_ns, verdict, bound_by, steady_bound_by })
+    }
+}

@@ -1,0 +1,133 @@
+//! The device time and the waiting that each of the application's lines caused.
+
+use model::{Command, Frame, Site, Work};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// So many of a line's kernels and types of command are named.
+const NAMED: usize = 8;
+
+/// One line, in all processes.
+#[derive(Serialize)]
+pub struct Row {
+    pub location: Option<String>,
+    pub module_offset: String,
+    pub caller: Option<String>,
+    pub commands: u64,
+    /// That of the commands which it enqueued, with an estimate for those outside a sample.
+    pub device_ns: u64,
+    pub estimated: bool,
+    pub waits: u64,
+    pub waiting_ns: u64,
+    /// What it enqueued, the most time first.
+    pub names: Vec<Arc<str>>,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+#[derive(Default)]
+struct Tally {
+    /// By label: their count and their time.
+    commands: FxHashMap<Arc<str>, (u64, u64)>,
+    is_estimated: bool,
+    waits: u64,
+    waiting: u64,
+}
+
+#[derive(Default)]
+pub struct Lines(FxHashMap<Site, Tally>);
+
+/// Says that `--stacks` would help, if most of the commands and waits come from inside a library.
+pub fn library_caveat(rows: &[Row]) -> Option<String> {
+    let is_inside = |row: &&Row| {
+        let location = row.site.location();
+        let is_foreign = |frame: &Frame| frame.is_wrapper() || frame.is_installed();
+        !location.is_whole && location.frame().python.is_none() && is_foreign(location.frame())
+    };
+    let weight = |row: &Row| row.commands + row.waits;
+    let inside: u64 = rows.iter().filter(is_inside).map(weight).sum();
+    let (most, all) = (rows.iter().find(is_inside)?, rows.iter().map(weight).sum::<u64>());
+    (2 * inside > all).then(|| {
+        format!(
+            "{} locations, such as {}, are inside a library; record with --stacks to see the lines of yours that lead to them",
+            if inside == all { "the" } else { "most" },
+            most.site
+        )
+    })
+}
+
+impl Lines {
+    pub fn add_wait(&mut self, site: Site, duration: u64) {
+        let tally = self.0.entry(site).or_default();
+        (tally.waits, tally.waiting) = (tally.waits + 1, tally.waiting.saturating_add(duration));
+    }
+
+    pub fn add_command(&mut self, command: &Command) {
+        if command.work != Work::Ordering {
+            let tally = self.0.entry(command.site.clone()).or_default();
+            let (count, time) = tally.commands.entry(command.label()).or_default();
+            (*count, *time) = (*count + 1, time.saturating_add(command.device_time().unwrap_or(0)));
+            tally.is_estimated |= command.estimate.is_some();
+        }
+    }
+
+    /// No two processes share a site.
+    pub fn absorb(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// The largest cost first. This reads debug information.
+    pub fn rows(self) -> Vec<Row> {
+        let mut lines: BTreeMap<_, (Row, BTreeMap<Arc<str>, u64>)> = BTreeMap::new();
+        let mut sites: Vec<_> = self.0.iter().collect();
+        sites.sort_by_key(|(site, _)| &site.location().module_and_offset);
+        for (site, tally) in sites {
+            let (row, names) = lines.entry(site.line()).or_insert_with(|| {
+                let (location, (commands, device_ns, waits, waiting_ns, names)) =
+                    (site.location(), Default::default());
+                let (module_offset, caller) =
+                    (location.module_and_offset.clone(), location.frame().function.clone());
+                let (location, site) = (location.file_and_line.clone(), site.clone());
+                (
+                    Row {
+                        location,
+                        module_offset,
+                        caller,
+                        commands,
+                        device_ns,
+                        estimated: false,
+                        waits,
+                        waiting_ns,
+                        names,
+                        site,
+                    },
+                    BTreeMap::new(),
+                )
+            });
+            (row.waits, row.waiting_ns) =
+                (row.waits + tally.waits, row.waiting_ns.saturating_add(tally.waiting));
+            row.estimated |= tally.is_estimated;
+            for (name, &(count, time)) in &tally.commands {
+                let own = names.entry(name.clone()).or_default();
+                (row.commands, row.device_ns, *own) = (
+                    row.commands + count,
+                    row.device_ns.saturating_add(time),
+                    own.saturating_add(time),
+                );
+            }
+        }
+        let named = |(row, names): (Row, BTreeMap<Arc<str>, u64>)| {
+            let mut names: Vec<_> = names.into_iter().collect();
+            names.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
+            Row { names: names.into_iter().take(NAMED).map(|(name, _)| name).collect(), ..row }
+        };
+        let mut rows: Vec<_> = lines.into_values().map(named).collect();
+        // A wait is mostly for commands that other lines enqueued, whose time comes first.
+        rows.sort_by_key(|row| {
+            std::cmp::Reverse((row.device_ns.max(row.waiting_ns / 2), row.commands))
+        });
+        rows
+    }
+}

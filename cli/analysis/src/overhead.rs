@@ -1,0 +1,158 @@
+//! What tracing has probably cost an application.
+
+use crate::devices;
+use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
+use kernel::hardware::Architecture;
+use model::Command;
+use rustc_hash::FxHashMap;
+use terminal::units;
+
+/// A run that times every command cannot measure what that adds to an enqueue call. On NVIDIA's driver
+/// these nanoseconds are known, for an event and for the profiling of one. `docs/performance.md` has
+/// the measurement. They are taken to be at most so many tenths of the call.
+const NVIDIA_EVENT: u64 = 1500;
+const NVIDIA_PROFILING: u64 = 5500;
+const NVIDIA_TENTHS: u64 = 7;
+
+/// Elsewhere an event may cost as much as its enqueue call, unless that blocked for longer than this.
+const DEAREST_EVENT: u64 = 20_000;
+
+/// For recording any call.
+pub const PER_CALL: u64 = 40;
+
+/// For `--hash-transfers`, which reads the bytes once more.
+pub fn of_hashing(bytes: u64) -> u64 {
+    bytes / 8
+}
+
+/// A smaller slowdown is not worth a word, and nor is a smaller one that is only possible.
+const LEAST_SHARE: f64 = 0.05;
+const LEAST_NS: u64 = 1_000_000;
+const LEAST_POSSIBLE_NS: u64 = 20_000_000;
+
+/// The nanoseconds that timing added to a command's enqueue call. None if they cannot be told.
+fn in_enqueue(command: &Command) -> Option<u64> {
+    if command.times.is_err() || (command.has_event && command.is_profiled) {
+        return Some(0);
+    }
+    let device = command.device.as_ref()?;
+    // A CPU's driver has an event and a clock for each command anyway.
+    if device.answers.number(CL_DEVICE_TYPE).is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0) {
+        return Some(0);
+    }
+    let call = command.enqueue[1].since(command.enqueue[0]);
+    match (command.process.recording.timing_cost, device.architecture) {
+        (Some(measured), _) => Some(measured.enqueue_ns.min(call)),
+        (None, Architecture::Nvidia(_)) => {
+            let cost = NVIDIA_PROFILING + if command.has_event { 0 } else { NVIDIA_EVENT };
+            Some(cost.min(call / 10 * NVIDIA_TENTHS))
+        }
+        (None, _) => None,
+    }
+}
+
+/// The nanoseconds that timing is known to have added to a command's enqueue call.
+pub fn of_event(command: &Command) -> u64 {
+    in_enqueue(command).unwrap_or(0)
+}
+
+/// What timing has cost one process, in nanoseconds.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub known: u64,
+    /// The most that it may have cost besides.
+    possible: u64,
+    /// If it left commands out: what it measured for one that is timed.
+    of_sample: Option<u64>,
+    is_sampled: bool,
+}
+
+/// By pid.
+#[derive(Default)]
+pub struct Overhead(FxHashMap<u32, Cost>);
+
+impl Overhead {
+    #[inline]
+    pub fn add(&mut self, command: &Command) {
+        if command.times.is_err() {
+            return;
+        }
+        let (recording, cost) =
+            (&command.process.recording, self.0.entry(command.process.pid).or_default());
+        cost.is_sampled = recording.device_timing.is_some_and(|timing| timing.sampled);
+        cost.of_sample = recording.timing_cost.map(|measured| measured.total_ns);
+        let call = command.enqueue[1].since(command.enqueue[0]);
+        let (known, possible) = match (cost.of_sample, in_enqueue(command)) {
+            (Some(measured), _) => (measured, 0),
+            (None, Some(event)) => (command.polling_ns + event, 0),
+            (None, None) => (command.polling_ns, call.min(DEAREST_EVENT)),
+        };
+        cost.known = cost.known.saturating_add(known);
+        cost.possible = cost.possible.saturating_add(possible);
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// That of the process which lost most. While one of its devices was busy, it lost nothing.
+    pub fn total(&self, devices: &[devices::Row], wall: u64) -> Cost {
+        let mut idle = FxHashMap::default();
+        // An estimate counts overlapping commands twice.
+        for row in devices.iter().filter(|row| !row.estimated) {
+            let least = idle.entry(row.pid).or_insert(wall);
+            *least = wall.saturating_sub(row.busy_ns.unwrap_or(0)).min(*least);
+        }
+        let lost = |(pid, cost): (&u32, &Cost)| {
+            let idle = idle.get(pid).copied().unwrap_or(wall);
+            let known = cost.known.min(idle);
+            Cost { known, possible: cost.possible.min(idle - known), ..*cost }
+        };
+        let all = self.0.iter().map(lost);
+        all.max_by_key(|cost| (cost.known, cost.possible, cost.of_sample)).unwrap_or_default()
+    }
+}
+
+/// By how much a run that took `wall` was slowed, if that is worth a word.
+fn slowdown(lost: u64, wall: u64, least: u64) -> Option<String> {
+    // Threads may have polled side by side, so that the sum says too much.
+    let untraced = wall.saturating_sub(lost).max(wall / 10).max(1);
+    let share = wall.saturating_sub(untraced) as f64 / untraced as f64;
+    (share > LEAST_SHARE && lost >= least)
+        .then(|| format!("{:.0}% ({})", 100.0 * share, units::duration(wall - untraced)))
+}
+
+pub fn is_notable(lost: u64, wall: u64) -> bool {
+    slowdown(lost, wall, LEAST_NS).is_some()
+}
+
+impl Cost {
+    /// None if every command was timed, and the run was not much slower for it.
+    pub fn caveat(&self, wall: u64) -> Option<String> {
+        const CURE: &str = "`--device-timing sampled` times only a few";
+        let known = slowdown(self.known, wall, LEAST_NS);
+        if self.is_sampled {
+            let each = self.of_sample.map(units::duration);
+            let each = each.map(|each| format!(", at a measured cost of {each} each"));
+            let slowed = known.map(|by| format!(", and that probably slowed it by about {by}"));
+            return Some(format!(
+                "only some commands were timed{}{}; `--device-timing all` times every one",
+                each.unwrap_or_default(),
+                slowed.unwrap_or_default()
+            ));
+        }
+        let most = slowdown(self.known + self.possible, wall, LEAST_POSSIBLE_NS)
+            .filter(|_| self.possible > self.known / 5);
+        match (known, most) {
+            (least, Some(most)) => Some(format!(
+                "timing every command may have slowed this run by {} {most}; what this driver's \
+                events cost cannot be told without `--device-timing auto`, which measures it",
+                least.map_or("up to".into(), |least| format!("between {least} and"))
+            )),
+            (Some(by), None) => {
+                Some(format!("timing every command probably slowed this run by about {by}; {CURE}"))
+            }
+            (None, None) => None,
+        }
+    }
+}

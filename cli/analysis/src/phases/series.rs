@@ -1,0 +1,127 @@
+//! The moments at which one line's command came round, in fixed memory.
+
+use crate::distribution::Distribution;
+use model::Time;
+use smallvec::SmallVec;
+
+/// So many of the longest steps are kept. A slow step that comes as often is part of the loop.
+const LONGEST: usize = 8;
+
+/// A step that takes so many times the usual is not steady.
+const BREAK: u64 = 3;
+
+/// One occurrence of the command.
+#[derive(Clone, Copy)]
+pub struct Beat {
+    /// How many came before it.
+    pub index: u64,
+    pub time: Time,
+    pub enqueued: Time,
+    /// How long its device had been busy by then, and how many commands that had begun.
+    pub busy: u64,
+    pub commands: u64,
+}
+
+#[derive(Clone)]
+pub struct Series {
+    first: Beat,
+    pub last: Beat,
+    steps: Distribution,
+    /// Each by its start and its end, the longest first.
+    longest: SmallVec<[[Beat; 2]; 1]>,
+}
+
+/// The steady part of a series.
+pub struct Run {
+    pub first: Beat,
+    pub last: Beat,
+    pub median: u64,
+    pub slowest: [Beat; 2],
+    /// Its span, with each break counted as a usual step.
+    pub steady: u64,
+}
+
+impl Run {
+    pub fn count(&self) -> u64 {
+        self.last.index - self.first.index + 1
+    }
+
+    pub fn span(&self) -> u64 {
+        self.last.time.since(self.first.time)
+    }
+}
+
+pub fn length([start, end]: &[Beat; 2]) -> u64 {
+    end.time.since(start.time)
+}
+
+impl Series {
+    pub fn new(first: Beat) -> Self {
+        Self { first, last: first, steps: Distribution::of_digits(2), longest: SmallVec::new() }
+    }
+
+    pub fn add(&mut self, beat: Beat) {
+        let beat = Beat { index: self.last.index + 1, time: beat.time.max(self.last.time), ..beat };
+        let step = [std::mem::replace(&mut self.last, beat), beat];
+        self.steps.add(length(&step));
+        if self.longest.get(LONGEST - 1).is_none_or(|least| length(least) < length(&step)) {
+            self.longest.truncate(LONGEST - 1);
+            let rank = self.longest.partition_point(|known| length(known) >= length(&step));
+            self.longest.insert(rank, step);
+        }
+    }
+
+    /// Leaves out a few steps at either end, if a longer pause parts them from the others: warming
+    /// up, or a last look at the result.
+    pub fn run(&self) -> Option<Run> {
+        let (median, count) = (self.steps.median()?, self.last.index + 1);
+        let recurring = self.longest.get(LONGEST - 1).map_or(0, length);
+        let (mut first, mut last) = (self.first, self.last);
+        let is_break = |step: &&[Beat; 2]| length(step) / BREAK > median.max(recurring);
+        for step in self.longest.iter().filter(is_break) {
+            let is_few = |steps: u64| {
+                steps <= count.div_ceil(4) && steps.saturating_mul(median) <= length(step)
+            };
+            if is_few(step[1].index) && step[1].index > first.index {
+                first = step[1];
+            } else if is_few(count - step[1].index) && step[0].index < last.index {
+                last = step[0];
+            }
+        }
+        let is_within = |it: &&[Beat; 2]| it[0].index >= first.index && it[1].index <= last.index;
+        let slowest = *self.longest.iter().find(is_within)?;
+        let breaks = self.longest.iter().filter(is_within).filter(is_break);
+        let paused: u64 = breaks.map(|step| length(step) - median).sum();
+        let steady = last.time.since(first.time) - paused;
+        Some(Run { first, last, median: median.min(length(&slowest)), slowest, steady })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The first and last index of the run, and its slowest step.
+    fn run(steps: &[u64]) -> (u64, u64, u64) {
+        let beat =
+            |time| Beat { index: 0, time: Time(time), enqueued: Time(0), busy: 0, commands: 0 };
+        let (mut series, mut now) = (Series::new(beat(0)), 0);
+        for step in steps {
+            now += step;
+            series.add(beat(now));
+        }
+        let run = series.run().unwrap();
+        (run.first.index, run.last.index, length(&run.slowest))
+    }
+
+    #[test]
+    fn only_the_ends_are_cut_off() {
+        let steady = [10; 40];
+        assert_eq!(run(&[&[900, 10, 400], &steady[..], &[700]].concat()), (3, 43, 10));
+        assert_eq!(run(&[&steady[..], &[900], &steady].concat()), (0, 81, 900));
+        // A hiccup does not cost the steps before it.
+        assert_eq!(run(&[&[10; 8][..], &[50], &steady].concat()), (0, 49, 50));
+        // Nor is a slow step a break if it keeps coming.
+        assert_eq!(run(&[500, 10, 10, 10].repeat(10)), (0, 40, 500));
+    }
+}

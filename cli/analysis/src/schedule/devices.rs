@@ -1,0 +1,149 @@
+//! What a device was seen to do: whether it runs commands at once, and its usual delays.
+
+use super::task::{Edge, Point, Task, Why};
+use crate::distribution::Distribution;
+use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
+use model::{Device, Object};
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// Commands run at once if this share of their time overlaps. Less is the clocks' error.
+const CONCURRENT: f64 = 0.05;
+
+/// A command waited for its device if it was ready for so long, and for so many times the delay with
+/// which it then followed another.
+const HELD: u64 = 50_000;
+const HELD_FACTOR: u64 = 4;
+
+/// Of fewer delays, the shortest counts as usual.
+const FEW: u64 = 8;
+
+/// Some delays, and the usual one.
+pub struct Delays {
+    all: Distribution,
+    pub usual: u64,
+    /// The count at which that is next worked out, which takes long.
+    due: u64,
+}
+
+impl Default for Delays {
+    fn default() -> Self {
+        Self { all: Distribution::of_digits(2), usual: 0, due: 0 }
+    }
+}
+
+impl Delays {
+    pub fn add(&mut self, delay: u64) {
+        self.all.add(delay);
+        let count = self.all.count();
+        if count >= self.due {
+            // A few are those of starting up, when the device had to wake.
+            self.usual = self.all.quantile(if count < FEW { 0.0 } else { 0.5 }).unwrap_or(0);
+            self.due = count + count / 8 + 1;
+        }
+    }
+}
+
+pub struct Habits {
+    pub name: Arc<str>,
+    is_cpu: bool,
+    /// By engine. The first runs kernels, and the second transfers.
+    busy: [u64; 2],
+    /// Within an engine, and between the two: for how long commands of different queues overlapped,
+    /// and whether one was held behind another.
+    overlap: [u64; 2],
+    was_held: [bool; 2],
+    has_queues: bool,
+    /// Until a command starts: from its call, and from the command before it.
+    latency: Delays,
+    gap: Delays,
+}
+
+/// Learns a device's habits.
+pub struct Observer {
+    pub habits: Habits,
+    /// By engine: the command that ends last, with its queue.
+    latest: [Option<(Rc<Point>, Option<Object>)>; 2],
+}
+
+impl Observer {
+    pub fn new(device: Option<&Device>) -> Self {
+        let ty = device.and_then(|device| device.answers.number(CL_DEVICE_TYPE));
+        let habits = Habits {
+            name: device.map_or("the device".into(), Device::label),
+            is_cpu: ty.is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0),
+            busy: [0; 2],
+            overlap: [0; 2],
+            was_held: [false; 2],
+            has_queues: false,
+            latency: Delays::default(),
+            gap: Delays::default(),
+        };
+        Self { habits, latest: Default::default() }
+    }
+
+    /// Takes the commands in the order in which they started, and adds the edges of the device.
+    pub fn add(
+        &mut self,
+        (task, point): (&Task, &Rc<Point>),
+        (queue, is_transfer): (Option<Object>, bool),
+        edges: &mut Vec<Edge>,
+    ) {
+        let (habits, engine) = (&mut self.habits, usize::from(is_transfer));
+        let ready = edges.iter().copied().max_by_key(|edge| edge.at);
+        let delay = ready.map_or(0, |edge| task.start.saturating_sub(edge.at));
+        let mut is_held = false;
+        for (index, why) in [Why::SameEngine, Why::OtherEngine].into_iter().enumerate() {
+            let Some((other, its_queue)) = &self.latest[index ^ engine] else { continue };
+            let is_known = |edge: &Edge| edges.iter().any(|it| it.register == edge.register);
+            let Some(edge) = other.edge(why).filter(|edge| !is_known(edge)) else { continue };
+            habits.has_queues |= *its_queue != queue;
+            let overlap = edge.at.min(task.end).saturating_sub(task.start);
+            habits.overlap[index] = habits.overlap[index].saturating_add(overlap);
+            let follows = task.start.checked_sub(edge.at).filter(|_| delay >= HELD);
+            let was_held = follows.is_some_and(|after| after <= delay / HELD_FACTOR);
+            habits.was_held[index] |= was_held;
+            is_held |= was_held;
+            // A command that was still running when this one began did not keep it from the device.
+            if edge.at <= task.start {
+                edges.push(if was_held { Edge { why: Why::Held, ..edge } } else { edge });
+            }
+        }
+        // A command that started as soon after its call as any does was not kept by the one before it.
+        let enqueued = edges.first().map_or(0, |edge| edge.at);
+        let was_kept = task.start.saturating_sub(enqueued) > habits.latency.usual / 8 * 9;
+        match ready.filter(|edge| !edge.is_untimed).map(|edge| edge.why) {
+            Some(Why::Enqueue) if !is_held => habits.latency.add(delay),
+            Some(Why::Dependency) if !is_held && was_kept => habits.gap.add(delay),
+            _ => {}
+        }
+        habits.busy[engine] = habits.busy[engine].saturating_add(task.end - task.start);
+        if self.latest[engine].as_ref().is_none_or(|(other, _)| other.end.get() <= task.end) {
+            self.latest[engine] = Some((point.clone(), queue));
+        }
+    }
+}
+
+impl Habits {
+    /// Whether it runs one kernel at a time, and one transfer. That is assumed unless it showed otherwise.
+    pub fn is_serial(&self) -> bool {
+        let busy = self.busy[0].saturating_add(self.busy[1]);
+        self.overlap[0] as f64 <= CONCURRENT * busy as f64
+    }
+
+    /// Whether transfers and kernels take turns. A GPU is assumed to have an engine for copies.
+    pub fn has_one_engine(&self) -> bool {
+        let least = self.busy[0].min(self.busy[1]);
+        (self.is_cpu || self.was_held[1]) && self.overlap[1] as f64 <= CONCURRENT * least as f64
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.has_queues
+    }
+
+    /// The usual time from a call to its command's start, and from one command to the next.
+    pub fn delays(&self) -> [u64; 2] {
+        let [latency, gap] = [self.latency.usual, self.gap.usual];
+        [latency, if self.gap.all.count() < FEW { gap.min(latency) } else { gap }]
+    }
+}

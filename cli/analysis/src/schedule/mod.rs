@@ -1,0 +1,78 @@
+//! The run as a schedule: the dependency graph, with the time that each call and command took.
+//!
+//! The [`Recorder`] takes the graph's edges during the walk. It writes each call that matters, each
+//! command and each return from a wait to a [`tape`], after all that it had to wait for. Read
+//! backwards, the tape gives the [`critical_path`]. Read forwards with other durations, it gives a
+//! prediction. `docs/explain.md` has the model.
+
+mod block;
+pub mod critical_path;
+mod devices;
+mod estimates;
+mod handover;
+mod job;
+mod links;
+mod order;
+mod pending;
+mod pending_call;
+mod pricing;
+mod queues;
+mod recorder;
+pub mod remedy;
+pub mod scenario;
+mod simulation;
+mod sources;
+mod tape;
+mod task;
+pub mod what_if;
+
+pub use pricing::Pricing;
+pub use recorder::Recorder;
+pub use simulation::{Baseline, Gains};
+pub use sources::{Activity, Source, Sources};
+
+use devices::Habits;
+use model::Time;
+use rustc_hash::{FxHashMap, FxHashSet};
+use task::{Edge, Task, Why};
+
+pub struct Schedule {
+    tape: tape::Tape,
+    pub sources: Sources,
+    devices: Vec<Habits>,
+    /// The usual time from the end of a command to the return of a wait for it.
+    wake: u64,
+    /// All that the tracer's own work took, on the critical path or not.
+    tracer: u64,
+    /// The start of the first call, and the end of the last call or command.
+    pub extent: [Time; 2],
+    /// In a job, the slowest rank. The others are left out.
+    pub rank: Option<u32>,
+    /// The task that ended last, by process.
+    last: FxHashMap<usize, order::Last>,
+    /// The processes that were polling an event in vain when they ended.
+    pub polling: FxHashSet<usize>,
+    /// How many registers the tasks use.
+    registers: usize,
+}
+
+impl Schedule {
+    fn is_followed(&self, task: &Task) -> bool {
+        self.rank.is_none() || self.sources[task.source].rank == self.rank
+    }
+
+    /// The edges that hold, now that it is known what threads and devices are in the habit of.
+    fn edges<'a>(&'a self, task: &'a Task, all: &'a [Edge]) -> impl Iterator<Item = &'a Edge> {
+        all.iter().filter(move |edge| match edge.why {
+            Why::Handover | Why::ProcessHandover => self.sources.leg(task.leg).is_handover(),
+            Why::SameEngine => self.devices[task.place as usize].is_serial(),
+            Why::OtherEngine => self.devices[task.place as usize].has_one_engine(),
+            Why::Thread | Why::Enqueue | Why::Dependency | Why::Held | Why::Spawn => true,
+        })
+    }
+
+    /// The devices that had several queues in use, and hardly ever ran two kernels at once.
+    pub fn serial_devices(&self) -> impl Iterator<Item = &str> {
+        self.devices.iter().filter(|it| it.is_serial() && it.is_shared()).map(|it| &*it.name)
+    }
+}

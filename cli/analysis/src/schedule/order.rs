@@ -1,0 +1,209 @@
+//! Puts tasks on the tape in the order of their times, and draws their edges.
+//!
+//! The order of the calls would not do: a command may wait for a user event that a later call sets,
+//! or for a later command that got the device first.
+
+use super::devices::{Delays, Observer};
+use super::handover::Handovers;
+use super::queues::Join;
+use super::sources::{Activity, Source, Sources};
+use super::tape::Tape;
+use super::task::{Edge, Kind, Point, Registers, Task, Why};
+use model::Object;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// A wait that outlasts what it asked for by so long may have waited for the whole queue, as on
+/// Intel's runtime for CPUs.
+const OUTLASTS: u64 = 200_000;
+
+pub type Points = SmallVec<[Rc<Point>; 2]>;
+
+/// A task that has its times, and is not on the tape yet.
+pub struct Draft {
+    pub task: Task,
+    pub point: Rc<Point>,
+    /// The task before it on its thread, or a command's call.
+    pub after: Option<Rc<Point>>,
+    pub dependencies: Points,
+    /// A command's queue, or that which a wait may have drained.
+    pub queue: Option<(usize, Object)>,
+}
+
+/// The task of a process that ends last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Last {
+    pub end: u64,
+    /// On the tape.
+    pub position: u64,
+    pub rank: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Order {
+    /// By the time and a serial number.
+    waiting: BTreeMap<(u64, u64), Draft>,
+    added: u64,
+    pub tape: Tape,
+    pub sources: Sources,
+    pub devices: Vec<Observer>,
+    /// From the end of a command to the return of the wait for it.
+    pub wake: Delays,
+    /// The nanoseconds of all tasks that went to the tracer.
+    pub tracer: u64,
+    pub registers: Rc<Registers>,
+    /// By process.
+    handovers: Vec<Handovers>,
+    /// By rank.
+    between_processes: FxHashMap<Option<u32>, Handovers>,
+    /// The task that ends last, by process.
+    pub last: Vec<Option<Last>>,
+    /// The command of each queue that started last.
+    pub started: FxHashMap<(usize, Object), Rc<Point>>,
+    edges: Vec<Edge>,
+}
+
+impl Order {
+    pub fn new(processes: usize) -> Self {
+        let handovers = (0..processes).map(|_| Handovers::default()).collect();
+        Self { handovers, last: vec![None; processes], ..Self::default() }
+    }
+
+    /// It is to come at `time`, but after all that it depends on.
+    pub fn add(&mut self, time: u64, draft: Draft) {
+        let before = draft.after.iter().chain(&draft.dependencies);
+        let time = before.map(|point| point.order.get()).fold(time, u64::max);
+        draft.point.order.set(time);
+        draft.point.end.set(draft.task.end);
+        draft.point.estimates.set(0);
+        draft.point.is_untimed.set(draft.task.is_untimed);
+        self.added += 1;
+        self.waiting.insert((time, self.added), draft);
+    }
+
+    /// All of its members have been added. `source` is any of their process's.
+    pub fn join(&mut self, Join { point, members }: Join, source: u32, now: u64) {
+        let end = members.iter().map(|it| it.end.get()).max().unwrap_or(0);
+        // A guess stops mattering once a wait has returned after it.
+        let is_untimed = members.iter().any(|it| it.is_untimed.get() && !it.was_awaited.get());
+        let task =
+            Task { kind: Kind::Join, source, start: end, end, is_untimed, ..Task::default() };
+        self.add(now, Draft { task, point, after: None, dependencies: members, queue: None });
+    }
+
+    /// No task that is still to be added comes before `time`.
+    pub fn write_until(&mut self, time: u64) {
+        while let Some(first) = self.waiting.first_entry().filter(|first| first.key().0 <= time) {
+            let draft = first.remove();
+            self.write(draft);
+        }
+    }
+
+    fn write(&mut self, Draft { mut task, point, after, dependencies, queue }: Draft) {
+        self.edges.clear();
+        let why = if task.kind == Kind::Command { Why::Enqueue } else { Why::Thread };
+        let own = match after {
+            None if task.kind == Kind::Call => self.origin_of_thread(task.source),
+            after => after.and_then(|it| it.edge(why)),
+        };
+        // A command may start before its call has returned.
+        self.edges.extend(own.map(|edge| Edge { at: edge.at.min(task.start), ..edge }));
+        self.edges.extend(dependencies.iter().filter_map(|it| it.edge(Why::Dependency)));
+        task.register = point.take_register(&self.registers);
+        match task.kind {
+            Kind::Call => self.resume(&task),
+            Kind::Command => {
+                let activity = self.sources[task.source].activity;
+                if activity != Activity::OtherCommand && !task.is_untimed {
+                    let queue = (queue.map(|it| it.1), activity == Activity::Transfer);
+                    self.devices[task.place as usize].add((&task, &point), queue, &mut self.edges);
+                }
+                self.started.extend(queue.map(|queue| (queue, point.clone())));
+            }
+            Kind::Return => {
+                let asked = self.edges.iter().map(|edge| edge.at).max().unwrap_or(task.start);
+                if asked > task.start && !self.edges.iter().any(|edge| edge.is_untimed) {
+                    self.wake.add(task.end.saturating_sub(asked));
+                }
+                let drained = queue.and_then(|queue| self.started.get(&queue)?.edge(Why::Held));
+                self.edges.extend(drained.filter(|edge| {
+                    let beyond = edge.at.saturating_sub(asked);
+                    beyond >= OUTLASTS && (edge.at..=edge.at + beyond / 4).contains(&task.end)
+                }));
+            }
+            Kind::Join => {}
+        }
+        if !task.is_untimed && task.kind != Kind::Join {
+            let Source { process, rank, .. } = self.sources[task.source];
+            let last = &mut self.last[process];
+            *last = (*last).max(Some(Last { end: task.end, position: self.tape.length, rank }));
+        }
+        self.tracer = self.tracer.saturating_add(task.tracer).saturating_add(task.tracer_within);
+        self.tape.push(task, &self.edges);
+        if matches!(task.kind, Kind::Call | Kind::Return) || point.notifies.get() {
+            self.rest(&task, point);
+        }
+    }
+
+    /// A new thread comes after the latest task of its process, and a new process after any other's.
+    fn origin_of_thread(&self, source: u32) -> Option<Edge> {
+        let Source { process, rank, .. } = self.sources[source];
+        match &self.handovers[process].latest {
+            Some(latest) => latest.edge(Why::Thread),
+            None => self.between_processes.get(&rank)?.latest.as_ref()?.edge(Why::Spawn),
+        }
+    }
+
+    /// Adds the edges from those for which a call's thread may have waited.
+    fn resume(&mut self, task: &Task) {
+        let Sources { all, legs, .. } = &mut self.sources;
+        let (source, edges) = (&all[task.source as usize], &mut self.edges);
+        let threads = &mut self.handovers[source.process];
+        if source.command.is_some() || source.activity == Activity::Wait {
+            threads.note_role(task.place, source.command.is_some());
+        }
+        let pause = [edges.first().map_or(task.start, |it| it.at), task.start];
+        let (leg, known) = (&mut legs[task.leg as usize], edges.len());
+        (leg.count, leg.total) = (leg.count + 1, leg.total.saturating_add(pause[1] - pause[0]));
+        threads.resume(task.place, task.start, legs);
+        threads.examine((task.place, task.leg), pause, edges, legs);
+        if let Some(processes) = self.between_processes.get_mut(&source.rank) {
+            processes.resume(source.process as u32, task.start, legs);
+            if edges.len() == known {
+                processes.examine((source.process as u32, task.leg), pause, edges, legs);
+            }
+        }
+    }
+
+    /// A call has returned or has begun to wait, or a command with a callback has run.
+    fn rest(&mut self, task: &Task, point: Rc<Point>) {
+        let Source { process, rank, activity, .. } = self.sources[task.source];
+        let (is_host, now) = (task.kind != Kind::Command, point.order.get());
+        let is_quiet = task.kind != Kind::Call || activity != Activity::Wait;
+        let rest = |handovers: &mut Handovers, thread: u32| {
+            if is_host {
+                handovers.latest = Some(point.clone());
+            }
+            is_quiet.then(|| handovers.rest(is_host.then_some(thread), &point)).flatten()
+        };
+        if let Some(join) = rest(&mut self.handovers[process], task.place) {
+            self.join(join, task.source, now);
+        }
+        if self.handovers.len() > 1 && is_host {
+            let processes =
+                self.between_processes.entry(rank).or_insert_with(Handovers::between_processes);
+            if let Some(join) = rest(processes, process as u32) {
+                self.join(join, task.source, now);
+            }
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.write_until(u64::MAX);
+        let threads = self.handovers.drain(..);
+        let all = threads.chain(self.between_processes.drain().map(|it| it.1));
+        all.for_each(|it| it.finish(&mut self.sources.legs));
+    }
+}

@@ -1,0 +1,215 @@
+//! Holds calls until their commands' times are known, and then makes tasks of them.
+
+use super::devices::Observer;
+use super::estimates::Estimates;
+use super::order::{Draft, Order, Points};
+use super::pending_call::{Enqueued, Outcome, PendingCall};
+use super::sources::{Activity, Source};
+use super::task::{Kind, Point, Task};
+use crate::window::Window;
+use crate::{overhead, variants};
+use model::{Command, DeviceKey, Time, Trace, Work};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+/// A command that never ends holds all later calls. Behind so many it counts as untimed.
+const MAX_HELD: usize = 1 << 19;
+
+/// A call was held up by a full queue if it took so many times its least and so many nanoseconds
+/// more, and its command then waited for so many times as long.
+const SLOWED: (u64, u64) = (4, 10_000);
+const DEEP: u64 = 8;
+
+pub struct Pending<'a> {
+    trace: &'a Trace,
+    window: Window,
+    /// In the order of their ids.
+    calls: VecDeque<PendingCall>,
+    /// So many of the first are complete, and stay only until their commands' estimates can be fitted.
+    unfitted: usize,
+    /// What the latest fit took from each estimate.
+    excess: u64,
+    /// By thread: its latest task, and the source of that.
+    threads: Vec<Option<(Rc<Point>, u32)>>,
+    devices: FxHashMap<DeviceKey, u32>,
+    order: Order,
+}
+
+impl<'a> Pending<'a> {
+    pub fn new(trace: &'a Trace, window: Window) -> Self {
+        let (calls, threads, devices) = Default::default();
+        let order = Order::new(trace.processes.len());
+        Self { trace, window, calls, unfitted: 0, excess: 0, threads, devices, order }
+    }
+
+    pub fn add(&mut self, call: PendingCall) {
+        self.calls.push_back(call);
+        self.release(MAX_HELD);
+    }
+
+    pub fn conclude(&mut self, command: &Command) -> Option<()> {
+        let is_last = self.calls.back()?.id == command.call;
+        let search = || self.calls.binary_search_by_key(&command.call, |call| call.id).ok();
+        let position = if is_last { self.calls.len() - 1 } else { search()? };
+        let (enqueued, order) = (self.calls[position].enqueued.as_mut()?, &mut self.order);
+        let source = order.sources.of_command(Source {
+            program: variants::program_of(command),
+            size: variants::size_of(command),
+            ..enqueued.source(&command.site, &command.process)
+        });
+        let device = *self.devices.entry(command.device_key()).or_insert_with(|| {
+            order.devices.push(Observer::new(command.device.as_deref()));
+            order.devices.len() as u32 - 1
+        });
+        enqueued.outcome = Some(Outcome {
+            source,
+            device,
+            ran: command.times.as_ref().ok().map(|times| [times.start.0, times.end.0]),
+            estimate: command.estimate,
+            tracer: overhead::of_event(command),
+        });
+        self.release(MAX_HELD);
+        Some(())
+    }
+
+    /// Passes on the calls that are complete, and all but the last `most` of the others.
+    fn release(&mut self, most: usize) {
+        while let Some(call) = self.calls.get(self.unfitted)
+            && (call.is_complete() || self.calls.len() - self.unfitted > most)
+        {
+            let outcome = call.outcome().copied().unwrap_or_default();
+            let has_estimates = self.unfitted > 0 || outcome.estimate.is_some();
+            let tells_time = call.activity == Activity::Wait || outcome.ran.is_some();
+            self.unfitted += 1;
+            if !has_estimates {
+                self.pass_on();
+            } else if tells_time || self.unfitted > MAX_HELD / 8 {
+                let mut estimates = Estimates { devices: &self.order.devices, excess: self.excess };
+                estimates.fit(self.calls.range(..self.unfitted), self.order.wake.usual);
+                self.excess = estimates.excess;
+                self.pass_on();
+            }
+        }
+    }
+
+    fn pass_on(&mut self) {
+        for _ in 0..std::mem::take(&mut self.unfitted) {
+            let Some(call) = self.calls.pop_front() else { return };
+            self.order.write_until(call.start.0);
+            self.add_tasks(call);
+        }
+    }
+
+    fn add_tasks(&mut self, mut call: PendingCall) -> Option<()> {
+        let (process, site) = (&self.trace.processes[call.process], call.site.take()?);
+        let (sources, enqueued) = (&mut self.order.sources, call.enqueued.take());
+        let outcome = enqueued.as_ref().map(|it| {
+            let unshown = || Outcome {
+                source: sources.of_command(it.source(&site, process)),
+                ..Outcome::default()
+            };
+            it.outcome.unwrap_or_else(unshown)
+        });
+        let key = (site, call.function, call.activity, outcome.map(|it| it.source));
+        let name = || process.recording.table[call.function].name[..].into();
+        let source = sources.of_call(key, |site| Source::new(call.activity, name(), site, process));
+        let ([start, end], took) = ([call.start.0, call.end.0], call.end.since(call.start));
+        let Outcome { ran, tracer, .. } = outcome.unwrap_or_default();
+        let own = &mut sources.all[source as usize];
+        own.count(self.window.time(call.process, call.start, call.end), true);
+        own.least = own.least.min(took);
+        let is_slowed = took.saturating_sub(SLOWED.1) / SLOWED.0 > own.least;
+        // A driver may run a command within a call that was not asked to block.
+        let is_inline = ran.is_some_and(|[from, to]| to <= end && to - from > took / 2);
+        let blocks = call.activity == Activity::Wait || is_inline;
+        let until_start =
+            ran.filter(|_| blocks).map_or(took, |[from, _]| from.saturating_sub(start));
+        let tracer_within = tracer.min(took).min(until_start);
+
+        self.threads.resize(self.threads.len().max(call.thread as usize + 1), None);
+        let (after, from) = self.threads[call.thread as usize].take().unzip();
+        let mut point = call.point.take().unwrap_or_default();
+        let task = Task {
+            source,
+            start,
+            end: if blocks { start + tracer_within } else { end },
+            place: call.thread,
+            leg: sources.leg_between(from, source),
+            short_calls: call.short_calls,
+            tracer: call.tracer,
+            tracer_within,
+            is_throttled: is_slowed
+                && !blocks
+                && ran.is_some_and(|[from, _]| from.saturating_sub(end) / DEEP > took),
+            ..Task::default()
+        };
+        if let Some(join) = call.join.take() {
+            self.order.join(*join, source, start);
+        }
+        let (dependencies, queue) = (Points::new(), call.queue.map(|queue| (call.process, queue)));
+        self.order.add(start, Draft { task, point: point.clone(), after, dependencies, queue });
+        if let Some((enqueued, outcome)) = enqueued.zip(outcome) {
+            self.add_command(&mut call, *enqueued, outcome, (&point, blocks));
+        }
+        if blocks {
+            for guessed in call.awaited.iter().filter(|it| it.is_untimed.get()) {
+                guessed.end.set(guessed.end.get().min(end));
+                guessed.was_awaited.set(true);
+            }
+            let (kind, place) = (Kind::Return, call.thread);
+            let task = Task { kind, source, start: task.end, end, place, ..Task::default() };
+            let (after, dependencies) = (Some(std::mem::take(&mut point)), call.awaited);
+            self.order.add(end, Draft { task, point: point.clone(), after, dependencies, queue });
+        }
+        self.threads[call.thread as usize] = Some((point, source));
+        Some(())
+    }
+
+    /// `entry` is the point of its call, which comes with whether that blocks.
+    fn add_command(
+        &mut self,
+        call: &mut PendingCall,
+        command: Enqueued,
+        Outcome { source, device, ran, .. }: Outcome,
+        (entry, blocks): (&Rc<Point>, bool),
+    ) {
+        let estimates = Estimates { devices: &self.order.devices, excess: self.excess };
+        let [mut start, mut end] = ran.unwrap_or_else(|| estimates.place(call, &command).0);
+        let (Enqueued { point, dependencies, work, .. }, is_timed) = (command, ran.is_some());
+        for guessed in dependencies.iter().filter(|it| is_timed && it.is_untimed.get()) {
+            guessed.end.set(guessed.end.get().min(start));
+        }
+        // The times of a barrier may lie before the end of what it waited for.
+        let ready = dependencies.iter().map(|it| it.end.get()).max().unwrap_or(0);
+        if work == Work::Ordering && start < ready {
+            (start, end) = (ready, end.max(ready));
+        }
+        let (enqueue, own) = ([call.start, call.end], &mut self.order.sources.all[source as usize]);
+        let inside = match is_timed {
+            true => self.window.time_of_command(call.process, [enqueue, [Time(start), Time(end)]]),
+            false => self.window.meets(call.process, call.start, call.end).then_some(end - start),
+        };
+        own.count(inside, is_timed);
+        own.least = if is_timed { own.least.min(end - start) } else { own.least };
+        // A blocking write may return once the driver has copied the host's bytes.
+        if blocks && work == Work::HostToDevice && is_timed && start >= call.end.0 {
+            call.awaited
+                .extend(dependencies.iter().filter(|it| it.end.get() <= call.end.0).cloned());
+        } else if blocks {
+            call.awaited.push(point.clone());
+        }
+        let (kind, is_untimed) = (Kind::Command, !is_timed);
+        let task = Task { kind, source, start, end, place: device, is_untimed, ..Task::default() };
+        let (after, queue) = (Some(entry.clone()), call.queue.map(|queue| (call.process, queue)));
+        let time = if is_timed { start } else { call.start.0 };
+        self.order.add(time, Draft { task, point, after, dependencies, queue });
+    }
+
+    pub fn finish(mut self) -> Order {
+        self.release(0);
+        self.pass_on();
+        self.order.finish();
+        self.order
+    }
+}

@@ -1,0 +1,105 @@
+//! A call that will become tasks, once its command's times are known.
+
+use super::order::Points;
+use super::queues::Join;
+use super::sources::{Activity, Source};
+use super::task::Point;
+use model::graph::Node;
+use model::{Call, Object, Process, Site, Time, Work};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub struct PendingCall {
+    pub id: u64,
+    pub process: usize,
+    pub function: usize,
+    pub caller: u64,
+    pub site: Option<Site>,
+    pub activity: Activity,
+    pub thread: u32,
+    pub start: Time,
+    pub end: Time,
+    pub short_calls: u64,
+    pub tracer: u64,
+    /// That of the user event which it sets.
+    pub point: Option<Rc<Point>>,
+    pub queue: Option<Object>,
+    pub awaited: Points,
+    /// It comes before the call's own tasks.
+    pub join: Option<Box<Join>>,
+    pub enqueued: Option<Box<Enqueued>>,
+}
+
+impl PendingCall {
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.enqueued.as_ref()?.outcome.as_ref()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.enqueued.as_ref().is_none_or(|it| it.outcome.is_some())
+    }
+
+    pub fn of(call: &Call, end: Time) -> Self {
+        let activity = match call.signature.builds() {
+            true => Activity::Build,
+            false if call.waits() => Activity::Wait,
+            false => Activity::OtherCall,
+        };
+        let (site, thread, short_calls, tracer, point, queue, awaited, join, enqueued) =
+            Default::default();
+        Self {
+            id: call.id,
+            process: call.process.index,
+            function: call.function_index(),
+            caller: call.caller(),
+            site,
+            activity,
+            thread,
+            start: call.start,
+            end,
+            short_calls,
+            tracer,
+            point,
+            queue,
+            awaited,
+            join,
+            enqueued,
+        }
+    }
+}
+
+pub struct Enqueued {
+    label: Arc<str>,
+    pub work: Work,
+    pub point: Rc<Point>,
+    pub dependencies: Points,
+    /// None until the command has been shown.
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Outcome {
+    pub source: u32,
+    /// The number of its device.
+    pub device: u32,
+    /// When it ran, or else for how long it probably did.
+    pub ran: Option<[u64; 2]>,
+    pub estimate: Option<u64>,
+    /// What timing it added to its call.
+    pub tracer: u64,
+}
+
+impl Enqueued {
+    pub fn new(node: &Node, point: Rc<Point>, dependencies: Points) -> Self {
+        Self { label: node.label.clone(), work: node.work, point, dependencies, outcome: None }
+    }
+
+    pub fn source(&self, site: &Site, process: &Process) -> Source {
+        let activity = match self.work {
+            Work::Compute => Activity::Kernel,
+            work if work.direction().is_some() => Activity::Transfer,
+            _ => Activity::OtherCommand,
+        };
+        Source::new(activity, self.label.clone(), site, process)
+    }
+}

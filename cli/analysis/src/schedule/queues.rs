@@ -1,0 +1,65 @@
+//! What each queue has its next command, or a wait for all of it, come after.
+//!
+//! The dependency graph leaves out what the host has seen end. The schedule cannot, because a
+//! prediction may remove the wait through which the host saw that.
+
+use super::order::Points;
+use super::task::Point;
+use collector::api::{CommandKind, Role};
+use model::Call;
+use std::rc::Rc;
+
+/// So many commands of an out-of-order queue are gathered before one join stands for them.
+const JOINED: usize = 32;
+
+/// A point that ends when the last of its members has.
+pub struct Join {
+    pub point: Rc<Point>,
+    pub members: Points,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    /// Once these have ended, all of its commands have.
+    ends: Points,
+    barrier: Option<Rc<Point>>,
+}
+
+impl Queue {
+    /// Adds a command, and gives it its dependencies within the queue.
+    pub fn add(
+        &mut self,
+        call: &Call,
+        is_in_order: bool,
+        point: &Rc<Point>,
+        dependencies: &mut Points,
+    ) -> Option<Box<Join>> {
+        let kind = call.signature.command();
+        let follows_all = is_in_order
+            || (matches!(kind, Some(CommandKind::Marker | CommandKind::Barrier))
+                && call.objects(Role::Waits).next().is_none());
+        match follows_all {
+            true => dependencies.extend(self.ends.drain(..)),
+            false => dependencies.extend(self.barrier.clone()),
+        }
+        if kind == Some(CommandKind::Barrier) {
+            self.barrier = Some(point.clone());
+        }
+        let join = (self.ends.len() >= JOINED).then(|| self.join());
+        self.ends.push(point.clone());
+        join
+    }
+
+    /// Gives a wait for the whole queue its dependency.
+    pub fn finish(&mut self, dependencies: &mut Points) -> Option<Box<Join>> {
+        let join = (self.ends.len() > 1).then(|| self.join());
+        dependencies.extend(self.ends.iter().cloned());
+        join
+    }
+
+    fn join(&mut self) -> Box<Join> {
+        let join = Join { point: Rc::default(), members: std::mem::take(&mut self.ends) };
+        self.ends.push(join.point.clone());
+        Box::new(join)
+    }
+}

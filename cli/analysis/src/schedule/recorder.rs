@@ -1,0 +1,286 @@
+//! Picks the calls that become tasks, and takes their edges from the dependency graph.
+
+use super::Schedule;
+use super::job::Group;
+use super::order::Points;
+use super::pending::Pending;
+use super::pending_call::{Enqueued, PendingCall};
+use super::queues::Queue;
+use super::sources::Activity;
+use super::task::Point;
+use crate::overhead;
+use crate::ranks::Ranks;
+use crate::window::Window;
+use anyhow::Result;
+use collector::api::constants::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
+use collector::api::{Action, Role, Subject, Type};
+use model::graph::Node;
+use model::{Call, Command, Object, ProcessState, PrunedMap, Time, Trace, TraceItem};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::rc::Rc;
+use std::sync::{Arc, Weak};
+
+/// A call that only sets, asks or counts is a task if it takes this long.
+const LONG: u64 = 100_000;
+
+/// An event is remembered for so many later commands, even if the graph has let go of its command.
+const RECENT: u64 = 4096;
+
+/// A thread waits for an event if it has asked so often in vain.
+const POLLS: u32 = 2;
+
+#[derive(Default)]
+struct Thread {
+    number: u32,
+    /// The end of its latest call. None before its first.
+    busy_until: Option<Time>,
+    /// Since its latest task: the time in other calls and in the tracer.
+    short_calls: u64,
+    tracer: u64,
+    /// The latest of those calls. It becomes a task if it is the thread's last.
+    tail: Option<PendingCall>,
+    /// When it began to ask for an event's status in vain, and how often it has.
+    polling: Option<(Time, u32)>,
+    /// Its latest call was one of those.
+    has_just_polled: bool,
+}
+
+impl Thread {
+    /// Counts a call that is no task.
+    #[inline]
+    fn pass(&mut self, call: &Call, end: Time) {
+        // Finding a site takes longer than all the rest, so equal calls share one.
+        let tail = match &mut self.tail {
+            Some(tail)
+                if tail.caller == call.caller() && tail.function == call.function_index() =>
+            {
+                tail
+            }
+            tail => {
+                tail.insert(PendingCall { site: Some(call.site()), ..PendingCall::of(call, end) })
+            }
+        };
+        (tail.id, tail.start, tail.end) = (call.id, call.start, end);
+        (tail.thread, tail.short_calls, tail.tracer) = (self.number, self.short_calls, self.tracer);
+        (self.busy_until, self.has_just_polled) = (Some(end), false);
+        self.short_calls = self.short_calls.saturating_add(end.since(call.start));
+        self.tracer += overhead::PER_CALL;
+    }
+}
+
+/// A command or a user event, as the graph's edges name it: by the id of its call.
+struct Target {
+    point: Rc<Point>,
+    /// None for a user event that has not been set.
+    node: Option<Weak<Node>>,
+    serial: u64,
+}
+
+/// Takes a trace's items one at a time.
+pub struct Recorder<'a> {
+    /// By process, thread, and whether these are calls within calls.
+    threads: FxHashMap<(usize, u32, bool), Thread>,
+    targets: PrunedMap<u64, Target>,
+    queues: FxHashMap<(usize, Object), Queue>,
+    commands: u64,
+    pending: Pending<'a>,
+    ranks: Ranks,
+    extent: Option<[Time; 2]>,
+}
+
+/// Whether its time is worth no line of its own, unless it takes long.
+fn is_short(call: &Call) -> bool {
+    let (function, is_event) =
+        (call.signature, |role| call.signature.param(role).map(|it| it.ty) == Some(Type::Event));
+    matches!(
+        function.action,
+        Action::SetArgument | Action::SetExecutionInfo | Action::Query(_) | Action::Flush
+    ) || function.has(Role::Retains)
+        || is_event(Role::Releases)
+}
+
+impl<'a> Recorder<'a> {
+    /// `window` decides what the sources' totals count.
+    pub fn new(trace: &'a Trace, window: &Window) -> Self {
+        let (threads, targets, queues, ranks) = Default::default();
+        let pending = Pending::new(trace, window.clone());
+        Self { threads, targets, queues, commands: 0, pending, ranks, extent: None }
+    }
+
+    #[inline]
+    pub fn add(&mut self, item: TraceItem) {
+        match item {
+            TraceItem::Call(call, state) => self.add_call(call, state),
+            TraceItem::Command(command) => self.add_command(command),
+            _ => {}
+        }
+    }
+
+    fn reach(&mut self, start: Time, end: Time) {
+        let [_, last] = self.extent.get_or_insert([start; 2]);
+        *last = end.max(*last);
+    }
+
+    fn add_command(&mut self, command: &Command) {
+        self.ranks.add_command(command);
+        if let Ok(times) = command.times {
+            self.reach(times.start, times.end);
+            if let Some(thread) = self.threads.get_mut(&(command.process.index, command.tid, false))
+            {
+                thread.tracer += command.polling_ns;
+            }
+        }
+        self.pending.conclude(command);
+    }
+
+    fn add_call(&mut self, call: &Call, state: &ProcessState) {
+        let (process, end) = (call.process.index, call.outcome.end().unwrap_or(call.start));
+        self.reach(call.start, end);
+        self.ranks.add_call(call, &Window::default());
+        let asks_status = call.signature.action == Action::Query(Subject::Event);
+        if !asks_status
+            && end.since(call.start) < LONG
+            && is_short(call)
+            && let Some(thread) = self.threads.get_mut(&(process, call.tid, false))
+            && thread.busy_until <= Some(call.start)
+        {
+            return thread.pass(call, end);
+        }
+        let outer = self.threads.get(&(process, call.tid, false));
+        let key = (process, call.tid, outer.is_some_and(|it| it.busy_until > Some(call.start)));
+        let (number, is_known) = (self.threads.len() as u32, self.threads.get(&key));
+        let (polled, is_first) = (is_known.and_then(|it| it.polling), is_known.is_none());
+        let mut task = PendingCall::of(call, end);
+        let status = (call.signature.action == Action::Query(Subject::Event)
+            && call.asks(CL_EVENT_COMMAND_EXECUTION_STATUS))
+        .then(|| call.answer())
+        .flatten();
+        let is_in_vain = status.is_some_and(|status| status as i32 > CL_COMPLETE);
+        match polled.filter(|&(_, polls)| status.is_some() && !is_in_vain && polls >= POLLS) {
+            Some((since, _)) => {
+                let signal = call.object(Type::Event).and_then(|event| state.graph.signal(event));
+                task.awaited = signal.and_then(|it| self.point(it.origin())).into_iter().collect();
+                (task.activity, task.start) = (Activity::Wait, since);
+            }
+            None => self.link(call, state, &mut task),
+        }
+
+        let thread =
+            self.threads.entry(key).or_insert_with(|| Thread { number, ..Thread::default() });
+        thread.busy_until = Some(end);
+        (task.thread, task.short_calls, task.tracer) =
+            (thread.number, thread.short_calls, thread.tracer);
+        let is_long = end.since(call.start) >= LONG && !is_in_vain;
+        if !is_first && !is_long && task.activity == Activity::OtherCall && is_short(call) {
+            if is_in_vain {
+                thread.polling.get_or_insert((call.start, 0)).1 += 1;
+            } else if status.is_some() {
+                thread.polling = None;
+            }
+            thread.pass(call, end);
+            return thread.has_just_polled = is_in_vain;
+        }
+        let hashed = call.digest().and_then(|_| state.memory.bytes(call));
+        thread.tracer = overhead::PER_CALL + hashed.map_or(0, overhead::of_hashing);
+        (thread.short_calls, thread.tail, thread.polling) = (0, None, None);
+        task.site = Some(state.enqueued.as_ref().map_or_else(|| call.site(), |it| it.site.clone()));
+        self.pending.add(task);
+    }
+
+    fn point(&self, call: u64) -> Option<Rc<Point>> {
+        Some(self.targets.get(&call)?.point.clone())
+    }
+
+    /// Gives a call what it and its command wait for, and lets later ones find them.
+    fn link(&mut self, call: &Call, state: &ProcessState, task: &mut PendingCall) {
+        let process = call.process.index;
+        let signal = || state.graph.signal(call.object(Type::Event)?);
+        match call.signature.action {
+            _ if state.enqueued.is_some() || state.awaited.is_some() => {}
+            Action::CreateUserEvent if !call.failed() => {
+                self.targets
+                    .insert(call.id, Target { point: Rc::default(), node: None, serial: 0 });
+                return;
+            }
+            Action::SetUserEventStatus if !call.failed() => {
+                let target = signal().and_then(|it| self.targets.get_mut(&it.origin()));
+                if let Some(target) = target.filter(|it| it.node.is_none()) {
+                    (target.node, target.serial) = (Some(Weak::new()), self.commands);
+                    task.point = Some(target.point.clone());
+                }
+                return;
+            }
+            Action::SetEventCallback => {
+                let point = signal().and_then(|it| self.point(it.origin()));
+                return point.into_iter().for_each(|point| point.notifies.set(true));
+            }
+            _ => return,
+        }
+        let mut points = Points::new();
+        if [Role::Waits, Role::AwaitsSemaphores].into_iter().any(|it| call.object(it).is_some()) {
+            let listed =
+                state.edges(call).filter(|it| it.through.is_some_and(|it| it.kind != Type::Queue));
+            points.extend(listed.filter_map(|edge| self.point(edge.call?)));
+        }
+        let Some(node) = &state.enqueued else {
+            let finished = call.object(Type::Queue);
+            let queue = finished.and_then(|it| self.queues.get_mut(&(process, it)));
+            task.join = queue.and_then(|queue| queue.finish(&mut points));
+            let of_event = || state.graph.signal(call.object(Role::Waits)?)?.queue();
+            (task.queue, task.awaited) = (finished.or_else(of_event), points);
+            return;
+        };
+        let point = Rc::<Point>::default();
+        let is_in_order = state.graph.queue(node.queue).is_none_or(|it| it.is_in_order());
+        let queue = self.queues.entry((process, node.queue)).or_default();
+        task.join = queue.add(call, is_in_order, &point, &mut points);
+        self.commands += 1;
+        if [Role::Creates, Role::SignalsSemaphores].into_iter().any(|it| call.object(it).is_some())
+        {
+            let serial = self.commands;
+            self.targets.prune(|_, it| {
+                it.node.as_ref().is_none_or(|node| node.strong_count() > 0)
+                    || it.serial + RECENT > serial
+                    || Rc::strong_count(&it.point) > 1
+            });
+            let target = Target { point: point.clone(), node: Some(Arc::downgrade(node)), serial };
+            self.targets.insert(call.id, target);
+        }
+        task.queue = Some(node.queue);
+        task.enqueued = Some(Box::new(Enqueued::new(node, point, points)));
+    }
+
+    pub fn finish(self) -> Result<Schedule> {
+        Ok(Schedule::join(vec![self.into_group()?]))
+    }
+
+    pub(super) fn into_group(mut self) -> Result<Group> {
+        let (mut tails, mut polling) = (Vec::new(), FxHashSet::default());
+        for thread in self.threads.into_values() {
+            let Some(mut tail) = thread.tail else { continue };
+            // Polling that goes on to the end is a wait that never returned.
+            if let Some((since, _)) = thread.polling.filter(|&(_, polls)| polls >= POLLS)
+                && thread.has_just_polled
+            {
+                (tail.start, tail.end, tail.short_calls, tail.tracer) = (since, since, 0, 0);
+                polling.insert(tail.process);
+            }
+            tails.push(tail);
+        }
+        tails.sort_by_key(|tail| tail.id);
+        tails.into_iter().for_each(|tail| self.pending.add(tail));
+        let order = self.pending.finish();
+        Ok(Group {
+            tape: order.tape.finish()?,
+            registers: order.registers.count.get() as usize,
+            sources: order.sources,
+            devices: order.devices.into_iter().map(|it| it.habits).collect(),
+            extent: self.extent,
+            ranks: self.ranks.rows(),
+            wake: order.wake.usual,
+            tracer: order.tracer,
+            last: (0..).zip(order.last).filter_map(|(process, it)| Some((process, it?))).collect(),
+            polling,
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! Where tasks come from: one line's calls, or its commands of one kernel, program and size.
+
+use crate::variants::BySize;
+use model::{Object, Process, Site};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// The share of a leg's time that has to look like waiting for another thread.
+const HANDED_OVER: f64 = 0.75;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Activity {
+    Kernel,
+    Transfer,
+    /// A marker, for example.
+    OtherCommand,
+    Build,
+    /// A call that the application has asked to block, or a loop that polls an event.
+    Wait,
+    OtherCall,
+}
+
+pub struct Source {
+    pub activity: Activity,
+    /// That of the kernel, the type of command, or the function.
+    pub name: Arc<str>,
+    pub site: Site,
+    /// The index and the rank of its process.
+    pub process: usize,
+    pub rank: Option<u32>,
+    /// Of commands: a number for the code with a program that had it, and the first one's size.
+    pub program: Option<(u64, Object)>,
+    pub size: u64,
+    /// Of calls that enqueue: the source of their commands.
+    pub command: Option<u32>,
+    /// Its tasks within the window, and their nanoseconds there.
+    pub count: u64,
+    pub total: u64,
+    /// The part of that total which was measured, and not estimated.
+    pub timed: u64,
+    /// The duration of its shortest call or timed command.
+    pub least: u64,
+}
+
+impl Source {
+    pub fn new(activity: Activity, name: Arc<str>, site: &Site, process: &Process) -> Self {
+        Self {
+            activity,
+            name,
+            site: site.clone(),
+            process: process.index,
+            rank: process.recording.rank,
+            program: None,
+            size: 0,
+            command: None,
+            count: 0,
+            total: 0,
+            timed: 0,
+            least: u64::MAX,
+        }
+    }
+
+    /// Takes a task's nanoseconds within the window, which are none if it lies outside.
+    pub(super) fn count(&mut self, inside: Option<u64>, is_timed: bool) {
+        let Some(time) = inside else { return };
+        (self.count, self.total) = (self.count + 1, self.total.saturating_add(time));
+        self.timed = self.timed.saturating_add(if is_timed { time } else { 0 });
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(self.activity, Activity::Kernel | Activity::Transfer | Activity::OtherCommand)
+    }
+}
+
+/// The host's time between the calls of two sources.
+pub struct Leg {
+    /// None at a thread's first call.
+    pub from: Option<u32>,
+    pub to: u32,
+    pub count: u64,
+    pub total: u64,
+    /// The part of that in pauses which ended as another thread went quiet.
+    pub handed_over: u64,
+}
+
+impl Leg {
+    pub fn is_handover(&self) -> bool {
+        self.handed_over as f64 > HANDED_OVER * self.total as f64
+    }
+}
+
+#[derive(Default)]
+pub struct Sources {
+    pub all: Vec<Source>,
+    pub legs: Vec<Leg>,
+    commands: FxHashMap<(Site, Arc<str>, Option<u64>), BySize<u32>>,
+    /// By site, function, activity and the source of the command.
+    calls: FxHashMap<(Site, usize, Activity, Option<u32>), u32>,
+    known_legs: FxHashMap<(Option<u32>, u32), u32>,
+}
+
+fn push<T>(all: &mut Vec<T>, one: T) -> u32 {
+    all.push(one);
+    all.len() as u32 - 1
+}
+
+impl Sources {
+    pub(super) fn of_command(&mut self, like: Source) -> u32 {
+        let key = (like.site.clone(), like.name.clone(), like.program.map(|it| it.0));
+        *self.commands.entry(key).or_default().entry(like.size, || push(&mut self.all, like))
+    }
+
+    pub(super) fn of_call(
+        &mut self,
+        key: (Site, usize, Activity, Option<u32>),
+        new: impl FnOnce(&Site) -> Source,
+    ) -> u32 {
+        *self
+            .calls
+            .entry(key)
+            .or_insert_with_key(|key| push(&mut self.all, Source { command: key.3, ..new(&key.0) }))
+    }
+
+    pub(super) fn leg_between(&mut self, from: Option<u32>, to: u32) -> u32 {
+        let new = || push(&mut self.legs, Leg { from, to, count: 0, total: 0, handed_over: 0 });
+        *self.known_legs.entry((from, to)).or_insert_with(new)
+    }
+
+    pub fn leg(&self, leg: u32) -> &Leg {
+        &self.legs[leg as usize]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Source)> {
+        (0..).zip(&self.all)
+    }
+}
+
+impl std::ops::Index<u32> for Sources {
+    type Output = Source;
+
+    fn index(&self, source: u32) -> &Source {
+        &self.all[source as usize]
+    }
+}

@@ -1,0 +1,64 @@
+//! The bytes that were moved, by direction.
+
+use model::{Command, Work};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The transfers of one direction.
+#[derive(Default, Serialize)]
+pub struct Row {
+    pub direction: &'static str,
+    pub count: u64,
+    pub timed: u64,
+    /// Whether the total includes transfers that were not in the sample.
+    pub estimated: bool,
+    pub bytes: u64,
+    pub total_ns: u64,
+    /// Over those whose size and time are both known. A map may copy nothing, so it has none.
+    pub gb_per_s: Option<f64>,
+    #[serde(skip)]
+    measured: (f64, f64),
+}
+
+#[derive(Default)]
+pub struct Transfers(BTreeMap<Work, Row>);
+
+impl Transfers {
+    /// `inside` is its time within the window.
+    pub fn add(&mut self, command: &Command, inside: u64) {
+        let Some(direction) = command.work.direction() else { return };
+        let row = self.0.entry(command.work).or_insert_with(|| Row { direction, ..Row::default() });
+        row.count += 1;
+        row.bytes = row.bytes.saturating_add(command.bytes.unwrap_or(0));
+        row.total_ns = row.total_ns.saturating_add(inside);
+        row.estimated |= command.estimate.is_some();
+        let Some(duration) = command.duration() else { return };
+        row.timed += 1;
+        if let Some(bytes) = command.bytes.filter(|_| command.work.copies()) {
+            row.measured = (row.measured.0 + bytes as f64, row.measured.1 + duration as f64);
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (work, Row { direction, count, timed, estimated, bytes, total_ns, measured, .. }) in
+            other.0
+        {
+            let row = self.0.entry(work).or_insert_with(|| Row { direction, ..Row::default() });
+            (row.count, row.timed) = (row.count + count, row.timed + timed);
+            row.estimated |= estimated;
+            row.bytes = row.bytes.saturating_add(bytes);
+            row.total_ns = row.total_ns.saturating_add(total_ns);
+            row.measured = (row.measured.0 + measured.0, row.measured.1 + measured.1);
+        }
+    }
+
+    /// The largest total first.
+    pub fn rows(self) -> Vec<Row> {
+        let mut rows: Vec<Row> = self.0.into_values().collect();
+        for row in &mut rows {
+            row.gb_per_s = Some(row.measured.0 / row.measured.1).filter(|rate| rate.is_finite());
+        }
+        rows.sort_by_key(|row| std::cmp::Reverse(row.total_ns));
+        rows
+    }
+}

@@ -1,0 +1,321 @@
+//! The part of a run that an analysis is about. It still reads the whole trace, so it knows the
+//! objects and the order from before the window.
+
+use crate::filter::TimeRange;
+use crate::summary::Summary;
+use anyhow::{Result, bail};
+use model::{Command, Time, Trace, TraceItem, Visitor};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use terminal::{Progress, units};
+
+/// What `--range` calls the loop that was found.
+pub const STEADY: &str = "steady";
+
+/// So many ranges are named where one was asked for in vain.
+const FEW: usize = 10;
+
+/// The flags that choose a window.
+#[derive(clap::Args, Default)]
+pub struct Selection {
+    #[command(flatten)]
+    times: TimeRange,
+    /// Only the ranges that the application marked with this name; `steady` is the loop that was found
+    #[arg(long, value_name = "NAME")]
+    range: Option<String>,
+}
+
+/// Stretches of time, in order and apart.
+#[derive(Clone, Default)]
+struct Stretches(Vec<[Time; 2]>);
+
+impl Stretches {
+    /// Joins those that overlap, and cuts all to `bounds`.
+    fn new(mut all: Vec<[Time; 2]>, [since, until]: [Time; 2]) -> Self {
+        all.iter_mut().for_each(|it| *it = [it[0].max(since), it[1].min(until)]);
+        all.retain(|it| it[0] <= it[1]);
+        all.sort_unstable();
+        all.dedup_by(|next, known| {
+            let joins = next[0] <= known[1];
+            known[1] = if joins { known[1].max(next[1]) } else { known[1] };
+            joins
+        });
+        Self(all)
+    }
+
+    /// None unless something between two moments meets them.
+    fn time(&self, start: Time, end: Time) -> Option<u64> {
+        let time = self.within(start, end).map(|[from, to]| to.since(from)).sum();
+        (time > 0 || self.meet(start, end)).then_some(time)
+    }
+
+    /// Their parts between two moments.
+    fn within(&self, start: Time, end: Time) -> impl Iterator<Item = [Time; 2]> {
+        let first = self.0.partition_point(|it| it[1] < start);
+        let begun = self.0[first..].iter().take_while(move |it| it[0] <= end);
+        begun.map(move |it| [it[0].max(start), it[1].min(end)])
+    }
+
+    /// What only touches a stretch from outside is not in it.
+    fn meet(&self, start: Time, end: Time) -> bool {
+        self.within(start, end).any(|[from, to]| from < to || start == end)
+    }
+}
+
+/// By default the whole run.
+#[derive(Clone, Default)]
+pub struct Window(Option<Arc<Part>>);
+
+struct Part {
+    stretches: Stretches,
+    /// Marked ranges belong to the processes that marked them, which go by their indices.
+    marked: Option<FxHashMap<usize, Stretches>>,
+    range: Option<String>,
+    /// When the steady loop's first command was enqueued, which may be long before it ran.
+    first_enqueue: Option<Time>,
+}
+
+/// A window, as JSON and text show it.
+#[derive(Clone, Serialize)]
+pub struct Description {
+    pub range: Option<String>,
+    pub start_ns: Time,
+    pub end_ns: Time,
+    /// The number of separate stretches of time.
+    pub stretches: usize,
+}
+
+impl std::fmt::Display for Description {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let [start, end] = [self.start_ns, self.end_ns].map(|time| units::duration(time.0));
+        match (&self.range, self.stretches) {
+            (_, 0) => write!(out, "a window that begins after the run's end, at {end}"),
+            (Some(range), 1) => write!(out, "range `{range}`, from {start} to {end}"),
+            (Some(range), count) => {
+                write!(out, "{count} stretches of range `{range}`, from {start} to {end}")
+            }
+            (None, _) => write!(out, "the window from {start} to {end}"),
+        }
+    }
+}
+
+impl Window {
+    /// The part of it between two moments.
+    pub fn cut(&self, start: Time, end: Time) -> Self {
+        let stretches = Stretches(self.parts(start, end).collect());
+        Self(Some(Arc::new(Part { stretches, marked: None, range: None, first_enqueue: None })))
+    }
+
+    #[inline(always)]
+    pub fn is_whole(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Whether it is made of ranges that the application marked.
+    pub fn is_marked(&self) -> bool {
+        self.0.as_ref().is_some_and(|part| part.marked.is_some())
+    }
+
+    /// Its parts between two moments.
+    pub fn parts(&self, start: Time, end: Time) -> impl Iterator<Item = [Time; 2]> {
+        let whole = self.is_whole().then_some([start, end]);
+        self.0.iter().flat_map(move |part| part.stretches.within(start, end)).chain(whole)
+    }
+
+    /// The start of the first of those parts, and the end of the last.
+    pub fn bounds(&self, start: Time, end: Time) -> Option<[Time; 2]> {
+        self.parts(start, end).reduce(|first, later| [first[0], later[1]])
+    }
+
+    /// How many of the nanoseconds between two moments are in it.
+    #[inline]
+    pub fn overlap(&self, start: Time, end: Time) -> u64 {
+        match self.0 {
+            None => end.since(start),
+            Some(_) => self.parts(start, end).map(|[from, to]| to.since(from)).sum(),
+        }
+    }
+
+    /// Whether any part of something that a process did is in it.
+    #[inline(always)]
+    pub fn meets(&self, process: usize, start: Time, end: Time) -> bool {
+        self.0.as_ref().is_none_or(|part| part.of(process).is_some_and(|it| it.meet(start, end)))
+    }
+
+    /// How many of its nanoseconds count. None if it lies outside.
+    #[inline(always)]
+    pub fn time(&self, process: usize, start: Time, end: Time) -> Option<u64> {
+        match &self.0 {
+            None => Some(end.since(start)),
+            Some(part) => part.of(process)?.time(start, end),
+        }
+    }
+
+    /// The same for a command, with the spans of its enqueue and of its running. A marked range has
+    /// the whole of each command that it enqueued, even if that ran after it.
+    #[inline]
+    pub fn time_of_command(&self, process: usize, [enqueue, ran]: [[Time; 2]; 2]) -> Option<u64> {
+        match self.is_marked() && self.meets(process, enqueue[0], enqueue[1]) {
+            true => Some(ran[1].since(ran[0])),
+            false => self.time(process, ran[0], ran[1]),
+        }
+    }
+
+    /// One without times goes by its enqueue.
+    #[inline]
+    pub fn has_command(&self, command: &Command) -> bool {
+        let ran = command.times.as_ref().map_or(command.enqueue, |it| [it.start, it.end]);
+        self.time_of_command(command.process.index, [command.enqueue, ran]).is_some()
+    }
+
+    /// For a command that lies only partly in it: a copy that lasts as long as that part.
+    #[inline]
+    pub fn cut_command(&self, command: &Command) -> Option<Box<Command>> {
+        let mut times = *command.times.as_ref().ok().filter(|_| !self.is_whole())?;
+        let spans = [command.enqueue, [times.start, times.end]];
+        let inside = self.time_of_command(command.process.index, spans)?;
+        (Some(inside) != command.duration()).then(|| {
+            let mut cut = Box::new(command.clone());
+            times.end = Time(times.start.0 + inside);
+            cut.times = Ok(times);
+            cut
+        })
+    }
+
+    /// Whether a finding about it belongs to the window. The steady loop has the calls that
+    /// enqueued its commands, even if the host was far ahead of the device.
+    #[inline]
+    pub fn answers_for(&self, item: TraceItem) -> bool {
+        let is_ahead = |part: &Arc<Part>| match (item, part.first_enqueue) {
+            (TraceItem::Call(call, _), Some(first)) => {
+                (first..part.stretches.0[0][0]).contains(&call.start)
+            }
+            _ => false,
+        };
+        self.has(item) || self.0.as_ref().is_some_and(is_ahead)
+    }
+
+    #[inline]
+    pub fn has(&self, item: TraceItem) -> bool {
+        const NEVER: Time = Time(u64::MAX);
+        match item {
+            _ if self.is_whole() => true,
+            TraceItem::Call(call, _) if call.is_open() => {
+                self.meets(call.process.index, call.start, NEVER)
+            }
+            TraceItem::Call(call, _) => {
+                self.meets(call.process.index, call.start, call.outcome.end().unwrap_or(call.start))
+            }
+            TraceItem::Command(command) => self.has_command(command),
+            TraceItem::Range(process, range) => {
+                self.meets(process.index, range.start, range.end.unwrap_or(NEVER))
+            }
+            TraceItem::Allocation(it) => self.meets(it.process.index, it.time, it.time),
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => true,
+        }
+    }
+
+    /// Within a run from `first` to `last`. None for the whole run.
+    pub fn describe(&self, first: Time, last: Time) -> Option<Description> {
+        let range = self.0.as_ref()?.range.clone();
+        let (mut parts, mut stretches) = (self.parts(first, last), 1);
+        let Some([start_ns, end]) = parts.next() else {
+            return Some(Description { range, start_ns: last, end_ns: last, stretches: 0 });
+        };
+        let end_ns = parts.inspect(|_| stretches += 1).last().map_or(end, |it| it[1]);
+        Some(Description { range, start_ns, end_ns, stretches })
+    }
+}
+
+impl Part {
+    /// The stretches that count for a process.
+    #[inline(never)]
+    fn of(&self, process: usize) -> Option<&Stretches> {
+        self.marked.as_ref().map_or(Some(&self.stretches), |marked| marked.get(&process))
+    }
+}
+
+/// Gathers the ranges of one name, and the first few other names.
+struct Marks<'a> {
+    name: &'a str,
+    found: FxHashMap<usize, Vec<[Time; 2]>>,
+    others: BTreeSet<Arc<str>>,
+}
+
+impl Visitor for Marks<'_> {
+    fn item(&mut self, item: TraceItem) -> Result<()> {
+        match item {
+            TraceItem::Range(process, range) if *range.name == *self.name => {
+                let end = range.end.unwrap_or(Time(u64::MAX));
+                self.found.entry(process.index).or_default().push([range.start, end]);
+            }
+            TraceItem::Range(_, range) if self.others.len() < FEW => {
+                self.others.insert(range.name.clone());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Selection {
+    /// `--range` takes a pass over the trace, and `--range steady` two.
+    pub fn window(&self, trace: &Trace, progress: &Progress) -> Result<Window> {
+        self.times.check()?;
+        let (stretches, marked, first_enqueue) = match (&self.range, self.times.bounds()) {
+            (None, None) => return Ok(Window::default()),
+            (None, Some(bounds)) => (Stretches(vec![bounds]), None, None),
+            (Some(name), bounds) => {
+                let bounds = bounds.unwrap_or([Time(0), Time(u64::MAX)]);
+                let Found { all, marked, first_enqueue } = find(name, trace, progress)?;
+                let each = |(process, own)| (process, Stretches::new(own, bounds));
+                let marked = marked.map(|it| it.into_iter().map(each).collect());
+                (Stretches::new(all, bounds), marked, first_enqueue.map(|it| it.max(bounds[0])))
+            }
+        };
+        if stretches.0.is_empty() {
+            bail!("no part of that --range lies between --since and --until");
+        }
+        Ok(Window(Some(Arc::new(Part {
+            stretches,
+            marked,
+            range: self.range.clone(),
+            first_enqueue,
+        }))))
+    }
+}
+
+/// The stretches that a name stands for.
+struct Found {
+    all: Vec<[Time; 2]>,
+    /// Those of each process, if they are marked.
+    marked: Option<FxHashMap<usize, Vec<[Time; 2]>>>,
+    first_enqueue: Option<Time>,
+}
+
+fn find(name: &str, trace: &Trace, progress: &Progress) -> Result<Found> {
+    let mut marks = Marks { name, found: FxHashMap::default(), others: BTreeSet::new() };
+    trace.list(None, progress, |item| marks.item(item))?;
+    if !marks.found.is_empty() {
+        let all = marks.found.values().flatten().copied().collect();
+        return Ok(Found { all, marked: Some(marks.found), first_enqueue: None });
+    }
+    if name.eq_ignore_ascii_case(STEADY) {
+        let Some(steady) = Summary::of(trace, &Window::default(), progress)?.steady else {
+            bail!(
+                "--range steady: no line enqueues the same command {} or more; use --since and --until",
+                units::counted(crate::phases::LEAST_STEPS, "time")
+            );
+        };
+        let all = vec![[steady.start_ns, steady.end_ns]];
+        return Ok(Found { all, marked: None, first_enqueue: Some(steady.first_enqueue) });
+    }
+    match marks.others.is_empty() {
+        true => {
+            bail!("--range {name:?}: the application marked no range, so there is only `steady`")
+        }
+        false => bail!("--range {name:?}: there is no such range; there are {:?}", marks.others),
+    }
+}

@@ -1,0 +1,226 @@
+//! Reads the names and types of a kernel's parameters from its preprocessed source. Drivers tell them
+//! only for programs that were built with `-cl-kernel-arg-info`, and then not what a typedef means.
+
+use crate::access::{self, Access, Footprint, Functions, Tracker};
+use collector::preprocessor::Preprocessed;
+use collector::preprocessor::tokens::{self, Token, UNKNOWN};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// A typedef of more tokens is taken for unknown.
+const MAX_TYPE: usize = 64;
+
+/// A kernel's parameter.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Declared {
+    pub name: String,
+    /// Without typedefs. Empty if it is unknown.
+    pub ty: String,
+    pub access: Access,
+    /// None if the source does not show where it uses that memory.
+    pub footprint: Option<Arc<Footprint>>,
+}
+
+/// Each kernel's parameters. One whose declaration a driver's macros decide has none.
+pub type Declarations = HashMap<String, Option<Vec<Declared>>>;
+
+/// What each name stands for. None if that is not certain.
+type Typedefs<'a> = HashMap<&'a str, Option<Vec<Token>>>;
+
+/// Parts the tokens within the brackets that `rest` starts with from those after them.
+fn enclosed<'a>(rest: &'a [Token], [open, close]: [&str; 2]) -> Option<(&'a [Token], &'a [Token])> {
+    let mut depth = 0;
+    let end = rest.iter().position(|token| {
+        depth += i32::from(token.is(open)) - i32::from(token.is(close));
+        depth == 0
+    });
+    end.filter(|&end| end > 0).map(|end| (&rest[1..end], &rest[end + 1..]))
+}
+
+fn without_attributes(mut rest: &[Token]) -> Vec<Token> {
+    let mut kept = Vec::new();
+    while let Some(token) = rest.split_off_first() {
+        match token.is("__attribute__").then(|| enclosed(rest, ["(", ")"])).flatten() {
+            // Such an attribute makes another type of it.
+            Some((inside, after)) if inside.iter().any(|it| it.text.contains("vector_")) => {
+                kept.insert(kept.len().saturating_sub(1), Token::new(UNKNOWN));
+                rest = after;
+            }
+            Some((_, after)) => rest = after,
+            None => kept.push(token.clone()),
+        }
+    }
+    kept
+}
+
+fn resolve(ty: &[Token], typedefs: &Typedefs) -> Vec<Token> {
+    let mut plain = Vec::<Token>::new();
+    for token in ty {
+        match typedefs.get(&*token.text).filter(|_| !plain.last().is_some_and(|it| it.is("struct")))
+        {
+            None => plain.push(token.clone()),
+            Some(None) => plain.push(Token::new(UNKNOWN)),
+            Some(Some(meaning)) => {
+                // Before a typedef of a pointer, `const` is that pointer's.
+                plain.retain(|it| !it.is("const") || !meaning.iter().any(|it| it.is("*")));
+                plain.extend_from_slice(meaning);
+            }
+        }
+    }
+    plain
+}
+
+fn typedefs(all: &[Token]) -> Typedefs<'_> {
+    let mut known = Typedefs::new();
+    for statement in all.split(|it| it.is("typedef")).skip(1) {
+        let statement = statement.split(|it| it.is(";")).next().unwrap_or_default();
+        let is_plain = |it: &Token| it.is_name() || it.is("*") || it.is(UNKNOWN);
+        let [ty @ .., name] = statement else { continue };
+        if statement.iter().all(is_plain) {
+            let meaning = Some(resolve(ty, &known)).filter(|it| it.len() <= MAX_TYPE);
+            // Two that differ are in branches of an `#if`, or in two functions.
+            let entry = known.entry(&*name.text).or_insert_with(|| meaning.clone());
+            entry.take_if(|first| Some(&*first) != meaning.as_ref());
+        }
+    }
+    known
+}
+
+fn parameter(tokens: &[Token], typedefs: &Typedefs) -> Option<Declared> {
+    let array = tokens.iter().position(|it| it.is("["));
+    let (name, ty) = tokens[..array.unwrap_or(tokens.len())].split_last()?;
+    (name.is_name() && !ty.is_empty() && !tokens.iter().any(|it| it.is("#") || it.is("(")))
+        .then_some(())?;
+    let mut ty = resolve(ty, typedefs);
+    ty.extend(array.map(|_| Token::new("*")));
+    let ty = if ty.iter().any(|it| it.is(UNKNOWN)) { String::new() } else { tokens::spell(&ty) };
+    Some(Declared {
+        name: name.text.to_string(),
+        access: access::of_type(&ty),
+        ty,
+        footprint: None,
+    })
+}
+
+pub fn kernels(source: &Preprocessed) -> Declarations {
+    let mut kernels = Declarations::new();
+    let all = without_attributes(&source.tokens);
+    let (typedefs, functions) = (typedefs(&all), Functions::of(&all));
+    let mut tracker = Tracker::new(&functions);
+    for rest in all.split(|it| it.is("kernel") || it.is("__kernel")).skip(1) {
+        let open = rest.iter().position(|it| !it.is_name() && !it.is("#") && !it.is(UNKNOWN));
+        let Some((head, rest)) = open.map(|at| rest.split_at(at)) else { continue };
+        let (Some(name), Some((list, rest))) = (head.last(), enclosed(rest, ["(", ")"])) else {
+            continue;
+        };
+        let list =
+            list.split(|it| it.is(",")).filter(|it| !it.is_empty() && **it != [Token::new("void")]);
+        let mut params: Option<Vec<_>> = list.map(|it| parameter(it, &typedefs)).collect();
+        if rest.first().is_none_or(|it| it.is(";")) {
+            continue;
+        }
+        if let Some(params) = &mut params {
+            access::read_body(&name.text, params, &mut tracker, source.has_gaps);
+        }
+        // Two definitions that differ are in branches of an `#if`.
+        let known = kernels.entry(name.text.to_string()).or_insert_with(|| params.clone());
+        let names = |all: &[Declared]| -> Vec<_> {
+            all.iter().map(|param| (param.name.clone(), param.ty.clone())).collect()
+        };
+        known.take_if(|known| Some(names(known)) != params.as_deref().map(names));
+    }
+    kernels
+}
+
+/// A number type of OpenCL C: its scalar's name and size, and how many of those it has.
+pub fn numeric(ty: &str) -> Option<(String, usize, usize)> {
+    let is_noise =
+        |word: &&str| ["const", "volatile", "private", "__private", "signed"].contains(word);
+    let mut words: Vec<_> = ty.split_whitespace().filter(|word| !is_noise(word)).collect();
+    let is_unsigned = words.extract_if(.., |word| *word == "unsigned").count() > 0;
+    let name = match words[..] {
+        [] if ty.contains("signed") => "int",
+        [name] | [name @ ("short" | "long"), "int"] => name,
+        _ => return None,
+    };
+    let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let size = match base {
+        "char" | "uchar" => 1,
+        "short" | "ushort" | "half" => 2,
+        "int" | "uint" | "float" => 4,
+        "long" | "ulong" | "double" => 8,
+        _ => return None,
+    };
+    let lanes = name[base.len()..].parse().unwrap_or(1);
+    (1..=16)
+        .contains(&lanes)
+        .then(|| (format!("{}{base}", if is_unsigned { "u" } else { "" }), size, lanes))
+}
+
+/// The size of a number type of OpenCL C. A vector of three takes the room of four.
+pub fn size_of(ty: &str) -> Option<usize> {
+    numeric(ty).map(|(_, size, lanes)| size * lanes.next_power_of_two())
+}
+
+/// Those of a source that includes no files.
+#[cfg(test)]
+pub(crate) fn kernels_in(source: &str, options: &str) -> Declarations {
+    use collector::preprocessor::{self, Build, File, Files};
+    struct NoFiles;
+    impl Files for NoFiles {
+        fn open(&mut self, _: &std::path::Path) -> Option<File> {
+            None
+        }
+    }
+    let build = Build {
+        source: source.as_bytes(),
+        options: options.as_bytes(),
+        added_options: b"",
+        directory: "/".as_ref(),
+        embedded: &[],
+        extensions: None,
+    };
+    kernels(&preprocessor::run(&build, &mut NoFiles).unwrap())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn declared(source: &str) -> Option<String> {
+        let found = kernels_in(source, "-DT=double");
+        let params = found["k"].as_ref()?.iter().map(|it| format!("{}|{}", it.ty, it.name));
+        Some(params.collect::<Vec<_>>().join(", "))
+    }
+
+    #[test]
+    fn declarations_are_those_that_the_compiler_saw() {
+        for (source, expected) in [
+            (
+                "// kernel void k(int no)\n__kernel __attribute__((reqd_work_group_size(1,1,1)))\n\
+                 void k(global const float *in, /* x, */ uint  n, global T a[]) {}",
+                Some("global const float *|in, uint|n, global double *|a"),
+            ),
+            (
+                "#if 0\nkernel void k(int old) {}\n#endif\n#define K(n) kernel void n(T f)\nK(k) {}",
+                Some("double|f"),
+            ),
+            (
+                "typedef T real; typedef global real *row; kernel void k(const row r) {}",
+                Some("global double *|r"),
+            ),
+            (
+                "#ifdef __X\ntypedef int t;\n#else\ntypedef T t;\n#endif\nkernel void k(t x) {}",
+                Some("|x"),
+            ),
+            ("typedef T v __attribute__((ext_vector_type(4))); kernel void k(v x) {}", Some("|x")),
+            ("kernel void k(int x\n#if __Y\n, int y\n#endif\n) {}", None),
+            (
+                "#include <lost.h>\n#if Z\nkernel void k(int x) {}\n#else\nkernel void k(T x) {}\n#endif",
+                None,
+            ),
+        ] {
+            assert_eq!(declared(source).as_deref(), expected, "{source}");
+        }
+    }
+}

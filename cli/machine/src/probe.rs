@@ -1,0 +1,110 @@
+//! The process that asks one platform about itself. It says what it is about to do before it does it,
+//! so that a crash or a hang has a name.
+
+use crate::opencl::{Handle, Loader, name};
+use crate::questions::{self, Questions};
+use crate::worker::{self, Connection};
+use anyhow::Result;
+use collector::api::constants::*;
+use collector::cl;
+use model::{Version, names};
+use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
+use std::path::Path;
+
+/// A message from the probe.
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    Calling(String),
+    Platforms(usize),
+    /// The answers that follow are about a further device.
+    Device,
+    Answer(u32, Vec<u8>),
+    Failed(String),
+    Done,
+}
+
+struct Probe(Connection);
+
+impl Probe {
+    fn say(&mut self, said: &Message) -> Result<()> {
+        Ok(self.0.send(said)?)
+    }
+
+    /// Returns the answer as text.
+    fn ask(
+        &mut self,
+        loader: &Loader,
+        (function, object): (usize, Handle),
+        question: u32,
+    ) -> Result<String> {
+        self.say(&Message::Calling(format!(
+            "{}({})",
+            name(function),
+            names::enumerated(question.into())
+        )))?;
+        let Ok(answer) = loader.ask(function, &[object], question) else {
+            return Ok(String::new());
+        };
+        let text = String::from_utf8_lossy(&answer).trim_end_matches('\0').into();
+        self.say(&Message::Answer(question, answer)).map(|()| text)
+    }
+
+    /// Returns the version that it went by, which is at most `newest`.
+    fn describe(
+        &mut self,
+        loader: &Loader,
+        about: (usize, Handle),
+        [version, extensions]: [u32; 2],
+        all: Questions,
+        newest: Version,
+    ) -> Result<Version> {
+        let stated = self.ask(loader, about, version)?;
+        let version = stated
+            .strip_prefix("OpenCL ")
+            .and_then(Version::parse)
+            .unwrap_or(Version(1, 0))
+            .min(newest);
+        let extensions = self.ask(loader, about, extensions)?;
+        questions::offered(all, version, &extensions)
+            .try_for_each(|question| self.ask(loader, about, question).map(drop))?;
+        Ok(version)
+    }
+
+    fn examine(&mut self, library: &Path, platform: usize) -> Result<()> {
+        self.say(&Message::Calling("dlopen".into()))?;
+        let mut loader = Loader::of_driver(library)?;
+        self.say(&Message::Calling(name(cl!(clIcdGetPlatformIDsKHR)).into()))?;
+        let platforms = loader.platforms_of_driver()?;
+        self.say(&Message::Platforms(platforms.len()))?;
+        let Some(&platform) = platforms.get(platform) else { return Ok(()) };
+        loader.enter(platform);
+        let (about, first) =
+            ((cl!(clGetPlatformInfo), platform), [CL_PLATFORM_VERSION, CL_PLATFORM_EXTENSIONS]);
+        let version =
+            self.describe(&loader, about, first, questions::PLATFORM, Version(u8::MAX, 0))?;
+        self.say(&Message::Calling(name(cl!(clGetDeviceIDs)).into()))?;
+        for device in loader.devices(platform)? {
+            self.say(&Message::Device)?;
+            self.describe(
+                &loader,
+                (cl!(clGetDeviceInfo), device),
+                [CL_DEVICE_VERSION, CL_DEVICE_EXTENSIONS],
+                questions::DEVICE,
+                version,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// The worker's end. Its job is a driver's library and the position of one of its platforms.
+pub fn serve(mut parent: Connection) -> ! {
+    if let Some((library, platform)) = parent.receive::<(OsString, usize)>() {
+        let mut probe = Probe(parent);
+        let outcome = probe.examine(library.as_ref(), platform);
+        let _ = probe
+            .say(&outcome.map_or_else(|it| Message::Failed(format!("{it:#}")), |()| Message::Done));
+    }
+    worker::exit()
+}

@@ -1,0 +1,351 @@
+//! Builds the graph call by call, and answers questions about it.
+
+use super::command_set::CommandSet;
+use super::ends::ChainEnds;
+use super::node::{Edge, EdgeKind, Node};
+use super::progress::{
+    Chain, Evidence, Position, Progress, QueueId, QueueProgress, UserEvent, UserEventId,
+};
+use crate::state::object_map::ObjectMap;
+use crate::{Call, Object, Site, Time, Work};
+use collector::api::constants::*;
+use collector::api::{Action, CommandKind, Role, Type};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// An event keeps its command's node for so many later events, even if the command has ended.
+const MAX_RECENT: usize = 4096;
+
+pub struct Queue {
+    pub(super) id: QueueId,
+    /// As the application asked for them.
+    pub properties: u64,
+    /// What its next command follows in any case, with the id of the barrier that says so.
+    fence: (CommandSet, Option<u64>),
+    /// All of its commands.
+    pub(super) all: CommandSet,
+    /// Only if it is out of order.
+    ends: ChainEnds,
+}
+
+impl Queue {
+    fn new(progress: &mut Progress, properties: u64) -> Self {
+        let (id, (fence, all, ends)) =
+            (progress.queues.insert(QueueProgress::default()), Default::default());
+        Self { id, properties, fence, all, ends }
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        self.properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+}
+
+/// What an event stands for.
+pub enum Signal {
+    /// With whether it is still the last of its chain.
+    Command(Arc<Node>, bool),
+    /// A command that the host saw end long ago: the id of its call, and the number of its queue.
+    Ended(u64, u64),
+    /// With the id of the call that created it.
+    User(UserEventId, u64),
+}
+
+impl Signal {
+    /// The call that it comes from.
+    pub fn origin(&self) -> u64 {
+        match self {
+            Self::Command(command, _) => command.id,
+            Self::Ended(call, _) | Self::User(_, call) => *call,
+        }
+    }
+
+    /// That of its command.
+    pub fn queue(&self) -> Option<Object> {
+        match *self {
+            Self::Command(ref command, _) => Some(command.queue),
+            Self::Ended(_, number) => Some(Object { kind: Type::Queue, number }),
+            Self::User(..) => None,
+        }
+    }
+}
+
+/// That of one process.
+#[derive(Default)]
+pub struct Graph {
+    pub(super) progress: Progress,
+    pub(super) queues: FxHashMap<Object, Queue>,
+    pub(super) events: ObjectMap<Signal>,
+    /// The events of the latest commands, the oldest first.
+    recent: VecDeque<Object>,
+    /// The command that signalled each last.
+    semaphores: FxHashMap<Object, Arc<Node>>,
+    /// What the host knows once a call has returned, in the order of those times. Until then another
+    /// thread's calls gain nothing from it.
+    pub(super) coming: VecDeque<(Time, CommandSet, Evidence)>,
+    /// The host may know that any command up to this one has ended.
+    pub(super) floor: u64,
+}
+
+/// Questions.
+impl Graph {
+    pub fn queue(&self, queue: Object) -> Option<&Queue> {
+        self.queues.get(&queue)
+    }
+
+    pub fn signal(&self, event: Object) -> Option<&Signal> {
+        self.events.get(event)
+    }
+
+    pub fn was_flushed(&self, command: &Node) -> bool {
+        let queue = self.progress.queues.get(command.position.chain.queue);
+        queue.is_none_or(|queue| queue.flushed >= command.id)
+    }
+
+    /// The user events that hold some of the commands back.
+    pub fn unset_user_events(&self, commands: &CommandSet) -> impl Iterator<Item = &UserEvent> {
+        commands.unset_user_events(&self.progress)
+    }
+
+    pub fn is_held_back(&self, commands: &CommandSet) -> bool {
+        commands.has_lost_user_events || self.unset_user_events(commands).next().is_some()
+    }
+
+    /// Whether they are all the unfinished commands of one queue, and no others.
+    pub fn drains_only(&self, commands: &CommandSet, queue: &Queue) -> bool {
+        let (chain, id) = (Chain::whole(queue.id), self.last_of(queue));
+        commands.contains(Position { chain, id })
+            && !self.is_held_back(commands)
+            && commands.unfinished(&self.progress).all(|it| it.chain.queue == queue.id)
+    }
+
+    /// Whether they include a command of this queue from after the call with this id.
+    pub fn reaches_beyond(&self, commands: &CommandSet, queue: &Queue, call: u64) -> bool {
+        commands.contains(Position { chain: Chain::whole(queue.id), id: call + 1 })
+    }
+
+    fn last_of(&self, queue: &Queue) -> u64 {
+        self.progress.queues.get(queue.id).map_or(0, |queue| queue.last)
+    }
+
+    /// The direct dependencies of the call at hand, or of the `command` that it enqueues.
+    pub fn edges<'a>(
+        &'a self,
+        call: &'a Call,
+        command: Option<&'a Node>,
+    ) -> impl Iterator<Item = Edge> + 'a {
+        let listed = call.objects(Role::Waits).map(move |through| {
+            let signal = through.and_then(|event| self.signal(event));
+            let kind = match (signal, command) {
+                (Some(Signal::User(..)), _) => EdgeKind::UserEvent,
+                (_, Some(_)) => EdgeKind::WaitList,
+                (_, None) => EdgeKind::HostWait,
+            };
+            Edge { kind, through, call: signal.map(Signal::origin) }
+        });
+        let signalled = call.objects(Role::AwaitsSemaphores).map(|through| {
+            let signaller = through.and_then(|semaphore| self.semaphores.get(&semaphore));
+            Edge { kind: EdgeKind::Semaphore, through, call: signaller.map(|it| it.id) }
+        });
+        let through = command.map(|command| command.queue).or_else(|| call.object(Type::Queue));
+        // Where calls were left out, the command before may not be in the trace.
+        let queue = through.and_then(|it| self.queue(it)).filter(|_| !call.process.is_partial());
+        let earlier = queue.into_iter().flat_map(move |queue| self.earlier(call, command, queue));
+        let earlier = earlier.map(move |(kind, id)| Edge { kind, through, call: Some(id) });
+        listed.chain(signalled).chain(earlier)
+    }
+
+    /// The commands of its own queue that a call or its command waits for directly.
+    fn earlier<'a>(
+        &'a self,
+        call: &'a Call,
+        command: Option<&Node>,
+        queue: &'a Queue,
+    ) -> impl Iterator<Item = (EdgeKind, u64)> + use<'a> {
+        let (follows, kind) = match command {
+            Some(it) if queue.is_in_order() || !awaits_whole_queue(call) => (it.follows, None),
+            Some(_) => (None, Some(EdgeKind::Barrier)),
+            None => (None, (call.signature.action == Action::Finish).then_some(EdgeKind::HostWait)),
+        };
+        let last = Position { chain: Chain::whole(queue.id), id: self.last_of(queue) };
+        let all = kind.filter(|_| !self.progress.is_synchronised(last)).map(move |kind| {
+            let ends = queue.ends.of(queue.id).chain(queue.is_in_order().then_some(last));
+            let unfinished =
+                ends.filter(|it| it.id != call.id && !self.progress.is_synchronised(*it));
+            unfinished.map(move |it| (kind, it.id))
+        });
+        follows.into_iter().chain(all.into_iter().flatten())
+    }
+}
+
+fn awaits_whole_queue(call: &Call) -> bool {
+    matches!(call.signature.command(), Some(CommandKind::Marker | CommandKind::Barrier))
+        && call.objects(Role::Waits).next().is_none()
+}
+
+/// Changes.
+impl Graph {
+    /// Lets old events go of their nodes, for an application that never releases them.
+    fn forget_ended(&mut self) {
+        while self.recent.len() > MAX_RECENT {
+            if let Some(signal) = self.events.get_mut(self.recent[0])
+                && let Signal::Command(command, _) = signal
+            {
+                let set = &command.dependencies;
+                if set.is_synchronised(&self.progress) && set.floor <= self.floor {
+                    *signal = Signal::Ended(command.id, command.queue.number);
+                } else {
+                    // Its turn comes again, and it holds up no other.
+                    return self.recent.rotate_left(1);
+                }
+            }
+            self.recent.pop_front();
+        }
+    }
+
+    /// All that has to end before the events have. An unknown event may stand for any command.
+    pub(super) fn behind(
+        &self,
+        events: impl Iterator<Item = Option<Object>>,
+        call: &Call,
+        join: impl Fn(&mut CommandSet, &CommandSet, &Progress),
+    ) -> CommandSet {
+        let mut all = CommandSet::default();
+        for event in events {
+            match event.and_then(|event| self.events.get(event)) {
+                Some(Signal::Command(it, _)) => join(&mut all, &it.dependencies, &self.progress),
+                Some(Signal::Ended(..)) => {}
+                Some(Signal::User(event, _)) => all.hold_back(*event, &self.progress),
+                None => all.floor = call.id - 1,
+            }
+        }
+        all
+    }
+
+    /// The chain of an out-of-order queue that a command continues.
+    fn continue_chain(&mut self, call: &Call, queue: Object) -> Option<Chain> {
+        call.objects(Role::Waits).find_map(|event| match self.events.get_mut(event?)? {
+            Signal::Command(it, is_last @ true)
+                if it.queue == queue && it.position.chain.first != 0 =>
+            {
+                *is_last = false;
+                Some(it.position.chain)
+            }
+            _ => None,
+        })
+    }
+
+    /// Adds the command of a call that has succeeded. `label` comes with whether it is a kernel's.
+    pub(crate) fn enqueue(
+        &mut self,
+        call: &Call,
+        (object, site): (Object, Site),
+        (label, is_kernel): (Arc<str>, bool),
+        work: Work,
+    ) -> Arc<Node> {
+        let id = call.id;
+        let mut dependencies = self.behind(call.objects(Role::Waits), call, CommandSet::join);
+        let semaphores = call.objects(Role::AwaitsSemaphores).flatten();
+        for signaller in semaphores.filter_map(|semaphore| self.semaphores.get(&semaphore)) {
+            dependencies.join(&signaller.dependencies, &self.progress);
+        }
+        let is_in_order = self.queues.get(&object).is_none_or(Queue::is_in_order);
+        let continued = (!is_in_order).then(|| self.continue_chain(call, object)).flatten();
+        let progress = &mut self.progress;
+        let queue = self.queues.entry(object).or_insert_with(|| Queue::new(progress, 0));
+        let whole = Position { chain: Chain::whole(queue.id), id };
+        let last = progress.queues.get_mut(queue.id).map(|it| std::mem::replace(&mut it.last, id));
+
+        let (position, follows) = if is_in_order {
+            dependencies.join(&queue.all, progress);
+            (whole, last.filter(|&last| last != 0).map(|last| (EdgeKind::QueueOrder, last)))
+        } else {
+            queue.fence.0.shed(progress);
+            let earlier = if awaits_whole_queue(call) { &queue.all } else { &queue.fence.0 };
+            dependencies.join(earlier, progress);
+            let chain = continued.unwrap_or(Chain { queue: queue.id, first: id });
+            let previous = Position { id: last.unwrap_or(0), ..whole };
+            queue.ends.add(Position { chain, id }, previous, awaits_whole_queue(call), progress);
+            (Position { chain, id }, queue.fence.1.map(|barrier| (EdgeKind::Barrier, barrier)))
+        };
+        dependencies.shed(progress);
+        dependencies.insert(position, progress);
+        if call.signature.command() == Some(CommandKind::Barrier) {
+            queue.fence = (dependencies.clone(), Some(id));
+        }
+        queue.all.prune(queue.id, progress);
+        queue.all.join(&dependencies, progress);
+        if !is_in_order {
+            queue.all.insert(whole, progress);
+            queue.all.prune(queue.id, progress);
+        }
+
+        let queue = object;
+        let node =
+            Node { id, site, label, is_kernel, work, queue, position, dependencies, follows };
+        let node = Arc::new(node);
+        for event in call.objects(Role::Creates).flatten() {
+            self.events.insert(event, Signal::Command(node.clone(), true));
+            self.recent.push_back(event);
+            self.forget_ended();
+        }
+        let semaphores = call.objects(Role::SignalsSemaphores).flatten();
+        self.semaphores.extend(semaphores.map(|semaphore| (semaphore, node.clone())));
+        node
+    }
+
+    pub(super) fn flush(&mut self, queue: Option<Object>, call: &Call) -> Option<()> {
+        self.progress.queues.get_mut(self.queues.get(&queue?)?.id)?.flushed = call.id;
+        Some(())
+    }
+
+    pub(super) fn change(&mut self, call: &Call) -> Option<()> {
+        match (call.signature.action, call.signature.result) {
+            (Action::Flush, _) => self.flush(call.object(Type::Queue), call)?,
+            (Action::SetUserEventStatus, _) => {
+                if let Signal::User(id, _) = self.events.get(call.object(Type::Event)?)? {
+                    self.progress.user_events.remove(*id);
+                }
+            }
+            (Action::SetQueueProperty, _) => {
+                let queue = self.queues.get_mut(&call.object(Type::Queue)?)?;
+                match (call.word(Type::QueueFlags)?, call.word(Type::Bool)?) {
+                    (bits, 0) => queue.properties &= !bits,
+                    (bits, _) => queue.properties |= bits,
+                }
+                // The call waits for the commands before it when it changes the order.
+                if call.word(Type::QueueFlags)? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+                    let all = queue.all.clone();
+                    queue.fence.0 = all.clone();
+                    self.learn_at(call.outcome.end()?, all, Evidence::Unrecorded);
+                }
+            }
+            (action, Some(Type::Event)) => {
+                let (event, created) = (call.created()?, call.site());
+                // One that stands for a fence of OpenGL holds no command of ours back.
+                let id = (action == Action::CreateUserEvent)
+                    .then(|| self.progress.user_events.insert(UserEvent { event, created }));
+                self.events.insert(event, Signal::User(id.unwrap_or_default(), call.id));
+            }
+            (_, Some(Type::Queue)) => {
+                let queue = Queue::new(&mut self.progress, call.queue_flags());
+                self.queues.insert(call.created()?, queue);
+            }
+            // Releasing a queue flushes it.
+            _ if call.signature.has(Role::Releases) => {
+                self.flush(call.object(Type::Queue), call)?
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// The application has released its last reference.
+    pub(crate) fn forget(&mut self, object: Object) {
+        match object.kind {
+            Type::Event => _ = self.events.remove(object),
+            Type::Queue => _ = self.queues.remove(&object).map(|it| self.progress.release(it.id)),
+            _ => _ = self.semaphores.remove(&object),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Programs, kernels and launches.
+
+use super::preprocessor;
+use crate::values::scalar;
+use crate::{Object, Value};
+use collector::format::capture::Headers;
+use kernel::access::Access;
+use kernel::declaration::{self, Declarations, Declared};
+use kernel::hardware::Resources;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+use std::sync::OnceLock;
+
+/// What a program was made from. Each build of it shares this.
+#[derive(Default)]
+pub struct Code {
+    pub source: Option<Vec<u8>>,
+    pub il: Option<Vec<u8>>,
+    pub binaries: Vec<Vec<u8>>,
+    pub(crate) digest: OnceLock<u64>,
+}
+
+impl Code {
+    /// Equal for equal code.
+    pub fn digest(&self) -> u64 {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        *self.digest.get_or_init(|| hasher.hash_one((&self.source, &self.il, &self.binaries)))
+    }
+}
+
+/// A program, as of its latest build.
+#[derive(Clone)]
+pub struct Program {
+    pub object: Object,
+    pub code: Arc<Code>,
+    /// How often it has been built, compiled or linked.
+    pub builds: u32,
+    pub options: Option<Vec<u8>>,
+    /// By device.
+    pub logs: BTreeMap<Object, Arc<[u8]>>,
+    /// The files that it included, if they were recorded.
+    pub headers: Option<Arc<Headers>>,
+    /// The headers that were given as programs, each with its name.
+    pub embedded: Vec<(Vec<u8>, Arc<Code>)>,
+    /// The specialisation constants, by their ids.
+    pub constants: BTreeMap<u32, Vec<u8>>,
+    /// The compiled programs that it was linked from.
+    pub units: Vec<Arc<Program>>,
+    /// It is recorded when the first kernel exists already, so the build and its kernels share it.
+    pub(crate) metadata: Arc<Mutex<BinaryResources>>,
+    /// Those of its devices, if they all have the same.
+    pub(crate) extensions: Option<Arc<str>>,
+    pub(crate) declarations: Arc<OnceLock<Declarations>>,
+}
+
+impl Program {
+    pub(crate) fn new(object: Object, code: Code) -> Self {
+        Self {
+            object,
+            code: Arc::new(code),
+            builds: 0,
+            options: None,
+            logs: BTreeMap::new(),
+            headers: None,
+            embedded: Vec::new(),
+            constants: BTreeMap::new(),
+            units: Vec::new(),
+            metadata: Arc::default(),
+            extensions: None,
+            declarations: Arc::default(),
+        }
+    }
+
+    /// One that no trace has recorded.
+    pub fn of_source(source: &str, options: &str) -> Self {
+        let object = Object { kind: collector::api::Type::Program, number: 1 };
+        let code = Code { source: Some(source.into()), ..Code::default() };
+        Self { options: Some(options.into()), ..Self::new(object, code) }
+    }
+
+    fn declarations(&self) -> &Declarations {
+        let read = || preprocessor::run(self).map(|source| declaration::kernels(&source));
+        self.declarations.get_or_init(|| read().unwrap_or_default())
+    }
+
+    /// Those that its source defines, sorted.
+    pub fn kernel_names(&self) -> BTreeSet<&str> {
+        self.declarations().keys().map(String::as_str).collect()
+    }
+}
+
+/// What a build's binaries say of its kernels, by device and by name.
+type BinaryResources = BTreeMap<Object, FxHashMap<String, Resources>>;
+
+/// A kernel, apart from its arguments.
+#[derive(Clone, Default)]
+pub struct Kernel {
+    pub name: Option<Arc<str>>,
+    pub program: Option<Arc<Program>>,
+    pub arg_count: Option<u64>,
+    /// What the driver said of its parameters.
+    pub(crate) reported: Vec<Declared>,
+    /// By device.
+    pub resources: BTreeMap<Object, Resources>,
+    /// Worked out at their first use. Whoever changes the kernel clears them.
+    pub(crate) parameters: OnceLock<Vec<Declared>>,
+}
+
+impl Kernel {
+    /// All that the driver and the binary say of it on a device.
+    pub(crate) fn resources_on(&self, device: Object) -> Resources {
+        let told = self.resources.get(&device).copied().unwrap_or_default();
+        let with_binary = || {
+            let metadata = self.program.as_ref()?.metadata.lock();
+            Some(told.with(metadata.get(&device)?.get(self.name.as_deref()?)?))
+        };
+        with_binary().unwrap_or(told)
+    }
+
+    fn in_source(&self) -> Option<&[Declared]> {
+        let (program, name) = (self.program.as_ref()?, self.name.as_deref()?);
+        let mut parts = [program].into_iter().chain(&program.units);
+        let declared = parts.find_map(|part| part.declarations().get(name))?.as_deref();
+        declared
+            .filter(|declared| self.arg_count.is_none_or(|count| declared.len() as u64 == count))
+    }
+
+    /// Its parameters; none if they are unknown.
+    pub fn parameters(&self) -> &[Declared] {
+        self.parameters.get_or_init(|| {
+            let in_source = self.in_source().unwrap_or_default();
+            let mut all =
+                if self.reported.is_empty() { in_source.into() } else { self.reported.clone() };
+            for (own, read) in
+                all.iter_mut().zip(in_source).filter(|(own, read)| own.name == read.name)
+            {
+                // A driver gives a typedef's name.
+                if declaration::numeric(own.ty.trim_end_matches('*')).is_none()
+                    && !read.ty.is_empty()
+                {
+                    own.ty.clone_from(&read.ty);
+                }
+                own.access = if read.access == Access::Unknown { own.access } else { read.access };
+                own.footprint.clone_from(&read.footprint);
+            }
+            all
+        })
+    }
+
+    /// Whether its source says so of a parameter.
+    pub(crate) fn takes_local_memory(&self, index: usize) -> bool {
+        self.in_source().and_then(|all| all.get(index)).is_some_and(|it| it.ty.contains("local "))
+    }
+
+    /// What it does with the memory behind a parameter.
+    pub fn access(&self, index: usize) -> Access {
+        self.parameters().get(index).map_or(Access::Unknown, |it| it.access)
+    }
+
+    /// Each argument's name and type, where they can be known, and its value.
+    pub fn describe<'a>(
+        &'a self,
+        arguments: &'a [Argument],
+    ) -> impl Iterator<Item = (Option<&'a Declared>, Value<'a>)> {
+        // Without the driver's count, only the arguments confirm what the source seems to say.
+        let declared = Some(self.parameters())
+            .filter(|all| self.arg_count.is_some() || all.len() == arguments.len())
+            .unwrap_or_default();
+        arguments.iter().enumerate().map(|(index, argument)| {
+            let declared = declared.get(index);
+            let ty = declared.map_or("", |declared| &declared.ty);
+            let value = match argument {
+                Argument::Unset => Value::Unwritten,
+                Argument::Object(object) => Value::Object(*object),
+                Argument::Pointer(0) => Value::Null,
+                Argument::Pointer(address) => Value::Address(*address),
+                Argument::Local(_) if ty.contains("global ") || ty.contains("constant ") => {
+                    Value::Null
+                }
+                Argument::Local(bytes) => {
+                    Value::Fields(vec![("local_bytes".into(), Value::Uint(*bytes))])
+                }
+                Argument::Bytes(bytes) => scalar::decode(ty, bytes).unwrap_or(Value::Bytes(bytes)),
+            };
+            (declared, value)
+        })
+    }
+
+    pub fn label(&self) -> Arc<str> {
+        self.name.as_ref().map_or_else(|| "a kernel".into(), crate::readable)
+    }
+}
+
+/// The value of a kernel's argument.
+#[derive(Clone, Default)]
+pub enum Argument {
+    #[default]
+    Unset,
+    Object(Object),
+    /// So many bytes of local memory.
+    Local(u64),
+    Pointer(u64),
+    Bytes(Vec<u8>),
+}
+
+/// One launch of a kernel.
+#[derive(Clone)]
+pub struct Launch {
+    pub kernel: Arc<Kernel>,
+    pub global: Vec<u64>,
+    /// None if the driver chose.
+    pub local: Option<Vec<u64>>,
+    pub offset: Option<Vec<u64>>,
+    /// With the local memory of its arguments.
+    pub resources: Resources,
+    /// The launches of kernels of this name in its process so far, with this one.
+    pub ordinal: u64,
+    pub arguments: Arc<Vec<Argument>>,
+}
+
+impl Launch {
+    pub fn arguments(&self) -> impl Iterator<Item = (Option<&Declared>, Value<'_>)> {
+        self.kernel.describe(&self.arguments)
+    }
+}

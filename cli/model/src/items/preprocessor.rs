@@ -1,0 +1,61 @@
+//! Preprocesses a recorded program, with the headers that the trace has of it.
+
+use crate::Program;
+use collector::build_options::tidy;
+use collector::format::capture::Headers;
+use collector::format::metadata::bytes;
+use collector::preprocessor::Preprocessed;
+use collector::preprocessor::{self, Build, File, Files};
+use rustc_hash::FxHashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// By their tidy paths, each with its position.
+struct Recorded<'a>(FxHashMap<PathBuf, (u64, &'a [u8])>);
+
+impl Files for Recorded<'_> {
+    fn open(&mut self, path: &Path) -> Option<File> {
+        let &(position, text) = self.0.get(&tidy(path))?;
+        Some(File { id: (0, position), text: text.into() })
+    }
+}
+
+fn path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+/// None without a source.
+fn with_build<T>(program: &Program, work: impl FnOnce(Build, &mut Recorded) -> T) -> Option<T> {
+    let embedded = program.embedded.iter();
+    let embedded = embedded.filter_map(|(name, code)| Some((&name[..], code.source.as_deref()?)));
+    let build = Build {
+        source: program.code.source.as_deref()?,
+        options: program.options.as_deref().unwrap_or_default(),
+        added_options: b"",
+        directory: program.headers.as_ref().map_or(Path::new("/"), |it| path(&it.directory)),
+        embedded: &embedded.collect::<Vec<_>>(),
+        extensions: program.extensions.as_deref(),
+    };
+    let files = (0..).zip(program.headers.iter().flat_map(|headers| &headers.files));
+    let files = files.map(|(position, (name, text))| (tidy(path(name)), (position, &text[..])));
+    Some(work(build, &mut Recorded(files.collect())))
+}
+
+/// None without a source, or for one whose macros grow beyond all bounds.
+pub fn run(program: &Program) -> Option<Preprocessed> {
+    with_build(program, |build, files| preprocessor::run(&build, files))?
+}
+
+impl Program {
+    /// Its headers, with only the files that a compiler could read. Release 0.2.0 recorded others too.
+    pub fn included_headers(&self) -> Option<Headers> {
+        let recorded = self.headers.as_deref()?;
+        let found = with_build(self, |build, files| {
+            preprocessor::included(&Build { extensions: None, ..build }, files)
+        })?;
+        let files = found.files.iter().map(|(path, text)| (bytes(path), text.to_vec().into()));
+        let (directory, unresolved) = (recorded.directory.clone(), recorded.unresolved.clone());
+        Some(Headers { program: recorded.program, directory, files: files.collect(), unresolved })
+    }
+}

@@ -1,0 +1,44 @@
+//! What the traces say happened: processes, objects, calls and commands, on one time axis.
+//! Every reader starts from here.
+#![allow(missing_docs)]
+
+mod caveats;
+mod clocks;
+pub mod graph;
+mod items;
+pub mod memory;
+pub mod names;
+mod process;
+mod state;
+mod symbols;
+mod trace;
+mod values;
+mod walk;
+
+pub use caveats::Host;
+pub use clocks::time::Time;
+pub use items::call::{Call, Outcome};
+pub use items::call_buffer::{CallBuffer, CallSites, ProcessIds, StoredCall};
+pub use items::command::{Command, DeviceKey, Untimed};
+pub use items::contents::Contents;
+pub use items::item::{Allocation, Captured, TraceItem, Visitor};
+pub use items::kernel::{Argument, Kernel, Launch, Program};
+pub use items::preprocessor;
+pub use items::work::Work;
+pub use process::Process;
+pub use state::hardware::{Device, Identity, Platform, Version};
+pub use state::ledger;
+pub use state::process_state::ProcessState;
+pub use state::pruned_map::PrunedMap;
+pub use state::ranges::Range;
+pub use symbols::{Frame, Location, Site, file_name};
+pub use trace::{Loss, Trace};
+pub use values::answers::Answers;
+pub use values::decode::{number, size_of};
+pub use values::object::Object;
+pub use values::readable::readable;
+pub use values::value::{Fields, FieldsOf, ListOf, Value, ValueVisitor, Visit};
+pub use walk::live::Live;
+pub use walk::shards::Shard;
+pub use walk::skim::SkimmedCalls;
+pub use walk::walker::{Detail, Walker};

@@ -1,0 +1,56 @@
+//! Where the commands of each queue and command buffer go.
+
+use crate::{Call, Object};
+use collector::api::constants::CL_QUEUE_PROFILING_ENABLE;
+use collector::api::{Arg, Type};
+use rustc_hash::FxHashMap;
+
+/// Where commands go. A command buffer has that of its queue.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub queue: Option<Object>,
+    pub context: Option<Object>,
+    /// With its handle.
+    pub device: Option<(Object, u64)>,
+    /// The application made the queue with profiling.
+    pub is_profiled: bool,
+}
+
+/// Those of one process.
+#[derive(Default)]
+pub(crate) struct Places(FxHashMap<Object, Place>);
+
+impl Places {
+    /// Where a call enqueues to.
+    #[inline]
+    pub fn of(&self, call: &Call) -> Place {
+        let first = call.object(Arg(0)).filter(|it| it.kind == Type::Queue);
+        let listed = || call.params().find(|(_, param)| param.ty == Type::Queue);
+        let queue = first.or_else(|| call.object(listed()?.0));
+        let known = self.0.get(&match queue.or_else(|| call.object(Type::CommandBuffer)) {
+            Some(object) => object,
+            None => return Place::default(),
+        });
+        known.copied().unwrap_or(Place { queue, ..Place::default() })
+    }
+
+    /// Takes a call that has succeeded, in case it has made a queue or a command buffer.
+    pub fn add(&mut self, call: &Call) -> Option<()> {
+        let created = call.created()?;
+        let place = match created.kind {
+            Type::Queue => Place {
+                queue: Some(created),
+                context: call.object(Type::Context),
+                device: call.object(Type::Device).zip(call.word(Type::Device)),
+                is_profiled: call.queue_flags() & CL_QUEUE_PROFILING_ENABLE != 0,
+            },
+            Type::CommandBuffer => self.of(call),
+            _ => return None,
+        };
+        self.0.insert(created, place).and(Some(()))
+    }
+
+    pub fn remove(&mut self, object: Object) {
+        self.0.remove(&object);
+    }
+}

@@ -1,0 +1,45 @@
+//! Pairs the marks of each thread into ranges.
+
+use crate::Time;
+use collector::format::annotation::Mark;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A stretch of a thread's time that the application has named.
+#[derive(Clone)]
+pub struct Range {
+    pub name: Arc<str>,
+    pub tid: u32,
+    /// The ranges around it.
+    pub depth: u32,
+    pub start: Time,
+    /// None if it had not ended when the recording did.
+    pub end: Option<Time>,
+}
+
+/// Those that have begun, by thread and depth.
+#[derive(Default)]
+pub struct OpenRanges(pub BTreeMap<(u32, u32), Range>);
+
+impl OpenRanges {
+    /// Returns the range that is done with: one that has ended, or whose end is not in the trace.
+    pub fn mark(&mut self, tid: u32, &Mark { depth, ref name }: &Mark, now: Time) -> Option<Range> {
+        match name {
+            Some(name) => self.0.insert(
+                (tid, depth),
+                Range {
+                    name: String::from_utf8_lossy(name).into(),
+                    tid,
+                    depth,
+                    start: now,
+                    end: None,
+                },
+            ),
+            None => self.0.remove(&(tid, depth)).map(|range| Range { end: Some(now), ..range }),
+        }
+    }
+
+    pub fn innermost(&self, tid: u32) -> Option<Arc<str>> {
+        self.0.range((tid, 0)..=(tid, u32::MAX)).next_back().map(|(_, range)| range.name.clone())
+    }
+}

@@ -1,0 +1,177 @@
+//! Holds copies of many values end to end, with no allocation for any one of them.
+
+use super::value::{Fields, Value, ValueVisitor, Visit, scalar};
+use crate::Object;
+use collector::api::Type;
+use std::ops::Range;
+
+/// What a token's word is. Most are the [`Value`]s of the same names.
+#[derive(Clone, Copy)]
+enum Kind {
+    Null,
+    Unwritten,
+    Unreadable,
+    Bool,
+    Int,
+    Uint,
+    Float,
+    Address,
+    Object(Type),
+    /// A position among the names.
+    Name,
+    /// A position among the bytes.
+    Text,
+    Bytes,
+    /// The position after its last item.
+    List,
+    /// The same. A `Key` comes before each value.
+    Fields,
+    /// A position among the keys.
+    Key,
+}
+
+/// Unlike an enum with data, it is built in registers.
+#[derive(Clone, Copy)]
+struct Token {
+    kind: Kind,
+    /// Of text or bytes. The limit on a record's length keeps it within 32 bits.
+    length: u32,
+    word: u64,
+}
+
+/// Visiting a value with it adds that value.
+#[derive(Default)]
+pub struct ValueBuffer {
+    tokens: Vec<Token>,
+    bytes: Vec<u8>,
+    names: Vec<Value<'static>>,
+    keys: String,
+}
+
+/// A value in a [`ValueBuffer`].
+#[derive(Clone, Copy)]
+pub struct Stored<'a>(&'a ValueBuffer, usize);
+
+impl ValueBuffer {
+    /// Where the next value goes.
+    pub fn end(&self) -> usize {
+        self.tokens.len()
+    }
+
+    pub fn size(&self) -> usize {
+        size_of_val(&self.tokens[..]) + self.bytes.len() + self.keys.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.tokens.clear();
+        self.bytes.clear();
+        self.names.clear();
+        self.keys.clear();
+    }
+
+    #[inline(always)]
+    pub fn values(&self, mut within: Range<usize>) -> impl Iterator<Item = Stored<'_>> {
+        std::iter::from_fn(move || {
+            let position = within.next()?;
+            if let Token { kind: Kind::List | Kind::Fields, word: end, .. } = self.tokens[position]
+            {
+                within.start = end as usize;
+            }
+            Some(Stored(self, position))
+        })
+    }
+
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, word: u64, length: usize) {
+        self.tokens.push(Token { kind, length: length as u32, word });
+    }
+
+    #[inline]
+    fn keep(&mut self, kind: Kind, bytes: &[u8]) {
+        self.push(kind, self.bytes.len() as u64, bytes.len());
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    fn enclose(&mut self, kind: Kind, items: impl FnOnce(&mut Self)) {
+        let start = self.end();
+        self.push(kind, 0, 0);
+        items(self);
+        self.tokens[start].word = self.end() as u64;
+    }
+}
+
+impl<'a> ValueVisitor<'a> for ValueBuffer {
+    type Output = ();
+
+    #[inline(always)]
+    fn scalar(&mut self, value: &Value<'a>) {
+        let (kind, word) = match *value {
+            Value::Text(text) => return self.keep(Kind::Text, text),
+            Value::Bytes(bytes) => return self.keep(Kind::Bytes, bytes),
+            Value::Null | Value::List(_) | Value::Fields(_) => (Kind::Null, 0),
+            Value::Unwritten => (Kind::Unwritten, 0),
+            Value::Unreadable(address) => (Kind::Unreadable, address),
+            Value::Bool(truth) => (Kind::Bool, truth.into()),
+            Value::Int(number) => (Kind::Int, number as u64),
+            Value::Uint(number) => (Kind::Uint, number),
+            Value::Float(number) => (Kind::Float, number.to_bits()),
+            Value::Address(address) => (Kind::Address, address),
+            Value::Object(object) => (Kind::Object(object.kind), object.number),
+            Value::Name(ref name) => {
+                self.names.push(Value::Name(name.clone()));
+                (Kind::Name, self.names.len() as u64 - 1)
+            }
+        };
+        self.push(kind, word, 0);
+    }
+
+    fn list(&mut self, items: impl Iterator<Item: Visit<'a>>) {
+        self.enclose(Kind::List, |buffer| items.for_each(|item| item.visit(buffer)));
+    }
+
+    fn fields(&mut self, all: impl Fields<'a>) {
+        self.enclose(Kind::Fields, |buffer| {
+            for (name, value) in all {
+                buffer.push(Kind::Key, buffer.keys.len() as u64, name.as_ref().len());
+                buffer.keys += name.as_ref();
+                value.visit(buffer);
+            }
+        });
+    }
+}
+
+impl Token {
+    fn span(self) -> Range<usize> {
+        self.word as usize..self.word as usize + self.length as usize
+    }
+}
+
+impl<'a> Visit<'a> for Stored<'a> {
+    #[inline]
+    fn visit<V: ValueVisitor<'a>>(&self, to: &mut V) -> V::Output {
+        let Self(buffer, position) = *self;
+        let token @ Token { kind, word, .. } = buffer.tokens[position];
+        let parts = || buffer.values(position + 1..word as usize);
+        match kind {
+            Kind::Null | Kind::Key => scalar(Value::Null, to),
+            Kind::Unwritten => scalar(Value::Unwritten, to),
+            Kind::Unreadable => scalar(Value::Unreadable(word), to),
+            Kind::Bool => scalar(Value::Bool(word == 1), to),
+            Kind::Int => scalar(Value::Int(word as i64), to),
+            Kind::Uint => scalar(Value::Uint(word), to),
+            Kind::Float => scalar(Value::Float(f64::from_bits(word)), to),
+            Kind::Address => scalar(Value::Address(word), to),
+            Kind::Object(kind) => scalar(Value::Object(Object { kind, number: word }), to),
+            Kind::Name => to.scalar(&buffer.names[word as usize]),
+            Kind::Text => scalar(Value::Text(&buffer.bytes[token.span()]), to),
+            Kind::Bytes => scalar(Value::Bytes(&buffer.bytes[token.span()]), to),
+            Kind::List => to.list(parts()),
+            Kind::Fields => {
+                let mut parts = parts();
+                to.fields(std::iter::from_fn(|| {
+                    Some((&buffer.keys[buffer.tokens[parts.next()?.1].span()], parts.next()?))
+                }))
+            }
+        }
+    }
+}

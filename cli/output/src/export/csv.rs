@@ -1,0 +1,77 @@
+//! CSV, as RFC 4180 has it.
+
+use super::columns::{Cell, RecordBatch};
+use super::source::Source;
+use super::table::{self, Only};
+use anyhow::Result;
+use model::Loss;
+use std::io::Write;
+use terminal::append::Append;
+
+pub fn export(
+    source: &Source,
+    only: Option<Only>,
+    mut out: impl Write + Send,
+) -> Result<Vec<Loss>> {
+    let columns = table::columns(only);
+    writeln!(out, "{}", columns.iter().map(|it| it.name()).collect::<Vec<_>>().join(","))?;
+    let encode = |batch: &RecordBatch, out: &mut Vec<u8>| {
+        out.clear();
+        // A column without values only adds a comma after the one before it. Most cells repeat the
+        // one above, so each column keeps its last and where that was written.
+        let groups = columns.chunk_by(|_, &next| batch.array(next).validity.is_empty());
+        let mut cursors: Vec<_> =
+            groups.map(|group| (batch.cursor(group[0]), group.len(), Cell::Null, 0..0)).collect();
+        for row in 0..batch.rows {
+            for (cursor, commas, last, written) in &mut cursors {
+                match cursor.next(row) {
+                    Cell::Null => {}
+                    cell if cell == *last => out.extend_from_within(written.clone()),
+                    cell => {
+                        let start = out.len();
+                        push_cell(out, cell);
+                        (*last, *written) = (cell, start..out.len());
+                    }
+                }
+                match *commas {
+                    1 => out.push(b','),
+                    more => out.resize(out.len() + more, b','),
+                }
+            }
+            out.pop();
+            out.push(b'\n');
+        }
+        Ok(())
+    };
+    let losses = table::export(source, only, encode, |bytes| Ok(out.write_all(bytes)?))?;
+    out.flush()?;
+    Ok(losses)
+}
+
+#[inline]
+fn push_cell(out: &mut Vec<u8>, cell: Cell) {
+    let text = match cell {
+        Cell::Null => return,
+        Cell::Integer(number) => {
+            out.integer(number);
+            return;
+        }
+        Cell::Real(number) => return out.display(number),
+        Cell::Text(text) => text,
+    };
+    // A spreadsheet would take these for formulas, even within quotes.
+    let is_formula = !matches!(text.first(), Some(b'A'..=b'{' | b'0'..=b'9'))
+        && String::from_utf8_lossy(text).trim_start().starts_with(['=', '+', '-', '@']);
+    let is_quoted = text.iter().any(|byte| matches!(byte, b'"' | b',' | b'\n' | b'\r'));
+    out.extend(is_quoted.then_some(b'"'));
+    out.extend(is_formula.then_some(b'\''));
+    // The room is full of quotes, so skipping a byte after one doubles it.
+    let mut end = out.len();
+    out.resize(end + 2 * text.len() + 1, b'"');
+    let room = &mut out[..];
+    for &byte in text {
+        room[end] = byte;
+        end += 1 + usize::from(byte == b'"');
+    }
+    out.truncate(end + usize::from(is_quoted));
+}

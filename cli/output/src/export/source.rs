@@ -1,0 +1,20 @@
+//! The part of a trace that is exported.
+
+use analysis::filter::TimeRange;
+use anyhow::Result;
+use model::{Loss, Trace, TraceItem};
+use terminal::Progress;
+
+pub struct Source<'a> {
+    pub trace: &'a Trace,
+    pub range: &'a TimeRange,
+    pub progress: &'a Progress,
+}
+
+impl Source<'_> {
+    /// Returns what the trace lacks.
+    pub fn walk(&self, mut observer: impl FnMut(TraceItem) -> Result<()>) -> Result<Vec<Loss>> {
+        let show = |it: TraceItem| if self.range.holds(it) { observer(it) } else { Ok(()) };
+        self.trace.list(self.range.until, self.progress, show)
+    }
+}

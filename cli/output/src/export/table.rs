@@ -1,0 +1,63 @@
+//! Puts calls, commands and losses into one table, for the formats that hold only one.
+
+use super::columns::RecordBatch;
+use super::source::Source;
+use crate::batch::{Batch, Row};
+use crate::pipeline::{self, Batcher};
+use crate::schema::Column;
+use crate::schema::tables::*;
+use anyhow::Result;
+use model::{Loss, TraceItem};
+
+/// One kind of row, for a format that holds one table.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Only {
+    Calls,
+    Commands,
+    Ranges,
+}
+
+/// Where there are several kinds of row, a `type` column tells them apart.
+pub fn columns(only: Option<Only>) -> Vec<Column> {
+    let all = match only {
+        None => {
+            [&[Column::record_type], CALLS, COMMANDS, LOSSES, LOCATION, AFTER_LOCATION].concat()
+        }
+        Some(Only::Calls) => [CALLS, LOCATION].concat(),
+        Some(Only::Commands) => [COMMANDS, LOCATION, AFTER_LOCATION].concat(),
+        Some(Only::Ranges) => RANGES.into(),
+    };
+    let firsts = all.iter().enumerate().filter(|(index, column)| !all[..*index].contains(column));
+    firsts.map(|(_, column)| *column).collect()
+}
+
+/// Has `write` take what `encode` makes of each batch of the table's rows, as [`pipeline::run`] does.
+pub fn export<O: Default + Send>(
+    source: &Source,
+    only: Option<Only>,
+    encode: impl Fn(&RecordBatch, &mut O) -> Result<()> + Sync,
+    mut write: impl FnMut(&O) -> Result<()> + Send,
+) -> Result<Vec<Loss>> {
+    let produce = |rows: &mut Batcher<Row>| {
+        source.walk(|item| match (item, only) {
+            (TraceItem::Call(..), None | Some(Only::Calls))
+            | (TraceItem::Command(_), None | Some(Only::Commands))
+            | (TraceItem::Range(..), Some(Only::Ranges)) => {
+                rows.store(item).map_or(Ok(()), |row| rows.push(row))
+            }
+            _ => Ok(()),
+        })
+    };
+    let transpose = |batch: &Batch<Row>, (records, output): &mut (RecordBatch, O)| {
+        records.clear();
+        batch.rows.iter().for_each(|row| records.push(&batch.record(row)));
+        encode(records, output)
+    };
+    let losses = pipeline::run(produce, transpose, |(_, output)| write(output))?;
+    if only.is_none() && !losses.is_empty() {
+        let mut output = O::default();
+        encode(&RecordBatch::of(losses.iter()), &mut output)?;
+        write(&output)?;
+    }
+    Ok(losses)
+}

@@ -1,0 +1,157 @@
+//! The text of `check`, in the manner of a compiler's diagnostics.
+
+use crate::place::{self, Sources};
+use analysis::check::finding::{Finding, Report, Severity};
+use analysis::check::rules::{died_in_call, driver_not_loaded};
+use anstyle::{AnsiColor, Style};
+use model::{Site, Trace};
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use terminal::{escape, units};
+
+/// The text names so many of a finding's objects, and of the errors that end `run`.
+const FEW: usize = 8;
+
+const BOLD: Style = Style::new().bold();
+const MARGIN: Style = AnsiColor::Blue.on_default().bold();
+
+fn label(severity: Severity) -> (&'static str, Style) {
+    match severity {
+        Severity::Error => ("error", AnsiColor::Red.on_default().bold()),
+        Severity::Warning => ("warning", AnsiColor::Yellow.on_default().bold()),
+        Severity::Advice => ("advice", AnsiColor::Cyan.on_default().bold()),
+    }
+}
+
+fn safe(text: &str) -> String {
+    escape::line(text.as_bytes())
+}
+
+fn show_site(out: &mut String, site: &Site, sources: &mut Sources) {
+    let frame = site.location().frame();
+    let _ = writeln!(out, "   {MARGIN}-->{MARGIN:#} {}", place::frame(frame));
+    if let Some((number, line)) = frame.line.zip(sources.line(frame)) {
+        let _ = writeln!(out, "{MARGIN}{number:>5} |{MARGIN:#} {line}");
+    }
+}
+
+fn remark(out: &mut String, kind: &str, text: &str) {
+    let _ = writeln!(out, "      {MARGIN}={MARGIN:#} {BOLD}{kind}{BOLD:#}: {text}");
+}
+
+fn show(out: &mut String, finding: &Finding, sources: &mut Sources) {
+    let ((severity, style), said) = (label(finding.said.severity), &finding.said);
+    let _ = writeln!(
+        out,
+        "{style}{severity}[{}]{style:#}{BOLD}: {}{BOLD:#}",
+        finding.rule.id,
+        safe(&finding.message())
+    );
+    show_site(out, &finding.site, sources);
+    for caller in place::callers(finding.site.location()) {
+        let _ = writeln!(out, "        from {caller}");
+    }
+    let times = (finding.count > 1 && finding.items.is_empty())
+        .then(|| format!("{} times", units::count(finding.count)));
+    match (times, finding.saving.map(|it| units::estimate(it, finding.saving_range))) {
+        (Some(times), Some(saving)) => remark(out, "cost", &format!("{saving}, over {times}")),
+        (None, Some(saving)) => remark(out, "cost", &saving),
+        (Some(times), None) => remark(out, "seen", &times),
+        (None, None) => {}
+    }
+    if finding.items.len() > 1 {
+        let named = finding.items.iter().take(FEW).map(|item| match item.bytes {
+            Some(bytes) => format!("{} ({})", safe(&item.object), units::bytes(bytes)),
+            None => safe(&item.object),
+        });
+        let more = (finding.items.len() > FEW).then(|| "and more, which --json lists".into());
+        remark(out, "note", &named.chain(more).collect::<Vec<_>>().join(", "));
+    }
+    for line in finding.log.iter().flat_map(|log| log.lines()) {
+        let _ = writeln!(out, "      {MARGIN}|{MARGIN:#} {}", safe(line));
+    }
+    for note in &said.notes {
+        remark(out, "note", &safe(&note.text));
+        note.site.iter().for_each(|site| show_site(out, site, sources));
+    }
+    said.help.iter().for_each(|help| remark(out, "help", &safe(help)));
+    out.push('\n');
+}
+
+/// What would give better locations.
+fn hints(report: &Report) -> BTreeSet<String> {
+    let hint = |finding: &Finding| {
+        let location = finding.site.location();
+        match (location.frame(), location.is_whole) {
+            (it, false) if it.is_wrapper() => Some("some calls come from wrappers that were not inlined; record with --stacks to see their callers".into()),
+            (it, false) if it.is_installed() => Some("some calls come from a library; record with --stacks to see the lines of yours that lead to them".into()),
+            _ => location.lack.as_deref().map(safe),
+        }
+    };
+    report.findings.iter().filter_map(hint).collect()
+}
+
+/// With colours, for a stream that takes them out where it is no terminal.
+pub fn full(report: &Report, trace: &Trace, shows_trifles: bool) -> String {
+    let (mut out, mut sources) = (String::new(), Sources::of(trace));
+    let (trifles, shown): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|it| !shows_trifles && report.is_trifle(it));
+    shown.into_iter().for_each(|finding| show(&mut out, finding, &mut sources));
+    if !trifles.is_empty() {
+        let count = units::counted(trifles.len() as u64, "piece");
+        let _ = writeln!(
+            out,
+            "note: advice that saves less than 1% is left out ({count}); --all-advice shows it"
+        );
+    }
+    for hint in hints(report).iter().take(FEW) {
+        let _ = writeln!(out, "note: {hint}");
+    }
+    for entry in &report.unused_suppressions {
+        let _ = writeln!(out, "note: the suppression {} matches no finding", safe(entry));
+    }
+    let count = |severity| report.with(severity).count() as u64;
+    let (errors, warnings, advice) =
+        (count(Severity::Error), count(Severity::Warning), count(Severity::Advice));
+    out += &format!(
+        "{}, {}, {} of advice",
+        units::counted(errors, "error"),
+        units::counted(warnings, "warning"),
+        units::counted(advice, "piece")
+    );
+    if report.suppressed > 0 {
+        out += &format!("; {} suppressed", units::counted(report.suppressed, "finding"));
+    }
+    if report.probes > 0 {
+        out += &format!(
+            "; {} only asked what the driver can do",
+            units::counted(report.probes, "failed call")
+        );
+    }
+    if !report.unexamined.is_empty() {
+        out += &format!("; not examined: {}", safe(&report.unexamined.join("; ")));
+    }
+    out + "\n"
+}
+
+/// A line for each of the first errors, and for each driver that did not load, with its remedy.
+pub fn headlines(report: &Report) -> Vec<String> {
+    let line = |finding: &Finding| {
+        let times = if finding.count > 1 {
+            format!(", {} times", units::count(finding.count))
+        } else {
+            String::new()
+        };
+        let (severity, _) = label(finding.said.severity);
+        format!("{severity}[{}] at {}{times}: {}", finding.rule.id, finding.site, finding.message())
+    };
+    let drivers = report.findings.iter().filter(|it| it.rule.id == driver_not_loaded::ID);
+    let drivers =
+        drivers.take(FEW).flat_map(|it| [line(it)].into_iter().chain(it.said.help.clone()));
+    let more = report.with(Severity::Error).count().checked_sub(FEW).filter(|&more| more > 0);
+    let more = more.map(|more| format!("and {more} more"));
+    // A death is the last finding in the order of the calls, and the one that matters most.
+    let is_death = |it: &&Finding| it.rule.id == died_in_call::ID;
+    let (deaths, others): (Vec<_>, Vec<_>) = report.with(Severity::Error).partition(is_death);
+    drivers.chain(deaths.into_iter().chain(others).take(FEW).map(line)).chain(more).collect()
+}

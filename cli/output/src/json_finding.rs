@@ -1,0 +1,53 @@
+//! The keys of `check --json`.
+
+use crate::{json, schema};
+use analysis::check::finding::{Finding, Report};
+use serde_json::{Value, json};
+
+fn merged(mut keys: Value, more: Value) -> Value {
+    if let (Some(keys), Value::Object(more)) = (keys.as_object_mut(), more) {
+        keys.extend(more);
+    }
+    keys
+}
+
+pub fn finding(finding: &Finding) -> Value {
+    let said = &finding.said;
+    let notes = said.notes.iter().map(|note| {
+        let location = note.site.as_ref().and_then(|site| site.location().frame().file_and_line());
+        json!({"message": note.text, "location": location})
+    });
+    let head = json!({
+        "rule": finding.rule.id,
+        "severity": said.severity,
+        "message": finding.message(),
+        "count": finding.count,
+    });
+    let tail = json!({
+        "possible": said.is_possible,
+        "help": said.help,
+        "notes": notes.collect::<Vec<_>>(),
+        "saving_ns": finding.saving,
+        "saving_range_ns": finding.saving_range,
+        "pid": finding.pid,
+        "call": finding.call,
+        "log": finding.log,
+        "objects": finding.items,
+    });
+    merged(
+        merged(head, json::to_tree(|out| out.object(|out| schema::location(&finding.site, out)))),
+        tail,
+    )
+}
+
+pub fn report(report: &Report) -> Value {
+    let findings: Vec<_> = report.findings.iter().map(finding).collect();
+    json!({
+        "findings": findings,
+        "probes": report.probes,
+        "losses": report.losses,
+        "unexamined": report.unexamined,
+        "suppressed": report.suppressed,
+        "unused_suppressions": report.unused_suppressions,
+    })
+}

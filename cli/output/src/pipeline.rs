@@ -1,0 +1,111 @@
+//! Encodes rows in parallel: one thread fills batches, a pool encodes them, and one more writes
+//! them in their order. The rows alone decide where a batch ends, so the output is the same with
+//! any number of threads.
+
+use crate::batch::{Batch, Row};
+use anyhow::{Context, Result};
+use model::{CallSites, TraceItem};
+use std::io::Write;
+use std::sync::mpsc::{Receiver, channel, sync_channel};
+
+pub const BATCH_ROWS: usize = 4096;
+/// A batch ends early when its calls' arguments take this much.
+const BATCH_BYTES: usize = 2 << 20;
+/// This many can wait for the writer, which bounds the memory on any machine.
+const MAX_WAITING: usize = 16;
+
+/// Fills batches, and passes each on when it is full.
+pub struct Batcher<'a, R> {
+    batch: Batch<R>,
+    sites: CallSites,
+    /// Leaves an empty batch.
+    submit: &'a mut dyn FnMut(&mut Batch<R>) -> Result<()>,
+}
+
+impl<R> Batcher<'_, R> {
+    /// Copies a call, a command or a range into the batch. Its row must be the next one pushed.
+    #[inline]
+    pub fn store(&mut self, item: TraceItem) -> Option<Row> {
+        let Batch { calls, commands, ranges, .. } = &mut self.batch;
+        match item {
+            TraceItem::Call(call, _) => Some(Row::Call(calls.push(call, &mut self.sites))),
+            TraceItem::Command(command) => {
+                commands.push(command.clone());
+                Some(Row::Command(commands.len() - 1))
+            }
+            TraceItem::Range(process, range) => {
+                ranges.push((process.into(), range.clone()));
+                Some(Row::Range(ranges.len() - 1))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: R) -> Result<()> {
+        self.batch.rows.push(row);
+        let is_full = self.batch.rows.len() == BATCH_ROWS || self.batch.calls.size() > BATCH_BYTES;
+        if is_full { (self.submit)(&mut self.batch) } else { Ok(()) }
+    }
+}
+
+/// Has `write` take what `encode` makes of each batch of the rows that `produce` pushes. Outputs are
+/// used again, so `encode` begins by clearing its own.
+pub fn run<R: Send, O: Default + Send, T>(
+    produce: impl FnOnce(&mut Batcher<R>) -> Result<T>,
+    encode: impl Fn(&Batch<R>, &mut O) -> Result<()> + Sync,
+    mut write: impl FnMut(&O) -> Result<()> + Send,
+) -> Result<T> {
+    let waiting = (rayon::current_num_threads() + 1).min(MAX_WAITING);
+    let (queue, queued) = sync_channel::<Receiver<Result<(Batch<R>, O)>>>(waiting);
+    let ((recycle, recycled), encode) = (channel(), &encode);
+    std::thread::scope(|threads| {
+        let writer = std::thread::Builder::new().spawn_scoped(threads, move || -> Result<()> {
+            for encoded in queued {
+                let (batch, output) = encoded.recv()??;
+                write(&output)?;
+                let _ = recycle.send((batch, output));
+            }
+            Ok(())
+        })?;
+        let produced = rayon::in_place_scope(move |pool| {
+            let submit = &mut |full: &mut Batch<R>| {
+                let (mut empty, mut output): (Batch<R>, O) =
+                    recycled.try_recv().unwrap_or_default();
+                // Memory is freed fastest by the thread that allocated it.
+                empty.clear();
+                let (batch, (done, encoded)) = (std::mem::replace(full, empty), sync_channel(1));
+                queue.send(encoded).ok().context("the writer has stopped")?;
+                pool.spawn(move |_| {
+                    let _ = done.send(encode(&batch, &mut output).map(|()| (batch, output)));
+                });
+                Ok(())
+            };
+            let mut batcher =
+                Batcher { batch: Batch::default(), sites: CallSites::default(), submit };
+            let produced = produce(&mut batcher)?;
+            if !batcher.batch.rows.is_empty() {
+                (batcher.submit)(&mut batcher.batch)?;
+            }
+            Ok(produced)
+        });
+        // If both failed, the writer's error is the cause.
+        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(produced)
+    })
+}
+
+/// The same, for a format that is its batches' bytes end to end.
+pub fn to_stream<R: Send, T>(
+    out: &mut (impl Write + Send),
+    produce: impl FnOnce(&mut Batcher<R>) -> Result<T>,
+    encode: impl Fn(&Batch<R>, &mut Vec<u8>) + Sync,
+) -> Result<T> {
+    let encode = |batch: &Batch<R>, bytes: &mut Vec<u8>| {
+        bytes.clear();
+        encode(batch, bytes);
+        Ok(())
+    };
+    let produced = run(produce, encode, |bytes| Ok(out.write_all(bytes)?))?;
+    out.flush()?;
+    Ok(produced)
+}

@@ -1,0 +1,67 @@
+//! What each call and its command had to wait for, as the page shows the dependency graph.
+
+use collector::api::{Action, Type};
+use model::graph::{Edge, EdgeKind, Signal};
+use model::{Call, ProcessState, Time};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::cmp::Reverse;
+
+/// So many of the things that one call waits for are named: those that ended last.
+const LISTED: usize = 16;
+
+#[derive(Default, Serialize)]
+pub struct Awaited {
+    pub waits: Vec<Edge>,
+    /// How many more there are.
+    pub unlisted: usize,
+}
+
+/// Learns when the things ended that the page's calls waited for.
+#[derive(Default)]
+pub struct Waits {
+    /// By the call that an edge names, for the lists that are too long.
+    ends: FxHashMap<u64, Time>,
+    /// From the call that made a user event to the id and the start of the call that set it.
+    set_by: FxHashMap<u64, (u64, Time)>,
+}
+
+impl Waits {
+    /// For each call that the page shows with all its details, before any [`Self::add_end`].
+    pub fn expect(&mut self, waits: &[Edge]) {
+        for other in waits.iter().filter(|_| waits.len() > LISTED).filter_map(|edge| edge.call) {
+            self.ends.entry(other).or_default();
+        }
+    }
+
+    #[inline]
+    pub fn add_call(&mut self, call: &Call, state: &ProcessState) {
+        if call.signature.action == Action::SetUserEventStatus && !call.failed() {
+            let signal = call.object(Type::Event).and_then(|event| state.graph.signal(event));
+            self.set_by.extend(signal.map(Signal::origin).zip(Some((call.id, call.start))));
+        }
+    }
+
+    /// `end` is none for a command that never ended.
+    #[inline]
+    pub fn add_end(&mut self, call: u64, end: Option<Time>) {
+        if let Some(known) = self.ends.get_mut(&call) {
+            *known = end.unwrap_or(Time(u64::MAX));
+        }
+    }
+
+    /// Cuts a list to what ended last, and lets each user event lead to the call that set it.
+    pub fn conclude(&self, Awaited { waits, unlisted }: &mut Awaited) {
+        if waits.len() > LISTED {
+            let end = |edge: &Edge| match (edge.kind, self.set_by.get(&edge.call?)) {
+                (EdgeKind::UserEvent, set) => Some(set.map_or(Time(u64::MAX), |it| it.1)),
+                _ => self.ends.get(&edge.call?).copied(),
+            };
+            waits.sort_by_cached_key(|edge| Reverse((end(edge), edge.call)));
+            *unlisted = waits.drain(LISTED..).len();
+        }
+        for call in waits.iter_mut().filter_map(|edge| edge.call.as_mut()) {
+            *call = self.set_by.get(call).map_or(*call, |it| it.0);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The kernels and the data of a reproducer.
+
+use crate::recipe::{Purpose, Recipe};
+use crate::script::{Data, Store};
+use anyhow::Result;
+use machine::opencl::Source;
+use model::Program;
+use rustc_hash::FxHashMap;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+/// Bytes end to end. Equal ones are there once.
+struct DataFile {
+    out: BufWriter<File>,
+    length: u64,
+    offsets: FxHashMap<Data, u64>,
+}
+
+impl DataFile {
+    fn create(path: &Path) -> Result<Self> {
+        Ok(Self {
+            out: BufWriter::new(File::create(path)?),
+            length: 0,
+            offsets: FxHashMap::default(),
+        })
+    }
+
+    fn offset(&mut self, data: &Data, store: &mut Store) -> Result<u64> {
+        if !self.offsets.contains_key(data) {
+            self.out.write_all(&store.bytes(data)?)?;
+            self.offsets.insert(data.clone(), self.length);
+            self.length += data.size();
+        }
+        Ok(self.offsets[data])
+    }
+}
+
+pub struct Files<'a> {
+    folder: &'a Path,
+    store: Store<'a>,
+    inputs: DataFile,
+    outputs: DataFile,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(folder: &'a Path, store: Store<'a>) -> Result<Self> {
+        ["data", "kernels"]
+            .into_iter()
+            .try_for_each(|name| std::fs::create_dir(folder.join(name)))?;
+        let [inputs, outputs] =
+            ["data/inputs.bin", "data/outputs.bin"].map(|it| DataFile::create(&folder.join(it)));
+        Ok(Self { folder, store, inputs: inputs?, outputs: outputs? })
+    }
+
+    /// Returns where they are.
+    pub fn input(&mut self, data: &Data) -> Result<u64> {
+        self.inputs.offset(data, &mut self.store)
+    }
+
+    /// Of one that the trace does not have, its hashes are written.
+    pub fn output(&mut self, data: &Data) -> Result<u64> {
+        if let (Data::Recorded(content), false) = (data, data.is_stored()) {
+            let hashes = content.pieces.iter().flat_map(|piece| piece.hash.0).collect();
+            return self.outputs.offset(&Data::own(hashes), &mut self.store);
+        }
+        self.outputs.offset(data, &mut self.store)
+    }
+
+    /// Returns how it is built, and each unit's files with spaces between them.
+    pub fn program(&mut self, program: &Program) -> Result<(Recipe, Vec<String>)> {
+        let build =
+            if program.builds > 1 { format!("_build{}", program.builds) } else { String::new() };
+        let stem = format!("kernels/program{}{build}", program.object.number);
+        let recipe = Recipe::of_program(
+            program,
+            self.folder,
+            format!("{stem}_headers").as_ref(),
+            Purpose::Share,
+        )?;
+        let mut names = Vec::new();
+        for (position, unit) in recipe.units.iter().enumerate() {
+            let stem = if recipe.units.len() > 1 {
+                format!("{stem}_part{}", position + 1)
+            } else {
+                stem.clone()
+            };
+            let files: Vec<_> = match &unit.source {
+                Source::Text(text) => vec![(format!("{stem}.cl"), text)],
+                Source::Il(il) => vec![(format!("{stem}.spv"), il)],
+                Source::Binaries(all) => {
+                    (1..).map(|number| format!("{stem}_device{number}.bin")).zip(all).collect()
+                }
+            };
+            files
+                .iter()
+                .try_for_each(|(name, bytes)| std::fs::write(self.folder.join(name), bytes))?;
+            names.push(files.into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(" "));
+        }
+        Ok((recipe, names))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        Ok(self.inputs.out.flush().and(self.outputs.out.flush())?)
+    }
+}

@@ -1,0 +1,365 @@
+//! Runs a script on a device, and holds each step's outputs against a reference: the recording, or
+//! another device.
+//!
+//! A difference within the tolerance is left in the device's memory, to see whether it grows. Once it
+//! has, each further launch gets the reference's inputs, to find one that is wrong by itself.
+
+use super::Runner;
+use super::verdict::{Difference, Findings, Overrun, Place, RefusedBuild, Stop};
+use crate::compare::{self, Output, Tolerance};
+use crate::host_copy::HostCopy;
+use crate::script::{Checked, Data, Op, Script};
+use anyhow::Result;
+use model::{Object, Program};
+use terminal::Progress;
+
+/// How often the run is repeated up to a launch that cannot be repeated by itself.
+const RUNS_FROM_THE_START: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Degree {
+    WithinTolerance,
+    /// The trace has only a hash, or the type is unknown.
+    Unmeasured,
+    BeyondTolerance,
+}
+
+/// One output that is not the same.
+struct Mismatch {
+    /// Its position among the step's.
+    output: usize,
+    /// None against a hash.
+    compared: Option<Output>,
+    degree: Degree,
+    /// The inputs were not exactly the reference's.
+    has_grown: bool,
+}
+
+impl Mismatch {
+    fn is_far(&self) -> bool {
+        self.degree > Degree::WithinTolerance
+    }
+}
+
+pub struct Search<'a, 'b> {
+    script: &'a Script,
+    /// The device under test, and the reference unless that is the recording.
+    runners: &'b mut [Runner<'a>],
+    /// What the reference holds.
+    pub copy: HostCopy<'a>,
+    tolerance: Tolerance,
+    findings: &'b mut Findings,
+    /// The device holds numbers that are not exactly the reference's.
+    is_drifting: bool,
+    /// Its pipes or its programs' variables may not hold what the reference's do.
+    has_lost_hidden_state: bool,
+}
+
+/// The step at hand.
+struct Turn<'a> {
+    position: usize,
+    step: &'a Checked,
+    /// The roots of the memory that it may write.
+    written: Vec<Object>,
+    expected: Vec<Data>,
+    got: Vec<Data>,
+}
+
+impl Turn<'_> {
+    /// Takes the device's outputs. Those that fit a recorded hash are the recorded bytes too.
+    fn take(&mut self, got: Vec<Data>) {
+        for (expected, got) in self.expected.iter_mut().zip(&got) {
+            if matches!(got, Data::Own(bytes) if !expected.is_stored() && expected.matches(bytes)) {
+                *expected = got.clone();
+            }
+        }
+        self.got = got;
+    }
+}
+
+impl<'a, 'b> Search<'a, 'b> {
+    pub fn new(
+        script: &'a Script,
+        runners: &'b mut [Runner<'a>],
+        copy: HostCopy<'a>,
+        tolerance: Tolerance,
+        findings: &'b mut Findings,
+    ) -> Self {
+        let (is_drifting, has_lost_hidden_state) = (false, false);
+        Self { script, runners, copy, tolerance, findings, is_drifting, has_lost_hidden_state }
+    }
+
+    /// Gives a device what the reference holds.
+    fn restore(&mut self, runner: usize, roots: &[Object]) -> Result<()> {
+        for &root in roots {
+            let data = self.copy.read(root)?;
+            self.runners[runner].write(root, &data, &mut self.copy.store)?;
+        }
+        Ok(())
+    }
+
+    fn compare(&mut self, step: &Checked, at: usize, sides: [&Data; 2]) -> Result<Output> {
+        let [one, other] = sides.map(|data| self.copy.store.bytes(data));
+        Ok(Output::of(String::new(), step.outputs[at].element, [&one?, &other?], self.tolerance))
+    }
+
+    fn mismatches(&mut self, turn: &Turn, got: &[Data], has_grown: bool) -> Result<Vec<Mismatch>> {
+        let mut all = Vec::new();
+        let pairs = turn.expected.iter().zip(got).enumerate();
+        for (output, (expected, got)) in pairs.filter(|(_, (one, other))| one != other) {
+            let compared =
+                expected.is_stored().then(|| self.compare(turn.step, output, [expected, got]));
+            let (compared, element) = (compared.transpose()?, turn.step.outputs[output].element);
+            let degree = match &compared {
+                Some(it) if it.first_inexact.is_none() => continue,
+                Some(it) if it.first.is_none() => Degree::WithinTolerance,
+                Some(it) if !it.is_in_doubt => Degree::BeyondTolerance,
+                None if self.tolerance.demands_same_bytes(element, got.size() as usize) => {
+                    Degree::BeyondTolerance
+                }
+                _ => Degree::Unmeasured,
+            };
+            all.push(Mismatch { output, compared, degree, has_grown });
+        }
+        Ok(all)
+    }
+
+    /// Whether the findings would have to tell of it.
+    fn is_news(&self, mismatch: &Mismatch) -> bool {
+        match mismatch.degree {
+            _ if self.findings.first_difference.is_none() || mismatch.compared.is_none() => true,
+            Degree::WithinTolerance => false,
+            Degree::Unmeasured => self.findings.first_unmeasured.is_none(),
+            Degree::BeyondTolerance => true,
+        }
+    }
+
+    /// Runs the step again from the same inputs, and takes out the `suspects` that this explains.
+    fn pass_over_variation(
+        &mut self,
+        turn: &Turn,
+        suspects: &mut Vec<Mismatch>,
+        has_hidden_state: bool,
+    ) -> Result<bool> {
+        let (mut has_varied, step) = (false, &self.script.steps[turn.position]);
+        let turns = if has_hidden_state { RUNS_FROM_THE_START } else { usize::MAX };
+        let runners = self.runners.len();
+        for runner in compare::repeats().take(turns).flat_map(|_| 0..runners) {
+            if suspects.is_empty() {
+                break;
+            }
+            let again = if has_hidden_state {
+                self.runners[runner].run_from_the_start(
+                    turn.position,
+                    turn.step,
+                    &mut self.copy.store,
+                )?
+            } else {
+                self.restore(runner, &turn.written)?;
+                self.runners[runner].run(turn.position, turn.step, &mut self.copy.store)?
+            };
+            for suspect in std::mem::take(suspects) {
+                let sides =
+                    [[&turn.got, &turn.expected][runner], &again].map(|it| &it[suspect.output]);
+                let is_explained = sides[0] != sides[1] && {
+                    let variation = self.compare(turn.step, suspect.output, sides)?;
+                    suspect.compared.as_ref().is_none_or(|it| it.is_explained_by(&variation))
+                };
+                if is_explained {
+                    let is_close = suspect.degree == Degree::WithinTolerance;
+                    self.findings.pass_over(
+                        step,
+                        &self.runners[runner].device.name.device,
+                        is_close,
+                    );
+                    has_varied = true;
+                } else {
+                    suspects.push(suspect);
+                }
+            }
+        }
+        Ok(has_varied)
+    }
+
+    fn report(&mut self, turn: &Turn, mismatches: &[Mismatch]) {
+        let (step, found) = (&self.script.steps[turn.position], &mut *self.findings);
+        let is_inexact = mismatches.iter().any(|it| !it.has_grown);
+        found.inexact_launches += u64::from(is_inexact && turn.step.launch.is_some());
+        for mismatch in mismatches {
+            let difference = |is_beyond| Difference {
+                from_equal_inputs: !mismatch.has_grown,
+                ..Difference::new(
+                    step,
+                    &turn.step.outputs[mismatch.output],
+                    mismatch.compared.as_ref().map(|it| (it, is_beyond)),
+                )
+            };
+            found.first_difference.get_or_insert_with(|| difference(false));
+            match mismatch.degree {
+                Degree::WithinTolerance => {}
+                Degree::Unmeasured => {
+                    _ = found.first_unmeasured.get_or_insert_with(|| difference(true))
+                }
+                Degree::BeyondTolerance => {
+                    found.first_beyond_tolerance.get_or_insert_with(|| difference(true));
+                    if !mismatch.has_grown {
+                        found
+                            .first_beyond_tolerance_by_itself
+                            .get_or_insert_with(|| difference(true));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Ends the search at a step from which on nothing can be judged.
+    fn give_up(&mut self, position: usize, cause: String) -> Result<bool> {
+        let place = Place::of(&self.script.steps[position]);
+        self.findings.not_captured.get_or_insert(Stop { place, device: None, cause });
+        Ok(false)
+    }
+
+    fn first_run(&mut self, position: usize, step: &'a Checked) -> Result<Turn<'a>> {
+        for runner in self.runners.iter_mut() {
+            runner.begin(position, &mut self.copy.store)?;
+            runner.ask_for_outputs(step)?;
+        }
+        let mut results = Vec::new();
+        for runner in self.runners.iter_mut() {
+            let (outputs, overruns) = runner.outputs(step, &mut self.copy.store)?;
+            for overrun in overruns {
+                let (place, device) =
+                    (Place::of(&self.script.steps[position]), runner.device.name.device.clone());
+                let known = &mut self.findings.overruns;
+                if !known.iter().any(|it| it.place.kernel == place.kernel) {
+                    known.push(Overrun { place, device, overrun });
+                }
+            }
+            results.push(outputs);
+        }
+        self.findings.compared_outputs += step.outputs.len() as u64;
+        let (got, written) = (results.remove(0), self.script.written_by(step));
+        let recorded = || step.outputs.iter().map(|output| output.data.clone()).collect();
+        let expected = results.pop().unwrap_or_else(recorded);
+        let mut turn = Turn { position, step, written, expected, got: Vec::new() };
+        turn.take(got);
+        Ok(turn)
+    }
+
+    /// For a step that is far off while the device is drifting: what differs from the reference's
+    /// inputs too, and what has only grown from the earlier differences.
+    fn tell_growth_apart(
+        &mut self,
+        turn: &mut Turn,
+        has_hidden_state: bool,
+    ) -> Result<Vec<Mismatch>> {
+        let (drifted, mut found) = (turn.got.clone(), Vec::new());
+        if has_hidden_state {
+            self.has_lost_hidden_state = true;
+        } else {
+            self.restore(0, &self.copy.roots())?;
+            turn.take(self.runners[0].run(turn.position, turn.step, &mut self.copy.store)?);
+            found = self.mismatches(turn, &turn.got, false)?;
+            self.is_drifting = false;
+        }
+        let mut grown = self.mismatches(turn, &drifted, true)?;
+        grown.retain(|it| {
+            it.is_far()
+                && !found.iter().any(|own| own.output == it.output && own.degree >= it.degree)
+        });
+        found.extend(grown);
+        Ok(found)
+    }
+
+    /// False once there is no more to find.
+    fn check(&mut self, position: usize, step: &'a Checked) -> Result<bool> {
+        let mut turn = self.first_run(position, step)?;
+        let mut found = self.mismatches(&turn, &turn.got, false)?;
+        let mut has_hidden_state = false;
+        for runner in self.runners.iter_mut().filter(|_| !found.is_empty()) {
+            has_hidden_state |= runner.has_hidden_state(step)?;
+        }
+        let was_lost = has_hidden_state && self.has_lost_hidden_state;
+        if self.is_drifting && found.iter().any(Mismatch::is_far) {
+            found = self.tell_growth_apart(&mut turn, has_hidden_state)?;
+        }
+        if let Some(what) = step.may_reach.as_ref().filter(|_| found.iter().any(Mismatch::is_far)) {
+            return self.give_up(position, format!("it differs, but may use {what}"));
+        }
+
+        let (mut suspects, known): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|it| self.is_news(it));
+        let was_repeated = !suspects.is_empty();
+        if was_lost && was_repeated {
+            let why = "it differs, but an earlier launch may have left other values in a pipe or in its program's variables";
+            return self.give_up(position, why.into());
+        }
+        let has_varied = self.pass_over_variation(&turn, &mut suspects, has_hidden_state)?;
+        suspects.extend(known);
+        self.report(&turn, &suspects);
+        if self.findings.first_beyond_tolerance_by_itself.is_some() {
+            return Ok(false);
+        }
+
+        // Later calls of the host's were answers to the recorded outputs, so all go on from those.
+        if has_varied && self.runners.len() > 1 {
+            turn.expected = step.outputs.iter().map(|output| output.data.clone()).collect();
+        }
+        if !turn.expected.iter().all(Data::is_stored) {
+            let why = "the trace has only hashes of its outputs; record again with a higher --capture-limit, or give bisect two devices";
+            return self.give_up(position, why.into());
+        }
+        let is_same = turn.got == turn.expected;
+        self.has_lost_hidden_state |= has_varied && has_hidden_state;
+        self.copy.adopt(step, turn.expected)?;
+        if was_repeated && self.runners.len() > 1 {
+            self.restore(1, &turn.written)?;
+        }
+        let may_drift = self.findings.first_beyond_tolerance.is_none();
+        if self.is_drifting && !may_drift {
+            self.restore(0, &self.copy.roots())?;
+        }
+        let is_close = !has_varied && !suspects.iter().any(|it| it.is_far() && !it.has_grown);
+        self.is_drifting = may_drift && (self.is_drifting || (is_close && !suspects.is_empty()));
+        if (was_repeated || !is_same) && !(self.is_drifting && is_close) {
+            self.restore(0, &turn.written)?;
+        }
+        Ok(true)
+    }
+
+    /// Tries a build that the recording's driver refused.
+    fn try_build(&mut self, position: usize, program: &Program) -> Result<()> {
+        let runner = &mut self.runners[0];
+        self.findings.refused_builds.push(RefusedBuild {
+            place: Place::of(&self.script.steps[position]),
+            program: program.object,
+            cause: runner.try_build(position, program)?,
+            device: runner.device.name.device.clone(),
+            is_last: self.script.is_after_last_launch(position),
+        });
+        Ok(())
+    }
+
+    /// Without `compares` the steps are only run. False if it has ended before the script did.
+    pub fn run(&mut self, compares: bool, progress: &Progress) -> Result<bool> {
+        for (position, step) in self.script.steps.iter().enumerate() {
+            progress.progress("replaying", position as u64, self.script.steps.len() as u64);
+            let mut goes_on = true;
+            match &step.op {
+                Op::Checked(checked) if compares => goes_on = self.check(position, checked)?,
+                Op::RefusedBuild(program) => self.try_build(position, program)?,
+                op => {
+                    self.runners
+                        .iter_mut()
+                        .try_for_each(|it| it.begin(position, &mut self.copy.store))?;
+                    compares.then(|| self.copy.apply(op)).transpose()?;
+                }
+            }
+            self.findings.launches += u64::from(step.launch().is_some());
+            if !goes_on {
+                return Ok(false);
+            }
+        }
+        self.runners.iter_mut().try_for_each(Runner::finish).map(|()| true)
+    }
+}

@@ -1,0 +1,23 @@
+//! The hidden command of every worker process.
+
+use super::closing_summary;
+use crate::launch::after_run;
+use crate::remote::agent;
+use anyhow::Result;
+use machine::probe;
+use machine::worker::{Connection, Role};
+use replay::scratch;
+use replay::whole::interpreter;
+
+pub fn execute(role: Role) -> Result<()> {
+    // SAFETY: this is the first thing that the process does, and one arm calls it once.
+    let parent = || unsafe { Connection::to_parent(role) };
+    match role {
+        Role::Probe => probe::serve(parent()?),
+        Role::Interpreter => interpreter::serve(parent()?),
+        Role::Janitor => scratch::serve(parent()?),
+        Role::AfterRun => after_run::serve(parent()?, closing_summary::work)?,
+        Role::RemoteAgent => agent::serve()?,
+    }
+    Ok(())
+}
