@@ -232,3 +232,23 @@ fn version_1_with_every_kind_of_gap_and_of_captured_fact() {
     assert_eq!(sandbox.dump().calls("clMultiplyMOCK0").len(), 2);
     assert!(sandbox.findings().iter().any(|it| it["message"].to_string().contains("libgone.so")));
 }
+
+/// programs/paces.c with `--device-timing auto` on a mock GPU, hard_to_capture.c passing a pointer to the
+/// heap under `--capture-all`, and a program that creates two kernels of one name.
+#[test]
+fn version_1_with_timed_stretches_and_a_pointer_that_was_not_followed() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.write(TRACE, std::fs::read(repository("tests/traces/v1-sampled.cltrace")).unwrap());
+    sandbox.dump().assert_whole();
+    let summary = sandbox.summary();
+    assert_eq!(json!([summary["calls"], summary["commands"]]), json!([15_048, 5404]));
+    assert!(summary["caveats"][0].as_str().unwrap().contains("measured cost of 8.53 µs"));
+    let kernels = summary["kernels"].as_array().unwrap().iter();
+    assert_eq!(
+        json!(Vec::from_iter(kernels.map(|it| [&it["kernel"], &it["count"], &it["timed"]]))),
+        json!([["tiny", 4800, 1000], ["peek", 1, 1], ["k", 2, 2]])
+    );
+    let replay = sandbox.cltrace(&["replay", "--all", TRACE]).outcome();
+    assert!(replay.stdout().contains("the host's memory that argument 0 may point to"));
+    assert_eq!(replay.status(), 2);
+}
