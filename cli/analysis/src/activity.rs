@@ -1,11 +1,11 @@
-//! What a running application has been doing lately.
+//! Totals of a running application's recent calls and commands, for `top`.
 
 use model::{TraceItem, Work};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// How many there were, their nanoseconds, and their bytes.
+/// A number of calls or commands, with their total nanoseconds and bytes.
 #[derive(Clone, Copy, Default)]
 pub struct Amount {
     pub count: u64,
@@ -13,12 +13,12 @@ pub struct Amount {
     pub bytes: u64,
 }
 
-/// One row: since the last look, and in all.
+/// One row of `top`: the totals since the last refresh, and since the start.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub recent: Amount,
     pub total: Amount,
-    /// Its time includes commands that were not in the sample.
+    /// Whether the time includes estimates for commands outside the sample.
     pub is_estimated: bool,
 }
 
@@ -38,7 +38,7 @@ pub struct Activity {
     pub failed: u64,
     pub kernels: BTreeMap<Arc<str>, Tally>,
     pub transfers: BTreeMap<Arc<str>, Tally>,
-    /// By pid.
+    /// The bytes of device memory that are allocated now, by pid.
     allocated: FxHashMap<u32, u64>,
     pub peak_memory: u64,
 }
@@ -72,7 +72,7 @@ impl Activity {
         self.allocated.values().fold(0, |sum, bytes| sum.saturating_add(*bytes))
     }
 
-    /// What comes from now on is recent.
+    /// Resets the recent totals, for the next refresh.
     pub fn begin_interval(&mut self) {
         let all =
             self.kernels.values_mut().chain(self.transfers.values_mut()).chain([&mut self.calls]);

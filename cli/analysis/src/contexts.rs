@@ -1,4 +1,4 @@
-//! What each context held, and the most device memory that was allocated at once.
+//! Counts each context's objects and commands, and finds the peak of allocated device memory.
 
 use collector::api::Type;
 use model::{Allocation, Call, Command, Object, Process};
@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Row {
     pub pid: u32,
     pub context: Object,
-    /// Those that it had queues on.
+    /// The devices on which the context had queues.
     pub devices: BTreeSet<Object>,
     pub queues: u64,
     pub programs: u64,
@@ -24,9 +24,9 @@ pub struct Row {
 #[derive(Default)]
 pub struct Contexts {
     rows: BTreeMap<(usize, Object), Row>,
-    /// Each process's bytes.
+    /// The bytes that are allocated now, by process.
     totals: BTreeMap<usize, u64>,
-    /// The most that any one process had.
+    /// The largest amount that any one process had allocated at once.
     pub peak_memory: u64,
 }
 
@@ -73,7 +73,7 @@ impl Contexts {
         }
     }
 
-    /// One outside the window only changes what there is.
+    /// An allocation outside the window updates the current total, but not the counts or the peaks.
     pub fn add_allocation(&mut self, allocation: Allocation, is_inside: bool) {
         self.totals.insert(allocation.process.index, allocation.total);
         self.peak_memory = self.peak_memory.max(if is_inside { allocation.total } else { 0 });

@@ -1,4 +1,4 @@
-//! When each device was busy, and when it sat idle.
+//! Measures how long each device was busy, and finds its longest idle gaps.
 
 use crate::distribution::share;
 use crate::spans::Spans;
@@ -20,17 +20,17 @@ pub struct Row {
     pub identity: Identity,
     pub commands: u64,
     pub timed: u64,
-    /// The time in which it ran at least one command. Null if none was timed.
+    /// The time in which the device ran at least one command. Null if no command was timed.
     pub busy_ns: Option<u64>,
-    /// Of the wall time.
+    /// `busy_ns` as a share of the wall time.
     pub busy_share: Option<f64>,
-    /// Whether that includes commands that were not in the sample.
+    /// Whether `busy_ns` includes estimates for commands outside the sample.
     pub estimated: bool,
     pub clock_error_ns: Option<u64>,
     pub clock_drift_ppm: Option<f64>,
 }
 
-/// A time between two commands in which a device ran none.
+/// An interval between two commands in which a device was idle.
 #[derive(Serialize)]
 pub struct Gap {
     #[serde(skip)]
@@ -50,7 +50,7 @@ struct Timeline {
     gaps: Vec<Gap>,
     /// The time of the commands that were not in the sample.
     estimate: u64,
-    /// It ran commands whose times are unknown, so its gaps may not be real.
+    /// The device ran commands whose times are unknown, so its gaps may not be real.
     has_holes: bool,
 }
 
@@ -84,7 +84,7 @@ impl Timeline {
 pub struct Devices(BTreeMap<DeviceKey, Timeline>);
 
 impl Devices {
-    /// Only what lies in the window counts as busy, whichever command it is.
+    /// Adds a command. Only the part of its time that lies in the window counts as busy.
     pub fn add(&mut self, command: &Command, window: &Window) {
         let is_inside = window.has_command(command);
         let timeline = self.0.entry(command.device_key()).or_insert_with(|| Timeline {

@@ -3,14 +3,14 @@
 use hdrhistogram::Histogram;
 use serde::Serialize;
 
-/// So many durations are kept one by one. A histogram takes 16 KiB or more, and a program may have
-/// a hundred thousand kernels that run once.
+/// Up to this many durations are stored individually. A histogram takes 16 KiB or more, which is too much
+/// for a program with a hundred thousand kernels that each run once.
 const FEW: usize = 128;
 
 /// Durations in nanoseconds.
 #[derive(Clone)]
 pub struct Distribution {
-    /// All of them, until there is a histogram.
+    /// The individual durations, until there are enough for a histogram.
     few: Vec<u64>,
     histogram: Option<Box<Histogram<u64>>>,
     /// How many significant decimal digits a quantile has.
@@ -19,7 +19,7 @@ pub struct Distribution {
     max: u64,
 }
 
-/// What a [`Distribution`] comes to. The median and the 99th percentile are right to 0.1%.
+/// The summary figures of a [`Distribution`]. The median and the 99th percentile are accurate to 0.1%.
 #[derive(Clone, Copy, Serialize)]
 pub struct Statistics {
     pub total_ns: u64,
@@ -35,7 +35,7 @@ impl Default for Distribution {
 }
 
 impl Distribution {
-    /// One that is right to a few percent, in a hundredth of the memory.
+    /// A distribution that is accurate to a few percent, and takes a hundredth of the memory.
     pub fn coarse() -> Self {
         Self::of_digits(1)
     }
@@ -61,7 +61,8 @@ impl Distribution {
             let mut sorted = self.few.clone();
             sorted.sort_unstable();
             let rank = (quantile * sorted.len() as f64).ceil().max(1.0) as usize;
-            // It is rounded up as the histogram would, so that no figure depends on which one gave it.
+            // Round up as the histogram does, so that the result does not depend on which of the two is
+            // in use.
             let value = *sorted.get(rank - 1)?;
             let bits = (2 * 10u64.pow(self.digits.into())).next_power_of_two().ilog2();
             return Some(
@@ -116,7 +117,7 @@ impl Distribution {
     }
 }
 
-/// `part` as a fraction of `whole`; zero of nothing.
+/// `part` as a fraction of `whole`, or zero if `whole` is zero.
 pub fn share(part: u64, whole: u64) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
 }

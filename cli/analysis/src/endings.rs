@@ -1,5 +1,5 @@
-//! When each process ended, and what it left unfinished: calls that never returned, and kernels
-//! that were in flight.
+//! Finds when each process ended, and what it left unfinished: calls that never returned, and kernels in
+//! flight.
 
 use collector::read::ProcessStatus;
 use model::graph::{CommandSet, Node, Order};
@@ -8,18 +8,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use std::sync::Arc;
 
-/// A process that lived so long after its last anchor would have written another.
+/// A process that lived this long after its last clock anchor would have written another.
 const BETWEEN_ANCHORS: u64 = 5_000_000_000;
 
 /// When a process ended.
 #[derive(Clone, Copy, Default)]
 pub struct End {
     pub time: Time,
-    /// Otherwise that is only the last moment at which it is known to have run.
+    /// If false, `time` is only the last moment at which the process is known to have been running.
     pub is_known: bool,
 }
 
-/// That of each process. One that was killed leaves no record of it, but `cltrace run` does.
+/// The end of each process. A killed process cannot record its own end, but `cltrace run` records it.
 pub fn of_processes(trace: &Trace) -> Arc<[End]> {
     let (mut ends, mut later_pids) = (Vec::new(), FxHashSet::default());
     let runs: FxHashMap<_, _> = trace.runs.iter().map(|run| (run.pid, run)).collect();
@@ -29,7 +29,7 @@ pub fn of_processes(trace: &Trace) -> Arc<[End]> {
         let [first, last] = [recording.anchors.first(), recording.anchors.last()]
             .map(|anchor| anchor.copied().unwrap_or_default());
         let seen = process.start.0.saturating_add(last.monotonic - first.monotonic);
-        // A shell or `timeout` that has failed most likely did so because its child was killed.
+        // If a wrapper such as a shell or `timeout` failed, that is probably because its child was killed.
         let wrapper = match &trace.runs[..] {
             [run] if is_last && run.status != Some(0) => Some(run),
             _ => None,
@@ -46,7 +46,7 @@ pub fn of_processes(trace: &Trace) -> Arc<[End]> {
     ends.into_iter().rev().collect()
 }
 
-/// A call that its thread was still in.
+/// A call that had not returned when its process ended.
 pub struct OpenCall {
     pub id: u64,
     pub tid: u32,
@@ -61,7 +61,7 @@ pub struct OpenCall {
     pub kernels: Vec<Arc<Node>>,
 }
 
-/// The latest launch of a kernel that nobody had seen end. The names of the fields are keys of
+/// The latest launch of a kernel that was not seen to finish. The names of the fields are keys of
 /// `summary --json`.
 #[derive(Serialize)]
 pub struct InFlight {
@@ -73,15 +73,15 @@ pub struct InFlight {
 /// What one process left unfinished.
 #[derive(Default)]
 pub struct Ending {
-    /// None unless something unfinished made the time until then count.
+    /// The end of the process. None if it left nothing unfinished.
     pub end: Option<End>,
     /// In the order of their ids.
     pub calls: Vec<OpenCall>,
     pub kernels: Vec<Arc<Node>>,
-    /// Of each kernel and queue: the latest launch that has no times, and whether the tracer would
-    /// have read them had it ended.
+    /// By kernel and queue: the latest launch without times, and whether the tracer would have read its
+    /// times if it had finished.
     untimed: FxHashMap<(Arc<str>, Object), (Arc<Node>, bool)>,
-    /// By queue: the latest command with times that ran after all those before it.
+    /// For each in-order queue, the id of the latest timed command.
     ended: FxHashMap<Object, u64>,
 }
 
@@ -122,7 +122,7 @@ impl Ending {
     pub fn conclude(&mut self, state: &ProcessState, end: End, latest: Time) {
         let (graph, has_exited) =
             (&state.graph, state.process.recording.status == ProcessStatus::Exited);
-        // A runtime's helper thread may well be in a wait when the application exits.
+        // At a normal exit, ignore older open calls: a runtime's helper thread is often in a wait then.
         self.calls.retain(|call| !has_exited || call.start >= latest);
         let is_stopped = !has_exited || !self.calls.is_empty();
         let is_in_flight = |(node, is_watched): &(Arc<Node>, bool)| {
@@ -145,18 +145,18 @@ impl Ending {
         self.end = (!self.calls.is_empty() || !self.kernels.is_empty()).then_some(end);
     }
 
-    /// The call that best tells why the process got no further.
+    /// The open call that best explains why the process got no further.
     pub fn stuck_call(&self) -> Option<&OpenCall> {
         self.calls.iter().max_by_key(|call| (!call.kernels.is_empty(), call.id))
     }
 }
 
-/// The one kernel that they all are launches of.
+/// The first of the launches, if they are all of the same kernel.
 pub fn only_kernel(launches: &[Arc<Node>]) -> Option<&Arc<Node>> {
     launches.first().filter(|first| launches.iter().all(|it| it.label == first.label))
 }
 
-/// As "kernel `a`", or "kernels `a`, `b` and 5 more".
+/// Lists kernels, as "kernel `a`" or "kernels `a`, `b` and 5 more".
 pub fn in_words<'a>(labels: impl Iterator<Item = &'a Arc<str>>) -> String {
     const NAMED: usize = 4;
     let mut seen = FxHashSet::default();

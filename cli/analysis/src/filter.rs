@@ -1,4 +1,4 @@
-//! Chooses which events a command shows.
+//! Selects the calls and commands that a reader shows.
 
 use anyhow::{Result, bail, ensure};
 use glob::Pattern;
@@ -37,7 +37,7 @@ impl TimeRange {
         Some([self.since.unwrap_or(Time(0)), self.until.unwrap_or(Time(u64::MAX))])
     }
 
-    /// Whether an event lies in the range. So do earlier allocations, whose memory may still be there.
+    /// Whether an item lies in the range. Earlier allocations count too, since their memory may still exist.
     #[inline]
     pub fn holds(&self, event: TraceItem) -> bool {
         match event {
@@ -84,7 +84,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Refuses conditions that nothing could meet, which would look like an empty result.
+    /// Rejects filters that can match nothing, which would otherwise look like an empty result.
     pub fn check(&self, trace: &Trace) -> Result<()> {
         let recorded = trace.processes.iter().flat_map(|process| process.recording.table.iter());
         let mut names: Vec<&str> = recorded.map(|signature| signature.name.as_str()).collect();
@@ -101,7 +101,7 @@ impl Filter {
         self.pid.is_empty() || self.pid.contains(&pid)
     }
 
-    /// A command is judged by its enqueue's function and thread, and by its own times.
+    /// A command is filtered by the function and thread of its enqueue call, and by its own times.
     #[inline]
     pub fn accepts(&self, event: TraceItem) -> bool {
         let (pid, tid, function, failed) = match event {

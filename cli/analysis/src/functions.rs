@@ -1,4 +1,4 @@
-//! The time that the host spent in each OpenCL function.
+//! Adds up the time that the host spent in each OpenCL function.
 
 use crate::distribution::{Distribution, Statistics, share};
 use model::{Call, Process, SkimmedCalls};
@@ -12,7 +12,7 @@ pub struct Row {
     pub function: String,
     pub count: u64,
     pub failed: u64,
-    /// Of the time in all calls.
+    /// The total, as a share of the time in all calls.
     pub share: f64,
     #[serde(flatten)]
     pub time: Statistics,
@@ -23,8 +23,8 @@ struct Tally {
     count: u64,
     failed: u64,
     durations: Distribution,
-    /// How many calls took each of the smallest numbers of nanoseconds. Counting them here is
-    /// quicker, and they join `durations` at the end.
+    /// The number of calls for each duration below `SHORT` nanoseconds. An array is faster than the
+    /// histogram, into which these are merged at the end.
     short: Box<[u64; SHORT]>,
 }
 
@@ -55,7 +55,7 @@ impl Functions {
         duration.into_iter().for_each(|duration| tally.time(duration, 1));
     }
 
-    /// For a call that was added without its duration.
+    /// Adds the duration of a call that was already counted without one.
     pub fn add_time(&mut self, process: &Process, function: usize, duration: u64) {
         self.tally(process, function).time(duration, 1);
     }

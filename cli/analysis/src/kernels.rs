@@ -1,4 +1,4 @@
-//! The time that each kernel took on each device.
+//! Adds up the time that each kernel took on each device.
 
 use crate::distribution::{Distribution, Statistics, share};
 use crate::variants::{Variant, Variants};
@@ -16,20 +16,20 @@ pub struct Row {
     pub timed: u64,
     /// Whether the total includes launches that were not in the sample.
     pub estimated: bool,
-    /// Of the time in all kernels.
+    /// The total, as a share of the time in all kernels.
     pub share: f64,
     #[serde(flatten)]
     pub time: Statistics,
-    /// That of its longest launch.
+    /// The sizes and resources of the longest launch.
     #[serde(flatten)]
     pub shape: Shape,
     /// Its name, demangled and short.
     pub readable_name: String,
-    /// Empty unless its launches are of different sorts.
+    /// Empty unless the launches differ in program, size or duration.
     pub variants: Vec<Variant>,
 }
 
-/// A launch's sizes and needs.
+/// A launch's sizes, resource use and occupancy.
 #[derive(Default, Serialize)]
 pub struct Shape {
     pub global_size: Option<Vec<u64>>,

@@ -1,4 +1,5 @@
-//! Draws conclusions from the model's events, in one pass and in bounded memory.
+//! Analyses a trace: the totals of `summary`, and the results of `check`, `explain` and `diff`. Each
+//! analysis takes the model's items in one pass, and in bounded memory.
 #![allow(missing_docs)]
 
 pub mod activity;

@@ -1,4 +1,4 @@
-//! The device time and the waiting that each of the application's lines caused.
+//! Adds up the device time and the waiting time that each source line of the application caused.
 
 use model::{Command, Frame, Site, Work};
 use rustc_hash::FxHashMap;
@@ -6,7 +6,7 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// So many of a line's kernels and types of command are named.
+/// The most kernels and command types that are named for one line.
 const NAMED: usize = 8;
 
 /// One line, in all processes.
@@ -16,12 +16,12 @@ pub struct Row {
     pub module_offset: String,
     pub caller: Option<String>,
     pub commands: u64,
-    /// That of the commands which it enqueued, with an estimate for those outside a sample.
+    /// The time of the commands that the line enqueued, including estimates for those outside the sample.
     pub device_ns: u64,
     pub estimated: bool,
     pub waits: u64,
     pub waiting_ns: u64,
-    /// What it enqueued, the most time first.
+    /// The kernels and command types that the line enqueued, the largest total first.
     pub names: Vec<Arc<str>>,
     #[serde(skip)]
     pub site: Site,
@@ -39,7 +39,7 @@ struct Tally {
 #[derive(Default)]
 pub struct Lines(FxHashMap<Site, Tally>);
 
-/// Says that `--stacks` would help, if most of the commands and waits come from inside a library.
+/// A note that recommends `--stacks`, if most commands and waits come from inside a library.
 pub fn library_caveat(rows: &[Row]) -> Option<String> {
     let is_inside = |row: &&Row| {
         let location = row.site.location();
@@ -73,7 +73,7 @@ impl Lines {
         }
     }
 
-    /// No two processes share a site.
+    /// No two processes share a site, so there is nothing to add up.
     pub fn absorb(&mut self, other: Self) {
         self.0.extend(other.0);
     }
@@ -124,7 +124,7 @@ impl Lines {
             Row { names: names.into_iter().take(NAMED).map(|(name, _)| name).collect(), ..row }
         };
         let mut rows: Vec<_> = lines.into_values().map(named).collect();
-        // A wait is mostly for commands that other lines enqueued, whose time comes first.
+        // Waiting time counts half, since it is mostly for commands that other lines enqueued.
         rows.sort_by_key(|row| {
             std::cmp::Reverse((row.device_ns.max(row.waiting_ns / 2), row.commands))
         });

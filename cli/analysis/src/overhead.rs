@@ -1,4 +1,4 @@
-//! What tracing has probably cost an application.
+//! Estimates how much tracing slowed an application down.
 
 use crate::devices;
 use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
@@ -7,30 +7,31 @@ use model::Command;
 use rustc_hash::FxHashMap;
 use terminal::units;
 
-/// A run that times every command cannot measure what that adds to an enqueue call. On NVIDIA's driver
-/// these nanoseconds are known, for an event and for the profiling of one. `docs/performance.md` has
-/// the measurement. They are taken to be at most so many tenths of the call.
+/// What an event, and profiling it, add to an enqueue call on NVIDIA, in nanoseconds. A run that times
+/// every command cannot measure that, so these come from `docs/performance.md`. Together they are capped
+/// at `NVIDIA_TENTHS` tenths of the call.
 const NVIDIA_EVENT: u64 = 1500;
 const NVIDIA_PROFILING: u64 = 5500;
 const NVIDIA_TENTHS: u64 = 7;
 
-/// Elsewhere an event may cost as much as its enqueue call, unless that blocked for longer than this.
+/// On other drivers an event may cost up to the whole enqueue call, but no more than this many nanoseconds.
 const DEAREST_EVENT: u64 = 20_000;
 
-/// For recording any call.
+/// The nanoseconds that recording adds to any call.
 pub const PER_CALL: u64 = 40;
 
-/// For `--hash-transfers`, which reads the bytes once more.
+/// The nanoseconds that `--hash-transfers` takes to hash `bytes`.
 pub fn of_hashing(bytes: u64) -> u64 {
     bytes / 8
 }
 
-/// A smaller slowdown is not worth a word, and nor is a smaller one that is only possible.
+/// The smallest slowdown that is reported: as a share, in nanoseconds, and in nanoseconds if it is only
+/// possible.
 const LEAST_SHARE: f64 = 0.05;
 const LEAST_NS: u64 = 1_000_000;
 const LEAST_POSSIBLE_NS: u64 = 20_000_000;
 
-/// The nanoseconds that timing added to a command's enqueue call. None if they cannot be told.
+/// The nanoseconds that timing added to a command's enqueue call. None if that is unknown.
 fn in_enqueue(command: &Command) -> Option<u64> {
     if command.times.is_err() || (command.has_event && command.is_profiled) {
         return Some(0);
@@ -60,14 +61,14 @@ pub fn of_event(command: &Command) -> u64 {
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub known: u64,
-    /// The most that it may have cost besides.
+    /// An upper bound on the further cost that could not be determined.
     possible: u64,
-    /// If it left commands out: what it measured for one that is timed.
+    /// If the process sampled its commands: the measured cost of one timed command.
     of_sample: Option<u64>,
     is_sampled: bool,
 }
 
-/// By pid.
+/// The overhead of each process, by pid.
 #[derive(Default)]
 pub struct Overhead(FxHashMap<u32, Cost>);
 
@@ -95,10 +96,11 @@ impl Overhead {
         self.0.extend(other.0);
     }
 
-    /// That of the process which lost most. While one of its devices was busy, it lost nothing.
+    /// The overhead of the process that lost the most time. It is capped at the idle time of its busiest
+    /// device.
     pub fn total(&self, devices: &[devices::Row], wall: u64) -> Cost {
         let mut idle = FxHashMap::default();
-        // An estimate counts overlapping commands twice.
+        // Skip devices with estimates, whose busy time counts overlapping commands twice.
         for row in devices.iter().filter(|row| !row.estimated) {
             let least = idle.entry(row.pid).or_insert(wall);
             *least = wall.saturating_sub(row.busy_ns.unwrap_or(0)).min(*least);
@@ -113,9 +115,9 @@ impl Overhead {
     }
 }
 
-/// By how much a run that took `wall` was slowed, if that is worth a word.
+/// Describes the slowdown of a run that took `wall`. None if it is too small to report.
 fn slowdown(lost: u64, wall: u64, least: u64) -> Option<String> {
-    // Threads may have polled side by side, so that the sum says too much.
+    // Several threads may have polled at once, so the sum can exceed the real loss.
     let untraced = wall.saturating_sub(lost).max(wall / 10).max(1);
     let share = wall.saturating_sub(untraced) as f64 / untraced as f64;
     (share > LEAST_SHARE && lost >= least)
@@ -127,7 +129,7 @@ pub fn is_notable(lost: u64, wall: u64) -> bool {
 }
 
 impl Cost {
-    /// None if every command was timed, and the run was not much slower for it.
+    /// A note on sampling or on the slowdown. None if every command was timed at little cost.
     pub fn caveat(&self, wall: u64) -> Option<String> {
         const CURE: &str = "`--device-timing sampled` times only a few";
         let known = slowdown(self.known, wall, LEAST_NS);

@@ -1,4 +1,4 @@
-//! Each process by itself: when it was active, its loop, and how it ended.
+//! Summarises each process: when it was active, its steady loop, and how it ended.
 
 use crate::endings::Ending;
 use crate::phases::{LoopFinder, Steady};
@@ -25,7 +25,7 @@ pub struct Progress {
     pub last: Time,
     pub loops: LoopFinder,
     pub ending: Ending,
-    /// Those in a window that ended after its latest call, and so may reach beyond its last.
+    /// Marked ranges that ended after the latest call. They may have to be cut at the process's last call.
     pub ranges: Vec<Range>,
 }
 
@@ -40,7 +40,7 @@ impl Progress {
 #[derive(Default)]
 pub struct Processes {
     all: Vec<Progress>,
-    /// Their positions by their indices, and the position that was asked for last.
+    /// The positions in `all` by process index, and the position that was used last.
     positions: FxHashMap<usize, usize>,
     recent: usize,
 }
@@ -62,7 +62,7 @@ impl Processes {
         }
     }
 
-    /// Of the processes that `other` has seen, this one knows only when their skimmed calls ended.
+    /// Merges in other processes, of which `self` knows at most when their skimmed calls ended.
     pub fn absorb(&mut self, other: Self) {
         for more in other.all {
             let own = self.of(more.index);
@@ -70,7 +70,7 @@ impl Processes {
         }
     }
 
-    /// Those that made calls, in the order of their first.
+    /// The processes that made calls, in the order of their first call.
     pub fn rows(self, trace: &Trace, window: &Window) -> Vec<Row> {
         let row = |Progress { index, first, last, loops, ending, .. }| {
             let pid = trace.processes[index].pid;
@@ -84,8 +84,8 @@ impl Processes {
     }
 }
 
-/// The process whose loop stands for the run: the one with the longest, of those that the run's
-/// end depends on. While a process runs, those that end before it does hold nothing up.
+/// The process whose loop represents the run: the one with the longest loop among those that the run's
+/// end depends on. The end does not depend on a process that ran entirely within the life of another.
 pub fn with_the_loop(rows: &[Row], is_preferred: impl Fn(&Row) -> bool) -> Option<&Row> {
     let mut by_end: Vec<_> = rows.iter().collect();
     by_end.sort_by_key(|row| std::cmp::Reverse((is_preferred(row), row.span[1])));

@@ -1,4 +1,4 @@
-//! The time in the ranges that the application marked.
+//! Adds up the time in the ranges that the application marked.
 
 use crate::distribution::{Distribution, Statistics};
 use model::{Command, Range};
@@ -6,10 +6,10 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Names with a counter in them have no end. So many with the most time get a row of their own.
+/// The most names that get a row of their own. Names that contain a counter would otherwise be unbounded.
 const ROWS: usize = 1000;
 
-/// So many names are told apart while the trace is read.
+/// The most distinct names that are tracked while the trace is read.
 const MAX_NAMES: usize = 1 << 19;
 
 const OTHERS: &str = "(all others)";
@@ -19,12 +19,12 @@ const OTHERS: &str = "(all others)";
 pub struct Row {
     pub range: Arc<str>,
     pub count: u64,
-    /// Of those that have ended.
+    /// The durations of the ranges that have ended.
     #[serde(flatten)]
     pub time: Statistics,
-    /// That of the commands which were enqueued in it, and not in a range within it.
+    /// The time of the commands that were enqueued in these ranges, and not in a nested range.
     pub device_ns: u64,
-    /// Whether that includes commands that were not in the sample.
+    /// Whether `device_ns` includes estimates for commands outside the sample.
     pub estimated: bool,
 }
 
@@ -54,7 +54,7 @@ impl Ranges {
         self.0.entry(if has_room { name.clone() } else { OTHERS.into() }).or_default()
     }
 
-    /// `inside` is its time within the window, if it has ended.
+    /// `inside` is the range's time within the window, if it has ended.
     pub fn add(&mut self, range: &Range, inside: Option<u64>) {
         let tally = self.tally(&range.name);
         tally.count += 1;

@@ -1,4 +1,4 @@
-//! How the ranks of a job differ.
+//! Adds up the times of each rank of a job, and finds the slowest rank.
 
 use crate::window::Window;
 use model::{Call, Command, Process, SkimmedCalls, Time, Work};
@@ -13,7 +13,7 @@ pub struct Row {
     pub calls: u64,
     /// From its first call to the end of its last.
     pub wall_ns: u64,
-    /// That of its commands, added up.
+    /// The total time of the rank's commands.
     pub device_ns: u64,
     pub waiting_ns: u64,
     #[serde(skip)]
@@ -88,8 +88,8 @@ impl Ranks {
     }
 }
 
-/// Ranks that wait for each other all take as long, so the busiest devices decide among those whose
-/// wall time is within a tenth of the longest.
+/// The slowest rank. Ranks that wait for each other have similar wall times, so it is the one with the
+/// most device time among those whose wall time is within 10% of the longest.
 pub fn slowest(rows: &[Row]) -> Option<u32> {
     let longest = rows.iter().map(|row| row.wall_ns).max()?;
     let close = rows.iter().filter(|row| row.wall_ns >= longest - longest / 10);

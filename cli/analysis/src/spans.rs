@@ -3,7 +3,7 @@
 use model::Time;
 use std::collections::BTreeMap;
 
-/// A command that never ends holds the horizon back. Beyond this many spans it is given up on.
+/// The most spans that are kept open. A command that never ends would otherwise keep all later ones open.
 const MAX_OPEN: usize = 1 << 19;
 
 /// A time in which a device ran commands without a pause, with the first and the last of them.
@@ -13,9 +13,9 @@ struct Span<T> {
     last: T,
 }
 
-/// `T` is what is to be known of the commands on either side of a gap.
+/// The busy spans of a device. `T` describes a command, for reporting the commands around a gap.
 pub struct Spans<T> {
-    /// By start. Commands come out of order, so a span stays here while one could still join it.
+    /// By start. Commands arrive out of order, so a span stays here while a later one could still extend it.
     open: BTreeMap<Time, Span<T>>,
     closed: Option<Span<T>>,
     /// The nanoseconds in the spans that are closed.
@@ -33,7 +33,7 @@ impl<T: Clone> Spans<T> {
         self.insert_all([start, end], command.clone(), command);
     }
 
-    /// For commands that ran one right after the other.
+    /// Inserts several commands that ran back to back, from `first` to `last`.
     pub fn insert_all(&mut self, [mut start, end]: [Time; 2], first: T, last: T) {
         let mut span = Span { end, first, last };
         while let Some((&other_start, _)) =
@@ -50,8 +50,8 @@ impl<T: Clone> Spans<T> {
         self.open.insert(start, span);
     }
 
-    /// Closes the spans that end before `horizon`. `gap` hears of each pause between them: when it
-    /// began and after what, and when it ended and before what.
+    /// Closes the spans that end before `horizon`. Calls `gap` for each pause between them, with its
+    /// start and the command before it, and its end and the command after it.
     pub fn close_before(&mut self, horizon: Time, mut gap: impl FnMut((Time, &T), (Time, &T))) {
         loop {
             let is_crowded = self.open.len() > MAX_OPEN;

@@ -1,4 +1,4 @@
-//! Where the time went: every analysis that `summary` shows, from one pass over the trace.
+//! The result of `summary`: where the time went, by kernel, transfer, function, line and device.
 
 use crate::contexts::{self, Contexts};
 use crate::devices::{self, Devices, Gap};
@@ -28,7 +28,7 @@ use terminal::Progress;
 /// The most unfinished calls that are listed one by one.
 const MAX_UNFINISHED: usize = 100;
 
-/// The findings. The names of the fields are the keys of `summary --json`.
+/// The names of the fields are the keys of `summary --json`.
 #[derive(Default, Serialize)]
 pub struct Summary {
     /// From the start of the first call to the end of the last call or command. One that never
@@ -62,7 +62,7 @@ pub struct Summary {
     pub slowest_rank: Option<u32>,
     pub hosts: Vec<Host>,
     pub caveats: Vec<String>,
-    /// Each sort of device that was in a context, whether it ran commands or not.
+    /// Each distinct device and driver that was in a context, whether it ran commands or not.
     pub drivers: BTreeSet<Identity>,
     /// What timing commands has probably added to the wall time.
     pub timing_overhead_ns: u64,
@@ -71,7 +71,7 @@ pub struct Summary {
     /// Null for the whole run.
     pub window: Option<Description>,
     pub lines: Vec<lines::Row>,
-    /// Those that [`Self::with_lines`] has yet to resolve.
+    /// The totals by site, which [`Self::with_lines`] resolves to source lines.
     #[serde(skip)]
     sites: Lines,
     /// The start and the end of the whole run.
@@ -79,7 +79,7 @@ pub struct Summary {
     pub span: [Time; 2],
     #[serde(skip)]
     pub by_process: Vec<processes::Row>,
-    /// The position there of the process whose loop [`Self::steady`] is.
+    /// The position in `by_process` of the process that has the loop [`Self::steady`].
     #[serde(skip)]
     pub looping: Option<usize>,
 }
@@ -110,7 +110,7 @@ struct Analyses {
     overhead: Overhead,
     lines: Lines,
     processes: Processes,
-    /// By process.
+    /// The end of each process, by index.
     ends: Arc<[End]>,
     window: Window,
     threads: FxHashSet<(usize, u32)>,
@@ -252,7 +252,7 @@ impl Analyses {
         }
     }
 
-    /// A window ends where the run does, so a range counts only from the first call to the last.
+    /// Adds the buffered ranges, cut to the span of their process's calls, as a window is.
     #[cold]
     fn add_ranges(&mut self, process: usize) {
         let own = self.processes.of(process);
@@ -335,7 +335,7 @@ impl Summary {
         Ok(Self::conclude(trace, all, losses))
     }
 
-    /// `other` sees each event too.
+    /// Summarises a trace, and passes each item to `other` too.
     pub fn sharing_the_pass(
         trace: &Trace,
         window: &Window,

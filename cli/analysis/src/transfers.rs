@@ -1,4 +1,4 @@
-//! The bytes that were moved, by direction.
+//! Adds up the bytes and the time of transfers, by direction.
 
 use model::{Command, Work};
 use serde::Serialize;
@@ -14,7 +14,7 @@ pub struct Row {
     pub estimated: bool,
     pub bytes: u64,
     pub total_ns: u64,
-    /// Over those whose size and time are both known. A map may copy nothing, so it has none.
+    /// The rate of the transfers whose size and time are both known. A map may copy nothing, so it has none.
     pub gb_per_s: Option<f64>,
     #[serde(skip)]
     measured: (f64, f64),
@@ -24,7 +24,7 @@ pub struct Row {
 pub struct Transfers(BTreeMap<Work, Row>);
 
 impl Transfers {
-    /// `inside` is its time within the window.
+    /// `inside` is the command's time within the window.
     pub fn add(&mut self, command: &Command, inside: u64) {
         let Some(direction) = command.work.direction() else { return };
         let row = self.0.entry(command.work).or_insert_with(|| Row { direction, ..Row::default() });

@@ -1,4 +1,4 @@
-//! Tells apart things that share a line or a name: by their size, their program and their duration.
+//! Distinguishes commands that share a line or a name, by their size, program and duration.
 
 use model::{Command, Object};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -6,10 +6,11 @@ use serde::Serialize;
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
 
-/// A class has the sizes within this factor of its first, so no two are a thousandfold apart.
+/// A group contains the sizes within this factor of its first, so no two differ by a factor of a thousand.
 const SIMILAR: u64 = 30;
 
-/// Two kinds of duration differ by this factor on average, and the rarer has this share and count.
+/// Launches are split into short and long ones if their means differ by this factor, and the rarer group
+/// has at least this share and this count.
 const KINDS_APART: f64 = 8.0;
 const LEAST_SHARE: f64 = 0.02;
 const LEAST_COUNT: u64 = 3;
@@ -18,7 +19,7 @@ fn are_similar(one: u64, other: u64) -> bool {
     one.max(other) <= one.min(other).max(1).saturating_mul(SIMILAR)
 }
 
-/// Equal for sizes that are alike, and never for two that are a thousandfold apart.
+/// A coarse size class: the power of 1,000 that a size reaches.
 pub fn class_of(size: u64) -> u32 {
     size.max(1).ilog(1000)
 }
@@ -29,7 +30,7 @@ pub fn size_of(command: &Command) -> u64 {
     sides.fold(command.bytes.unwrap_or(1), |all, &side| all.saturating_mul(side))
 }
 
-/// A launch's program, with a number that is equal for equal code and options.
+/// A hash of a launch's code and build options, with its program.
 pub fn program_of(command: &Command) -> Option<(u64, Object)> {
     let program = command.launch.as_ref()?.kernel.program.as_ref()?;
     let units = program.units.iter().fold(0, |all: u64, unit| all ^ unit.code.digest());
@@ -61,7 +62,7 @@ impl<T> BySize<T> {
 pub struct Variant {
     /// The first program that had this code and these options.
     pub program: Option<Object>,
-    /// Those of one of them.
+    /// The work-items of a representative launch.
     pub work_items: u64,
     /// `short` or `long`, if launches that are otherwise alike have two kinds of duration.
     pub duration: Option<&'static str>,
@@ -70,8 +71,8 @@ pub struct Variant {
     pub total_ns: u64,
 }
 
-/// For each power of two that durations reach: that power, their count, their sum, and the
-/// work-items of the first.
+/// The durations within one power of two: that power, their count, their sum, and the work-items of the
+/// first.
 type Octave = (u32, u64, u64, u64);
 type Octaves = SmallVec<[Octave; 2]>;
 
@@ -79,7 +80,7 @@ type Octaves = SmallVec<[Octave; 2]>;
 #[derive(Default)]
 pub struct Variants {
     all: Vec<(Option<Code>, u64, Octaves)>,
-    /// Their positions, by the number for their code.
+    /// The positions in `all`, by the hash of the code and by size.
     positions: FxHashMap<Option<u64>, BySize<usize>>,
 }
 
@@ -143,7 +144,7 @@ fn sum(octaves: &[Octave]) -> (u64, u64) {
     octaves.iter().fold((0, 0), |all, it| (all.0 + it.1, it.2.saturating_add(all.1)))
 }
 
-/// Where durations fall into two kinds, by Otsu's method on their logarithms.
+/// Where the durations split into a short and a long group, by Otsu's method on their logarithms.
 fn valley(octaves: &[Octave]) -> Option<usize> {
     let mean = |part: &[Octave]| {
         let count = sum(part).0 as f64;
@@ -154,7 +155,7 @@ fn valley(octaves: &[Octave]) -> Option<usize> {
         (few * more * (high - low).powi(2), at, few.min(more), high - low)
     });
     let (_, at, rarer, distance) = cuts.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    // Durations that are merely spread wide have as many launches at the cut as anywhere.
+    // Require a gap at the cut. Durations that are only widely spread have none.
     let is_gap = octaves[at].0 > octaves[at - 1].0 + 1
         || 4 * octaves[at].1.min(octaves[at - 1].1) <= rarer as u64 / 2;
     let is_common = rarer >= (LEAST_SHARE * sum(octaves).0 as f64).max(LEAST_COUNT as f64);

@@ -1,4 +1,4 @@
-//! The time that the host spent waiting, and what the devices were doing meanwhile.
+//! Adds up the time that the host spent waiting, and attributes it to the commands that were running.
 
 use crate::window::Window;
 use model::graph::{CommandSet, Node};
@@ -10,20 +10,20 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// A command that never ends keeps all later waits open. Behind so many it is given up on.
+/// The most waits that are kept open. A command that never ends would otherwise keep all later ones open.
 const MAX_OPEN: usize = 1 << 19;
 
-/// What the waiting time went to.
+/// The host's waiting time, and its causes.
 #[derive(Default, Serialize)]
 pub struct Waiting {
     /// In `clFinish`, `clWaitForEvents` and blocking enqueues, added over all threads.
     pub total_ns: u64,
     pub count: u64,
-    /// Those that waited.
+    /// The number of threads that waited.
     pub threads: usize,
     /// The largest first.
     pub causes: Vec<Cause>,
-    /// The rest: none of the commands that it waited for was running, or timed.
+    /// The waiting time during which no awaited, timed command was running.
     pub unexplained_ns: u64,
 }
 
@@ -42,8 +42,8 @@ struct Wait {
 }
 
 impl Wait {
-    /// A driver may hold a wait for an event until its whole queue has drained, as Intel's runtime
-    /// for CPUs does. So a later command of that queue counts too, if the wait outlasted it.
+    /// Whether the wait was for this command. Intel's runtime for CPUs holds a wait for an event until
+    /// the whole queue has drained, so a later command of that queue counts too if the wait outlasted it.
     fn lasted_for(&self, command: &Node, end: Time) -> bool {
         let may_be =
             || command.id <= self.awaited.floor || self.awaited.shares_queue_with(command.position);
@@ -70,7 +70,7 @@ type Lane = VecDeque<Wait>;
 #[derive(Default)]
 pub struct Waits {
     found: Waiting,
-    /// By process: those during which a command that is still to be shown may have run.
+    /// By process: the waits that may overlap a command which the walk has not delivered yet.
     open: FxHashMap<usize, Vec<Lane>>,
     causes: Causes,
     threads: FxHashSet<(usize, u32)>,
@@ -86,7 +86,8 @@ fn charge(causes: &mut Causes, label: Arc<str>, time: u64) {
 }
 
 impl Waits {
-    /// Counts a wait with so many nanoseconds in the window, which all went to `cause` if it is given.
+    /// Counts a wait with `time` nanoseconds in the window, and attributes them all to `cause` if that is
+    /// given.
     pub fn count(&mut self, thread: (usize, u32), time: u64, cause: Option<&Arc<str>>) {
         self.threads.insert(thread);
         self.found.count += 1;
@@ -130,7 +131,7 @@ impl Waits {
         }
     }
 
-    /// No more commands of the process will be shown.
+    /// Closes the waits of a process that has no more commands.
     pub fn end(&mut self, process: usize, window: &Window) {
         let open = self.open.remove(&process).into_iter().flatten().flatten();
         open.for_each(|wait| wait.close(process, window, &mut self.causes));

@@ -1,5 +1,5 @@
-//! The part of a run that an analysis is about. It still reads the whole trace, so it knows the
-//! objects and the order from before the window.
+//! The window: the part of a run that an analysis covers. The analysis still reads the whole trace, so it
+//! knows the objects and dependencies from before the window.
 
 use crate::filter::TimeRange;
 use crate::summary::Summary;
@@ -14,7 +14,7 @@ use terminal::{Progress, units};
 /// What `--range` calls the loop that was found.
 pub const STEADY: &str = "steady";
 
-/// So many ranges are named where one was asked for in vain.
+/// The most range names that an error message lists.
 const FEW: usize = 10;
 
 /// The flags that choose a window.
@@ -27,7 +27,7 @@ pub struct Selection {
     range: Option<String>,
 }
 
-/// Stretches of time, in order and apart.
+/// Intervals of time, sorted and disjoint.
 #[derive(Clone, Default)]
 struct Stretches(Vec<[Time; 2]>);
 
@@ -45,7 +45,7 @@ impl Stretches {
         Self(all)
     }
 
-    /// None unless something between two moments meets them.
+    /// The nanoseconds that they cover between two moments. None if they do not meet that span at all.
     fn time(&self, start: Time, end: Time) -> Option<u64> {
         let time = self.within(start, end).map(|[from, to]| to.since(from)).sum();
         (time > 0 || self.meet(start, end)).then_some(time)
@@ -58,19 +58,20 @@ impl Stretches {
         begun.map(move |it| [it[0].max(start), it[1].min(end)])
     }
 
-    /// What only touches a stretch from outside is not in it.
+    /// Whether they overlap a span. A span that only touches an interval at its edge does not count.
     fn meet(&self, start: Time, end: Time) -> bool {
         self.within(start, end).any(|[from, to]| from < to || start == end)
     }
 }
 
-/// By default the whole run.
+/// The part of a run to analyse. The default is the whole run.
 #[derive(Clone, Default)]
 pub struct Window(Option<Arc<Part>>);
 
 struct Part {
     stretches: Stretches,
-    /// Marked ranges belong to the processes that marked them, which go by their indices.
+    /// For marked ranges: the intervals of each process, by its index. A range applies only to its own
+    /// process.
     marked: Option<FxHashMap<usize, Stretches>>,
     range: Option<String>,
     /// When the steady loop's first command was enqueued, which may be long before it ran.
@@ -138,13 +139,13 @@ impl Window {
         }
     }
 
-    /// Whether any part of something that a process did is in it.
+    /// Whether any part of a process's span lies in the window.
     #[inline(always)]
     pub fn meets(&self, process: usize, start: Time, end: Time) -> bool {
         self.0.as_ref().is_none_or(|part| part.of(process).is_some_and(|it| it.meet(start, end)))
     }
 
-    /// How many of its nanoseconds count. None if it lies outside.
+    /// The nanoseconds of a process's span that lie in the window. None if the span lies outside.
     #[inline(always)]
     pub fn time(&self, process: usize, start: Time, end: Time) -> Option<u64> {
         match &self.0 {
@@ -153,8 +154,8 @@ impl Window {
         }
     }
 
-    /// The same for a command, with the spans of its enqueue and of its running. A marked range has
-    /// the whole of each command that it enqueued, even if that ran after it.
+    /// Like [`Self::time`], for a command. A marked range includes the whole of each command that was
+    /// enqueued in it, even if the command ran later.
     #[inline]
     pub fn time_of_command(&self, process: usize, [enqueue, ran]: [[Time; 2]; 2]) -> Option<u64> {
         match self.is_marked() && self.meets(process, enqueue[0], enqueue[1]) {
@@ -163,14 +164,14 @@ impl Window {
         }
     }
 
-    /// One without times goes by its enqueue.
+    /// Whether a command is in the window. One without times is judged by its enqueue call.
     #[inline]
     pub fn has_command(&self, command: &Command) -> bool {
         let ran = command.times.as_ref().map_or(command.enqueue, |it| [it.start, it.end]);
         self.time_of_command(command.process.index, [command.enqueue, ran]).is_some()
     }
 
-    /// For a command that lies only partly in it: a copy that lasts as long as that part.
+    /// For a command that lies only partly in the window: a copy whose duration is that part.
     #[inline]
     pub fn cut_command(&self, command: &Command) -> Option<Box<Command>> {
         let mut times = *command.times.as_ref().ok().filter(|_| !self.is_whole())?;
@@ -184,7 +185,7 @@ impl Window {
         })
     }
 
-    /// Whether a finding about it belongs to the window. The steady loop has the calls that
+    /// Whether a finding about an item belongs to the window. The steady loop includes the calls that
     /// enqueued its commands, even if the host was far ahead of the device.
     #[inline]
     pub fn answers_for(&self, item: TraceItem) -> bool {
@@ -217,7 +218,7 @@ impl Window {
         }
     }
 
-    /// Within a run from `first` to `last`. None for the whole run.
+    /// Describes the window within a run from `first` to `last`. None if it is the whole run.
     pub fn describe(&self, first: Time, last: Time) -> Option<Description> {
         let range = self.0.as_ref()?.range.clone();
         let (mut parts, mut stretches) = (self.parts(first, last), 1);
@@ -261,7 +262,7 @@ impl Visitor for Marks<'_> {
 }
 
 impl Selection {
-    /// `--range` takes a pass over the trace, and `--range steady` two.
+    /// Resolves the flags to a window. `--range` takes one pass over the trace, and `--range steady` two.
     pub fn window(&self, trace: &Trace, progress: &Progress) -> Result<Window> {
         self.times.check()?;
         let (stretches, marked, first_enqueue) = match (&self.range, self.times.bounds()) {
@@ -290,7 +291,7 @@ impl Selection {
 /// The stretches that a name stands for.
 struct Found {
     all: Vec<[Time; 2]>,
-    /// Those of each process, if they are marked.
+    /// The intervals of each process, if they are marked ranges.
     marked: Option<FxHashMap<usize, Vec<[Time; 2]>>>,
     first_enqueue: Option<Time>,
 }

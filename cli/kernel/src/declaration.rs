@@ -1,5 +1,5 @@
-//! Reads the names and types of a kernel's parameters from its preprocessed source. Drivers tell them
-//! only for programs that were built with `-cl-kernel-arg-info`, and then not what a typedef means.
+//! Reads the names and types of a kernel's parameters from its preprocessed source. Drivers report them
+//! only for programs that were built with `-cl-kernel-arg-info`, and even then do not resolve typedefs.
 
 use crate::access::{self, Access, Footprint, Functions, Tracker};
 use collector::preprocessor::Preprocessed;
@@ -7,27 +7,27 @@ use collector::preprocessor::tokens::{self, Token, UNKNOWN};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// A typedef of more tokens is taken for unknown.
+/// A typedef of more tokens than this is treated as unknown.
 const MAX_TYPE: usize = 64;
 
 /// A kernel's parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Declared {
     pub name: String,
-    /// Without typedefs. Empty if it is unknown.
+    /// The type, with typedefs resolved. Empty if it is unknown.
     pub ty: String,
     pub access: Access,
-    /// None if the source does not show where it uses that memory.
+    /// None if the source does not show which part of the memory is used.
     pub footprint: Option<Arc<Footprint>>,
 }
 
-/// Each kernel's parameters. One whose declaration a driver's macros decide has none.
+/// Each kernel's parameters. None for a kernel whose declaration depends on a driver's macros.
 pub type Declarations = HashMap<String, Option<Vec<Declared>>>;
 
 /// What each name stands for. None if that is not certain.
 type Typedefs<'a> = HashMap<&'a str, Option<Vec<Token>>>;
 
-/// Parts the tokens within the brackets that `rest` starts with from those after them.
+/// Splits tokens that start with a bracket into those inside the brackets and those after them.
 fn enclosed<'a>(rest: &'a [Token], [open, close]: [&str; 2]) -> Option<(&'a [Token], &'a [Token])> {
     let mut depth = 0;
     let end = rest.iter().position(|token| {
@@ -41,7 +41,7 @@ fn without_attributes(mut rest: &[Token]) -> Vec<Token> {
     let mut kept = Vec::new();
     while let Some(token) = rest.split_off_first() {
         match token.is("__attribute__").then(|| enclosed(rest, ["(", ")"])).flatten() {
-            // Such an attribute makes another type of it.
+            // A vector attribute changes the type, which is then unknown.
             Some((inside, after)) if inside.iter().any(|it| it.text.contains("vector_")) => {
                 kept.insert(kept.len().saturating_sub(1), Token::new(UNKNOWN));
                 rest = after;
@@ -61,7 +61,7 @@ fn resolve(ty: &[Token], typedefs: &Typedefs) -> Vec<Token> {
             None => plain.push(token.clone()),
             Some(None) => plain.push(Token::new(UNKNOWN)),
             Some(Some(meaning)) => {
-                // Before a typedef of a pointer, `const` is that pointer's.
+                // Before a typedef of a pointer, `const` qualifies the pointer and not the memory.
                 plain.retain(|it| !it.is("const") || !meaning.iter().any(|it| it.is("*")));
                 plain.extend_from_slice(meaning);
             }
@@ -78,7 +78,8 @@ fn typedefs(all: &[Token]) -> Typedefs<'_> {
         let [ty @ .., name] = statement else { continue };
         if statement.iter().all(is_plain) {
             let meaning = Some(resolve(ty, &known)).filter(|it| it.len() <= MAX_TYPE);
-            // Two that differ are in branches of an `#if`, or in two functions.
+            // Conflicting typedefs, from the branches of an `#if` or from two functions, make the type
+            // unknown.
             let entry = known.entry(&*name.text).or_insert_with(|| meaning.clone());
             entry.take_if(|first| Some(&*first) != meaning.as_ref());
         }
@@ -122,7 +123,7 @@ pub fn kernels(source: &Preprocessed) -> Declarations {
         if let Some(params) = &mut params {
             access::read_body(&name.text, params, &mut tracker, source.has_gaps);
         }
-        // Two definitions that differ are in branches of an `#if`.
+        // Conflicting definitions, from the branches of an `#if`, make the parameters unknown.
         let known = kernels.entry(name.text.to_string()).or_insert_with(|| params.clone());
         let names = |all: &[Declared]| -> Vec<_> {
             all.iter().map(|param| (param.name.clone(), param.ty.clone())).collect()
@@ -132,7 +133,7 @@ pub fn kernels(source: &Preprocessed) -> Declarations {
     kernels
 }
 
-/// A number type of OpenCL C: its scalar's name and size, and how many of those it has.
+/// Parses a numeric type of OpenCL C: the name and size of its scalar type, and its number of components.
 pub fn numeric(ty: &str) -> Option<(String, usize, usize)> {
     let is_noise =
         |word: &&str| ["const", "volatile", "private", "__private", "signed"].contains(word);

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-/// Images have no addresses. These make up some, so that their regions compare like any others.
+/// Made-up pitches for images, which have no addresses, so that their regions can be compared like any
+/// others.
 const IMAGE_PITCH: [u64; 2] = [1 << 24, 1 << 44];
 
-/// Extents with different pitches are compared row by row, up to so many.
+/// The most rows that are compared one by one, for extents with different pitches.
 const MAX_ROWS: u64 = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +69,7 @@ impl Extent {
                 && other.bounds().end <= self.bounds().end)
     }
 
-    /// Whether the two share a byte. None where that would take a look at too many rows.
+    /// Whether the two share a byte. None if deciding that would take too many rows.
     pub fn overlaps(self, other: Self) -> Option<bool> {
         if !meet(&self.bounds(), &other.bounds()) {
             return Some(false);
@@ -86,7 +87,8 @@ impl Extent {
         self.size[1].saturating_mul(self.size[2])
     }
 
-    /// Pitches that describe both. That of slices does not matter to an extent that has only one.
+    /// A row and a slice pitch that fit both extents. The slice pitch of an extent with one slice does
+    /// not matter.
     fn pitch_shared_with(self, other: Self) -> Option<[u64; 2]> {
         let slice = self.pitch[1].max(other.pitch[1]);
         let fits = |it: Self| it.size[2] == 1 || it.pitch[1] == slice;
@@ -94,13 +96,13 @@ impl Extent {
             .then_some([self.pitch[0], slice])
     }
 
-    /// They meet if the way from one start to the other is so many slices, rows and bytes as can lie
-    /// between a byte of each. Where the grid itself begins, which is any address, plays no part.
+    /// Whether two extents with the same pitches overlap. They do if the distance between their starts
+    /// can be split into slices, rows and bytes that each stay within the extents' sizes.
     fn meets_on_grid(self, other: Self, [row, slice]: [u64; 2]) -> bool {
         let reaches = |axis: usize, steps: i128| {
             -i128::from(other.size[axis]) < steps && steps < self.size[axis].into()
         };
-        // What is left must be shorter than one step, so there are two ways to take them.
+        // The remainder must be smaller than one pitch, so only two numbers of steps are possible.
         let split = |way: i128, axis: usize, pitch: u64| {
             let (pitch, steps) = (i128::from(pitch), way.div_euclid(pitch.into()));
             [steps, steps + 1]
@@ -112,7 +114,8 @@ impl Extent {
         split(way, 2, slice).flat_map(|rest| split(rest, 1, row)).any(|bytes| reaches(0, bytes))
     }
 
-    /// Only the row that the range starts in, and the one after it, can be the first to meet it.
+    /// Whether a byte range overlaps the extent. It is enough to test the row that it starts in, and the
+    /// next.
     fn meets(self, range: &Range<u64>) -> bool {
         let offset = range.start.saturating_sub(self.start);
         let slice = (offset / self.pitch[1]).min(self.size[2] - 1);

@@ -13,7 +13,7 @@ pub fn words(field: Field<'_>) -> impl Iterator<Item = u64> {
     single.into_iter().chain(block.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)))
 }
 
-/// The first of them.
+/// The first 64-bit word in a field.
 #[inline(always)]
 pub fn word(field: Field<'_>) -> Option<u64> {
     match field {

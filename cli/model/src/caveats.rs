@@ -1,5 +1,5 @@
-//! What a reader must know of a trace that is no loss: what was left out on purpose, and how well
-//! the clocks of several hosts agree.
+//! Writes the notes on a trace that are not losses: what was left out on purpose, and how well the clocks
+//! of several hosts agree.
 
 use crate::Trace;
 use collector::format::metadata::Omission;
@@ -10,7 +10,7 @@ use terminal::units;
 #[derive(serde::Serialize)]
 pub struct Host {
     pub host: String,
-    /// How far its wall clock was off at most. Null if no time service vouched for it.
+    /// The maximum error of its wall clock. Null if no time service gave an estimate.
     pub clock_error_ns: Option<u64>,
 }
 

@@ -1,5 +1,5 @@
-//! What the traces say happened: processes, objects, calls and commands, on one time axis.
-//! Every reader starts from here.
+//! Reconstructs what happened in a trace: processes, objects, calls and commands, on one time axis. Every
+//! reader starts from here.
 #![allow(missing_docs)]
 
 mod caveats;

@@ -25,7 +25,7 @@ impl Process {
         !self.recording.omissions.is_empty()
     }
 
-    /// The nanoseconds from a moment of its life until now, by the wall clock.
+    /// The nanoseconds from `moment` until now, by the wall clock.
     pub fn age_of(&self, moment: Time) -> u64 {
         let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64);
         now.saturating_sub(self.start_unix.saturating_add(moment.since(self.start)))

@@ -14,12 +14,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use terminal::{Progress, escape};
 
-/// One or more trace files, as one.
+/// One or more trace files, combined.
 #[derive(Default)]
 pub struct Trace {
     /// In the order in which they began to record.
     pub processes: Vec<Arc<Process>>,
-    /// What `cltrace run` said of the applications that it started.
+    /// What `cltrace run` recorded about the applications that it started.
     pub runs: Vec<Run>,
     /// The drivers that its processes could not load.
     pub driver_failures: Vec<DriverFailure>,
@@ -29,7 +29,7 @@ pub struct Trace {
     pub clocks: FxHashMap<DeviceKey, DeviceClock>,
 }
 
-/// Something that the trace lacks.
+/// A part of the run that is missing from the trace by accident.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Loss {
     pub pid: Option<u32>,
@@ -52,7 +52,7 @@ impl std::fmt::Display for Loss {
 }
 
 impl Trace {
-    /// Its devices' clocks are not fitted yet.
+    /// Reads traces, without fitting their devices' clocks.
     pub(crate) fn read(
         paths: &[PathBuf],
         debug_directories: &[PathBuf],
@@ -83,7 +83,7 @@ impl Trace {
         trace
     }
 
-    /// What `make` gives for each process. It is called once for all those that have the same table.
+    /// Pairs each process with the result of `make`, which is called once for each distinct function table.
     pub(crate) fn by_table<T: Clone>(
         &self,
         make: impl Fn(&[Signature]) -> T,
@@ -95,7 +95,8 @@ impl Trace {
         })
     }
 
-    /// Processes of one boot share the monotonic clock. Boots are joined by their wall clocks.
+    /// Puts the processes on one time axis. Those of one boot share the monotonic clock, and different
+    /// boots are aligned by their wall clocks.
     fn place(&mut self, mut recordings: Vec<Recording>, binaries: &Binaries) {
         let mut to_wall: HashMap<String, i128> = HashMap::new();
         for recording in &mut recordings {

@@ -1,4 +1,4 @@
-//! The text of `diff`.
+//! Formats the text output of `diff`.
 
 use analysis::comparison::{Comparison, Group, Measure, Outcome, PeakMemory, Row, Verdict};
 use terminal::table::{or_dash, table};
@@ -85,7 +85,7 @@ fn conclusion(comparison: &Comparison, limit: f64) -> Vec<String> {
     lines
 }
 
-/// `limit` is that of `--fail-over`.
+/// `limit` is the percentage of `--fail-over`.
 pub fn full(comparison: &Comparison, limit: Option<f64>) -> String {
     let groups = [
         (Group::Total, "total"),

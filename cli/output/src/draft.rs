@@ -1,5 +1,5 @@
-//! Files that have no name while they are written, and then take their destination's place. However
-//! the process ends, the kernel takes an unfinished one away.
+//! Files that have no name while they are written, and then replace their destination atomically. However
+//! the process ends, the kernel deletes an unfinished one.
 
 use std::ffi::CString;
 use std::fs::File;
@@ -18,7 +18,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// An empty one for `path`, which is absolute.
+    /// Creates an empty draft for `path`, which must be absolute.
     pub fn new(path: PathBuf, mode: u32) -> io::Result<Self> {
         let mut options = File::options();
         options.read(true).write(true).custom_flags(libc::O_TMPFILE).mode(mode);
@@ -39,7 +39,8 @@ impl Draft {
         if link(&self.file, &self.path).is_ok() {
             return Ok(());
         }
-        // A link replaces nothing, and a file that has lost its name cannot get another.
+        // `linkat` cannot replace a file, so link to a temporary name and rename. An unlinked file cannot
+        // be linked again, and has to be copied.
         let named = named_beside(&self.path, |name| {
             link(&self.file, name).or_else(|_| {
                 let mut copy = create(name, self.mode)?;
@@ -59,7 +60,7 @@ fn create(path: &Path, mode: u32) -> io::Result<File> {
     File::options().read(true).write(true).create_new(true).mode(mode).open(path)
 }
 
-/// The name is not hidden, in case the process is killed in the moment for which it exists.
+/// Creates a temporary file beside `path`. Its name is not hidden, so the user sees it if it is left behind.
 fn named_beside<T>(
     path: &Path,
     make: impl FnMut(&Path) -> io::Result<T>,

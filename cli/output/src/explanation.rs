@@ -1,4 +1,4 @@
-//! The text of `explain`, which fits on one screen.
+//! Formats the text output of `explain`, which fits on one screen.
 
 use crate::place::Sources;
 use analysis::explanation::path::{Kind, Row};
@@ -28,7 +28,7 @@ fn phase(it: &Phase, wall: u64) -> Vec<String> {
     totals.into_iter().chain(steps).chain([or_dash(it.busy_share, units::percent)]).collect()
 }
 
-/// With what tells it from another row of the same name and line.
+/// A row's name, with its program or size if another row has the same name and line.
 fn title(row: &Row, all: &[Row]) -> String {
     let twins = || all.iter().filter(|it| it.what == row.what && it.place == row.place);
     let program = row
@@ -40,14 +40,14 @@ fn title(row: &Row, all: &[Row]) -> String {
     [Some(row.what.clone()), program, size].into_iter().flatten().collect()
 }
 
-/// Their time without the tracer's, in all and in the loop.
+/// The rows' total time without the tracer's: in the whole run, and in the loop.
 fn sums<'a>(rows: impl Iterator<Item = &'a Row>) -> [u64; 2] {
     let untraced = rows.filter(|row| row.kind != Kind::Tracer);
     untraced.fold([0; 2], |sums, row| [sums[0] + row.total_ns, sums[1] + row.steady_ns])
 }
 
 fn path(it: &Explanation) -> String {
-    // The shares are those of the untraced run, in which the tracer has none.
+    // Shares are relative to the untraced run, so the tracer has none.
     let [whole, looped] = sums(it.critical_path.iter());
     let cells = |what: String, place: &str, time: u64, [total, steady]: [u64; 2]| {
         let share = |part: u64, of: u64| or_dash((part > 0).then_some(part), |it| percent(it, of));
@@ -56,7 +56,7 @@ fn path(it: &Explanation) -> String {
             .chain((looped > 0).then(|| share(steady, looped)))
             .collect::<Vec<_>>()
     };
-    // What leads the loop is shown even where starting up takes far longer.
+    // The largest parts of the loop are shown even if start-up takes far longer.
     let weight = |row: &&Row| {
         (row.total_ns as f64 / whole.max(1) as f64)
             .max(row.steady_ns as f64 / looped.max(1) as f64 / 2.0)
@@ -115,7 +115,7 @@ pub fn full(it: &Explanation, trace: &Trace) -> String {
         format!("`cltrace check` finds {} in it.", units::counted(it.errors as u64, "error"))
     }));
 
-    // What is on the path for part of its time is worth tuning after all.
+    // Work that is on the path for a good part of its time is still worth tuning.
     let is_mostly_off = |row: &&Row| {
         let on = it.critical_path.iter().filter(|on| on.what == row.what && on.place == row.place);
         on.map(|on| on.total_ns).sum::<u64>() < row.total_ns / 4

@@ -1,4 +1,4 @@
-//! The text of `check`, in the manner of a compiler's diagnostics.
+//! Formats the text output of `check`, like a compiler's diagnostics.
 
 use crate::place::{self, Sources};
 use analysis::check::finding::{Finding, Report, Severity};
@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use terminal::{escape, units};
 
-/// The text names so many of a finding's objects, and of the errors that end `run`.
+/// The most objects of a finding, and the most errors at the end of `run`, that the text lists.
 const FEW: usize = 8;
 
 const BOLD: Style = Style::new().bold();
@@ -78,7 +78,7 @@ fn show(out: &mut String, finding: &Finding, sources: &mut Sources) {
     out.push('\n');
 }
 
-/// What would give better locations.
+/// Hints on how to get better source locations.
 fn hints(report: &Report) -> BTreeSet<String> {
     let hint = |finding: &Finding| {
         let location = finding.site.location();
@@ -91,7 +91,7 @@ fn hints(report: &Report) -> BTreeSet<String> {
     report.findings.iter().filter_map(hint).collect()
 }
 
-/// With colours, for a stream that takes them out where it is no terminal.
+/// The whole output, with colour codes. The caller's stream strips them if it is not a terminal.
 pub fn full(report: &Report, trace: &Trace, shows_trifles: bool) -> String {
     let (mut out, mut sources) = (String::new(), Sources::of(trace));
     let (trifles, shown): (Vec<_>, Vec<_>) =
@@ -150,7 +150,7 @@ pub fn headlines(report: &Report) -> Vec<String> {
         drivers.take(FEW).flat_map(|it| [line(it)].into_iter().chain(it.said.help.clone()));
     let more = report.with(Severity::Error).count().checked_sub(FEW).filter(|&more| more > 0);
     let more = more.map(|more| format!("and {more} more"));
-    // A death is the last finding in the order of the calls, and the one that matters most.
+    // A crash is the last finding in call order, but the most important, so it is listed first.
     let is_death = |it: &&Finding| it.rule.id == died_in_call::ID;
     let (deaths, others): (Vec<_>, Vec<_>) = report.with(Severity::Error).partition(is_death);
     drivers.chain(deaths.into_iter().chain(others).take(FEW).map(line)).chain(more).collect()

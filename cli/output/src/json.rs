@@ -7,10 +7,10 @@ use terminal::append::{self, Append};
 /// Appends JSON to a buffer.
 pub struct Json<'o> {
     pub out: &'o mut Vec<u8>,
-    /// A string that is the whole value goes without quotes and escapes, as in a table's cell.
+    /// If the whole value is a string, write it without quotes and escapes, as in a table's cell.
     is_bare: bool,
-    /// JSON cannot hold text that is not UTF-8, so where there is some, a second key has the same
-    /// value with all its text as hexadecimal.
+    /// Write all text as hexadecimal. JSON cannot hold invalid UTF-8, so a value that has some is
+    /// repeated in this form under a second key.
     is_hex: bool,
     has_invalid_text: bool,
 }
@@ -50,7 +50,7 @@ impl<'o> Json<'o> {
         self.out.push(brackets[1]);
     }
 
-    /// Adds to an object a key that needs no escaping, and what `value` writes.
+    /// Adds an entry to an object. The key must need no escaping, and `value` writes the value.
     #[inline(always)]
     pub fn entry_with(&mut self, key: &'static str, value: impl FnOnce(&mut Self)) {
         self.out.text("\"").text(key).text("\":");
@@ -58,7 +58,7 @@ impl<'o> Json<'o> {
         self.out.push(b',');
     }
 
-    /// Adds any key to an object, and the key with `_hex` if its value needs that.
+    /// Adds an entry with any key, and a second one with the suffix `_hex` if the value has invalid UTF-8.
     #[inline]
     pub fn entry<'a>(&mut self, key: &str, value: &impl Visit<'a>) {
         self.plain_entry(key, value);
@@ -111,7 +111,7 @@ impl<'o> Json<'o> {
         }
     }
 
-    /// The values that most records lack.
+    /// Writes the less common kinds of value.
     #[inline(never)]
     fn other(&mut self, value: &Value) {
         match *value {
@@ -177,7 +177,7 @@ impl FieldWriter for Json<'_> {
     }
 }
 
-/// What a format that has types of its own must know of a value.
+/// A value's primitive type, for the formats that have typed columns.
 pub enum Primitive {
     Null,
     Natural(u64),
@@ -216,7 +216,7 @@ impl<'a> ValueVisitor<'a> for Primitive {
     }
 }
 
-/// What `write` writes, for the small documents that are built with `serde_json`.
+/// Parses what `write` writes into a tree, for the small documents that are built with `serde_json`.
 pub fn to_tree(write: impl FnOnce(&mut Json)) -> serde_json::Value {
     let mut out = Vec::new();
     write(&mut Json::new(&mut out));

@@ -1,4 +1,4 @@
-//! The keys of `check --json`.
+//! Builds the output of `check --json`.
 
 use crate::{json, schema};
 use analysis::check::finding::{Finding, Report};

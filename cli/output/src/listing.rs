@@ -1,4 +1,4 @@
-//! The lines of `dump`.
+//! Formats the lines of `dump`.
 
 use collector::format::metadata::Run;
 use collector::read::ProcessStatus;
@@ -70,7 +70,7 @@ fn push_time(out: &mut Vec<u8>, time: Time, width: u32) {
     let seconds = time.0 / 1_000_000_000;
     (seconds.max(1).ilog10() + 1..width).for_each(|_| out.push(b' '));
     out.integer(seconds);
-    // The point replaces the 1 that keeps the zeroes.
+    // Adding 1,000,000,000 keeps the leading zeroes, and the decimal point then overwrites its 1.
     let point = out.len();
     out.integer(1_000_000_000 + time.0 % 1_000_000_000);
     out[point] = b'.';
@@ -92,7 +92,7 @@ pub fn invocation(call: &Call, limits: Limits) -> String {
     })
 }
 
-/// The same for a copy of a call.
+/// Like [`invocation`], for a stored copy of a call.
 pub fn stored_invocation(call: &StoredCall, limits: Limits) -> String {
     let (function, status) = (&call.site.function, call.head.status);
     append::string(|out| {

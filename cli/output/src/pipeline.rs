@@ -1,6 +1,5 @@
-//! Encodes rows in parallel: one thread fills batches, a pool encodes them, and one more writes
-//! them in their order. The rows alone decide where a batch ends, so the output is the same with
-//! any number of threads.
+//! Encodes rows in parallel. One thread fills batches, a pool encodes them, and one more thread writes them
+//! in order. Batch boundaries depend only on the rows, so the output is the same with any number of threads.
 
 use crate::batch::{Batch, Row};
 use anyhow::{Context, Result};
@@ -9,16 +8,16 @@ use std::io::Write;
 use std::sync::mpsc::{Receiver, channel, sync_channel};
 
 pub const BATCH_ROWS: usize = 4096;
-/// A batch ends early when its calls' arguments take this much.
+/// A batch ends early when its calls' arguments reach this many bytes.
 const BATCH_BYTES: usize = 2 << 20;
-/// This many can wait for the writer, which bounds the memory on any machine.
+/// The most batches that can wait for the writer, which bounds the memory on any machine.
 const MAX_WAITING: usize = 16;
 
 /// Fills batches, and passes each on when it is full.
 pub struct Batcher<'a, R> {
     batch: Batch<R>,
     sites: CallSites,
-    /// Leaves an empty batch.
+    /// Takes a full batch, and leaves an empty one in its place.
     submit: &'a mut dyn FnMut(&mut Batch<R>) -> Result<()>,
 }
 
@@ -49,8 +48,8 @@ impl<R> Batcher<'_, R> {
     }
 }
 
-/// Has `write` take what `encode` makes of each batch of the rows that `produce` pushes. Outputs are
-/// used again, so `encode` begins by clearing its own.
+/// Runs the pipeline: `produce` pushes rows, `encode` turns each batch into an output, and `write` writes
+/// the outputs in order. Outputs are reused, so `encode` must clear its output first.
 pub fn run<R: Send, O: Default + Send, T>(
     produce: impl FnOnce(&mut Batcher<R>) -> Result<T>,
     encode: impl Fn(&Batch<R>, &mut O) -> Result<()> + Sync,
@@ -94,7 +93,7 @@ pub fn run<R: Send, O: Default + Send, T>(
     })
 }
 
-/// The same, for a format that is its batches' bytes end to end.
+/// Like [`run`], for a format whose file is the concatenation of its encoded batches.
 pub fn to_stream<R: Send, T>(
     out: &mut (impl Write + Send),
     produce: impl FnOnce(&mut Batcher<R>) -> Result<T>,

@@ -1,4 +1,4 @@
-//! Shows a place in the application's code, with its line of source where that is still the same.
+//! Formats a location in the application's code, and quotes its source line if the file is unchanged.
 
 use model::{Frame, Location, Trace, file_name};
 use rustc_hash::FxHashMap;
@@ -7,12 +7,12 @@ use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use terminal::escape;
 
-/// A longer line is generated code, and no help.
+/// A longer line is probably generated code, and is not quoted.
 const MAX_LINE: usize = 200;
 
 const MAX_UNFOLDED: usize = 2;
 
-/// As `src/app.c:12 in main`. A path within the working directory is shown from there.
+/// As `src/app.c:12 in main`. A path within the working directory is shown relative to it.
 pub fn frame(frame: &Frame) -> String {
     let place = match frame.file.as_ref().zip(frame.line) {
         Some((file, line)) => {
@@ -41,14 +41,14 @@ fn folded(frames: &[Frame]) -> impl Iterator<Item = String> {
     })
 }
 
-/// The frames between the call and its own.
+/// The frames between the OpenCL call and the user's own frame.
 pub fn callees(location: &Location) -> impl Iterator<Item = String> {
     folded(&location.frames[..location.own])
 }
 
-/// The frames beyond the call's own.
+/// The callers of the user's own frame.
 pub fn callers(location: &Location) -> impl Iterator<Item = String> {
-    // What comes before `main` is the same in every program.
+    // The frames outside `main` are the same in every program, so they are left out.
     let outer = &location.frames[location.own..];
     let is_main = |it: &Frame| it.python.is_none() && it.function.as_deref() == Some("main");
     folded(&outer[1..outer.iter().position(is_main).map_or(outer.len(), |at| at + 1)])
@@ -57,7 +57,7 @@ pub fn callers(location: &Location) -> impl Iterator<Item = String> {
 /// Quotes lines of source. It reads each file once.
 pub struct Sources {
     ran: SystemTime,
-    /// Each file's lines, with the useless ones empty.
+    /// Each file's lines. Lines that are too long to quote are empty.
     files: FxHashMap<String, Vec<Box<[u8]>>>,
 }
 
@@ -71,7 +71,7 @@ impl Sources {
         Self { ran: UNIX_EPOCH + Duration::from_nanos(start_unix), files: FxHashMap::default() }
     }
 
-    /// None for a file of more than so many bytes.
+    /// A file's contents. None if it has changed since the run, or has more than `most` bytes.
     pub fn whole(&self, path: &Path, most: usize) -> Option<Vec<u8>> {
         unchanged(path, self.ran).filter(|file| file.len() <= most as u64)?;
         std::fs::read(path).ok()

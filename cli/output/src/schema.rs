@@ -1,5 +1,5 @@
-//! The one schema of JSON Lines, CSV, SQLite and Parquet: each column's name and type, and the
-//! columns of each record. They are a promise to scripts: add, but never change.
+//! The schema that JSON Lines, CSV, SQLite and Parquet share: each column's name and type, and the
+//! columns of each record. Scripts rely on it, so columns may be added but never changed.
 
 use collector::format::metadata::{Bytes, Run};
 use collector::read::ProcessStatus;
@@ -50,7 +50,7 @@ columns! {
 
 use Column as C;
 
-/// The columns of each table, in order. Later additions follow those of any combined table.
+/// The columns of each table, in order. New columns must come last, also in the combined tables.
 #[rustfmt::skip]
 pub mod tables {
     use super::Column::{self, *};
@@ -65,9 +65,9 @@ pub mod tables {
         local_size, global_offset, local_memory_bytes, private_memory_bytes, registers, spill_bytes,
         occupancy, occupancy_limit,
     ];
-    /// Of calls and commands, after the others.
+    /// These follow the other columns of calls and commands.
     pub const LOCATION: &[Column] = &[location, caller, module_offset, stack, rank];
-    /// Of commands, after their location.
+    /// These follow the location columns of commands.
     pub const AFTER_LOCATION: &[Column] =
         &[range, scalar_registers, sub_group_size, readable_name, estimated_ns];
     pub const PROCESSES: &[Column] = &[
@@ -84,7 +84,7 @@ pub trait FieldWriter {
 
 /// Something that is a line of `dump --json`, or a row of a table.
 pub trait Record {
-    /// Gives them in the order of its keys in JSON.
+    /// Passes the fields to `out`, in the order of the keys in JSON.
     fn fields(&self, out: &mut impl FieldWriter);
 }
 

@@ -1,4 +1,4 @@
-//! The text of `summary`, and the short form that ends `run`.
+//! Formats the text output of `summary`, and the short form that `run` prints at its end.
 
 use crate::listing;
 use crate::place::Sources;
@@ -12,7 +12,7 @@ use terminal::{escape, units};
 /// The most unfinished calls, causes of waiting and contexts that the text names.
 const FEW: usize = 5;
 
-/// The most lines, and sorts of launches, that it lists.
+/// The most source lines, and variants of launches, that the text lists.
 const MOST_LINES: usize = 12;
 
 fn roughly(is_estimate: bool, figure: String) -> String {
@@ -39,7 +39,7 @@ fn device(summary: &Summary, row: &devices::Row) -> String {
     }
 }
 
-/// The lines that say what happened, in all.
+/// The opening lines, with the overall totals.
 pub fn headlines(summary: &Summary) -> Vec<String> {
     let mut first = format!(
         "{} in {}, from {} of {}",
@@ -110,7 +110,7 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
             units::duration(waiting.unexplained_ns)
         );
         let parts: Vec<_> = causes.chain([rest]).collect();
-        // A sample explains only its own share of the waiting.
+        // A sample accounts for only a part of the waiting, so no causes are listed.
         let is_sampled = summary.devices.iter().any(|row| row.estimated);
         let causes = if is_sampled || waiting.causes.is_empty() {
             String::new()
@@ -135,7 +135,7 @@ pub fn headlines(summary: &Summary) -> Vec<String> {
     lines
 }
 
-/// What the figures rest on.
+/// The notes on how far the figures can be trusted.
 pub fn caveats(summary: &Summary) -> Vec<String> {
     let mut lines = summary.caveats.clone();
     if !summary.losses.is_empty() {
@@ -237,7 +237,7 @@ fn memory_tables(summary: &Summary) -> String {
     text
 }
 
-/// The least, the median and the most of each measure, each with its rank.
+/// The minimum, the median and the maximum of each measure, each with its rank.
 fn rank_table(summary: &Summary) -> String {
     type Measure = fn(&ranks::Row) -> u64;
     let measures: [(&str, Measure); 3] = [

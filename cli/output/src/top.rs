@@ -1,4 +1,4 @@
-//! One screen of `top`.
+//! Formats one screen of `top`.
 
 use analysis::activity::{Activity, Tally};
 use collector::read::ProcessStatus;
@@ -19,8 +19,8 @@ fn busiest(
     rows.into_iter().take(most)
 }
 
-/// `seconds` are those since the last screen; the first has none. The trace was read at `looked`. It aims at so
-/// many `rows`.
+/// `seconds` is the time since the last screen, if there was one. `looked` is when the trace was read.
+/// The result fits into about `rows` lines.
 pub fn screen(
     activity: &Activity,
     live: &Live,

@@ -9,7 +9,7 @@ fn hex_digits(byte: u8) -> [u8; 2] {
     [DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]
 }
 
-/// What `write` appends, which is UTF-8.
+/// Collects what `write` appends, which must be UTF-8, into a string.
 pub fn string(write: impl FnOnce(&mut Vec<u8>)) -> String {
     let mut out = Vec::new();
     write(&mut out);
@@ -40,9 +40,9 @@ pub trait Append {
     /// As `0x7f00`.
     fn address(&mut self, address: u64) -> &mut Self;
     fn hex(&mut self, bytes: &[u8]) -> &mut Self;
-    /// As [`units::duration`] has it.
+    /// In the format of [`units::duration`].
     fn duration(&mut self, nanoseconds: u64) -> &mut Self;
-    /// Seven bits to a byte, as protobuf and Parquet have it.
+    /// A variable-length integer, as in protobuf and Parquet.
     fn varint(&mut self, number: u64) -> &mut Self;
     fn display(&mut self, value: impl std::fmt::Display);
 }
@@ -64,7 +64,7 @@ impl Append for Vec<u8> {
     }
 
     fn address(&mut self, address: u64) -> &mut Self {
-        // Sixteen digits are made faster than a number of them that varies.
+        // Writing all sixteen digits and truncating is faster than writing a varying number of them.
         let spare = (address | 1).leading_zeros() / 4;
         let bytes = (address << (4 * spare)).to_be_bytes();
         self.text("0x").extend_from_slice(bytes.map(hex_digits).as_flattened());
@@ -84,7 +84,8 @@ impl Append for Vec<u8> {
         let dropped = nanoseconds.ilog10() - 2;
         let step = 10_u64.pow(dropped);
         let (rest, digits) = (nanoseconds % step, nanoseconds.saturating_add(step / 2) / step);
-        // Floating point decides a tie, and a carry changes the unit or the point.
+        // Use the slow path for a tie, where floating-point rounding decides, and for a carry into the
+        // next digit.
         if rest == step / 2 || digits > 999 || dropped > 9 {
             return self.text(&units::duration(nanoseconds));
         }

@@ -1,4 +1,4 @@
-//! Makes other people's text safe to print: it stays on one line and cannot steer a terminal.
+//! Escapes text from a trace, so that it stays on one line and cannot send control codes to a terminal.
 
 use crate::append::{self, Append};
 
@@ -22,7 +22,7 @@ fn push_escaped(out: &mut Vec<u8>, text: &[u8], plain: &[char]) {
     }
 }
 
-/// The text, with control characters and bytes that are not UTF-8 spelt out.
+/// The text, with control characters and invalid UTF-8 escaped.
 pub fn line(text: &[u8]) -> String {
     append::string(|out| push_line(out, text))
 }
@@ -32,12 +32,12 @@ pub fn push_line(out: &mut Vec<u8>, text: &[u8]) {
     push(out, text, &['"', '\\']);
 }
 
-/// The same, but lines and tabs stay what they are.
+/// Like [`line`], but keeps newlines and tabs.
 pub fn lines(text: &[u8]) -> String {
     append::string(|out| push(out, text, &['"', '\\', '\n', '\t']))
 }
 
-/// The text in double quotes, from which its exact bytes can be told.
+/// The text in double quotes, escaped so that its exact bytes can be recovered.
 pub fn quoted(text: &[u8]) -> String {
     append::string(|out| push_quoted(out, text))
 }

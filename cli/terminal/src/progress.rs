@@ -1,4 +1,4 @@
-//! A progress bar on stderr, if that is a terminal and the work takes long enough to wonder about.
+//! A progress bar on stderr, which is shown only on a terminal, and only if the work takes long.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::sync::OnceLock;
@@ -8,7 +8,7 @@ const DELAY: Duration = Duration::from_millis(400);
 
 /// A progress bar. Dropping it clears it.
 pub struct Progress {
-    /// None if it is never to be shown.
+    /// When the bar is to appear. None if it never is.
     due: Option<Instant>,
     bar: OnceLock<ProgressBar>,
 }

@@ -1,10 +1,10 @@
-//! Tables for a terminal.
+//! Formats tables for a terminal.
 
 use crate::escape;
 use comfy_table::{CellAlignment, Table, presets};
 
-/// A table whose first `labels` columns are text and whose others are numbers. Without rows it is
-/// nothing at all.
+/// A table whose first `labels` columns are text and whose others are numbers. It is empty if there are
+/// no rows.
 pub fn table(labels: usize, header: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header.split('|'));
@@ -22,7 +22,7 @@ pub fn or_dash<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
     value.map_or("-".into(), show)
 }
 
-/// At most so many characters of it.
+/// Truncates text to at most `most` characters.
 pub fn cut(text: &str, most: usize) -> String {
     match text.char_indices().nth(most).and(text.char_indices().nth(most - 1)) {
         Some((end, _)) => format!("{}…", &text[..end]),

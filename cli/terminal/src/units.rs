@@ -1,4 +1,4 @@
-//! Numbers in the units that people read.
+//! Formats numbers in human-readable units.
 
 /// Three significant digits of `value`, in the largest unit that leaves a digit before the point.
 fn scaled(value: u64, step: f64, units: &[&str]) -> String {
@@ -23,7 +23,7 @@ pub fn bytes(count: u64) -> String {
     scaled(count, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
 }
 
-/// The exact number, and a readable one too where that differs.
+/// The exact number of bytes, followed by a rounded size if it is 1,000 or more.
 pub fn exact_bytes(number: u64) -> String {
     let readable = if number < 1000 { String::new() } else { format!(" ({})", bytes(number)) };
     format!("{number} bytes{readable}")
@@ -52,7 +52,7 @@ pub fn sizes(sizes: &[u64]) -> String {
     sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("x")
 }
 
-/// A time that is known roughly, or only to lie in a range.
+/// Formats an estimated time, as a range if there is one.
 pub fn estimate(nanoseconds: u64, range: Option<[u64; 2]>) -> String {
     match range {
         Some([0, most]) => format!("between nothing and {}", duration(most)),

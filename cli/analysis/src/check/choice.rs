@@ -13,7 +13,7 @@ pub const GROUPS: [(&str, Option<Severity>, &str); 3] = [
 #[derive(Clone)]
 pub struct Choice {
     pub enabled: Vec<&'static Entry>,
-    /// Names of rules and groups.
+    /// The names of rules and groups that were given to `--disable` and `--fatal`.
     disabled: Vec<String>,
     fatal: Vec<String>,
 }
@@ -22,7 +22,8 @@ fn is_named(rule: &RuleInfo, names: &[String]) -> bool {
     names.iter().any(|name| name.eq_ignore_ascii_case(rule.id))
 }
 
-/// Advice belongs to its group whatever rule gives it. Any other finding belongs to its rule's.
+/// Whether `names` select a finding. Advice is in the group `advice`, whichever rule gives it. Any other
+/// finding is in the group of its rule.
 fn is_among(rule: &RuleInfo, severity: Severity, names: &[String]) -> bool {
     let own = if severity == Severity::Advice { severity } else { rule.worst };
     let mut groups = GROUPS.iter().filter(|(_, group, _)| group.is_none_or(|it| it == own));
@@ -51,7 +52,7 @@ impl Choice {
         Self { enabled: rules::ALL.iter().filter(can_fail).collect(), ..Self::all() }
     }
 
-    /// Those whose findings `run` ends with.
+    /// The rules whose findings `run` prints when the application has ended.
     pub fn for_run() -> Self {
         let mut choice = Self::errors();
         choice

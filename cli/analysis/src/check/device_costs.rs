@@ -1,5 +1,5 @@
-//! What things cost on each device, as measured in this trace and without the tracer.
-//! Advice takes its thresholds from here.
+//! Measures what launches, waits and transfers cost on each device in this trace, without the tracer's
+//! overhead. The rules that give advice take their thresholds from these costs.
 
 use crate::distribution::Distribution;
 use crate::overhead;
@@ -10,19 +10,20 @@ use rustc_hash::FxHashMap;
 const LARGE_TRANSFER: u64 = 1 << 16;
 
 struct Costs {
-    /// For each launch: its call, and the pause that the device made if it had the launch by then.
+    /// For each launch: the duration of its call, and the device's idle time before it if it was enqueued
+    /// in time.
     call: Distribution,
     gap: Distribution,
-    /// From an enqueue to the start of its command, on a device that had nothing to do.
+    /// The time from an enqueue to the start of its command, on an idle device.
     restart: Distribution,
-    /// From the end of the last command to the return of the wait for it.
+    /// The time from the end of the last command to the return of the wait for it.
     wake: Distribution,
     /// The bytes and the nanoseconds of large transfers.
     link: [f64; 2],
     kernel_time: u64,
-    /// None after a command without times.
+    /// When the device last became idle. None after a command without times.
     idle_from: Option<Time>,
-    /// The call of the latest command with times.
+    /// The id of the call that enqueued the latest timed command.
     latest: u64,
 }
 
@@ -30,7 +31,7 @@ struct Costs {
 pub struct DeviceCosts {
     devices: FxHashMap<Option<Object>, Costs>,
     last_enqueue: u64,
-    /// The latest wait: the call that enqueued the last command before it, its start and its end.
+    /// The latest wait: the id of the last enqueue before it, its start and its end.
     last_wait: Option<(u64, Time, Time)>,
 }
 
@@ -67,7 +68,7 @@ impl DeviceCosts {
             Some(idle_from) if idle_from <= entry => {
                 costs.restart.add(times.start.since(entry).saturating_sub(tracer))
             }
-            // A launch that came only just in time may have been held up by its own latency.
+            // Skip a launch that was enqueued only just in time, whose gap may be its own latency.
             Some(idle_from)
                 if command.work == Work::Compute
                     && follows
@@ -88,13 +89,13 @@ impl DeviceCosts {
         }
     }
 
-    /// What a launch costs besides its kernel's own work. The host and the device pay side by side.
+    /// The overhead of one launch: the larger of the host's and the device's, since the two overlap.
     pub fn launch(&self, device: Option<Object>) -> Option<u64> {
         let costs = self.devices.get(&device)?;
         costs.call.median().max(costs.gap.median())
     }
 
-    /// How long a device stands still when the host waits for it and then gives it more work.
+    /// How long a device is idle when the host waits for it and then enqueues more work.
     pub fn round_trip(&self, device: Option<Object>) -> Option<u64> {
         let costs = self.devices.get(&device)?;
         Some(costs.restart.median()?.saturating_add(costs.wake.median().unwrap_or(0)))
@@ -104,7 +105,7 @@ impl DeviceCosts {
         self.devices.get(&device).map_or(0, |costs| costs.kernel_time)
     }
 
-    /// How long so many bytes take between the host and a device.
+    /// How long a transfer of `bytes` takes between the host and a device.
     pub fn transfer(&self, device: Option<Object>, bytes: u64) -> Option<u64> {
         let [moved, time] = self.devices.get(&device)?.link;
         (moved > 0.0).then(|| (bytes as f64 * time / moved) as u64)

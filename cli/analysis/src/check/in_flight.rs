@@ -1,4 +1,4 @@
-//! The commands that nobody has seen end: neither the application nor the tracer.
+//! Tracks the commands that neither the application nor the tracer has seen finish.
 
 use model::graph::{Graph, Node};
 use model::{Command, Object, Site, Untimed, Work};
@@ -6,17 +6,17 @@ use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// Of more than this, the middle ones go: the oldest are likely to be running, and the newest to
-/// be waited for.
+/// The most commands that are kept. Beyond it the middle ones are dropped, since the oldest are probably
+/// running and the newest are probably being waited for.
 const MAX_KEPT: usize = 512;
 
 #[derive(Default)]
 pub struct InFlight {
     /// The oldest first.
     commands: VecDeque<Arc<Node>>,
-    /// The latest that was left out, for each place and label, so that no kernel goes unnamed.
+    /// The latest dropped command for each site and label, so that every kernel in flight can still be named.
     dropped: FxHashMap<(Site, Arc<str>), Arc<Node>>,
-    /// For each queue, the latest command that the tracer saw end after all those before it.
+    /// For each in-order queue, the id of the latest command that the tracer saw finish.
     ended: FxHashMap<Object, u64>,
 }
 
@@ -66,7 +66,7 @@ impl InFlight {
         all.into_iter()
     }
 
-    /// `commands` in words: the first few different ones with their places, and the others by name.
+    /// Describes `commands`: the first few distinct ones with their locations, and the others by name only.
     pub fn list<'a>(
         &self,
         graph: &Graph,

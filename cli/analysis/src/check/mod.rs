@@ -1,4 +1,4 @@
-//! What is wrong, and what is slow: plays each process's calls past the [`rules`].
+//! Finds errors and performance problems, by showing each process's calls to the [`rules`].
 
 mod choice;
 mod device_costs;
@@ -23,12 +23,12 @@ use terminal::Progress;
 pub use choice::{Choice, GROUPS};
 pub use suppression::Suppression;
 
-/// Takes a trace's events one at a time.
+/// Runs the rules over a trace, one item at a time.
 pub struct Checker<'a> {
     trace: &'a Trace,
     choice: Choice,
     window: Window,
-    /// By process, from its first event on.
+    /// By process index. Each is created at its process's first item.
     checkers: Vec<Option<Box<ProcessChecker>>>,
     findings: Findings,
 }
@@ -39,7 +39,7 @@ impl<'a> Checker<'a> {
         Self { trace, choice, window: window.clone(), checkers, findings: Findings::default() }
     }
 
-    /// Its findings only count their objects, of which there may be millions.
+    /// Makes leak findings count their objects without listing them, since there may be millions.
     pub fn without_items(mut self) -> Self {
         self.findings.omits_items = true;
         self
@@ -111,7 +111,8 @@ impl Shard for Checker<'_> {
 }
 
 impl Report {
-    /// The savings of advice come from the schedule, which takes a job a second pass.
+    /// Checks a trace. Estimating savings needs the schedule, which takes a second pass if there are
+    /// several processes.
     pub fn of(trace: &Trace, choice: Choice, window: &Window, progress: &Progress) -> Result<Self> {
         let new = || Checker::new(trace, choice.clone(), window);
         let shares_the_pass = trace.processes.len() == 1 && choice.may_advise();

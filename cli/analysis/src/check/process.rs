@@ -1,4 +1,4 @@
-//! Checks one process: shows each of its rules what it asked for.
+//! Checks one process, by passing each call to the rules that want it.
 
 use super::device_costs::DeviceCosts;
 use super::finding::{Findings, RuleInfo, Sink};
@@ -11,14 +11,14 @@ use model::memory::MemoryUse;
 use model::{Call, Command, Outcome, Process, ProcessState, Program, Trace};
 use std::sync::Arc;
 
-/// Stands for the rules of a function that has not been called yet.
+/// The value in `wanted` for a function that has not been called yet.
 const UNASKED: u32 = u32::MAX;
 const _: () = assert!(rules::ALL.len() < u32::BITS as usize);
 
 pub struct ProcessChecker {
     pid: u32,
     rules: Vec<(&'static RuleInfo, Box<dyn Rule>)>,
-    /// By function, from its first call on: a bit for each rule that wants its calls.
+    /// By function: a bit for each rule that wants its calls. It is filled in at the function's first call.
     wanted: Vec<u32>,
     in_flight: InFlight,
     host_commands: HostCommands,

@@ -1,8 +1,8 @@
-//! Whether anything relies on the order that a call gives, so that advice to change it would add a race.
+//! Withholds advice to remove a wait if other work relies on the order that the wait provides.
 //!
-//! A call that blocks on an in-order queue is watched until a later wait has synchronised with that
-//! queue. If only that queue gets work meanwhile, its own order does the same job. A rule that
-//! advises against the later wait watches it in turn, so all advice can be followed together.
+//! A call that blocks on an in-order queue is watched until a later wait synchronises with that queue. If
+//! only that queue gets work meanwhile, its own order makes the blocking unnecessary. A rule that advises
+//! against the later wait watches that one in turn, so it is safe to follow all advice together.
 
 use super::finding::Sink;
 use super::rule::Step;
@@ -14,16 +14,17 @@ use model::{Argument, Object, PrunedMap, Site, Work};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
-/// It must see every call that is not [neutral](super::stalls::is_neutral).
+/// Watches one rule's blocking calls. It must see every call that is not
+/// [neutral](super::stalls::is_neutral).
 #[derive(Default)]
 pub struct Reliance {
-    /// The queue of the calls that are watched, and the id of the latest.
+    /// The queue of the watched calls, and the id of the latest of them.
     watched: Option<(Object, u64)>,
     sites: FxHashSet<Site>,
 }
 
 impl Reliance {
-    /// Starts to watch the call at hand.
+    /// Starts to watch the current call.
     pub fn watch(&mut self, step: &Step, site: Site, queue: Object, out: &mut Sink) {
         if !step.state.graph.queue(queue).is_some_and(|queue| queue.is_in_order()) {
             return out.withhold(site);
@@ -35,17 +36,17 @@ impl Reliance {
         self.sites.insert(site);
     }
 
-    /// Takes each call, before it is watched itself.
+    /// Takes the next call. Call this before [`Self::watch`] for the same call.
     #[inline]
     pub fn call(&mut self, step: &Step, out: &mut Sink) {
         let Some((queue, latest)) = self.watched else { return };
         let (function, graph) = (step.call.signature, &step.state.graph);
-        // Without the wait, nothing flushes the queue for a poll or a callback either.
+        // A poll or a callback relies on the wait too, because nothing else may flush the queue.
         let relies = step.enqueued.is_some_and(|it| it.queue != queue)
             || function.action == Action::SetUserEventStatus
             || matches!(function.guarantee, Some(Guarantee::Status | Guarantee::Callback))
             || function.param(Role::Releases).is_some_and(|param| param.ty.is_pointer());
-        // A wait that has nothing to wait for is itself advised against.
+        // A later wait with nothing to wait for cannot take over, since the advice is to remove it too.
         let takes_over = |awaited| match function.action {
             _ if graph.are_all_synchronised(awaited) => false,
             Action::Finish => step.call.object(Type::Queue) == Some(queue),
@@ -61,12 +62,12 @@ impl Reliance {
     }
 }
 
-/// Each queue's latest command that works on memory which the host reaches without a call. The trace
-/// does not show when the host does, so any wait for such a command may be needed.
+/// Each queue's latest command on memory that the host can access without an OpenCL call. The trace does
+/// not show those accesses, so any wait for such a command may be needed.
 #[derive(Default)]
 pub struct HostCommands {
     latest: PrunedMap<Object, Arc<Node>>,
-    /// A kernel has been told of shared memory that is not among its arguments.
+    /// Whether a kernel was given shared memory with `clSetKernelExecInfo`, outside its arguments.
     pub has_indirect_access: bool,
 }
 
@@ -82,7 +83,7 @@ impl HostCommands {
 }
 
 impl Step<'_> {
-    /// Whether its command is one of the [`HostCommands`].
+    /// Whether the command uses memory that the host can access directly. See [`HostCommands`].
     pub(super) fn concerns_the_host(&self, command: &Node) -> bool {
         let is_shared = |touch: &MemoryUse| is_the_hosts(touch) && !self.frees_on_return(touch);
         let takes_pointers = || {

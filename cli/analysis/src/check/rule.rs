@@ -1,4 +1,4 @@
-//! What a rule is, and what it gets to see.
+//! The trait that rules implement, and the data that they are given.
 
 use super::device_costs::DeviceCosts;
 use super::finding::Sink;
@@ -12,63 +12,65 @@ use model::memory::MemoryUse;
 use model::{Call, Command, Process, ProcessState, Program};
 use std::sync::Arc;
 
-/// A wasteful habit is reported once a line has shown it this often.
+/// How often a line must repeat a wasteful pattern before it is reported.
 pub const HABIT: u64 = 5;
 
 /// One rule's state in one process.
 pub trait Rule: Send {
-    /// Whether [`Self::call`] is to see this function's calls.
+    /// Whether [`Self::call`] should be given this function's calls.
     fn wants(&self, _: &Signature) -> bool {
         false
     }
 
-    /// Whether it is also to see every call that failed or did not return.
+    /// Whether [`Self::call`] should also be given every call that failed or did not return.
     fn wants_trouble(&self) -> bool {
         false
     }
 
-    /// Whether it adds calls up, and reports the sum for the first. Then it sees only the window.
+    /// Whether the rule sums up many calls into one finding. Such a rule is shown only the calls in the
+    /// window.
     fn adds_up(&self) -> bool {
         false
     }
 
     fn call(&mut self, _: &Step, _: &mut Sink) {}
 
-    /// A command's times were read, or never will be.
+    /// Called when a command's times have been read, or when it is clear that they never will be.
     fn command(&mut self, _: &Command, _: &mut Sink) {}
 
-    /// A program was built, or got a log.
+    /// Called when a program has been built, or its build log has been recorded.
     fn program(&mut self, _: &Program, _: &mut Sink) {}
 
     fn finish(self: Box<Self>, _: &Ending, _: &mut Sink) {}
 }
 
-/// A call, as a rule sees it.
+/// A call, with everything that a rule needs to judge it.
 pub struct Step<'a> {
     pub call: &'a Call<'a>,
-    /// As it was before the call.
+    /// The process's state before the call.
     pub state: &'a ProcessState,
-    /// The command that it enqueued.
+    /// The command that the call enqueued.
     pub enqueued: Option<&'a Arc<Node>>,
     /// The memory that the command uses. None if that is not known.
     pub uses: Option<&'a [MemoryUse]>,
-    /// What it blocks for.
+    /// The commands that the call waits for, if it blocks.
     pub awaited: Option<&'a CommandSet>,
-    /// As they were before the call.
+    /// Their state before the call.
     pub host_commands: &'a HostCommands,
-    /// Whether it lies in the window.
+    /// Whether the call lies in the window.
     pub is_inside: bool,
 }
 
 impl Step<'_> {
-    /// Whether it is a wait that has returned, and that is a synchronization point.
+    /// Whether the call is a successful wait that the specification makes a synchronization point.
     pub fn synchronises(&self) -> bool {
         self.awaited.is_some()
             && self.call.signature.guarantee == Some(Guarantee::Completion)
             && !self.call.failed()
     }
 
-    /// Whether it is a blocking write, and this use is that of the memory which it sends.
+    /// Whether the call is a blocking write and `touch` is its host memory, which is free again once it
+    /// returns.
     pub fn frees_on_return(&self, touch: &MemoryUse) -> bool {
         self.awaited.is_some()
             && self.call.signature.guarantee == Some(Guarantee::HostMemoryFree)
@@ -76,14 +78,14 @@ impl Step<'_> {
     }
 }
 
-/// The end of a process's recording.
+/// What a rule is given at the end of a process.
 pub struct Ending<'a> {
     pub process: &'a Process,
-    /// How it ended, if `cltrace run` started it.
+    /// How the process ended, if `cltrace run` started it.
     pub run: Option<&'a Run>,
-    /// It went on as another program.
+    /// Whether the process continued as another program.
     pub called_exec: bool,
-    /// Those of all processes.
+    /// The drivers that failed to load, in all processes.
     pub driver_failures: &'a [DriverFailure],
     pub state: &'a ProcessState,
     pub in_flight: &'a InFlight,

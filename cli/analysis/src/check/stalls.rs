@@ -1,4 +1,4 @@
-//! Waits after which the host only gave the same queue more work, and what they cost.
+//! Adds up the cost of stalls: waits after which the host only enqueued more work on the same queue.
 
 use super::finding::{Draft, Sink};
 use super::rule::{Ending, Step};
@@ -7,7 +7,7 @@ use collector::format::signature::Signature;
 use model::{Object, Site, Time};
 use rustc_hash::FxHashMap;
 
-/// Whether a function's calls say nothing of why the host has waited.
+/// Whether a function's calls reveal nothing about why the host waited before them.
 pub fn is_neutral(function: &Signature) -> bool {
     use Action::*;
     function.creates()
@@ -19,7 +19,7 @@ pub fn is_neutral(function: &Signature) -> bool {
         )
 }
 
-/// One such wait.
+/// A wait that may turn out to be a stall.
 pub struct Stall {
     pub site: Site,
     pub call: u64,
@@ -27,12 +27,12 @@ pub struct Stall {
     pub queue: Object,
     device: Option<Object>,
     span: [Time; 2],
-    /// The host's own time from there to its next enqueue.
+    /// The host's time from the end of the wait to its next enqueue.
     pause: Option<u64>,
 }
 
 impl Stall {
-    /// None unless the call lies in the window, and has waited for an in-order queue with success.
+    /// None unless the call is a successful wait for an in-order queue, within the window.
     pub fn new(step: &Step, queue: Object) -> Option<Self> {
         let call = step.call;
         let end = call.outcome.end().filter(|_| step.is_inside && !call.failed())?;
@@ -48,7 +48,7 @@ impl Stall {
         })
     }
 
-    /// Whether this is an enqueue on the same queue, by the same thread.
+    /// Whether `step` enqueues on the same queue from the same thread. The first such call ends the pause.
     pub fn is_followed_by(&mut self, step: &Step) -> bool {
         let follows =
             step.enqueued.is_some_and(|it| it.queue == self.queue) && step.call.tid == self.tid;
@@ -68,7 +68,7 @@ struct Tally {
     first: Stall,
     count: u64,
     waited: u64,
-    /// The host's work that could have gone on meanwhile.
+    /// The host's time after the waits, which could have overlapped with the device's work.
     overlap: u64,
 }
 
@@ -90,7 +90,7 @@ impl Stalls {
         tally.overlap = tally.overlap.saturating_add(overlap);
     }
 
-    /// Each wait costs a round trip and the overlap, and never more than it took.
+    /// Reports each line. The saving is a round trip per wait plus the overlap, but at most the time waited.
     pub fn report(self, ending: &Ending, out: &mut Sink, say: impl Fn(Object) -> Draft) {
         let mut tallies: Vec<_> = self.0.into_values().collect();
         tallies.sort_by_key(|tally| tally.first.call);

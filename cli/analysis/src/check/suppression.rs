@@ -1,4 +1,4 @@
-//! Findings that the user has looked at and accepts, by their rule and place.
+//! Parses suppressions, and removes the findings that they match.
 
 use super::finding::{Finding, Report};
 use super::rules;
@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Place {
-    /// The end of a source file's path, with one of its lines or with all.
+    /// The end of a source file's path, and a line number unless the whole file is meant.
     Source(PathBuf, Option<u32>),
     /// For code without lines: the end of a module's path, and an offset.
     Module(PathBuf, u64),
@@ -65,7 +65,8 @@ impl FromStr for Suppression {
 }
 
 impl Suppression {
-    /// Those of a file, one on each line. `#` begins a comment at the start of a line or after a blank.
+    /// Reads a file with one suppression on each line. `#` starts a comment at the start of a line or
+    /// after a blank.
     pub fn read(file: &Path) -> Result<Vec<Self>> {
         let bytes = text_file::read(file).with_context(|| format!("cannot read {file:?}"))?;
         let mut all = Vec::new();

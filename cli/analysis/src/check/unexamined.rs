@@ -1,4 +1,4 @@
-//! What `check` could not examine, and why. Its last line says so.
+//! Describes what `check` could not examine and why, for the last line of its output.
 
 use super::rules::Entry;
 use collector::read::ProcessStatus;
@@ -6,12 +6,12 @@ use model::{Loss, Process, Trace, names};
 use std::collections::BTreeSet;
 use terminal::units;
 
-/// A reason for which a rule gives no verdict on a call.
+/// Why a rule could not examine a call.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gap {
     UnrecordedWait,
     ForgottenOrder,
-    /// With the limit.
+    /// The number is the limit that was exceeded.
     ManyUses(usize),
     ManyUserEvents,
     UnknownMemory,
@@ -54,7 +54,7 @@ impl Gap {
     }
 }
 
-/// What the trace itself keeps these rules from seeing.
+/// Describes what the rules could not examine because the trace is incomplete.
 pub(super) fn of_trace(trace: &Trace, rules: &[&Entry], losses: &[Loss]) -> Vec<String> {
     let mut all = Vec::new();
     let processes = || trace.processes.iter().map(AsRef::as_ref);

@@ -14,7 +14,7 @@ pub struct PeakMemory {
     pub change_percent: Option<f64>,
     pub noise_bytes: u64,
     pub regression: bool,
-    /// It has grown by more than the limit, but not by more than the runs differ.
+    /// Peak memory has grown by more than the limit, but within the variation between runs.
     pub undecided: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What changed between two versions, and whether that is more than noise.
+//! Compares the runs of two versions, and decides whether each change is larger than the noise.
 
 mod memory;
 mod noise;
@@ -20,13 +20,13 @@ use std::sync::Arc;
 use terminal::units;
 use validity::Validity;
 
-/// No smaller change counts: in a row that shows its spread, and in one that does not.
+/// The smallest change that counts: in a row whose spread is known, and in one whose spread is not.
 const LEAST_NS: [u64; 2] = [100_000, 1_000_000];
 
-/// Nor does one below this share of the time on the devices, or of the wall time for a function.
+/// The smallest change that counts, as a share of the device time or, for a function, of the wall time.
 const LEAST_SHARE: [f64; 2] = [0.01, 0.05];
 
-/// The runs a side to begin with, before their spread is known.
+/// The number of runs of each version to recommend while their spread is unknown.
 const FIRST_GUESS: u64 = 5;
 
 /// What a row is about.
@@ -40,7 +40,7 @@ pub enum Group {
     Memory,
 }
 
-/// What `--fail-over` makes of a comparison.
+/// The result of the gate, `--fail-over`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
@@ -65,7 +65,7 @@ pub enum Verdict {
     Untimed,
 }
 
-/// The names of the fields are keys of `diff --json`.
+/// One row of `diff`. The names of the fields are keys of `diff --json`.
 #[derive(Serialize)]
 pub struct Row {
     pub group: Group,
@@ -77,12 +77,13 @@ pub struct Row {
     /// The largest change that would count as noise.
     pub noise_ns: u64,
     pub verdict: Verdict,
-    /// It is slower by more than `--fail-over` allows.
+    /// The row is slower by more than `--fail-over` allows.
     pub regression: bool,
-    /// It may be, but the noise is too large to tell. Then so many runs a side would probably do.
+    /// Noise may hide a regression. `runs_needed` then estimates the runs of each version that would
+    /// decide it.
     pub inconclusive: bool,
     pub runs_needed: Option<u64>,
-    /// It is inconclusive, and its measured change is over the limit.
+    /// The row is inconclusive, and its measured change is over the limit.
     pub undecided: bool,
 }
 
@@ -92,23 +93,23 @@ pub struct Comparison {
     pub rows: Vec<Row>,
     pub regressions: usize,
     pub caveats: Vec<String>,
-    /// The old ones, and the new.
+    /// The number of old runs and of new runs.
     pub runs: [usize; 2],
     /// No row is a regression, but some may be.
     pub inconclusive: bool,
     pub runs_needed: Option<u64>,
     pub peak_memory: PeakMemory,
-    /// None without a limit.
+    /// None without `--fail-over`.
     pub outcome: Option<Outcome>,
     /// The reasons for [`Outcome::Failure`], and for [`Outcome::Invalid`].
     pub failures: Vec<String>,
     pub obstacles: Vec<String>,
 }
 
-/// Which changes are regressions.
+/// Defines which changes count as regressions.
 pub struct Gate<'a> {
     pub percent: Option<f64>,
-    /// All groups of times, if it is empty.
+    /// The groups of `--fail-on`. If it is empty, all groups except memory count.
     pub groups: &'a [Group],
 }
 
@@ -120,7 +121,7 @@ impl Gate<'_> {
     }
 }
 
-/// How many nanoseconds whole groups have gained.
+/// By how many nanoseconds the totals of whole groups have grown.
 #[derive(Clone, Copy)]
 struct Growth {
     functions: u64,
@@ -162,7 +163,8 @@ fn compare(
         Some(1..) => Verdict::Slower,
         Some(_) => Verdict::Faster,
     };
-    // Waiting moves between functions, and on a CPU the cost of a cold cache between kernels and transfers.
+    // Time can move between rows without any slowdown: waiting moves between functions, and on a CPU the
+    // cost of a cold cache moves between kernels and transfers.
     let half = change_ns.unwrap_or(0).unsigned_abs() / 2;
     // A renamed kernel, or a read that has become a map, shows only in its group's sum.
     let judged_as = match (group, &**name) {
@@ -207,7 +209,7 @@ fn compare(
     }
 }
 
-/// A sentence on a kernel whose total hides that its launches are slower, because there are fewer.
+/// A note on a kernel whose launches are slower but fewer, so that its total hides the slowdown.
 fn fewer_launches(row: &Row, limit: f64) -> Option<String> {
     let (old, new) = row.old.zip(row.new).filter(|_| row.group == Group::Kernel)?;
     let each = |it: Measure| it.total_ns?.checked_div(it.count);
@@ -224,7 +226,7 @@ fn fewer_launches(row: &Row, limit: f64) -> Option<String> {
 impl Comparison {
     pub fn of(versions: [&Side; 2], asked: &Gate) -> Self {
         let mut validity = Validity::of(versions, asked);
-        // No row is blamed or cleared by runs that cannot be judged.
+        // If a run cannot be judged, no row passes or fails.
         let gate = &Gate { percent: asked.percent.filter(|_| validity.is_sound()), ..*asked };
         let [old, new] = versions.map(|it| &it.profile);
         let of = |groups: &[Group]| new.sum(groups).saturating_sub(old.sum(groups));
@@ -255,7 +257,8 @@ impl Comparison {
             rows.iter().filter(|row| row.regression).count() + usize::from(peak_memory.regression);
         let limit = gate.limit(Group::Kernel);
         let hidden = rows.iter().filter_map(|row| fewer_launches(row, limit?));
-        // Fewer and longer launches may be batching, but a slower program also fits fewer into a fixed time.
+        // Fewer, longer launches may be intended. But in a window of fixed length they may also mean a
+        // slower program.
         if regressions == 0 && versions[1].runs.iter().any(|run| run.is_cut_by_time) {
             let advice = "the windows hold different work, so choose them with --range";
             validity.obstacles.extend(hidden.map(|it| format!("{it}: {advice}")));

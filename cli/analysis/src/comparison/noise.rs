@@ -1,5 +1,5 @@
-//! How much each total of one run could differ in another run of the same program, judged from the
-//! spread within this one. `docs/diff.md` gives the reasons.
+//! Estimates how much each total would differ in another run of the same program, from the spread of the
+//! durations within this run. `docs/diff.md` gives the formulas.
 
 use super::Group;
 use crate::distribution::Distribution;
@@ -7,23 +7,24 @@ use model::{TraceItem, Work};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// Fewer durations than this show no spread.
+/// The fewest durations from which a spread is estimated.
 pub const ENOUGH: u64 = 5;
 
-/// Of a total without a spread: on a device, and on the host, where caches and loading weigh in.
+/// The assumed relative noise of a total with too few durations: on a device, and on the host, where
+/// caches and loading add variation.
 const UNSEEN: [f64; 2] = [0.25, 0.5];
 
-/// Of any total, for clocks and temperatures that differ between runs.
+/// The relative noise that every total has, from clock speeds and temperatures that differ between runs.
 const DRIFT: f64 = 0.01;
 
-/// Of the part of a total that is estimated from a sample.
+/// The relative noise of the part of a total that is estimated from a sample.
 const SAMPLING: f64 = 0.03;
 
 #[derive(Default)]
 pub struct Noise {
     /// By row: the time of the commands that were not in the sample.
     estimates: FxHashMap<(Group, Arc<str>), f64>,
-    /// Commands go by their size too, to the power of two: more work is no noise.
+    /// Commands are grouped by size too, to a power of two, so that different sizes do not look like noise.
     commands: FxHashMap<(Group, Arc<str>, u32), Distribution>,
     /// By process and function.
     calls: FxHashMap<(usize, usize), (Arc<str>, Distribution)>,
@@ -36,7 +37,7 @@ fn of(durations: &Distribution, unseen: f64) -> f64 {
     }
     let [lower, median, upper] =
         [0.25, 0.5, 0.75].map(|at| durations.quantile(at).unwrap_or(0) as f64);
-    // A wider spread than that is in the work, and will be there in every run.
+    // A wider spread than `unseen` comes from the workload itself, and would recur in every run.
     (count * (upper - lower) / 2.0 + (total - count * median).abs() + DRIFT * total)
         .min(unseen * total)
 }

@@ -1,4 +1,4 @@
-//! One trace, reduced to the totals that are compared.
+//! Reduces one trace to the totals that `diff` compares.
 
 use super::Group;
 use super::noise::Noise;
@@ -19,7 +19,7 @@ pub const DEVICE: &str = "device time";
 pub const KERNELS: &str = "kernel time";
 pub const TRANSFERS: &str = "transfer time";
 
-/// The noise of the time between calls, which is one measurement.
+/// The assumed relative noise of the time between calls, which is a single measurement.
 const BETWEEN_CALLS: f64 = 0.05;
 
 /// One row of one trace.
@@ -44,13 +44,13 @@ impl Measure {
 pub struct Profile {
     pub rows: BTreeMap<(Group, Arc<str>), Measure>,
     pub devices: BTreeSet<Arc<str>>,
-    /// Why its figures may mislead.
+    /// Reasons why this run's figures may mislead.
     pub caveats: Vec<&'static str>,
     pub losses: Vec<Loss>,
     pub peak_memory: u64,
     pub path: PathBuf,
     pub is_windowed: bool,
-    /// Its window is given by times alone, and not by a range.
+    /// The window is defined only by `--since` and `--until`, and not by a range.
     pub is_cut_by_time: bool,
     pub(super) completeness: Completeness,
 }

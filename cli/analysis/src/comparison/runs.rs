@@ -8,7 +8,7 @@ pub type Key = (Group, Arc<str>);
 
 /// The runs of one version.
 pub struct Side {
-    /// Each row has its median.
+    /// The median of each row over the runs.
     pub profile: Profile,
     pub runs: Vec<Profile>,
 }
@@ -19,7 +19,7 @@ pub fn median(all: &[u64]) -> Option<u64> {
     Some(all.get(all.len() / 2)?.midpoint(all[(all.len() - 1) / 2]))
 }
 
-/// A row in each run. A run that lacks it spent no time on it.
+/// A row's value in each run. A run that lacks the row counts as zero.
 fn measures<'a>(runs: &'a [Profile], key: &'a Key) -> impl Iterator<Item = Measure> {
     let absent = Measure { total_ns: Some(0), ..Measure::default() };
     runs.iter().map(move |run| run.rows.get(key).copied().unwrap_or(absent))

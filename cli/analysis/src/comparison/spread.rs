@@ -1,27 +1,27 @@
-//! Judges noise by the spread between the runs of each version.
+//! Estimates noise from the spread between the runs of each version.
 //!
-//! A disturbance multiplies a time, so the spread is taken of logarithms. Otherwise a version that is
-//! five times slower would bring five times the noise, and hide in it.
+//! Disturbances multiply a time, so the spread is computed on logarithms. Otherwise a version that is
+//! five times slower would have five times the noise, which could hide the slowdown.
 
 use super::runs::median;
 
-/// So many standard errors count as noise, and this many more for each degree of freedom that is all
-/// there is, as with Student's t.
+/// Noise is `ERRORS.0 + ERRORS.1 / degrees of freedom` standard errors, which approximates Student's t.
 const ERRORS: (f64, f64) = (2.5, 6.0);
 
-/// A median varies this much more than a mean, and leaving out the largest deviation hides this much.
+/// Two corrections: a median varies more than a mean, and dropping the largest deviation understates the
+/// spread.
 const WIDENING: f64 = 1.25 * 1.15;
 
 /// A change is beyond noise if most runs of one version take this many times as long as any of the other.
 const PLAIN_RATIO: f64 = 2.0;
 
-/// It is added to each total, so that a run which lacks a row has a logarithm too.
+/// Nanoseconds added to each total, so that a total of zero has a logarithm.
 const OFFSET: f64 = 1000.0;
 
 pub struct Spread {
     /// The largest difference between the medians that chance explains.
     pub noise: u64,
-    /// Whether there were enough runs to do without the estimate from within them.
+    /// Whether there were enough runs to measure the spread, instead of estimating it from within each run.
     pub is_measured: bool,
 }
 
@@ -44,8 +44,8 @@ fn chance(sides: [&[u64]; 2], medians: [u64; 2]) -> Option<f64> {
     Some((ERRORS.0 + ERRORS.1 / freedom) * WIDENING * deviation * weight.sqrt())
 }
 
-/// The total that most of the `slow` runs exceed, if they are plainly apart from all `fast` ones. The
-/// slow runs' own spread does not count, because a regression may itself be uneven.
+/// A total that most `slow` runs exceed and that is far above all `fast` runs, if there is one. The
+/// spread of the slow runs is ignored, because a regression may itself be uneven.
 fn plain_bound(fast: &[u64], slow: &[u64]) -> Option<f64> {
     let (least, most) = (*fast.iter().min()? as f64, *fast.iter().max()? as f64);
     let bound = most * PLAIN_RATIO.max((most + OFFSET) / (least + OFFSET));
@@ -54,7 +54,7 @@ fn plain_bound(fast: &[u64], slow: &[u64]) -> Option<f64> {
 }
 
 impl Spread {
-    /// Of the old and the new totals. `within_runs` is the noise that single runs suggest.
+    /// `sides` are the old and the new totals. `within_runs` is the noise as estimated from single runs.
     pub fn of(sides @ [old, new]: [&[u64]; 2], within_runs: u64) -> Self {
         let [Some(before), Some(after)] = sides.map(median) else {
             return Self { noise: within_runs, is_measured: false };

@@ -1,4 +1,4 @@
-//! The gate's two kinds of error, counted on seeded samples whose true change is known.
+//! Counts the gate's false alarms and missed regressions, on seeded samples whose true change is known.
 
 use super::*;
 

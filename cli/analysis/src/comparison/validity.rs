@@ -1,4 +1,4 @@
-//! Whether runs can be compared. A run that did less than its work would otherwise pass for a fast one.
+//! Decides whether runs can be compared. A run that did only part of its work would look like a fast one.
 
 use super::{Gate, Group, Profile, Side};
 use collector::format::metadata::{Omission, Run};
@@ -7,7 +7,7 @@ use model::{Trace, TraceItem, Untimed, Work, names};
 use std::collections::{BTreeMap, BTreeSet};
 use terminal::units;
 
-/// The signals with which a user, a terminal, a scheduler or a closed pipe stops a sound program.
+/// The signals with which a user, a terminal, a scheduler or a closed pipe stops a healthy program.
 const STOPPING_SIGNALS: [i32; 8] = [
     libc::SIGHUP,
     libc::SIGINT,
@@ -25,7 +25,7 @@ const TIMED_OUT: i32 = 124;
 /// A shell exits with this plus the signal that ended its command.
 const SHELL_SIGNAL_BASE: i32 = 128;
 
-/// This share of a group's commands may lack times, as those do that are in flight at exit.
+/// The share of a group's commands that may lack times, as those in flight at exit do.
 const UNTIMED_SHARE: f64 = 0.01;
 
 /// How an application ended.
@@ -60,7 +60,7 @@ impl Ending {
     }
 }
 
-/// What a trace says of how completely its run was made and recorded.
+/// Whether a run did all its work and was recorded completely, as far as its trace shows.
 #[derive(Default)]
 pub struct Completeness {
     ending: Ending,
@@ -73,7 +73,8 @@ pub struct Completeness {
     filters: BTreeSet<String>,
     /// The enqueues that were refused, and the commands that ended with an error.
     failed_commands: u64,
-    /// The commands that lack times although they were not left out of a sample, and one's reason.
+    /// By group: the number of commands that lack times for a reason other than sampling, and the first
+    /// reason.
     untimed: BTreeMap<Group, (u64, String)>,
 }
 
@@ -132,8 +133,8 @@ fn lack_of_times(run: &Profile, group: Group, noun: &str) -> Option<String> {
     }
 }
 
-/// Why one of `all` runs cannot be judged, if it cannot. What every run has in common is the program's
-/// or the user's habit, such as an exit status of 1 or a filter.
+/// Why a run cannot be judged, if it cannot. Something that `all` runs have in common, such as an exit
+/// status of 1 or a filter, is taken to be intended.
 fn obstacle(run: &Profile, all: &[&Profile], gate: &Gate) -> Option<String> {
     let own = &run.completeness;
     let another =
@@ -183,7 +184,7 @@ fn obstacle(run: &Profile, all: &[&Profile], gate: &Gate) -> Option<String> {
     )
 }
 
-/// Sentences on the runs that keep a gate from passing, whatever their times are.
+/// The reasons, as sentences, why the gate cannot pass whatever the times are.
 #[derive(Default)]
 pub struct Validity {
     /// The new runs that crashed or failed in a way that no old run did.

@@ -1,4 +1,4 @@
-//! What an explanation rests on, where that matters for this trace.
+//! Writes the notes on the assumptions that affect this trace's explanation.
 
 use super::path::{Kind, Row};
 use crate::schedule::critical_path::Part;
@@ -6,7 +6,7 @@ use crate::schedule::{Activity, Schedule};
 use crate::summary::Summary;
 use terminal::units;
 
-/// A kernel that is ready, and then waits so long for an idle device, is probably being compiled.
+/// A kernel that is ready, and then waits this long on an idle device, is probably being compiled.
 const COMPILING: u64 = 20_000_000;
 
 fn late_starts(schedule: &Schedule, path: &[Row], wall_ns: u64) -> Option<String> {

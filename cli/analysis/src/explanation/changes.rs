@@ -1,4 +1,5 @@
-//! The changes that would gain most: `check`'s advice, and halving what leads the critical path.
+//! Ranks the changes that would save most: `check`'s advice, and halving the largest parts of the
+//! critical path.
 
 use super::path::{Kind, Row};
 use crate::check::finding::{Report, Severity};
@@ -11,17 +12,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use terminal::units;
 
-/// What has a smaller share of the path is not tried.
+/// Parts with a smaller share of the critical path are not simulated.
 const LEAST_SHARE: f64 = 0.005;
 
-/// A smaller transfer takes as long with half its bytes.
+/// Halving a smaller transfer saves no time.
 const LARGE_TRANSFER: u64 = 1 << 16;
 
-/// Advice says how to gain its saving, so it goes before a change that gains up to so many times
-/// as much from the same calls or commands.
+/// Advice comes with a concrete fix, so it is preferred to a general change of the same calls or commands
+/// unless that saves more than this factor times as much.
 const ADVICE_FIRST: f64 = 1.25;
 
-/// The names of the fields are keys of `explain --json`.
+/// A suggested change. The names of the fields are keys of `explain --json`.
 #[derive(Serialize)]
 pub struct Change {
     pub description: String,
@@ -29,17 +30,17 @@ pub struct Change {
     pub location: Option<String>,
     /// An estimate of the wall time that it alone would save.
     pub saving_ns: u64,
-    /// The least and the most, where one figure would claim too much.
+    /// The low and the high end of the saving, if that is too uncertain for one figure.
     pub saving_range_ns: Option<[u64; 2]>,
-    /// The rule of `check` that it comes from, or the `--what-if` that tries other factors.
+    /// The rule of `check` that suggests it, or else the `--what-if` argument that simulates it.
     pub rule: Option<&'static str>,
     pub what_if: Option<String>,
     pub place: String,
-    /// How many further places it is about.
+    /// The number of further locations that the change affects.
     pub other_places: usize,
     #[serde(skip)]
     pub site: Option<Site>,
-    /// The sources whose time it takes away.
+    /// The task sources whose time the change removes.
     #[serde(skip)]
     subject: Vec<u32>,
 }
@@ -97,13 +98,14 @@ fn of_row(row: &Row) -> Option<Change> {
     })
 }
 
-/// The changes that the path suggests, and their scenarios. Its largest row gives each its place.
+/// The changes that the critical path suggests, each with its scenario. A change is located at its
+/// largest row.
 pub fn to_try(schedule: &Schedule, path: &[Row]) -> (Vec<Change>, Vec<Scenario>) {
     let untraced = path.iter().filter(|row| row.kind != Kind::Tracer).map(|row| row.total_ns);
     let least = (LEAST_SHARE * untraced.sum::<u64>() as f64) as u64;
     let (mut groups, mut positions) = (Vec::<(Change, Vec<&Row>)>::new(), FxHashMap::default());
     for (row, change) in path.iter().filter_map(|row| Some((row, of_row(row)?))) {
-        // The many small stretches of the host's code are no one change.
+        // Small pieces of host code at different lines cannot be sped up by one change, so they are skipped.
         if change.what_if.is_some() || row.total_ns >= least {
             let position = *positions.entry(change.description.clone()).or_insert(groups.len());
             groups.extend((position == groups.len()).then_some((change, Vec::new())));
@@ -135,7 +137,7 @@ pub fn to_try(schedule: &Schedule, path: &[Row]) -> (Vec<Change>, Vec<Scenario>)
     groups.into_iter().map(scheduled).unzip()
 }
 
-/// The largest saving first, and none that a better one has made already. `report` has been priced.
+/// Sorts the changes by saving, and drops those that a better one covers. `report` must have its savings.
 pub fn rank(
     pricing: &Pricing,
     report: &Report,

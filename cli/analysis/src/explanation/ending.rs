@@ -1,4 +1,4 @@
-//! What the last stretch of a process went to, if it left something unfinished.
+//! Describes how the last part of a process's time was spent, if the process left something unfinished.
 
 use super::path::Kind;
 use crate::{endings, processes};
@@ -9,12 +9,12 @@ use std::sync::Arc;
 use terminal::units;
 
 pub struct Stop {
-    /// As in a row of the critical path.
+    /// These four fields go into a row of the critical path.
     pub kind: Kind,
     pub name: Option<Arc<str>>,
     pub what: String,
     pub site: Option<Site>,
-    /// For the verdict.
+    /// The sentence for the verdict.
     pub sentence: String,
 }
 
@@ -23,7 +23,8 @@ fn listed(kernels: &[Arc<Node>]) -> String {
 }
 
 impl Stop {
-    /// The host was waiting for these kernels. Of several, the trace does not say which was running.
+    /// Attributes the time to the kernels that the host was waiting for. The trace does not show which
+    /// one was running.
     fn in_kernels(kernels: &[Arc<Node>], sentence: String) -> Self {
         let only = endings::only_kernel(kernels);
         let what = match only {
@@ -34,7 +35,7 @@ impl Stop {
         Self { kind: Kind::Kernel, name, what, site, sentence }
     }
 
-    /// `polls` says that it was asking for an event's status in vain.
+    /// `polls` is true if the process ended while it was polling an unfinished event.
     pub fn of(process: &processes::Row, is_running: bool, polls: bool) -> Option<Self> {
         let (ending, end) = (&process.ending, process.ending.end?);
         let Some(call) = ending.stuck_call() else {

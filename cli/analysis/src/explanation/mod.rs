@@ -1,4 +1,4 @@
-//! What bounds a run, and what a change would gain. `docs/explain.md` has the model.
+//! Finds what limits a run's speed, and what a change would save. `docs/explain.md` describes the model.
 
 mod caveats;
 pub mod changes;
@@ -27,15 +27,16 @@ use path::{Kind, Parts, Row};
 use serde::Serialize;
 use terminal::Progress;
 
-/// The names of the fields are keys of `explain --json`.
+/// The result of `explain`. The names of the fields are keys of `explain --json`.
 #[derive(Serialize)]
 pub struct Explanation {
     pub wall_ns: u64,
     pub verdict: String,
-    /// The kind with the most time on the path, in all and in the steady loop.
+    /// The kind with the most time on the path: in the whole run, and in the steady loop.
     pub bound_by: Option<Kind>,
     pub steady_bound_by: Option<Kind>,
-    /// Each by itself, the longest first, if there are several and they are no job.
+    /// A verdict for each process, the longest first, if there are several and they are not the ranks of
+    /// a job.
     pub processes: Vec<verdict::Process>,
     pub phases: Vec<Phase>,
     pub critical_path: Vec<Row>,
@@ -43,9 +44,9 @@ pub struct Explanation {
     pub changes: Vec<Change>,
     pub what_if: Vec<String>,
     pub predicted_ns: Option<u64>,
-    /// The same, or else the wall time, less the tracer's own work.
+    /// `predicted_ns`, or the wall time if there is none, minus the tracer's overhead.
     pub untraced_ns: u64,
-    /// In a job, the slowest, whose path this is.
+    /// In a job, the slowest rank, whose critical path this is.
     pub rank: Option<u32>,
     pub window: Option<Description>,
     pub errors: usize,
@@ -55,10 +56,10 @@ pub struct Explanation {
     pub stretches: Vec<(usize, u64, u64)>,
 }
 
-/// All that one pass over a trace gives.
+/// The results of one pass over a trace.
 pub struct Pass {
     pub summary: Summary,
-    /// Its advice is not priced yet, and its findings list no objects.
+    /// The savings of its advice are not simulated yet, and its findings list no objects.
     pub report: Report,
     pub schedule: Schedule,
 }
@@ -145,7 +146,7 @@ impl Paths {
 }
 
 impl Explanation {
-    /// It also prices the report's advice.
+    /// Explains a run, and fills in the savings of the advice in `report`.
     pub fn of(
         trace: &Trace,
         summary: &Summary,
@@ -188,7 +189,7 @@ impl Explanation {
 }
 
 impl Pass {
-    /// `other` sees each item too, and whether a rule has just found something new.
+    /// `other` is given each item too, with whether that item caused a new finding.
     pub fn over(
         trace: &Trace,
         window: &Window,

@@ -1,4 +1,4 @@
-//! The critical path as rows: its parts, with those of one line and one sort together.
+//! Turns the critical path into rows, by merging the parts that have the same line and kind.
 
 use super::ending::Stop;
 use crate::schedule::critical_path::{Part, Path};
@@ -10,17 +10,17 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// What time on the path went to.
+/// What a part of the critical path was spent on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Kernel,
     Transfer,
-    /// A marker, for example.
+    /// A command that is neither a kernel nor a transfer, such as a marker.
     Command,
     Build,
     Call,
-    /// A command could have started, or a wait have returned.
+    /// Idle time between a command becoming ready and starting, or between its end and the wait's return.
     Latency,
     /// The application's own code.
     Host,
@@ -41,7 +41,7 @@ impl Kind {
         }
     }
 
-    /// As in "bound by …".
+    /// The words that follow "bound by" in the verdict.
     pub fn words(self) -> &'static str {
         match self {
             Self::Kernel => "kernels",
@@ -58,25 +58,25 @@ impl Kind {
     }
 }
 
-/// The names of the fields are keys of `explain --json`.
+/// One row of the critical path. The names of the fields are keys of `explain --json`.
 #[derive(Clone, Serialize)]
 pub struct Row {
     pub kind: Kind,
-    /// A kernel's, a type of command's or a function's. For the host's code, that of the call after it.
+    /// The name of the kernel, command type or function. For host code, the name of the call after it.
     pub name: Option<Arc<str>>,
     pub location: Option<String>,
     pub total_ns: u64,
-    /// The part of that which lies in the steady loop.
+    /// The part of `total_ns` that lies in the steady loop.
     pub steady_ns: u64,
     pub count: u64,
     /// For the host's code: the line of the call before it.
     pub after: Option<String>,
-    /// For a command: its first program, and the work-items or bytes of the first.
+    /// For a command: the program, and the work-items or bytes, of the first such command.
     pub program: Option<Object>,
     pub size: Option<u64>,
-    /// It is the time until its process ended: in a call or a kernel that never did, for example.
+    /// The row is the time up to the end of its process, such as a call or a kernel that never finished.
     pub unfinished: bool,
-    /// The same in words.
+    /// The row's description and location, as the text output shows them.
     pub what: String,
     pub place: String,
     #[serde(skip)]
@@ -85,10 +85,10 @@ pub struct Row {
     pub parts: Vec<Part>,
 }
 
-/// Puts the parts of paths into words.
+/// Classifies and names the parts of a path.
 pub struct Parts<'a> {
     pub schedule: &'a Schedule,
-    /// By process.
+    /// What each process left unfinished, by process index.
     pub stops: FxHashMap<usize, Stop>,
 }
 
@@ -106,7 +106,7 @@ impl Parts<'_> {
         }
     }
 
-    /// The kinds of a path, with their time in the window, and then in the loop. The largest is first.
+    /// The total time of each kind on a path, largest first: within the window, and within the loop.
     pub fn by_kind(&self, path: &Path) -> [Vec<(Kind, u64)>; 2] {
         [0, 1].map(|within| {
             let mut sums = BTreeMap::<_, u64>::new();
@@ -181,7 +181,8 @@ fn row(parts: &Parts, part: Part) -> (Row, Option<(u64, u32)>) {
     (row, variant)
 }
 
-/// `parts` have their count, and their nanoseconds in all and in the loop. The largest comes first.
+/// Merges parts into rows, the largest first. Each part has its count, and its nanoseconds in all and in
+/// the loop.
 fn merged(names: &Parts, parts: impl Iterator<Item = (Part, u64, [u64; 2])>) -> Vec<Row> {
     let (mut parts, mut rows) = (parts.collect::<Vec<_>>(), BTreeMap::new());
     parts.sort_unstable();
@@ -208,7 +209,7 @@ pub fn on(parts: &Parts, path: &Path) -> Vec<Row> {
     merged(parts, path.parts.iter().map(|(part, share)| (*part, share.count, share.time)))
 }
 
-/// Each stretch, with the position of its row.
+/// The path's intervals in time order, each with the position of its row.
 pub fn in_time(rows: &[Row], path: &Path) -> Vec<(usize, u64, u64)> {
     let parts =
         rows.iter().enumerate().flat_map(|(at, row)| row.parts.iter().map(move |part| (part, at)));
@@ -217,7 +218,7 @@ pub fn in_time(rows: &[Row], path: &Path) -> Vec<(usize, u64, u64)> {
     stretches.filter_map(|(part, [from, to])| Some((*positions.get(part)?, *from, *to))).collect()
 }
 
-/// What ran beside the path.
+/// The rows for the kernels, transfers and builds that are off the path.
 pub fn off(parts: &Parts, path: &Path) -> Vec<Row> {
     let (schedule, off) = (parts.schedule, parts.schedule.off_the_path(path));
     merged(

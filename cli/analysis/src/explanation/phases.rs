@@ -1,4 +1,4 @@
-//! The table of phases: the stretches around the loop, and the marked ranges.
+//! Builds the table of phases: start-up, the loop, shutdown and the marked ranges.
 
 use crate::distribution::share;
 use crate::summary::Summary;
@@ -10,22 +10,22 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub struct Phase {
     pub name: String,
-    /// `start-up`, `steady`, `shutdown`, `other_processes` outside the life of the one with the
-    /// loop, `run` where there is no loop, or `range`.
+    /// `start-up`, `steady`, `shutdown` or `range`. It is `run` if there is no loop, and
+    /// `other_processes` for the time before and after the process that has the loop.
     pub kind: &'static str,
     /// Null for ranges.
     pub start_ns: Option<Time>,
     pub end_ns: Option<Time>,
     pub total_ns: u64,
-    /// Those of the loop, or the number of ranges.
+    /// The number of steps of the loop, or the number of ranges.
     pub steps: Option<u64>,
     pub median_step_ns: Option<u64>,
     pub slowest_step_ns: Option<u64>,
-    /// Of the time that the loop would take untraced.
+    /// The device's busy time, as a share of the time that the loop would take untraced.
     pub busy_share: Option<f64>,
 }
 
-/// `tracer` is the time of the loop that it would not have taken untraced.
+/// `tracer` is the time that tracing added to the loop.
 pub fn of(summary: &Summary, window: &Window, tracer: u64) -> Vec<Phase> {
     let stretch = |kind: &'static str, start: Time, end: Time| {
         let [start, end] = window.bounds(start, end).unwrap_or([start; 2]);

@@ -1,18 +1,17 @@
-//! Says what bounds a run, its loop, and each of its processes.
+//! Writes the sentences that name the bottleneck of a run, of its loop and of each process.
 
 use super::path::Kind;
 use crate::distribution::share;
 use serde::Serialize;
 use terminal::units;
 
-/// A loop, or the untraced run, that takes more of the time than this needs no words of its own.
+/// A loop, or the untraced run, gets no sentence of its own if it takes more than this share of the time.
 const NEARLY_ALL: f64 = 0.95;
 
 /// Kinds with their nanoseconds, the largest first.
 pub type Kinds = Vec<(Kind, u64)>;
 
-/// One of several processes, by its own critical path. The names of the fields are keys of
-/// `explain --json`.
+/// The verdict on one of several processes. The names of the fields are keys of `explain --json`.
 #[derive(Serialize)]
 pub struct Process {
     pub pid: u32,
@@ -27,12 +26,12 @@ pub fn total(kinds: &Kinds) -> u64 {
     kinds.iter().map(|(_, time)| time).sum()
 }
 
-/// The tracer's part.
+/// The time that is attributed to the tracer.
 pub fn of_tracer(kinds: &Kinds) -> u64 {
     kinds.iter().find(|(kind, _)| *kind == Kind::Tracer).map_or(0, |(_, time)| *time)
 }
 
-/// The kinds of the untraced run.
+/// The kinds without the tracer, unless there is nothing else.
 fn untraced(kinds: &Kinds) -> impl Iterator<Item = &(Kind, u64)> {
     kinds.iter().filter(|(kind, _)| *kind != Kind::Tracer || kinds.len() == 1)
 }

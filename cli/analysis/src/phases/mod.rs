@@ -1,7 +1,8 @@
 //! Finds a process's steady loop without markers, in one pass.
 //!
-//! Each line that enqueues a command gives a [`Series`]. The loop is the longest that any series
-//! keeps up, breaks aside, and a step is what most of the series that last as long agree on.
+//! Each line that enqueues commands gives a [`Series`] of times. The loop is the longest period for which
+//! any series repeats, not counting breaks. The number of steps is the one on which most of the
+//! long-lasting series agree.
 
 mod series;
 
@@ -16,17 +17,18 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-/// Fewer steps are no loop.
+/// The fewest steps that count as a loop.
 pub const LEAST_STEPS: u64 = 4;
 
-/// Commands are shown when their times were read, and are held until no earlier one can come. A
-/// command that never ends holds all later ones. Behind so many it is given up on.
+/// Commands arrive when their times were read, and are buffered until no earlier one can arrive. One that
+/// never ends would block all later ones, so at most this many are buffered.
 const MAX_HELD: usize = 1 << 19;
 
-/// A series has a vote if it lasts for this share of the longest.
+/// A series votes on the number of steps if it lasts at least this share of the longest series.
 const LASTING: f64 = 0.6;
 
-/// With equal votes, a command that comes up to so many times as often as another is part of its step.
+/// In a tied vote, a command that occurs up to this many times as often as another is part of the other's
+/// step.
 const WITHIN_A_STEP: u64 = 4;
 
 /// The loop. The names of the fields are keys of `summary --json`.
@@ -51,7 +53,7 @@ pub struct Steady {
     /// When its first command was enqueued.
     #[serde(skip)]
     pub first_enqueue: Time,
-    /// Its length, with each break counted as a usual step.
+    /// The loop's length, with each break counted as one median step.
     #[serde(skip)]
     pub without_breaks: u64,
 }
@@ -69,14 +71,14 @@ struct Key {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Occurrence {
     start: Time,
-    /// Its call, and that of the command before it in its queue.
+    /// The id of its enqueue call, and that of the previous command in its queue.
     call: u64,
     previous: Option<u64>,
     enqueued: Time,
     end: Time,
-    /// The position of its line.
+    /// Its position in `LoopFinder::lines`.
     line: u32,
-    /// For how long it kept its device busy, and whether it did so from its start to its end.
+    /// How long it kept its device busy, and whether `start` and `end` are measured device times.
     took: Option<u64>,
     is_placed: bool,
 }
@@ -84,11 +86,11 @@ struct Occurrence {
 /// The commands of one key.
 struct Line {
     key: Key,
-    /// None until the first has been taken.
+    /// None until the first command has been added.
     series: Option<Series>,
-    /// Once two have come in a row: the first of each such burst.
+    /// Once two commands have come back to back: the series of the first command of each burst.
     bursts: Option<Box<Series>>,
-    /// The call and the end of the latest.
+    /// The call id and the end of the latest command.
     call: u64,
     end: Time,
 }
@@ -111,7 +113,7 @@ pub struct LoopFinder {
 
 impl LoopFinder {
     pub fn add(&mut self, command: &Command) {
-        // A sample is timed on the device and the others on the host, which gives no one order.
+        // In a sampled run only some commands have device times, so use the enqueue times, which all have.
         let is_timed = command.process.recording.device_timing.is_some_and(|it| !it.sampled);
         let span = match command.times {
             _ if command.work == Work::Ordering => return,
@@ -169,8 +171,8 @@ impl LoopFinder {
         Some(())
     }
 
-    /// A step has each of the lines that come equally often. So where one of them runs several times
-    /// in a row, as for the planes of a video frame, each such burst is one step.
+    /// The series of bursts in `group`. A step contains every line of the group, so if one line runs
+    /// several times in a row, as for the planes of a video frame, each such burst is one step.
     fn bursts<'a>(&self, group: &[(&'a Key, Run, Time)]) -> Vec<(&'a Key, Run, Time)> {
         let has_several = group
             .iter()
@@ -188,7 +190,7 @@ impl LoopFinder {
         let runs = self.lines.iter().filter_map(|Line { key, series, end, .. }| {
             let series = series.as_ref()?;
             let run = series.run().filter(|run| run.count() >= LEAST_STEPS)?;
-            // The end is that of the last command, which may have been cut off.
+            // Use the last command's end, unless that command was trimmed off the steady part.
             let end = if run.last.index == series.last.index { *end } else { run.last.time };
             Some((key, run, end))
         });
@@ -206,7 +208,7 @@ impl LoopFinder {
         })?;
         let bursts = self.bursts(group);
         let group = if bursts.is_empty() { group } else { &bursts };
-        // Of the series that begin once the warming up is over, the first opens each step.
+        // Steps begin with the earliest of the series that start after the warm-up.
         let settled = group.iter().map(|(_, run, _)| run.first.time).max()?;
         let is_settled = |run: &Run| settled.since(run.first.time) <= run.median;
         let (key, run, _) =

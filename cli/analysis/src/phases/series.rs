@@ -1,23 +1,23 @@
-//! The moments at which one line's command came round, in fixed memory.
+//! Summarises the times at which one line's command recurs, in fixed memory.
 
 use crate::distribution::Distribution;
 use model::Time;
 use smallvec::SmallVec;
 
-/// So many of the longest steps are kept. A slow step that comes as often is part of the loop.
+/// How many of the longest steps are kept. Slow steps that occur this often are a regular part of the loop.
 const LONGEST: usize = 8;
 
-/// A step that takes so many times the usual is not steady.
+/// A step that takes more than this many times the usual time is a break in the loop.
 const BREAK: u64 = 3;
 
-/// One occurrence of the command.
+/// One occurrence of the command, which starts a step.
 #[derive(Clone, Copy)]
 pub struct Beat {
     /// How many came before it.
     pub index: u64,
     pub time: Time,
     pub enqueued: Time,
-    /// How long its device had been busy by then, and how many commands that had begun.
+    /// The device's total busy time so far, and the number of commands that it had started.
     pub busy: u64,
     pub commands: u64,
 }
@@ -27,7 +27,7 @@ pub struct Series {
     first: Beat,
     pub last: Beat,
     steps: Distribution,
-    /// Each by its start and its end, the longest first.
+    /// The longest steps, each as its start and its end, the longest first.
     longest: SmallVec<[[Beat; 2]; 1]>,
 }
 
@@ -37,7 +37,7 @@ pub struct Run {
     pub last: Beat,
     pub median: u64,
     pub slowest: [Beat; 2],
-    /// Its span, with each break counted as a usual step.
+    /// Its length, with each break counted as one median step.
     pub steady: u64,
 }
 
@@ -71,8 +71,8 @@ impl Series {
         }
     }
 
-    /// Leaves out a few steps at either end, if a longer pause parts them from the others: warming
-    /// up, or a last look at the result.
+    /// The steady part. It leaves out a few steps at either end if a long pause separates them from the
+    /// rest, such as a warm-up or a final read of the result.
     pub fn run(&self) -> Option<Run> {
         let (median, count) = (self.steps.median()?, self.last.index + 1);
         let recurring = self.longest.get(LONGEST - 1).map_or(0, length);

@@ -1,4 +1,4 @@
-//! The bytes of one block of the tape. Times are differences, so most numbers are short.
+//! Encodes and decodes one block of the tape. Times are stored as differences, so most numbers are short.
 
 use super::task::{Edge, Kind, Task, Why};
 use crate::temporary::{after, step};

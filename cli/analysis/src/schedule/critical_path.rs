@@ -1,7 +1,7 @@
-//! The critical path: from the task that ended last, always back to what let each task begin.
+//! Finds the critical path, by stepping back from the last task to whatever allowed each task to begin.
 //!
-//! It is the path of the untraced run, laid over the traced one. What the tasks on it took longer
-//! for being traced is the tracer's, so its parts still add up to the wall time.
+//! The path is that of the simulated untraced run, measured in the times of the traced run. The time that
+//! tracing added is attributed to the tracer, so the parts still add up to the wall time.
 
 use super::links::{Bindings, Link};
 use super::task::{Edge, Kind, Task, Why};
@@ -11,27 +11,27 @@ use anyhow::Result;
 use model::Time;
 use rustc_hash::FxHashMap;
 
-/// What a stretch of the path was spent on. The numbers are those of sources and of legs.
+/// What an interval of the path was spent on. The numbers identify task sources and host intervals.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Part {
-    /// A source's calls or commands.
+    /// A source's calls or commands were running.
     Running(u32),
-    /// A command could have started, or a wait have returned.
+    /// Idle time between a command becoming ready and starting, or between its end and the wait's return.
     Latency(u32),
-    /// A wait, for commands whose times are unknown.
+    /// A wait for commands whose times are unknown.
     Untimed(u32),
     Host(u32),
     ShortCalls(u32),
     Tracer,
-    /// The rank whose path this is had not begun, or had ended.
+    /// The time before the path's rank began, or after it ended.
     OtherRanks,
-    /// After the last task of this process: a call that never returned, for example.
+    /// The time after the last task of this process, such as a call that never returned.
     End(usize),
 }
 
-/// The stretch of a run that a path is sought through.
+/// The part of a run for which a critical path is wanted.
 pub struct Course {
-    /// The path ends in this one if it is given. Otherwise it ends with the last task of all.
+    /// The process in which the path ends. If it is none, the path ends with the last task of any process.
     pub process: Option<usize>,
     pub span: [Time; 2],
     /// The loop's part of the window, and the process whose loop it is.
@@ -40,7 +40,7 @@ pub struct Course {
 
 #[derive(Clone, Copy, Default)]
 pub struct Share {
-    /// Its stretches within the window.
+    /// The number of its intervals within the window.
     pub count: u64,
     /// Its nanoseconds within the window, and within the loop.
     pub time: [u64; 2],
@@ -49,20 +49,21 @@ pub struct Share {
 #[derive(Default)]
 pub struct Path {
     pub parts: FxHashMap<Part, Share>,
-    /// How often it passes from one thread to another on a guess.
+    /// How often the path moves to another thread on the basis of a guess.
     pub handovers: u64,
-    /// The path in time, from its end. In a long run each has the part that fills most of it.
+    /// The path's intervals, the latest first. In a long run each is labelled with the part that took
+    /// most of it.
     pub stretches: Vec<(Part, [u64; 2])>,
 }
 
-/// A run with more tasks has about so many stretches.
+/// The path of a run with more tasks than this is reduced to about this many intervals.
 const STRETCHES: u64 = 20_000;
 
-/// A tracer that takes a smaller share of the time is taken to leave the path where it is.
+/// If the tracer takes a smaller share of the time, it is assumed not to change the path.
 const SLIGHT: f64 = 0.01;
 
-/// A wait for estimated commands may take so many times the usual to return. Beyond that, it is
-/// the estimates that were too short.
+/// A wait for estimated commands may take up to this many times the usual time to return. Any more is
+/// attributed to the commands, whose estimates were too short.
 const SLOW_WAKE: u64 = 2;
 
 struct Walk<'a> {
@@ -71,23 +72,24 @@ struct Walk<'a> {
     schedule: &'a Schedule,
     window: &'a Window,
     course: &'a Course,
-    /// It may pass to other processes, and it is drawn.
+    /// Whether this is the path of the whole run, which may cross processes and is drawn in the report.
     is_of_the_run: bool,
     path: Path,
-    /// The position of the task at which it begins, and then the register that it goes to next.
+    /// The tape position of the task at which the walk begins, and the register of the task that it needs
+    /// next.
     last: Option<u64>,
     wanted: Option<u32>,
-    /// That of the task at hand.
+    /// The process of the current task.
     process: usize,
     /// All time after this is accounted for.
     now: u64,
-    /// The least length of a stretch, and the parts of the one that is not that long yet.
+    /// The minimum length of an interval, and the parts collected for the interval that is still too short.
     resolution: u64,
     mixed: Vec<(Part, u64)>,
 }
 
 impl Walk<'_> {
-    /// Gives the time back to `from` to a part.
+    /// Attributes the time from `from` to `self.now` to a part, and moves `self.now` back.
     fn spend(&mut self, part: Part, from: u64) {
         let from = from.max(self.course.span[0].0);
         if from < self.now {
@@ -118,12 +120,12 @@ impl Walk<'_> {
         }
     }
 
-    /// Gives a part so many nanoseconds, but none before `limit`.
+    /// Attributes up to `length` nanoseconds to a part, but none before `limit`.
     fn spend_up_to(&mut self, part: Part, length: u64, limit: u64) {
         self.spend(part, self.now.saturating_sub(length).max(limit));
     }
 
-    /// Returns the edge over which the path came to the task.
+    /// Attributes a task's time. Returns the edge by which the path reached the task.
     fn pass(&mut self, position: u64, task: &Task, edges: &[Edge]) -> Option<Edge> {
         let (source, links) = (task.source, &mut self.links);
         let last = self.schedule.link(task, edges, links);
@@ -161,7 +163,7 @@ impl Walk<'_> {
                 self.spend(Part::Host(task.leg), resumed);
             }
         }
-        // If something else held the task up in the real run, then only the tracer made that so late.
+        // If the task started even later in the real run, the tracer caused that delay.
         self.spend(Part::Tracer, released);
         binding.map(|it| it.edge)
     }
@@ -186,8 +188,8 @@ impl Walk<'_> {
 }
 
 impl Schedule {
-    /// The path of the run, and that of each of `processes` by itself. The parts of each add up to
-    /// its course's part of the window.
+    /// The path of the whole run, and a separate path for each of `processes`. The parts of each path add
+    /// up to the time that its scope has in the window.
     pub fn critical_paths(
         &self,
         window: &Window,

@@ -1,4 +1,4 @@
-//! What a device was seen to do: whether it runs commands at once, and its usual delays.
+//! Learns from the trace whether a device runs commands concurrently, and what its usual delays are.
 
 use super::task::{Edge, Point, Task, Why};
 use crate::distribution::Distribution;
@@ -7,22 +7,22 @@ use model::{Device, Object};
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// Commands run at once if this share of their time overlaps. Less is the clocks' error.
+/// A device is concurrent if more than this share of its commands' time overlaps. Less may be clock error.
 const CONCURRENT: f64 = 0.05;
 
-/// A command waited for its device if it was ready for so long, and for so many times the delay with
-/// which it then followed another.
+/// A command waited for its device if it was ready for at least `HELD` nanoseconds, and for `HELD_FACTOR`
+/// times the gap between the end of the other command and its own start.
 const HELD: u64 = 50_000;
 const HELD_FACTOR: u64 = 4;
 
-/// Of fewer delays, the shortest counts as usual.
+/// With fewer delays than this, the shortest is taken as the usual one.
 const FEW: u64 = 8;
 
-/// Some delays, and the usual one.
+/// The distribution of some delays, and its typical value.
 pub struct Delays {
     all: Distribution,
     pub usual: u64,
-    /// The count at which that is next worked out, which takes long.
+    /// The count at which `usual` is next recomputed. Doing that for every delay would be slow.
     due: u64,
 }
 
@@ -37,7 +37,7 @@ impl Delays {
         self.all.add(delay);
         let count = self.all.count();
         if count >= self.due {
-            // A few are those of starting up, when the device had to wake.
+            // The first few delays include the device's start-up, so their median would be too high.
             self.usual = self.all.quantile(if count < FEW { 0.0 } else { 0.5 }).unwrap_or(0);
             self.due = count + count / 8 + 1;
         }
@@ -47,19 +47,19 @@ impl Delays {
 pub struct Habits {
     pub name: Arc<str>,
     is_cpu: bool,
-    /// By engine. The first runs kernels, and the second transfers.
+    /// The busy time of each engine. The first runs kernels, and the second runs transfers.
     busy: [u64; 2],
-    /// Within an engine, and between the two: for how long commands of different queues overlapped,
-    /// and whether one was held behind another.
+    /// Within one engine, and between the two: how long commands of different queues overlapped, and
+    /// whether one command had to wait for another.
     overlap: [u64; 2],
     was_held: [bool; 2],
     has_queues: bool,
-    /// Until a command starts: from its call, and from the command before it.
+    /// The delay before a command starts: after its enqueue call, and after the previous command.
     latency: Delays,
     gap: Delays,
 }
 
-/// Learns a device's habits.
+/// Builds a device's [`DeviceBehaviour`] from its commands.
 pub struct Observer {
     pub habits: Habits,
     /// By engine: the command that ends last, with its queue.
@@ -82,7 +82,8 @@ impl Observer {
         Self { habits, latest: Default::default() }
     }
 
-    /// Takes the commands in the order in which they started, and adds the edges of the device.
+    /// Adds a command, and its edges from earlier commands on the device. Commands must come in order of
+    /// start.
     pub fn add(
         &mut self,
         (task, point): (&Task, &Rc<Point>),
@@ -104,12 +105,12 @@ impl Observer {
             let was_held = follows.is_some_and(|after| after <= delay / HELD_FACTOR);
             habits.was_held[index] |= was_held;
             is_held |= was_held;
-            // A command that was still running when this one began did not keep it from the device.
+            // A command that was still running when this one began cannot have blocked it.
             if edge.at <= task.start {
                 edges.push(if was_held { Edge { why: Why::Held, ..edge } } else { edge });
             }
         }
-        // A command that started as soon after its call as any does was not kept by the one before it.
+        // A command that started within the usual latency of its call was not delayed by its predecessor.
         let enqueued = edges.first().map_or(0, |edge| edge.at);
         let was_kept = task.start.saturating_sub(enqueued) > habits.latency.usual / 8 * 9;
         match ready.filter(|edge| !edge.is_untimed).map(|edge| edge.why) {
@@ -125,13 +126,15 @@ impl Observer {
 }
 
 impl Habits {
-    /// Whether it runs one kernel at a time, and one transfer. That is assumed unless it showed otherwise.
+    /// Whether the device runs one kernel and one transfer at a time. That is assumed unless the trace
+    /// shows overlap.
     pub fn is_serial(&self) -> bool {
         let busy = self.busy[0].saturating_add(self.busy[1]);
         self.overlap[0] as f64 <= CONCURRENT * busy as f64
     }
 
-    /// Whether transfers and kernels take turns. A GPU is assumed to have an engine for copies.
+    /// Whether transfers and kernels cannot overlap. A GPU is assumed to have a copy engine unless the
+    /// trace shows otherwise.
     pub fn has_one_engine(&self) -> bool {
         let least = self.busy[0].min(self.busy[1]);
         (self.is_cpu || self.was_held[1]) && self.overlap[1] as f64 <= CONCURRENT * least as f64

@@ -1,9 +1,8 @@
-//! Places the commands that were not timed.
+//! Assigns start and end times to the commands that were not timed.
 //!
-//! Each starts as soon as its device usually would, and runs for as long as those like it that were
-//! timed. Timing makes a command a little longer, so the estimates may not fit before the next
-//! moment that is known: the return of a wait, or the start of a timed command. Then each gives up
-//! the same time, until they do.
+//! Each starts after its device's usual delay, and runs as long as similar timed commands. Timing makes a
+//! command a little longer, so the estimates may not fit before the next known moment: the return of a wait,
+//! or the start of a timed command. Then every command is shortened by the same amount, until they fit.
 
 use super::devices::Observer;
 use super::pending_call::{Enqueued, PendingCall};
@@ -11,16 +10,16 @@ use super::sources::Activity;
 use super::task::Point;
 use std::rc::Rc;
 
-/// Each round comes closer, and the first is exact unless it changes what a command waits for.
+/// The most rounds of fitting. The first is exact unless it changes which command another one waits for.
 const ROUNDS: usize = 4;
 
 pub struct Estimates<'a> {
     pub devices: &'a [Observer],
-    /// The nanoseconds that each command gives up.
+    /// The nanoseconds by which each command is shortened.
     pub excess: u64,
 }
 
-/// The end of the latest, and how many estimates lead up to it.
+/// The latest end among the tasks, and the number of consecutive estimates that lead up to it.
 fn latest<'a>(points: impl IntoIterator<Item = &'a Rc<Point>>) -> (u64, u32) {
     points.into_iter().map(|it| (it.end.get(), it.estimates.get())).max().unwrap_or_default()
 }
@@ -31,7 +30,8 @@ impl Estimates<'_> {
         outcome.map_or([0; 2], |it| self.devices[it.device as usize].habits.delays())
     }
 
-    /// When a command without times ran, and how many estimates lead up to its end.
+    /// The estimated start and end of an untimed command, and the number of consecutive estimates up to
+    /// its end.
     pub fn place(&self, call: &PendingCall, command: &Enqueued) -> ([u64; 2], u32) {
         let ([latency, gap], (ready, before)) =
             (self.delays(command), latest(&command.dependencies));
@@ -44,7 +44,7 @@ impl Estimates<'_> {
         (span, before + u32::from(took > 0))
     }
 
-    /// Gives the points of a call's command and of its join their ends.
+    /// Sets provisional ends for a call's command and for its join.
     fn try_out(&self, call: &PendingCall) {
         let set = |point: &Point, (end, estimates)| {
             point.end.set(end);
@@ -60,7 +60,7 @@ impl Estimates<'_> {
         set(&command.point, ran.map_or_else(guess, |[_, end]| (end, 0)));
     }
 
-    /// By how much the estimates before a call run over what it tells of them, and how many they are.
+    /// By how much the estimates overrun the moment that a call pins down, and how many estimates there are.
     fn overrun(&self, call: &PendingCall, wake: u64) -> (u64, u32) {
         let command = call.enqueued.as_deref();
         let (limit, (end, estimates)) = match command.zip(call.outcome().and_then(|it| it.ran)) {
@@ -76,8 +76,8 @@ impl Estimates<'_> {
         (end.saturating_sub(limit), estimates)
     }
 
-    /// Finds the excess of these calls' commands. It stays as it is if the last call tells nothing
-    /// of them. `wake` is how long a wait usually takes to return.
+    /// Finds `excess` for the commands of these calls. It stays unchanged if the last call does not
+    /// constrain them. `wake` is how long a wait usually takes to return.
     pub fn fit<'b>(&mut self, calls: impl Iterator<Item = &'b PendingCall> + Clone, wake: u64) {
         let earlier = std::mem::take(&mut self.excess);
         for round in 0..ROUNDS {

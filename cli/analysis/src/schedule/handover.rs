@@ -1,9 +1,9 @@
-//! Guesses where one thread waited for another. The trace has none of the application's locks.
+//! Guesses where one thread waited for another, since the trace does not record the application's locks.
 //!
-//! A pause in a thread's calls looks like waiting if it ends soon after another thread's last call,
-//! and that thread then stays quiet: a join, or a hand-over. The guess is used only for two lines
-//! between which nearly all the time looks like that. A thread that waits for commands and enqueues
-//! none is a runtime's helper, such as SYCL has, and all its pauses count.
+//! A pause between a thread's calls looks like a wait if it ends soon after another thread's last call,
+//! and that other thread then makes no call for a while. The guess is used only for a pair of lines
+//! between which most of the time looks like that. A thread that waits for commands but enqueues none is
+//! a runtime's helper, as in SYCL, and all of its pauses count as waits.
 //!
 //! The processes of a run are treated in the same way, each as one thread.
 
@@ -15,30 +15,30 @@ use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-/// A shorter pause is no waiting.
+/// A shorter pause is not considered a wait.
 const SHORTEST: u64 = 50_000;
 
-/// Once so many threads are quiet, one join stands for the half that has been quiet longest.
+/// Once this many threads are quiet, the half that has been quiet longest is replaced by one join task.
 const JOINED: usize = 32;
 
-/// The pause, and the other thread's quiet, are at least so many times the time to wake up.
+/// The pause, and the other thread's quiet period, must each last this many times the wake-up delay.
 const CLEARLY: u64 = 4;
 
 /// A pause that may have been spent waiting.
 struct Pause {
     leg: u32,
     length: u64,
-    /// When the other thread went quiet, and when this one went on.
+    /// When the other thread went quiet, and when this one resumed.
     wake: [u64; 2],
 }
 
-/// Those between the threads of one process, or between processes.
+/// The hand-overs between the threads of one process, or between processes.
 #[derive(Default)]
 pub struct Handovers {
     is_between_processes: bool,
-    /// The last task of each thread that is in no wait, the latest last. A callback has no thread.
+    /// The last task of each thread that is not in a wait, oldest first. A callback has no thread.
     quiet: VecDeque<(Option<u32>, Rc<Point>)>,
-    /// By the other thread, whose next call decides.
+    /// Unconfirmed pauses, by the other thread, whose next call confirms or rejects them.
     open: FxHashMap<u32, Vec<Pause>>,
     /// The threads that have waited or enqueued, and whether they have only waited.
     helpers: FxHashMap<u32, bool>,
@@ -51,12 +51,12 @@ impl Handovers {
         Self { is_between_processes: true, ..Self::default() }
     }
 
-    /// A thread waits, or enqueues.
+    /// Notes that a thread waits or enqueues.
     pub fn note_role(&mut self, thread: u32, enqueues: bool) {
         *self.helpers.entry(thread).or_insert(true) &= !enqueues;
     }
 
-    /// A thread begins a call at `now`.
+    /// Notes that a thread begins a call at `now`.
     pub fn resume(&mut self, thread: u32, now: u64, legs: &mut [Leg]) {
         self.quiet.retain(|(known, _)| *known != Some(thread));
         if self.open.is_empty() {
@@ -70,13 +70,13 @@ impl Handovers {
         }
     }
 
-    /// A thread has returned from a call, or a command with a callback has run.
+    /// Notes that a thread has returned from a call, or that a command with a callback has run.
     pub fn rest(&mut self, thread: Option<u32>, point: &Rc<Point>) -> Option<Join> {
         self.quiet.push_back((thread, point.clone()));
         if self.quiet.len() < JOINED {
             return None;
         }
-        // A thread that is still in a long call stays by itself, because it may end a later pause.
+        // A thread that is still in a long call is not joined, because its return may end a later pause.
         let (now, mut members) = (point.order.get(), Points::new());
         self.quiet.retain(|(_, it)| {
             let is_joined = members.len() < JOINED / 2 && it.end.get() <= now;
@@ -113,7 +113,8 @@ impl Handovers {
         }
     }
 
-    /// The threads that never came back were joined. A process may have ended by coincidence.
+    /// Confirms the pauses whose other thread never resumed, which looks like a join. For processes the
+    /// timing must fit too, since one may have ended by coincidence.
     pub fn finish(self, legs: &mut [Leg]) {
         let is_joined = |it: &&Pause| {
             !self.is_between_processes || it.length / CLEARLY >= it.wake[1] - it.wake[0]

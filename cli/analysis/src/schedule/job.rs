@@ -1,5 +1,5 @@
-//! The schedule of a job. No edge leads from one rank to another, so ranks are recorded side by side,
-//! and only the tape with the slowest is kept.
+//! Builds the schedule of a job. There are no edges between ranks, so groups of ranks are recorded in
+//! parallel, and only the tape that has the slowest rank is kept.
 
 use super::devices::Habits;
 use super::order::Last;
@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use terminal::Progress;
 
-/// The schedule of some ranks, before it is known which of all is the slowest.
+/// The schedule of a group of ranks, before the slowest rank of the job is known.
 pub(super) struct Group {
     pub tape: Tape,
     pub registers: usize,
@@ -30,7 +30,7 @@ pub(super) struct Group {
 }
 
 impl Group {
-    /// The task that ended last, of one rank or else of all.
+    /// The task that ended last in `rank`, or in all ranks if that is none.
     fn last_of(&self, rank: Option<u32>) -> Option<Last> {
         let followed = self.last.values().filter(|it| rank.is_none() || it.rank == rank);
         followed.copied().max()

@@ -1,7 +1,7 @@
-//! How long after each of its edges a task can begin.
+//! Computes how long after each of its edges a task can begin.
 //!
-//! Along the edge that was last in the real run, a task keeps the delay that it had. Along the
-//! others it gets the usual delay of its device. So without a change nothing moves.
+//! On the edge that came last in the real run, a task keeps the delay that it really had. On the others
+//! it gets its device's usual delay. So a simulation without changes reproduces the real run.
 
 use super::Schedule;
 use super::task::{Edge, Kind, Task, Why};
@@ -20,11 +20,11 @@ impl Link {
     }
 }
 
-/// For each task, the position of the link that lets it begin in another schedule than the real one.
+/// For each task, the position of the link that determines its start in a simulated run.
 #[derive(Default)]
 pub struct Bindings {
     near: Vec<u8>,
-    /// By the task's position, for those that do not fit a byte.
+    /// The links whose position does not fit into a byte, by the task's position.
     far: FxHashMap<u64, usize>,
 }
 
@@ -45,7 +45,7 @@ impl Bindings {
 }
 
 impl Schedule {
-    /// Fills `links`, and returns the position of the one that was last.
+    /// Fills `links` from a task's edges. Returns the position of the one that came last in the real run.
     #[inline]
     pub(super) fn link(&self, task: &Task, edges: &[Edge], links: &mut Vec<Link>) -> Option<usize> {
         let moment = if task.kind == Kind::Return { task.end } else { task.start } as f64;
@@ -61,13 +61,13 @@ impl Schedule {
         links.extend(
             self.edges(task, edges).map(|edge| Link { edge: *edge, delay: usual(edge) as f64 }),
         );
-        // A wait for what had ended already is only a call.
+        // An edge from a command that ended before the wait began did not delay the wait.
         let has_waited = |link: &Link| task.kind != Kind::Return || link.edge.at >= task.start;
         let rank = |at: &usize| if has_waited(&links[*at]) { links[*at].due() } else { f64::MIN };
         let last = (0..links.len()).max_by(|a, b| rank(a).total_cmp(&rank(b)))?;
         let kept = moment - links[last].edge.at as f64;
         for link in links.iter_mut() {
-            // All of a call's edges are followed by the same work of the host's.
+            // The same host work precedes a call, whichever edge releases it.
             let most = moment - link.edge.at as f64;
             link.delay = if task.kind == Kind::Call { kept } else { link.delay.min(most) };
         }

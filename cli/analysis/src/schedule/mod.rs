@@ -1,9 +1,9 @@
-//! The run as a schedule: the dependency graph, with the time that each call and command took.
+//! Models a run as a schedule: the dependency graph, with the duration of each call and command.
 //!
-//! The [`Recorder`] takes the graph's edges during the walk. It writes each call that matters, each
-//! command and each return from a wait to a [`tape`], after all that it had to wait for. Read
-//! backwards, the tape gives the [`critical_path`]. Read forwards with other durations, it gives a
-//! prediction. `docs/explain.md` has the model.
+//! During the walk, the [`Recorder`] turns each significant call, each command and each return from a
+//! wait into a *task*. It writes each task to a [`tape`], after all tasks that it depends on. Reading the
+//! tape backwards gives the [`critical_path`]. Reading it forwards with other durations gives a
+//! prediction. `docs/explain.md` describes the model.
 
 mod block;
 pub mod critical_path;
@@ -42,7 +42,7 @@ pub struct Schedule {
     devices: Vec<Habits>,
     /// The usual time from the end of a command to the return of a wait for it.
     wake: u64,
-    /// All that the tracer's own work took, on the critical path or not.
+    /// The total time of the tracer's own work, on the critical path or not.
     tracer: u64,
     /// The start of the first call, and the end of the last call or command.
     pub extent: [Time; 2],
@@ -50,7 +50,7 @@ pub struct Schedule {
     pub rank: Option<u32>,
     /// The task that ended last, by process.
     last: FxHashMap<usize, order::Last>,
-    /// The processes that were polling an event in vain when they ended.
+    /// The processes that were polling an unfinished event when they ended.
     pub polling: FxHashSet<usize>,
     /// How many registers the tasks use.
     registers: usize,
@@ -61,7 +61,7 @@ impl Schedule {
         self.rank.is_none() || self.sources[task.source].rank == self.rank
     }
 
-    /// The edges that hold, now that it is known what threads and devices are in the habit of.
+    /// The edges of a task that still apply, now that the behaviour of all threads and devices is known.
     fn edges<'a>(&'a self, task: &'a Task, all: &'a [Edge]) -> impl Iterator<Item = &'a Edge> {
         all.iter().filter(move |edge| match edge.why {
             Why::Handover | Why::ProcessHandover => self.sources.leg(task.leg).is_handover(),

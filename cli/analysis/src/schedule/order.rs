@@ -1,7 +1,7 @@
-//! Puts tasks on the tape in the order of their times, and draws their edges.
+//! Writes tasks to the tape in time order, and adds their edges.
 //!
-//! The order of the calls would not do: a command may wait for a user event that a later call sets,
-//! or for a later command that got the device first.
+//! The order of the calls would be wrong: a command may wait for a user event that a later call sets, or
+//! for a later command that got the device first.
 
 use super::devices::{Delays, Observer};
 use super::handover::Handovers;
@@ -15,8 +15,8 @@ use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// A wait that outlasts what it asked for by so long may have waited for the whole queue, as on
-/// Intel's runtime for CPUs.
+/// A wait that lasts this much longer than its events may have waited for the whole queue, as on Intel's
+/// runtime for CPUs.
 const OUTLASTS: u64 = 200_000;
 
 pub type Points = SmallVec<[Rc<Point>; 2]>;
@@ -25,10 +25,10 @@ pub type Points = SmallVec<[Rc<Point>; 2]>;
 pub struct Draft {
     pub task: Task,
     pub point: Rc<Point>,
-    /// The task before it on its thread, or a command's call.
+    /// The previous task of its thread or, for a command, its enqueue call.
     pub after: Option<Rc<Point>>,
     pub dependencies: Points,
-    /// A command's queue, or that which a wait may have drained.
+    /// A command's queue, or the queue that a wait may have drained.
     pub queue: Option<(usize, Object)>,
 }
 
@@ -36,22 +36,22 @@ pub struct Draft {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Last {
     pub end: u64,
-    /// On the tape.
+    /// The task's position on the tape.
     pub position: u64,
     pub rank: Option<u32>,
 }
 
 #[derive(Default)]
 pub struct Order {
-    /// By the time and a serial number.
+    /// The tasks that are not written yet, by time and serial number.
     waiting: BTreeMap<(u64, u64), Draft>,
     added: u64,
     pub tape: Tape,
     pub sources: Sources,
     pub devices: Vec<Observer>,
-    /// From the end of a command to the return of the wait for it.
+    /// The delays from the end of a command to the return of the wait for it.
     pub wake: Delays,
-    /// The nanoseconds of all tasks that went to the tracer.
+    /// The tracer's total nanoseconds in all tasks.
     pub tracer: u64,
     pub registers: Rc<Registers>,
     /// By process.
@@ -71,7 +71,7 @@ impl Order {
         Self { handovers, last: vec![None; processes], ..Self::default() }
     }
 
-    /// It is to come at `time`, but after all that it depends on.
+    /// Adds a task, to be written at `time` but after all of its dependencies.
     pub fn add(&mut self, time: u64, draft: Draft) {
         let before = draft.after.iter().chain(&draft.dependencies);
         let time = before.map(|point| point.order.get()).fold(time, u64::max);
@@ -83,17 +83,17 @@ impl Order {
         self.waiting.insert((time, self.added), draft);
     }
 
-    /// All of its members have been added. `source` is any of their process's.
+    /// Adds a join, whose members must all have been added. `source` is any source of their process.
     pub fn join(&mut self, Join { point, members }: Join, source: u32, now: u64) {
         let end = members.iter().map(|it| it.end.get()).max().unwrap_or(0);
-        // A guess stops mattering once a wait has returned after it.
+        // An estimated end no longer counts as one once a wait for that command has returned.
         let is_untimed = members.iter().any(|it| it.is_untimed.get() && !it.was_awaited.get());
         let task =
             Task { kind: Kind::Join, source, start: end, end, is_untimed, ..Task::default() };
         self.add(now, Draft { task, point, after: None, dependencies: members, queue: None });
     }
 
-    /// No task that is still to be added comes before `time`.
+    /// Writes the tasks up to `time`. No task that is added later may come before that.
     pub fn write_until(&mut self, time: u64) {
         while let Some(first) = self.waiting.first_entry().filter(|first| first.key().0 <= time) {
             let draft = first.remove();
@@ -147,7 +147,8 @@ impl Order {
         }
     }
 
-    /// A new thread comes after the latest task of its process, and a new process after any other's.
+    /// The edge to a thread's first call: from its process's latest task or, for a new process, from
+    /// another process's.
     fn origin_of_thread(&self, source: u32) -> Option<Edge> {
         let Source { process, rank, .. } = self.sources[source];
         match &self.handovers[process].latest {
@@ -156,7 +157,7 @@ impl Order {
         }
     }
 
-    /// Adds the edges from those for which a call's thread may have waited.
+    /// Adds edges to a call from the threads and processes that it may have waited for.
     fn resume(&mut self, task: &Task) {
         let Sources { all, legs, .. } = &mut self.sources;
         let (source, edges) = (&all[task.source as usize], &mut self.edges);
@@ -177,7 +178,7 @@ impl Order {
         }
     }
 
-    /// A call has returned or has begun to wait, or a command with a callback has run.
+    /// Notes that a call has returned or has begun to wait, or that a command with a callback has run.
     fn rest(&mut self, task: &Task, point: Rc<Point>) {
         let Source { process, rank, activity, .. } = self.sources[task.source];
         let (is_host, now) = (task.kind != Kind::Command, point.order.get());

@@ -1,4 +1,4 @@
-//! Holds calls until their commands' times are known, and then makes tasks of them.
+//! Buffers calls until the times of their commands are known, and then turns them into tasks.
 
 use super::devices::Observer;
 use super::estimates::Estimates;
@@ -13,11 +13,11 @@ use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-/// A command that never ends holds all later calls. Behind so many it counts as untimed.
+/// The most calls that are buffered behind a command whose times are missing. It then counts as untimed.
 const MAX_HELD: usize = 1 << 19;
 
-/// A call was held up by a full queue if it took so many times its least and so many nanoseconds
-/// more, and its command then waited for so many times as long.
+/// A call was blocked by a full queue if it took `SLOWED.0` times its minimum plus `SLOWED.1`
+/// nanoseconds, and its command then waited `DEEP` times as long as the call took.
 const SLOWED: (u64, u64) = (4, 10_000);
 const DEEP: u64 = 8;
 
@@ -26,11 +26,11 @@ pub struct Pending<'a> {
     window: Window,
     /// In the order of their ids.
     calls: VecDeque<PendingCall>,
-    /// So many of the first are complete, and stay only until their commands' estimates can be fitted.
+    /// The number of leading calls that are complete, and wait only for their estimates to be fitted.
     unfitted: usize,
-    /// What the latest fit took from each estimate.
+    /// By how much the latest fit shortened each estimate.
     excess: u64,
-    /// By thread: its latest task, and the source of that.
+    /// By thread: its latest task, and that task's source.
     threads: Vec<Option<(Rc<Point>, u32)>>,
     devices: FxHashMap<DeviceKey, u32>,
     order: Order,
@@ -73,7 +73,7 @@ impl<'a> Pending<'a> {
         Some(())
     }
 
-    /// Passes on the calls that are complete, and all but the last `most` of the others.
+    /// Turns the complete calls into tasks, and also incomplete ones if more than `most` are buffered.
     fn release(&mut self, most: usize) {
         while let Some(call) = self.calls.get(self.unfitted)
             && (call.is_complete() || self.calls.len() - self.unfitted > most)
@@ -120,7 +120,7 @@ impl<'a> Pending<'a> {
         own.count(self.window.time(call.process, call.start, call.end), true);
         own.least = own.least.min(took);
         let is_slowed = took.saturating_sub(SLOWED.1) / SLOWED.0 > own.least;
-        // A driver may run a command within a call that was not asked to block.
+        // A driver may run a command inside its enqueue call, even if the call is non-blocking.
         let is_inline = ran.is_some_and(|[from, to]| to <= end && to - from > took / 2);
         let blocks = call.activity == Activity::Wait || is_inline;
         let until_start =
@@ -166,7 +166,8 @@ impl<'a> Pending<'a> {
         Some(())
     }
 
-    /// `entry` is the point of its call, which comes with whether that blocks.
+    /// Adds a command's task. `entry` is the task of its enqueue call, and `blocks` says whether that
+    /// call blocks.
     fn add_command(
         &mut self,
         call: &mut PendingCall,

@@ -21,11 +21,11 @@ pub struct PendingCall {
     pub end: Time,
     pub short_calls: u64,
     pub tracer: u64,
-    /// That of the user event which it sets.
+    /// The task of the user event that this call sets.
     pub point: Option<Rc<Point>>,
     pub queue: Option<Object>,
     pub awaited: Points,
-    /// It comes before the call's own tasks.
+    /// A join task that must be added before the call's own tasks.
     pub join: Option<Box<Join>>,
     pub enqueued: Option<Box<Enqueued>>,
 }
@@ -73,7 +73,7 @@ pub struct Enqueued {
     pub work: Work,
     pub point: Rc<Point>,
     pub dependencies: Points,
-    /// None until the command has been shown.
+    /// None until the walk has delivered the command.
     pub outcome: Option<Outcome>,
 }
 
@@ -82,10 +82,10 @@ pub struct Outcome {
     pub source: u32,
     /// The number of its device.
     pub device: u32,
-    /// When it ran, or else for how long it probably did.
+    /// The command's start and end if it was timed, or else its estimated duration.
     pub ran: Option<[u64; 2]>,
     pub estimate: Option<u64>,
-    /// What timing it added to its call.
+    /// The nanoseconds that timing added to its enqueue call.
     pub tracer: u64,
 }
 

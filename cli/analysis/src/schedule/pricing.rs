@@ -1,4 +1,4 @@
-//! Tells what each piece of `check`'s advice would save, by scheduling the run again with it.
+//! Estimates what each piece of `check`'s advice would save, by simulating the run with that change.
 
 use super::remedy::{Case, Remedies, Remedy};
 use super::scenario::Scenario;
@@ -8,15 +8,15 @@ use crate::window::Window;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-/// The findings of a rule that each touch less than this share of the window have one scenario, and
-/// share its gain. So a run needs a bounded number of scenarios, however many findings it has.
+/// A rule's findings that each affect less than this share of the window are simulated together, and
+/// divide the gain. That bounds the number of scenarios, however many findings there are.
 const SLIGHT: f64 = 1e-4;
 
 /// A range whose ends are within this factor is given as one figure.
 const NARROW: f64 = 1.1;
 
-/// A scenario, with the findings that it is for: each one's position, weight, and share of its part
-/// of the gain.
+/// A scenario and the findings that it is for. Each finding has its position, its weight among the
+/// findings, and the share of its calls that are at fault.
 #[derive(Default)]
 struct Trial {
     scenario: Scenario,
@@ -88,8 +88,8 @@ impl<'a> Pricing<'a> {
         cases.into_values().map(trial).collect()
     }
 
-    /// Replaces the work that each piece of advice takes away with the wall time that it saves in
-    /// an untraced run. Returns the gains of `others`, which share the reading of the tape.
+    /// Replaces each finding's `saving`, which is the work that its fix removes, with the wall time that the
+    /// fix saves in an untraced run. Returns the gains of `others`, which are simulated in the same pass.
     pub fn price(
         &self,
         report: &mut Report,

@@ -1,7 +1,7 @@
-//! What each queue has its next command, or a wait for all of it, come after.
+//! Tracks which commands of a queue its next command, or a wait for the whole queue, depends on.
 //!
-//! The dependency graph leaves out what the host has seen end. The schedule cannot, because a
-//! prediction may remove the wait through which the host saw that.
+//! The dependency graph drops commands that the host has seen finish. The schedule must keep them,
+//! because a prediction may remove the wait through which the host saw that.
 
 use super::order::Points;
 use super::task::Point;
@@ -9,10 +9,10 @@ use collector::api::{CommandKind, Role};
 use model::Call;
 use std::rc::Rc;
 
-/// So many commands of an out-of-order queue are gathered before one join stands for them.
+/// Once an out-of-order queue has this many independent commands, one join task replaces them.
 const JOINED: usize = 32;
 
-/// A point that ends when the last of its members has.
+/// A task that ends when the last of its members ends.
 pub struct Join {
     pub point: Rc<Point>,
     pub members: Points,
@@ -20,7 +20,7 @@ pub struct Join {
 
 #[derive(Default)]
 pub struct Queue {
-    /// Once these have ended, all of its commands have.
+    /// Tasks whose ends imply that all of the queue's commands have ended.
     ends: Points,
     barrier: Option<Rc<Point>>,
 }

@@ -1,4 +1,4 @@
-//! Picks the calls that become tasks, and takes their edges from the dependency graph.
+//! Chooses the calls that become tasks, and takes their edges from the dependency graph.
 
 use super::Schedule;
 use super::job::Group;
@@ -20,13 +20,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
-/// A call that only sets, asks or counts is a task if it takes this long.
+/// A call that only sets an argument, queries, flushes or counts references becomes a task if it takes
+/// this long.
 const LONG: u64 = 100_000;
 
-/// An event is remembered for so many later commands, even if the graph has let go of its command.
+/// An event is remembered for this many later commands, even if the graph has dropped its command.
 const RECENT: u64 = 4096;
 
-/// A thread waits for an event if it has asked so often in vain.
+/// A thread counts as waiting for an event once it has polled it this often without success.
 const POLLS: u32 = 2;
 
 #[derive(Default)]
@@ -34,22 +35,22 @@ struct Thread {
     number: u32,
     /// The end of its latest call. None before its first.
     busy_until: Option<Time>,
-    /// Since its latest task: the time in other calls and in the tracer.
+    /// The time since the thread's latest task that was spent in short calls, and in the tracer.
     short_calls: u64,
     tracer: u64,
-    /// The latest of those calls. It becomes a task if it is the thread's last.
+    /// The latest short call. It becomes a task if it is the thread's last call.
     tail: Option<PendingCall>,
-    /// When it began to ask for an event's status in vain, and how often it has.
+    /// When the thread began to poll an unfinished event, and how many times it has polled.
     polling: Option<(Time, u32)>,
-    /// Its latest call was one of those.
+    /// Whether the thread's latest call was such a poll.
     has_just_polled: bool,
 }
 
 impl Thread {
-    /// Counts a call that is no task.
+    /// Counts a short call, which does not become a task.
     #[inline]
     fn pass(&mut self, call: &Call, end: Time) {
-        // Finding a site takes longer than all the rest, so equal calls share one.
+        // Looking up a site is the slowest step here, so consecutive equal calls reuse one.
         let tail = match &mut self.tail {
             Some(tail)
                 if tail.caller == call.caller() && tail.function == call.function_index() =>
@@ -68,7 +69,7 @@ impl Thread {
     }
 }
 
-/// A command or a user event, as the graph's edges name it: by the id of its call.
+/// A command or a user event that an edge can refer to, by the id of its call.
 struct Target {
     point: Rc<Point>,
     /// None for a user event that has not been set.
@@ -76,9 +77,9 @@ struct Target {
     serial: u64,
 }
 
-/// Takes a trace's items one at a time.
+/// Builds a schedule from a trace, one item at a time.
 pub struct Recorder<'a> {
-    /// By process, thread, and whether these are calls within calls.
+    /// By process, thread, and whether the calls are nested in another call.
     threads: FxHashMap<(usize, u32, bool), Thread>,
     targets: PrunedMap<u64, Target>,
     queues: FxHashMap<(usize, Object), Queue>,
@@ -88,7 +89,7 @@ pub struct Recorder<'a> {
     extent: Option<[Time; 2]>,
 }
 
-/// Whether its time is worth no line of its own, unless it takes long.
+/// Whether a call is too minor to become a task, unless it takes long.
 fn is_short(call: &Call) -> bool {
     let (function, is_event) =
         (call.signature, |role| call.signature.param(role).map(|it| it.ty) == Some(Type::Event));
@@ -191,7 +192,7 @@ impl<'a> Recorder<'a> {
         Some(self.targets.get(&call)?.point.clone())
     }
 
-    /// Gives a call what it and its command wait for, and lets later ones find them.
+    /// Gives a call and its command their dependencies, and registers them as targets for later edges.
     fn link(&mut self, call: &Call, state: &ProcessState, task: &mut PendingCall) {
         let process = call.process.index;
         let signal = || state.graph.signal(call.object(Type::Event)?);
@@ -258,7 +259,7 @@ impl<'a> Recorder<'a> {
         let (mut tails, mut polling) = (Vec::new(), FxHashSet::default());
         for thread in self.threads.into_values() {
             let Some(mut tail) = thread.tail else { continue };
-            // Polling that goes on to the end is a wait that never returned.
+            // Polling that continues until the process ends is treated as a wait that never returned.
             if let Some((since, _)) = thread.polling.filter(|&(_, polls)| polls >= POLLS)
                 && thread.has_just_polled
             {

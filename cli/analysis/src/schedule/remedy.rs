@@ -1,39 +1,40 @@
-//! What following a piece of advice changes in the schedule.
+//! Translates each piece of advice into changes to the schedule.
 
 use super::scenario::Scenario;
 use super::{Activity, Schedule, Source};
 use crate::variants;
 use std::sync::Arc;
 
-/// Fresh memory costs at most about so many nanoseconds for each byte, at its first use.
+/// An upper estimate of what the first use of new memory costs, in nanoseconds per byte.
 const FIRST_USE: f64 = 1.0;
 
-/// What following a piece of advice does at its line. The rule says how much work that takes away.
+/// How following a piece of advice changes the tasks at its line. The rule supplies the amount of work saved.
 #[derive(Clone)]
 pub enum Remedy {
     /// The waits return at once.
     Unblock,
     /// The calls are not made.
     DropCalls,
-    /// Nor are these allocations, of about so many bytes each.
+    /// The allocations, of about this many bytes each, are not made.
     Reuse(u64),
     /// The transfers of this class of sizes are not made.
     DropTransfers(u32),
-    /// The transfers of up to so many bytes become part of others. It is not sure that they can.
+    /// The transfers of up to `most_bytes` are merged into others. `is_sure` is false if that may be
+    /// impossible.
     MergeTransfers { most_bytes: u64, is_sure: bool },
-    /// The launches of this kernel, of this class of sizes, become a few large ones. Each had
-    /// filled this share of the device.
+    /// The launches of this kernel and size class are merged into a few large ones. The last field is the
+    /// share of the device that each launch filled.
     Batch(Arc<str>, u32, f64),
-    /// This kernel takes less time. Without a name all do, whatever their line.
+    /// This kernel takes less time. Without a name, all kernels do, whatever their line.
     SpeedUp { kernel: Option<Arc<str>>, is_sure: bool },
     /// The commands are enqueued before the host does its own work.
     Overlap,
 }
 
-/// A finding's part in the schedule.
+/// The part of the schedule that a finding is about.
 pub struct Case<'a> {
     pub remedy: &'a Remedy,
-    /// The sources of its line, and those that it is about.
+    /// All sources at the finding's line, and the sources that its remedy changes.
     pub here: &'a [u32],
     pub subject: Vec<u32>,
     /// The calls at fault, and the nanoseconds of work that the rule has found in them.
@@ -61,7 +62,7 @@ impl Remedy {
         }
     }
 
-    /// Whether it may as well gain nothing.
+    /// Whether the remedy may save nothing at all.
     pub fn is_in_doubt(&self) -> bool {
         matches!(
             self,
@@ -70,10 +71,10 @@ impl Remedy {
     }
 }
 
-/// Makes scenarios of remedies.
+/// Turns remedies into scenarios.
 pub struct Remedies<'a> {
     schedule: &'a Schedule,
-    /// By source: how often its most frequent leg was taken, and that leg.
+    /// By source: the count and the number of the host interval that most often follows it.
     next: Vec<Option<(u64, u32)>>,
 }
 
@@ -92,14 +93,14 @@ impl<'a> Remedies<'a> {
         case.subject.iter().map(|&it| part(&self.schedule.sources[it]) as f64).sum()
     }
 
-    /// The calls of its line that enqueue its commands.
+    /// The sources of the calls that enqueue the finding's commands.
     fn enqueues(&self, case: &Case) -> Vec<u32> {
         let is_its = |command: u32| case.subject.binary_search(&command).is_ok();
         let here = case.here.iter().copied();
         here.filter(|&it| self.schedule.sources[it].command.is_some_and(is_its)).collect()
     }
 
-    /// The legs that usually follow a call on its thread, each with the call that it leads to.
+    /// The host intervals that usually follow a call on its thread, each with the call that it leads to.
     fn after(&self, call: u32) -> impl Iterator<Item = (u32, u32)> {
         let next = |from: u32| {
             self.next[from as usize].map(|(_, leg)| (leg, self.schedule.sources.leg(leg).to))
@@ -109,12 +110,13 @@ impl<'a> Remedies<'a> {
             .take_while(move |it| seen.insert(it.1))
     }
 
-    /// The usual next enqueue after a call, and its command.
+    /// The sources of the enqueue call that usually comes next after a call, and of its command.
     fn next_enqueue(&self, call: u32) -> Option<[u32; 2]> {
         self.after(call).find_map(|(_, it)| Some([it, self.schedule.sources[it].command?]))
     }
 
-    /// How much of its scenario's gain is the finding's: not every call of a line is at fault.
+    /// The share of the scenario's gain that belongs to the finding, since not every call of its line is
+    /// at fault.
     pub fn share(&self, case: &Case) -> f64 {
         match case.remedy {
             Remedy::SpeedUp { .. } | Remedy::Overlap => 1.0,
@@ -150,7 +152,7 @@ impl<'a> Remedies<'a> {
             return;
         }
         for call in self.enqueues(case) {
-            // The one transfer that remains of many still has to wait for the kernels before it.
+            // The merged transfer still has to wait for the kernels before it.
             let effect = scenario.effect(call);
             (effect.is_gone, effect.is_unblocked, effect.factor) = (true, !is_merged, 0.0);
             let next = self.after(call).next().map(|(_, next)| next).filter(|&next| {
@@ -161,14 +163,14 @@ impl<'a> Remedies<'a> {
         }
     }
 
-    /// Adds what the trace does not show, for the remedies that drivers were seen to reward with far
-    /// more than the schedule says. False for the others.
+    /// Adds the best-case effects that the trace cannot show, for the remedies that on real drivers save
+    /// far more than the simulation predicts. Returns false for other remedies.
     pub fn apply_at_best(&self, case: &Case, scenario: &mut Scenario) -> bool {
         let sources = &self.schedule.sources;
         let is_bare = |it: &u32| sources[*it].command.is_none();
         let next = || case.subject.iter().filter_map(|&it| self.next_enqueue(it));
         match *case.remedy {
-            // A device that never falls asleep starts at once, and runs at its best.
+            // A device that is never idle starts each command at once, and runs it in its best time.
             Remedy::Unblock if case.subject.iter().all(is_bare) => {
                 for [call, command] in next() {
                     let Source { least, count, total, .. } = sources[command];
@@ -178,7 +180,8 @@ impl<'a> Remedies<'a> {
                     effect.factor = (least as f64 * count as f64 / total.max(1) as f64).min(1.0);
                 }
             }
-            // What the host does about as often as it transfers may be a library's work, which goes too.
+            // Host work that occurs about as often as the transfers may be a library's overhead, which
+            // goes too.
             Remedy::MergeTransfers { is_sure: true, .. } => {
                 for (number, leg) in
                     (0..).zip(&sources.legs).filter(|it| it.1.count > case.count / 2)

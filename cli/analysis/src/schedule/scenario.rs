@@ -1,18 +1,18 @@
-//! Changes to a run, in the terms of its schedule.
+//! Describes changes to a run, as effects on the tasks of its schedule.
 
 use rustc_hash::FxHashMap;
 
-/// What becomes of one source's tasks.
+/// How a scenario changes the tasks of one source.
 #[derive(Clone, Copy)]
 pub struct Effect {
     /// Multiplies their durations.
     pub factor: f64,
     /// A wait returns at once.
     pub is_unblocked: bool,
-    /// They are no calls and commands of their own any more. That saves a command's latency, and
-    /// the short calls that go with a call.
+    /// The calls or commands are removed or merged. That also saves a command's latency, and the short
+    /// calls that accompany a call.
     pub is_gone: bool,
-    /// The host's work before a call is moved in front of the waits before that.
+    /// The host's work before a call is moved in front of the preceding waits.
     pub overlaps: bool,
 }
 
@@ -22,11 +22,11 @@ impl Default for Effect {
     }
 }
 
-/// By default nothing changes.
+/// A set of changes to simulate. The default changes nothing.
 #[derive(Clone)]
 pub struct Scenario {
     pub effects: FxHashMap<u32, Effect>,
-    /// Factors for the host's own code: for all of it, and besides for single legs.
+    /// Factors for the duration of host code: one for all of it, and further ones for single host intervals.
     pub host: f64,
     pub legs: FxHashMap<u32, f64>,
 }

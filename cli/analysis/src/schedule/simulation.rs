@@ -1,7 +1,8 @@
-//! Schedules the tape again, with changes. Each task begins once the last of its edges lets it.
+//! Simulates the tape with changes. Each task begins as soon as all of its edges allow.
 //!
-//! Many scenarios are scheduled side by side, each in a column of its own. Most tasks are the same
-//! in nearly all of them, and only pass on the shifts of the tasks before them.
+//! Many scenarios are simulated in one pass, each in a column of its own. A column stores each task's
+//! *shift*: how much later it ends than in the real run. Most tasks are unchanged in most scenarios, and
+//! only pass on the shifts of their predecessors.
 
 use super::links::{Bindings, Link};
 use super::scenario::{Effect, Scenario};
@@ -13,7 +14,7 @@ use model::Time;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// One reading of the tape keeps at most so many shifts. Further scenarios take another reading.
+/// The most shifts that one pass over the tape keeps. Further scenarios take another pass.
 const MAX_SHIFTS: usize = 1 << 22;
 
 /// Which run the scenarios change.
@@ -24,7 +25,7 @@ pub enum Baseline {
     Untraced,
 }
 
-/// In nanoseconds.
+/// The time that a simulation saves, in nanoseconds.
 #[derive(Default)]
 pub struct Gains {
     /// By how much the baseline is shorter than the run was.
@@ -33,15 +34,14 @@ pub struct Gains {
     pub scenarios: Vec<f64>,
 }
 
-/// A task, with what all scenarios need of it.
+/// A task, with the figures that all scenarios share.
 struct Step<'a> {
     task: &'a Task,
     links: &'a [Link],
-    /// Of a call: the pause before it, and the parts of that in the host's code, in short calls
-    /// and in the tracer.
+    /// For a call: the pause before it, and how that divides into host code, short calls and the tracer.
     pause: [u64; 2],
     parts: [u64; 3],
-    /// Its own duration without the tracer's part, and what the baseline keeps of that part.
+    /// The task's duration without the tracer's overhead, and the overhead that the baseline keeps.
     took: u64,
     tracer: f64,
     enqueues: bool,
@@ -49,7 +49,7 @@ struct Step<'a> {
 
 struct Simulation<'a> {
     schedule: &'a Schedule,
-    /// Nothing outside it changes.
+    /// Scenarios change nothing outside this window.
     window: &'a Window,
     /// The factor for the tracer's own work.
     tracer: f64,
@@ -60,7 +60,7 @@ struct Simulation<'a> {
     always: Vec<usize>,
     /// By register and column: how much later that task ends than it did.
     shifts: Vec<f64>,
-    /// By column: the same for the task at hand, and the end of the run so far.
+    /// By column: the shift of the current task, and the end of the run so far.
     row: Vec<f64>,
     ends: Vec<f64>,
     /// By column and thread: for how long it has been blocked since it last enqueued without blocking.
@@ -107,7 +107,7 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// The nanoseconds of a span after a factor, which applies to its part within the window.
+    /// The nanoseconds of a span after `factor` is applied to its part within the window.
     #[inline]
     fn scaled(&self, [from, to]: [u64; 2], length: u64, factor: f64) -> f64 {
         if factor == 1.0 || from >= to {
@@ -207,7 +207,7 @@ impl<'a> Simulation<'a> {
 }
 
 impl Schedule {
-    /// What lets each task begin without the tracer's own work.
+    /// Finds the link that determines each task's start when the tracer's overhead is removed.
     pub(super) fn untraced_bindings(&self, window: &Window) -> Result<Bindings> {
         let (unchanged, mut bindings, mut links) =
             (Scenario::default(), Bindings::default(), vec![]);
@@ -216,7 +216,7 @@ impl Schedule {
             let last = self.link(task, edges, &mut links).unwrap_or(0);
             let due =
                 |at: usize| links[at].due() + simulation.shifts[links[at].edge.register as usize];
-            // Among equals the real one stays.
+            // In a tie, keep the link of the real run.
             let later =
                 |known: usize, at: usize| if due(at) > due(known) + 1.0 { at } else { known };
             bindings.push((0..links.len()).fold(last, later));

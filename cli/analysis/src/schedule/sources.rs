@@ -1,18 +1,18 @@
-//! Where tasks come from: one line's calls, or its commands of one kernel, program and size.
+//! Groups tasks into *sources*: the calls of one line, or its commands of one kernel, program and size.
 
 use crate::variants::BySize;
 use model::{Object, Process, Site};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// The share of a leg's time that has to look like waiting for another thread.
+/// The share of a host interval's time that must look like waiting for another thread to count as such.
 const HANDED_OVER: f64 = 0.75;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Activity {
     Kernel,
     Transfer,
-    /// A marker, for example.
+    /// A command that is neither a kernel nor a transfer, such as a marker.
     OtherCommand,
     Build,
     /// A call that the application has asked to block, or a loop that polls an event.
@@ -22,16 +22,16 @@ pub enum Activity {
 
 pub struct Source {
     pub activity: Activity,
-    /// That of the kernel, the type of command, or the function.
+    /// The name of the kernel, the command type or the function.
     pub name: Arc<str>,
     pub site: Site,
     /// The index and the rank of its process.
     pub process: usize,
     pub rank: Option<u32>,
-    /// Of commands: a number for the code with a program that had it, and the first one's size.
+    /// For commands: the hash of the code with a program that had it, and the size of the first command.
     pub program: Option<(u64, Object)>,
     pub size: u64,
-    /// Of calls that enqueue: the source of their commands.
+    /// For enqueue calls: the source of their commands.
     pub command: Option<u32>,
     /// Its tasks within the window, and their nanoseconds there.
     pub count: u64,
@@ -60,7 +60,7 @@ impl Source {
         }
     }
 
-    /// Takes a task's nanoseconds within the window, which are none if it lies outside.
+    /// Counts a task. `inside` is its time within the window, or none if it lies outside.
     pub(super) fn count(&mut self, inside: Option<u64>, is_timed: bool) {
         let Some(time) = inside else { return };
         (self.count, self.total) = (self.count + 1, self.total.saturating_add(time));
@@ -72,14 +72,14 @@ impl Source {
     }
 }
 
-/// The host's time between the calls of two sources.
+/// The host's time between a call of one source and the next call, of another, summed over all occurrences.
 pub struct Leg {
     /// None at a thread's first call.
     pub from: Option<u32>,
     pub to: u32,
     pub count: u64,
     pub total: u64,
-    /// The part of that in pauses which ended as another thread went quiet.
+    /// The part of `total` that was spent in pauses which ended just as another thread went quiet.
     pub handed_over: u64,
 }
 

@@ -1,4 +1,4 @@
-//! Keeps the tasks compressed, and beyond a megabyte in a temporary file, to be read either way.
+//! Stores tasks compressed, for reading forwards or backwards. Beyond a megabyte it uses a temporary file.
 
 use super::block::Block;
 use super::task::{Edge, Task};
@@ -11,7 +11,7 @@ use tempfile::SpooledTempFile;
 
 const BLOCK: usize = 2048;
 const IN_MEMORY: usize = 1 << 20;
-/// So many blocks are packed or unpacked beside the thread that makes or reads them.
+/// How many blocks the thread pool packs or unpacks concurrently with the thread that uses them.
 const AHEAD: usize = 4;
 
 pub struct Tape {
@@ -33,7 +33,7 @@ impl Default for Tape {
     }
 }
 
-/// Has the pool do some work. A thread of the pool must not wait for the pool, and does it at once.
+/// Starts `work` on the thread pool. A thread of the pool runs it at once, since waiting could deadlock.
 fn begin<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
     let (done, result) = sync_channel(1);
     let work = move || _ = done.send(work());
@@ -74,7 +74,7 @@ impl Tape {
         self.fault.take().map_or(Ok(self), Err).with_context(crate::temporary::cannot_write)
     }
 
-    /// Shows the blocks with these positions.
+    /// Unpacks the blocks at these positions, and passes each to `show`.
     fn read(
         &self,
         positions: impl Iterator<Item = usize>,

@@ -1,4 +1,4 @@
-//! One entry of the schedule, and the edges that lead to it. Times are those of the trace's axis.
+//! A task of the schedule, and the edges that lead to it. All times are on the trace's time axis.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -6,13 +6,13 @@ use strum::FromRepr;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromRepr)]
 pub enum Kind {
-    /// A call, with the host's time before it. Of a wait this is only the entry, which takes no time.
+    /// A call, with the host's time before it. For a wait, this is only the entry into the call.
     #[default]
     Call,
     Command,
-    /// The rest of a wait.
+    /// The blocking part of a wait, up to its return.
     Return,
-    /// It ends when the last of its edges does, so that one edge can stand for any number of tasks.
+    /// Ends when the last of its edges does, so that one edge can stand for any number of tasks.
     Join,
 }
 
@@ -21,21 +21,21 @@ pub struct Task {
     pub kind: Kind,
     /// Its position in [`super::Sources`].
     pub source: u32,
-    /// Edges name it by this number, which a later task gets once no edge can lead here any more.
+    /// The number by which edges refer to this task. It is reused once no new edge can refer to this task.
     pub register: u32,
     pub edges: u32,
     pub start: u64,
     pub end: u64,
     /// The number of a command's device, or else of the thread.
     pub place: u32,
-    /// Of a call: which two lines the host's time before it lies between.
+    /// For a call: the host interval that precedes it.
     pub leg: u32,
-    /// How much of that time went to calls that are no tasks, and at most to the tracer.
+    /// How much of that interval was spent in short calls, and at most in the tracer.
     pub short_calls: u64,
     pub tracer: u64,
-    /// How much of the call itself went to the tracer.
+    /// The tracer's overhead within the call itself.
     pub tracer_within: u64,
-    /// A command has no times of its own. A call was held up because its queue was full.
+    /// Whether a command has only estimated times, and whether a call was blocked because its queue was full.
     pub is_untimed: bool,
     pub is_throttled: bool,
 }
@@ -50,12 +50,12 @@ pub enum Why {
     Enqueue,
     /// An edge of the dependency graph.
     Dependency,
-    /// From a command of another queue, behind which it was seen to wait for the device.
+    /// From a command of another queue that occupied the device while this one was ready.
     Held,
-    /// From the command before it on its device, if both or neither are transfers.
+    /// From the previous command on the device, if both or neither are transfers.
     SameEngine,
     OtherEngine,
-    /// To a process's first call, from what ran then in another process.
+    /// To a process's first call, from the task that another process was running then.
     Spawn,
     /// From another process, for which this one may have waited.
     ProcessHandover,
@@ -71,28 +71,28 @@ impl Why {
 pub struct Edge {
     pub why: Why,
     pub register: u32,
-    /// When the other task let this one go.
+    /// When the other task released this one.
     pub at: u64,
-    /// That time is a guess.
+    /// Whether `at` is an estimate.
     pub is_untimed: bool,
 }
 
-/// Hands out registers, and takes them back.
+/// Allocates and recycles the numbers by which edges refer to tasks.
 #[derive(Default)]
 pub struct Registers {
     free: RefCell<Vec<u32>>,
     pub count: Cell<u32>,
 }
 
-/// A task to which edges may still be drawn. It exists before the task is on the tape.
+/// A handle to a task that new edges may still refer to. It exists before the task is on the tape.
 #[derive(Default)]
 pub struct Point {
     register: RefCell<Option<(u32, Rc<Registers>)>>,
-    /// Its place in the tape's order, and its end. Both are zero until they are known.
+    /// The time by which the task is sorted on the tape, and its end. Both are zero until they are known.
     pub order: Cell<u64>,
     pub end: Cell<u64>,
     pub is_untimed: Cell<bool>,
-    /// While estimates are being fitted: how many of them lead up to its end, one behind the other.
+    /// While estimates are being fitted: the number of consecutive estimates that lead up to its end.
     pub estimates: Cell<u32>,
     /// A wait for it has returned.
     pub was_awaited: Cell<bool>,

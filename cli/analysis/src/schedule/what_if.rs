@@ -1,4 +1,4 @@
-//! The changes that `--what-if` takes.
+//! Parses the arguments of `--what-if`, and applies them to a scenario.
 
 use super::scenario::Scenario;
 use super::{Activity, Schedule, Source};
@@ -8,7 +8,7 @@ use collector::selector::Selector;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-/// So many kernels or lines are named where one was asked for in vain.
+/// The most kernels or lines that an error message lists.
 const FEW: usize = 10;
 
 const FORMS: &str = "a change is kernel:NAME=FACTOR, transfer=FACTOR, build=FACTOR, host=FACTOR or wait:FILE:LINE=0";
@@ -75,7 +75,7 @@ fn is_at(source: &Source, place: &str) -> bool {
 }
 
 impl WhatIf {
-    /// Fails if it names nothing of this run.
+    /// Adds the change to a scenario. Fails if it matches nothing in this run.
     pub fn apply(&self, schedule: &Schedule, scenario: &mut Scenario) -> Result<()> {
         let activity = match self.subject {
             Subject::Host => {

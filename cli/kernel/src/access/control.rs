@@ -1,11 +1,12 @@
-//! Which work-items reach each statement of a kernel, and what its integer variables hold there.
+//! Works out which work-items reach each statement of a kernel, and the values of its integer variables
+//! there.
 
 use super::functions::{Body, is_name};
 use super::polynomial::{Parser, Polynomial, Symbol, is_integer_type};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// Of statements that are nested more deeply, nothing is known.
+/// The deepest nesting of statements that is analysed.
 const MAX_DEPTH: usize = 64;
 const MAX_GUARDS: usize = 16;
 
@@ -19,20 +20,20 @@ pub struct Guard {
     pub is_strict: bool,
 }
 
-/// The way to a statement.
+/// The conditions under which a statement is reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Path {
-    /// Only work-items for which they all hold get there.
+    /// Only work-items that satisfy all of these reach the statement.
     pub guards: Vec<Guard>,
-    /// Every such work-item does.
+    /// Whether every work-item that satisfies them is certain to reach it.
     pub is_taken: bool,
 }
 
 pub struct Control<'a> {
     body: &'a Body<'a>,
-    /// Each name's values, with the words for which each holds, in the order of their starts.
+    /// Each variable's values, with the range of tokens in which each holds, sorted by start.
     variables: FxHashMap<&'a str, Vec<(Range<usize>, Polynomial)>>,
-    /// In order. Each comes with the word from which on a short circuit may skip it.
+    /// The statements in order. Each has the position of the first token that a short circuit may skip.
     statements: Vec<(Range<usize>, usize, Path)>,
 }
 
@@ -72,7 +73,7 @@ impl<'a> Control<'a> {
     }
 
     fn record(&mut self, words: Range<usize>, path: &Path) {
-        // A statement that begins with a `_Pragma` or a label is not taken apart.
+        // These also catch a control statement after a `_Pragma` or a label, which is not parsed further.
         let skips = |&at: &usize| {
             let word = self.body.word(at);
             matches!(word, "?" | "&&" | "||" | "if" | "else" | "for" | "while" | "switch")
@@ -123,7 +124,7 @@ impl<'a> Control<'a> {
         }
     }
 
-    /// Takes `name = value`, which holds for `scope`.
+    /// Records the definition `name = value`, which holds within `scope`.
     fn define(&mut self, words: Range<usize>, scope: Range<usize>, is_counter: bool) -> Option<()> {
         let name = self.body.word(words.start);
         (is_name(name) && self.body.word(words.start + 1) == "=").then_some(())?;
@@ -164,7 +165,8 @@ impl<'a> Control<'a> {
         names.iter().any(|name| !self.body.find(name, words.clone()).is_empty())
     }
 
-    /// Walks one statement, and leaves in `path` the way to the next. Returns that one's position.
+    /// Analyses one statement, and updates `path` to the conditions for the next. Returns the next one's
+    /// position.
     fn statement(&mut self, at: usize, path: &mut Path, depth: usize) -> Option<usize> {
         let (body, end) = (self.body, self.end_of(at, depth)?);
         let head = || (body.word(at + 1) == "(").then(|| at + 2..body.partner(at + 1));
@@ -196,7 +198,8 @@ impl<'a> Control<'a> {
                 let mut inner = path.clone();
                 let counters = self.declarators(first.clone());
                 for counter in counters.unwrap_or_else(|| body.split(first, ",")) {
-                    // The third part of the head changes it only after the first pass.
+                    // A loop counter has its initial value throughout the first pass, unless the body
+                    // changes it.
                     let name = body.word(counter.start);
                     let changes = |words| body.changes(name, words);
                     if changes(counter.end..condition.end) + changes(head.end..end) == 0 {

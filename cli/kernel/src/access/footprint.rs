@@ -1,4 +1,4 @@
-//! The bytes that one launch uses behind a parameter, as far as the subscripts in its source show them.
+//! Computes the bytes that a launch accesses through a parameter, from the subscripts in the kernel's source.
 
 use super::Access;
 use super::control::{Control, Path};
@@ -7,10 +7,10 @@ use super::polynomial::{Affine, Ids, Polynomial, Symbol};
 use crate::extent::Extent;
 use crate::words;
 
-/// Further subscripts of one parameter may use any part of its memory.
+/// The most subscripts of one parameter that are analysed. Further ones may access any part of its memory.
 const MAX_SUBSCRIPTS: usize = 32;
 
-/// So many of a kernel's arguments can have a part in the subscripts of one parameter.
+/// The most integer arguments that the subscripts of one parameter can depend on.
 const MAX_INTEGERS: usize = 6;
 
 /// How sure it is that a command uses an extent.
@@ -48,17 +48,17 @@ pub struct Footprint {
     integers: Vec<(usize, bool)>,
 }
 
-/// All that a footprint needs to know of a launch.
+/// The sizes and argument values of a launch that a footprint depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Geometry {
     offset: [i64; 3],
     size: [i64; 3],
-    /// Negative where the value is unknown, too.
+    /// The values of the footprint's integer arguments. Negative means negative or unknown.
     integers: [i64; MAX_INTEGERS],
 }
 
 impl Footprint {
-    /// `is_signed` tells that of an integer parameter. Without the size of an element, no index helps.
+    /// `is_signed` says whether an integer parameter is signed. Without `element_bytes`, indices are ignored.
     pub(super) fn new(
         dereferences: Vec<Dereference>,
         control: &Control,
@@ -134,7 +134,7 @@ impl Footprint {
         })
     }
 
-    /// The ids for which a path's guards hold, and whether each guard could be evaluated.
+    /// The range of global ids that satisfy a path's guards, and whether every guard could be evaluated.
     fn ids(&self, path: &Path, geometry: &Geometry) -> (Ids, bool) {
         let range = |along: usize| {
             let first = i128::from(geometry.offset[along]);
@@ -172,7 +172,7 @@ impl Footprint {
         (ids, is_exact)
     }
 
-    /// The elements at an index, from the pointer on, and whether those are exactly the extent.
+    /// The extent that an index covers, relative to the pointer, and whether every byte of it is accessed.
     fn elements(&self, index: Affine, ids: &Ids) -> Option<(Extent, bool)> {
         let bytes = |count: i128| u64::try_from(count).ok()?.checked_mul(self.element_bytes);
         let [least, most] = index.bounds(ids);
@@ -198,7 +198,7 @@ impl Footprint {
         Some((Extent::block([bytes(least)?, 0, 0], region, pitches), true))
     }
 
-    /// Shows what a launch uses of `whole`, in which its pointer leads to `origin`.
+    /// Calls `add` for each part of `whole` that a launch accesses. The kernel's pointer points at `origin`.
     pub fn parts(
         &self,
         geometry: &Geometry,

@@ -1,4 +1,4 @@
-//! The function definitions of a preprocessed program.
+//! Finds and indexes the function definitions of a preprocessed program.
 
 use collector::preprocessor::tokens::{Token, UNKNOWN};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +17,7 @@ pub struct Body<'a> {
     pub words: Vec<&'a str>,
     /// For a bracket, the position of its partner.
     partners: Vec<usize>,
-    /// For each word, the innermost opening bracket around it, and the commas between the two.
+    /// For each token: the innermost opening bracket around it, and the number of commas since that bracket.
     parents: Vec<(usize, usize)>,
     positions: FxHashMap<&'a str, Vec<usize>>,
 }
@@ -50,12 +50,12 @@ impl<'a> Body<'a> {
         open.is_empty().then_some(Self { words, partners, parents, positions })
     }
 
-    /// Empty beyond either end.
+    /// The token at a position, or an empty string beyond either end.
     pub fn word(&self, at: usize) -> &'a str {
         self.words.get(at).copied().unwrap_or("")
     }
 
-    /// The word so many places before a position.
+    /// The token `places` positions before `at`.
     pub fn before(&self, at: usize, places: usize) -> &'a str {
         self.word(at.wrapping_sub(places))
     }
@@ -64,7 +64,7 @@ impl<'a> Body<'a> {
         self.partners[bracket]
     }
 
-    /// The opening bracket around a word, and the number of the item that the word is in.
+    /// The opening bracket around a token, and the index of the comma-separated item that the token is in.
     pub fn parent(&self, at: usize) -> (usize, usize) {
         self.parents[at]
     }
@@ -80,7 +80,7 @@ impl<'a> Body<'a> {
         all.take_while(move |&at| at < range.end)
     }
 
-    /// Parts a range at the separators outside its brackets.
+    /// Splits a range at the separators that are outside brackets.
     pub fn split(&self, range: Range<usize>, separator: &str) -> Vec<Range<usize>> {
         let ends = self.outermost(range.clone()).filter(|&at| self.word(at) == separator);
         let mut start = range.start;
@@ -124,7 +124,7 @@ impl<'a> Body<'a> {
 }
 
 pub struct Function<'a> {
-    /// Empty if a driver's macros decide them.
+    /// The parameters' names. Empty if they depend on a driver's macros.
     pub parameters: Vec<&'a str>,
     tokens: &'a [Token],
     body: OnceCell<Option<Body<'a>>>,
@@ -142,7 +142,7 @@ pub struct Functions<'a> {
     definitions: FxHashMap<&'a str, Vec<Function<'a>>>,
     /// The members that some structure or union declares as arrays.
     arrays: FxHashSet<&'a str>,
-    /// A typedef names an array, so any value may be one.
+    /// Whether any typedef names an array type, in which case any value may be an array.
     pub has_array_types: bool,
 }
 
@@ -193,7 +193,8 @@ impl<'a> Functions<'a> {
                 _ => {}
             }
         }
-        // Each branch of an `#if` may have a bracket of its own, which cuts a body short.
+        // With unbalanced brackets in the branches of an `#if`, a body that contains one may have been
+        // cut short.
         if !is_balanced || !open.is_empty() {
             let is_whole = |function: &Function| !function.tokens.iter().any(|it| it.is("#"));
             found.definitions.retain(|_, all| all.iter().all(is_whole));

@@ -1,5 +1,5 @@
-//! Whether a kernel reads or writes the memory behind a parameter, and which part of it, as far as its
-//! source shows that without a compiler.
+//! Works out from a kernel's source, without a compiler, whether it reads or writes the memory behind
+//! each parameter, and which part of that memory.
 
 mod control;
 mod footprint;
@@ -15,7 +15,7 @@ pub use footprint::{Coverage, Footprint, Geometry, Part};
 pub use functions::Functions;
 pub use pointer::Tracker;
 
-/// What a kernel does with some memory. A later one says more than an earlier.
+/// How a kernel accesses some memory. Later variants take precedence when accesses are combined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     Unused,
@@ -28,7 +28,7 @@ pub enum Access {
 }
 
 impl Access {
-    /// That of a function which does all of these.
+    /// The combined access of a function that makes all of these accesses.
     fn of_all(all: impl Iterator<Item = Self> + Clone) -> Self {
         match all.clone().max().unwrap_or(Self::Unused) {
             Self::Atomic if all.into_iter().any(|it| it == Self::Reads) => Self::Writes,
@@ -58,7 +58,8 @@ fn element_bytes(ty: &str) -> Option<usize> {
     declaration::size_of(&Vec::from_iter(pointee.split(' ').filter(|it| !is_space(it))).join(" "))
 }
 
-/// Tells a kernel's parameters what its body does through them. A header that is missing `may_hide` more.
+/// Fills in the access and the footprint of a kernel's parameters from its body. `may_hide` is true if a
+/// missing header may contain further accesses.
 pub fn read_body<'a>(
     kernel: &'a str,
     parameters: &mut [Declared],

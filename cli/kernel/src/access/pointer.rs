@@ -6,7 +6,7 @@ use collector::preprocessor::tokens::UNKNOWN;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// Of a longer chain of calls, or of more copies of one pointer, nothing is known.
+/// The longest chain of calls, and the most copies of one pointer, that are followed.
 const MAX_CALLS: usize = 64;
 const MAX_COPIES: usize = 256;
 
@@ -17,22 +17,23 @@ const UPDATES: [&str; 11] =
 pub struct Dereference {
     pub at: usize,
     pub access: Access,
-    /// It happens whenever this place is reached, which is not known of a copy or a called function.
+    /// The access happens whenever this place is reached. That is unknown through a copy or a called
+    /// function.
     pub is_direct: bool,
-    /// The words of `i`, if it uses `pointer[i]` and nothing else.
+    /// The tokens of `i`, if the access is exactly `pointer[i]`.
     pub index: Option<Range<usize>>,
     /// It may use only a part of that element.
     pub is_partial: bool,
 }
 
-/// An expression that grows outwards from the pointer's name.
+/// An expression around the pointer's name, which is extended one operator at a time.
 struct Expression {
     words: Range<usize>,
-    /// Otherwise it is memory that the pointer leads to.
+    /// If false, the expression denotes memory that the pointer points to.
     is_pointer: bool,
     index: Option<Range<usize>>,
     is_member: bool,
-    /// It may be an array, and then stands for an address.
+    /// It may be an array, which decays to an address.
     may_decay: bool,
     /// It may lie behind another pointer, which was read from the memory.
     may_be_elsewhere: bool,
@@ -41,11 +42,11 @@ struct Expression {
 enum Fate<'a> {
     Used(Access),
     CopiedTo(&'a str, usize),
-    /// As the argument with this number.
+    /// It is passed to this function, as the argument with this index.
     PassedTo(&'a str, usize),
 }
 
-/// What a built-in function does with the pointer in an argument, and whether it always does.
+/// How a built-in function accesses the pointer in an argument, and whether the access is unconditional.
 fn built_in(function: &str, argument: usize) -> Option<(Access, bool)> {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|it| function.starts_with(it));
     let atomic =
@@ -76,7 +77,7 @@ fn is_keyword(word: &str) -> bool {
 }
 
 impl Expression {
-    /// Takes in one more operator. False if none applies.
+    /// Extends the expression by one operator. Returns false if none applies.
     fn grow(&mut self, body: &Body, functions: &Functions, name: usize) -> bool {
         let Range { start, end } = self.words;
         let (before, after) = (body.before(start, 1), body.word(end));
@@ -149,7 +150,7 @@ impl Expression {
                     _ if self.may_decay || functions.has_array_types || may_be_address => {
                         Access::Unknown
                     }
-                    // A declaration, which hides the pointer.
+                    // This is a declaration that shadows the pointer.
                     _ if is_name(before) && !is_keyword(before) => Access::Unknown,
                     _ => Access::Reads,
                 }
@@ -210,7 +211,7 @@ impl<'a> Tracker<'a> {
         access
     }
 
-    /// None if the function cannot be read.
+    /// Each place where a function uses a parameter's memory. None if the function cannot be analysed.
     pub fn dereferences(
         &mut self,
         function: &'a Function<'a>,
@@ -220,7 +221,7 @@ impl<'a> Tracker<'a> {
         let (mut names, mut found) = (vec![(*function.parameters.get(parameter)?, 0)], Vec::new());
         let mut next = 0;
         while let Some(&(name, definition)) = names.get(next) {
-            // A copy may be given other pointers as well, and a branch of an `#if` may not be taken.
+            // A copy may be assigned other pointers as well, and a branch of an `#if` may not be compiled.
             let is_doubtful = body.has("#") || (next > 0 && body.changes(name, body.whole()) > 1);
             for &at in body.find(name, body.whole()).iter().filter(|&&at| at != definition) {
                 let is_declared = body.before(at, 1) == "*"

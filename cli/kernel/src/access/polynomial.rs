@@ -1,4 +1,5 @@
-//! Integer expressions of a work-item's id, the sizes of the launch, and the kernel's arguments.
+//! Parses and evaluates integer expressions of a work-item's id, the launch's sizes and the kernel's
+//! arguments.
 
 use super::functions::Body;
 use std::ops::Range;
@@ -8,9 +9,9 @@ const MAX_SIZE: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Symbol {
-    /// That of the kernel's parameter with this index.
+    /// The value of the kernel argument with this index.
     Argument(usize),
-    /// Each of these has its dimension.
+    /// These are the results of the work-item functions, each for one dimension.
     GlobalId(usize),
     GlobalSize(usize),
     GlobalOffset(usize),
@@ -23,11 +24,11 @@ pub enum Symbol {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Polynomial {
     terms: Vec<(i64, Vec<Symbol>)>,
-    /// It has a loop's counter, and holds only for that loop's first pass.
+    /// It depends on a loop counter, and is valid only for the loop's first iteration.
     pub is_first_pass: bool,
 }
 
-/// A polynomial's value in one launch: `base`, and `strides` times the global id.
+/// A polynomial evaluated for one launch: `base` plus the dot product of `strides` and the global id.
 #[derive(Clone, Copy, Default)]
 pub struct Affine {
     pub base: i128,
@@ -98,7 +99,7 @@ impl Polynomial {
         Some(product)
     }
 
-    /// The group's id times the local size, plus the local id, is the global id less its offset.
+    /// Rewrites `group id * local size + local id` as `global id - global offset`.
     fn join_ids(&mut self, dimension: usize) -> Option<()> {
         use Symbol::*;
         let parts = [vec![GroupId(dimension), LocalSize(dimension)], vec![LocalId(dimension)]];

@@ -6,17 +6,18 @@ use collector::api::constants::*;
 const AMD: u64 = 0x1002;
 const INTEL: u64 = 0x8086;
 
-/// A GPU of AMD's.
+/// An AMD GPU.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Amd {
     named: Option<Gfx>,
-    /// From the major and minor version alone.
+    /// The instruction set as far as the major and minor version determine it.
     family: Option<Gfx>,
     simds_per_unit: Option<u64>,
 }
 
 impl Amd {
-    /// Older drivers name a device by its code name, so the kernel's binary may know better.
+    /// The instruction set. Older drivers give only a code name, so the kernel's binary is the next best
+    /// source.
     pub fn gfx(&self, kernel: &Resources) -> Option<Gfx> {
         self.named.or(kernel.target).or(self.family)
     }
@@ -33,18 +34,18 @@ impl Amd {
     }
 }
 
-/// A GPU of Intel's.
+/// An Intel GPU.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Intel {
     /// The architecture and its release: 12 and 55 for an Arc A770.
     pub ip_version: Option<(u64, u64)>,
     pub eus_per_core: Option<u64>,
     pub threads_per_eu: Option<u64>,
-    /// The most that one work-group may have.
+    /// The most local memory that one work-group may have.
     pub local_memory: Option<u64>,
 }
 
-/// What is known of a device's make.
+/// A device's vendor, with what is known of its architecture.
 #[derive(Clone, Copy, Debug)]
 pub enum Architecture {
     Amd(Amd),
@@ -54,11 +55,11 @@ pub enum Architecture {
     Other,
 }
 
-/// The parts of a device on each of which a work-group runs whole.
+/// The units of a device that each run whole work-groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cores {
     pub count: u64,
-    /// What their maker calls them.
+    /// The vendor's name for them.
     pub name: &'static str,
 }
 
@@ -80,7 +81,7 @@ impl Architecture {
                 let family = part(CL_DEVICE_GFXIP_MAJOR_AMD).zip(part(CL_DEVICE_GFXIP_MINOR_AMD));
                 Self::Amd(Amd {
                     named: name.and_then(Gfx::parse),
-                    // The members of gfx11 differ in their registers.
+                    // The members of gfx11 differ in their number of registers, so the family is not enough.
                     family: family.filter(|it| it.0 != 11).map(|it| Gfx(it.0, it.1, 0)),
                     simds_per_unit: positive(CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD),
                 })

@@ -1,4 +1,4 @@
-//! The names of AMD's instruction sets.
+//! Parses the names of AMD's instruction sets.
 
 /// One of AMD's instruction sets: `gfx90a` is 9, 0 and 10.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

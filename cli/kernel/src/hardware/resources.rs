@@ -1,18 +1,18 @@
-//! What a kernel needs of a device, from the driver's answers, its build log and its binary.
+//! Collects a kernel's resource use from the driver's queries, the build log and the binary.
 
 use super::Gfx;
 use crate::words;
 use collector::api::constants::*;
 use collector::read::Field;
 
-/// What a kernel needs on one device, in bytes apart from the registers. None is unknown.
+/// A kernel's resource use on one device. Memory is in bytes, and none means unknown.
 #[derive(Clone, Copy, Default)]
 pub struct Resources {
     pub local_memory: Option<u64>,
     pub private_memory: Option<u64>,
-    /// Those of a work-item; on Intel's GPUs, those of a hardware thread.
+    /// The registers of a work-item or, on Intel's GPUs, of a hardware thread.
     pub registers: Option<u64>,
-    /// Those of a wavefront, on AMD's GPUs.
+    /// The scalar registers of a wavefront, on AMD's GPUs.
     pub scalar_registers: Option<u64>,
     pub spills: Option<u64>,
     /// The work-items in a hardware thread.
@@ -25,14 +25,14 @@ pub struct Resources {
     pub wgp_mode: Option<bool>,
     /// The most work-items in a work-group.
     pub max_group: Option<u64>,
-    /// A work-group runs best with a multiple of this many.
+    /// The preferred work-group size multiple.
     pub group_multiple: Option<u64>,
-    /// The local size that its source demands.
+    /// The local size from `reqd_work_group_size`.
     pub required_group: Option<[u64; 3]>,
 }
 
 impl Resources {
-    /// Adds the driver's answer to a question about the kernel.
+    /// Adds the result of a query about the kernel.
     pub fn learn(&mut self, question: u32, answer: &[u8]) {
         let number = words::number(answer);
         match question {
@@ -42,7 +42,8 @@ impl Resources {
                 let sizes: Vec<_> = words::words(Field::Block(answer)).collect();
                 self.required_group = sizes.try_into().ok().filter(|sizes| *sizes != [0; 3]);
             }
-            // For a clone, the answer includes the arguments that it was born with.
+            // Keep the first result: for a clone, it would include the local arguments that the clone
+            // inherited.
             CL_KERNEL_LOCAL_MEM_SIZE => self.local_memory = self.local_memory.or(number),
             CL_KERNELINFO_USED_LDS_SIZE => self.local_memory = self.local_memory.max(number),
             CL_KERNEL_PRIVATE_MEM_SIZE => self.private_memory = number,
@@ -56,8 +57,9 @@ impl Resources {
         }
     }
 
-    /// The driver's answers, with what the `binary` says. That knows better: AMD's driver gives the
-    /// device's wavefront size, and not the kernel's. But a driver may add memory of its own.
+    /// Combines the driver's figures with those of the `binary`. The binary wins, because AMD's driver
+    /// reports the device's wavefront size and not the kernel's. For memory the larger wins, since a
+    /// driver may add some.
     pub fn with(self, binary: &Self) -> Self {
         Self {
             local_memory: self.local_memory.max(binary.local_memory),
@@ -73,7 +75,7 @@ impl Resources {
         }
     }
 
-    /// Adds what `ptxas` said of a kernel, in a log of NVIDIA's compiler.
+    /// Adds the registers and spills that `ptxas` reported for a kernel, from NVIDIA's build log.
     pub fn read_log(&mut self, log: &[u8], kernel: &str) -> Option<()> {
         let log = String::from_utf8_lossy(log);
         let (_, rest) = log.split_once(&format!("Compiling entry function '{kernel}'"))?;

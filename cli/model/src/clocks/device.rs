@@ -1,8 +1,8 @@
-//! Places a device's clock on the host's axis, from bounds alone: few drivers offer a shared timer.
+//! Maps a device's clock to the host's time axis using only bounds, since few drivers offer a shared timer.
 //!
-//! A command is queued during its enqueue call, and has ended when its times are read. Each such
-//! fact bounds the offset between the clocks at one moment. The fit is the straight line with the
-//! most room between all bounds; where drift wanders so that no line fits, a new one begins.
+//! A command is queued during its enqueue call, and has ended when its times are read. Each such fact
+//! bounds the offset between the clocks at one moment. The fit is the straight line with the most room
+//! between all bounds. Where the drift changes so much that no line fits, a new line begins.
 
 use super::offset::{MAX_DRIFT, Offsets};
 use crate::Time;
@@ -51,13 +51,13 @@ impl Hull {
         }
     }
 
-    /// Where the lowest line of this slope that is above all points meets x = 0.
+    /// The intercept of the lowest line with this slope that lies above all points.
     fn support(&self, slope: f64) -> f64 {
         self.0.iter().map(|(x, y)| y - slope * x).fold(f64::NEG_INFINITY, f64::max)
     }
 }
 
-/// The bounds of some spans. Upper bounds are kept upside down.
+/// The lower and upper bounds of some spans. Upper bounds are stored negated.
 #[derive(Clone, Default)]
 struct Corridor {
     floor: Hull,
@@ -75,7 +75,7 @@ impl Corridor {
         high - low
     }
 
-    /// No slope if that fits. Otherwise the one with the most room, and of those the gentlest.
+    /// Zero if that slope fits. Otherwise the slope with the most room, preferring the smallest.
     fn best_slope(&self) -> f64 {
         if self.room(0.0) >= 0.0 {
             return 0.0;
@@ -139,7 +139,8 @@ struct Line {
 /// Gathers one device's bounds.
 pub struct Bounds {
     origin: (DeviceTime, Time),
-    /// The bounds from ends are gathered apart, so that each hull gets its points in order.
+    /// By span. The bounds from commands' ends are kept separately, so that each hull gets its points in
+    /// order.
     spans: BTreeMap<u64, (Corridor, Hull)>,
     pub offsets: Offsets,
 }
@@ -190,7 +191,7 @@ pub struct DeviceClock {
     origin: (DeviceTime, Time),
     /// In order, and at least one.
     lines: Vec<Line>,
-    /// What takes `START` and `END` to this clock, which is that of `QUEUED`.
+    /// The offsets that convert `START` and `END` to this clock, which is the clock of `QUEUED`.
     pub(crate) offsets: Offsets,
 }
 
@@ -204,7 +205,7 @@ impl DeviceClock {
             as u64)
     }
 
-    /// How far, in nanoseconds, a time may be from the truth.
+    /// The maximum error of a converted time, in nanoseconds.
     pub fn error(&self) -> u64 {
         self.lines.iter().map(|line| line.error).fold(0.0, f64::max).ceil() as u64
     }

@@ -1,5 +1,5 @@
-//! The pass that comes before any other: it gathers what bounds each device's clock. It follows
-//! only queues and the times of commands, and takes each process by itself.
+//! The first pass over a trace, which collects the bounds on each device's clock. It follows only queues
+//! and the times of commands, and handles each process separately.
 
 use super::device::{Bounds, DeviceClock, DeviceTime};
 use super::offset::RawTimes;
@@ -20,14 +20,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use terminal::Progress;
 
-/// Whether a function neither enqueues nor hands out an object.
+/// Whether a function neither enqueues a command nor returns an object.
 fn is_irrelevant(function: &Signature) -> bool {
     let gives = |it: &Parameter| it.is_output() && (it.ty.is_object() || it.ty == Type::Info);
     function.action == Action::Query(Subject::Profiling)
         || (function.command().is_none() && !function.params.iter().any(gives))
 }
 
-/// `advance` hears of the bytes of records that have been read since it last did.
+/// Fits the device clocks of one process. `advance` is given the bytes of records read since its last call.
 fn fit(
     process: &Arc<Process>,
     mut objects: Objects,
@@ -82,7 +82,8 @@ impl Trace {
                 progress.progress("aligning clocks", done.fetch_add(bytes, Relaxed) + bytes, total)
             })
         };
-        // One process leaves the pool to unpack its runs.
+        // A single process runs outside the thread pool, which leaves the pool free to decompress ahead
+        // of it.
         self.clocks = match timed.len() {
             0 | 1 => timed.into_iter().flat_map(fit).collect(),
             _ => timed.into_par_iter().flat_map_iter(fit).collect(),

@@ -1,20 +1,20 @@
-//! Turns a process's ticks into time, by straight lines between its anchors.
+//! Converts a process's counter ticks to time, by linear interpolation between its clock anchors.
 
 use crate::Time;
 use collector::format::Ticks;
 use collector::format::metadata::Anchor;
 
-/// The table that leads to a segment has about so many entries for each.
+/// The lookup table has about this many entries for each segment.
 const ENTRIES: u64 = 16;
 
-/// One process's ticks on the trace's axis.
+/// Maps one process's ticks to the trace's time axis.
 pub struct HostClock {
     /// Never empty, and in order.
     segments: Vec<Segment>,
     /// Nanoseconds in a tick, over the process's whole life.
     mean_rate: f64,
-    /// For the ticks since the first segment, shifted right: the segment in which they begin. Threads
-    /// convert times that lie far apart, so none remembers the last.
+    /// A lookup table from the ticks since the first segment, shifted right by `shift`, to a segment.
+    /// Caching the last segment would not work, because threads convert times that lie far apart.
     table: Vec<u32>,
     shift: u32,
 }
@@ -22,7 +22,7 @@ pub struct HostClock {
 #[derive(Clone, Copy, Default)]
 struct Segment {
     ticks: Ticks,
-    /// The ticks from there to the next.
+    /// The number of ticks until the next segment.
     length: u64,
     time: Time,
     rate: f64,
@@ -66,8 +66,8 @@ impl HostClock {
                 segments.push(whole);
                 continue;
             };
-            // Records from before the suspend count on from one anchor, and later ones back from
-            // the other.
+            // Ticks from before the suspend count forward from the first anchor, and later ticks back
+            // from the second.
             let awake = ((next.monotonic - anchor.monotonic) as f64 / mean_rate) as u64;
             let length = awake.min(whole.length / 2);
             let before = Segment { length: whole.length - length, rate: mean_rate, ..whole };

@@ -8,7 +8,7 @@
 //! Commands whose bounds overlap form a group, and share the largest offset at which none of them
 //! starts before it is submitted.
 
-/// The most drift that is believed.
+/// The largest clock drift that is considered plausible.
 pub const MAX_DRIFT: f64 = 0.01;
 
 /// Some devices' clocks tick only every millisecond, and some drivers put `START` a little early.
@@ -17,7 +17,7 @@ const TOLERANCE: i128 = 1_000_000;
 /// Drivers that cannot profile answer with constants such as 0, 1, 2 and 3.
 const LEAST_READING: u64 = 1000;
 
-/// With more groups than this, a command that is alone in its group is taken for rubbish.
+/// With more groups than this, a command that is alone in its group is taken to have invalid times.
 const FEW_GROUPS: usize = 8;
 const MAX_GROUPS: usize = 256;
 
@@ -27,7 +27,7 @@ const TOO_LONG: &str = "they span more than the host saw pass";
 /// A command's times as the driver gave them.
 #[derive(Clone, Copy)]
 pub struct RawTimes {
-    /// `SUBMIT` stands in for it unless `has_queued`.
+    /// Equal to `SUBMIT` unless `has_queued`.
     pub queued: u64,
     /// Intel's runtime for CPUs gives markers and barriers a `QUEUED` of zero, and in an out-of-order
     /// queue a `SUBMIT` of zero too.
@@ -35,13 +35,13 @@ pub struct RawTimes {
     pub submit: u64,
     pub start: u64,
     pub end: u64,
-    /// The most device time that can have passed between its enqueue and their reading.
+    /// The most device time that can have passed between the enqueue and the reading of the times.
     elapsed: i128,
 }
 
 impl RawTimes {
-    /// `steps` lead from each time to the next, and `elapsed` is how long the host saw the command
-    /// take, at most. Fails if no offset could make sense of them.
+    /// `steps` are the differences between consecutive times. `elapsed` is the host's time from the
+    /// enqueue to the reading. Fails if the times are impossible with any offset.
     pub fn new(queued: u64, steps: [i64; 3], elapsed: u64) -> Result<Self, &'static str> {
         let after = |time: u64, step: i64| time.checked_add(step.try_into().ok()?);
         let submit = after(queued, steps[0]).ok_or("SUBMIT before QUEUED")?;
@@ -59,12 +59,12 @@ impl RawTimes {
         }
     }
 
-    /// With a lower offset it would have ended after its times were read.
+    /// With a lower offset, the command would have ended after its times were read.
     fn least_offset(&self) -> i128 {
         i128::from(self.end) - i128::from(self.queued) - self.elapsed
     }
 
-    /// With a higher one it would have started before it was queued.
+    /// With a higher offset, the command would have started before it was queued.
     fn greatest_offset(&self) -> i128 {
         i128::from(self.start) - i128::from(self.queued)
     }
@@ -79,7 +79,7 @@ impl RawTimes {
         if self.least_offset() <= 0 { self.end.max(at_once) } else { at_once }
     }
 
-    /// The offset that it has if no other command is known.
+    /// The offset that follows from this command alone.
     pub fn own_offset(&self) -> i128 {
         Group::of(self).offset()
     }
@@ -118,7 +118,7 @@ impl Group {
         })
     }
 
-    /// Zero unless the times rule that out.
+    /// The group's offset, which is zero unless its times rule that out.
     fn offset(&self) -> i128 {
         let is_ahead = self.least > TOLERANCE || (self.least > 0 && self.tightest >= self.least);
         let is_behind = self.greatest < -TOLERANCE;
@@ -154,8 +154,8 @@ impl Offsets {
         }
     }
 
-    /// Drops the groups that are rubbish. An offset is believed if commands that started at different
-    /// times agree on it, or if it is one of a few and no other was in force before and after it.
+    /// Drops the implausible groups. An offset is kept if commands with different starts agree on it, or
+    /// if there are few groups and no other offset was in force both before and after it.
     pub fn finish(mut self) -> Self {
         let all = self.0.clone();
         self.0.retain(|group| {
@@ -169,7 +169,7 @@ impl Offsets {
         self
     }
 
-    /// The offset of a command that has been added. Of those that it allows, that is the one which
+    /// The offset for a command that has been added: of the offsets that its times allow, the one that
     /// was in force nearest to its start.
     pub fn of(&self, times: &RawTimes) -> Result<i128, &'static str> {
         let distance = |group: &&Group| {

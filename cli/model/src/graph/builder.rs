@@ -1,4 +1,4 @@
-//! Builds the graph call by call, and answers questions about it.
+//! Builds the dependency graph call by call, and answers queries about it.
 
 use super::command_set::CommandSet;
 use super::ends::ChainEnds;
@@ -14,18 +14,18 @@ use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// An event keeps its command's node for so many later events, even if the command has ended.
+/// An event keeps its command's node until this many later events exist, even if the command has ended.
 const MAX_RECENT: usize = 4096;
 
 pub struct Queue {
     pub(super) id: QueueId,
-    /// As the application asked for them.
+    /// The queue's properties, as the application requested them.
     pub properties: u64,
-    /// What its next command follows in any case, with the id of the barrier that says so.
+    /// The commands that every new command must follow, with the id of the barrier that requires it.
     fence: (CommandSet, Option<u64>),
     /// All of its commands.
     pub(super) all: CommandSet,
-    /// Only if it is out of order.
+    /// The last command of each chain. It is used only for an out-of-order queue.
     ends: ChainEnds,
 }
 
@@ -43,16 +43,16 @@ impl Queue {
 
 /// What an event stands for.
 pub enum Signal {
-    /// With whether it is still the last of its chain.
+    /// A command, and whether it is still the last of its chain.
     Command(Arc<Node>, bool),
     /// A command that the host saw end long ago: the id of its call, and the number of its queue.
     Ended(u64, u64),
-    /// With the id of the call that created it.
+    /// A user event, and the id of the call that created it.
     User(UserEventId, u64),
 }
 
 impl Signal {
-    /// The call that it comes from.
+    /// The id of the call that created the event.
     pub fn origin(&self) -> u64 {
         match self {
             Self::Command(command, _) => command.id,
@@ -60,7 +60,7 @@ impl Signal {
         }
     }
 
-    /// That of its command.
+    /// The queue of the event's command.
     pub fn queue(&self) -> Option<Object> {
         match *self {
             Self::Command(ref command, _) => Some(command.queue),
@@ -70,7 +70,7 @@ impl Signal {
     }
 }
 
-/// That of one process.
+/// The dependency graph of one process.
 #[derive(Default)]
 pub struct Graph {
     pub(super) progress: Progress,
@@ -78,16 +78,16 @@ pub struct Graph {
     pub(super) events: ObjectMap<Signal>,
     /// The events of the latest commands, the oldest first.
     recent: VecDeque<Object>,
-    /// The command that signalled each last.
+    /// The command that last signalled each semaphore.
     semaphores: FxHashMap<Object, Arc<Node>>,
-    /// What the host knows once a call has returned, in the order of those times. Until then another
-    /// thread's calls gain nothing from it.
+    /// What the host will know once each unfinished wait has returned, sorted by return time. Until then,
+    /// the calls of other threads cannot rely on it.
     pub(super) coming: VecDeque<(Time, CommandSet, Evidence)>,
-    /// The host may know that any command up to this one has ended.
+    /// For commands up to this id, the graph cannot tell whether the host knows that they have ended.
     pub(super) floor: u64,
 }
 
-/// Questions.
+/// Queries.
 impl Graph {
     pub fn queue(&self, queue: Object) -> Option<&Queue> {
         self.queues.get(&queue)
@@ -111,7 +111,7 @@ impl Graph {
         commands.has_lost_user_events || self.unset_user_events(commands).next().is_some()
     }
 
-    /// Whether they are all the unfinished commands of one queue, and no others.
+    /// Whether `commands` are exactly the unfinished commands of one queue.
     pub fn drains_only(&self, commands: &CommandSet, queue: &Queue) -> bool {
         let (chain, id) = (Chain::whole(queue.id), self.last_of(queue));
         commands.contains(Position { chain, id })
@@ -119,7 +119,7 @@ impl Graph {
             && commands.unfinished(&self.progress).all(|it| it.chain.queue == queue.id)
     }
 
-    /// Whether they include a command of this queue from after the call with this id.
+    /// Whether `commands` include one that was enqueued on this queue after the call with this id.
     pub fn reaches_beyond(&self, commands: &CommandSet, queue: &Queue, call: u64) -> bool {
         commands.contains(Position { chain: Chain::whole(queue.id), id: call + 1 })
     }
@@ -128,7 +128,7 @@ impl Graph {
         self.progress.queues.get(queue.id).map_or(0, |queue| queue.last)
     }
 
-    /// The direct dependencies of the call at hand, or of the `command` that it enqueues.
+    /// The direct dependencies of the current call, or of the `command` that it enqueues.
     pub fn edges<'a>(
         &'a self,
         call: &'a Call,
@@ -183,9 +183,10 @@ fn awaits_whole_queue(call: &Call) -> bool {
         && call.objects(Role::Waits).next().is_none()
 }
 
-/// Changes.
+/// Updates.
 impl Graph {
-    /// Lets old events go of their nodes, for an application that never releases them.
+    /// Frees the nodes of old, finished events. That bounds memory for an application that never releases
+    /// events.
     fn forget_ended(&mut self) {
         while self.recent.len() > MAX_RECENT {
             if let Some(signal) = self.events.get_mut(self.recent[0])
@@ -195,7 +196,7 @@ impl Graph {
                 if set.is_synchronised(&self.progress) && set.floor <= self.floor {
                     *signal = Signal::Ended(command.id, command.queue.number);
                 } else {
-                    // Its turn comes again, and it holds up no other.
+                    // It has not ended, so move it to the back, where it blocks no other event.
                     return self.recent.rotate_left(1);
                 }
             }
@@ -203,7 +204,7 @@ impl Graph {
         }
     }
 
-    /// All that has to end before the events have. An unknown event may stand for any command.
+    /// All commands that must end before the events complete. An unknown event may stand for any command.
     pub(super) fn behind(
         &self,
         events: impl Iterator<Item = Option<Object>>,
@@ -235,7 +236,7 @@ impl Graph {
         })
     }
 
-    /// Adds the command of a call that has succeeded. `label` comes with whether it is a kernel's.
+    /// Adds the command of a successful enqueue call. `is_kernel` says whether `label` is a kernel's name.
     pub(crate) fn enqueue(
         &mut self,
         call: &Call,
@@ -313,7 +314,7 @@ impl Graph {
                     (bits, 0) => queue.properties &= !bits,
                     (bits, _) => queue.properties |= bits,
                 }
-                // The call waits for the commands before it when it changes the order.
+                // Changing the execution order makes the call wait for all earlier commands.
                 if call.word(Type::QueueFlags)? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
                     let all = queue.all.clone();
                     queue.fence.0 = all.clone();
@@ -322,7 +323,8 @@ impl Graph {
             }
             (action, Some(Type::Event)) => {
                 let (event, created) = (call.created()?, call.site());
-                // One that stands for a fence of OpenGL holds no command of ours back.
+                // An event from another source, such as an OpenGL fence, is not treated as holding
+                // commands back.
                 let id = (action == Action::CreateUserEvent)
                     .then(|| self.progress.user_events.insert(UserEvent { event, created }));
                 self.events.insert(event, Signal::User(id.unwrap_or_default(), call.id));
@@ -340,7 +342,7 @@ impl Graph {
         Some(())
     }
 
-    /// The application has released its last reference.
+    /// Drops an object whose last reference the application has released.
     pub(crate) fn forget(&mut self, object: Object) {
         match object.kind {
             Type::Event => _ = self.events.remove(object),

@@ -1,15 +1,15 @@
-//! A set of commands together with all that come before them, as a vector clock: for each chain, the
-//! latest command that it has.
+//! A set of commands with all of their dependencies, stored as a vector clock: the latest command of each
+//! chain.
 
 use super::progress::{Chain, Evidence, Position, Progress, QueueId, UserEvent, UserEventId};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::sync::{Arc, Weak};
 
-/// More chains than this move to a list that sets share, so that a command does not copy them.
+/// Beyond this many chains, a set moves them to a shared list, so that each command need not copy them.
 const FEW_CHAINS: usize = 32;
 
-/// A command's set with more chains than this gives up the oldest, and vouches for no order there.
+/// Beyond this many chains, a command's set drops the oldest, and its order relative to them is unknown.
 const MAX_CHAINS: usize = 1024;
 const MAX_USER_EVENTS: usize = 32;
 
@@ -38,9 +38,9 @@ impl Shared {
 pub struct CommandSet {
     latest: SmallVec<[Position; 2]>,
     shared: Option<Arc<Shared>>,
-    /// Those that hold some of it back.
+    /// The user events that hold some of the commands back.
     user_events: Vec<UserEventId>,
-    /// Any command up to this one may be in it.
+    /// Any command up to this id may be in the set, even if it is not listed.
     pub floor: u64,
     /// It may be held back by user events that it does not list.
     pub has_lost_user_events: bool,
@@ -61,7 +61,7 @@ impl CommandSet {
         }
     }
 
-    /// Makes a new shared list of its own, `more` and another, with at most `limit` chains.
+    /// Replaces the shared list by its union with `more` and `other`, keeping at most `limit` chains.
     #[cold]
     fn share(
         &mut self,
@@ -87,7 +87,7 @@ impl CommandSet {
         self.shared = same.or((!latest.is_empty()).then(|| Arc::new(Shared { latest, sources })));
     }
 
-    /// Lets go of what the host has synchronised with in the shared list, once that has any.
+    /// Removes synchronised commands from the shared list, if its first command is synchronised.
     #[inline]
     pub(super) fn shed(&mut self, progress: &Progress) {
         if self.shared.as_ref().is_some_and(|it| progress.is_synchronised(it.latest[0])) {
@@ -117,7 +117,8 @@ impl CommandSet {
                 self.share(&[], Some(more), MAX_CHAINS, progress)
             }
             (_, Some(more)) => {
-                // Otherwise these would soon overflow into a copy of the list that has them already.
+                // Drop the chains that the shared list covers. They would soon overflow, and force a copy
+                // of that list.
                 self.latest.retain(|it| !more.contains(*it));
                 self.shared = Some(more.clone());
             }
@@ -133,7 +134,7 @@ impl CommandSet {
         self.has_lost_user_events |= other.has_lost_user_events && !other.is_synchronised(progress);
     }
 
-    /// Joins a set in for [`Self::settle`], with no limit on the chains.
+    /// Adds a set without limiting the number of chains. Call [`Self::settle`] afterwards.
     pub(super) fn gather(&mut self, other: &Self, progress: &Progress) {
         self.latest
             .extend(other.latest.iter().copied().filter(|&it| !progress.is_synchronised(it)));
@@ -147,7 +148,7 @@ impl CommandSet {
         self.join_doubts(other, progress);
     }
 
-    /// Makes what was gathered quick to search.
+    /// Sorts what [`Self::gather`] added, so that it is quick to search.
     pub(super) fn settle(&mut self, progress: &Progress) {
         if self.latest.len() > FEW_CHAINS {
             let own = std::mem::take(&mut self.latest);
@@ -155,7 +156,8 @@ impl CommandSet {
         }
     }
 
-    /// Leaves out what the host has synchronised with, and the chains of a queue that it has as a whole.
+    /// Removes synchronised commands, and the single chains of the queue `whole`, which the set contains
+    /// entirely.
     #[inline]
     pub(super) fn prune(&mut self, whole: QueueId, progress: &Progress) {
         self.has_lost_user_events = self.has_lost_user_events && !self.is_synchronised(progress);
@@ -165,7 +167,7 @@ impl CommandSet {
         self.user_events.retain(|&event| progress.user_events.contains_key(event));
     }
 
-    /// Whether a command is in it for certain.
+    /// Whether a command is certain to be in the set.
     #[inline]
     pub fn contains(&self, Position { chain, id }: Position) -> bool {
         let is_its = |known: Chain| known == chain || known == Chain::whole(chain.queue);

@@ -1,4 +1,4 @@
-//! The commands of an out-of-order queue that a wait for the whole queue depends on directly.
+//! Tracks the commands of an out-of-order queue that a wait for the whole queue depends on directly.
 
 use super::progress::{Chain, Position, Progress, QueueId};
 
@@ -6,7 +6,7 @@ use super::progress::{Chain, Position, Progress, QueueId};
 pub struct ChainEnds {
     /// The first and the last command of each chain, sorted.
     chains: Vec<[u64; 2]>,
-    /// Their number after the last pruning.
+    /// The number of chains after the last pruning.
     kept: usize,
     /// The latest command is a marker or a barrier that comes after all the others.
     is_joined: bool,
@@ -17,7 +17,8 @@ impl ChainEnds {
         self.chains.iter().map(move |&[first, id]| Position { chain: Chain { queue, first }, id })
     }
 
-    /// `previous` stands for all that the queue had before `command`, which `joins` them or not.
+    /// Adds a command. `previous` stands for all earlier commands of the queue, and `joins` is true if
+    /// the new command waits for them all.
     pub fn add(&mut self, command: Position, previous: Position, joins: bool, progress: &Progress) {
         let Position { chain: Chain { queue, first }, id } = command;
         if progress.is_synchronised(previous) {

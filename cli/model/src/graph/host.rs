@@ -1,4 +1,4 @@
-//! What waits, queries and callbacks tell the host, and how that orders later commands.
+//! Records what waits, queries and callbacks tell the host, and how that orders later commands.
 
 use super::builder::{Graph, Signal};
 use super::command_set::CommandSet;
@@ -8,19 +8,19 @@ use crate::{Call, Outcome, Time};
 use collector::api::constants::*;
 use collector::api::{Action, Guarantee, Role, Subject, Type};
 
-/// What makes one command end before a later one starts.
+/// Whether one command is guaranteed to end before a later one starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
-    /// Queues, events and barriers do, or a wait on the host.
+    /// A queue, an event, a barrier or a wait on the host guarantees it.
     Certain,
-    /// Only something that is no synchronization point, or that the trace does not prove.
+    /// The only evidence is not a synchronization point, or is not proven by the trace.
     Weak(Evidence),
     None,
 }
 
-/// Questions.
+/// Queries.
 impl Graph {
-    /// Whether the host has seen it end, if only with a query.
+    /// Whether the host has seen the command end, even if only through a query.
     #[inline]
     pub fn has_ended(&self, command: &Node) -> bool {
         self.is_synchronised(command) || self.progress.has(command.position, Evidence::Poll)
@@ -36,7 +36,7 @@ impl Graph {
         commands.is_synchronised(&self.progress)
     }
 
-    /// The order that the host gives it with a command that starts from now on.
+    /// How the host's waits order `earlier` before any command that starts from now on.
     pub fn order_on_host(&self, earlier: &Node) -> Order {
         use Evidence::*;
         let queue = self.progress.queues.get(earlier.position.chain.queue);
@@ -66,8 +66,8 @@ impl Graph {
         }
     }
 
-    /// The order of a later command with one queue's commands from `first` to `last`, if that is
-    /// known to be the same for them all.
+    /// The order between `later` and one queue's commands from `first` to `last`, if it is the same for
+    /// them all.
     pub fn order_of_all(&self, [first, last]: [&Node; 2], later: &Node) -> Option<Order> {
         let order = Some(self.order(first, later)).filter(|&it| it == self.order(last, later))?;
         let chain = first.position.chain;
@@ -82,7 +82,8 @@ impl Graph {
         ((chain.first == 0 && chain == last.position.chain) || is_untouched()).then_some(order)
     }
 
-    /// Whether all commands of its queue, up to it, end before `later` starts, or else any new command.
+    /// Whether `command` and all earlier commands of its queue end before `later` starts. Without
+    /// `later`, whether they end before any new command starts.
     pub fn has_drained_up_to(&self, command: &Node, later: Option<&Node>) -> bool {
         let all = Position { chain: Chain::whole(command.position.chain.queue), id: command.id };
         self.progress.is_synchronised(all) || later.is_some_and(|it| it.dependencies.contains(all))
@@ -94,9 +95,9 @@ impl Graph {
     }
 }
 
-/// Changes.
+/// Updates.
 impl Graph {
-    /// Takes in what the calls that have returned by now have told the host.
+    /// Applies what the host has learnt from the calls that have returned by `now`.
     #[inline]
     pub(crate) fn advance_to(&mut self, now: Time) {
         while let Some((_, commands, evidence)) = self.coming.pop_front_if(|it| it.0 <= now) {
@@ -110,7 +111,7 @@ impl Graph {
         self.coming.insert(position, (time, commands, evidence));
     }
 
-    /// What a call that blocks is waiting for. A blocking write may return sooner.
+    /// The commands that a blocking call waits for. A blocking write may return before they end.
     pub(crate) fn awaited(&self, call: &Call, command: Option<&Node>) -> Option<CommandSet> {
         match call.signature.action {
             Action::Finish => Some(self.queues.get(&call.object(Type::Queue)?)?.all.clone()),
@@ -131,7 +132,7 @@ impl Graph {
             }
         }
         let evidence = match call.signature.guarantee {
-            // A wait that fails may have waited all the same.
+            // A wait that fails may still have waited.
             _ if call.failed() => Evidence::Unrecorded,
             Some(Guarantee::Completion) => Evidence::Wait,
             Some(Guarantee::HostMemoryFree) => Evidence::BlockingWrite,
@@ -144,10 +145,10 @@ impl Graph {
         }
     }
 
-    /// Takes a call that has succeeded, and that neither enqueues nor waits.
+    /// Adds a successful call that neither enqueues nor waits.
     pub(crate) fn add(&mut self, call: &Call) -> Option<()> {
         let evidence = match call.signature.guarantee {
-            // Only a command that has ended has times.
+            // A successful profiling query shows that the command has ended.
             Some(Guarantee::Status)
                 if call.signature.action == Action::Query(Subject::Profiling) =>
             {

@@ -1,9 +1,8 @@
-//! The dependency graph: the order that the application has put its commands and waits in. What the
-//! driver happened to do on this run plays no part.
+//! The dependency graph: the order that the application imposed on its commands and waits. The order in
+//! which the driver happened to run them is ignored.
 //!
-//! It keeps only what a later call can still depend on. [`Graph::edges`] gives the direct
-//! dependencies of the call at hand, and each [`Node`] has all of its own, direct or not, as a
-//! [`CommandSet`].
+//! The graph keeps only what a later call can still depend on. [`Graph::edges`] gives the direct dependencies
+//! of the current call. Each [`Node`] has all of its dependencies, direct or not, as a [`CommandSet`].
 
 mod builder;
 mod command_set;

@@ -35,7 +35,7 @@ pub struct Edge {
 }
 
 pub struct Node {
-    /// That of its call.
+    /// The id of its enqueue call.
     pub id: u64,
     pub site: Site,
     /// Its kernel's name, or else its type in plain words.
@@ -44,7 +44,7 @@ pub struct Node {
     pub work: Work,
     pub queue: Object,
     pub position: Position,
-    /// It, and all that must end before it starts.
+    /// The command itself, and all commands that must end before it starts.
     pub dependencies: CommandSet,
     /// The command before it in an in-order queue, or else the latest barrier.
     pub(super) follows: Option<(EdgeKind, u64)>,

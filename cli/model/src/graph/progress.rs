@@ -1,23 +1,23 @@
-//! What the host knows of its commands: which have ended, and which user events it has yet to set.
+//! Tracks what the host knows about its commands: which have ended, and which user events are still unset.
 //!
-//! Commands go by the ids of their calls, and lie on chains, in which each follows the one before.
-//! An in-order queue is one chain. In an out-of-order queue, commands that events link form chains,
-//! and the queue as a whole counts as one more.
+//! A command is identified by the id of its call. It lies on a *chain*, in which each command follows the
+//! one before. An in-order queue is one chain. In an out-of-order queue, commands that are linked by
+//! events form chains, and the queue as a whole counts as one more.
 
 use crate::{Object, Site};
 use slotmap::SlotMap;
 use std::collections::{BTreeMap, VecDeque};
 
-/// For so many chains of one queue it is remembered how far they have ended.
+/// The most chains of one queue whose progress is remembered.
 const MAX_CHAINS: usize = 1 << 14;
 
-/// So many queues are remembered that were released before the host saw their commands end.
+/// The most queues that are remembered after being released with unfinished commands.
 const MAX_RELEASED: usize = 1 << 12;
 
 slotmap::new_key_type! {
-    /// All commands of a queue that has left the arena count as ended.
+    /// Identifies a queue. Once it is removed from the slot map, all of its commands count as ended.
     pub struct QueueId;
-    /// A user event that has left the arena has been set.
+    /// Identifies a user event. It is removed from the slot map when it is set.
     pub struct UserEventId;
 }
 
@@ -41,14 +41,14 @@ pub struct Position {
     pub id: u64,
 }
 
-/// What the host has learnt of a command's end.
+/// How the host has learnt that a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Evidence {
     /// A wait has synchronised with it.
     Wait,
     /// A query said that it had ended.
     Poll,
-    /// A blocking write has returned, which is this command or comes after it.
+    /// A blocking write has returned, and that write is this command or comes after it.
     BlockingWrite,
     /// The host may have synchronised with it in a way that the trace does not show: in a callback,
     /// or in a wait that failed or whose result is lost.
@@ -77,14 +77,14 @@ impl Ended {
 
 #[derive(Default)]
 pub struct QueueProgress {
-    /// Its latest command.
+    /// The id of the queue's latest command.
     pub last: u64,
-    /// The driver has been told to begin its commands up to this one.
+    /// The id of the call that last flushed the queue.
     pub flushed: u64,
     /// The latest command of which the host has learnt anything.
     pub learnt: u64,
     ended: Ended,
-    /// By their first commands.
+    /// The progress of each chain, by the id of its first command.
     chains: BTreeMap<u64, Ended>,
 }
 
@@ -99,7 +99,7 @@ pub struct Progress {
     pub queues: SlotMap<QueueId, QueueProgress>,
     pub user_events: SlotMap<UserEventId, UserEvent>,
     released: VecDeque<QueueId>,
-    /// A queue has left the arena before the host saw its commands end.
+    /// Whether a queue was dropped before the host saw its commands end.
     pub has_forgotten_queues: bool,
 }
 
@@ -117,7 +117,7 @@ impl Progress {
         self.has(command, Evidence::Wait)
     }
 
-    /// The host has learnt something of a chain's end up to here.
+    /// Records evidence that a chain has ended up to this command.
     pub fn learn(&mut self, Position { chain, id }: Position, evidence: Evidence) {
         let Some(queue) = self.queues.get_mut(chain.queue) else { return };
         queue.learnt = queue.learnt.max(id);

@@ -1,4 +1,4 @@
-//! One OpenCL call. Its arguments are decoded only when somebody asks.
+//! One OpenCL call, whose arguments are decoded on demand.
 
 use crate::state::objects::Objects;
 use crate::values::decode::{self, Decoding, Encoded};
@@ -13,7 +13,7 @@ use collector::read::{self, Field};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Returned(Time),
-    /// Its thread or process ended first, or an exception left it.
+    /// Its thread or process ended first, or an exception unwound through it.
     NeverReturned,
     /// Its process is still running.
     InProgress,
@@ -67,7 +67,7 @@ impl<'a> Call<'a> {
         self.signature.id == Some(function)
     }
 
-    /// The allocations that it frees, or has its command free. A callback does that itself.
+    /// The addresses that the call or its command frees. If it has a free callback, that frees them instead.
     pub fn freed(&self) -> impl Iterator<Item = u64> {
         let frees = match self.signature.param(Role::Releases) {
             Some(param) => param.ty.is_pointer().then_some(Role::Releases),
@@ -110,7 +110,7 @@ impl<'a> Call<'a> {
         Some(Encoded { field, decoding, is_single: true, is_output: true, objects: self.objects })
     }
 
-    /// The address that it returned to.
+    /// The call's return address.
     pub fn caller(&self) -> u64 {
         self.raw.caller
     }
@@ -128,8 +128,8 @@ impl<'a> Call<'a> {
         self.process.sites.of(self.raw)
     }
 
-    /// Calls of one process that have the same have one site. It costs less than [`Self::site`]. None
-    /// for a call with a stack.
+    /// A key that is equal for calls of one process with the same site, and is cheaper than
+    /// [`Self::site`]. None for a call with a stack.
     #[inline]
     pub fn site_key(&self) -> Option<(usize, u64)> {
         self.raw.stack.is_empty().then(|| (self.process.sites.seen_by(self.raw), self.raw.caller))
@@ -140,8 +140,8 @@ impl<'a> Call<'a> {
         self.raw.digest
     }
 
-    /// Whether its thread was still in it when the recording ended. After an exception, which
-    /// leaves a call without a return as well, the thread goes on.
+    /// Whether the thread was still in this call when the recording ended. A call that an exception
+    /// unwound has no return either, but is not open.
     pub fn is_open(&self) -> bool {
         self.raw.is_last && matches!(self.outcome, Outcome::NeverReturned | Outcome::InProgress)
     }
@@ -151,7 +151,7 @@ impl<'a> Call<'a> {
         self.raw.result.filter(|&word| word != 0)
     }
 
-    /// Each parameter's name and value. An output has what the call gave back.
+    /// Each parameter's name and value. For an output parameter, that is the value which the call wrote.
     pub fn args(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
         let params = self.signature.params.iter().enumerate();
         params.map(|(position, param)| (param.name.as_str(), self.arg(position)))
@@ -213,8 +213,8 @@ impl<'a> Call<'a> {
         self.signature.params.iter().enumerate().map(|(position, param)| (Arg(position), param))
     }
 
-    /// Whether a call that has not returned yet is making a new object with this one's handle. A
-    /// callback may have been given the new one already.
+    /// Whether an unfinished call is creating a new object with the same handle as `object`. A callback
+    /// may already have been given the new one.
     pub fn is_being_replaced(&self, object: Object) -> bool {
         self.objects.is_being_replaced(object)
     }
@@ -229,7 +229,7 @@ impl<'a> Call<'a> {
         decode::words(self.field(param))
     }
 
-    /// The number of elements that the application said a parameter has, or has room for.
+    /// The element count that the application passed for an array parameter.
     pub fn count(&self, param: impl Selector) -> Option<u64> {
         self.word(self.signature.param(param)?.count?)
     }
@@ -246,7 +246,7 @@ impl<'a> Call<'a> {
         self.word(Role::Question) == Some(question.into())
     }
 
-    /// The answer to a query, as a number.
+    /// The result of a query, as a number.
     pub fn answer(&self) -> Option<u64> {
         decode::number(self.bytes(Type::Info)?)
     }
@@ -288,7 +288,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The type of the answer, if it is a query.
+    /// The type of the result, if the call is a query.
     pub fn answer_type(&self) -> Option<&'static str> {
         match self.signature.param(Role::Question)?.ty {
             Type::LoaderQuery => Some("[char]"),

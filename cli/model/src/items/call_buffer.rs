@@ -1,4 +1,4 @@
-//! Copies of calls that outlive the walk's step, so that other threads can write them out.
+//! Stores copies of calls, so that other threads can format them after the walk has moved on.
 
 use crate::values::decode::Decoding;
 use crate::values::value_buffer::{Stored, ValueBuffer};
@@ -9,7 +9,7 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Recursion can make stacks without number.
+/// The most sites that are cached. Recursion can produce any number of distinct stacks.
 const MAX_SITES: usize = 1 << 14;
 
 /// The numbers by which a row names its process.
@@ -26,7 +26,7 @@ impl From<&Process> for ProcessIds {
     }
 }
 
-/// What all calls of one function from one place share. It is worked out at the first of them.
+/// What all calls of one function from one place share. It is computed at the first such call.
 pub struct CallSite {
     pub process: ProcessIds,
     pub function: String,
@@ -34,7 +34,7 @@ pub struct CallSite {
     pub site: Site,
     params: Vec<(String, Decoding)>,
     stack: Vec<u64>,
-    /// A library that is loaded outside this time may give the addresses another meaning.
+    /// The period for which this site is valid. A library that is loaded outside it may reuse the addresses.
     valid: Range<Ticks>,
 }
 
@@ -72,7 +72,7 @@ pub struct CallHead {
     pub outcome: Outcome,
     pub status: Option<i32>,
     site: usize,
-    /// Where its arguments lie. Its result follows them.
+    /// The positions of its arguments in the value buffer. Its result follows them.
     args: Range<usize>,
     has_result: bool,
 }
@@ -85,7 +85,7 @@ pub struct CallBuffer {
 }
 
 impl CallBuffer {
-    /// Returns its position.
+    /// Copies a call, and returns its position.
     pub fn push(&mut self, call: &Call, CallSites(known): &mut CallSites) -> usize {
         if known.len() > MAX_SITES {
             known.clear();
@@ -93,7 +93,7 @@ impl CallBuffer {
         let stack = &call.raw.stack;
         let hash = if stack.is_empty() { 0 } else { FxBuildHasher.hash_one(stack) };
         let key = (call.process.index, call.function_index(), call.caller(), hash);
-        // `entry` is not inlined, so it is left to the first call from each site.
+        // `entry` is not inlined, so use it only for the first call from each site.
         let (site, position) = match known.get_mut(&key) {
             Some(found) => found,
             None => known.entry(key).or_insert((CallSite::of(call), 0)),

@@ -1,4 +1,4 @@
-//! A command: what an enqueue asked of a device, and when the device did it.
+//! A command: the work that an enqueue call gave a device, and when the device did it.
 
 use super::work;
 use crate::clocks::device::{DeviceClock, DeviceTime};
@@ -45,7 +45,6 @@ impl From<&'static str> for Untimed {
     }
 }
 
-/// A command.
 #[derive(Clone)]
 pub struct Command {
     /// The id of the call that enqueued it.
@@ -56,9 +55,9 @@ pub struct Command {
     /// The function's position in the process's table.
     pub(crate) function: usize,
     pub site: Site,
-    /// The innermost that its thread had marked.
+    /// The innermost range that was open on the thread at the enqueue.
     pub range: Option<Arc<str>>,
-    /// When that call began and returned.
+    /// When the enqueue call began and returned.
     pub enqueue: [Time; 2],
     /// Its kernel's name, or else its type in plain words.
     pub label: Arc<str>,
@@ -71,19 +70,19 @@ pub struct Command {
     pub bytes: Option<u64>,
     pub launch: Option<Launch>,
     pub times: Result<Times, Untimed>,
-    /// If it was not in the sample: how long it probably ran, going by the latest like it that were.
+    /// For a command outside the sample: its estimated duration, from the latest similar timed commands.
     pub estimate: Option<u64>,
-    /// No command of its process that is still to be shown was enqueued before this.
+    /// Every command of this process that the walk delivers later was enqueued at or after this time.
     pub horizon: Time,
-    /// It has no times only because it was among the last of its process or its queue.
+    /// It has no times only because its process ended, or its queue was released, before they were read.
     pub is_leftover: bool,
     /// The application asked for its event.
     pub has_event: bool,
-    /// The application made its queue with profiling.
+    /// The application itself enabled profiling on its queue.
     pub is_profiled: bool,
     /// How long the tracer took to read its times.
     pub polling_ns: u64,
-    /// The driver's times, if they make sense.
+    /// The driver's times, if they are valid.
     pub(crate) reading: Option<RawTimes>,
 }
 
@@ -106,7 +105,7 @@ impl Command {
         &self.process.recording.table[self.function].name
     }
 
-    /// Its type, or else its function.
+    /// Its `cl_command_type`, or else the name of its function.
     pub fn name(&self) -> &str {
         work::command_name(&self.process.recording.table[self.function])
     }
@@ -120,7 +119,7 @@ impl Command {
         self.label.clone()
     }
 
-    /// The same for people.
+    /// The label, demangled and shortened.
     pub fn readable_label(&self) -> Arc<str> {
         crate::readable(&self.label)
     }
@@ -135,7 +134,7 @@ impl Command {
         self.duration().or(self.estimate)
     }
 
-    /// Takes what the library found out at `read`.
+    /// Stores the timing that the library recorded at time `read`.
     pub(crate) fn conclude(&mut self, timing: Timing, read: Time) {
         self.is_leftover = timing == Timing::Abandoned;
         let untimed = match timing {
@@ -157,8 +156,8 @@ impl Command {
         self.times = Err(untimed);
     }
 
-    /// Puts its times on the axis. The duration stays the driver's own. Without a clock, it counts
-    /// as queued when its call began.
+    /// Converts its times to the trace's axis, and keeps the driver's duration. Without a clock, the
+    /// command counts as queued when its call began.
     pub(crate) fn place(&mut self, clock: Option<&DeviceClock>) {
         let Some(raw) = self.reading else { return };
         let offset = match clock.map_or(Ok(raw.own_offset()), |clock| clock.offsets.of(&raw)) {
@@ -171,7 +170,7 @@ impl Command {
         let time = |at| clock.map_or_else(|| roughly(at), |clock| clock.time(DeviceTime(at)));
         let queued = if raw.has_queued { time(raw.queued).max(entry) } else { entry };
         let start = time(start as u64).max(queued);
-        // Where a driver puts START before SUBMIT, it is START that goes with the duration.
+        // If a driver puts START before SUBMIT, move SUBMIT, since the duration depends on START.
         let submit = time(raw.submit).clamp(queued, start);
         // NVIDIA's driver gives a barrier the times of an earlier command.
         let is_stale = self.work == Work::Ordering && time(raw.start) < entry && raw.has_queued;

@@ -1,4 +1,4 @@
-//! What `--capture-all` kept of one process: the facts about each call, and their bytes on demand.
+//! Reads what a capture stored of one process: the facts about each call, and memory contents on demand.
 
 use crate::Process;
 use anyhow::{Context, Result, ensure};

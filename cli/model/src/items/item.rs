@@ -1,4 +1,4 @@
-//! What a walk over a trace shows to a reader.
+//! The items that a walk over a trace delivers to a reader.
 
 use crate::memory::MemoryChange;
 use crate::{
@@ -8,21 +8,21 @@ use anyhow::Result;
 use collector::format::capture::Part;
 use std::sync::Arc;
 
-/// Something that happened.
+/// One item of a walk.
 #[derive(Clone, Copy)]
 pub enum TraceItem<'a> {
-    /// With its process's state before it.
+    /// A call, with its process's state before the call.
     Call(&'a Call<'a>, &'a ProcessState),
-    /// It comes when its times were read: after its call, and after its end.
+    /// A command. It is delivered at the point where its times were read, which is after it ended.
     Command(&'a Command),
     /// Memory of a device was allocated or freed.
     Allocation(Allocation<'a>),
     /// A program was created, was built, or got a log.
     Program(&'a Process, &'a Program),
     Capture(&'a Captured<'a>),
-    /// It comes at its end.
+    /// A marked range. It is delivered at its end.
     Range(&'a Process, &'a Range),
-    /// It comes after all else of the process.
+    /// The last item of a process.
     ProcessEnd(&'a ProcessState),
 }
 
@@ -41,7 +41,7 @@ pub struct Allocation<'a> {
     pub process: &'a Process,
     pub time: Time,
     pub change: MemoryChange,
-    /// The process's bytes afterwards.
+    /// The process's total allocated bytes after the change.
     pub total: u64,
 }
 
@@ -49,8 +49,7 @@ pub struct Allocation<'a> {
 pub trait Visitor {
     fn item(&mut self, item: TraceItem) -> Result<()>;
 
-    /// In the place of many a [`TraceItem::Call`], if the trace is skimmed. These come in no
-    /// particular order.
+    /// Takes the calls that skimming leaves out of [`TraceItem::Call`]. They come in no particular order.
     fn skimmed(&mut self, _: &SkimmedCalls) {}
 }
 

@@ -24,7 +24,7 @@ pub struct Code {
 }
 
 impl Code {
-    /// Equal for equal code.
+    /// A hash of the code.
     pub fn digest(&self) -> u64 {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         *self.digest.get_or_init(|| hasher.hash_one((&self.source, &self.il, &self.binaries)))
@@ -49,9 +49,10 @@ pub struct Program {
     pub constants: BTreeMap<u32, Vec<u8>>,
     /// The compiled programs that it was linked from.
     pub units: Vec<Arc<Program>>,
-    /// It is recorded when the first kernel exists already, so the build and its kernels share it.
+    /// What the binaries say about the kernels. It arrives after the first kernel is created, hence the
+    /// mutex.
     pub(crate) metadata: Arc<Mutex<BinaryResources>>,
-    /// Those of its devices, if they all have the same.
+    /// The extensions of its devices, if they all have the same.
     pub(crate) extensions: Option<Arc<str>>,
     pub(crate) declarations: Arc<OnceLock<Declarations>>,
 }
@@ -86,7 +87,7 @@ impl Program {
         self.declarations.get_or_init(|| read().unwrap_or_default())
     }
 
-    /// Those that its source defines, sorted.
+    /// The names of the kernels that its source defines, sorted.
     pub fn kernel_names(&self) -> BTreeSet<&str> {
         self.declarations().keys().map(String::as_str).collect()
     }
@@ -101,16 +102,16 @@ pub struct Kernel {
     pub name: Option<Arc<str>>,
     pub program: Option<Arc<Program>>,
     pub arg_count: Option<u64>,
-    /// What the driver said of its parameters.
+    /// The parameters as the driver reported them.
     pub(crate) reported: Vec<Declared>,
     /// By device.
     pub resources: BTreeMap<Object, Resources>,
-    /// Worked out at their first use. Whoever changes the kernel clears them.
+    /// A cache for [`Self::parameters`]. It must be cleared whenever the kernel changes.
     pub(crate) parameters: OnceLock<Vec<Declared>>,
 }
 
 impl Kernel {
-    /// All that the driver and the binary say of it on a device.
+    /// The kernel's resource use on a device, from both the driver and the binary.
     pub(crate) fn resources_on(&self, device: Object) -> Resources {
         let told = self.resources.get(&device).copied().unwrap_or_default();
         let with_binary = || {
@@ -137,7 +138,7 @@ impl Kernel {
             for (own, read) in
                 all.iter_mut().zip(in_source).filter(|(own, read)| own.name == read.name)
             {
-                // A driver gives a typedef's name.
+                // A driver reports a typedef's name, so prefer the resolved type from the source.
                 if declaration::numeric(own.ty.trim_end_matches('*')).is_none()
                     && !read.ty.is_empty()
                 {
@@ -150,12 +151,12 @@ impl Kernel {
         })
     }
 
-    /// Whether its source says so of a parameter.
+    /// Whether the source declares a parameter as `local`.
     pub(crate) fn takes_local_memory(&self, index: usize) -> bool {
         self.in_source().and_then(|all| all.get(index)).is_some_and(|it| it.ty.contains("local "))
     }
 
-    /// What it does with the memory behind a parameter.
+    /// How the kernel accesses the memory behind a parameter.
     pub fn access(&self, index: usize) -> Access {
         self.parameters().get(index).map_or(Access::Unknown, |it| it.access)
     }
@@ -165,7 +166,8 @@ impl Kernel {
         &'a self,
         arguments: &'a [Argument],
     ) -> impl Iterator<Item = (Option<&'a Declared>, Value<'a>)> {
-        // Without the driver's count, only the arguments confirm what the source seems to say.
+        // If the driver gave no count, trust the source only if it has as many parameters as there are
+        // arguments.
         let declared = Some(self.parameters())
             .filter(|all| self.arg_count.is_some() || all.len() == arguments.len())
             .unwrap_or_default();
@@ -200,7 +202,7 @@ pub enum Argument {
     #[default]
     Unset,
     Object(Object),
-    /// So many bytes of local memory.
+    /// Local memory of this many bytes.
     Local(u64),
     Pointer(u64),
     Bytes(Vec<u8>),
@@ -214,9 +216,9 @@ pub struct Launch {
     /// None if the driver chose.
     pub local: Option<Vec<u64>>,
     pub offset: Option<Vec<u64>>,
-    /// With the local memory of its arguments.
+    /// The kernel's resources, including the local memory of its arguments.
     pub resources: Resources,
-    /// The launches of kernels of this name in its process so far, with this one.
+    /// The number of this launch among the launches of kernels with this name in its process, from 1.
     pub ordinal: u64,
     pub arguments: Arc<Vec<Argument>>,
 }

@@ -11,7 +11,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-/// By their tidy paths, each with its position.
+/// The recorded headers by their normalised paths, each with its position.
 struct Recorded<'a>(FxHashMap<PathBuf, (u64, &'a [u8])>);
 
 impl Files for Recorded<'_> {
@@ -42,13 +42,14 @@ fn with_build<T>(program: &Program, work: impl FnOnce(Build, &mut Recorded) -> T
     Some(work(build, &mut Recorded(files.collect())))
 }
 
-/// None without a source, or for one whose macros grow beyond all bounds.
+/// None if the program has no source, or if its macros expand beyond the preprocessor's limits.
 pub fn run(program: &Program) -> Option<Preprocessed> {
     with_build(program, |build, files| preprocessor::run(&build, files))?
 }
 
 impl Program {
-    /// Its headers, with only the files that a compiler could read. Release 0.2.0 recorded others too.
+    /// The program's headers, restricted to those that a compiler could read. Release 0.2.0 recorded
+    /// others too.
     pub fn included_headers(&self) -> Option<Headers> {
         let recorded = self.headers.as_deref()?;
         let found = with_build(self, |build, files| {

@@ -1,4 +1,4 @@
-//! What sort of work a command is.
+//! Classifies commands as compute, transfers in each direction, and others.
 
 use crate::Call;
 use collector::api::{Action, CommandKind, Role};
@@ -21,7 +21,7 @@ pub enum Work {
 }
 
 impl Work {
-    /// That of a call which enqueues a command of this kind. `is_on_device` judges an address.
+    /// Classifies the command of an enqueue call. `is_on_device` says whether an address is in device memory.
     pub(crate) fn of(call: &Call, kind: CommandKind, is_on_device: impl Fn(u64) -> bool) -> Self {
         match kind {
             CommandKind::Launch | CommandKind::Execute => Self::Compute,
@@ -35,7 +35,8 @@ impl Work {
         }
     }
 
-    /// A copy between two pointers goes wherever they point. Beside an object, a pointer is the host's.
+    /// The direction of a transfer. Between two pointers, their allocations decide it. Between an object
+    /// and a pointer, the pointer is on the host.
     fn of_transfer(call: &Call, is_on_device: impl Fn(u64) -> bool) -> Self {
         let address = |role| {
             call.signature.param(role).filter(|param| param.ty.is_pointer())?;
@@ -79,7 +80,7 @@ pub(crate) fn command_name(function: &Signature) -> &str {
     if let Action::Enqueue(_, Some(ty)) = function.action { ty } else { &function.name }
 }
 
-/// The same in plain words.
+/// The command type in plain words, such as "read buffer".
 pub(crate) fn command_label(function: &Signature) -> String {
     let name = command_name(function);
     match name.strip_prefix("CL_COMMAND_") {

@@ -1,4 +1,4 @@
-//! The regions that are mapped into the host's memory.
+//! Tracks the regions that are mapped into the host's memory.
 
 use super::regions::Memory;
 use super::uses::{MemoryUse, Space};
@@ -60,7 +60,7 @@ impl Mappings {
         self.0.get_mut(&space)?.remove(&key).map(drop)
     }
 
-    /// The allocation at an address is a new one.
+    /// Drops the mappings of an address that has been allocated anew.
     pub(crate) fn forget(&mut self, address: u64) {
         self.0.remove(&Space::Shared(address));
     }

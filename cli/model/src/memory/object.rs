@@ -12,13 +12,13 @@ pub struct MemObject {
     pub sides: Option<[u64; 3]>,
     /// The object whose memory it uses, and keeps alive.
     pub parent: Option<Object>,
-    /// Where in that a sub-buffer begins.
+    /// A sub-buffer's offset in its parent.
     pub origin: u64,
     pub context: Option<Object>,
 }
 
 impl MemObject {
-    /// The one that a call creates.
+    /// The memory object that a call creates.
     pub fn of(call: &Call) -> Option<Self> {
         let ty = call.signature.result.filter(|ty| ty.is_memory())?;
         let (pixel, description) =

@@ -1,4 +1,4 @@
-//! The memory that a process has allocated for its devices: objects, SVM and USM.
+//! Tracks the memory that a process has allocated for its devices: objects, SVM and USM.
 
 use super::object::MemObject;
 use crate::{Call, Object, Site};
@@ -9,16 +9,16 @@ use std::collections::{BTreeMap, VecDeque};
 
 const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
 
-/// So many freed allocations are remembered, to explain a later use.
+/// The most freed allocations that are remembered, to detect a later use.
 const MAX_FREED: usize = 1 << 14;
 
-/// Memory of a device that is allocated or freed.
+/// An allocation or a release of device memory.
 #[derive(Clone, Copy)]
 pub struct MemoryChange {
     pub context: Option<Object>,
     pub bytes: u64,
     pub is_freed: bool,
-    /// The process's bytes afterwards.
+    /// The process's total allocated bytes after the change.
     pub total: u64,
 }
 
@@ -32,7 +32,7 @@ impl MemoryChange {
     }
 }
 
-/// SVM or USM.
+/// An SVM or USM allocation.
 pub struct Allocation {
     pub start: u64,
     pub bytes: u64,
@@ -52,7 +52,7 @@ pub struct Memory {
     allocations: BTreeMap<u64, Allocation>,
     freed: VecDeque<u64>,
     total: u64,
-    /// Those of the latest call, for the walker to take.
+    /// The changes that the latest call made, for the walker to take.
     pub(crate) changes: Vec<MemoryChange>,
 }
 

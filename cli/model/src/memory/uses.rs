@@ -1,4 +1,4 @@
-//! The memory that a command reads and writes.
+//! Works out which memory a command reads and writes.
 
 use super::regions::Memory;
 use crate::state::programs::KernelState;
@@ -9,10 +9,10 @@ use kernel::access::Access;
 use kernel::extent::Extent;
 use std::fmt;
 
-/// Memory that no other overlaps.
+/// An address space. Uses in different spaces never overlap.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Space {
-    /// That of an object which has no parent.
+    /// The memory of an object that has no parent.
     Object(Object),
     /// An SVM or USM allocation, by its address.
     Shared(u64),
@@ -33,10 +33,10 @@ impl Space {
 #[derive(Clone, Copy)]
 pub struct MemoryUse {
     pub space: Space,
-    /// The object that the application named, which may be a part of the space's.
+    /// The object that the application named, which may be a sub-buffer or an image of the space's object.
     pub through: Option<Object>,
     pub extent: Extent,
-    /// It uses all of the extent. A kernel may use any part.
+    /// The command uses all of the extent. This is false for a kernel, which may use any part of it.
     pub is_exact: bool,
     pub access: Access,
     /// The flags of the memory.
@@ -93,7 +93,7 @@ impl Memory {
         };
         let (mut root, mut extent, mut is_exact) = (object, part.unwrap_or(whole), part.is_some());
         while let Some((child, parent)) = self.get(root).and_then(|it| Some((it, it.parent?))) {
-            // Where an image's pixels lie in a buffer is the driver's business.
+            // The layout of an image in its buffer is up to the driver, so assume the whole buffer.
             if root.kind != Type::Buffer && parent.kind == Type::Buffer {
                 let size = self.get(parent).and_then(|it| it.size);
                 (extent, is_exact) =
@@ -146,7 +146,7 @@ impl Memory {
         }
     }
 
-    /// The part of an operand that its command works on, from the operand's own start.
+    /// The part of an operand that its command works on, relative to the operand's start.
     pub fn extent(&self, call: &Call, operand: Arg) -> Option<Extent> {
         let or_zero = |number: Option<Arg>| number.map_or(Some(0), |it| call.word(it));
         Some(match call.signature.param(operand)?.region {

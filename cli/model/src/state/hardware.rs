@@ -1,4 +1,4 @@
-//! The platforms and devices of a process, as their drivers described them.
+//! Keeps what the drivers reported about the platforms and devices of a process.
 
 use crate::values::decode;
 use crate::{Answers, Object};
@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-/// What names a device and its driver. Traces of older releases lack most of it.
+/// The names and versions of a device and its driver. Traces of older releases lack most of them.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Identity {
     pub name: Option<Arc<str>>,
@@ -33,12 +33,12 @@ pub struct Device {
 }
 
 impl Device {
-    /// Those on which the work-groups of a kernel run.
+    /// The cores on which a kernel's work-groups run.
     pub fn cores(&self, kernel: &Resources) -> Option<Cores> {
         self.architecture.cores(self.answers.number(CL_DEVICE_MAX_COMPUTE_UNITS)?, kernel)
     }
 
-    /// Its name, or else its object's.
+    /// The device's name, or else its identity, such as `device#1`.
     pub fn label(&self) -> Arc<str> {
         self.name.clone().unwrap_or_else(|| self.object.to_string().into())
     }
@@ -49,7 +49,7 @@ impl Device {
 pub struct Version(pub u8, pub u8);
 
 impl Version {
-    /// From `1.2`, and whatever follows a space.
+    /// Parses `1.2`, and ignores anything after a space.
     pub fn parse(text: &str) -> Option<Self> {
         let (major, minor) = text.split(' ').next()?.split_once('.')?;
         Some(Self(major.parse().ok()?, minor.parse().ok()?))
@@ -69,14 +69,14 @@ pub struct Platform {
     pub version: Version,
 }
 
-/// Platforms and devices go by their handles: the tracer may learn of one that the application
-/// never sees.
+/// The platforms and devices of a process. They are keyed by handle, because the tracer may query one
+/// that the application never sees.
 #[derive(Default)]
 pub struct Hardware {
     answers: FxHashMap<u64, Answers>,
     platforms: FxHashMap<u64, Platform>,
     devices: FxHashMap<Object, Arc<Device>>,
-    /// By the context's handle.
+    /// The handles of each context's devices, by the context's handle.
     contexts: FxHashMap<u64, Vec<u64>>,
     /// The devices that have been in a context.
     used: BTreeSet<u64>,
@@ -98,7 +98,7 @@ fn identity(answers: &FxHashMap<u64, Answers>, device: u64) -> Identity {
 }
 
 impl Hardware {
-    /// Whether [`Self::learn`] takes answers to this question.
+    /// Whether [`Self::learn`] stores the results of queries with this `param_name`.
     pub(crate) fn cares_for(question: u32) -> bool {
         (CL_PLATFORM_VERSION..=CL_PLATFORM_NAME).contains(&question)
             || (CL_DEVICE_TYPE..CL_CONTEXT_REFERENCE_COUNT).contains(&question)
@@ -152,7 +152,7 @@ impl Hardware {
         })
     }
 
-    /// Of the devices that have been in a context.
+    /// The identities of the devices that have been in a context.
     pub fn identities(&self) -> impl Iterator<Item = Identity> {
         self.used.iter().map(|&device| identity(&self.answers, device))
     }
@@ -170,7 +170,7 @@ impl Hardware {
         self.contexts.get(&context).map_or(&[], Vec::as_slice)
     }
 
-    /// The platform with this handle, or that of the device with it.
+    /// The platform with this handle, or the platform of the device with this handle.
     pub fn platform(&self, handle: u64) -> Option<&Platform> {
         let of_device = || self.platforms.get(&self.answers(handle)?.number(CL_DEVICE_PLATFORM)?);
         self.platforms.get(&handle).or_else(of_device)

@@ -1,5 +1,5 @@
-//! Counts the application's references to each object, and remembers where it was made and let go.
-//! All other state about an object lasts as long as this says that the object does.
+//! Counts the application's references to each object, and remembers where it was created and released.
+//! All other state about an object is dropped when the ledger says that the object is gone.
 
 use super::object_map::ObjectMap;
 use crate::{Call, Object, Site, Value};
@@ -16,13 +16,13 @@ pub struct Entry {
     pub created: Site,
     /// The id of the call that created it.
     pub call: u64,
-    /// With its handle.
+    /// The object's context, with that context's handle.
     pub context: Option<(Object, u64)>,
-    /// The objects that keep it alive in the driver.
+    /// The number of other objects that keep it alive in the driver.
     pub dependents: u64,
-    /// Where its last reference went.
+    /// Where its last reference was released.
     pub released: Option<Site>,
-    /// The driver may hand it to the application without a reference: to a callback, or in an answer.
+    /// The driver may give its handle to the application without a reference: in a callback, or from a query.
     pub is_lent: bool,
     keeps: Option<Object>,
 }
@@ -42,7 +42,7 @@ impl Ledger {
         self.objects.get(object)
     }
 
-    /// Whether an object that it lacks may have been released long ago.
+    /// Whether an object that is not in the ledger may have been released long ago.
     pub fn may_have_forgotten(&self, object: Object) -> bool {
         self.forgotten.get(object.kind as usize).is_some_and(|&latest| object.number <= latest)
     }
@@ -83,7 +83,7 @@ impl Ledger {
         self.objects.insert(object, entry);
     }
 
-    /// Notes the object that the driver hands out in a call's answer, or will to its callback.
+    /// Marks the object that a query returns, or that a callback will be given, as lent.
     pub(crate) fn lend(&mut self, call: &Call) -> Option<()> {
         let object = if call.word(Type::Callback).is_some_and(|callback| callback != 0) {
             call.object(Type::Program).or_else(|| call.object(Type::Event))?
@@ -97,7 +97,7 @@ impl Ledger {
     }
 
     pub(crate) fn retain(&mut self, call: &Call) -> Option<()> {
-        // A reference to what is gone revives nothing.
+        // Retaining an object that is gone does not revive it.
         let exists = |it: &&mut Entry| it.references > 0 || it.is_lent || it.dependents > 0;
         let entry = self.objects.get_mut(call.object(Role::Retains)?).filter(exists)?;
         (entry.references, entry.released) = (entry.references + 1, None);

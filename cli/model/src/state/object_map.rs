@@ -1,5 +1,5 @@
-//! A map from objects to what is known of them. An application may hold millions, and their numbers
-//! follow one another, so neighbours share a page and no key is stored.
+//! A compact map from objects to values. An application may hold millions of objects with consecutive
+//! numbers, so neighbours share a page, and no key is stored.
 
 use crate::Object;
 use collector::api::Type;
@@ -9,7 +9,7 @@ const PAGE: u64 = u16::BITS as u64;
 
 /// The values of some objects of one kind, in the order of their numbers.
 struct Page<T> {
-    /// A bit for each object that has one.
+    /// A bit for each object that has a value.
     present: u16,
     values: Vec<T>,
 }

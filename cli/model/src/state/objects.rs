@@ -7,17 +7,17 @@ use collector::read::{self, Field};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// How a function hands out handles.
+/// Where a function returns handles.
 #[derive(Clone, Copy)]
 enum Source {
     Result(Type),
-    /// An output, whose objects are new or may be known.
+    /// An output parameter. Unless it `creates` them, its objects may be known already.
     Output {
         position: usize,
         kind: Type,
         creates: bool,
     },
-    /// The answer to a query, whose type depends on the question.
+    /// The result of a query, whose type depends on its `param_name`.
     Answer {
         question: usize,
         position: usize,
@@ -42,7 +42,7 @@ impl Objects {
         Self::of_kinds(table, |_| true)
     }
 
-    /// It leaves out the outputs of other kinds.
+    /// Like [`Self::new`], but ignores output parameters whose type is not wanted.
     pub fn of_kinds(table: &[Signature], is_wanted: fn(Type) -> bool) -> Self {
         Self {
             sources: table.iter().map(|function| sources(function, is_wanted)).collect(),
@@ -61,7 +61,7 @@ impl Objects {
         }
     }
 
-    /// Takes note of the objects that a call hands out.
+    /// Registers the objects that a call returns.
     #[inline(always)]
     pub fn observe(&mut self, call: &read::Call, start: Time, end: Option<Time>) {
         self.advance_to(start);
@@ -98,12 +98,12 @@ impl Objects {
         self.by_handle.get(&handle).copied().or_else(|| self.newest(handle))
     }
 
-    /// The object behind a handle that the call handed out.
+    /// The object behind a handle that the call returned.
     pub fn returned(&self, handle: u64) -> Option<Object> {
         self.newest(handle).or_else(|| self.by_handle.get(&handle).copied())
     }
 
-    /// Calls that were not recorded may have given their handles to new ones.
+    /// Forgets all events, whose handles may have been reused by calls that were not recorded.
     pub fn forget_events(&mut self) {
         self.by_handle.retain(|_, object| object.kind != Type::Event);
     }

@@ -1,22 +1,22 @@
-//! Where the commands of each queue and command buffer go.
+//! Tracks the context and the device of each queue and command buffer.
 
 use crate::{Call, Object};
 use collector::api::constants::CL_QUEUE_PROFILING_ENABLE;
 use collector::api::{Arg, Type};
 use rustc_hash::FxHashMap;
 
-/// Where commands go. A command buffer has that of its queue.
+/// The queue, context and device that commands go to. A command buffer has those of its queue.
 #[derive(Clone, Copy, Default)]
 pub struct Place {
     pub queue: Option<Object>,
     pub context: Option<Object>,
-    /// With its handle.
+    /// The device, with its handle.
     pub device: Option<(Object, u64)>,
     /// The application made the queue with profiling.
     pub is_profiled: bool,
 }
 
-/// Those of one process.
+/// The targets of one process's queues and command buffers.
 #[derive(Default)]
 pub(crate) struct Places(FxHashMap<Object, Place>);
 
@@ -34,7 +34,7 @@ impl Places {
         known.copied().unwrap_or(Place { queue, ..Place::default() })
     }
 
-    /// Takes a call that has succeeded, in case it has made a queue or a command buffer.
+    /// Registers the queue or command buffer that a successful call created, if it created one.
     pub fn add(&mut self, call: &Call) -> Option<()> {
         let created = call.created()?;
         let place = match created.kind {

@@ -1,4 +1,4 @@
-//! One process's objects, memory and dependency graph, moved on by each of its calls.
+//! One process's objects, memory and dependency graph, which each of its calls updates.
 
 use super::hardware::Hardware;
 use super::ledger::Ledger;
@@ -17,9 +17,10 @@ use kernel::access::Access;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// While a call is shown, this is the state before it, and `enqueued` and `awaited` are that call's.
+/// While a reader is given a call, this is the state before that call. `enqueued` and `awaited` describe
+/// the call.
 pub struct ProcessState {
-    /// As it was last seen, if its trace still grows.
+    /// For a trace that still grows, this is the process as of the latest read.
     pub process: Arc<Process>,
     pub hardware: Hardware,
     pub ledger: Ledger,
@@ -29,29 +30,29 @@ pub struct ProcessState {
     pub graph: Graph,
     /// The command that the call enqueues, unless its queue is unknown.
     pub enqueued: Option<Arc<Node>>,
-    /// What the call blocks for.
+    /// The commands that the call waits for, if it blocks.
     pub awaited: Option<CommandSet>,
-    /// Without it the graph stays empty, and the ledger has no events of commands.
+    /// If false, the graph stays empty, and the ledger ignores the events of commands.
     has_graph: bool,
     places: Places,
     /// By function: the type of its commands in plain words.
     labels: FxHashMap<usize, Arc<str>>,
 }
 
-/// What a call has changed, for the walker to show.
+/// What a call has changed, for the walker to deliver.
 pub(crate) enum Change<'a> {
     Program(&'a Program),
     Enqueued(Box<Command>),
 }
 
-/// Questions about the call that is being shown.
+/// Queries about the current call.
 impl ProcessState {
-    /// Where it enqueues to.
+    /// Where the call enqueues to.
     pub fn place(&self, call: &Call) -> Place {
         self.places.of(call)
     }
 
-    /// The platform of its first object.
+    /// The platform of the call's first object.
     pub fn platform(&self, call: &Call) -> Option<&Platform> {
         let (first, param) = call.params().find(|(_, param)| param.ty.is_object())?;
         if matches!(param.ty, Type::Platform | Type::Device) {
@@ -61,7 +62,7 @@ impl ProcessState {
         self.hardware.platform(*self.hardware.devices_of(context).first()?)
     }
 
-    /// What it, or its command, waits for directly.
+    /// What the call, or its command, waits for directly.
     pub fn edges<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = Edge> + 'a {
         let waits = self.enqueued.is_some() || (self.awaited.is_some() && !call.is_enqueue());
         waits.then(|| self.graph.edges(call, self.enqueued.as_deref())).into_iter().flatten()
@@ -79,7 +80,7 @@ impl ProcessState {
                 let region = self.mappings.ended_by(call, &self.memory).map(|it| it.region);
                 uses.extend(region.filter(|region| region.access == Access::Writes));
             }
-            // It may throw the contents away.
+            // A migration may discard the contents.
             Some(CommandKind::Migrate) => {
                 let flags = call.word(Type::MigrationFlags).unwrap_or(u64::MAX);
                 return flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0;
@@ -90,7 +91,7 @@ impl ProcessState {
     }
 }
 
-/// Changes.
+/// Updates.
 impl ProcessState {
     pub(crate) fn new(process: &Arc<Process>, has_graph: bool) -> Self {
         Self {
@@ -109,7 +110,7 @@ impl ProcessState {
         }
     }
 
-    /// Puts a call into the graph, before it is shown.
+    /// Adds a call to the graph, before readers see it.
     #[inline]
     pub(crate) fn begin(&mut self, call: &Call) {
         if !self.has_graph {
@@ -137,14 +138,14 @@ impl ProcessState {
         (label, Work::of(call, kind, |address| self.memory.is_on_device(address)))
     }
 
-    /// Carries a call out, after it has been shown.
+    /// Applies a call's effects, after readers have seen it.
     #[inline]
     pub(crate) fn end(&mut self, call: &Call) -> Option<Change<'_>> {
         if let Some(awaited) = self.awaited.take() {
             self.graph.wait(call, awaited);
         }
         match call.signature.action {
-            // A build that fails leaves a log, and a link that does may give a program for it.
+            // A failed build leaves a log, and a failed link may return a program that holds its log.
             Action::Build(step) => {
                 if !call.failed() || step == BuildStep::Link {
                     self.count_references(call);
@@ -170,7 +171,7 @@ impl ProcessState {
         }
     }
 
-    /// Those of the devices that a program is built for, if they all have the same.
+    /// The extensions of the devices that a program is built for, if they all have the same.
     fn extensions(&self, build: &Call) -> Option<Arc<str>> {
         let (_, context) = self.ledger.get(build.object(Type::Program)?)?.context?;
         let devices = self.hardware.devices_of(context).iter();
@@ -199,11 +200,12 @@ impl ProcessState {
         released.into_iter().for_each(|object| self.graph.forget(object));
     }
 
-    /// Keeps what a call tells of queues, programs, kernels and devices. Returns a program that changed.
+    /// Records what a call reveals about queues, programs, kernels and devices. Returns a program that
+    /// changed.
     fn follow(&mut self, call: &Call) -> Option<&Program> {
         let created = call.signature.param(Role::Creates).map(|param| param.ty);
         match (call.signature.action, call.signature.result.or(created)) {
-            // An answer to the application may tell what the tracer did not ask.
+            // The application's own queries may reveal what the tracer did not ask for.
             (
                 Action::Query(
                     Subject::Platform | Subject::Device | Subject::Context | Subject::Build,
@@ -282,7 +284,7 @@ impl ProcessState {
         })
     }
 
-    /// Takes the answer to a query. Returns the program if that has got a log.
+    /// Records the result of a query. Returns the program if the result is its build log.
     pub(crate) fn learn(&mut self, result: &QueryResult, objects: &Objects) -> Option<&Program> {
         let object = objects.returned(result.object);
         if Hardware::cares_for(result.question) {

@@ -30,8 +30,8 @@ pub struct KernelState {
 }
 
 impl KernelState {
-    /// A flight recorder drops each thread's records at its own pace, so the arguments that another
-    /// thread set may have been set anew since.
+    /// Notes which thread uses the kernel. A flight recorder drops each thread's records separately, so
+    /// after a change of thread the arguments may be out of date, and are forgotten.
     #[inline]
     fn pass_to(&mut self, call: &Call) -> &mut Self {
         if std::mem::replace(&mut self.user, call.tid) != call.tid
@@ -61,7 +61,7 @@ fn blocks(field: Field<'_>) -> Option<Vec<Vec<u8>>> {
     if let Field::List(list) = field { Some(list.filter_map(block).collect()) } else { None }
 }
 
-/// What the driver's answer about a parameter's qualifier promises.
+/// The access that a parameter's qualifier implies, as the driver reports it.
 fn qualified(question: u32, answer: u64) -> Option<Access> {
     const CONSTANT: u64 = 0x119D;
     const READ_ONLY: u64 = 0x11A0;
@@ -90,7 +90,7 @@ impl Programs {
         self.kernel(call.object(Type::Kernel)?)
     }
 
-    /// Returns the program, as do the others that change one.
+    /// Returns the new program. The other methods that change a program return it too.
     pub(crate) fn create_program(&mut self, call: &Call) -> Option<&Program> {
         let code = Code {
             source: blocks(call.field(Role::Source)).map(|parts| parts.concat()),
@@ -100,7 +100,7 @@ impl Programs {
         };
         let (object, options) = (call.created()?, block(call.field(Role::Options)));
         let builds = u32::from(call.signature.builds());
-        // A library stands for what it was linked from.
+        // A linked library is replaced by the programs that it was linked from.
         let flat = |input: &Arc<Program>| {
             if input.units.is_empty() { vec![input.clone()] } else { input.units.clone() }
         };
@@ -190,7 +190,7 @@ impl Programs {
         Some(())
     }
 
-    /// Calls that were not recorded may have set them anew.
+    /// Forgets all kernel arguments, which calls that were not recorded may have changed.
     pub(crate) fn forget_arguments(&mut self) {
         self.kernels.values_mut().for_each(|state| state.arguments = Arc::default());
     }
@@ -272,7 +272,7 @@ impl Programs {
                 let resources = kernel.resources.entry(device?).or_default();
                 resources.learn(result.question, &result.answer);
                 if result.question == CL_KERNEL_LOCAL_MEM_SIZE {
-                    // The log of a build in the background has come only now.
+                    // The log of a background build is available only now.
                     let program = self.programs.get(&kernel.program.as_ref()?.object)?;
                     resources.read_log(program.logs.get(&device?)?, kernel.name.as_ref()?);
                 }
@@ -294,7 +294,8 @@ impl Programs {
             Some(groups.map(|(count, &size)| count.saturating_mul(size)).collect())
         };
         for (index, argument) in arguments.iter().enumerate() {
-            // A null buffer is set in the same way as local memory of a handle's size.
+            // Setting a null buffer looks the same as setting 8 bytes of local memory, so the source has
+            // to decide.
             if let Argument::Local(bytes) = *argument
                 && (bytes != 8 || kernel.takes_local_memory(index))
             {

@@ -1,4 +1,4 @@
-//! A map that sheds its dead entries now and then, at a constant cost for each insertion.
+//! A map that removes its dead entries from time to time, at a constant amortised cost for each insertion.
 
 use rustc_hash::FxHashMap;
 use std::ops::{Deref, DerefMut};
@@ -16,7 +16,7 @@ impl<K, V> Default for PrunedMap<K, V> {
 }
 
 impl<K, V> PrunedMap<K, V> {
-    /// Does nothing unless it has doubled since the last time.
+    /// Removes the dead entries, but only if the map has doubled since the last time.
     pub fn prune(&mut self, is_alive: impl FnMut(&K, &mut V) -> bool) {
         if self.map.len() > 2 * self.kept + 64 {
             self.map.retain(is_alive);

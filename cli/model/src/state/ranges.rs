@@ -10,19 +10,20 @@ use std::sync::Arc;
 pub struct Range {
     pub name: Arc<str>,
     pub tid: u32,
-    /// The ranges around it.
+    /// The number of ranges that enclose it.
     pub depth: u32,
     pub start: Time,
     /// None if it had not ended when the recording did.
     pub end: Option<Time>,
 }
 
-/// Those that have begun, by thread and depth.
+/// The ranges that have begun and not ended, by thread and depth.
 #[derive(Default)]
 pub struct OpenRanges(pub BTreeMap<(u32, u32), Range>);
 
 impl OpenRanges {
-    /// Returns the range that is done with: one that has ended, or whose end is not in the trace.
+    /// Adds a mark. Returns the range that it closes, or the range that it replaces if that one's end is
+    /// missing.
     pub fn mark(&mut self, tid: u32, &Mark { depth, ref name }: &Mark, now: Time) -> Option<Range> {
         match name {
             Some(name) => self.0.insert(

@@ -1,4 +1,4 @@
-//! An executable or a library that made calls, and what its files on this machine tell of it.
+//! Resolves return addresses in an executable or a library to functions and source lines.
 
 use super::Frame;
 use super::debug_file::{self, Found, Wanted};
@@ -20,7 +20,7 @@ pub struct Binaries {
     carried: Arc<Carried>,
 }
 
-/// What traces carry, by the module's path and build id, and the offset.
+/// The symbols that are stored in traces, by the module's path and build id, and the offset.
 type Carried = Mutex<FxHashMap<(PathBuf, Vec<u8>, u64), Symbol>>;
 
 impl Binaries {
@@ -70,7 +70,7 @@ impl Binary {
         self.found.get_or_init(|| debug_file::find(&self.wanted, &self.directories).into()).lock()
     }
 
-    /// The functions that a call returns into at `offset`, the innermost first. Never empty.
+    /// The frames for the return address `offset`, including inlined ones, the innermost first. Never empty.
     pub fn frames(&self, offset: u64) -> Vec<Frame> {
         let module = Some(self.wanted.path.to_string_lossy().into_owned());
         let bare = Frame { module, offset, ..Frame::default() };
@@ -112,7 +112,7 @@ impl Binary {
         frames
     }
 
-    /// [`Self::frames`], for a trace to carry.
+    /// [`Self::frames`], in the form that a trace stores.
     pub fn symbol(&self, offset: u64) -> Symbol {
         let frames =
             self.frames(offset).into_iter().map(|it| (it.function, it.file, it.line)).collect();
@@ -124,7 +124,7 @@ impl Binary {
         }
     }
 
-    /// Why it gives no line, and what to do.
+    /// A message on why this binary gives no source line, and what to do about it.
     pub fn lack(&self) -> String {
         let path = self.wanted.path.display();
         match &self.found().problem {

@@ -1,5 +1,5 @@
-//! Finds the file with a binary's debug information, in the places where gdb would look. A file of
-//! another build is never used: its lines would be wrong, and look right.
+//! Finds the file with a binary's debug information, in the places where gdb would look. A file from
+//! another build is never used, because it would give plausible but wrong lines.
 
 use memmap2::Mmap;
 use object::{Object, ObjectSymbol, SymbolKind};
@@ -16,11 +16,11 @@ const SYSTEM_DIRECTORY: &str = "/usr/lib/debug";
 pub struct Wanted {
     pub path: PathBuf,
     pub build_id: Vec<u8>,
-    /// Without a build id, only its age can vouch for a file.
+    /// Without a build id, a file is accepted only if it was last modified before this time.
     pub older_than: Option<SystemTime>,
 }
 
-/// What there is of it on this machine.
+/// The debug information and symbols that were found for a binary.
 #[derive(Default)]
 pub struct Found {
     pub lines: Option<addr2line::Loader>,

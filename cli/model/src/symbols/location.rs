@@ -1,4 +1,4 @@
-//! A place in the application's code, as people name it.
+//! A location in the application's code: its frames, and which of them is the user's own.
 
 use collector::format::metadata::PythonFrame;
 use serde::Serialize;
@@ -7,7 +7,7 @@ use std::path::Path;
 /// Khronos's C++ bindings, under the names that they have had.
 const BINDINGS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
 
-/// One function on the way to a call. An inlined one counts.
+/// One frame of a call's stack. An inlined function has a frame too.
 #[derive(Clone, Default, Serialize)]
 pub struct Frame {
     pub function: Option<String>,
@@ -15,7 +15,7 @@ pub struct Frame {
     pub line: Option<u32>,
     /// None for code that lies in no file.
     pub module: Option<String>,
-    /// The return address, as the module's file numbers it.
+    /// The return address, relative to the module's load bias.
     pub offset: u64,
     /// For a line of Python: whether it is a library's.
     #[serde(skip)]
@@ -47,7 +47,7 @@ impl Frame {
         match self.file.as_ref().zip(self.line) {
             Some((file, line)) => format!("{}:{line}", file_name(file)),
             None => {
-                // The tag of a Python extension says nothing, and is longer than its name.
+                // Drop the ABI tag of a Python extension, which is long and uninformative.
                 let whole = self.module_and_offset();
                 let parts = whole.split_once(".cpython-").zip(whole.rsplit_once(".so+"));
                 parts
@@ -57,7 +57,7 @@ impl Frame {
         }
     }
 
-    /// Whether it only passes on a call of the user's: the C++ bindings, and the containers and
+    /// Whether the frame only forwards a call of the user's: the C++ bindings, and the containers and
     /// smart pointers that run their destructors.
     pub fn is_wrapper(&self) -> bool {
         match (&self.file, &self.function) {
@@ -80,7 +80,8 @@ impl Frame {
         })
     }
 
-    /// Whether it is somebody else's code. A shared library without lines is taken to be.
+    /// Whether the frame is not the user's own code. That is assumed of a shared library without line
+    /// information.
     pub fn is_library(&self) -> bool {
         let is_shared = self.module.as_deref().is_some_and(|path| file_name(path).contains(".so"));
         let is_foreign =
@@ -93,19 +94,19 @@ pub fn file_name(path: &str) -> &str {
     Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
 }
 
-/// The way to a call, as far as it is known.
+/// The frames that led to a call, as far as they are known.
 pub struct Location {
-    /// From the inside out. Never empty.
+    /// The innermost first. Never empty.
     pub frames: Vec<Frame>,
-    /// The position of the innermost that is the user's, or else of the nearest to that.
+    /// The position of the innermost frame of the user's own code, or else of the best substitute.
     pub own: usize,
     /// Whether the whole stack was recorded.
     pub is_whole: bool,
     /// Why its own frame has no line, if it has none.
     pub lack: Option<String>,
-    /// That of its own frame, which the exports repeat in every row.
+    /// The file and line of the own frame. It is cached, because the exports repeat it in every row.
     pub file_and_line: Option<String>,
-    /// That of the innermost native frame that is no wrapper.
+    /// The module and offset of the innermost native frame that is not a wrapper.
     pub module_and_offset: String,
 }
 
@@ -116,7 +117,8 @@ impl Location {
         let natives = first(|it| it.python.is_some()).unwrap_or(frames.len());
         let native =
             frames[..natives].iter().position(|it| !it.is_wrapper()).unwrap_or(natives - 1);
-        // An interpreter or a tool that has no lines says less than the library that it calls.
+        // If the user's code has no lines, as in an interpreter or a stripped tool, the library's frame
+        // says more.
         let own = first(|it| !it.is_library() && it.line.is_some())
             .filter(|&at| frames[native].is_library() || at == native);
         let own = own.or(first(|it| it.python.is_some())).unwrap_or(native);
@@ -126,7 +128,7 @@ impl Location {
         Self { frames, own, is_whole, lack, file_and_line, module_and_offset }
     }
 
-    /// The frame that the user would call the place of the call.
+    /// The frame that is shown as the call's location.
     pub fn frame(&self) -> &Frame {
         &self.frames[self.own]
     }

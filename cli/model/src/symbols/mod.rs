@@ -1,4 +1,5 @@
-//! Where in the application a call was made: from return addresses to functions, files and lines.
+//! Finds where in the application a call was made, by resolving return addresses to functions, files and
+//! lines.
 
 mod binary;
 mod debug_file;

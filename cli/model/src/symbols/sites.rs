@@ -1,4 +1,4 @@
-//! Tells a process's call sites apart cheaply, and resolves each only when somebody asks.
+//! Identifies a process's call sites cheaply, and resolves each to a source line only on demand.
 
 use super::binary::{Binaries, Binary};
 use super::{Frame, Location};
@@ -10,7 +10,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::OnceLock;
 
-/// Recursion can make stacks without number. Beyond so many, equal ones no longer share a site.
+/// The most sites that are cached. Recursion can produce any number of distinct stacks.
 const MAX_KNOWN: usize = 1 << 16;
 
 enum Return {
@@ -20,12 +20,12 @@ enum Return {
 }
 
 struct Addresses {
-    /// From the inside out. The first is native.
+    /// The innermost first, which is always native.
     returns: Box<[Return]>,
     location: OnceLock<Box<Location>>,
 }
 
-/// Where a call was made. Two are equal if they are one process's with the same return addresses.
+/// Where a call was made. Two sites are equal if they have the same process and the same return addresses.
 #[derive(Clone)]
 pub struct Site(Arc<Addresses>);
 
@@ -37,7 +37,7 @@ impl Site {
         })
     }
 
-    /// Equal for the sites of one line, in any process.
+    /// A key that is equal for all sites of one source line, in any process.
     pub fn line(&self) -> (Option<&str>, u64) {
         let frame = self.location().frame();
         match frame.line {
@@ -46,7 +46,7 @@ impl Site {
         }
     }
 
-    /// The first use reads debug information.
+    /// The resolved location. The first call reads debug information.
     pub fn location(&self) -> &Location {
         self.0.location.get_or_init(|| {
             let (mut frames, mut binaries) = (Vec::new(), Vec::new());
@@ -99,7 +99,7 @@ pub struct Sites {
     known: Mutex<Known>,
 }
 
-/// With room for the key that is being looked up.
+/// The cache, and a reusable buffer for the key that is being looked up.
 type Known = (FxHashMap<Vec<u64>, Site>, Vec<u64>);
 
 impl Sites {
@@ -115,7 +115,7 @@ impl Sites {
         Self { modules, python, known: Mutex::default() }
     }
 
-    /// How many modules were seen before a call. Most calls come after all.
+    /// How many modules were loaded before a call. Usually that is all of them.
     #[inline]
     pub fn seen_by(&self, call: &read::Call) -> usize {
         let is_before = |(module, _): &(Module, _)| module.seen <= call.start;

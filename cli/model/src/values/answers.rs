@@ -1,4 +1,4 @@
-//! A driver's answers about one platform or device.
+//! Stores the results of a driver's info queries about one platform or device.
 
 use super::decode::{self, Encoded};
 use crate::state::objects::Objects;
@@ -7,7 +7,7 @@ use collector::read::Field;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// What a driver said of one platform or device, by `param_name`.
+/// The results for one platform or device, by `param_name`.
 #[derive(Clone, Default)]
 pub struct Answers(BTreeMap<u32, Arc<[u8]>>);
 
@@ -16,7 +16,7 @@ impl Answers {
         self.0.insert(question, answer.into());
     }
 
-    /// Each question, with its answer decoded.
+    /// Each `param_name`, with its decoded value.
     pub fn values(&self) -> impl Iterator<Item = (u32, Value<'_>)> {
         let objects = Objects::new(&[]);
         self.0.iter().map(move |(&question, answer)| {

@@ -1,5 +1,5 @@
-//! Gives recorded bytes their meaning, by their type. A type that this release does not know is
-//! shown as it was recorded.
+//! Decodes recorded bytes according to their type. A type that this release does not know is shown as raw
+//! bytes.
 
 pub use kernel::words::{number, up_to_nul, word, words};
 
@@ -13,7 +13,7 @@ use collector::read::Field;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
-/// How the values of a type are decoded. A number is the size of one in bytes.
+/// How the values of a type are decoded. A number in a variant is the size of one value in bytes.
 #[derive(Clone, Copy)]
 pub enum Decoding {
     Uint(usize),
@@ -82,7 +82,7 @@ impl Decoding {
         names::flags_of(ty).map(Flags).or_else(|| names::choices_of(ty).map(Choice))
     }
 
-    /// Answers have some types that no parameter has.
+    /// Looks a type up by name. The results of queries have some types that no parameter has.
     fn named(ty: &str) -> Self {
         match ty {
             "wide_enum" => Enum(8),
@@ -92,7 +92,7 @@ impl Decoding {
         }
     }
 
-    /// That of a query's answer or a property's value, and whether it is a single element.
+    /// The decoding of a query's result or a property's value, and whether that is a single element.
     pub fn of_key(key: u64) -> Option<(Self, bool)> {
         static KNOWN: LazyLock<FxHashMap<u64, (Decoding, bool)>> = LazyLock::new(|| {
             let decoding = |ty: &str| match ty.trim_matches(['[', ']']) {
@@ -122,7 +122,7 @@ pub struct Encoded<'a, 'o> {
     pub decoding: Decoding,
     /// Whether a block holds one element, not an array.
     pub is_single: bool,
-    /// Whether the call handed the handles out, rather than took them.
+    /// Whether the call returned the handles, rather than being given them.
     pub is_output: bool,
     pub objects: &'o Objects,
 }

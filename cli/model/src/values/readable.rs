@@ -1,11 +1,11 @@
-//! The names of kernels as text shows them.
+//! Demangles and shortens kernel names for display.
 
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::sync::Arc;
 
 thread_local! {
-    /// Demangling takes far longer than all else that is done for a launch.
+    /// A cache, because demangling takes far longer than everything else that is done for a launch.
     static KNOWN: RefCell<FxHashMap<Arc<str>, Arc<str>>> = RefCell::default();
 }
 

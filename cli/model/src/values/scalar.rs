@@ -11,7 +11,7 @@ pub fn decode(ty: &str, bytes: &[u8]) -> Option<Value<'static>> {
         let word = number(lane).unwrap_or(0);
         let spare = 64 - 8 * size;
         match &base[..] {
-            // Through text, so that 0.1f shows as 0.1.
+            // Convert through text, so that 0.1f shows as 0.1.
             "float" => {
                 Value::Float(f32::from_bits(word as u32).to_string().parse().unwrap_or(f64::NAN))
             }

@@ -16,7 +16,7 @@ pub enum Value<'a> {
     Int(i64),
     Uint(u64),
     Float(f64),
-    /// A pointer, or a handle that no call handed out.
+    /// A pointer, or a handle that no recorded call returned.
     Address(u64),
     /// An enumerated value, flags or an error code. It never needs escaping.
     Name(Cow<'static, str>),
@@ -41,7 +41,7 @@ impl Value<'_> {
     }
 }
 
-/// Takes a value part by part, so that writing one needs no tree.
+/// Receives a value part by part, so that it can be written without building a tree.
 pub trait ValueVisitor<'a> {
     type Output;
 
@@ -67,7 +67,7 @@ impl<'a, N: AsRef<str>, V: Visit<'a>, I: Iterator<Item = (N, V)>> Fields<'a> for
     type Value = V;
 }
 
-/// Something that can show itself as a value.
+/// Something that can be passed to a [`ValueVisitor`].
 pub trait Visit<'a> {
     fn visit<V: ValueVisitor<'a>>(&self, visitor: &mut V) -> V::Output;
 
@@ -137,7 +137,7 @@ visit! {
     [F: Fn() -> I, I: Fields<'a>] FieldsOf<F>: |it, to| to.fields(it.0());
 }
 
-/// Shows a value that owns no memory, without the cost of a call to its destructor.
+/// Visits a scalar that owns no memory, and skips the call to its destructor for speed.
 #[inline(always)]
 pub(crate) fn scalar<'a, V: ValueVisitor<'a>>(value: Value<'a>, visitor: &mut V) -> V::Output {
     visitor.scalar(&std::mem::ManuallyDrop::new(value))

@@ -1,11 +1,11 @@
-//! Holds copies of many values end to end, with no allocation for any one of them.
+//! Stores copies of many values contiguously, without an allocation for each.
 
 use super::value::{Fields, Value, ValueVisitor, Visit, scalar};
 use crate::Object;
 use collector::api::Type;
 use std::ops::Range;
 
-/// What a token's word is. Most are the [`Value`]s of the same names.
+/// What a token's `word` means. Most variants match the [`Value`] variants of the same name.
 #[derive(Clone, Copy)]
 enum Kind {
     Null,
@@ -17,29 +17,29 @@ enum Kind {
     Float,
     Address,
     Object(Type),
-    /// A position among the names.
+    /// `word` is a position in `names`.
     Name,
-    /// A position among the bytes.
+    /// `word` is a position in `bytes`.
     Text,
     Bytes,
-    /// The position after its last item.
+    /// `word` is the position after the list's last item.
     List,
-    /// The same. A `Key` comes before each value.
+    /// Like `List`, with a `Key` before each value.
     Fields,
-    /// A position among the keys.
+    /// `word` is a position in `keys`.
     Key,
 }
 
-/// Unlike an enum with data, it is built in registers.
+/// This is a struct and not an enum with data, so that the compiler builds it in registers.
 #[derive(Clone, Copy)]
 struct Token {
     kind: Kind,
-    /// Of text or bytes. The limit on a record's length keeps it within 32 bits.
+    /// The length of text or bytes. The limit on a record's length keeps it within 32 bits.
     length: u32,
     word: u64,
 }
 
-/// Visiting a value with it adds that value.
+/// A buffer of values. To add a value, visit it with the buffer.
 #[derive(Default)]
 pub struct ValueBuffer {
     tokens: Vec<Token>,

@@ -1,7 +1,7 @@
-//! Plays a trace that is still being written, each time from where it left off.
+//! Reads a trace that is still being written, each time continuing from where it left off.
 //!
-//! A call is shown once it has returned, so one that takes long comes after later ones. The devices'
-//! clocks are not aligned: durations are exact, and a command counts as queued when its call began.
+//! A call is delivered once it has returned, so a long call comes after later ones. The devices' clocks
+//! are not aligned: durations are exact, and a command counts as queued when its call began.
 
 use super::merge::Tail;
 use super::numbering::Numbering;
@@ -33,7 +33,7 @@ pub struct Live {
     /// How many calls have been shown.
     calls: u64,
     open: Vec<Open>,
-    /// As it was at the last look.
+    /// The trace as of the last [`Self::advance`].
     pub trace: Trace,
 }
 
@@ -55,7 +55,7 @@ impl Live {
         })
     }
 
-    /// Shows what has happened since the last time. The call `hold`, of that pid, stays open.
+    /// Delivers the items since the last call. `hold` names a call, by pid and key, that is to stay open.
     pub fn advance(
         &mut self,
         hold: Option<(u32, CallKey)>,
@@ -97,8 +97,8 @@ impl Live {
         Ok(())
     }
 
-    /// Whether every process had ended at the last look. Under `cltrace run` more may come, until
-    /// that has ended too.
+    /// Whether every process had ended at the last [`Self::advance`]. Under `cltrace run`, that must have
+    /// ended too, since more processes may start.
     pub fn has_ended(&self) -> bool {
         let is_running =
             |process: &Arc<Process>| process.recording.status == ProcessStatus::Running;
@@ -119,7 +119,7 @@ impl Live {
             && (has_runs || !(processes.is_empty() || processes.iter().any(is_awaited)))
     }
 
-    /// Shows what never ended.
+    /// Delivers the commands and ranges that never ended.
     pub fn finish(self, mut visitor: impl FnMut(TraceItem) -> Result<()>) -> Result<Trace> {
         self.walker.finish(&self.trace, &mut visitor)?;
         Ok(self.trace)

@@ -29,7 +29,7 @@ pub struct Cursor<'a> {
 /// Where the streams of a growing trace begin, and how far they could be read.
 pub struct Tail<'a> {
     pub bookmarks: &'a Bookmarks,
-    /// A call that is not to be passed although it has returned, with its pid.
+    /// A call to stop at even though it has returned, with its pid.
     pub hold: Option<(u32, CallKey)>,
     /// Each cursor that has come to an end, and whether it holds a call that is left for later.
     pub ends: Vec<(Box<Cursor<'a>>, bool)>,
@@ -41,13 +41,13 @@ pub type Bookmarks = HashMap<(ProcessId, u32), Bookmark>;
 struct Waiting<'a> {
     start: Time,
     process: &'a Arc<Process>,
-    /// Among the process's streams.
+    /// Its position among the process's streams.
     position: usize,
     head: FrameInfo,
 }
 
-/// A position in all streams. A stream is opened only when its time comes, so thousands of short
-/// threads cost no more memory than a few.
+/// A read position in all streams. A stream is opened only when the merge reaches its start, so thousands
+/// of short threads cost no more memory than a few.
 pub struct Merge<'a> {
     /// The latest first.
     waiting: Vec<Waiting<'a>>,
@@ -56,7 +56,7 @@ pub struct Merge<'a> {
     unpacking: Arc<Unpacking>,
     /// For a trace that still grows.
     pub tail: Option<Tail<'a>>,
-    /// The bytes of records that were read, and that there are.
+    /// The bytes of records that have been read, and their total.
     pub progress: (u64, u64),
     /// What turned out to be unreadable.
     pub losses: Vec<Loss>,
@@ -149,7 +149,8 @@ impl Cursor<'_> {
         (self.start, self.rank)
     }
 
-    /// At the end of what can be read, returns whether it holds a call that is left for later.
+    /// Reads the next item, and returns none. At the end of the stream, returns whether a call is held
+    /// for later.
     #[inline(always)]
     fn step(
         &mut self,
@@ -187,7 +188,7 @@ impl Cursor<'_> {
     }
 }
 
-/// The heap's greatest is the earliest.
+/// The order is reversed, so that the heap's maximum is the earliest cursor.
 impl Ord for Cursor<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
         other.order().cmp(&self.order())

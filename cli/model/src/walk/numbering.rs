@@ -28,7 +28,7 @@ impl<'a> Numbering<'a> {
         Self { calls, ..Self::default() }
     }
 
-    /// The cursor is at skimmed calls.
+    /// Notes the skimmed calls that the cursor is at.
     #[inline]
     pub fn pass(&mut self, cursor: &Cursor<'a>) {
         let (process, starts) = (cursor.process, cursor.calls.skimmed());
@@ -66,7 +66,7 @@ impl<'a> Numbering<'a> {
     }
 }
 
-/// The heap's greatest is the earliest.
+/// The order is reversed, so that the heap's maximum is the earliest.
 impl Ord for Uncounted<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
         other.next.cmp(&self.next)

@@ -17,16 +17,17 @@ use collector::format::metadata::Omission;
 use collector::read::{self, Ending, ProcessStatus};
 use std::sync::Arc;
 
-/// A poll at exit follows the application's own code, whose time is not the tracer's.
+/// The most nanoseconds attributed to reading one command's times. A poll at exit follows the
+/// application's own code, whose time must not be attributed to the tracer.
 const MAX_POLLING: u64 = 100_000;
 
-/// All that a process's records have led to so far.
+/// The state of one process during a walk.
 pub struct ProcessWalker {
     objects: Objects,
     pub state: ProcessState,
     pending: PendingCommands,
     ranges: OpenRanges,
-    /// How many of its recording's omissions lie behind.
+    /// How many of the recording's omissions the walk has passed.
     omissions: usize,
 }
 
@@ -47,7 +48,7 @@ pub struct Annotated<'a> {
     pub process: &'a Process,
     pub tid: u32,
     pub start: Time,
-    /// Those of the record before it, and its own.
+    /// The ticks of the previous record, and of this one.
     pub ticks: [Ticks; 2],
     pub annotation: &'a Annotation,
 }
@@ -95,7 +96,7 @@ impl<'a> Recorded<'a> {
         }
     }
 
-    /// The call, once `objects` has taken note of those that it hands out.
+    /// Registers the objects that the call returns in `objects`, and returns the call.
     #[inline]
     pub fn observed(self, id: u64, objects: &'a mut Objects) -> Call<'a> {
         let outcome = self.outcome();
@@ -127,7 +128,7 @@ impl ProcessWalker {
         }
     }
 
-    /// A call that has not been taken yet.
+    /// Returns a call without applying it to the state.
     pub fn preview<'a>(&'a self, recorded: Recorded<'a>, id: u64) -> Call<'a> {
         recorded.call(id, recorded.outcome(), &self.objects)
     }
@@ -163,7 +164,7 @@ impl ProcessWalker {
         done.map_or(Ok(()), |command| show(command, trace, visitor))
     }
 
-    /// After a pause, handles and arguments may have changed unseen.
+    /// Forgets events and kernel arguments after a pause, during which they may have changed.
     #[inline]
     fn pass_omissions(&mut self, call: Recorded) {
         while let Some(omission) = call.process.recording.omissions.get(self.omissions) {
@@ -226,18 +227,18 @@ impl ProcessWalker {
         Captured { process, part, kernel, names }
     }
 
-    /// Whether a command or a range that had begun by this time is still to be shown.
+    /// Whether a command or a range that began by `time` has yet to be delivered.
     pub fn has_begun_by(&self, time: Time) -> bool {
         self.pending.horizon().is_some_and(|oldest| oldest <= time)
             || self.ranges.0.values().any(|range| range.start <= time)
     }
 
-    /// Lets the objects that were made before this time take over their handles.
+    /// Binds the objects that were created before `time` to their handles.
     pub fn advance_to(&mut self, time: Time) {
         self.objects.advance_to(time);
     }
 
-    /// Shows the ranges and the commands whose end never came, and then the process's own end.
+    /// Delivers the ranges and commands that never ended, and then the end of the process.
     pub fn finish(mut self, trace: &Trace, visitor: &mut impl Visitor) -> Result<()> {
         for range in self.ranges.0.values() {
             visitor.item(TraceItem::Range(&self.state.process, range))?;

@@ -1,4 +1,4 @@
-//! Unpacks and skims the runs of a stream on the pool's threads, ahead of the thread that reads them.
+//! Decompresses and skims a stream on the thread pool, ahead of the thread that reads it.
 
 use super::skim::Skimming;
 use crate::Process;
@@ -9,17 +9,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, sync_channel};
 
-/// The records that one task unpacks. Less would not pay for waking a thread.
+/// The bytes of records that one task decompresses. Less would not be worth waking a thread.
 const TASK_BYTES: usize = 256 << 10;
 /// A larger record is unpacked only when it is needed.
 const MAX_TASK_BYTES: usize = 4 << 20;
-/// For all streams together, which bounds the memory on any machine.
+/// The most tasks of all streams together, which bounds the memory on any machine.
 const MAX_TASKS: usize = 64;
 
 /// What the streams of one walk share.
 pub struct Unpacking {
     skimming: Option<Skimming>,
-    /// The streams that are being read, and are long enough to be read ahead.
+    /// The number of streams that are being read ahead.
     open: AtomicUsize,
 }
 
@@ -33,7 +33,7 @@ impl Unpacking {
 struct Source {
     unpacking: Arc<Unpacking>,
     process: Arc<Process>,
-    /// Its position among the process's.
+    /// The stream's position among those of its process.
     stream: usize,
 }
 
@@ -51,7 +51,7 @@ pub struct ReadAhead {
     is_long: bool,
     ready: std::vec::IntoIter<Run>,
     tasks: VecDeque<Receiver<Vec<Run>>>,
-    /// The first frame that no task has.
+    /// The first frame that has not been given to a task.
     next: usize,
 }
 

@@ -1,5 +1,5 @@
-//! Skimming: a reader that needs no values of kernels' arguments gets only the durations of the most
-//! frequent calls. The threads that unpack the runs add those up, in any order.
+//! Skimming: a reader that needs no kernel arguments gets only the durations of the most frequent calls.
+//! The threads that decompress the streams add those up, in any order.
 
 use crate::{Process, Time, Trace};
 use collector::api::{Action, Subject};
@@ -8,7 +8,7 @@ use collector::read::{Run, Skim};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-/// So many different durations are counted at once. Most calls take one of a few hundred.
+/// The number of distinct durations that are counted at once. Most calls take one of a few hundred.
 const COUNTERS: usize = 1024;
 
 /// Calls of one function that took equally long.
@@ -20,8 +20,8 @@ pub struct Durations {
     pub count: u64,
 }
 
-/// Some calls of one thread, which all succeeded and did not wait. An earlier call of that thread is
-/// shown whole.
+/// Skimmed calls of one thread, all successful and non-blocking. An earlier call of that thread is
+/// delivered in full.
 pub struct SkimmedCalls {
     pub process: Arc<Process>,
     /// When the last of them returned.
@@ -46,9 +46,10 @@ pub(crate) struct Skimming {
     results: Option<Sender<SkimmedCalls>>,
 }
 
-/// By process, for the functions that `is_skimmed` picks.
+/// The skimming rules of each process, for the functions that `is_skimmed` selects.
 pub(crate) fn choose(trace: &Trace, is_skimmed: fn(&Signature) -> bool) -> Arc<[Skim]> {
-    // In a flight recorder it matters which thread set a kernel's arguments last.
+    // A flight recorder's trace is not skimmed, because it matters which thread set a kernel's arguments
+    // last.
     let choose = |(process, skim): (&Arc<Process>, _)| {
         if process.recording.is_overwritten() { Skim::default() } else { skim }
     };

@@ -3,11 +3,11 @@
 use crate::{Time, Trace};
 use collector::read::{self, Calls, Item};
 
-/// Of each stream, so many frames are read. A full one holds a few thousand usual calls.
+/// How many frames are read from the end of each stream. A full frame holds a few thousand typical calls.
 const FRAMES: usize = 2;
 
 impl Trace {
-    /// A time from which on at least `count` calls begin. Zero unless some thread has a long stream.
+    /// A time after which at least `count` calls begin. Zero unless some thread has a long stream.
     pub fn time_before_last_calls(&self, count: usize) -> Time {
         let mut latest = Time(0);
         for process in &self.processes {

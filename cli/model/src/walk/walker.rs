@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, channel};
 use terminal::Progress;
 
-/// How much of a trace a walk works out.
+/// How much of the model a walk builds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
     All,
@@ -31,7 +31,7 @@ pub(crate) trait RecordSink {
     fn annotation(&mut self, annotation: Annotated) -> Result<()>;
     fn skimmed(&mut self, calls: &SkimmedCalls);
 
-    /// Whether it needs no record after this time. It is asked now and then.
+    /// Whether the sink needs no record after this time. It is checked only occasionally.
     fn is_done(&self, _: Time) -> bool {
         false
     }
@@ -77,7 +77,7 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
-    /// All that the trace lacks, with what has come to light on the way.
+    /// All losses of the trace, including those that were found while reading.
     pub fn losses(self, trace: &Trace) -> Vec<Loss> {
         trace.losses.iter().cloned().chain(self.merge.losses).collect()
     }
@@ -88,7 +88,8 @@ impl<'a> Records<'a> {
 pub struct Walker(pub(crate) Vec<ProcessWalker>);
 
 impl Walker {
-    /// Takes on the processes of a trace. If it has grown, those that are known keep their state.
+    /// Creates a walker for each process of a trace. If the trace has grown, known processes keep their
+    /// state.
     pub(crate) fn follow(&mut self, trace: &Trace, detail: Detail) {
         let known = self.0.drain(..).map(|it| (it.state.process.recording.id, it));
         let mut known: FxHashMap<_, _> = known.collect();
@@ -112,7 +113,7 @@ pub(crate) struct Showing<'a, V> {
     pub walker: &'a mut Walker,
     pub trace: &'a Trace,
     pub visitor: &'a mut V,
-    /// What begins later need not be shown.
+    /// Items that begin after this time need not be delivered.
     pub until: Option<Time>,
 }
 
@@ -149,8 +150,7 @@ impl Trace {
         Ok(trace)
     }
 
-    /// Shows every item to `visitor`. Returns all that the trace lacks, with what came to light on
-    /// the way.
+    /// Passes every item to `visitor`. Returns all losses of the trace, including those found while reading.
     pub fn walk(
         &self,
         progress: &Progress,
@@ -159,8 +159,8 @@ impl Trace {
         self.pass(Detail::All, None, progress, &mut visitor)
     }
 
-    /// The same for a reader that only lists the items: there is no graph, and the walk may end once
-    /// it has shown all that began by `until`.
+    /// Like [`Self::walk`], for a reader that only lists items. It builds no graph, and may stop once it
+    /// has delivered everything that began by `until`.
     pub fn list(
         &self,
         until: Option<Time>,

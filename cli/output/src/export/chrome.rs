@@ -1,4 +1,4 @@
-//! Chrome's trace event JSON.
+//! Exports a timeline in Chrome's trace event JSON.
 
 use super::source::Source;
 use super::timeline::{self, Annotations, Event, Extent, Flow, Track};
@@ -38,7 +38,7 @@ fn entry<'a>(json: &mut Json, key: &'static str, value: impl Visit<'a>) {
     json.entry_with(key, |json| value.visit(json));
 }
 
-/// `head` has its phase, category and name.
+/// Writes one event. `head` has its phase, category and name.
 fn push(
     out: &mut Vec<u8>,
     head: [&str; 3],

@@ -8,8 +8,8 @@ use strum::EnumCount;
 /// One column's values.
 #[derive(Default)]
 pub struct Array {
-    /// A bit for each row, from the lowest, which is set unless it is null. Zeroes at the end may
-    /// be missing.
+    /// A bit for each row, the lowest first, which is set unless the value is null. Trailing zeroes may
+    /// be omitted.
     pub validity: Vec<u8>,
     /// The values that are not null, in Parquet's plain encoding: a number is 8 bytes, and a text
     /// has 4 bytes of length before it.
@@ -22,7 +22,7 @@ pub enum Cell<'a> {
     Null,
     Integer(i64),
     Real(f64),
-    /// It is UTF-8.
+    /// Valid UTF-8.
     Text(&'a [u8]),
 }
 
@@ -34,7 +34,7 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// `row` is the one after the last that was read.
+    /// The cell of `row`, which must be the row after the last one that was read.
     #[inline(always)]
     pub fn next(&mut self, row: usize) -> Cell<'a> {
         if self.validity.get(row / 8).is_none_or(|bits| bits >> (row % 8) & 1 == 0) {
@@ -58,7 +58,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// It has every column of the schema, and a table reads its own.
+/// Rows stored as columns. It has every column of the schema, and each table reads only its own.
 pub struct RecordBatch {
     arrays: [Array; Column::COUNT],
     pub rows: usize,

@@ -1,4 +1,4 @@
-//! CSV, as RFC 4180 has it.
+//! Exports a table as CSV, following RFC 4180.
 
 use super::columns::{Cell, RecordBatch};
 use super::source::Source;
@@ -17,8 +17,8 @@ pub fn export(
     writeln!(out, "{}", columns.iter().map(|it| it.name()).collect::<Vec<_>>().join(","))?;
     let encode = |batch: &RecordBatch, out: &mut Vec<u8>| {
         out.clear();
-        // A column without values only adds a comma after the one before it. Most cells repeat the
-        // one above, so each column keeps its last and where that was written.
+        // An empty column only adds a comma after the previous one. Most cells repeat the cell above, so
+        // each column remembers its last cell and where that was written.
         let groups = columns.chunk_by(|_, &next| batch.array(next).validity.is_empty());
         let mut cursors: Vec<_> =
             groups.map(|group| (batch.cursor(group[0]), group.len(), Cell::Null, 0..0)).collect();
@@ -65,7 +65,7 @@ fn push_cell(out: &mut Vec<u8>, cell: Cell) {
     let is_quoted = text.iter().any(|byte| matches!(byte, b'"' | b',' | b'\n' | b'\r'));
     out.extend(is_quoted.then_some(b'"'));
     out.extend(is_formula.then_some(b'\''));
-    // The room is full of quotes, so skipping a byte after one doubles it.
+    // The space is prefilled with quotes, so skipping one byte after a quote doubles that quote.
     let mut end = out.len();
     out.resize(end + 2 * text.len() + 1, b'"');
     let room = &mut out[..];

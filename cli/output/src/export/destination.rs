@@ -1,4 +1,5 @@
-//! Where an export goes. A file is replaced only by a complete one, and a trace never is.
+//! Opens the destination of an export. A file is replaced only once the new one is complete, and a trace
+//! never is.
 
 use crate::draft::Draft;
 use anyhow::{Context, Result, bail};
@@ -12,18 +13,18 @@ use std::path::Path;
 
 /// Where an export goes.
 pub enum Destination {
-    /// A pipe, a terminal or a device, which is written as it is.
+    /// A pipe, a terminal or a device, which is written directly.
     Stream(File),
-    /// A file that takes the place of the named one when it is done.
+    /// A temporary file that replaces the named file when it is complete.
     Draft {
         draft: Draft,
-        /// What a format that opens its file itself has written.
+        /// The file written by a format that opens its own file, such as SQLite.
         scratch: OnceCell<File>,
     },
 }
 
 impl Destination {
-    /// Has `write` fill the destination at `path`, where `-` is standard output.
+    /// Opens `path`, where `-` is standard output, calls `write`, and commits the result.
     pub fn fill<T>(path: &Path, write: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let attempt = || {
             let destination = Self::open(path)?;
@@ -33,7 +34,7 @@ impl Destination {
         attempt().with_context(|| format!("cannot write {path:?}"))
     }
 
-    /// For a caller that commits it itself.
+    /// Opens a destination. The caller must call [`Self::commit`].
     pub fn open(path: &Path) -> Result<Self> {
         if path == Path::new("-") || path == Path::new("/dev/stdout") {
             return Ok(Self::Stream(std::io::stdout().as_fd().try_clone_to_owned()?.into()));
@@ -44,7 +45,7 @@ impl Destination {
             if !metadata.is_file() {
                 return Ok(Self::Stream(file));
             }
-            // What cannot be read may be a trace too.
+            // Refuse an unreadable file, since it might be a trace.
             File::open(path)?;
             if is_trace(path) {
                 bail!("it is a cltrace trace, which would be lost");
@@ -63,7 +64,8 @@ impl Destination {
         Ok(BufWriter::with_capacity(256 << 10, file.try_clone()?))
     }
 
-    /// For a format that opens its file itself. The name is gone once `open` has returned.
+    /// Gives a temporary name to a format that opens its own file. The name is unlinked once `open` has
+    /// returned.
     pub fn by_name<T>(&self, open: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let Self::Draft { draft, scratch } = self else {
             bail!("this format can only be written to a regular file")

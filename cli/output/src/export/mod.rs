@@ -1,4 +1,4 @@
-//! Writes a trace in the formats of other tools, a file for each.
+//! Exports a trace in the formats of other tools. Each format has a file here.
 
 mod chrome;
 mod columns;
@@ -64,7 +64,7 @@ impl Request<'_> {
         self.range.check()
     }
 
-    /// Returns what the trace lacks.
+    /// Writes the export, and returns the trace's losses.
     pub fn write(&self, trace: &Trace, to: &Destination, progress: &Progress) -> Result<Vec<Loss>> {
         let source = &Source { trace, range: self.range, progress };
         match self.format {

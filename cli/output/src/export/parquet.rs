@@ -1,4 +1,5 @@
-//! Parquet. Each batch becomes one page of each column, so that pages are compressed in parallel.
+//! Exports a table as Parquet. Each batch becomes one page of each column, so pages are compressed in
+//! parallel.
 
 use super::columns::{Array, RecordBatch};
 use super::source::Source;
@@ -16,8 +17,8 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use std::io::Write;
 use terminal::append::Append;
 
-/// A row group ends at this many rows, or compressed bytes. What describes each group stays in
-/// memory until the footer, so they are large.
+/// The most rows, and compressed bytes, in a row group. Groups are large because the metadata of each
+/// stays in memory until the footer is written.
 const GROUP_ROWS: u64 = 1 << 20;
 const GROUP_BYTES: usize = 32 << 20;
 
@@ -30,7 +31,7 @@ struct Chunk {
     uncompressed: usize,
     rows: u64,
     nulls: u64,
-    /// The least and the greatest, of integers.
+    /// The minimum and the maximum, for a column of integers.
     bounds: Option<(i64, i64)>,
 }
 
@@ -48,7 +49,7 @@ fn bounds(all: impl Iterator<Item = (i64, i64)>) -> Option<(i64, i64)> {
     all.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
 }
 
-/// The pages of one batch, and what it takes to make them.
+/// The pages of one batch, with the compressor and the buffer that make them.
 #[derive(Default)]
 struct Pages {
     chunks: Vec<Chunk>,
@@ -130,7 +131,7 @@ pub fn export(source: &Source, only: Option<Only>, out: impl Write + Send) -> Re
     Ok(losses)
 }
 
-/// Leaves the chunks empty.
+/// Writes a row group, and leaves the chunks empty.
 fn write_group(
     file: &mut SerializedFileWriter<impl Write + Send>,
     columns: &[Column],

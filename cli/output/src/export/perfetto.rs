@@ -1,4 +1,5 @@
-//! Perfetto's protobuf format. The numbers here are the few fields of its schema that are needed.
+//! Exports a timeline in Perfetto's protobuf format. The numbers here are the few fields of its schema
+//! that are needed.
 
 use super::source::Source;
 use super::timeline::{self, Annotations, Event, Extent, Flow, Track};
@@ -10,7 +11,7 @@ use model::{Loss, Time, Visit};
 use std::io::Write;
 use terminal::append::Append;
 
-/// The numbers, within a process, of the tracks that are no [`Track`].
+/// The ids, within a process, of the tracks that are not a [`Track`].
 const PROCESS: u32 = u32::MAX;
 const MEMORY: u32 = u32::MAX - 1;
 const LOSSES: u32 = u32::MAX - 2;
@@ -134,7 +135,7 @@ impl Protobuf<'_> {
                     out.number(counter::UNIT, counter::UNIT_SIZE_BYTES);
                 })
             }),
-            // A file without packets would not be recognised, so this track is always there.
+            // Perfetto does not recognise a file without packets, so this track is always written.
             Event::LossTrack => self.describe(uuid(0, LOSSES), "losses", |_| {}),
             Event::Slice(ref slice) => {
                 let Track { pid, id } = slice.track;

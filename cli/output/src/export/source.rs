@@ -12,7 +12,7 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// Returns what the trace lacks.
+    /// Passes the items in the time range to `observer`, and returns the trace's losses.
     pub fn walk(&self, mut observer: impl FnMut(TraceItem) -> Result<()>) -> Result<Vec<Loss>> {
         let show = |it: TraceItem| if self.range.holds(it) { observer(it) } else { Ok(()) };
         self.trace.list(self.range.until, self.progress, show)

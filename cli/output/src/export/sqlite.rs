@@ -1,4 +1,4 @@
-//! An SQLite database.
+//! Exports a trace as an SQLite database.
 
 use super::columns::{Cell, RecordBatch};
 use super::source::Source;
@@ -40,7 +40,8 @@ impl Table {
             let rows = vec![row.as_str(); count].join(",");
             let sql = format!("INSERT OR FAIL INTO {} VALUES {rows}", self.name);
             let mut statement = database.prepare_cached(&sql)?;
-            // A statement keeps its bindings when it has run, and most are the same the next time.
+            // A statement keeps its bindings after it has run, so only the cells that changed are bound
+            // again.
             let mut bound = vec![Cell::Null; count * cursors.len()];
             while done + count <= batch.rows {
                 let mut parameters = (1..).zip(&mut bound);
@@ -70,13 +71,13 @@ fn value(cell: Cell<'_>) -> ValueRef<'_> {
     }
 }
 
-/// `path` is an empty draft, which is thrown away on failure and so needs no journal.
+/// Opens the empty temporary file at `path`. It is discarded on failure, so it needs no journal.
 pub fn open(path: &std::path::Path) -> Result<Connection> {
     let database = Connection::open(path)?;
     // Large pages take fewer system calls.
     database.pragma_update(None, "page_size", 32 << 10)?;
     database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
-    // The first write needs the file's name.
+    // Write now, because SQLite needs the file's name for its first write.
     Table::create(&database, "processes", tables::PROCESSES.into())?;
     Ok(database)
 }

@@ -17,7 +17,7 @@ pub enum Only {
     Ranges,
 }
 
-/// Where there are several kinds of row, a `type` column tells them apart.
+/// The columns of a table. If it has several kinds of row, a `type` column distinguishes them.
 pub fn columns(only: Option<Only>) -> Vec<Column> {
     let all = match only {
         None => {
@@ -31,7 +31,8 @@ pub fn columns(only: Option<Only>) -> Vec<Column> {
     firsts.map(|(_, column)| *column).collect()
 }
 
-/// Has `write` take what `encode` makes of each batch of the table's rows, as [`pipeline::run`] does.
+/// Encodes batches of the table's rows with `encode`, and passes the results to `write`, as
+/// [`pipeline::run`] does.
 pub fn export<O: Default + Send>(
     source: &Source,
     only: Option<Only>,

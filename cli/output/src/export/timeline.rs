@@ -15,7 +15,8 @@ use terminal::escape;
 /// The tracks of queues are numbered from here, far above any thread's id.
 const FIRST_QUEUE_TRACK: u32 = 1 << 30;
 
-/// More than any pid, and odd, so that its multiples never repeat.
+/// The step between substitutes for a duplicate pid. It exceeds any pid, and is odd, so its multiples
+/// never repeat.
 const PID_STEP: u32 = 10_000_001;
 
 /// A row of the timeline: a thread, or a lane of a queue.
@@ -31,7 +32,7 @@ impl Track {
     }
 }
 
-/// How long something lasts.
+/// How a slice ends.
 #[derive(Clone, Copy)]
 pub enum Extent {
     Until(Time),
@@ -59,7 +60,7 @@ pub struct Slice {
 pub enum Event {
     Process(u32, String),
     Track(Track, String),
-    /// That of the process with this pid.
+    /// Declares the memory counter of the process with this pid.
     MemoryTrack(u32),
     LossTrack,
     Slice(Slice),
@@ -76,7 +77,7 @@ pub trait Annotations {
     fn add<'a>(&mut self, name: &str, value: &impl Visit<'a>);
 }
 
-/// Passes on a record's fields that are not null, without those that the slice's place shows.
+/// Passes on a record's non-null fields, except those that the slice's track and position already show.
 struct Details<'o, A>(&'o mut A);
 
 impl<A: Annotations> FieldWriter for Details<'_, A> {
@@ -110,7 +111,7 @@ impl Slice {
         }
     }
 
-    /// Gives its details, and then each of its arguments.
+    /// Passes the slice's details, and then each of its arguments, to `out`.
     pub fn annotate(&self, batch: &Batch<Event>, out: &mut impl Annotations) {
         match self.row {
             Row::Call(index) => {
@@ -152,13 +153,13 @@ struct Timeline<'a, 'b> {
     counted: FxHashSet<u32>,
     queues: FxHashMap<(usize, Option<Object>), Lanes>,
     next_track: u32,
-    /// By process. Where two hosts have the same pid, the later gets another.
+    /// The pid to show for each process. If two hosts have the same pid, the later process gets a substitute.
     pids: Vec<u32>,
     /// By process, thread and depth.
     ranges: FxHashMap<(usize, u32, u32), Track>,
 }
 
-/// Adds all the events of a timeline. Returns what the trace lacks.
+/// Adds all events of a timeline, and returns the trace's losses.
 pub fn lay_out(source: &Source, events: &mut Batcher<Event>) -> Result<Vec<Loss>> {
     let mut timeline = Timeline::new(events, source.trace, source.range)?;
     let losses = source.walk(|item| timeline.item(item))?;
@@ -176,7 +177,7 @@ impl<'a, 'b> Timeline<'a, 'b> {
         trace: &Trace,
         range: &'a TimeRange,
     ) -> Result<Self> {
-        // After `exec` one pid has two processes. The later name is the more telling.
+        // After `exec`, two processes have the same pid. The later one's name is the more useful.
         let (mut named, mut owners, mut pids) =
             (FxHashSet::default(), FxHashMap::default(), Vec::new());
         for process in &trace.processes {

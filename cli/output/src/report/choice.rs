@@ -1,4 +1,5 @@
-//! Which calls and ranges the timeline shows with their details. A call and its command go together.
+//! Chooses the calls and ranges that the timeline shows in detail. A call and its command are chosen
+//! together.
 
 use super::details::Held;
 use model::{Call, Command, Range, Time, Untimed};
@@ -11,14 +12,14 @@ const LONGEST_CALLS: usize = 30_000;
 const LONGEST_COMMANDS: usize = 10_000;
 const LONGEST_RANGES: usize = 10_000;
 const FAILURES: usize = 5000;
-/// Findings about a habit lead to the first call of its line.
+/// A finding about a repeated pattern links to the first call from its line.
 const FIRST_CALLS: usize = 5000;
-/// For what led up to a crash.
+/// The last calls show what led up to a crash.
 pub const LAST_CALLS: usize = 500;
 const UNFINISHED_COMMANDS: usize = 1000;
 
-/// The `N` numbers that came with the greatest weights. A newcomer must be a quarter heavier than
-/// the one that it replaces, or a run of nearly equal calls would replace them over and over.
+/// Keeps the `N` numbers with the greatest weights. A new one must be 25% heavier than the one that it
+/// replaces, or a run of nearly equal calls would cause constant replacement.
 #[derive(Default)]
 struct Heaviest<const N: usize>(BinaryHeap<Reverse<(u64, u64)>>);
 
@@ -68,7 +69,7 @@ pub struct Chooser {
     first_calls: First<FIRST_CALLS>,
     unfinished: First<UNFINISHED_COMMANDS>,
     last: VecDeque<u64>,
-    /// No earlier call is among the last.
+    /// Only calls from this time on can be among the last.
     last_since: Time,
 }
 
@@ -77,7 +78,7 @@ impl Chooser {
         Self { last_since, ..Self::default() }
     }
 
-    /// `is_first` says that no call of its function and site came before.
+    /// `is_first` is true for the first call of its function from its site.
     #[inline]
     pub fn add_call(&mut self, call: &Call, is_first: bool, held: &mut Held) {
         self.calls.offer(call.duration().unwrap_or(u64::MAX), call.id, held);

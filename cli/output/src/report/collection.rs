@@ -1,4 +1,4 @@
-//! What the walk leaves for the timeline: each item's track and label in a log, and copies of the
+//! Collects the timeline's data during the walk: a log of each item's track and label, and copies of the
 //! calls that are chosen so far.
 
 use super::choice::Chooser;
@@ -12,7 +12,7 @@ use model::{Call, Command, Process, ProcessState, Range, Site, Time, TraceItem};
 use rustc_hash::FxHashMap;
 use terminal::escape;
 
-/// The labels of so many sites are remembered.
+/// The most sites whose labels are cached.
 const MAX_SITES: usize = 1 << 16;
 const RECENT: usize = 256;
 
@@ -30,7 +30,7 @@ pub struct Collection {
     pub chooser: Chooser,
     pub held: Held,
     pub waits: Waits,
-    /// The first and the last moment of all.
+    /// The start of the earliest item and the end of the latest.
     pub extent: Option<[Time; 2]>,
     pub last_command: Time,
     /// The labels of calls, by function and site.
@@ -44,7 +44,7 @@ impl Collection {
         Self { chooser, recent: vec![None; RECENT], ..Self::default() }
     }
 
-    /// For an item outside the window.
+    /// Takes an item that lies outside the window.
     pub fn pass_over(&mut self, item: TraceItem) {
         if let TraceItem::Command(command) = item {
             self.held.add_command(None, command);
@@ -73,7 +73,7 @@ impl Collection {
         }
     }
 
-    /// Returns the duration.
+    /// Widens the extent to include a span, and returns the span's duration.
     fn reach(&mut self, start: Time, end: Option<Time>) -> u64 {
         let ([first, last], end) = (self.extent.get_or_insert([start; 2]), end.unwrap_or(start));
         (*first, *last) = (start.min(*first), end.max(*last));

@@ -1,14 +1,15 @@
-//! The calls and commands that the page shows with their arguments. Each lasts while something holds it.
+//! Keeps the calls and commands that the page shows with their arguments. Each is reference-counted.
 //!
-//! Whether a command is worth showing is known only when its times are. Until then its call is kept
-//! as a copy, which costs far less than its text.
+//! Whether a command is worth showing is known only once its times are. Until then its call is kept as a
+//! binary copy, which costs far less than its text.
 
 use super::slice::Slice;
 use model::graph::Edge;
 use model::{Call, CallBuffer, CallSites, Command, ProcessState};
 use rustc_hash::FxHashMap;
 
-/// So many enqueue calls are kept in case their commands are chosen. The tracer holds fewer events.
+/// The most enqueue calls that are kept in case their commands are chosen. The tracer holds fewer events
+/// than this.
 const MAX_ENQUEUED: usize = 40_000;
 
 #[derive(Default)]
@@ -34,13 +35,13 @@ pub struct Held {
     /// The id that was held last.
     latest: u64,
     enqueued: FxHashMap<u64, CallCopy>,
-    /// Copies whose memory the next ones can use.
+    /// Spare copies, whose memory can be reused.
     unused: Vec<CallCopy>,
     sites: CallSites,
 }
 
 impl Held {
-    /// `id` is that of the call or the command at hand.
+    /// Adds a reference. `id` must be that of the current call or command.
     pub fn hold(&mut self, id: u64) {
         self.all.entry(id).or_default().holders += 1;
         self.latest = id;
@@ -54,7 +55,7 @@ impl Held {
         }
     }
 
-    /// This comes after all that may take hold of the call.
+    /// Stores the call if it is held. Call this after everything that may hold it.
     #[inline]
     pub fn add_call(&mut self, track: usize, call: &Call, state: &ProcessState) {
         let is_held = self.latest == call.id;
@@ -62,7 +63,7 @@ impl Held {
             let slice = Slice::call(track, call, state.edges(call).collect());
             self.all.entry(call.id).or_default().call = Some(slice.into());
         }
-        // A call that is held now may be let go before its command is chosen.
+        // Copy it even if it is held, since it may be released before its command is chosen.
         let has_command = call.is_enqueue() && !call.failed() && call.outcome.end().is_some();
         if has_command && self.enqueued.len() < MAX_ENQUEUED {
             let mut copy = self.unused.pop().unwrap_or_default();

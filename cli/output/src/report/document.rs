@@ -15,7 +15,8 @@ const MODULES: [(&str, &str); 21] = modules![
     "files", "appendix"
 ];
 
-/// The application's text is only ever in the data, which is base64 and so cannot end its element.
+/// Writes the page. Text from the application appears only in the data, which is base64 and so cannot
+/// inject HTML.
 pub fn write(mut out: impl Write, data: &impl serde::Serialize, tiles: &[String]) -> Result<()> {
     let mut packed = GzEncoder::new(Vec::new(), Compression::default());
     serde_json::to_writer(BufWriter::new(&mut packed), data)?;

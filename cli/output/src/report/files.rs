@@ -1,4 +1,4 @@
-//! The user's source files, with what each line cost.
+//! Collects the user's source files, with the cost of each line.
 
 use crate::place::Sources;
 use analysis::check::finding::Report;
@@ -17,14 +17,14 @@ const BUDGET: usize = 4 << 20;
 struct Cost {
     device_ns: u64,
     waiting_ns: u64,
-    /// On the critical path, apart from the host's code before it.
+    /// The line's time on the critical path, without the host code before it.
     path_ns: u64,
 }
 
 #[derive(Serialize)]
 pub struct File {
     path: String,
-    /// None if it is gone, has changed since the run, or had no room.
+    /// None if the file is missing, has changed since the run, or exceeds the budget.
     text: Option<String>,
     lines: BTreeMap<u32, Cost>,
 }

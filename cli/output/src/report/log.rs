@@ -1,5 +1,5 @@
-//! Every item of the timeline in a few bytes, kept until the scale and the choice are known.
-//! Beyond a few megabytes they go to a temporary file.
+//! A compact log of all timeline items, which is kept until the scale and the chosen slices are known.
+//! Beyond a few megabytes it goes to a temporary file.
 
 use super::tiles::Entry;
 use analysis::temporary::{after, cannot_write, step};
@@ -28,7 +28,7 @@ pub struct Item {
     pub kind: Kind,
     pub track: usize,
     pub entry: Entry,
-    /// It is a wait or a transfer, whose time the bins also count apart.
+    /// The item is a wait or a transfer, whose time the bins also sum separately.
     pub is_counted_apart: bool,
     /// It had not ended when the recording did.
     pub is_open: bool,
@@ -36,7 +36,7 @@ pub struct Item {
 
 pub struct Log {
     file: SpooledTempFile,
-    /// Of the blocks in the file.
+    /// The lengths of the blocks in the file.
     lengths: Vec<usize>,
     block: Vec<u8>,
     used: usize,

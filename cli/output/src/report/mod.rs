@@ -33,7 +33,7 @@ use timeline::Timeline;
 /// The most contexts that are listed.
 const MAX_CONTEXTS: usize = 5000;
 
-/// `paths` are for the command that the page offers for more detail.
+/// Writes the report. `paths` appear in the `convert` command that the page suggests for more detail.
 pub fn write(
     trace: &Trace,
     window: &Window,

@@ -1,4 +1,5 @@
-//! What the tables have beyond `summary`: durations, bandwidth by size, and where each row leads.
+//! Collects what the report's tables add to `summary`: histograms, bandwidth by size, and each row's link
+//! target.
 
 use super::details::Held;
 use crate::listing::{self, Limits};
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Of a histogram of durations, for each doubling.
+/// The buckets of a duration histogram, for each doubling.
 const BUCKETS: f64 = 4.0;
 
 /// The longest so far: its duration, and its call.
@@ -27,7 +28,7 @@ struct Links {
     directions: FxHashMap<&'static str, Longest>,
     /// By direction: the most bytes, and that transfer's call and duration.
     largest: FxHashMap<&'static str, (Longest, Option<u64>)>,
-    /// By pid: the call that made it.
+    /// By pid and context: the id of the call that created the context.
     contexts: FxHashMap<(u32, Object), u64>,
 }
 
@@ -49,7 +50,8 @@ pub struct Plots {
     devices: BTreeMap<Arc<str>, Arc<Device>>,
 }
 
-/// Among equals the first stays, as in `summary`. No call has the id 0.
+/// Keeps the longer of two. In a tie the first stays, as in `summary`. An id of 0 means that there is
+/// none yet.
 #[inline]
 fn lengthen(longest: &mut Longest, other: Longest, held: &mut Held) {
     if longest.1 == 0 || other.0 > longest.0 {
@@ -59,7 +61,7 @@ fn lengthen(longest: &mut Longest, other: Longest, held: &mut Held) {
 }
 
 impl Plots {
-    /// It holds the calls that rows lead to.
+    /// Adds an item, and holds the calls that the tables link to.
     #[inline]
     pub fn add(&mut self, event: TraceItem, held: &mut Held) {
         match event {

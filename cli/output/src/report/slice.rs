@@ -1,4 +1,4 @@
-//! What the page says of one call, command, range or idle gap.
+//! A slice of the timeline: the data that the page gets for one call, command, range or idle gap.
 
 use super::waits::Awaited;
 use crate::listing::{self, Limits};
@@ -10,7 +10,7 @@ use serde::Serialize;
 use std::sync::Arc;
 use terminal::escape;
 
-/// In characters, of a slice's arguments.
+/// The most characters of a slice's arguments.
 const MAX_TEXT: usize = 600;
 
 #[derive(Default, Serialize)]
@@ -61,13 +61,13 @@ pub fn location(site: &Site) -> String {
     shortened(frame.function.iter().fold(place, |place, name| format!("{place} in {name}")))
 }
 
-/// A command without times stands at its enqueue, and has no end.
+/// A command's start and end. One without times starts at its enqueue call, and has no end.
 pub fn span(command: &Command) -> (Time, Option<Time>) {
     command.times.as_ref().map_or((command.enqueue[0], None), |it| (it.start, Some(it.end)))
 }
 
 impl Slice {
-    /// One that never returned has no end until [`Self::close`] gives it one.
+    /// The slice of a call. If it never returned, it has no end until [`Self::close`] gives it one.
     pub fn call(track: usize, call: &Call, edges: Vec<Edge>) -> Self {
         let status = call.status().filter(|_| call.failed()).map(|it| names::status(it).into());
         Self {
@@ -82,7 +82,7 @@ impl Slice {
         }
     }
 
-    /// The same for the copy of a call that succeeded.
+    /// The slice of a stored copy of a successful call.
     pub fn copied(track: usize, call: &StoredCall, waits: bool, edges: Vec<Edge>) -> Self {
         Self {
             name: call.site.function.clone(),

@@ -1,4 +1,4 @@
-//! The programs, each once however often it was made, with their builds.
+//! Collects the programs and their builds for the report. Programs with the same code are listed once.
 
 use analysis::variants;
 use model::{Command, Program, TraceItem};
@@ -15,7 +15,7 @@ const OVERHEAD: usize = 100;
 
 #[derive(Serialize)]
 struct Source {
-    /// The first object that had it.
+    /// The first program object that had this code.
     program: String,
     pid: u32,
     kernels: Vec<String>,
@@ -37,7 +37,7 @@ pub struct Sources {
     kernels: BTreeMap<Arc<str>, BTreeSet<(usize, String)>>,
     #[serde(skip)]
     launched: FxHashSet<(Arc<str>, u64)>,
-    /// Something had no room.
+    /// Whether anything was left out because of the budget.
     is_cut: bool,
     #[serde(skip)]
     positions: FxHashMap<u64, usize>,
@@ -80,7 +80,7 @@ impl Sources {
         if program.builds > 0 && !self.builds.contains(&key) {
             self.afford(key.1.options.len() + key.1.log.len())?;
             let builds = &mut self.programs[key.0].builds;
-            // A build is heard of first without its log.
+            // A build is first delivered without its log, so replace that earlier entry.
             builds.retain(|old| old.options != key.1.options || !old.log.is_empty());
             builds.push(key.1.clone());
             self.builds.insert(key);

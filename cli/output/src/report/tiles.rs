@@ -14,13 +14,13 @@ use std::sync::Arc;
 
 const SLICES_PER_TILE: usize = 4096;
 
-/// So many tiles are compressed at a time.
+/// How many tiles are compressed at a time.
 const BATCH: usize = 32;
 
 /// The most bytes of all tiles, as base64. Later tiles keep only their totals.
 const BUDGET: usize = 21 << 20;
 
-/// Beyond so many, labels have no place.
+/// The most distinct labels. Further slices share the label "others".
 const MAX_LABELS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,7 +57,7 @@ struct Tile {
     calls: [u64; 2],
     /// Each label, with its count and its nanoseconds.
     totals: Vec<(usize, u64, u64)>,
-    /// Its position among the packed ones, if it had room.
+    /// The tile's position in `packed`. None if it exceeded the budget.
     packed: Option<usize>,
 }
 
@@ -78,7 +78,7 @@ pub struct Tiles {
     full: Vec<(usize, Vec<Entry>)>,
 }
 
-/// Columns of numbers, seven bits to a byte: labels, pauses, durations, steps of the call's id, and
+/// Encodes a tile as columns of varints: labels, pauses, durations, differences between call ids, and
 /// distances to the awaited call. A difference has its sign in its lowest bit.
 fn pack(entries: &[Entry], tile: &Tile) -> String {
     let mut columns: [Vec<u8>; 5] = Default::default();

@@ -1,5 +1,5 @@
-//! The timeline as the page gets it: the chosen slices one by one, and the others in tiles and
-//! added up in bins.
+//! Builds the timeline for the page: the chosen slices individually, and the others in tiles and summed
+//! in bins.
 
 use super::collection::Collection;
 use super::log::{Item, Kind};
@@ -12,7 +12,7 @@ use model::{Range, Time};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// For all tracks together, and for one.
+/// The most bins of all tracks together, and of one track.
 const BINS: u64 = 400_000;
 const MAX_BINS: u64 = 16_384;
 
@@ -25,7 +25,8 @@ pub struct Timeline {
     slices: Vec<Box<Slice>>,
     #[serde(flatten)]
     pub tiles: Tiles,
-    /// By process: a time, the most bytes within a bin's width of it, and the bytes after that.
+    /// By process: a time, the peak of allocated bytes within one bin's width of it, and the bytes
+    /// afterwards.
     memory: BTreeMap<usize, Vec<(Time, u64, u64)>>,
 }
 

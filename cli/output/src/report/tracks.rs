@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// Beyond so many tracks of a kind, each process has one for all its further ones.
+/// The most tracks of one kind. Beyond it, each process's further ones share one track.
 pub const MAX_TRACKS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,13 +31,14 @@ pub struct Track {
     /// The slices that were not chosen: how many began in each bin, their nanoseconds in it, and
     /// those of the waits or the transfers among them.
     bins: BTreeMap<u64, (u64, u64, u64)>,
-    /// At each bin, by how much the number of such slices that cover it whole changes, in the same two sums.
+    /// At each bin: the change in the number of slices that cover whole bins, for all slices and for
+    /// waits or transfers.
     #[serde(skip)]
     covering: BTreeMap<u64, [i64; 2]>,
 }
 
 impl Track {
-    /// `is_apart` is for a wait or a transfer.
+    /// Adds a slice to the bins. `is_apart` is true for a wait or a transfer.
     pub fn count(&mut self, span: [Time; 2], is_apart: bool, Scale { extent, bin_ns }: Scale) {
         let [from, to] = span.map(|time| time.min(extent[1]).since(extent[0]));
         let (first, last) = (from / bin_ns, to / bin_ns);

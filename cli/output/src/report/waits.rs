@@ -1,4 +1,4 @@
-//! What each call and its command had to wait for, as the page shows the dependency graph.
+//! Collects the dependencies of each call and its command, which the page lists and links.
 
 use collector::api::{Action, Type};
 use model::graph::{Edge, EdgeKind, Signal};
@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
 
-/// So many of the things that one call waits for are named: those that ended last.
+/// The most dependencies that are listed for one call. Those that ended last are kept.
 const LISTED: usize = 16;
 
 #[derive(Default, Serialize)]
@@ -17,17 +17,17 @@ pub struct Awaited {
     pub unlisted: usize,
 }
 
-/// Learns when the things ended that the page's calls waited for.
+/// Finds when the dependencies of the chosen calls ended.
 #[derive(Default)]
 pub struct Waits {
-    /// By the call that an edge names, for the lists that are too long.
+    /// The end of each dependency, by the id of its call. It covers only the lists that must be truncated.
     ends: FxHashMap<u64, Time>,
     /// From the call that made a user event to the id and the start of the call that set it.
     set_by: FxHashMap<u64, (u64, Time)>,
 }
 
 impl Waits {
-    /// For each call that the page shows with all its details, before any [`Self::add_end`].
+    /// Registers the dependencies of a chosen call. This must come before any [`Self::add_end`].
     pub fn expect(&mut self, waits: &[Edge]) {
         for other in waits.iter().filter(|_| waits.len() > LISTED).filter_map(|edge| edge.call) {
             self.ends.entry(other).or_default();
@@ -50,7 +50,7 @@ impl Waits {
         }
     }
 
-    /// Cuts a list to what ended last, and lets each user event lead to the call that set it.
+    /// Truncates a list to what ended last, and links each user event to the call that set it.
     pub fn conclude(&self, Awaited { waits, unlisted }: &mut Awaited) {
         if waits.len() > LISTED {
             let end = |edge: &Edge| match (edge.kind, self.set_by.get(&edge.call?)) {

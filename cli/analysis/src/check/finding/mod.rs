@@ -1,4 +1,4 @@
-//! What the rules find. Repeats fold into one finding with a count.
+//! The findings of `check`. Repeats of a finding are merged into one, with a count.
 
 mod sink;
 
@@ -21,24 +21,24 @@ pub enum Severity {
     Advice,
 }
 
-/// What is known of a rule without running it.
+/// A rule's name and properties.
 pub struct RuleInfo {
     pub id: &'static str,
-    /// The most that its findings can weigh.
+    /// The highest severity that its findings can have.
     pub worst: Severity,
-    /// It concludes from calls that are not there, so a trace with losses leaves it in doubt,
-    /// and one that leaves calls out on purpose is not for it.
+    /// The rule draws conclusions from the absence of calls. Its findings are only "possible" in a trace
+    /// with losses, and it does not run on a trace that leaves calls out on purpose.
     pub needs_every_call: bool,
     pub summary: &'static str,
 }
 
-/// Another place that has a part in a finding.
+/// A further fact about a finding, with the location that it refers to.
 pub struct Note {
     pub text: String,
     pub site: Option<Site>,
 }
 
-/// One of the objects that a finding counts.
+/// One of the objects that a leak finding lists.
 #[derive(Serialize)]
 pub struct Item {
     pub pid: u32,
@@ -46,18 +46,18 @@ pub struct Item {
     pub bytes: Option<u64>,
 }
 
-/// What a rule has to say, the first time.
+/// The text and severity of a finding. A rule builds it only for the first occurrence.
 pub struct Draft {
     pub severity: Severity,
     pub message: String,
-    /// What to do.
+    /// How to fix it.
     pub help: Option<String>,
-    /// The trace suggests it, and does not prove it.
+    /// The trace suggests the fault, but does not prove it.
     pub is_possible: bool,
     pub notes: Vec<Note>,
-    /// What following it would do, if it is advice.
+    /// For advice: how following it would change the schedule.
     pub remedy: Option<Remedy>,
-    /// With a lower count it is dropped.
+    /// The finding is dropped if it occurs fewer times than this.
     needs: u64,
 }
 
@@ -91,7 +91,7 @@ impl Draft {
         self
     }
 
-    /// For a habit that costs only when it is repeated.
+    /// Reports the finding only if it occurs at least `times` times.
     pub fn if_seen(self, times: u64) -> Self {
         Self { needs: times, ..self }
     }
@@ -105,16 +105,16 @@ pub struct Finding {
     pub pid: u32,
     pub call: u64,
     pub count: u64,
-    /// The work that a fix would take away, and once the schedule has priced it, the wall time.
+    /// In nanoseconds. First the work that a fix would remove; after simulation, the wall time that it saves.
     pub saving: Option<u64>,
-    /// The least and the most that it saves, where one figure would claim too much.
+    /// The low and the high end of the saving, if that is too uncertain for one figure.
     pub saving_range: Option<[u64; 2]>,
-    /// A compiler's.
+    /// The log of a failed build.
     pub log: Option<String>,
     pub items: Vec<Item>,
-    /// The sum of their sizes, where those are known.
+    /// The total size of the items whose size is known.
     pub item_bytes: Option<u64>,
-    /// Its calls lie outside the window.
+    /// Whether its calls lie outside the window.
     is_outside: bool,
 }
 
@@ -130,13 +130,13 @@ impl Finding {
         self
     }
 
-    /// It stands for `count` calls, and not for one.
+    /// Makes the occurrence that was just added count as `count` occurrences.
     pub fn times(&mut self, count: u64) -> &mut Self {
         self.count += count.saturating_sub(1);
         self
     }
 
-    /// Its message, with how sure it is.
+    /// The message, prefixed with "possible" if the fault is not proven.
     pub fn message(&self) -> String {
         match self.said.is_possible {
             true => format!("possible: {}", self.said.message),
@@ -145,21 +145,21 @@ impl Finding {
     }
 }
 
-/// All that was found.
+/// The result of `check`.
 #[derive(Default)]
 pub struct Report {
     /// Errors, then warnings, each in the order of their calls; then advice, the largest saving first.
     pub findings: Vec<Finding>,
-    /// The failed calls that only asked what a driver can do.
+    /// The number of failed calls that only probed what a driver supports.
     pub probes: u64,
     pub losses: Vec<Loss>,
-    /// The length of the window, if there is advice to hold against it.
+    /// The length of the window, to compare savings with. None if no saving was estimated.
     pub window_ns: Option<u64>,
     /// The window has no call and no command.
     pub is_empty: bool,
-    /// What has no verdict, each with the reason.
+    /// What could not be examined, each with the reason.
     pub unexamined: Vec<String>,
-    /// The number of findings that the user's entries took out, and the entries that matched none.
+    /// The number of suppressed findings, and the suppressions that matched none.
     pub suppressed: u64,
     pub unused_suppressions: Vec<String>,
 }
@@ -184,20 +184,21 @@ impl Report {
 #[derive(Default)]
 pub struct Findings {
     report: Report,
-    /// Their positions.
+    /// The position of each finding in the report.
     known: FxHashMap<Ticket, usize>,
     /// By pid, the ids of the calls at which the window is left and entered by turns.
     borders: FxHashMap<u32, Vec<u64>>,
-    /// The lines at which a rule's advice would not be safe to follow.
+    /// The lines at which a rule's advice would be unsafe to follow.
     withheld: FxHashSet<(&'static str, Site)>,
-    /// How many calls each has kept from a verdict.
+    /// The number of calls that could not be examined, by reason.
     gaps: BTreeMap<Gap, u64>,
     pub has_seen_anything: bool,
     pub omits_items: bool,
 }
 
 impl Findings {
-    /// Takes each call in its turn, unless the window is the whole run.
+    /// Notes whether a call is in the window. Must be called for every call in order, unless there is no
+    /// window.
     pub fn pass(&mut self, pid: u32, call: u64, is_inside: bool) {
         let borders = self.borders.entry(pid).or_default();
         borders.extend((borders.len().is_multiple_of(2) != is_inside).then_some(call));
@@ -223,7 +224,7 @@ impl Findings {
         &mut all[position]
     }
 
-    /// Takes over those of other processes. Of two that fold, the earlier call speaks for both.
+    /// Merges in the findings of other processes. Of two equal findings, the earlier supplies the message.
     pub fn absorb(&mut self, other: Self) {
         self.report.probes += other.report.probes;
         self.borders.extend(other.borders);
@@ -267,7 +268,8 @@ impl Findings {
                 && !self.withheld.iter().any(is_its)
         });
         for Finding { rule, said, pid, site, .. } in &mut findings {
-            // A wrapper's count is that of all the lines which call it.
+            // Calls through a wrapper share one location, so the count may add up several of the user's
+            // lines.
             said.is_possible |= said.needs > 1 && site.location().frame().is_wrapper();
             if rule.needs_every_call
                 && losses.iter().any(|loss| loss.pid.is_none_or(|it| it == *pid))

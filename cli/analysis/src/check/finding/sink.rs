@@ -1,4 +1,4 @@
-//! Where a rule puts what it finds.
+//! The interface through which a rule reports findings.
 
 use super::{Draft, Finding, Findings, Item, RuleInfo};
 use crate::check::unexamined::Gap;
@@ -10,11 +10,12 @@ pub struct Sink<'a> {
     findings: &'a mut Findings,
     rule: &'static RuleInfo,
     pub pid: u32,
-    /// Whether its findings lie in the window, where the ids of their calls do not decide that.
+    /// Whether new findings lie in the window. If this is none, the id of their call decides.
     is_inside: Option<bool>,
 }
 
-/// Names a finding, for a rule that learns more of it later: a hash of its rule, place and variant.
+/// Identifies a finding, so that a rule can update it later. It is a hash of the rule, the line and the
+/// variant.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(u64);
 
@@ -33,7 +34,8 @@ impl<'a> Sink<'a> {
         self.is_inside.map_or_else(|| self.findings.is_outside(self.pid, call), |it| !it)
     }
 
-    /// Counts a call at fault. Those of one line with equal `variant` fold, whatever their process.
+    /// Reports a call. Calls from one line with equal `variant` are merged into one finding, across
+    /// processes.
     pub fn add(
         &mut self,
         site: &Site,
@@ -83,12 +85,12 @@ impl<'a> Sink<'a> {
         finding.items.extend(is_listed.then_some(item));
     }
 
-    /// Drops the rule's findings of this line. Whoever follows advice changes all calls of a line.
+    /// Drops all of the rule's findings for this line, since a fix would change every call from that line.
     pub fn withhold(&mut self, site: Site) {
         self.findings.withheld.insert((self.rule.id, site));
     }
 
-    /// Counts a call on which the rule can give no verdict.
+    /// Counts a call that the rule could not examine.
     pub fn skip(&mut self, call: u64, gap: Gap) {
         self.skip_all(gap, (!self.is_outside(call)).into());
     }

@@ -1,4 +1,4 @@
-//! `allocation-churn`: memory is allocated that one just like it, released earlier, could have been.
+//! `allocation-churn`: memory is allocated again with the same size and flags as memory that was released.
 
 use crate::check::finding::{Draft, Severity, Sink};
 use crate::check::rule::{HABIT, Rule, Step};
@@ -12,19 +12,19 @@ use model::memory::MemObject;
 use rustc_hash::FxHashMap;
 use terminal::units;
 
-/// So many different shapes of released memory are remembered.
+/// The most distinct kinds of released allocation that are remembered.
 const MAX_SHAPES: usize = 1 << 18;
 
-/// The context, the bytes, an image's sides, and the flags that last.
+/// What makes two allocations interchangeable: the context, the bytes, an image's dimensions and the flags.
 type Shape = (Option<Object>, u64, Option<[u64; 3]>, u64);
 
 #[derive(Default)]
 pub struct AllocationChurn {
-    /// How many of each have been released and not made again, and how long the last release took.
+    /// How many of each kind were released and not allocated again, and the duration of the last release.
     spare: FxHashMap<Shape, (u64, u64)>,
 }
 
-/// None for one that only wraps other memory.
+/// None for an object that only wraps other memory.
 fn shape(context: Option<Object>, it: &MemObject) -> Option<Shape> {
     (it.parent.is_none() && it.flags & CL_MEM_USE_HOST_PTR == 0).then_some((
         context,
@@ -81,7 +81,7 @@ impl Rule for AllocationChurn {
                     .help("allocate once and reuse it, or keep a pool; many drivers also pay for new memory at its first use")
                     .if_seen(HABIT).remedy(Remedy::Reuse(shape.1))
             };
-            // A copy has to be made either way.
+            // A call that also copies data saves nothing, because a reused buffer would need that copy too.
             let copies =
                 call.word(Type::MemFlags).is_some_and(|flags| flags & CL_MEM_COPY_HOST_PTR != 0);
             out.add(&call.site(), call.id, variants::class_of(shape.1), say)

@@ -1,4 +1,4 @@
-//! `blocking-write`: the host waits for a write whose only reader is behind it in the same queue.
+//! `blocking-write`: the host blocks on a write, although the queue's own order would be enough.
 
 use crate::check::finding::{Draft, Severity, Sink};
 use crate::check::reliance::Reliance;
@@ -30,7 +30,7 @@ impl Rule for BlockingWrite {
         if let Some(write) =
             step.enqueued.filter(|it| it.work == Work::HostToDevice && step.awaited.is_some())
         {
-            // The host may take the write's return for the end of an earlier transfer.
+            // The host may rely on the write's return to know that an earlier transfer has finished.
             match step.has_work_for_the_host(write.queue) {
                 true => out.withhold(write.site.clone()),
                 false => self.reliance.watch(step, write.site.clone(), write.queue, out),

@@ -8,24 +8,23 @@ use collector::format::signature::Signature;
 use model::{Call, Object, Program, Site, names};
 use std::collections::VecDeque;
 
-/// Of a build, a compilation and a link, and then of the options of each.
+/// The errors of a failed build, compilation and link, followed by those for invalid options of each.
 const ERRORS: [i32; 6] = [-11, -15, -17, -43, -66, -67];
 
 const CL_BUILD_ERROR: i32 = -2;
 
-/// Whether this rule speaks for a failed call.
+/// Whether this rule reports a failed call, so that `failed-call` need not.
 pub fn explains(call: &Call) -> bool {
     call.status().is_some_and(|status| ERRORS.contains(&status)) && call.signature.builds()
 }
 
 #[derive(Default)]
 pub struct BuildFailed {
-    /// The first failure of each finding: its program, which build of that, and its call. The log
-    /// comes later.
+    /// For each finding whose log may still come: its program, the number of the build, and the call's id.
     awaiting_log: Vec<(Object, u32, u64, Ticket)>,
-    /// The failures that were for the options, by the digest of their code.
+    /// The findings about invalid options, each with the digest of the program's code.
     bad_options: Vec<(u64, Ticket)>,
-    /// Builds that went on after their calls, with the calls' sites and ids.
+    /// Builds that continue in the background, each with the site and the id of its call.
     in_background: VecDeque<(Object, Site, u64)>,
 }
 
@@ -85,7 +84,7 @@ impl Rule for BuildFailed {
             return self.report(step, program, (&call.site(), call.id), how, out);
         }
         if call.signature.builds() {
-            // Trying a vendor's option, and doing without it, is a kind of probe.
+            // Trying a vendor's option and then building without it is a probe, and only gets a warning.
             let built = program.filter(|_| !call.failed() && !self.bad_options.is_empty());
             let digest = built.and_then(|it| Some(step.state.programs.program(it)?.code.digest()));
             for (_, ticket) in self.bad_options.extract_if(.., |(known, _)| Some(*known) == digest)
@@ -101,7 +100,7 @@ impl Rule for BuildFailed {
             self.in_background.drain(..self.in_background.len().saturating_sub(REMEMBERED));
             return;
         }
-        // A build with a callback tells of its failure only when asked.
+        // The failure of a build with a callback shows only when the application queries its status.
         let is_error = call.asks(CL_PROGRAM_BUILD_STATUS)
             && call.bytes(Type::Info) == Some(&CL_BUILD_ERROR.to_le_bytes());
         if is_error
@@ -132,7 +131,7 @@ impl Rule for BuildFailed {
     fn finish(self: Box<Self>, _: &Ending, out: &mut Sink) {
         for (.., call, ticket) in self.awaiting_log {
             let finding = out.get(ticket);
-            // It has been folded into that of another process.
+            // The finding was merged with another process's, which supplies the message.
             if finding.call != call {
                 continue;
             }

@@ -6,8 +6,8 @@ use collector::cl;
 use collector::format::signature::Signature;
 use model::Version;
 
-/// Each function, the version that deprecated it, and what takes its place. Platforms before 2.0
-/// are still in use, so a portable program has reason to keep those that 2.0 replaced.
+/// Each deprecated function, with the version that deprecated it and its replacement. Platforms before
+/// 2.0 are still in use, so the functions that 2.0 replaced only get advice.
 #[rustfmt::skip]
 const REPLACED: &[(usize, Version, Severity, &str)] = &[
     (cl!(clSetCommandQueueProperty), Version(1, 1), Severity::Warning, "create the queue with the properties that it needs"),

@@ -16,11 +16,11 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use terminal::units;
 
-/// A shorter pause is the scheduler's, and not the program's.
+/// Shorter pauses are blamed on the operating system's scheduler, and not on the program.
 const SHORTEST: u64 = 200_000;
 
-/// A line is reported if its pauses are on average so many round trips of the device long, and add
-/// up to so many nanoseconds and to such a share of the device's time.
+/// A line is reported if its pauses average `ROUND_TRIPS` round trips of the device, and add up to
+/// `LEAST` nanoseconds and to `LEAST_SHARE` of the device's time.
 const ROUND_TRIPS: u64 = 4;
 const LEAST: u64 = 10_000_000;
 const LEAST_SHARE: f64 = 0.25;
@@ -34,13 +34,13 @@ struct Side {
 }
 
 struct Tally {
-    /// The commands around its first pause.
+    /// The commands before and after the line's first pause.
     sides: [Side; 2],
     count: u64,
     idle: u64,
 }
 
-/// Each is taken to start once it is enqueued and the one before it has ended.
+/// Consecutive untimed commands. Each is assumed to start once it is enqueued and its predecessor has ended.
 struct Estimated {
     span: [Time; 2],
     sides: [Side; 2],
@@ -51,22 +51,22 @@ struct Estimated {
 struct Timeline {
     name: Arc<str>,
     spans: Spans<Side>,
-    /// All pauses, whatever their cause, without the builds.
+    /// The total of all pauses, whatever their cause, without the time in builds.
     idle: u64,
-    /// The short pauses that lie within the spans.
+    /// The total of the short pauses inside estimated spans.
     unseen: u64,
-    /// By the site of the command that came late.
+    /// By the site of the command that was enqueued late.
     tallies: FxHashMap<Site, Tally>,
-    /// By queue: the latest of its commands that have only estimates and ran without a pause.
+    /// By queue: the latest series of untimed commands that ran without a pause.
     estimated: FxHashMap<Option<Object>, Estimated>,
     /// By queue: when its latest timed command ended.
     ends: FxHashMap<Option<Object>, Time>,
-    /// It ran commands whose times are unknown, so its pauses may not be real.
+    /// The device ran commands without times or estimates, so its pauses may not be real.
     has_holes: bool,
 }
 
 impl Estimated {
-    /// They had ended by `limit`.
+    /// Adds the span to `spans`, given that its commands had ended by `limit`.
     fn conclude(self, limit: Time, spans: &mut Spans<Side>) {
         let ([first, last], end) = (self.sides, self.span[1].min(limit).max(self.span[0]));
         spans.insert_all([self.span[0], end], first, last);
@@ -77,7 +77,7 @@ impl Timeline {
     fn add_estimate(&mut self, command: &Command, node: Arc<Node>, side: Side, took: u64) {
         let after = |start: Time| Time(start.0.saturating_add(took));
         match self.estimated.get_mut(&command.queue) {
-            // So short a pause is not reported, and need not be told from the commands around it.
+            // A pause this short is not reported, so the command can join the current span.
             Some(it) if side.enqueued.since(it.span[1]) < SHORTEST => {
                 self.unseen = self.unseen.saturating_add(side.enqueued.since(it.span[1]));
                 (it.span[1], it.last) = (after(it.span[1].max(side.enqueued)), node);
@@ -125,10 +125,10 @@ impl Timeline {
 #[derive(Default)]
 pub struct DeviceIdle {
     devices: BTreeMap<Option<Object>, Timeline>,
-    /// What is taken out of the pauses: builds, which are `rebuild`'s matter, and the tracer's
+    /// The intervals that are subtracted from pauses: builds, which `rebuild` reports, and the tracer's
     /// reading of times after a wait.
     builds: Vec<[Time; 2]>,
-    /// The last of those is such a reading, which may still grow.
+    /// Whether the last interval is the tracer's reading of times, which may still grow.
     is_reading: bool,
 }
 
@@ -157,7 +157,7 @@ impl Rule for DeviceIdle {
         for Timeline { estimated, spans, .. } in self.devices.values_mut() {
             let ended = estimated.extract_if(|_, it| awaited.contains(it.last.position));
             for (_, mut it) in ended {
-                // While the host really waited, the device was at work, whatever the estimates say.
+                // While the host was blocked, the device was busy, whatever the estimates say.
                 it.span[1] = if end.since(call.start) >= SHORTEST { end } else { it.span[1] };
                 it.conclude(end, spans);
             }
@@ -214,7 +214,7 @@ impl Rule for DeviceIdle {
             tallies.sort_by_key(|tally| tally.sides[1].call);
             for Tally { sides: [after, before], count, idle } in tallies {
                 let part = share(idle, timeline.spans.busy.saturating_add(timeline.idle));
-                // One pause in a program that hardly uses its device is no pattern.
+                // A single pause in a program that hardly uses its device is not worth reporting.
                 let is_trifle = count == 1 && busy < LEAST / 10;
                 if is_trifle
                     || idle < LEAST
@@ -235,7 +235,7 @@ impl Rule for DeviceIdle {
                         .remedy(Remedy::Overlap)
                         .note(format!("it had finished {}, enqueued here", readable(&after.label)), Some(&after.site))
                 };
-                // Overlap hides the shorter of the two.
+                // Overlapping the host's work with the device's saves the shorter of the two.
                 out.add(&before.site, before.call, (), say)
                     .times(count)
                     .saves(Some(idle.min(busy)));

@@ -21,7 +21,7 @@ struct Open {
     is_no_handle: bool,
 }
 
-/// Whether it sets a kernel's pointer to what is neither null nor a handle.
+/// Whether the call sets a kernel's pointer argument to a value that is neither null nor a memory object.
 fn sets_no_handle(step: &Step) -> Option<bool> {
     let (call, index) = (step.call, step.call.word(Role::Index)?);
     let kernel = &step.state.programs.kernel_of(call)?.kernel;
@@ -59,7 +59,7 @@ impl Rule for DiedInCall {
         let (severity, ended) = match (status, signal) {
             (ProcessStatus::Exited, _) if !has_faulted => (Severity::Warning, "exited".into()),
             _ if ending.called_exec => (Severity::Warning, "called exec".into()),
-            // The user, or a time limit, has asked it to stop.
+            // The user, or a time limit, stopped the process.
             (_, Some(signal)) if !has_faulted && names::signal(signal) != "SIGKILL" => {
                 (Severity::Warning, format!("was stopped by {}", names::signal(signal)))
             }
@@ -98,7 +98,7 @@ impl Rule for DiedInCall {
             && self.0.is_empty()
             && has_died
         {
-            // It chose to end if it has an exit status.
+            // A process with an exit status ended of its own accord.
             let is_own_doing = ending.run.is_some_and(|run| run.status.is_some());
             let (severity, help) = match () {
                 _ if is_own_doing => {

@@ -25,7 +25,7 @@ pub fn remedy(failure: &DriverFailure) -> String {
             "{had} takes the place of the driver's own {own}: put {directory} first in LD_LIBRARY_PATH, or LD_PRELOAD that file"
         )
     };
-    // There are several if the linker's reason does not say which one is at fault.
+    // There are several conflicts if the linker's message does not say which library is at fault.
     let all = failure.conflicts.iter().map(advice).reduce(|all, one| format!("{all}; {one}"));
     all.unwrap_or(
         "install what it lacks, or reinstall it; `cltrace doctor` tries each driver alone".into(),
@@ -50,7 +50,8 @@ impl Rule for DriverNotLoaded {
         let Some((site, call)) = &self.first else { return };
         let own =
             ending.driver_failures.iter().filter(|it| it.process == ending.process.recording.id);
-        // Many machines have a driver that is broken for everyone. It matters to a program that finds nothing.
+        // Many machines have a driver that no process can load. Report it only if the program found no
+        // device.
         for failure in
             own.filter(|it| !it.conflicts.is_empty() || (self.has_failed && !self.has_context))
         {

@@ -1,5 +1,5 @@
-//! `host-memory-on-discrete-device`: kernels come back to a buffer that was asked to lie in the
-//! host's memory. Whether a driver then copies it to the device is its own affair, hence "possible".
+//! `host-memory-on-discrete-device`: kernels repeatedly use a buffer that was allocated in host memory. A
+//! driver may keep a copy on the device, so the finding is only "possible".
 
 use crate::check::finding::{Draft, Severity, Sink};
 use crate::check::rule::{Ending, HABIT, Rule, Step};
@@ -11,20 +11,20 @@ use model::{Object, PrunedMap, Site, Work};
 use rustc_hash::FxHashMap;
 use terminal::units;
 
-/// The buffers of one line.
+/// The repeated uses of the buffers that one line created.
 struct Tally {
     call: u64,
     message: String,
     launch: (u64, Site),
     device: Object,
-    /// The launches that found the bytes as an earlier one had left them, and those bytes.
+    /// The number of launches that used a buffer which the host had not touched in between, and their bytes.
     count: u64,
     bytes: u64,
 }
 
 #[derive(Default)]
 pub struct HostMemory {
-    /// What a kernel has used since the host last did.
+    /// The memory that a kernel has used since the host last did.
     in_use: PrunedMap<Space, ()>,
     tallies: FxHashMap<Site, Tally>,
 }
@@ -96,7 +96,7 @@ impl Rule for HostMemory {
             let saving = costs
                 .transfer(Some(device), bytes)
                 .map(|time| time.min(costs.kernel_time(Some(device))));
-            // It belongs to the window that has its launches, wherever the buffer was made.
+            // The finding belongs to the window of its launches, even if the buffer was created outside it.
             let remedy = Remedy::SpeedUp { kernel: None, is_sure: false };
             let finding = out.add(&site, launch.0, (), || say().remedy(remedy));
             finding.call = finding.call.min(call);

@@ -1,5 +1,5 @@
-//! `leak`: what the application still held when it exited. A process that was killed had no chance
-//! to release anything.
+//! `leak`: objects that the application still held when it exited. A process that was killed is not
+//! checked, since it had no chance to release anything.
 
 use crate::check::finding::{Draft, Item, Severity, Sink, Ticket};
 use crate::check::rule::{Ending, Rule};

@@ -10,7 +10,7 @@ use kernel::access::Access;
 use model::memory::{Mapping, MemoryUse};
 use model::{Object, ProcessState, Work};
 
-/// A command is held against so many of the mappings of one object.
+/// The most mappings of one object that a command is compared with.
 const MAX_MAPPINGS: usize = 128;
 
 const ELSEWHERE: &str = "the mapped region is another, but a map of any part counts for the whole object, \
@@ -28,9 +28,9 @@ fn shares_bytes(touch: &MemoryUse, mapping: &Mapping) -> bool {
     touch.extent.overlaps(mapping.region.extent) != Some(false)
 }
 
-/// By the specification an object is mapped "irrespective of whether the mapped regions span the
-/// entire memory object", and that closes its sub-buffers and its parent too. It does not close a
-/// sub-buffer's siblings, or the rest of an SVM allocation.
+/// Whether a mapping forbids a use. By the specification an object is mapped "irrespective of whether the
+/// mapped regions span the entire memory object", and that covers its sub-buffers and its parent too. It
+/// does not cover a sub-buffer's siblings, or the rest of an SVM allocation.
 fn is_closed_by(touch: &MemoryUse, mapping: &Mapping, state: &ProcessState) -> bool {
     let are_related = |(one, other)| is_within(one, other, state) || is_within(other, one, state);
     touch.through.zip(mapping.region.through).is_some_and(are_related)
@@ -40,7 +40,7 @@ fn is_closed_by(touch: &MemoryUse, mapping: &Mapping, state: &ProcessState) -> b
 fn clashes(touch: &MemoryUse, mapping: &Mapping, state: &ProcessState) -> bool {
     touch.access.max(mapping.region.access) > Access::Reads
         && is_closed_by(touch, mapping, state)
-        // A user event may keep the map back until the command has run.
+        // A user event may delay the map until after the command has run.
         && mapping.command.as_ref().is_some_and(|it| !state.graph.is_held_back(&it.dependencies))
 }
 
@@ -50,7 +50,7 @@ impl Rule for MappedInUse {
     }
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
-        // Or the command, until the unmap has.
+        // A user event may delay the command until after the unmap.
         let Some(command) =
             step.enqueued.filter(|it| !step.state.graph.is_held_back(&it.dependencies))
         else {
@@ -59,7 +59,7 @@ impl Rule for MappedInUse {
         if matches!(command.work, Work::Map | Work::Unmap) {
             return;
         }
-        // Mapped shared memory is as good a host pointer for a transfer as any.
+        // Mapped SVM is valid as the host pointer of a transfer, so only uses on the device count.
         let is_on_device = |it: &&MemoryUse| {
             it.through.is_some()
                 || (it.argument.is_some() && it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0)

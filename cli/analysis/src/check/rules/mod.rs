@@ -25,7 +25,7 @@ mod work_group_size;
 use super::finding::{RuleInfo, Severity};
 use super::rule::Rule;
 
-/// A rule's place in the catalogue.
+/// A rule's entry in the list of all rules.
 pub struct Entry {
     pub info: RuleInfo,
     pub(super) new: fn() -> Box<dyn Rule>,

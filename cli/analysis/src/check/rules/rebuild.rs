@@ -9,12 +9,12 @@ use model::{Object, Site};
 use rustc_hash::FxHashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// So many different builds are remembered.
+/// The most distinct builds that are remembered.
 const MAX_BUILDS: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct Rebuild {
-    /// By a hash of what went in: where it was first built, and in which context.
+    /// By a hash of a build's inputs: the site and the context of the first such build.
     built: FxHashMap<u64, (Site, Object)>,
 }
 
@@ -28,7 +28,7 @@ impl Rebuild {
         if devices.is_empty() {
             devices = step.state.hardware.devices_of(handle).into();
         }
-        // Loading a binary is the remedy, and not the fault.
+        // Building from a binary is the fix that this rule recommends, so it is not reported.
         (code.binaries.is_empty() && call.count(Role::Headers).unwrap_or(0) == 0).then_some(())?;
         let mut key = DefaultHasher::new();
         (

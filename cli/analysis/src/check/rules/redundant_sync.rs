@@ -1,4 +1,4 @@
-//! `redundant-sync`: a wait for nothing, or one that an in-order queue would have done by itself.
+//! `redundant-sync`: a wait has nothing to wait for, or an in-order queue already gives the same order.
 
 use crate::check::finding::{Draft, Severity, Sink};
 use crate::check::reliance::Reliance;
@@ -12,20 +12,20 @@ use model::Object;
 #[derive(Default)]
 pub struct RedundantSync {
     reliance: Reliance,
-    /// A wait is needless if only its queue gets work, from there to the next wait.
+    /// The latest wait. It is redundant if only its queue gets work before the next wait.
     suspect: Option<Stall>,
     stalls: Stalls,
-    /// The thread that enqueues and waits. Of several, each may need its own waits.
+    /// The only thread that enqueues and waits. If there are several, each may need its own waits.
     thread: Option<u32>,
     has_threads: bool,
 }
 
-/// The one queue that a call waits for.
+/// The queue that a call waits for, if it waits for all of that queue and for no other.
 fn queue_of(step: &Step) -> Option<Object> {
     let graph = &step.state.graph;
     let of_event = || graph.signal(step.call.object(Role::Waits)?)?.queue();
     let queue = step.call.object(Type::Queue).or_else(of_event)?;
-    // A wait that leaves commands in the queue only keeps the host from running ahead.
+    // A wait that leaves commands in the queue has a purpose: it keeps the host from running ahead.
     graph.drains_only(step.awaited?, graph.queue(queue)?).then_some(queue)
 }
 
@@ -72,7 +72,7 @@ impl Rule for RedundantSync {
         if step.enqueued.is_some() {
             return;
         }
-        // Beyond a limit, or behind an unknown event, the wait may be for more than the graph says.
+        // After one of the graph's limits, or an unknown event, the wait may cover more than the graph shows.
         let is_known = !self.has_threads && awaited.floor == 0;
         if is_known && graph.are_all_synchronised(awaited) {
             if step.is_inside {

@@ -1,5 +1,5 @@
-//! `redundant-transfer`: a write of the very bytes that are there already. It needs the hashes of
-//! `--hash-transfers`.
+//! `redundant-transfer`: a write sends bytes that the destination already holds. The rule needs the
+//! hashes that `--hash-transfers` records.
 
 use crate::check::finding::{Draft, Severity, Sink, Ticket};
 use crate::check::reliance::Reliance;
@@ -19,17 +19,17 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use terminal::units;
 
-/// So many parts of one object, and as many reads in progress, are kept.
+/// The most regions of one object, and the most unfinished reads, that are remembered.
 const MAX_PARTS: usize = 64;
 
-/// One repeat of so many bytes is worth a word. A smaller transfer has to be a habit.
+/// A transfer of this size is reported at its first repeat. A smaller one must repeat several times.
 const LARGE: u64 = 1 << 16;
 
-/// What a part of an object holds.
+/// The known contents of a region of an object.
 struct Content {
     extent: Extent,
     hash: u64,
-    /// The transfer that told.
+    /// The transfer that revealed these contents.
     site: Site,
     was_read: bool,
     /// A kernel may have written it since.
@@ -39,9 +39,9 @@ struct Content {
 #[derive(Default)]
 pub struct RedundantTransfer {
     contents: PrunedMap<Space, VecDeque<Content>>,
-    /// Reads that did not block. What they write may change after it was hashed.
+    /// Unfinished non-blocking reads. The host memory that they write may change after it was hashed.
     arriving: VecDeque<(Arc<Node>, Extent)>,
-    /// By the id of the call.
+    /// The findings that need their transfer's duration for a saving, by the id of the call.
     awaiting_times: FxHashMap<u64, Ticket>,
     reliance: Reliance,
 }
@@ -94,7 +94,7 @@ impl RedundantTransfer {
         Some(())
     }
 
-    /// A write that is not needed for its bytes may be needed for its wait list, its event or its blocking.
+    /// Withholds the advice if the write may be needed for its wait list, its event or its blocking.
     fn guard(&mut self, step: &Step, write: &Node, out: &mut Sink) {
         let call = step.call;
         let is_awaitable = step.awaited.is_some() || call.object(Role::Creates).is_some();

@@ -13,13 +13,13 @@ use terminal::units;
 /// Fewer launches from one line cost too little to mention.
 const MANY: u64 = 50;
 
-/// A kernel that runs for so many times the cost of its launch is not small.
+/// A kernel that runs for this many times the cost of its launch is not small.
 const LONG: u64 = 10;
 
 struct Tally {
     first: u64,
     device: Option<Arc<Device>>,
-    /// The work-items that give each core one full work-group.
+    /// The number of work-items that gives each core one full work-group.
     fill: Option<u64>,
     count: u64,
     items: Distribution,
@@ -29,7 +29,7 @@ struct Tally {
 #[derive(Default)]
 pub struct SmallLaunch(FxHashMap<Key, Tally>);
 
-/// A line, a kernel, its code, and a class of sizes.
+/// A site, a kernel's name, the hash of its code, and a size class.
 type Key = (Site, Arc<str>, Option<u64>, u32);
 
 impl Rule for SmallLaunch {
@@ -77,7 +77,7 @@ impl Rule for SmallLaunch {
                         units::duration(cost)
                     )
                 }
-                // A few work-items may each have a long loop, as is usual on a CPU.
+                // A launch with few work-items is not small if each of them runs long, as is usual on a CPU.
                 (Some((duration, cost)), _) if duration / LONG > cost => continue,
                 (_, Some(fill)) if items < fill => {
                     format!(

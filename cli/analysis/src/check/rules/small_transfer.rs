@@ -9,14 +9,14 @@ use model::{Object, Site, Work};
 use rustc_hash::FxHashMap;
 use terminal::units;
 
-/// Up to so many bytes, a transfer's time hardly depends on its size.
+/// Up to this many bytes, a transfer's time hardly depends on its size.
 const SMALL: u64 = 4096;
 
 /// Fewer transfers from one line cost too little to mention.
 const MANY: u64 = 50;
 
-/// A read after each launch is often needed. It is reported if it has at most so many bytes, and
-/// comes so often.
+/// A read after each launch is often needed. It is reported only if it has at most `VALUE` bytes, and
+/// occurs at least `MANY_LONE` times.
 const VALUE: u64 = 64;
 const MANY_LONE: u64 = 100;
 
@@ -34,17 +34,16 @@ struct Transfer {
 struct Tally {
     first: Transfer,
     most_bytes: u64,
-    /// The count and the nanoseconds of those that came by themselves, and of those that followed
-    /// another with no other command between.
+    /// The count and the nanoseconds of isolated transfers, and of transfers that directly followed another.
     lone: [u64; 2],
     following: [u64; 2],
 }
 
 #[derive(Default)]
 struct Thread {
-    /// Its latest command is a small transfer that did not block, and that it may wait for next.
+    /// The thread's latest command, if that is a small non-blocking transfer which it may wait for next.
     unawaited: Option<Transfer>,
-    /// It has waited for a small transfer, and has enqueued no other work since.
+    /// The thread has waited for a small transfer, and has enqueued nothing else since.
     is_in_a_row: bool,
 }
 

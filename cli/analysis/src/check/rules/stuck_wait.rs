@@ -1,4 +1,4 @@
-//! `stuck-wait`: what a wait that never returned was waiting for.
+//! `stuck-wait`: a wait never returned. The finding says what it was waiting for.
 
 use crate::check::finding::{Draft, Severity, Sink};
 use crate::check::rule::{Ending, HABIT, Rule, Step};
@@ -9,7 +9,7 @@ use model::{Site, Time, names};
 use rustc_hash::FxHashMap;
 use terminal::units;
 
-/// In a process that still runs, a younger wait for a device is taken to be an ordinary one.
+/// In a running process, a wait is not considered stuck before it has lasted this many nanoseconds.
 const STUCK_AFTER: u64 = 1_000_000_000;
 
 struct Wait {
@@ -18,7 +18,7 @@ struct Wait {
     function: String,
     start: Time,
     awaited: CommandSet,
-    /// Its line has waited many times before, and come back.
+    /// Waits from the same line have already returned several times.
     is_routine: bool,
 }
 
@@ -52,7 +52,7 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
             "{subject} {behind}the user event {}, created at {}, which no one set",
             user.event, user.created
         );
-        // While the process runs, another thread may yet set it.
+        // While the process runs, another thread may still set the event.
         let mut threads = recording.streams.iter().map(|stream| stream.head().tid);
         let is_alone = threads.next().is_none_or(|first| threads.all(|tid| tid == first));
         let draft = Draft::new(Severity::Error, message)
@@ -67,7 +67,7 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
             draft.note(format!("{} was created here", user.event), Some(&user.created))
         }));
     }
-    // Such a wait was cut short; nothing says that it was stuck.
+    // A wait that a crash, an `exec` or an exit interrupted was not necessarily stuck.
     let signal = ending.run.and_then(|run| run.signal);
     let until_death =
         ending.run.map(|run| run.duration.saturating_sub(wait.start.since(ending.process.start)));

@@ -1,5 +1,4 @@
-//! `use-after-release`: the specification makes an object inaccessible once its releases match its
-//! retains and its creation.
+//! `use-after-release`: an object is used after its last reference was released.
 
 use crate::check::finding::{Draft, Severity, Sink};
 use crate::check::rule::{Rule, Step};
@@ -11,15 +10,15 @@ use model::ledger::Entry;
 use model::memory::Allocation;
 use model::{Argument, Object};
 
-/// What a call uses although it is gone.
+/// Something released or freed that a call still uses.
 enum Stale<'a> {
     Object(&'a Entry),
     Allocation(&'a Allocation),
-    /// The ledger no longer knows what became of it.
+    /// The object was released so long ago that the ledger may have forgotten it.
     Forgotten,
 }
 
-/// With the index, if it is a kernel's argument that was set before.
+/// With the argument's index, if the use is through a kernel argument that was set earlier.
 type Use<'a> = (Stale<'a>, Option<usize>);
 
 #[inline]
@@ -28,7 +27,7 @@ fn stale_object<'a>(step: &Step<'a>, object: Object, releases: bool) -> Option<S
         return step.state.ledger.may_have_forgotten(object).then_some(Stale::Forgotten);
     };
     (entry.references == 0).then_some(())?;
-    // No callback may block.
+    // A handle that the driver lent may be used, but not to wait: a callback must not block.
     let is_excused =
         entry.is_lent && !releases && step.call.signature.action != Action::WaitForEvents;
     (!is_excused && !step.call.is_being_replaced(object)).then_some(Stale::Object(entry))
@@ -42,8 +41,9 @@ fn stale_pointer<'a>(step: &Step<'a>, address: u64) -> Option<Stale<'a>> {
         .map(Stale::Allocation)
 }
 
-/// A pointer that may be the host's can lead to what `malloc` has reused. A GPU's own USM lies where
-/// `malloc` gives nothing, and a CPU's is believed only at its very first address.
+/// Finds freed memory behind a pointer that could also be a host pointer, which `malloc` may have reused.
+/// Only device USM counts. On a GPU its addresses never come from `malloc`; on a CPU, only a pointer to
+/// the allocation's first byte counts.
 fn stale_operand<'a>(step: &Step<'a>, address: u64) -> Option<Stale<'a>> {
     let found = step.state.memory.allocation_ever(address).filter(|it| it.freed.is_some())?;
     let (_, device) = step.state.place(step.call).device?;
@@ -88,7 +88,7 @@ fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
     })
 }
 
-/// Whether this rule speaks for a failed call.
+/// Whether this rule reports a failed call, so that `failed-call` need not.
 pub fn explains(step: &Step) -> bool {
     !step.call.process.is_partial()
         && find(step).is_some_and(|(stale, _)| match stale {
@@ -118,9 +118,9 @@ impl Rule for UseAfterRelease {
         };
         let Some(ended) = ended else { return };
         let releases = call.signature.has(Role::Releases);
-        // It works only because the driver still needs the object for another.
+        // The use works only because another object keeps this one alive in the driver.
         let lingers = matches!(stale, Stale::Object(entry) if entry.dependents > 0) && !releases;
-        // A device that shares all memory takes pointers from `malloc` too.
+        // On a device that shares all memory, the address may now belong to a valid `malloc` block.
         let may_be_reused = matches!(stale, Stale::Allocation(it) if it.placement != Placement::Device)
             && !releases
             && !call.signature.has(Role::Frees);

@@ -1,5 +1,5 @@
-//! `version-mismatch`: a loader exports every function, and jumps to whatever an older driver has in
-//! that place of its table.
+//! `version-mismatch`: a function is newer than its platform. Loaders export every function, and jump to
+//! whatever an older driver has at that position in its dispatch table.
 
 use crate::check::finding::{Draft, Severity, Sink};
 use crate::check::rule::{Rule, Step};
@@ -11,7 +11,7 @@ fn mismatch<'a>(step: &'a Step) -> Option<(Version, &'a Platform)> {
     Some((needed, step.state.platform(step.call).filter(|platform| platform.version < needed)?))
 }
 
-/// Whether this rule speaks for a failed call.
+/// Whether this rule reports a failed call, so that `failed-call` need not.
 pub fn explains(step: &Step) -> bool {
     mismatch(step).is_some()
 }

@@ -18,9 +18,9 @@ const MOST_LANES_OF_A_CPU: u64 = 16;
 
 #[derive(Default)]
 pub struct WorkGroupSize {
-    /// The last global size for which the driver had to choose, its limit, and the best that it could do.
+    /// A cache of the last search for a local size: the global size, the limit, and the best divisor.
     chosen: Option<(u64, u64, u64)>,
-    /// By the number for a program's code.
+    /// Whether each program is free of vector types, by the hash of its code.
     scalar: FxHashMap<u64, bool>,
 }
 
@@ -47,7 +47,8 @@ fn product(sizes: &[u64]) -> u64 {
 }
 
 impl WorkGroupSize {
-    /// The most work-items that a work-group of the launch has.
+    /// The size of the launch's work-groups. If the driver chooses it, the largest possible size, if that
+    /// is poor.
     fn group(&mut self, launch: &Launch, multiple: u64) -> Option<u64> {
         if let Some(local) = &launch.local {
             return Some(product(local));
@@ -66,7 +67,7 @@ impl WorkGroupSize {
     fn examine(&mut self, command: &Command, out: &mut Sink) -> Option<()> {
         let (launch, device) = (command.launch.as_ref()?, command.device.as_ref()?);
         let multiple = launch.resources.group_multiple.filter(|&multiple| multiple > 0)?;
-        // Intel's runtime for CPUs says 128 of every kernel, which is no number of lanes.
+        // Intel's runtime for CPUs reports 128 for every kernel, which is more than any CPU has lanes.
         let is_cpu =
             device.answers.number(CL_DEVICE_TYPE).is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0);
         let multiple = if is_cpu { multiple.min(MOST_LANES_OF_A_CPU) } else { multiple };
@@ -76,14 +77,14 @@ impl WorkGroupSize {
             .filter(|&items| items >= units.saturating_mul(multiple))?;
         let group = self.group(launch, multiple).filter(|&group| group > 0)?;
         let (groups, lanes) = (items.div_ceil(group), group.checked_next_multiple_of(multiple)?);
-        // One work-group with local memory is how a reduction ends.
+        // A single work-group with local memory is the normal last step of a reduction.
         if groups <= 1 && launch.resources.local_memory.unwrap_or(0) > 0 {
             return None;
         }
         let (of_lanes, of_units) = (group as f64 / lanes as f64, groups as f64 / units as f64);
         let share = Some(of_lanes.min(of_units)).filter(|&share| share <= POOR)?;
-        // A CPU has lanes only if its compiler vectorises across work-items. It may not, and a kernel
-        // that is vectorised by hand has filled the registers already.
+        // A CPU uses its lanes only if the compiler vectorises across work-items, which it may not do. A
+        // kernel that is vectorised by hand already fills the vector registers.
         let code = variants::program_of(command).map(|it| it.0);
         let is_sure = !is_cpu || of_units < of_lanes;
         let has_figure = is_sure

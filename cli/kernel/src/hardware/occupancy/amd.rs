@@ -1,4 +1,4 @@
-//! Occupancy of one of AMD's compute units or work-group processors, in wavefronts.
+//! Computes the occupancy of an AMD compute unit or work-group processor, in wavefronts.
 
 use super::{Items, Occupancy, UNKNOWN_GPU, UNTOLD, fitting};
 use crate::hardware::{Amd, Gfx, Resources};
@@ -6,8 +6,7 @@ use crate::hardware::{Amd, Gfx, Resources};
 /// Each work-group of several wavefronts takes one of a compute unit's barriers.
 const BARRIERS: u64 = 16;
 
-/// What one SIMD holds: wavefronts, and vector registers of 64 lanes, with the unit in which it
-/// gives those out.
+/// The capacity of one SIMD: wavefronts, vector registers of 64 lanes, and the allocation unit for registers.
 fn capacity(gfx: Gfx) -> Option<(u64, u64, u64)> {
     Some(match gfx {
         Gfx(9, 0, 10) | Gfx(9, 4 | 5, _) => (8, 512, 8),
@@ -19,8 +18,8 @@ fn capacity(gfx: Gfx) -> Option<(u64, u64, u64)> {
     })
 }
 
-/// The bytes of local memory in a compute unit, and the unit in which it gives them out. From gfx103x on that
-/// is larger than the unit in which a code object states its need.
+/// The bytes of local memory in a compute unit, and their allocation unit. From gfx103x on, that unit is
+/// larger than the one in which a code object states its requirement.
 fn local_memory(gfx: Gfx) -> (u64, u64) {
     match gfx {
         Gfx(6, ..) => (64 << 10, 256),
@@ -31,7 +30,7 @@ fn local_memory(gfx: Gfx) -> (u64, u64) {
     }
 }
 
-/// The wavefronts for which a SIMD has scalar registers. RDNA gives each a full set.
+/// How many wavefronts fit into a SIMD's scalar registers. On RDNA they are no limit.
 fn by_scalar_registers(gfx: Gfx, count: u64) -> u64 {
     match gfx.0 {
         ..=7 => fitting(512, count, 8).max(5),

@@ -1,4 +1,4 @@
-//! Occupancy of one of Intel's Xe cores, or sub-slices, in the threads of its EUs.
+//! Computes the occupancy of an Intel Xe core or sub-slice, in EU threads.
 
 use super::{Items, Occupancy, UNKNOWN_GPU, UNTOLD, fitting};
 use crate::hardware::{Intel, Resources};
@@ -8,12 +8,12 @@ const BARRIERS: u64 = 32;
 /// An EU's threads share this many registers.
 const REGISTERS: u64 = 1024;
 
-/// The KiB of local memory that a work-group can be given. Where it may have no more than 64, only
-/// the powers of two are offered.
+/// The sizes, in KiB, in which a work-group's local memory is allocated. GPUs that allow a work-group at
+/// most 64 KiB use only the powers of two.
 const LOCAL_SIZES: [u64; 11] = [1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128];
 
-/// The bytes of local memory in a core. That is the most which Intel's driver ever asks a core to
-/// set aside, and it may be more than one work-group can have.
+/// The bytes of local memory in a core: the most that Intel's driver configures. That may be more than
+/// one work-group can have.
 fn local_memory(gpu: &Intel) -> Option<u64> {
     match gpu.ip_version {
         Some((12, 55 | 57 | 74)) => Some(128 << 10),
@@ -36,7 +36,7 @@ fn by_local_memory(gpu: &Intel, bytes: u64) -> Option<u64> {
 
 /// The work-items in a thread.
 fn simd_width(gpu: &Intel, kernel: &Resources) -> Option<u64> {
-    // Where EUs run in pairs, the driver prefers enough work-items for both.
+    // Where EUs run in pairs, the preferred work-group size multiple is twice the SIMD width.
     let has_pairs = matches!(gpu.ip_version, Some((12, ..60 | 70..)));
     let halved = |multiple: u64| if has_pairs { multiple / 2 } else { multiple }.clamp(8, 32);
     kernel.sub_group_size.filter(|&size| size > 0).or(kernel.group_multiple.map(halved))

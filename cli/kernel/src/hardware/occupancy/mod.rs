@@ -18,15 +18,16 @@ pub struct Occupancy {
 }
 
 impl Occupancy {
-    /// Of a core with `slots` hardware threads, of which a work-group takes `threads`. Each limit
-    /// is a number of work-groups. Among equals the first is named, so `slots` come first.
+    /// The occupancy of a core with `slots` hardware threads, of which a work-group takes `threads`. Each
+    /// limit is a number of work-groups. The first of equal limits is named, so list the one for `slots`
+    /// first.
     fn within(slots: u64, threads: u64, limits: &[(u64, &'static str)]) -> Self {
         let (groups, limit) = *limits.iter().min_by_key(|it| it.0).expect("a core has limits");
         Self { share: (groups * threads) as f64 / slots as f64, limit }
     }
 }
 
-/// How often `need` fits into `room`, when it is given out in multiples of `unit`.
+/// How many times `need` fits into `room`, if it is allocated in multiples of `unit`.
 fn fitting(room: u64, need: u64, unit: u64) -> u64 {
     (room / unit).checked_div(need.div_ceil(unit)).unwrap_or(u64::MAX)
 }

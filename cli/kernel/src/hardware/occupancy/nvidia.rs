@@ -1,11 +1,12 @@
-//! Occupancy of one of NVIDIA's multiprocessors, in warps.
+//! Computes the occupancy of an NVIDIA multiprocessor, in warps.
 
 use super::{Items, Occupancy, UNKNOWN_GPU, UNTOLD, fitting};
 use crate::hardware::Resources;
 
 const WARP: u64 = 32;
 
-/// Every multiprocessor has this many registers, in equal parts, and gives them out in units.
+/// The registers of a multiprocessor, which are split equally among its partitions, and their allocation
+/// unit.
 const REGISTERS: u64 = 65_536;
 const REGISTER_UNIT: u64 = 256;
 

@@ -1,18 +1,18 @@
-//! Estimates the durations of commands that were not in the sample, from the latest like them that were.
+//! Estimates the durations of commands outside the sample, from the latest similar timed commands.
 
 use crate::{Command, Object, Site};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// Across a gap in the samples, all earlier ones together weigh at most as much as this many new ones.
-/// So each stretch stands for the commands after it, and no single sample does.
+/// After a gap in the samples, all earlier samples together weigh at most as much as this many new ones.
+/// So the latest timed stretch dominates the estimate, but no single sample does.
 const CARRIED: u32 = 4;
 
-/// Within a long run of samples, about so many of the latest count.
+/// Within a long run of samples, the mean covers about this many of the latest.
 const RECENT: u32 = 256;
 
-/// A hiccup of the host can make one sample many times too long. So the first few that are this many
-/// times the mean stand only for themselves. If more come, they are the kernel's nature.
+/// A delay on the host can make one sample far too long. So the first `EXCUSED` samples that exceed
+/// `OUTLYING` times the mean are ignored. Further ones are taken to be normal for the kernel.
 const OUTLYING: f64 = 4.0;
 const EXCUSED: u32 = 2;
 
@@ -38,7 +38,7 @@ impl Mean {
         self.samples += 1;
     }
 
-    /// Its value, for a command that is a gap in its samples.
+    /// The estimate for an untimed command. It also lowers the weight of the samples so far: see [`CARRIED`].
     fn estimate(&mut self) -> Option<u64> {
         self.weight = self.weight.min(CARRIED);
         (self.samples > 0).then(|| self.nanoseconds.round() as u64)
@@ -69,7 +69,7 @@ fn variant_of(command: &Command) -> Variant {
 
 type ByVariant = Group<Variant, Group<Site, Mean>>;
 
-/// Those of one process: by label and device, then by variant, and then by call site.
+/// The estimates of one process: by label and device, then by variant, and then by call site.
 #[derive(Default)]
 pub struct Estimates(FxHashMap<(Arc<str>, Option<Object>), ByVariant>);
 
@@ -85,13 +85,13 @@ impl Estimates {
         self.means(command).into_iter().for_each(|mean| mean.add(duration));
     }
 
-    /// None while the command's variant has few samples.
+    /// The estimate for a command. None while its variant has only a few samples.
     pub fn if_well_founded(&mut self, command: &Command) -> Option<u64> {
         let [site, variant, _] = self.means(command);
         (variant.samples > CARRIED.into()).then(|| site.estimate().or(variant.estimate()))?
     }
 
-    /// None if no command with its label has been timed.
+    /// The best available estimate. None if no command with the same label has been timed.
     pub fn at_best(&mut self, command: &Command) -> Option<u64> {
         self.means(command).into_iter().find_map(Mean::estimate)
     }

@@ -11,14 +11,15 @@ use std::collections::{BTreeMap, VecDeque};
 
 const MAX_EARLY: usize = 4096;
 
-/// A timed command that never ends must not hold back all later ones.
+/// The most commands that wait for an estimate, so that a timed command that never ends cannot block them
+/// all.
 const MAX_UNESTIMATED: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct PendingCommands {
     commands: BTreeMap<CallKey, Box<Command>>,
-    /// In a growing trace, one thread may be seen to record a command's end before the other is seen
-    /// to enqueue it.
+    /// Ends that were read before their enqueue. In a growing trace, one thread's records can arrive
+    /// before another's.
     early: BTreeMap<CallKey, (Timing, Time)>,
     estimates: Estimates,
     /// Commands outside the sample, which wait for the times of those that were enqueued before them.
@@ -26,7 +27,7 @@ pub struct PendingCommands {
 }
 
 impl PendingCommands {
-    /// Gives the command back unless its end is still to come.
+    /// Adds a command. Returns it at once, unless the record of its end is still to come.
     pub fn add(&mut self, mut command: Box<Command>, gets_an_end: bool) -> Option<Box<Command>> {
         let now = command.enqueue[0];
         match self.early.remove(&command.key) {
@@ -58,7 +59,7 @@ impl PendingCommands {
     ) -> Option<Box<Command>> {
         command.conclude(timing, read);
         let recording = &command.process.recording;
-        // A process that still runs may yet begin to leave commands out.
+        // A running process may still begin to sample.
         let needs_samples = recording.device_timing.is_some_and(|timing| timing.sampled)
             || recording.status == ProcessStatus::Running;
         if timing == Timing::NotSampled {
@@ -73,7 +74,7 @@ impl PendingCommands {
         Some(command)
     }
 
-    /// A command outside the sample whose estimate can get no better.
+    /// The next command outside the sample for which no better estimate can come.
     #[inline]
     pub fn take_estimated(&mut self, now: Time) -> Option<Box<Command>> {
         let is_crowded = self.unestimated.len() > MAX_UNESTIMATED;
@@ -89,13 +90,13 @@ impl PendingCommands {
         command
     }
 
-    /// When the oldest was enqueued.
+    /// When the oldest pending command was enqueued.
     pub fn horizon(&self) -> Option<Time> {
         let oldest = self.commands.values().next().into_iter().chain(self.unestimated.front());
         oldest.map(|command| command.enqueue[0]).min()
     }
 
-    /// Those whose end never came, and those that waited for them.
+    /// The commands whose end was never recorded, and those that waited for them to get an estimate.
     pub fn into_rest(mut self) -> impl Iterator<Item = Box<Command>> {
         for mut command in self.unestimated {
             command.estimate = self.estimates.at_best(&command);

@@ -12,7 +12,7 @@ export class Address {
   section = "";
   isFollowing = false;
   timer = 0;
-  /** What the latest entry of the history has selected. */
+  /** The selection in the latest entry of the history. */
   selection = "";
 
   /** @param {import("page/timeline").Timeline} timeline */
@@ -47,7 +47,7 @@ export class Address {
     return stretch ? `stretch=${stretch.map(Math.round).join("_")}` : "";
   }
 
-  /** A new selection is a step for Back. Zooming and typing only amend the present one. @returns {void} */
+  /** A new selection adds an entry to the history. Zooming and typing replace the current one. @returns {void} */
   note() {
     if (this.isFollowing) return;
     clearTimeout(this.timer);
@@ -75,7 +75,7 @@ export class Address {
       history[isStep ? "pushState" : "replaceState"](null, "", `#${parts.filter(Boolean).join("&")}`);
   }
 
-  /** What cannot be read is ignored. @returns {Promise<void>} */
+  /** Restores the view from the URL, and ignores any malformed part. @returns {Promise<void>} */
   async follow() {
     const { timeline } = this;
     const fragment = location.hash.slice(1);

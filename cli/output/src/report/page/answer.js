@@ -18,7 +18,7 @@ const brief = (it, links) =>
     links.toLine(it.location ?? it.module_offset),
   );
 
-/** Nothing if there are none. @type {(findings: Finding[], severity: string, links: Links) => HTMLElement | false} */
+/** Lists the findings of one severity, if there are any. @type {(findings: Finding[], severity: string, links: Links) => HTMLElement | false} */
 export function listed(findings, severity, links) {
   const all = findings.filter((it) => it.severity === severity);
   const more = element("a", "", "All findings, with what to do");
@@ -47,7 +47,7 @@ function phase({ name, start_ns, end_ns, total_ns, steps, median_step_ns, busy_s
   );
 }
 
-/** One figure, or the two ends of a range. @type {(times: number[], wall: number) => string} */
+/** Formats a saving, which is one figure or a range. @type {(times: number[], wall: number) => string} */
 const saving = (times, wall) =>
   `${times.map((it) => duration(it)).join(" to ")} (${times.map((it) => percent(it / wall)).join(" to ")})`;
 

@@ -30,7 +30,7 @@ function program({ program, pid, kernels, text, builds }, index) {
   return made;
 }
 
-/** A kernel's own builds, and the way to its source. @type {(sources: Run["sources"], kernel: string) => import("page/dom").Child} */
+/** A kernel's builds, with links to its source. @type {(sources: Run["sources"], kernel: string) => import("page/dom").Child} */
 export function toProgram({ programs, kernels }, kernel) {
   const describe = (/** @type {[number, string]} */ [index, options]) => {
     const { program, text, builds } = programs[index];

@@ -47,7 +47,7 @@ const SERIES = [
 export function bandwidth(classes) {
   const size = (/** @type {SizeClass} */ it) => Math.log2(it.bytes / it.count) / 2;
   const speed = (/** @type {SizeClass} */ it) => Math.log10(it.bytes / it.total_ns);
-  /** Whole steps that take in all values, and where a value lies. @type {(values: number[], start: number, end: number) => [number[], (value: number) => number]} */
+  /** Integer ticks that span all values, and a map from value to position. @type {(values: number[], start: number, end: number) => [number[], (value: number) => number]} */
   const axis = (values, start, end) => {
     const [low, high] = [Math.ceil(Math.min(...values)) - 1, Math.floor(Math.max(...values)) + 1];
     return [
@@ -95,7 +95,7 @@ export function bandwidth(classes) {
     ]),
     ...series,
   );
-  // On a narrow screen it scrolls, and keeps its size.
+  // On a narrow screen the chart scrolls instead of shrinking.
   const frame = element("div", "wide", chart);
   frame.tabIndex = 0;
   return frame;

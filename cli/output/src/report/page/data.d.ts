@@ -253,10 +253,10 @@ interface View {
   showsPath: boolean;
 }
 
-/** So much time of one kind, spread over a span. */
+/** An amount of time of one kind, spread over a span. */
 type Fill = [start: number, end: number, kind: string, time: number];
 
-/** What a slice has to do with others. */
+/** The slices that relate to a selected one. */
 interface Relations {
   call: Slice | undefined;
   command: Slice | undefined;
@@ -264,7 +264,7 @@ interface Relations {
   inFlight: Slice[];
 }
 
-/** How tables lead into the timeline. */
+/** Creates the links from the tables into the timeline. */
 interface Links {
   toCall(id: Id, text: string, wantsCommand?: boolean): HTMLElement;
   toSlice(slice: Slice): HTMLElement;

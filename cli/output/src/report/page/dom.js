@@ -1,4 +1,4 @@
-// Makes elements. Strings only ever become text nodes.
+// Creates DOM elements. Strings become text nodes, so text from a trace cannot inject HTML.
 
 /** @typedef {Node | string | null | undefined | false} Child */
 
@@ -27,11 +27,11 @@ export function link(text, action) {
   return made;
 }
 
-/** What stands between backticks is code. @type {(text: string) => HTMLElement} */
+/** Shows text, with the parts between backticks as code. @type {(text: string) => HTMLElement} */
 export const prose = (text) =>
   element("span", "", ...text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part)));
 
-/** Scrolls there, and takes the focus along. @type {(target: HTMLElement, block?: ScrollLogicalPosition) => void} */
+/** Scrolls to an element and focuses it. @type {(target: HTMLElement, block?: ScrollLogicalPosition) => void} */
 export function goTo(target, block = "start") {
   if (!target.hasAttribute("tabindex")) target.tabIndex = -1;
   target.focus({ preventScroll: true });
@@ -51,7 +51,7 @@ export function facts(pairs) {
   return element("dl", "", ...known.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)]));
 }
 
-/** Its contents are made when it is first opened. @type {(title: string, contents: () => Child[]) => HTMLElement} */
+/** A collapsed section whose contents are built when it is first opened. @type {(title: string, contents: () => Child[]) => HTMLElement} */
 export function folded(title, contents) {
   const made = element("details", "", element("summary", "", title));
   const fill = () => made.childElementCount === 1 && made.append(element("div", "", ...contents()));
@@ -59,7 +59,7 @@ export function folded(title, contents) {
   return made;
 }
 
-/** Opens it now, where the browser would wait. @type {(fold: HTMLElement) => void} */
+/** Opens a collapsed section and builds its contents at once. @type {(fold: HTMLElement) => void} */
 export function unfold(fold) {
   fold.toggleAttribute("open", true);
   fold.dispatchEvent(new Event("toggle"));

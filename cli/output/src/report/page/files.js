@@ -10,7 +10,7 @@ const COSTS = [
   ["waiting_ns", "Waiting"],
 ];
 
-/** So many lines are shown around each that has a cost, in a file that is longer than the second. */
+/** In a file of over `LONG` lines, only `CONTEXT` lines around each line with a cost are shown. */
 const [CONTEXT, LONG] = [20, 2000];
 
 export class Files {

@@ -1,4 +1,4 @@
-// What the keyboard does to the timeline, while that has the focus.
+// Handles the keyboard while the timeline has the focus.
 
 import { endOf, order } from "page/slices";
 

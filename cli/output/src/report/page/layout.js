@@ -3,7 +3,7 @@
 export const AXIS = 24;
 const LANE = 22;
 const MAX_LANES = 8;
-/** What a track's bins add up: the usual kind, and the one that has a sum of its own. @type {Record<string, string[]>} */
+/** The kinds of slice in a track's bins: the main kind, and the one summed separately. @type {Record<string, string[]>} */
 const KINDS = { ranges: ["range", "range"], thread: ["call", "wait"], queue: ["kernel", "transfer"] };
 const ORDER = ["ranges", "thread", "queue", "idle"];
 

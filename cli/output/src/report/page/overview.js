@@ -5,7 +5,7 @@ import { element, folded, prose } from "page/dom";
 import { bytes, count, counted, duration, percent } from "page/units";
 
 const FEW = 5;
-/** A run that the tracer made so many times as long is also given without it. */
+/** If tracing lengthened the run by more than this factor, the untraced time is shown too. */
 const SLOWED = 1.05;
 
 /** Crashes, losses and calls that never returned. @type {(run: Run, links: Links) => HTMLElement[]} */
@@ -23,7 +23,7 @@ function tile(name, figure, remark) {
   return element("div", "card", element("p", "quiet", name), element("strong", "", figure), below);
 }
 
-/** Of the time that the run would take untraced. @type {(summary: Summary, untraced: number) => HTMLElement} */
+/** The devices' busy share of the time that the run would take untraced. @type {(summary: Summary, untraced: number) => HTMLElement} */
 function busy(summary, untraced) {
   const timed = summary.devices.filter((device) => device.busy_share !== null);
   if (timed.length === 0) return tile("Device busy", "–", summary.commands ? "no command was timed" : "no commands");

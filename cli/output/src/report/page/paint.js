@@ -27,7 +27,7 @@ export class Painter {
   /** @type {Record<string, string>} */
   colours = {};
   width = 0;
-  /** The width of the rows' names. */
+  /** The width of the column with the rows' names. */
   gutter = 0;
 
   /** @param {import("page/timeline").Timeline} timeline */
@@ -40,7 +40,7 @@ export class Painter {
     this.restyle();
   }
 
-  /** Only an element can say what `light-dark()` comes to. @returns {void} */
+  /** Reads the colours from an element, the only way to resolve `light-dark()`. @returns {void} */
   restyle() {
     const probe = document.body.appendChild(element("i", ""));
     for (const name of COLOURS) {
@@ -71,7 +71,7 @@ export class Painter {
     this.pen.fillText(fit >= text.length ? text : `${start.slice(0, Math.max(0, fit - 2))}…`, x, y, room);
   }
 
-  /** Whether a search or the critical path puts it in the background. @param {Slice} slice @returns {boolean} */
+  /** Whether a slice is dimmed by a search or by the critical path. @param {Slice} slice @returns {boolean} */
   isDimmed(slice) {
     const { matches, showsPath } = this.view;
     if (matches) return !matches(slice);
@@ -138,11 +138,11 @@ export class Painter {
     }
   }
 
-  /** Returns where it ends. @param {Slice} slice @param {number} y @param {number} height @returns {number} */
+  /** Draws a slice, and returns where it ends. @param {Slice} slice @param {number} y @param {number} height @returns {number} */
   slice(slice, y, height) {
     const left = Math.max(this.gutter, this.x(slice.start));
     const width = Math.max(slice.failed ? 3 : 1, Math.min(this.width, this.x(slice.end ?? slice.start)) - left);
-    // A failure is taller than the rest, so that it does not rest on colour alone.
+    // A failure is taller than the rest, so that colour is not its only marker.
     const margin = slice.failed ? 0 : slice.end === null ? 7 : 3;
     this.box(
       slice.failed ? "failed" : slice.kind,

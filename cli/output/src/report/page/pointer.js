@@ -1,4 +1,4 @@
-// What the mouse and a finger do to the timeline.
+// Handles mouse and touch input on the timeline.
 
 import { byId } from "page/dom";
 import { AXIS } from "page/layout";
@@ -7,7 +7,7 @@ import { count, duration } from "page/units";
 
 /** @typedef {import("page/timeline").Timeline} Timeline */
 
-/** In pixels: how far a click may miss, or move. */
+/** How many pixels a click may miss its target by, or move before it is a drag. */
 const REACH = 4;
 
 /** @param {Timeline} timeline @param {MouseEvent} event @returns {number} */
@@ -16,7 +16,7 @@ function timeAt({ view, canvas, painter }, event) {
   return view.from + share * (view.to - view.from);
 }
 
-/** A failure's mark is wider than its call, and lies on top. @param {Timeline} timeline @param {MouseEvent} event @returns {[Row | undefined, Slice | null]} */
+/** The slice under the pointer. A failure wins, since it is drawn on top. @param {Timeline} timeline @param {MouseEvent} event @returns {[Row | undefined, Slice | null]} */
 function under(timeline, event) {
   const [y, time] = [event.offsetY + timeline.scroller.scrollTop, timeAt(timeline, event)];
   const row = event.offsetY < AXIS ? undefined : timeline.rows.find((it) => y < it.top + it.height);

@@ -8,7 +8,7 @@ export class Search {
   box = /** @type {HTMLInputElement} */ (byId("search"));
   /** @type {Slice[]} */
   chosen = [];
-  /** The tiles that have matches, each with how many. @type {[Tile, number][]} */
+  /** The tiles that have matches, each with their number. @type {[Tile, number][]} */
   tiles = [];
 
   /** @param {import("page/timeline").Timeline} timeline */
@@ -41,7 +41,7 @@ export class Search {
   match() {
     const { view, slices } = this.timeline;
     const wanted = this.box.value.trim().toLowerCase();
-    // A line's number is matched whole.
+    // Match a line number exactly, so that `:1` does not find `:12`.
     const isLine = /:\d+$/.test(wanted);
     const has = (/** @type {string | null | undefined} */ text) =>
       isLine ? `${text} `.toLowerCase().includes(`${wanted} `) : text?.toLowerCase().includes(wanted);
@@ -88,7 +88,7 @@ export class Search {
     return best;
   }
 
-  /** From the selection if that is a match, or else from the view. @param {number} direction @returns {Promise<void>} */
+  /** Goes to the next match, from the selection if that is a match, or else from the view. @param {number} direction @returns {Promise<void>} */
   async step(direction) {
     const { selected, from, to, matches } = this.timeline.view;
     const last = selected && matches?.(selected) ? selected : null;

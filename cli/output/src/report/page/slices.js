@@ -1,8 +1,8 @@
-// Finds slices, and what each has to do with others.
+// Looks up slices, and the calls, commands and dependencies that relate to each.
 
 import { BARE, Tiles } from "page/tiles";
 
-/** The order of time, in which no two slices are equal. @type {(a: Slice, b: Slice) => number} */
+/** Compares slices by time, and breaks every tie. @type {(a: Slice, b: Slice) => number} */
 export const order = (a, b) =>
   a.start - b.start || (b.end ?? 0) - (a.end ?? 0) || a.track - b.track || (a.call ?? 0) - (b.call ?? 0);
 
@@ -39,7 +39,7 @@ export class Slices {
     return this.tracks[slice.track]?.kind === "queue";
   }
 
-  /** A command if there is one and it is wanted, or else its call. @param {Slice[]} both @param {boolean} wantsCommand @returns {Slice | undefined} */
+  /** Picks the command if it is wanted and exists, or else its call. @param {Slice[]} both @param {boolean} wantsCommand @returns {Slice | undefined} */
   pick(both, wantsCommand) {
     return both.find((slice) => this.isCommand(slice) === wantsCommand) ?? both[0];
   }

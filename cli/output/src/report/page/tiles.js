@@ -1,8 +1,8 @@
-// The slices that the page holds only in compressed tiles. cli/src/report/tiles.rs has the coding.
+// Decodes the slices that the page holds only in compressed tiles. ../tiles.rs encodes them.
 
 import { byId } from "page/dom";
 
-/** So many decoded tiles are kept. */
+/** The most decoded tiles that are cached. */
 const KEPT = 160;
 
 /** @type {(base64: string, format: CompressionFormat) => Response} */
@@ -28,7 +28,7 @@ function numbers(bytes) {
 /** @type {(number: number) => number} */
 const signed = (number) => (number % 2 ? (1 - number) / 2 : number / 2);
 
-/** What a slice has where nothing more is known. */
+/** The default fields of a slice without details. */
 export const BARE = {
   call: null,
   problem: null,
@@ -77,7 +77,7 @@ export class Tiles {
     return slices;
   }
 
-  /** Tiles that had no room give nothing. @param {Tile[]} tiles @returns {Promise<Slice[]>} */
+  /** Decodes tiles. Those that exceeded the page's budget have no slices. @param {Tile[]} tiles @returns {Promise<Slice[]>} */
   async load(tiles) {
     const request = (/** @type {Tile} */ tile) => {
       if (tile.packed !== null && !this.requested.has(tile)) this.requested.set(tile, this.decode(tile, tile.packed));

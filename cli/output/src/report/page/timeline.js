@@ -1,4 +1,4 @@
-// What the timeline shows, and the ways to change that.
+// The timeline's state, with the methods to zoom, pan and select.
 
 import { details, instructions } from "page/details";
 import { byId, element, link } from "page/dom";
@@ -23,7 +23,7 @@ const LEGEND = {
 };
 const NARROWEST = 100;
 
-/** A row is drawn slice by slice while no more of its tiles are in view. */
+/** A row is drawn slice by slice if at most this many of its tiles are in view. */
 const MOST_TILES = 12;
 
 /** @implements {Links} */
@@ -174,7 +174,7 @@ export class Timeline {
     byId("timeline").scrollIntoView({ block: "nearest" });
   }
 
-  /** Selects it, and fits the view to it. @param {Slice | null | undefined} slice @returns {Promise<void>} */
+  /** Selects a slice, and fits the view to it. @param {Slice | null | undefined} slice @returns {Promise<void>} */
   async visit(slice, takesFocus = true) {
     if (!slice) return;
     const [length, selected] = [Math.max(1000, endOf(slice) - slice.start), this.select(slice)];

@@ -1,4 +1,4 @@
-// Numbers in the units that people read, as cltrace prints them.
+// Formats numbers in human-readable units, as the cltrace command does.
 
 /** @type {(value: number, step: number, units: string[]) => string} */
 function scaled(value, step, units) {
@@ -28,7 +28,7 @@ export const counted = (number, noun) =>
 /** @type {(gigabytesPerSecond: number) => string} */
 export const rate = (gigabytesPerSecond) => `${Number(gigabytesPerSecond.toPrecision(3))} GB/s`;
 
-/** A time on the axis, with the digits that tell apart times `step` apart. @type {(time: number, step?: number) => string} */
+/** Formats a time on the axis, with enough digits to resolve `step`. @type {(time: number, step?: number) => string} */
 export function moment(time, step = 1) {
   const decimals = Math.max(0, Math.min(9, 9 - Math.floor(Math.log10(step))));
   return `${(time / 1e9).toFixed(decimals)} s`;

@@ -17,26 +17,26 @@ use race::{Doubt, Race};
 use std::sync::Arc;
 use uses::{Use, Uses};
 
-/// So many pairs wait for a user event that may yet order them.
+/// The most pairs of commands whose verdict can be deferred until a user event is set.
 const MAX_UNDECIDED: usize = 1024;
 
 #[derive(Default)]
 pub struct QueueRace {
     uses: PrunedMap<Space, Uses>,
-    /// In the order of their later commands.
+    /// The deferred pairs, in the order of their later commands.
     undecided: Vec<Race>,
     /// The application has set a user event to an error.
     has_cancelled: bool,
-    /// The latest blocking free may have waited for kernels with indirect access.
+    /// The id of the latest blocking free that may have waited for kernels with indirect access.
     freed_at: u64,
-    /// The latest command, and whether any has not been ordered after the one before it.
+    /// The latest command, and whether any two consecutive commands were unordered.
     latest: Option<Arc<Node>>,
     is_concurrent: bool,
-    /// The commands whose use of memory is not fully known.
+    /// The number of commands whose use of memory is not fully known.
     opaque: u64,
 }
 
-/// What the pairs that one command is the later of amount to. It counts once, with its surest race.
+/// The result of comparing one command with earlier ones. Only its most certain race is reported.
 #[derive(Default)]
 struct Verdict {
     race: Option<(Race, Order)>,
@@ -67,8 +67,8 @@ fn is_held_by(command: &Node, graph: &Graph, is_it: impl Fn(Object) -> bool) -> 
 }
 
 impl QueueRace {
-    /// A command that a user event holds back starts after whatever the host waited for before it
-    /// set the event.
+    /// Judges the deferred pairs that a user event has just released. Such a command starts after
+    /// everything that the host waited for before it set the event.
     fn decide(&mut self, step: &Step, out: &mut Sink) {
         let (graph, set) = (&step.state.graph, step.call.object(Type::Event));
         let is_held = |it: &Use| is_held_by(&it.command, graph, |event| Some(event) != set);
@@ -93,7 +93,7 @@ impl QueueRace {
         }
     }
 
-    /// The commands behind a user event that is set to an error never run.
+    /// Forgets the commands that wait for a user event which was set to an error, since they never run.
     fn cancel(&mut self, graph: &Graph, event: Option<Object>) {
         let runs = |command: &Node| !is_held_by(command, graph, |it| Some(it) == event);
         self.undecided.retain(|race| race.uses.iter().all(|it| runs(&it.command)));
@@ -101,7 +101,8 @@ impl QueueRace {
         self.has_cancelled = true;
     }
 
-    /// The commands that use an allocation have ended, with all that come before them.
+    /// Handles a blocking free, which waits for the commands that use the allocation and for their
+    /// dependencies.
     fn free_after_use(&mut self, step: &Step, address: u64) {
         let graph = &step.state.graph;
         self.freed_at = if step.host_commands.has_indirect_access { step.call.id } else { 0 };
@@ -129,7 +130,7 @@ impl QueueRace {
         });
         let device = state.place(call).device.map(|(device, _)| device);
         let (mut verdict, mut is_examined) = (Verdict::default(), true);
-        // Fine-grained memory is made for use from several sides at once.
+        // Fine-grained SVM is designed for concurrent use.
         for &touch in touches.iter().filter(|it| it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0) {
             let compare = |pair: [&Use; 2], order| {
                 if verdict.race.as_ref().is_some_and(|(surest, _)| surest.doubt.is_none()) {

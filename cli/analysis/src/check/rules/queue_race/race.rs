@@ -1,18 +1,18 @@
-//! Whether two uses of the same memory race, how sure that is, and how to say it.
+//! Decides whether two uses of the same memory race and how certain that is, and writes the finding.
 
 use super::uses::Use;
 use crate::check::finding::{Draft, Severity, Sink};
 use kernel::access::{Access, Coverage, Part};
 use model::graph::{Evidence, Order};
 
-/// Why a race is only possible. An earlier one leaves less doubt.
+/// Why a race is only "possible". The variants are in order of increasing doubt.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Doubt {
     BlockingWrite,
     Poll,
     Cancellation,
     BlockingFree,
-    /// They use different bytes or only atomics, which is enough on one device.
+    /// The commands use different bytes or only atomics, which is safe only on a single device.
     Devices,
     Part,
     Access,
@@ -20,12 +20,12 @@ pub enum Doubt {
 
 #[derive(Clone)]
 pub struct Race {
-    /// The earlier and the later.
+    /// The earlier use and the later use.
     pub uses: [Use; 2],
     pub doubt: Option<Doubt>,
 }
 
-/// None if the two do not conflict.
+/// None if the two do not conflict. Otherwise the reason for doubt, if there is one.
 fn doubt_of(one: &Part, other: &Part) -> Option<Option<Doubt>> {
     let accesses = [one.access, other.access];
     (one.access.max(other.access) > Access::Reads && accesses != [Access::Atomic; 2])
@@ -41,9 +41,10 @@ fn doubt_of(one: &Part, other: &Part) -> Option<Option<Doubt>> {
     Some((!is_sure).then_some(Doubt::Part))
 }
 
-/// None if two uses with this order do not conflict. Otherwise the doubt that remains.
+/// None if two uses with this order do not conflict. Otherwise the reason for doubt, if there is one.
 pub fn conflict([earlier, later]: [&Use; 2], order: Order) -> Option<Option<Doubt>> {
-    // A command that has ended reads no more, and a transfer has done with the host's memory.
+    // A command that a query found complete has finished reading, and a transfer has finished with host
+    // memory.
     let is_polled = order == Order::Weak(Evidence::Poll);
     let is_of_host = earlier.touch.through.is_none() && earlier.touch.is_host_writable;
     if is_polled && is_of_host && earlier.touch.argument.is_none() {
@@ -92,7 +93,7 @@ impl Race {
         }
     }
 
-    /// `order` is that between the two.
+    /// Reports the race. `order` is the order between its two commands.
     pub fn report(&self, order: Order, out: &mut Sink) {
         let [earlier, later] = &self.uses;
         let (first, second) = (&earlier.command, &later.command);

@@ -1,5 +1,5 @@
-//! The uses of one piece of memory that are too many to keep one by one. A loop that works its way
-//! through a buffer becomes one run, which still gives a verdict.
+//! Merges old uses of one piece of memory when there are too many to keep individually. The uses of a
+//! loop that moves through a buffer become one contiguous range, which can still be judged.
 
 use super::uses::Use;
 use kernel::access::{Access, Coverage, Part};
@@ -7,15 +7,15 @@ use kernel::extent::Extent;
 use model::graph::{Graph, Node, Order};
 use std::sync::Arc;
 
-/// Beyond so many runs, each queue's other uses are only known by the bounds of them all.
+/// The most merged ranges. Beyond it, each queue's further uses are known only by their overall bounds.
 const MAX_RUNS: usize = 16;
 
-/// Uses by commands of one queue.
+/// Several uses by commands of one queue, merged into one.
 struct Run {
     first: Arc<Node>,
-    /// The latest, with the part that they use together.
+    /// The latest use, widened to the extent of them all.
     latest: Use,
-    /// Otherwise they are of different places, or leave gaps in that part.
+    /// False if the uses come from different lines, or leave gaps in that extent.
     is_exact: bool,
 }
 
@@ -33,7 +33,7 @@ impl Run {
         self.latest.parts()[0]
     }
 
-    /// The part that it has with one more use, if that leaves it exact.
+    /// The extent after adding one more use. None if that would make it inexact.
     fn extended(&self, next: &Use, part: Part) -> Option<Part> {
         let (own, command) = (self.part(), &self.latest.command);
         (self.is_exact
@@ -79,8 +79,8 @@ impl Runs {
         }
     }
 
-    /// Shows `compare` the runs whose commands all have the same order with a later use. False if
-    /// another run may conflict with it.
+    /// Calls `compare` for each merged use whose commands all have the same order relative to `later`.
+    /// Returns false if another merged use may conflict with `later` and cannot be judged.
     pub fn compare(
         &mut self,
         later: &Use,
@@ -100,8 +100,8 @@ impl Runs {
             {
                 continue;
             }
-            // The host may yet wait for some of them before it sets a user event. A run of one
-            // command can be judged then, as any other use.
+            // The host may still wait for some of the merged commands before it sets the user event. If
+            // there is only one, it can be deferred like any other use.
             let is_held = run.first.id != last.id
                 && [last, &later.command].iter().any(|it| graph.is_held_back(&it.dependencies));
             match graph.order_of_all([&run.first, last], &later.command) {

@@ -12,13 +12,13 @@ use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// A command is held against so many earlier uses one by one, and against older ones in runs.
+/// The most earlier uses that a command is compared with individually. Older ones are merged.
 pub const MAX_USES: usize = 128;
 
-/// Among so few uses, only a repeat replaces another, which needs no look at a kernel's subscripts.
+/// Up to this many uses, only an exact repeat replaces an earlier use. That avoids evaluating subscripts.
 const FEW_USES: usize = 8;
 
-/// While all uses are those of one in-order queue, they are tidied once in so many.
+/// While all uses are on one in-order queue, finished ones are removed only once in this many additions.
 const TIDYING_INTERVAL: u8 = 16;
 
 #[derive(Clone)]
@@ -26,9 +26,10 @@ pub struct Use {
     pub command: Arc<Node>,
     pub touch: MemoryUse,
     pub device: Option<Object>,
-    /// A blocking write has done with the host's memory when it returns.
+    /// For the host memory of a blocking write: when the call returned, which ends this use.
     ends_at: Option<Time>,
-    /// With the launch, and the place in the memory that the kernel's pointer leads to.
+    /// The kernel's footprint, the launch's geometry, and the offset in the memory at which the pointer
+    /// points.
     footprint: Option<(Arc<Footprint>, Geometry, u64)>,
     parts: OnceCell<SmallVec<[Part; 1]>>,
 }
@@ -64,7 +65,7 @@ impl Use {
         }
     }
 
-    /// The same command's use of just this part.
+    /// A copy of this use that covers only `part`.
     pub fn of_part(&self, part: Part) -> Self {
         Self { parts: OnceCell::from(SmallVec::from([part])), ..self.clone() }
     }
@@ -89,7 +90,7 @@ impl Use {
                 };
                 return [Part { extent, access, coverage }].into();
             };
-            // The memory's flags may say what the source does not.
+            // The memory's flags may determine the access where the source does not.
             footprint.parts(geometry, extent, *origin, |part| match part.access {
                 Access::Unknown => parts.push(Part { access, ..part }),
                 _ => parts.push(part),
@@ -120,8 +121,8 @@ impl Use {
         earlier.parts().iter().all(|other| self.parts().iter().any(|own| covers(own, other)))
     }
 
-    /// Whether it can stand for an earlier use that it follows. A user event may hold it back until
-    /// long after that one has run.
+    /// Whether this use can replace an earlier one that it is ordered after. It cannot if more user
+    /// events hold it back, since it may then run much later.
     fn replaces(&self, earlier: &Self, is_crowded: bool, graph: &Graph) -> bool {
         let gates = |it: &Self| graph.unset_user_events(&it.command.dependencies).count();
         (self.repeats(earlier) || (is_crowded && self.covers(earlier)))
@@ -135,9 +136,9 @@ pub struct Uses {
     /// The oldest first.
     recent: VecDeque<Use>,
     older: Runs,
-    /// The in-order queue of all the recent ones, if they have the same.
+    /// The in-order queue that all recent uses are on, if there is one.
     only_queue: Option<Object>,
-    /// How many were added since the last look at the others.
+    /// How many uses were added since finished ones were last removed.
     untidy: u8,
 }
 
@@ -152,8 +153,8 @@ impl Uses {
         !self.recent.is_empty() || !self.older.is_empty()
     }
 
-    /// Shows `compare` the earlier uses that are not certain to end before this one, which starts
-    /// from `now` on. False if there may be more of those than are kept.
+    /// Adds a use that starts at `now` or later, and calls `compare` for each earlier use that is not
+    /// certain to have ended. Returns false if some earlier uses could not be examined.
     pub fn add(
         &mut self,
         later: Use,
@@ -199,7 +200,7 @@ impl Uses {
                 _ if earlier.touch.access.max(later.touch.access) <= Access::Reads => {}
                 order => compare([earlier, later], order),
             }
-            // Of repeats that the host may have waited for, the latest says as much as all.
+            // If the host may have waited for the earlier use, a repeat of it can stand for both.
             graph.order_on_host(&earlier.command) == Order::None || !later.repeats(earlier)
         });
     }
