@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 /// A number of calls or commands, with their total nanoseconds and bytes.
 #[derive(Clone, Copy, Default)]
-pub struct Amount {
+pub struct Counters {
     pub count: u64,
     pub time: u64,
     pub bytes: u64,
@@ -15,14 +15,14 @@ pub struct Amount {
 
 /// One row of `top`: the totals since the last refresh, and since the start.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
-    pub recent: Amount,
-    pub total: Amount,
+pub struct ActivityTotals {
+    pub recent: Counters,
+    pub total: Counters,
     /// Whether the time includes estimates for commands outside the sample.
     pub is_estimated: bool,
 }
 
-impl Tally {
+impl ActivityTotals {
     fn add(&mut self, time: Option<u64>, bytes: Option<u64>) {
         for amount in [&mut self.recent, &mut self.total] {
             amount.count += 1;
@@ -34,10 +34,10 @@ impl Tally {
 
 #[derive(Default)]
 pub struct Activity {
-    pub calls: Tally,
+    pub calls: ActivityTotals,
     pub failed: u64,
-    pub kernels: BTreeMap<Arc<str>, Tally>,
-    pub transfers: BTreeMap<Arc<str>, Tally>,
+    pub kernels: BTreeMap<Arc<str>, ActivityTotals>,
+    pub transfers: BTreeMap<Arc<str>, ActivityTotals>,
     /// The bytes of device memory that are allocated now, by pid.
     allocated: FxHashMap<u32, u64>,
     pub peak_memory: u64,
@@ -76,6 +76,6 @@ impl Activity {
     pub fn begin_interval(&mut self) {
         let all =
             self.kernels.values_mut().chain(self.transfers.values_mut()).chain([&mut self.calls]);
-        all.for_each(|tally| tally.recent = Amount::default());
+        all.for_each(|tally| tally.recent = Counters::default());
     }
 }

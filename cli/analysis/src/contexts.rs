@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// One context.
 #[derive(Serialize)]
-pub struct Row {
+pub struct ContextTotals {
     pub pid: u32,
     pub context: Object,
     /// The devices on which the context had queues.
@@ -23,7 +23,7 @@ pub struct Row {
 
 #[derive(Default)]
 pub struct Contexts {
-    rows: BTreeMap<(usize, Object), Row>,
+    rows: BTreeMap<(usize, Object), ContextTotals>,
     /// The bytes that are allocated now, by process.
     totals: BTreeMap<usize, u64>,
     /// The largest amount that any one process had allocated at once.
@@ -31,8 +31,8 @@ pub struct Contexts {
 }
 
 impl Contexts {
-    fn row(&mut self, process: &Process, context: Object) -> &mut Row {
-        self.rows.entry((process.index, context)).or_insert_with(|| Row {
+    fn row(&mut self, process: &Process, context: Object) -> &mut ContextTotals {
+        self.rows.entry((process.index, context)).or_insert_with(|| ContextTotals {
             pid: process.pid,
             context,
             devices: BTreeSet::new(),
@@ -91,8 +91,8 @@ impl Contexts {
     }
 
     /// The busiest first.
-    pub fn rows(self) -> Vec<Row> {
-        let mut rows: Vec<Row> = self.rows.into_values().collect();
+    pub fn rows(self) -> Vec<ContextTotals> {
+        let mut rows: Vec<ContextTotals> = self.rows.into_values().collect();
         rows.sort_by_key(|row| std::cmp::Reverse(row.commands));
         rows
     }

@@ -13,7 +13,7 @@ const GAPS: usize = 5;
 
 /// One device of one process.
 #[derive(Serialize)]
-pub struct Row {
+pub struct DeviceTotals {
     pub pid: u32,
     pub device: Option<Object>,
     #[serde(flatten)]
@@ -32,7 +32,7 @@ pub struct Row {
 
 /// An interval between two commands in which a device was idle.
 #[derive(Serialize)]
-pub struct Gap {
+pub struct IdleGap {
     #[serde(skip)]
     pub process: usize,
     pub pid: u32,
@@ -43,28 +43,28 @@ pub struct Gap {
     pub before: Arc<str>,
 }
 
-struct Timeline {
+struct DeviceActivity {
     process: usize,
-    row: Row,
+    row: DeviceTotals,
     spans: Spans<Arc<str>>,
-    gaps: Vec<Gap>,
+    gaps: Vec<IdleGap>,
     /// The time of the commands that were not in the sample.
     estimate: u64,
     /// The device ran commands whose times are unknown, so its gaps may not be real.
     has_holes: bool,
 }
 
-impl Timeline {
+impl DeviceActivity {
     fn close_before(&mut self, horizon: Time) {
         self.spans.close_before(horizon, |(start_ns, after), (end, before)| {
             let duration_ns = end.since(start_ns);
             let rank = self.gaps.partition_point(|gap| gap.duration_ns >= duration_ns);
             if rank < GAPS {
-                let Row { pid, device, .. } = self.row;
+                let DeviceTotals { pid, device, .. } = self.row;
                 let (after, before) = (after.clone(), before.clone());
                 self.gaps.insert(
                     rank,
-                    Gap {
+                    IdleGap {
                         process: self.process,
                         pid,
                         device,
@@ -81,15 +81,15 @@ impl Timeline {
 }
 
 #[derive(Default)]
-pub struct Devices(BTreeMap<DeviceKey, Timeline>);
+pub struct Devices(BTreeMap<DeviceKey, DeviceActivity>);
 
 impl Devices {
     /// Adds a command. Only the part of its time that lies in the window counts as busy.
     pub fn add(&mut self, command: &Command, window: &Window) {
         let is_inside = window.has_command(command);
-        let timeline = self.0.entry(command.device_key()).or_insert_with(|| Timeline {
+        let timeline = self.0.entry(command.device_key()).or_insert_with(|| DeviceActivity {
             process: command.process.index,
-            row: Row {
+            row: DeviceTotals {
                 pid: command.process.pid,
                 device: command.device_key().1,
                 identity: command.device.as_ref().map(|it| it.identity.clone()).unwrap_or_default(),
@@ -131,7 +131,12 @@ impl Devices {
     }
 
     /// The devices, and the longest gaps among them.
-    pub fn rows(self, trace: &Trace, window: &Window, wall: u64) -> (Vec<Row>, Vec<Gap>) {
+    pub fn rows(
+        self,
+        trace: &Trace,
+        window: &Window,
+        wall: u64,
+    ) -> (Vec<DeviceTotals>, Vec<IdleGap>) {
         let (mut rows, mut gaps) = (Vec::new(), Vec::new());
         for (key, mut timeline) in self.0 {
             timeline.close_before(Time(u64::MAX));
@@ -140,7 +145,7 @@ impl Devices {
                 (timeline.row.timed > 0 || timeline.row.estimated).then_some(busy),
                 trace.clocks.get(&key),
             );
-            rows.push(Row {
+            rows.push(DeviceTotals {
                 busy_ns,
                 busy_share: busy_ns.map(|busy| share(busy, wall)),
                 clock_error_ns: clock.map(|clock| clock.error()),

@@ -2,7 +2,7 @@
 //! flight.
 
 use collector::read::ProcessStatus;
-use model::graph::{CommandSet, Node, Order};
+use model::graph::{CommandOrder, CommandSet, Node};
 use model::{Call, Command, Object, ProcessState, Site, Time, Trace, Untimed, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -13,14 +13,14 @@ const BETWEEN_ANCHORS: u64 = 5_000_000_000;
 
 /// When a process ended.
 #[derive(Clone, Copy, Default)]
-pub struct End {
+pub struct EndTime {
     pub time: Time,
     /// If false, `time` is only the last moment at which the process is known to have been running.
     pub is_known: bool,
 }
 
 /// The end of each process. A killed process cannot record its own end, but `cltrace run` records it.
-pub fn of_processes(trace: &Trace) -> Arc<[End]> {
+pub fn of_processes(trace: &Trace) -> Arc<[EndTime]> {
     let (mut ends, mut later_pids) = (Vec::new(), FxHashSet::default());
     let runs: FxHashMap<_, _> = trace.runs.iter().map(|run| (run.pid, run)).collect();
     for process in trace.processes.iter().rev() {
@@ -38,7 +38,7 @@ pub fn of_processes(trace: &Trace) -> Arc<[End]> {
         let run = runs.get(&process.pid).copied().or(wrapper).filter(|_| is_killed);
         let rest = run.and_then(|run| run.ended?.checked_sub(last.wall));
         let rest = rest.filter(|&rest| rest <= BETWEEN_ANCHORS || recording.is_overwritten());
-        ends.push(End {
+        ends.push(EndTime {
             time: Time(seen.saturating_add(rest.unwrap_or(0)).min(i64::MAX as u64)),
             is_known: rest.is_some() || recording.status == ProcessStatus::Exited,
         });
@@ -64,7 +64,7 @@ pub struct OpenCall {
 /// The latest launch of a kernel that was not seen to finish. The names of the fields are keys of
 /// `summary --json`.
 #[derive(Serialize)]
-pub struct InFlight {
+pub struct KernelInFlight {
     pub kernel: Arc<str>,
     pub pid: u32,
     pub call: u64,
@@ -72,9 +72,9 @@ pub struct InFlight {
 
 /// What one process left unfinished.
 #[derive(Default)]
-pub struct Ending {
+pub struct UnfinishedWork {
     /// The end of the process. None if it left nothing unfinished.
-    pub end: Option<End>,
+    pub end: Option<EndTime>,
     /// In the order of their ids.
     pub calls: Vec<OpenCall>,
     pub kernels: Vec<Arc<Node>>,
@@ -85,7 +85,7 @@ pub struct Ending {
     ended: FxHashMap<Object, u64>,
 }
 
-impl Ending {
+impl UnfinishedWork {
     pub fn add_open_call(&mut self, call: &Call, state: &ProcessState) {
         self.calls.push(OpenCall {
             id: call.id,
@@ -119,7 +119,7 @@ impl Ending {
     }
 
     /// `latest` is the start of the process's last call.
-    pub fn conclude(&mut self, state: &ProcessState, end: End, latest: Time) {
+    pub fn conclude(&mut self, state: &ProcessState, end: EndTime, latest: Time) {
         let (graph, has_exited) =
             (&state.graph, state.process.recording.status == ProcessStatus::Exited);
         // At a normal exit, ignore older open calls: a runtime's helper thread is often in a wait then.
@@ -128,7 +128,7 @@ impl Ending {
         let is_in_flight = |(node, is_watched): &(Arc<Node>, bool)| {
             let is_unseen = match is_watched {
                 true => !graph.has_ended(node),
-                false => is_stopped && matches!(graph.order_on_host(node), Order::None),
+                false => is_stopped && matches!(graph.order_on_host(node), CommandOrder::None),
             };
             is_unseen
                 && self.ended.get(&node.queue).is_none_or(|&later| later < node.id)

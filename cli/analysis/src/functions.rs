@@ -8,7 +8,7 @@ const SHORT: usize = 512;
 
 /// One function's calls.
 #[derive(Serialize)]
-pub struct Row {
+pub struct FunctionTotals {
     pub function: String,
     pub count: u64,
     pub failed: u64,
@@ -18,7 +18,7 @@ pub struct Row {
     pub time: Statistics,
 }
 
-struct Tally {
+struct FunctionAccumulator {
     function: String,
     count: u64,
     failed: u64,
@@ -28,7 +28,7 @@ struct Tally {
     short: Box<[u64; SHORT]>,
 }
 
-impl Tally {
+impl FunctionAccumulator {
     #[inline(always)]
     fn time(&mut self, duration: u64, count: u64) {
         match self.short.get_mut(duration as usize) {
@@ -41,7 +41,7 @@ impl Tally {
 /// Adds up calls by function.
 #[derive(Default)]
 pub struct Functions {
-    tallies: Vec<Tally>,
+    tallies: Vec<FunctionAccumulator>,
     /// The position in `tallies`, by process and function index.
     known: Vec<Vec<Option<u32>>>,
 }
@@ -69,7 +69,7 @@ impl Functions {
     }
 
     #[inline(always)]
-    fn tally(&mut self, process: &Process, function: usize) -> &mut Tally {
+    fn tally(&mut self, process: &Process, function: usize) -> &mut FunctionAccumulator {
         let known = self.known.get(process.index).and_then(|all| *all.get(function)?);
         let position = known.unwrap_or_else(|| self.meet(process, function));
         &mut self.tallies[position as usize]
@@ -89,13 +89,19 @@ impl Functions {
         self.tallies.iter().position(|tally| tally.function == name).unwrap_or_else(|| {
             let (function, short) = (name.into(), Box::new([0; SHORT]));
             let durations = Distribution::default();
-            self.tallies.push(Tally { function, count: 0, failed: 0, durations, short });
+            self.tallies.push(FunctionAccumulator {
+                function,
+                count: 0,
+                failed: 0,
+                durations,
+                short,
+            });
             self.tallies.len() - 1
         })
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for Tally { function, count, failed, durations, short } in other.tallies {
+        for FunctionAccumulator { function, count, failed, durations, short } in other.tallies {
             let position = self.position_of(&function);
             let tally = &mut self.tallies[position];
             (tally.count, tally.failed) = (tally.count + count, tally.failed + failed);
@@ -105,12 +111,12 @@ impl Functions {
     }
 
     /// The largest total first.
-    pub fn rows(self) -> Vec<Row> {
-        let row = |Tally { function, count, failed, mut durations, short }| {
+    pub fn rows(self) -> Vec<FunctionTotals> {
+        let row = |FunctionAccumulator { function, count, failed, mut durations, short }| {
             (0..).zip(*short).for_each(|(duration, count)| durations.add_many(duration, count));
-            Row { function, count, failed, share: 0.0, time: durations.statistics() }
+            FunctionTotals { function, count, failed, share: 0.0, time: durations.statistics() }
         };
-        let mut rows: Vec<Row> = self.tallies.into_iter().map(row).collect();
+        let mut rows: Vec<FunctionTotals> = self.tallies.into_iter().map(row).collect();
         let total = rows.iter().fold(0, |sum: u64, row| sum.saturating_add(row.time.total_ns));
         rows.iter_mut().for_each(|row| row.share = share(row.time.total_ns, total));
         rows.sort_by(|a, b| (b.time.total_ns, &a.function).cmp(&(a.time.total_ns, &b.function)));

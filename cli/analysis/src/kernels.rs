@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 /// One kernel's launches on one device.
 #[derive(Serialize)]
-pub struct Row {
+pub struct KernelTotals {
     pub kernel: Arc<str>,
     pub device: Option<Arc<str>>,
     pub count: u64,
@@ -22,7 +22,7 @@ pub struct Row {
     pub time: Statistics,
     /// The sizes and resources of the longest launch.
     #[serde(flatten)]
-    pub shape: Shape,
+    pub shape: LaunchFigures,
     /// Its name, demangled and short.
     pub readable_name: String,
     /// Empty unless the launches differ in program, size or duration.
@@ -31,7 +31,7 @@ pub struct Row {
 
 /// A launch's sizes, resource use and occupancy.
 #[derive(Default, Serialize)]
-pub struct Shape {
+pub struct LaunchFigures {
     pub global_size: Option<Vec<u64>>,
     pub local_size: Option<Vec<u64>>,
     pub local_memory_bytes: Option<u64>,
@@ -45,7 +45,7 @@ pub struct Shape {
     pub occupancy_unknown: Option<&'static str>,
 }
 
-impl Shape {
+impl LaunchFigures {
     pub fn of(command: &Command) -> Self {
         let Some(launch) = &command.launch else { return Self::default() };
         let occupancy = command.occupancy();
@@ -66,14 +66,14 @@ impl Shape {
 }
 
 #[derive(Default)]
-struct Tally {
+struct KernelAccumulator {
     count: u64,
     timed: u64,
     durations: Distribution,
     /// The time of the launches that were not in the sample, if there are any.
     estimate: Option<u64>,
     longest: Option<u64>,
-    shape: Shape,
+    shape: LaunchFigures,
     variants: Variants,
 }
 
@@ -83,14 +83,14 @@ fn sum(one: Option<u64>, other: Option<u64>) -> Option<u64> {
 
 /// Adds up launches by kernel and device name.
 #[derive(Default)]
-pub struct Kernels(FxHashMap<(Arc<str>, Option<Arc<str>>), Tally>);
+pub struct Kernels(FxHashMap<(Arc<str>, Option<Arc<str>>), KernelAccumulator>);
 
 impl Kernels {
     pub fn add(&mut self, command: &Command) {
         let device = command.device.as_ref().map(|device| device.label());
         let tally = self.0.entry((command.label(), device)).or_default();
         if tally.count == 0 || command.duration() > tally.longest {
-            (tally.longest, tally.shape) = (command.duration(), Shape::of(command));
+            (tally.longest, tally.shape) = (command.duration(), LaunchFigures::of(command));
         }
         tally.count += 1;
         tally.estimate = sum(tally.estimate, command.estimate);
@@ -115,12 +115,12 @@ impl Kernels {
     }
 
     /// The largest total first.
-    pub fn rows(self) -> Vec<Row> {
-        let row = |((kernel, device), tally): ((Arc<str>, _), Tally)| {
-            let Tally { count, timed, estimate, shape, variants, .. } = tally;
+    pub fn rows(self) -> Vec<KernelTotals> {
+        let row = |((kernel, device), tally): ((Arc<str>, _), KernelAccumulator)| {
+            let KernelAccumulator { count, timed, estimate, shape, variants, .. } = tally;
             let mut time = tally.durations.statistics();
             time.total_ns = time.total_ns.saturating_add(estimate.unwrap_or(0));
-            Row {
+            KernelTotals {
                 readable_name: collector::kernel_name::short(&kernel).into(),
                 variants: variants.rows(),
                 kernel,
@@ -133,7 +133,7 @@ impl Kernels {
                 shape,
             }
         };
-        let mut rows: Vec<Row> = self.0.into_iter().map(row).collect();
+        let mut rows: Vec<KernelTotals> = self.0.into_iter().map(row).collect();
         let total = rows.iter().fold(0, |sum: u64, row| sum.saturating_add(row.time.total_ns));
         rows.iter_mut().for_each(|row| row.share = share(row.time.total_ns, total));
         rows.sort_by(|a, b| {

@@ -11,7 +11,7 @@ const NAMED: usize = 8;
 
 /// One line, in all processes.
 #[derive(Serialize)]
-pub struct Row {
+pub struct LineTotals {
     pub location: Option<String>,
     pub module_offset: String,
     pub caller: Option<String>,
@@ -28,7 +28,7 @@ pub struct Row {
 }
 
 #[derive(Default)]
-struct Tally {
+struct SiteTotals {
     /// By label: their count and their time.
     commands: FxHashMap<Arc<str>, (u64, u64)>,
     is_estimated: bool,
@@ -37,16 +37,16 @@ struct Tally {
 }
 
 #[derive(Default)]
-pub struct Lines(FxHashMap<Site, Tally>);
+pub struct Lines(FxHashMap<Site, SiteTotals>);
 
 /// A note that recommends `--stacks`, if most commands and waits come from inside a library.
-pub fn library_caveat(rows: &[Row]) -> Option<String> {
-    let is_inside = |row: &&Row| {
+pub fn library_caveat(rows: &[LineTotals]) -> Option<String> {
+    let is_inside = |row: &&LineTotals| {
         let location = row.site.location();
         let is_foreign = |frame: &Frame| frame.is_wrapper() || frame.is_installed();
         !location.is_whole && location.frame().python.is_none() && is_foreign(location.frame())
     };
-    let weight = |row: &Row| row.commands + row.waits;
+    let weight = |row: &LineTotals| row.commands + row.waits;
     let inside: u64 = rows.iter().filter(is_inside).map(weight).sum();
     let (most, all) = (rows.iter().find(is_inside)?, rows.iter().map(weight).sum::<u64>());
     (2 * inside > all).then(|| {
@@ -79,32 +79,26 @@ impl Lines {
     }
 
     /// The largest cost first. This reads debug information.
-    pub fn rows(self) -> Vec<Row> {
-        let mut lines: BTreeMap<_, (Row, BTreeMap<Arc<str>, u64>)> = BTreeMap::new();
+    pub fn rows(self) -> Vec<LineTotals> {
+        let mut lines: BTreeMap<_, (LineTotals, BTreeMap<Arc<str>, u64>)> = BTreeMap::new();
         let mut sites: Vec<_> = self.0.iter().collect();
         sites.sort_by_key(|(site, _)| &site.location().module_and_offset);
         for (site, tally) in sites {
             let (row, names) = lines.entry(site.line()).or_insert_with(|| {
-                let (location, (commands, device_ns, waits, waiting_ns, names)) =
-                    (site.location(), Default::default());
-                let (module_offset, caller) =
-                    (location.module_and_offset.clone(), location.frame().function.clone());
-                let (location, site) = (location.file_and_line.clone(), site.clone());
-                (
-                    Row {
-                        location,
-                        module_offset,
-                        caller,
-                        commands,
-                        device_ns,
-                        estimated: false,
-                        waits,
-                        waiting_ns,
-                        names,
-                        site,
-                    },
-                    BTreeMap::new(),
-                )
+                let location = site.location();
+                let row = LineTotals {
+                    location: location.file_and_line.clone(),
+                    module_offset: location.module_and_offset.clone(),
+                    caller: location.frame().function.clone(),
+                    commands: 0,
+                    device_ns: 0,
+                    estimated: false,
+                    waits: 0,
+                    waiting_ns: 0,
+                    names: Vec::new(),
+                    site: site.clone(),
+                };
+                (row, BTreeMap::new())
             });
             (row.waits, row.waiting_ns) =
                 (row.waits + tally.waits, row.waiting_ns.saturating_add(tally.waiting));
@@ -118,10 +112,13 @@ impl Lines {
                 );
             }
         }
-        let named = |(row, names): (Row, BTreeMap<Arc<str>, u64>)| {
+        let named = |(row, names): (LineTotals, BTreeMap<Arc<str>, u64>)| {
             let mut names: Vec<_> = names.into_iter().collect();
             names.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
-            Row { names: names.into_iter().take(NAMED).map(|(name, _)| name).collect(), ..row }
+            LineTotals {
+                names: names.into_iter().take(NAMED).map(|(name, _)| name).collect(),
+                ..row
+            }
         };
         let mut rows: Vec<_> = lines.into_values().map(named).collect();
         // Waiting time counts half, since it is mostly for commands that other lines enqueued.

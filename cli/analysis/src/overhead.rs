@@ -1,7 +1,6 @@
 //! Estimates how much tracing slowed an application down.
 
-use crate::devices;
-use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
+use crate::devices::DeviceTotals;
 use kernel::hardware::Architecture;
 use model::Command;
 use rustc_hash::FxHashMap;
@@ -15,7 +14,7 @@ const NVIDIA_PROFILING: u64 = 5500;
 const NVIDIA_TENTHS: u64 = 7;
 
 /// On other drivers an event may cost up to the whole enqueue call, but no more than this many nanoseconds.
-const DEAREST_EVENT: u64 = 20_000;
+const MAX_EVENT_COST: u64 = 20_000;
 
 /// The nanoseconds that recording adds to any call.
 pub const PER_CALL: u64 = 40;
@@ -38,7 +37,7 @@ fn in_enqueue(command: &Command) -> Option<u64> {
     }
     let device = command.device.as_ref()?;
     // A CPU's driver has an event and a clock for each command anyway.
-    if device.answers.number(CL_DEVICE_TYPE).is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0) {
+    if device.answers.is_cpu() {
         return Some(0);
     }
     let call = command.enqueue[1].since(command.enqueue[0]);
@@ -59,7 +58,7 @@ pub fn of_event(command: &Command) -> u64 {
 
 /// What timing has cost one process, in nanoseconds.
 #[derive(Clone, Copy, Default)]
-pub struct Cost {
+pub struct ProcessOverhead {
     pub known: u64,
     /// An upper bound on the further cost that could not be determined.
     possible: u64,
@@ -70,7 +69,7 @@ pub struct Cost {
 
 /// The overhead of each process, by pid.
 #[derive(Default)]
-pub struct Overhead(FxHashMap<u32, Cost>);
+pub struct Overhead(FxHashMap<u32, ProcessOverhead>);
 
 impl Overhead {
     #[inline]
@@ -86,7 +85,7 @@ impl Overhead {
         let (known, possible) = match (cost.of_sample, in_enqueue(command)) {
             (Some(measured), _) => (measured, 0),
             (None, Some(event)) => (command.polling_ns + event, 0),
-            (None, None) => (command.polling_ns, call.min(DEAREST_EVENT)),
+            (None, None) => (command.polling_ns, call.min(MAX_EVENT_COST)),
         };
         cost.known = cost.known.saturating_add(known);
         cost.possible = cost.possible.saturating_add(possible);
@@ -98,17 +97,17 @@ impl Overhead {
 
     /// The overhead of the process that lost the most time. It is capped at the idle time of its busiest
     /// device.
-    pub fn total(&self, devices: &[devices::Row], wall: u64) -> Cost {
+    pub fn total(&self, devices: &[DeviceTotals], wall: u64) -> ProcessOverhead {
         let mut idle = FxHashMap::default();
         // Skip devices with estimates, whose busy time counts overlapping commands twice.
         for row in devices.iter().filter(|row| !row.estimated) {
             let least = idle.entry(row.pid).or_insert(wall);
             *least = wall.saturating_sub(row.busy_ns.unwrap_or(0)).min(*least);
         }
-        let lost = |(pid, cost): (&u32, &Cost)| {
+        let lost = |(pid, cost): (&u32, &ProcessOverhead)| {
             let idle = idle.get(pid).copied().unwrap_or(wall);
             let known = cost.known.min(idle);
-            Cost { known, possible: cost.possible.min(idle - known), ..*cost }
+            ProcessOverhead { known, possible: cost.possible.min(idle - known), ..*cost }
         };
         let all = self.0.iter().map(lost);
         all.max_by_key(|cost| (cost.known, cost.possible, cost.of_sample)).unwrap_or_default()
@@ -128,7 +127,7 @@ pub fn is_notable(lost: u64, wall: u64) -> bool {
     slowdown(lost, wall, LEAST_NS).is_some()
 }
 
-impl Cost {
+impl ProcessOverhead {
     /// A note on sampling or on the slowdown. None if every command was timed at little cost.
     pub fn caveat(&self, wall: u64) -> Option<String> {
         const CURE: &str = "`--device-timing sampled` times only a few";

@@ -1,35 +1,35 @@
 //! Summarises each process: when it was active, its steady loop, and how it ended.
 
-use crate::endings::Ending;
-use crate::phases::{LoopFinder, Steady};
+use crate::endings::UnfinishedWork;
+use crate::phases::{LoopFinder, SteadyLoop};
 use crate::window::Window;
 use model::{Range, Time, Trace};
 use rustc_hash::FxHashMap;
 
-pub struct Row {
+pub struct ProcessSummary {
     pub index: usize,
     pub pid: u32,
     /// From the start of its first call to the end of its last call or command.
     pub span: [Time; 2],
-    pub steady: Option<Steady>,
-    pub ending: Ending,
+    pub steady: Option<SteadyLoop>,
+    pub ending: UnfinishedWork,
 }
 
 /// What is known of a process during the walk.
 #[derive(Default)]
-pub struct Progress {
+pub struct ProcessAccumulator {
     index: usize,
     /// The starts of its first and of its latest call.
     pub first: Option<Time>,
     pub latest: Time,
     pub last: Time,
     pub loops: LoopFinder,
-    pub ending: Ending,
+    pub ending: UnfinishedWork,
     /// Marked ranges that ended after the latest call. They may have to be cut at the process's last call.
     pub ranges: Vec<Range>,
 }
 
-impl Progress {
+impl ProcessAccumulator {
     #[inline(always)]
     pub fn add_call(&mut self, start: Time, end: Time) {
         self.first.get_or_insert(start);
@@ -39,7 +39,7 @@ impl Progress {
 
 #[derive(Default)]
 pub struct Processes {
-    all: Vec<Progress>,
+    all: Vec<ProcessAccumulator>,
     /// The positions in `all` by process index, and the position that was used last.
     positions: FxHashMap<usize, usize>,
     recent: usize,
@@ -47,7 +47,7 @@ pub struct Processes {
 
 impl Processes {
     #[inline(always)]
-    pub fn of(&mut self, index: usize) -> &mut Progress {
+    pub fn of(&mut self, index: usize) -> &mut ProcessAccumulator {
         if self.all.get(self.recent).is_none_or(|it| it.index != index) {
             self.find(index);
         }
@@ -58,7 +58,7 @@ impl Processes {
     fn find(&mut self, index: usize) {
         self.recent = *self.positions.entry(index).or_insert(self.all.len());
         if self.recent == self.all.len() {
-            self.all.push(Progress { index, ..Progress::default() });
+            self.all.push(ProcessAccumulator { index, ..ProcessAccumulator::default() });
         }
     }
 
@@ -66,17 +66,17 @@ impl Processes {
     pub fn absorb(&mut self, other: Self) {
         for more in other.all {
             let own = self.of(more.index);
-            *own = Progress { last: own.last.max(more.last), ..more };
+            *own = ProcessAccumulator { last: own.last.max(more.last), ..more };
         }
     }
 
     /// The processes that made calls, in the order of their first call.
-    pub fn rows(self, trace: &Trace, window: &Window) -> Vec<Row> {
-        let row = |Progress { index, first, last, loops, ending, .. }| {
+    pub fn rows(self, trace: &Trace, window: &Window) -> Vec<ProcessSummary> {
+        let row = |ProcessAccumulator { index, first, last, loops, ending, .. }| {
             let pid = trace.processes[index].pid;
             let steady = loops.finish(pid, window, last);
             let last = ending.end.map_or(last, |end| end.time.max(last));
-            Some(Row { index, pid, span: [first?, last], steady, ending })
+            Some(ProcessSummary { index, pid, span: [first?, last], steady, ending })
         };
         let mut rows: Vec<_> = self.all.into_iter().filter_map(row).collect();
         rows.sort_by_key(|row| (row.span, row.index));
@@ -86,7 +86,10 @@ impl Processes {
 
 /// The process whose loop represents the run: the one with the longest loop among those that the run's
 /// end depends on. The end does not depend on a process that ran entirely within the life of another.
-pub fn with_the_loop(rows: &[Row], is_preferred: impl Fn(&Row) -> bool) -> Option<&Row> {
+pub fn with_the_loop(
+    rows: &[ProcessSummary],
+    is_preferred: impl Fn(&ProcessSummary) -> bool,
+) -> Option<&ProcessSummary> {
     let mut by_end: Vec<_> = rows.iter().collect();
     by_end.sort_by_key(|row| std::cmp::Reverse((is_preferred(row), row.span[1])));
     let mut until = Time(u64::MAX);

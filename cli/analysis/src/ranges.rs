@@ -16,7 +16,7 @@ const OTHERS: &str = "(all others)";
 
 /// The ranges of one name.
 #[derive(Serialize)]
-pub struct Row {
+pub struct RangeTotals {
     pub range: Arc<str>,
     pub count: u64,
     /// The durations of the ranges that have ended.
@@ -29,14 +29,14 @@ pub struct Row {
 }
 
 #[derive(Default)]
-struct Tally {
+struct RangeAccumulator {
     count: u64,
     durations: Distribution,
     on_devices: u64,
     is_estimated: bool,
 }
 
-impl Tally {
+impl RangeAccumulator {
     fn absorb(&mut self, other: Self) {
         self.count += other.count;
         self.durations.absorb(other.durations);
@@ -46,10 +46,10 @@ impl Tally {
 }
 
 #[derive(Default)]
-pub struct Ranges(BTreeMap<Arc<str>, Tally>);
+pub struct Ranges(BTreeMap<Arc<str>, RangeAccumulator>);
 
 impl Ranges {
-    fn tally(&mut self, name: &Arc<str>) -> &mut Tally {
+    fn tally(&mut self, name: &Arc<str>) -> &mut RangeAccumulator {
         let has_room = self.0.len() < MAX_NAMES || self.0.contains_key(name);
         self.0.entry(if has_room { name.clone() } else { OTHERS.into() }).or_default()
     }
@@ -74,7 +74,7 @@ impl Ranges {
     }
 
     /// The largest total first.
-    pub fn rows(mut self) -> Vec<Row> {
+    pub fn rows(mut self) -> Vec<RangeTotals> {
         if self.0.len() > ROWS {
             let mut all = Vec::from_iter(std::mem::take(&mut self.0));
             all.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.durations.total()));
@@ -83,7 +83,7 @@ impl Ranges {
             let others = self.tally(&OTHERS.into());
             rest.into_iter().for_each(|(_, tally)| others.absorb(tally));
         }
-        let row = |(range, tally): (_, Tally)| Row {
+        let row = |(range, tally): (_, RangeAccumulator)| RangeTotals {
             range,
             count: tally.count,
             time: tally.durations.statistics(),

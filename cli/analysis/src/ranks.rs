@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 /// All processes of one rank.
 #[derive(Default, Serialize)]
-pub struct Row {
+pub struct RankTotals {
     pub rank: u32,
     pub host: String,
     pub calls: u64,
@@ -22,7 +22,7 @@ pub struct Row {
     last: Time,
 }
 
-impl Row {
+impl RankTotals {
     #[inline(always)]
     fn reach(&mut self, start: Option<Time>, end: Time) {
         (self.first, self.last) = (self.first.into_iter().chain(start).min(), self.last.max(end));
@@ -31,16 +31,16 @@ impl Row {
 }
 
 #[derive(Default)]
-pub struct Ranks(BTreeMap<u32, Row>);
+pub struct Ranks(BTreeMap<u32, RankTotals>);
 
 impl Ranks {
     #[inline(always)]
-    fn row(&mut self, process: &Process) -> Option<&mut Row> {
+    fn row(&mut self, process: &Process) -> Option<&mut RankTotals> {
         let (rank, host) = (process.recording.rank?, &process.recording.process.host);
-        Some(self.0.entry(rank).or_insert_with(|| Row {
+        Some(self.0.entry(rank).or_insert_with(|| RankTotals {
             rank,
             host: String::from_utf8_lossy(host).into(),
-            ..Row::default()
+            ..RankTotals::default()
         }))
     }
 
@@ -64,8 +64,11 @@ impl Ranks {
 
     pub fn absorb(&mut self, other: Self) {
         for (rank, other) in other.0 {
-            let row =
-                self.0.entry(rank).or_insert(Row { rank, host: other.host, ..Row::default() });
+            let row = self.0.entry(rank).or_insert(RankTotals {
+                rank,
+                host: other.host,
+                ..RankTotals::default()
+            });
             row.reach(other.first, other.last);
             row.calls += other.calls;
             row.device_ns = row.device_ns.saturating_add(other.device_ns);
@@ -83,14 +86,14 @@ impl Ranks {
     }
 
     /// By rank.
-    pub fn rows(self) -> Vec<Row> {
+    pub fn rows(self) -> Vec<RankTotals> {
         self.0.into_values().collect()
     }
 }
 
 /// The slowest rank. Ranks that wait for each other have similar wall times, so it is the one with the
 /// most device time among those whose wall time is within 10% of the longest.
-pub fn slowest(rows: &[Row]) -> Option<u32> {
+pub fn slowest(rows: &[RankTotals]) -> Option<u32> {
     let longest = rows.iter().map(|row| row.wall_ns).max()?;
     let close = rows.iter().filter(|row| row.wall_ns >= longest - longest / 10);
     close.max_by_key(|row| (row.device_ns, row.wall_ns)).map(|row| row.rank)

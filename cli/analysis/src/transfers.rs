@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 /// The transfers of one direction.
 #[derive(Default, Serialize)]
-pub struct Row {
+pub struct TransferTotals {
     pub direction: &'static str,
     pub count: u64,
     pub timed: u64,
@@ -21,13 +21,16 @@ pub struct Row {
 }
 
 #[derive(Default)]
-pub struct Transfers(BTreeMap<Work, Row>);
+pub struct Transfers(BTreeMap<Work, TransferTotals>);
 
 impl Transfers {
     /// `inside` is the command's time within the window.
     pub fn add(&mut self, command: &Command, inside: u64) {
         let Some(direction) = command.work.direction() else { return };
-        let row = self.0.entry(command.work).or_insert_with(|| Row { direction, ..Row::default() });
+        let row = self
+            .0
+            .entry(command.work)
+            .or_insert_with(|| TransferTotals { direction, ..TransferTotals::default() });
         row.count += 1;
         row.bytes = row.bytes.saturating_add(command.bytes.unwrap_or(0));
         row.total_ns = row.total_ns.saturating_add(inside);
@@ -40,10 +43,17 @@ impl Transfers {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (work, Row { direction, count, timed, estimated, bytes, total_ns, measured, .. }) in
-            other.0
+        for (
+            work,
+            TransferTotals {
+                direction, count, timed, estimated, bytes, total_ns, measured, ..
+            },
+        ) in other.0
         {
-            let row = self.0.entry(work).or_insert_with(|| Row { direction, ..Row::default() });
+            let row = self
+                .0
+                .entry(work)
+                .or_insert_with(|| TransferTotals { direction, ..TransferTotals::default() });
             (row.count, row.timed) = (row.count + count, row.timed + timed);
             row.estimated |= estimated;
             row.bytes = row.bytes.saturating_add(bytes);
@@ -53,8 +63,8 @@ impl Transfers {
     }
 
     /// The largest total first.
-    pub fn rows(self) -> Vec<Row> {
-        let mut rows: Vec<Row> = self.0.into_values().collect();
+    pub fn rows(self) -> Vec<TransferTotals> {
+        let mut rows: Vec<TransferTotals> = self.0.into_values().collect();
         for row in &mut rows {
             row.gb_per_s = Some(row.measured.0 / row.measured.1).filter(|rate| rate.is_finite());
         }

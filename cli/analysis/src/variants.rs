@@ -24,12 +24,6 @@ pub fn class_of(size: u64) -> u32 {
     size.max(1).ilog(1000)
 }
 
-/// A launch's work-items, or a transfer's bytes.
-pub fn size_of(command: &Command) -> u64 {
-    let sides = command.launch.iter().flat_map(|launch| &launch.global);
-    sides.fold(command.bytes.unwrap_or(1), |all, &side| all.saturating_mul(side))
-}
-
 /// A hash of a launch's code and build options, with its program.
 pub fn program_of(command: &Command) -> Option<(u64, Object)> {
     let program = command.launch.as_ref()?.kernel.program.as_ref()?;
@@ -89,7 +83,7 @@ type Code = (u64, Object);
 
 impl Variants {
     pub fn add(&mut self, command: &Command, duration: u64) {
-        let size = size_of(command);
+        let size = command.size();
         self.count(program_of(command), size, ((duration | 1).ilog2(), 1, duration, size));
     }
 

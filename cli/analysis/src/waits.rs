@@ -22,14 +22,14 @@ pub struct Waiting {
     /// The number of threads that waited.
     pub threads: usize,
     /// The largest first.
-    pub causes: Vec<Cause>,
+    pub causes: Vec<WaitCause>,
     /// The waiting time during which no awaited, timed command was running.
     pub unexplained_ns: u64,
 }
 
 /// A kernel or a type of command that ran while the host waited.
 #[derive(Serialize)]
-pub struct Cause {
+pub struct WaitCause {
     pub command: Arc<str>,
     pub total_ns: u64,
 }
@@ -146,7 +146,7 @@ impl Waits {
     }
 
     pub fn finish(self) -> Waiting {
-        let cause = |(command, total_ns)| Cause { command, total_ns };
+        let cause = |(command, total_ns)| WaitCause { command, total_ns };
         let mut causes: Vec<_> = self.causes.into_iter().map(cause).collect();
         causes.sort_by(|a, b| (b.total_ns, &a.command).cmp(&(a.total_ns, &b.command)));
         let unexplained_ns = causes

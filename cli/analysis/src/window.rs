@@ -19,7 +19,7 @@ const FEW: usize = 10;
 
 /// The flags that choose a window.
 #[derive(clap::Args, Default)]
-pub struct Selection {
+pub struct WindowFlags {
     #[command(flatten)]
     times: TimeRange,
     /// Only the ranges that the application marked with this name; `steady` is the loop that was found
@@ -66,9 +66,9 @@ impl Stretches {
 
 /// The part of a run to analyse. The default is the whole run.
 #[derive(Clone, Default)]
-pub struct Window(Option<Arc<Part>>);
+pub struct Window(Option<Arc<Restriction>>);
 
-struct Part {
+struct Restriction {
     stretches: Stretches,
     /// For marked ranges: the intervals of each process, by its index. A range applies only to its own
     /// process.
@@ -80,7 +80,7 @@ struct Part {
 
 /// A window, as JSON and text show it.
 #[derive(Clone, Serialize)]
-pub struct Description {
+pub struct WindowDescription {
     pub range: Option<String>,
     pub start_ns: Time,
     pub end_ns: Time,
@@ -88,7 +88,7 @@ pub struct Description {
     pub stretches: usize,
 }
 
-impl std::fmt::Display for Description {
+impl std::fmt::Display for WindowDescription {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let [start, end] = [self.start_ns, self.end_ns].map(|time| units::duration(time.0));
         match (&self.range, self.stretches) {
@@ -106,7 +106,12 @@ impl Window {
     /// The part of it between two moments.
     pub fn cut(&self, start: Time, end: Time) -> Self {
         let stretches = Stretches(self.parts(start, end).collect());
-        Self(Some(Arc::new(Part { stretches, marked: None, range: None, first_enqueue: None })))
+        Self(Some(Arc::new(Restriction {
+            stretches,
+            marked: None,
+            range: None,
+            first_enqueue: None,
+        })))
     }
 
     #[inline(always)]
@@ -189,7 +194,7 @@ impl Window {
     /// enqueued its commands, even if the host was far ahead of the device.
     #[inline]
     pub fn answers_for(&self, item: TraceItem) -> bool {
-        let is_ahead = |part: &Arc<Part>| match (item, part.first_enqueue) {
+        let is_ahead = |part: &Arc<Restriction>| match (item, part.first_enqueue) {
             (TraceItem::Call(call, _), Some(first)) => {
                 (first..part.stretches.0[0][0]).contains(&call.start)
             }
@@ -219,18 +224,18 @@ impl Window {
     }
 
     /// Describes the window within a run from `first` to `last`. None if it is the whole run.
-    pub fn describe(&self, first: Time, last: Time) -> Option<Description> {
+    pub fn describe(&self, first: Time, last: Time) -> Option<WindowDescription> {
         let range = self.0.as_ref()?.range.clone();
         let (mut parts, mut stretches) = (self.parts(first, last), 1);
         let Some([start_ns, end]) = parts.next() else {
-            return Some(Description { range, start_ns: last, end_ns: last, stretches: 0 });
+            return Some(WindowDescription { range, start_ns: last, end_ns: last, stretches: 0 });
         };
         let end_ns = parts.inspect(|_| stretches += 1).last().map_or(end, |it| it[1]);
-        Some(Description { range, start_ns, end_ns, stretches })
+        Some(WindowDescription { range, start_ns, end_ns, stretches })
     }
 }
 
-impl Part {
+impl Restriction {
     /// The stretches that count for a process.
     #[inline(never)]
     fn of(&self, process: usize) -> Option<&Stretches> {
@@ -261,7 +266,7 @@ impl Visitor for Marks<'_> {
     }
 }
 
-impl Selection {
+impl WindowFlags {
     /// Resolves the flags to a window. `--range` takes one pass over the trace, and `--range steady` two.
     pub fn window(&self, trace: &Trace, progress: &Progress) -> Result<Window> {
         self.times.check()?;
@@ -270,7 +275,7 @@ impl Selection {
             (None, Some(bounds)) => (Stretches(vec![bounds]), None, None),
             (Some(name), bounds) => {
                 let bounds = bounds.unwrap_or([Time(0), Time(u64::MAX)]);
-                let Found { all, marked, first_enqueue } = find(name, trace, progress)?;
+                let NamedStretches { all, marked, first_enqueue } = find(name, trace, progress)?;
                 let each = |(process, own)| (process, Stretches::new(own, bounds));
                 let marked = marked.map(|it| it.into_iter().map(each).collect());
                 (Stretches::new(all, bounds), marked, first_enqueue.map(|it| it.max(bounds[0])))
@@ -279,7 +284,7 @@ impl Selection {
         if stretches.0.is_empty() {
             bail!("no part of that --range lies between --since and --until");
         }
-        Ok(Window(Some(Arc::new(Part {
+        Ok(Window(Some(Arc::new(Restriction {
             stretches,
             marked,
             range: self.range.clone(),
@@ -289,19 +294,19 @@ impl Selection {
 }
 
 /// The stretches that a name stands for.
-struct Found {
+struct NamedStretches {
     all: Vec<[Time; 2]>,
     /// The intervals of each process, if they are marked ranges.
     marked: Option<FxHashMap<usize, Vec<[Time; 2]>>>,
     first_enqueue: Option<Time>,
 }
 
-fn find(name: &str, trace: &Trace, progress: &Progress) -> Result<Found> {
+fn find(name: &str, trace: &Trace, progress: &Progress) -> Result<NamedStretches> {
     let mut marks = Marks { name, found: FxHashMap::default(), others: BTreeSet::new() };
     trace.list(None, progress, |item| marks.item(item))?;
     if !marks.found.is_empty() {
         let all = marks.found.values().flatten().copied().collect();
-        return Ok(Found { all, marked: Some(marks.found), first_enqueue: None });
+        return Ok(NamedStretches { all, marked: Some(marks.found), first_enqueue: None });
     }
     if name.eq_ignore_ascii_case(STEADY) {
         let Some(steady) = Summary::of(trace, &Window::default(), progress)?.steady else {
@@ -311,7 +316,7 @@ fn find(name: &str, trace: &Trace, progress: &Progress) -> Result<Found> {
             );
         };
         let all = vec![[steady.start_ns, steady.end_ns]];
-        return Ok(Found { all, marked: None, first_enqueue: Some(steady.first_enqueue) });
+        return Ok(NamedStretches { all, marked: None, first_enqueue: Some(steady.first_enqueue) });
     }
     match marks.others.is_empty() {
         true => {

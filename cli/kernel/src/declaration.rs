@@ -1,7 +1,7 @@
 //! Reads the names and types of a kernel's parameters from its preprocessed source. Drivers report them
 //! only for programs that were built with `-cl-kernel-arg-info`, and even then do not resolve typedefs.
 
-use crate::access::{self, Access, Footprint, Functions, Tracker};
+use crate::access::{self, Access, Footprint, Functions, PointerTracker};
 use collector::preprocessor::Preprocessed;
 use collector::preprocessor::tokens::{self, Token, UNKNOWN};
 use std::collections::HashMap;
@@ -107,7 +107,7 @@ pub fn kernels(source: &Preprocessed) -> Declarations {
     let mut kernels = Declarations::new();
     let all = without_attributes(&source.tokens);
     let (typedefs, functions) = (typedefs(&all), Functions::of(&all));
-    let mut tracker = Tracker::new(&functions);
+    let mut tracker = PointerTracker::new(&functions);
     for rest in all.split(|it| it.is("kernel") || it.is("__kernel")).skip(1) {
         let open = rest.iter().position(|it| !it.is_name() && !it.is("#") && !it.is(UNKNOWN));
         let Some((head, rest)) = open.map(|at| rest.split_at(at)) else { continue };

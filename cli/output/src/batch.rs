@@ -5,13 +5,13 @@ use model::{CallBuffer, Command, ProcessIds, Range};
 
 /// A position in one of a batch's lists.
 #[derive(Clone, Copy)]
-pub enum Row {
+pub enum RowIndex {
     Call(usize),
     Command(usize),
     Range(usize),
 }
 
-/// `R` is a [`Row`], or what a format wraps one in.
+/// `R` is a [`RowIndex`], or what a format wraps one in.
 pub struct Batch<R> {
     pub rows: Vec<R>,
     pub calls: CallBuffer,
@@ -21,13 +21,17 @@ pub struct Batch<R> {
 
 impl<R> Default for Batch<R> {
     fn default() -> Self {
-        let (rows, calls, commands, ranges) = Default::default();
-        Self { rows, calls, commands, ranges }
+        Self {
+            rows: Vec::new(),
+            calls: CallBuffer::default(),
+            commands: Vec::new(),
+            ranges: Vec::new(),
+        }
     }
 }
 
 impl<R> Batch<R> {
-    pub fn record(&self, row: &Row) -> impl Record {
+    pub fn record(&self, row: &RowIndex) -> impl Record {
         (self, *row)
     }
 
@@ -39,13 +43,13 @@ impl<R> Batch<R> {
     }
 }
 
-impl<R> Record for (&Batch<R>, Row) {
+impl<R> Record for (&Batch<R>, RowIndex) {
     #[inline]
     fn fields(&self, out: &mut impl FieldWriter) {
         match *self {
-            (batch, Row::Call(index)) => batch.calls.get(index).fields(out),
-            (batch, Row::Command(index)) => batch.commands[index].fields(out),
-            (batch, Row::Range(index)) => batch.ranges[index].fields(out),
+            (batch, RowIndex::Call(index)) => batch.calls.get(index).fields(out),
+            (batch, RowIndex::Command(index)) => batch.commands[index].fields(out),
+            (batch, RowIndex::Range(index)) => batch.ranges[index].fields(out),
         }
     }
 }

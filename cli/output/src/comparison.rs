@@ -1,10 +1,12 @@
 //! Formats the text output of `diff`.
 
-use analysis::comparison::{Comparison, Group, Measure, Outcome, PeakMemory, Row, Verdict};
+use analysis::comparison::{
+    ChangeVerdict, ComparedTotal, Comparison, GateOutcome, Measure, PeakMemory, TotalGroup,
+};
 use terminal::table::{or_dash, table};
 use terminal::{escape, units};
 
-fn cells(row: &Row) -> Vec<String> {
+fn cells(row: &ComparedTotal) -> Vec<String> {
     let time =
         |side: Option<Measure>| or_dash(side.and_then(|side| side.total_ns), units::duration);
     let [old, new] = [row.old, row.new].map(|side| units::count(side.map_or(0, |side| side.count)));
@@ -14,12 +16,12 @@ fn cells(row: &Row) -> Vec<String> {
     let verdict = match row.verdict {
         _ if row.regression => "REGRESSION",
         _ if row.inconclusive => "inconclusive",
-        Verdict::Slower => "slower",
-        Verdict::Faster => "faster",
-        Verdict::Noise => "within noise",
-        Verdict::Added => "added",
-        Verdict::Removed => "removed",
-        Verdict::Untimed => "not timed",
+        ChangeVerdict::Slower => "slower",
+        ChangeVerdict::Faster => "faster",
+        ChangeVerdict::Noise => "within noise",
+        ChangeVerdict::Added => "added",
+        ChangeVerdict::Removed => "removed",
+        ChangeVerdict::Untimed => "not timed",
     };
     vec![
         collector::kernel_name::short(&row.name).into(),
@@ -57,12 +59,12 @@ fn memory_cells(peak: &PeakMemory) -> Vec<String> {
 
 /// The closing lines, which give the reason for the exit status.
 fn conclusion(comparison: &Comparison, limit: f64) -> Vec<String> {
-    if matches!(comparison.outcome, Some(Outcome::Failure | Outcome::Invalid)) {
+    if matches!(comparison.outcome, Some(GateOutcome::Failure | GateOutcome::Invalid)) {
         let obstacles = comparison.obstacles.iter().map(|it| format!("cannot be judged: {it}"));
         let failures = comparison.failures.iter().map(|it| format!("failed: {it}; no old run did"));
         return obstacles.chain(failures).collect();
     }
-    let rows = |test: fn(&Row) -> bool| {
+    let rows = |test: fn(&ComparedTotal) -> bool| {
         let count = comparison.rows.iter().filter(|row| test(row)).count();
         units::counted(count as u64 + u64::from(comparison.peak_memory.undecided), "row")
     };
@@ -71,7 +73,7 @@ fn conclusion(comparison: &Comparison, limit: f64) -> Vec<String> {
     });
     let regressions = units::counted(comparison.regressions as u64, "regression");
     let mut lines = vec![format!("{regressions} of more than {limit}%")];
-    if comparison.outcome == Some(Outcome::Undecided) {
+    if comparison.outcome == Some(GateOutcome::Undecided) {
         let rows = rows(|row| row.undecided);
         lines.push(format!(
             "inconclusive: in {rows} the change is larger than that, but within the noise{advice}"
@@ -88,10 +90,10 @@ fn conclusion(comparison: &Comparison, limit: f64) -> Vec<String> {
 /// `limit` is the percentage of `--fail-over`.
 pub fn full(comparison: &Comparison, limit: Option<f64>) -> String {
     let groups = [
-        (Group::Total, "total"),
-        (Group::Kernel, "kernel"),
-        (Group::Transfer, "transfer"),
-        (Group::Function, "function"),
+        (TotalGroup::Total, "total"),
+        (TotalGroup::Kernel, "kernel"),
+        (TotalGroup::Transfer, "transfer"),
+        (TotalGroup::Function, "function"),
     ];
     let tables = groups.map(|(group, title)| {
         let rows = comparison.rows.iter().filter(|row| row.group == group);

@@ -1,7 +1,7 @@
 //! Formats the text output of `explain`, which fits on one screen.
 
-use crate::place::Sources;
-use analysis::explanation::path::{Kind, Row};
+use crate::place::SourceFiles;
+use analysis::explanation::path::{PathEntry, TimeCategory};
 use analysis::explanation::{Explanation, Phase};
 use model::Trace;
 use terminal::table::{cut, or_dash, table};
@@ -29,7 +29,7 @@ fn phase(it: &Phase, wall: u64) -> Vec<String> {
 }
 
 /// A row's name, with its program or size if another row has the same name and line.
-fn title(row: &Row, all: &[Row]) -> String {
+fn title(row: &PathEntry, all: &[PathEntry]) -> String {
     let twins = || all.iter().filter(|it| it.what == row.what && it.place == row.place);
     let program = row
         .program
@@ -41,8 +41,8 @@ fn title(row: &Row, all: &[Row]) -> String {
 }
 
 /// The rows' total time without the tracer's: in the whole run, and in the loop.
-fn sums<'a>(rows: impl Iterator<Item = &'a Row>) -> [u64; 2] {
-    let untraced = rows.filter(|row| row.kind != Kind::Tracer);
+fn sums<'a>(rows: impl Iterator<Item = &'a PathEntry>) -> [u64; 2] {
+    let untraced = rows.filter(|row| row.kind != TimeCategory::Tracer);
     untraced.fold([0; 2], |sums, row| [sums[0] + row.total_ns, sums[1] + row.steady_ns])
 }
 
@@ -57,7 +57,7 @@ fn path(it: &Explanation) -> String {
             .collect::<Vec<_>>()
     };
     // The largest parts of the loop are shown even if start-up takes far longer.
-    let weight = |row: &&Row| {
+    let weight = |row: &&PathEntry| {
         (row.total_ns as f64 / whole.max(1) as f64)
             .max(row.steady_ns as f64 / looped.max(1) as f64 / 2.0)
     };
@@ -83,7 +83,7 @@ fn path(it: &Explanation) -> String {
 }
 
 fn changes(it: &Explanation, trace: &Trace) -> Vec<String> {
-    let (mut lines, mut sources) = (Vec::new(), Sources::of(trace));
+    let (mut lines, mut sources) = (Vec::new(), SourceFiles::of(trace));
     for (number, change) in (1..).zip(it.changes.iter().take(MOST_CHANGES)) {
         let saving = change.saving_in_words(it.untraced_ns);
         lines.push(format!("{number}. saves {saving}: {}", change.description));
@@ -116,7 +116,7 @@ pub fn full(it: &Explanation, trace: &Trace) -> String {
     }));
 
     // Work that is on the path for a good part of its time is still worth tuning.
-    let is_mostly_off = |row: &&Row| {
+    let is_mostly_off = |row: &&PathEntry| {
         let on = it.critical_path.iter().filter(|on| on.what == row.what && on.place == row.place);
         on.map(|on| on.total_ns).sum::<u64>() < row.total_ns / 4
     };

@@ -1,7 +1,7 @@
 //! Formats the text output of `check`, like a compiler's diagnostics.
 
-use crate::place::{self, Sources};
-use analysis::check::finding::{Finding, Report, Severity};
+use crate::place::{self, SourceFiles};
+use analysis::check::finding::{CheckReport, Finding, Severity};
 use analysis::check::rules::{died_in_call, driver_not_loaded};
 use anstyle::{AnsiColor, Style};
 use model::{Site, Trace};
@@ -27,7 +27,7 @@ fn safe(text: &str) -> String {
     escape::line(text.as_bytes())
 }
 
-fn show_site(out: &mut String, site: &Site, sources: &mut Sources) {
+fn show_site(out: &mut String, site: &Site, sources: &mut SourceFiles) {
     let frame = site.location().frame();
     let _ = writeln!(out, "   {MARGIN}-->{MARGIN:#} {}", place::frame(frame));
     if let Some((number, line)) = frame.line.zip(sources.line(frame)) {
@@ -39,8 +39,8 @@ fn remark(out: &mut String, kind: &str, text: &str) {
     let _ = writeln!(out, "      {MARGIN}={MARGIN:#} {BOLD}{kind}{BOLD:#}: {text}");
 }
 
-fn show(out: &mut String, finding: &Finding, sources: &mut Sources) {
-    let ((severity, style), said) = (label(finding.said.severity), &finding.said);
+fn show(out: &mut String, finding: &Finding, sources: &mut SourceFiles) {
+    let ((severity, style), diagnostic) = (label(finding.diagnostic.severity), &finding.diagnostic);
     let _ = writeln!(
         out,
         "{style}{severity}[{}]{style:#}{BOLD}: {}{BOLD:#}",
@@ -70,16 +70,16 @@ fn show(out: &mut String, finding: &Finding, sources: &mut Sources) {
     for line in finding.log.iter().flat_map(|log| log.lines()) {
         let _ = writeln!(out, "      {MARGIN}|{MARGIN:#} {}", safe(line));
     }
-    for note in &said.notes {
+    for note in &diagnostic.notes {
         remark(out, "note", &safe(&note.text));
         note.site.iter().for_each(|site| show_site(out, site, sources));
     }
-    said.help.iter().for_each(|help| remark(out, "help", &safe(help)));
+    diagnostic.help.iter().for_each(|help| remark(out, "help", &safe(help)));
     out.push('\n');
 }
 
 /// Hints on how to get better source locations.
-fn hints(report: &Report) -> BTreeSet<String> {
+fn hints(report: &CheckReport) -> BTreeSet<String> {
     let hint = |finding: &Finding| {
         let location = finding.site.location();
         match (location.frame(), location.is_whole) {
@@ -92,13 +92,13 @@ fn hints(report: &Report) -> BTreeSet<String> {
 }
 
 /// The whole output, with colour codes. The caller's stream strips them if it is not a terminal.
-pub fn full(report: &Report, trace: &Trace, shows_trifles: bool) -> String {
-    let (mut out, mut sources) = (String::new(), Sources::of(trace));
-    let (trifles, shown): (Vec<_>, Vec<_>) =
-        report.findings.iter().partition(|it| !shows_trifles && report.is_trifle(it));
+pub fn full(report: &CheckReport, trace: &Trace, shows_negligible: bool) -> String {
+    let (mut out, mut sources) = (String::new(), SourceFiles::of(trace));
+    let (negligible, shown): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|it| !shows_negligible && report.is_negligible(it));
     shown.into_iter().for_each(|finding| show(&mut out, finding, &mut sources));
-    if !trifles.is_empty() {
-        let count = units::counted(trifles.len() as u64, "piece");
+    if !negligible.is_empty() {
+        let count = units::counted(negligible.len() as u64, "piece");
         let _ = writeln!(
             out,
             "note: advice that saves less than 1% is left out ({count}); --all-advice shows it"
@@ -135,19 +135,19 @@ pub fn full(report: &Report, trace: &Trace, shows_trifles: bool) -> String {
 }
 
 /// A line for each of the first errors, and for each driver that did not load, with its remedy.
-pub fn headlines(report: &Report) -> Vec<String> {
+pub fn headlines(report: &CheckReport) -> Vec<String> {
     let line = |finding: &Finding| {
         let times = if finding.count > 1 {
             format!(", {} times", units::count(finding.count))
         } else {
             String::new()
         };
-        let (severity, _) = label(finding.said.severity);
+        let (severity, _) = label(finding.diagnostic.severity);
         format!("{severity}[{}] at {}{times}: {}", finding.rule.id, finding.site, finding.message())
     };
     let drivers = report.findings.iter().filter(|it| it.rule.id == driver_not_loaded::ID);
     let drivers =
-        drivers.take(FEW).flat_map(|it| [line(it)].into_iter().chain(it.said.help.clone()));
+        drivers.take(FEW).flat_map(|it| [line(it)].into_iter().chain(it.diagnostic.help.clone()));
     let more = report.with(Severity::Error).count().checked_sub(FEW).filter(|&more| more > 0);
     let more = more.map(|more| format!("and {more} more"));
     // A crash is the last finding in call order, but the most important, so it is listed first.

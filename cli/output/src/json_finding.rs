@@ -1,7 +1,7 @@
 //! Builds the output of `check --json`.
 
 use crate::{json, schema};
-use analysis::check::finding::{Finding, Report};
+use analysis::check::finding::{CheckReport, Finding};
 use serde_json::{Value, json};
 
 fn merged(mut keys: Value, more: Value) -> Value {
@@ -12,20 +12,20 @@ fn merged(mut keys: Value, more: Value) -> Value {
 }
 
 pub fn finding(finding: &Finding) -> Value {
-    let said = &finding.said;
-    let notes = said.notes.iter().map(|note| {
+    let diagnostic = &finding.diagnostic;
+    let notes = diagnostic.notes.iter().map(|note| {
         let location = note.site.as_ref().and_then(|site| site.location().frame().file_and_line());
         json!({"message": note.text, "location": location})
     });
     let head = json!({
         "rule": finding.rule.id,
-        "severity": said.severity,
+        "severity": diagnostic.severity,
         "message": finding.message(),
         "count": finding.count,
     });
     let tail = json!({
-        "possible": said.is_possible,
-        "help": said.help,
+        "possible": diagnostic.is_possible,
+        "help": diagnostic.help,
         "notes": notes.collect::<Vec<_>>(),
         "saving_ns": finding.saving,
         "saving_range_ns": finding.saving_range,
@@ -40,7 +40,7 @@ pub fn finding(finding: &Finding) -> Value {
     )
 }
 
-pub fn report(report: &Report) -> Value {
+pub fn report(report: &CheckReport) -> Value {
     let findings: Vec<_> = report.findings.iter().map(finding).collect();
     json!({
         "findings": findings,

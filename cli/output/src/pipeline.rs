@@ -1,7 +1,7 @@
 //! Encodes rows in parallel. One thread fills batches, a pool encodes them, and one more thread writes them
 //! in order. Batch boundaries depend only on the rows, so the output is the same with any number of threads.
 
-use crate::batch::{Batch, Row};
+use crate::batch::{Batch, RowIndex};
 use anyhow::{Context, Result};
 use model::{CallSites, TraceItem};
 use std::io::Write;
@@ -24,17 +24,17 @@ pub struct Batcher<'a, R> {
 impl<R> Batcher<'_, R> {
     /// Copies a call, a command or a range into the batch. Its row must be the next one pushed.
     #[inline]
-    pub fn store(&mut self, item: TraceItem) -> Option<Row> {
+    pub fn store(&mut self, item: TraceItem) -> Option<RowIndex> {
         let Batch { calls, commands, ranges, .. } = &mut self.batch;
         match item {
-            TraceItem::Call(call, _) => Some(Row::Call(calls.push(call, &mut self.sites))),
+            TraceItem::Call(call, _) => Some(RowIndex::Call(calls.push(call, &mut self.sites))),
             TraceItem::Command(command) => {
                 commands.push(command.clone());
-                Some(Row::Command(commands.len() - 1))
+                Some(RowIndex::Command(commands.len() - 1))
             }
             TraceItem::Range(process, range) => {
                 ranges.push((process.into(), range.clone()));
-                Some(Row::Range(ranges.len() - 1))
+                Some(RowIndex::Range(ranges.len() - 1))
             }
             _ => None,
         }

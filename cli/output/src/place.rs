@@ -55,13 +55,13 @@ pub fn callers(location: &Location) -> impl Iterator<Item = String> {
 }
 
 /// Quotes lines of source. It reads each file once.
-pub struct Sources {
+pub struct SourceFiles {
     ran: SystemTime,
     /// Each file's lines. Lines that are too long to quote are empty.
     files: FxHashMap<String, Vec<Box<[u8]>>>,
 }
 
-impl Sources {
+impl SourceFiles {
     /// A file that has changed since the trace began is not quoted.
     pub fn of(trace: &Trace) -> Self {
         Self::since(trace.processes.iter().map(|process| process.start_unix).min().unwrap_or(0))

@@ -1,9 +1,12 @@
 //! Formats the text output of `summary`, and the short form that `run` prints at its end.
 
 use crate::listing;
-use crate::place::Sources;
+use crate::place::SourceFiles;
+use analysis::devices::DeviceTotals;
+use analysis::endings;
+use analysis::kernels::KernelTotals;
+use analysis::ranks::RankTotals;
 use analysis::summary::Summary;
-use analysis::{devices, endings, kernels, ranks};
 use collector::kernel_name;
 use model::{Object, Trace};
 use terminal::table::{cut, or_dash, table};
@@ -25,7 +28,7 @@ fn object(summary: &Summary, pid: u32, object: Option<Object>) -> String {
     if summary.processes > 1 { format!("{name} of {pid}") } else { name }
 }
 
-fn device(summary: &Summary, row: &devices::Row) -> String {
+fn device(summary: &Summary, row: &DeviceTotals) -> String {
     let mut line = object(summary, row.pid, row.device);
     line.extend(row.identity.name.iter().map(|name| format!(" ({name})")));
     let commands = units::counted(row.commands, "command");
@@ -157,7 +160,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
 
 fn kernel_tables(summary: &Summary) -> String {
     let has_several = summary.kernels.iter().any(|row| row.device != summary.kernels[0].device);
-    let name = |row: &kernels::Row| match row.device.as_ref().filter(|_| has_several) {
+    let name = |row: &KernelTotals| match row.device.as_ref().filter(|_| has_several) {
         Some(device) => format!("{} on {device}", row.readable_name),
         None => row.readable_name.clone(),
     };
@@ -239,7 +242,7 @@ fn memory_tables(summary: &Summary) -> String {
 
 /// The minimum, the median and the maximum of each measure, each with its rank.
 fn rank_table(summary: &Summary) -> String {
-    type Measure = fn(&ranks::Row) -> u64;
+    type Measure = fn(&RankTotals) -> u64;
     let measures: [(&str, Measure); 3] = [
         ("wall time", |it| it.wall_ns),
         ("device time", |it| it.device_ns),
@@ -270,7 +273,7 @@ fn range_table(summary: &Summary) -> String {
 }
 
 fn line_table(summary: &Summary, trace: &Trace) -> String {
-    let mut sources = Sources::of(trace);
+    let mut sources = SourceFiles::of(trace);
     let rows = summary.lines.iter().take(MOST_LINES).map(|row| {
         let names = row.names.first().map(|first| {
             kernel_name::short(first) + if row.names.len() > 1 { ", …" } else { "" }

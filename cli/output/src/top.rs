@@ -1,6 +1,6 @@
 //! Formats one screen of `top`.
 
-use analysis::activity::{Activity, Tally};
+use analysis::activity::{Activity, ActivityTotals};
 use collector::read::ProcessStatus;
 use model::Live;
 use std::collections::BTreeMap;
@@ -11,9 +11,9 @@ use terminal::{escape, units};
 
 /// The rows that are busiest now, and then those that have been.
 fn busiest(
-    all: &BTreeMap<Arc<str>, Tally>,
+    all: &BTreeMap<Arc<str>, ActivityTotals>,
     most: usize,
-) -> impl Iterator<Item = (&Arc<str>, &Tally)> {
+) -> impl Iterator<Item = (&Arc<str>, &ActivityTotals)> {
     let mut rows: Vec<_> = all.iter().collect();
     rows.sort_by_key(|(_, it)| std::cmp::Reverse((it.recent.time, it.recent.count, it.total.time)));
     rows.into_iter().take(most)
@@ -31,8 +31,8 @@ pub fn screen(
     let rate = |amount: u64, show: fn(u64) -> String| {
         seconds.map_or("-".into(), |seconds| show((amount as f64 / seconds).round() as u64))
     };
-    let mark = |tally: &Tally| String::from(if tally.is_estimated { "~" } else { "" });
-    let busy = |tally: &Tally| {
+    let mark = |tally: &ActivityTotals| String::from(if tally.is_estimated { "~" } else { "" });
+    let busy = |tally: &ActivityTotals| {
         seconds.map_or("-".into(), |seconds| {
             mark(tally) + &units::percent(tally.recent.time as f64 / 1e9 / seconds)
         })

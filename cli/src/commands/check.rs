@@ -1,9 +1,9 @@
 //! `cltrace check`.
 
 use super::inputs::Inputs;
-use analysis::check::finding::{Report, Severity};
-use analysis::check::{Choice, GROUPS, Suppression, rules};
-use analysis::window::Selection;
+use analysis::check::finding::{CheckReport, Severity};
+use analysis::check::{GROUPS, RuleSelection, Suppression, rules};
+use analysis::window::WindowFlags;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use output::{findings, json_finding};
@@ -25,7 +25,7 @@ pub struct Check {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
-    selection: Selection,
+    selection: WindowFlags,
     /// Also show the advice that would save less than 1%
     #[arg(long)]
     all_advice: bool,
@@ -48,7 +48,7 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self) -> Result<ExitCode> {
-        let choice = Choice::new(self.disable, self.fatal);
+        let choice = RuleSelection::new(self.disable, self.fatal);
         let mut suppressions = self.suppress;
         for file in &self.suppressions {
             suppressions.extend(Suppression::read(file)?);
@@ -56,7 +56,7 @@ impl Check {
         let progress = Progress::new();
         let trace = self.inputs.open_for_check(&progress)?;
         let window = self.selection.window(&trace, &progress)?;
-        let mut report = Report::of(&trace, choice, &window, &progress)?;
+        let mut report = CheckReport::of(&trace, choice, &window, &progress)?;
         drop(progress);
         terminal::warn_of(&report.losses);
         let place = if window.is_whole() { "the trace" } else { "that window" };

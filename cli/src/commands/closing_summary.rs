@@ -5,7 +5,7 @@ use crate::launch::after_run::{self, Job, Subject};
 use crate::launch::application::Recording;
 use crate::launch::output::Output;
 use crate::launch::program;
-use analysis::check::{Checker, Choice};
+use analysis::check::{Checker, RuleSelection};
 use analysis::summary::Summary;
 use analysis::window::Window;
 use anyhow::Result;
@@ -18,7 +18,7 @@ use replay::capture::{Capture, Gatherer};
 use replay::launches;
 use terminal::{Progress, escape, say, units};
 
-/// So many captured launches are named, and so many kernels where one was asked for in vain.
+/// The most captured launches that are listed, and the most kernels in a message that none matched.
 const FEW: usize = 10;
 
 fn captures(wanted: &[Selector], found: &[Capture], summary: &Summary) -> Vec<String> {
@@ -92,8 +92,10 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
     let mut trace = Trace::open(&[path.clone().into()], &[], &progress)?;
     // On a full disk they are still told here.
     let _ = embed::driver_failures(path.as_ref(), &mut trace);
-    let (mut checker, mut gatherer) =
-        (Checker::new(&trace, Choice::for_run(), &Window::default()), Gatherer::new(&|_| None));
+    let (mut checker, mut gatherer) = (
+        Checker::new(&trace, RuleSelection::for_run(), &Window::default()),
+        Gatherer::new(&|_| None),
+    );
     let summary = Summary::sharing_the_pass(&trace, &Window::default(), &progress, |event| {
         checker.add(event);
         if let TraceItem::Capture(part) = event {

@@ -4,7 +4,7 @@ use super::inputs::Inputs;
 use analysis::filter::TimeRange;
 use anyhow::{Context, Result};
 use output::export::destination::Destination;
-use output::export::{Format, Only, Request};
+use output::export::{ExportRequest, Format, TableKind};
 use std::path::PathBuf;
 use terminal::Progress;
 
@@ -20,7 +20,7 @@ pub struct Convert {
     to: Option<Format>,
     /// For CSV and Parquet: only this kind of row, with only its columns
     #[arg(long, ignore_case = true)]
-    table: Option<Only>,
+    table: Option<TableKind>,
     #[command(flatten)]
     range: TimeRange,
 }
@@ -34,7 +34,7 @@ impl Convert {
                  .sqlite, .csv or .parquet, or give --to"
             )
         })?;
-        let request = Request { format, range: &self.range, only: self.table };
+        let request = ExportRequest { format, range: &self.range, only: self.table };
         request.check()?;
         let progress = Progress::new();
         let trace = self.inputs.open(&progress)?;

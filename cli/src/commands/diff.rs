@@ -1,7 +1,7 @@
 //! `cltrace diff`.
 
-use analysis::comparison::{Comparison, Gate, Group, Outcome, Profile, Side};
-use analysis::window::Selection;
+use analysis::comparison::{Comparison, Gate, GateOutcome, Profile, TotalGroup, VersionRuns};
+use analysis::window::WindowFlags;
 use anyhow::{Context, Result};
 use model::Trace;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ pub struct Diff {
     #[arg(long = "new", value_name = "TRACE", num_args = 1.., requires = "old_runs")]
     new_runs: Vec<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    selection: WindowFlags,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -38,7 +38,7 @@ pub struct Diff {
         requires = "fail_over",
         ignore_case = true
     )]
-    fail_on: Vec<Group>,
+    fail_on: Vec<TotalGroup>,
     /// Exit with 0, and not 3, if noise leaves a change over PERCENT open
     #[arg(long, requires = "fail_over")]
     allow_inconclusive: bool,
@@ -51,7 +51,7 @@ fn percent(text: &str) -> Result<f64> {
         .context("a percentage is a number from 0 up, such as 5 or 2.5")
 }
 
-fn profile(path: &Path, selection: &Selection) -> Result<Profile> {
+fn profile(path: &Path, selection: &WindowFlags) -> Result<Profile> {
     let progress = Progress::new();
     let trace = Trace::open(&[path.into()], &[], &progress)?;
     let window = selection.window(&trace, &progress).with_context(|| format!("in {path:?}"))?;
@@ -66,7 +66,7 @@ impl Diff {
         let gate = Gate { percent: self.fail_over, groups: &self.fail_on };
         let side = |one: &Option<PathBuf>, runs: &[PathBuf]| {
             let all = one.iter().chain(runs).map(|path| profile(path, &self.selection));
-            all.collect::<Result<_>>().map(Side::of)
+            all.collect::<Result<_>>().map(VersionRuns::of)
         };
         let comparison = Comparison::of(
             [&side(&self.old, &self.old_runs)?, &side(&self.new, &self.new_runs)?],
@@ -78,11 +78,11 @@ impl Diff {
         };
         terminal::print_verdict(&text, false)?;
         Ok(ExitCode::from(match comparison.outcome {
-            None | Some(Outcome::Passed) => 0,
-            Some(Outcome::Undecided) if self.allow_inconclusive => 0,
-            Some(Outcome::Regression | Outcome::Failure) => 1,
-            Some(Outcome::Invalid) => 2,
-            Some(Outcome::Undecided) => 3,
+            None | Some(GateOutcome::Passed) => 0,
+            Some(GateOutcome::Undecided) if self.allow_inconclusive => 0,
+            Some(GateOutcome::Regression | GateOutcome::Failure) => 1,
+            Some(GateOutcome::Invalid) => 2,
+            Some(GateOutcome::Undecided) => 3,
         }))
     }
 }

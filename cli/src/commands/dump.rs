@@ -4,7 +4,7 @@ use super::inputs::Inputs;
 use analysis::filter::Filter;
 use anyhow::Result;
 use model::{Loss, Process, Site, Trace, TraceItem};
-use output::batch::{Batch, Row};
+use output::batch::{Batch, RowIndex};
 use output::json::Json;
 use output::listing::{self, Limits, Listing};
 use output::pipeline::{self, Batcher};
@@ -37,7 +37,7 @@ pub struct Dump {
 }
 
 enum Line {
-    Row(Row),
+    Row(RowIndex),
     /// One of the few that are encoded at once.
     Encoded(Vec<u8>),
 }
@@ -131,7 +131,7 @@ impl Dump {
             match line {
                 Line::Encoded(line) => out.extend_from_slice(line),
                 Line::Row(row) if self.json => Json::new(out).record(&batch.record(row)),
-                Line::Row(Row::Call(index)) => {
+                Line::Row(RowIndex::Call(index)) => {
                     let call = batch.calls.get(*index);
                     listing.call(&call);
                     if self.locations {
@@ -139,8 +139,8 @@ impl Dump {
                         out.text(known.or_insert_with(|| location(&call.site.site)));
                     }
                 }
-                Line::Row(Row::Command(index)) => listing.command(&batch.commands[*index]),
-                Line::Row(Row::Range(index)) => {
+                Line::Row(RowIndex::Command(index)) => listing.command(&batch.commands[*index]),
+                Line::Row(RowIndex::Range(index)) => {
                     let (process, range) = &batch.ranges[*index];
                     listing.range(process.pid, range);
                 }

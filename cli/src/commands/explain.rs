@@ -1,9 +1,9 @@
 //! `cltrace explain`.
 
 use super::inputs::Inputs;
-use analysis::explanation::{Explanation, Pass};
+use analysis::explanation::{AnalysisPass, Explanation};
 use analysis::schedule::what_if::WhatIf;
-use analysis::window::Selection;
+use analysis::window::WindowFlags;
 use anyhow::Result;
 use std::io::Write;
 use terminal::Progress;
@@ -13,7 +13,7 @@ pub struct Explain {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
-    selection: Selection,
+    selection: WindowFlags,
     /// Predict the wall time after kernel:NAME=FACTOR, transfer=FACTOR, build=FACTOR, host=FACTOR or wait:FILE:LINE=0
     #[arg(long, value_name = "CHANGE")]
     what_if: Vec<WhatIf>,
@@ -27,8 +27,8 @@ impl Explain {
         let progress = Progress::new();
         let trace = self.inputs.open_quietly(&progress)?;
         let window = self.selection.window(&trace, &progress)?;
-        let Pass { summary, mut report, schedule } =
-            Pass::over(&trace, &window, &progress, |_, _| {})?;
+        let AnalysisPass { summary, mut report, schedule } =
+            AnalysisPass::over(&trace, &window, &progress, |_, _| {})?;
         let explanation =
             Explanation::of(&trace, &summary, &mut report, &schedule, &window, &self.what_if)?;
         drop(progress);

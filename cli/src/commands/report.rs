@@ -1,7 +1,7 @@
 //! `cltrace report`.
 
 use super::inputs::Inputs;
-use analysis::window::Selection;
+use analysis::window::WindowFlags;
 use anyhow::Result;
 use output::export::destination::Destination;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ pub struct Report {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
-    selection: Selection,
+    selection: WindowFlags,
     /// The HTML file to write, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,

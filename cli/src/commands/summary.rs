@@ -2,7 +2,7 @@
 
 use super::inputs::Inputs;
 use analysis::summary::Summary;
-use analysis::window::Selection;
+use analysis::window::WindowFlags;
 use anyhow::Result;
 use std::io::Write;
 use terminal::Progress;
@@ -12,7 +12,7 @@ pub struct Summarise {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
-    selection: Selection,
+    selection: WindowFlags,
     /// Print JSON
     #[arg(long)]
     json: bool,

@@ -7,8 +7,8 @@ use super::contents::{self, Memory};
 use super::expression::Expression;
 use super::view::View;
 use super::{gdb, help, stepper};
-use analysis::check::Choice;
-use analysis::check::finding::Report;
+use analysis::check::RuleSelection;
+use analysis::check::finding::CheckReport;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::api::FUNCTIONS;
 use collector::control::{Arrival, Link, Request};
@@ -140,11 +140,11 @@ impl Stop<'_> {
             ("check", []) => {
                 let trace =
                     Trace::open(std::slice::from_ref(&self.view.path), &[], &Progress::hidden())?;
-                let mut choice = Choice::errors();
+                let mut choice = RuleSelection::errors();
                 // It is the debugger that holds the waits up.
                 choice.enabled.retain(|rule| rule.info.id != "stuck-wait");
                 anstream::adapter::strip_str(&findings::full(
-                    &Report::of(&trace, choice, &Default::default(), &Progress::hidden())?,
+                    &CheckReport::of(&trace, choice, &Default::default(), &Progress::hidden())?,
                     &trace,
                     true,
                 ))

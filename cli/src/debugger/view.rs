@@ -119,7 +119,7 @@ impl Scene<'_> {
         let frame = site.location().frame();
         let source = frame
             .line
-            .zip(place::Sources::since(self.call.process.start_unix).line(frame))
+            .zip(place::SourceFiles::since(self.call.process.start_unix).line(frame))
             .map(|(number, line)| format!("\n{number:>5} | {line}"));
         format!(
             "{}\n   --> {}{}",

@@ -12,9 +12,9 @@ pub struct SettingFlags(pub Settings);
 /// Offers values to a shell's completion, and takes any. They are checked with those of variables
 /// and of the configuration file.
 #[derive(Clone)]
-struct Offering(&'static [&'static str]);
+struct CompletionHints(&'static [&'static str]);
 
-impl TypedValueParser for Offering {
+impl TypedValueParser for CompletionHints {
     type Value = OsString;
 
     fn parse_ref(
@@ -39,7 +39,7 @@ impl clap::Args for SettingFlags {
                 .long(setting.name)
                 .short(setting.short)
                 .value_name(setting.value)
-                .value_parser(Offering(setting.choices))
+                .value_parser(CompletionHints(setting.choices))
                 .hide_possible_values(true)
                 .help(format!("{} [env: {}]", setting.help, setting.variable()));
             match setting.choices {

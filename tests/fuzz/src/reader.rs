@@ -1,7 +1,7 @@
 //! Feeds the reader, the model and the output arbitrary files. `CONTRIBUTING.md` says how.
 #![no_main]
 
-use analysis::explanation::{Explanation, Pass};
+use analysis::explanation::{AnalysisPass, Explanation};
 use collector::format::frame::{FrameInfo, Packer};
 use collector::format::{ProcessId, header, signature};
 use model::{CallBuffer, CallSites, ProcessIds, Trace, TraceItem};
@@ -78,8 +78,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     trace.walk(&progress, show).unwrap();
     let window = Default::default();
-    let Pass { summary, mut report, schedule } =
-        Pass::over(&trace, &window, &progress, |_, _| {}).unwrap();
+    let AnalysisPass { summary, mut report, schedule } =
+        AnalysisPass::over(&trace, &window, &progress, |_, _| {}).unwrap();
     let explanation =
         Explanation::of(&trace, &summary, &mut report, &schedule, &window, &[]).unwrap();
     output::findings::full(&report, &trace, true);

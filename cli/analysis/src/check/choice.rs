@@ -1,7 +1,7 @@
 //! Which rules run, and which of their findings are dropped or count as errors.
 
 use super::finding::{RuleInfo, Severity};
-use super::rules::{self, Entry, driver_not_loaded};
+use super::rules::{self, RuleEntry, driver_not_loaded};
 
 /// The names that stand for several rules, with the severity that they stand for.
 pub const GROUPS: [(&str, Option<Severity>, &str); 3] = [
@@ -11,8 +11,8 @@ pub const GROUPS: [(&str, Option<Severity>, &str); 3] = [
 ];
 
 #[derive(Clone)]
-pub struct Choice {
-    pub enabled: Vec<&'static Entry>,
+pub struct RuleSelection {
+    pub enabled: Vec<&'static RuleEntry>,
     /// The names of rules and groups that were given to `--disable` and `--fatal`.
     disabled: Vec<String>,
     fatal: Vec<String>,
@@ -31,10 +31,10 @@ fn is_among(rule: &RuleInfo, severity: Severity, names: &[String]) -> bool {
         || groups.any(|(group, ..)| names.iter().any(|name| name.eq_ignore_ascii_case(group)))
 }
 
-impl Choice {
+impl RuleSelection {
     pub fn new(disabled: Vec<String>, fatal: Vec<String>) -> Self {
         let mut choice = Self { enabled: Vec::new(), disabled, fatal };
-        let may_find = |rule: &&Entry| {
+        let may_find = |rule: &&RuleEntry| {
             [rule.info.worst, Severity::Advice].iter().any(|&it| choice.keeps(&rule.info, it))
         };
         choice.enabled = rules::ALL.iter().filter(may_find).collect();
@@ -48,7 +48,7 @@ impl Choice {
 
     /// The rules that can find an error.
     pub fn errors() -> Self {
-        let can_fail = |rule: &&Entry| rule.info.worst == Severity::Error;
+        let can_fail = |rule: &&RuleEntry| rule.info.worst == Severity::Error;
         Self { enabled: rules::ALL.iter().filter(can_fail).collect(), ..Self::all() }
     }
 

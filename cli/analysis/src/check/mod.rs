@@ -4,29 +4,29 @@ mod choice;
 mod device_costs;
 pub mod finding;
 mod in_flight;
+mod ordering_watch;
 mod process;
-mod reliance;
 pub mod rule;
 pub mod rules;
 mod stalls;
 mod suppression;
 pub mod unexamined;
 
-use crate::schedule::{Pricing, Recorder, Schedule};
+use crate::schedule::{SavingEstimator, Schedule, ScheduleRecorder};
 use crate::window::Window;
 use anyhow::Result;
-use finding::{Findings, Report};
+use finding::{CheckReport, Findings};
 use model::{Detail, Loss, Shard, Trace, TraceItem, Visitor};
 use process::ProcessChecker;
 use terminal::Progress;
 
-pub use choice::{Choice, GROUPS};
+pub use choice::{GROUPS, RuleSelection};
 pub use suppression::Suppression;
 
 /// Runs the rules over a trace, one item at a time.
 pub struct Checker<'a> {
     trace: &'a Trace,
-    choice: Choice,
+    choice: RuleSelection,
     window: Window,
     /// By process index. Each is created at its process's first item.
     checkers: Vec<Option<Box<ProcessChecker>>>,
@@ -34,7 +34,7 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(trace: &'a Trace, choice: Choice, window: &Window) -> Self {
+    pub fn new(trace: &'a Trace, choice: RuleSelection, window: &Window) -> Self {
         let checkers = trace.processes.iter().map(|_| None).collect();
         Self { trace, choice, window: window.clone(), checkers, findings: Findings::default() }
     }
@@ -80,7 +80,7 @@ impl<'a> Checker<'a> {
         self.findings.count()
     }
 
-    pub fn finish(self, losses: Vec<Loss>) -> Report {
+    pub fn finish(self, losses: Vec<Loss>) -> CheckReport {
         let choice = &self.choice;
         let of_trace = unexamined::of_trace(self.trace, &choice.enabled, &losses);
         let mut report = self.findings.finish(
@@ -110,13 +110,18 @@ impl Shard for Checker<'_> {
     }
 }
 
-impl Report {
+impl CheckReport {
     /// Checks a trace. Estimating savings needs the schedule, which takes a second pass if there are
     /// several processes.
-    pub fn of(trace: &Trace, choice: Choice, window: &Window, progress: &Progress) -> Result<Self> {
+    pub fn of(
+        trace: &Trace,
+        choice: RuleSelection,
+        window: &Window,
+        progress: &Progress,
+    ) -> Result<Self> {
         let new = || Checker::new(trace, choice.clone(), window);
         let shares_the_pass = trace.processes.len() == 1 && choice.may_advise();
-        let mut recorder = shares_the_pass.then(|| Recorder::new(trace, window));
+        let mut recorder = shares_the_pass.then(|| ScheduleRecorder::new(trace, window));
         let (checker, losses) = if let Some(recorder) = &mut recorder {
             let mut checker = new();
             let losses = trace.walk(progress, |item| {
@@ -134,7 +139,7 @@ impl Report {
                 Some(recorder) => recorder.finish()?,
                 None => Schedule::of(trace, window, progress)?,
             };
-            Pricing::new(&schedule).price(&mut report, window, Vec::new())?;
+            SavingEstimator::new(&schedule).price(&mut report, window, Vec::new())?;
         }
         Ok(report)
     }

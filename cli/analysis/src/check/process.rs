@@ -3,9 +3,9 @@
 use super::device_costs::DeviceCosts;
 use super::finding::{Findings, RuleInfo, Sink};
 use super::in_flight::InFlight;
-use super::reliance::HostCommands;
-use super::rule::{Ending, Rule, Step};
-use super::rules::{self, Entry};
+use super::ordering_watch::HostCommands;
+use super::rule::{FinalState, Rule, Step};
+use super::rules::{self, RuleEntry};
 use collector::api::Action;
 use model::memory::MemoryUse;
 use model::{Call, Command, Outcome, Process, ProcessState, Program, Trace};
@@ -27,8 +27,8 @@ pub struct ProcessChecker {
 }
 
 impl ProcessChecker {
-    pub fn new(process: &Process, enabled: &[&'static Entry]) -> Self {
-        let applies = |rule: &&&Entry| !(rule.info.needs_every_call && process.is_partial());
+    pub fn new(process: &Process, enabled: &[&'static RuleEntry]) -> Self {
+        let applies = |rule: &&&RuleEntry| !(rule.info.needs_every_call && process.is_partial());
         Self {
             pid: process.pid,
             rules: enabled.iter().filter(applies).map(|&rule| (&rule.info, (rule.new)())).collect(),
@@ -62,11 +62,11 @@ impl ProcessChecker {
         let host_commands = &self.host_commands;
         let step = Step { call, state, enqueued, uses, awaited, host_commands, is_inside };
         let is_usual = !call.failed() && matches!(call.outcome, Outcome::Returned(_));
-        let mut left = *wanted | if is_usual { 0 } else { those(&|rule| rule.wants_trouble()) };
+        let mut left = *wanted | if is_usual { 0 } else { those(&|rule| rule.wants_failures()) };
         while left != 0 {
             let (info, rule) = &mut rules[left.trailing_zeros() as usize];
             left &= left - 1;
-            if is_inside || !rule.adds_up() {
+            if is_inside || !rule.aggregates() {
                 rule.call(&step, &mut Sink::new(findings, info, self.pid));
             }
         }
@@ -86,7 +86,9 @@ impl ProcessChecker {
     pub fn add_command(&mut self, command: &Command, is_inside: bool, findings: &mut Findings) {
         self.in_flight.settle(command);
         self.costs.add_command(command);
-        for (info, rule) in self.rules.iter_mut().filter(|(_, rule)| is_inside || !rule.adds_up()) {
+        for (info, rule) in
+            self.rules.iter_mut().filter(|(_, rule)| is_inside || !rule.aggregates())
+        {
             rule.command(command, &mut Sink::new(findings, info, self.pid).inside(Some(is_inside)));
         }
     }
@@ -105,7 +107,7 @@ impl ProcessChecker {
         };
         let called_exec = trace.processes[process.index + 1..].iter().any(is_same);
         let run = trace.runs.iter().find(|run| run.pid == process.pid && !called_exec);
-        let ending = Ending {
+        let ending = FinalState {
             process,
             run,
             called_exec,
@@ -115,7 +117,7 @@ impl ProcessChecker {
             costs: &self.costs,
         };
         for (info, rule) in self.rules {
-            let is_inside = rule.adds_up().then_some(true);
+            let is_inside = rule.aggregates().then_some(true);
             rule.finish(&ending, &mut Sink::new(findings, info, self.pid).inside(is_inside));
         }
     }

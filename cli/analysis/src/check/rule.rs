@@ -3,7 +3,7 @@
 use super::device_costs::DeviceCosts;
 use super::finding::Sink;
 use super::in_flight::InFlight;
-use super::reliance::HostCommands;
+use super::ordering_watch::HostCommands;
 use collector::api::Guarantee;
 use collector::format::metadata::{DriverFailure, Run};
 use collector::format::signature::Signature;
@@ -13,7 +13,7 @@ use model::{Call, Command, Process, ProcessState, Program};
 use std::sync::Arc;
 
 /// How often a line must repeat a wasteful pattern before it is reported.
-pub const HABIT: u64 = 5;
+pub const MIN_REPEATS: u64 = 5;
 
 /// One rule's state in one process.
 pub trait Rule: Send {
@@ -23,13 +23,13 @@ pub trait Rule: Send {
     }
 
     /// Whether [`Self::call`] should also be given every call that failed or did not return.
-    fn wants_trouble(&self) -> bool {
+    fn wants_failures(&self) -> bool {
         false
     }
 
     /// Whether the rule sums up many calls into one finding. Such a rule is shown only the calls in the
     /// window.
-    fn adds_up(&self) -> bool {
+    fn aggregates(&self) -> bool {
         false
     }
 
@@ -41,7 +41,7 @@ pub trait Rule: Send {
     /// Called when a program has been built, or its build log has been recorded.
     fn program(&mut self, _: &Program, _: &mut Sink) {}
 
-    fn finish(self: Box<Self>, _: &Ending, _: &mut Sink) {}
+    fn finish(self: Box<Self>, _: &FinalState, _: &mut Sink) {}
 }
 
 /// A call, with everything that a rule needs to judge it.
@@ -79,7 +79,7 @@ impl Step<'_> {
 }
 
 /// What a rule is given at the end of a process.
-pub struct Ending<'a> {
+pub struct FinalState<'a> {
     pub process: &'a Process,
     /// How the process ended, if `cltrace run` started it.
     pub run: Option<&'a Run>,

@@ -1,7 +1,7 @@
 //! Adds up the cost of stalls: waits after which the host only enqueued more work on the same queue.
 
-use super::finding::{Draft, Sink};
-use super::rule::{Ending, Step};
+use super::finding::{Diagnostic, Sink};
+use super::rule::{FinalState, Step};
 use collector::api::{Action, Role, Subject};
 use collector::format::signature::Signature;
 use model::{Object, Site, Time};
@@ -64,7 +64,7 @@ impl Stall {
     }
 }
 
-struct Tally {
+struct StallTotals {
     first: Stall,
     count: u64,
     waited: u64,
@@ -73,13 +73,13 @@ struct Tally {
 }
 
 #[derive(Default)]
-pub struct Stalls(FxHashMap<Site, Tally>);
+pub struct Stalls(FxHashMap<Site, StallTotals>);
 
 impl Stalls {
     pub fn add(&mut self, stall: Stall) {
         let waited = stall.span[1].since(stall.span[0]);
         let overlap = stall.pause.unwrap_or(0).min(waited);
-        let tally = self.0.entry(stall.site.clone()).or_insert(Tally {
+        let tally = self.0.entry(stall.site.clone()).or_insert(StallTotals {
             first: stall,
             count: 0,
             waited: 0,
@@ -91,10 +91,10 @@ impl Stalls {
     }
 
     /// Reports each line. The saving is a round trip per wait plus the overlap, but at most the time waited.
-    pub fn report(self, ending: &Ending, out: &mut Sink, say: impl Fn(Object) -> Draft) {
+    pub fn report(self, ending: &FinalState, out: &mut Sink, say: impl Fn(Object) -> Diagnostic) {
         let mut tallies: Vec<_> = self.0.into_values().collect();
         tallies.sort_by_key(|tally| tally.first.call);
-        for Tally { first, count, waited, overlap } in tallies {
+        for StallTotals { first, count, waited, overlap } in tallies {
             let trip = ending.costs.round_trip(first.device);
             let saving =
                 trip.map(|trip| trip.saturating_mul(count).saturating_add(overlap).min(waited));

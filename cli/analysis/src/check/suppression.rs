@@ -1,6 +1,6 @@
 //! Parses suppressions, and removes the findings that they match.
 
-use super::finding::{Finding, Report};
+use super::finding::{CheckReport, Finding};
 use super::rules;
 use anyhow::{Context, Result, bail, ensure};
 use collector::text_file;
@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Place {
+enum SuppressedLocation {
     /// The end of a source file's path, and a line number unless the whole file is meant.
     Source(PathBuf, Option<u32>),
     /// For code without lines: the end of a module's path, and an offset.
@@ -19,7 +19,7 @@ enum Place {
 #[derive(Clone, Debug)]
 pub struct Suppression {
     rule: &'static str,
-    place: Place,
+    place: SuppressedLocation,
     text: String,
 }
 
@@ -27,7 +27,7 @@ fn path(text: &str) -> PathBuf {
     Path::new(text.trim()).components().filter(|it| *it != Component::CurDir).collect()
 }
 
-impl FromStr for Place {
+impl FromStr for SuppressedLocation {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -92,10 +92,10 @@ impl Suppression {
             |whole: &Option<String>, end| whole.as_ref().is_some_and(|it| path(it).ends_with(end));
         self.rule == finding.rule.id
             && match &self.place {
-                Place::Source(file, line) => {
+                SuppressedLocation::Source(file, line) => {
                     ends(&frame.file, file) && line.is_none_or(|line| frame.line == Some(line))
                 }
-                Place::Module(module, offset) => {
+                SuppressedLocation::Module(module, offset) => {
                     frame.offset == *offset
                         && (ends(&frame.module, module)
                             || frame.short() == format!("{}+{offset:#x}", module.display()))
@@ -104,7 +104,7 @@ impl Suppression {
     }
 }
 
-impl Report {
+impl CheckReport {
     pub fn suppress(&mut self, entries: &[Suppression]) {
         let unused =
             entries.iter().filter(|entry| !self.findings.iter().any(|it| entry.matches(it)));

@@ -1,6 +1,6 @@
 //! Describes what `check` could not examine and why, for the last line of its output.
 
-use super::rules::Entry;
+use super::rules::RuleEntry;
 use collector::read::ProcessStatus;
 use model::{Loss, Process, Trace, names};
 use std::collections::BTreeSet;
@@ -8,7 +8,7 @@ use terminal::units;
 
 /// Why a rule could not examine a call.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gap {
+pub enum SkipReason {
     UnrecordedWait,
     ForgottenOrder,
     /// The number is the limit that was exceeded.
@@ -20,7 +20,7 @@ pub enum Gap {
     ForgottenObject,
 }
 
-impl Gap {
+impl SkipReason {
     pub(super) fn describe(self, count: u64) -> String {
         let commands = units::counted(count, "command");
         match self {
@@ -55,7 +55,7 @@ impl Gap {
 }
 
 /// Describes what the rules could not examine because the trace is incomplete.
-pub(super) fn of_trace(trace: &Trace, rules: &[&Entry], losses: &[Loss]) -> Vec<String> {
+pub(super) fn of_trace(trace: &Trace, rules: &[&RuleEntry], losses: &[Loss]) -> Vec<String> {
     let mut all = Vec::new();
     let processes = || trace.processes.iter().map(AsRef::as_ref);
     if !losses.is_empty() {

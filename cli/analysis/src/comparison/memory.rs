@@ -2,7 +2,7 @@
 
 use super::runs::median;
 use super::spread::Spread;
-use super::{Gate, Group, Side};
+use super::{Gate, TotalGroup, VersionRuns};
 use serde::Serialize;
 
 /// The names of the fields are the keys of `peak_memory` in `diff --json`.
@@ -19,14 +19,14 @@ pub struct PeakMemory {
 }
 
 impl PeakMemory {
-    pub fn of(versions: [&Side; 2], gate: &Gate) -> Self {
+    pub fn of(versions: [&VersionRuns; 2], gate: &Gate) -> Self {
         let [old, new] =
             versions.map(|side| Vec::from_iter(side.runs.iter().map(|run| run.peak_memory)));
         let [old_bytes, new_bytes] = [&old, &new].map(|runs| median(runs).unwrap_or(0));
         let change = new_bytes as f64 - old_bytes as f64;
         let noise_bytes = Spread::of([&old, &new], 0).noise;
         let is_over =
-            gate.limit(Group::Memory).is_some_and(|it| change > old_bytes as f64 * it / 100.0);
+            gate.limit(TotalGroup::Memory).is_some_and(|it| change > old_bytes as f64 * it / 100.0);
         Self {
             old_bytes,
             new_bytes,

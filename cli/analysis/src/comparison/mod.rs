@@ -11,7 +11,7 @@ mod validity;
 
 pub use memory::PeakMemory;
 pub use profile::{Measure, Profile};
-pub use runs::Side;
+pub use runs::VersionRuns;
 
 use serde::Serialize;
 use spread::Spread;
@@ -32,7 +32,7 @@ const FIRST_GUESS: u64 = 5;
 /// What a row is about.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Group {
+pub enum TotalGroup {
     Total,
     Kernel,
     Transfer,
@@ -43,7 +43,7 @@ pub enum Group {
 /// The result of the gate, `--fail-over`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum GateOutcome {
     Passed,
     Regression,
     /// A new run crashed or failed, and the old ones did not.
@@ -56,7 +56,7 @@ pub enum Outcome {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum ChangeVerdict {
     Slower,
     Faster,
     Noise,
@@ -67,8 +67,8 @@ pub enum Verdict {
 
 /// One row of `diff`. The names of the fields are keys of `diff --json`.
 #[derive(Serialize)]
-pub struct Row {
-    pub group: Group,
+pub struct ComparedTotal {
+    pub group: TotalGroup,
     pub name: Arc<str>,
     pub old: Option<Measure>,
     pub new: Option<Measure>,
@@ -76,7 +76,7 @@ pub struct Row {
     pub change_percent: Option<f64>,
     /// The largest change that would count as noise.
     pub noise_ns: u64,
-    pub verdict: Verdict,
+    pub verdict: ChangeVerdict,
     /// The row is slower by more than `--fail-over` allows.
     pub regression: bool,
     /// Noise may hide a regression. `runs_needed` then estimates the runs of each version that would
@@ -90,7 +90,7 @@ pub struct Row {
 #[derive(Serialize)]
 pub struct Comparison {
     /// By group, and in each the largest change first.
-    pub rows: Vec<Row>,
+    pub rows: Vec<ComparedTotal>,
     pub regressions: usize,
     pub caveats: Vec<String>,
     /// The number of old runs and of new runs.
@@ -100,8 +100,8 @@ pub struct Comparison {
     pub runs_needed: Option<u64>,
     pub peak_memory: PeakMemory,
     /// None without `--fail-over`.
-    pub outcome: Option<Outcome>,
-    /// The reasons for [`Outcome::Failure`], and for [`Outcome::Invalid`].
+    pub outcome: Option<GateOutcome>,
+    /// The reasons for [`GateOutcome::Failure`], and for [`GateOutcome::Invalid`].
     pub failures: Vec<String>,
     pub obstacles: Vec<String>,
 }
@@ -110,13 +110,13 @@ pub struct Comparison {
 pub struct Gate<'a> {
     pub percent: Option<f64>,
     /// The groups of `--fail-on`. If it is empty, all groups except memory count.
-    pub groups: &'a [Group],
+    pub groups: &'a [TotalGroup],
 }
 
 impl Gate<'_> {
     /// The percentage by which a group's rows may grow, if they are judged.
-    fn limit(&self, group: Group) -> Option<f64> {
-        let is_default = self.groups.is_empty() && group != Group::Memory;
+    fn limit(&self, group: TotalGroup) -> Option<f64> {
+        let is_default = self.groups.is_empty() && group != TotalGroup::Memory;
         self.percent.filter(|_| is_default || self.groups.contains(&group))
     }
 }
@@ -132,15 +132,15 @@ struct Growth {
 }
 
 fn compare(
-    key @ (group, name): &(Group, Arc<str>),
-    versions: [&Side; 2],
+    key @ (group, name): &(TotalGroup, Arc<str>),
+    versions: [&VersionRuns; 2],
     growth: Growth,
     gate: &Gate,
-) -> Row {
+) -> ComparedTotal {
     let sides = versions.map(|it| &it.profile);
     let [old, new] = sides.map(|side| side.rows.get(key).copied());
     let (whole, share) = match group {
-        Group::Function => (profile::WALL, LEAST_SHARE[1]),
+        TotalGroup::Function => (profile::WALL, LEAST_SHARE[1]),
         _ => (profile::DEVICE, LEAST_SHARE[0]),
     };
     let has_spread =
@@ -156,31 +156,31 @@ fn compare(
         .zip(old.and(new).and(before))
         .map(|(change, before)| 100.0 * change as f64 / before.max(1) as f64);
     let verdict = match change_ns {
-        _ if old.is_none() => Verdict::Added,
-        _ if new.is_none() => Verdict::Removed,
-        None => Verdict::Untimed,
-        Some(change) if change.unsigned_abs() <= noise_ns => Verdict::Noise,
-        Some(1..) => Verdict::Slower,
-        Some(_) => Verdict::Faster,
+        _ if old.is_none() => ChangeVerdict::Added,
+        _ if new.is_none() => ChangeVerdict::Removed,
+        None => ChangeVerdict::Untimed,
+        Some(change) if change.unsigned_abs() <= noise_ns => ChangeVerdict::Noise,
+        Some(1..) => ChangeVerdict::Slower,
+        Some(_) => ChangeVerdict::Faster,
     };
     // Time can move between rows without any slowdown: waiting moves between functions, and on a CPU the
     // cost of a cold cache moves between kernels and transfers.
     let half = change_ns.unwrap_or(0).unsigned_abs() / 2;
     // A renamed kernel, or a read that has become a map, shows only in its group's sum.
     let judged_as = match (group, &**name) {
-        (Group::Total, profile::KERNELS) => Group::Kernel,
-        (Group::Total, profile::TRANSFERS) => Group::Transfer,
+        (TotalGroup::Total, profile::KERNELS) => TotalGroup::Kernel,
+        (TotalGroup::Total, profile::TRANSFERS) => TotalGroup::Transfer,
         _ => *group,
     };
     let has_moved = match judged_as {
-        Group::Total | Group::Memory => false,
-        Group::Function => growth.functions < half,
-        Group::Kernel => growth.kernels >= half && growth.commands < half,
-        Group::Transfer => growth.transfers >= half && growth.commands < half,
+        TotalGroup::Total | TotalGroup::Memory => false,
+        TotalGroup::Function => growth.functions < half,
+        TotalGroup::Kernel => growth.kernels >= half && growth.commands < half,
+        TotalGroup::Transfer => growth.transfers >= half && growth.commands < half,
     };
     let limit = gate.limit(judged_as).filter(|_| !has_moved);
     let regression =
-        verdict == Verdict::Slower && limit.is_some_and(|limit| change_percent > Some(limit));
+        verdict == ChangeVerdict::Slower && limit.is_some_and(|limit| change_percent > Some(limit));
     let allowed = limit
         .zip(change_percent.and(before))
         .map(|(limit, before)| (before as f64 * limit / 100.0).max(least as f64));
@@ -193,7 +193,7 @@ fn compare(
         let excess = logarithm(noise_ns as f64) / logarithm(allowed);
         if spread.is_measured { (runs * excess.powi(2)).ceil() as u64 } else { FIRST_GUESS }
     });
-    Row {
+    ComparedTotal {
         group: *group,
         name: name.clone(),
         old,
@@ -210,8 +210,8 @@ fn compare(
 }
 
 /// A note on a kernel whose launches are slower but fewer, so that its total hides the slowdown.
-fn fewer_launches(row: &Row, limit: f64) -> Option<String> {
-    let (old, new) = row.old.zip(row.new).filter(|_| row.group == Group::Kernel)?;
+fn fewer_launches(row: &ComparedTotal, limit: f64) -> Option<String> {
+    let (old, new) = row.old.zip(row.new).filter(|_| row.group == TotalGroup::Kernel)?;
     let each = |it: Measure| it.total_ns?.checked_div(it.count);
     let (before, after) = (each(old)?, each(new)?);
     let allowed = (before as f64 * limit / 100.0).max(row.noise_ns as f64 / new.count as f64);
@@ -224,17 +224,17 @@ fn fewer_launches(row: &Row, limit: f64) -> Option<String> {
 }
 
 impl Comparison {
-    pub fn of(versions: [&Side; 2], asked: &Gate) -> Self {
+    pub fn of(versions: [&VersionRuns; 2], asked: &Gate) -> Self {
         let mut validity = Validity::of(versions, asked);
         // If a run cannot be judged, no row passes or fails.
         let gate = &Gate { percent: asked.percent.filter(|_| validity.is_sound()), ..*asked };
         let [old, new] = versions.map(|it| &it.profile);
-        let of = |groups: &[Group]| new.sum(groups).saturating_sub(old.sum(groups));
+        let of = |groups: &[TotalGroup]| new.sum(groups).saturating_sub(old.sum(groups));
         let growth = Growth {
-            functions: of(&[Group::Function]),
-            kernels: of(&[Group::Kernel]),
-            transfers: of(&[Group::Transfer]),
-            commands: of(&[Group::Kernel, Group::Transfer]),
+            functions: of(&[TotalGroup::Function]),
+            kernels: of(&[TotalGroup::Kernel]),
+            transfers: of(&[TotalGroup::Transfer]),
+            commands: of(&[TotalGroup::Kernel, TotalGroup::Transfer]),
         };
         let keys: BTreeSet<_> = old.rows.keys().chain(new.rows.keys()).collect();
         let mut rows: Vec<_> =
@@ -255,7 +255,7 @@ impl Comparison {
         let peak_memory = PeakMemory::of(versions, gate);
         let regressions =
             rows.iter().filter(|row| row.regression).count() + usize::from(peak_memory.regression);
-        let limit = gate.limit(Group::Kernel);
+        let limit = gate.limit(TotalGroup::Kernel);
         let hidden = rows.iter().filter_map(|row| fewer_launches(row, limit?));
         // Fewer, longer launches may be intended. But in a window of fixed length they may also mean a
         // slower program.
@@ -266,10 +266,10 @@ impl Comparison {
             caveats.extend(hidden);
         }
         let outcomes = [
-            (!validity.failures.is_empty(), Outcome::Failure),
-            (!validity.obstacles.is_empty(), Outcome::Invalid),
-            (regressions > 0, Outcome::Regression),
-            (peak_memory.undecided || rows.iter().any(|row| row.undecided), Outcome::Undecided),
+            (!validity.failures.is_empty(), GateOutcome::Failure),
+            (!validity.obstacles.is_empty(), GateOutcome::Invalid),
+            (regressions > 0, GateOutcome::Regression),
+            (peak_memory.undecided || rows.iter().any(|row| row.undecided), GateOutcome::Undecided),
         ];
         let outcome = outcomes.into_iter().find_map(|(applies, it)| applies.then_some(it));
         let runs_needed =
@@ -282,7 +282,7 @@ impl Comparison {
             inconclusive: runs_needed.is_some(),
             runs_needed,
             peak_memory,
-            outcome: asked.percent.map(|_| outcome.unwrap_or(Outcome::Passed)),
+            outcome: asked.percent.map(|_| outcome.unwrap_or(GateOutcome::Passed)),
             failures: validity.failures,
             obstacles: validity.obstacles,
         }

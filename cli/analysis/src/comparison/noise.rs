@@ -1,7 +1,7 @@
 //! Estimates how much each total would differ in another run of the same program, from the spread of the
 //! durations within this run. `docs/diff.md` gives the formulas.
 
-use super::Group;
+use super::TotalGroup;
 use crate::distribution::Distribution;
 use model::{TraceItem, Work};
 use rustc_hash::FxHashMap;
@@ -23,9 +23,9 @@ const SAMPLING: f64 = 0.03;
 #[derive(Default)]
 pub struct Noise {
     /// By row: the time of the commands that were not in the sample.
-    estimates: FxHashMap<(Group, Arc<str>), f64>,
+    estimates: FxHashMap<(TotalGroup, Arc<str>), f64>,
     /// Commands are grouped by size too, to a power of two, so that different sizes do not look like noise.
-    commands: FxHashMap<(Group, Arc<str>, u32), Distribution>,
+    commands: FxHashMap<(TotalGroup, Arc<str>, u32), Distribution>,
     /// By process and function.
     calls: FxHashMap<(usize, usize), (Arc<str>, Distribution)>,
 }
@@ -51,19 +51,16 @@ impl Noise {
                 (&mut self.calls.entry(key).or_insert_with(new).1, call.duration())
             }
             TraceItem::Command(command) => {
-                let items = command.launch.iter().flat_map(|launch| &launch.global);
-                let size =
-                    items.fold(command.bytes.unwrap_or(1), |all, &side| all.saturating_mul(side));
                 let (group, name) = match command.work.direction() {
-                    Some(direction) => (Group::Transfer, direction.into()),
-                    None if command.work == Work::Compute => (Group::Kernel, command.label()),
+                    Some(direction) => (TotalGroup::Transfer, direction.into()),
+                    None if command.work == Work::Compute => (TotalGroup::Kernel, command.label()),
                     None => return,
                 };
                 if let Some(estimate) = command.estimate {
                     return *self.estimates.entry((group, name)).or_default() += estimate as f64;
                 }
                 (
-                    self.commands.entry((group, name, size.leading_zeros())).or_default(),
+                    self.commands.entry((group, name, command.size().leading_zeros())).or_default(),
                     command.duration(),
                 )
             }
@@ -73,13 +70,15 @@ impl Noise {
     }
 
     /// Each row's noise, as a share of its total.
-    pub fn shares(self) -> FxHashMap<(Group, Arc<str>), f64> {
+    pub fn shares(self) -> FxHashMap<(TotalGroup, Arc<str>), f64> {
         let commands = self
             .commands
             .into_iter()
             .map(|((group, name, _), all)| ((group, name), all, UNSEEN[0]));
-        let calls =
-            self.calls.into_values().map(|(name, all)| ((Group::Function, name), all, UNSEEN[1]));
+        let calls = self
+            .calls
+            .into_values()
+            .map(|(name, all)| ((TotalGroup::Function, name), all, UNSEEN[1]));
         let mut sums: FxHashMap<_, [f64; 2]> = FxHashMap::default();
         for (row, durations, unseen) in commands.chain(calls) {
             let [noise, total] = sums.entry(row).or_default();

@@ -1,6 +1,6 @@
 //! Reduces one trace to the totals that `diff` compares.
 
-use super::Group;
+use super::TotalGroup;
 use super::noise::Noise;
 use super::validity::Completeness;
 use crate::overhead;
@@ -42,7 +42,7 @@ impl Measure {
 
 #[derive(Default)]
 pub struct Profile {
-    pub rows: BTreeMap<(Group, Arc<str>), Measure>,
+    pub rows: BTreeMap<(TotalGroup, Arc<str>), Measure>,
     pub devices: BTreeSet<Arc<str>>,
     /// Reasons why this run's figures may mislead.
     pub caveats: Vec<&'static str>,
@@ -66,14 +66,13 @@ impl Profile {
         })?;
         let shares = noise.shares();
         let kernels = summary.kernels.iter().map(|row| {
-            (Group::Kernel, row.kernel.clone(), row.count, row.timed, row.time.total_ns)
+            (TotalGroup::Kernel, row.kernel.clone(), row.count, row.timed, row.time.total_ns)
         });
-        let transfers = summary
-            .transfers
-            .iter()
-            .map(|row| (Group::Transfer, row.direction.into(), row.count, row.timed, row.total_ns));
+        let transfers = summary.transfers.iter().map(|row| {
+            (TotalGroup::Transfer, row.direction.into(), row.count, row.timed, row.total_ns)
+        });
         let functions = summary.functions.iter().map(|row| {
-            (Group::Function, row.function[..].into(), row.count, row.count, row.time.total_ns)
+            (TotalGroup::Function, row.function[..].into(), row.count, row.count, row.time.total_ns)
         });
 
         let mut rows: BTreeMap<_, Measure> = BTreeMap::new();
@@ -83,12 +82,13 @@ impl Profile {
             let noise = (shares.get(&key).unwrap_or(&0.0) * total as f64) as u64;
             let measure = Measure { count, total_ns: (timed > 0).then_some(total), noise };
             rows.entry(key).or_default().add(measure);
-            (if group == Group::Function { &mut in_calls } else { &mut on_devices }).add(measure);
+            (if group == TotalGroup::Function { &mut in_calls } else { &mut on_devices })
+                .add(measure);
         }
-        for (group, name) in [(Group::Kernel, KERNELS), (Group::Transfer, TRANSFERS)] {
+        for (group, name) in [(TotalGroup::Kernel, KERNELS), (TotalGroup::Transfer, TRANSFERS)] {
             let mut sum = Measure::default();
             rows.iter().filter(|(key, _)| key.0 == group).for_each(|(_, row)| sum.add(*row));
-            rows.extend((sum.count > 0).then(|| ((Group::Total, name.into()), sum)));
+            rows.extend((sum.count > 0).then(|| ((TotalGroup::Total, name.into()), sum)));
         }
         // The calls of several threads overlap, and so does their noise.
         let called = in_calls.total_ns.unwrap_or(0);
@@ -97,8 +97,10 @@ impl Profile {
             + summary.wall_ns.saturating_sub(called) as f64 * BETWEEN_CALLS;
         let wall =
             Measure { count: summary.calls, total_ns: Some(summary.wall_ns), noise: noise as u64 };
-        rows.insert((Group::Total, WALL.into()), wall);
-        rows.extend((on_devices.count > 0).then(|| ((Group::Total, DEVICE.into()), on_devices)));
+        rows.insert((TotalGroup::Total, WALL.into()), wall);
+        rows.extend(
+            (on_devices.count > 0).then(|| ((TotalGroup::Total, DEVICE.into()), on_devices)),
+        );
 
         let failed =
             trace.runs.iter().any(|run| run.status != Some(0)) || summary.never_returned > 0;
@@ -134,13 +136,13 @@ impl Profile {
         })
     }
 
-    pub fn sum(&self, groups: &[Group]) -> u64 {
+    pub fn sum(&self, groups: &[TotalGroup]) -> u64 {
         let rows = self.rows.iter().filter(|((group, _), _)| groups.contains(group));
         rows.filter_map(|(_, row)| row.total_ns).fold(0, u64::saturating_add)
     }
 
     /// The number of launches, transfers or calls.
-    pub fn count(&self, group: Group) -> u64 {
+    pub fn count(&self, group: TotalGroup) -> u64 {
         self.rows.iter().filter(|(key, _)| key.0 == group).map(|(_, row)| row.count).sum()
     }
 
@@ -149,6 +151,6 @@ impl Profile {
     }
 
     pub fn total(&self, name: &str) -> u64 {
-        self.rows.get(&(Group::Total, name.into())).and_then(|row| row.total_ns).unwrap_or(0)
+        self.rows.get(&(TotalGroup::Total, name.into())).and_then(|row| row.total_ns).unwrap_or(0)
     }
 }

@@ -1,13 +1,13 @@
 //! Reduces the runs of one version to one profile of medians.
 
-use super::{Group, Measure, Profile};
+use super::{Measure, Profile, TotalGroup};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub type Key = (Group, Arc<str>);
+pub type TotalKey = (TotalGroup, Arc<str>);
 
 /// The runs of one version.
-pub struct Side {
+pub struct VersionRuns {
     /// The median of each row over the runs.
     pub profile: Profile,
     pub runs: Vec<Profile>,
@@ -20,12 +20,12 @@ pub fn median(all: &[u64]) -> Option<u64> {
 }
 
 /// A row's value in each run. A run that lacks the row counts as zero.
-fn measures<'a>(runs: &'a [Profile], key: &'a Key) -> impl Iterator<Item = Measure> {
+fn measures<'a>(runs: &'a [Profile], key: &'a TotalKey) -> impl Iterator<Item = Measure> {
     let absent = Measure { total_ns: Some(0), ..Measure::default() };
     runs.iter().map(move |run| run.rows.get(key).copied().unwrap_or(absent))
 }
 
-impl Side {
+impl VersionRuns {
     pub fn of(runs: Vec<Profile>) -> Self {
         let mut profile = Profile::default();
         for key in runs.iter().flat_map(|run| run.rows.keys()).collect::<BTreeSet<_>>() {
@@ -47,7 +47,7 @@ impl Side {
     }
 
     /// A row's total in each run that timed it.
-    pub fn totals(&self, key: &Key) -> Vec<u64> {
+    pub fn totals(&self, key: &TotalKey) -> Vec<u64> {
         measures(&self.runs, key).filter_map(|it| it.total_ns).collect()
     }
 }

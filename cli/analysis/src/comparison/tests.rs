@@ -5,17 +5,17 @@ use super::*;
 const DRAWS: usize = 2000;
 
 /// Runs of one kernel, with these totals in seconds.
-fn side(seconds: &[f64]) -> Side {
+fn side(seconds: &[f64]) -> VersionRuns {
     let run = |seconds: &f64| {
         let total = (seconds * 1e9) as u64;
         let measure = Measure { count: 100, total_ns: Some(total), noise: total / 100 };
-        Profile { rows: [((Group::Kernel, "k".into()), measure)].into(), ..Profile::default() }
+        Profile { rows: [((TotalGroup::Kernel, "k".into()), measure)].into(), ..Profile::default() }
     };
-    Side::of(seconds.iter().map(run).collect())
+    VersionRuns::of(seconds.iter().map(run).collect())
 }
 
-fn outcome(old: &[f64], new: &[f64]) -> Outcome {
-    let gate = Gate { percent: Some(5.0), groups: &[Group::Kernel] };
+fn outcome(old: &[f64], new: &[f64]) -> GateOutcome {
+    let gate = Gate { percent: Some(5.0), groups: &[TotalGroup::Kernel] };
     Comparison::of([&side(old), &side(new)], &gate).outcome.unwrap()
 }
 
@@ -42,7 +42,7 @@ fn shares(machine: Machine, runs: usize, ratio: f64) -> [f64; 2] {
         let [old, new] = [1.0, ratio].map(|truth| Vec::from_iter((0..runs).map(|_| draw(truth))));
         outcome(&old, &new)
     }));
-    [Outcome::Regression, Outcome::Passed]
+    [GateOutcome::Regression, GateOutcome::Passed]
         .map(|wanted| all.iter().filter(|&&it| it == wanted).count() as f64 / DRAWS as f64)
 }
 
@@ -78,11 +78,11 @@ fn a_change_near_the_noise_seldom_passes() {
 #[test]
 fn an_uneven_regression_does_not_hide_in_its_own_spread() {
     let five = [1.0, 1.1, 0.9, 1.3, 1.0];
-    assert_eq!(outcome(&[1.0, 1.3], &[4.0, 7.0]), Outcome::Regression);
-    assert_eq!(outcome(&[1.0], &[4.0, 7.0, 90.0]), Outcome::Regression);
-    assert_eq!(outcome(&five, &[10.0, 1.0, 10.0, 1.0, 10.0]), Outcome::Regression);
-    assert_eq!(outcome(&five, &[1.0, 1.0, 10.0, 1.0, 1.0]), Outcome::Passed);
-    assert_eq!(outcome(&[1.0], &[1.0, 10.0]), Outcome::Undecided);
-    assert_eq!(outcome(&[1.0, 1.0], &[1.0, 10.0]), Outcome::Undecided);
-    assert_eq!(outcome(&[4.0, 7.0], &[1.0, 1.3]), Outcome::Passed);
+    assert_eq!(outcome(&[1.0, 1.3], &[4.0, 7.0]), GateOutcome::Regression);
+    assert_eq!(outcome(&[1.0], &[4.0, 7.0, 90.0]), GateOutcome::Regression);
+    assert_eq!(outcome(&five, &[10.0, 1.0, 10.0, 1.0, 10.0]), GateOutcome::Regression);
+    assert_eq!(outcome(&five, &[1.0, 1.0, 10.0, 1.0, 1.0]), GateOutcome::Passed);
+    assert_eq!(outcome(&[1.0], &[1.0, 10.0]), GateOutcome::Undecided);
+    assert_eq!(outcome(&[1.0, 1.0], &[1.0, 10.0]), GateOutcome::Undecided);
+    assert_eq!(outcome(&[4.0, 7.0], &[1.0, 1.3]), GateOutcome::Passed);
 }

@@ -1,6 +1,6 @@
 //! Decides whether runs can be compared. A run that did only part of its work would look like a fast one.
 
-use super::{Gate, Group, Profile, Side};
+use super::{Gate, Profile, TotalGroup, VersionRuns};
 use collector::format::metadata::{Omission, Run};
 use collector::read::ProcessStatus;
 use model::{Trace, TraceItem, Untimed, Work, names};
@@ -30,7 +30,7 @@ const UNTIMED_SHARE: f64 = 0.01;
 
 /// How an application ended.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Ending {
+enum ExitKind {
     #[default]
     Success,
     Status(i32),
@@ -38,7 +38,7 @@ enum Ending {
     Crashed(i32),
 }
 
-impl Ending {
+impl ExitKind {
     fn of(run: &Run) -> Self {
         let from_shell = run.status.and_then(|status| status.checked_sub(SHELL_SIGNAL_BASE));
         match (run.signal.or(from_shell.filter(|it| (1..=libc::SIGSYS).contains(it))), run.status) {
@@ -63,7 +63,7 @@ impl Ending {
 /// Whether a run did all its work and was recorded completely, as far as its trace shows.
 #[derive(Default)]
 pub struct Completeness {
-    ending: Ending,
+    ending: ExitKind,
     is_running: bool,
     /// A process ended without calling `exit`, which is normal for some, such as Python's workers.
     has_vanished: bool,
@@ -75,14 +75,14 @@ pub struct Completeness {
     failed_commands: u64,
     /// By group: the number of commands that lack times for a reason other than sampling, and the first
     /// reason.
-    untimed: BTreeMap<Group, (u64, String)>,
+    untimed: BTreeMap<TotalGroup, (u64, String)>,
 }
 
 impl Completeness {
     pub fn of(trace: &Trace) -> Self {
         let recordings = || trace.processes.iter().map(|process| &process.recording);
         let mut found = Self {
-            ending: trace.runs.iter().map(Ending::of).max().unwrap_or_default(),
+            ending: trace.runs.iter().map(ExitKind::of).max().unwrap_or_default(),
             is_running: recordings().any(|it| it.status == ProcessStatus::Running),
             has_vanished: recordings().any(|it| it.status == ProcessStatus::Vanished),
             ..Self::default()
@@ -105,9 +105,9 @@ impl Completeness {
             TraceItem::Command(command) => match (&command.times, command.work) {
                 (Ok(_) | Err(Untimed::NotSampled), _) => {}
                 (Err(Untimed::Failed(_)), _) => self.failed_commands += 1,
-                (Err(why), Work::Compute) => self.add_untimed(Group::Kernel, why),
+                (Err(why), Work::Compute) => self.add_untimed(TotalGroup::Kernel, why),
                 (Err(why), work) if work.direction().is_some() => {
-                    self.add_untimed(Group::Transfer, why)
+                    self.add_untimed(TotalGroup::Transfer, why)
                 }
                 _ => {}
             },
@@ -115,13 +115,13 @@ impl Completeness {
         }
     }
 
-    fn add_untimed(&mut self, group: Group, why: &Untimed) {
+    fn add_untimed(&mut self, group: TotalGroup, why: &Untimed) {
         self.untimed.entry(group).or_insert_with(|| (0, why.reason().into())).0 += 1;
     }
 }
 
 /// Why a run's kernels or transfers have too few times to be judged, if they have.
-fn lack_of_times(run: &Profile, group: Group, noun: &str) -> Option<String> {
+fn lack_of_times(run: &Profile, group: TotalGroup, noun: &str) -> Option<String> {
     let all = run.count(group);
     let has_blank_row = run.rows.iter().any(|(key, row)| key.0 == group && row.total_ns.is_none());
     match run.completeness.untimed.get(&group) {
@@ -139,12 +139,12 @@ fn obstacle(run: &Profile, all: &[&Profile], gate: &Gate) -> Option<String> {
     let own = &run.completeness;
     let another =
         |test: &dyn Fn(&Completeness) -> bool| all.iter().any(|it| test(&it.completeness));
-    let is_habit =
-        matches!(own.ending, Ending::Status(_)) && !another(&|it| it.ending != own.ending);
-    if let Some(ending) = own.ending.describe().filter(|_| !is_habit) {
+    let is_intended =
+        matches!(own.ending, ExitKind::Status(_)) && !another(&|it| it.ending != own.ending);
+    if let Some(ending) = own.ending.describe().filter(|_| !is_intended) {
         return Some(ending);
     }
-    let counts_kernels = gate.limit(Group::Kernel).or(gate.limit(Group::Total)).is_some();
+    let counts_kernels = gate.limit(TotalGroup::Kernel).or(gate.limit(TotalGroup::Total)).is_some();
     let reasons = [
         (own.is_running, "is still being recorded"),
         (!run.losses.is_empty(), "is cut short or damaged"),
@@ -166,19 +166,19 @@ fn obstacle(run: &Profile, all: &[&Profile], gate: &Gate) -> Option<String> {
         ),
         (
             counts_kernels
-                && run.count(Group::Kernel) == 0
-                && all.iter().any(|it| it.count(Group::Kernel) > 0),
+                && run.count(TotalGroup::Kernel) == 0
+                && all.iter().any(|it| it.count(TotalGroup::Kernel) > 0),
             "launched no kernel, unlike another run",
         ),
     ];
     if let Some((_, reason)) = reasons.into_iter().find(|(applies, _)| *applies) {
         return Some(reason.into());
     }
-    [(Group::Kernel, "kernel"), (Group::Transfer, "transfer")].into_iter().find_map(
+    [(TotalGroup::Kernel, "kernel"), (TotalGroup::Transfer, "transfer")].into_iter().find_map(
         |(group, noun)| {
             // Where no run has device times, `total` means the wall time.
-            let is_in_total =
-                gate.limit(Group::Total).is_some() && all.iter().any(|it| it.sum(&[group]) > 0);
+            let is_in_total = gate.limit(TotalGroup::Total).is_some()
+                && all.iter().any(|it| it.sum(&[group]) > 0);
             lack_of_times(run, group, noun).filter(|_| gate.limit(group).is_some() || is_in_total)
         },
     )
@@ -193,7 +193,7 @@ pub struct Validity {
 }
 
 impl Validity {
-    pub fn of([old, new]: [&Side; 2], gate: &Gate) -> Self {
+    pub fn of([old, new]: [&VersionRuns; 2], gate: &Gate) -> Self {
         let mut found = Self::default();
         if gate.percent.is_none() {
             return found;
@@ -204,17 +204,17 @@ impl Validity {
                 let Some(reason) = obstacle(run, &all, gate) else { continue };
                 let ending = run.completeness.ending;
                 let is_failure =
-                    matches!(ending, Ending::Status(_) | Ending::Crashed(_))
+                    matches!(ending, ExitKind::Status(_) | ExitKind::Crashed(_))
                         && old.runs.iter().map(|it| it.completeness.ending).all(|before| {
-                            before != ending && !matches!(before, Ending::Crashed(_))
+                            before != ending && !matches!(before, ExitKind::Crashed(_))
                         });
                 let sentence = format!("the {age} run {:?} {reason}", run.path);
                 (if is_failure { &mut found.failures } else { &mut found.obstacles })
                     .push(sentence);
             }
         }
-        let is_absent = |group: &Group| {
-            matches!(group, Group::Kernel | Group::Transfer)
+        let is_absent = |group: &TotalGroup| {
+            matches!(group, TotalGroup::Kernel | TotalGroup::Transfer)
                 && all.iter().all(|run| run.count(*group) == 0)
         };
         if found.is_sound() && !gate.groups.is_empty() && gate.groups.iter().all(is_absent) {

@@ -1,7 +1,7 @@
 //! Writes the notes on the assumptions that affect this trace's explanation.
 
-use super::path::{Kind, Row};
-use crate::schedule::critical_path::Part;
+use super::path::{PathEntry, TimeCategory};
+use crate::schedule::critical_path::PathPart;
 use crate::schedule::{Activity, Schedule};
 use crate::summary::Summary;
 use terminal::units;
@@ -9,8 +9,8 @@ use terminal::units;
 /// A kernel that is ready, and then waits this long on an idle device, is probably being compiled.
 const COMPILING: u64 = 20_000_000;
 
-fn late_starts(schedule: &Schedule, path: &[Row], wall_ns: u64) -> Option<String> {
-    let is_before_kernel = |part: &Part| matches!(*part, Part::Latency(it) if schedule.sources[it].activity == Activity::Kernel);
+fn late_starts(schedule: &Schedule, path: &[PathEntry], wall_ns: u64) -> Option<String> {
+    let is_before_kernel = |part: &PathPart| matches!(*part, PathPart::Latency(it) if schedule.sources[it].activity == Activity::Kernel);
     let late = path.iter().filter(|row| {
         row.total_ns / COMPILING >= row.count && row.parts.iter().any(is_before_kernel)
     });
@@ -23,8 +23,13 @@ fn late_starts(schedule: &Schedule, path: &[Row], wall_ns: u64) -> Option<String
     })
 }
 
-pub fn of(summary: &Summary, schedule: &Schedule, handovers: u64, path: &[Row]) -> Vec<String> {
-    let untimed = path.iter().any(|row| row.kind == Kind::Untimed);
+pub fn of(
+    summary: &Summary,
+    schedule: &Schedule,
+    handovers: u64,
+    path: &[PathEntry],
+) -> Vec<String> {
+    let untimed = path.iter().any(|row| row.kind == TimeCategory::Untimed);
     let is_sampled = summary.devices.iter().any(|row| row.estimated);
     let serial = schedule.serial_devices().next();
     let own = [

@@ -1,12 +1,12 @@
 //! Ranks the changes that would save most: `check`'s advice, and halving the largest parts of the
 //! critical path.
 
-use super::path::{Kind, Row};
-use crate::check::finding::{Report, Severity};
-use crate::schedule::critical_path::Part;
+use super::path::{PathEntry, TimeCategory};
+use crate::check::finding::{CheckReport, Severity};
+use crate::schedule::critical_path::PathPart;
 use crate::schedule::remedy::Remedy;
 use crate::schedule::scenario::Scenario;
-use crate::schedule::{Activity, Pricing, Schedule};
+use crate::schedule::{Activity, SavingEstimator, Schedule};
 use model::Site;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -58,25 +58,25 @@ impl Change {
     }
 }
 
-fn of_row(row: &Row) -> Option<Change> {
+fn of_row(row: &PathEntry) -> Option<Change> {
     let name = collector::kernel_name::short(row.name.as_deref().filter(|_| !row.unfinished)?);
     let (description, help, what_if) = match row.kind {
-        Kind::Kernel => (
+        TimeCategory::Kernel => (
             format!("make kernel `{name}` twice as fast"),
             "`run --capture` and `replay --source` try variants of it",
             Some(format!("kernel:{name}=0.5")),
         ),
-        Kind::Build => (
+        TimeCategory::Build => (
             "build no programs at run time".into(),
             "keep CL_PROGRAM_BINARIES for clCreateProgramWithBinary, or the driver's cache, from one run to the next",
             Some("build=0".into()),
         ),
-        Kind::Transfer if row.size >= Some(LARGE_TRANSFER) => (
+        TimeCategory::Transfer if row.size >= Some(LARGE_TRANSFER) => (
             format!("move half as many bytes with {name}"),
             "keep data on the device between launches",
             None,
         ),
-        Kind::Host => (
+        TimeCategory::Host => (
             "make the host's own code twice as fast".into(),
             "a CPU profiler shows what it does there",
             None,
@@ -100,10 +100,12 @@ fn of_row(row: &Row) -> Option<Change> {
 
 /// The changes that the critical path suggests, each with its scenario. A change is located at its
 /// largest row.
-pub fn to_try(schedule: &Schedule, path: &[Row]) -> (Vec<Change>, Vec<Scenario>) {
-    let untraced = path.iter().filter(|row| row.kind != Kind::Tracer).map(|row| row.total_ns);
+pub fn to_try(schedule: &Schedule, path: &[PathEntry]) -> (Vec<Change>, Vec<Scenario>) {
+    let untraced =
+        path.iter().filter(|row| row.kind != TimeCategory::Tracer).map(|row| row.total_ns);
     let least = (LEAST_SHARE * untraced.sum::<u64>() as f64) as u64;
-    let (mut groups, mut positions) = (Vec::<(Change, Vec<&Row>)>::new(), FxHashMap::default());
+    let (mut groups, mut positions) =
+        (Vec::<(Change, Vec<&PathEntry>)>::new(), FxHashMap::default());
     for (row, change) in path.iter().filter_map(|row| Some((row, of_row(row)?))) {
         // Small pieces of host code at different lines cannot be sped up by one change, so they are skipped.
         if change.what_if.is_some() || row.total_ns >= least {
@@ -113,23 +115,23 @@ pub fn to_try(schedule: &Schedule, path: &[Row]) -> (Vec<Change>, Vec<Scenario>)
         }
     }
     groups.retain(|(_, rows)| rows.iter().map(|row| row.total_ns).sum::<u64>() >= least);
-    let scheduled = |(mut change, rows): (Change, Vec<&Row>)| {
+    let scheduled = |(mut change, rows): (Change, Vec<&PathEntry>)| {
         let (mut scenario, first) = (Scenario::default(), rows[0]);
         let parts = rows.iter().flat_map(|row| &row.parts);
         let names: FxHashSet<_> = rows.iter().filter_map(|row| row.name.as_ref()).collect();
         let sources = schedule.sources.iter().filter(|(_, it)| match first.kind {
-            Kind::Kernel => it.activity == Activity::Kernel && names.contains(&it.name),
-            kind => kind == Kind::Build && it.activity == Activity::Build,
+            TimeCategory::Kernel => it.activity == Activity::Kernel && names.contains(&it.name),
+            kind => kind == TimeCategory::Build && it.activity == Activity::Build,
         });
         change.subject.extend(sources.map(|(number, _)| number));
         for part in parts.filter(|_| change.what_if.is_none()) {
             match *part {
-                Part::Running(source) => change.subject.push(source),
-                Part::Host(leg) => _ = scenario.legs.insert(leg, 0.5),
+                PathPart::Running(source) => change.subject.push(source),
+                PathPart::Host(interval) => _ = scenario.intervals.insert(interval, 0.5),
                 _ => {}
             }
         }
-        let factor = if first.kind == Kind::Build { 0.0 } else { 0.5 };
+        let factor = if first.kind == TimeCategory::Build { 0.0 } else { 0.5 };
         change.subject.iter().for_each(|&source| scenario.effect(source).factor = factor);
         change.other_places = rows.iter().map(|row| &row.place).collect::<FxHashSet<_>>().len() - 1;
         (change, scenario)
@@ -139,8 +141,8 @@ pub fn to_try(schedule: &Schedule, path: &[Row]) -> (Vec<Change>, Vec<Scenario>)
 
 /// Sorts the changes by saving, and drops those that a better one covers. `report` must have its savings.
 pub fn rank(
-    pricing: &Pricing,
-    report: &Report,
+    pricing: &SavingEstimator,
+    report: &CheckReport,
     tried: impl Iterator<Item = (Change, f64)>,
 ) -> Vec<Change> {
     let advice = report.with(Severity::Advice).filter_map(|finding| {
@@ -149,7 +151,7 @@ pub fn rank(
             !matches!(case.remedy, Remedy::Overlap | Remedy::SpeedUp { is_sure: false, .. });
         Some(Change {
             description: finding.message(),
-            help: finding.said.help.clone(),
+            help: finding.diagnostic.help.clone(),
             location: finding.site.location().file_and_line.clone(),
             saving_ns: finding.saving?,
             saving_range_ns: finding.saving_range,
@@ -168,14 +170,14 @@ pub fn rank(
             (it.saving_ns as f64 * if it.rule.is_some() { ADVICE_FIRST } else { 1.0 }) as u64,
         )
     });
-    let (mut said, mut advised) = (FxHashSet::default(), FxHashSet::default());
+    let (mut diagnostic, mut advised) = (FxHashSet::default(), FxHashSet::default());
     all.retain(|change| {
         let mut is_advised = change.subject.iter().map(|source| advised.contains(source));
         let is_repeat = match change.rule {
             Some(_) => !change.subject.is_empty() && is_advised.all(|it| it),
             None => is_advised.any(|it| it),
         };
-        let is_new = !is_repeat && said.insert(change.description.clone());
+        let is_new = !is_repeat && diagnostic.insert(change.description.clone());
         advised.extend(change.subject.iter().copied().filter(|_| is_new && change.rule.is_some()));
         is_new
     });

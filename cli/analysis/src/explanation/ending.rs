@@ -1,16 +1,17 @@
 //! Describes how the last part of a process's time was spent, if the process left something unfinished.
 
-use super::path::Kind;
-use crate::{endings, processes};
+use super::path::TimeCategory;
+use crate::endings;
+use crate::processes::ProcessSummary;
 use model::Site;
 use model::graph::Node;
 use model::readable;
 use std::sync::Arc;
 use terminal::units;
 
-pub struct Stop {
+pub struct FinalStretch {
     /// These four fields go into a row of the critical path.
-    pub kind: Kind,
+    pub kind: TimeCategory,
     pub name: Option<Arc<str>>,
     pub what: String,
     pub site: Option<Site>,
@@ -22,7 +23,7 @@ fn listed(kernels: &[Arc<Node>]) -> String {
     endings::in_words(kernels.iter().map(|it| &it.label))
 }
 
-impl Stop {
+impl FinalStretch {
     /// Attributes the time to the kernels that the host was waiting for. The trace does not show which
     /// one was running.
     fn in_kernels(kernels: &[Arc<Node>], sentence: String) -> Self {
@@ -32,11 +33,11 @@ impl Stop {
             None => "one of the kernels in flight".into(),
         };
         let (name, site) = only.map(|it| (it.label.clone(), it.site.clone())).unzip();
-        Self { kind: Kind::Kernel, name, what, site, sentence }
+        Self { kind: TimeCategory::Kernel, name, what, site, sentence }
     }
 
     /// `polls` is true if the process ended while it was polling an unfinished event.
-    pub fn of(process: &processes::Row, is_running: bool, polls: bool) -> Option<Self> {
+    pub fn of(process: &ProcessSummary, is_running: bool, polls: bool) -> Option<Self> {
         let (ending, end) = (&process.ending, process.ending.end?);
         let Some(call) = ending.stuck_call() else {
             let when = if is_running { "The recording ends" } else { "The process ended" };
@@ -44,7 +45,7 @@ impl Stop {
             let what = "host code, until the end".into();
             return Some(match polls {
                 true => Self::in_kernels(&ending.kernels, sentence),
-                false => Self { kind: Kind::Host, name: None, what, site: None, sentence },
+                false => Self { kind: TimeCategory::Host, name: None, what, site: None, sentence },
             });
         };
         let kernels = if call.waits { &call.kernels } else { &ending.kernels };
@@ -65,7 +66,7 @@ impl Stop {
         Some(match call.kernels.is_empty() {
             false => Self::in_kernels(&call.kernels, sentence),
             true => Self {
-                kind: if call.builds { Kind::Build } else { Kind::Call },
+                kind: if call.builds { TimeCategory::Build } else { TimeCategory::Call },
                 name: Some(call.name.clone()),
                 what: format!("{}, unfinished", call.name),
                 site: Some(call.site.clone()),

@@ -9,23 +9,24 @@ mod verdict;
 
 pub use phases::Phase;
 
-use crate::check::finding::{Report, Severity};
-use crate::check::{Checker, Choice};
-use crate::processes;
-use crate::schedule::critical_path::Course;
+use crate::check::finding::{CheckReport, Severity};
+use crate::check::{Checker, RuleSelection};
+use crate::processes::ProcessSummary;
+use crate::schedule::critical_path::PathScope;
 use crate::schedule::scenario::Scenario;
 use crate::schedule::what_if::WhatIf;
-use crate::schedule::{Baseline, Pricing, Recorder, Schedule};
+use crate::schedule::{Baseline, SavingEstimator, Schedule, ScheduleRecorder};
 use crate::summary::Summary;
-use crate::window::{Description, Window};
+use crate::window::{Window, WindowDescription};
 use anyhow::Result;
 use changes::Change;
 use collector::read::ProcessStatus;
-use ending::Stop;
+use ending::FinalStretch;
 use model::{Trace, TraceItem, file_name};
-use path::{Kind, Parts, Row};
+use path::{PartNames, PathEntry, TimeCategory};
 use serde::Serialize;
 use terminal::Progress;
+use verdict::ProcessVerdict;
 
 /// The result of `explain`. The names of the fields are keys of `explain --json`.
 #[derive(Serialize)]
@@ -33,14 +34,14 @@ pub struct Explanation {
     pub wall_ns: u64,
     pub verdict: String,
     /// The kind with the most time on the path: in the whole run, and in the steady loop.
-    pub bound_by: Option<Kind>,
-    pub steady_bound_by: Option<Kind>,
+    pub bound_by: Option<TimeCategory>,
+    pub steady_bound_by: Option<TimeCategory>,
     /// A verdict for each process, the longest first, if there are several and they are not the ranks of
     /// a job.
-    pub processes: Vec<verdict::Process>,
+    pub processes: Vec<ProcessVerdict>,
     pub phases: Vec<Phase>,
-    pub critical_path: Vec<Row>,
-    pub off_the_path: Vec<Row>,
+    pub critical_path: Vec<PathEntry>,
+    pub off_the_path: Vec<PathEntry>,
     pub changes: Vec<Change>,
     pub what_if: Vec<String>,
     pub predicted_ns: Option<u64>,
@@ -48,7 +49,7 @@ pub struct Explanation {
     pub untraced_ns: u64,
     /// In a job, the slowest rank, whose critical path this is.
     pub rank: Option<u32>,
-    pub window: Option<Description>,
+    pub window: Option<WindowDescription>,
     pub errors: usize,
     pub caveats: Vec<String>,
     /// The path in the order of time: a position in `critical_path`, a start and an end.
@@ -57,21 +58,21 @@ pub struct Explanation {
 }
 
 /// The results of one pass over a trace.
-pub struct Pass {
+pub struct AnalysisPass {
     pub summary: Summary,
     /// The savings of its advice are not simulated yet, and its findings list no objects.
-    pub report: Report,
+    pub report: CheckReport,
     pub schedule: Schedule,
 }
 
 /// What the critical paths of a run and of its processes show.
 struct Paths {
     verdict: String,
-    bound_by: [Option<Kind>; 2],
+    bound_by: [Option<TimeCategory>; 2],
     tracer_in_loop: u64,
-    processes: Vec<verdict::Process>,
-    on: Vec<Row>,
-    off: Vec<Row>,
+    processes: Vec<ProcessVerdict>,
+    on: Vec<PathEntry>,
+    off: Vec<PathEntry>,
     stretches: Vec<(usize, u64, u64)>,
     handovers: u64,
 }
@@ -79,9 +80,9 @@ struct Paths {
 impl Paths {
     fn of(trace: &Trace, summary: &Summary, schedule: &Schedule, window: &Window) -> Result<Self> {
         let rows = &summary.by_process;
-        let stop = |row: &processes::Row| {
+        let stop = |row: &ProcessSummary| {
             let is_running = trace.processes[row.index].recording.status == ProcessStatus::Running;
-            let stop = Stop::of(row, is_running, schedule.polling.contains(&row.index))?;
+            let stop = FinalStretch::of(row, is_running, schedule.polling.contains(&row.index))?;
             window
                 .meets(
                     row.index,
@@ -90,19 +91,19 @@ impl Paths {
                 )
                 .then_some((row.index, stop))
         };
-        let parts = Parts { schedule, stops: rows.iter().filter_map(stop).collect() };
-        let steady = |row: &processes::Row| {
+        let parts = PartNames { schedule, stops: rows.iter().filter_map(stop).collect() };
+        let steady = |row: &ProcessSummary| {
             row.steady.as_ref().map(|it| (window.cut(it.start_ns, it.end_ns), row.index))
         };
         let (last, looping) =
             (rows.iter().max_by_key(|row| row.span[1]), summary.looping.map(|it| &rows[it]));
-        let run = Course {
+        let run = PathScope {
             process: last.filter(|row| row.ending.end.is_some()).map(|row| row.index),
             span: summary.span,
             steady: looping.and_then(steady),
         };
         let apart = if rows.len() > 1 && schedule.rank.is_none() { &rows[..] } else { &[] };
-        let course = |row: &processes::Row| Course {
+        let course = |row: &ProcessSummary| PathScope {
             process: Some(row.index),
             span: row.span,
             steady: steady(row),
@@ -113,7 +114,7 @@ impl Paths {
         let ([all, mut in_loop], mut processes) = (parts.by_kind(&found), Vec::new());
         let mut subject = "Its steady loop".to_owned();
         let sentence =
-            |row: &processes::Row| parts.stops.get(&row.index).map(|it| &it.sentence[..]);
+            |row: &ProcessSummary| parts.stops.get(&row.index).map(|it| &it.sentence[..]);
         for (row, path) in apart.iter().zip(&each) {
             let exe = String::from_utf8_lossy(&trace.processes[row.index].recording.process.exe);
             let (program, kinds) = (file_name(&exe).to_owned(), parts.by_kind(path));
@@ -121,7 +122,7 @@ impl Paths {
                 subject = format!("The steady loop of process {} ({program})", row.pid);
                 in_loop = kinds[1].clone();
             }
-            processes.extend(verdict::Process::new(row.pid, program, &kinds, sentence(row)));
+            processes.extend(ProcessVerdict::new(row.pid, program, &kinds, sentence(row)));
         }
         processes.sort_by_key(|it| std::cmp::Reverse(it.wall_ns));
         let whole = if window.is_whole() { "run" } else { "window" };
@@ -150,7 +151,7 @@ impl Explanation {
     pub fn of(
         trace: &Trace,
         summary: &Summary,
-        report: &mut Report,
+        report: &mut CheckReport,
         schedule: &Schedule,
         window: &Window,
         what_if: &[WhatIf],
@@ -160,7 +161,7 @@ impl Explanation {
         let paths = Paths::of(trace, summary, schedule, window)?;
         let (tried, mut scenarios) = changes::to_try(schedule, &paths.on);
         scenarios.push(changed.clone());
-        let pricing = Pricing::new(schedule);
+        let pricing = SavingEstimator::new(schedule);
         let mut gains = pricing.price(report, window, scenarios)?;
         let less = |gain: f64| (summary.wall_ns as f64 - gain) as u64;
         let untraced_ns = less(gains.baseline + gains.scenarios.pop().unwrap_or(0.0));
@@ -188,7 +189,7 @@ impl Explanation {
     }
 }
 
-impl Pass {
+impl AnalysisPass {
     /// `other` is given each item too, with whether that item caused a new finding.
     pub fn over(
         trace: &Trace,
@@ -196,8 +197,8 @@ impl Pass {
         progress: &Progress,
         mut other: impl FnMut(TraceItem, bool),
     ) -> Result<Self> {
-        let mut checker = Checker::new(trace, Choice::all(), window).without_items();
-        let mut recorder = Recorder::new(trace, window);
+        let mut checker = Checker::new(trace, RuleSelection::all(), window).without_items();
+        let mut recorder = ScheduleRecorder::new(trace, window);
         let summary = Summary::sharing_the_pass(trace, window, progress, |item| {
             let known = checker.findings_so_far();
             checker.add(item);

@@ -1,8 +1,8 @@
 //! Turns the critical path into rows, by merging the parts that have the same line and kind.
 
-use super::ending::Stop;
-use crate::schedule::critical_path::{Part, Path};
-use crate::schedule::{Activity, Schedule, Source};
+use super::ending::FinalStretch;
+use crate::schedule::critical_path::{CriticalPath, PathPart};
+use crate::schedule::{Activity, Schedule, TaskSource};
 use crate::variants;
 use model::{Object, Site};
 use rustc_hash::FxHashMap;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// What a part of the critical path was spent on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum TimeCategory {
     Kernel,
     Transfer,
     /// A command that is neither a kernel nor a transfer, such as a marker.
@@ -30,7 +30,7 @@ pub enum Kind {
     OtherProcesses,
 }
 
-impl Kind {
+impl TimeCategory {
     fn of(activity: Activity) -> Self {
         match activity {
             Activity::Kernel => Self::Kernel,
@@ -60,8 +60,8 @@ impl Kind {
 
 /// One row of the critical path. The names of the fields are keys of `explain --json`.
 #[derive(Clone, Serialize)]
-pub struct Row {
-    pub kind: Kind,
+pub struct PathEntry {
+    pub kind: TimeCategory,
     /// The name of the kernel, command type or function. For host code, the name of the call after it.
     pub name: Option<Arc<str>>,
     pub location: Option<String>,
@@ -82,32 +82,34 @@ pub struct Row {
     #[serde(skip)]
     pub site: Option<Site>,
     #[serde(skip)]
-    pub parts: Vec<Part>,
+    pub parts: Vec<PathPart>,
 }
 
 /// Classifies and names the parts of a path.
-pub struct Parts<'a> {
+pub struct PartNames<'a> {
     pub schedule: &'a Schedule,
     /// What each process left unfinished, by process index.
-    pub stops: FxHashMap<usize, Stop>,
+    pub stops: FxHashMap<usize, FinalStretch>,
 }
 
-impl Parts<'_> {
-    pub fn kind(&self, part: Part) -> Kind {
+impl PartNames<'_> {
+    pub fn kind(&self, part: PathPart) -> TimeCategory {
         match part {
-            Part::Running(it) => Kind::of(self.schedule.sources[it].activity),
-            Part::Latency(_) => Kind::Latency,
-            Part::Untimed(_) => Kind::Untimed,
-            Part::Host(_) => Kind::Host,
-            Part::ShortCalls(_) => Kind::Call,
-            Part::Tracer => Kind::Tracer,
-            Part::OtherRanks => Kind::OtherProcesses,
-            Part::End(process) => self.stops.get(&process).map_or(Kind::Host, |stop| stop.kind),
+            PathPart::Running(it) => TimeCategory::of(self.schedule.sources[it].activity),
+            PathPart::Latency(_) => TimeCategory::Latency,
+            PathPart::Untimed(_) => TimeCategory::Untimed,
+            PathPart::Host(_) => TimeCategory::Host,
+            PathPart::ShortCalls(_) => TimeCategory::Call,
+            PathPart::Tracer => TimeCategory::Tracer,
+            PathPart::OtherRanks => TimeCategory::OtherProcesses,
+            PathPart::End(process) => {
+                self.stops.get(&process).map_or(TimeCategory::Host, |stop| stop.kind)
+            }
         }
     }
 
     /// The total time of each kind on a path, largest first: within the window, and within the loop.
-    pub fn by_kind(&self, path: &Path) -> [Vec<(Kind, u64)>; 2] {
+    pub fn by_kind(&self, path: &CriticalPath) -> [Vec<(TimeCategory, u64)>; 2] {
         [0, 1].map(|within| {
             let mut sums = BTreeMap::<_, u64>::new();
             for (part, share) in &path.parts {
@@ -120,29 +122,36 @@ impl Parts<'_> {
     }
 }
 
-fn row(parts: &Parts, part: Part) -> (Row, Option<(u64, u32)>) {
+fn row(parts: &PartNames, part: PathPart) -> (PathEntry, Option<(u64, u32)>) {
     let (sources, kind) = (&parts.schedule.sources, parts.kind(part));
-    let (source, before): (Option<&Source>, Option<&Source>) = match part {
-        Part::Running(it) | Part::Latency(it) | Part::Untimed(it) => (Some(&sources[it]), None),
-        Part::Host(leg) => {
-            (Some(&sources[sources.leg(leg).to]), sources.leg(leg).from.map(|it| &sources[it]))
+    let (source, before): (Option<&TaskSource>, Option<&TaskSource>) = match part {
+        PathPart::Running(it) | PathPart::Latency(it) | PathPart::Untimed(it) => {
+            (Some(&sources[it]), None)
         }
-        Part::ShortCalls(leg) => (Some(&sources[sources.leg(leg).to]), None),
-        Part::Tracer | Part::OtherRanks | Part::End(_) => (None, None),
+        PathPart::Host(interval) => (
+            Some(&sources[sources.interval(interval).to]),
+            sources.interval(interval).from.map(|it| &sources[it]),
+        ),
+        PathPart::ShortCalls(interval) => (Some(&sources[sources.interval(interval).to]), None),
+        PathPart::Tracer | PathPart::OtherRanks | PathPart::End(_) => (None, None),
     };
-    let name = source.filter(|_| !matches!(part, Part::ShortCalls(_))).map(|it| it.name.clone());
+    let name =
+        source.filter(|_| !matches!(part, PathPart::ShortCalls(_))).map(|it| it.name.clone());
     let short = collector::kernel_name::short(name.as_deref().unwrap_or_default());
     let what = match kind {
-        Kind::Kernel => format!("kernel {short}"),
-        Kind::Call if name.is_none() => "setting arguments, and queries".into(),
-        Kind::Latency if source.is_some_and(Source::is_command) => {
+        TimeCategory::Kernel => format!("kernel {short}"),
+        TimeCategory::Call if name.is_none() => "setting arguments, and queries".into(),
+        TimeCategory::Latency if source.is_some_and(TaskSource::is_command) => {
             format!("latency before {short}")
         }
-        Kind::Latency => format!("latency of {short}"),
-        Kind::Untimed => format!("{short}, for untimed commands"),
-        Kind::Host => "host code".into(),
-        Kind::Tracer | Kind::OtherProcesses => kind.words().into(),
-        Kind::Transfer | Kind::Command | Kind::Build | Kind::Call => short.into(),
+        TimeCategory::Latency => format!("latency of {short}"),
+        TimeCategory::Untimed => format!("{short}, for untimed commands"),
+        TimeCategory::Host => "host code".into(),
+        TimeCategory::Tracer | TimeCategory::OtherProcesses => kind.words().into(),
+        TimeCategory::Transfer
+        | TimeCategory::Command
+        | TimeCategory::Build
+        | TimeCategory::Call => short.into(),
     };
     let [after, here] = [before, source].map(|it| it.map(|it| it.site.to_string()));
     let place = after
@@ -152,10 +161,10 @@ fn row(parts: &Parts, part: Part) -> (Row, Option<(u64, u32)>) {
         .collect::<Vec<_>>()
         .join(" to ");
     let [after, location] = [before, source].map(|it| it?.site.location().file_and_line.clone());
-    let command = source.filter(|it| it.is_command() && kind != Kind::Latency);
+    let command = source.filter(|it| it.is_command() && kind != TimeCategory::Latency);
     let (program, size) = (command.and_then(|it| it.program), command.map(|it| it.size));
     let variant = size.map(|size| (program.map_or(0, |it| it.0), variants::class_of(size)));
-    let mut row = Row {
+    let mut row = PathEntry {
         kind,
         name,
         location,
@@ -165,13 +174,13 @@ fn row(parts: &Parts, part: Part) -> (Row, Option<(u64, u32)>) {
         after,
         program: program.map(|it| it.1),
         size,
-        unfinished: matches!(part, Part::End(_)),
+        unfinished: matches!(part, PathPart::End(_)),
         what,
         place,
         site: source.map(|it| it.site.clone()),
         parts: Vec::new(),
     };
-    if let Part::End(process) = part
+    if let PathPart::End(process) = part
         && let Some(stop) = parts.stops.get(&process)
     {
         (row.name, row.what, row.site) = (stop.name.clone(), stop.what.clone(), stop.site.clone());
@@ -183,14 +192,17 @@ fn row(parts: &Parts, part: Part) -> (Row, Option<(u64, u32)>) {
 
 /// Merges parts into rows, the largest first. Each part has its count, and its nanoseconds in all and in
 /// the loop.
-fn merged(names: &Parts, parts: impl Iterator<Item = (Part, u64, [u64; 2])>) -> Vec<Row> {
+fn merged(
+    names: &PartNames,
+    parts: impl Iterator<Item = (PathPart, u64, [u64; 2])>,
+) -> Vec<PathEntry> {
     let (mut parts, mut rows) = (parts.collect::<Vec<_>>(), BTreeMap::new());
     parts.sort_unstable();
     for (part, count, [total, steady]) in parts.into_iter().filter(|(.., time)| time[0] > 0) {
         let (new, variant) = row(names, part);
         let key = (
             new.kind,
-            new.name.clone().filter(|_| new.kind != Kind::Host),
+            new.name.clone().filter(|_| new.kind != TimeCategory::Host),
             new.place.clone(),
             new.location.clone(),
             (variant, new.unfinished),
@@ -205,12 +217,12 @@ fn merged(names: &Parts, parts: impl Iterator<Item = (Part, u64, [u64; 2])>) -> 
     rows
 }
 
-pub fn on(parts: &Parts, path: &Path) -> Vec<Row> {
+pub fn on(parts: &PartNames, path: &CriticalPath) -> Vec<PathEntry> {
     merged(parts, path.parts.iter().map(|(part, share)| (*part, share.count, share.time)))
 }
 
 /// The path's intervals in time order, each with the position of its row.
-pub fn in_time(rows: &[Row], path: &Path) -> Vec<(usize, u64, u64)> {
+pub fn in_time(rows: &[PathEntry], path: &CriticalPath) -> Vec<(usize, u64, u64)> {
     let parts =
         rows.iter().enumerate().flat_map(|(at, row)| row.parts.iter().map(move |part| (part, at)));
     let positions: BTreeMap<_, _> = parts.collect();
@@ -219,12 +231,12 @@ pub fn in_time(rows: &[Row], path: &Path) -> Vec<(usize, u64, u64)> {
 }
 
 /// The rows for the kernels, transfers and builds that are off the path.
-pub fn off(parts: &Parts, path: &Path) -> Vec<Row> {
+pub fn off(parts: &PartNames, path: &CriticalPath) -> Vec<PathEntry> {
     let (schedule, off) = (parts.schedule, parts.schedule.off_the_path(path));
     merged(
         parts,
         off.map(|(source, time)| {
-            (Part::Running(source), schedule.sources[source].count, [time, 0])
+            (PathPart::Running(source), schedule.sources[source].count, [time, 0])
         }),
     )
 }

@@ -1,6 +1,6 @@
 //! Writes the sentences that name the bottleneck of a run, of its loop and of each process.
 
-use super::path::Kind;
+use super::path::TimeCategory;
 use crate::distribution::share;
 use serde::Serialize;
 use terminal::units;
@@ -9,39 +9,39 @@ use terminal::units;
 const NEARLY_ALL: f64 = 0.95;
 
 /// Kinds with their nanoseconds, the largest first.
-pub type Kinds = Vec<(Kind, u64)>;
+pub type CategoryTotals = Vec<(TimeCategory, u64)>;
 
 /// The verdict on one of several processes. The names of the fields are keys of `explain --json`.
 #[derive(Serialize)]
-pub struct Process {
+pub struct ProcessVerdict {
     pub pid: u32,
     pub program: String,
     pub wall_ns: u64,
     pub verdict: String,
-    pub bound_by: Option<Kind>,
-    pub steady_bound_by: Option<Kind>,
+    pub bound_by: Option<TimeCategory>,
+    pub steady_bound_by: Option<TimeCategory>,
 }
 
-pub fn total(kinds: &Kinds) -> u64 {
+pub fn total(kinds: &CategoryTotals) -> u64 {
     kinds.iter().map(|(_, time)| time).sum()
 }
 
 /// The time that is attributed to the tracer.
-pub fn of_tracer(kinds: &Kinds) -> u64 {
-    kinds.iter().find(|(kind, _)| *kind == Kind::Tracer).map_or(0, |(_, time)| *time)
+pub fn of_tracer(kinds: &CategoryTotals) -> u64 {
+    kinds.iter().find(|(kind, _)| *kind == TimeCategory::Tracer).map_or(0, |(_, time)| *time)
 }
 
 /// The kinds without the tracer, unless there is nothing else.
-fn untraced(kinds: &Kinds) -> impl Iterator<Item = &(Kind, u64)> {
-    kinds.iter().filter(|(kind, _)| *kind != Kind::Tracer || kinds.len() == 1)
+fn untraced(kinds: &CategoryTotals) -> impl Iterator<Item = &(TimeCategory, u64)> {
+    kinds.iter().filter(|(kind, _)| *kind != TimeCategory::Tracer || kinds.len() == 1)
 }
 
-pub fn bound_by(kinds: &Kinds) -> Option<Kind> {
+pub fn bound_by(kinds: &CategoryTotals) -> Option<TimeCategory> {
     untraced(kinds).next().map(|(kind, _)| *kind)
 }
 
 /// As "took 2 s, and is bound by kernels (81%), then transfers (12%)".
-pub fn bounds(kinds: &Kinds) -> String {
+pub fn bounds(kinds: &CategoryTotals) -> String {
     let (all, own) = (total(kinds), untraced(kinds).map(|(_, time)| time).sum());
     let named = untraced(kinds)
         .enumerate()
@@ -55,19 +55,19 @@ pub fn bounds(kinds: &Kinds) -> String {
 }
 
 /// The sentence on a loop, with a space before it. Empty if there is nothing to add.
-pub fn of_loop(subject: &str, in_loop: &Kinds, wall_ns: u64) -> String {
+pub fn of_loop(subject: &str, in_loop: &CategoryTotals, wall_ns: u64) -> String {
     match total(in_loop) {
         looped if looped == 0 || share(looped, wall_ns) >= NEARLY_ALL => String::new(),
         _ => format!(" {subject} {}.", bounds(in_loop)),
     }
 }
 
-impl Process {
+impl ProcessVerdict {
     /// None if it has no time in the window. `stop` is the sentence on what it left unfinished.
     pub fn new(
         pid: u32,
         program: String,
-        [all, in_loop]: &[Kinds; 2],
+        [all, in_loop]: &[CategoryTotals; 2],
         stop: Option<&str>,
     ) -> Option<Self> {
         let (wall_ns, steady_bound_by) = (total(all), bound_by(in_loop));

@@ -12,7 +12,7 @@ use crate::window::Window;
 use model::{Command, Object, Site, Time, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use series::{Beat, Run, Series};
+use series::{Series, SteadyPart, StepStart};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
@@ -33,7 +33,7 @@ const WITHIN_A_STEP: u64 = 4;
 
 /// The loop. The names of the fields are keys of `summary --json`.
 #[derive(Clone, Serialize)]
-pub struct Steady {
+pub struct SteadyLoop {
     pub start_ns: Time,
     pub end_ns: Time,
     /// Its time within the window.
@@ -59,7 +59,7 @@ pub struct Steady {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
+struct SeriesKey {
     site: Site,
     label: Arc<str>,
     /// Libraries generate different kernels under one name.
@@ -84,8 +84,8 @@ struct Occurrence {
 }
 
 /// The commands of one key.
-struct Line {
-    key: Key,
+struct CommandSeries {
+    key: SeriesKey,
     /// None until the first command has been added.
     series: Option<Series>,
     /// Once two commands have come back to back: the series of the first command of each burst.
@@ -96,7 +96,7 @@ struct Line {
 }
 
 #[derive(Default)]
-struct Load {
+struct DeviceLoad {
     busy: u64,
     busy_until: Time,
     commands: u64,
@@ -106,9 +106,9 @@ struct Load {
 #[derive(Default)]
 pub struct LoopFinder {
     held: BinaryHeap<Reverse<Occurrence>>,
-    lines: Vec<Line>,
-    positions: FxHashMap<Key, u32>,
-    devices: FxHashMap<Option<Object>, Load>,
+    lines: Vec<CommandSeries>,
+    positions: FxHashMap<SeriesKey, u32>,
+    devices: FxHashMap<Option<Object>, DeviceLoad>,
 }
 
 impl LoopFinder {
@@ -123,10 +123,17 @@ impl LoopFinder {
         };
         let (site, label) = (command.site.clone(), command.label());
         let program = variants::program_of(command).map(|(code, _)| code);
-        let key = Key { site, label, program, tid: command.tid, device: command.device_key().1 };
+        let key =
+            SeriesKey { site, label, program, tid: command.tid, device: command.device_key().1 };
         let line = *self.positions.entry(key).or_insert_with_key(|key| {
             let key = key.clone();
-            self.lines.push(Line { key, series: None, bursts: None, call: 0, end: Time(0) });
+            self.lines.push(CommandSeries {
+                key,
+                series: None,
+                bursts: None,
+                call: 0,
+                end: Time(0),
+            });
             self.lines.len() as u32 - 1
         });
         self.held.push(Reverse(Occurrence {
@@ -152,7 +159,7 @@ impl LoopFinder {
         let line = &mut self.lines[line as usize];
         let load = self.devices.entry(line.key.device).or_default();
         let busy = load.busy.saturating_sub(load.busy_until.since(time));
-        let beat = Beat { index: 0, time, enqueued, busy, commands: load.commands };
+        let step_start = StepStart { index: 0, time, enqueued, busy, commands: load.commands };
         let more = if is_placed { end.since(time.max(load.busy_until)) } else { took.unwrap_or(0) };
         load.busy = load.busy.saturating_add(more);
         load.busy_until = if is_placed { load.busy_until.max(end) } else { load.busy_until };
@@ -162,22 +169,25 @@ impl LoopFinder {
             if previous == Some(line.call) {
                 line.bursts.get_or_insert_with(|| series.clone().into());
             } else if let Some(bursts) = &mut line.bursts {
-                bursts.add(beat);
+                bursts.add(step_start);
             }
-            series.add(beat);
+            series.add(step_start);
         }
-        line.series.get_or_insert_with(|| Series::new(beat));
+        line.series.get_or_insert_with(|| Series::new(step_start));
         (line.call, line.end) = (call, end);
         Some(())
     }
 
     /// The series of bursts in `group`. A step contains every line of the group, so if one line runs
     /// several times in a row, as for the planes of a video frame, each such burst is one step.
-    fn bursts<'a>(&self, group: &[(&'a Key, Run, Time)]) -> Vec<(&'a Key, Run, Time)> {
+    fn bursts<'a>(
+        &self,
+        group: &[(&'a SeriesKey, SteadyPart, Time)],
+    ) -> Vec<(&'a SeriesKey, SteadyPart, Time)> {
         let has_several = group
             .iter()
             .any(|(key, ..)| (&key.site, &key.label) != (&group[0].0.site, &group[0].0.label));
-        let of_line = |&(key, ref all, end): &(&'a Key, Run, Time)| {
+        let of_line = |&(key, ref all, end): &(&'a SeriesKey, SteadyPart, Time)| {
             let run = self.lines[self.positions[key] as usize].bursts.as_ref()?.run()?;
             (LEAST_STEPS..=all.count() * 2 / 3).contains(&run.count()).then_some((key, run, end))
         };
@@ -185,9 +195,9 @@ impl LoopFinder {
     }
 
     /// The process's last call or command ends at `last`.
-    pub fn finish(mut self, pid: u32, window: &Window, last: Time) -> Option<Steady> {
+    pub fn finish(mut self, pid: u32, window: &Window, last: Time) -> Option<SteadyLoop> {
         while self.take_first().is_some() {}
-        let runs = self.lines.iter().filter_map(|Line { key, series, end, .. }| {
+        let runs = self.lines.iter().filter_map(|CommandSeries { key, series, end, .. }| {
             let series = series.as_ref()?;
             let run = series.run().filter(|run| run.count() >= LEAST_STEPS)?;
             // Use the last command's end, unless that command was trimmed off the steady part.
@@ -210,7 +220,7 @@ impl LoopFinder {
         let group = if bursts.is_empty() { group } else { &bursts };
         // Steps begin with the earliest of the series that start after the warm-up.
         let settled = group.iter().map(|(_, run, _)| run.first.time).max()?;
-        let is_settled = |run: &Run| settled.since(run.first.time) <= run.median;
+        let is_settled = |run: &SteadyPart| settled.since(run.first.time) <= run.median;
         let (key, run, _) =
             group.iter().filter(|it| is_settled(&it.1)).min_by_key(|it| it.1.first.time)?;
         let expected = run.last.time.0.saturating_add(run.median);
@@ -219,7 +229,7 @@ impl LoopFinder {
         let load = &self.devices[&key.device];
         let end = ends.fold(Time(expected), Time::max).min(last).max(run.first.time);
         let [start_ns, end_ns] = window.bounds(run.first.time, end)?;
-        Some(Steady {
+        Some(SteadyLoop {
             start_ns,
             end_ns,
             total_ns: window.overlap(start_ns, end_ns),

@@ -12,7 +12,7 @@ const BREAK: u64 = 3;
 
 /// One occurrence of the command, which starts a step.
 #[derive(Clone, Copy)]
-pub struct Beat {
+pub struct StepStart {
     /// How many came before it.
     pub index: u64,
     pub time: Time,
@@ -24,24 +24,24 @@ pub struct Beat {
 
 #[derive(Clone)]
 pub struct Series {
-    first: Beat,
-    pub last: Beat,
+    first: StepStart,
+    pub last: StepStart,
     steps: Distribution,
     /// The longest steps, each as its start and its end, the longest first.
-    longest: SmallVec<[[Beat; 2]; 1]>,
+    longest: SmallVec<[[StepStart; 2]; 1]>,
 }
 
 /// The steady part of a series.
-pub struct Run {
-    pub first: Beat,
-    pub last: Beat,
+pub struct SteadyPart {
+    pub first: StepStart,
+    pub last: StepStart,
     pub median: u64,
-    pub slowest: [Beat; 2],
+    pub slowest: [StepStart; 2],
     /// Its length, with each break counted as one median step.
     pub steady: u64,
 }
 
-impl Run {
+impl SteadyPart {
     pub fn count(&self) -> u64 {
         self.last.index - self.first.index + 1
     }
@@ -51,18 +51,22 @@ impl Run {
     }
 }
 
-pub fn length([start, end]: &[Beat; 2]) -> u64 {
+pub fn length([start, end]: &[StepStart; 2]) -> u64 {
     end.time.since(start.time)
 }
 
 impl Series {
-    pub fn new(first: Beat) -> Self {
+    pub fn new(first: StepStart) -> Self {
         Self { first, last: first, steps: Distribution::of_digits(2), longest: SmallVec::new() }
     }
 
-    pub fn add(&mut self, beat: Beat) {
-        let beat = Beat { index: self.last.index + 1, time: beat.time.max(self.last.time), ..beat };
-        let step = [std::mem::replace(&mut self.last, beat), beat];
+    pub fn add(&mut self, step_start: StepStart) {
+        let step_start = StepStart {
+            index: self.last.index + 1,
+            time: step_start.time.max(self.last.time),
+            ..step_start
+        };
+        let step = [std::mem::replace(&mut self.last, step_start), step_start];
         self.steps.add(length(&step));
         if self.longest.get(LONGEST - 1).is_none_or(|least| length(least) < length(&step)) {
             self.longest.truncate(LONGEST - 1);
@@ -73,11 +77,11 @@ impl Series {
 
     /// The steady part. It leaves out a few steps at either end if a long pause separates them from the
     /// rest, such as a warm-up or a final read of the result.
-    pub fn run(&self) -> Option<Run> {
+    pub fn run(&self) -> Option<SteadyPart> {
         let (median, count) = (self.steps.median()?, self.last.index + 1);
         let recurring = self.longest.get(LONGEST - 1).map_or(0, length);
         let (mut first, mut last) = (self.first, self.last);
-        let is_break = |step: &&[Beat; 2]| length(step) / BREAK > median.max(recurring);
+        let is_break = |step: &&[StepStart; 2]| length(step) / BREAK > median.max(recurring);
         for step in self.longest.iter().filter(is_break) {
             let is_few = |steps: u64| {
                 steps <= count.div_ceil(4) && steps.saturating_mul(median) <= length(step)
@@ -88,12 +92,13 @@ impl Series {
                 last = step[0];
             }
         }
-        let is_within = |it: &&[Beat; 2]| it[0].index >= first.index && it[1].index <= last.index;
+        let is_within =
+            |it: &&[StepStart; 2]| it[0].index >= first.index && it[1].index <= last.index;
         let slowest = *self.longest.iter().find(is_within)?;
         let breaks = self.longest.iter().filter(is_within).filter(is_break);
         let paused: u64 = breaks.map(|step| length(step) - median).sum();
         let steady = last.time.since(first.time) - paused;
-        Some(Run { first, last, median: median.min(length(&slowest)), slowest, steady })
+        Some(SteadyPart { first, last, median: median.min(length(&slowest)), slowest, steady })
     }
 }
 
@@ -103,12 +108,17 @@ mod tests {
 
     /// The first and last index of the run, and its slowest step.
     fn run(steps: &[u64]) -> (u64, u64, u64) {
-        let beat =
-            |time| Beat { index: 0, time: Time(time), enqueued: Time(0), busy: 0, commands: 0 };
-        let (mut series, mut now) = (Series::new(beat(0)), 0);
+        let step_start = |time| StepStart {
+            index: 0,
+            time: Time(time),
+            enqueued: Time(0),
+            busy: 0,
+            commands: 0,
+        };
+        let (mut series, mut now) = (Series::new(step_start(0)), 0);
         for step in steps {
             now += step;
-            series.add(beat(now));
+            series.add(step_start(now));
         }
         let run = series.run().unwrap();
         (run.first.index, run.last.index, length(&run.slowest))

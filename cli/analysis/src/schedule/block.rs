@@ -1,6 +1,6 @@
 //! Encodes and decodes one block of the tape. Times are stored as differences, so most numbers are short.
 
-use super::task::{Edge, Kind, Task, Why};
+use super::task::{Edge, EdgeReason, Task, TaskKind};
 use crate::temporary::{after, step};
 use collector::format::wire::{self, MAX_UINT};
 
@@ -27,7 +27,7 @@ impl Block {
         for it in &self.tasks {
             let flags =
                 (it.kind as u32) << 2 | u32::from(it.is_untimed) << 1 | u32::from(it.is_throttled);
-            let small = [flags, it.source, it.register, it.edges, it.place, it.leg];
+            let small = [flags, it.source, it.register, it.edges, it.place, it.interval];
             small.into_iter().for_each(|number| put(number.into()));
             let large = [
                 step(time, it.start),
@@ -39,7 +39,7 @@ impl Block {
             large.into_iter().for_each(&mut put);
             time = it.start;
             for edge in edges.by_ref().take(it.edges as usize) {
-                put((edge.why as u64) << 1 | u64::from(edge.is_untimed));
+                put((edge.reason as u64) << 1 | u64::from(edge.is_untimed));
                 put(edge.register.into());
                 put(step(time, edge.at));
             }
@@ -54,17 +54,17 @@ impl Block {
             let mut take = || wire::take_uint(input);
             let flags = take()?;
             let (source, register, edges) = (take()? as u32, take()? as u32, take()? as u32);
-            let (place, leg) = (take()? as u32, take()? as u32);
+            let (place, interval) = (take()? as u32, take()? as u32);
             time = after(time, take()?);
             block.tasks.push(Task {
-                kind: Kind::from_repr(flags as usize >> 2)?,
+                kind: TaskKind::from_repr(flags as usize >> 2)?,
                 source,
                 register,
                 edges,
                 start: time,
                 end: after(time, take()?),
                 place,
-                leg,
+                interval,
                 short_calls: take()?,
                 tracer: take()?,
                 tracer_within: take()?,
@@ -73,9 +73,10 @@ impl Block {
             });
             for _ in 0..edges {
                 let flags = take()?;
-                let (why, register) = (Why::from_repr(flags as usize >> 1)?, take()? as u32);
+                let (reason, register) =
+                    (EdgeReason::from_repr(flags as usize >> 1)?, take()? as u32);
                 let (at, is_untimed) = (after(time, take()?), flags & 1 != 0);
-                block.edges.push(Edge { why, register, at, is_untimed });
+                block.edges.push(Edge { reason, register, at, is_untimed });
             }
         }
         Some(block)
@@ -92,9 +93,9 @@ mod tests {
         let mut number = || random.u64(..) >> random.u32(..64);
         let mut block = Block::default();
         for index in 0..500 {
-            let [source, register, place, leg] = [(); 4].map(|()| number() as u32);
+            let [source, register, place, interval] = [(); 4].map(|()| number() as u32);
             let [start, end, short_calls, tracer, tracer_within] = [(); 5].map(|()| number());
-            let (kind, edges) = (Kind::from_repr(index % 4).unwrap(), number() as u32 % 4);
+            let (kind, edges) = (TaskKind::from_repr(index % 4).unwrap(), number() as u32 % 4);
             let [is_untimed, is_throttled] = [index % 2 == 0, index % 5 == 0];
             block.tasks.push(Task {
                 kind,
@@ -104,15 +105,15 @@ mod tests {
                 start,
                 end,
                 place,
-                leg,
+                interval,
                 short_calls,
                 tracer,
                 tracer_within,
                 is_untimed,
                 is_throttled,
             });
-            let why = Why::from_repr(index % 9).unwrap();
-            let edge = |_| Edge { why, register: number() as u32, at: number(), is_untimed };
+            let reason = EdgeReason::from_repr(index % 9).unwrap();
+            let edge = |_| Edge { reason, register: number() as u32, at: number(), is_untimed };
             block.edges.extend((0..edges).map(edge));
         }
         assert_eq!(Block::unpack(&block.pack().unwrap()), Some(block));

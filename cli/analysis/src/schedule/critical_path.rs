@@ -3,8 +3,8 @@
 //! The path is that of the simulated untraced run, measured in the times of the traced run. The time that
 //! tracing added is attributed to the tracer, so the parts still add up to the wall time.
 
-use super::links::{Bindings, Link};
-use super::task::{Edge, Kind, Task, Why};
+use super::links::{DecidingLinks, Link};
+use super::task::{Edge, EdgeReason, Task, TaskKind};
 use super::{Activity, Schedule};
 use crate::window::Window;
 use anyhow::Result;
@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 /// What an interval of the path was spent on. The numbers identify task sources and host intervals.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Part {
+pub enum PathPart {
     /// A source's calls or commands were running.
     Running(u32),
     /// Idle time between a command becoming ready and starting, or between its end and the wait's return.
@@ -30,7 +30,7 @@ pub enum Part {
 }
 
 /// The part of a run for which a critical path is wanted.
-pub struct Course {
+pub struct PathScope {
     /// The process in which the path ends. If it is none, the path ends with the last task of any process.
     pub process: Option<usize>,
     pub span: [Time; 2],
@@ -39,7 +39,7 @@ pub struct Course {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Share {
+pub struct PartTotals {
     /// The number of its intervals within the window.
     pub count: u64,
     /// Its nanoseconds within the window, and within the loop.
@@ -47,13 +47,13 @@ pub struct Share {
 }
 
 #[derive(Default)]
-pub struct Path {
-    pub parts: FxHashMap<Part, Share>,
+pub struct CriticalPath {
+    pub parts: FxHashMap<PathPart, PartTotals>,
     /// How often the path moves to another thread on the basis of a guess.
     pub handovers: u64,
     /// The path's intervals, the latest first. In a long run each is labelled with the part that took
     /// most of it.
-    pub stretches: Vec<(Part, [u64; 2])>,
+    pub stretches: Vec<(PathPart, [u64; 2])>,
 }
 
 /// The path of a run with more tasks than this is reduced to about this many intervals.
@@ -66,15 +66,15 @@ const SLIGHT: f64 = 0.01;
 /// attributed to the commands, whose estimates were too short.
 const SLOW_WAKE: u64 = 2;
 
-struct Walk<'a> {
-    bindings: &'a Bindings,
+struct PathWalk<'a> {
+    bindings: &'a DecidingLinks,
     links: Vec<Link>,
     schedule: &'a Schedule,
     window: &'a Window,
-    course: &'a Course,
+    course: &'a PathScope,
     /// Whether this is the path of the whole run, which may cross processes and is drawn in the report.
     is_of_the_run: bool,
-    path: Path,
+    path: CriticalPath,
     /// The tape position of the task at which the walk begins, and the register of the task that it needs
     /// next.
     last: Option<u64>,
@@ -85,12 +85,12 @@ struct Walk<'a> {
     now: u64,
     /// The minimum length of an interval, and the parts collected for the interval that is still too short.
     resolution: u64,
-    mixed: Vec<(Part, u64)>,
+    mixed: Vec<(PathPart, u64)>,
 }
 
-impl Walk<'_> {
+impl PathWalk<'_> {
     /// Attributes the time from `from` to `self.now` to a part, and moves `self.now` back.
-    fn spend(&mut self, part: Part, from: u64) {
+    fn spend(&mut self, part: PathPart, from: u64) {
         let from = from.max(self.course.span[0].0);
         if from < self.now {
             let overlap = |window: &Window| window.overlap(Time(from), Time(self.now));
@@ -108,7 +108,7 @@ impl Walk<'_> {
         }
     }
 
-    fn draw(&mut self, part: Part, from: u64) {
+    fn draw(&mut self, part: PathPart, from: u64) {
         match self.mixed.iter_mut().find(|it| it.0 == part) {
             Some((_, time)) => *time += self.now - from,
             None => self.mixed.push((part, self.now - from)),
@@ -121,7 +121,7 @@ impl Walk<'_> {
     }
 
     /// Attributes up to `length` nanoseconds to a part, but none before `limit`.
-    fn spend_up_to(&mut self, part: Part, length: u64, limit: u64) {
+    fn spend_up_to(&mut self, part: PathPart, length: u64, limit: u64) {
         self.spend(part, self.now.saturating_sub(length).max(limit));
     }
 
@@ -130,41 +130,51 @@ impl Walk<'_> {
         let (source, links) = (task.source, &mut self.links);
         let last = self.schedule.link(task, edges, links);
         let mut binding = last.map(|last| links[self.bindings.get(position).unwrap_or(last)]);
-        if !self.is_of_the_run && binding.is_some_and(|it| it.edge.why.is_between_processes()) {
-            let own = links.first().filter(|it| !it.edge.why.is_between_processes());
+        if !self.is_of_the_run && binding.is_some_and(|it| it.edge.reason.is_between_processes()) {
+            let own = links.first().filter(|it| !it.edge.reason.is_between_processes());
             binding = own.map(|it| Link { delay: (task.start - it.edge.at) as f64, ..*it });
         }
         let (released, delay) = binding.map_or((task.start, 0), |it| (it.edge.at, it.delay as u64));
-        let why = binding.map(|it| it.edge.why);
+        let reason = binding.map(|it| it.edge.reason);
         match task.kind {
-            Kind::Join => {}
-            Kind::Command => {
-                self.spend(Part::Running(source), task.start);
-                self.spend_up_to(Part::Latency(source), delay, released);
+            TaskKind::Join => {}
+            TaskKind::Command => {
+                self.spend(PathPart::Running(source), task.start);
+                self.spend_up_to(PathPart::Latency(source), delay, released);
             }
-            Kind::Return if edges.iter().any(|edge| edge.is_untimed) => {
+            TaskKind::Return if edges.iter().any(|edge| edge.is_untimed) => {
                 let wake = delay.min(SLOW_WAKE * self.schedule.wake);
-                let part = if why == Some(Why::Thread) { Part::Running } else { Part::Latency };
+                let part = if reason == Some(EdgeReason::Thread) {
+                    PathPart::Running
+                } else {
+                    PathPart::Latency
+                };
                 self.spend_up_to(part(source), wake, released);
-                self.spend_up_to(Part::Untimed(source), delay - wake, released);
+                self.spend_up_to(PathPart::Untimed(source), delay - wake, released);
             }
-            Kind::Return => {
-                let part = if why == Some(Why::Thread) { Part::Running } else { Part::Latency };
+            TaskKind::Return => {
+                let part = if reason == Some(EdgeReason::Thread) {
+                    PathPart::Running
+                } else {
+                    PathPart::Latency
+                };
                 self.spend_up_to(part(source), delay, released);
             }
-            Kind::Call => {
-                self.spend_up_to(Part::Tracer, task.tracer_within, task.start);
-                self.spend(Part::Running(source), task.start);
-                self.path.handovers +=
-                    u64::from(matches!(why, Some(Why::Handover | Why::ProcessHandover)));
+            TaskKind::Call => {
+                self.spend_up_to(PathPart::Tracer, task.tracer_within, task.start);
+                self.spend(PathPart::Running(source), task.start);
+                self.path.handovers += u64::from(matches!(
+                    reason,
+                    Some(EdgeReason::Handover | EdgeReason::ProcessHandover)
+                ));
                 let resumed = task.start.saturating_sub(delay);
-                self.spend_up_to(Part::ShortCalls(task.leg), task.short_calls, resumed);
-                self.spend_up_to(Part::Tracer, task.tracer, resumed);
-                self.spend(Part::Host(task.leg), resumed);
+                self.spend_up_to(PathPart::ShortCalls(task.interval), task.short_calls, resumed);
+                self.spend_up_to(PathPart::Tracer, task.tracer, resumed);
+                self.spend(PathPart::Host(task.interval), resumed);
             }
         }
         // If the task started even later in the real run, the tracer caused that delay.
-        self.spend(Part::Tracer, released);
+        self.spend(PathPart::Tracer, released);
         binding.map(|it| it.edge)
     }
 
@@ -179,9 +189,9 @@ impl Walk<'_> {
             let has_ranks = self.schedule.rank.is_some();
             if let Some(process) = self.course.process.or((!has_ranks).then_some(self.process)) {
                 let others = if has_ranks { self.schedule.extent[1].0 } else { 0 };
-                self.spend(Part::End(process), task.end.max(others));
+                self.spend(PathPart::End(process), task.end.max(others));
             }
-            self.spend(Part::OtherRanks, task.end);
+            self.spend(PathPart::OtherRanks, task.end);
         }
         self.wanted = self.pass(position, task, edges).map(|edge| edge.register);
     }
@@ -193,28 +203,28 @@ impl Schedule {
     pub fn critical_paths(
         &self,
         window: &Window,
-        run: &Course,
-        processes: &[Course],
-    ) -> Result<(Path, Vec<Path>)> {
+        run: &PathScope,
+        processes: &[PathScope],
+    ) -> Result<(CriticalPath, Vec<CriticalPath>)> {
         let is_long = self.sources.iter().map(|(_, it)| it.count).sum::<u64>() > STRETCHES;
         let length = window.overlap(run.span[0], run.span[1]);
         let looped = run.steady.as_ref().map(|it| it.0.overlap(run.span[0], run.span[1]));
         let bindings = match self.tracer as f64 > SLIGHT * looped.unwrap_or(length) as f64 {
             true => self.untraced_bindings(window)?,
-            false => Bindings::default(),
+            false => DecidingLinks::default(),
         };
         let begin = |course, is_of_the_run| {
-            let Course { process, span, .. }: &Course = course;
+            let PathScope { process, span, .. }: &PathScope = course;
             let own = process.and_then(|process| self.last.get(&process));
             let of_all = || self.last.values().max().filter(|_| is_of_the_run);
-            Walk {
+            PathWalk {
                 bindings: &bindings,
                 links: Vec::new(),
                 schedule: self,
                 window,
                 course,
                 is_of_the_run,
-                path: Path::default(),
+                path: CriticalPath::default(),
                 last: own.or_else(of_all).map(|it| it.position),
                 wanted: None,
                 process: 0,
@@ -232,20 +242,20 @@ impl Schedule {
                 walk.meet(position, task, edges);
             }
         })?;
-        whole.spend(Part::OtherRanks, 0);
+        whole.spend(PathPart::OtherRanks, 0);
         let each = processes.iter().filter_map(|it| apart.remove(&it.process));
         Ok((whole.path, each.map(|walk| walk.path).collect()))
     }
 
     /// The time within the window that a source's commands or builds spent off the path.
-    pub fn off_the_path(&self, path: &Path) -> impl Iterator<Item = (u32, u64)> {
+    pub fn off_the_path(&self, path: &CriticalPath) -> impl Iterator<Item = (u32, u64)> {
         let counts =
             |activity| matches!(activity, Activity::Kernel | Activity::Transfer | Activity::Build);
         let sources = self.sources.iter().filter(move |(_, it)| {
             counts(it.activity) && (self.rank.is_none() || it.rank == self.rank)
         });
         sources.map(|(number, source)| {
-            let on_it = path.parts.get(&Part::Running(number)).map_or(0, |share| share.time[0]);
+            let on_it = path.parts.get(&PathPart::Running(number)).map_or(0, |share| share.time[0]);
             (number, source.total.saturating_sub(on_it))
         })
     }

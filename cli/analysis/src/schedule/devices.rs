@@ -1,8 +1,7 @@
 //! Learns from the trace whether a device runs commands concurrently, and what its usual delays are.
 
-use super::task::{Edge, Point, Task, Why};
+use super::task::{Edge, EdgeReason, Task, TaskRef};
 use crate::distribution::Distribution;
-use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
 use model::{Device, Object};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -44,7 +43,7 @@ impl Delays {
     }
 }
 
-pub struct Habits {
+pub struct DeviceBehaviour {
     pub name: Arc<str>,
     is_cpu: bool,
     /// The busy time of each engine. The first runs kernels, and the second runs transfers.
@@ -60,18 +59,17 @@ pub struct Habits {
 }
 
 /// Builds a device's [`DeviceBehaviour`] from its commands.
-pub struct Observer {
-    pub habits: Habits,
+pub struct DeviceObserver {
+    pub behaviour: DeviceBehaviour,
     /// By engine: the command that ends last, with its queue.
-    latest: [Option<(Rc<Point>, Option<Object>)>; 2],
+    latest: [Option<(Rc<TaskRef>, Option<Object>)>; 2],
 }
 
-impl Observer {
+impl DeviceObserver {
     pub fn new(device: Option<&Device>) -> Self {
-        let ty = device.and_then(|device| device.answers.number(CL_DEVICE_TYPE));
-        let habits = Habits {
+        let behaviour = DeviceBehaviour {
             name: device.map_or("the device".into(), Device::label),
-            is_cpu: ty.is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0),
+            is_cpu: device.is_some_and(|device| device.answers.is_cpu()),
             busy: [0; 2],
             overlap: [0; 2],
             was_held: [false; 2],
@@ -79,53 +77,55 @@ impl Observer {
             latency: Delays::default(),
             gap: Delays::default(),
         };
-        Self { habits, latest: Default::default() }
+        Self { behaviour, latest: Default::default() }
     }
 
     /// Adds a command, and its edges from earlier commands on the device. Commands must come in order of
     /// start.
     pub fn add(
         &mut self,
-        (task, point): (&Task, &Rc<Point>),
+        (task, point): (&Task, &Rc<TaskRef>),
         (queue, is_transfer): (Option<Object>, bool),
         edges: &mut Vec<Edge>,
     ) {
-        let (habits, engine) = (&mut self.habits, usize::from(is_transfer));
+        let (behaviour, engine) = (&mut self.behaviour, usize::from(is_transfer));
         let ready = edges.iter().copied().max_by_key(|edge| edge.at);
         let delay = ready.map_or(0, |edge| task.start.saturating_sub(edge.at));
         let mut is_held = false;
-        for (index, why) in [Why::SameEngine, Why::OtherEngine].into_iter().enumerate() {
+        for (index, reason) in
+            [EdgeReason::SameEngine, EdgeReason::OtherEngine].into_iter().enumerate()
+        {
             let Some((other, its_queue)) = &self.latest[index ^ engine] else { continue };
             let is_known = |edge: &Edge| edges.iter().any(|it| it.register == edge.register);
-            let Some(edge) = other.edge(why).filter(|edge| !is_known(edge)) else { continue };
-            habits.has_queues |= *its_queue != queue;
+            let Some(edge) = other.edge(reason).filter(|edge| !is_known(edge)) else { continue };
+            behaviour.has_queues |= *its_queue != queue;
             let overlap = edge.at.min(task.end).saturating_sub(task.start);
-            habits.overlap[index] = habits.overlap[index].saturating_add(overlap);
+            behaviour.overlap[index] = behaviour.overlap[index].saturating_add(overlap);
             let follows = task.start.checked_sub(edge.at).filter(|_| delay >= HELD);
             let was_held = follows.is_some_and(|after| after <= delay / HELD_FACTOR);
-            habits.was_held[index] |= was_held;
+            behaviour.was_held[index] |= was_held;
             is_held |= was_held;
             // A command that was still running when this one began cannot have blocked it.
             if edge.at <= task.start {
-                edges.push(if was_held { Edge { why: Why::Held, ..edge } } else { edge });
+                edges.push(if was_held { Edge { reason: EdgeReason::Held, ..edge } } else { edge });
             }
         }
         // A command that started within the usual latency of its call was not delayed by its predecessor.
         let enqueued = edges.first().map_or(0, |edge| edge.at);
-        let was_kept = task.start.saturating_sub(enqueued) > habits.latency.usual / 8 * 9;
-        match ready.filter(|edge| !edge.is_untimed).map(|edge| edge.why) {
-            Some(Why::Enqueue) if !is_held => habits.latency.add(delay),
-            Some(Why::Dependency) if !is_held && was_kept => habits.gap.add(delay),
+        let was_kept = task.start.saturating_sub(enqueued) > behaviour.latency.usual / 8 * 9;
+        match ready.filter(|edge| !edge.is_untimed).map(|edge| edge.reason) {
+            Some(EdgeReason::Enqueue) if !is_held => behaviour.latency.add(delay),
+            Some(EdgeReason::Dependency) if !is_held && was_kept => behaviour.gap.add(delay),
             _ => {}
         }
-        habits.busy[engine] = habits.busy[engine].saturating_add(task.end - task.start);
+        behaviour.busy[engine] = behaviour.busy[engine].saturating_add(task.end - task.start);
         if self.latest[engine].as_ref().is_none_or(|(other, _)| other.end.get() <= task.end) {
             self.latest[engine] = Some((point.clone(), queue));
         }
     }
 }
 
-impl Habits {
+impl DeviceBehaviour {
     /// Whether the device runs one kernel and one transfer at a time. That is assumed unless the trace
     /// shows overlap.
     pub fn is_serial(&self) -> bool {

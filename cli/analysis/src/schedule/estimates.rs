@@ -4,30 +4,30 @@
 //! command a little longer, so the estimates may not fit before the next known moment: the return of a wait,
 //! or the start of a timed command. Then every command is shortened by the same amount, until they fit.
 
-use super::devices::Observer;
+use super::devices::DeviceObserver;
 use super::pending_call::{Enqueued, PendingCall};
 use super::sources::Activity;
-use super::task::Point;
+use super::task::TaskRef;
 use std::rc::Rc;
 
 /// The most rounds of fitting. The first is exact unless it changes which command another one waits for.
 const ROUNDS: usize = 4;
 
-pub struct Estimates<'a> {
-    pub devices: &'a [Observer],
+pub struct EstimateFitter<'a> {
+    pub devices: &'a [DeviceObserver],
     /// The nanoseconds by which each command is shortened.
     pub excess: u64,
 }
 
 /// The latest end among the tasks, and the number of consecutive estimates that lead up to it.
-fn latest<'a>(points: impl IntoIterator<Item = &'a Rc<Point>>) -> (u64, u32) {
+fn latest<'a>(points: impl IntoIterator<Item = &'a Rc<TaskRef>>) -> (u64, u32) {
     points.into_iter().map(|it| (it.end.get(), it.estimates.get())).max().unwrap_or_default()
 }
 
-impl Estimates<'_> {
+impl EstimateFitter<'_> {
     fn delays(&self, command: &Enqueued) -> [u64; 2] {
         let outcome = command.outcome.filter(|it| it.ran.is_some() || it.estimate.is_some());
-        outcome.map_or([0; 2], |it| self.devices[it.device as usize].habits.delays())
+        outcome.map_or([0; 2], |it| self.devices[it.device as usize].behaviour.delays())
     }
 
     /// The estimated start and end of an untimed command, and the number of consecutive estimates up to
@@ -46,7 +46,7 @@ impl Estimates<'_> {
 
     /// Sets provisional ends for a call's command and for its join.
     fn try_out(&self, call: &PendingCall) {
-        let set = |point: &Point, (end, estimates)| {
+        let set = |point: &TaskRef, (end, estimates)| {
             point.end.set(end);
             point.estimates.set(estimates);
         };

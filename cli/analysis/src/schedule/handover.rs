@@ -7,10 +7,10 @@
 //!
 //! The processes of a run are treated in the same way, each as one thread.
 
-use super::order::Points;
+use super::order::TaskRefs;
 use super::queues::Join;
-use super::sources::Leg;
-use super::task::{Edge, Point, Why};
+use super::sources::HostInterval;
+use super::task::{Edge, EdgeReason, TaskRef};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -26,7 +26,7 @@ const CLEARLY: u64 = 4;
 
 /// A pause that may have been spent waiting.
 struct Pause {
-    leg: u32,
+    interval: u32,
     length: u64,
     /// When the other thread went quiet, and when this one resumed.
     wake: [u64; 2],
@@ -37,13 +37,13 @@ struct Pause {
 pub struct Handovers {
     is_between_processes: bool,
     /// The last task of each thread that is not in a wait, oldest first. A callback has no thread.
-    quiet: VecDeque<(Option<u32>, Rc<Point>)>,
+    quiet: VecDeque<(Option<u32>, Rc<TaskRef>)>,
     /// Unconfirmed pauses, by the other thread, whose next call confirms or rejects them.
     open: FxHashMap<u32, Vec<Pause>>,
     /// The threads that have waited or enqueued, and whether they have only waited.
     helpers: FxHashMap<u32, bool>,
     /// The latest task of any thread.
-    pub latest: Option<Rc<Point>>,
+    pub latest: Option<Rc<TaskRef>>,
 }
 
 impl Handovers {
@@ -57,7 +57,7 @@ impl Handovers {
     }
 
     /// Notes that a thread begins a call at `now`.
-    pub fn resume(&mut self, thread: u32, now: u64, legs: &mut [Leg]) {
+    pub fn resume(&mut self, thread: u32, now: u64, intervals: &mut [HostInterval]) {
         self.quiet.retain(|(known, _)| *known != Some(thread));
         if self.open.is_empty() {
             return;
@@ -65,19 +65,19 @@ impl Handovers {
         for pause in self.open.remove(&thread).into_iter().flatten() {
             let ([quiet, woken], lag) = (pause.wake, pause.wake[1] - pause.wake[0]);
             if now <= woken || (now - quiet).min(pause.length) / CLEARLY >= lag {
-                confirm(&pause, legs);
+                confirm(&pause, intervals);
             }
         }
     }
 
     /// Notes that a thread has returned from a call, or that a command with a callback has run.
-    pub fn rest(&mut self, thread: Option<u32>, point: &Rc<Point>) -> Option<Join> {
+    pub fn rest(&mut self, thread: Option<u32>, point: &Rc<TaskRef>) -> Option<Join> {
         self.quiet.push_back((thread, point.clone()));
         if self.quiet.len() < JOINED {
             return None;
         }
         // A thread that is still in a long call is not joined, because its return may end a later pause.
-        let (now, mut members) = (point.order.get(), Points::new());
+        let (now, mut members) = (point.order.get(), TaskRefs::new());
         self.quiet.retain(|(_, it)| {
             let is_joined = members.len() < JOINED / 2 && it.end.get() <= now;
             members.extend(is_joined.then(|| it.clone()));
@@ -91,39 +91,43 @@ impl Handovers {
     /// Adds an edge from each thread that went quiet during a pause.
     pub fn examine(
         &mut self,
-        (own, leg): (u32, u32),
+        (own, interval): (u32, u32),
         [from, to]: [u64; 2],
         edges: &mut Vec<Edge>,
-        legs: &mut [Leg],
+        intervals: &mut [HostInterval],
     ) {
         let length = to.saturating_sub(from);
         if length < SHORTEST {
             return;
         }
         let during = self.quiet.iter().filter(|(_, it)| (from + 1..=to).contains(&it.end.get()));
-        let why = if self.is_between_processes { Why::ProcessHandover } else { Why::Handover };
-        edges.extend(during.clone().filter_map(|(_, point)| point.edge(why)));
+        let reason = if self.is_between_processes {
+            EdgeReason::ProcessHandover
+        } else {
+            EdgeReason::Handover
+        };
+        edges.extend(during.clone().filter_map(|(_, point)| point.edge(reason)));
         let Some((thread, point)) = during.max_by_key(|(_, point)| point.end.get()) else { return };
-        let pause = Pause { leg, length, wake: [point.end.get(), to] };
+        let pause = Pause { interval, length, wake: [point.end.get(), to] };
         match thread {
-            _ if self.helpers.get(&own) == Some(&true) => confirm(&pause, legs),
+            _ if self.helpers.get(&own) == Some(&true) => confirm(&pause, intervals),
             Some(thread) => self.open.entry(*thread).or_default().push(pause),
-            None if length / CLEARLY >= to - pause.wake[0] => confirm(&pause, legs),
+            None if length / CLEARLY >= to - pause.wake[0] => confirm(&pause, intervals),
             None => {}
         }
     }
 
     /// Confirms the pauses whose other thread never resumed, which looks like a join. For processes the
     /// timing must fit too, since one may have ended by coincidence.
-    pub fn finish(self, legs: &mut [Leg]) {
+    pub fn finish(self, intervals: &mut [HostInterval]) {
         let is_joined = |it: &&Pause| {
             !self.is_between_processes || it.length / CLEARLY >= it.wake[1] - it.wake[0]
         };
-        self.open.values().flatten().filter(is_joined).for_each(|pause| confirm(pause, legs));
+        self.open.values().flatten().filter(is_joined).for_each(|pause| confirm(pause, intervals));
     }
 }
 
-fn confirm(pause: &Pause, legs: &mut [Leg]) {
-    let leg = &mut legs[pause.leg as usize];
-    leg.handed_over = leg.handed_over.saturating_add(pause.length);
+fn confirm(pause: &Pause, intervals: &mut [HostInterval]) {
+    let interval = &mut intervals[pause.interval as usize];
+    interval.handed_over = interval.handed_over.saturating_add(pause.length);
 }

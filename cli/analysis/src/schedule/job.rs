@@ -1,10 +1,10 @@
 //! Builds the schedule of a job. There are no edges between ranks, so groups of ranks are recorded in
 //! parallel, and only the tape that has the slowest rank is kept.
 
-use super::devices::Habits;
-use super::order::Last;
+use super::devices::DeviceBehaviour;
+use super::order::LastTask;
 use super::tape::Tape;
-use super::{Recorder, Schedule, Source, Sources};
+use super::{Schedule, ScheduleRecorder, TaskSource, TaskSources};
 use crate::ranks;
 use crate::window::Window;
 use anyhow::Result;
@@ -15,29 +15,29 @@ use std::collections::BTreeSet;
 use terminal::Progress;
 
 /// The schedule of a group of ranks, before the slowest rank of the job is known.
-pub(super) struct Group {
+pub(super) struct RankGroup {
     pub tape: Tape,
     pub registers: usize,
-    pub sources: Sources,
-    pub devices: Vec<Habits>,
+    pub sources: TaskSources,
+    pub devices: Vec<DeviceBehaviour>,
     pub wake: u64,
     pub tracer: u64,
     pub extent: Option<[Time; 2]>,
-    pub ranks: Vec<ranks::Row>,
+    pub ranks: Vec<ranks::RankTotals>,
     /// By process.
-    pub last: FxHashMap<usize, Last>,
+    pub last: FxHashMap<usize, LastTask>,
     pub polling: FxHashSet<usize>,
 }
 
-impl Group {
+impl RankGroup {
     /// The task that ended last in `rank`, or in all ranks if that is none.
-    fn last_of(&self, rank: Option<u32>) -> Option<Last> {
+    fn last_of(&self, rank: Option<u32>) -> Option<LastTask> {
         let followed = self.last.values().filter(|it| rank.is_none() || it.rank == rank);
         followed.copied().max()
     }
 }
 
-impl Visitor for Recorder<'_> {
+impl Visitor for ScheduleRecorder<'_> {
     fn item(&mut self, item: TraceItem) -> Result<()> {
         self.add(item);
         Ok(())
@@ -54,7 +54,7 @@ impl Schedule {
             progress,
             |process| process.recording.rank.map_or(0, |rank| numbers[&rank]),
             &mut |_: TraceItem| Ok(()),
-            || Recorder::new(trace, window),
+            || ScheduleRecorder::new(trace, window),
             |mut recorder, rest| {
                 rest.finish(trace, &mut recorder)?;
                 recorder.into_group()
@@ -64,7 +64,7 @@ impl Schedule {
     }
 
     /// The sources of all groups are kept, because a finding counts the calls of all ranks.
-    pub(super) fn join(mut groups: Vec<Group>) -> Self {
+    pub(super) fn join(mut groups: Vec<RankGroup>) -> Self {
         let mut rows: Vec<_> = groups.iter_mut().flat_map(|it| it.ranks.drain(..)).collect();
         rows.sort_by_key(|row| row.rank);
         let rank = ranks::slowest(&rows).filter(|_| rows.len() > 1);
@@ -72,13 +72,22 @@ impl Schedule {
         let extent = extents.reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or_default();
         groups.sort_by_key(|group| group.last_of(rank));
         let followed = groups.pop().expect("there is at least one group");
-        let Group {
-            tape, registers, mut sources, devices, wake, tracer, mut last, polling, ..
+        let RankGroup {
+            tape,
+            registers,
+            mut sources,
+            devices,
+            wake,
+            tracer,
+            mut last,
+            polling,
+            ..
         } = followed;
         last.retain(|_, it| rank.is_none() || it.rank == rank);
         for group in groups {
             let first = sources.all.len() as u32;
-            let moved = |it: Source| Source { command: it.command.map(|it| first + it), ..it };
+            let moved =
+                |it: TaskSource| TaskSource { command: it.command.map(|it| first + it), ..it };
             sources.all.extend(group.sources.all.into_iter().map(moved));
         }
         Self { tape, sources, devices, wake, tracer, extent, rank, last, polling, registers }

@@ -1,6 +1,6 @@
 //! Models a run as a schedule: the dependency graph, with the duration of each call and command.
 //!
-//! During the walk, the [`Recorder`] turns each significant call, each command and each return from a
+//! During the walk, the [`ScheduleRecorder`] turns each significant call, each command and each return from a
 //! wait into a *task*. It writes each task to a [`tape`], after all tasks that it depends on. Reading the
 //! tape backwards gives the [`critical_path`]. Reading it forwards with other durations gives a
 //! prediction. `docs/explain.md` describes the model.
@@ -26,20 +26,20 @@ mod tape;
 mod task;
 pub mod what_if;
 
-pub use pricing::Pricing;
-pub use recorder::Recorder;
+pub use pricing::SavingEstimator;
+pub use recorder::ScheduleRecorder;
 pub use simulation::{Baseline, Gains};
-pub use sources::{Activity, Source, Sources};
+pub use sources::{Activity, TaskSource, TaskSources};
 
-use devices::Habits;
+use devices::DeviceBehaviour;
 use model::Time;
 use rustc_hash::{FxHashMap, FxHashSet};
-use task::{Edge, Task, Why};
+use task::{Edge, EdgeReason, Task};
 
 pub struct Schedule {
     tape: tape::Tape,
-    pub sources: Sources,
-    devices: Vec<Habits>,
+    pub sources: TaskSources,
+    devices: Vec<DeviceBehaviour>,
     /// The usual time from the end of a command to the return of a wait for it.
     wake: u64,
     /// The total time of the tracer's own work, on the critical path or not.
@@ -49,7 +49,7 @@ pub struct Schedule {
     /// In a job, the slowest rank. The others are left out.
     pub rank: Option<u32>,
     /// The task that ended last, by process.
-    last: FxHashMap<usize, order::Last>,
+    last: FxHashMap<usize, order::LastTask>,
     /// The processes that were polling an unfinished event when they ended.
     pub polling: FxHashSet<usize>,
     /// How many registers the tasks use.
@@ -63,11 +63,17 @@ impl Schedule {
 
     /// The edges of a task that still apply, now that the behaviour of all threads and devices is known.
     fn edges<'a>(&'a self, task: &'a Task, all: &'a [Edge]) -> impl Iterator<Item = &'a Edge> {
-        all.iter().filter(move |edge| match edge.why {
-            Why::Handover | Why::ProcessHandover => self.sources.leg(task.leg).is_handover(),
-            Why::SameEngine => self.devices[task.place as usize].is_serial(),
-            Why::OtherEngine => self.devices[task.place as usize].has_one_engine(),
-            Why::Thread | Why::Enqueue | Why::Dependency | Why::Held | Why::Spawn => true,
+        all.iter().filter(move |edge| match edge.reason {
+            EdgeReason::Handover | EdgeReason::ProcessHandover => {
+                self.sources.interval(task.interval).is_handover()
+            }
+            EdgeReason::SameEngine => self.devices[task.place as usize].is_serial(),
+            EdgeReason::OtherEngine => self.devices[task.place as usize].has_one_engine(),
+            EdgeReason::Thread
+            | EdgeReason::Enqueue
+            | EdgeReason::Dependency
+            | EdgeReason::Held
+            | EdgeReason::Spawn => true,
         })
     }
 

@@ -3,12 +3,12 @@
 //! The order of the calls would be wrong: a command may wait for a user event that a later call sets, or
 //! for a later command that got the device first.
 
-use super::devices::{Delays, Observer};
+use super::devices::{Delays, DeviceObserver};
 use super::handover::Handovers;
 use super::queues::Join;
-use super::sources::{Activity, Source, Sources};
+use super::sources::{Activity, TaskSource, TaskSources};
 use super::tape::Tape;
-use super::task::{Edge, Kind, Point, Registers, Task, Why};
+use super::task::{Edge, EdgeReason, Registers, Task, TaskKind, TaskRef};
 use model::Object;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -19,22 +19,22 @@ use std::rc::Rc;
 /// runtime for CPUs.
 const OUTLASTS: u64 = 200_000;
 
-pub type Points = SmallVec<[Rc<Point>; 2]>;
+pub type TaskRefs = SmallVec<[Rc<TaskRef>; 2]>;
 
 /// A task that has its times, and is not on the tape yet.
-pub struct Draft {
+pub struct PendingTask {
     pub task: Task,
-    pub point: Rc<Point>,
+    pub point: Rc<TaskRef>,
     /// The previous task of its thread or, for a command, its enqueue call.
-    pub after: Option<Rc<Point>>,
-    pub dependencies: Points,
+    pub after: Option<Rc<TaskRef>>,
+    pub dependencies: TaskRefs,
     /// A command's queue, or the queue that a wait may have drained.
     pub queue: Option<(usize, Object)>,
 }
 
 /// The task of a process that ends last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Last {
+pub struct LastTask {
     pub end: u64,
     /// The task's position on the tape.
     pub position: u64,
@@ -42,13 +42,13 @@ pub struct Last {
 }
 
 #[derive(Default)]
-pub struct Order {
+pub struct TapeWriter {
     /// The tasks that are not written yet, by time and serial number.
-    waiting: BTreeMap<(u64, u64), Draft>,
+    waiting: BTreeMap<(u64, u64), PendingTask>,
     added: u64,
     pub tape: Tape,
-    pub sources: Sources,
-    pub devices: Vec<Observer>,
+    pub sources: TaskSources,
+    pub devices: Vec<DeviceObserver>,
     /// The delays from the end of a command to the return of the wait for it.
     pub wake: Delays,
     /// The tracer's total nanoseconds in all tasks.
@@ -59,20 +59,20 @@ pub struct Order {
     /// By rank.
     between_processes: FxHashMap<Option<u32>, Handovers>,
     /// The task that ends last, by process.
-    pub last: Vec<Option<Last>>,
+    pub last: Vec<Option<LastTask>>,
     /// The command of each queue that started last.
-    pub started: FxHashMap<(usize, Object), Rc<Point>>,
+    pub started: FxHashMap<(usize, Object), Rc<TaskRef>>,
     edges: Vec<Edge>,
 }
 
-impl Order {
+impl TapeWriter {
     pub fn new(processes: usize) -> Self {
         let handovers = (0..processes).map(|_| Handovers::default()).collect();
         Self { handovers, last: vec![None; processes], ..Self::default() }
     }
 
     /// Adds a task, to be written at `time` but after all of its dependencies.
-    pub fn add(&mut self, time: u64, draft: Draft) {
+    pub fn add(&mut self, time: u64, draft: PendingTask) {
         let before = draft.after.iter().chain(&draft.dependencies);
         let time = before.map(|point| point.order.get()).fold(time, u64::max);
         draft.point.order.set(time);
@@ -89,8 +89,8 @@ impl Order {
         // An estimated end no longer counts as one once a wait for that command has returned.
         let is_untimed = members.iter().any(|it| it.is_untimed.get() && !it.was_awaited.get());
         let task =
-            Task { kind: Kind::Join, source, start: end, end, is_untimed, ..Task::default() };
-        self.add(now, Draft { task, point, after: None, dependencies: members, queue: None });
+            Task { kind: TaskKind::Join, source, start: end, end, is_untimed, ..Task::default() };
+        self.add(now, PendingTask { task, point, after: None, dependencies: members, queue: None });
     }
 
     /// Writes the tasks up to `time`. No task that is added later may come before that.
@@ -101,20 +101,21 @@ impl Order {
         }
     }
 
-    fn write(&mut self, Draft { mut task, point, after, dependencies, queue }: Draft) {
+    fn write(&mut self, PendingTask { mut task, point, after, dependencies, queue }: PendingTask) {
         self.edges.clear();
-        let why = if task.kind == Kind::Command { Why::Enqueue } else { Why::Thread };
+        let reason =
+            if task.kind == TaskKind::Command { EdgeReason::Enqueue } else { EdgeReason::Thread };
         let own = match after {
-            None if task.kind == Kind::Call => self.origin_of_thread(task.source),
-            after => after.and_then(|it| it.edge(why)),
+            None if task.kind == TaskKind::Call => self.origin_of_thread(task.source),
+            after => after.and_then(|it| it.edge(reason)),
         };
         // A command may start before its call has returned.
         self.edges.extend(own.map(|edge| Edge { at: edge.at.min(task.start), ..edge }));
-        self.edges.extend(dependencies.iter().filter_map(|it| it.edge(Why::Dependency)));
+        self.edges.extend(dependencies.iter().filter_map(|it| it.edge(EdgeReason::Dependency)));
         task.register = point.take_register(&self.registers);
         match task.kind {
-            Kind::Call => self.resume(&task),
-            Kind::Command => {
+            TaskKind::Call => self.resume(&task),
+            TaskKind::Command => {
                 let activity = self.sources[task.source].activity;
                 if activity != Activity::OtherCommand && !task.is_untimed {
                     let queue = (queue.map(|it| it.1), activity == Activity::Transfer);
@@ -122,27 +123,28 @@ impl Order {
                 }
                 self.started.extend(queue.map(|queue| (queue, point.clone())));
             }
-            Kind::Return => {
+            TaskKind::Return => {
                 let asked = self.edges.iter().map(|edge| edge.at).max().unwrap_or(task.start);
                 if asked > task.start && !self.edges.iter().any(|edge| edge.is_untimed) {
                     self.wake.add(task.end.saturating_sub(asked));
                 }
-                let drained = queue.and_then(|queue| self.started.get(&queue)?.edge(Why::Held));
+                let drained =
+                    queue.and_then(|queue| self.started.get(&queue)?.edge(EdgeReason::Held));
                 self.edges.extend(drained.filter(|edge| {
                     let beyond = edge.at.saturating_sub(asked);
                     beyond >= OUTLASTS && (edge.at..=edge.at + beyond / 4).contains(&task.end)
                 }));
             }
-            Kind::Join => {}
+            TaskKind::Join => {}
         }
-        if !task.is_untimed && task.kind != Kind::Join {
-            let Source { process, rank, .. } = self.sources[task.source];
+        if !task.is_untimed && task.kind != TaskKind::Join {
+            let TaskSource { process, rank, .. } = self.sources[task.source];
             let last = &mut self.last[process];
-            *last = (*last).max(Some(Last { end: task.end, position: self.tape.length, rank }));
+            *last = (*last).max(Some(LastTask { end: task.end, position: self.tape.length, rank }));
         }
         self.tracer = self.tracer.saturating_add(task.tracer).saturating_add(task.tracer_within);
         self.tape.push(task, &self.edges);
-        if matches!(task.kind, Kind::Call | Kind::Return) || point.notifies.get() {
+        if matches!(task.kind, TaskKind::Call | TaskKind::Return) || point.notifies.get() {
             self.rest(&task, point);
         }
     }
@@ -150,39 +152,40 @@ impl Order {
     /// The edge to a thread's first call: from its process's latest task or, for a new process, from
     /// another process's.
     fn origin_of_thread(&self, source: u32) -> Option<Edge> {
-        let Source { process, rank, .. } = self.sources[source];
+        let TaskSource { process, rank, .. } = self.sources[source];
         match &self.handovers[process].latest {
-            Some(latest) => latest.edge(Why::Thread),
-            None => self.between_processes.get(&rank)?.latest.as_ref()?.edge(Why::Spawn),
+            Some(latest) => latest.edge(EdgeReason::Thread),
+            None => self.between_processes.get(&rank)?.latest.as_ref()?.edge(EdgeReason::Spawn),
         }
     }
 
     /// Adds edges to a call from the threads and processes that it may have waited for.
     fn resume(&mut self, task: &Task) {
-        let Sources { all, legs, .. } = &mut self.sources;
+        let TaskSources { all, intervals, .. } = &mut self.sources;
         let (source, edges) = (&all[task.source as usize], &mut self.edges);
         let threads = &mut self.handovers[source.process];
         if source.command.is_some() || source.activity == Activity::Wait {
             threads.note_role(task.place, source.command.is_some());
         }
         let pause = [edges.first().map_or(task.start, |it| it.at), task.start];
-        let (leg, known) = (&mut legs[task.leg as usize], edges.len());
-        (leg.count, leg.total) = (leg.count + 1, leg.total.saturating_add(pause[1] - pause[0]));
-        threads.resume(task.place, task.start, legs);
-        threads.examine((task.place, task.leg), pause, edges, legs);
+        let (interval, known) = (&mut intervals[task.interval as usize], edges.len());
+        (interval.count, interval.total) =
+            (interval.count + 1, interval.total.saturating_add(pause[1] - pause[0]));
+        threads.resume(task.place, task.start, intervals);
+        threads.examine((task.place, task.interval), pause, edges, intervals);
         if let Some(processes) = self.between_processes.get_mut(&source.rank) {
-            processes.resume(source.process as u32, task.start, legs);
+            processes.resume(source.process as u32, task.start, intervals);
             if edges.len() == known {
-                processes.examine((source.process as u32, task.leg), pause, edges, legs);
+                processes.examine((source.process as u32, task.interval), pause, edges, intervals);
             }
         }
     }
 
     /// Notes that a call has returned or has begun to wait, or that a command with a callback has run.
-    fn rest(&mut self, task: &Task, point: Rc<Point>) {
-        let Source { process, rank, activity, .. } = self.sources[task.source];
-        let (is_host, now) = (task.kind != Kind::Command, point.order.get());
-        let is_quiet = task.kind != Kind::Call || activity != Activity::Wait;
+    fn rest(&mut self, task: &Task, point: Rc<TaskRef>) {
+        let TaskSource { process, rank, activity, .. } = self.sources[task.source];
+        let (is_host, now) = (task.kind != TaskKind::Command, point.order.get());
+        let is_quiet = task.kind != TaskKind::Call || activity != Activity::Wait;
         let rest = |handovers: &mut Handovers, thread: u32| {
             if is_host {
                 handovers.latest = Some(point.clone());
@@ -205,6 +208,6 @@ impl Order {
         self.write_until(u64::MAX);
         let threads = self.handovers.drain(..);
         let all = threads.chain(self.between_processes.drain().map(|it| it.1));
-        all.for_each(|it| it.finish(&mut self.sources.legs));
+        all.for_each(|it| it.finish(&mut self.sources.intervals));
     }
 }

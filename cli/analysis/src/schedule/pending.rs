@@ -1,11 +1,11 @@
 //! Buffers calls until the times of their commands are known, and then turns them into tasks.
 
-use super::devices::Observer;
-use super::estimates::Estimates;
-use super::order::{Draft, Order, Points};
-use super::pending_call::{Enqueued, Outcome, PendingCall};
-use super::sources::{Activity, Source};
-use super::task::{Kind, Point, Task};
+use super::devices::DeviceObserver;
+use super::estimates::EstimateFitter;
+use super::order::{PendingTask, TapeWriter, TaskRefs};
+use super::pending_call::{CommandTiming, Enqueued, PendingCall};
+use super::sources::{Activity, TaskSource};
+use super::task::{Task, TaskKind, TaskRef};
 use crate::window::Window;
 use crate::{overhead, variants};
 use model::{Command, DeviceKey, Time, Trace, Work};
@@ -21,7 +21,7 @@ const MAX_HELD: usize = 1 << 19;
 const SLOWED: (u64, u64) = (4, 10_000);
 const DEEP: u64 = 8;
 
-pub struct Pending<'a> {
+pub struct PendingCalls<'a> {
     trace: &'a Trace,
     window: Window,
     /// In the order of their ids.
@@ -31,16 +31,23 @@ pub struct Pending<'a> {
     /// By how much the latest fit shortened each estimate.
     excess: u64,
     /// By thread: its latest task, and that task's source.
-    threads: Vec<Option<(Rc<Point>, u32)>>,
+    threads: Vec<Option<(Rc<TaskRef>, u32)>>,
     devices: FxHashMap<DeviceKey, u32>,
-    order: Order,
+    order: TapeWriter,
 }
 
-impl<'a> Pending<'a> {
+impl<'a> PendingCalls<'a> {
     pub fn new(trace: &'a Trace, window: Window) -> Self {
-        let (calls, threads, devices) = Default::default();
-        let order = Order::new(trace.processes.len());
-        Self { trace, window, calls, unfitted: 0, excess: 0, threads, devices, order }
+        Self {
+            trace,
+            window,
+            calls: VecDeque::new(),
+            unfitted: 0,
+            excess: 0,
+            threads: Vec::new(),
+            devices: FxHashMap::default(),
+            order: TapeWriter::new(trace.processes.len()),
+        }
     }
 
     pub fn add(&mut self, call: PendingCall) {
@@ -53,16 +60,16 @@ impl<'a> Pending<'a> {
         let search = || self.calls.binary_search_by_key(&command.call, |call| call.id).ok();
         let position = if is_last { self.calls.len() - 1 } else { search()? };
         let (enqueued, order) = (self.calls[position].enqueued.as_mut()?, &mut self.order);
-        let source = order.sources.of_command(Source {
+        let source = order.sources.of_command(TaskSource {
             program: variants::program_of(command),
-            size: variants::size_of(command),
+            size: command.size(),
             ..enqueued.source(&command.site, &command.process)
         });
         let device = *self.devices.entry(command.device_key()).or_insert_with(|| {
-            order.devices.push(Observer::new(command.device.as_deref()));
+            order.devices.push(DeviceObserver::new(command.device.as_deref()));
             order.devices.len() as u32 - 1
         });
-        enqueued.outcome = Some(Outcome {
+        enqueued.outcome = Some(CommandTiming {
             source,
             device,
             ran: command.times.as_ref().ok().map(|times| [times.start.0, times.end.0]),
@@ -85,7 +92,8 @@ impl<'a> Pending<'a> {
             if !has_estimates {
                 self.pass_on();
             } else if tells_time || self.unfitted > MAX_HELD / 8 {
-                let mut estimates = Estimates { devices: &self.order.devices, excess: self.excess };
+                let mut estimates =
+                    EstimateFitter { devices: &self.order.devices, excess: self.excess };
                 estimates.fit(self.calls.range(..self.unfitted), self.order.wake.usual);
                 self.excess = estimates.excess;
                 self.pass_on();
@@ -105,17 +113,18 @@ impl<'a> Pending<'a> {
         let (process, site) = (&self.trace.processes[call.process], call.site.take()?);
         let (sources, enqueued) = (&mut self.order.sources, call.enqueued.take());
         let outcome = enqueued.as_ref().map(|it| {
-            let unshown = || Outcome {
+            let unshown = || CommandTiming {
                 source: sources.of_command(it.source(&site, process)),
-                ..Outcome::default()
+                ..CommandTiming::default()
             };
             it.outcome.unwrap_or_else(unshown)
         });
         let key = (site, call.function, call.activity, outcome.map(|it| it.source));
         let name = || process.recording.table[call.function].name[..].into();
-        let source = sources.of_call(key, |site| Source::new(call.activity, name(), site, process));
+        let source =
+            sources.of_call(key, |site| TaskSource::new(call.activity, name(), site, process));
         let ([start, end], took) = ([call.start.0, call.end.0], call.end.since(call.start));
-        let Outcome { ran, tracer, .. } = outcome.unwrap_or_default();
+        let CommandTiming { ran, tracer, .. } = outcome.unwrap_or_default();
         let own = &mut sources.all[source as usize];
         own.count(self.window.time(call.process, call.start, call.end), true);
         own.least = own.least.min(took);
@@ -135,7 +144,7 @@ impl<'a> Pending<'a> {
             start,
             end: if blocks { start + tracer_within } else { end },
             place: call.thread,
-            leg: sources.leg_between(from, source),
+            interval: sources.interval_between(from, source),
             short_calls: call.short_calls,
             tracer: call.tracer,
             tracer_within,
@@ -147,8 +156,10 @@ impl<'a> Pending<'a> {
         if let Some(join) = call.join.take() {
             self.order.join(*join, source, start);
         }
-        let (dependencies, queue) = (Points::new(), call.queue.map(|queue| (call.process, queue)));
-        self.order.add(start, Draft { task, point: point.clone(), after, dependencies, queue });
+        let (dependencies, queue) =
+            (TaskRefs::new(), call.queue.map(|queue| (call.process, queue)));
+        self.order
+            .add(start, PendingTask { task, point: point.clone(), after, dependencies, queue });
         if let Some((enqueued, outcome)) = enqueued.zip(outcome) {
             self.add_command(&mut call, *enqueued, outcome, (&point, blocks));
         }
@@ -157,10 +168,11 @@ impl<'a> Pending<'a> {
                 guessed.end.set(guessed.end.get().min(end));
                 guessed.was_awaited.set(true);
             }
-            let (kind, place) = (Kind::Return, call.thread);
+            let (kind, place) = (TaskKind::Return, call.thread);
             let task = Task { kind, source, start: task.end, end, place, ..Task::default() };
             let (after, dependencies) = (Some(std::mem::take(&mut point)), call.awaited);
-            self.order.add(end, Draft { task, point: point.clone(), after, dependencies, queue });
+            self.order
+                .add(end, PendingTask { task, point: point.clone(), after, dependencies, queue });
         }
         self.threads[call.thread as usize] = Some((point, source));
         Some(())
@@ -172,10 +184,10 @@ impl<'a> Pending<'a> {
         &mut self,
         call: &mut PendingCall,
         command: Enqueued,
-        Outcome { source, device, ran, .. }: Outcome,
-        (entry, blocks): (&Rc<Point>, bool),
+        CommandTiming { source, device, ran, .. }: CommandTiming,
+        (entry, blocks): (&Rc<TaskRef>, bool),
     ) {
-        let estimates = Estimates { devices: &self.order.devices, excess: self.excess };
+        let estimates = EstimateFitter { devices: &self.order.devices, excess: self.excess };
         let [mut start, mut end] = ran.unwrap_or_else(|| estimates.place(call, &command).0);
         let (Enqueued { point, dependencies, work, .. }, is_timed) = (command, ran.is_some());
         for guessed in dependencies.iter().filter(|it| is_timed && it.is_untimed.get()) {
@@ -200,14 +212,14 @@ impl<'a> Pending<'a> {
         } else if blocks {
             call.awaited.push(point.clone());
         }
-        let (kind, is_untimed) = (Kind::Command, !is_timed);
+        let (kind, is_untimed) = (TaskKind::Command, !is_timed);
         let task = Task { kind, source, start, end, place: device, is_untimed, ..Task::default() };
         let (after, queue) = (Some(entry.clone()), call.queue.map(|queue| (call.process, queue)));
         let time = if is_timed { start } else { call.start.0 };
-        self.order.add(time, Draft { task, point, after, dependencies, queue });
+        self.order.add(time, PendingTask { task, point, after, dependencies, queue });
     }
 
-    pub fn finish(mut self) -> Order {
+    pub fn finish(mut self) -> TapeWriter {
         self.release(0);
         self.pass_on();
         self.order.finish();

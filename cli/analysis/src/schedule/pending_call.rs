@@ -1,9 +1,9 @@
 //! A call that will become tasks, once its command's times are known.
 
-use super::order::Points;
+use super::order::TaskRefs;
 use super::queues::Join;
-use super::sources::{Activity, Source};
-use super::task::Point;
+use super::sources::{Activity, TaskSource};
+use super::task::TaskRef;
 use model::graph::Node;
 use model::{Call, Object, Process, Site, Time, Work};
 use std::rc::Rc;
@@ -22,16 +22,16 @@ pub struct PendingCall {
     pub short_calls: u64,
     pub tracer: u64,
     /// The task of the user event that this call sets.
-    pub point: Option<Rc<Point>>,
+    pub point: Option<Rc<TaskRef>>,
     pub queue: Option<Object>,
-    pub awaited: Points,
+    pub awaited: TaskRefs,
     /// A join task that must be added before the call's own tasks.
     pub join: Option<Box<Join>>,
     pub enqueued: Option<Box<Enqueued>>,
 }
 
 impl PendingCall {
-    pub fn outcome(&self) -> Option<&Outcome> {
+    pub fn outcome(&self) -> Option<&CommandTiming> {
         self.enqueued.as_ref()?.outcome.as_ref()
     }
 
@@ -45,25 +45,23 @@ impl PendingCall {
             false if call.waits() => Activity::Wait,
             false => Activity::OtherCall,
         };
-        let (site, thread, short_calls, tracer, point, queue, awaited, join, enqueued) =
-            Default::default();
         Self {
             id: call.id,
             process: call.process.index,
             function: call.function_index(),
             caller: call.caller(),
-            site,
+            site: None,
             activity,
-            thread,
+            thread: 0,
             start: call.start,
             end,
-            short_calls,
-            tracer,
-            point,
-            queue,
-            awaited,
-            join,
-            enqueued,
+            short_calls: 0,
+            tracer: 0,
+            point: None,
+            queue: None,
+            awaited: TaskRefs::new(),
+            join: None,
+            enqueued: None,
         }
     }
 }
@@ -71,14 +69,14 @@ impl PendingCall {
 pub struct Enqueued {
     label: Arc<str>,
     pub work: Work,
-    pub point: Rc<Point>,
-    pub dependencies: Points,
+    pub point: Rc<TaskRef>,
+    pub dependencies: TaskRefs,
     /// None until the walk has delivered the command.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<CommandTiming>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Outcome {
+pub struct CommandTiming {
     pub source: u32,
     /// The number of its device.
     pub device: u32,
@@ -90,16 +88,16 @@ pub struct Outcome {
 }
 
 impl Enqueued {
-    pub fn new(node: &Node, point: Rc<Point>, dependencies: Points) -> Self {
+    pub fn new(node: &Node, point: Rc<TaskRef>, dependencies: TaskRefs) -> Self {
         Self { label: node.label.clone(), work: node.work, point, dependencies, outcome: None }
     }
 
-    pub fn source(&self, site: &Site, process: &Process) -> Source {
+    pub fn source(&self, site: &Site, process: &Process) -> TaskSource {
         let activity = match self.work {
             Work::Compute => Activity::Kernel,
             work if work.direction().is_some() => Activity::Transfer,
             _ => Activity::OtherCommand,
         };
-        Source::new(activity, self.label.clone(), site, process)
+        TaskSource::new(activity, self.label.clone(), site, process)
     }
 }

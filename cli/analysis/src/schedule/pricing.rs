@@ -1,9 +1,9 @@
 //! Estimates what each piece of `check`'s advice would save, by simulating the run with that change.
 
-use super::remedy::{Case, Remedies, Remedy};
+use super::remedy::{Remedies, Remedy, RemedyScope};
 use super::scenario::Scenario;
 use super::{Baseline, Gains, Schedule};
-use crate::check::finding::{Finding, Report};
+use crate::check::finding::{CheckReport, Finding};
 use crate::window::Window;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
@@ -24,14 +24,14 @@ struct Trial {
     findings: Vec<(usize, f64, f64)>,
 }
 
-pub struct Pricing<'a> {
+pub struct SavingEstimator<'a> {
     schedule: &'a Schedule,
     remedies: Remedies<'a>,
     /// The sources of each line.
     lines: FxHashMap<(Option<&'a str>, u64), Vec<u32>>,
 }
 
-impl<'a> Pricing<'a> {
+impl<'a> SavingEstimator<'a> {
     pub fn new(schedule: &'a Schedule) -> Self {
         let mut lines: FxHashMap<_, Vec<u32>> = FxHashMap::default();
         for (number, source) in schedule.sources.iter().filter(|(_, it)| it.count > 0) {
@@ -41,9 +41,9 @@ impl<'a> Pricing<'a> {
     }
 
     /// None for a finding that has no saving, or no task in the window.
-    pub fn case<'b>(&'b self, finding: &'b Finding) -> Option<Case<'b>> {
+    pub fn case<'b>(&'b self, finding: &'b Finding) -> Option<RemedyScope<'b>> {
         let (work, sources) = (finding.saving?, &self.schedule.sources);
-        let remedy = finding.said.remedy.as_ref().unwrap_or(&Remedy::DropCalls);
+        let remedy = finding.diagnostic.remedy.as_ref().unwrap_or(&Remedy::DropCalls);
         let lines: &FxHashMap<_, _> = &self.lines;
         let here = lines.get(&finding.site.line()).map_or(&[][..], Vec::as_slice);
         let concerned = |it: &u32| remedy.concerns(&sources[*it]);
@@ -53,17 +53,23 @@ impl<'a> Pricing<'a> {
             }
             _ => here.iter().copied().filter(concerned).collect(),
         };
-        (!subject.is_empty()).then_some(Case { remedy, here, subject, count: finding.count, work })
+        (!subject.is_empty()).then_some(RemedyScope {
+            remedy,
+            here,
+            subject,
+            count: finding.count,
+            work,
+        })
     }
 
     /// The sources whose tasks a finding's remedy changes.
-    pub fn touched(&self, case: &Case) -> Vec<u32> {
+    pub fn touched(&self, case: &RemedyScope) -> Vec<u32> {
         let mut scenario = Scenario::default();
         self.remedies.apply(case, &mut scenario);
         scenario.effects.into_keys().collect()
     }
 
-    fn trials(&self, report: &Report, length: u64) -> Vec<Trial> {
+    fn trials(&self, report: &CheckReport, length: u64) -> Vec<Trial> {
         let (remedies, sources) = (&self.remedies, &self.schedule.sources);
         let mut cases: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (position, finding) in report.findings.iter().enumerate() {
@@ -73,7 +79,7 @@ impl<'a> Pricing<'a> {
             let alone = (touched >= SLIGHT * length as f64).then_some(position);
             cases.entry((finding.rule.id, alone)).or_default().push((position, case));
         }
-        let trial = |cases: Vec<(usize, Case)>| {
+        let trial = |cases: Vec<(usize, RemedyScope)>| {
             let (mut trial, mut has_best) = (Trial::default(), false);
             let work: f64 = cases.iter().map(|(_, case)| case.work as f64 + 1.0).sum();
             for (position, case) in &cases {
@@ -92,7 +98,7 @@ impl<'a> Pricing<'a> {
     /// fix saves in an untraced run. Returns the gains of `others`, which are simulated in the same pass.
     pub fn price(
         &self,
-        report: &mut Report,
+        report: &mut CheckReport,
         window: &Window,
         others: Vec<Scenario>,
     ) -> Result<Gains> {
@@ -112,7 +118,8 @@ impl<'a> Pricing<'a> {
                 let finding = &mut report.findings[position];
                 let saving = (weight * usual * share).min(untraced);
                 let most = (saving + weight * (best - usual) * share.min(1.0)).min(untraced);
-                let is_in_doubt = finding.said.remedy.as_ref().is_some_and(Remedy::is_in_doubt);
+                let is_in_doubt =
+                    finding.diagnostic.remedy.as_ref().is_some_and(Remedy::is_in_doubt);
                 let least = if is_in_doubt { 0.0 } else { saving };
                 finding.saving = Some(saving as u64);
                 finding.saving_range =

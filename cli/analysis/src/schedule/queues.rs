@@ -3,8 +3,8 @@
 //! The dependency graph drops commands that the host has seen finish. The schedule must keep them,
 //! because a prediction may remove the wait through which the host saw that.
 
-use super::order::Points;
-use super::task::Point;
+use super::order::TaskRefs;
+use super::task::TaskRef;
 use collector::api::{CommandKind, Role};
 use model::Call;
 use std::rc::Rc;
@@ -14,25 +14,25 @@ const JOINED: usize = 32;
 
 /// A task that ends when the last of its members ends.
 pub struct Join {
-    pub point: Rc<Point>,
-    pub members: Points,
+    pub point: Rc<TaskRef>,
+    pub members: TaskRefs,
 }
 
 #[derive(Default)]
-pub struct Queue {
+pub struct QueueTail {
     /// Tasks whose ends imply that all of the queue's commands have ended.
-    ends: Points,
-    barrier: Option<Rc<Point>>,
+    ends: TaskRefs,
+    barrier: Option<Rc<TaskRef>>,
 }
 
-impl Queue {
+impl QueueTail {
     /// Adds a command, and gives it its dependencies within the queue.
     pub fn add(
         &mut self,
         call: &Call,
         is_in_order: bool,
-        point: &Rc<Point>,
-        dependencies: &mut Points,
+        point: &Rc<TaskRef>,
+        dependencies: &mut TaskRefs,
     ) -> Option<Box<Join>> {
         let kind = call.signature.command();
         let follows_all = is_in_order
@@ -51,7 +51,7 @@ impl Queue {
     }
 
     /// Gives a wait for the whole queue its dependency.
-    pub fn finish(&mut self, dependencies: &mut Points) -> Option<Box<Join>> {
+    pub fn finish(&mut self, dependencies: &mut TaskRefs) -> Option<Box<Join>> {
         let join = (self.ends.len() > 1).then(|| self.join());
         dependencies.extend(self.ends.iter().cloned());
         join

@@ -1,13 +1,13 @@
 //! Chooses the calls that become tasks, and takes their edges from the dependency graph.
 
 use super::Schedule;
-use super::job::Group;
-use super::order::Points;
-use super::pending::Pending;
+use super::job::RankGroup;
+use super::order::TaskRefs;
+use super::pending::PendingCalls;
 use super::pending_call::{Enqueued, PendingCall};
-use super::queues::Queue;
+use super::queues::QueueTail;
 use super::sources::Activity;
-use super::task::Point;
+use super::task::TaskRef;
 use crate::overhead;
 use crate::ranks::Ranks;
 use crate::window::Window;
@@ -31,7 +31,7 @@ const RECENT: u64 = 4096;
 const POLLS: u32 = 2;
 
 #[derive(Default)]
-struct Thread {
+struct ThreadState {
     number: u32,
     /// The end of its latest call. None before its first.
     busy_until: Option<Time>,
@@ -46,7 +46,7 @@ struct Thread {
     has_just_polled: bool,
 }
 
-impl Thread {
+impl ThreadState {
     /// Counts a short call, which does not become a task.
     #[inline]
     fn pass(&mut self, call: &Call, end: Time) {
@@ -70,21 +70,21 @@ impl Thread {
 }
 
 /// A command or a user event that an edge can refer to, by the id of its call.
-struct Target {
-    point: Rc<Point>,
+struct EdgeTarget {
+    point: Rc<TaskRef>,
     /// None for a user event that has not been set.
     node: Option<Weak<Node>>,
     serial: u64,
 }
 
 /// Builds a schedule from a trace, one item at a time.
-pub struct Recorder<'a> {
+pub struct ScheduleRecorder<'a> {
     /// By process, thread, and whether the calls are nested in another call.
-    threads: FxHashMap<(usize, u32, bool), Thread>,
-    targets: PrunedMap<u64, Target>,
-    queues: FxHashMap<(usize, Object), Queue>,
+    threads: FxHashMap<(usize, u32, bool), ThreadState>,
+    targets: PrunedMap<u64, EdgeTarget>,
+    queues: FxHashMap<(usize, Object), QueueTail>,
     commands: u64,
-    pending: Pending<'a>,
+    pending: PendingCalls<'a>,
     ranks: Ranks,
     extent: Option<[Time; 2]>,
 }
@@ -100,12 +100,18 @@ fn is_short(call: &Call) -> bool {
         || is_event(Role::Releases)
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> ScheduleRecorder<'a> {
     /// `window` decides what the sources' totals count.
     pub fn new(trace: &'a Trace, window: &Window) -> Self {
-        let (threads, targets, queues, ranks) = Default::default();
-        let pending = Pending::new(trace, window.clone());
-        Self { threads, targets, queues, commands: 0, pending, ranks, extent: None }
+        Self {
+            threads: FxHashMap::default(),
+            targets: PrunedMap::default(),
+            queues: FxHashMap::default(),
+            commands: 0,
+            pending: PendingCalls::new(trace, window.clone()),
+            ranks: Ranks::default(),
+            extent: None,
+        }
     }
 
     #[inline]
@@ -156,8 +162,8 @@ impl<'a> Recorder<'a> {
             && call.asks(CL_EVENT_COMMAND_EXECUTION_STATUS))
         .then(|| call.answer())
         .flatten();
-        let is_in_vain = status.is_some_and(|status| status as i32 > CL_COMPLETE);
-        match polled.filter(|&(_, polls)| status.is_some() && !is_in_vain && polls >= POLLS) {
+        let is_unfinished = status.is_some_and(|status| status as i32 > CL_COMPLETE);
+        match polled.filter(|&(_, polls)| status.is_some() && !is_unfinished && polls >= POLLS) {
             Some((since, _)) => {
                 let signal = call.object(Type::Event).and_then(|event| state.graph.signal(event));
                 task.awaited = signal.and_then(|it| self.point(it.origin())).into_iter().collect();
@@ -166,20 +172,22 @@ impl<'a> Recorder<'a> {
             None => self.link(call, state, &mut task),
         }
 
-        let thread =
-            self.threads.entry(key).or_insert_with(|| Thread { number, ..Thread::default() });
+        let thread = self
+            .threads
+            .entry(key)
+            .or_insert_with(|| ThreadState { number, ..ThreadState::default() });
         thread.busy_until = Some(end);
         (task.thread, task.short_calls, task.tracer) =
             (thread.number, thread.short_calls, thread.tracer);
-        let is_long = end.since(call.start) >= LONG && !is_in_vain;
+        let is_long = end.since(call.start) >= LONG && !is_unfinished;
         if !is_first && !is_long && task.activity == Activity::OtherCall && is_short(call) {
-            if is_in_vain {
+            if is_unfinished {
                 thread.polling.get_or_insert((call.start, 0)).1 += 1;
             } else if status.is_some() {
                 thread.polling = None;
             }
             thread.pass(call, end);
-            return thread.has_just_polled = is_in_vain;
+            return thread.has_just_polled = is_unfinished;
         }
         let hashed = call.digest().and_then(|_| state.memory.bytes(call));
         thread.tracer = overhead::PER_CALL + hashed.map_or(0, overhead::of_hashing);
@@ -188,7 +196,7 @@ impl<'a> Recorder<'a> {
         self.pending.add(task);
     }
 
-    fn point(&self, call: u64) -> Option<Rc<Point>> {
+    fn point(&self, call: u64) -> Option<Rc<TaskRef>> {
         Some(self.targets.get(&call)?.point.clone())
     }
 
@@ -200,7 +208,7 @@ impl<'a> Recorder<'a> {
             _ if state.enqueued.is_some() || state.awaited.is_some() => {}
             Action::CreateUserEvent if !call.failed() => {
                 self.targets
-                    .insert(call.id, Target { point: Rc::default(), node: None, serial: 0 });
+                    .insert(call.id, EdgeTarget { point: Rc::default(), node: None, serial: 0 });
                 return;
             }
             Action::SetUserEventStatus if !call.failed() => {
@@ -217,7 +225,7 @@ impl<'a> Recorder<'a> {
             }
             _ => return,
         }
-        let mut points = Points::new();
+        let mut points = TaskRefs::new();
         if [Role::Waits, Role::AwaitsSemaphores].into_iter().any(|it| call.object(it).is_some()) {
             let listed =
                 state.edges(call).filter(|it| it.through.is_some_and(|it| it.kind != Type::Queue));
@@ -231,7 +239,7 @@ impl<'a> Recorder<'a> {
             (task.queue, task.awaited) = (finished.or_else(of_event), points);
             return;
         };
-        let point = Rc::<Point>::default();
+        let point = Rc::<TaskRef>::default();
         let is_in_order = state.graph.queue(node.queue).is_none_or(|it| it.is_in_order());
         let queue = self.queues.entry((process, node.queue)).or_default();
         task.join = queue.add(call, is_in_order, &point, &mut points);
@@ -244,7 +252,8 @@ impl<'a> Recorder<'a> {
                     || it.serial + RECENT > serial
                     || Rc::strong_count(&it.point) > 1
             });
-            let target = Target { point: point.clone(), node: Some(Arc::downgrade(node)), serial };
+            let target =
+                EdgeTarget { point: point.clone(), node: Some(Arc::downgrade(node)), serial };
             self.targets.insert(call.id, target);
         }
         task.queue = Some(node.queue);
@@ -255,7 +264,7 @@ impl<'a> Recorder<'a> {
         Ok(Schedule::join(vec![self.into_group()?]))
     }
 
-    pub(super) fn into_group(mut self) -> Result<Group> {
+    pub(super) fn into_group(mut self) -> Result<RankGroup> {
         let (mut tails, mut polling) = (Vec::new(), FxHashSet::default());
         for thread in self.threads.into_values() {
             let Some(mut tail) = thread.tail else { continue };
@@ -271,11 +280,11 @@ impl<'a> Recorder<'a> {
         tails.sort_by_key(|tail| tail.id);
         tails.into_iter().for_each(|tail| self.pending.add(tail));
         let order = self.pending.finish();
-        Ok(Group {
+        Ok(RankGroup {
             tape: order.tape.finish()?,
             registers: order.registers.count.get() as usize,
             sources: order.sources,
-            devices: order.devices.into_iter().map(|it| it.habits).collect(),
+            devices: order.devices.into_iter().map(|it| it.behaviour).collect(),
             extent: self.extent,
             ranks: self.ranks.rows(),
             wake: order.wake.usual,

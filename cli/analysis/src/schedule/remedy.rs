@@ -1,7 +1,7 @@
 //! Translates each piece of advice into changes to the schedule.
 
 use super::scenario::Scenario;
-use super::{Activity, Schedule, Source};
+use super::{Activity, Schedule, TaskSource};
 use crate::variants;
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ pub enum Remedy {
 }
 
 /// The part of the schedule that a finding is about.
-pub struct Case<'a> {
+pub struct RemedyScope<'a> {
     pub remedy: &'a Remedy,
     /// All sources at the finding's line, and the sources that its remedy changes.
     pub here: &'a [u32],
@@ -43,7 +43,7 @@ pub struct Case<'a> {
 }
 
 impl Remedy {
-    pub fn concerns(&self, source: &Source) -> bool {
+    pub fn concerns(&self, source: &TaskSource) -> bool {
         let (class, is_transfer) =
             (variants::class_of(source.size), source.activity == Activity::Transfer);
         match self {
@@ -81,20 +81,20 @@ pub struct Remedies<'a> {
 impl<'a> Remedies<'a> {
     pub fn new(schedule: &'a Schedule) -> Self {
         let mut next = vec![None; schedule.sources.all.len()];
-        for (number, leg) in (0..).zip(&schedule.sources.legs) {
-            if let Some(known) = leg.from.map(|from| &mut next[from as usize]) {
-                *known = (*known).max(Some((leg.count, number)));
+        for (number, interval) in (0..).zip(&schedule.sources.intervals) {
+            if let Some(known) = interval.from.map(|from| &mut next[from as usize]) {
+                *known = (*known).max(Some((interval.count, number)));
             }
         }
         Self { schedule, next }
     }
 
-    fn sum(&self, case: &Case, part: fn(&Source) -> u64) -> f64 {
+    fn sum(&self, case: &RemedyScope, part: fn(&TaskSource) -> u64) -> f64 {
         case.subject.iter().map(|&it| part(&self.schedule.sources[it]) as f64).sum()
     }
 
     /// The sources of the calls that enqueue the finding's commands.
-    fn enqueues(&self, case: &Case) -> Vec<u32> {
+    fn enqueues(&self, case: &RemedyScope) -> Vec<u32> {
         let is_its = |command: u32| case.subject.binary_search(&command).is_ok();
         let here = case.here.iter().copied();
         here.filter(|&it| self.schedule.sources[it].command.is_some_and(is_its)).collect()
@@ -103,7 +103,8 @@ impl<'a> Remedies<'a> {
     /// The host intervals that usually follow a call on its thread, each with the call that it leads to.
     fn after(&self, call: u32) -> impl Iterator<Item = (u32, u32)> {
         let next = |from: u32| {
-            self.next[from as usize].map(|(_, leg)| (leg, self.schedule.sources.leg(leg).to))
+            self.next[from as usize]
+                .map(|(_, interval)| (interval, self.schedule.sources.interval(interval).to))
         };
         let mut seen = rustc_hash::FxHashSet::default();
         std::iter::successors(next(call), move |it| next(it.1))
@@ -117,7 +118,7 @@ impl<'a> Remedies<'a> {
 
     /// The share of the scenario's gain that belongs to the finding, since not every call of its line is
     /// at fault.
-    pub fn share(&self, case: &Case) -> f64 {
+    pub fn share(&self, case: &RemedyScope) -> f64 {
         match case.remedy {
             Remedy::SpeedUp { .. } | Remedy::Overlap => 1.0,
             Remedy::DropCalls | Remedy::Reuse(_) => {
@@ -127,7 +128,7 @@ impl<'a> Remedies<'a> {
         }
     }
 
-    pub fn apply(&self, case: &Case, scenario: &mut Scenario) {
+    pub fn apply(&self, case: &RemedyScope, scenario: &mut Scenario) {
         let (sources, timed) = (&self.schedule.sources, self.sum(case, |it| it.timed));
         for &source in &case.subject {
             let effect = scenario.effect(source);
@@ -165,7 +166,7 @@ impl<'a> Remedies<'a> {
 
     /// Adds the best-case effects that the trace cannot show, for the remedies that on real drivers save
     /// far more than the simulation predicts. Returns false for other remedies.
-    pub fn apply_at_best(&self, case: &Case, scenario: &mut Scenario) -> bool {
+    pub fn apply_at_best(&self, case: &RemedyScope, scenario: &mut Scenario) -> bool {
         let sources = &self.schedule.sources;
         let is_bare = |it: &u32| sources[*it].command.is_none();
         let next = || case.subject.iter().filter_map(|&it| self.next_enqueue(it));
@@ -173,7 +174,7 @@ impl<'a> Remedies<'a> {
             // A device that is never idle starts each command at once, and runs it in its best time.
             Remedy::Unblock if case.subject.iter().all(is_bare) => {
                 for [call, command] in next() {
-                    let Source { least, count, total, .. } = sources[command];
+                    let TaskSource { least, count, total, .. } = sources[command];
                     scenario.effect(call).factor = 0.0;
                     let effect = scenario.effect(command);
                     effect.is_gone = true;
@@ -183,12 +184,12 @@ impl<'a> Remedies<'a> {
             // Host work that occurs about as often as the transfers may be a library's overhead, which
             // goes too.
             Remedy::MergeTransfers { is_sure: true, .. } => {
-                for (number, leg) in
-                    (0..).zip(&sources.legs).filter(|it| it.1.count > case.count / 2)
+                for (number, interval) in
+                    (0..).zip(&sources.intervals).filter(|it| it.1.count > case.count / 2)
                 {
-                    scenario.legs.insert(number, 0.0);
-                    if is_bare(&leg.to) {
-                        let effect = scenario.effect(leg.to);
+                    scenario.intervals.insert(number, 0.0);
+                    if is_bare(&interval.to) {
+                        let effect = scenario.effect(interval.to);
                         (effect.is_gone, effect.factor) = (true, 0.0);
                     }
                 }

@@ -28,12 +28,12 @@ pub struct Scenario {
     pub effects: FxHashMap<u32, Effect>,
     /// Factors for the duration of host code: one for all of it, and further ones for single host intervals.
     pub host: f64,
-    pub legs: FxHashMap<u32, f64>,
+    pub intervals: FxHashMap<u32, f64>,
 }
 
 impl Default for Scenario {
     fn default() -> Self {
-        Self { effects: FxHashMap::default(), host: 1.0, legs: FxHashMap::default() }
+        Self { effects: FxHashMap::default(), host: 1.0, intervals: FxHashMap::default() }
     }
 }
 

@@ -4,9 +4,9 @@
 //! *shift*: how much later it ends than in the real run. Most tasks are unchanged in most scenarios, and
 //! only pass on the shifts of their predecessors.
 
-use super::links::{Bindings, Link};
+use super::links::{DecidingLinks, Link};
 use super::scenario::{Effect, Scenario};
-use super::task::{Kind, Task, Why};
+use super::task::{EdgeReason, Task, TaskKind};
 use super::{Activity, Schedule};
 use crate::window::Window;
 use anyhow::Result;
@@ -35,7 +35,7 @@ pub struct Gains {
 }
 
 /// A task, with the figures that all scenarios share.
-struct Step<'a> {
+struct TaskTiming<'a> {
     task: &'a Task,
     links: &'a [Link],
     /// For a call: the pause before it, and how that divides into host code, short calls and the tracer.
@@ -87,8 +87,9 @@ impl<'a> Simulation<'a> {
                 always.push(column);
                 continue;
             }
-            let after_legs = scenario.legs.keys().map(|&leg| schedule.sources.leg(leg).to);
-            for source in scenario.effects.keys().copied().chain(after_legs) {
+            let after_intervals =
+                scenario.intervals.keys().map(|&interval| schedule.sources.interval(interval).to);
+            for source in scenario.effects.keys().copied().chain(after_intervals) {
                 let columns: &mut SmallVec<_> = &mut by_source[source as usize];
                 columns.extend((columns.last() != Some(&column)).then_some(column));
             }
@@ -118,24 +119,24 @@ impl<'a> Simulation<'a> {
     }
 
     /// The host's work before a call, with factors for its own code and for its short calls.
-    fn work(&self, step: &Step, [host, short_calls]: [f64; 2]) -> f64 {
+    fn work(&self, step: &TaskTiming, [host, short_calls]: [f64; 2]) -> f64 {
         let parts = step.parts.into_iter().zip([host, short_calls, self.tracer]);
         parts.map(|(length, factor)| self.scaled(step.pause, length, factor)).sum()
     }
 
     /// When a task ends in a scenario that may change it.
-    fn changed_end(&mut self, column: usize, step: &Step) -> f64 {
-        let (&Step { task, links, .. }, scenario) = (step, self.scenarios[column]);
+    fn changed_end(&mut self, column: usize, step: &TaskTiming) -> f64 {
+        let (&TaskTiming { task, links, .. }, scenario) = (step, self.scenarios[column]);
         let is_inside = || self.window.parts(Time(task.start), Time(task.end)).next().is_some();
-        let effect = scenario.effects.get(&task.source).filter(|_| task.kind != Kind::Join);
+        let effect = scenario.effects.get(&task.source).filter(|_| task.kind != TaskKind::Join);
         let effect: Effect = effect.filter(|_| is_inside()).copied().unwrap_or_default();
         let time = |link: &Link| {
             let row = link.edge.register as usize * self.row.len();
             link.edge.at as f64 + self.shifts[row + column]
         };
-        let after = |link: &Link| match link.edge.why {
-            _ if task.kind == Kind::Call => time(link),
-            Why::Thread if effect.is_unblocked => time(link),
+        let after = |link: &Link| match link.edge.reason {
+            _ if task.kind == TaskKind::Call => time(link),
+            EdgeReason::Thread if effect.is_unblocked => time(link),
             _ if effect.is_unblocked => f64::MIN,
             _ if effect.is_gone => time(link),
             _ => time(link) + link.delay,
@@ -144,35 +145,35 @@ impl<'a> Simulation<'a> {
         let took = self.scaled([task.start, task.end], step.took, effect.factor) + step.tracer;
         let (entry, thread) = (links.first().map_or(ready, time), (column, task.place));
         match task.kind {
-            Kind::Call => {
-                let host = scenario.host * scenario.legs.get(&task.leg).unwrap_or(&1.0);
+            TaskKind::Call => {
+                let host = scenario.host * scenario.intervals.get(&task.interval).unwrap_or(&1.0);
                 let work = self.work(step, [host, if effect.is_gone { 0.0 } else { 1.0 }]);
                 let blocked =
                     (step.enqueues || effect.overlaps).then(|| self.blocked.remove(&thread));
                 let hidden = blocked.flatten().filter(|_| effect.overlaps).unwrap_or(0.0);
                 ready + work - hidden.min(work) + took
             }
-            Kind::Return if self.always.contains(&column) => {
+            TaskKind::Return if self.always.contains(&column) => {
                 *self.blocked.entry(thread).or_default() += ready - entry;
                 ready
             }
-            Kind::Command | Kind::Return | Kind::Join => ready + took,
+            TaskKind::Command | TaskKind::Return | TaskKind::Join => ready + took,
         }
     }
 
     fn add(&mut self, task: &Task, links: &[Link]) {
         let source = &self.schedule.sources[task.source];
-        let is_call = task.kind == Kind::Call;
+        let is_call = task.kind == TaskKind::Call;
         let pause = links.first().filter(|_| is_call).map_or(0, |link| link.delay as u64);
         let short_calls = task.short_calls.min(pause);
         let tracer = task.tracer.min(pause - short_calls);
-        let step = Step {
+        let step = TaskTiming {
             task,
             links,
             pause: [task.start - pause, task.start],
             parts: [pause - short_calls - tracer, short_calls, tracer],
             took: match task.kind {
-                Kind::Return => 0,
+                TaskKind::Return => 0,
                 _ if task.is_throttled => {
                     source.least.min(task.end - task.start - task.tracer_within)
                 }
@@ -208,9 +209,9 @@ impl<'a> Simulation<'a> {
 
 impl Schedule {
     /// Finds the link that determines each task's start when the tracer's overhead is removed.
-    pub(super) fn untraced_bindings(&self, window: &Window) -> Result<Bindings> {
+    pub(super) fn untraced_bindings(&self, window: &Window) -> Result<DecidingLinks> {
         let (unchanged, mut bindings, mut links) =
-            (Scenario::default(), Bindings::default(), vec![]);
+            (Scenario::default(), DecidingLinks::default(), vec![]);
         let mut simulation = Simulation::new(self, window, Baseline::Untraced, vec![&unchanged]);
         self.tape.forwards(|task, edges| {
             let last = self.link(task, edges, &mut links).unwrap_or(0);

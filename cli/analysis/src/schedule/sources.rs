@@ -20,7 +20,7 @@ pub enum Activity {
     OtherCall,
 }
 
-pub struct Source {
+pub struct TaskSource {
     pub activity: Activity,
     /// The name of the kernel, the command type or the function.
     pub name: Arc<str>,
@@ -42,7 +42,7 @@ pub struct Source {
     pub least: u64,
 }
 
-impl Source {
+impl TaskSource {
     pub fn new(activity: Activity, name: Arc<str>, site: &Site, process: &Process) -> Self {
         Self {
             activity,
@@ -73,7 +73,7 @@ impl Source {
 }
 
 /// The host's time between a call of one source and the next call, of another, summed over all occurrences.
-pub struct Leg {
+pub struct HostInterval {
     /// None at a thread's first call.
     pub from: Option<u32>,
     pub to: u32,
@@ -83,20 +83,20 @@ pub struct Leg {
     pub handed_over: u64,
 }
 
-impl Leg {
+impl HostInterval {
     pub fn is_handover(&self) -> bool {
         self.handed_over as f64 > HANDED_OVER * self.total as f64
     }
 }
 
 #[derive(Default)]
-pub struct Sources {
-    pub all: Vec<Source>,
-    pub legs: Vec<Leg>,
+pub struct TaskSources {
+    pub all: Vec<TaskSource>,
+    pub intervals: Vec<HostInterval>,
     commands: FxHashMap<(Site, Arc<str>, Option<u64>), BySize<u32>>,
     /// By site, function, activity and the source of the command.
     calls: FxHashMap<(Site, usize, Activity, Option<u32>), u32>,
-    known_legs: FxHashMap<(Option<u32>, u32), u32>,
+    known_intervals: FxHashMap<(Option<u32>, u32), u32>,
 }
 
 fn push<T>(all: &mut Vec<T>, one: T) -> u32 {
@@ -104,8 +104,8 @@ fn push<T>(all: &mut Vec<T>, one: T) -> u32 {
     all.len() as u32 - 1
 }
 
-impl Sources {
-    pub(super) fn of_command(&mut self, like: Source) -> u32 {
+impl TaskSources {
+    pub(super) fn of_command(&mut self, like: TaskSource) -> u32 {
         let key = (like.site.clone(), like.name.clone(), like.program.map(|it| it.0));
         *self.commands.entry(key).or_default().entry(like.size, || push(&mut self.all, like))
     }
@@ -113,32 +113,33 @@ impl Sources {
     pub(super) fn of_call(
         &mut self,
         key: (Site, usize, Activity, Option<u32>),
-        new: impl FnOnce(&Site) -> Source,
+        new: impl FnOnce(&Site) -> TaskSource,
     ) -> u32 {
-        *self
-            .calls
-            .entry(key)
-            .or_insert_with_key(|key| push(&mut self.all, Source { command: key.3, ..new(&key.0) }))
+        *self.calls.entry(key).or_insert_with_key(|key| {
+            push(&mut self.all, TaskSource { command: key.3, ..new(&key.0) })
+        })
     }
 
-    pub(super) fn leg_between(&mut self, from: Option<u32>, to: u32) -> u32 {
-        let new = || push(&mut self.legs, Leg { from, to, count: 0, total: 0, handed_over: 0 });
-        *self.known_legs.entry((from, to)).or_insert_with(new)
+    pub(super) fn interval_between(&mut self, from: Option<u32>, to: u32) -> u32 {
+        let new = || {
+            push(&mut self.intervals, HostInterval { from, to, count: 0, total: 0, handed_over: 0 })
+        };
+        *self.known_intervals.entry((from, to)).or_insert_with(new)
     }
 
-    pub fn leg(&self, leg: u32) -> &Leg {
-        &self.legs[leg as usize]
+    pub fn interval(&self, interval: u32) -> &HostInterval {
+        &self.intervals[interval as usize]
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (u32, &Source)> {
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &TaskSource)> {
         (0..).zip(&self.all)
     }
 }
 
-impl std::ops::Index<u32> for Sources {
-    type Output = Source;
+impl std::ops::Index<u32> for TaskSources {
+    type Output = TaskSource;
 
-    fn index(&self, source: u32) -> &Source {
+    fn index(&self, source: u32) -> &TaskSource {
         &self.all[source as usize]
     }
 }

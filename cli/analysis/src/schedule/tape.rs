@@ -28,8 +28,14 @@ pub struct Tape {
 impl Default for Tape {
     fn default() -> Self {
         let file = RefCell::new(tempfile::spooled_tempfile(IN_MEMORY));
-        let (ends, open, packing, length, fault) = Default::default();
-        Self { file, ends, open, packing, length, fault }
+        Self {
+            file,
+            ends: Vec::new(),
+            open: Block::default(),
+            packing: Vec::new(),
+            length: 0,
+            fault: None,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use strum::FromRepr;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromRepr)]
-pub enum Kind {
+pub enum TaskKind {
     /// A call, with the host's time before it. For a wait, this is only the entry into the call.
     #[default]
     Call,
@@ -18,8 +18,8 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Task {
-    pub kind: Kind,
-    /// Its position in [`super::Sources`].
+    pub kind: TaskKind,
+    /// Its position in [`super::TaskSources`].
     pub source: u32,
     /// The number by which edges refer to this task. It is reused once no new edge can refer to this task.
     pub register: u32,
@@ -29,7 +29,7 @@ pub struct Task {
     /// The number of a command's device, or else of the thread.
     pub place: u32,
     /// For a call: the host interval that precedes it.
-    pub leg: u32,
+    pub interval: u32,
     /// How much of that interval was spent in short calls, and at most in the tracer.
     pub short_calls: u64,
     pub tracer: u64,
@@ -41,7 +41,7 @@ pub struct Task {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
-pub enum Why {
+pub enum EdgeReason {
     /// From the task before it on its thread, or from what ran when its thread first appeared.
     Thread,
     /// From another thread, which may have woken this one.
@@ -61,7 +61,7 @@ pub enum Why {
     ProcessHandover,
 }
 
-impl Why {
+impl EdgeReason {
     pub fn is_between_processes(self) -> bool {
         matches!(self, Self::Spawn | Self::ProcessHandover)
     }
@@ -69,7 +69,7 @@ impl Why {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Edge {
-    pub why: Why,
+    pub reason: EdgeReason,
     pub register: u32,
     /// When the other task released this one.
     pub at: u64,
@@ -86,7 +86,7 @@ pub struct Registers {
 
 /// A handle to a task that new edges may still refer to. It exists before the task is on the tape.
 #[derive(Default)]
-pub struct Point {
+pub struct TaskRef {
     register: RefCell<Option<(u32, Rc<Registers>)>>,
     /// The time by which the task is sorted on the tape, and its end. Both are zero until they are known.
     pub order: Cell<u64>,
@@ -100,7 +100,7 @@ pub struct Point {
     pub notifies: Cell<bool>,
 }
 
-impl Point {
+impl TaskRef {
     pub fn take_register(&self, registers: &Rc<Registers>) -> u32 {
         let unused = || registers.count.replace(registers.count.get() + 1);
         let register = registers.free.borrow_mut().pop().unwrap_or_else(unused);
@@ -109,13 +109,13 @@ impl Point {
     }
 
     /// None until it is on the tape.
-    pub fn edge(&self, why: Why) -> Option<Edge> {
+    pub fn edge(&self, reason: EdgeReason) -> Option<Edge> {
         let register = self.register.borrow().as_ref()?.0;
-        Some(Edge { why, register, at: self.end.get(), is_untimed: self.is_untimed.get() })
+        Some(Edge { reason, register, at: self.end.get(), is_untimed: self.is_untimed.get() })
     }
 }
 
-impl Drop for Point {
+impl Drop for TaskRef {
     fn drop(&mut self) {
         if let Some((register, registers)) = self.register.take() {
             registers.free.borrow_mut().push(register);

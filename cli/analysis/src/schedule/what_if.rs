@@ -1,7 +1,7 @@
 //! Parses the arguments of `--what-if`, and applies them to a scenario.
 
 use super::scenario::Scenario;
-use super::{Activity, Schedule, Source};
+use super::{Activity, Schedule, TaskSource};
 use anyhow::{Context, Result, bail, ensure};
 use collector::kernel_name;
 use collector::selector::Selector;
@@ -14,7 +14,7 @@ const FEW: usize = 10;
 const FORMS: &str = "a change is kernel:NAME=FACTOR, transfer=FACTOR, build=FACTOR, host=FACTOR or wait:FILE:LINE=0";
 
 #[derive(Clone)]
-enum Subject {
+enum WhatIfTarget {
     Kernel(Selector),
     All(Activity),
     Host,
@@ -24,7 +24,7 @@ enum Subject {
 
 #[derive(Clone)]
 pub struct WhatIf {
-    subject: Subject,
+    subject: WhatIfTarget,
     factor: f64,
     pub text: String,
 }
@@ -46,12 +46,12 @@ impl std::str::FromStr for WhatIf {
                     selector.ordinals.is_none(),
                     "it changes all launches of a kernel; --range chooses a part of the run"
                 );
-                Subject::Kernel(selector)
+                WhatIfTarget::Kernel(selector)
             }
-            ("transfer", None) => Subject::All(Activity::Transfer),
-            ("build", None) => Subject::All(Activity::Build),
-            ("host", None) => Subject::Host,
-            ("wait", Some(place)) if factor == 0.0 => Subject::Wait(place.into()),
+            ("transfer", None) => WhatIfTarget::All(Activity::Transfer),
+            ("build", None) => WhatIfTarget::All(Activity::Build),
+            ("host", None) => WhatIfTarget::Host,
+            ("wait", Some(place)) if factor == 0.0 => WhatIfTarget::Wait(place.into()),
             ("wait", Some(_)) => bail!("a wait can only be removed, with =0"),
             _ => bail!(FORMS),
         };
@@ -59,7 +59,7 @@ impl std::str::FromStr for WhatIf {
     }
 }
 
-fn is_at(source: &Source, place: &str) -> bool {
+fn is_at(source: &TaskSource, place: &str) -> bool {
     let location = source.site.location();
     // A wait within a helper can be named by the line that calls the helper.
     let mut frames = location.frames[location.own..].iter();
@@ -78,24 +78,27 @@ impl WhatIf {
     /// Adds the change to a scenario. Fails if it matches nothing in this run.
     pub fn apply(&self, schedule: &Schedule, scenario: &mut Scenario) -> Result<()> {
         let activity = match self.subject {
-            Subject::Host => {
+            WhatIfTarget::Host => {
                 scenario.host *= self.factor;
                 return Ok(());
             }
-            Subject::Kernel(_) => Activity::Kernel,
-            Subject::All(activity) => activity,
-            Subject::Wait(_) => Activity::Wait,
+            WhatIfTarget::Kernel(_) => Activity::Kernel,
+            WhatIfTarget::All(activity) => activity,
+            WhatIfTarget::Wait(_) => Activity::Wait,
         };
-        let (mut is_found, mut others) = (matches!(self.subject, Subject::All(_)), BTreeSet::new());
+        let (mut is_found, mut others) =
+            (matches!(self.subject, WhatIfTarget::All(_)), BTreeSet::new());
         for (number, source) in schedule.sources.iter().filter(|(_, it)| it.activity == activity) {
             match &self.subject {
-                Subject::Kernel(selector) if !selector.names(&source.name) => {
+                WhatIfTarget::Kernel(selector) if !selector.names(&source.name) => {
                     _ = others.insert(kernel_name::short(&source.name).into_owned())
                 }
-                Subject::Wait(place) if !is_at(source, place) => {
+                WhatIfTarget::Wait(place) if !is_at(source, place) => {
                     _ = others.insert(source.site.to_string())
                 }
-                Subject::Wait(_) => (scenario.effect(number).is_unblocked, is_found) = (true, true),
+                WhatIfTarget::Wait(_) => {
+                    (scenario.effect(number).is_unblocked, is_found) = (true, true)
+                }
                 _ => {
                     scenario.effect(number).factor *= self.factor;
                     is_found = true;

@@ -1,7 +1,7 @@
 //! Works out which work-items reach each statement of a kernel, and the values of its integer variables
 //! there.
 
-use super::functions::{Body, is_name};
+use super::functions::{FunctionBody, is_name};
 use super::polynomial::{Parser, Polynomial, Symbol, is_integer_type};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -22,25 +22,25 @@ pub struct Guard {
 
 /// The conditions under which a statement is reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Path {
+pub struct PathCondition {
     /// Only work-items that satisfy all of these reach the statement.
     pub guards: Vec<Guard>,
     /// Whether every work-item that satisfies them is certain to reach it.
     pub is_taken: bool,
 }
 
-pub struct Control<'a> {
-    body: &'a Body<'a>,
+pub struct ControlFlow<'a> {
+    body: &'a FunctionBody<'a>,
     /// Each variable's values, with the range of tokens in which each holds, sorted by start.
     variables: FxHashMap<&'a str, Vec<(Range<usize>, Polynomial)>>,
     /// The statements in order. Each has the position of the first token that a short circuit may skip.
-    statements: Vec<(Range<usize>, usize, Path)>,
+    statements: Vec<(Range<usize>, usize, PathCondition)>,
 }
 
-impl<'a> Control<'a> {
+impl<'a> ControlFlow<'a> {
     /// `integers` are the kernel's integer parameters, with their indices.
     pub fn of(
-        body: &'a Body<'a>,
+        body: &'a FunctionBody<'a>,
         integers: impl Iterator<Item = (usize, &'a str)>,
     ) -> Option<Self> {
         (!body.has("goto") && !body.has("#")).then_some(())?;
@@ -49,7 +49,7 @@ impl<'a> Control<'a> {
             let value = Polynomial::symbol(Symbol::Argument(index));
             control.variables.insert(name, vec![(body.whole(), value)]);
         }
-        control.statement(0, &mut Path { guards: Vec::new(), is_taken: true }, 0)?;
+        control.statement(0, &mut PathCondition { guards: Vec::new(), is_taken: true }, 0)?;
         Some(control)
     }
 
@@ -62,17 +62,17 @@ impl<'a> Control<'a> {
         Parser { body: self.body, variable: &variable }.parse(words)
     }
 
-    pub fn path_to(&self, at: usize) -> Path {
+    pub fn path_to(&self, at: usize) -> PathCondition {
         let before = &self.statements[..self.statements.partition_point(|it| it.0.start <= at)];
         match before.last().filter(|(words, ..)| words.contains(&at)) {
             Some((_, optional, path)) => {
-                Path { is_taken: path.is_taken && at < *optional, ..path.clone() }
+                PathCondition { is_taken: path.is_taken && at < *optional, ..path.clone() }
             }
-            None => Path { guards: Vec::new(), is_taken: false },
+            None => PathCondition { guards: Vec::new(), is_taken: false },
         }
     }
 
-    fn record(&mut self, words: Range<usize>, path: &Path) {
+    fn record(&mut self, words: Range<usize>, path: &PathCondition) {
         // These also catch a control statement after a `_Pragma` or a label, which is not parsed further.
         let skips = |&at: &usize| {
             let word = self.body.word(at);
@@ -83,7 +83,13 @@ impl<'a> Control<'a> {
     }
 
     /// Narrows a path to the work-items for which a condition has this outcome.
-    fn assume(&self, mut words: Range<usize>, outcome: bool, path: &mut Path, depth: usize) {
+    fn assume(
+        &self,
+        mut words: Range<usize>,
+        outcome: bool,
+        path: &mut PathCondition,
+        depth: usize,
+    ) {
         let body = self.body;
         while body.word(words.start) == "(" && body.skip(words.start) == words.end {
             words = words.start + 1..words.end - 1;
@@ -167,7 +173,7 @@ impl<'a> Control<'a> {
 
     /// Analyses one statement, and updates `path` to the conditions for the next. Returns the next one's
     /// position.
-    fn statement(&mut self, at: usize, path: &mut Path, depth: usize) -> Option<usize> {
+    fn statement(&mut self, at: usize, path: &mut PathCondition, depth: usize) -> Option<usize> {
         let (body, end) = (self.body, self.end_of(at, depth)?);
         let head = || (body.word(at + 1) == "(").then(|| at + 2..body.partner(at + 1));
         match body.word(at) {
@@ -211,7 +217,7 @@ impl<'a> Control<'a> {
                 path.is_taken &= !self.has_any(&["return"], at..end);
             }
             "while" | "do" | "switch" => {
-                self.record(at..end, &Path { is_taken: false, ..path.clone() });
+                self.record(at..end, &PathCondition { is_taken: false, ..path.clone() });
                 path.is_taken &= !self.has_any(&["return", "continue"], at..end);
             }
             _ => {

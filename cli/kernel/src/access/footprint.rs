@@ -1,7 +1,7 @@
 //! Computes the bytes that a launch accesses through a parameter, from the subscripts in the kernel's source.
 
 use super::Access;
-use super::control::{Control, Path};
+use super::control::{ControlFlow, PathCondition};
 use super::pointer::Dereference;
 use super::polynomial::{Affine, Ids, Polynomial, Symbol};
 use crate::extent::Extent;
@@ -25,7 +25,7 @@ pub enum Coverage {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Part {
+pub struct AccessedExtent {
     pub extent: Extent,
     pub access: Access,
     pub coverage: Coverage,
@@ -37,7 +37,7 @@ struct Subscript {
     /// None if it may be any element.
     index: Option<Polynomial>,
     is_partial: bool,
-    path: Path,
+    path: PathCondition,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub struct Footprint {
 
 /// The sizes and argument values of a launch that a footprint depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Geometry {
+pub struct LaunchGeometry {
     offset: [i64; 3],
     size: [i64; 3],
     /// The values of the footprint's integer arguments. Negative means negative or unknown.
@@ -61,7 +61,7 @@ impl Footprint {
     /// `is_signed` says whether an integer parameter is signed. Without `element_bytes`, indices are ignored.
     pub(super) fn new(
         dereferences: Vec<Dereference>,
-        control: &Control,
+        control: &ControlFlow,
         element_bytes: Option<usize>,
         is_signed: impl Fn(usize) -> bool,
     ) -> Self {
@@ -71,7 +71,7 @@ impl Footprint {
                 access,
                 index: None,
                 is_partial: false,
-                path: Path { guards: Vec::new(), is_taken: false },
+                path: PathCondition { guards: Vec::new(), is_taken: false },
             };
             if subscripts.len() < MAX_SUBSCRIPTS && is_direct {
                 let index = element_bytes.and(index).and_then(|index| control.value(index));
@@ -103,8 +103,9 @@ impl Footprint {
         offsets: impl Iterator<Item = u64>,
         sizes: impl Iterator<Item = u64>,
         argument: impl Fn(usize) -> Option<&'a [u8]>,
-    ) -> Option<Geometry> {
-        let mut geometry = Geometry { offset: [0; 3], size: [1; 3], integers: [-1; MAX_INTEGERS] };
+    ) -> Option<LaunchGeometry> {
+        let mut geometry =
+            LaunchGeometry { offset: [0; 3], size: [1; 3], integers: [-1; MAX_INTEGERS] };
         let modest = |word: u64| (word < 1 << 40).then_some(word as i64);
         for (offset, word) in geometry.offset.iter_mut().zip(offsets) {
             *offset = modest(word)?;
@@ -122,7 +123,7 @@ impl Footprint {
         Some(geometry)
     }
 
-    fn evaluate(&self, polynomial: &Polynomial, geometry: &Geometry) -> Option<Affine> {
+    fn evaluate(&self, polynomial: &Polynomial, geometry: &LaunchGeometry) -> Option<Affine> {
         polynomial.evaluate(|symbol| match symbol {
             Symbol::GlobalSize(dimension) => Some(geometry.size[dimension]),
             Symbol::GlobalOffset(dimension) => Some(geometry.offset[dimension]),
@@ -135,7 +136,7 @@ impl Footprint {
     }
 
     /// The range of global ids that satisfy a path's guards, and whether every guard could be evaluated.
-    fn ids(&self, path: &Path, geometry: &Geometry) -> (Ids, bool) {
+    fn ids(&self, path: &PathCondition, geometry: &LaunchGeometry) -> (Ids, bool) {
         let range = |along: usize| {
             let first = i128::from(geometry.offset[along]);
             [first, first + i128::from(geometry.size[along]) - 1]
@@ -201,14 +202,15 @@ impl Footprint {
     /// Calls `add` for each part of `whole` that a launch accesses. The kernel's pointer points at `origin`.
     pub fn parts(
         &self,
-        geometry: &Geometry,
+        geometry: &LaunchGeometry,
         whole: Extent,
         origin: u64,
-        mut add: impl FnMut(Part),
+        mut add: impl FnMut(AccessedExtent),
     ) {
         for Subscript { access, index, is_partial, path } in &self.subscripts {
             let sides = path.guards.iter().flat_map(|guard| [&guard.less, &guard.more]);
-            let mut add = |extent, coverage| add(Part { extent, access: *access, coverage });
+            let mut add =
+                |extent, coverage| add(AccessedExtent { extent, access: *access, coverage });
             if sides.chain(index).any(|it| it.is_first_pass) {
                 add(whole, Coverage::Unknown);
             }

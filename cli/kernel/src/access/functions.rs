@@ -13,7 +13,7 @@ pub fn is_name(word: &str) -> bool {
 }
 
 /// A function's body with its braces, indexed.
-pub struct Body<'a> {
+pub struct FunctionBody<'a> {
     pub words: Vec<&'a str>,
     /// For a bracket, the position of its partner.
     partners: Vec<usize>,
@@ -22,7 +22,7 @@ pub struct Body<'a> {
     positions: FxHashMap<&'a str, Vec<usize>>,
 }
 
-impl<'a> Body<'a> {
+impl<'a> FunctionBody<'a> {
     /// None if its brackets do not match.
     fn new(tokens: &'a [Token]) -> Option<Self> {
         let words: Vec<_> = tokens.iter().map(|it| &*it.text).collect();
@@ -127,12 +127,12 @@ pub struct Function<'a> {
     /// The parameters' names. Empty if they depend on a driver's macros.
     pub parameters: Vec<&'a str>,
     tokens: &'a [Token],
-    body: OnceCell<Option<Body<'a>>>,
+    body: OnceCell<Option<FunctionBody<'a>>>,
 }
 
 impl<'a> Function<'a> {
-    pub fn body(&self) -> Option<&Body<'a>> {
-        self.body.get_or_init(|| Body::new(self.tokens)).as_ref()
+    pub fn body(&self) -> Option<&FunctionBody<'a>> {
+        self.body.get_or_init(|| FunctionBody::new(self.tokens)).as_ref()
     }
 }
 

@@ -8,12 +8,12 @@ mod pointer;
 mod polynomial;
 
 use crate::declaration::{self, Declared};
-use control::Control;
+use control::ControlFlow;
 use std::sync::Arc;
 
-pub use footprint::{Coverage, Footprint, Geometry, Part};
+pub use footprint::{AccessedExtent, Coverage, Footprint, LaunchGeometry};
 pub use functions::Functions;
-pub use pointer::Tracker;
+pub use pointer::PointerTracker;
 
 /// How a kernel accesses some memory. Later variants take precedence when accesses are combined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,7 +63,7 @@ fn element_bytes(ty: &str) -> Option<usize> {
 pub fn read_body<'a>(
     kernel: &'a str,
     parameters: &mut [Declared],
-    tracker: &mut Tracker<'a>,
+    tracker: &mut PointerTracker<'a>,
     may_hide: bool,
 ) {
     let types: Vec<_> = parameters.iter().map(|it| it.ty.clone()).collect();
@@ -81,7 +81,7 @@ pub fn read_body<'a>(
     };
     let control = only.and_then(|function| {
         let names = function.parameters.iter().copied().enumerate();
-        Control::of(function.body()?, names.filter(|&(index, _)| is_integer(index)))
+        ControlFlow::of(function.body()?, names.filter(|&(index, _)| is_integer(index)))
     });
     for (index, parameter) in parameters.iter_mut().enumerate() {
         if declaration::numeric(&parameter.ty).is_some() {

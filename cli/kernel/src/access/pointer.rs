@@ -1,7 +1,7 @@
 //! Follows a pointer through a function: its casts, its copies, and the functions that it is passed to.
 
 use super::Access;
-use super::functions::{ASSIGNMENTS, Body, Function, Functions, is_name};
+use super::functions::{ASSIGNMENTS, Function, FunctionBody, Functions, is_name};
 use collector::preprocessor::tokens::UNKNOWN;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -39,7 +39,7 @@ struct Expression {
     may_be_elsewhere: bool,
 }
 
-enum Fate<'a> {
+enum PointerUse<'a> {
     Used(Access),
     CopiedTo(&'a str, usize),
     /// It is passed to this function, as the argument with this index.
@@ -67,7 +67,7 @@ fn built_in(function: &str, argument: usize) -> Option<(Access, bool)> {
     })
 }
 
-fn is_cast(body: &Body, close: usize) -> bool {
+fn is_cast(body: &FunctionBody, close: usize) -> bool {
     let mut inside = body.words[body.partner(close) + 1..close].iter().rev();
     inside.find(|word| !matches!(**word, "const" | "restrict" | "volatile")) == Some(&"*")
 }
@@ -78,7 +78,7 @@ fn is_keyword(word: &str) -> bool {
 
 impl Expression {
     /// Extends the expression by one operator. Returns false if none applies.
-    fn grow(&mut self, body: &Body, functions: &Functions, name: usize) -> bool {
+    fn grow(&mut self, body: &FunctionBody, functions: &Functions, name: usize) -> bool {
         let Range { start, end } = self.words;
         let (before, after) = (body.before(start, 1), body.word(end));
         match (before, after) {
@@ -130,14 +130,14 @@ impl Expression {
         true
     }
 
-    fn fate<'a>(&self, body: &Body<'a>, functions: &Functions) -> Fate<'a> {
+    fn fate<'a>(&self, body: &FunctionBody<'a>, functions: &Functions) -> PointerUse<'a> {
         let Range { start, end } = self.words;
         let (before, after) = (body.before(start, 1), body.word(end));
         let (open, argument) = body.parent(start);
         let caller = if body.word(open) == "(" { body.before(open, 1) } else { "" };
         let is_compared =
             |word| matches!(word, "==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||");
-        Fate::Used(match (before, after) {
+        PointerUse::Used(match (before, after) {
             _ if before == "sizeof" || caller == "sizeof" => Access::Unused,
             ("#", _) | (_, "#") => Access::Unknown,
             _ if !self.is_pointer => {
@@ -156,14 +156,16 @@ impl Expression {
                 }
             }
             ("(" | ",", "," | ")") if matches!(caller, "if" | "while" | "for") => Access::Unused,
-            ("(" | ",", "," | ")") if is_name(caller) => return Fate::PassedTo(caller, argument),
+            ("(" | ",", "," | ")") if is_name(caller) => {
+                return PointerUse::PassedTo(caller, argument);
+            }
             ("=", ";" | ",") if is_name(body.before(start, 2)) => {
                 let is_member = matches!(body.before(start, 3), "." | "->");
                 let is_stored = body.before(start, 3) == "*"
                     && (!is_name(body.before(start, 4)) || is_keyword(body.before(start, 4)));
                 let is_chained = body.before(start, 3) == "=";
                 if !is_member && !is_stored && !is_chained {
-                    return Fate::CopiedTo(body.before(start, 2), start - 2);
+                    return PointerUse::CopiedTo(body.before(start, 2), start - 2);
                 }
                 Access::Unknown
             }
@@ -176,13 +178,13 @@ impl Expression {
 }
 
 /// Remembers what each function does with each of its parameters.
-pub struct Tracker<'a> {
+pub struct PointerTracker<'a> {
     pub functions: &'a Functions<'a>,
     known: FxHashMap<(&'a str, usize), Access>,
     depth: usize,
 }
 
-impl<'a> Tracker<'a> {
+impl<'a> PointerTracker<'a> {
     pub fn new(functions: &'a Functions<'a>) -> Self {
         Self { functions, known: FxHashMap::default(), depth: 0 }
     }
@@ -242,13 +244,13 @@ impl<'a> Tracker<'a> {
                 while expression.grow(body, self.functions, at) {}
                 let mut index = expression.index.clone().filter(|_| next == 0);
                 let (access, is_direct) = match expression.fate(body, self.functions) {
-                    Fate::Used(access) => (access, true),
-                    Fate::CopiedTo(copy, at) => {
+                    PointerUse::Used(access) => (access, true),
+                    PointerUse::CopiedTo(copy, at) => {
                         names.extend(names.iter().all(|it| it.0 != copy).then_some((copy, at)));
                         (names.len() <= MAX_COPIES).then_some(())?;
                         continue;
                     }
-                    Fate::PassedTo(callee, argument) => {
+                    PointerUse::PassedTo(callee, argument) => {
                         let known = built_in(callee, argument);
                         index.take_if(|_| !matches!(known, Some((Access::Atomic, _))));
                         known.unwrap_or_else(|| (self.access(callee, argument), false))

@@ -1,7 +1,7 @@
 //! Parses and evaluates integer expressions of a work-item's id, the launch's sizes and the kernel's
 //! arguments.
 
-use super::functions::Body;
+use super::functions::FunctionBody;
 use std::ops::Range;
 
 /// An expression with more terms, factors or levels of brackets counts as unknown.
@@ -131,7 +131,7 @@ impl Polynomial {
 
 /// Reads expressions of a body.
 pub struct Parser<'a> {
-    pub body: &'a Body<'a>,
+    pub body: &'a FunctionBody<'a>,
     /// The value of the variable at a position.
     pub variable: &'a dyn Fn(usize) -> Option<Polynomial>,
 }

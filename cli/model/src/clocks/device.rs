@@ -101,7 +101,7 @@ impl Corridor {
         }
     }
 
-    fn line(&self) -> Line {
+    fn line(&self) -> FittedLine {
         let slope = self.best_slope();
         let (low, high) = self.limits(slope);
         // Where the driver's times contradict the bounds, no command may precede its enqueue.
@@ -125,11 +125,11 @@ impl Corridor {
             ends.into_iter()
                 .flat_map(move |x| [low, high].map(|b| (b - intercept + (other - slope) * x).abs()))
         });
-        Line { from: ends[0], slope, intercept, error: errors.fold(0.0, f64::max) }
+        FittedLine { from: ends[0], slope, intercept, error: errors.fold(0.0, f64::max) }
     }
 }
 
-struct Line {
+struct FittedLine {
     from: f64,
     slope: f64,
     intercept: f64,
@@ -190,7 +190,7 @@ impl Bounds {
 pub struct DeviceClock {
     origin: (DeviceTime, Time),
     /// In order, and at least one.
-    lines: Vec<Line>,
+    lines: Vec<FittedLine>,
     /// The offsets that convert `START` and `END` to this clock, which is the clock of `QUEUED`.
     pub(crate) offsets: Offsets,
 }

@@ -4,7 +4,7 @@
 use super::device::{Bounds, DeviceClock, DeviceTime};
 use super::offset::RawTimes;
 use crate::state::objects::Objects;
-use crate::state::places::Places;
+use crate::state::places::EnqueueTargets;
 use crate::walk::merge::Merge;
 use crate::walk::process_walker::Recorded;
 use crate::walk::skim::{self, Skimming};
@@ -36,7 +36,7 @@ fn fit(
 ) -> Vec<(DeviceKey, DeviceClock)> {
     let skimming = Skimming::new(skims.clone(), None);
     let (mut merge, mut reported) = (Merge::new(std::slice::from_ref(process), Some(skimming)), 0);
-    let (mut places, mut all) = (Places::default(), FxHashMap::<_, Bounds>::default());
+    let (mut places, mut all) = (EnqueueTargets::default(), FxHashMap::<_, Bounds>::default());
     let mut pending = FxHashMap::<CallKey, ([Time; 2], Option<Object>)>::default();
     while let Some(cursor) = merge.advance() {
         if cursor.item == Item::Call {

@@ -81,12 +81,12 @@ impl RawTimes {
 
     /// The offset that follows from this command alone.
     pub fn own_offset(&self) -> i128 {
-        Group::of(self).offset()
+        OffsetGroup::of(self).offset()
     }
 }
 
 #[derive(Clone, Copy)]
-struct Group {
+struct OffsetGroup {
     least: i128,
     greatest: i128,
     /// The least `START` minus `SUBMIT`.
@@ -96,7 +96,7 @@ struct Group {
     starts: [u64; 2],
 }
 
-impl Group {
+impl OffsetGroup {
     fn of(times: &RawTimes) -> Self {
         Self {
             least: times.least_offset(),
@@ -133,11 +133,11 @@ impl Group {
 
 /// The groups of one device's commands, the most recent first.
 #[derive(Default)]
-pub struct Offsets(Vec<Group>);
+pub struct Offsets(Vec<OffsetGroup>);
 
 impl Offsets {
     pub fn add(&mut self, times: &RawTimes) {
-        let new = Group::of(times);
+        let new = OffsetGroup::of(times);
         let mut groups = self.0.iter().enumerate();
         match groups.find_map(|(position, group)| Some((position, group.joined(&new)?))) {
             Some((position, group)) => {
@@ -161,7 +161,7 @@ impl Offsets {
         self.0.retain(|group| {
             let [at, last] = group.span();
             let latest = i128::from(group.starts[0]) - group.least;
-            let surrounds = |other: &Group| other.span()[0] < at && latest < other.span()[1];
+            let surrounds = |other: &OffsetGroup| other.span()[0] < at && latest < other.span()[1];
             group.offset() == 0
                 || at != last
                 || (group.count == 1 && all.len() <= FEW_GROUPS && !all.iter().any(surrounds))
@@ -172,7 +172,7 @@ impl Offsets {
     /// The offset for a command that has been added: of the offsets that its times allow, the one that
     /// was in force nearest to its start.
     pub fn of(&self, times: &RawTimes) -> Result<i128, &'static str> {
-        let distance = |group: &&Group| {
+        let distance = |group: &&OffsetGroup| {
             let [first, last] = group.starts;
             first.saturating_sub(times.start).max(times.start.saturating_sub(last))
         };

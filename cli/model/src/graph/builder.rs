@@ -4,7 +4,7 @@ use super::command_set::CommandSet;
 use super::ends::ChainEnds;
 use super::node::{Edge, EdgeKind, Node};
 use super::progress::{
-    Chain, Evidence, Position, Progress, QueueId, QueueProgress, UserEvent, UserEventId,
+    Chain, Evidence, HostKnowledge, Position, QueueId, QueueProgress, UserEvent, UserEventId,
 };
 use crate::state::object_map::ObjectMap;
 use crate::{Call, Object, Site, Time, Work};
@@ -17,7 +17,7 @@ use std::sync::Arc;
 /// An event keeps its command's node until this many later events exist, even if the command has ended.
 const MAX_RECENT: usize = 4096;
 
-pub struct Queue {
+pub struct QueueState {
     pub(super) id: QueueId,
     /// The queue's properties, as the application requested them.
     pub properties: u64,
@@ -29,11 +29,15 @@ pub struct Queue {
     ends: ChainEnds,
 }
 
-impl Queue {
-    fn new(progress: &mut Progress, properties: u64) -> Self {
-        let (id, (fence, all, ends)) =
-            (progress.queues.insert(QueueProgress::default()), Default::default());
-        Self { id, properties, fence, all, ends }
+impl QueueState {
+    fn new(progress: &mut HostKnowledge, properties: u64) -> Self {
+        Self {
+            id: progress.queues.insert(QueueProgress::default()),
+            properties,
+            fence: (CommandSet::default(), None),
+            all: CommandSet::default(),
+            ends: ChainEnds::default(),
+        }
     }
 
     pub fn is_in_order(&self) -> bool {
@@ -42,7 +46,7 @@ impl Queue {
 }
 
 /// What an event stands for.
-pub enum Signal {
+pub enum EventSource {
     /// A command, and whether it is still the last of its chain.
     Command(Arc<Node>, bool),
     /// A command that the host saw end long ago: the id of its call, and the number of its queue.
@@ -51,7 +55,7 @@ pub enum Signal {
     User(UserEventId, u64),
 }
 
-impl Signal {
+impl EventSource {
     /// The id of the call that created the event.
     pub fn origin(&self) -> u64 {
         match self {
@@ -73,9 +77,9 @@ impl Signal {
 /// The dependency graph of one process.
 #[derive(Default)]
 pub struct Graph {
-    pub(super) progress: Progress,
-    pub(super) queues: FxHashMap<Object, Queue>,
-    pub(super) events: ObjectMap<Signal>,
+    pub(super) progress: HostKnowledge,
+    pub(super) queues: FxHashMap<Object, QueueState>,
+    pub(super) events: ObjectMap<EventSource>,
     /// The events of the latest commands, the oldest first.
     recent: VecDeque<Object>,
     /// The command that last signalled each semaphore.
@@ -89,11 +93,11 @@ pub struct Graph {
 
 /// Queries.
 impl Graph {
-    pub fn queue(&self, queue: Object) -> Option<&Queue> {
+    pub fn queue(&self, queue: Object) -> Option<&QueueState> {
         self.queues.get(&queue)
     }
 
-    pub fn signal(&self, event: Object) -> Option<&Signal> {
+    pub fn signal(&self, event: Object) -> Option<&EventSource> {
         self.events.get(event)
     }
 
@@ -112,7 +116,7 @@ impl Graph {
     }
 
     /// Whether `commands` are exactly the unfinished commands of one queue.
-    pub fn drains_only(&self, commands: &CommandSet, queue: &Queue) -> bool {
+    pub fn drains_only(&self, commands: &CommandSet, queue: &QueueState) -> bool {
         let (chain, id) = (Chain::whole(queue.id), self.last_of(queue));
         commands.contains(Position { chain, id })
             && !self.is_held_back(commands)
@@ -120,11 +124,11 @@ impl Graph {
     }
 
     /// Whether `commands` include one that was enqueued on this queue after the call with this id.
-    pub fn reaches_beyond(&self, commands: &CommandSet, queue: &Queue, call: u64) -> bool {
+    pub fn reaches_beyond(&self, commands: &CommandSet, queue: &QueueState, call: u64) -> bool {
         commands.contains(Position { chain: Chain::whole(queue.id), id: call + 1 })
     }
 
-    fn last_of(&self, queue: &Queue) -> u64 {
+    fn last_of(&self, queue: &QueueState) -> u64 {
         self.progress.queues.get(queue.id).map_or(0, |queue| queue.last)
     }
 
@@ -137,11 +141,11 @@ impl Graph {
         let listed = call.objects(Role::Waits).map(move |through| {
             let signal = through.and_then(|event| self.signal(event));
             let kind = match (signal, command) {
-                (Some(Signal::User(..)), _) => EdgeKind::UserEvent,
+                (Some(EventSource::User(..)), _) => EdgeKind::UserEvent,
                 (_, Some(_)) => EdgeKind::WaitList,
                 (_, None) => EdgeKind::HostWait,
             };
-            Edge { kind, through, call: signal.map(Signal::origin) }
+            Edge { kind, through, call: signal.map(EventSource::origin) }
         });
         let signalled = call.objects(Role::AwaitsSemaphores).map(|through| {
             let signaller = through.and_then(|semaphore| self.semaphores.get(&semaphore));
@@ -160,7 +164,7 @@ impl Graph {
         &'a self,
         call: &'a Call,
         command: Option<&Node>,
-        queue: &'a Queue,
+        queue: &'a QueueState,
     ) -> impl Iterator<Item = (EdgeKind, u64)> + use<'a> {
         let (follows, kind) = match command {
             Some(it) if queue.is_in_order() || !awaits_whole_queue(call) => (it.follows, None),
@@ -190,11 +194,11 @@ impl Graph {
     fn forget_ended(&mut self) {
         while self.recent.len() > MAX_RECENT {
             if let Some(signal) = self.events.get_mut(self.recent[0])
-                && let Signal::Command(command, _) = signal
+                && let EventSource::Command(command, _) = signal
             {
                 let set = &command.dependencies;
                 if set.is_synchronised(&self.progress) && set.floor <= self.floor {
-                    *signal = Signal::Ended(command.id, command.queue.number);
+                    *signal = EventSource::Ended(command.id, command.queue.number);
                 } else {
                     // It has not ended, so move it to the back, where it blocks no other event.
                     return self.recent.rotate_left(1);
@@ -209,14 +213,16 @@ impl Graph {
         &self,
         events: impl Iterator<Item = Option<Object>>,
         call: &Call,
-        join: impl Fn(&mut CommandSet, &CommandSet, &Progress),
+        join: impl Fn(&mut CommandSet, &CommandSet, &HostKnowledge),
     ) -> CommandSet {
         let mut all = CommandSet::default();
         for event in events {
             match event.and_then(|event| self.events.get(event)) {
-                Some(Signal::Command(it, _)) => join(&mut all, &it.dependencies, &self.progress),
-                Some(Signal::Ended(..)) => {}
-                Some(Signal::User(event, _)) => all.hold_back(*event, &self.progress),
+                Some(EventSource::Command(it, _)) => {
+                    join(&mut all, &it.dependencies, &self.progress)
+                }
+                Some(EventSource::Ended(..)) => {}
+                Some(EventSource::User(event, _)) => all.hold_back(*event, &self.progress),
                 None => all.floor = call.id - 1,
             }
         }
@@ -226,7 +232,7 @@ impl Graph {
     /// The chain of an out-of-order queue that a command continues.
     fn continue_chain(&mut self, call: &Call, queue: Object) -> Option<Chain> {
         call.objects(Role::Waits).find_map(|event| match self.events.get_mut(event?)? {
-            Signal::Command(it, is_last @ true)
+            EventSource::Command(it, is_last @ true)
                 if it.queue == queue && it.position.chain.first != 0 =>
             {
                 *is_last = false;
@@ -250,10 +256,10 @@ impl Graph {
         for signaller in semaphores.filter_map(|semaphore| self.semaphores.get(&semaphore)) {
             dependencies.join(&signaller.dependencies, &self.progress);
         }
-        let is_in_order = self.queues.get(&object).is_none_or(Queue::is_in_order);
+        let is_in_order = self.queues.get(&object).is_none_or(QueueState::is_in_order);
         let continued = (!is_in_order).then(|| self.continue_chain(call, object)).flatten();
         let progress = &mut self.progress;
-        let queue = self.queues.entry(object).or_insert_with(|| Queue::new(progress, 0));
+        let queue = self.queues.entry(object).or_insert_with(|| QueueState::new(progress, 0));
         let whole = Position { chain: Chain::whole(queue.id), id };
         let last = progress.queues.get_mut(queue.id).map(|it| std::mem::replace(&mut it.last, id));
 
@@ -286,7 +292,7 @@ impl Graph {
             Node { id, site, label, is_kernel, work, queue, position, dependencies, follows };
         let node = Arc::new(node);
         for event in call.objects(Role::Creates).flatten() {
-            self.events.insert(event, Signal::Command(node.clone(), true));
+            self.events.insert(event, EventSource::Command(node.clone(), true));
             self.recent.push_back(event);
             self.forget_ended();
         }
@@ -304,7 +310,7 @@ impl Graph {
         match (call.signature.action, call.signature.result) {
             (Action::Flush, _) => self.flush(call.object(Type::Queue), call)?,
             (Action::SetUserEventStatus, _) => {
-                if let Signal::User(id, _) = self.events.get(call.object(Type::Event)?)? {
+                if let EventSource::User(id, _) = self.events.get(call.object(Type::Event)?)? {
                     self.progress.user_events.remove(*id);
                 }
             }
@@ -327,10 +333,10 @@ impl Graph {
                 // commands back.
                 let id = (action == Action::CreateUserEvent)
                     .then(|| self.progress.user_events.insert(UserEvent { event, created }));
-                self.events.insert(event, Signal::User(id.unwrap_or_default(), call.id));
+                self.events.insert(event, EventSource::User(id.unwrap_or_default(), call.id));
             }
             (_, Some(Type::Queue)) => {
-                let queue = Queue::new(&mut self.progress, call.queue_flags());
+                let queue = QueueState::new(&mut self.progress, call.queue_flags());
                 self.queues.insert(call.created()?, queue);
             }
             // Releasing a queue flushes it.

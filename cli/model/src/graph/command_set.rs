@@ -1,7 +1,7 @@
 //! A set of commands with all of their dependencies, stored as a vector clock: the latest command of each
 //! chain.
 
-use super::progress::{Chain, Evidence, Position, Progress, QueueId, UserEvent, UserEventId};
+use super::progress::{Chain, Evidence, HostKnowledge, Position, QueueId, UserEvent, UserEventId};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::sync::{Arc, Weak};
@@ -48,7 +48,7 @@ pub struct CommandSet {
 
 impl CommandSet {
     #[inline]
-    pub(super) fn insert(&mut self, command: Position, progress: &Progress) {
+    pub(super) fn insert(&mut self, command: Position, progress: &HostKnowledge) {
         match self.latest.iter_mut().find(|known| known.chain == command.chain) {
             Some(known) => known.id = command.id.max(known.id),
             None if progress.is_synchronised(command) => {}
@@ -68,7 +68,7 @@ impl CommandSet {
         more: &[Position],
         other: Option<&Arc<Shared>>,
         limit: usize,
-        progress: &Progress,
+        progress: &HostKnowledge,
     ) {
         let lists = [self.shared.as_ref(), other];
         let all = lists.into_iter().flatten().flat_map(|it| &it.latest).chain(more);
@@ -89,7 +89,7 @@ impl CommandSet {
 
     /// Removes synchronised commands from the shared list, if its first command is synchronised.
     #[inline]
-    pub(super) fn shed(&mut self, progress: &Progress) {
+    pub(super) fn shed(&mut self, progress: &HostKnowledge) {
         if self.shared.as_ref().is_some_and(|it| progress.is_synchronised(it.latest[0])) {
             self.share(&[], None, MAX_CHAINS, progress);
         }
@@ -99,7 +99,7 @@ impl CommandSet {
         self.latest.iter().chain(self.shared.iter().flat_map(|it| &it.latest)).copied()
     }
 
-    pub(super) fn hold_back(&mut self, event: UserEventId, progress: &Progress) {
+    pub(super) fn hold_back(&mut self, event: UserEventId, progress: &HostKnowledge) {
         if progress.user_events.contains_key(event) && !self.user_events.contains(&event) {
             match self.user_events.len() < MAX_USER_EVENTS {
                 true => self.user_events.push(event),
@@ -109,7 +109,7 @@ impl CommandSet {
     }
 
     #[inline]
-    pub(super) fn join(&mut self, other: &Self, progress: &Progress) {
+    pub(super) fn join(&mut self, other: &Self, progress: &HostKnowledge) {
         match (&self.shared, &other.shared) {
             (_, None) => {}
             (Some(own), Some(more)) if own.includes(more) => {}
@@ -128,14 +128,14 @@ impl CommandSet {
     }
 
     #[inline]
-    fn join_doubts(&mut self, other: &Self, progress: &Progress) {
+    fn join_doubts(&mut self, other: &Self, progress: &HostKnowledge) {
         other.user_events.iter().for_each(|&event| self.hold_back(event, progress));
         self.floor = self.floor.max(other.floor);
         self.has_lost_user_events |= other.has_lost_user_events && !other.is_synchronised(progress);
     }
 
     /// Adds a set without limiting the number of chains. Call [`Self::settle`] afterwards.
-    pub(super) fn gather(&mut self, other: &Self, progress: &Progress) {
+    pub(super) fn gather(&mut self, other: &Self, progress: &HostKnowledge) {
         self.latest
             .extend(other.latest.iter().copied().filter(|&it| !progress.is_synchronised(it)));
         match (&self.shared, &other.shared) {
@@ -149,7 +149,7 @@ impl CommandSet {
     }
 
     /// Sorts what [`Self::gather`] added, so that it is quick to search.
-    pub(super) fn settle(&mut self, progress: &Progress) {
+    pub(super) fn settle(&mut self, progress: &HostKnowledge) {
         if self.latest.len() > FEW_CHAINS {
             let own = std::mem::take(&mut self.latest);
             self.share(&own, None, usize::MAX, progress);
@@ -159,7 +159,7 @@ impl CommandSet {
     /// Removes synchronised commands, and the single chains of the queue `whole`, which the set contains
     /// entirely.
     #[inline]
-    pub(super) fn prune(&mut self, whole: QueueId, progress: &Progress) {
+    pub(super) fn prune(&mut self, whole: QueueId, progress: &HostKnowledge) {
         self.has_lost_user_events = self.has_lost_user_events && !self.is_synchronised(progress);
         let is_within = |chain: Chain| chain.queue == whole && chain.first != 0;
         self.latest.retain(|it| !is_within(it.chain) && !progress.is_synchronised(*it));
@@ -181,23 +181,23 @@ impl CommandSet {
     }
 
     /// The latest command of each chain, unless the host has synchronised with it.
-    pub(super) fn unfinished(&self, progress: &Progress) -> impl Iterator<Item = Position> {
+    pub(super) fn unfinished(&self, progress: &HostKnowledge) -> impl Iterator<Item = Position> {
         self.all().filter(|&command| !progress.is_synchronised(command))
     }
 
     pub(super) fn unset_user_events<'a>(
         &self,
-        progress: &'a Progress,
+        progress: &'a HostKnowledge,
     ) -> impl Iterator<Item = &'a UserEvent> {
         self.user_events.iter().filter_map(|&event| progress.user_events.get(event))
     }
 
-    pub(super) fn is_synchronised(&self, progress: &Progress) -> bool {
+    pub(super) fn is_synchronised(&self, progress: &HostKnowledge) -> bool {
         self.unfinished(progress).next().is_none()
             && self.unset_user_events(progress).next().is_none()
     }
 
-    pub(super) fn learn(&self, evidence: Evidence, progress: &mut Progress) {
+    pub(super) fn learn(&self, evidence: Evidence, progress: &mut HostKnowledge) {
         self.all().for_each(|command| progress.learn(command, evidence));
     }
 }

@@ -1,6 +1,6 @@
 //! Tracks the commands of an out-of-order queue that a wait for the whole queue depends on directly.
 
-use super::progress::{Chain, Position, Progress, QueueId};
+use super::progress::{Chain, HostKnowledge, Position, QueueId};
 
 #[derive(Default)]
 pub struct ChainEnds {
@@ -19,7 +19,13 @@ impl ChainEnds {
 
     /// Adds a command. `previous` stands for all earlier commands of the queue, and `joins` is true if
     /// the new command waits for them all.
-    pub fn add(&mut self, command: Position, previous: Position, joins: bool, progress: &Progress) {
+    pub fn add(
+        &mut self,
+        command: Position,
+        previous: Position,
+        joins: bool,
+        progress: &HostKnowledge,
+    ) {
         let Position { chain: Chain { queue, first }, id } = command;
         if progress.is_synchronised(previous) {
             self.chains.clear();

@@ -1,6 +1,6 @@
 //! Records what waits, queries and callbacks tell the host, and how that orders later commands.
 
-use super::builder::{Graph, Signal};
+use super::builder::{EventSource, Graph};
 use super::command_set::CommandSet;
 use super::node::Node;
 use super::progress::{Chain, Evidence, Position};
@@ -10,7 +10,7 @@ use collector::api::{Action, Guarantee, Role, Subject, Type};
 
 /// Whether one command is guaranteed to end before a later one starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Order {
+pub enum CommandOrder {
     /// A queue, an event, a barrier or a wait on the host guarantees it.
     Certain,
     /// The only evidence is not a synchronization point, or is not proven by the trace.
@@ -37,38 +37,38 @@ impl Graph {
     }
 
     /// How the host's waits order `earlier` before any command that starts from now on.
-    pub fn order_on_host(&self, earlier: &Node) -> Order {
+    pub fn order_on_host(&self, earlier: &Node) -> CommandOrder {
         use Evidence::*;
         let queue = self.progress.queues.get(earlier.position.chain.queue);
         if queue.is_some_and(|queue| queue.learnt.max(self.floor) < earlier.id) {
-            return Order::None;
+            return CommandOrder::None;
         }
         let has = |&evidence: &Evidence| {
             self.progress.has(earlier.position, evidence)
                 || (evidence == Forgotten && earlier.id <= self.floor)
         };
         match [Wait, Unrecorded, Forgotten, Poll, BlockingWrite].into_iter().find(has) {
-            Some(Wait) => Order::Certain,
-            Some(evidence) => Order::Weak(evidence),
-            None => Order::None,
+            Some(Wait) => CommandOrder::Certain,
+            Some(evidence) => CommandOrder::Weak(evidence),
+            None => CommandOrder::None,
         }
     }
 
     #[inline]
-    pub fn order(&self, earlier: &Node, later: &Node) -> Order {
+    pub fn order(&self, earlier: &Node, later: &Node) -> CommandOrder {
         if later.dependencies.contains(earlier.position) {
-            return Order::Certain;
+            return CommandOrder::Certain;
         }
         match self.order_on_host(earlier) {
-            Order::Certain => Order::Certain,
-            _ if earlier.id <= later.dependencies.floor => Order::Weak(Evidence::Forgotten),
+            CommandOrder::Certain => CommandOrder::Certain,
+            _ if earlier.id <= later.dependencies.floor => CommandOrder::Weak(Evidence::Forgotten),
             order => order,
         }
     }
 
     /// The order between `later` and one queue's commands from `first` to `last`, if it is the same for
     /// them all.
-    pub fn order_of_all(&self, [first, last]: [&Node; 2], later: &Node) -> Option<Order> {
+    pub fn order_of_all(&self, [first, last]: [&Node; 2], later: &Node) -> Option<CommandOrder> {
         let order = Some(self.order(first, later)).filter(|&it| it == self.order(last, later))?;
         let chain = first.position.chain;
         // A chain that the later command begins has no other command.
@@ -128,7 +128,7 @@ impl Graph {
         self.flush(call.object(Type::Queue), call);
         if call.signature.action == Action::WaitForEvents {
             for event in call.objects(Role::Waits).flatten() {
-                self.flush(self.signal(event).and_then(Signal::queue), call);
+                self.flush(self.signal(event).and_then(EventSource::queue), call);
             }
         }
         let evidence = match call.signature.guarantee {

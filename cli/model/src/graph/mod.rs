@@ -11,8 +11,8 @@ mod host;
 mod node;
 mod progress;
 
-pub use builder::{Graph, Signal};
+pub use builder::{EventSource, Graph};
 pub use command_set::CommandSet;
-pub use host::Order;
+pub use host::CommandOrder;
 pub use node::{Edge, EdgeKind, Node};
 pub use progress::{Evidence, UserEvent};

@@ -95,7 +95,7 @@ pub struct UserEvent {
 }
 
 #[derive(Default)]
-pub struct Progress {
+pub struct HostKnowledge {
     pub queues: SlotMap<QueueId, QueueProgress>,
     pub user_events: SlotMap<UserEventId, UserEvent>,
     released: VecDeque<QueueId>,
@@ -103,7 +103,7 @@ pub struct Progress {
     pub has_forgotten_queues: bool,
 }
 
-impl Progress {
+impl HostKnowledge {
     #[inline]
     pub fn has(&self, Position { chain, id }: Position, evidence: Evidence) -> bool {
         self.queues.get(chain.queue).is_none_or(|queue| {

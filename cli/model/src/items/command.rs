@@ -129,6 +129,12 @@ impl Command {
         self.times.as_ref().ok().map(|times| times.end.since(times.start))
     }
 
+    /// A launch's work-items, or a transfer's bytes.
+    pub fn size(&self) -> u64 {
+        let sides = self.launch.iter().flat_map(|launch| &launch.global);
+        sides.fold(self.bytes.unwrap_or(1), |all, &side| all.saturating_mul(side))
+    }
+
     /// Its duration, or else its estimate. Every total of device time adds these up.
     pub fn device_time(&self) -> Option<u64> {
         self.duration().or(self.estimate)

@@ -12,9 +12,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// The recorded headers by their normalised paths, each with its position.
-struct Recorded<'a>(FxHashMap<PathBuf, (u64, &'a [u8])>);
+struct RecordedHeaders<'a>(FxHashMap<PathBuf, (u64, &'a [u8])>);
 
-impl Files for Recorded<'_> {
+impl Files for RecordedHeaders<'_> {
     fn open(&mut self, path: &Path) -> Option<File> {
         let &(position, text) = self.0.get(&tidy(path))?;
         Some(File { id: (0, position), text: text.into() })
@@ -26,7 +26,10 @@ fn path(bytes: &[u8]) -> &Path {
 }
 
 /// None without a source.
-fn with_build<T>(program: &Program, work: impl FnOnce(Build, &mut Recorded) -> T) -> Option<T> {
+fn with_build<T>(
+    program: &Program,
+    work: impl FnOnce(Build, &mut RecordedHeaders) -> T,
+) -> Option<T> {
     let embedded = program.embedded.iter();
     let embedded = embedded.filter_map(|(name, code)| Some((&name[..], code.source.as_deref()?)));
     let build = Build {
@@ -39,7 +42,7 @@ fn with_build<T>(program: &Program, work: impl FnOnce(Build, &mut Recorded) -> T
     };
     let files = (0..).zip(program.headers.iter().flat_map(|headers| &headers.files));
     let files = files.map(|(position, (name, text))| (tidy(path(name)), (position, &text[..])));
-    Some(work(build, &mut Recorded(files.collect())))
+    Some(work(build, &mut RecordedHeaders(files.collect())))
 }
 
 /// None if the program has no source, or if its macros expand beyond the preprocessor's limits.

@@ -7,5 +7,5 @@ mod uses;
 
 pub use mappings::{Mapping, Mappings};
 pub use object::MemObject;
-pub use regions::{Allocation, Memory, MemoryChange};
+pub use regions::{Memory, MemoryChange, SharedAllocation};
 pub use uses::{MemoryUse, Space};

@@ -33,7 +33,7 @@ impl MemoryChange {
 }
 
 /// An SVM or USM allocation.
-pub struct Allocation {
+pub struct SharedAllocation {
     pub start: u64,
     pub bytes: u64,
     pub placement: Placement,
@@ -49,7 +49,7 @@ pub struct Allocation {
 pub struct Memory {
     objects: FxHashMap<Object, MemObject>,
     /// By their first addresses.
-    allocations: BTreeMap<u64, Allocation>,
+    allocations: BTreeMap<u64, SharedAllocation>,
     freed: VecDeque<u64>,
     total: u64,
     /// The changes that the latest call made, for the walker to take.
@@ -62,17 +62,17 @@ impl Memory {
     }
 
     /// The allocation that holds an address, or held it until it was freed.
-    pub fn allocation_ever(&self, address: u64) -> Option<&Allocation> {
+    pub fn allocation_ever(&self, address: u64) -> Option<&SharedAllocation> {
         let (_, found) = self.allocations.range(..=address).next_back()?;
         (address - found.start < found.bytes).then_some(found)
     }
 
     /// The allocation that holds an address.
-    pub fn allocation(&self, address: u64) -> Option<&Allocation> {
+    pub fn allocation(&self, address: u64) -> Option<&SharedAllocation> {
         self.allocation_ever(address).filter(|it| it.freed.is_none())
     }
 
-    pub fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+    pub fn allocations(&self) -> impl Iterator<Item = &SharedAllocation> {
         self.allocations.values().filter(|it| it.freed.is_none())
     }
 
@@ -115,7 +115,7 @@ impl Memory {
             (call.word(Type::MemFlags).unwrap_or(unstated), call.object(Type::Context));
         let (created, call, freed) = (call.site(), call.id, None);
         let allocation =
-            Allocation { start, bytes, placement, flags, context, created, call, freed };
+            SharedAllocation { start, bytes, placement, flags, context, created, call, freed };
         self.allocations.insert(start, allocation);
         (placement != Placement::Host).then(|| self.change(context, bytes, false))
     }
@@ -123,7 +123,7 @@ impl Memory {
     pub(crate) fn free(&mut self, address: u64, call: &Call) -> Option<()> {
         let found = self.allocations.get_mut(&address).filter(|it| it.freed.is_none())?;
         found.freed = Some(call.site());
-        let Allocation { context, bytes, placement, .. } = *found;
+        let SharedAllocation { context, bytes, placement, .. } = *found;
         self.freed.push_back(address);
         if self.freed.len() > MAX_FREED
             && let Some(oldest) = self.freed.pop_front()

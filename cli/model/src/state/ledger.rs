@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 const REMEMBERED: usize = 1 << 14;
 
 /// An object that the application created.
-pub struct Entry {
+pub struct LedgerEntry {
     pub object: Object,
     pub references: u64,
     pub created: Site,
@@ -30,7 +30,7 @@ pub struct Entry {
 /// The objects of one process.
 #[derive(Default)]
 pub struct Ledger {
-    objects: ObjectMap<Entry>,
+    objects: ObjectMap<LedgerEntry>,
     gone: [VecDeque<Object>; Type::OBJECTS],
     /// For each type, the highest number of an object that is no longer remembered.
     forgotten: [u64; Type::OBJECTS],
@@ -38,7 +38,7 @@ pub struct Ledger {
 
 impl Ledger {
     #[inline]
-    pub fn get(&self, object: Object) -> Option<&Entry> {
+    pub fn get(&self, object: Object) -> Option<&LedgerEntry> {
         self.objects.get(object)
     }
 
@@ -48,7 +48,7 @@ impl Ledger {
     }
 
     /// The objects that the application holds, the oldest first.
-    pub fn live(&self) -> Vec<&Entry> {
+    pub fn live(&self) -> Vec<&LedgerEntry> {
         let mut live: Vec<_> = self.objects.values().filter(|entry| entry.references > 0).collect();
         live.sort_unstable_by_key(|entry| (entry.call, entry.object));
         live
@@ -69,7 +69,7 @@ impl Ledger {
             holder.context
         });
         let is_context = object.kind == Type::Context;
-        let entry = Entry {
+        let entry = LedgerEntry {
             object,
             references: 1,
             created: site,
@@ -98,7 +98,7 @@ impl Ledger {
 
     pub(crate) fn retain(&mut self, call: &Call) -> Option<()> {
         // Retaining an object that is gone does not revive it.
-        let exists = |it: &&mut Entry| it.references > 0 || it.is_lent || it.dependents > 0;
+        let exists = |it: &&mut LedgerEntry| it.references > 0 || it.is_lent || it.dependents > 0;
         let entry = self.objects.get_mut(call.object(Role::Retains)?).filter(exists)?;
         (entry.references, entry.released) = (entry.references + 1, None);
         Some(())

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 /// Where a function returns handles.
 #[derive(Clone, Copy)]
-enum Source {
+enum HandleSource {
     Result(Type),
     /// An output parameter. Unless it `creates` them, its objects may be known already.
     Output {
@@ -28,7 +28,7 @@ enum Source {
 #[derive(Clone)]
 pub struct Objects {
     /// By function.
-    sources: Arc<[Vec<Source>]>,
+    sources: Arc<[Vec<HandleSource>]>,
     /// A released object stays until its handle is reused, so that a late use still has a name.
     by_handle: FxHashMap<u64, Object>,
     /// Objects whose creation has not returned. Until it has, another thread may be releasing the
@@ -73,9 +73,11 @@ impl Objects {
     fn observe_outputs(&mut self, call: &read::Call, end: Time) {
         for index in 0..self.sources[call.function].len() {
             let (field, kind, creates) = match self.sources[call.function][index] {
-                Source::Result(kind) => (Field::Value(call.result.unwrap_or(0)), kind, true),
-                Source::Output { position, kind, creates } => (call.field(position), kind, creates),
-                Source::Answer { question, position } => {
+                HandleSource::Result(kind) => (Field::Value(call.result.unwrap_or(0)), kind, true),
+                HandleSource::Output { position, kind, creates } => {
+                    (call.field(position), kind, creates)
+                }
+                HandleSource::Answer { question, position } => {
                     let Field::Value(question) = call.field(question) else { continue };
                     let ty = names::key(question).map(|(_, ty)| ty.trim_matches(['[', ']']));
                     let Some(kind) = ty.and_then(Type::of_object) else { continue };
@@ -126,17 +128,17 @@ impl Objects {
     }
 }
 
-fn sources(signature: &Signature, is_wanted: fn(Type) -> bool) -> Vec<Source> {
+fn sources(signature: &Signature, is_wanted: fn(Type) -> bool) -> Vec<HandleSource> {
     let outputs = signature.params.iter().enumerate().filter(|(_, param)| param.is_output());
     let outputs = outputs.filter_map(|(position, param)| match param.ty {
         Type::Info => {
-            Some(Source::Answer { question: Role::Question.position(signature)?, position })
+            Some(HandleSource::Answer { question: Role::Question.position(signature)?, position })
         }
         kind if kind.is_object() && is_wanted(kind) => {
-            Some(Source::Output { position, kind, creates: param.role == Role::Creates })
+            Some(HandleSource::Output { position, kind, creates: param.role == Role::Creates })
         }
         _ => None,
     });
-    let result = signature.result.filter(|ty| ty.is_object()).map(Source::Result);
+    let result = signature.result.filter(|ty| ty.is_object()).map(HandleSource::Result);
     result.into_iter().chain(outputs).collect()
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 /// The queue, context and device that commands go to. A command buffer has those of its queue.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct EnqueueTarget {
     pub queue: Option<Object>,
     pub context: Option<Object>,
     /// The device, with its handle.
@@ -18,27 +18,27 @@ pub struct Place {
 
 /// The targets of one process's queues and command buffers.
 #[derive(Default)]
-pub(crate) struct Places(FxHashMap<Object, Place>);
+pub(crate) struct EnqueueTargets(FxHashMap<Object, EnqueueTarget>);
 
-impl Places {
+impl EnqueueTargets {
     /// Where a call enqueues to.
     #[inline]
-    pub fn of(&self, call: &Call) -> Place {
+    pub fn of(&self, call: &Call) -> EnqueueTarget {
         let first = call.object(Arg(0)).filter(|it| it.kind == Type::Queue);
         let listed = || call.params().find(|(_, param)| param.ty == Type::Queue);
         let queue = first.or_else(|| call.object(listed()?.0));
         let known = self.0.get(&match queue.or_else(|| call.object(Type::CommandBuffer)) {
             Some(object) => object,
-            None => return Place::default(),
+            None => return EnqueueTarget::default(),
         });
-        known.copied().unwrap_or(Place { queue, ..Place::default() })
+        known.copied().unwrap_or(EnqueueTarget { queue, ..EnqueueTarget::default() })
     }
 
     /// Registers the queue or command buffer that a successful call created, if it created one.
     pub fn add(&mut self, call: &Call) -> Option<()> {
         let created = call.created()?;
         let place = match created.kind {
-            Type::Queue => Place {
+            Type::Queue => EnqueueTarget {
                 queue: Some(created),
                 context: call.object(Type::Context),
                 device: call.object(Type::Device).zip(call.word(Type::Device)),

@@ -3,7 +3,7 @@
 use super::hardware::Hardware;
 use super::ledger::Ledger;
 use super::objects::Objects;
-use super::places::{Place, Places};
+use super::places::{EnqueueTarget, EnqueueTargets};
 use super::programs::Programs;
 use crate::graph::{CommandSet, Edge, Graph, Node};
 use crate::items::work;
@@ -34,7 +34,7 @@ pub struct ProcessState {
     pub awaited: Option<CommandSet>,
     /// If false, the graph stays empty, and the ledger ignores the events of commands.
     has_graph: bool,
-    places: Places,
+    places: EnqueueTargets,
     /// By function: the type of its commands in plain words.
     labels: FxHashMap<usize, Arc<str>>,
 }
@@ -48,7 +48,7 @@ pub(crate) enum Change<'a> {
 /// Queries about the current call.
 impl ProcessState {
     /// Where the call enqueues to.
-    pub fn place(&self, call: &Call) -> Place {
+    pub fn place(&self, call: &Call) -> EnqueueTarget {
         self.places.of(call)
     }
 
@@ -105,7 +105,7 @@ impl ProcessState {
             enqueued: None,
             awaited: None,
             has_graph,
-            places: Places::default(),
+            places: EnqueueTargets::default(),
             labels: FxHashMap::default(),
         }
     }
@@ -227,7 +227,7 @@ impl ProcessState {
     }
 
     fn enqueue(&mut self, call: &Call, kind: CommandKind) -> Box<Command> {
-        let (Place { queue, context, device, is_profiled }, node) =
+        let (EnqueueTarget { queue, context, device, is_profiled }, node) =
             (self.place(call), self.enqueued.take());
         let (site, label, work) = match &node {
             Some(node) => (node.site.clone(), node.label.clone(), node.work),

@@ -140,7 +140,9 @@ impl Programs {
         program.options = block(call.field(Role::Options));
         program.embedded = embedded;
         program.logs.clear();
-        (program.metadata, program.declarations, program.headers) = Default::default();
+        program.metadata = Arc::default();
+        program.declarations = Arc::default();
+        program.headers = None;
         program.extensions = extensions;
         Some(program)
     }

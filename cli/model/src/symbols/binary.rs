@@ -1,7 +1,7 @@
 //! Resolves return addresses in an executable or a library to functions and source lines.
 
 use super::Frame;
-use super::debug_file::{self, Found, Wanted};
+use super::debug_file::{self, BinaryId, DebugInfo};
 use collector::format::metadata::{self, Module, Symbol};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
@@ -16,7 +16,7 @@ use std::time::{Duration, UNIX_EPOCH};
 #[derive(Default)]
 pub struct Binaries {
     directories: Arc<[PathBuf]>,
-    known: Mutex<FxHashMap<Wanted, Arc<Binary>>>,
+    known: Mutex<FxHashMap<BinaryId, Arc<Binary>>>,
     carried: Arc<Carried>,
 }
 
@@ -37,7 +37,7 @@ impl Binaries {
     }
 
     pub(super) fn get(&self, module: &Module, began: u64) -> Arc<Binary> {
-        let wanted = Wanted {
+        let wanted = BinaryId {
             path: OsStr::from_bytes(&module.path).into(),
             build_id: module.build_id.to_vec(),
             older_than: module
@@ -59,14 +59,14 @@ impl Binaries {
 }
 
 pub struct Binary {
-    wanted: Wanted,
+    wanted: BinaryId,
     directories: Arc<[PathBuf]>,
     carried: Arc<Carried>,
-    found: OnceLock<Mutex<Found>>,
+    found: OnceLock<Mutex<DebugInfo>>,
 }
 
 impl Binary {
-    fn found(&self) -> MutexGuard<'_, Found> {
+    fn found(&self) -> MutexGuard<'_, DebugInfo> {
         self.found.get_or_init(|| debug_file::find(&self.wanted, &self.directories).into()).lock()
     }
 

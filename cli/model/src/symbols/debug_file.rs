@@ -13,7 +13,7 @@ const SYSTEM_DIRECTORY: &str = "/usr/lib/debug";
 
 /// The binary that a process had loaded.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Wanted {
+pub struct BinaryId {
     pub path: PathBuf,
     pub build_id: Vec<u8>,
     /// Without a build id, a file is accepted only if it was last modified before this time.
@@ -22,7 +22,7 @@ pub struct Wanted {
 
 /// The debug information and symbols that were found for a binary.
 #[derive(Default)]
-pub struct Found {
+pub struct DebugInfo {
     pub lines: Option<addr2line::Loader>,
     /// From the symbol tables, by address.
     functions: Vec<(Range<u64>, String)>,
@@ -30,7 +30,7 @@ pub struct Found {
     pub problem: Option<String>,
 }
 
-impl Found {
+impl DebugInfo {
     pub fn function_at(&self, address: u64) -> Option<&str> {
         let before = self.functions.partition_point(|(code, _)| code.start <= address);
         let (code, name) = self.functions[..before].last()?;
@@ -92,7 +92,7 @@ fn linked(
     Some(directories.map(|it| (it.join(OsStr::from_bytes(name)), Some(checksum))).collect())
 }
 
-pub fn find(wanted: &Wanted, directories: &[PathBuf]) -> Found {
+pub fn find(wanted: &BinaryId, directories: &[PathBuf]) -> DebugInfo {
     let roots = [directories, &[SYSTEM_DIRECTORY.into()]].concat();
     let name = wanted.path.file_name().unwrap_or_default();
     let moved = directories.iter().flat_map(|directory| {
@@ -102,7 +102,8 @@ pub fn find(wanted: &Wanted, directories: &[PathBuf]) -> Found {
     let mut candidates: std::collections::VecDeque<_> =
         candidates.chain(by_build_id(&wanted.build_id, &roots)).map(|path| (path, None)).collect();
 
-    let mut found = Found { problem: Some("is not on this machine".into()), ..Found::default() };
+    let mut found =
+        DebugInfo { problem: Some("is not on this machine".into()), ..DebugInfo::default() };
     while let Some((path, checksum)) = candidates.pop_front().filter(|_| found.lines.is_none()) {
         let Some(bytes) = map(&path) else { continue };
         let Ok(file) = object::File::parse(&*bytes) else { continue };

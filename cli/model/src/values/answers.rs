@@ -3,6 +3,7 @@
 use super::decode::{self, Encoded};
 use crate::state::objects::Objects;
 use crate::{Value, Visit};
+use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
 use collector::read::Field;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -26,6 +27,10 @@ impl Answers {
 
     pub fn number(&self, question: u32) -> Option<u64> {
         decode::number(self.0.get(&question)?)
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.number(CL_DEVICE_TYPE).is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0)
     }
 
     pub fn numbers(&self, question: u32) -> impl Iterator<Item = u64> {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 /// What a token's `word` means. Most variants match the [`Value`] variants of the same name.
 #[derive(Clone, Copy)]
-enum Kind {
+enum TokenKind {
     Null,
     Unwritten,
     Unreadable,
@@ -33,7 +33,7 @@ enum Kind {
 /// This is a struct and not an enum with data, so that the compiler builds it in registers.
 #[derive(Clone, Copy)]
 struct Token {
-    kind: Kind,
+    kind: TokenKind,
     /// The length of text or bytes. The limit on a record's length keeps it within 32 bits.
     length: u32,
     word: u64,
@@ -73,7 +73,8 @@ impl ValueBuffer {
     pub fn values(&self, mut within: Range<usize>) -> impl Iterator<Item = Stored<'_>> {
         std::iter::from_fn(move || {
             let position = within.next()?;
-            if let Token { kind: Kind::List | Kind::Fields, word: end, .. } = self.tokens[position]
+            if let Token { kind: TokenKind::List | TokenKind::Fields, word: end, .. } =
+                self.tokens[position]
             {
                 within.start = end as usize;
             }
@@ -82,17 +83,17 @@ impl ValueBuffer {
     }
 
     #[inline(always)]
-    fn push(&mut self, kind: Kind, word: u64, length: usize) {
+    fn push(&mut self, kind: TokenKind, word: u64, length: usize) {
         self.tokens.push(Token { kind, length: length as u32, word });
     }
 
     #[inline]
-    fn keep(&mut self, kind: Kind, bytes: &[u8]) {
+    fn keep(&mut self, kind: TokenKind, bytes: &[u8]) {
         self.push(kind, self.bytes.len() as u64, bytes.len());
         self.bytes.extend_from_slice(bytes);
     }
 
-    fn enclose(&mut self, kind: Kind, items: impl FnOnce(&mut Self)) {
+    fn enclose(&mut self, kind: TokenKind, items: impl FnOnce(&mut Self)) {
         let start = self.end();
         self.push(kind, 0, 0);
         items(self);
@@ -106,33 +107,33 @@ impl<'a> ValueVisitor<'a> for ValueBuffer {
     #[inline(always)]
     fn scalar(&mut self, value: &Value<'a>) {
         let (kind, word) = match *value {
-            Value::Text(text) => return self.keep(Kind::Text, text),
-            Value::Bytes(bytes) => return self.keep(Kind::Bytes, bytes),
-            Value::Null | Value::List(_) | Value::Fields(_) => (Kind::Null, 0),
-            Value::Unwritten => (Kind::Unwritten, 0),
-            Value::Unreadable(address) => (Kind::Unreadable, address),
-            Value::Bool(truth) => (Kind::Bool, truth.into()),
-            Value::Int(number) => (Kind::Int, number as u64),
-            Value::Uint(number) => (Kind::Uint, number),
-            Value::Float(number) => (Kind::Float, number.to_bits()),
-            Value::Address(address) => (Kind::Address, address),
-            Value::Object(object) => (Kind::Object(object.kind), object.number),
+            Value::Text(text) => return self.keep(TokenKind::Text, text),
+            Value::Bytes(bytes) => return self.keep(TokenKind::Bytes, bytes),
+            Value::Null | Value::List(_) | Value::Fields(_) => (TokenKind::Null, 0),
+            Value::Unwritten => (TokenKind::Unwritten, 0),
+            Value::Unreadable(address) => (TokenKind::Unreadable, address),
+            Value::Bool(truth) => (TokenKind::Bool, truth.into()),
+            Value::Int(number) => (TokenKind::Int, number as u64),
+            Value::Uint(number) => (TokenKind::Uint, number),
+            Value::Float(number) => (TokenKind::Float, number.to_bits()),
+            Value::Address(address) => (TokenKind::Address, address),
+            Value::Object(object) => (TokenKind::Object(object.kind), object.number),
             Value::Name(ref name) => {
                 self.names.push(Value::Name(name.clone()));
-                (Kind::Name, self.names.len() as u64 - 1)
+                (TokenKind::Name, self.names.len() as u64 - 1)
             }
         };
         self.push(kind, word, 0);
     }
 
     fn list(&mut self, items: impl Iterator<Item: Visit<'a>>) {
-        self.enclose(Kind::List, |buffer| items.for_each(|item| item.visit(buffer)));
+        self.enclose(TokenKind::List, |buffer| items.for_each(|item| item.visit(buffer)));
     }
 
     fn fields(&mut self, all: impl Fields<'a>) {
-        self.enclose(Kind::Fields, |buffer| {
+        self.enclose(TokenKind::Fields, |buffer| {
             for (name, value) in all {
-                buffer.push(Kind::Key, buffer.keys.len() as u64, name.as_ref().len());
+                buffer.push(TokenKind::Key, buffer.keys.len() as u64, name.as_ref().len());
                 buffer.keys += name.as_ref();
                 value.visit(buffer);
             }
@@ -153,20 +154,20 @@ impl<'a> Visit<'a> for Stored<'a> {
         let token @ Token { kind, word, .. } = buffer.tokens[position];
         let parts = || buffer.values(position + 1..word as usize);
         match kind {
-            Kind::Null | Kind::Key => scalar(Value::Null, to),
-            Kind::Unwritten => scalar(Value::Unwritten, to),
-            Kind::Unreadable => scalar(Value::Unreadable(word), to),
-            Kind::Bool => scalar(Value::Bool(word == 1), to),
-            Kind::Int => scalar(Value::Int(word as i64), to),
-            Kind::Uint => scalar(Value::Uint(word), to),
-            Kind::Float => scalar(Value::Float(f64::from_bits(word)), to),
-            Kind::Address => scalar(Value::Address(word), to),
-            Kind::Object(kind) => scalar(Value::Object(Object { kind, number: word }), to),
-            Kind::Name => to.scalar(&buffer.names[word as usize]),
-            Kind::Text => scalar(Value::Text(&buffer.bytes[token.span()]), to),
-            Kind::Bytes => scalar(Value::Bytes(&buffer.bytes[token.span()]), to),
-            Kind::List => to.list(parts()),
-            Kind::Fields => {
+            TokenKind::Null | TokenKind::Key => scalar(Value::Null, to),
+            TokenKind::Unwritten => scalar(Value::Unwritten, to),
+            TokenKind::Unreadable => scalar(Value::Unreadable(word), to),
+            TokenKind::Bool => scalar(Value::Bool(word == 1), to),
+            TokenKind::Int => scalar(Value::Int(word as i64), to),
+            TokenKind::Uint => scalar(Value::Uint(word), to),
+            TokenKind::Float => scalar(Value::Float(f64::from_bits(word)), to),
+            TokenKind::Address => scalar(Value::Address(word), to),
+            TokenKind::Object(kind) => scalar(Value::Object(Object { kind, number: word }), to),
+            TokenKind::Name => to.scalar(&buffer.names[word as usize]),
+            TokenKind::Text => scalar(Value::Text(&buffer.bytes[token.span()]), to),
+            TokenKind::Bytes => scalar(Value::Bytes(&buffer.bytes[token.span()]), to),
+            TokenKind::List => to.list(parts()),
+            TokenKind::Fields => {
                 let mut parts = parts();
                 to.fields(std::iter::from_fn(|| {
                     Some((&buffer.keys[buffer.tokens[parts.next()?.1].span()], parts.next()?))

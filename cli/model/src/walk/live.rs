@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A call that has not been shown yet.
-struct Open {
+struct HeldCall {
     process: Arc<Process>,
     tid: u32,
     thread_name: Vec<u8>,
@@ -32,7 +32,7 @@ pub struct Live {
     walker: Walker,
     /// How many calls have been shown.
     calls: u64,
-    open: Vec<Open>,
+    open: Vec<HeldCall>,
     /// The trace as of the last [`Self::advance`].
     pub trace: Trace,
 }
@@ -88,7 +88,14 @@ impl Live {
                 let (process, thread_name) =
                     (trace.processes[process.index].clone(), thread_name.into());
                 self.walker.0[process.index].advance_to(start);
-                self.open.push(Open { process, tid, thread_name, stream, start, raw: raw.clone() });
+                self.open.push(HeldCall {
+                    process,
+                    tid,
+                    thread_name,
+                    stream,
+                    start,
+                    raw: raw.clone(),
+                });
             }
         }
         self.open.sort_by_key(|open| open.start);
@@ -128,7 +135,7 @@ impl Live {
     /// The calls that have not been shown, the oldest first, each with its process's state.
     pub fn open_calls(&self) -> impl Iterator<Item = (Call<'_>, &ProcessState)> {
         (self.calls + 1..).zip(&self.open).map(
-            |(id, Open { process, tid, thread_name, stream, start, raw })| {
+            |(id, HeldCall { process, tid, thread_name, stream, start, raw })| {
                 let walker = &self.walker.0[process.index];
                 let recorded = Recorded {
                     process,

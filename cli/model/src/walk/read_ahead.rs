@@ -30,14 +30,14 @@ impl Unpacking {
 }
 
 #[derive(Clone)]
-struct Source {
+struct StreamSource {
     unpacking: Arc<Unpacking>,
     process: Arc<Process>,
     /// The stream's position among those of its process.
     stream: usize,
 }
 
-impl Source {
+impl StreamSource {
     fn unpack(&self, frames: Range<usize>) -> Vec<Run> {
         let mut runs: Vec<_> = self.process.recording.streams[self.stream].runs(frames).collect();
         self.unpacking.skimming.iter().for_each(|it| it.mark(&self.process, &mut runs));
@@ -47,7 +47,7 @@ impl Source {
 
 /// All the runs of one stream, in order.
 pub struct ReadAhead {
-    source: Source,
+    source: StreamSource,
     is_long: bool,
     ready: std::vec::IntoIter<Run>,
     tasks: VecDeque<Receiver<Vec<Run>>>,
@@ -61,7 +61,8 @@ impl ReadAhead {
         let is_long = process.recording.streams[stream].length() > 2 * TASK_BYTES as u64
             && rayon::current_thread_index().is_none();
         unpacking.open.fetch_add(is_long.into(), Relaxed);
-        let source = Source { unpacking: unpacking.clone(), process: process.clone(), stream };
+        let source =
+            StreamSource { unpacking: unpacking.clone(), process: process.clone(), stream };
         Self { source, is_long, ready: Default::default(), tasks: VecDeque::new(), next: 0 }
     }
 

@@ -1,7 +1,7 @@
 //! Exports a timeline in Chrome's trace event JSON.
 
-use super::source::Source;
-use super::timeline::{self, Annotations, Event, Extent, Flow, Track};
+use super::source::ExportSource;
+use super::timeline::{self, Annotations, Flow, SliceEnd, TimelineEvent, Track};
 use crate::batch::Batch;
 use crate::json::Json;
 use crate::pipeline;
@@ -10,9 +10,9 @@ use model::{FieldsOf, Loss, Time, Visit};
 use std::io::Write;
 use terminal::append::Append;
 
-pub fn export(source: &Source, mut out: impl Write + Send) -> Result<Vec<Loss>> {
+pub fn export(source: &ExportSource, mut out: impl Write + Send) -> Result<Vec<Loss>> {
     out.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
-    let encode = |batch: &Batch<Event>, out: &mut Vec<u8>| {
+    let encode = |batch: &Batch<TimelineEvent>, out: &mut Vec<u8>| {
         out.clear();
         batch.rows.iter().for_each(|event| encode(batch, event, out));
         Ok(())
@@ -57,20 +57,20 @@ fn push(
     });
 }
 
-fn encode(batch: &Batch<Event>, event: &Event, out: &mut Vec<u8>) {
+fn encode(batch: &Batch<TimelineEvent>, event: &TimelineEvent, out: &mut Vec<u8>) {
     let whole = |pid| Track { pid, id: pid };
     let mut name = |what, track, name: &str| {
         let args = FieldsOf(|| [("name", name)].into_iter());
         push(out, ["M", "__metadata", what], track, Time(0), |json| entry(json, "args", args));
     };
     match *event {
-        Event::Process(pid, ref text) => name("process_name", whole(pid), text),
-        Event::Track(track, ref text) => name("thread_name", track, text),
-        Event::Slice(ref slice) => {
+        TimelineEvent::Process(pid, ref text) => name("process_name", whole(pid), text),
+        TimelineEvent::Track(track, ref text) => name("thread_name", track, text),
+        TimelineEvent::Slice(ref slice) => {
             let (phase, duration) = match slice.extent {
-                Extent::Until(end) => ("X", Some(microseconds(end.since(slice.start)))),
-                Extent::Unfinished => ("B", None),
-                Extent::Instant => ("i", None),
+                SliceEnd::Until(end) => ("X", Some(microseconds(end.since(slice.start)))),
+                SliceEnd::Unfinished => ("B", None),
+                SliceEnd::Instant => ("i", None),
             };
             let head = [phase, slice.category(), slice.name(batch)];
             push(out, head, slice.track, slice.start, |json| {
@@ -84,18 +84,18 @@ fn encode(batch: &Batch<Event>, event: &Event, out: &mut Vec<u8>) {
                 entry(json, "bp", "e");
             });
         }
-        Event::Allocated { pid, time, bytes } => {
+        TimelineEvent::Allocated { pid, time, bytes } => {
             let args = FieldsOf(|| [("bytes", bytes)].into_iter());
             let head = ["C", "memory", "device memory"];
             push(out, head, whole(pid), time, |json| entry(json, "args", args));
         }
-        Event::Loss(ref loss) => {
+        TimelineEvent::Loss(ref loss) => {
             push(out, ["i", "loss", "loss"], whole(loss.pid.unwrap_or(0)), Time(0), |json| {
                 entry(json, "s", "g");
                 json.entry_with("args", |json| _ = serde_json::to_writer(&mut *json.out, loss));
             });
         }
-        Event::MemoryTrack(_) | Event::LossTrack => {}
+        TimelineEvent::MemoryTrack(_) | TimelineEvent::LossTrack => {}
     }
 }
 

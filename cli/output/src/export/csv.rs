@@ -1,16 +1,16 @@
 //! Exports a table as CSV, following RFC 4180.
 
 use super::columns::{Cell, RecordBatch};
-use super::source::Source;
-use super::table::{self, Only};
+use super::source::ExportSource;
+use super::table::{self, TableKind};
 use anyhow::Result;
 use model::Loss;
 use std::io::Write;
 use terminal::append::Append;
 
 pub fn export(
-    source: &Source,
-    only: Option<Only>,
+    source: &ExportSource,
+    only: Option<TableKind>,
     mut out: impl Write + Send,
 ) -> Result<Vec<Loss>> {
     let columns = table::columns(only);

@@ -11,13 +11,13 @@ mod sqlite;
 mod table;
 mod timeline;
 
-pub use table::Only;
+pub use table::TableKind;
 
 use analysis::filter::TimeRange;
 use anyhow::{Result, ensure};
 use destination::Destination;
 use model::{Loss, Trace};
-use source::Source;
+use source::ExportSource;
 use std::path::Path;
 use terminal::Progress;
 
@@ -51,13 +51,13 @@ impl Format {
 }
 
 /// What to convert, and to what.
-pub struct Request<'a> {
+pub struct ExportRequest<'a> {
     pub format: Format,
     pub range: &'a TimeRange,
-    pub only: Option<Only>,
+    pub only: Option<TableKind>,
 }
 
-impl Request<'_> {
+impl ExportRequest<'_> {
     pub fn check(&self) -> Result<()> {
         let is_one_table = matches!(self.format, Format::Csv | Format::Parquet);
         ensure!(self.only.is_none() || is_one_table, "--table is only for CSV and Parquet");
@@ -66,7 +66,7 @@ impl Request<'_> {
 
     /// Writes the export, and returns the trace's losses.
     pub fn write(&self, trace: &Trace, to: &Destination, progress: &Progress) -> Result<Vec<Loss>> {
-        let source = &Source { trace, range: self.range, progress };
+        let source = &ExportSource { trace, range: self.range, progress };
         match self.format {
             Format::Chrome => chrome::export(source, to.writer()?),
             Format::Perfetto => perfetto::export(source, to.writer()?),

@@ -2,8 +2,8 @@
 //! parallel.
 
 use super::columns::{Array, RecordBatch};
-use super::source::Source;
-use super::table::{self, Only};
+use super::source::ExportSource;
+use super::table::{self, TableKind};
 use crate::schema::{Column, DataType};
 use anyhow::Result;
 use model::Loss;
@@ -103,7 +103,11 @@ impl Pages {
     }
 }
 
-pub fn export(source: &Source, only: Option<Only>, out: impl Write + Send) -> Result<Vec<Loss>> {
+pub fn export(
+    source: &ExportSource,
+    only: Option<TableKind>,
+    out: impl Write + Send,
+) -> Result<Vec<Loss>> {
     let columns = table::columns(only);
     let field = |column: &Column| match column.data_type() {
         DataType::Integer => format!("optional int64 {};", column.name()),

@@ -1,8 +1,8 @@
 //! Exports a timeline in Perfetto's protobuf format. The numbers here are the few fields of its schema
 //! that are needed.
 
-use super::source::Source;
-use super::timeline::{self, Annotations, Event, Extent, Flow, Track};
+use super::source::ExportSource;
+use super::timeline::{self, Annotations, Flow, SliceEnd, TimelineEvent, Track};
 use crate::batch::Batch;
 use crate::json::{Json, Primitive};
 use crate::pipeline;
@@ -37,8 +37,8 @@ numbers! {
     annotation { UINT_VALUE = 3, STRING_VALUE = 6, NAME = 10 }
 }
 
-pub fn export(source: &Source, mut out: impl Write + Send) -> Result<Vec<Loss>> {
-    let encode = |batch: &Batch<Event>, out: &mut Vec<u8>| {
+pub fn export(source: &ExportSource, mut out: impl Write + Send) -> Result<Vec<Loss>> {
+    let encode = |batch: &Batch<TimelineEvent>, out: &mut Vec<u8>| {
         batch.rows.iter().for_each(|event| Protobuf(out).encode(batch, event));
     };
     pipeline::to_stream(&mut out, |events| timeline::lay_out(source, events), encode)
@@ -110,14 +110,14 @@ impl Protobuf<'_> {
         self.number(event::TYPE, ty).number(event::TRACK_UUID, uuid(pid, id))
     }
 
-    fn encode(&mut self, batch: &Batch<Event>, event: &Event) {
+    fn encode(&mut self, batch: &Batch<TimelineEvent>, event: &TimelineEvent) {
         match *event {
-            Event::Process(pid, ref name) => self.describe(uuid(pid, PROCESS), "", |out| {
+            TimelineEvent::Process(pid, ref name) => self.describe(uuid(pid, PROCESS), "", |out| {
                 out.nested(track::PROCESS, |out| {
                     out.number(process::PID, pid).string(process::NAME, name);
                 })
             }),
-            Event::Track(track @ Track { pid, id }, ref name) if track.is_thread() => self
+            TimelineEvent::Track(track @ Track { pid, id }, ref name) if track.is_thread() => self
                 .describe(uuid(pid, id), "", |out| {
                     out.nested(track::THREAD, |out| {
                         out.number(thread::PID, pid)
@@ -125,23 +125,28 @@ impl Protobuf<'_> {
                             .string(thread::NAME, name);
                     })
                 }),
-            Event::Track(Track { pid, id }, ref name) => {
+            TimelineEvent::Track(Track { pid, id }, ref name) => {
                 self.describe(uuid(pid, id), name, |out| {
                     out.number(track::PARENT_UUID, uuid(pid, PROCESS));
                 })
             }
-            Event::MemoryTrack(pid) => self.describe(uuid(pid, MEMORY), "device memory", |out| {
-                out.number(track::PARENT_UUID, uuid(pid, PROCESS)).nested(track::COUNTER, |out| {
-                    out.number(counter::UNIT, counter::UNIT_SIZE_BYTES);
+            TimelineEvent::MemoryTrack(pid) => {
+                self.describe(uuid(pid, MEMORY), "device memory", |out| {
+                    out.number(track::PARENT_UUID, uuid(pid, PROCESS)).nested(
+                        track::COUNTER,
+                        |out| {
+                            out.number(counter::UNIT, counter::UNIT_SIZE_BYTES);
+                        },
+                    )
                 })
-            }),
+            }
             // Perfetto does not recognise a file without packets, so this track is always written.
-            Event::LossTrack => self.describe(uuid(0, LOSSES), "losses", |_| {}),
-            Event::Slice(ref slice) => {
+            TimelineEvent::LossTrack => self.describe(uuid(0, LOSSES), "losses", |_| {}),
+            TimelineEvent::Slice(ref slice) => {
                 let Track { pid, id } = slice.track;
                 self.event(slice.start, |out| {
                     slice.annotate(batch, out);
-                    let is_instant = matches!(slice.extent, Extent::Instant);
+                    let is_instant = matches!(slice.extent, SliceEnd::Instant);
                     let ty = if is_instant { event_type::INSTANT } else { event_type::SLICE_BEGIN };
                     out.on_track(ty, pid, id).string(event::CATEGORIES, slice.category());
                     out.string(event::NAME, slice.name(batch));
@@ -152,14 +157,14 @@ impl Protobuf<'_> {
                     };
                     out.0.varint(field << 3 | 1).extend(flow.to_le_bytes());
                 });
-                if let Extent::Until(end) = slice.extent {
+                if let SliceEnd::Until(end) = slice.extent {
                     self.event(end, |out| _ = out.on_track(event_type::SLICE_END, pid, id));
                 }
             }
-            Event::Allocated { pid, time, bytes } => self.event(time, |out| {
+            TimelineEvent::Allocated { pid, time, bytes } => self.event(time, |out| {
                 out.on_track(event_type::COUNTER, pid, MEMORY).number(event::COUNTER_VALUE, bytes);
             }),
-            Event::Loss(ref loss) => self.event(Time(0), |out| {
+            TimelineEvent::Loss(ref loss) => self.event(Time(0), |out| {
                 out.on_track(event_type::INSTANT, 0, LOSSES).string(event::CATEGORIES, "loss");
                 out.string(event::NAME, &loss.to_string());
             }),

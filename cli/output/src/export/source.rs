@@ -5,13 +5,13 @@ use anyhow::Result;
 use model::{Loss, Trace, TraceItem};
 use terminal::Progress;
 
-pub struct Source<'a> {
+pub struct ExportSource<'a> {
     pub trace: &'a Trace,
     pub range: &'a TimeRange,
     pub progress: &'a Progress,
 }
 
-impl Source<'_> {
+impl ExportSource<'_> {
     /// Passes the items in the time range to `observer`, and returns the trace's losses.
     pub fn walk(&self, mut observer: impl FnMut(TraceItem) -> Result<()>) -> Result<Vec<Loss>> {
         let show = |it: TraceItem| if self.range.holds(it) { observer(it) } else { Ok(()) };

@@ -1,9 +1,9 @@
 //! Exports a trace as an SQLite database.
 
 use super::columns::{Cell, RecordBatch};
-use super::source::Source;
-use super::table::{self, Only};
-use crate::batch::{Batch, Row};
+use super::source::ExportSource;
+use super::table::{self, TableKind};
+use crate::batch::{Batch, RowIndex};
 use crate::pipeline::{self, Batcher};
 use crate::schema::{Column, DataType, tables};
 use anyhow::Result;
@@ -82,24 +82,24 @@ pub fn open(path: &std::path::Path) -> Result<Connection> {
     Ok(database)
 }
 
-pub fn export(source: &Source, mut database: Connection) -> Result<Vec<Loss>> {
+pub fn export(source: &ExportSource, mut database: Connection) -> Result<Vec<Loss>> {
     let processes = RecordBatch::of(source.trace.processes.iter().map(|it| &**it));
     Table { name: "processes", columns: tables::PROCESSES.into() }.insert(&database, &processes)?;
     let all = [
-        Table::create(&database, "calls", table::columns(Some(Only::Calls)))?,
-        Table::create(&database, "commands", table::columns(Some(Only::Commands)))?,
+        Table::create(&database, "calls", table::columns(Some(TableKind::Calls)))?,
+        Table::create(&database, "commands", table::columns(Some(TableKind::Commands)))?,
         Table::create(&database, "ranges", tables::RANGES.into())?,
     ];
-    let produce = |rows: &mut Batcher<Row>| {
+    let produce = |rows: &mut Batcher<RowIndex>| {
         source.walk(|item| rows.store(item).map_or(Ok(()), |row| rows.push(row)))
     };
-    let transpose = |batch: &Batch<Row>, records: &mut [RecordBatch; 3]| {
+    let transpose = |batch: &Batch<RowIndex>, records: &mut [RecordBatch; 3]| {
         records.iter_mut().for_each(RecordBatch::clear);
         for row in &batch.rows {
             let table = match row {
-                Row::Call(_) => 0,
-                Row::Command(_) => 1,
-                Row::Range(_) => 2,
+                RowIndex::Call(_) => 0,
+                RowIndex::Command(_) => 1,
+                RowIndex::Range(_) => 2,
             };
             records[table].push(&batch.record(row));
         }

@@ -1,7 +1,7 @@
 //! Lays a trace out on tracks, for the formats that draw a timeline.
 
-use super::source::Source;
-use crate::batch::{Batch, Row};
+use super::source::ExportSource;
+use crate::batch::{Batch, RowIndex};
 use crate::json::Primitive;
 use crate::pipeline::Batcher;
 use crate::schema::{Column, FieldWriter, Record};
@@ -34,7 +34,7 @@ impl Track {
 
 /// How a slice ends.
 #[derive(Clone, Copy)]
-pub enum Extent {
+pub enum SliceEnd {
     Until(Time),
     Unfinished,
     Instant,
@@ -51,13 +51,13 @@ pub enum Flow {
 pub struct Slice {
     pub track: Track,
     pub start: Time,
-    pub extent: Extent,
+    pub extent: SliceEnd,
     pub flow: Option<Flow>,
-    row: Row,
+    row: RowIndex,
 }
 
 /// What a timeline is made of. A track is declared before it is used.
-pub enum Event {
+pub enum TimelineEvent {
     Process(u32, String),
     Track(Track, String),
     /// Declares the memory counter of the process with this pid.
@@ -97,29 +97,29 @@ impl<A: Annotations> FieldWriter for Details<'_, A> {
 impl Slice {
     pub fn category(&self) -> &'static str {
         match self.row {
-            Row::Call(_) => "call",
-            Row::Command(_) => "command",
-            Row::Range(_) => "range",
+            RowIndex::Call(_) => "call",
+            RowIndex::Command(_) => "command",
+            RowIndex::Range(_) => "range",
         }
     }
 
-    pub fn name<'b>(&self, batch: &'b Batch<Event>) -> &'b str {
+    pub fn name<'b>(&self, batch: &'b Batch<TimelineEvent>) -> &'b str {
         match self.row {
-            Row::Call(index) => &batch.calls.get(index).site.function,
-            Row::Command(index) => &batch.commands[index].label,
-            Row::Range(index) => &batch.ranges[index].1.name,
+            RowIndex::Call(index) => &batch.calls.get(index).site.function,
+            RowIndex::Command(index) => &batch.commands[index].label,
+            RowIndex::Range(index) => &batch.ranges[index].1.name,
         }
     }
 
     /// Passes the slice's details, and then each of its arguments, to `out`.
-    pub fn annotate(&self, batch: &Batch<Event>, out: &mut impl Annotations) {
+    pub fn annotate(&self, batch: &Batch<TimelineEvent>, out: &mut impl Annotations) {
         match self.row {
-            Row::Call(index) => {
+            RowIndex::Call(index) => {
                 let call = batch.calls.get(index);
                 call.fields(&mut Details(out));
                 call.args().for_each(|(name, value)| out.add(name, &value));
             }
-            Row::Command(index) => {
+            RowIndex::Command(index) => {
                 let (command, mut name) = (&batch.commands[index], Vec::new());
                 command.fields(&mut Details(out));
                 let arguments = command.launch.iter().flat_map(|launch| launch.arguments());
@@ -132,7 +132,7 @@ impl Slice {
                     out.add(String::from_utf8_lossy(&name).trim_end(), &value);
                 }
             }
-            Row::Range(_) => {}
+            RowIndex::Range(_) => {}
         }
     }
 }
@@ -145,8 +145,8 @@ struct Lanes {
     untimed: Option<Track>,
 }
 
-struct Timeline<'a, 'b> {
-    events: &'a mut Batcher<'b, Event>,
+struct TimelineBuilder<'a, 'b> {
+    events: &'a mut Batcher<'b, TimelineEvent>,
     range: &'a TimeRange,
     threads: FxHashSet<Track>,
     /// The pids that have a counter.
@@ -160,20 +160,20 @@ struct Timeline<'a, 'b> {
 }
 
 /// Adds all events of a timeline, and returns the trace's losses.
-pub fn lay_out(source: &Source, events: &mut Batcher<Event>) -> Result<Vec<Loss>> {
-    let mut timeline = Timeline::new(events, source.trace, source.range)?;
+pub fn lay_out(source: &ExportSource, events: &mut Batcher<TimelineEvent>) -> Result<Vec<Loss>> {
+    let mut timeline = TimelineBuilder::new(events, source.trace, source.range)?;
     let losses = source.walk(|item| timeline.item(item))?;
-    events.push(Event::LossTrack)?;
-    losses.iter().try_for_each(|loss| events.push(Event::Loss(loss.clone())))?;
+    events.push(TimelineEvent::LossTrack)?;
+    losses.iter().try_for_each(|loss| events.push(TimelineEvent::Loss(loss.clone())))?;
     Ok(losses)
 }
 
 /// A slice's track, start, extent and flow.
-type Placement = (Track, Time, Extent, Option<Flow>);
+type Placement = (Track, Time, SliceEnd, Option<Flow>);
 
-impl<'a, 'b> Timeline<'a, 'b> {
+impl<'a, 'b> TimelineBuilder<'a, 'b> {
     fn new(
-        events: &'a mut Batcher<'b, Event>,
+        events: &'a mut Batcher<'b, TimelineEvent>,
         trace: &Trace,
         range: &'a TimeRange,
     ) -> Result<Self> {
@@ -194,18 +194,20 @@ impl<'a, 'b> Timeline<'a, 'b> {
             let rank = process.recording.rank.map(|rank| {
                 format!(", rank {rank} on {}", escape::line(&process.recording.process.host))
             });
-            events.push(Event::Process(pids[process.index], name + &rank.unwrap_or_default()))?;
+            events.push(TimelineEvent::Process(
+                pids[process.index],
+                name + &rank.unwrap_or_default(),
+            ))?;
         }
-        let (threads, counted, queues, ranges) = Default::default();
         Ok(Self {
             events,
             range,
-            threads,
-            counted,
-            queues,
+            threads: FxHashSet::default(),
+            counted: FxHashSet::default(),
+            queues: FxHashMap::default(),
             next_track: FIRST_QUEUE_TRACK,
             pids,
-            ranges,
+            ranges: FxHashMap::default(),
         })
     }
 
@@ -216,19 +218,21 @@ impl<'a, 'b> Timeline<'a, 'b> {
             self.next_track += 1;
             let name =
                 format!("ranges of thread {}, level {}", range.tid, range.depth.saturating_add(1));
-            self.events.push(Event::Track(track, name))?;
+            self.events.push(TimelineEvent::Track(track, name))?;
         }
-        Ok((track, range.start, range.end.map_or(Extent::Unfinished, Extent::Until), None))
+        Ok((track, range.start, range.end.map_or(SliceEnd::Unfinished, SliceEnd::Until), None))
     }
 
     #[inline]
     fn call(&mut self, call: &Call) -> Result<Placement> {
         let track = Track { pid: self.pids[call.process.index], id: call.tid };
         if self.threads.insert(track) {
-            self.events
-                .push(Event::Track(track, String::from_utf8_lossy(call.thread_name).into()))?;
+            self.events.push(TimelineEvent::Track(
+                track,
+                String::from_utf8_lossy(call.thread_name).into(),
+            ))?;
         }
-        let extent = call.outcome.end().map_or(Extent::Unfinished, Extent::Until);
+        let extent = call.outcome.end().map_or(SliceEnd::Unfinished, SliceEnd::Until);
         Ok((track, call.start, extent, call.is_enqueue().then_some(Flow::Begins(call.id))))
     }
 
@@ -260,18 +264,18 @@ impl<'a, 'b> Timeline<'a, 'b> {
             let queue = command.queue.map_or("unknown queue".into(), |queue| queue.to_string());
             let device = command.device.as_ref().map(|device| format!(" on {}", device.label()));
             let name = format!("{queue}{remark}{}", device.unwrap_or_default());
-            self.events.push(Event::Track(track, name))?;
+            self.events.push(TimelineEvent::Track(track, name))?;
         }
         Ok(track)
     }
 
     fn command(&mut self, command: &Command) -> Result<Placement> {
         let (track, [entry, exit]) = (self.lane(command)?, command.enqueue);
-        let Ok(times) = command.times else { return Ok((track, entry, Extent::Instant, None)) };
+        let Ok(times) = command.times else { return Ok((track, entry, SliceEnd::Instant, None)) };
         let from = Track { pid: track.pid, id: command.tid };
         let flow = Flow::Ends { id: command.call, from, at: entry };
         let flow = self.range.meets(entry, Some(exit)).then_some(flow);
-        Ok((track, times.start, Extent::Until(times.end), flow))
+        Ok((track, times.start, SliceEnd::Until(times.end), flow))
     }
 
     #[inline]
@@ -283,13 +287,13 @@ impl<'a, 'b> Timeline<'a, 'b> {
             TraceItem::Allocation(now) => {
                 let (pid, time) = (self.pids[now.process.index], self.range.clamp(now.time));
                 if self.counted.insert(pid) {
-                    self.events.push(Event::MemoryTrack(pid))?;
+                    self.events.push(TimelineEvent::MemoryTrack(pid))?;
                 }
-                return self.events.push(Event::Allocated { pid, time, bytes: now.total });
+                return self.events.push(TimelineEvent::Allocated { pid, time, bytes: now.total });
             }
             _ => return Ok(()),
         };
         let Some(row) = self.events.store(item) else { return Ok(()) };
-        self.events.push(Event::Slice(Slice { track, start, extent, flow, row }))
+        self.events.push(TimelineEvent::Slice(Slice { track, start, extent, flow, row }))
     }
 }

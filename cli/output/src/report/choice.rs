@@ -1,7 +1,7 @@
 //! Chooses the calls and ranges that the timeline shows in detail. A call and its command are chosen
 //! together.
 
-use super::details::Held;
+use super::details::RetainedSlices;
 use model::{Call, Command, Range, Time, Untimed};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -37,7 +37,7 @@ impl<const N: usize> Heaviest<N> {
     }
 
     #[inline]
-    fn offer(&mut self, weight: u64, id: u64, held: &mut Held) {
+    fn offer(&mut self, weight: u64, id: u64, held: &mut RetainedSlices) {
         if let Some(lighter) = self.add(weight, id) {
             held.hold(id);
             lighter.inspect(|&id| held.release(id));
@@ -50,7 +50,7 @@ impl<const N: usize> Heaviest<N> {
 struct First<const N: usize>(usize);
 
 impl<const N: usize> First<N> {
-    fn offer(&mut self, id: u64, held: &mut Held) {
+    fn offer(&mut self, id: u64, held: &mut RetainedSlices) {
         if self.0 < N {
             self.0 += 1;
             held.hold(id);
@@ -80,7 +80,7 @@ impl Chooser {
 
     /// `is_first` is true for the first call of its function from its site.
     #[inline]
-    pub fn add_call(&mut self, call: &Call, is_first: bool, held: &mut Held) {
+    pub fn add_call(&mut self, call: &Call, is_first: bool, held: &mut RetainedSlices) {
         self.calls.offer(call.duration().unwrap_or(u64::MAX), call.id, held);
         if is_first {
             self.first_calls.offer(call.id, held);
@@ -97,7 +97,7 @@ impl Chooser {
         }
     }
 
-    pub fn add_command(&mut self, command: &Command, held: &mut Held) {
+    pub fn add_command(&mut self, command: &Command, held: &mut RetainedSlices) {
         match &command.times {
             Ok(times) => self.commands.offer(times.end.since(times.start), command.call, held),
             Err(Untimed::Failed(_)) => self.failures.offer(command.call, held),

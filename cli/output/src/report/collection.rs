@@ -2,12 +2,12 @@
 //! calls that are chosen so far.
 
 use super::choice::Chooser;
-use super::details::Held;
-use super::log::{Item, Kind, Log};
+use super::details::RetainedSlices;
+use super::log::{Log, LogItem, LogItemKind};
 use super::slice;
-use super::tiles::{Entry, Tiles};
+use super::tiles::{TileEntry, Tiles};
 use super::tracks::{Owner, Tracks};
-use super::waits::Waits;
+use super::waits::DependencyEnds;
 use model::{Call, Command, Process, ProcessState, Range, Site, Time, TraceItem};
 use rustc_hash::FxHashMap;
 use terminal::escape;
@@ -20,7 +20,7 @@ const RECENT: usize = 256;
 type CallKind = (usize, u32, usize, bool, (usize, u64));
 
 /// A track and a label.
-type Place = (usize, usize);
+type TrackAndLabel = (usize, usize);
 
 #[derive(Default)]
 pub struct Collection {
@@ -28,14 +28,14 @@ pub struct Collection {
     pub tiles: Tiles,
     pub log: Log,
     pub chooser: Chooser,
-    pub held: Held,
-    pub waits: Waits,
+    pub held: RetainedSlices,
+    pub waits: DependencyEnds,
     /// The start of the earliest item and the end of the latest.
     pub extent: Option<[Time; 2]>,
     pub last_command: Time,
     /// The labels of calls, by function and site.
     labels: FxHashMap<(usize, bool, Site), usize>,
-    recent: Vec<Option<(CallKind, Place)>>,
+    recent: Vec<Option<(CallKind, TrackAndLabel)>>,
     ranges: u64,
 }
 
@@ -62,10 +62,16 @@ impl Collection {
             TraceItem::Call(call, state) => self.add_call(call, state),
             TraceItem::Command(command) => self.add_command(command),
             TraceItem::Range(process, range) => self.add_range(process, range),
-            TraceItem::Allocation(it) => self.log.push(Item {
-                kind: Kind::Allocation,
+            TraceItem::Allocation(it) => self.log.push(LogItem {
+                kind: LogItemKind::Allocation,
                 track: it.process.index,
-                entry: Entry { label: 0, start: it.time, duration: it.total, call: 0, awaited: 0 },
+                entry: TileEntry {
+                    label: 0,
+                    start: it.time,
+                    duration: it.total,
+                    call: 0,
+                    awaited: 0,
+                },
                 is_counted_apart: false,
                 is_open: false,
             }),
@@ -81,7 +87,7 @@ impl Collection {
     }
 
     #[inline]
-    fn place(&mut self, call: &Call, waits: bool) -> Place {
+    fn place(&mut self, call: &Call, waits: bool) -> TrackAndLabel {
         let kind = (call.site_key())
             .map(|site| (call.process.index, call.tid, call.function_index(), waits, site));
         let recent = (call.caller() ^ call.caller() >> 6 ^ u64::from(call.tid)) as usize % RECENT;
@@ -109,15 +115,15 @@ impl Collection {
         self.held.add_call(track, call, state);
         self.waits.add_call(call, state);
         let awaited = waits.then(|| state.edges(call).filter_map(|edge| edge.call).max());
-        let entry = Entry {
+        let entry = TileEntry {
             label,
             start: call.start,
             duration: self.reach(call.start, call.outcome.end()),
             call: call.id,
             awaited: awaited.flatten().unwrap_or(0),
         };
-        let (kind, is_open) = (Kind::Call, call.is_open());
-        self.log.push(Item { kind, track, entry, is_counted_apart: waits, is_open });
+        let (kind, is_open) = (LogItemKind::Call, call.is_open());
+        self.log.push(LogItem { kind, track, entry, is_counted_apart: waits, is_open });
     }
 
     fn add_command(&mut self, command: &Command) {
@@ -131,7 +137,7 @@ impl Collection {
         self.held.add_command(Some(track), command);
         let (start, end) = slice::span(command);
         self.last_command = self.last_command.max(end.unwrap_or_default());
-        let entry = Entry {
+        let entry = TileEntry {
             label: self.tiles.label(
                 command.label(),
                 slice::kind(command.work),
@@ -142,8 +148,8 @@ impl Collection {
             call: command.call,
             awaited: 0,
         };
-        self.log.push(Item {
-            kind: Kind::Command,
+        self.log.push(LogItem {
+            kind: LogItemKind::Command,
             track,
             entry,
             is_counted_apart: command.work.direction().is_some(),
@@ -156,14 +162,14 @@ impl Collection {
         let track = self.tracks.of(process.index, Owner::Ranges(range.tid), name);
         self.ranges += 1;
         self.chooser.add_range(self.ranges, track, range);
-        let entry = Entry {
+        let entry = TileEntry {
             label: self.tiles.label(range.name.clone(), "range", None),
             start: range.start,
             duration: self.reach(range.start, range.end),
             call: self.ranges,
             awaited: 0,
         };
-        let (kind, is_open) = (Kind::Range, range.end.is_none());
-        self.log.push(Item { kind, track, entry, is_counted_apart: false, is_open });
+        let (kind, is_open) = (LogItemKind::Range, range.end.is_none());
+        self.log.push(LogItem { kind, track, entry, is_counted_apart: false, is_open });
     }
 }

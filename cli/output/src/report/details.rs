@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 const MAX_ENQUEUED: usize = 40_000;
 
 #[derive(Default)]
-struct Details {
+struct SliceDetails {
     holders: u32,
     call: Option<Box<Slice>>,
     command: Option<Box<Slice>>,
@@ -30,8 +30,8 @@ struct CallCopy {
 
 /// By the ids of the calls.
 #[derive(Default)]
-pub struct Held {
-    all: FxHashMap<u64, Details>,
+pub struct RetainedSlices {
+    all: FxHashMap<u64, SliceDetails>,
     /// The id that was held last.
     latest: u64,
     enqueued: FxHashMap<u64, CallCopy>,
@@ -40,7 +40,7 @@ pub struct Held {
     sites: CallSites,
 }
 
-impl Held {
+impl RetainedSlices {
     /// Adds a reference. `id` must be that of the current call or command.
     pub fn hold(&mut self, id: u64) {
         self.all.entry(id).or_default().holders += 1;

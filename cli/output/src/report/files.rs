@@ -1,9 +1,9 @@
 //! Collects the user's source files, with the cost of each line.
 
-use crate::place::Sources;
-use analysis::check::finding::Report;
+use crate::place::SourceFiles;
+use analysis::check::finding::CheckReport;
 use analysis::explanation::Explanation;
-use analysis::explanation::path::Kind;
+use analysis::explanation::path::TimeCategory;
 use analysis::summary::Summary;
 use model::{Site, Trace};
 use serde::Serialize;
@@ -14,7 +14,7 @@ use terminal::escape;
 const BUDGET: usize = 4 << 20;
 
 #[derive(Default, Serialize)]
-struct Cost {
+struct LineCost {
     device_ns: u64,
     waiting_ns: u64,
     /// The line's time on the critical path, without the host code before it.
@@ -22,11 +22,11 @@ struct Cost {
 }
 
 #[derive(Serialize)]
-pub struct File {
+pub struct SourceFile {
     path: String,
     /// None if the file is missing, has changed since the run, or exceeds the budget.
     text: Option<String>,
-    lines: BTreeMap<u32, Cost>,
+    lines: BTreeMap<u32, LineCost>,
 }
 
 /// The costliest first.
@@ -34,9 +34,9 @@ pub fn of(
     trace: &Trace,
     summary: &Summary,
     explanation: &Explanation,
-    report: &Report,
-) -> Vec<File> {
-    let mut files = BTreeMap::<String, BTreeMap<u32, Cost>>::new();
+    report: &CheckReport,
+) -> Vec<SourceFile> {
+    let mut files = BTreeMap::<String, BTreeMap<u32, LineCost>>::new();
     let mut add = |site: &Site, [device, waiting, path]: [u64; 3]| {
         let frame = Some(site.location().frame()).filter(|it| !it.is_library())?;
         let (file, line) = frame.file.clone().zip(frame.line)?;
@@ -51,7 +51,7 @@ pub fn of(
         add(&row.site, [row.device_ns, row.waiting_ns, 0]);
     }
     for row in &explanation.critical_path {
-        let time = if row.kind == Kind::Host { 0 } else { row.total_ns };
+        let time = if row.kind == TimeCategory::Host { 0 } else { row.total_ns };
         row.site.iter().for_each(|site| _ = add(site, [0, 0, time]));
     }
     for finding in &report.findings {
@@ -61,12 +61,12 @@ pub fn of(
     files.sort_by_key(|(_, lines)| {
         std::cmp::Reverse(lines.values().map(|it| it.path_ns.max(it.device_ns)).max())
     });
-    let (sources, mut room) = (Sources::of(trace), BUDGET);
+    let (sources, mut room) = (SourceFiles::of(trace), BUDGET);
     let with_text = |(path, lines): (String, _)| {
         let text = sources
             .whole(path.as_ref(), room)
             .inspect(|text| room = room.saturating_sub(text.len()));
-        File { text: text.as_deref().map(escape::lines), path, lines }
+        SourceFile { text: text.as_deref().map(escape::lines), path, lines }
     };
     files.into_iter().map(with_text).collect()
 }

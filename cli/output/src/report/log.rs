@@ -1,7 +1,7 @@
 //! A compact log of all timeline items, which is kept until the scale and the chosen slices are known.
 //! Beyond a few megabytes it goes to a temporary file.
 
-use super::tiles::Entry;
+use super::tiles::TileEntry;
 use analysis::temporary::{after, cannot_write, step};
 use anyhow::{Context, Result};
 use collector::format::wire::{self, MAX_UINT};
@@ -14,7 +14,7 @@ const IN_MEMORY: usize = 4 << 20;
 const NUMBERS: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
-pub enum Kind {
+pub enum LogItemKind {
     Call,
     Command,
     /// The entry's `call` is its position among the ranges.
@@ -24,10 +24,10 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Item {
-    pub kind: Kind,
+pub struct LogItem {
+    pub kind: LogItemKind,
     pub track: usize,
-    pub entry: Entry,
+    pub entry: TileEntry,
     /// The item is a wait or a transfer, whose time the bins also sum separately.
     pub is_counted_apart: bool,
     /// It had not ended when the recording did.
@@ -60,7 +60,7 @@ impl Default for Log {
 
 impl Log {
     #[inline]
-    pub fn push(&mut self, Item { kind, track, entry, is_counted_apart, is_open }: Item) {
+    pub fn push(&mut self, LogItem { kind, track, entry, is_counted_apart, is_open }: LogItem) {
         let [start, call] = std::mem::replace(&mut self.previous, [entry.start.0, entry.call]);
         let numbers: [u64; NUMBERS] = [
             (kind as u64) << 2 | u64::from(is_counted_apart) << 1 | u64::from(is_open),
@@ -89,7 +89,7 @@ impl Log {
     }
 
     /// Shows the items in the order in which they came.
-    pub fn read(mut self, mut show: impl FnMut(Item)) -> Result<()> {
+    pub fn read(mut self, mut show: impl FnMut(LogItem)) -> Result<()> {
         self.close_block();
         self.fault.with_context(cannot_write)?;
         self.file.rewind()?;
@@ -106,16 +106,16 @@ impl Log {
 }
 
 #[inline]
-fn take(input: &mut &[u8], [start, call]: &mut [u64; 2]) -> Option<Item> {
+fn take(input: &mut &[u8], [start, call]: &mut [u64; 2]) -> Option<LogItem> {
     let mut next = || wire::take_uint(input);
     let (flags, track, label) = (next()?, next()? as usize, next()? as usize);
     *start = after(*start, next()?);
     let duration = next()?;
     *call = after(*call, next()?);
-    Some(Item {
-        kind: Kind::from_repr(flags as usize >> 2)?,
+    Some(LogItem {
+        kind: LogItemKind::from_repr(flags as usize >> 2)?,
         track,
-        entry: Entry { label, start: Time(*start), duration, call: *call, awaited: next()? },
+        entry: TileEntry { label, start: Time(*start), duration, call: *call, awaited: next()? },
         is_counted_apart: flags & 2 != 0,
         is_open: flags & 1 != 0,
     })
@@ -132,10 +132,10 @@ mod tests {
             let item = |index: usize| {
                 let [track, label, start, duration, call, awaited] =
                     [(); 6].map(|()| random.u64(..) >> random.u32(..64));
-                Item {
-                    kind: Kind::from_repr(index % 4).unwrap(),
+                LogItem {
+                    kind: LogItemKind::from_repr(index % 4).unwrap(),
                     track: track as usize,
-                    entry: Entry {
+                    entry: TileEntry {
                         label: label as usize,
                         start: Time(start),
                         duration,

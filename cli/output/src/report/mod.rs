@@ -19,7 +19,7 @@ mod tracks;
 mod waits;
 
 use crate::{json_finding, listing};
-use analysis::explanation::{Explanation, Pass};
+use analysis::explanation::{AnalysisPass, Explanation};
 use analysis::window::Window;
 use anyhow::Result;
 use collection::Collection;
@@ -44,9 +44,9 @@ pub fn write(
     // The last calls of a window may lie anywhere.
     let last_calls = window.is_whole().then(|| trace.time_before_last_calls(choice::LAST_CALLS));
     let mut collection = Collection::new(choice::Chooser::new(last_calls.unwrap_or_default()));
-    let (mut plots, mut sources) = (plots::Plots::default(), sources::Sources::default());
-    let Pass { mut summary, report: mut findings, schedule } =
-        Pass::over(trace, window, progress, |item, has_new_finding| {
+    let (mut plots, mut sources) = (plots::Plots::default(), sources::ProgramSources::default());
+    let AnalysisPass { mut summary, report: mut findings, schedule } =
+        AnalysisPass::over(trace, window, progress, |item, has_new_finding| {
             sources.add(item);
             if !window.has(item) {
                 return collection.pass_over(item);

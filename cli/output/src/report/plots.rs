@@ -1,7 +1,7 @@
 //! Collects what the report's tables add to `summary`: histograms, bandwidth by size, and each row's link
 //! target.
 
-use super::details::Held;
+use super::details::RetainedSlices;
 use crate::listing::{self, Limits};
 use analysis::summary::Summary;
 use collector::api::Type;
@@ -53,7 +53,7 @@ pub struct Plots {
 /// Keeps the longer of two. In a tie the first stays, as in `summary`. An id of 0 means that there is
 /// none yet.
 #[inline]
-fn lengthen(longest: &mut Longest, other: Longest, held: &mut Held) {
+fn lengthen(longest: &mut Longest, other: Longest, held: &mut RetainedSlices) {
     if longest.1 == 0 || other.0 > longest.0 {
         held.hold(other.1);
         held.release(std::mem::replace(longest, other).1);
@@ -63,7 +63,7 @@ fn lengthen(longest: &mut Longest, other: Longest, held: &mut Held) {
 impl Plots {
     /// Adds an item, and holds the calls that the tables link to.
     #[inline]
-    pub fn add(&mut self, event: TraceItem, held: &mut Held) {
+    pub fn add(&mut self, event: TraceItem, held: &mut RetainedSlices) {
         match event {
             TraceItem::Call(call, _) => {
                 let (Links { functions, contexts, .. }, this) =
@@ -84,7 +84,7 @@ impl Plots {
         }
     }
 
-    fn add_command(&mut self, command: &Command, held: &mut Held) {
+    fn add_command(&mut self, command: &Command, held: &mut RetainedSlices) {
         let (duration, this) = (command.duration(), (command.duration(), command.call));
         let device = command.device.as_ref().map(|device| {
             self.devices.entry(device.label()).or_insert_with(|| device.clone());

@@ -2,7 +2,7 @@
 
 use super::waits::Awaited;
 use crate::listing::{self, Limits};
-use analysis::devices::Gap;
+use analysis::devices::IdleGap;
 use model::graph::Edge;
 use model::readable;
 use model::{Call, Command, Outcome, Range, Site, StoredCall, Time, Untimed, Work, names};
@@ -140,7 +140,7 @@ impl Slice {
         }
     }
 
-    pub fn gap(track: usize, gap: &Gap) -> Self {
+    pub fn gap(track: usize, gap: &IdleGap) -> Self {
         Self {
             track,
             kind: "idle",

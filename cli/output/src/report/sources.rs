@@ -14,7 +14,7 @@ const BUDGET: usize = 6 << 20;
 const OVERHEAD: usize = 100;
 
 #[derive(Serialize)]
-struct Source {
+struct ProgramSource {
     /// The first program object that had this code.
     program: String,
     pid: u32,
@@ -31,8 +31,8 @@ struct Build {
 }
 
 #[derive(Default, Serialize)]
-pub struct Sources {
-    programs: Vec<Source>,
+pub struct ProgramSources {
+    programs: Vec<ProgramSource>,
     /// By kernel's name: the programs that its launches came from, each with its options.
     kernels: BTreeMap<Arc<str>, BTreeSet<(usize, String)>>,
     #[serde(skip)]
@@ -47,7 +47,7 @@ pub struct Sources {
     used: usize,
 }
 
-impl Sources {
+impl ProgramSources {
     fn afford(&mut self, bytes: usize) -> Option<()> {
         let after = self.used + bytes + OVERHEAD;
         self.is_cut |= after > BUDGET;
@@ -59,7 +59,7 @@ impl Sources {
         if !self.positions.contains_key(&code.digest()) {
             self.afford(code.source.as_ref().map_or(0, Vec::len))?;
             self.positions.insert(code.digest(), self.programs.len());
-            self.programs.push(Source {
+            self.programs.push(ProgramSource {
                 program: program.object.to_string(),
                 pid,
                 kernels: program

@@ -1,4 +1,4 @@
-//! The name, times and line of each slice that was not chosen, in compressed tiles. The page
+//! Packs the name, times and line of each slice that was not chosen into compressed tiles. The page
 //! decodes a tile when it comes into view.
 
 use super::slice;
@@ -11,6 +11,7 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Arc;
+use terminal::append::Append;
 
 const SLICES_PER_TILE: usize = 4096;
 
@@ -24,7 +25,7 @@ const BUDGET: usize = 21 << 20;
 const MAX_LABELS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Entry {
+pub struct TileEntry {
     pub label: usize,
     pub start: Time,
     pub duration: u64,
@@ -34,7 +35,7 @@ pub struct Entry {
     pub awaited: u64,
 }
 
-impl Entry {
+impl TileEntry {
     pub fn end(&self) -> Time {
         Time(self.start.0.saturating_add(self.duration))
     }
@@ -73,14 +74,14 @@ pub struct Tiles {
     known: FxHashMap<(Arc<str>, &'static str, Option<Site>), usize>,
     /// By track.
     #[serde(skip)]
-    open: Vec<Vec<Entry>>,
+    open: Vec<Vec<TileEntry>>,
     #[serde(skip)]
-    full: Vec<(usize, Vec<Entry>)>,
+    full: Vec<(usize, Vec<TileEntry>)>,
 }
 
 /// Encodes a tile as columns of varints: labels, pauses, durations, differences between call ids, and
 /// distances to the awaited call. A difference has its sign in its lowest bit.
-fn pack(entries: &[Entry], tile: &Tile) -> String {
+fn pack(entries: &[TileEntry], tile: &Tile) -> String {
     let mut columns: [Vec<u8>; 5] = Default::default();
     let (mut time, mut call) = (tile.start.0, tile.calls[0]);
     let difference = |to: u64, from: u64| (to.abs_diff(from) << 1) | u64::from(to < from);
@@ -93,13 +94,7 @@ fn pack(entries: &[Entry], tile: &Tile) -> String {
             difference(it.call, call),
             awaited,
         ];
-        for (column, mut number) in columns.iter_mut().zip(numbers) {
-            while number >= 128 {
-                column.push(number as u8 | 128);
-                number >>= 7;
-            }
-            column.push(number as u8);
-        }
+        columns.iter_mut().zip(numbers).for_each(|(column, number)| _ = column.varint(number));
         (time, call) = (it.end().0, it.call);
     }
     let mut packed = DeflateEncoder::new(Vec::new(), Compression::new(2));
@@ -107,7 +102,7 @@ fn pack(entries: &[Entry], tile: &Tile) -> String {
     BASE64_STANDARD.encode(written.expect("a vector takes all bytes"))
 }
 
-fn describe(track: usize, entries: &[Entry]) -> Tile {
+fn describe(track: usize, entries: &[TileEntry]) -> Tile {
     let (mut totals, mut times, mut calls) = (BTreeMap::new(), [u64::MAX, 0], [u64::MAX, 0]);
     for it in entries {
         let (_, count, time): &mut (_, u64, u64) =
@@ -139,7 +134,7 @@ impl Tiles {
         })
     }
 
-    pub fn add(&mut self, track: usize, entry: Entry) {
+    pub fn add(&mut self, track: usize, entry: TileEntry) {
         if track >= self.open.len() {
             self.open.resize(track + 1, Vec::new());
         }
@@ -154,7 +149,7 @@ impl Tiles {
 
     fn close_full(&mut self) {
         let has_room = self.used < BUDGET;
-        let close = |(track, mut entries): (usize, Vec<Entry>)| {
+        let close = |(track, mut entries): (usize, Vec<TileEntry>)| {
             entries.sort_by_key(|it| it.start);
             let tile = describe(track, &entries);
             (has_room.then(|| pack(&entries, &tile)), tile)

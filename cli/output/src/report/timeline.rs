@@ -2,7 +2,7 @@
 //! in bins.
 
 use super::collection::Collection;
-use super::log::{Item, Kind};
+use super::log::{LogItem, LogItemKind};
 use super::slice::Slice;
 use super::tiles::Tiles;
 use super::tracks::{MAX_TRACKS, Owner, Scale, Track};
@@ -51,15 +51,15 @@ impl Timeline {
         let Collection { mut tracks, mut tiles, log, chooser, held, mut waits, .. } = collection;
         let (mut memory, end) = (BTreeMap::<_, Vec<(Time, u64, u64)>>::new(), scale.extent[1]);
         held.calls().for_each(|call| waits.expect(&call.awaited.waits));
-        log.read(|Item { kind, track, mut entry, is_counted_apart, is_open }| {
+        log.read(|LogItem { kind, track, mut entry, is_counted_apart, is_open }| {
             let is_chosen = match kind {
-                Kind::Call => held.has_call(entry.call),
-                Kind::Command => {
+                LogItemKind::Call => held.has_call(entry.call),
+                LogItemKind::Command => {
                     waits.add_end(entry.call, Some(entry.end()).filter(|_| !is_open));
                     held.has_command(entry.call)
                 }
-                Kind::Range => chooser.ranges.contains_key(&std::mem::take(&mut entry.call)),
-                Kind::Allocation => {
+                LogItemKind::Range => chooser.ranges.contains_key(&std::mem::take(&mut entry.call)),
+                LogItemKind::Allocation => {
                     let (points, total) = (memory.entry(track).or_default(), entry.duration);
                     match points.last_mut().filter(|it| entry.start.since(it.0) < scale.bin_ns) {
                         Some((_, most, last)) => (*most, *last) = (total.max(*most), total),
@@ -69,7 +69,7 @@ impl Timeline {
                 }
             };
             if !is_chosen {
-                if is_open && kind != Kind::Command {
+                if is_open && kind != LogItemKind::Command {
                     entry.duration = end.since(entry.start);
                 }
                 tiles.add(track, entry);

@@ -23,7 +23,7 @@ pub struct Scale {
     pub bin_ns: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Track {
     process: usize,
     kind: &'static str,
@@ -99,8 +99,7 @@ impl Tracks {
         *self.owners.entry((process, if is_full { shared } else { owner })).or_insert_with(|| {
             let name = if is_full { format!("{kind}: all others") } else { name() };
             *count += 1;
-            let (bins, covering) = Default::default();
-            self.all.push(Track { process, kind, name, bins, covering });
+            self.all.push(Track { process, kind, name, ..Track::default() });
             self.all.len() - 1
         })
     }

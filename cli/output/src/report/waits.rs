@@ -1,7 +1,7 @@
 //! Collects the dependencies of each call and its command, which the page lists and links.
 
 use collector::api::{Action, Type};
-use model::graph::{Edge, EdgeKind, Signal};
+use model::graph::{Edge, EdgeKind, EventSource};
 use model::{Call, ProcessState, Time};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -19,14 +19,14 @@ pub struct Awaited {
 
 /// Finds when the dependencies of the chosen calls ended.
 #[derive(Default)]
-pub struct Waits {
+pub struct DependencyEnds {
     /// The end of each dependency, by the id of its call. It covers only the lists that must be truncated.
     ends: FxHashMap<u64, Time>,
     /// From the call that made a user event to the id and the start of the call that set it.
     set_by: FxHashMap<u64, (u64, Time)>,
 }
 
-impl Waits {
+impl DependencyEnds {
     /// Registers the dependencies of a chosen call. This must come before any [`Self::add_end`].
     pub fn expect(&mut self, waits: &[Edge]) {
         for other in waits.iter().filter(|_| waits.len() > LISTED).filter_map(|edge| edge.call) {
@@ -38,7 +38,7 @@ impl Waits {
     pub fn add_call(&mut self, call: &Call, state: &ProcessState) {
         if call.signature.action == Action::SetUserEventStatus && !call.failed() {
             let signal = call.object(Type::Event).and_then(|event| state.graph.signal(event));
-            self.set_by.extend(signal.map(Signal::origin).zip(Some((call.id, call.start))));
+            self.set_by.extend(signal.map(EventSource::origin).zip(Some((call.id, call.start))));
         }
     }
 

@@ -2,7 +2,7 @@
 
 mod sink;
 
-use super::unexamined::Gap;
+use super::unexamined::SkipReason;
 use crate::schedule::remedy::Remedy;
 use compact_str::CompactString;
 use model::{Loss, Site};
@@ -11,7 +11,7 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-pub use sink::{Sink, Ticket};
+pub use sink::{FindingId, Sink};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,14 +40,14 @@ pub struct Note {
 
 /// One of the objects that a leak finding lists.
 #[derive(Serialize)]
-pub struct Item {
+pub struct LeakedObject {
     pub pid: u32,
     pub object: CompactString,
     pub bytes: Option<u64>,
 }
 
 /// The text and severity of a finding. A rule builds it only for the first occurrence.
-pub struct Draft {
+pub struct Diagnostic {
     pub severity: Severity,
     pub message: String,
     /// How to fix it.
@@ -61,7 +61,7 @@ pub struct Draft {
     needs: u64,
 }
 
-impl Draft {
+impl Diagnostic {
     pub fn new(severity: Severity, message: String) -> Self {
         Self {
             severity,
@@ -99,7 +99,7 @@ impl Draft {
 
 pub struct Finding {
     pub rule: &'static RuleInfo,
-    pub said: Draft,
+    pub diagnostic: Diagnostic,
     pub site: Site,
     /// The process and the id of the first call at fault.
     pub pid: u32,
@@ -111,7 +111,7 @@ pub struct Finding {
     pub saving_range: Option<[u64; 2]>,
     /// The log of a failed build.
     pub log: Option<String>,
-    pub items: Vec<Item>,
+    pub items: Vec<LeakedObject>,
     /// The total size of the items whose size is known.
     pub item_bytes: Option<u64>,
     /// Whether its calls lie outside the window.
@@ -138,16 +138,16 @@ impl Finding {
 
     /// The message, prefixed with "possible" if the fault is not proven.
     pub fn message(&self) -> String {
-        match self.said.is_possible {
-            true => format!("possible: {}", self.said.message),
-            false => self.said.message.clone(),
+        match self.diagnostic.is_possible {
+            true => format!("possible: {}", self.diagnostic.message),
+            false => self.diagnostic.message.clone(),
         }
     }
 }
 
 /// The result of `check`.
 #[derive(Default)]
-pub struct Report {
+pub struct CheckReport {
     /// Errors, then warnings, each in the order of their calls; then advice, the largest saving first.
     pub findings: Vec<Finding>,
     /// The number of failed calls that only probed what a driver supports.
@@ -164,34 +164,35 @@ pub struct Report {
     pub unused_suppressions: Vec<String>,
 }
 
-impl Report {
+impl CheckReport {
     pub fn sort(&mut self) {
-        self.findings.sort_by_key(|it| (it.said.severity, Reverse(it.saving), it.call, it.rule.id));
+        self.findings
+            .sort_by_key(|it| (it.diagnostic.severity, Reverse(it.saving), it.call, it.rule.id));
     }
 
     /// Whether it is advice that would save less than a hundredth of the window.
-    pub fn is_trifle(&self, finding: &Finding) -> bool {
+    pub fn is_negligible(&self, finding: &Finding) -> bool {
         let most = finding.saving_range.map(|[_, most]| most).or(finding.saving);
         let is_small = most.zip(self.window_ns).is_some_and(|(saving, all)| saving < all / 100);
-        is_small && finding.said.severity == Severity::Advice
+        is_small && finding.diagnostic.severity == Severity::Advice
     }
 
     pub fn with(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(move |finding| finding.said.severity == severity)
+        self.findings.iter().filter(move |finding| finding.diagnostic.severity == severity)
     }
 }
 
 #[derive(Default)]
 pub struct Findings {
-    report: Report,
+    report: CheckReport,
     /// The position of each finding in the report.
-    known: FxHashMap<Ticket, usize>,
+    known: FxHashMap<FindingId, usize>,
     /// By pid, the ids of the calls at which the window is left and entered by turns.
     borders: FxHashMap<u32, Vec<u64>>,
     /// The lines at which a rule's advice would be unsafe to follow.
     withheld: FxHashSet<(&'static str, Site)>,
     /// The number of calls that could not be examined, by reason.
-    gaps: BTreeMap<Gap, u64>,
+    gaps: BTreeMap<SkipReason, u64>,
     pub has_seen_anything: bool,
     pub omits_items: bool,
 }
@@ -215,9 +216,13 @@ impl Findings {
             .is_some_and(|borders| borders.partition_point(|&it| it <= call) % 2 == 1)
     }
 
-    fn find_or_add(&mut self, ticket: Ticket, first: impl FnOnce() -> Finding) -> &mut Finding {
+    fn find_or_add(
+        &mut self,
+        finding_id: FindingId,
+        first: impl FnOnce() -> Finding,
+    ) -> &mut Finding {
         let all = &mut self.report.findings;
-        let position = *self.known.entry(ticket).or_insert(all.len());
+        let position = *self.known.entry(finding_id).or_insert(all.len());
         if position == all.len() {
             all.push(first());
         }
@@ -233,11 +238,11 @@ impl Findings {
         for (gap, count) in other.gaps {
             *self.gaps.entry(gap).or_default() += count;
         }
-        let mut tickets: Vec<_> = other.known.into_iter().collect();
-        tickets.sort_unstable_by_key(|&(_, position)| position);
-        for ((ticket, _), finding) in tickets.into_iter().zip(other.report.findings) {
+        let mut finding_ids: Vec<_> = other.known.into_iter().collect();
+        finding_ids.sort_unstable_by_key(|&(_, position)| position);
+        for ((finding_id, _), finding) in finding_ids.into_iter().zip(other.report.findings) {
             let mut more = Some(finding);
-            let own = self.find_or_add(ticket, || more.take().expect("it is taken once"));
+            let own = self.find_or_add(finding_id, || more.take().expect("it is taken once"));
             if let Some(mut later) = more {
                 if later.call < own.call {
                     std::mem::swap(own, &mut later);
@@ -256,38 +261,44 @@ impl Findings {
         keeps: impl Fn(&RuleInfo, Severity) -> bool,
         is_fatal: impl Fn(&RuleInfo, Severity) -> bool,
         losses: Vec<Loss>,
-    ) -> Report {
-        let Report { mut findings, probes, .. } = self.report;
+    ) -> CheckReport {
+        let CheckReport { mut findings, probes, .. } = self.report;
         findings.retain(|finding| {
             let is_its = |(rule, site): &(&str, Site)| {
                 *rule == finding.rule.id && site.line() == finding.site.line()
             };
             !finding.is_outside
-                && finding.count >= finding.said.needs
-                && keeps(finding.rule, finding.said.severity)
+                && finding.count >= finding.diagnostic.needs
+                && keeps(finding.rule, finding.diagnostic.severity)
                 && !self.withheld.iter().any(is_its)
         });
-        for Finding { rule, said, pid, site, .. } in &mut findings {
+        for Finding { rule, diagnostic, pid, site, .. } in &mut findings {
             // Calls through a wrapper share one location, so the count may add up several of the user's
             // lines.
-            said.is_possible |= said.needs > 1 && site.location().frame().is_wrapper();
+            diagnostic.is_possible |= diagnostic.needs > 1 && site.location().frame().is_wrapper();
             if rule.needs_every_call
                 && losses.iter().any(|loss| loss.pid.is_none_or(|it| it == *pid))
             {
-                said.is_possible = true;
-                said.notes.push(Note { text: "the trace is incomplete".into(), site: None });
+                diagnostic.is_possible = true;
+                diagnostic.notes.push(Note { text: "the trace is incomplete".into(), site: None });
             }
-            if said.is_possible {
-                said.severity = said.severity.max(Severity::Warning);
+            if diagnostic.is_possible {
+                diagnostic.severity = diagnostic.severity.max(Severity::Warning);
             }
-            if is_fatal(rule, said.severity) {
-                said.severity = Severity::Error;
+            if is_fatal(rule, diagnostic.severity) {
+                diagnostic.severity = Severity::Error;
             }
         }
         let unexamined = self.gaps.iter().map(|(gap, &count)| gap.describe(count)).collect();
         let is_empty = !self.has_seen_anything;
-        let mut report =
-            Report { findings, probes, losses, is_empty, unexamined, ..Report::default() };
+        let mut report = CheckReport {
+            findings,
+            probes,
+            losses,
+            is_empty,
+            unexamined,
+            ..CheckReport::default()
+        };
         report.sort();
         report
     }

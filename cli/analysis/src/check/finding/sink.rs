@@ -1,7 +1,7 @@
 //! The interface through which a rule reports findings.
 
-use super::{Draft, Finding, Findings, Item, RuleInfo};
-use crate::check::unexamined::Gap;
+use super::{Diagnostic, Finding, Findings, LeakedObject, RuleInfo};
+use crate::check::unexamined::SkipReason;
 use model::Site;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -17,7 +17,7 @@ pub struct Sink<'a> {
 /// Identifies a finding, so that a rule can update it later. It is a hash of the rule, the line and the
 /// variant.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ticket(u64);
+pub struct FindingId(u64);
 
 impl<'a> Sink<'a> {
     #[inline]
@@ -41,10 +41,10 @@ impl<'a> Sink<'a> {
         site: &Site,
         call: u64,
         variant: impl Hash,
-        say: impl FnOnce() -> Draft,
+        say: impl FnOnce() -> Diagnostic,
     ) -> &mut Finding {
-        let ticket = self.add_for_later(site, call, variant, say);
-        self.get(ticket)
+        let finding_id = self.add_for_later(site, call, variant, say);
+        self.get(finding_id)
     }
 
     pub fn add_for_later(
@@ -52,14 +52,14 @@ impl<'a> Sink<'a> {
         site: &Site,
         call: u64,
         variant: impl Hash,
-        say: impl FnOnce() -> Draft,
-    ) -> Ticket {
+        say: impl FnOnce() -> Diagnostic,
+    ) -> FindingId {
         let (is_outside, mut key) = (self.is_outside(call), DefaultHasher::new());
         (self.rule.id, variant, site.line(), is_outside).hash(&mut key);
-        let ticket = Ticket(key.finish());
+        let finding_id = FindingId(key.finish());
         let first = || Finding {
             rule: self.rule,
-            said: say(),
+            diagnostic: say(),
             site: site.clone(),
             pid: self.pid,
             call,
@@ -71,16 +71,16 @@ impl<'a> Sink<'a> {
             item_bytes: None,
             is_outside,
         };
-        self.findings.find_or_add(ticket, first).count += 1;
-        ticket
+        self.findings.find_or_add(finding_id, first).count += 1;
+        finding_id
     }
 
-    pub fn get(&mut self, ticket: Ticket) -> &mut Finding {
-        &mut self.findings.report.findings[self.findings.known[&ticket]]
+    pub fn get(&mut self, finding_id: FindingId) -> &mut Finding {
+        &mut self.findings.report.findings[self.findings.known[&finding_id]]
     }
 
-    pub fn add_item(&mut self, ticket: Ticket, item: Item) {
-        let (is_listed, finding) = (!self.findings.omits_items, self.get(ticket));
+    pub fn add_item(&mut self, finding_id: FindingId, item: LeakedObject) {
+        let (is_listed, finding) = (!self.findings.omits_items, self.get(finding_id));
         finding.add_item_bytes(item.bytes);
         finding.items.extend(is_listed.then_some(item));
     }
@@ -91,11 +91,11 @@ impl<'a> Sink<'a> {
     }
 
     /// Counts a call that the rule could not examine.
-    pub fn skip(&mut self, call: u64, gap: Gap) {
+    pub fn skip(&mut self, call: u64, gap: SkipReason) {
         self.skip_all(gap, (!self.is_outside(call)).into());
     }
 
-    pub fn skip_all(&mut self, gap: Gap, count: u64) {
+    pub fn skip_all(&mut self, gap: SkipReason, count: u64) {
         if count > 0 {
             *self.findings.gaps.entry(gap).or_default() += count;
         }

@@ -1,7 +1,7 @@
 //! `allocation-churn`: memory is allocated again with the same size and flags as memory that was released.
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{HABIT, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{MIN_REPEATS, Rule, Step};
 use crate::schedule::remedy::Remedy;
 use crate::variants;
 use collector::api::constants::*;
@@ -16,16 +16,16 @@ use terminal::units;
 const MAX_SHAPES: usize = 1 << 18;
 
 /// What makes two allocations interchangeable: the context, the bytes, an image's dimensions and the flags.
-type Shape = (Option<Object>, u64, Option<[u64; 3]>, u64);
+type AllocationKey = (Option<Object>, u64, Option<[u64; 3]>, u64);
 
 #[derive(Default)]
 pub struct AllocationChurn {
     /// How many of each kind were released and not allocated again, and the duration of the last release.
-    spare: FxHashMap<Shape, (u64, u64)>,
+    spare: FxHashMap<AllocationKey, (u64, u64)>,
 }
 
 /// None for an object that only wraps other memory.
-fn shape(context: Option<Object>, it: &MemObject) -> Option<Shape> {
+fn shape(context: Option<Object>, it: &MemObject) -> Option<AllocationKey> {
     (it.parent.is_none() && it.flags & CL_MEM_USE_HOST_PTR == 0).then_some((
         context,
         it.size?,
@@ -34,7 +34,7 @@ fn shape(context: Option<Object>, it: &MemObject) -> Option<Shape> {
     ))
 }
 
-fn released(step: &Step) -> Option<Shape> {
+fn released(step: &Step) -> Option<AllocationKey> {
     let (call, state) = (step.call, step.state);
     if let Some(object) = call.object(Role::Releases) {
         let entry = state.ledger.get(object).filter(|entry| entry.references == 1)?;
@@ -44,7 +44,7 @@ fn released(step: &Step) -> Option<Shape> {
     Some((call.object(Type::Context), freed.bytes, None, u64::MAX))
 }
 
-fn created(step: &Step) -> Option<Shape> {
+fn created(step: &Step) -> Option<AllocationKey> {
     let (call, context) = (step.call, step.call.object(Type::Context));
     match call.signature.result? {
         Type::Allocation => Some((context, call.word(Role::Size)?, None, u64::MAX)),
@@ -77,9 +77,9 @@ impl Rule for AllocationChurn {
                     call.function(),
                     units::bytes(shape.1)
                 );
-                Draft::new(Severity::Advice, message)
+                Diagnostic::new(Severity::Advice, message)
                     .help("allocate once and reuse it, or keep a pool; many drivers also pay for new memory at its first use")
-                    .if_seen(HABIT).remedy(Remedy::Reuse(shape.1))
+                    .if_seen(MIN_REPEATS).remedy(Remedy::Reuse(shape.1))
             };
             // A call that also copies data saves nothing, because a reused buffer would need that copy too.
             let copies =

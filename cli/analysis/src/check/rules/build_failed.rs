@@ -1,7 +1,7 @@
 //! `build-failed`: a program did not compile or link.
 
-use crate::check::finding::{Draft, Severity, Sink, Ticket};
-use crate::check::rule::{Ending, Rule, Step};
+use crate::check::finding::{Diagnostic, FindingId, Severity, Sink};
+use crate::check::rule::{FinalState, Rule, Step};
 use collector::api::constants::*;
 use collector::api::{Action, Role, Subject, Type};
 use collector::format::signature::Signature;
@@ -21,9 +21,9 @@ pub fn explains(call: &Call) -> bool {
 #[derive(Default)]
 pub struct BuildFailed {
     /// For each finding whose log may still come: its program, the number of the build, and the call's id.
-    awaiting_log: Vec<(Object, u32, u64, Ticket)>,
+    awaiting_log: Vec<(Object, u32, u64, FindingId)>,
     /// The findings about invalid options, each with the digest of the program's code.
-    bad_options: Vec<(u64, Ticket)>,
+    bad_options: Vec<(u64, FindingId)>,
     /// Builds that continue in the background, each with the site and the id of its call.
     in_background: VecDeque<(Object, Site, u64)>,
 }
@@ -45,26 +45,26 @@ impl BuildFailed {
             known.and_then(|it| it.options.as_deref())
         };
         let variant = (known.map(|known| known.code.digest()), options);
-        let ticket = out.add_for_later(at.0, at.1, variant, || {
+        let finding_id = out.add_for_later(at.0, at.1, variant, || {
             let subject = program.map_or("the program".into(), |program| program.to_string());
             let options = match options.filter(|options| !options.trim_ascii().is_empty()) {
                 Some(options) => format!("the options \"{}\"", String::from_utf8_lossy(options)),
                 None => "no options".into(),
             };
-            Draft::new(Severity::Error, format!("{subject} did not build with {options} ({how})"))
+            Diagnostic::new(Severity::Error, format!("{subject} did not build with {options} ({how})"))
                 .help("mend what the log names; `cltrace extract` writes the source as the compiler got it")
         });
-        if let Some(program) = program.filter(|_| out.get(ticket).count == 1) {
+        if let Some(program) = program.filter(|_| out.get(finding_id).count == 1) {
             self.awaiting_log.push((
                 program,
                 known.map_or(0, |it| it.builds) + u32::from(is_build),
                 at.1,
-                ticket,
+                finding_id,
             ));
             let is_for_options =
                 step.call.status().is_some_and(|status| ERRORS[3..].contains(&status));
             self.bad_options
-                .extend(known.filter(|_| is_for_options).map(|it| (it.code.digest(), ticket)));
+                .extend(known.filter(|_| is_for_options).map(|it| (it.code.digest(), finding_id)));
             known.filter(|_| !is_build).inspect(|known| self.program(known, out));
         }
     }
@@ -87,9 +87,10 @@ impl Rule for BuildFailed {
             // Trying a vendor's option and then building without it is a probe, and only gets a warning.
             let built = program.filter(|_| !call.failed() && !self.bad_options.is_empty());
             let digest = built.and_then(|it| Some(step.state.programs.program(it)?.code.digest()));
-            for (_, ticket) in self.bad_options.extract_if(.., |(known, _)| Some(*known) == digest)
+            for (_, finding_id) in
+                self.bad_options.extract_if(.., |(known, _)| Some(*known) == digest)
             {
-                out.get(ticket).said.severity = Severity::Warning;
+                out.get(finding_id).diagnostic.severity = Severity::Warning;
             }
             self.in_background.retain(|(known, ..)| Some(*known) != program);
             self.in_background.extend(
@@ -113,24 +114,24 @@ impl Rule for BuildFailed {
     }
 
     fn program(&mut self, program: &Program, out: &mut Sink) {
-        let is_it = |&&(object, build, ..): &&(Object, u32, u64, Ticket)| {
+        let is_it = |&&(object, build, ..): &&(Object, u32, u64, FindingId)| {
             (object, build) == (program.object, program.builds)
         };
-        for &(.., ticket) in self.awaiting_log.iter().rev().take(16).filter(is_it) {
+        for &(.., finding_id) in self.awaiting_log.iter().rev().take(16).filter(is_it) {
             let mut logs: Vec<_> = program
                 .logs
                 .values()
                 .map(|log| String::from_utf8_lossy(log.trim_ascii()))
                 .collect();
             logs.dedup();
-            let finding = out.get(ticket);
+            let finding = out.get(finding_id);
             finding.log = Some(logs.join("\n")).filter(|log| !log.trim().is_empty());
         }
     }
 
-    fn finish(self: Box<Self>, _: &Ending, out: &mut Sink) {
-        for (.., call, ticket) in self.awaiting_log {
-            let finding = out.get(ticket);
+    fn finish(self: Box<Self>, _: &FinalState, out: &mut Sink) {
+        for (.., call, finding_id) in self.awaiting_log {
+            let finding = out.get(finding_id);
             // The finding was merged with another process's, which supplies the message.
             if finding.call != call {
                 continue;
@@ -140,9 +141,9 @@ impl Rule for BuildFailed {
                 .find(|line| line.to_lowercase().contains("error"))
                 .or_else(|| lines().next())
             {
-                Some(line) => finding.said.message += &format!(": {}", line.trim()),
+                Some(line) => finding.diagnostic.message += &format!(": {}", line.trim()),
                 None => {
-                    finding.said.help = Some(
+                    finding.diagnostic.help = Some(
                         "the trace has no log: the driver gave none, or device timing was off"
                             .into(),
                     )

@@ -1,6 +1,6 @@
 //! `deprecated`: a function that the platform's version of OpenCL has replaced.
 
-use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{Rule, Step};
 use collector::cl;
 use collector::format::signature::Signature;
@@ -47,7 +47,8 @@ impl Rule for Deprecated {
             step.state.platform(step.call).map(|platform| platform.version).or_else(newest);
         if version.is_none_or(|version| version >= since) {
             let say = || {
-                Draft::new(severity, format!("{name} has been deprecated since {since}")).help(help)
+                Diagnostic::new(severity, format!("{name} has been deprecated since {since}"))
+                    .help(help)
             };
             out.add(&call.site(), call.id, name, say);
         }

@@ -1,7 +1,7 @@
 //! `device-idle`: between commands, a device waits because the host has not enqueued the next.
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{Ending, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{FinalState, Rule, Step};
 use crate::distribution::share;
 use crate::schedule::remedy::Remedy;
 use crate::spans::Spans;
@@ -26,55 +26,61 @@ const LEAST: u64 = 10_000_000;
 const LEAST_SHARE: f64 = 0.25;
 
 #[derive(Clone)]
-struct Side {
+struct AdjacentCommand {
     site: Site,
     call: u64,
     label: Arc<str>,
     enqueued: Time,
 }
 
-struct Tally {
+struct IdleTotals {
     /// The commands before and after the line's first pause.
-    sides: [Side; 2],
+    sides: [AdjacentCommand; 2],
     count: u64,
     idle: u64,
 }
 
 /// Consecutive untimed commands. Each is assumed to start once it is enqueued and its predecessor has ended.
-struct Estimated {
+struct EstimatedSpan {
     span: [Time; 2],
-    sides: [Side; 2],
+    sides: [AdjacentCommand; 2],
     last: Arc<Node>,
 }
 
 #[derive(Default)]
-struct Timeline {
+struct DeviceTimeline {
     name: Arc<str>,
-    spans: Spans<Side>,
+    spans: Spans<AdjacentCommand>,
     /// The total of all pauses, whatever their cause, without the time in builds.
     idle: u64,
     /// The total of the short pauses inside estimated spans.
     unseen: u64,
     /// By the site of the command that was enqueued late.
-    tallies: FxHashMap<Site, Tally>,
+    tallies: FxHashMap<Site, IdleTotals>,
     /// By queue: the latest series of untimed commands that ran without a pause.
-    estimated: FxHashMap<Option<Object>, Estimated>,
+    estimated: FxHashMap<Option<Object>, EstimatedSpan>,
     /// By queue: when its latest timed command ended.
     ends: FxHashMap<Option<Object>, Time>,
     /// The device ran commands without times or estimates, so its pauses may not be real.
     has_holes: bool,
 }
 
-impl Estimated {
+impl EstimatedSpan {
     /// Adds the span to `spans`, given that its commands had ended by `limit`.
-    fn conclude(self, limit: Time, spans: &mut Spans<Side>) {
+    fn conclude(self, limit: Time, spans: &mut Spans<AdjacentCommand>) {
         let ([first, last], end) = (self.sides, self.span[1].min(limit).max(self.span[0]));
         spans.insert_all([self.span[0], end], first, last);
     }
 }
 
-impl Timeline {
-    fn add_estimate(&mut self, command: &Command, node: Arc<Node>, side: Side, took: u64) {
+impl DeviceTimeline {
+    fn add_estimate(
+        &mut self,
+        command: &Command,
+        node: Arc<Node>,
+        side: AdjacentCommand,
+        took: u64,
+    ) {
         let after = |start: Time| Time(start.0.saturating_add(took));
         match self.estimated.get_mut(&command.queue) {
             // A pause this short is not reported, so the command can join the current span.
@@ -85,7 +91,7 @@ impl Timeline {
             }
             _ => {
                 let start = self.ends.remove(&command.queue).unwrap_or_default().max(side.enqueued);
-                let new = Estimated {
+                let new = EstimatedSpan {
                     span: [start, after(start)],
                     sides: [side.clone(), side],
                     last: node,
@@ -111,7 +117,7 @@ impl Timeline {
             let late = without_builds(before.enqueued);
             if late >= SHORTEST {
                 let sides = || [after.clone(), before.clone()];
-                let tally = self.tallies.entry(before.site.clone()).or_insert_with(|| Tally {
+                let tally = self.tallies.entry(before.site.clone()).or_insert_with(|| IdleTotals {
                     sides: sides(),
                     count: 0,
                     idle: 0,
@@ -124,7 +130,7 @@ impl Timeline {
 
 #[derive(Default)]
 pub struct DeviceIdle {
-    devices: BTreeMap<Option<Object>, Timeline>,
+    devices: BTreeMap<Option<Object>, DeviceTimeline>,
     /// The intervals that are subtracted from pauses: builds, which `rebuild` reports, and the tracer's
     /// reading of times after a wait.
     builds: Vec<[Time; 2]>,
@@ -133,7 +139,7 @@ pub struct DeviceIdle {
 }
 
 impl Rule for DeviceIdle {
-    fn adds_up(&self) -> bool {
+    fn aggregates(&self) -> bool {
         true
     }
 
@@ -154,7 +160,7 @@ impl Rule for DeviceIdle {
         self.builds.push([if can_wait { end } else { call.start }, end]);
         self.is_reading = can_wait;
         let Some(awaited) = step.awaited else { return };
-        for Timeline { estimated, spans, .. } in self.devices.values_mut() {
+        for DeviceTimeline { estimated, spans, .. } in self.devices.values_mut() {
             let ended = estimated.extract_if(|_, it| awaited.contains(it.last.position));
             for (_, mut it) in ended {
                 // While the host was blocked, the device was busy, whatever the estimates say.
@@ -165,14 +171,15 @@ impl Rule for DeviceIdle {
     }
 
     fn command(&mut self, command: &Command, _: &mut Sink) {
-        let timeline = self.devices.entry(command.device_key().1).or_insert_with(|| Timeline {
-            name: command.device.as_ref().map_or("the device".into(), |device| device.label()),
-            ..Timeline::default()
-        });
+        let timeline =
+            self.devices.entry(command.device_key().1).or_insert_with(|| DeviceTimeline {
+                name: command.device.as_ref().map_or("the device".into(), |device| device.label()),
+                ..DeviceTimeline::default()
+            });
         if let Some([_, end]) = self.builds.last_mut().filter(|_| self.is_reading) {
             end.0 = end.0.saturating_add(command.polling_ns);
         }
-        let side = || Side {
+        let side = || AdjacentCommand {
             site: command.site.clone(),
             call: command.call,
             label: command.label(),
@@ -201,9 +208,9 @@ impl Rule for DeviceIdle {
         timeline.close_before(command.horizon, &self.builds);
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         for (device, mut timeline) in self.devices.into_iter().filter(|(_, it)| !it.has_holes) {
-            let Timeline { estimated, spans, .. } = &mut timeline;
+            let DeviceTimeline { estimated, spans, .. } = &mut timeline;
             estimated.drain().for_each(|(_, it)| it.conclude(Time(u64::MAX), spans));
             timeline.close_before(Time(u64::MAX), &self.builds);
             let (busy, trip) = (
@@ -212,11 +219,11 @@ impl Rule for DeviceIdle {
             );
             let mut tallies: Vec<_> = timeline.tallies.into_values().collect();
             tallies.sort_by_key(|tally| tally.sides[1].call);
-            for Tally { sides: [after, before], count, idle } in tallies {
+            for IdleTotals { sides: [after, before], count, idle } in tallies {
                 let part = share(idle, timeline.spans.busy.saturating_add(timeline.idle));
                 // A single pause in a program that hardly uses its device is not worth reporting.
-                let is_trifle = count == 1 && busy < LEAST / 10;
-                if is_trifle
+                let is_negligible = count == 1 && busy < LEAST / 10;
+                if is_negligible
                     || idle < LEAST
                     || part < LEAST_SHARE
                     || idle / count < trip.saturating_mul(ROUND_TRIPS)
@@ -230,7 +237,7 @@ impl Rule for DeviceIdle {
                         units::duration(idle),
                         readable(&before.label)
                     );
-                    Draft::new(Severity::Advice, message)
+                    Diagnostic::new(Severity::Advice, message)
                         .help("enqueue and flush the next work before the host does its own, with two sets of buffers if need be")
                         .remedy(Remedy::Overlap)
                         .note(format!("it had finished {}, enqueued here", readable(&after.label)), Some(&after.site))

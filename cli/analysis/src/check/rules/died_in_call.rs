@@ -1,8 +1,8 @@
 //! `died-in-call`: the calls that were in progress when the process ended, and the kernels that were
 //! in flight.
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{Ending, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{FinalState, Rule, Step};
 use collector::api::Role;
 use collector::read::ProcessStatus;
 use model::{Outcome, Site, Value, Work, names};
@@ -12,7 +12,7 @@ pub const ID: &str = "died-in-call";
 const CHECK_KERNELS: &str = "a kernel that goes out of bounds can take the process with it, as it does on a CPU device: \
     check the sizes and indices of those in flight";
 
-struct Open {
+struct InterruptedCall {
     site: Site,
     call: u64,
     tid: u32,
@@ -30,10 +30,10 @@ fn sets_no_handle(step: &Step) -> Option<bool> {
 }
 
 #[derive(Default)]
-pub struct DiedInCall(Vec<Open>);
+pub struct DiedInCall(Vec<InterruptedCall>);
 
 impl Rule for DiedInCall {
-    fn wants_trouble(&self) -> bool {
+    fn wants_failures(&self) -> bool {
         true
     }
 
@@ -41,7 +41,7 @@ impl Rule for DiedInCall {
         let call = step.call;
         if call.is_open() && call.outcome == Outcome::NeverReturned {
             let function = call.function().into();
-            self.0.push(Open {
+            self.0.push(InterruptedCall {
                 site: call.site(),
                 call: call.id,
                 tid: call.tid,
@@ -52,7 +52,7 @@ impl Rule for DiedInCall {
         }
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         let signal = ending.run.and_then(|run| run.signal);
         let has_faulted = signal.is_some_and(names::is_fault);
         let status = ending.process.recording.status;
@@ -75,7 +75,7 @@ impl Rule for DiedInCall {
         };
         let kernels = in_flight.list(graph, running());
         let is_from_outside = signal.is_some() && !has_faulted;
-        for Open { site, call, tid, function, waits, is_no_handle } in &self.0 {
+        for InterruptedCall { site, call, tid, function, waits, is_no_handle } in &self.0 {
             out.add(site, *call, function, || {
                 let mut message = format!("process {pid} {ended} while thread {tid} was in {function}");
                 message.extend(kernels.iter().map(|kernels| format!("; in flight: {kernels}")));
@@ -86,10 +86,10 @@ impl Rule for DiedInCall {
                     _ if kernels.is_some() => CHECK_KERNELS,
                     _ => "check this call's handles, pointers and sizes, which `cltrace dump --failed` shows",
                 };
-                let draft = Draft::new(severity, message).help(help);
+                let diagnostic = Diagnostic::new(severity, message).help(help);
                 match help == CHECK_KERNELS && !waits {
-                    true => draft.note("the fault may be in any thread, so the call itself may be innocent", None),
-                    false => draft,
+                    true => diagnostic.note("the fault may be in any thread, so the call itself may be innocent", None),
+                    false => diagnostic,
                 }
             });
         }
@@ -112,7 +112,9 @@ impl Rule for DiedInCall {
             };
             let message =
                 format!("process {pid} {ended} outside any OpenCL call; in flight: {kernels}");
-            out.add(&first.site, first.id, "kernel", || Draft::new(severity, message).help(help));
+            out.add(&first.site, first.id, "kernel", || {
+                Diagnostic::new(severity, message).help(help)
+            });
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `driver-not-loaded`: the dynamic linker refused a registered driver, and the loader went on without it.
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{Ending, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{FinalState, Rule, Step};
 use collector::api::Type;
 use collector::format::metadata::DriverFailure;
 use collector::format::signature::{Parameter, Signature};
@@ -46,7 +46,7 @@ impl Rule for DriverNotLoaded {
         self.has_context |= step.call.created().is_some();
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         let Some((site, call)) = &self.first else { return };
         let own =
             ending.driver_failures.iter().filter(|it| it.process == ending.process.recording.id);
@@ -60,7 +60,7 @@ impl Rule for DriverNotLoaded {
                     "the driver {} cannot be loaded into this process, so its platforms are missing: {}",
                     failure.driver, failure.reason
                 );
-                Draft::new(Severity::Warning, message).help(remedy(failure))
+                Diagnostic::new(Severity::Warning, message).help(remedy(failure))
             });
         }
     }

@@ -1,8 +1,8 @@
 //! `host-memory-on-discrete-device`: kernels repeatedly use a buffer that was allocated in host memory. A
 //! driver may keep a copy on the device, so the finding is only "possible".
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{Ending, HABIT, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{FinalState, MIN_REPEATS, Rule, Step};
 use crate::schedule::remedy::Remedy;
 use collector::api::constants::*;
 use collector::format::signature::Signature;
@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use terminal::units;
 
 /// The repeated uses of the buffers that one line created.
-struct Tally {
+struct BufferTraffic {
     call: u64,
     message: String,
     launch: (u64, Site),
@@ -26,7 +26,7 @@ struct Tally {
 pub struct HostMemory {
     /// The memory that a kernel has used since the host last did.
     in_use: PrunedMap<Space, ()>,
-    tallies: FxHashMap<Site, Tally>,
+    tallies: FxHashMap<Site, BufferTraffic>,
 }
 
 impl HostMemory {
@@ -60,7 +60,7 @@ impl HostMemory {
                     units::bytes(bytes),
                     command.title()
                 );
-                Tally { call: entry.call, message, launch: (command.id, command.site.clone()), device, count: 0, bytes: 0 }
+                BufferTraffic { call: entry.call, message, launch: (command.id, command.site.clone()), device, count: 0, bytes: 0 }
             });
             (tally.count, tally.bytes) = (tally.count + 1, tally.bytes.saturating_add(bytes));
         }
@@ -69,7 +69,7 @@ impl HostMemory {
 }
 
 impl Rule for HostMemory {
-    fn adds_up(&self) -> bool {
+    fn aggregates(&self) -> bool {
         true
     }
 
@@ -81,16 +81,16 @@ impl Rule for HostMemory {
         self.examine(step);
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         let mut tallies: Vec<_> = self.tallies.into_iter().collect();
         tallies.sort_by_key(|(_, tally)| tally.call);
-        for (site, Tally { call, message, launch, device, count, bytes }) in tallies {
+        for (site, BufferTraffic { call, message, launch, device, count, bytes }) in tallies {
             let say = || {
-                Draft::new(Severity::Advice, message)
+                Diagnostic::new(Severity::Advice, message)
                     .possible_if(true)
                     .help("give the kernels a buffer without that flag, and copy to it once; keep this one for transfers")
                     .note("launched here", Some(&launch.1))
-                    .if_seen(HABIT)
+                    .if_seen(MIN_REPEATS)
             };
             let costs = &ending.costs;
             let saving = costs

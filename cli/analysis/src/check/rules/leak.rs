@@ -1,8 +1,8 @@
 //! `leak`: objects that the application still held when it exited. A process that was killed is not
 //! checked, since it had no chance to release anything.
 
-use crate::check::finding::{Draft, Item, Severity, Sink, Ticket};
-use crate::check::rule::{Ending, Rule};
+use crate::check::finding::{Diagnostic, FindingId, LeakedObject, Severity, Sink};
+use crate::check::rule::{FinalState, Rule};
 use collector::api::{FUNCTIONS, Placement, Role, Type};
 use collector::cl;
 use collector::read::ProcessStatus;
@@ -33,17 +33,17 @@ fn count(
     out: &mut Sink,
     (ty, placement): (Type, Option<Placement>),
     at: (&Site, u64),
-    item: Item,
+    item: LeakedObject,
     references: u64,
-) -> Ticket {
-    let ticket = out.add_for_later(at.0, at.1, ty, || {
+) -> FindingId {
+    let finding_id = out.add_for_later(at.0, at.1, ty, || {
         let message = format!("{}{} was never released", item.object, size(item.bytes, ""));
-        let draft = Draft::new(Severity::Warning, message);
-        let draft = draft
+        let diagnostic = Diagnostic::new(Severity::Warning, message);
+        let diagnostic = diagnostic
             .help(format!("call {} when it is no longer needed", release_function(ty, placement)));
         match references {
-            1 => draft,
-            _ => draft.note(
+            1 => diagnostic,
+            _ => diagnostic.note(
                 format!(
                     "{} had {references} references left: each retain needs a release too",
                     item.object
@@ -52,16 +52,17 @@ fn count(
             ),
         }
     });
-    out.add_item(ticket, item);
-    ticket
+    out.add_item(finding_id, item);
+    finding_id
 }
 
 impl Rule for Leak {
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         if ending.process.recording.status != ProcessStatus::Exited {
             return;
         }
-        let (state, pid, mut tickets) = (ending.state, out.pid, std::collections::BTreeMap::new());
+        let (state, pid, mut finding_ids) =
+            (ending.state, out.pid, std::collections::BTreeMap::new());
         for entry in state.ledger.live() {
             let object =
                 match state.programs.kernel(entry.object).and_then(|it| it.kernel.name.as_ref()) {
@@ -72,23 +73,24 @@ impl Rule for Leak {
                 };
             let (ty, bytes) =
                 (entry.object.kind, state.memory.get(entry.object).and_then(|it| it.size));
-            let (at, item) = ((&entry.created, entry.call), Item { pid, object, bytes });
-            tickets.insert(count(out, (ty, None), at, item, entry.references), ty.name());
+            let (at, item) = ((&entry.created, entry.call), LeakedObject { pid, object, bytes });
+            finding_ids.insert(count(out, (ty, None), at, item, entry.references), ty.name());
         }
         for it in state.memory.allocations() {
             let object = format_compact!("the shared memory at {:#x}", it.start);
-            let (ty, item) = (Type::Allocation, Item { pid, object, bytes: Some(it.bytes) });
-            tickets.insert(
+            let (ty, item) =
+                (Type::Allocation, LeakedObject { pid, object, bytes: Some(it.bytes) });
+            finding_ids.insert(
                 count(out, (ty, Some(it.placement)), (&it.created, it.call), item, 1),
                 ty.name(),
             );
         }
-        for (ticket, kind) in tickets {
-            let finding = out.get(ticket);
+        for (finding_id, kind) in finding_ids {
+            let finding = out.get(finding_id);
             if finding.count > 1 {
                 let objects = units::counted(finding.count, &kind.replace('_', " "));
                 let size = size(finding.item_bytes, " in all");
-                finding.said.message = format!("{objects}{size} were never released");
+                finding.diagnostic.message = format!("{objects}{size} were never released");
             }
         }
     }

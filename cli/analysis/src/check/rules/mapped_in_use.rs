@@ -1,9 +1,9 @@
 //! `mapped-in-use`: while memory is mapped no command may write it, and while it is mapped for
 //! writing none may read it either.
 
-use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{Rule, Step};
-use crate::check::unexamined::Gap;
+use crate::check::unexamined::SkipReason;
 use collector::api::constants::*;
 use collector::format::signature::Signature;
 use kernel::access::Access;
@@ -72,7 +72,7 @@ impl Rule for MappedInUse {
             let has_more =
                 |it: &MemoryUse| step.state.mappings.of(it.space).nth(MAX_MAPPINGS).is_some();
             if step.uses.unwrap_or_default().iter().filter(is_on_device).any(has_more) {
-                out.skip(command.id, Gap::ManyMappings(MAX_MAPPINGS));
+                out.skip(command.id, SkipReason::ManyMappings(MAX_MAPPINGS));
             }
             return;
         };
@@ -87,13 +87,13 @@ impl Rule for MappedInUse {
                 if for_writing { "writing" } else { "reading" },
                 map.site,
             );
-            let draft = Draft::new(Severity::Error, message)
+            let diagnostic = Diagnostic::new(Severity::Error, message)
                 .possible_if(is_unsure)
                 .help("unmap it first: it works only where the host and the device happen to share the memory")
                 .note("mapped here", Some(&map.site));
             match shares_bytes(touch, mapping) {
-                true => draft,
-                false => draft.note(ELSEWHERE, None),
+                true => diagnostic,
+                false => diagnostic.note(ELSEWHERE, None),
             }
         });
     }

@@ -26,7 +26,7 @@ use super::finding::{RuleInfo, Severity};
 use super::rule::Rule;
 
 /// A rule's entry in the list of all rules.
-pub struct Entry {
+pub struct RuleEntry {
     pub info: RuleInfo,
     pub(super) new: fn() -> Box<dyn Rule>,
 }
@@ -36,15 +36,15 @@ const fn entry<R: Rule + Default + 'static>(
     worst: Severity,
     needs_every_call: bool,
     summary: &'static str,
-) -> Entry {
-    Entry {
+) -> RuleEntry {
+    RuleEntry {
         info: RuleInfo { id, worst, needs_every_call, summary },
         new: || Box::new(R::default()),
     }
 }
 
 #[rustfmt::skip]
-pub static ALL: &[Entry] = {
+pub static ALL: &[RuleEntry] = {
     use Severity::{Advice, Error, Warning};
     &[
         entry::<failed_call::FailedCall>("failed-call", Error, false,

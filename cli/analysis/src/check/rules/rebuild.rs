@@ -1,6 +1,6 @@
 //! `rebuild`: the same code is built again, with the same options, for the same devices.
 
-use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{Rule, Step};
 use crate::schedule::remedy::Remedy;
 use collector::api::{Role, Type};
@@ -49,14 +49,14 @@ impl Rebuild {
             .is_some_and(|source| memchr::memmem::find(source, b"include").is_some());
         let say = || {
             let message = format!("{object} is built from the same code and options as at {first}");
-            let draft = Draft::new(Severity::Advice, message).remedy(Remedy::DropCalls).possible_if(includes).help(match *first_context == context {
+            let diagnostic = Diagnostic::new(Severity::Advice, message).remedy(Remedy::DropCalls).possible_if(includes).help(match *first_context == context {
                 true => "build it once, and keep the program",
                 false => "keep one context, or keep CL_PROGRAM_BINARIES for clCreateProgramWithBinary",
             });
             if includes {
-                draft.note("the headers that it includes may have changed", None)
+                diagnostic.note("the headers that it includes may have changed", None)
             } else {
-                draft
+                diagnostic
             }
         };
         out.add(&call.site(), call.id, includes, say).saves(call.duration());

@@ -1,8 +1,8 @@
 //! `redundant-sync`: a wait has nothing to wait for, or an in-order queue already gives the same order.
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::reliance::Reliance;
-use crate::check::rule::{Ending, HABIT, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::ordering_watch::OrderingWatch;
+use crate::check::rule::{FinalState, MIN_REPEATS, Rule, Step};
 use crate::check::stalls::{self, Stall, Stalls};
 use crate::schedule::remedy::Remedy;
 use collector::api::{Role, Type};
@@ -11,7 +11,7 @@ use model::Object;
 
 #[derive(Default)]
 pub struct RedundantSync {
-    reliance: Reliance,
+    ordering_watch: OrderingWatch,
     /// The latest wait. It is redundant if only its queue gets work before the next wait.
     suspect: Option<Stall>,
     stalls: Stalls,
@@ -32,7 +32,7 @@ fn queue_of(step: &Step) -> Option<Object> {
 fn report_idle(step: &Step, out: &mut Sink) {
     let call = step.call;
     let say = || {
-        Draft::new(
+        Diagnostic::new(
             Severity::Advice,
             format!(
                 "{} has nothing to wait for: an earlier wait has seen to all of it",
@@ -42,7 +42,7 @@ fn report_idle(step: &Step, out: &mut Sink) {
         .help(
             "remove it; a blocking read or map waits for everything before it on an in-order queue",
         )
-        .if_seen(HABIT)
+        .if_seen(MIN_REPEATS)
     };
     out.add(&call.site(), call.id, "idle", say).saves(call.duration());
 }
@@ -54,7 +54,7 @@ impl Rule for RedundantSync {
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
         let (call, graph) = (step.call, &step.state.graph);
-        self.reliance.call(step, out);
+        self.ordering_watch.call(step, out);
         if step.enqueued.is_some() || step.awaited.is_some() {
             self.has_threads |= *self.thread.get_or_insert(call.tid) != call.tid;
         }
@@ -82,19 +82,19 @@ impl Rule for RedundantSync {
         }
         match queue.filter(|&it| is_known && !step.has_work_for_the_host(it)) {
             Some(queue) => {
-                self.reliance.watch(step, call.site(), queue, out);
+                self.ordering_watch.watch(step, call.site(), queue, out);
                 self.suspect = Stall::new(step, queue);
             }
             None => out.withhold(call.site()),
         }
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         self.stalls.report(ending, out, |queue| {
-            Draft::new(Severity::Advice, format!("the host waits for {queue} only to enqueue more on it"))
+            Diagnostic::new(Severity::Advice, format!("the host waits for {queue} only to enqueue more on it"))
                 .help("wait once, after the last command, unless this wait is there to time something: an in-order queue keeps the order by itself")
                 .remedy(Remedy::Unblock)
-                .if_seen(HABIT)
+                .if_seen(MIN_REPEATS)
         });
     }
 }

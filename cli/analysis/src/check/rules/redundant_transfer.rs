@@ -1,9 +1,9 @@
 //! `redundant-transfer`: a write sends bytes that the destination already holds. The rule needs the
 //! hashes that `--hash-transfers` records.
 
-use crate::check::finding::{Draft, Severity, Sink, Ticket};
-use crate::check::reliance::Reliance;
-use crate::check::rule::{HABIT, Rule, Step};
+use crate::check::finding::{Diagnostic, FindingId, Severity, Sink};
+use crate::check::ordering_watch::OrderingWatch;
+use crate::check::rule::{MIN_REPEATS, Rule, Step};
 use crate::check::stalls;
 use crate::schedule::remedy::Remedy;
 use crate::variants;
@@ -42,8 +42,8 @@ pub struct RedundantTransfer {
     /// Unfinished non-blocking reads. The host memory that they write may change after it was hashed.
     arriving: VecDeque<(Arc<Node>, Extent)>,
     /// The findings that need their transfer's duration for a saving, by the id of the call.
-    awaiting_times: FxHashMap<u64, Ticket>,
-    reliance: Reliance,
+    awaiting_times: FxHashMap<u64, FindingId>,
+    ordering_watch: OrderingWatch,
 }
 
 impl RedundantTransfer {
@@ -72,9 +72,9 @@ impl RedundantTransfer {
         let (call, known) = (step.call, self.contents.get(&touch.space)?.iter().find(same)?);
         let bytes = step.state.memory.bytes(call)?;
         let class = variants::class_of(bytes);
-        let ticket = out.add_for_later(&call.site(), call.id, (known.is_in_doubt, class), || {
+        let finding_id = out.add_for_later(&call.site(), call.id, (known.is_in_doubt, class), || {
             let how = if known.was_read { "read from it" } else { "sent to it" };
-            Draft::new(
+            Diagnostic::new(
                 Severity::Advice,
                 format!(
                     "{} sends {touch} the same {} that were {how} at {}",
@@ -88,9 +88,9 @@ impl RedundantTransfer {
                     true => "a kernel may have written it meanwhile; if none does, send them once and declare the parameter const",
                     false => "send them once, and leave them on the device",
                 })
-            .if_seen(if bytes >= LARGE { 1 } else { HABIT })
+            .if_seen(if bytes >= LARGE { 1 } else { MIN_REPEATS })
         });
-        self.awaiting_times.insert(call.id, ticket);
+        self.awaiting_times.insert(call.id, finding_id);
         Some(())
     }
 
@@ -103,7 +103,7 @@ impl RedundantTransfer {
         {
             out.withhold(write.site.clone());
         } else if is_awaitable {
-            self.reliance.watch(step, write.site.clone(), write.queue, out);
+            self.ordering_watch.watch(step, write.site.clone(), write.queue, out);
         }
     }
 }
@@ -117,7 +117,7 @@ impl Rule for RedundantTransfer {
 
     fn call(&mut self, step: &Step, out: &mut Sink) {
         let call = step.call;
-        self.reliance.call(step, out);
+        self.ordering_watch.call(step, out);
         let content = |extent, hash, was_read| Content {
             extent,
             hash,
@@ -169,8 +169,8 @@ impl Rule for RedundantTransfer {
     }
 
     fn command(&mut self, command: &Command, out: &mut Sink) {
-        if let Some(ticket) = self.awaiting_times.remove(&command.call) {
-            out.get(ticket).saves(command.duration());
+        if let Some(finding_id) = self.awaiting_times.remove(&command.call) {
+            out.get(finding_id).saves(command.duration());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `small-launch`: many launches, each of which costs more than its work or cannot fill the device.
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{Ending, Rule};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{FinalState, Rule};
 use crate::distribution::Distribution;
 use crate::schedule::remedy::Remedy;
 use crate::variants;
@@ -16,7 +16,7 @@ const MANY: u64 = 50;
 /// A kernel that runs for this many times the cost of its launch is not small.
 const LONG: u64 = 10;
 
-struct Tally {
+struct LaunchStatistics {
     first: u64,
     device: Option<Arc<Device>>,
     /// The number of work-items that gives each core one full work-group.
@@ -27,26 +27,25 @@ struct Tally {
 }
 
 #[derive(Default)]
-pub struct SmallLaunch(FxHashMap<Key, Tally>);
+pub struct SmallLaunch(FxHashMap<LaunchKey, LaunchStatistics>);
 
 /// A site, a kernel's name, the hash of its code, and a size class.
-type Key = (Site, Arc<str>, Option<u64>, u32);
+type LaunchKey = (Site, Arc<str>, Option<u64>, u32);
 
 impl Rule for SmallLaunch {
-    fn adds_up(&self) -> bool {
+    fn aggregates(&self) -> bool {
         true
     }
 
     fn command(&mut self, command: &Command, _: &mut Sink) {
         let Some(launch) = &command.launch else { return };
-        let (code, size) =
-            (variants::program_of(command).map(|it| it.0), variants::size_of(command));
+        let (code, size) = (variants::program_of(command).map(|it| it.0), command.size());
         let tally = self
             .0
             .entry((command.site.clone(), command.label(), code, variants::class_of(size)))
             .or_insert_with(|| {
                 let cores = command.device.as_ref().and_then(|it| it.cores(&launch.resources));
-                Tally {
+                LaunchStatistics {
                     first: command.call,
                     device: command.device.clone(),
                     fill: cores
@@ -62,7 +61,7 @@ impl Rule for SmallLaunch {
         command.duration().into_iter().for_each(|duration| tally.durations.add(duration));
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         let mut tallies: Vec<_> = self.0.into_iter().collect();
         tallies.sort_by_key(|(_, tally)| tally.first);
         for ((site, kernel, code, class), tally) in tallies {
@@ -91,7 +90,7 @@ impl Rule for SmallLaunch {
             let filled =
                 tally.fill.map_or(1.0, |fill| (items as f64 / fill.max(1) as f64).min(1.0));
             let say = || {
-                Draft::new(Severity::Advice, format!("kernel `{}` typically {reason}", model::readable(&kernel)))
+                Diagnostic::new(Severity::Advice, format!("kernel `{}` typically {reason}", model::readable(&kernel)))
                     .help("do the work of many launches in one: a larger global size, or a loop in the kernel")
                     .if_seen(MANY).remedy(Remedy::Batch(kernel.clone(), class, filled))
             };

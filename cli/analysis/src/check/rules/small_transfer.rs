@@ -1,8 +1,8 @@
 //! `small-transfer`: the host waits for many transfers of a few bytes each, and pays a round trip
 //! to the device every time.
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{Ending, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{FinalState, Rule, Step};
 use crate::schedule::remedy::Remedy;
 use collector::format::signature::Signature;
 use model::{Object, Site, Work};
@@ -31,7 +31,7 @@ struct Transfer {
 }
 
 /// The transfers of one line and direction.
-struct Tally {
+struct SmallTransferTotals {
     first: Transfer,
     most_bytes: u64,
     /// The count and the nanoseconds of isolated transfers, and of transfers that directly followed another.
@@ -40,7 +40,7 @@ struct Tally {
 }
 
 #[derive(Default)]
-struct Thread {
+struct ThreadTransfers {
     /// The thread's latest command, if that is a small non-blocking transfer which it may wait for next.
     unawaited: Option<Transfer>,
     /// The thread has waited for a small transfer, and has enqueued nothing else since.
@@ -49,8 +49,8 @@ struct Thread {
 
 #[derive(Default)]
 pub struct SmallTransfer {
-    threads: FxHashMap<u32, Thread>,
-    tallies: FxHashMap<(Site, Work), Tally>,
+    threads: FxHashMap<u32, ThreadTransfers>,
+    tallies: FxHashMap<(Site, Work), SmallTransferTotals>,
 }
 
 impl Transfer {
@@ -69,7 +69,7 @@ impl Transfer {
 }
 
 impl Rule for SmallTransfer {
-    fn adds_up(&self) -> bool {
+    fn aggregates(&self) -> bool {
         true
     }
 
@@ -98,21 +98,22 @@ impl Rule for SmallTransfer {
         };
         let Some(transfer @ Transfer { work, bytes, took, .. }) = awaited else { return };
         let follows = std::mem::replace(&mut thread.is_in_a_row, true);
-        let tally = self.tallies.entry((transfer.site.clone(), work)).or_insert(Tally {
-            first: transfer,
-            most_bytes: 0,
-            lone: [0; 2],
-            following: [0; 2],
-        });
+        let tally =
+            self.tallies.entry((transfer.site.clone(), work)).or_insert(SmallTransferTotals {
+                first: transfer,
+                most_bytes: 0,
+                lone: [0; 2],
+                following: [0; 2],
+            });
         tally.most_bytes = tally.most_bytes.max(bytes);
         let [count, time] = if follows { &mut tally.following } else { &mut tally.lone };
         (*count, *time) = (*count + 1, time.saturating_add(took));
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         let mut tallies: Vec<_> = self.tallies.into_values().collect();
         tallies.sort_by_key(|tally| tally.first.call);
-        for Tally { first, most_bytes, lone, following } in tallies {
+        for SmallTransferTotals { first, most_bytes, lone, following } in tallies {
             let trips = ending.costs.round_trip(first.device).unwrap_or(0).saturating_mul(lone[0]);
             let is_costly_check = first.work != Work::HostToDevice
                 && most_bytes <= VALUE
@@ -140,7 +141,7 @@ impl Rule for SmallTransfer {
                 };
                 let size = units::bytes(most_bytes);
                 let message = format!("the host waits for many {what} of at most {size}, {how}");
-                Draft::new(Severity::Advice, message)
+                Diagnostic::new(Severity::Advice, message)
                     .help(help)
                     .possible_if(!is_sure)
                     .remedy(Remedy::MergeTransfers { most_bytes, is_sure })

@@ -1,7 +1,7 @@
 //! `stuck-wait`: a wait never returned. The finding says what it was waiting for.
 
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{Ending, HABIT, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{FinalState, MIN_REPEATS, Rule, Step};
 use collector::format::signature::Signature;
 use collector::read::ProcessStatus;
 use model::graph::CommandSet;
@@ -12,7 +12,7 @@ use terminal::units;
 /// In a running process, a wait is not considered stuck before it has lasted this many nanoseconds.
 const STUCK_AFTER: u64 = 1_000_000_000;
 
-struct Wait {
+struct OpenWait {
     site: Site,
     call: u64,
     function: String,
@@ -24,12 +24,12 @@ struct Wait {
 
 #[derive(Default)]
 pub struct StuckWait {
-    open: Vec<Wait>,
+    open: Vec<OpenWait>,
     /// How often the waits at each return address have returned.
     returns: FxHashMap<u64, u64>,
 }
 
-fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
+fn explain(wait: &OpenWait, ending: &FinalState) -> Option<Diagnostic> {
     let recording = &ending.process.recording;
     let age =
         (recording.status == ProcessStatus::Running).then(|| ending.process.age_of(wait.start));
@@ -55,7 +55,7 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
         // While the process runs, another thread may still set the event.
         let mut threads = recording.streams.iter().map(|stream| stream.head().tid);
         let is_alone = threads.next().is_none_or(|first| threads.all(|tid| tid == first));
-        let draft = Draft::new(Severity::Error, message)
+        let diagnostic = Diagnostic::new(Severity::Error, message)
             .possible_if(
                 age.is_some_and(|age| age < STUCK_AFTER || !is_alone)
                     || recording.status == ProcessStatus::Exited,
@@ -63,9 +63,12 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
             .help(
                 "call clSetUserEventStatus on every path, before this wait or from another thread",
             );
-        return Some(graph.unset_user_events(&wait.awaited).fold(draft, |draft, user| {
-            draft.note(format!("{} was created here", user.event), Some(&user.created))
-        }));
+        return Some(graph.unset_user_events(&wait.awaited).fold(
+            diagnostic,
+            |diagnostic, user| {
+                diagnostic.note(format!("{} was created here", user.event), Some(&user.created))
+            },
+        ));
     }
     // A wait that a crash, an `exec` or an exit interrupted was not necessarily stuck.
     let signal = ending.run.and_then(|run| run.signal);
@@ -86,7 +89,7 @@ fn explain(wait: &Wait, ending: &Ending) -> Option<Draft> {
         Some(command) => format!("{} was never flushed, and a driver need not start its commands until it is: call clFlush on it", command.queue),
         None => "unless that work is only slow, look for a loop that does not end, or a barrier that some work-items miss".into(),
     };
-    Some(Draft::new(Severity::Warning, format!("{subject} {list}")).help(help))
+    Some(Diagnostic::new(Severity::Warning, format!("{subject} {list}")).help(help))
 }
 
 impl Rule for StuckWait {
@@ -100,8 +103,8 @@ impl Rule for StuckWait {
         let returns = self.returns.entry(call.caller()).or_default();
         if call.is_open() {
             let (function, awaited, is_routine) =
-                (call.function().into(), awaited.clone(), *returns >= HABIT);
-            self.open.push(Wait {
+                (call.function().into(), awaited.clone(), *returns >= MIN_REPEATS);
+            self.open.push(OpenWait {
                 site: call.site(),
                 call: call.id,
                 function,
@@ -113,10 +116,10 @@ impl Rule for StuckWait {
         *returns += 1;
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
         for wait in &self.open {
-            if let Some(draft) = explain(wait, ending) {
-                out.add(&wait.site, wait.call, draft.severity as u8, || draft);
+            if let Some(diagnostic) = explain(wait, ending) {
+                out.add(&wait.site, wait.call, diagnostic.severity as u8, || diagnostic);
             }
         }
     }

@@ -1,25 +1,25 @@
 //! `use-after-release`: an object is used after its last reference was released.
 
-use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{Rule, Step};
-use crate::check::unexamined::Gap;
+use crate::check::unexamined::SkipReason;
 use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
 use collector::api::{Action, Arg, Placement, Role, Type};
 use collector::format::signature::{Layout, Parameter, Signature};
-use model::ledger::Entry;
-use model::memory::Allocation;
+use model::ledger::LedgerEntry;
+use model::memory::SharedAllocation;
 use model::{Argument, Object};
 
 /// Something released or freed that a call still uses.
 enum Stale<'a> {
-    Object(&'a Entry),
-    Allocation(&'a Allocation),
+    Object(&'a LedgerEntry),
+    Allocation(&'a SharedAllocation),
     /// The object was released so long ago that the ledger may have forgotten it.
     Forgotten,
 }
 
 /// With the argument's index, if the use is through a kernel argument that was set earlier.
-type Use<'a> = (Stale<'a>, Option<usize>);
+type StaleUse<'a> = (Stale<'a>, Option<usize>);
 
 #[inline]
 fn stale_object<'a>(step: &Step<'a>, object: Object, releases: bool) -> Option<Stale<'a>> {
@@ -73,7 +73,7 @@ fn in_parameter<'a>(step: &Step<'a>, (at, param): (Arg, &Parameter)) -> Option<S
 }
 
 #[inline]
-fn find<'a>(step: &Step<'a>) -> Option<Use<'a>> {
+fn find<'a>(step: &Step<'a>) -> Option<StaleUse<'a>> {
     for param in step.call.params() {
         if let Some(stale) = in_parameter(step, param) {
             return Some((stale, None));
@@ -110,7 +110,7 @@ impl Rule for UseAfterRelease {
         let Some((stale, argument)) = find(step) else { return };
         let call = step.call;
         let (name, created, ended, verb) = match stale {
-            Stale::Forgotten => return out.skip(call.id, Gap::ForgottenObject),
+            Stale::Forgotten => return out.skip(call.id, SkipReason::ForgottenObject),
             Stale::Object(it) => (it.object.to_string(), &it.created, &it.released, "released"),
             Stale::Allocation(it) => {
                 (format!("the shared memory at {:#x}", it.start), &it.created, &it.freed, "freed")
@@ -140,14 +140,14 @@ impl Rule for UseAfterRelease {
                     "release it after its last use, or retain it for this one",
                 ),
             };
-            let draft = Draft::new(if lingers { Severity::Warning } else { Severity::Error }, message)
+            let diagnostic = Diagnostic::new(if lingers { Severity::Warning } else { Severity::Error }, message)
                 .help(help)
                 .possible_if(may_be_reused)
                 .note(format!("{verb} here"), Some(ended))
                 .note("created here", Some(created));
             match lingers {
-                true => draft.note("other objects still keep it alive, but no driver has to honour its handle", None),
-                false => draft,
+                true => diagnostic.note("other objects still keep it alive, but no driver has to honour its handle", None),
+                false => diagnostic,
             }
         });
     }

@@ -1,7 +1,7 @@
 //! `version-mismatch`: a function is newer than its platform. Loaders export every function, and jump to
 //! whatever an older driver has at that position in its dispatch table.
 
-use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{Rule, Step};
 use collector::format::signature::Signature;
 use model::{Outcome, Platform, Version};
@@ -34,7 +34,7 @@ impl Rule for VersionMismatch {
         out.add(&call.site(), call.id, (call.function(), outcome), || {
             let name = platform.name.as_ref().map_or(String::new(), |name| format!(" \"{name}\""));
             let message = format!("{} needs {needed}, but the platform{name} is {}{outcome}", call.function(), platform.version);
-            Draft::new(severity, message).help(format!(
+            Diagnostic::new(severity, message).help(format!(
                 "look at CL_PLATFORM_VERSION first; compiling with -DCL_TARGET_OPENCL_VERSION={}{}0 shows all such calls",
                 platform.version.0, platform.version.1
             ))

@@ -1,10 +1,9 @@
 //! `work-group-size`: work-groups that do not fill a device's lanes, or too few for its cores.
 
-use crate::check::finding::{Draft, Severity, Sink};
+use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::Rule;
 use crate::schedule::remedy::Remedy;
 use crate::variants;
-use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
 use kernel::hardware::Cores;
 use model::{Command, Launch, Program};
 use rustc_hash::FxHashMap;
@@ -68,8 +67,7 @@ impl WorkGroupSize {
         let (launch, device) = (command.launch.as_ref()?, command.device.as_ref()?);
         let multiple = launch.resources.group_multiple.filter(|&multiple| multiple > 0)?;
         // Intel's runtime for CPUs reports 128 for every kernel, which is more than any CPU has lanes.
-        let is_cpu =
-            device.answers.number(CL_DEVICE_TYPE).is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0);
+        let is_cpu = device.answers.is_cpu();
         let multiple = if is_cpu { multiple.min(MOST_LANES_OF_A_CPU) } else { multiple };
         let Cores { count: units, name: cores } = device.cores(&launch.resources)?;
         // No local size helps a launch that is too small for the device.
@@ -124,13 +122,13 @@ impl WorkGroupSize {
                     ),
                 )
             };
-            let draft = Draft::new(Severity::Advice, message)
+            let diagnostic = Diagnostic::new(Severity::Advice, message)
                 .help(help)
                 .possible_if(launch.local.is_none() || !has_figure)
                 .remedy(Remedy::SpeedUp { kernel: Some(command.label()), is_sure });
             match has_figure {
-                true => draft,
-                false => draft.note(
+                true => diagnostic,
+                false => diagnostic.note(
                     "it may be vectorised by hand, and would then gain nothing on a CPU",
                     None,
                 ),

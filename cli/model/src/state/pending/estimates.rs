@@ -46,12 +46,12 @@ impl Mean {
 }
 
 /// The mean of a group of commands, and the finer groups within it.
-struct Group<K, T> {
+struct MeanTree<K, T> {
     mean: Mean,
     parts: FxHashMap<K, T>,
 }
 
-impl<K, T> Default for Group<K, T> {
+impl<K, T> Default for MeanTree<K, T> {
     fn default() -> Self {
         Self { mean: Mean::default(), parts: FxHashMap::default() }
     }
@@ -61,13 +61,11 @@ impl<K, T> Default for Group<K, T> {
 type Variant = (Option<Object>, u32);
 
 fn variant_of(command: &Command) -> Variant {
-    let launch = command.launch.as_ref();
-    let sides = launch.iter().flat_map(|launch| &launch.global);
-    let size = sides.fold(command.bytes.unwrap_or(1), |all, &side| all.saturating_mul(side));
-    (launch.and_then(|it| Some(it.kernel.program.as_ref()?.object)), size.max(1).ilog2())
+    let program = command.launch.as_ref().and_then(|it| it.kernel.program.as_ref());
+    (program.map(|it| it.object), command.size().max(1).ilog2())
 }
 
-type ByVariant = Group<Variant, Group<Site, Mean>>;
+type ByVariant = MeanTree<Variant, MeanTree<Site, Mean>>;
 
 /// The estimates of one process: by label and device, then by variant, and then by call site.
 #[derive(Default)]

@@ -9,8 +9,8 @@ mod query;
 mod transfer;
 
 use super::{build_failed, use_after_release, version_mismatch};
-use crate::check::finding::{Draft, Severity, Sink};
-use crate::check::rule::{Ending, Rule, Step};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::rule::{FinalState, Rule, Step};
 use cause::Cause;
 use collector::api::constants::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 use collector::api::{Action, Role, Type};
@@ -25,7 +25,7 @@ type Finder = fn(&Step, &str) -> Option<Cause>;
 const FINDERS: [Finder; 5] =
     [kernel::cause, transfer::cause, creation::cause, query::cause, handles::cause];
 
-fn explain(step: &Step) -> Draft {
+fn explain(step: &Step) -> Diagnostic {
     let call = step.call;
     let status = call.status().map(names::status);
     let error = status.as_deref().map_or("", |name| name.trim_start_matches("CL_"));
@@ -43,9 +43,9 @@ fn explain(step: &Step) -> Draft {
         .find_map(|find| find(step, error))
     {
         Some(Cause(cause, help)) => {
-            Draft::new(Severity::Error, format!("{failed}: {cause}")).help(help)
+            Diagnostic::new(Severity::Error, format!("{failed}: {cause}")).help(help)
         }
-        None => Draft::new(Severity::Error, failed).help(match error {
+        None => Diagnostic::new(Severity::Error, failed).help(match error {
             "OUT_OF_RESOURCES" | "INVALID_COMMAND_QUEUE" if call.waits() => {
                 "on a GPU this is often how an earlier kernel's access out of bounds comes to light"
             }
@@ -62,7 +62,7 @@ struct Held {
     site: Site,
     call: u64,
     count: u64,
-    draft: Draft,
+    diagnostic: Diagnostic,
 }
 
 #[derive(Default)]
@@ -80,7 +80,7 @@ impl Rule for FailedCall {
             || matches!(function.action, Action::ListDevices | Action::SetUserEventStatus)
     }
 
-    fn wants_trouble(&self) -> bool {
+    fn wants_failures(&self) -> bool {
         true
     }
 
@@ -120,7 +120,9 @@ impl Rule for FailedCall {
                 let all = self.held.entry(attempt).or_default();
                 match all.iter_mut().find(|held| held.site == site) {
                     Some(held) => held.count += 1,
-                    None => all.push(Held { site, call: call.id, count: 1, draft: explain(step) }),
+                    None => {
+                        all.push(Held { site, call: call.id, count: 1, diagnostic: explain(step) })
+                    }
                 }
             }
             _ => {
@@ -128,7 +130,7 @@ impl Rule for FailedCall {
                     && call.status() == Some(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
                 let severity = if was_meant { Severity::Warning } else { Severity::Error };
                 out.add(&site, call.id, (call.function(), call.status()), || explain(step))
-                    .said
+                    .diagnostic
                     .severity = severity;
             }
         }
@@ -141,30 +143,30 @@ impl Rule for FailedCall {
         let status = *status;
         out.add(&command.site, command.call, ("command", status), || {
             let message = format!("{} was enqueued, and then ended with {}", command.readable_label(), names::status(status));
-            Draft::new(Severity::Error, message)
+            Diagnostic::new(Severity::Error, message)
                 .help("it failed on the device, or an event in its wait list did: look at the first such command")
         });
     }
 
-    fn finish(self: Box<Self>, _: &Ending, out: &mut Sink) {
+    fn finish(self: Box<Self>, _: &FinalState, out: &mut Sink) {
         let mut all: Vec<_> = self
             .held
             .into_iter()
             .flat_map(|(attempt, all)| all.into_iter().map(move |held| (attempt, held)))
             .collect();
         all.sort_by_key(|(_, held)| held.call);
-        for (attempt, Held { site, call, count, mut draft }) in all {
+        for (attempt, Held { site, call, count, mut diagnostic }) in all {
             // Many programs look for OpenCL, and do without it.
             if attempt == Attempt::Device {
-                draft.severity = Severity::Warning;
-                draft.message += ", and the process never found a device";
-                draft.help = Some(
+                diagnostic.severity = Severity::Warning;
+                diagnostic.message += ", and the process never found a device";
+                diagnostic.help = Some(
                     "ask for CL_DEVICE_TYPE_ALL, on every platform; see that a driver is installed"
                         .into(),
                 );
             }
-            let function = draft.message.split(' ').next().map(String::from);
-            out.add(&site, call, function, || draft).times(count);
+            let function = diagnostic.message.split(' ').next().map(String::from);
+            out.add(&site, call, function, || diagnostic).times(count);
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::check::rule::Step;
 use collector::api::constants::*;
 use collector::api::{FUNCTIONS, Role, Type};
 use collector::cl;
-use model::graph::Signal;
+use model::graph::EventSource;
 use model::{Value, names};
 use std::ops::RangeInclusive;
 
@@ -66,7 +66,7 @@ fn no_profile(step: &Step) -> Option<Cause> {
         let cause = format!("{}, does not have CL_QUEUE_PROFILING_ENABLE", describe(step, queue));
         return Some(Cause(cause, "create the queue with that property"));
     }
-    let Signal::Command(command, _) = signal else { return None };
+    let EventSource::Command(command, _) = signal else { return None };
     (!graph.has_ended(command)).then(|| {
         Cause(
             format!("nothing had waited for {} (enqueued at {})", command.title(), command.site),

@@ -5,12 +5,12 @@ mod runs;
 mod uses;
 
 use crate::check::finding::Sink;
-use crate::check::rule::{Ending, Rule, Step};
-use crate::check::unexamined::Gap;
+use crate::check::rule::{FinalState, Rule, Step};
+use crate::check::unexamined::SkipReason;
 use collector::api::constants::*;
 use collector::api::{Action, Guarantee, Role, Type};
 use collector::format::signature::Signature;
-use model::graph::{Evidence, Graph, Node, Order};
+use model::graph::{CommandOrder, Evidence, Graph, Node};
 use model::memory::Space;
 use model::{Object, PrunedMap, Work};
 use race::{Doubt, Race};
@@ -38,16 +38,16 @@ pub struct QueueRace {
 
 /// The result of comparing one command with earlier ones. Only its most certain race is reported.
 #[derive(Default)]
-struct Verdict {
-    race: Option<(Race, Order)>,
-    gap: Option<Gap>,
+struct RaceVerdict {
+    race: Option<(Race, CommandOrder)>,
+    gap: Option<SkipReason>,
 }
 
-impl Verdict {
-    fn add(&mut self, pair: [&Use; 2], order: Order, doubt: Option<Doubt>) {
+impl RaceVerdict {
+    fn add(&mut self, pair: [&Use; 2], order: CommandOrder, doubt: Option<Doubt>) {
         match order {
-            Order::Weak(Evidence::Unrecorded) => self.gap = Some(Gap::UnrecordedWait),
-            Order::Weak(Evidence::Forgotten) => self.gap = Some(Gap::ForgottenOrder),
+            CommandOrder::Weak(Evidence::Unrecorded) => self.gap = Some(SkipReason::UnrecordedWait),
+            CommandOrder::Weak(Evidence::Forgotten) => self.gap = Some(SkipReason::ForgottenOrder),
             _ if self.race.as_ref().is_some_and(|(surest, _)| surest.doubt <= doubt) => {}
             _ => self.race = Some((Race { uses: pair.map(Use::clone), doubt }, order)),
         }
@@ -76,13 +76,13 @@ impl QueueRace {
         let released: Vec<_> = self.undecided.extract_if(.., is_free).collect();
         let later_id = |race: &Race| race.uses[1].command.id;
         for races in released.chunk_by(|one, other| later_id(one) == later_id(other)) {
-            let mut verdict = Verdict::default();
+            let mut verdict = RaceVerdict::default();
             for Race { uses: [one, other], doubt } in races {
                 let (pair, order) = match graph.order_on_host(&other.command) {
-                    Order::None => ([one, other], graph.order(&one.command, &other.command)),
+                    CommandOrder::None => ([one, other], graph.order(&one.command, &other.command)),
                     order => ([other, one], order),
                 };
-                if order != Order::Certain
+                if order != CommandOrder::Certain
                     && !pair.iter().any(|it| it.has_ended_by(step.call.start))
                     && let Some(own) = race::conflict(pair, order)
                 {
@@ -120,7 +120,7 @@ impl QueueRace {
         if !self.is_concurrent && command.work != Work::Ordering {
             let previous = self.latest.replace(command.clone());
             self.is_concurrent =
-                previous.is_some_and(|it| graph.order(&it, command) != Order::Certain);
+                previous.is_some_and(|it| graph.order(&it, command) != CommandOrder::Certain);
         }
         let is_opaque = step.uses.is_none() || step.host_commands.has_indirect_access;
         self.opaque += u64::from(is_opaque && command.work == Work::Compute && step.is_inside);
@@ -129,7 +129,7 @@ impl QueueRace {
             space.exists_in(&state.memory) && uses.retain(|it| !graph.is_synchronised(it))
         });
         let device = state.place(call).device.map(|(device, _)| device);
-        let (mut verdict, mut is_examined) = (Verdict::default(), true);
+        let (mut verdict, mut is_examined) = (RaceVerdict::default(), true);
         // Fine-grained SVM is designed for concurrent use.
         for &touch in touches.iter().filter(|it| it.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0) {
             let compare = |pair: [&Use; 2], order| {
@@ -149,14 +149,15 @@ impl QueueRace {
                 {
                     self.undecided.push(Race { uses: pair.map(Use::clone), doubt: outside });
                 } else {
-                    verdict.gap = Some(Gap::ManyUserEvents);
+                    verdict.gap = Some(SkipReason::ManyUserEvents);
                 }
             };
             let later = Use::new(step, command, touch, device);
             let uses = self.uses.entry(touch.space).or_default();
             is_examined &= uses.add(later, (graph, call.start), compare);
         }
-        verdict.gap = verdict.gap.or((!is_examined).then_some(Gap::ManyUses(uses::MAX_USES)));
+        verdict.gap =
+            verdict.gap.or((!is_examined).then_some(SkipReason::ManyUses(uses::MAX_USES)));
         verdict.report(call.id, out);
     }
 }
@@ -189,8 +190,8 @@ impl Rule for QueueRace {
         }
     }
 
-    fn finish(self: Box<Self>, ending: &Ending, out: &mut Sink) {
-        out.skip_all(Gap::UnknownMemory, if self.is_concurrent { self.opaque } else { 0 });
-        out.skip_all(Gap::ForgottenQueues, ending.state.graph.has_forgotten_queues().into());
+    fn finish(self: Box<Self>, ending: &FinalState, out: &mut Sink) {
+        out.skip_all(SkipReason::UnknownMemory, if self.is_concurrent { self.opaque } else { 0 });
+        out.skip_all(SkipReason::ForgottenQueues, ending.state.graph.has_forgotten_queues().into());
     }
 }

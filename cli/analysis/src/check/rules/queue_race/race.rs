@@ -1,9 +1,9 @@
 //! Decides whether two uses of the same memory race and how certain that is, and writes the finding.
 
 use super::uses::Use;
-use crate::check::finding::{Draft, Severity, Sink};
-use kernel::access::{Access, Coverage, Part};
-use model::graph::{Evidence, Order};
+use crate::check::finding::{Diagnostic, Severity, Sink};
+use kernel::access::{Access, AccessedExtent, Coverage};
+use model::graph::{CommandOrder, Evidence};
 
 /// Why a race is only "possible". The variants are in order of increasing doubt.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +26,7 @@ pub struct Race {
 }
 
 /// None if the two do not conflict. Otherwise the reason for doubt, if there is one.
-fn doubt_of(one: &Part, other: &Part) -> Option<Option<Doubt>> {
+fn doubt_of(one: &AccessedExtent, other: &AccessedExtent) -> Option<Option<Doubt>> {
     let accesses = [one.access, other.access];
     (one.access.max(other.access) > Access::Reads && accesses != [Access::Atomic; 2])
         .then_some(())?;
@@ -42,10 +42,10 @@ fn doubt_of(one: &Part, other: &Part) -> Option<Option<Doubt>> {
 }
 
 /// None if two uses with this order do not conflict. Otherwise the reason for doubt, if there is one.
-pub fn conflict([earlier, later]: [&Use; 2], order: Order) -> Option<Option<Doubt>> {
+pub fn conflict([earlier, later]: [&Use; 2], order: CommandOrder) -> Option<Option<Doubt>> {
     // A command that a query found complete has finished reading, and a transfer has finished with host
     // memory.
-    let is_polled = order == Order::Weak(Evidence::Poll);
+    let is_polled = order == CommandOrder::Weak(Evidence::Poll);
     let is_of_host = earlier.touch.through.is_none() && earlier.touch.is_host_writable;
     if is_polled && is_of_host && earlier.touch.argument.is_none() {
         return None;
@@ -65,10 +65,10 @@ pub fn conflict([earlier, later]: [&Use; 2], order: Order) -> Option<Option<Doub
     Some(doubts.min().or_else(between_devices)?.max(doubt_of_order(order)))
 }
 
-fn doubt_of_order(order: Order) -> Option<Doubt> {
+fn doubt_of_order(order: CommandOrder) -> Option<Doubt> {
     match order {
-        Order::Weak(Evidence::Poll) => Some(Doubt::Poll),
-        Order::Weak(Evidence::BlockingWrite) => Some(Doubt::BlockingWrite),
+        CommandOrder::Weak(Evidence::Poll) => Some(Doubt::Poll),
+        CommandOrder::Weak(Evidence::BlockingWrite) => Some(Doubt::BlockingWrite),
         _ => None,
     }
 }
@@ -94,7 +94,7 @@ impl Race {
     }
 
     /// Reports the race. `order` is the order between its two commands.
-    pub fn report(&self, order: Order, out: &mut Sink) {
+    pub fn report(&self, order: CommandOrder, out: &mut Sink) {
         let [earlier, later] = &self.uses;
         let (first, second) = (&earlier.command, &later.command);
         let weakness = doubt_of_order(order);
@@ -109,12 +109,12 @@ impl Race {
                 true => "the queue is out of order: put the earlier command's event in this one's wait list, or a barrier between them".into(),
                 false => format!("put the earlier command's event in this one's wait list, or wait for it first, with clWaitForEvents or with clFinish on {}", first.queue),
             };
-            let draft = Draft::new(Severity::Error, message)
+            let diagnostic = Diagnostic::new(Severity::Error, message)
                 .help(help)
                 .possible_if(self.doubt.is_some())
                 .note("the earlier command", Some(&first.site));
             let doubts = weakness.into_iter().chain(self.doubt.filter(|&it| Some(it) != weakness));
-            doubts.fold(draft, |draft, doubt| draft.note(self.reason(doubt), None))
+            doubts.fold(diagnostic, |diagnostic, doubt| diagnostic.note(self.reason(doubt), None))
         });
     }
 }

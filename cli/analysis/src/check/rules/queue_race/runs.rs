@@ -2,16 +2,16 @@
 //! loop that moves through a buffer become one contiguous range, which can still be judged.
 
 use super::uses::Use;
-use kernel::access::{Access, Coverage, Part};
+use kernel::access::{Access, AccessedExtent, Coverage};
 use kernel::extent::Extent;
-use model::graph::{Graph, Node, Order};
+use model::graph::{CommandOrder, Graph, Node};
 use std::sync::Arc;
 
 /// The most merged ranges. Beyond it, each queue's further uses are known only by their overall bounds.
 const MAX_RUNS: usize = 16;
 
 /// Several uses by commands of one queue, merged into one.
-struct Run {
+struct MergedUse {
     first: Arc<Node>,
     /// The latest use, widened to the extent of them all.
     latest: Use,
@@ -20,7 +20,7 @@ struct Run {
 }
 
 #[derive(Default)]
-pub struct Runs(Vec<Run>);
+pub struct MergedUses(Vec<MergedUse>);
 
 fn hull(one: Extent, other: Extent) -> Extent {
     let (one, other) = (one.bounds(), other.bounds());
@@ -28,13 +28,13 @@ fn hull(one: Extent, other: Extent) -> Extent {
     Extent::line(start, one.end.max(other.end) - start)
 }
 
-impl Run {
-    fn part(&self) -> Part {
+impl MergedUse {
+    fn part(&self) -> AccessedExtent {
         self.latest.parts()[0]
     }
 
     /// The extent after adding one more use. None if that would make it inexact.
-    fn extended(&self, next: &Use, part: Part) -> Option<Part> {
+    fn extended(&self, next: &Use, part: AccessedExtent) -> Option<AccessedExtent> {
         let (own, command) = (self.part(), &self.latest.command);
         (self.is_exact
             && (command.queue, &command.site) == (next.command.queue, &next.command.site)
@@ -50,19 +50,20 @@ impl Run {
         match own.extent == part.extent {
             true => Some(own),
             false => (adjoin && own.coverage != Coverage::Some)
-                .then(|| Part { extent: hull(own.extent, part.extent), ..own }),
+                .then(|| AccessedExtent { extent: hull(own.extent, part.extent), ..own }),
         }
     }
 }
 
-impl Runs {
+impl MergedUses {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     pub fn add(&mut self, next: &Use) {
         for &part in next.parts() {
-            let is_rest = |run: &&mut Run| !run.is_exact && run.first.queue == next.command.queue;
+            let is_rest =
+                |run: &&mut MergedUse| !run.is_exact && run.first.queue == next.command.queue;
             let is_exact = self.0.len() < MAX_RUNS;
             if let Some((part, run)) =
                 self.0.iter_mut().find_map(|run| Some((run.extended(next, part)?, run)))
@@ -71,10 +72,10 @@ impl Runs {
             } else if let Some(run) = self.0.iter_mut().find(is_rest) {
                 let own = run.part();
                 let (extent, access) = (hull(own.extent, part.extent), own.access.max(part.access));
-                run.latest = next.of_part(Part { extent, access, ..own });
+                run.latest = next.of_part(AccessedExtent { extent, access, ..own });
             } else {
                 let (first, latest) = (next.command.clone(), next.of_part(part));
-                self.0.push(Run { first, latest, is_exact });
+                self.0.push(MergedUse { first, latest, is_exact });
             }
         }
     }
@@ -85,13 +86,13 @@ impl Runs {
         &mut self,
         later: &Use,
         graph: &Graph,
-        mut compare: impl FnMut([&Use; 2], Order),
+        mut compare: impl FnMut([&Use; 2], CommandOrder),
     ) -> bool {
         self.0.retain(|run| !graph.has_drained_up_to(&run.latest.command, None));
         let mut is_examined = true;
         for run in &self.0 {
             let (own, last) = (run.part(), &run.latest.command);
-            let conflicts = |part: &Part| {
+            let conflicts = |part: &AccessedExtent| {
                 own.access.max(part.access) > Access::Reads
                     && part.extent.overlaps(own.extent) != Some(false)
             };

@@ -1,10 +1,10 @@
 //! The uses of one piece of memory that a later command may still race with.
 
-use super::runs::Runs;
+use super::runs::MergedUses;
 use crate::check::rule::Step;
 use collector::api::Role;
-use kernel::access::{Access, Coverage, Footprint, Geometry, Part};
-use model::graph::{Graph, Node, Order};
+use kernel::access::{Access, AccessedExtent, Coverage, Footprint, LaunchGeometry};
+use model::graph::{CommandOrder, Graph, Node};
 use model::memory::MemoryUse;
 use model::{Argument, Object, Time};
 use smallvec::SmallVec;
@@ -30,11 +30,11 @@ pub struct Use {
     ends_at: Option<Time>,
     /// The kernel's footprint, the launch's geometry, and the offset in the memory at which the pointer
     /// points.
-    footprint: Option<(Arc<Footprint>, Geometry, u64)>,
-    parts: OnceCell<SmallVec<[Part; 1]>>,
+    footprint: Option<(Arc<Footprint>, LaunchGeometry, u64)>,
+    parts: OnceCell<SmallVec<[AccessedExtent; 1]>>,
 }
 
-fn footprint_of(step: &Step, touch: &MemoryUse) -> Option<(Arc<Footprint>, Geometry, u64)> {
+fn footprint_of(step: &Step, touch: &MemoryUse) -> Option<(Arc<Footprint>, LaunchGeometry, u64)> {
     let (index, state) = (touch.argument?, step.state.programs.kernel_of(step.call)?);
     let footprint = state.kernel.parameters().get(index)?.footprint.as_ref()?;
     let origin = match state.arguments[index] {
@@ -66,7 +66,7 @@ impl Use {
     }
 
     /// A copy of this use that covers only `part`.
-    pub fn of_part(&self, part: Part) -> Self {
+    pub fn of_part(&self, part: AccessedExtent) -> Self {
         Self { parts: OnceCell::from(SmallVec::from([part])), ..self.clone() }
     }
 
@@ -78,7 +78,7 @@ impl Use {
         self.footprint.is_some()
     }
 
-    pub fn parts(&self) -> &[Part] {
+    pub fn parts(&self) -> &[AccessedExtent] {
         self.parts.get_or_init(|| {
             let MemoryUse { extent, access, is_exact, argument, .. } = self.touch;
             let mut parts = SmallVec::new();
@@ -88,11 +88,11 @@ impl Use {
                     (false, None) => Coverage::Some,
                     (false, Some(_)) => Coverage::Unknown,
                 };
-                return [Part { extent, access, coverage }].into();
+                return [AccessedExtent { extent, access, coverage }].into();
             };
             // The memory's flags may determine the access where the source does not.
             footprint.parts(geometry, extent, *origin, |part| match part.access {
-                Access::Unknown => parts.push(Part { access, ..part }),
+                Access::Unknown => parts.push(AccessedExtent { access, ..part }),
                 _ => parts.push(part),
             });
             parts
@@ -114,7 +114,7 @@ impl Use {
 
     /// Whether whatever conflicts with the earlier use conflicts with this one too.
     fn covers(&self, earlier: &Self) -> bool {
-        let covers = |own: &Part, other: &Part| {
+        let covers = |own: &AccessedExtent, other: &AccessedExtent| {
             (own.access == other.access || own.access == Access::Writes)
                 && own.extent.covers(other.extent)
         };
@@ -135,7 +135,7 @@ impl Use {
 pub struct Uses {
     /// The oldest first.
     recent: VecDeque<Use>,
-    older: Runs,
+    older: MergedUses,
     /// The in-order queue that all recent uses are on, if there is one.
     only_queue: Option<Object>,
     /// How many uses were added since finished ones were last removed.
@@ -159,7 +159,7 @@ impl Uses {
         &mut self,
         later: Use,
         (graph, now): (&Graph, Time),
-        mut compare: impl FnMut([&Use; 2], Order),
+        mut compare: impl FnMut([&Use; 2], CommandOrder),
     ) -> bool {
         let queue = later.command.previous().map(|_| later.command.queue);
         let is_in_line = queue.is_some() && queue == self.only_queue;
@@ -185,7 +185,7 @@ impl Uses {
         &mut self,
         later: &Use,
         (graph, now): (&Graph, Time),
-        mut compare: impl FnMut([&Use; 2], Order),
+        mut compare: impl FnMut([&Use; 2], CommandOrder),
     ) {
         let is_crowded = self.recent.len() > FEW_USES;
         self.recent.retain(|earlier| {
@@ -193,7 +193,7 @@ impl Uses {
                 return false;
             }
             match graph.order(&earlier.command, &later.command) {
-                Order::Certain => {
+                CommandOrder::Certain => {
                     return !graph.is_synchronised(&earlier.command)
                         && !later.replaces(earlier, is_crowded, graph);
                 }
@@ -201,7 +201,7 @@ impl Uses {
                 order => compare([earlier, later], order),
             }
             // If the host may have waited for the earlier use, a repeat of it can stand for both.
-            graph.order_on_host(&earlier.command) == Order::None || !later.repeats(earlier)
+            graph.order_on_host(&earlier.command) == CommandOrder::None || !later.repeats(earlier)
         });
     }
 }

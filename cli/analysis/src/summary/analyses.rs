@@ -1,103 +1,32 @@
-//! The result of `summary`: where the time went, by kernel, transfer, function, line and device.
+//! Feeds the items of one pass to each analysis of a [`Summary`], and collects their results.
 
-use crate::contexts::{self, Contexts};
-use crate::devices::{self, Devices, Gap};
-use crate::endings::{self, End, InFlight};
-use crate::functions::{self, Functions};
-use crate::kernels::{self, Kernels};
-use crate::lines::{self, Lines};
+use super::{Summary, UnfinishedCall};
+use crate::contexts::Contexts;
+use crate::devices::Devices;
+use crate::endings::{self, EndTime, KernelInFlight};
+use crate::functions::Functions;
+use crate::kernels::Kernels;
+use crate::lines::Lines;
 use crate::overhead::Overhead;
-use crate::phases::Steady;
 use crate::processes::{self, Processes};
-use crate::ranges::{self, Ranges};
+use crate::ranges::Ranges;
 use crate::ranks::{self, Ranks};
-use crate::transfers::{self, Transfers};
-use crate::waits::{Waiting, Waits};
-use crate::window::{Description, Window};
+use crate::transfers::Transfers;
+use crate::waits::Waits;
+use crate::window::Window;
 use anyhow::Result;
 use model::{
-    Call, Command, Detail, Host, Identity, Loss, Outcome, ProcessState, Shard, SkimmedCalls, Time,
-    Trace, TraceItem, Visitor, Work,
+    Call, Command, Loss, Outcome, ProcessState, Shard, SkimmedCalls, Time, Trace, TraceItem,
+    Visitor, Work,
 };
 use rustc_hash::FxHashSet;
-use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use terminal::Progress;
 
 /// The most unfinished calls that are listed one by one.
 const MAX_UNFINISHED: usize = 100;
 
-/// The names of the fields are the keys of `summary --json`.
-#[derive(Default, Serialize)]
-pub struct Summary {
-    /// From the start of the first call to the end of the last call or command. One that never
-    /// ended lasts as long as its process.
-    pub wall_ns: u64,
-    pub processes: usize,
-    pub threads: usize,
-    pub calls: u64,
-    pub failed: u64,
-    pub never_returned: u64,
-    /// The first calls that had not returned.
-    pub unfinished: Vec<Unfinished>,
-    /// The first kernels that had not been seen to end.
-    pub in_flight: Vec<InFlight>,
-    pub commands: u64,
-    /// The commands that have no times, by reason.
-    pub untimed: BTreeMap<String, u64>,
-    pub devices: Vec<devices::Row>,
-    pub waiting: Waiting,
-    pub builds: u64,
-    pub build_ns: u64,
-    pub kernels: Vec<kernels::Row>,
-    pub transfers: Vec<transfers::Row>,
-    pub idle_gaps: Vec<Gap>,
-    pub peak_memory_bytes: u64,
-    pub contexts: Vec<contexts::Row>,
-    pub functions: Vec<functions::Row>,
-    pub losses: Vec<Loss>,
-    pub ranges: Vec<ranges::Row>,
-    pub ranks: Vec<ranks::Row>,
-    pub slowest_rank: Option<u32>,
-    pub hosts: Vec<Host>,
-    pub caveats: Vec<String>,
-    /// Each distinct device and driver that was in a context, whether it ran commands or not.
-    pub drivers: BTreeSet<Identity>,
-    /// What timing commands has probably added to the wall time.
-    pub timing_overhead_ns: u64,
-    /// The loop that the run spends longest in.
-    pub steady: Option<Steady>,
-    /// Null for the whole run.
-    pub window: Option<Description>,
-    pub lines: Vec<lines::Row>,
-    /// The totals by site, which [`Self::with_lines`] resolves to source lines.
-    #[serde(skip)]
-    sites: Lines,
-    /// The start and the end of the whole run.
-    #[serde(skip)]
-    pub span: [Time; 2],
-    #[serde(skip)]
-    pub by_process: Vec<processes::Row>,
-    /// The position in `by_process` of the process that has the loop [`Self::steady`].
-    #[serde(skip)]
-    pub looping: Option<usize>,
-}
-
-/// A call that had not returned.
-#[derive(Serialize)]
-pub struct Unfinished {
-    pub id: u64,
-    pub pid: u32,
-    pub tid: u32,
-    pub function: String,
-    pub outcome: &'static str,
-    /// For how long its thread was in it. Null if the thread went on, as after an exception.
-    pub duration_ns: Option<u64>,
-}
-
 #[derive(Default)]
-struct Analyses {
+pub struct Analyses {
     summary: Summary,
     functions: Functions,
     kernels: Kernels,
@@ -111,7 +40,7 @@ struct Analyses {
     lines: Lines,
     processes: Processes,
     /// The end of each process, by index.
-    ends: Arc<[End]>,
+    ends: Arc<[EndTime]>,
     window: Window,
     threads: FxHashSet<(usize, u32)>,
     last_thread: Option<(usize, u32)>,
@@ -166,38 +95,20 @@ impl Visitor for Analyses {
 
 impl Shard for Analyses {
     fn absorb(&mut self, other: Self) {
-        let Self {
-            summary: more,
-            functions,
-            kernels,
-            transfers,
-            devices,
-            waits,
-            contexts,
-            ranges,
-            ranks,
-            overhead,
-            lines,
-            processes,
-            ends: _,
-            window: _,
-            threads,
-            last_thread: _,
-        } = other;
-        self.functions.absorb(functions);
-        self.kernels.absorb(kernels);
-        self.transfers.absorb(transfers);
-        self.devices.absorb(devices);
-        self.waits.absorb(waits);
-        self.contexts.absorb(contexts);
-        self.ranges.absorb(ranges);
-        self.ranks.absorb(ranks);
-        self.overhead.absorb(overhead);
-        self.lines.absorb(lines);
-        self.processes.absorb(processes);
-        self.threads.extend(threads);
+        self.functions.absorb(other.functions);
+        self.kernels.absorb(other.kernels);
+        self.transfers.absorb(other.transfers);
+        self.devices.absorb(other.devices);
+        self.waits.absorb(other.waits);
+        self.contexts.absorb(other.contexts);
+        self.ranges.absorb(other.ranges);
+        self.ranks.absorb(other.ranks);
+        self.overhead.absorb(other.overhead);
+        self.lines.absorb(other.lines);
+        self.processes.absorb(other.processes);
+        self.threads.extend(other.threads);
 
-        let summary = &mut self.summary;
+        let (summary, more) = (&mut self.summary, other.summary);
         summary.builds += more.builds;
         summary.build_ns = summary.build_ns.saturating_add(more.build_ns);
         summary.never_returned += more.never_returned;
@@ -212,7 +123,7 @@ impl Shard for Analyses {
 }
 
 impl Analyses {
-    fn new(window: &Window, ends: &Arc<[End]>) -> Self {
+    pub fn new(window: &Window, ends: &Arc<[EndTime]>) -> Self {
         Self { window: window.clone(), ends: ends.clone(), ..Self::default() }
     }
 
@@ -241,7 +152,7 @@ impl Analyses {
         if matches!(call.outcome, Outcome::NeverReturned | Outcome::InProgress)
             && summary.unfinished.len() < MAX_UNFINISHED
         {
-            summary.unfinished.push(Unfinished {
+            summary.unfinished.push(UnfinishedCall {
                 id: call.id,
                 pid: call.process.pid,
                 tid: call.tid,
@@ -270,7 +181,7 @@ impl Analyses {
         summary.drivers.extend(state.hardware.identities());
         self.waits.end(process.index, &self.window);
         let (own, end) = (self.processes.of(process.index), self.ends[process.index]);
-        let end = End { time: end.time.max(own.last), ..end };
+        let end = EndTime { time: end.time.max(own.last), ..end };
         own.ending.conclude(state, end, own.latest);
         for call in &own.ending.calls {
             let Some(time) = self.window.time(process.index, call.start, end.time) else {
@@ -288,7 +199,7 @@ impl Analyses {
         }
         let is_inside = self.window.meets(process.index, own.latest, end.time);
         let kernels = own.ending.kernels.iter().filter(|_| is_inside);
-        summary.in_flight.extend(kernels.map(|it| InFlight {
+        summary.in_flight.extend(kernels.map(|it| KernelInFlight {
             kernel: it.label.clone(),
             pid: process.pid,
             call: it.id,
@@ -318,109 +229,56 @@ impl Analyses {
         self.ranges.add_command(command);
         self.overhead.add(command);
     }
-}
 
-impl Summary {
-    /// Fills in [`Self::lines`], which takes reading debug information.
-    pub fn with_lines(mut self) -> Self {
-        self.lines = std::mem::take(&mut self.sites).rows();
-        self.caveats.extend(lines::library_caveat(&self.lines));
-        self
-    }
-
-    pub fn of(trace: &Trace, window: &Window, progress: &Progress) -> Result<Self> {
-        let detail = if window.is_whole() { Detail::Skimmed } else { Detail::All };
-        let ends = endings::of_processes(trace);
-        let (all, losses) = trace.fold(detail, progress, || Analyses::new(window, &ends))?;
-        Ok(Self::conclude(trace, all, losses))
-    }
-
-    /// Summarises a trace, and passes each item to `other` too.
-    pub fn sharing_the_pass(
-        trace: &Trace,
-        window: &Window,
-        progress: &Progress,
-        mut other: impl FnMut(TraceItem),
-    ) -> Result<Self> {
-        let mut all = Analyses::new(window, &endings::of_processes(trace));
-        let losses = trace.walk(progress, |event| {
-            other(event);
-            all.item(event)
-        })?;
-        Ok(Self::conclude(trace, all, losses))
-    }
-
-    fn conclude(trace: &Trace, all: Analyses, losses: Vec<Loss>) -> Self {
-        let by_process = all.processes.rows(trace, &all.window);
+    pub fn finish(self, trace: &Trace, losses: Vec<Loss>) -> Summary {
+        let by_process = self.processes.rows(trace, &self.window);
         let spans = by_process.iter().map(|row| row.span);
         let span @ [first, last] =
             spans.reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or_default();
-        let wall_ns = all.window.overlap(first, last);
-        let (devices, idle_gaps) = all.devices.rows(trace, &all.window, wall_ns);
-        let functions = all.functions.rows();
-        let (ranks, mut caveats) = (all.ranks.rows(), trace.caveats());
+        let wall_ns = self.window.overlap(first, last);
+        let (devices, idle_gaps) = self.devices.rows(trace, &self.window, wall_ns);
+        let functions = self.functions.rows();
+        let (ranks, mut caveats) = (self.ranks.rows(), trace.caveats());
         if trace.processes.iter().any(|process| process.is_partial()) {
             caveats.push(
                 "the wall time includes what was left out, so the busy shares are too low".into(),
             );
         }
-        let cost = all.overhead.total(&devices, wall_ns);
+        let cost = self.overhead.total(&devices, wall_ns);
         let timing_overhead_ns = cost.known;
         caveats.extend(cost.caveat(wall_ns));
-        let (slowest_rank, window) = (ranks::slowest(&ranks), all.window.describe(first, last));
+        let (slowest_rank, window) = (ranks::slowest(&ranks), self.window.describe(first, last));
         let looping = processes::with_the_loop(&by_process, |row| {
             trace.processes[row.index].recording.rank == slowest_rank
         });
-        Self {
+        Summary {
             wall_ns,
             steady: looping.and_then(|row| row.steady.clone()),
             looping: looping.and_then(|row| by_process.iter().position(|it| it.index == row.index)),
             span,
             by_process,
             window,
-            sites: all.lines,
+            sites: self.lines,
             timing_overhead_ns,
-            ranges: all.ranges.rows(),
+            ranges: self.ranges.rows(),
             slowest_rank,
             ranks,
             hosts: trace.hosts(),
             caveats,
             processes: trace.processes.len(),
-            threads: all.threads.len(),
+            threads: self.threads.len(),
             calls: functions.iter().map(|row| row.count).sum(),
             failed: functions.iter().map(|row| row.failed).sum(),
             devices,
-            waiting: all.waits.finish(),
-            kernels: all.kernels.rows(),
-            transfers: all.transfers.rows(),
+            waiting: self.waits.finish(),
+            kernels: self.kernels.rows(),
+            transfers: self.transfers.rows(),
             idle_gaps,
-            peak_memory_bytes: all.contexts.peak_memory,
-            contexts: all.contexts.rows(),
+            peak_memory_bytes: self.contexts.peak_memory,
+            contexts: self.contexts.rows(),
             functions,
             losses,
-            ..all.summary
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use terminal::Progress;
-
-    #[test]
-    fn skimming_changes_no_figure() {
-        for name in ["v1.cltrace", "v1-optional.cltrace"] {
-            let path = format!("{}/../../tests/traces/{name}", env!("CARGO_MANIFEST_DIR"));
-            let progress = Progress::hidden();
-            let trace = Trace::open(&[path.into()], &[], &progress).unwrap();
-            let both = [
-                Summary::of(&trace, &Window::default(), &progress),
-                Summary::sharing_the_pass(&trace, &Window::default(), &progress, |_| {}),
-            ];
-            let [skimmed, whole] = both.map(|it| serde_json::to_value(it.unwrap()).unwrap());
-            assert!(whole["calls"].as_u64() > Some(5000));
-            assert_eq!(skimmed, whole);
+            ..self.summary
         }
     }
 }

@@ -17,13 +17,13 @@ use std::sync::Arc;
 /// Watches one rule's blocking calls. It must see every call that is not
 /// [neutral](super::stalls::is_neutral).
 #[derive(Default)]
-pub struct Reliance {
+pub struct OrderingWatch {
     /// The queue of the watched calls, and the id of the latest of them.
     watched: Option<(Object, u64)>,
     sites: FxHashSet<Site>,
 }
 
-impl Reliance {
+impl OrderingWatch {
     /// Starts to watch the current call.
     pub fn watch(&mut self, step: &Step, site: Site, queue: Object, out: &mut Sink) {
         if !step.state.graph.queue(queue).is_some_and(|queue| queue.is_in_order()) {
