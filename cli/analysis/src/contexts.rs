@@ -5,7 +5,6 @@ use model::{Allocation, Call, Command, Object, Process};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// One context.
 #[derive(Serialize)]
 pub struct ContextTotals {
     pub pid: u32,

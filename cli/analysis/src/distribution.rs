@@ -61,8 +61,7 @@ impl Distribution {
             let mut sorted = self.few.clone();
             sorted.sort_unstable();
             let rank = (quantile * sorted.len() as f64).ceil().max(1.0) as usize;
-            // Round up as the histogram does, so that the result does not depend on which of the two is
-            // in use.
+            // Round up as the histogram does, so that both give the same result.
             let value = *sorted.get(rank - 1)?;
             let bits = (2 * 10u64.pow(self.digits.into())).next_power_of_two().ilog2();
             return Some(

@@ -1,5 +1,4 @@
-//! Finds when each process ended, and what it left unfinished: calls that never returned, and kernels in
-//! flight.
+//! Finds when each process ended, and which calls and kernels it left unfinished.
 
 use collector::read::ProcessStatus;
 use model::graph::{CommandOrder, CommandSet, Node};
@@ -61,8 +60,7 @@ pub struct OpenCall {
     pub kernels: Vec<Arc<Node>>,
 }
 
-/// The latest launch of a kernel that was not seen to finish. The names of the fields are keys of
-/// `summary --json`.
+/// The latest launch of a kernel that was not seen to finish. The fields are keys of `summary --json`.
 #[derive(Serialize)]
 pub struct KernelInFlight {
     pub kernel: Arc<str>,

@@ -24,8 +24,7 @@ pub fn of_hashing(bytes: u64) -> u64 {
     bytes / 8
 }
 
-/// The smallest slowdown that is reported: as a share, in nanoseconds, and in nanoseconds if it is only
-/// possible.
+/// The smallest slowdown that is reported: as a share, as a time, and as a time if it is only possible.
 const LEAST_SHARE: f64 = 0.05;
 const LEAST_NS: u64 = 1_000_000;
 const LEAST_POSSIBLE_NS: u64 = 20_000_000;
@@ -95,8 +94,7 @@ impl Overhead {
         self.0.extend(other.0);
     }
 
-    /// The overhead of the process that lost the most time. It is capped at the idle time of its busiest
-    /// device.
+    /// The overhead of the process that lost most, capped at the idle time of its busiest device.
     pub fn total(&self, devices: &[DeviceTotals], wall: u64) -> ProcessOverhead {
         let mut idle = FxHashMap::default();
         // Skip devices with estimates, whose busy time counts overlapping commands twice.

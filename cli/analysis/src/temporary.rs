@@ -1,14 +1,14 @@
-//! What the readers' temporary files share. They hold times as differences, so most numbers are short.
+//! Helpers for the readers' temporary files, which store times as differences to keep the numbers short.
 
 use collector::format::wire;
 
-/// The way from one number to another, with its sign in the lowest bit.
+/// The difference between two numbers, with its sign in the lowest bit.
 #[inline]
 pub fn step(from: u64, to: u64) -> u64 {
     wire::zigzag_wide(to.wrapping_sub(from) as i64)
 }
 
-/// Where a [`step`] leads.
+/// Adds a difference that [`step`] encoded.
 #[inline]
 pub fn after(from: u64, step: u64) -> u64 {
     from.wrapping_add((step >> 1) ^ (step & 1).wrapping_neg())

@@ -65,8 +65,7 @@ pub struct Variant {
     pub total_ns: u64,
 }
 
-/// The durations within one power of two: that power, their count, their sum, and the work-items of the
-/// first.
+/// The durations within one power of two: that power, their count and sum, and the first's work-items.
 type Octave = (u32, u64, u64, u64);
 type Octaves = SmallVec<[Octave; 2]>;
 

@@ -86,8 +86,7 @@ fn charge(causes: &mut Causes, label: Arc<str>, time: u64) {
 }
 
 impl Waits {
-    /// Counts a wait with `time` nanoseconds in the window, and attributes them all to `cause` if that is
-    /// given.
+    /// Counts a wait with `time` nanoseconds in the window, all attributed to `cause` if that is given.
     pub fn count(&mut self, thread: (usize, u32), time: u64, cause: Option<&Arc<str>>) {
         self.threads.insert(thread);
         self.found.count += 1;

@@ -70,8 +70,7 @@ pub struct Window(Option<Arc<Restriction>>);
 
 struct Restriction {
     stretches: Stretches,
-    /// For marked ranges: the intervals of each process, by its index. A range applies only to its own
-    /// process.
+    /// For marked ranges, which apply only to their own process: the intervals by process index.
     marked: Option<FxHashMap<usize, Stretches>>,
     range: Option<String>,
     /// When the steady loop's first command was enqueued, which may be long before it ran.

@@ -10,7 +10,6 @@ use std::sync::Arc;
 /// A typedef of more tokens than this is treated as unknown.
 const MAX_TYPE: usize = 64;
 
-/// A kernel's parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Declared {
     pub name: String,
@@ -78,8 +77,7 @@ fn typedefs(all: &[Token]) -> Typedefs<'_> {
         let [ty @ .., name] = statement else { continue };
         if statement.iter().all(is_plain) {
             let meaning = Some(resolve(ty, &known)).filter(|it| it.len() <= MAX_TYPE);
-            // Conflicting typedefs, from the branches of an `#if` or from two functions, make the type
-            // unknown.
+            // Conflicting typedefs, in the branches of an `#if` or in two functions, give no type.
             let entry = known.entry(&*name.text).or_insert_with(|| meaning.clone());
             entry.take_if(|first| Some(&*first) != meaning.as_ref());
         }
@@ -163,7 +161,7 @@ pub fn size_of(ty: &str) -> Option<usize> {
     numeric(ty).map(|(_, size, lanes)| size * lanes.next_power_of_two())
 }
 
-/// Those of a source that includes no files.
+/// The declarations of a source that includes no files.
 #[cfg(test)]
 pub(crate) fn kernels_in(source: &str, options: &str) -> Declarations {
     use collector::preprocessor::{self, Build, File, Files};

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-/// Made-up pitches for images, which have no addresses, so that their regions can be compared like any
-/// others.
+/// Made-up pitches for images, so that their regions can be compared like those of buffers.
 const IMAGE_PITCH: [u64; 2] = [1 << 24, 1 << 44];
 
 /// The most rows that are compared one by one, for extents with different pitches.
@@ -87,8 +86,7 @@ impl Extent {
         self.size[1].saturating_mul(self.size[2])
     }
 
-    /// A row and a slice pitch that fit both extents. The slice pitch of an extent with one slice does
-    /// not matter.
+    /// Pitches that fit both extents. The slice pitch of an extent with one slice does not matter.
     fn pitch_shared_with(self, other: Self) -> Option<[u64; 2]> {
         let slice = self.pitch[1].max(other.pitch[1]);
         let fits = |it: Self| it.size[2] == 1 || it.pitch[1] == slice;
@@ -114,8 +112,7 @@ impl Extent {
         split(way, 2, slice).flat_map(|rest| split(rest, 1, row)).any(|bytes| reaches(0, bytes))
     }
 
-    /// Whether a byte range overlaps the extent. It is enough to test the row that it starts in, and the
-    /// next.
+    /// Whether a byte range overlaps the extent. Only the row that it starts in, and the next, need a test.
     fn meets(self, range: &Range<u64>) -> bool {
         let offset = range.start.saturating_sub(self.start);
         let slice = (offset / self.pitch[1]).min(self.size[2] - 1);

@@ -1,5 +1,5 @@
-//! What can be known of a kernel without running it: its parameters and the memory that it uses, from
-//! its OpenCL C, and what it needs of a GPU, from its binary.
+//! Analyses a kernel without running it: its parameters and memory accesses from its OpenCL C source, and
+//! its use of a GPU's resources from its binary.
 #![allow(missing_docs)]
 
 pub mod access;

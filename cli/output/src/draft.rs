@@ -34,7 +34,7 @@ impl Draft {
         Ok((scratch.into_file(), opened))
     }
 
-    /// Gives it the destination's name, in one step.
+    /// Moves the file to its destination, atomically.
     pub fn persist(mut self) -> io::Result<()> {
         if link(&self.file, &self.path).is_ok() {
             return Ok(());

@@ -1,4 +1,4 @@
-//! Puts the model and its analyses into words, JSON, other tools' formats and the report's page.
+//! Formats the model and its analyses as text, JSON, other tools' formats and the HTML report.
 #![allow(missing_docs)]
 
 pub mod batch;

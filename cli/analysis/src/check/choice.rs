@@ -1,4 +1,4 @@
-//! Which rules run, and which of their findings are dropped or count as errors.
+//! Selects the rules that run, and the findings that are dropped or count as errors.
 
 use super::finding::{RuleInfo, Severity};
 use super::rules::{self, RuleEntry, driver_not_loaded};

@@ -10,8 +10,7 @@ use rustc_hash::FxHashMap;
 const LARGE_TRANSFER: u64 = 1 << 16;
 
 struct Costs {
-    /// For each launch: the duration of its call, and the device's idle time before it if it was enqueued
-    /// in time.
+    /// For each launch: its call's duration, and the device's idle time before it if it was enqueued in time.
     call: Distribution,
     gap: Distribution,
     /// The time from an enqueue to the start of its command, on an idle device.

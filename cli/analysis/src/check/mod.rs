@@ -111,8 +111,7 @@ impl Shard for Checker<'_> {
 }
 
 impl CheckReport {
-    /// Checks a trace. Estimating savings needs the schedule, which takes a second pass if there are
-    /// several processes.
+    /// Checks a trace. With several processes, estimating the savings takes a second pass.
     pub fn of(
         trace: &Trace,
         choice: RuleSelection,

@@ -14,8 +14,7 @@ use model::{Argument, Object, PrunedMap, Site, Work};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
-/// Watches one rule's blocking calls. It must see every call that is not
-/// [neutral](super::stalls::is_neutral).
+/// Watches one rule's blocking calls. It must see every call that is not `stalls::is_neutral`.
 #[derive(Default)]
 pub struct OrderingWatch {
     /// The queue of the watched calls, and the id of the latest of them.

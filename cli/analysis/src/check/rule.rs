@@ -27,8 +27,7 @@ pub trait Rule: Send {
         false
     }
 
-    /// Whether the rule sums up many calls into one finding. Such a rule is shown only the calls in the
-    /// window.
+    /// Whether the rule sums many calls into one finding. Such a rule sees only the calls in the window.
     fn aggregates(&self) -> bool {
         false
     }
@@ -69,8 +68,7 @@ impl Step<'_> {
             && !self.call.failed()
     }
 
-    /// Whether the call is a blocking write and `touch` is its host memory, which is free again once it
-    /// returns.
+    /// Whether `touch` is the host memory of a blocking write, which is free again once the call returns.
     pub fn frees_on_return(&self, touch: &MemoryUse) -> bool {
         self.awaited.is_some()
             && self.call.signature.guarantee == Some(Guarantee::HostMemoryFree)

@@ -65,8 +65,7 @@ impl FromStr for Suppression {
 }
 
 impl Suppression {
-    /// Reads a file with one suppression on each line. `#` starts a comment at the start of a line or
-    /// after a blank.
+    /// Reads one suppression from each line. `#` starts a comment at a line's start or after a blank.
     pub fn read(file: &Path) -> Result<Vec<Self>> {
         let bytes = text_file::read(file).with_context(|| format!("cannot read {file:?}"))?;
         let mut all = Vec::new();

@@ -79,8 +79,7 @@ pub struct ComparedTotal {
     pub verdict: ChangeVerdict,
     /// The row is slower by more than `--fail-over` allows.
     pub regression: bool,
-    /// Noise may hide a regression. `runs_needed` then estimates the runs of each version that would
-    /// decide it.
+    /// Noise may hide a regression. `runs_needed` then estimates how many runs would decide it.
     pub inconclusive: bool,
     pub runs_needed: Option<u64>,
     /// The row is inconclusive, and its measured change is over the limit.
@@ -257,8 +256,7 @@ impl Comparison {
             rows.iter().filter(|row| row.regression).count() + usize::from(peak_memory.regression);
         let limit = gate.limit(TotalGroup::Kernel);
         let hidden = rows.iter().filter_map(|row| fewer_launches(row, limit?));
-        // Fewer, longer launches may be intended. But in a window of fixed length they may also mean a
-        // slower program.
+        // Fewer, longer launches may be intended, but in a fixed time they may mean a slower program.
         if regressions == 0 && versions[1].runs.iter().any(|run| run.is_cut_by_time) {
             let advice = "the windows hold different work, so choose them with --range";
             validity.obstacles.extend(hidden.map(|it| format!("{it}: {advice}")));

@@ -8,8 +8,7 @@ use super::runs::median;
 /// Noise is `ERRORS.0 + ERRORS.1 / degrees of freedom` standard errors, which approximates Student's t.
 const ERRORS: (f64, f64) = (2.5, 6.0);
 
-/// Two corrections: a median varies more than a mean, and dropping the largest deviation understates the
-/// spread.
+/// Corrects for a median varying more than a mean, and for dropping the largest deviation.
 const WIDENING: f64 = 1.25 * 1.15;
 
 /// A change is beyond noise if most runs of one version take this many times as long as any of the other.

@@ -73,8 +73,7 @@ pub struct Completeness {
     filters: BTreeSet<String>,
     /// The enqueues that were refused, and the commands that ended with an error.
     failed_commands: u64,
-    /// By group: the number of commands that lack times for a reason other than sampling, and the first
-    /// reason.
+    /// By group: how many commands lack times other than through sampling, and the first reason.
     untimed: BTreeMap<TotalGroup, (u64, String)>,
 }
 

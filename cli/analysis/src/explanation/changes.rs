@@ -1,5 +1,4 @@
-//! Ranks the changes that would save most: `check`'s advice, and halving the largest parts of the
-//! critical path.
+//! Ranks the changes that would save most: `check`'s advice, and halving parts of the critical path.
 
 use super::path::{PathEntry, TimeCategory};
 use crate::check::finding::{CheckReport, Severity};
@@ -98,8 +97,7 @@ fn of_row(row: &PathEntry) -> Option<Change> {
     })
 }
 
-/// The changes that the critical path suggests, each with its scenario. A change is located at its
-/// largest row.
+/// The changes that the path suggests, each with its scenario and the location of its largest row.
 pub fn to_try(schedule: &Schedule, path: &[PathEntry]) -> (Vec<Change>, Vec<Scenario>) {
     let untraced =
         path.iter().filter(|row| row.kind != TimeCategory::Tracer).map(|row| row.total_ns);
@@ -141,12 +139,12 @@ pub fn to_try(schedule: &Schedule, path: &[PathEntry]) -> (Vec<Change>, Vec<Scen
 
 /// Sorts the changes by saving, and drops those that a better one covers. `report` must have its savings.
 pub fn rank(
-    pricing: &SavingEstimator,
+    estimator: &SavingEstimator,
     report: &CheckReport,
     tried: impl Iterator<Item = (Change, f64)>,
 ) -> Vec<Change> {
     let advice = report.with(Severity::Advice).filter_map(|finding| {
-        let case = pricing.case(finding)?;
+        let case = estimator.case(finding)?;
         let takes_away =
             !matches!(case.remedy, Remedy::Overlap | Remedy::SpeedUp { is_sure: false, .. });
         Some(Change {
@@ -160,7 +158,7 @@ pub fn rank(
             place: finding.site.to_string(),
             other_places: 0,
             site: Some(finding.site.clone()),
-            subject: if takes_away { pricing.touched(&case) } else { Vec::new() },
+            subject: if takes_away { estimator.touched(&case) } else { Vec::new() },
         })
     });
     let tried = tried.map(|(change, gain)| Change { saving_ns: gain as u64, ..change });

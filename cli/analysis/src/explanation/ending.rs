@@ -24,8 +24,7 @@ fn listed(kernels: &[Arc<Node>]) -> String {
 }
 
 impl FinalStretch {
-    /// Attributes the time to the kernels that the host was waiting for. The trace does not show which
-    /// one was running.
+    /// Attributes the time to the awaited kernels. The trace does not show which one was running.
     fn in_kernels(kernels: &[Arc<Node>], sentence: String) -> Self {
         let only = endings::only_kernel(kernels);
         let what = match only {

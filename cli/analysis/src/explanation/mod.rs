@@ -36,8 +36,7 @@ pub struct Explanation {
     /// The kind with the most time on the path: in the whole run, and in the steady loop.
     pub bound_by: Option<TimeCategory>,
     pub steady_bound_by: Option<TimeCategory>,
-    /// A verdict for each process, the longest first, if there are several and they are not the ranks of
-    /// a job.
+    /// A verdict for each process, the longest first, if there are several and they are not ranks.
     pub processes: Vec<ProcessVerdict>,
     pub phases: Vec<Phase>,
     pub critical_path: Vec<PathEntry>,
@@ -103,13 +102,13 @@ impl Paths {
             steady: looping.and_then(steady),
         };
         let apart = if rows.len() > 1 && schedule.rank.is_none() { &rows[..] } else { &[] };
-        let course = |row: &ProcessSummary| PathScope {
+        let scope = |row: &ProcessSummary| PathScope {
             process: Some(row.index),
             span: row.span,
             steady: steady(row),
         };
-        let courses: Vec<_> = apart.iter().map(course).collect();
-        let (found, each) = schedule.critical_paths(window, &run, &courses)?;
+        let scopes: Vec<_> = apart.iter().map(scope).collect();
+        let (found, each) = schedule.critical_paths(window, &run, &scopes)?;
 
         let ([all, mut in_loop], mut processes) = (parts.by_kind(&found), Vec::new());
         let mut subject = "Its steady loop".to_owned();
@@ -161,8 +160,8 @@ impl Explanation {
         let paths = Paths::of(trace, summary, schedule, window)?;
         let (tried, mut scenarios) = changes::to_try(schedule, &paths.on);
         scenarios.push(changed.clone());
-        let pricing = SavingEstimator::new(schedule);
-        let mut gains = pricing.price(report, window, scenarios)?;
+        let estimator = SavingEstimator::new(schedule);
+        let mut gains = estimator.price(report, window, scenarios)?;
         let less = |gain: f64| (summary.wall_ns as f64 - gain) as u64;
         let untraced_ns = less(gains.baseline + gains.scenarios.pop().unwrap_or(0.0));
         let traced =
@@ -175,7 +174,7 @@ impl Explanation {
             processes: paths.processes,
             phases: phases::of(summary, window, paths.tracer_in_loop),
             off_the_path: paths.off,
-            changes: changes::rank(&pricing, report, tried.into_iter().zip(gains.scenarios)),
+            changes: changes::rank(&estimator, report, tried.into_iter().zip(gains.scenarios)),
             caveats: caveats::of(summary, schedule, paths.handovers, &paths.on),
             stretches: paths.stretches,
             critical_path: paths.on,

@@ -148,10 +148,7 @@ fn row(parts: &PartNames, part: PathPart) -> (PathEntry, Option<(u64, u32)>) {
         TimeCategory::Untimed => format!("{short}, for untimed commands"),
         TimeCategory::Host => "host code".into(),
         TimeCategory::Tracer | TimeCategory::OtherProcesses => kind.words().into(),
-        TimeCategory::Transfer
-        | TimeCategory::Command
-        | TimeCategory::Build
-        | TimeCategory::Call => short.into(),
+        _ => short.into(),
     };
     let [after, here] = [before, source].map(|it| it.map(|it| it.site.to_string()));
     let place = after
@@ -190,8 +187,7 @@ fn row(parts: &PartNames, part: PathPart) -> (PathEntry, Option<(u64, u32)>) {
     (row, variant)
 }
 
-/// Merges parts into rows, the largest first. Each part has its count, and its nanoseconds in all and in
-/// the loop.
+/// Merges parts into rows, the largest first. Each has a count, and its time in all and in the loop.
 fn merged(
     names: &PartNames,
     parts: impl Iterator<Item = (PathPart, u64, [u64; 2])>,

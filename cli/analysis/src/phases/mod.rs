@@ -27,8 +27,7 @@ const MAX_HELD: usize = 1 << 19;
 /// A series votes on the number of steps if it lasts at least this share of the longest series.
 const LASTING: f64 = 0.6;
 
-/// In a tied vote, a command that occurs up to this many times as often as another is part of the other's
-/// step.
+/// In a tied vote, a command that is up to this many times as frequent as another is part of its step.
 const WITHIN_A_STEP: u64 = 4;
 
 /// The loop. The names of the fields are keys of `summary --json`.
@@ -46,8 +45,7 @@ pub struct SteadyLoop {
     /// The command with which each step begins.
     pub first_command: Arc<str>,
     pub pid: u32,
-    /// That command's device, and how busy it was in the loop. Null unless its commands have
-    /// times or estimates.
+    /// That command's device, and its busy share in the loop. Null without times or estimates.
     pub device: Option<Object>,
     pub busy_share: Option<f64>,
     /// When its first command was enqueued.

@@ -51,8 +51,7 @@ pub struct CriticalPath {
     pub parts: FxHashMap<PathPart, PartTotals>,
     /// How often the path moves to another thread on the basis of a guess.
     pub handovers: u64,
-    /// The path's intervals, the latest first. In a long run each is labelled with the part that took
-    /// most of it.
+    /// The path's intervals, the latest first. In a long run each has the part that took most of it.
     pub stretches: Vec<(PathPart, [u64; 2])>,
 }
 
@@ -67,16 +66,15 @@ const SLIGHT: f64 = 0.01;
 const SLOW_WAKE: u64 = 2;
 
 struct PathWalk<'a> {
-    bindings: &'a DecidingLinks,
+    deciding: &'a DecidingLinks,
     links: Vec<Link>,
     schedule: &'a Schedule,
     window: &'a Window,
-    course: &'a PathScope,
+    scope: &'a PathScope,
     /// Whether this is the path of the whole run, which may cross processes and is drawn in the report.
     is_of_the_run: bool,
     path: CriticalPath,
-    /// The tape position of the task at which the walk begins, and the register of the task that it needs
-    /// next.
+    /// The position of the task at which the walk begins, and the register of the next task on the path.
     last: Option<u64>,
     wanted: Option<u32>,
     /// The process of the current task.
@@ -91,10 +89,10 @@ struct PathWalk<'a> {
 impl PathWalk<'_> {
     /// Attributes the time from `from` to `self.now` to a part, and moves `self.now` back.
     fn spend(&mut self, part: PathPart, from: u64) {
-        let from = from.max(self.course.span[0].0);
+        let from = from.max(self.scope.span[0].0);
         if from < self.now {
             let overlap = |window: &Window| window.overlap(Time(from), Time(self.now));
-            let steady = self.course.steady.as_ref().filter(|it| it.1 == self.process);
+            let steady = self.scope.steady.as_ref().filter(|it| it.1 == self.process);
             let time = [overlap(self.window), steady.map_or(0, |it| overlap(&it.0))];
             if time[0] > 0 && self.is_of_the_run {
                 self.draw(part, from);
@@ -129,13 +127,20 @@ impl PathWalk<'_> {
     fn pass(&mut self, position: u64, task: &Task, edges: &[Edge]) -> Option<Edge> {
         let (source, links) = (task.source, &mut self.links);
         let last = self.schedule.link(task, edges, links);
-        let mut binding = last.map(|last| links[self.bindings.get(position).unwrap_or(last)]);
-        if !self.is_of_the_run && binding.is_some_and(|it| it.edge.reason.is_between_processes()) {
+        let mut deciding_link = last.map(|last| links[self.deciding.get(position).unwrap_or(last)]);
+        if !self.is_of_the_run
+            && deciding_link.is_some_and(|it| it.edge.reason.is_between_processes())
+        {
             let own = links.first().filter(|it| !it.edge.reason.is_between_processes());
-            binding = own.map(|it| Link { delay: (task.start - it.edge.at) as f64, ..*it });
+            deciding_link = own.map(|it| Link { delay: (task.start - it.edge.at) as f64, ..*it });
         }
-        let (released, delay) = binding.map_or((task.start, 0), |it| (it.edge.at, it.delay as u64));
-        let reason = binding.map(|it| it.edge.reason);
+        let (released, delay) =
+            deciding_link.map_or((task.start, 0), |it| (it.edge.at, it.delay as u64));
+        let reason = deciding_link.map(|it| it.edge.reason);
+        let returning = match reason {
+            Some(EdgeReason::Thread) => PathPart::Running(source),
+            _ => PathPart::Latency(source),
+        };
         match task.kind {
             TaskKind::Join => {}
             TaskKind::Command => {
@@ -144,22 +149,11 @@ impl PathWalk<'_> {
             }
             TaskKind::Return if edges.iter().any(|edge| edge.is_untimed) => {
                 let wake = delay.min(SLOW_WAKE * self.schedule.wake);
-                let part = if reason == Some(EdgeReason::Thread) {
-                    PathPart::Running
-                } else {
-                    PathPart::Latency
-                };
-                self.spend_up_to(part(source), wake, released);
+
+                self.spend_up_to(returning, wake, released);
                 self.spend_up_to(PathPart::Untimed(source), delay - wake, released);
             }
-            TaskKind::Return => {
-                let part = if reason == Some(EdgeReason::Thread) {
-                    PathPart::Running
-                } else {
-                    PathPart::Latency
-                };
-                self.spend_up_to(part(source), delay, released);
-            }
+            TaskKind::Return => self.spend_up_to(returning, delay, released),
             TaskKind::Call => {
                 self.spend_up_to(PathPart::Tracer, task.tracer_within, task.start);
                 self.spend(PathPart::Running(source), task.start);
@@ -175,7 +169,7 @@ impl PathWalk<'_> {
         }
         // If the task started even later in the real run, the tracer caused that delay.
         self.spend(PathPart::Tracer, released);
-        binding.map(|it| it.edge)
+        deciding_link.map(|it| it.edge)
     }
 
     #[inline]
@@ -187,7 +181,7 @@ impl PathWalk<'_> {
         self.process = self.schedule.sources[task.source].process;
         if is_last {
             let has_ranks = self.schedule.rank.is_some();
-            if let Some(process) = self.course.process.or((!has_ranks).then_some(self.process)) {
+            if let Some(process) = self.scope.process.or((!has_ranks).then_some(self.process)) {
                 let others = if has_ranks { self.schedule.extent[1].0 } else { 0 };
                 self.spend(PathPart::End(process), task.end.max(others));
             }
@@ -209,20 +203,20 @@ impl Schedule {
         let is_long = self.sources.iter().map(|(_, it)| it.count).sum::<u64>() > STRETCHES;
         let length = window.overlap(run.span[0], run.span[1]);
         let looped = run.steady.as_ref().map(|it| it.0.overlap(run.span[0], run.span[1]));
-        let bindings = match self.tracer as f64 > SLIGHT * looped.unwrap_or(length) as f64 {
-            true => self.untraced_bindings(window)?,
+        let deciding = match self.tracer as f64 > SLIGHT * looped.unwrap_or(length) as f64 {
+            true => self.untraced_links(window)?,
             false => DecidingLinks::default(),
         };
-        let begin = |course, is_of_the_run| {
-            let PathScope { process, span, .. }: &PathScope = course;
+        let begin = |scope, is_of_the_run| {
+            let PathScope { process, span, .. }: &PathScope = scope;
             let own = process.and_then(|process| self.last.get(&process));
             let of_all = || self.last.values().max().filter(|_| is_of_the_run);
             PathWalk {
-                bindings: &bindings,
+                deciding: &deciding,
                 links: Vec::new(),
                 schedule: self,
                 window,
-                course,
+                scope,
                 is_of_the_run,
                 path: CriticalPath::default(),
                 last: own.or_else(of_all).map(|it| it.position),

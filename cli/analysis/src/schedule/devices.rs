@@ -80,11 +80,10 @@ impl DeviceObserver {
         Self { behaviour, latest: Default::default() }
     }
 
-    /// Adds a command, and its edges from earlier commands on the device. Commands must come in order of
-    /// start.
+    /// Adds a command, and its edges from the device's earlier ones. Commands must come in order of start.
     pub fn add(
         &mut self,
-        (task, point): (&Task, &Rc<TaskRef>),
+        (task, task_ref): (&Task, &Rc<TaskRef>),
         (queue, is_transfer): (Option<Object>, bool),
         edges: &mut Vec<Edge>,
     ) {
@@ -120,21 +119,19 @@ impl DeviceObserver {
         }
         behaviour.busy[engine] = behaviour.busy[engine].saturating_add(task.end - task.start);
         if self.latest[engine].as_ref().is_none_or(|(other, _)| other.end.get() <= task.end) {
-            self.latest[engine] = Some((point.clone(), queue));
+            self.latest[engine] = Some((task_ref.clone(), queue));
         }
     }
 }
 
 impl DeviceBehaviour {
-    /// Whether the device runs one kernel and one transfer at a time. That is assumed unless the trace
-    /// shows overlap.
+    /// Whether the device runs one kernel and one transfer at a time, as is assumed unless they overlapped.
     pub fn is_serial(&self) -> bool {
         let busy = self.busy[0].saturating_add(self.busy[1]);
         self.overlap[0] as f64 <= CONCURRENT * busy as f64
     }
 
-    /// Whether transfers and kernels cannot overlap. A GPU is assumed to have a copy engine unless the
-    /// trace shows otherwise.
+    /// Whether transfers and kernels cannot overlap. By default a GPU is assumed to have a copy engine.
     pub fn has_one_engine(&self) -> bool {
         let least = self.busy[0].min(self.busy[1]);
         (self.is_cpu || self.was_held[1]) && self.overlap[1] as f64 <= CONCURRENT * least as f64

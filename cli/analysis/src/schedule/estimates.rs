@@ -20,8 +20,8 @@ pub struct EstimateFitter<'a> {
 }
 
 /// The latest end among the tasks, and the number of consecutive estimates that lead up to it.
-fn latest<'a>(points: impl IntoIterator<Item = &'a Rc<TaskRef>>) -> (u64, u32) {
-    points.into_iter().map(|it| (it.end.get(), it.estimates.get())).max().unwrap_or_default()
+fn latest<'a>(task_refs: impl IntoIterator<Item = &'a Rc<TaskRef>>) -> (u64, u32) {
+    task_refs.into_iter().map(|it| (it.end.get(), it.estimates.get())).max().unwrap_or_default()
 }
 
 impl EstimateFitter<'_> {
@@ -30,8 +30,7 @@ impl EstimateFitter<'_> {
         outcome.map_or([0; 2], |it| self.devices[it.device as usize].behaviour.delays())
     }
 
-    /// The estimated start and end of an untimed command, and the number of consecutive estimates up to
-    /// its end.
+    /// An untimed command's estimated span, and the number of consecutive estimates up to its end.
     pub fn place(&self, call: &PendingCall, command: &Enqueued) -> ([u64; 2], u32) {
         let ([latency, gap], (ready, before)) =
             (self.delays(command), latest(&command.dependencies));
@@ -46,18 +45,18 @@ impl EstimateFitter<'_> {
 
     /// Sets provisional ends for a call's command and for its join.
     fn try_out(&self, call: &PendingCall) {
-        let set = |point: &TaskRef, (end, estimates)| {
-            point.end.set(end);
-            point.estimates.set(estimates);
+        let set = |task_ref: &TaskRef, (end, estimates)| {
+            task_ref.end.set(end);
+            task_ref.estimates.set(estimates);
         };
-        call.join.iter().for_each(|join| set(&join.point, latest(&join.members)));
+        call.join.iter().for_each(|join| set(&join.task_ref, latest(&join.members)));
         let Some(command) = call.enqueued.as_deref() else { return };
         let guess = || {
             let ([_, end], estimates) = self.place(call, command);
             (end, estimates)
         };
         let ran = command.outcome.and_then(|it| it.ran);
-        set(&command.point, ran.map_or_else(guess, |[_, end]| (end, 0)));
+        set(&command.task_ref, ran.map_or_else(guess, |[_, end]| (end, 0)));
     }
 
     /// By how much the estimates overrun the moment that a call pins down, and how many estimates there are.
@@ -68,7 +67,7 @@ impl EstimateFitter<'_> {
                 (start.saturating_sub(self.delays(command)[1]), latest(&command.dependencies))
             }
             None if call.activity == Activity::Wait => {
-                let awaited = call.awaited.iter().chain(command.map(|it| &it.point));
+                let awaited = call.awaited.iter().chain(command.map(|it| &it.task_ref));
                 (call.end.0.saturating_sub(wake), latest(awaited))
             }
             None => return (0, 0),

@@ -71,20 +71,20 @@ impl Handovers {
     }
 
     /// Notes that a thread has returned from a call, or that a command with a callback has run.
-    pub fn rest(&mut self, thread: Option<u32>, point: &Rc<TaskRef>) -> Option<Join> {
-        self.quiet.push_back((thread, point.clone()));
+    pub fn rest(&mut self, thread: Option<u32>, task_ref: &Rc<TaskRef>) -> Option<Join> {
+        self.quiet.push_back((thread, task_ref.clone()));
         if self.quiet.len() < JOINED {
             return None;
         }
         // A thread that is still in a long call is not joined, because its return may end a later pause.
-        let (now, mut members) = (point.order.get(), TaskRefs::new());
+        let (now, mut members) = (task_ref.order.get(), TaskRefs::new());
         self.quiet.retain(|(_, it)| {
             let is_joined = members.len() < JOINED / 2 && it.end.get() <= now;
             members.extend(is_joined.then(|| it.clone()));
             !is_joined
         });
-        let join = (!members.is_empty()).then(|| Join { point: Rc::default(), members })?;
-        self.quiet.push_front((None, join.point.clone()));
+        let join = (!members.is_empty()).then(|| Join { task_ref: Rc::default(), members })?;
+        self.quiet.push_front((None, join.task_ref.clone()));
         Some(join)
     }
 
@@ -106,9 +106,11 @@ impl Handovers {
         } else {
             EdgeReason::Handover
         };
-        edges.extend(during.clone().filter_map(|(_, point)| point.edge(reason)));
-        let Some((thread, point)) = during.max_by_key(|(_, point)| point.end.get()) else { return };
-        let pause = Pause { interval, length, wake: [point.end.get(), to] };
+        edges.extend(during.clone().filter_map(|(_, task_ref)| task_ref.edge(reason)));
+        let Some((thread, task_ref)) = during.max_by_key(|(_, task_ref)| task_ref.end.get()) else {
+            return;
+        };
+        let pause = Pause { interval, length, wake: [task_ref.end.get(), to] };
         match thread {
             _ if self.helpers.get(&own) == Some(&true) => confirm(&pause, intervals),
             Some(thread) => self.open.entry(*thread).or_default().push(pause),

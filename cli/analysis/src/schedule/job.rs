@@ -45,7 +45,7 @@ impl Visitor for ScheduleRecorder<'_> {
 }
 
 impl Schedule {
-    /// Takes a pass of its own over a trace, which has at least one process.
+    /// Builds the schedule in a separate pass over a trace, which must have at least one process.
     pub fn of(trace: &Trace, window: &Window, progress: &Progress) -> Result<Self> {
         let ranks: BTreeSet<_> = trace.processes.iter().flat_map(|it| it.recording.rank).collect();
         let numbers: FxHashMap<_, _> = ranks.into_iter().zip(0..).collect();

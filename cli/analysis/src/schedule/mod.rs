@@ -15,10 +15,10 @@ mod links;
 mod order;
 mod pending;
 mod pending_call;
-mod pricing;
 mod queues;
 mod recorder;
 pub mod remedy;
+mod savings;
 pub mod scenario;
 mod simulation;
 mod sources;
@@ -26,8 +26,8 @@ mod tape;
 mod task;
 pub mod what_if;
 
-pub use pricing::SavingEstimator;
 pub use recorder::ScheduleRecorder;
+pub use savings::SavingEstimator;
 pub use simulation::{Baseline, Gains};
 pub use sources::{Activity, TaskSource, TaskSources};
 

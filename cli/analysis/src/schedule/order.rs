@@ -24,7 +24,7 @@ pub type TaskRefs = SmallVec<[Rc<TaskRef>; 2]>;
 /// A task that has its times, and is not on the tape yet.
 pub struct PendingTask {
     pub task: Task,
-    pub point: Rc<TaskRef>,
+    pub task_ref: Rc<TaskRef>,
     /// The previous task of its thread or, for a command, its enqueue call.
     pub after: Option<Rc<TaskRef>>,
     pub dependencies: TaskRefs,
@@ -72,36 +72,42 @@ impl TapeWriter {
     }
 
     /// Adds a task, to be written at `time` but after all of its dependencies.
-    pub fn add(&mut self, time: u64, draft: PendingTask) {
-        let before = draft.after.iter().chain(&draft.dependencies);
-        let time = before.map(|point| point.order.get()).fold(time, u64::max);
-        draft.point.order.set(time);
-        draft.point.end.set(draft.task.end);
-        draft.point.estimates.set(0);
-        draft.point.is_untimed.set(draft.task.is_untimed);
+    pub fn add(&mut self, time: u64, pending: PendingTask) {
+        let before = pending.after.iter().chain(&pending.dependencies);
+        let time = before.map(|task_ref| task_ref.order.get()).fold(time, u64::max);
+        pending.task_ref.order.set(time);
+        pending.task_ref.end.set(pending.task.end);
+        pending.task_ref.estimates.set(0);
+        pending.task_ref.is_untimed.set(pending.task.is_untimed);
         self.added += 1;
-        self.waiting.insert((time, self.added), draft);
+        self.waiting.insert((time, self.added), pending);
     }
 
     /// Adds a join, whose members must all have been added. `source` is any source of their process.
-    pub fn join(&mut self, Join { point, members }: Join, source: u32, now: u64) {
+    pub fn join(&mut self, Join { task_ref, members }: Join, source: u32, now: u64) {
         let end = members.iter().map(|it| it.end.get()).max().unwrap_or(0);
         // An estimated end no longer counts as one once a wait for that command has returned.
         let is_untimed = members.iter().any(|it| it.is_untimed.get() && !it.was_awaited.get());
         let task =
             Task { kind: TaskKind::Join, source, start: end, end, is_untimed, ..Task::default() };
-        self.add(now, PendingTask { task, point, after: None, dependencies: members, queue: None });
+        self.add(
+            now,
+            PendingTask { task, task_ref, after: None, dependencies: members, queue: None },
+        );
     }
 
     /// Writes the tasks up to `time`. No task that is added later may come before that.
     pub fn write_until(&mut self, time: u64) {
         while let Some(first) = self.waiting.first_entry().filter(|first| first.key().0 <= time) {
-            let draft = first.remove();
-            self.write(draft);
+            let pending = first.remove();
+            self.write(pending);
         }
     }
 
-    fn write(&mut self, PendingTask { mut task, point, after, dependencies, queue }: PendingTask) {
+    fn write(
+        &mut self,
+        PendingTask { mut task, task_ref, after, dependencies, queue }: PendingTask,
+    ) {
         self.edges.clear();
         let reason =
             if task.kind == TaskKind::Command { EdgeReason::Enqueue } else { EdgeReason::Thread };
@@ -112,16 +118,20 @@ impl TapeWriter {
         // A command may start before its call has returned.
         self.edges.extend(own.map(|edge| Edge { at: edge.at.min(task.start), ..edge }));
         self.edges.extend(dependencies.iter().filter_map(|it| it.edge(EdgeReason::Dependency)));
-        task.register = point.take_register(&self.registers);
+        task.register = task_ref.take_register(&self.registers);
         match task.kind {
             TaskKind::Call => self.resume(&task),
             TaskKind::Command => {
                 let activity = self.sources[task.source].activity;
                 if activity != Activity::OtherCommand && !task.is_untimed {
                     let queue = (queue.map(|it| it.1), activity == Activity::Transfer);
-                    self.devices[task.place as usize].add((&task, &point), queue, &mut self.edges);
+                    self.devices[task.place as usize].add(
+                        (&task, &task_ref),
+                        queue,
+                        &mut self.edges,
+                    );
                 }
-                self.started.extend(queue.map(|queue| (queue, point.clone())));
+                self.started.extend(queue.map(|queue| (queue, task_ref.clone())));
             }
             TaskKind::Return => {
                 let asked = self.edges.iter().map(|edge| edge.at).max().unwrap_or(task.start);
@@ -144,13 +154,12 @@ impl TapeWriter {
         }
         self.tracer = self.tracer.saturating_add(task.tracer).saturating_add(task.tracer_within);
         self.tape.push(task, &self.edges);
-        if matches!(task.kind, TaskKind::Call | TaskKind::Return) || point.notifies.get() {
-            self.rest(&task, point);
+        if matches!(task.kind, TaskKind::Call | TaskKind::Return) || task_ref.notifies.get() {
+            self.rest(&task, task_ref);
         }
     }
 
-    /// The edge to a thread's first call: from its process's latest task or, for a new process, from
-    /// another process's.
+    /// The edge to a thread's first call: from its process's latest task, or else from another process's.
     fn origin_of_thread(&self, source: u32) -> Option<Edge> {
         let TaskSource { process, rank, .. } = self.sources[source];
         match &self.handovers[process].latest {
@@ -182,15 +191,15 @@ impl TapeWriter {
     }
 
     /// Notes that a call has returned or has begun to wait, or that a command with a callback has run.
-    fn rest(&mut self, task: &Task, point: Rc<TaskRef>) {
+    fn rest(&mut self, task: &Task, task_ref: Rc<TaskRef>) {
         let TaskSource { process, rank, activity, .. } = self.sources[task.source];
-        let (is_host, now) = (task.kind != TaskKind::Command, point.order.get());
+        let (is_host, now) = (task.kind != TaskKind::Command, task_ref.order.get());
         let is_quiet = task.kind != TaskKind::Call || activity != Activity::Wait;
         let rest = |handovers: &mut Handovers, thread: u32| {
             if is_host {
-                handovers.latest = Some(point.clone());
+                handovers.latest = Some(task_ref.clone());
             }
-            is_quiet.then(|| handovers.rest(is_host.then_some(thread), &point)).flatten()
+            is_quiet.then(|| handovers.rest(is_host.then_some(thread), &task_ref)).flatten()
         };
         if let Some(join) = rest(&mut self.handovers[process], task.place) {
             self.join(join, task.source, now);

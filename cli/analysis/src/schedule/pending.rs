@@ -113,11 +113,11 @@ impl<'a> PendingCalls<'a> {
         let (process, site) = (&self.trace.processes[call.process], call.site.take()?);
         let (sources, enqueued) = (&mut self.order.sources, call.enqueued.take());
         let outcome = enqueued.as_ref().map(|it| {
-            let unshown = || CommandTiming {
+            let undelivered = || CommandTiming {
                 source: sources.of_command(it.source(&site, process)),
                 ..CommandTiming::default()
             };
-            it.outcome.unwrap_or_else(unshown)
+            it.outcome.unwrap_or_else(undelivered)
         });
         let key = (site, call.function, call.activity, outcome.map(|it| it.source));
         let name = || process.recording.table[call.function].name[..].into();
@@ -138,7 +138,7 @@ impl<'a> PendingCalls<'a> {
 
         self.threads.resize(self.threads.len().max(call.thread as usize + 1), None);
         let (after, from) = self.threads[call.thread as usize].take().unzip();
-        let mut point = call.point.take().unwrap_or_default();
+        let mut task_ref = call.task_ref.take().unwrap_or_default();
         let task = Task {
             source,
             start,
@@ -158,10 +158,12 @@ impl<'a> PendingCalls<'a> {
         }
         let (dependencies, queue) =
             (TaskRefs::new(), call.queue.map(|queue| (call.process, queue)));
-        self.order
-            .add(start, PendingTask { task, point: point.clone(), after, dependencies, queue });
+        self.order.add(
+            start,
+            PendingTask { task, task_ref: task_ref.clone(), after, dependencies, queue },
+        );
         if let Some((enqueued, outcome)) = enqueued.zip(outcome) {
-            self.add_command(&mut call, *enqueued, outcome, (&point, blocks));
+            self.add_command(&mut call, *enqueued, outcome, (&task_ref, blocks));
         }
         if blocks {
             for guessed in call.awaited.iter().filter(|it| it.is_untimed.get()) {
@@ -170,16 +172,17 @@ impl<'a> PendingCalls<'a> {
             }
             let (kind, place) = (TaskKind::Return, call.thread);
             let task = Task { kind, source, start: task.end, end, place, ..Task::default() };
-            let (after, dependencies) = (Some(std::mem::take(&mut point)), call.awaited);
-            self.order
-                .add(end, PendingTask { task, point: point.clone(), after, dependencies, queue });
+            let (after, dependencies) = (Some(std::mem::take(&mut task_ref)), call.awaited);
+            self.order.add(
+                end,
+                PendingTask { task, task_ref: task_ref.clone(), after, dependencies, queue },
+            );
         }
-        self.threads[call.thread as usize] = Some((point, source));
+        self.threads[call.thread as usize] = Some((task_ref, source));
         Some(())
     }
 
-    /// Adds a command's task. `entry` is the task of its enqueue call, and `blocks` says whether that
-    /// call blocks.
+    /// Adds a command's task. `entry` is its enqueue call's task, and `blocks` says if that call blocks.
     fn add_command(
         &mut self,
         call: &mut PendingCall,
@@ -189,7 +192,7 @@ impl<'a> PendingCalls<'a> {
     ) {
         let estimates = EstimateFitter { devices: &self.order.devices, excess: self.excess };
         let [mut start, mut end] = ran.unwrap_or_else(|| estimates.place(call, &command).0);
-        let (Enqueued { point, dependencies, work, .. }, is_timed) = (command, ran.is_some());
+        let (Enqueued { task_ref, dependencies, work, .. }, is_timed) = (command, ran.is_some());
         for guessed in dependencies.iter().filter(|it| is_timed && it.is_untimed.get()) {
             guessed.end.set(guessed.end.get().min(start));
         }
@@ -210,13 +213,13 @@ impl<'a> PendingCalls<'a> {
             call.awaited
                 .extend(dependencies.iter().filter(|it| it.end.get() <= call.end.0).cloned());
         } else if blocks {
-            call.awaited.push(point.clone());
+            call.awaited.push(task_ref.clone());
         }
         let (kind, is_untimed) = (TaskKind::Command, !is_timed);
         let task = Task { kind, source, start, end, place: device, is_untimed, ..Task::default() };
         let (after, queue) = (Some(entry.clone()), call.queue.map(|queue| (call.process, queue)));
         let time = if is_timed { start } else { call.start.0 };
-        self.order.add(time, PendingTask { task, point, after, dependencies, queue });
+        self.order.add(time, PendingTask { task, task_ref, after, dependencies, queue });
     }
 
     pub fn finish(mut self) -> TapeWriter {

@@ -22,7 +22,7 @@ pub struct PendingCall {
     pub short_calls: u64,
     pub tracer: u64,
     /// The task of the user event that this call sets.
-    pub point: Option<Rc<TaskRef>>,
+    pub task_ref: Option<Rc<TaskRef>>,
     pub queue: Option<Object>,
     pub awaited: TaskRefs,
     /// A join task that must be added before the call's own tasks.
@@ -57,7 +57,7 @@ impl PendingCall {
             end,
             short_calls: 0,
             tracer: 0,
-            point: None,
+            task_ref: None,
             queue: None,
             awaited: TaskRefs::new(),
             join: None,
@@ -69,7 +69,7 @@ impl PendingCall {
 pub struct Enqueued {
     label: Arc<str>,
     pub work: Work,
-    pub point: Rc<TaskRef>,
+    pub task_ref: Rc<TaskRef>,
     pub dependencies: TaskRefs,
     /// None until the walk has delivered the command.
     pub outcome: Option<CommandTiming>,
@@ -88,8 +88,8 @@ pub struct CommandTiming {
 }
 
 impl Enqueued {
-    pub fn new(node: &Node, point: Rc<TaskRef>, dependencies: TaskRefs) -> Self {
-        Self { label: node.label.clone(), work: node.work, point, dependencies, outcome: None }
+    pub fn new(node: &Node, task_ref: Rc<TaskRef>, dependencies: TaskRefs) -> Self {
+        Self { label: node.label.clone(), work: node.work, task_ref, dependencies, outcome: None }
     }
 
     pub fn source(&self, site: &Site, process: &Process) -> TaskSource {

@@ -14,7 +14,7 @@ const JOINED: usize = 32;
 
 /// A task that ends when the last of its members ends.
 pub struct Join {
-    pub point: Rc<TaskRef>,
+    pub task_ref: Rc<TaskRef>,
     pub members: TaskRefs,
 }
 
@@ -31,7 +31,7 @@ impl QueueTail {
         &mut self,
         call: &Call,
         is_in_order: bool,
-        point: &Rc<TaskRef>,
+        task_ref: &Rc<TaskRef>,
         dependencies: &mut TaskRefs,
     ) -> Option<Box<Join>> {
         let kind = call.signature.command();
@@ -43,10 +43,10 @@ impl QueueTail {
             false => dependencies.extend(self.barrier.clone()),
         }
         if kind == Some(CommandKind::Barrier) {
-            self.barrier = Some(point.clone());
+            self.barrier = Some(task_ref.clone());
         }
         let join = (self.ends.len() >= JOINED).then(|| self.join());
-        self.ends.push(point.clone());
+        self.ends.push(task_ref.clone());
         join
     }
 
@@ -58,8 +58,8 @@ impl QueueTail {
     }
 
     fn join(&mut self) -> Box<Join> {
-        let join = Join { point: Rc::default(), members: std::mem::take(&mut self.ends) };
-        self.ends.push(join.point.clone());
+        let join = Join { task_ref: Rc::default(), members: std::mem::take(&mut self.ends) };
+        self.ends.push(join.task_ref.clone());
         Box::new(join)
     }
 }

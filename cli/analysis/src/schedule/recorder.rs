@@ -20,8 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
-/// A call that only sets an argument, queries, flushes or counts references becomes a task if it takes
-/// this long.
+/// A call that is normally short, such as a query, still becomes a task if it takes this long.
 const LONG: u64 = 100_000;
 
 /// An event is remembered for this many later commands, even if the graph has dropped its command.
@@ -71,7 +70,7 @@ impl ThreadState {
 
 /// A command or a user event that an edge can refer to, by the id of its call.
 struct EdgeTarget {
-    point: Rc<TaskRef>,
+    task_ref: Rc<TaskRef>,
     /// None for a user event that has not been set.
     node: Option<Weak<Node>>,
     serial: u64,
@@ -166,7 +165,8 @@ impl<'a> ScheduleRecorder<'a> {
         match polled.filter(|&(_, polls)| status.is_some() && !is_unfinished && polls >= POLLS) {
             Some((since, _)) => {
                 let signal = call.object(Type::Event).and_then(|event| state.graph.signal(event));
-                task.awaited = signal.and_then(|it| self.point(it.origin())).into_iter().collect();
+                task.awaited =
+                    signal.and_then(|it| self.task_ref(it.origin())).into_iter().collect();
                 (task.activity, task.start) = (Activity::Wait, since);
             }
             None => self.link(call, state, &mut task),
@@ -196,8 +196,8 @@ impl<'a> ScheduleRecorder<'a> {
         self.pending.add(task);
     }
 
-    fn point(&self, call: u64) -> Option<Rc<TaskRef>> {
-        Some(self.targets.get(&call)?.point.clone())
+    fn task_ref(&self, call: u64) -> Option<Rc<TaskRef>> {
+        Some(self.targets.get(&call)?.task_ref.clone())
     }
 
     /// Gives a call and its command their dependencies, and registers them as targets for later edges.
@@ -208,41 +208,41 @@ impl<'a> ScheduleRecorder<'a> {
             _ if state.enqueued.is_some() || state.awaited.is_some() => {}
             Action::CreateUserEvent if !call.failed() => {
                 self.targets
-                    .insert(call.id, EdgeTarget { point: Rc::default(), node: None, serial: 0 });
+                    .insert(call.id, EdgeTarget { task_ref: Rc::default(), node: None, serial: 0 });
                 return;
             }
             Action::SetUserEventStatus if !call.failed() => {
                 let target = signal().and_then(|it| self.targets.get_mut(&it.origin()));
                 if let Some(target) = target.filter(|it| it.node.is_none()) {
                     (target.node, target.serial) = (Some(Weak::new()), self.commands);
-                    task.point = Some(target.point.clone());
+                    task.task_ref = Some(target.task_ref.clone());
                 }
                 return;
             }
             Action::SetEventCallback => {
-                let point = signal().and_then(|it| self.point(it.origin()));
-                return point.into_iter().for_each(|point| point.notifies.set(true));
+                let task_ref = signal().and_then(|it| self.task_ref(it.origin()));
+                return task_ref.into_iter().for_each(|task_ref| task_ref.notifies.set(true));
             }
             _ => return,
         }
-        let mut points = TaskRefs::new();
+        let mut task_refs = TaskRefs::new();
         if [Role::Waits, Role::AwaitsSemaphores].into_iter().any(|it| call.object(it).is_some()) {
             let listed =
                 state.edges(call).filter(|it| it.through.is_some_and(|it| it.kind != Type::Queue));
-            points.extend(listed.filter_map(|edge| self.point(edge.call?)));
+            task_refs.extend(listed.filter_map(|edge| self.task_ref(edge.call?)));
         }
         let Some(node) = &state.enqueued else {
             let finished = call.object(Type::Queue);
             let queue = finished.and_then(|it| self.queues.get_mut(&(process, it)));
-            task.join = queue.and_then(|queue| queue.finish(&mut points));
+            task.join = queue.and_then(|queue| queue.finish(&mut task_refs));
             let of_event = || state.graph.signal(call.object(Role::Waits)?)?.queue();
-            (task.queue, task.awaited) = (finished.or_else(of_event), points);
+            (task.queue, task.awaited) = (finished.or_else(of_event), task_refs);
             return;
         };
-        let point = Rc::<TaskRef>::default();
+        let task_ref = Rc::<TaskRef>::default();
         let is_in_order = state.graph.queue(node.queue).is_none_or(|it| it.is_in_order());
         let queue = self.queues.entry((process, node.queue)).or_default();
-        task.join = queue.add(call, is_in_order, &point, &mut points);
+        task.join = queue.add(call, is_in_order, &task_ref, &mut task_refs);
         self.commands += 1;
         if [Role::Creates, Role::SignalsSemaphores].into_iter().any(|it| call.object(it).is_some())
         {
@@ -250,14 +250,14 @@ impl<'a> ScheduleRecorder<'a> {
             self.targets.prune(|_, it| {
                 it.node.as_ref().is_none_or(|node| node.strong_count() > 0)
                     || it.serial + RECENT > serial
-                    || Rc::strong_count(&it.point) > 1
+                    || Rc::strong_count(&it.task_ref) > 1
             });
             let target =
-                EdgeTarget { point: point.clone(), node: Some(Arc::downgrade(node)), serial };
+                EdgeTarget { task_ref: task_ref.clone(), node: Some(Arc::downgrade(node)), serial };
             self.targets.insert(call.id, target);
         }
         task.queue = Some(node.queue);
-        task.enqueued = Some(Box::new(Enqueued::new(node, point, points)));
+        task.enqueued = Some(Box::new(Enqueued::new(node, task_ref, task_refs)));
     }
 
     pub fn finish(self) -> Result<Schedule> {

@@ -19,8 +19,7 @@ pub enum Remedy {
     Reuse(u64),
     /// The transfers of this class of sizes are not made.
     DropTransfers(u32),
-    /// The transfers of up to `most_bytes` are merged into others. `is_sure` is false if that may be
-    /// impossible.
+    /// The transfers of up to `most_bytes` are merged into others. Unless `is_sure`, that may be impossible.
     MergeTransfers { most_bytes: u64, is_sure: bool },
     /// The launches of this kernel and size class are merged into a few large ones. The last field is the
     /// share of the device that each launch filled.
@@ -116,8 +115,7 @@ impl<'a> Remedies<'a> {
         self.after(call).find_map(|(_, it)| Some([it, self.schedule.sources[it].command?]))
     }
 
-    /// The share of the scenario's gain that belongs to the finding, since not every call of its line is
-    /// at fault.
+    /// The finding's share of the scenario's gain, since not every call of its line is at fault.
     pub fn share(&self, case: &RemedyScope) -> f64 {
         match case.remedy {
             Remedy::SpeedUp { .. } | Remedy::Overlap => 1.0,
@@ -181,8 +179,7 @@ impl<'a> Remedies<'a> {
                     effect.factor = (least as f64 * count as f64 / total.max(1) as f64).min(1.0);
                 }
             }
-            // Host work that occurs about as often as the transfers may be a library's overhead, which
-            // goes too.
+            // Host work that is about as frequent as the transfers may be a library's, and goes too.
             Remedy::MergeTransfers { is_sure: true, .. } => {
                 for (number, interval) in
                     (0..).zip(&sources.intervals).filter(|it| it.1.count > case.count / 2)

@@ -209,8 +209,8 @@ impl<'a> Simulation<'a> {
 
 impl Schedule {
     /// Finds the link that determines each task's start when the tracer's overhead is removed.
-    pub(super) fn untraced_bindings(&self, window: &Window) -> Result<DecidingLinks> {
-        let (unchanged, mut bindings, mut links) =
+    pub(super) fn untraced_links(&self, window: &Window) -> Result<DecidingLinks> {
+        let (unchanged, mut deciding, mut links) =
             (Scenario::default(), DecidingLinks::default(), vec![]);
         let mut simulation = Simulation::new(self, window, Baseline::Untraced, vec![&unchanged]);
         self.tape.forwards(|task, edges| {
@@ -220,10 +220,10 @@ impl Schedule {
             // In a tie, keep the link of the real run.
             let later =
                 |known: usize, at: usize| if due(at) > due(known) + 1.0 { at } else { known };
-            bindings.push((0..links.len()).fold(last, later));
+            deciding.push((0..links.len()).fold(last, later));
             simulation.add(task, &links);
         })?;
-        Ok(bindings)
+        Ok(deciding)
     }
 
     pub fn gains(&self, window: &Window, baseline: Baseline, all: &[Scenario]) -> Result<Gains> {

@@ -1,5 +1,4 @@
-//! Works out which work-items reach each statement of a kernel, and the values of its integer variables
-//! there.
+//! Works out which work-items reach each statement of a kernel, and its integer variables' values there.
 
 use super::functions::{FunctionBody, is_name};
 use super::polynomial::{Parser, Polynomial, Symbol, is_integer_type};
@@ -171,8 +170,7 @@ impl<'a> ControlFlow<'a> {
         names.iter().any(|name| !self.body.find(name, words.clone()).is_empty())
     }
 
-    /// Analyses one statement, and updates `path` to the conditions for the next. Returns the next one's
-    /// position.
+    /// Analyses one statement, and updates `path` for the next. Returns the next one's position.
     fn statement(&mut self, at: usize, path: &mut PathCondition, depth: usize) -> Option<usize> {
         let (body, end) = (self.body, self.end_of(at, depth)?);
         let head = || (body.word(at + 1) == "(").then(|| at + 2..body.partner(at + 1));
@@ -204,8 +202,7 @@ impl<'a> ControlFlow<'a> {
                 let mut inner = path.clone();
                 let counters = self.declarators(first.clone());
                 for counter in counters.unwrap_or_else(|| body.split(first, ",")) {
-                    // A loop counter has its initial value throughout the first pass, unless the body
-                    // changes it.
+                    // A counter keeps its initial value during the first pass, unless the body changes it.
                     let name = body.word(counter.start);
                     let changes = |words| body.changes(name, words);
                     if changes(counter.end..condition.end) + changes(head.end..end) == 0 {

@@ -193,8 +193,7 @@ impl<'a> Functions<'a> {
                 _ => {}
             }
         }
-        // With unbalanced brackets in the branches of an `#if`, a body that contains one may have been
-        // cut short.
+        // Unbalanced brackets in the branches of an `#if` may have cut short a body that contains it.
         if !is_balanced || !open.is_empty() {
             let is_whole = |function: &Function| !function.tokens.iter().any(|it| it.is("#"));
             found.definitions.retain(|_, all| all.iter().all(is_whole));

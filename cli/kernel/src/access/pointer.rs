@@ -17,8 +17,7 @@ const UPDATES: [&str; 11] =
 pub struct Dereference {
     pub at: usize,
     pub access: Access,
-    /// The access happens whenever this place is reached. That is unknown through a copy or a called
-    /// function.
+    /// Reaching this place implies the access. That is unknown through a copy or a called function.
     pub is_direct: bool,
     /// The tokens of `i`, if the access is exactly `pointer[i]`.
     pub index: Option<Range<usize>>,

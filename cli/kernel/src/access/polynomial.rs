@@ -1,5 +1,4 @@
-//! Parses and evaluates integer expressions of a work-item's id, the launch's sizes and the kernel's
-//! arguments.
+//! Parses and evaluates integer expressions of work-item ids, launch sizes and kernel arguments.
 
 use super::functions::FunctionBody;
 use std::ops::Range;

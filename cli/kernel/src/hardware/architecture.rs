@@ -1,4 +1,4 @@
-//! Works out from a device's answers to `clGetDeviceInfo` how it is built.
+//! Identifies a device's architecture from the results of `clGetDeviceInfo`.
 
 use super::{Gfx, Resources};
 use collector::api::constants::*;
@@ -6,7 +6,6 @@ use collector::api::constants::*;
 const AMD: u64 = 0x1002;
 const INTEL: u64 = 0x8086;
 
-/// An AMD GPU.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Amd {
     named: Option<Gfx>,
@@ -16,8 +15,7 @@ pub struct Amd {
 }
 
 impl Amd {
-    /// The instruction set. Older drivers give only a code name, so the kernel's binary is the next best
-    /// source.
+    /// The instruction set. Older drivers give only a code name, and then the kernel's binary tells it.
     pub fn gfx(&self, kernel: &Resources) -> Option<Gfx> {
         self.named.or(kernel.target).or(self.family)
     }
@@ -34,7 +32,6 @@ impl Amd {
     }
 }
 
-/// An Intel GPU.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Intel {
     /// The architecture and its release: 12 and 55 for an Arc A770.
@@ -64,7 +61,7 @@ pub struct Cores {
 }
 
 impl Architecture {
-    /// `number` gives the answer to a query.
+    /// `number` gives the device's value for a `param_name`.
     pub fn of(name: Option<&str>, number: impl Fn(u32) -> Option<u64>) -> Self {
         let positive = |question| number(question).filter(|&number| number > 0);
         if number(CL_DEVICE_TYPE).is_some_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0) {

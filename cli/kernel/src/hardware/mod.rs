@@ -1,4 +1,4 @@
-//! How GPUs are built, and what a compiled kernel needs of one.
+//! Describes GPU architectures and the resources that compiled kernels use, and computes occupancy.
 
 mod architecture;
 pub mod code_object;

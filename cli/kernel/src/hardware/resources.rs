@@ -42,8 +42,7 @@ impl Resources {
                 let sizes: Vec<_> = words::words(Field::Block(answer)).collect();
                 self.required_group = sizes.try_into().ok().filter(|sizes| *sizes != [0; 3]);
             }
-            // Keep the first result: for a clone, it would include the local arguments that the clone
-            // inherited.
+            // Keep the first result: a clone's would include the local arguments that it inherited.
             CL_KERNEL_LOCAL_MEM_SIZE => self.local_memory = self.local_memory.or(number),
             CL_KERNELINFO_USED_LDS_SIZE => self.local_memory = self.local_memory.max(number),
             CL_KERNEL_PRIVATE_MEM_SIZE => self.private_memory = number,

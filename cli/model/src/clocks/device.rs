@@ -139,8 +139,7 @@ struct FittedLine {
 /// Gathers one device's bounds.
 pub struct Bounds {
     origin: (DeviceTime, Time),
-    /// By span. The bounds from commands' ends are kept separately, so that each hull gets its points in
-    /// order.
+    /// By span. Bounds from commands' ends are kept separately, so that each hull gets its points in order.
     spans: BTreeMap<u64, (Corridor, Hull)>,
     pub offsets: Offsets,
 }

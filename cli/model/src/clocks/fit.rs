@@ -82,8 +82,7 @@ impl Trace {
                 progress.progress("aligning clocks", done.fetch_add(bytes, Relaxed) + bytes, total)
             })
         };
-        // A single process runs outside the thread pool, which leaves the pool free to decompress ahead
-        // of it.
+        // A single process runs outside the thread pool, which is then free to decompress ahead of it.
         self.clocks = match timed.len() {
             0 | 1 => timed.into_iter().flat_map(fit).collect(),
             _ => timed.into_par_iter().flat_map_iter(fit).collect(),

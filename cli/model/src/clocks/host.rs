@@ -66,8 +66,7 @@ impl HostClock {
                 segments.push(whole);
                 continue;
             };
-            // Ticks from before the suspend count forward from the first anchor, and later ticks back
-            // from the second.
+            // Ticks before the suspend count on from the first anchor, and later ones back from the second.
             let awake = ((next.monotonic - anchor.monotonic) as f64 / mean_rate) as u64;
             let length = awake.min(whole.length / 2);
             let before = Segment { length: whole.length - length, rate: mean_rate, ..whole };

@@ -189,8 +189,7 @@ fn awaits_whole_queue(call: &Call) -> bool {
 
 /// Updates.
 impl Graph {
-    /// Frees the nodes of old, finished events. That bounds memory for an application that never releases
-    /// events.
+    /// Frees the nodes of old, finished events, in case the application never releases them.
     fn forget_ended(&mut self) {
         while self.recent.len() > MAX_RECENT {
             if let Some(signal) = self.events.get_mut(self.recent[0])
@@ -329,8 +328,7 @@ impl Graph {
             }
             (action, Some(Type::Event)) => {
                 let (event, created) = (call.created()?, call.site());
-                // An event from another source, such as an OpenGL fence, is not treated as holding
-                // commands back.
+                // An event from another source, such as an OpenGL fence, holds no command back.
                 let id = (action == Action::CreateUserEvent)
                     .then(|| self.progress.user_events.insert(UserEvent { event, created }));
                 self.events.insert(event, EventSource::User(id.unwrap_or_default(), call.id));

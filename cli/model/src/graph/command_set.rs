@@ -1,5 +1,4 @@
-//! A set of commands with all of their dependencies, stored as a vector clock: the latest command of each
-//! chain.
+//! A set of commands with all their dependencies, as a vector clock: the latest command of each chain.
 
 use super::progress::{Chain, Evidence, HostKnowledge, Position, QueueId, UserEvent, UserEventId};
 use smallvec::SmallVec;
@@ -117,8 +116,7 @@ impl CommandSet {
                 self.share(&[], Some(more), MAX_CHAINS, progress)
             }
             (_, Some(more)) => {
-                // Drop the chains that the shared list covers. They would soon overflow, and force a copy
-                // of that list.
+                // Drop the chains that the shared list covers, which would soon force a copy of it.
                 self.latest.retain(|it| !more.contains(*it));
                 self.shared = Some(more.clone());
             }
@@ -156,8 +154,7 @@ impl CommandSet {
         }
     }
 
-    /// Removes synchronised commands, and the single chains of the queue `whole`, which the set contains
-    /// entirely.
+    /// Removes synchronised commands, and the chains of the queue `whole`, all of which is in the set.
     #[inline]
     pub(super) fn prune(&mut self, whole: QueueId, progress: &HostKnowledge) {
         self.has_lost_user_events = self.has_lost_user_events && !self.is_synchronised(progress);

@@ -66,8 +66,7 @@ impl Graph {
         }
     }
 
-    /// The order between `later` and one queue's commands from `first` to `last`, if it is the same for
-    /// them all.
+    /// The order of `later` relative to one queue's commands `first` to `last`, if all have the same.
     pub fn order_of_all(&self, [first, last]: [&Node; 2], later: &Node) -> Option<CommandOrder> {
         let order = Some(self.order(first, later)).filter(|&it| it == self.order(last, later))?;
         let chain = first.position.chain;

@@ -26,7 +26,6 @@ impl Outcome {
         if let Self::Returned(end) = self { Some(end) } else { None }
     }
 
-    /// In words.
     pub fn label(self) -> &'static str {
         match self {
             Self::Returned(_) => "returned",
@@ -37,7 +36,6 @@ impl Outcome {
     }
 }
 
-/// One OpenCL call.
 pub struct Call<'a> {
     /// Its position among all calls of the trace, from 1.
     pub id: u64,

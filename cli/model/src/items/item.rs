@@ -8,7 +8,6 @@ use anyhow::Result;
 use collector::format::capture::Part;
 use std::sync::Arc;
 
-/// One item of a walk.
 #[derive(Clone, Copy)]
 pub enum TraceItem<'a> {
     /// A call, with its process's state before the call.

@@ -49,8 +49,7 @@ pub struct Program {
     pub constants: BTreeMap<u32, Vec<u8>>,
     /// The compiled programs that it was linked from.
     pub units: Vec<Arc<Program>>,
-    /// What the binaries say about the kernels. It arrives after the first kernel is created, hence the
-    /// mutex.
+    /// What the binaries say about the kernels. It arrives after the first kernel exists, hence the mutex.
     pub(crate) metadata: Arc<Mutex<BinaryResources>>,
     /// The extensions of its devices, if they all have the same.
     pub(crate) extensions: Option<Arc<str>>,
@@ -75,7 +74,7 @@ impl Program {
         }
     }
 
-    /// One that no trace has recorded.
+    /// A program that does not come from a trace.
     pub fn of_source(source: &str, options: &str) -> Self {
         let object = Object { kind: collector::api::Type::Program, number: 1 };
         let code = Code { source: Some(source.into()), ..Code::default() };
@@ -166,8 +165,7 @@ impl Kernel {
         &'a self,
         arguments: &'a [Argument],
     ) -> impl Iterator<Item = (Option<&'a Declared>, Value<'a>)> {
-        // If the driver gave no count, trust the source only if it has as many parameters as there are
-        // arguments.
+        // Without the driver's count, trust the source only if it matches the number of arguments.
         let declared = Some(self.parameters())
             .filter(|all| self.arg_count.is_some() || all.len() == arguments.len())
             .unwrap_or_default();
@@ -196,7 +194,6 @@ impl Kernel {
     }
 }
 
-/// The value of a kernel's argument.
 #[derive(Clone, Default)]
 pub enum Argument {
     #[default]
@@ -208,7 +205,6 @@ pub enum Argument {
     Bytes(Vec<u8>),
 }
 
-/// One launch of a kernel.
 #[derive(Clone)]
 pub struct Launch {
     pub kernel: Arc<Kernel>,

@@ -1,4 +1,4 @@
-//! What a walk shows to a reader: calls, commands, kernels and captured data.
+//! The items that a walk delivers to a reader: calls, commands, kernels and captured data.
 
 pub mod call;
 pub mod call_buffer;

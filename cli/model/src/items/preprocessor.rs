@@ -51,8 +51,7 @@ pub fn run(program: &Program) -> Option<Preprocessed> {
 }
 
 impl Program {
-    /// The program's headers, restricted to those that a compiler could read. Release 0.2.0 recorded
-    /// others too.
+    /// The headers that a compiler could read for this program. Release 0.2.0 recorded others too.
     pub fn included_headers(&self) -> Option<Headers> {
         let recorded = self.headers.as_deref()?;
         let found = with_build(self, |build, files| {

@@ -44,7 +44,6 @@ impl Device {
     }
 }
 
-/// A version of OpenCL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u8, pub u8);
 

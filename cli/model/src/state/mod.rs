@@ -1,4 +1,4 @@
-//! What a process's calls have built up so far: its objects, programs, devices and pending commands.
+//! The state that a process's calls build up: its objects, programs, devices and pending commands.
 
 pub mod hardware;
 pub mod ledger;

@@ -17,8 +17,7 @@ use kernel::access::Access;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// While a reader is given a call, this is the state before that call. `enqueued` and `awaited` describe
-/// the call.
+/// The state before the call that a reader is being given. `enqueued` and `awaited` describe that call.
 pub struct ProcessState {
     /// For a trace that still grows, this is the process as of the latest read.
     pub process: Arc<Process>,
@@ -200,8 +199,7 @@ impl ProcessState {
         released.into_iter().for_each(|object| self.graph.forget(object));
     }
 
-    /// Records what a call reveals about queues, programs, kernels and devices. Returns a program that
-    /// changed.
+    /// Records what a call reveals about queues, programs, kernels and devices. Returns a changed program.
     fn follow(&mut self, call: &Call) -> Option<&Program> {
         let created = call.signature.param(Role::Creates).map(|param| param.ty);
         match (call.signature.action, call.signature.result.or(created)) {

@@ -296,8 +296,7 @@ impl Programs {
             Some(groups.map(|(count, &size)| count.saturating_mul(size)).collect())
         };
         for (index, argument) in arguments.iter().enumerate() {
-            // Setting a null buffer looks the same as setting 8 bytes of local memory, so the source has
-            // to decide.
+            // A null buffer is set like 8 bytes of local memory, so the source has to decide.
             if let Argument::Local(bytes) = *argument
                 && (bytes != 8 || kernel.takes_local_memory(index))
             {

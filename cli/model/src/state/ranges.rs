@@ -22,8 +22,7 @@ pub struct Range {
 pub struct OpenRanges(pub BTreeMap<(u32, u32), Range>);
 
 impl OpenRanges {
-    /// Adds a mark. Returns the range that it closes, or the range that it replaces if that one's end is
-    /// missing.
+    /// Adds a mark. Returns the range that it closes, or an unended range that it replaces.
     pub fn mark(&mut self, tid: u32, &Mark { depth, ref name }: &Mark, now: Time) -> Option<Range> {
         match name {
             Some(name) => self.0.insert(

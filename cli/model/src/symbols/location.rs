@@ -80,8 +80,7 @@ impl Frame {
         })
     }
 
-    /// Whether the frame is not the user's own code. That is assumed of a shared library without line
-    /// information.
+    /// Whether the frame is not the user's own code. A shared library without lines is assumed not to be.
     pub fn is_library(&self) -> bool {
         let is_shared = self.module.as_deref().is_some_and(|path| file_name(path).contains(".so"));
         let is_foreign =
@@ -117,8 +116,7 @@ impl Location {
         let natives = first(|it| it.python.is_some()).unwrap_or(frames.len());
         let native =
             frames[..natives].iter().position(|it| !it.is_wrapper()).unwrap_or(natives - 1);
-        // If the user's code has no lines, as in an interpreter or a stripped tool, the library's frame
-        // says more.
+        // If the outer code has no lines, as in a stripped tool, the library's frame says more.
         let own = first(|it| !it.is_library() && it.line.is_some())
             .filter(|&at| frames[native].is_library() || at == native);
         let own = own.or(first(|it| it.python.is_some())).unwrap_or(native);

@@ -1,5 +1,4 @@
-//! Finds where in the application a call was made, by resolving return addresses to functions, files and
-//! lines.
+//! Resolves the return addresses of calls to functions, files and lines.
 
 mod binary;
 mod debug_file;

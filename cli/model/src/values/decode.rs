@@ -1,5 +1,4 @@
-//! Decodes recorded bytes according to their type. A type that this release does not know is shown as raw
-//! bytes.
+//! Decodes recorded bytes by their type. A type that this release does not know is shown as raw bytes.
 
 pub use kernel::words::{number, up_to_nul, word, words};
 

@@ -3,7 +3,6 @@
 use crate::{Object, Time};
 use std::borrow::Cow;
 
-/// An argument or a result, decoded.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value<'a> {
     /// A null pointer or handle.

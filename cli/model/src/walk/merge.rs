@@ -149,8 +149,7 @@ impl Cursor<'_> {
         (self.start, self.rank)
     }
 
-    /// Reads the next item, and returns none. At the end of the stream, returns whether a call is held
-    /// for later.
+    /// Reads the next item. At the end of the stream, returns whether a call is held for later.
     #[inline(always)]
     fn step(
         &mut self,

@@ -20,8 +20,7 @@ pub struct Durations {
     pub count: u64,
 }
 
-/// Skimmed calls of one thread, all successful and non-blocking. An earlier call of that thread is
-/// delivered in full.
+/// Skimmed calls of one thread, all successful and non-blocking. An earlier one is delivered in full.
 pub struct SkimmedCalls {
     pub process: Arc<Process>,
     /// When the last of them returned.
@@ -48,8 +47,7 @@ pub(crate) struct Skimming {
 
 /// The skimming rules of each process, for the functions that `is_skimmed` selects.
 pub(crate) fn choose(trace: &Trace, is_skimmed: fn(&Signature) -> bool) -> Arc<[Skim]> {
-    // A flight recorder's trace is not skimmed, because it matters which thread set a kernel's arguments
-    // last.
+    // A flight recorder is not skimmed, because it matters which thread set a kernel's arguments last.
     let choose = |(process, skim): (&Arc<Process>, _)| {
         if process.recording.is_overwritten() { Skim::default() } else { skim }
     };

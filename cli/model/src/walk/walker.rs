@@ -88,8 +88,7 @@ impl<'a> Records<'a> {
 pub struct Walker(pub(crate) Vec<ProcessWalker>);
 
 impl Walker {
-    /// Creates a walker for each process of a trace. If the trace has grown, known processes keep their
-    /// state.
+    /// Creates a walker for each process. If the trace has grown, known processes keep their state.
     pub(crate) fn follow(&mut self, trace: &Trace, detail: Detail) {
         let known = self.0.drain(..).map(|it| (it.state.process.recording.id, it));
         let mut known: FxHashMap<_, _> = known.collect();

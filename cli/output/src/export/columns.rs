@@ -5,11 +5,9 @@ use crate::schema::{Column, DataType, FieldWriter, Record};
 use model::Visit;
 use strum::EnumCount;
 
-/// One column's values.
 #[derive(Default)]
 pub struct Array {
-    /// A bit for each row, the lowest first, which is set unless the value is null. Trailing zeroes may
-    /// be omitted.
+    /// A bit for each row, the lowest first, set unless the value is null. Trailing zeroes may be omitted.
     pub validity: Vec<u8>,
     /// The values that are not null, in Parquet's plain encoding: a number is 8 bytes, and a text
     /// has 4 bytes of length before it.

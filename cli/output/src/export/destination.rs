@@ -1,5 +1,4 @@
-//! Opens the destination of an export. A file is replaced only once the new one is complete, and a trace
-//! never is.
+//! Opens an export's destination. A file is replaced only once the new one is complete, and a trace never.
 
 use crate::draft::Draft;
 use anyhow::{Context, Result, bail};
@@ -11,7 +10,6 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-/// Where an export goes.
 pub enum Destination {
     /// A pipe, a terminal or a device, which is written directly.
     Stream(File),
@@ -64,8 +62,7 @@ impl Destination {
         Ok(BufWriter::with_capacity(256 << 10, file.try_clone()?))
     }
 
-    /// Gives a temporary name to a format that opens its own file. The name is unlinked once `open` has
-    /// returned.
+    /// Gives `open` a temporary name, for a format that opens its own file. The name is then unlinked.
     pub fn by_name<T>(&self, open: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let Self::Draft { draft, scratch } = self else {
             bail!("this format can only be written to a regular file")

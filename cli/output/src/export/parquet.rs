@@ -1,5 +1,4 @@
-//! Exports a table as Parquet. Each batch becomes one page of each column, so pages are compressed in
-//! parallel.
+//! Exports a table as Parquet. Each batch becomes one page of each column, compressed in parallel.
 
 use super::columns::{Array, RecordBatch};
 use super::source::ExportSource;

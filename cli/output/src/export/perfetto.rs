@@ -1,5 +1,4 @@
-//! Exports a timeline in Perfetto's protobuf format. The numbers here are the few fields of its schema
-//! that are needed.
+//! Exports a timeline in Perfetto's protobuf format, of whose schema only a few fields are needed.
 
 use super::source::ExportSource;
 use super::timeline::{self, Annotations, Flow, SliceEnd, TimelineEvent, Track};

@@ -40,8 +40,7 @@ impl Table {
             let rows = vec![row.as_str(); count].join(",");
             let sql = format!("INSERT OR FAIL INTO {} VALUES {rows}", self.name);
             let mut statement = database.prepare_cached(&sql)?;
-            // A statement keeps its bindings after it has run, so only the cells that changed are bound
-            // again.
+            // A statement keeps its bindings when it has run, so bind only the cells that changed.
             let mut bound = vec![Cell::Null; count * cursors.len()];
             while done + count <= batch.rows {
                 let mut parameters = (1..).zip(&mut bound);

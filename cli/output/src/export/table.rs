@@ -31,8 +31,7 @@ pub fn columns(only: Option<TableKind>) -> Vec<Column> {
     firsts.map(|(_, column)| *column).collect()
 }
 
-/// Encodes batches of the table's rows with `encode`, and passes the results to `write`, as
-/// [`pipeline::run`] does.
+/// Passes batches of the table's rows through `encode` to `write`, as [`pipeline::run`] does.
 pub fn export<O: Default + Send>(
     source: &ExportSource,
     only: Option<TableKind>,

@@ -15,8 +15,7 @@ use terminal::escape;
 /// The tracks of queues are numbered from here, far above any thread's id.
 const FIRST_QUEUE_TRACK: u32 = 1 << 30;
 
-/// The step between substitutes for a duplicate pid. It exceeds any pid, and is odd, so its multiples
-/// never repeat.
+/// The step between substitutes for a duplicate pid. It exceeds any pid, and is odd, so none repeats.
 const PID_STEP: u32 = 10_000_001;
 
 /// A row of the timeline: a thread, or a lane of a queue.

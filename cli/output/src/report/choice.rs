@@ -1,5 +1,4 @@
-//! Chooses the calls and ranges that the timeline shows in detail. A call and its command are chosen
-//! together.
+//! Chooses the calls and ranges that the timeline shows in detail. A call goes with its command.
 
 use super::details::RetainedSlices;
 use model::{Call, Command, Range, Time, Untimed};

@@ -8,8 +8,7 @@ use model::graph::Edge;
 use model::{Call, CallBuffer, CallSites, Command, ProcessState};
 use rustc_hash::FxHashMap;
 
-/// The most enqueue calls that are kept in case their commands are chosen. The tracer holds fewer events
-/// than this.
+/// The most enqueue calls that are kept until their commands end. The tracer holds fewer events.
 const MAX_ENQUEUED: usize = 40_000;
 
 #[derive(Default)]

@@ -15,8 +15,7 @@ const MODULES: [(&str, &str); 21] = modules![
     "files", "appendix"
 ];
 
-/// Writes the page. Text from the application appears only in the data, which is base64 and so cannot
-/// inject HTML.
+/// Writes the page. The application's text is only in the data, which is base64 and cannot inject HTML.
 pub fn write(mut out: impl Write, data: &impl serde::Serialize, tiles: &[String]) -> Result<()> {
     let mut packed = GzEncoder::new(Vec::new(), Compression::default());
     serde_json::to_writer(BufWriter::new(&mut packed), data)?;

@@ -1,5 +1,4 @@
-//! Collects what the report's tables add to `summary`: histograms, bandwidth by size, and each row's link
-//! target.
+//! Collects what the report's tables add to `summary`: histograms, bandwidth by size, and links.
 
 use super::details::RetainedSlices;
 use crate::listing::{self, Limits};
@@ -50,8 +49,7 @@ pub struct Plots {
     devices: BTreeMap<Arc<str>, Arc<Device>>,
 }
 
-/// Keeps the longer of two. In a tie the first stays, as in `summary`. An id of 0 means that there is
-/// none yet.
+/// Keeps the longer of two, or in a tie the first, as `summary` does. The id 0 stands for none.
 #[inline]
 fn lengthen(longest: &mut Longest, other: Longest, held: &mut RetainedSlices) {
     if longest.1 == 0 || other.0 > longest.0 {

@@ -1,5 +1,4 @@
-//! Builds the timeline for the page: the chosen slices individually, and the others in tiles and summed
-//! in bins.
+//! Builds the page's timeline: the chosen slices individually, and the others in tiles and in bins.
 
 use super::collection::Collection;
 use super::log::{LogItem, LogItemKind};
@@ -25,8 +24,7 @@ pub struct Timeline {
     slices: Vec<Box<Slice>>,
     #[serde(flatten)]
     pub tiles: Tiles,
-    /// By process: a time, the peak of allocated bytes within one bin's width of it, and the bytes
-    /// afterwards.
+    /// By process: a time, the peak of allocated bytes within a bin's width of it, and the bytes after.
     memory: BTreeMap<usize, Vec<(Time, u64, u64)>>,
 }
 

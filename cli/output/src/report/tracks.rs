@@ -31,8 +31,7 @@ pub struct Track {
     /// The slices that were not chosen: how many began in each bin, their nanoseconds in it, and
     /// those of the waits or the transfers among them.
     bins: BTreeMap<u64, (u64, u64, u64)>,
-    /// At each bin: the change in the number of slices that cover whole bins, for all slices and for
-    /// waits or transfers.
+    /// By bin: the change in the number of slices that cover whole bins, in all and for waits or transfers.
     #[serde(skip)]
     covering: BTreeMap<u64, [i64; 2]>,
 }

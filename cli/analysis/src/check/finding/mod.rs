@@ -198,8 +198,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Notes whether a call is in the window. Must be called for every call in order, unless there is no
-    /// window.
+    /// Notes whether a call is in the window. If there is a window, every call must be noted, in order.
     pub fn pass(&mut self, pid: u32, call: u64, is_inside: bool) {
         let borders = self.borders.entry(pid).or_default();
         borders.extend((borders.len().is_multiple_of(2) != is_inside).then_some(call));
@@ -273,8 +272,7 @@ impl Findings {
                 && !self.withheld.iter().any(is_its)
         });
         for Finding { rule, diagnostic, pid, site, .. } in &mut findings {
-            // Calls through a wrapper share one location, so the count may add up several of the user's
-            // lines.
+            // Calls through a wrapper share one location, so the count may span several lines.
             diagnostic.is_possible |= diagnostic.needs > 1 && site.location().frame().is_wrapper();
             if rule.needs_every_call
                 && losses.iter().any(|loss| loss.pid.is_none_or(|it| it == *pid))

@@ -14,8 +14,7 @@ pub struct Sink<'a> {
     is_inside: Option<bool>,
 }
 
-/// Identifies a finding, so that a rule can update it later. It is a hash of the rule, the line and the
-/// variant.
+/// A hash of a finding's rule, line and variant, by which the rule can update the finding later.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FindingId(u64);
 
@@ -34,8 +33,7 @@ impl<'a> Sink<'a> {
         self.is_inside.map_or_else(|| self.findings.is_outside(self.pid, call), |it| !it)
     }
 
-    /// Reports a call. Calls from one line with equal `variant` are merged into one finding, across
-    /// processes.
+    /// Reports a call. Calls from one line with equal `variant` become one finding, across processes.
     pub fn add(
         &mut self,
         site: &Site,

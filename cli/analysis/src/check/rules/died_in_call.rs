@@ -1,5 +1,4 @@
-//! `died-in-call`: the calls that were in progress when the process ended, and the kernels that were
-//! in flight.
+//! `died-in-call`: the process ended during a call, or with kernels in flight.
 
 use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{FinalState, Rule, Step};

@@ -50,8 +50,7 @@ impl Rule for DriverNotLoaded {
         let Some((site, call)) = &self.first else { return };
         let own =
             ending.driver_failures.iter().filter(|it| it.process == ending.process.recording.id);
-        // Many machines have a driver that no process can load. Report it only if the program found no
-        // device.
+        // Many machines have a driver that never loads. It matters only if the program found no device.
         for failure in
             own.filter(|it| !it.conflicts.is_empty() || (self.has_failed && !self.has_context))
         {

@@ -1,4 +1,4 @@
-//! The rules, a file each. `docs/rules.md` has an example of each, with its fix.
+//! Lists the rules, each of which has a file here. `docs/rules.md` has an example of each, with its fix.
 
 mod allocation_churn;
 mod blocking_write;

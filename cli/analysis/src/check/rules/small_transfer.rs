@@ -1,5 +1,4 @@
-//! `small-transfer`: the host waits for many transfers of a few bytes each, and pays a round trip
-//! to the device every time.
+//! `small-transfer`: the host waits for many tiny transfers, each of which costs a round trip.
 
 use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{FinalState, Rule, Step};

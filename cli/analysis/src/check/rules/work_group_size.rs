@@ -46,8 +46,7 @@ fn product(sizes: &[u64]) -> u64 {
 }
 
 impl WorkGroupSize {
-    /// The size of the launch's work-groups. If the driver chooses it, the largest possible size, if that
-    /// is poor.
+    /// The launch's work-group size. If the driver chooses it: the largest possible size, if that is poor.
     fn group(&mut self, launch: &Launch, multiple: u64) -> Option<u64> {
         if let Some(local) = &launch.local {
             return Some(product(local));

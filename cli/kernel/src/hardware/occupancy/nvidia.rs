@@ -5,8 +5,7 @@ use crate::hardware::Resources;
 
 const WARP: u64 = 32;
 
-/// The registers of a multiprocessor, which are split equally among its partitions, and their allocation
-/// unit.
+/// A multiprocessor's registers, split equally among its partitions, and their allocation unit.
 const REGISTERS: u64 = 65_536;
 const REGISTER_UNIT: u64 = 256;
 

@@ -11,15 +11,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 const MAX_EARLY: usize = 4096;
 
-/// The most commands that wait for an estimate, so that a timed command that never ends cannot block them
-/// all.
+/// The most commands that wait for an estimate, in case a timed command before them never ends.
 const MAX_UNESTIMATED: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct PendingCommands {
     commands: BTreeMap<CallKey, Box<Command>>,
-    /// Ends that were read before their enqueue. In a growing trace, one thread's records can arrive
-    /// before another's.
+    /// Ends that were read before their enqueue, as can happen between the threads of a growing trace.
     early: BTreeMap<CallKey, (Timing, Time)>,
     estimates: Estimates,
     /// Commands outside the sample, which wait for the times of those that were enqueued before them.

@@ -101,8 +101,7 @@ impl QueueRace {
         self.has_cancelled = true;
     }
 
-    /// Handles a blocking free, which waits for the commands that use the allocation and for their
-    /// dependencies.
+    /// Handles a blocking free, which waits for the allocation's users and for their dependencies.
     fn free_after_use(&mut self, step: &Step, address: u64) {
         let graph = &step.state.graph;
         self.freed_at = if step.host_commands.has_indirect_access { step.call.id } else { 0 };

@@ -43,8 +43,8 @@ fn doubt_of(one: &AccessedExtent, other: &AccessedExtent) -> Option<Option<Doubt
 
 /// None if two uses with this order do not conflict. Otherwise the reason for doubt, if there is one.
 pub fn conflict([earlier, later]: [&Use; 2], order: CommandOrder) -> Option<Option<Doubt>> {
-    // A command that a query found complete has finished reading, and a transfer has finished with host
-    // memory.
+    // A command that a query found complete has finished reading, and finished with host memory if it is
+    // a transfer.
     let is_polled = order == CommandOrder::Weak(Evidence::Poll);
     let is_of_host = earlier.touch.through.is_none() && earlier.touch.is_host_writable;
     if is_polled && is_of_host && earlier.touch.argument.is_none() {

@@ -1,4 +1,4 @@
-//! The uses of one piece of memory that a later command may still race with.
+//! Keeps the uses of one piece of memory that a later command may still race with.
 
 use super::runs::MergedUses;
 use crate::check::rule::Step;
@@ -28,8 +28,7 @@ pub struct Use {
     pub device: Option<Object>,
     /// For the host memory of a blocking write: when the call returned, which ends this use.
     ends_at: Option<Time>,
-    /// The kernel's footprint, the launch's geometry, and the offset in the memory at which the pointer
-    /// points.
+    /// The kernel's footprint, the launch's geometry, and the offset at which the pointer points.
     footprint: Option<(Arc<Footprint>, LaunchGeometry, u64)>,
     parts: OnceCell<SmallVec<[AccessedExtent; 1]>>,
 }
