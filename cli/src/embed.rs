@@ -5,8 +5,8 @@ use anyhow::Result;
 use model::{Trace, TraceItem};
 use terminal::Progress;
 
+use collector::file::TraceFile;
 use collector::format::metadata::Metadata;
-use collector::record::TraceFile;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 

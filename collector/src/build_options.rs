@@ -1,4 +1,4 @@
-//! Splits the options of a build, for those who must find its headers.
+//! Parses the options of a build, to find its include directories and forced includes.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -13,7 +13,7 @@ pub enum Item {
     Other(Vec<u8>),
 }
 
-/// Spaces part the words, unless they are in double quotes or follow a backslash.
+/// Spaces separate the words, unless they are in double quotes or follow a backslash.
 fn words(options: &[u8]) -> impl Iterator<Item = &[u8]> {
     let (mut is_quoted, mut is_escaped) = (false, false);
     let parts = move |&byte: &u8| {
@@ -30,7 +30,7 @@ pub fn bare(word: &[u8]) -> Vec<u8> {
     word.iter().copied().filter(|byte| !b"\"\\".contains(byte)).collect()
 }
 
-/// A path from the root, without `.` and `..`, whatever the file system has there.
+/// An absolute path with `.` and `..` resolved as text, without looking at the file system.
 pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::from("/");
     for component in path.components() {

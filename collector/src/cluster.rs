@@ -1,10 +1,10 @@
-//! A process's place in a job of MPI or Slurm, and the names that it gives to traces.
+//! A process's rank in an MPI or Slurm job, and the templates for trace names that use it.
 
 use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-/// The variables for the rank, and for the number of ranks, the most telling first.
+/// The variables for the rank, and for the number of ranks, the most reliable first.
 const RANKS: [&str; 7] = [
     "OMPI_COMM_WORLD_RANK",
     "PMIX_RANK",
@@ -64,7 +64,7 @@ pub fn is_chosen(list: Option<&OsStr>) -> bool {
     list.is_none_or(|list| list.iter().any(|range| range.contains(&rank().unwrap_or(0))))
 }
 
-/// Fills in `%r`, `%h`, `%p` and `%%`. Also returns whether the name is this rank's alone.
+/// Fills in `%r`, `%h`, `%p` and `%%`. Also returns whether the name is unique to this rank.
 pub fn expand(template: &OsStr) -> (OsString, bool) {
     let (mut name, mut rest, mut used) = (Vec::new(), template.as_bytes(), Vec::new());
     while let [first, tail @ ..] = rest {

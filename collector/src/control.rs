@@ -1,8 +1,8 @@
-//! What the debugger and the library say to each other. Both are of one build.
+//! The protocol between the debugger and the library. Both always come from the same build.
 //!
-//! They meet in a private directory. The debugger says on a [`Board`] which calls it cares for. A
-//! thread that makes one connects to the socket, and stays until it is told to go on. So the
-//! application keeps no descriptor open, and a debugger that has died stops nothing.
+//! A private directory holds a socket and a [`Board`], where the debugger marks functions with
+//! breakpoints. A thread that calls one connects to the socket, and blocks until it is told to
+//! resume. So the application keeps no descriptor open, and a debugger that has died stops nothing.
 
 use crate::api::COUNT;
 use crate::format::capture::{CallKey, Region};
@@ -50,7 +50,7 @@ impl Board {
         unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len()) }
     }
 
-    /// Whether the debugger wants to hear of this.
+    /// Whether the flag at this position is set.
     pub fn wants(&self, position: usize) -> bool {
         self.flags()[position].load(Ordering::SeqCst) != 0
     }
@@ -63,7 +63,7 @@ impl Board {
     }
 }
 
-/// A thread has come to a call that the debugger cares for. The call is in the trace.
+/// A thread has reached a call that has a breakpoint. The call is in the trace.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Arrival {
     /// Its process.
@@ -78,7 +78,7 @@ pub struct Arrival {
     pub has_failed: bool,
     /// If it is a launch: the kernel's name, and which of its launches this is.
     pub launch: Option<(String, u64)>,
-    /// The thread may be the driver's own, which a queue needs to get on.
+    /// The thread may be one of the driver's, so that stopping it may stall a queue.
     pub may_be_in_callback: bool,
 }
 
@@ -111,7 +111,7 @@ pub enum Request {
 pub struct Contents {
     /// What was read from.
     pub region: Region,
-    /// Fewer than were asked for, at its end.
+    /// Fewer bytes than requested if the range passes the end of the region.
     pub bytes: Bytes,
 }
 
@@ -169,7 +169,7 @@ impl Link {
         wire::decode(&body).ok_or_else(|| io::ErrorKind::InvalidData.into())
     }
 
-    /// Whether a message or the end comes within so many milliseconds.
+    /// Whether a message arrives, or the peer closes the connection, within the timeout.
     pub fn has_news(&self, milliseconds: i32) -> bool {
         let mut wanted = libc::pollfd { fd: self.0.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         // SAFETY: this is one `pollfd`.

@@ -16,7 +16,7 @@ fn without_namespaces(name: &str) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut kept = String::new();
     for part in name.replace("(anonymous namespace)::", "").split("::") {
-        // The function around a lambda is all that names it.
+        // A lambda is identified only by the function around it.
         if part.starts_with(is_word) && kept.ends_with(is_word) {
             kept.truncate(kept.trim_end_matches(is_word).len());
         } else if !kept.is_empty() {
@@ -28,7 +28,7 @@ fn without_namespaces(name: &str) -> String {
 }
 
 /// A name that fits into a table. One that had to be cut ends with a hash of the whole, so that
-/// different kernels keep different names, in every trace the same.
+/// different kernels keep different names, and a kernel has the same name in every trace.
 pub fn short(name: &str) -> Cow<'_, str> {
     let Some(whole) = demangled(name) else { return name.into() };
     if whole.chars().count() <= SHORT {

@@ -1,9 +1,9 @@
-//! Tells passwords, tokens and keys by their names, so that they are not passed on with a trace.
+//! Recognises passwords, tokens and keys by their names, so that they are not passed on with a trace.
 
 /// What stands for a secret.
 pub const MASK: &[u8] = b"***";
 
-/// A name that has one of these, in any case, names a secret.
+/// A name that contains one of these, in either case, marks a secret.
 const PARTS: [&str; 11] = [
     "TOKEN",
     "SECRET",
@@ -18,10 +18,10 @@ const PARTS: [&str; 11] = [
     "SIGNATURE",
 ];
 
-/// So does one with a word that ends so. They occur within too many other words.
+/// These mark a secret only at the end of a word, because they occur within too many other words.
 const ENDINGS: [&str; 5] = ["PASS", "PWD", "CRED", "CREDS", "JWT"];
 
-/// So does one with such a word.
+/// These mark a secret only as a whole word.
 const WORDS: [&str; 4] = ["PW", "PAT", "SIG", "DSN"];
 
 /// Whether the name of a variable or an option suggests a secret.
@@ -51,7 +51,7 @@ fn is_in_name(byte: &u8) -> bool {
 }
 
 /// An argument may be a script, a header, a query or JSON. There is no telling where a secret's
-/// value ends in those, so the rest of the argument goes.
+/// value ends in those, so the rest of the argument is masked.
 fn mask_values(argument: &[u8]) -> Vec<u8> {
     let mut end = 0;
     for name in argument.split(|byte| !is_in_name(byte)) {

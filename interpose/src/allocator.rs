@@ -7,12 +7,14 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Blocks up to this size are cut from slabs of this size, or of a page. Larger ones are mappings of their own.
+/// Blocks up to this size are cut from slabs of this size, or of a page. Larger ones are mappings
+/// of their own.
 const SLAB: usize = 16 << 10;
 const SMALLEST: usize = 32;
 
 /// The bits of a list's head that hold an address of up to 52 bits, divided by [`SMALLEST`]. The others
-/// count changes, so that a block which left the list and came back is not mistaken for one that stayed.
+/// count changes, so that a block which left the list and came back is not mistaken for one that
+/// stayed.
 const ADDRESS: u64 = (1 << 52) / SMALLEST as u64 - 1;
 
 /// A list of free blocks for each power of two. Each block starts with the address of the next.
@@ -36,9 +38,12 @@ fn map(length: usize) -> *mut u8 {
 }
 
 /// The first word of a block.
-fn link(block: u64) -> &'static AtomicU64 {
+///
+/// # Safety
+/// The block is part of a slab.
+unsafe fn link(block: u64) -> &'static AtomicU64 {
     // SAFETY: slabs are never unmapped. A thread that reads the word of a block which another has
-    // just taken gets rubbish, and throws it away when its exchange fails.
+    // just taken gets a meaningless value, and discards it when its exchange fails.
     unsafe { AtomicU64::from_ptr(block as *mut u64) }
 }
 
@@ -56,9 +61,12 @@ impl Heap {
         head.ok().map(first)
     }
 
-    fn put(&self, size: usize, block: u64) {
+    /// # Safety
+    /// The block is part of a slab, has this size, and is not in use.
+    unsafe fn put(&self, size: usize, block: u64) {
         self.exchange(size, |first| {
-            link(block).store(first, Ordering::Relaxed);
+            // SAFETY: the caller says that it is part of a slab.
+            unsafe { link(block) }.store(first, Ordering::Relaxed);
             Some(block)
         });
     }
@@ -73,15 +81,17 @@ unsafe impl GlobalAlloc for Heap {
         } else if size > SLAB {
             return map(layout.size());
         }
-        let taken =
-            self.exchange(size, |first| (first != 0).then(|| link(first).load(Ordering::Relaxed)));
+        // SAFETY: the lists hold only blocks of slabs.
+        let next = |first| unsafe { link(first) }.load(Ordering::Relaxed);
+        let taken = self.exchange(size, |first| (first != 0).then(|| next(first)));
         taken.map(|block| block as *mut u8).unwrap_or_else(|| {
             let length = SLAB.max(cpu::page_size());
             let slab = map(length);
             if !slab.is_null() {
-                (size..length)
-                    .step_by(size)
-                    .for_each(|offset| self.put(size, slab as u64 + offset as u64));
+                for offset in (size..length).step_by(size) {
+                    // SAFETY: the slab is new, and only its first block is handed out here.
+                    unsafe { self.put(size, slab as u64 + offset as u64) };
+                }
             }
             slab
         })
@@ -89,7 +99,8 @@ unsafe impl GlobalAlloc for Heap {
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match block_size(layout) {
-            size @ ..=SLAB => self.put(size, block as u64),
+            // SAFETY: `alloc` cut it from a slab, and its owner is giving it up.
+            size @ ..=SLAB => unsafe { self.put(size, block as u64) },
             // SAFETY: `alloc` mapped exactly this.
             _ => _ = unsafe { libc::munmap(block.cast(), layout.size()) },
         }

@@ -1,40 +1,42 @@
 //! `libcltrace.so`: records each OpenCL call of the process that it is in, and forwards it.
 //!
-//! [`reach`] makes calls arrive at a thunk, [`entry`] takes them from there to the real function,
-//! [`arguments`] copies their arguments, [`device`] times commands, [`inspect`] serves the debugger,
-//! [`python`] finds a script's lines, and [`process`] holds the recording's state.
+//! The modules are layers, and each uses only those above it in this table.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`sync`], [`memory`] | lock-free containers; reading the application's memory |
+//! | [`process`], [`binding`] | facts about the process, and the log; the real function behind a thunk |
+//! | [`session`] | the recording, and each thread's calls in progress |
+//! | [`arguments`], [`driver`], [`modules`] | a call's arguments; the tracer's own calls; loaded ELF objects |
+//! | [`transfers`], [`python`], [`callbacks`] | the host memory that calls move; Python's frames; the application's callbacks |
+//! | [`device`], [`inspect`] | device timing; capturing and the debugger |
+//! | [`lifecycle`] | beginning and closing the session |
+//! | [`entry`] | the path of a call, from its thunk to the real function |
+//! | [`reach`] | making the application's calls arrive at thunks |
 
 mod allocator;
 mod arguments;
+mod binding;
 mod callbacks;
 mod device;
 mod driver;
 mod entry;
 mod inspect;
+mod lifecycle;
+mod memory;
+mod modules;
 mod process;
 mod python;
 mod ranges;
 mod reach;
 mod sanitizers;
+mod session;
 mod sync;
+mod transfers;
 
-use std::ffi::{CStr, c_char};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-/// The name of the symbol by which copies of this library know each other.
-const MARKER: &CStr = c"cltrace_build";
-
-/// Names this build. `cltrace` looks for the text to tell whether an installed library is its own.
+/// Names this build. `cltrace` looks for the text to tell whether an installed library is its own,
+/// and copies of the library recognise each other by the symbol.
 #[unsafe(no_mangle)]
-pub extern "C" fn cltrace_build() -> *const c_char {
+pub extern "C" fn cltrace_build() -> *const std::ffi::c_char {
     concat!("cltrace-build:", env!("BUILD"), "\0").as_ptr().cast()
-}
-
-/// Runs the tracer's own code. If that fails, recording ends and the application carries on.
-#[inline(always)]
-fn contain<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        process::session::stop();
-        None
-    })
 }

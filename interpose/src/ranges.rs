@@ -1,8 +1,7 @@
 //! Records the ranges that an application marks through `cltrace.h`.
 
-use crate::arguments::memory;
-use crate::entry::Frame;
-use crate::process::thread;
+use crate::session::{contain, thread};
+use crate::{lifecycle, memory};
 use collector::format::annotation::{Annotation, Mark};
 use collector::record::CancelGuard;
 use std::cell::Cell;
@@ -19,26 +18,24 @@ thread_local! {
 #[unsafe(no_mangle)]
 pub extern "C" fn cltrace_mark_range(name: *const c_char) {
     let _cancellation = CancelGuard::begin();
-    crate::contain(|| {
+    contain(|| {
         let depth = if name.is_null() { DEPTH.get().checked_sub(1)? } else { DEPTH.get() };
         DEPTH.set(depth.saturating_add(u32::from(!name.is_null())));
-        let mut frame = Frame::default();
-        let call = thread::open_own_call(&raw mut frame)?;
-        let bit = 1u64.checked_shl(depth).unwrap_or(0);
-        let skips = if name.is_null() {
-            SKIPPED.get() & bit != 0
-        } else {
-            call.session().recorder.is_paused()
-        };
-        SKIPPED.set(if skips { SKIPPED.get() | bit } else { SKIPPED.get() & !bit });
-        if !skips {
-            let name = (!name.is_null())
-                .then(|| memory::text(name.expose_provenance()).unwrap_or_default().into());
-            call.with_stream(|stream| {
-                stream.annotate(&Annotation::Mark(Mark { depth, name }), stream.now())
-            });
-        }
-        call.close();
-        Some(())
+        thread::with_own_call_in(lifecycle::session, |call| {
+            let bit = 1u64.checked_shl(depth).unwrap_or(0);
+            let skips = if name.is_null() {
+                SKIPPED.get() & bit != 0
+            } else {
+                call.session().recorder.is_paused()
+            };
+            SKIPPED.set(if skips { SKIPPED.get() | bit } else { SKIPPED.get() & !bit });
+            if !skips {
+                let name = (!name.is_null())
+                    .then(|| memory::text(name.expose_provenance()).unwrap_or_default().into());
+                call.with_stream(|stream| {
+                    stream.annotate(&Annotation::Mark(Mark { depth, name }), stream.now())
+                });
+            }
+        })
     });
 }

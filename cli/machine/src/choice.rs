@@ -9,8 +9,6 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-const CL_PLATFORM_VENDOR: u32 = 0x0903;
-
 /// Longer than that of `info`, because a slow driver that is left out changes what a name fits.
 const LIMIT: Limit = Limit { timeout: Duration::from_secs(60) };
 

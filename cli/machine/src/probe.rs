@@ -1,10 +1,11 @@
 //! The process that asks one platform about itself. It says what it is about to do before it does it,
 //! so that a crash or a hang has a name.
 
-use crate::opencl::{Handle, Loader, name};
+use crate::opencl::{Loader, name};
 use crate::questions::{self, Questions};
 use crate::worker::{self, Connection};
 use anyhow::Result;
+use collector::api::Query;
 use collector::api::constants::*;
 use collector::cl;
 use model::{Version, names};
@@ -32,18 +33,13 @@ impl Probe {
     }
 
     /// Returns the answer as text.
-    fn ask(
-        &mut self,
-        loader: &Loader,
-        (function, object): (usize, Handle),
-        question: u32,
-    ) -> Result<String> {
+    fn ask(&mut self, loader: &Loader, about: Query, question: u32) -> Result<String> {
         self.say(&Message::Calling(format!(
             "{}({})",
-            name(function),
+            name(about.function()),
             names::enumerated(question.into())
         )))?;
-        let Ok(answer) = loader.ask(function, &[object], question) else {
+        let Ok(answer) = loader.info_bytes(about, question) else {
             return Ok(String::new());
         };
         let text = String::from_utf8_lossy(&answer).trim_end_matches('\0').into();
@@ -54,7 +50,7 @@ impl Probe {
     fn describe(
         &mut self,
         loader: &Loader,
-        about: (usize, Handle),
+        about: Query,
         [version, extensions]: [u32; 2],
         all: Questions,
         newest: Version,
@@ -78,9 +74,9 @@ impl Probe {
         let platforms = loader.platforms_of_driver()?;
         self.say(&Message::Platforms(platforms.len()))?;
         let Some(&platform) = platforms.get(platform) else { return Ok(()) };
-        loader.enter(platform);
+        loader.select_platform(platform);
         let (about, first) =
-            ((cl!(clGetPlatformInfo), platform), [CL_PLATFORM_VERSION, CL_PLATFORM_EXTENSIONS]);
+            (Query::Platform(platform), [CL_PLATFORM_VERSION, CL_PLATFORM_EXTENSIONS]);
         let version =
             self.describe(&loader, about, first, questions::PLATFORM, Version(u8::MAX, 0))?;
         self.say(&Message::Calling(name(cl!(clGetDeviceIDs)).into()))?;
@@ -88,7 +84,7 @@ impl Probe {
             self.say(&Message::Device)?;
             self.describe(
                 &loader,
-                (cl!(clGetDeviceInfo), device),
+                Query::Device(device),
                 [CL_DEVICE_VERSION, CL_DEVICE_EXTENSIONS],
                 questions::DEVICE,
                 version,

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use collector::cluster;
+use collector::file::trace_lock;
 use collector::format::length;
 use collector::options::output::{conflict, is_trace, leads_to};
-use collector::record::trace_lock;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};

@@ -16,7 +16,13 @@ pub use super::meaning::CommandKind::{
 };
 pub use super::meaning::Region::Whole;
 pub use super::meaning::{Arg, BuildStep, CommandKind, Placement, Subject};
-pub use super::types::by_value::*;
+pub use plain::*;
+
+/// The results below take the names of three of these.
+mod plain {
+    use super::{Kind, Type};
+    crate::api::types::by_value!();
+}
 
 const fn encoded(kind: Kind, encoding: Encoding) -> Kind {
     Kind { encoding, ..kind }
@@ -135,7 +141,7 @@ pub const fn Range(offset: Arg, size: Arg) -> Region {
     Region::Range { offset: Some(offset), size }
 }
 
-/// So many bytes from the start.
+/// A region of `size` bytes from the start.
 pub const fn First(size: Arg) -> Region {
     Region::Range { offset: None, size }
 }

@@ -42,7 +42,7 @@ pub enum Role {
     Maps,
     /// It ends a mapping of this memory.
     Unmaps,
-    /// The address at which that was mapped, where the memory is an object.
+    /// The address of the mapping that ends, if the memory is a buffer or an image.
     MappedAddress,
     /// It moves this memory to a device.
     Migrates,
@@ -65,7 +65,7 @@ pub enum Role {
     SlicePitch,
     /// The bytes of a new pipe's packets.
     PacketSize,
-    /// How many of those it holds.
+    /// The number of packets that a new pipe holds.
     PacketCount,
 
     /// A program's source.
@@ -89,7 +89,7 @@ pub enum Role {
 
     /// Which argument of a kernel, or which constant of a program, is set.
     Index,
-    /// What it is set to.
+    /// The value that the argument or the constant is set to.
     Value,
     /// A launch's `global_work_offset`.
     GlobalOffset,
@@ -105,7 +105,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// How many there are. `Question` stays the last.
+    /// The number of roles. `Question` must stay the last.
     pub const COUNT: usize = Self::Question as usize + 1;
 
     /// The roles that a trace stores. For all others, readers look a function up in today's table.
@@ -198,7 +198,7 @@ pub enum Action {
     SetArgument,
     /// It tells a kernel about other memory that it uses.
     SetExecutionInfo,
-    /// It asks one of the questions that tell about this subject.
+    /// It is a query about this subject.
     Query(Subject),
     /// It lists platforms.
     ListPlatforms,
@@ -227,7 +227,7 @@ pub enum CommandKind {
     Unmap,
     /// It moves memory to a device, or to the host.
     Migrate,
-    /// It ends when what it waits for has. With no wait list, that is all earlier commands.
+    /// It ends once its wait list has completed, or without a wait list once all earlier commands have.
     Marker,
     /// The same, and all later commands wait for it.
     Barrier,
@@ -237,7 +237,8 @@ pub enum CommandKind {
     Other,
 }
 
-/// What the host can rely on once a call has returned, for the commands that it waits for or asks about.
+/// What the host can rely on once a call has returned, for the commands that it waits for or asks
+/// about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guarantee {
     /// They are complete, and all later commands see what they wrote: a synchronization point.
@@ -249,7 +250,7 @@ pub enum Guarantee {
     Status,
     /// They will be complete when the callback runs, which leaves no call in a trace.
     Callback,
-    /// Those that use the memory which the call frees have ended.
+    /// The commands that use the memory which the call frees have ended.
     UsersEnded,
 }
 

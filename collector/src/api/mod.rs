@@ -1,20 +1,28 @@
-//! The one table of OpenCL functions, from which exports, recording, decoding and every reader's
-//! idea of a call derive.
+//! The one table of OpenCL functions, from which the library's exports, the recorder, the decoder,
+//! the typed calls and the meaning of a call are all derived.
 
+#[macro_use]
+mod calls;
 pub mod constants;
 mod function;
+pub mod handles;
 mod kinds;
 mod meaning;
 pub mod properties;
+mod query;
+mod status;
 mod table;
 mod types;
 
+pub use calls::{Dispatch, OpenCl, cl_image_desc};
 pub use function::{
     Encoding, Function, Kind, Length, Origin, Param, Returns, Revisions, version, version_text,
 };
 pub use meaning::{
     Action, Arg, BuildStep, CommandKind, Guarantee, Placement, Region, Role, Subject,
 };
+pub use query::{Plain, Query};
+pub use status::Status;
 pub use table::{COUNT, FUNCTIONS};
 pub use types::Type;
 

@@ -1,15 +1,17 @@
 //! The grammar of property lists: keys with one value each, except for a few whose value is a list.
 
+use super::constants::*;
+
 /// The word that ends the values of `key`, if it takes a list of them.
 pub fn terminator(key: u64) -> Option<u64> {
-    match key {
-        // CL_DEVICE_PARTITION_BY_COUNTS and its _EXT form
-        0x1087 | 0x4051 => Some(0),
-        // CL_DEVICE_PARTITION_BY_NAMES_EXT, where zero is a compute unit
-        0x4052 => Some(u64::MAX),
-        // CL_MEM_DEVICE_HANDLE_LIST_KHR, CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR and
-        // CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR
-        0x2051 | 0x2053 | 0x203F => Some(0),
+    match u32::try_from(key).ok()? {
+        CL_DEVICE_PARTITION_BY_COUNTS
+        | CL_DEVICE_PARTITION_BY_COUNTS_EXT
+        | CL_MEM_DEVICE_HANDLE_LIST_KHR
+        | CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR
+        | CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => Some(0),
+        // Zero is the name of a compute unit.
+        CL_DEVICE_PARTITION_BY_NAMES_EXT => Some(u64::MAX),
         _ => None,
     }
 }

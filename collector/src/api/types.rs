@@ -27,12 +27,11 @@ macro_rules! types {
             }
         }
 
-        /// Each type as the kind of a parameter that is passed by value.
-        #[allow(non_upper_case_globals, dead_code)]
-        pub(super) mod by_value {
-            use crate::api::Kind;
-            $(pub const $name: Kind = Kind::of(super::Type::$name);)*
+        /// Declares each type's name as the kind of a parameter that is passed by value.
+        macro_rules! by_value {
+            () => { $(#[allow(dead_code)] pub const $name: Kind = Kind::of(Type::$name);)* };
         }
+        pub(super) use by_value;
     };
 }
 
@@ -103,7 +102,7 @@ types! {
 }
 
 impl Type {
-    /// How many there are.
+    /// The number of types.
     pub const COUNT: usize = Self::ALL.len();
 
     /// How many types of objects there are. They come first.

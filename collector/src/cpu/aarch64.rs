@@ -33,7 +33,7 @@ pub struct Counter {
 }
 
 impl Counter {
-    /// This machine's.
+    /// This machine's counter.
     pub fn find() -> Self {
         const USUAL_HERTZ: u64 = 24_000_000;
         let hertz: u64;
@@ -59,6 +59,15 @@ impl Counter {
     }
 }
 
+/// The stack pointer of the calling function.
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: the instruction only copies a register.
+    unsafe { asm!("mov {}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
+}
+
 /// Asks for a cache line that is about to be written.
 #[inline(always)]
 pub fn prefetch_for_writing(address: *const u8) {
@@ -82,8 +91,9 @@ pub fn untagged(pointer: usize) -> usize {
     pointer & (usize::MAX >> 8)
 }
 
-/// The rights with which the dynamic linker maps the code of a module that has this `PT_GNU_PROPERTY`.
-/// They include the check of branch targets, if both the module and the processor have it.
+/// The protection with which the dynamic linker maps the code of a module that has this
+/// `PT_GNU_PROPERTY`. They include the check of branch targets, if both the module and the
+/// processor have it.
 pub fn code_rights(properties: &[u8]) -> c_int {
     const FEATURES: [u8; 8] = [0, 0, 0, 0xc0, 4, 0, 0, 0];
     const HWCAP2_BTI: u64 = 1 << 17;
@@ -132,7 +142,7 @@ pub(super) unsafe fn copy_any(from: *const u8, to: *mut u8, length: usize) {
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_on_stack(
     argument: *mut c_void,
-    function: extern "C" fn(*mut c_void),
+    function: unsafe extern "C" fn(*mut c_void),
     top: *mut c_void,
 ) {
     naked_asm!(

@@ -30,7 +30,7 @@ pub struct PageAligned;
 pub struct Counter;
 
 impl Counter {
-    /// This machine's.
+    /// This machine's counter.
     pub fn find() -> Self {
         Self
     }
@@ -41,6 +41,15 @@ impl Counter {
         // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
         unsafe { std::arch::x86_64::_rdtsc() }
     }
+}
+
+/// The stack pointer of the calling function.
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: the instruction only copies a register.
+    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
 }
 
 /// Asks for a cache line that is about to be written.
@@ -62,7 +71,8 @@ pub fn untagged(pointer: usize) -> usize {
     pointer
 }
 
-/// The rights with which the dynamic linker maps the code of a module that has this `PT_GNU_PROPERTY`.
+/// The protection with which the dynamic linker maps the code of a module that has this
+/// `PT_GNU_PROPERTY`.
 pub fn code_rights(_properties: &[u8]) -> c_int {
     libc::PROT_EXEC
 }
@@ -90,7 +100,7 @@ pub(super) unsafe fn copy_any(from: *const u8, to: *mut u8, length: usize) {
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_on_stack(
     argument: *mut c_void,
-    function: extern "C" fn(*mut c_void),
+    function: unsafe extern "C" fn(*mut c_void),
     top: *mut c_void,
 ) {
     naked_asm!(

@@ -27,7 +27,7 @@ pub enum Annotation {
     Command(CommandEnd),
     /// The answer to a query that the tracer made.
     QueryResult(QueryResult),
-    /// The return addresses beyond that of the stream's next call, from the inside out.
+    /// The stack of the stream's next call, innermost first, without the call's own return address.
     Stack(Vec<u64>),
     /// A hash of the bytes that the stream's last call moved.
     Digest(u64),
@@ -44,9 +44,9 @@ pub enum Annotation {
 /// One end of a range.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
-    /// The ranges of its thread that are around it.
+    /// How many of its thread's ranges enclose it.
     pub depth: u32,
-    /// A beginning has one.
+    /// The range's name at its beginning, and none at its end.
     pub name: Option<Bytes>,
 }
 
@@ -68,7 +68,7 @@ impl CommandEnd {
         CallKey { entry: Ticks(recorded.0.wrapping_sub(self.age)), stream: self.stream }
     }
 
-    /// Room for the body of any: it has at most seven numbers.
+    /// The most bytes that the body can take: it has at most seven numbers.
     pub(crate) const ROOM: usize = 7 * wire::MAX_UINT;
 
     /// The same bytes as from [`Annotation::encode`], in a fraction of the time: there is one of these
@@ -132,7 +132,8 @@ pub enum Timing {
     Failed(i32),
     /// Asking for its times gave this error.
     Refused(i32),
-    /// It had not ended when its event had to go, for its context's destructor callback to run.
+    /// The tracer released its event before it ended, so that its context's destructor callback
+    /// could run.
     Abandoned,
 }
 
@@ -204,7 +205,7 @@ impl Annotation {
         kind == NOTE || kind == PIECE
     }
 
-    /// None for one that tells only of its own moment.
+    /// Decodes only the kinds that a flight recorder may have to keep after their chunk is reused.
     pub(crate) fn decode_lasting(kind: u64, body: &[u8]) -> Option<Self> {
         [FACT, HEADERS, CAPTURE].contains(&kind).then(|| Self::decode(kind, body))?
     }

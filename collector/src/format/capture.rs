@@ -1,8 +1,8 @@
 //! The description of a captured launch: its sizes, its arguments and the memory that it can reach.
 
 use super::Ticks;
-use super::metadata::Bytes;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf as Bytes;
 
 /// Names a call: its stream, and the time of its entry.
 #[derive(

@@ -24,7 +24,7 @@ const STORED: u16 = 0;
 const ZSTD: u16 = 1;
 const LZ4: u16 = 2;
 
-/// Says where a run of records belongs. A frame holds one frame, and so does a spool's chunk.
+/// Says where a run of records belongs. Each frame has one, and so does each chunk of a spool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FrameInfo {
     /// The process that recorded it.
@@ -81,7 +81,7 @@ impl Header {
 }
 
 /// Makes frames. Zstandard packs twice as tightly as LZ4 and takes three times as long, so it gets
-/// at most a third of the time; under a storm of calls LZ4 does the rest.
+/// at most a third of the time; when calls come faster, LZ4 packs the other frames.
 pub struct Packer {
     zstd: Option<zstd::bulk::Compressor<'static>>,
     zstd_rests_until: Instant,
@@ -96,7 +96,7 @@ impl Packer {
         Ok(Self { zstd: Some(zstd::bulk::Compressor::new(1)?), ..Self::quick() })
     }
 
-    /// One that uses LZ4 alone.
+    /// A packer that uses only LZ4.
     pub fn quick() -> Self {
         Self { zstd: None, zstd_rests_until: Instant::now(), buffer: Vec::new(), length: 0 }
     }
@@ -142,7 +142,7 @@ impl Packer {
     }
 }
 
-/// Opens frames.
+/// Decompresses frames.
 #[derive(Default)]
 pub struct Unpacker(zstd::bulk::Decompressor<'static>);
 

@@ -1,5 +1,6 @@
-//! The length frame, which follows a file's header and says how long the file has been. It is the only
-//! thing that is overwritten. Without it, a file that is cut between two processes would look whole.
+//! The length frame, which follows a file's header and gives a length that the file has reached. It
+//! is the only thing that is overwritten. Without it, a file that is cut between two processes
+//! would look whole.
 
 use super::frame::{FrameInfo, Header, Packer};
 use super::metadata::Metadata;
@@ -7,7 +8,8 @@ use super::{Ticks, header};
 
 /// The frame that states `length`. All have the same size and payload.
 pub fn frame(length: u64) -> Vec<u8> {
-    // To a reader that knows no length frame, this is a metadata record of cltrace's own that says nothing.
+    // To a reader that knows no length frame, this is a metadata record of cltrace's own that says
+    // nothing.
     let payload = Metadata::Symbols(Vec::new()).encode();
     Packer::quick().pack(FrameInfo { base: Ticks(length), ..FrameInfo::default() }, &payload).into()
 }

@@ -16,7 +16,7 @@ pub fn bytes(text: impl AsRef<OsStr>) -> Bytes {
     ByteBuf::from(text.as_ref().as_bytes())
 }
 
-/// Who is recording.
+/// The description of the recording process.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
     /// The pid of its parent.
@@ -70,7 +70,7 @@ pub struct Module {
 pub struct Loss {
     /// The number of calls, where it is known.
     pub calls: Option<u64>,
-    /// What happened, for people.
+    /// What happened, as a message for the user.
     pub reason: String,
 }
 
@@ -121,11 +121,11 @@ pub struct TimingCost {
 pub enum Omission {
     /// Only these functions are recorded.
     Functions(String),
-    /// From this moment on.
+    /// Recording is paused from this moment on.
     Paused(Ticks),
-    /// No more, from this moment on.
+    /// Recording resumes at this moment.
     Resumed(Ticks),
-    /// A flight recorder with so many bytes has begun to drop its oldest records.
+    /// A flight recorder of this size, in bytes, has begun to drop its oldest records.
     Overwritten(u64),
 }
 
@@ -159,7 +159,7 @@ pub struct DriverFailure {
 /// The name of a function that the recorder did not know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FunctionName {
-    /// The spare position of the table that its calls have.
+    /// The position that its calls have in the table, which is one of the spare ones.
     pub position: u32,
     /// What the application looked up.
     pub name: String,
@@ -181,7 +181,7 @@ pub struct PythonFrame {
 }
 
 impl PythonFrame {
-    /// No return address has it.
+    /// The bit that tells a frame's id from a return address.
     pub const ID_BIT: u64 = 1 << 63;
 }
 
@@ -220,7 +220,7 @@ macro_rules! records {
 }
 
 records! {
-    /// Who is recording.
+    /// The description of the recording process.
     1 => Process(Process),
     /// The table that the process's records refer to.
     2 => Signatures(Vec<Signature>),

@@ -153,7 +153,7 @@ impl Selector for Arg {
 }
 
 impl Signature {
-    /// That of the function at this position in today's table.
+    /// The signature of the function at this position in today's table.
     pub fn of(id: usize) -> Self {
         let function = &api::FUNCTIONS[id];
         let params: Vec<Parameter> = (function.params.iter())
@@ -241,7 +241,8 @@ impl Signature {
             || (self.has(Role::Creates) && self.command().is_none())
     }
 
-    /// False for a function of which only the name, the times and the place were recorded.
+    /// False for a function that the recorder's table lacked. Its calls have times and sites, but
+    /// no arguments.
     pub fn is_known(&self) -> bool {
         self.origin != UNKNOWN
     }

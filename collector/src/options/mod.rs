@@ -8,7 +8,7 @@ mod table;
 mod values;
 mod window;
 
-pub use stray::{Stray, stray};
+pub use stray::{UnknownVariable, stray};
 pub use table::*;
 pub use values::{Error, Settings};
 pub use window::Window;

@@ -28,7 +28,7 @@ fn paths(argument: &[u8]) -> impl Iterator<Item = &Path> {
     all.map(|path| OsStr::from_bytes(path).as_ref())
 }
 
-/// Where a file would be made, without links in its directory.
+/// The path at which a file would be created, with the symbolic links in its directory resolved.
 fn place(path: &Path) -> Option<PathBuf> {
     let path = std::path::absolute(path).ok()?;
     Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
@@ -50,7 +50,8 @@ pub fn conflict(output: &Path, argv: &[OsString], directory: &Path) -> Option<&'
         return (could_be_made && arguments().flat_map(paths).any(is_same)).then_some(NAMED);
     };
     let is_same = |path: &Path| leads_to(&directory.join(path), &file);
-    // One argument may be a whole script, as for `sh -c`. What that does with a trace is deliberate.
+    // One argument may be a whole script, as for `sh -c`. If it names a trace, that is taken to be
+    // deliberate.
     let words = arguments().flat_map(|it| it.split(|byte| b" \t\n'\";&|<>(),".contains(byte)));
     let is_named_within =
         |word: &[u8]| paths(word).any(|it| it.file_name() == output.file_name() && is_same(it));

@@ -63,7 +63,7 @@ pub const DEVICE_TIMING: Setting = Setting {
     ..ANY
 };
 
-/// Whether NVIDIA's compiler is asked for its figures.
+/// Whether NVIDIA's compiler is asked to report registers and spills in the build log.
 pub const NV_VERBOSE: Setting = Setting {
     name: "nv-verbose",
     value: "on|off",
@@ -81,7 +81,7 @@ pub const STACKS: Setting = Setting {
     ..ANY
 };
 
-/// Whether a Python script's calls go without their lines.
+/// Whether the Python line of each call is left out.
 pub const NO_PYTHON_LINES: Setting = Setting {
     name: "no-python-lines",
     value: "on|off",
@@ -118,7 +118,7 @@ pub const CAPTURE_ALL: Setting = Setting {
     ..ANY
 };
 
-/// How much of it.
+/// The most bytes that a capture of the whole run stores.
 pub const CAPTURE_LIMIT: Setting = Setting {
     name: "capture-limit",
     value: "MEGABYTES",
@@ -128,7 +128,7 @@ pub const CAPTURE_LIMIT: Setting = Setting {
     ..ANY
 };
 
-/// The bytes of its default.
+/// The default of [`CAPTURE_LIMIT`], in bytes.
 pub const DEFAULT_CAPTURE_LIMIT: u64 = 8192 << 20;
 
 /// Which ranks of a job record.
@@ -160,7 +160,7 @@ pub const START_AFTER: Setting = Setting {
     ..ANY
 };
 
-/// When it ends.
+/// When recording ends.
 pub const STOP_AFTER: Setting = Setting {
     name: "stop-after",
     value: "TIME",

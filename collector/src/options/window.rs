@@ -1,4 +1,4 @@
-//! The stretch of a run that is recorded.
+//! The part of a run that is recorded.
 
 use super::table as options;
 use super::values::Settings;
@@ -8,18 +8,19 @@ use std::time::Duration;
 /// When a process records, from its first call, and how much of that it keeps.
 #[derive(Clone, Copy, Default)]
 pub struct Window {
-    /// It is paused until then.
+    /// Recording is paused until this time.
     pub start: Option<Duration>,
-    /// And again from then.
+    /// Recording is paused again from this time on.
     pub stop: Option<Duration>,
-    /// Only so many bytes of the latest records.
+    /// A flight recorder keeps only the latest records, up to this number of bytes.
     pub keep: Option<u64>,
-    /// Captured bytes are kept however old they are. Those of a whole run are of no use without its calls.
+    /// Captured bytes are kept however old they are. Those of a whole run are of no use without its
+    /// calls.
     pub keeps_captures: bool,
 }
 
 impl Window {
-    /// What the settings, which have been checked, say.
+    /// The window that the settings ask for. They have been validated.
     pub fn of(settings: &Settings) -> Self {
         let text = |setting| settings.get(setting).and_then(|value| value.to_str());
         Self {

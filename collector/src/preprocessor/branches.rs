@@ -7,7 +7,7 @@ use super::{Preprocessor, condition, predefined};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-/// Far more than compilers allow of brackets or includes.
+/// The deepest nesting of `#if`. It is far more than compilers allow for brackets or includes.
 const MAX_NESTING: usize = 1000;
 
 /// Branches of which any one may be taken.

@@ -4,7 +4,7 @@ use super::tokens::{Token, UNKNOWN};
 
 const MAX_DEPTH: usize = 200;
 
-/// From those that bind least.
+/// The binary operators, from the lowest precedence to the highest.
 const LEVELS: [&[&str]; 10] = [
     &["||"],
     &["&&"],
@@ -18,7 +18,7 @@ const LEVELS: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 
-/// None is unknown.
+/// None stands for a value that only the driver knows.
 type Value = Option<i128>;
 
 struct Parser<'a> {

@@ -11,7 +11,7 @@ use std::rc::Rc;
 /// As in clang.
 const MAX_DEPTH: usize = 200;
 
-/// What looking for a file counts against the budget.
+/// The bytes that one lookup of a file takes from the budget.
 const LOOKUP_COST: usize = 64;
 
 /// A header that is being read.

@@ -77,7 +77,7 @@ struct Choice {
 #[derive(Default)]
 pub struct Macros {
     pub known: FxHashMap<Rc<str>, Rc<Macro>>,
-    /// Those whose expansion is being read.
+    /// The macros whose expansion is being read.
     active: Vec<Rc<str>>,
     /// How many more bytes may be read and expanded. A few lines can ask for more than memory holds.
     pub budget: usize,
@@ -125,7 +125,7 @@ impl Macros {
         }
     }
 
-    /// Those after an opening parenthesis. `most` is where commas stop parting them.
+    /// The arguments after an opening parenthesis. After `most` of them, commas no longer separate.
     fn arguments(&mut self, input: &mut Vec<Input>, most: usize) -> Vec<Vec<Token>> {
         let (mut all, mut last, mut depth) = (Vec::new(), Vec::new(), 0);
         while let Some(token) = self.next(input) {

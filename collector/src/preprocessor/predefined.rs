@@ -7,11 +7,11 @@ use crate::build_options::{self, Item};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-/// How the names begin that OpenCL C or a driver may define.
+/// The prefixes of the names that OpenCL C or a driver may define.
 const RESERVED: &str = "__ cl_ CL_ CLK_ FP_ FLT_ DBL_ HALF_ M_ INT_ UINT_ CHAR_ SCHAR_ UCHAR_ SHRT_ \
     USHRT_ LONG_ ULONG_ ATOMIC_VAR_INIT ATOMIC_FLAG_INIT HUGE_VAL MAXFLOAT INFINITY MAX_WORK_DIM _LP64 _CL_ POCL_";
 
-/// The same for whole names.
+/// The names without such a prefix that they may define.
 const STANDARD: [&str; 2] = ["NAN", "NULL"];
 
 /// Shared sources ask for these, to tell OpenCL on Linux from other languages and systems.

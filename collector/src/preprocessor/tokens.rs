@@ -25,12 +25,12 @@ pub struct Token {
 }
 
 impl Token {
-    /// One after white space.
+    /// A token that follows white space.
     pub fn new(text: &str) -> Self {
         Self { text: text.into(), is_spaced: true, is_final: false }
     }
 
-    /// Whether it is spelt so.
+    /// Whether its text is `text`.
     pub fn is(&self, text: &str) -> bool {
         *self.text == *text
     }
@@ -53,7 +53,7 @@ fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
 }
 
-/// That of the token which `text` starts with.
+/// The length of the token that `text` starts with.
 fn length(text: &str, first: char) -> usize {
     let end = |is_part: &dyn Fn(char) -> bool| text.find(|c| !is_part(c)).unwrap_or(text.len());
     match first {

@@ -12,7 +12,7 @@ pub enum Ending {
     /// It had not returned when the recording ended.
     #[default]
     Never,
-    /// The part of the trace that would say is missing.
+    /// The part of the trace that would hold its exit is missing.
     Lost,
 }
 
@@ -66,7 +66,7 @@ pub struct Call {
     pub stack: Vec<u64>,
     /// A hash of the bytes that it moved, if one was recorded.
     pub digest: Option<u64>,
-    /// Its function has some, whether or not they were given.
+    /// Its function has output parameters, whether or not the application passed them.
     has_outputs: bool,
     slots: Vec<Slot>,
     data: Vec<u8>,

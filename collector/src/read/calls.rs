@@ -1,7 +1,8 @@
 //! Reads the calls of one stream, pairing each entry with its exit.
 
 use super::call::{Call, Ending};
-use super::skim::{Starts, Stretch};
+use super::skim::Starts;
+use super::stream::Stretch;
 use super::stream::{Run, Stream};
 use crate::format::annotation::Annotation;
 use crate::format::record::Tag;
@@ -44,15 +45,15 @@ pub struct Calls<'a> {
     stretch_offset: Option<usize>,
     /// The run's sequence, the offset and the time before the latest item.
     mark: (u32, usize, Ticks),
-    /// Those that were passed on the way to an entry or an exit.
+    /// The annotations that were read on the way to an entry or an exit, and are still to be returned.
     annotations: VecDeque<([Ticks; 2], Annotation)>,
-    /// That of the entry which comes next.
+    /// The stack of the next entry.
     stack: Vec<u64>,
     /// Records are missing since the last entry.
     broken: bool,
     /// The last run ended in the middle of a record.
     cut_short: bool,
-    /// The one that was read last.
+    /// The annotation that was read last.
     pub annotation: Annotation,
     /// The time of the record before that one.
     pub before_annotation: Ticks,

@@ -1,5 +1,5 @@
 //! Checks the records in a spool's chunk. They have no checksum, which would slow every call down, so
-//! they are held against what the chunk's header says of them.
+//! they are compared with the counts in the chunk's header.
 
 use super::Call;
 use crate::format::frame;

@@ -25,7 +25,7 @@ impl Follower {
         })
     }
 
-    /// The trace as it is now. Its streams lack what lies before their bookmarks.
+    /// The trace as it is now. Each of its streams begins at its bookmark.
     pub fn look(&mut self) -> Result<Trace, Error> {
         for (&(process, stream), bookmark) in &self.bookmarks {
             self.frame_index.forget_before(process, stream, bookmark.sequence);

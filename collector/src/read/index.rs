@@ -19,7 +19,7 @@ pub struct Index {
     pub damage: Vec<Damage>,
     /// How long the file is.
     pub length: u64,
-    /// How long it has been, by its length frames.
+    /// The greatest length that its length frames state.
     pub stated_length: u64,
 }
 

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// So many files stay open. They can be read even after they have been renamed or deleted.
+/// The most files that stay open. They can be read even after they have been renamed or deleted.
 const KEPT_OPEN: usize = 16;
 
 pub enum Input {

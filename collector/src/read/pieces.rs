@@ -20,7 +20,7 @@ impl<'a> Pieces<'a> {
         Self { stream, frame: None, buffer: Vec::new() }
     }
 
-    /// None if the trace does not have these very bytes.
+    /// None if the trace has no bytes with the piece's hash.
     pub fn get(&mut self, piece: Piece) -> Option<&[u8]> {
         if self.frame != Some(piece.frame?) {
             let position = self.stream.position_of(piece.frame?)?;

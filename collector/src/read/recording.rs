@@ -50,7 +50,7 @@ pub enum ProcessStatus {
 pub struct Recording {
     /// Its identity.
     pub id: ProcessId,
-    /// Who it was; empty if that metadata record is damaged.
+    /// The description of the process; empty if that metadata record is damaged.
     pub process: Process,
     /// What became of it.
     pub status: ProcessStatus,
@@ -89,7 +89,7 @@ pub struct Recording {
     pub(super) table_checksum: u32,
     pub(super) next_metadata: u32,
     pub(super) end: Option<End>,
-    /// The losses that only its spool tells of.
+    /// The losses that are recorded only in its spool.
     pub(super) spooled_losses: Vec<Loss>,
     /// The number of frames in each stream of calls, as it was at the end.
     stream_lengths: Vec<u32>,
@@ -98,7 +98,7 @@ pub struct Recording {
     is_metadata_only: bool,
 }
 
-/// How such a loss begins, also once `recover` has written it into the trace.
+/// The first words of the loss for a damaged spool, also once `recover` has written it into the trace.
 const DAMAGED_SPOOL: &str = "its spool is damaged";
 
 impl Trace {

@@ -2,9 +2,9 @@
 
 use super::index::{FrameIndex, Index};
 use super::{Error, ProcessStatus, Trace};
+use crate::file::TraceFile;
 use crate::format::frame::FrameInfo;
 use crate::format::metadata::{End, Metadata};
-use crate::record::TraceFile;
 use crate::spool::{self, SpoolContents};
 use std::path::Path;
 

@@ -21,7 +21,7 @@ pub enum Found {
 /// A position in a file.
 pub struct Scanner {
     position: u64,
-    /// The bytes that were checksummed in vain.
+    /// The bytes that were checksummed and turned out to be damaged.
     wasted: u64,
     buffer: Vec<u8>,
 }

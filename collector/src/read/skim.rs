@@ -2,7 +2,7 @@
 //! can pass over them. Runs can be skimmed in any order, on any thread.
 
 use super::call::{Call, take_block};
-use super::stream::Run;
+use super::stream::{Run, Stretch};
 use crate::format::annotation::Annotation;
 use crate::format::record::{PRESENT, Tag};
 use crate::format::signature::{Layout, Signature};
@@ -21,16 +21,6 @@ pub struct Skimmed {
     pub end: Ticks,
 }
 
-/// Skimmed calls that follow one another in a run.
-pub(super) struct Stretch {
-    /// Where their records lie.
-    pub bytes: Range<usize>,
-    /// Their positions among the run's skimmed calls.
-    pub calls: Range<usize>,
-    /// When the last one returned.
-    pub end: Ticks,
-}
-
 /// When each call of a stretch began, in order.
 pub struct Starts {
     pub(super) all: Arc<[Ticks]>,
@@ -38,7 +28,7 @@ pub struct Starts {
 }
 
 impl Starts {
-    /// Those that are left.
+    /// The times that have not been skipped.
     #[inline]
     pub fn get(&self) -> &[Ticks] {
         &self.all[self.calls.clone()]

@@ -1,7 +1,6 @@
 //! Puts the frames of one stream in order, and unpacks them in runs of whole records.
 
 use super::input::Input;
-use super::skim::Stretch;
 use crate::format::frame::{self, FrameInfo, Header, Unpacker};
 use crate::format::{Ticks, wire};
 use crate::spool::Spooled;
@@ -33,7 +32,7 @@ struct Part {
 #[derive(Clone)]
 pub struct Stream {
     input: Arc<Input>,
-    /// The frames before this one have been read, and are not missed.
+    /// The frames before this one have been read already, and do not count as missing.
     first: u32,
     parts: Vec<Part>,
     spooled: Vec<Spooled>,
@@ -43,7 +42,7 @@ pub struct Stream {
 #[derive(Default)]
 pub struct Run {
     pub(super) records: Vec<u8>,
-    /// That of its first frame.
+    /// The sequence number of its first frame.
     pub(super) sequence: u32,
     /// The time that its first record counts from.
     pub(super) base: Ticks,
@@ -55,6 +54,16 @@ pub struct Run {
     pub(super) stretches: Vec<Stretch>,
     /// When each of those calls began.
     pub(super) skimmed: Arc<[Ticks]>,
+}
+
+/// Skimmed calls that follow one another in a run.
+pub(super) struct Stretch {
+    /// Where their records lie.
+    pub bytes: Range<usize>,
+    /// Their positions among the run's skimmed calls.
+    pub calls: Range<usize>,
+    /// When the last one returned.
+    pub end: Ticks,
 }
 
 impl Stream {

@@ -6,16 +6,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 
-/// Of a handle's retains and releases so many keep their times. Older ones are added up.
+/// The most retains and releases of one handle that are kept with their times. Older ones are summed.
 const REMEMBERED: usize = 64;
 /// With fewer handles than this, those of released objects are not removed.
 const FEW: usize = 1 << 14;
 
 /// One object.
 #[derive(Default)]
-pub struct Life {
+pub struct Lifetime {
     /// A kernel needs its program's records, and so on.
-    parents: Vec<Arc<Life>>,
+    parents: Vec<Arc<Lifetime>>,
     is_referenced: AtomicBool,
     /// One for its own references, and one for each child that is needed.
     holds: AtomicIsize,
@@ -23,7 +23,7 @@ pub struct Life {
     pub is_written: AtomicBool,
 }
 
-impl Life {
+impl Lifetime {
     pub fn is_needed(&self) -> bool {
         self.holds.load(Relaxed) > 0
     }
@@ -50,8 +50,8 @@ impl Life {
 #[derive(Default)]
 struct Handle {
     born: Ticks,
-    life: Option<Arc<Life>>,
-    /// To the count of references since then, by time.
+    life: Option<Arc<Lifetime>>,
+    /// The changes to its reference count since its creation, in order of time.
     changes: Vec<(Ticks, i64)>,
 }
 
@@ -69,17 +69,22 @@ pub struct LiveObjects {
 }
 
 impl LiveObjects {
-    pub fn get(&self, handle: u64) -> Option<&Arc<Life>> {
+    pub fn get(&self, handle: u64) -> Option<&Arc<Lifetime>> {
         self.handles.get(&handle)?.life.as_ref()
     }
 
-    pub fn create(&mut self, handle: u64, time: Ticks, parents: Vec<Arc<Life>>) -> Arc<Life> {
+    pub fn create(
+        &mut self,
+        handle: u64,
+        time: Ticks,
+        parents: Vec<Arc<Lifetime>>,
+    ) -> Arc<Lifetime> {
         if self.handles.len() > FEW.max(2 * self.after_sweep) {
             self.handles.retain(|_, it| it.life.as_ref().is_none_or(|life| life.is_referenced()));
             self.after_sweep = self.handles.len();
         }
         let (life, known) = (
-            Arc::new(Life { parents, ..Life::default() }),
+            Arc::new(Lifetime { parents, ..Lifetime::default() }),
             self.handles.entry(handle).or_default(),
         );
         if known.born <= time {
@@ -92,7 +97,7 @@ impl LiveObjects {
     }
 
     /// A retain or a release. Returns the object if that leaves it without references.
-    pub fn count(&mut self, handle: u64, time: Ticks, change: i64) -> Option<Arc<Life>> {
+    pub fn count(&mut self, handle: u64, time: Ticks, change: i64) -> Option<Arc<Lifetime>> {
         let known = Some(self.handles.entry(handle).or_default()).filter(|it| it.born <= time)?;
         let position = known.changes.partition_point(|(when, _)| *when <= time);
         known.changes.insert(position, (time, change));

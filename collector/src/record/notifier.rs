@@ -1,4 +1,4 @@
-//! Lets one thread sleep until another has news, with no lock and no thread-local state.
+//! Lets one thread sleep until another notifies it, with no lock and no thread-local state.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -18,7 +18,7 @@ impl Notifier {
         self.notify_some(i32::MAX);
     }
 
-    /// Wakes at most so many sleepers.
+    /// Wakes at most this number of sleepers.
     pub fn notify_some(&self, sleepers: i32) {
         self.0.fetch_add(1, Ordering::SeqCst);
         let operation = libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG;

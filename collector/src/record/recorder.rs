@@ -2,7 +2,7 @@
 
 use super::channel::{Channel, Job, Mode};
 use super::writer::Writer;
-use super::{Clock, SignalGuard, held_file};
+use super::{Clock, SignalGuard};
 use crate::format::frame::{FrameInfo, Packer};
 use crate::format::metadata::{Loss, Metadata, Omission, Process};
 use crate::format::{ProcessId, signature};
@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-/// With so many jobs waiting, the writer is behind.
+/// The number of waiting jobs at which a thread compresses its own chunk.
 const BEHIND: usize = 8;
 
 /// Recording has ended for good. The reason has been given to `complain`.
@@ -130,7 +130,8 @@ impl Recorder {
     }
 
     /// Leaves the trace as one file, because the process is exiting. Threads may go on recording:
-    /// from here on each record is written before its thread continues. `has_joined` is about this one.
+    /// from here on each record is written before its thread continues. `has_joined` says whether
+    /// the calling thread has joined.
     pub fn close(&'static self, has_joined: bool, loss: Option<Loss>) -> Result<(), Stopped> {
         let _signals = SignalGuard::begin();
         self.channel.mode.closed.set();
@@ -234,7 +235,8 @@ extern "C" fn run_writer(recorder: *mut c_void) -> *mut c_void {
     let recorder = unsafe { &*recorder.cast::<Recorder>() };
     // SAFETY: the name ends with NUL and has fewer than 16 bytes.
     unsafe { libc::prctl(libc::PR_SET_NAME, c"cltrace-writer".as_ptr()) };
-    held_file::leave_descriptor_table();
+    // SAFETY: the thread has just started.
+    unsafe { crate::file::leave_descriptor_table() };
     match catch_unwind(AssertUnwindSafe(|| lock(&recorder.writer).serve(&recorder.channel))) {
         Ok(Ok(())) => {}
         Ok(Err(reason)) => recorder.give_up(&reason),

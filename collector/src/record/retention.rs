@@ -1,7 +1,7 @@
 //! Picks the records that must outlast a flight recorder's window: those without which a reader would
 //! not know an object that is still alive.
 
-use super::live_objects::{Life, LiveObjects};
+use super::live_objects::{Lifetime, LiveObjects};
 use crate::api::{Role, Type};
 use crate::format::annotation::Annotation;
 use crate::format::frame::{self, FrameInfo};
@@ -16,28 +16,28 @@ use std::sync::{Arc, OnceLock};
 /// When a record is needed.
 enum Need {
     Always,
-    While(Vec<Arc<Life>>),
+    While(Vec<Arc<Lifetime>>),
     /// The last release of an object, if its creation was needed.
-    IfWritten(Arc<Life>),
+    IfWritten(Arc<Lifetime>),
 }
 
 /// What an entry and its exit share, which may lie in different chunks.
 #[derive(Default)]
 struct ProcessStatus {
-    /// The exit tells it. Until then it is a call in progress, and needed.
+    /// Set at the exit. Until then the call is in progress, and so its entry is needed.
     need: OnceLock<Need>,
     /// What is decided for the entry holds for the exit.
     verdict: OnceLock<bool>,
 }
 
 /// A record, without its time's bytes.
-pub struct Kept {
+pub struct RetainedRecord {
     time: Ticks,
     bytes: Vec<u8>,
     status: Arc<ProcessStatus>,
 }
 
-impl Kept {
+impl RetainedRecord {
     fn is_needed(&self) -> bool {
         let need = self.status.need.get();
         let verdict = *self.status.verdict.get_or_init(|| match need {
@@ -53,7 +53,7 @@ impl Kept {
         verdict
     }
 
-    /// Those that are needed, as records whose times count from `base`.
+    /// Encodes the records that are needed, as records whose times count from `base`.
     pub fn encode(all: &[Self], mut base: Ticks) -> Vec<u8> {
         let mut records = Vec::new();
         for kept in all.iter().filter(|kept| kept.is_needed()) {
@@ -79,7 +79,7 @@ struct Unfinished {
 }
 
 pub struct Retention {
-    /// With whether each is essential.
+    /// Each function's signature, and whether its calls are always recorded.
     table: Vec<(Signature, bool)>,
     streams: BTreeMap<u32, Unfinished>,
     live_objects: LiveObjects,
@@ -102,12 +102,11 @@ impl Retention {
     pub fn new(keeps_captures: bool) -> Self {
         let table =
             signature::current().into_iter().map(|it| (crate::scope::is_essential(&it), it));
-        let (streams, live_objects, known) = Default::default();
         Self {
             table: table.map(|(is_essential, it)| (it, is_essential)).collect(),
-            streams,
-            live_objects,
-            known,
+            streams: Default::default(),
+            live_objects: LiveObjects::default(),
+            known: BTreeSet::new(),
             keeps_captures,
         }
     }
@@ -118,7 +117,7 @@ impl Retention {
     }
 
     /// The records of a chunk that may be needed.
-    pub fn read(&mut self, frame_info: &FrameInfo, records: &[u8]) -> Vec<Kept> {
+    pub fn read(&mut self, frame_info: &FrameInfo, records: &[u8]) -> Vec<RetainedRecord> {
         let mut stream = self.streams.remove(&frame_info.stream).unwrap_or_default();
         let mut bytes = std::mem::take(&mut stream.carried);
         if frame_info.flags & frame::CONTINUES == 0 {
@@ -145,7 +144,7 @@ impl Retention {
         &mut self,
         stream: &mut Unfinished,
         record: &'a [u8],
-        kept: &mut Vec<Kept>,
+        kept: &mut Vec<RetainedRecord>,
     ) -> Option<&'a [u8]> {
         let (mut rest, mut annotation) = (record, None);
         let tag = Tag::of(wire::take_uint(&mut rest)?);
@@ -189,7 +188,11 @@ impl Retention {
                     Arc::new(ProcessStatus { need: need.into(), ..ProcessStatus::default() })
                 }),
         };
-        kept.extend(status.map(|status| Kept { time: stream.last, bytes: bytes.into(), status }));
+        kept.extend(status.map(|status| RetainedRecord {
+            time: stream.last,
+            bytes: bytes.into(),
+            status,
+        }));
         Some(rest)
     }
 

@@ -1,7 +1,7 @@
 //! The flight recorder. Full chunks stay in the spool, where a crash cannot take them, and the oldest
 //! is reused. Of that one, only the calls that made objects which still live go to the trace.
 
-use super::retention::{Kept, Retention};
+use super::retention::{RetainedRecord, Retention};
 use crate::format::frame::{self, FrameInfo};
 use crate::spool::{CHUNK_LENGTH, Chunk};
 use std::collections::VecDeque;
@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 struct Run {
     frame_info: FrameInfo,
     chunks: Vec<Chunk>,
-    kept: Vec<Kept>,
+    kept: Vec<RetainedRecord>,
 }
 
 pub struct Ring {
@@ -60,6 +60,6 @@ impl Ring {
             (self.held > self.capacity).then(|| self.runs.iter().position(is_whole))??;
         let run = self.runs.remove(position)?;
         self.held -= run.chunks.len();
-        Some((run.chunks, run.frame_info, Kept::encode(&run.kept, run.frame_info.base)))
+        Some((run.chunks, run.frame_info, RetainedRecord::encode(&run.kept, run.frame_info.base)))
     }
 }

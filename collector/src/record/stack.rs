@@ -15,13 +15,6 @@ unsafe extern "C" {
     static __libc_stack_end: usize;
 }
 
-/// An address within the calling function's frame.
-#[inline(always)]
-pub fn pointer() -> usize {
-    let local = 0u8;
-    std::hint::black_box(&raw const local).addr()
-}
-
 /// Whether this is the thread that the process began with.
 pub fn is_main_thread() -> bool {
     // SAFETY: the call has no arguments.
@@ -43,7 +36,7 @@ fn has_room() -> bool {
     unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
     // Arguments and the environment may take a quarter of the limit.
     let room = (limit.rlim_cur.min(USUAL_LIMIT) / 2) as usize;
-    is_main_thread() && top().wrapping_sub(pointer()) < room.saturating_sub(SIZE)
+    is_main_thread() && top().wrapping_sub(cpu::stack_pointer()) < room.saturating_sub(SIZE)
 }
 
 impl SignalGuard {
@@ -58,7 +51,7 @@ impl SignalGuard {
 }
 
 fn run(mut work: &mut dyn FnMut()) {
-    extern "C" fn enter(work: *mut c_void) {
+    unsafe extern "C" fn enter(work: *mut c_void) {
         // SAFETY: `run` passes its own argument.
         unsafe { (*work.cast::<&mut dyn FnMut()>())() }
     }

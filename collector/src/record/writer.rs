@@ -1,8 +1,9 @@
 //! The writer: does all of a process's file work, on a thread of its own.
 
+use super::Clock;
 use super::channel::{Channel, Job};
 use super::ring::Ring;
-use super::{Clock, TraceFile};
+use crate::file::TraceFile;
 use crate::format::frame::FrameInfo;
 use crate::format::metadata::{End, Loss, Metadata, Omission};
 use crate::options::Window;
@@ -38,7 +39,7 @@ pub struct Writer {
     unprotected: bool,
     /// The spool may still grow for the sake of speed.
     may_add_chunks: bool,
-    /// What of it is still to come.
+    /// The parts of the window whose time has not come yet.
     window: Window,
     ring: Option<Ring>,
     /// The number of frames that each stream of calls has filled.
@@ -242,7 +243,8 @@ impl Writer {
             {
                 self.count_dropped(&error, 0, channel);
             }
-            channel.add_chunks(chunks.into_iter().inspect(|chunk| chunk.wipe()));
+            // SAFETY: the ring has given the chunks up, and their records have been copied.
+            channel.add_chunks(chunks.into_iter().inspect(|chunk| unsafe { chunk.wipe() }));
         }
     }
 
@@ -269,7 +271,8 @@ impl Writer {
         if frame.is_some() {
             chunk.clear()
         } else {
-            chunk.wipe()
+            // SAFETY: its thread has handed it over, and its records have been written.
+            unsafe { chunk.wipe() }
         }
         channel.add_chunks([chunk]);
         // No metadata record follows the records that come after the end.

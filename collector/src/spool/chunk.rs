@@ -72,9 +72,9 @@ fn checksum(fields: [u32; 4], base: Ticks) -> u32 {
 
 /// The calls in a chunk, in such a form that adding the cursor gives the header's `progress`.
 #[derive(Clone, Copy)]
-pub struct Tally(u64);
+pub struct CallCount(u64);
 
-impl Tally {
+impl CallCount {
     #[inline(always)]
     pub fn count_call(&mut self) {
         self.0 = self.0.wrapping_add(1 << 32);
@@ -129,13 +129,15 @@ impl Chunk {
 
     /// Makes the records before `cursor` part of the trace, whatever happens next.
     #[inline(always)]
-    pub fn commit(&self, cursor: *mut u8, tally: Tally) {
-        self.header().progress.store(tally.0.wrapping_add(cursor.addr() as u64), Ordering::Release);
+    pub fn commit(&self, cursor: *mut u8, call_count: CallCount) {
+        self.header()
+            .progress
+            .store(call_count.0.wrapping_add(cursor.addr() as u64), Ordering::Release);
     }
 
-    /// That of no calls.
-    pub fn tally(&self) -> Tally {
-        Tally((self.room().start.addr() as u64).wrapping_neg())
+    /// The count for a chunk without calls.
+    pub fn call_count(&self) -> CallCount {
+        CallCount((self.room().start.addr() as u64).wrapping_neg())
     }
 
     /// What has been committed, if anything. Only the writer frees a chunk, once it has been given
@@ -178,12 +180,15 @@ impl Chunk {
     /// The same, for one whose records the writer has read. Overwriting them takes their cache lines
     /// from the thread that filled them. On processors with several dies, that thread would
     /// otherwise wait for each line in turn, which doubles the cost of a call.
-    pub fn wipe(&self) {
+    ///
+    /// # Safety
+    /// No thread is writing to the chunk, and no slice from [`Self::committed`] is in use.
+    pub unsafe fn wipe(&self) {
         let used = self.committed().map_or(0, |(_, records)| records.len());
         self.clear();
         // No reader of the spool may see the zeroes under the old label.
         std::sync::atomic::fence(Ordering::SeqCst);
-        // SAFETY: the bytes lie in the chunk, which no thread has now.
+        // SAFETY: the bytes lie in the chunk, which the caller says is not in use.
         unsafe { self.room().start.write_bytes(0, used) };
     }
 }

@@ -85,7 +85,7 @@ impl SpoolContents {
         Ok(contents)
     }
 
-    /// The first damage is the one that is told.
+    /// Only the first damage is reported.
     fn report(&mut self, damage: impl Into<String>) {
         self.damage.get_or_insert(io::Error::other(damage.into()));
     }

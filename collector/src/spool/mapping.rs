@@ -1,11 +1,12 @@
 //! The spool of the running process: creates the file, maps it and makes it longer.
 
 use super::{Chunk, Dropped, HEADER_LENGTH, Header, MAGIC, chunk};
+use crate::file::HeldFile;
 use crate::format::{self, ProcessId, wire};
-use crate::record::HeldFile;
 use memmap2::{Advice, MmapMut, MmapOptions};
 use std::fs::OpenOptions;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::atomic::AtomicU8;
@@ -13,13 +14,13 @@ use std::sync::atomic::AtomicU8;
 /// The spool grows by this many chunks at a time.
 const CHUNKS_PER_STEP: usize = 16;
 
-/// Owns the memory of every chunk. It is never dropped while a thread may record.
+/// Holds the memory of every chunk. That is never unmapped, because a [`Chunk`] has no lifetime.
 pub struct Spool {
     header: Header,
     backing: Option<Backing>,
     /// Every chunk, and whether the file backs it.
     chunks: Vec<(Chunk, bool)>,
-    maps: Vec<MmapMut>,
+    maps: Vec<ManuallyDrop<MmapMut>>,
     /// How many of them have their pages.
     populated: usize,
 }
@@ -79,9 +80,9 @@ impl Spool {
 
     fn divide(&mut self, mut memory: MmapMut, backed: bool) -> Vec<Chunk> {
         let start = memory.as_mut_ptr();
-        self.maps.push(memory);
+        self.maps.push(ManuallyDrop::new(memory));
         let added: Vec<Chunk> = (0..CHUNKS_PER_STEP)
-            // SAFETY: the mapping is new, aligned to 4 KiB, this long, and kept in `maps`.
+            // SAFETY: the mapping is new, aligned to 4 KiB, this long, and never unmapped.
             .map(|index| unsafe { Chunk::new(start.add(index * chunk::LENGTH)) })
             .collect();
         self.chunks.extend(added.iter().map(|&chunk| (chunk, backed)));

@@ -6,7 +6,7 @@ mod contents;
 mod mapping;
 mod switch;
 
-pub(crate) use chunk::{Chunk, LENGTH as CHUNK_LENGTH, ROOM as CHUNK_ROOM, Tally};
+pub(crate) use chunk::{CallCount, Chunk, LENGTH as CHUNK_LENGTH, ROOM as CHUNK_ROOM};
 pub use contents::{SpoolContents, Spooled, find};
 pub(crate) use mapping::Spool;
 pub use switch::{Order, give};

@@ -12,7 +12,7 @@ pub(super) const OFFSET: usize = 2048;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// What a process is told.
+/// A request to a recording process.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Order {

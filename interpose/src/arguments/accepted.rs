@@ -40,7 +40,7 @@ impl Key {
         self.slot().load(Relaxed) == self.0
     }
 
-    /// Writes only what is news, so that threads can share the cache line.
+    /// Writes only if the slot changes, so that threads can share the cache line.
     #[inline(always)]
     pub fn accept(&self) {
         if !self.was_accepted() {

@@ -1,8 +1,11 @@
 //! Finds a call's arguments by what the API table says of them. Positions are worked out at compile
 //! time, so a lookup is one load.
 
-use super::memory;
-use collector::api::{Arg, COUNT, Encoding, FUNCTIONS, Function, Kind, Returns, Role, Type};
+use crate::memory;
+use collector::api::handles::Handle;
+use collector::api::{
+    Arg, COUNT, Encoding, FUNCTIONS, Function, Kind, Length, Returns, Role, Status, Type,
+};
 
 /// More than there are roles, or types. With too few, the build fails.
 const KEYS: usize = 96;
@@ -69,12 +72,30 @@ impl Selector for Type {
 /// The arguments of one call.
 #[derive(Clone, Copy)]
 pub struct Args<'a> {
-    /// The function's position in the table.
-    pub id: usize,
-    pub words: &'a [usize],
+    id: usize,
+    words: &'a [usize],
 }
 
-impl Args<'_> {
+impl<'a> Args<'a> {
+    /// # Safety
+    /// The application has passed `words` to the function at position `id` in the table, apart from
+    /// valid replacements of the tracer's, and that call is in progress.
+    #[inline(always)]
+    pub unsafe fn new(id: usize, words: &'a [usize]) -> Self {
+        Self { id, words }
+    }
+
+    /// The function's position in the table.
+    #[inline]
+    pub fn id(self) -> usize {
+        self.id
+    }
+
+    #[inline]
+    pub fn words(self) -> &'a [usize] {
+        self.words
+    }
+
     #[inline]
     pub fn function(self) -> &'static Function {
         &FUNCTIONS[self.id]
@@ -85,7 +106,7 @@ impl Args<'_> {
         Some(&self.function().params[param.position(self.id)?].kind)
     }
 
-    /// An argument, without the rubbish that a register may hold above a 32-bit value.
+    /// An argument, without the undefined bits that a register may hold above a 32-bit value.
     #[inline]
     pub fn get(self, param: impl Selector) -> Option<usize> {
         let (kind, word) = (self.kind(param)?, self.words[param.position(self.id)?]);
@@ -103,6 +124,51 @@ impl Args<'_> {
     #[inline]
     pub fn by_value(self, param: impl Selector) -> Option<usize> {
         matches!(self.kind(param)?.encoding, Encoding::Value).then(|| self.get(param))?
+    }
+
+    /// The first argument that is a handle of this type.
+    #[inline]
+    pub fn handle<H: Handle>(self) -> Option<H> {
+        self.handle_at(H::TYPE)
+    }
+
+    /// None unless the parameter is a handle of this type. Also none if the call releases it.
+    #[inline]
+    pub fn handle_at<H: Handle>(self, param: impl Selector) -> Option<H> {
+        self.kind(param).filter(|it| it.ty == H::TYPE && it.role != Role::Releases)?;
+        // SAFETY: the application is passing it as this type, and holds its reference meanwhile.
+        self.by_value(param).map(|raw| unsafe { H::wrap(raw) })
+    }
+
+    /// Writes to one of the call's outputs, unless that is null. None if it is too small or wild.
+    pub fn write_output(self, param: impl Selector, bytes: &[u8]) -> Option<()> {
+        let (kind, address) = (self.kind(param)?, self.get(param)?);
+        let elements = match kind.encoding {
+            Encoding::Output(Length::One) | Encoding::ErrorCode => 1,
+            Encoding::Filled { capacity, .. } => self.get(capacity)?,
+            _ => return None,
+        };
+        if address != 0 {
+            let fits = bytes.len() <= elements.saturating_mul(kind.ty.size());
+            (fits && memory::is_readable_by_driver(address, bytes.len())).then_some(())?;
+            // SAFETY: the application passed this memory to be written, and it has the room.
+            unsafe { (address as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) };
+        }
+        Some(())
+    }
+
+    /// Answers a query in the driver's place, and returns the call's result. None where a pointer is
+    /// wild, so that the driver gets to fault on it.
+    pub fn answer(self, value: &[u8]) -> Option<usize> {
+        let Encoding::Filled { capacity, filled } = self.kind(Type::Info)?.encoding else {
+            return None;
+        };
+        if self.get(Type::Info)? != 0 && self.get(capacity)? < value.len() {
+            return Some(Status::CL_INVALID_VALUE.code() as usize);
+        }
+        self.write_output(Type::Info, value)?;
+        self.write_output(filled, &value.len().to_ne_bytes())?;
+        Some(Status::CL_SUCCESS.code() as usize)
     }
 
     /// A query's `param_name`.

@@ -1,7 +1,7 @@
 //! Writes what a pointer leads to into a record: whole, or as unreadable.
 
 use super::accepted::Key;
-use super::{memory, own_stack};
+use crate::memory::{self, own_stack};
 use collector::api::properties;
 use collector::format::record::{NULL, PRESENT, UNREADABLE};
 use collector::record::Record;

@@ -5,16 +5,10 @@
 mod accepted;
 mod args;
 mod blocks;
-pub mod digest;
-pub mod memory;
-pub mod own_stack;
-mod pages;
-mod rows;
-pub mod stack;
 
 pub use args::{Args, Selector};
-pub use rows::Rows;
 
+use crate::memory;
 use collector::api::{Arg, Encoding, FUNCTIONS, Kind, Length, Returns, Role, Type};
 use collector::format::record::{NULL, Tag};
 use collector::format::wire;
@@ -94,7 +88,7 @@ impl<'a> Words<'a> {
         self.narrow >> arg.0 & 1 == 1
     }
 
-    /// An argument without the rubbish that its register may hold above it.
+    /// An argument without the undefined bits that its register may hold above it.
     #[inline(always)]
     fn value(self, arg: Arg) -> usize {
         let word = self.words[arg.0];
@@ -232,8 +226,11 @@ pub fn exit<const F: usize, const N: usize>(
     each_param!(Encoding::ErrorCode, |AT, _kind| {
         status = Some(memory::written(passed[AT], 4).unwrap_or(0) as i32);
     });
-    if let Some(status) = status {
-        record.uint(wire::zigzag(status));
+    match status {
+        None => {}
+        // Success has an arm of its own, so that its encoding is a constant.
+        Some(0) => record.uint(wire::zigzag(0)),
+        Some(error) => record.uint(wire::zigzag(error)),
     }
     if let Returns::Value(_) = returns {
         record.uint(result as u64);
@@ -247,7 +244,7 @@ pub fn exit<const F: usize, const N: usize>(
     if let Some(set) = const { SetArgument::of(F) }
         && succeeded
         && given[set.value] != 0
-        && given[set.value].wrapping_sub(collector::record::stack::pointer()) > ON_THE_STACK
+        && given[set.value].wrapping_sub(collector::cpu::stack_pointer()) > ON_THE_STACK
     {
         args.key(set).accept();
     }

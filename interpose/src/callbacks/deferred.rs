@@ -1,13 +1,12 @@
 //! Runs callbacks on a thread of the tracer's, in the order in which they came. The thread lives only
 //! while there are any, and most processes never have it unless they are captured.
 
-use super::{Kind, Registration};
-use crate::arguments::memory;
-use crate::driver::{Driver, cl};
-use crate::entry::Frame;
-use crate::inspect::pause;
-use crate::process::{session, thread};
-use crate::sync::{self, Guard, Inbox, RequestLock};
+use super::{Callbacks, Kind, Registration};
+use crate::driver::Driver;
+use crate::memory;
+use crate::session::{self, contain, thread};
+use crate::sync::{self, Guard, Inbox, RequestLock, pause};
+use collector::api::handles::cl_command_queue;
 use collector::record::SignalGuard;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -16,7 +15,7 @@ use std::time::{Duration, Instant};
 
 /// How long a thread waits for a callback to return. The callback may need a lock that this thread
 /// holds, so the time is halved whenever it runs out.
-const PATIENCE: Duration = Duration::from_millis(512);
+const CALLBACK_TIMEOUT: Duration = Duration::from_millis(512);
 const MAX_HALVINGS: u32 = 9;
 
 /// How long the thread stays for more of a capture's callbacks. Each would otherwise be a thread of its
@@ -30,8 +29,8 @@ pub struct Deferred {
     running: RequestLock<()>,
     /// The thread's id, while it runs callbacks.
     thread: AtomicUsize,
-    /// How many callbacks have come, and how many have returned.
-    come: AtomicU64,
+    /// How many callbacks have been queued, and how many have returned.
+    queued: AtomicU64,
     returned: AtomicU64,
     halvings: AtomicU32,
 }
@@ -39,16 +38,16 @@ pub struct Deferred {
 impl Deferred {
     /// Waits for the callbacks that have come so far, as long as they keep returning.
     pub fn await_all(&self) {
-        let (come, mut seen) = (self.come.load(Acquire), self.returned.load(Acquire));
-        if seen >= come || self.thread.load(Relaxed) == sync::thread_id() {
+        let (queued, mut seen) = (self.queued.load(Acquire), self.returned.load(Acquire));
+        if seen >= queued || self.thread.load(Relaxed) == sync::thread_id() {
             return;
         }
-        let patience = PATIENCE / (1 << self.halvings.load(Relaxed).min(MAX_HALVINGS));
+        let timeout = CALLBACK_TIMEOUT / (1 << self.halvings.load(Relaxed).min(MAX_HALVINGS));
         let mut since = Instant::now();
-        while seen < come {
+        while seen < queued {
             match self.returned.load(Acquire) {
                 now if now != seen => (seen, since) = (now, Instant::now()),
-                _ if since.elapsed() > patience => {
+                _ if since.elapsed() > timeout => {
                     self.halvings.fetch_add(1, Relaxed);
                     return;
                 }
@@ -60,7 +59,7 @@ impl Deferred {
     /// True as soon as another callback has come.
     fn linger(&self) -> bool {
         let (began, is_idle) =
-            (Instant::now(), || self.come.load(Acquire) == self.returned.load(Relaxed));
+            (Instant::now(), || self.queued.load(Acquire) == self.returned.load(Relaxed));
         while is_idle() && began.elapsed() < LINGER {
             pause(began.elapsed());
         }
@@ -70,9 +69,9 @@ impl Deferred {
 
 extern "C" fn at_exit() {
     // The last callbacks get the whole time, however often earlier ones ran out of it.
-    if let Some(session) = session::own() {
-        session.callbacks.deferred.halvings.store(0, Relaxed);
-        session.callbacks.await_deferred();
+    if let Some(callbacks) = session::own().and_then(|session| session.get::<Callbacks>()) {
+        callbacks.deferred.halvings.store(0, Relaxed);
+        callbacks.await_deferred();
     }
 }
 
@@ -86,39 +85,41 @@ struct Call {
 /// What the thread starts with.
 struct Start(&'static Deferred, Guard<'static, ()>);
 
-fn with_driver(registration: &Registration, work: impl FnOnce(&Driver)) -> Option<()> {
-    let mut frame = Frame::default();
-    let call = thread::open_own_call(&raw mut frame)?;
-    work(&Driver::new(call, registration.loader));
-    call.close();
-    Some(())
+fn with_driver<T>(registration: &Registration, work: impl FnOnce(&Driver) -> T) -> Option<T> {
+    session::with_own_call(|call| work(&Driver::new(call, registration.loader)))
 }
 
 /// False if the callback has to be run by the caller after all.
+///
+/// # Safety
+/// The driver is calling the registration, with these arguments.
 #[cold]
 #[inline(never)]
-pub fn defer(mut registration: Registration, args: [usize; 3]) -> bool {
-    let deferred = crate::contain(|| {
+pub unsafe fn defer(mut registration: Registration, args: [usize; 3]) -> bool {
+    let deferred = contain(|| {
         let _signals = SignalGuard::begin();
         let mut pointers = Vec::new();
         match registration.kind {
             Kind::Event if registration.holds_event => {}
             Kind::Event => {
-                with_driver(&registration, |driver| driver.retain_event(args[0]))?;
+                // SAFETY: the driver keeps the event alive during its callback.
+                let retain = |it: &Driver| _ = unsafe { it.clRetainEvent(registration.event) };
+                with_driver(&registration, retain)?;
                 registration.holds_event = true;
             }
             Kind::Free => {
                 pointers = memory::words(args[2], args[1])?;
                 // Untraced, the command keeps its queue alive while the callback runs.
                 with_driver(&registration, |driver| {
-                    // SAFETY: the function takes only the queue, which the driver has just passed.
-                    unsafe { driver.invoke(cl!(clRetainCommandQueue), [args[0]]) };
+                    // SAFETY: the driver has just passed this queue.
+                    let _ =
+                        unsafe { driver.clRetainCommandQueue(cl_command_queue::from_raw(args[0])) };
                 })?;
             }
             Kind::Destructor => {}
         }
         let deferred = &registration.callbacks.deferred;
-        if deferred.come.fetch_add(1, AcqRel) == 0 && registration.is_captured {
+        if deferred.queued.fetch_add(1, AcqRel) == 0 && registration.callbacks.is_capturing {
             // SAFETY: the library is never unmapped.
             unsafe { libc::atexit(at_exit) };
         }
@@ -169,24 +170,26 @@ fn run_all(Start(deferred, guard): Start) {
             if registration.kind == Kind::Free {
                 args[2] = pointers.as_ptr().expose_provenance();
             }
-            let inspector = session::own().and_then(|session| session.inspector.as_ref());
-            // Without a thread of its own, this may be within the call that is to read them.
-            let whole = inspector.and_then(|it| it.whole.as_ref());
-            whole.filter(|_| !thread::is_in_call()).inspect(|whole| whole.await_outputs());
+            // Without a thread of its own, this may be within the call that is to read the outputs.
+            if let Some(session) = session::own().filter(|_| !thread::is_in_call()) {
+                (registration.callbacks.await_outputs)(session);
+            }
             // SAFETY: these are the driver's arguments, and what they point to is still there.
             unsafe { registration.run(args) };
             if registration.holds_event {
-                crate::contain(|| with_driver(&registration, |it| it.release_event(args[0])));
+                // SAFETY: `wrap` or `defer` took this reference.
+                let release = |it: &Driver| unsafe { it.clReleaseEvent(registration.event) };
+                contain(|| with_driver(&registration, release));
             }
             if registration.kind == Kind::Free {
-                let release = |driver: &Driver| {
-                    // SAFETY: the function takes only the queue, which `defer` has retained.
-                    unsafe { driver.invoke(cl!(clReleaseCommandQueue), [args[0]]) };
+                // SAFETY: `defer` took this reference.
+                let release = |it: &Driver| unsafe {
+                    it.clReleaseCommandQueue(cl_command_queue::from_raw(args[0]))
                 };
-                crate::contain(|| with_driver(&registration, release));
+                contain(|| with_driver(&registration, release));
             }
             deferred.returned.fetch_add(1, Release);
-            lingers = registration.is_captured && !thread::is_in_call();
+            lingers = registration.callbacks.is_capturing && !thread::is_in_call();
         }
         deferred.thread.store(0, Relaxed);
         guard = if lingers && deferred.linger() { Some(held) } else { held.unlock() };

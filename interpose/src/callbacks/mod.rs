@@ -1,4 +1,4 @@
-//! Stands between the driver and those callbacks of the application's that a call on an event can
+//! Wraps those callbacks of the application's that a call on an event can
 //! set off. Intel's GPU driver runs an event's callbacks on whichever thread asks about it, and a
 //! last release runs destructors on any driver. The tracer makes such calls within the
 //! application's own, where the application may hold the lock that its callback takes.
@@ -12,11 +12,10 @@
 
 mod deferred;
 
-use crate::driver::{Driver, cl};
-use crate::entry::binding::{Binding, Loader};
-use crate::entry::invoke;
-use crate::process::thread::{self, OpenCall};
-use collector::api::constants::CL_SUCCESS;
+use crate::binding::{Binding, Loader, call_untyped};
+use crate::driver::Driver;
+use crate::session::{OpenCall, Session, per_session, thread};
+use collector::api::handles::cl_event;
 use collector::api::{Action, FUNCTIONS, Role, Type};
 use deferred::Deferred;
 use std::sync::atomic::Ordering::Relaxed;
@@ -24,18 +23,21 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 const SLOT_BITS: u32 = 16;
 
-/// How many callbacks are to come for the events with each hash.
+/// The number of pending callbacks, by the hash of their event.
 static DUE: [AtomicU32; 1 << SLOT_BITS] = [const { AtomicU32::new(0) }; _];
 
 fn slot(event: usize) -> &'static AtomicU32 {
     &DUE[event.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - SLOT_BITS)]
 }
 
-/// The callbacks that the application has set.
-#[derive(Default)]
+/// The callbacks that the application has set. A session has them if the tracer makes calls on events.
 pub struct Callbacks {
+    /// Launches are being captured.
+    is_capturing: bool,
+    /// Runs before each deferred callback, and waits until a capture has read what that could change.
+    await_outputs: fn(&Session),
     are_in_use: AtomicBool,
-    /// How many that belong to commands are to come.
+    /// The number of pending callbacks that belong to commands.
     due: AtomicUsize,
     deferred: Deferred,
 }
@@ -45,7 +47,7 @@ pub struct Callbacks {
 enum Kind {
     /// An event and its status.
     Event,
-    /// An object that is going.
+    /// An object that is being destroyed.
     Destructor,
     /// A queue, and an array of SVM pointers with its length.
     Free,
@@ -65,36 +67,47 @@ pub struct Setter {
 #[derive(Clone, Copy)]
 pub struct Registration {
     kind: Kind,
-    /// Zero unless it is an event's callback.
-    event: usize,
+    /// Null unless it is an event's callback.
+    event: cl_event,
     function: usize,
     user_data: usize,
-    is_captured: bool,
     /// The tracer has a reference to the event.
     holds_event: bool,
     callbacks: &'static Callbacks,
     loader: &'static Loader,
 }
 
+per_session!(Callbacks);
+
 impl Callbacks {
-    /// Whether the application has ever set one.
+    pub fn new(is_capturing: bool, await_outputs: fn(&Session)) -> Self {
+        Self {
+            is_capturing,
+            await_outputs,
+            are_in_use: AtomicBool::new(false),
+            due: AtomicUsize::new(0),
+            deferred: Deferred::default(),
+        }
+    }
+
+    /// Whether the application has ever set a callback.
     #[inline]
     pub fn are_in_use(&self) -> bool {
         self.are_in_use.load(Relaxed)
     }
 
-    /// Whether any command has one to come.
+    /// Whether a callback is pending for any command.
     #[inline]
     pub fn are_due(&self) -> bool {
         self.due.load(Relaxed) > 0
     }
 
-    /// Gives those that wait for the tracer's thread some time to run.
+    /// Waits, for a limited time, until the deferred callbacks have run.
     pub fn await_deferred(&self) {
         self.deferred.await_all();
     }
 
-    /// Whether this event has one to come. Now and then it says so of an event that has none.
+    /// Whether a callback is pending for this event. A hash collision can give a false positive.
     #[inline]
     pub fn may_be_due_for(&self, event: usize) -> bool {
         self.are_due() && slot(event).load(Relaxed) > 0
@@ -116,36 +129,28 @@ impl Setter {
     }
 
     /// Puts the tracer's callback into the arguments, if the tracer makes calls on events at all.
+    ///
+    /// # Safety
+    /// `args` are those of a call in progress of the function that this setter was made for.
     #[cold]
     #[inline(never)]
-    pub fn wrap(
+    pub unsafe fn wrap(
         self,
         call: OpenCall,
         binding: &Binding,
         args: &mut [usize],
     ) -> Option<*mut Registration> {
-        let session = call.session();
         let (function, user_data) = (args[self.position], args[self.position + 1]);
-        if function == 0 || (session.devices.is_none() && session.inspector.is_none()) {
-            return None;
-        }
-        let (kind, callbacks, loader) = (self.kind, &session.callbacks, binding.loader()?);
-        let event = self.event.map_or(0, |event| args[event]);
-        let is_captured = session.inspector.as_ref().is_some_and(|it| it.captures());
+        let callbacks = call.session().get::<Callbacks>().filter(|_| function != 0)?;
+        let (kind, loader) = (self.kind, binding.loader()?);
+        // SAFETY: the application is passing this event to the driver.
+        let event = unsafe { cl_event::from_raw(self.event.map_or(0, |event| args[event])) };
         // Later would be too late: PoCL holds the event's lock during a callback for `CL_RUNNING`.
-        // SAFETY: the function takes only the event, which the driver is about to get anyway.
-        let retain = || unsafe { Driver::new(call, loader).invoke(cl!(clRetainEvent), [event]) };
-        let holds_event = is_captured && event != 0 && retain() == CL_SUCCESS;
-        let registration = Registration {
-            kind,
-            event,
-            function,
-            user_data,
-            is_captured,
-            holds_event,
-            callbacks,
-            loader,
-        };
+        // SAFETY: the function takes only the event.
+        let retain = || unsafe { Driver::new(call, loader).clRetainEvent(event) };
+        let holds_event = callbacks.is_capturing && event.raw() != 0 && retain().is_ok();
+        let registration =
+            Registration { kind, event, function, user_data, holds_event, callbacks, loader };
         callbacks.are_in_use.store(true, Relaxed);
         registration.count(1);
         let registration = Box::into_raw(Box::new(registration));
@@ -165,7 +170,7 @@ impl Registration {
             self.callbacks.due.fetch_add(change as usize, Relaxed);
         }
         if self.kind == Kind::Event {
-            slot(self.event).fetch_add(change as u32, Relaxed);
+            slot(self.event.raw()).fetch_add(change as u32, Relaxed);
         }
     }
 
@@ -175,7 +180,7 @@ impl Registration {
     /// [`Setter::wrap`] made it, and the driver is calling it now, or has refused it.
     #[inline(never)]
     unsafe fn take(registration: *mut Self) -> Self {
-        // SAFETY: as the caller promises.
+        // SAFETY: `wrap` made it from a box, and it is ended only once.
         let registration = *unsafe { Box::from_raw(registration) };
         registration.count(-1);
         registration
@@ -187,15 +192,16 @@ impl Registration {
     /// [`Setter::wrap`] made it for that call.
     #[inline(never)]
     pub unsafe fn withdraw(registration: *mut Self, call: OpenCall) {
-        // SAFETY: as the caller promises.
+        // SAFETY: the driver has refused it, so nothing else will end it.
         let Self { event, holds_event, loader, .. } = unsafe { Self::take(registration) };
-        holds_event.then(|| Driver::new(call, loader).release_event(event));
+        // SAFETY: `wrap` took this reference.
+        holds_event.then(|| unsafe { Driver::new(call, loader).clReleaseEvent(event) });
     }
 
     fn must_be_deferred(&self) -> bool {
         // A destructor within the application's own release runs there untraced too.
         let is_in_release = || self.kind == Kind::Destructor && thread::is_in_call();
-        thread::is_in_own_call() || (self.is_captured && !is_in_release())
+        thread::is_in_own_call() || (self.callbacks.is_capturing && !is_in_release())
     }
 
     /// Runs the application's callback. An exception may pass through.
@@ -206,9 +212,9 @@ impl Registration {
         // SAFETY: the application gave this function for a callback of this kind.
         unsafe {
             match self.kind {
-                Kind::Destructor => invoke(self.function, [first, self.user_data]),
-                Kind::Event => invoke(self.function, [first, second, self.user_data]),
-                Kind::Free => invoke(self.function, [first, second, third, self.user_data]),
+                Kind::Destructor => call_untyped(self.function, [first, self.user_data]),
+                Kind::Event => call_untyped(self.function, [first, second, self.user_data]),
+                Kind::Free => call_untyped(self.function, [first, second, third, self.user_data]),
             };
         }
     }
@@ -217,12 +223,12 @@ impl Registration {
 /// # Safety
 /// The driver is calling the registration, with these arguments.
 unsafe fn deliver(registration: *mut Registration, args: [usize; 3]) {
-    // SAFETY: as the caller promises.
+    // SAFETY: the driver calls a registration once, and these are its arguments.
     unsafe {
         let registration = Registration::take(registration);
         if !(registration.must_be_deferred() && deferred::defer(registration, args)) {
             // A destructor may free what an earlier event's callback has yet to read.
-            if registration.is_captured {
+            if registration.callbacks.is_capturing {
                 registration.callbacks.await_deferred();
             }
             registration.run(args);
@@ -236,7 +242,7 @@ unsafe extern "C-unwind" fn on_event(event: usize, status: i32, data: *mut Regis
 }
 
 unsafe extern "C-unwind" fn on_destruction(object: usize, data: *mut Registration) {
-    // SAFETY: as above.
+    // SAFETY: only the driver has this function, and with it its `user_data`.
     unsafe { deliver(data, [object, 0, 0]) }
 }
 
@@ -246,6 +252,6 @@ unsafe extern "C-unwind" fn on_free(
     list: usize,
     data: *mut Registration,
 ) {
-    // SAFETY: as above.
+    // SAFETY: only the driver has this function, and with it its `user_data`.
     unsafe { deliver(data, [queue, count as usize, list]) }
 }

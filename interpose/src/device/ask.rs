@@ -1,31 +1,31 @@
 //! The queries that several parts of device timing make.
 
-use crate::driver::{Driver, Subject, cl};
+use crate::driver::Driver;
+use collector::api::Query;
 use collector::api::constants::*;
+use collector::api::handles::cl_device_id;
 use collector::format::annotation::{Annotation, QueryResult};
 
-/// Records the answer to a query, and returns it.
-pub fn record(driver: &Driver, subject: Subject, question: u32) -> Option<Vec<u8>> {
-    let answer = driver.bytes(subject, question)?;
-    let (object, detail) = match subject {
-        Subject::Object(_, object) => (object as u64, 0),
-        Subject::Pair(_, object, detail) => (object as u64, detail as u64),
-    };
-    driver.annotate(&Annotation::QueryResult(QueryResult {
-        object,
-        detail,
-        question,
-        answer: answer.clone().into(),
-    }));
+/// Puts the answer to a query into the trace, and returns it.
+pub fn record(driver: &Driver, query: Query, question: u32) -> Option<Vec<u8>> {
+    let answer = driver.info_bytes(query, question).ok()?;
+    record_answer(driver, query, question, &answer);
     Some(answer)
 }
 
-pub fn has_extension(driver: &Driver, device: usize, name: &str) -> bool {
-    let all = driver.text(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_EXTENSIONS);
+/// The same for an answer that the tracer got in another way.
+pub fn record_answer(driver: &Driver, query: Query, question: u32, answer: &[u8]) {
+    let ((object, detail), answer) = (query.words(), answer.to_vec().into());
+    let result = QueryResult { object: object as u64, detail: detail as u64, question, answer };
+    driver.annotate(&Annotation::QueryResult(result));
+}
+
+pub fn has_extension(driver: &Driver, device: cl_device_id, name: &str) -> bool {
+    let all = driver.info_text(Query::Device(device), CL_DEVICE_EXTENSIONS);
     all.split(' ').any(|extension| extension == name)
 }
 
-pub fn is_cpu(driver: &Driver, device: usize) -> bool {
-    let ty = driver.fixed(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_TYPE);
-    ty.is_ok_and(|ty| u64::from_ne_bytes(ty) & CL_DEVICE_TYPE_CPU != 0)
+pub fn is_cpu(driver: &Driver, device: cl_device_id) -> bool {
+    let ty = driver.info::<u64>(Query::Device(device), CL_DEVICE_TYPE);
+    ty.is_ok_and(|ty| ty & CL_DEVICE_TYPE_CPU != 0)
 }

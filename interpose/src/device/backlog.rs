@@ -1,10 +1,11 @@
 //! The commands of one queue whose events the tracer holds, until it has read their times.
 
 use super::sampling::CommandKind;
+use crate::binding::Loader;
 use crate::driver::Driver;
-use crate::entry::binding::Loader;
-use crate::process::thread::OpenCall;
+use crate::session::OpenCall;
 use crate::sync::{self, Guard, Inbox, RequestLock};
+use collector::api::handles::{cl_command_queue, cl_event};
 use collector::format::Ticks;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -17,13 +18,13 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 /// A command whose event the tracer holds a reference to.
 #[derive(Clone, Copy, Default)]
 pub struct Pending {
-    pub event: usize,
+    pub event: cl_event,
     /// The stream and the time of its call's entry.
     pub stream: u32,
     pub entry: Ticks,
     /// How many commands were added to its backlog before it.
     pub sequence: u64,
-    /// It learns the command's duration.
+    /// The sampler's statistics that the command's duration is added to.
     pub kind: Option<&'static CommandKind>,
     /// The application has waited for it, or has seen it fail.
     pub has_ended: bool,
@@ -36,12 +37,12 @@ pub struct Pending {
 pub struct Commands {
     /// The oldest first.
     pub waiting: VecDeque<Pending>,
-    /// Those that a poll has looked past, which later ones may overtake.
+    /// The commands that a poll has skipped, because later ones may end before them.
     pub skipped: VecDeque<Pending>,
 }
 
 impl Commands {
-    /// Those that came last are first.
+    /// The newest command comes first.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Pending> {
         self.skipped.iter_mut().chain(&mut self.waiting).rev()
     }
@@ -62,21 +63,24 @@ pub struct Backlog {
 
 impl Backlog {
     /// Remembers the driver of the queue that has this handle.
-    pub fn set_driver(&self, loader: &'static Loader, handle: usize) {
+    pub fn set_driver(&self, loader: &'static Loader, handle: cl_command_queue) {
         self.handles_events.store(Driver::handles_events(handle), Relaxed);
         self.loader.store(std::ptr::from_ref(loader).cast_mut(), Relaxed);
     }
 
-    /// A way to the queue's own driver, for calls on its events.
+    /// The queue's own driver, for calls on its events.
     pub fn driver(&self, call: OpenCall) -> Option<Driver> {
         // SAFETY: only `set_driver` stores it, from a `&'static Loader`.
         let loader = unsafe { self.loader.load(Relaxed).as_ref() }?;
         Some(Driver::for_events(call, loader, self.handles_events.load(Relaxed)))
     }
 
-    /// Takes charge of a reference to a command's event. Returns its `sequence`.
+    /// Returns the command's `sequence`.
+    ///
+    /// # Safety
+    /// The caller owns a reference to the event, and hands it over. A poll releases it.
     #[inline]
-    pub fn add(&self, command: Pending) -> u64 {
+    pub unsafe fn add(&self, command: Pending) -> u64 {
         let sequence = self.added.fetch_add(1, SeqCst);
         self.inbox.push(Pending { sequence, ..command });
         sequence
@@ -106,7 +110,7 @@ impl Backlog {
         self.commands.try_lock(sync::thread_id()).ok()
     }
 
-    /// Without a guard, the thread that has one will poll once more.
+    /// If the lock is taken, its holder will poll once more.
     pub fn lock_or_request(&self) -> Option<Guard<'_, Commands>> {
         self.commands.lock_or_request(sync::thread_id())
     }
@@ -128,7 +132,7 @@ impl Backlog {
         }
     }
 
-    /// Shows `work` every command. It may take some out.
+    /// Runs `work` on all commands, including the new ones. It may remove some.
     pub fn update<T>(&self, commands: &mut Commands, work: impl FnOnce(&mut Commands) -> T) -> T {
         commands.waiting.extend(self.inbox.take_all());
         let count = |commands: &Commands| (commands.waiting.len() + commands.skipped.len()) as u64;

@@ -2,15 +2,18 @@
 
 use super::backlog::Pending;
 use super::queue::Queue;
-use super::sampling::{Choice, Size};
+use super::sampling::{Size, TimingDecision};
 use super::switch::ProfilingSwitch;
 use super::{Devices, schedule, times};
-use crate::arguments::memory;
-use crate::driver::{Driver, cl};
-use crate::entry::binding::{Binding, Loader};
-use crate::process::thread::OpenCall;
+use crate::arguments::Args;
+use crate::binding::{Binding, Loader};
+use crate::driver::Driver;
+use crate::memory;
+use crate::session::OpenCall;
 use collector::api::constants::*;
+use collector::api::handles::*;
 use collector::api::{Encoding, FUNCTIONS, Role, Type};
+use collector::cl;
 use collector::format::annotation::Timing;
 use collector::format::metadata::{DeviceTiming, Metadata};
 use collector::record::CancelGuard;
@@ -47,21 +50,23 @@ impl Enqueue {
         }
     }
 
-    /// The handle of the call's queue.
+    /// The call's queue. This reads no table, unlike [`Args::handle`].
     #[inline]
-    pub fn queue(&self, args: &[usize]) -> Option<usize> {
-        self.queue.map(|queue| args[queue])
+    pub fn queue(&self, args: Args) -> Option<cl_command_queue> {
+        // SAFETY: the table has a queue at this position, and the application is passing it.
+        self.queue.map(|queue| unsafe { cl_command_queue::from_raw(args.words()[queue]) })
     }
 }
 
 /// Where a command comes from, and where it goes.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct EnqueueSite {
     /// Its function's position in the table, and the call's return address.
     pub site: (usize, usize),
     pub binding: &'static Binding,
+    pub handle: Option<cl_command_queue>,
     pub queue: Option<&'static Queue>,
-    /// The queue's, if the call has entered it.
+    /// The queue's profiling switch, if the call has entered it.
     pub switch: Option<&'static ProfilingSwitch>,
 }
 
@@ -75,7 +80,7 @@ pub struct TimedEnqueue {
     earlier: u64,
     queue: Option<&'static Queue>,
     /// None unless its queue is sampled.
-    choice: Option<Choice>,
+    choice: Option<TimingDecision>,
 }
 
 impl TimedEnqueue {
@@ -84,7 +89,7 @@ impl TimedEnqueue {
         &mut self,
         devices: &'static Devices,
         call: OpenCall,
-        (enqueue, place): (&Enqueue, Place),
+        (enqueue, place): (&Enqueue, EnqueueSite),
         args: &mut [usize],
     ) {
         call.with_stream(|stream| (self.command.stream, self.command.entry) = stream.position());
@@ -100,7 +105,7 @@ impl TimedEnqueue {
             let kind = sampler.kinds.of(place.site, kernel, enqueue.size.magnitude(args));
             let mut choice = sampler.choose(call.session(), kind, self.command.entry);
             // A command without an event costs the same either way.
-            if let Some((switch, queue)) = place.switch.zip(enqueue.queue(args))
+            if let Some((switch, queue)) = place.switch.zip(place.handle)
                 && (choice.is_timed || args[event] != 0)
             {
                 let driver = || Some(Driver::new(call, place.binding.loader()?));
@@ -124,15 +129,17 @@ impl TimedEnqueue {
         devices: &'static Devices,
         (call, loader): (OpenCall, &'static Loader),
         enqueue: &Enqueue,
-        args: &[usize],
+        args: Args,
     ) {
+        let args = args.words();
         if !devices.has_begun.load(Relaxed) {
             begin_timing(devices, call);
         }
         let mut exit = self.command.entry;
         call.with_stream(|stream| (_, exit) = stream.position());
         let held = match (self.untimed, enqueue.event) {
-            (None, Some(event)) => self.hold(devices, (call, loader), args[event]),
+            // SAFETY: the call has succeeded, and this is its `event`.
+            (None, Some(event)) => unsafe { self.hold(devices, (call, loader), args[event]) },
             (untimed, _) => Err(untimed.unwrap_or(Timing::NoEvent)),
         };
         if let Err(timing) = held {
@@ -156,34 +163,38 @@ impl TimedEnqueue {
         schedule::after_wait(devices, call, [queue].into_iter());
     }
 
-    /// Adds the event at `place` to its queue's backlog. Returns the queue, and the place in it.
+    /// Adds the event at `place` to its queue's backlog. Returns the queue, and the command's
+    /// `sequence`.
+    ///
+    /// # Safety
+    /// The driver has just written a new event to `place`.
     #[inline]
-    fn hold(
+    unsafe fn hold(
         &self,
         devices: &'static Devices,
         (call, loader): (OpenCall, &'static Loader),
         place: usize,
     ) -> Result<(&'static Queue, u64), Timing> {
         let is_own = place == (&raw const self.command.event).addr();
-        let event =
-            memory::written(place, 8).filter(|&event| event != 0).ok_or(Timing::NoEvent)? as usize;
-        let queue =
-            self.queue.or_else(|| devices.queues.get(Driver::new(call, loader).queue_of(event)?));
-        let Some(queue) = queue.filter(|queue| queue.has(CL_QUEUE_PROFILING_ENABLE)) else {
-            if is_own {
-                Driver::new(call, loader).release_event(event);
-            }
+        let raw = memory::written(place, 8).filter(|&event| event != 0).ok_or(Timing::NoEvent)?;
+        // SAFETY: the event is new, and the application has not seen it yet.
+        let event = unsafe { cl_event::from_raw(raw as usize) };
+        let ask = || devices.queues.get(Driver::new(call, loader).event_queue(event)?.raw());
+        let Some(queue) = self.queue.or_else(ask).filter(|it| it.has(CL_QUEUE_PROFILING_ENABLE))
+        else {
+            // SAFETY: only the tracer asked for the event, so the one reference is its own.
+            is_own.then(|| unsafe { Driver::new(call, loader).clReleaseEvent(event) });
             return Err(Timing::NoProfiling);
         };
         if !is_own {
             let driver = queue.backlog.driver(call).ok_or(Timing::NoProfiling)?;
             // SAFETY: the function takes only the event.
-            match unsafe { driver.invoke(cl!(clRetainEvent), [event]) } {
-                CL_SUCCESS => {}
-                error => return Err(Timing::Refused(error)),
-            }
+            unsafe { driver.clRetainEvent(event) }.map_err(|it| Timing::Refused(it.code()))?;
         }
-        Ok((queue, schedule::add(devices, queue, Pending { event, ..self.command })))
+        // SAFETY: the tracer asked for the event, or has just retained it.
+        let sequence = unsafe { queue.backlog.add(Pending { event, ..self.command }) };
+        devices.busy.list_if_busy(queue);
+        Ok((queue, sequence))
     }
 }
 

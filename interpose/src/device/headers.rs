@@ -1,9 +1,12 @@
 //! Records the files that a build includes, before it begins: generated headers get deleted.
 
-use crate::arguments::{Args, memory};
-use crate::driver::{Driver, Subject, cl};
+use crate::arguments::Args;
+use crate::driver::Driver;
+use crate::memory;
+use collector::api::Query;
+use collector::api::Role;
 use collector::api::constants::*;
-use collector::api::{Role, Type};
+use collector::api::handles::*;
 use collector::format::annotation::Annotation;
 use collector::format::capture::Headers;
 use collector::format::metadata::bytes;
@@ -42,19 +45,24 @@ impl Files for FileSystem {
 }
 
 /// Each header that is given as a program, with its name.
-fn embedded(args: Args, source: impl Fn(usize) -> Option<Vec<u8>>) -> Option<Vec<[Vec<u8>; 2]>> {
+fn embedded(
+    args: Args,
+    source: impl Fn(cl_program) -> Option<Vec<u8>>,
+) -> Option<Vec<[Vec<u8>; 2]>> {
     let programs = args.array(Role::Headers)?;
     let names = memory::words(args.get(Role::HeaderNames)?, programs.len())?;
+    // SAFETY: the application is passing these programs to the driver.
+    let source = |program| source(unsafe { cl_program::from_raw(program) });
     let header = |(name, program)| Some([memory::text(name)?, source(program)?]);
     Some(names.into_iter().zip(programs).filter_map(header).collect())
 }
 
-fn search(program: usize, build: &Build) -> Option<Headers> {
+fn search(program: cl_program, build: &Build) -> Option<Headers> {
     let found = preprocessor::included(build, &mut FileSystem::default());
     let files = found.files.iter().map(|(path, text)| (bytes(path), text.to_vec().into()));
     let given_up = (!found.is_complete).then(|| GIVEN_UP.to_vec());
     let headers = Headers {
-        program: program as u64,
+        program: program.raw() as u64,
         directory: bytes(build.directory),
         files: files.collect(),
         unresolved: found.unresolved.into_iter().chain(given_up).map(Into::into).collect(),
@@ -66,9 +74,8 @@ fn search(program: usize, build: &Build) -> Option<Headers> {
 #[cold]
 #[inline(never)]
 pub fn record(driver: &Driver, args: Args) -> Option<()> {
-    let program = args.get(Type::Program)?;
-    let source_of =
-        |program| driver.bytes(Subject::Object(cl!(clGetProgramInfo), program), CL_PROGRAM_SOURCE);
+    let program = args.handle()?;
+    let source_of = |program| driver.info_bytes(Query::Program(program), CL_PROGRAM_SOURCE).ok();
     let (source, embedded) = (source_of(program)?, embedded(args, source_of).unwrap_or_default());
     let added = ADDED_OPTIONS.into_iter().filter_map(std::env::var_os).map(OsStringExt::into_vec);
     let build = Build {

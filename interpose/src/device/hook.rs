@@ -1,8 +1,8 @@
 //! Says which functions device timing takes part in.
 
 use super::enqueue::Enqueue;
-use crate::driver::cl;
 use collector::api::{Action, BuildStep, FUNCTIONS, Returns, Role, Subject, Type};
+use collector::cl;
 
 /// What a function means to device timing.
 #[derive(Clone, Copy)]

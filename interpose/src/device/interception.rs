@@ -1,14 +1,17 @@
-//! Leads each call that device timing takes part in to its handling.
+//! Dispatches each call that device timing takes part in to the code that handles it.
 
-use super::enqueue::{Enqueue, Place, TimedEnqueue};
+use super::enqueue::{Enqueue, EnqueueSite, TimedEnqueue};
 use super::switch::ProfilingSwitch;
 use super::{Devices, Hook, events, profiling, programs, queries, releases, schedule};
-use crate::arguments::{Args, Selector, memory};
+use crate::arguments::{Args, Selector};
+use crate::binding::{Binding, Loader};
 use crate::driver::Driver;
-use crate::entry::binding::{Binding, Loader};
-use crate::process::thread::OpenCall;
+use crate::memory;
+use crate::session::OpenCall;
+use crate::session::contain;
 use collector::api::constants::*;
-use collector::api::{BuildStep, Role, Subject, Type};
+use collector::api::handles::*;
+use collector::api::{BuildStep, Role, Status, Subject, Type};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Device timing's part in one call. It holds nothing to drop, and does not move while the
@@ -24,7 +27,7 @@ pub struct Interception {
     replacement: Option<*mut [u8]>,
     /// How many commands the queue of a `clFinish` had when the call began.
     enqueued: u64,
-    /// That of the queue which the call uses, if it has entered it.
+    /// The profiling switch of the call's queue, if the call has entered it.
     switch: Option<&'static ProfilingSwitch>,
     /// The tracer has a reference to the program that is being built.
     holds_program: bool,
@@ -32,15 +35,19 @@ pub struct Interception {
 
 impl Interception {
     /// None if device timing is off.
+    ///
+    /// # Safety
+    /// `hook` is that of `function`. The methods get only the arguments and the result of this call
+    /// of it, and `after` is called at most once.
     #[inline(always)]
-    pub fn new(
+    pub unsafe fn new(
         hook: &'static Hook,
         function: usize,
         call: OpenCall,
         binding: &'static Binding,
     ) -> Option<Self> {
         let is_left_alone = matches!(hook, Hook::Enqueue(_)) && call.is_omitted();
-        let devices = call.session().devices.as_ref().filter(|_| !is_left_alone)?;
+        let devices = call.session().get::<Devices>().filter(|_| !is_left_alone)?;
         Some(Self {
             hook,
             function,
@@ -64,7 +71,8 @@ impl Interception {
     }
 
     fn args<'a>(&self, words: &'a [usize]) -> Args<'a> {
-        Args { id: self.function, words }
+        // SAFETY: the caller of `new` has promised that these are the arguments.
+        unsafe { Args::new(self.function, words) }
     }
 
     fn replace(&mut self, argument: &mut usize, bytes: Vec<u8>) {
@@ -75,11 +83,12 @@ impl Interception {
     /// leaves little of it in the cache. `caller` is the call's return address.
     #[inline(never)]
     pub fn before_enqueue(&mut self, enqueue: &Enqueue, passed: &mut [usize], caller: usize) {
-        crate::contain(|| {
-            let queue = enqueue.queue(passed).and_then(|it| self.devices.queues.get(it));
+        contain(|| {
+            let handle = enqueue.queue(self.args(passed));
+            let queue = handle.and_then(|it| self.devices.queues.get(it.raw()));
             self.switch = queue.and_then(|queue| queue.switch.enter());
             let (switch, binding, site) = (self.switch, self.binding, (self.function, caller));
-            let place = Place { queue, switch, binding, site };
+            let place = EnqueueSite { handle, queue, switch, binding, site };
             self.timed.begin(self.devices, self.call, (enqueue, place), passed);
             Some(())
         });
@@ -90,14 +99,14 @@ impl Interception {
     pub fn after_enqueue(&self, enqueue: &Enqueue, passed: &[usize], succeeded: bool) {
         self.switch.into_iter().for_each(ProfilingSwitch::leave);
         if let Some(loader) = self.loader().filter(|_| succeeded) {
-            self.timed.end(self.devices, (self.call, loader), enqueue, passed);
+            self.timed.end(self.devices, (self.call, loader), enqueue, self.args(passed));
         }
     }
 
     /// May change the arguments, or give the result without the real function.
     #[inline(never)]
     pub fn before(&mut self, passed: &mut [usize]) -> Option<usize> {
-        crate::contain(|| {
+        contain(|| {
             let (devices, call, args) = (self.devices, self.call, self.args(passed));
             let queue = || devices.queues.get(args.get(Type::Queue)?);
             let context = || args.get(Type::Context);
@@ -109,7 +118,7 @@ impl Interception {
                 }
                 Hook::SetContextCallback => _ = devices.watched_contexts.entry(context()?),
                 Hook::UnloadPlatform => {
-                    releases::abandon_platform(devices, &self.driver()?, args.get(Type::Platform)?)
+                    releases::abandon_platform(devices, &self.driver()?, args.handle()?)
                 }
                 Hook::RetainQueue => queue()?.retain(),
                 Hook::ReleaseQueue => releases::release_queue(devices, call, queue()?),
@@ -140,20 +149,21 @@ impl Interception {
                     return profiling::answer_properties(devices, &self.driver()?, args);
                 }
                 Hook::Query(Subject::Profiling) if devices.hides_profiling.load(Relaxed) => {
-                    return profiling::refuse_profiling(
-                        devices,
-                        &self.driver()?,
-                        args.get(Type::Event)?,
-                    );
+                    return profiling::refuse_profiling(devices, &self.driver()?, args.handle()?);
                 }
                 Hook::Query(Subject::Build) if devices.nv_verbose => {
                     return programs::answer_options(&self.driver()?, args);
                 }
                 Hook::Build(BuildStep::Compile | BuildStep::CompileAndLink) => {
-                    let (driver, program) = (self.driver()?, args.get(Type::Program)?);
+                    let (driver, program) = (self.driver()?, args.handle::<cl_program>()?);
                     programs::forget_binary(devices, program);
+                    // AMD's and Intel's drivers run a build's callback before the call returns, and the
+                    // callback may release the program. So the tracer holds it until it has read
+                    // the log.
                     self.holds_program = args.non_null(Type::Callback).is_some()
-                        && programs::retain(&driver, program);
+                        && program.raw() != 0
+                        // SAFETY: the function takes only the program.
+                        && unsafe { driver.clRetainProgram(program) }.is_ok();
                     if devices.nv_verbose {
                         let options = &mut passed[Role::Options.position(self.function)?];
                         let verbose = programs::verbose_options(&driver, program, *options)?;
@@ -180,15 +190,14 @@ impl Interception {
     /// Takes the tracer's effects out of the outputs, before they are recorded.
     #[inline(never)]
     pub fn amend(&self, given: &[usize], result: usize) {
-        crate::contain(|| {
+        contain(|| {
             let args = self.args(given);
             match *self.hook {
-                _ if result as i32 != CL_SUCCESS => {}
+                _ if result as i32 != CL_SUCCESS.code() => {}
                 Hook::Query(Subject::Queue) => profiling::hide_in_answer(self.devices, args)?,
-                Hook::SetQueueProperty => profiling::property_was_set(self.devices, given),
+                Hook::SetQueueProperty => profiling::property_was_set(self.devices, args),
                 Hook::Query(Subject::Event) if args.question()? == CL_EVENT_REFERENCE_COUNT => {
-                    let (event, count) = (args.get(Type::Event)?, args.non_null(Type::Info)?);
-                    events::hide_reference(self.devices, &self.driver()?, event, count)?
+                    events::hide_reference(self.devices, &self.driver()?, args)?
                 }
                 _ => {}
             }
@@ -218,10 +227,12 @@ impl Interception {
             }
             Hook::WaitForEvents => {
                 call.mark_application_thread();
-                let failed = result as i32 == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+                let failed = result as i32 == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.code();
                 let count = if succeeded || failed { args.count(Role::Waits)? } else { 0 };
                 let list = args.get(Role::Waits)?;
-                let event = |index| Some(memory::written(list + 8 * index, 8)? as usize);
+                let raw = |index| Some(memory::written(list + 8 * index, 8)? as usize);
+                // SAFETY: the driver has just accepted these events.
+                let event = |index| raw(index).map(|it| unsafe { cl_event::from_raw(it) });
                 self.after_events((0..count).filter_map(event), failed)?;
             }
             // Some applications retain and release their queue around every launch.
@@ -235,50 +246,58 @@ impl Interception {
             {
                 let status = memory::written(args.get(Type::Info)?, 4)? as i32;
                 if status <= CL_COMPLETE {
-                    self.after_events(args.get(Type::Event).into_iter(), status < CL_COMPLETE)?;
+                    self.after_events(args.handle().into_iter(), status < CL_COMPLETE)?;
                 }
             }
             Hook::ListDevices if succeeded => {
                 let driver = self.driver()?;
-                args.array(Type::Device)?
-                    .into_iter()
-                    .for_each(|it| queries::of_platform(&driver, it));
+                for device in args.array(Type::Device)? {
+                    // SAFETY: the driver has just listed it.
+                    queries::of_platform(&driver, unsafe { cl_device_id::from_raw(device) });
+                }
             }
             Hook::CreateContext if succeeded => {
                 devices.reports_errors.fetch_or(has_callback(), Relaxed);
-                queries::of_context(&self.driver()?, result)
+                // SAFETY: the call has just returned this context.
+                queries::of_context(&self.driver()?, unsafe { cl_context::from_raw(result) })
             }
             Hook::CreateQueue { properties, .. } if succeeded => {
                 call.mark_application_thread();
                 let (driver, is_changed) =
                     (self.driver()?, given[properties] != passed[properties]);
-                profiling::created(devices, &driver, result, self.args(given), is_changed);
+                // SAFETY: the call has just returned this queue.
+                let queue = unsafe { cl_command_queue::from_raw(result) };
+                profiling::created(devices, &driver, queue, self.args(given), is_changed);
                 driver.keep_loader_loaded();
-                queries::of_device(&driver, args.get(Type::Device)?);
+                queries::of_device(&driver, args.handle()?);
             }
             Hook::Build(step) => {
                 devices.builds_in_background.fetch_or(has_callback(), Relaxed);
                 let driver = self.driver()?;
                 let (program, status) = match step {
                     BuildStep::Link => {
-                        programs::forget_binary(devices, result);
-                        (result, CL_SUCCESS)
+                        // SAFETY: it is null or new. It is not used if a callback may have released it.
+                        let program = unsafe { cl_program::from_raw(result) };
+                        programs::forget_binary(devices, program);
+                        (program, CL_SUCCESS)
                     }
-                    _ => (args.get(Type::Program)?, result as i32),
+                    _ => (args.handle()?, Status::from_code(result as i32)),
                 };
                 // A link's callback gets the program before the tracer can hold it.
                 if !has_callback() || self.holds_program {
-                    programs::built(&driver, program, status);
+                    programs::record_logs(&driver, program, status);
                 }
                 if self.holds_program {
-                    programs::release(&driver, program);
+                    // SAFETY: `before` took this reference.
+                    let _ = unsafe { driver.clReleaseProgram(program) };
                 }
             }
             Hook::CreateKernels if succeeded => {
                 let driver = self.driver()?;
-                args.created(result)?
-                    .into_iter()
-                    .for_each(|it| queries::of_kernel(devices, &driver, it));
+                for kernel in args.created(result)? {
+                    // SAFETY: the call has just made it.
+                    queries::of_kernel(devices, &driver, unsafe { cl_kernel::from_raw(kernel) });
+                }
             }
             _ => {}
         }
@@ -286,7 +305,7 @@ impl Interception {
     }
 
     /// The application has learnt that these events have ended.
-    fn after_events(&self, ended: impl Iterator<Item = usize>, has_failure: bool) -> Option<()> {
+    fn after_events(&self, ended: impl Iterator<Item = cl_event>, has_failure: bool) -> Option<()> {
         self.devices.count_wait();
         // Within a callback or a signal handler, a query could meet a lock that this thread holds.
         let driver =

@@ -2,9 +2,10 @@
 
 use super::backlog::{Commands, Pending};
 use super::queue::Queue;
-use super::times;
+use super::{Devices, times};
+use crate::callbacks::Callbacks;
 use crate::driver::Driver;
-use crate::process::thread::OpenCall;
+use crate::session::OpenCall;
 use crate::sync::Guard;
 use collector::format::Ticks;
 use collector::format::annotation::Timing;
@@ -12,15 +13,16 @@ use collector::format::annotation::Timing;
 /// A poll with a deadline gets this many more ticks for each command that it records.
 pub const TICKS_FOR_A_COMMAND: u64 = 2000;
 
-/// A holder of the lock serves so many requests. Later polls pick up what it leaves.
+/// The most requests that one holder of the lock serves. Later polls pick up what it leaves.
 const MAX_REQUESTS: usize = 4;
 
-/// Where queries block, a command is asked about all the same once so many have followed it.
-const SURELY_BEHIND: u64 = 32_768;
+/// Where queries block, a command is queried anyway once this number of later commands have been
+/// enqueued.
+const ASSUME_ENDED_AFTER: u64 = 32_768;
 
-/// How hard a poll tries.
+/// The limits on the work of one poll.
 #[derive(Clone, Copy)]
-pub struct Effort {
+pub struct PollLimits {
     /// It stops at this time, unless the queue has at least `urgent` commands.
     pub deadline: Option<Ticks>,
     pub urgent: usize,
@@ -28,14 +30,14 @@ pub struct Effort {
     pub retries: usize,
 }
 
-impl Effort {
+impl PollLimits {
     pub const THOROUGH: Self = Self { deadline: None, urgent: 0, retries: 1024 };
     /// For the queue that a wait was on. Commands that are held back must not slow every wait.
     pub const AFTER_WAIT: Self = Self { retries: 4, ..Self::THOROUGH };
 }
 
-/// Why a command stays.
-enum Kept {
+/// Why a command stays in the backlog.
+enum StillPending {
     Unfinished,
     /// A query could run its callback.
     HasCallback,
@@ -57,12 +59,12 @@ impl<'a> Poll<'a> {
     }
 
     /// Polls, and unlocks. Returns when it began and ended.
-    pub fn run(&mut self, guard: Guard<Commands>, effort: Effort) -> [Ticks; 2] {
+    pub fn run(&mut self, guard: Guard<Commands>, limits: PollLimits) -> [Ticks; 2] {
         let session = self.driver.call.session();
         let began = session.recorder.clock.now();
-        self.with(guard, |poll, commands| poll.settle_all(commands, effort));
+        self.with(guard, |poll, commands| poll.settle_all(commands, limits));
         let ended = session.recorder.clock.now();
-        if let Some(sampler) = session.devices.as_ref().and_then(|it| it.sampler_of(self.queue)) {
+        if let Some(sampler) = session.get::<Devices>().and_then(|it| it.sampler_of(self.queue)) {
             sampler.count_poll(self.recorded, ended.0.saturating_sub(began.0));
         }
         [began, ended]
@@ -80,7 +82,8 @@ impl<'a> Poll<'a> {
         for _ in 0..requests {
             let Some(again) = guard.unlock() else { return result };
             guard = again;
-            backlog.update(&mut guard, |commands| self.settle_all(commands, Effort::AFTER_WAIT));
+            backlog
+                .update(&mut guard, |commands| self.settle_all(commands, PollLimits::AFTER_WAIT));
         }
         guard.force_unlock();
         result
@@ -93,7 +96,12 @@ impl<'a> Poll<'a> {
     #[inline(always)]
     fn has_callback(&self, command: &Pending) -> bool {
         !self.queue.has_harmless_queries()
-            && self.driver.call.session().callbacks.may_be_due_for(command.event)
+            && self
+                .driver
+                .call
+                .session()
+                .get::<Callbacks>()
+                .is_some_and(|it| it.may_be_due_for(command.event.raw()))
     }
 
     #[inline(always)]
@@ -108,29 +116,34 @@ impl<'a> Poll<'a> {
         let backlog = &self.queue.backlog;
         !self.queue.has_blocking_queries()
             || backlog.has_ended(command)
-            || backlog.added() - command.sequence > SURELY_BEHIND
+            || backlog.added() - command.sequence > ASSUME_ENDED_AFTER
     }
 
     /// Records a command and releases its event. Returns when that was.
+    ///
+    /// # Safety
+    /// The command is the backlog's, and if this succeeds the caller takes it out.
     #[inline(always)]
-    fn settle(&mut self, command: &Pending) -> Result<Ticks, Kept> {
+    unsafe fn settle(&mut self, command: &Pending) -> Result<Ticks, StillPending> {
         let time = match command.is_recorded {
             true => command.entry,
-            false if self.has_callback(command) => return Err(Kept::HasCallback),
+            false if self.has_callback(command) => return Err(StillPending::HasCallback),
             false => {
-                let timing = self.read(command).ok_or(Kept::Unfinished)?;
+                let timing = self.read(command).ok_or(StillPending::Unfinished)?;
                 times::record(self.driver.call, command, timing)
             }
         };
-        self.driver.release_event(command.event);
+        // SAFETY: the backlog owns a reference, and the caller is about to forget it.
+        let _ = unsafe { self.driver.clReleaseEvent(command.event) };
         self.recorded += 1;
         Ok(time)
     }
 
-    fn settle_all(&mut self, Commands { waiting, skipped }: &mut Commands, effort: Effort) {
-        let mut retries = effort.retries;
+    fn settle_all(&mut self, Commands { waiting, skipped }: &mut Commands, limits: PollLimits) {
+        let mut retries = limits.retries;
         for _ in 0..skipped.len() {
-            if self.settle(&skipped[0]).is_ok() {
+            // SAFETY: on success, the next line takes the command out.
+            if unsafe { self.settle(&skipped[0]) }.is_ok() {
                 skipped.pop_front();
                 continue;
             }
@@ -138,26 +151,27 @@ impl<'a> Poll<'a> {
             let Some(left) = retries.checked_sub(1) else { break };
             retries = left;
         }
-        let mut deadline = effort.deadline;
-        let mut skips = if deadline.is_some() { effort.retries } else { usize::MAX };
+        let mut deadline = limits.deadline;
+        let mut skips = if deadline.is_some() { limits.retries } else { usize::MAX };
         while let Some(&command) = waiting.front() {
-            match self.settle(&command) {
+            // SAFETY: on success, the first arm takes the command out.
+            match unsafe { self.settle(&command) } {
                 Ok(time) => {
                     waiting.pop_front();
                     let Some(deadline) = &mut deadline else { continue };
                     deadline.0 = deadline.0.saturating_add(TICKS_FOR_A_COMMAND);
-                    if time > *deadline && waiting.len() < effort.urgent {
+                    if time > *deadline && waiting.len() < limits.urgent {
                         break;
                     }
                 }
-                Err(Kept::Unfinished) if self.queue.is_in_order() => {
+                Err(StillPending::Unfinished) if self.queue.is_in_order() => {
                     if deadline.is_some() || !self.finds_a_later_end(waiting) {
                         break;
                     }
                 }
-                Err(Kept::Unfinished) if skips == 0 => break,
+                Err(StillPending::Unfinished) if skips == 0 => break,
                 Err(kept) => {
-                    skips -= usize::from(matches!(kept, Kept::Unfinished));
+                    skips -= usize::from(matches!(kept, StillPending::Unfinished));
                     skipped.extend(waiting.pop_front());
                 }
             }
@@ -210,21 +224,24 @@ impl<'a> Poll<'a> {
     /// Releases every event, ended or not.
     pub fn abandon(&mut self, commands: &mut Commands) {
         for command in commands.skipped.drain(..).chain(commands.waiting.drain(..)) {
-            if self.settle(&command).is_err() {
+            // SAFETY: the command has been taken out.
+            if unsafe { self.settle(&command) }.is_err() {
                 times::record(self.driver.call, &command, Timing::Abandoned);
-                self.driver.release_event(command.event);
+                // SAFETY: `settle` has left the backlog's reference.
+                let _ = unsafe { self.driver.clReleaseEvent(command.event) };
             }
         }
     }
 }
 
-/// With so many commands, a queue is polled even where that is better avoided.
+/// A queue with this many commands is polled even within a callback or a signal handler.
 pub const MANY_COMMANDS: u64 = 4096;
 
 /// Some drivers deadlock on a release within a callback. And a signal handler may have interrupted
 /// the driver, or `malloc`, with a lock held.
 #[inline]
 pub fn may_poll(call: OpenCall, queue: &Queue) -> bool {
-    let may_be_in_callback = call.session().callbacks.are_in_use() && call.may_be_in_callback();
+    let may_be_in_callback =
+        call.session().get().is_some_and(Callbacks::are_in_use) && call.may_be_in_callback();
     !(call.is_nested() || may_be_in_callback) || queue.backlog.len() >= MANY_COMMANDS
 }

@@ -3,10 +3,13 @@
 use super::queue::Queue;
 use super::vendor::Vendor;
 use super::{Devices, ask, times};
-use crate::arguments::{Args, memory};
-use crate::driver::{self, Driver, Subject, cl};
+use crate::arguments::{Args, Selector};
+use crate::driver::Driver;
+use crate::memory;
+use collector::api::Query;
 use collector::api::constants::*;
-use collector::api::{Type, properties};
+use collector::api::handles::*;
+use collector::api::{Arg, Type, properties};
 use collector::record::lock;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -48,21 +51,21 @@ pub fn profiled_list(address: usize) -> Option<Vec<u8>> {
 pub fn created(
     devices: &Devices,
     driver: &Driver,
-    handle: usize,
+    handle: cl_command_queue,
     given: Args,
     hidden: bool,
 ) -> Option<()> {
-    let (context, device) = (given.get(Type::Context)?, given.get(Type::Device)?);
+    let (context, device) = (given.get(Type::Context)?, given.handle::<cl_device_id>()?);
     let list = given.get(Type::Property).map(|list| read_list(list).unwrap_or_default());
     let asked = match &list {
         Some(list) => flags_position(list).map_or(0, |at| list[at]),
         None => given.get(Type::QueueFlags)? as u64,
     };
-    let queue = devices.queues.entry(handle);
+    let queue = devices.queues.entry(handle.raw());
     queue.flags.store(if hidden { profiled(asked) } else { asked }, Relaxed);
     queue.hidden.store(hidden, Relaxed);
     queue.context.store(context, Relaxed);
-    queue.device.store(device, Relaxed);
+    queue.device.store(device.raw(), Relaxed);
     queue.references.store(1, Relaxed);
     *lock(&queue.given_list) = list.filter(|_| hidden).map(|list| as_bytes(&list));
     let is_harmless = times::queries_are_harmless(driver, device);
@@ -85,33 +88,32 @@ fn hidden(devices: &Devices, handle: usize) -> Option<&Queue> {
     devices.queues.get(handle).filter(|queue| queue.hidden.load(Relaxed))
 }
 
-fn clear_profiling_bit(address: usize) {
-    if let Some(flags) = memory::written(address, 8) {
-        // SAFETY: the driver has just written the flags there.
-        unsafe { (address as *mut u64).write_unaligned(flags & !CL_QUEUE_PROFILING_ENABLE) };
-    }
+/// Clears the bit in the flags that the driver has just written to this output.
+fn clear_profiling_bit(args: Args, output: impl Selector) -> Option<()> {
+    let flags = memory::written(args.get(output)?, 8)?;
+    args.write_output(output, &(flags & !CL_QUEUE_PROFILING_ENABLE).to_ne_bytes())
 }
 
 /// For `clGetCommandQueueInfo`, before the driver: the list that the application gave.
 pub fn answer_properties(devices: &Devices, driver: &Driver, args: Args) -> Option<usize> {
-    let queue = args.get(Type::Queue)?;
-    let given = lock(&devices.queues.get(queue)?.given_list).clone()?;
+    let queue: cl_command_queue = args.handle()?;
+    let given = lock(&devices.queues.get(queue.raw())?.given_list).clone()?;
     // A driver older than the query must still refuse it.
-    driver.bytes(Subject::Object(cl!(clGetCommandQueueInfo), queue), CL_QUEUE_PROPERTIES_ARRAY)?;
-    driver::answer(args, &given)
+    driver.info_bytes(Query::Queue(queue), CL_QUEUE_PROPERTIES_ARRAY).ok()?;
+    args.answer(&given)
 }
 
 /// For `clGetCommandQueueInfo`, after the driver.
 pub fn hide_in_answer(devices: &Devices, args: Args) -> Option<()> {
     hidden(devices, args.get(Type::Queue)?)?;
-    let has_flags = args.question()? == CL_QUEUE_PROPERTIES && args.count(Type::Info)? >= 8;
-    args.get(Type::Info).filter(|_| has_flags).map(clear_profiling_bit)
+    let has_flags = args.question()? == CL_QUEUE_PROPERTIES;
+    has_flags.then(|| clear_profiling_bit(args, Type::Info))?
 }
 
 /// For `clGetEventProfilingInfo`: the error that the event's queue would have given.
-pub fn refuse_profiling(devices: &Devices, driver: &Driver, event: usize) -> Option<usize> {
-    hidden(devices, driver.queue_of(event)?)?;
-    Some(CL_PROFILING_INFO_NOT_AVAILABLE as usize)
+pub fn refuse_profiling(devices: &Devices, driver: &Driver, event: cl_event) -> Option<usize> {
+    hidden(devices, driver.event_queue(event)?.raw())?;
+    Some(CL_PROFILING_INFO_NOT_AVAILABLE.code() as usize)
 }
 
 /// For `clSetCommandQueueProperty`, before the driver: only the tracer switches profiling off.
@@ -123,12 +125,13 @@ pub fn keep_profiling(devices: &Devices, args: &mut [usize]) {
 }
 
 /// For `clSetCommandQueueProperty`, after the driver.
-pub fn property_was_set(devices: &Devices, args: &[usize]) {
-    let &[queue, flags, enable, old_flags] = args else { return };
+pub fn property_was_set(devices: &Devices, args: Args) {
+    const OLD_PROPERTIES: Arg = Arg(3);
+    let &[queue, flags, enable, _] = args.words() else { return };
     let (flags, enable) = (flags as u64, enable as u32 != 0);
     let Some(queue) = devices.queues.get(queue) else { return };
     if queue.hidden.load(Relaxed) {
-        clear_profiling_bit(old_flags);
+        clear_profiling_bit(args, OLD_PROPERTIES);
     }
     match enable {
         true => queue.flags.fetch_or(flags, Relaxed),

@@ -3,20 +3,22 @@
 //! A query that fails can reach the application through its context's callback, so only what the
 //! device's version and extensions promise is asked.
 
-use super::ask::{has_extension, is_cpu, record};
+use super::ask::{has_extension, is_cpu, record, record_answer};
 use super::vendor::Vendor;
 use super::{Devices, binaries, programs};
-use crate::driver::{self, Driver, Subject, cl};
+use crate::driver::Driver;
+use collector::api::Query;
 use collector::api::constants::*;
-use collector::format::annotation::{Annotation, QueryResult};
+use collector::api::handles::*;
+use collector::format::annotation::QueryResult;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use twox_hash::XxHash3_64;
 
-/// What names a device and its driver.
+/// The queries that identify a device and its driver.
 const IDENTITY_QUESTIONS: [u32; 4] =
     [CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DRIVER_VERSION, CL_DEVICE_VERSION];
 
-/// What else every device tells, whatever its version.
+/// The other queries that every device supports, whatever its version.
 const DEVICE_QUESTIONS: [u32; 10] = [
     CL_DEVICE_EXTENSIONS,
     CL_DEVICE_TYPE,
@@ -31,77 +33,86 @@ const DEVICE_QUESTIONS: [u32; 10] = [
 ];
 
 /// Only a platform that has given the application a device is asked: another may be broken.
-pub fn of_platform(driver: &Driver, device: usize) {
-    let answer = record(driver, Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_PLATFORM);
-    for platform in driver::handles(&answer.unwrap_or_default()).filter(|&handle| handle != 0) {
-        let subject = Subject::Object(cl!(clGetPlatformInfo), platform);
-        record(driver, subject, CL_PLATFORM_NAME);
-        record(driver, subject, CL_PLATFORM_VERSION);
+pub fn of_platform(driver: &Driver, device: cl_device_id) {
+    let Some(platform) = driver.device_platform(device) else { return };
+    record_answer(driver, Query::Device(device), CL_DEVICE_PLATFORM, &platform.raw().to_ne_bytes());
+    record(driver, Query::Platform(platform), CL_PLATFORM_NAME);
+    record(driver, Query::Platform(platform), CL_PLATFORM_VERSION);
+}
+
+fn devices_of(driver: &Driver, context: cl_context) -> Vec<cl_device_id> {
+    let devices = driver.context_devices(context);
+    let answer: Vec<u8> = devices.iter().flat_map(|it| it.raw().to_ne_bytes()).collect();
+    if !devices.is_empty() {
+        record_answer(driver, Query::Context(context), CL_CONTEXT_DEVICES, &answer);
     }
+    devices
 }
 
-fn devices_of(driver: &Driver, context: usize) -> Vec<usize> {
-    let subject = Subject::Object(cl!(clGetContextInfo), context);
-    driver::handles(&record(driver, subject, CL_CONTEXT_DEVICES).unwrap_or_default()).collect()
-}
-
-fn identify(driver: &Driver, device: usize) {
+fn identify(driver: &Driver, device: cl_device_id) {
     of_platform(driver, device);
-    let subject = Subject::Object(cl!(clGetDeviceInfo), device);
-    IDENTITY_QUESTIONS.into_iter().for_each(|question| _ = record(driver, subject, question));
+    let query = Query::Device(device);
+    IDENTITY_QUESTIONS.into_iter().for_each(|question| _ = record(driver, query, question));
 }
 
 /// All that is asked about a new context when device timing is off.
 #[cold]
 #[inline(never)]
-pub fn identify_devices(driver: &Driver, context: usize) {
+pub fn identify_devices(driver: &Driver, context: cl_context) {
     devices_of(driver, context).into_iter().for_each(|device| identify(driver, device));
 }
 
-pub fn of_context(driver: &Driver, context: usize) {
+pub fn of_context(driver: &Driver, context: cl_context) {
     devices_of(driver, context).into_iter().for_each(|device| of_device(driver, device));
 }
 
-pub fn of_device(driver: &Driver, device: usize) {
+pub fn of_device(driver: &Driver, device: cl_device_id) {
     identify(driver, device);
-    let subject = Subject::Object(cl!(clGetDeviceInfo), device);
+    let query = Query::Device(device);
     for &question in DEVICE_QUESTIONS.iter().chain(Vendor::of(driver, device).device_questions()) {
-        record(driver, subject, question);
+        record(driver, query, question);
     }
-    if !is_cpu(driver, device) && driver.text(subject, CL_DEVICE_VERSION).as_str() >= "OpenCL 1.1" {
-        record(driver, subject, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    if !is_cpu(driver, device)
+        && driver.info_text(query, CL_DEVICE_VERSION).as_str() >= "OpenCL 1.1"
+    {
+        record(driver, query, CL_DEVICE_HOST_UNIFIED_MEMORY);
     }
 }
 
 /// Some applications make a new kernel for each launch, so the facts of each are recorded only once.
-pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: usize) {
-    let subject = Subject::Object(cl!(clGetKernelInfo), kernel);
-    let name = driver.bytes(subject, CL_KERNEL_FUNCTION_NAME).unwrap_or_default();
-    let program = driver.word(cl!(clGetKernelInfo), kernel, CL_KERNEL_PROGRAM);
-    let identity = XxHash3_64::oneshot(&name) as usize ^ program.unwrap_or(0).rotate_left(16);
-    devices.sampler.iter().for_each(|sampler| sampler.kinds.introduce(kernel, identity));
+pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: cl_kernel) {
+    let query = Query::Kernel(kernel);
+    let name = driver.info_bytes(query, CL_KERNEL_FUNCTION_NAME).unwrap_or_default();
+    let program = driver.kernel_program(kernel);
+    let identity =
+        XxHash3_64::oneshot(&name) as usize ^ program.unwrap_or_default().raw().rotate_left(16);
+    devices.sampler.iter().for_each(|sampler| sampler.kinds.introduce(kernel.raw(), identity));
     let Some(program) = program.filter(|_| !name.is_empty()) else {
         return describe_kernel(devices, driver, kernel, program);
     };
-    let build = devices.programs.entry(program).rebuilds.load(Relaxed) + 1;
+    let build = devices.programs.entry(program.raw()).rebuilds.load(Relaxed) + 1;
     let described = devices.described_kernels.as_ref().map(|all| all.entry(identity));
     if described.is_some_and(|it| it.load(Acquire) == build) {
-        let (object, question) = (kernel as u64, QueryResult::SAME_KERNEL);
-        let result = QueryResult { object, detail: 0, question, answer: name.into() };
-        return driver.annotate(&Annotation::QueryResult(result));
+        return record_answer(driver, query, QueryResult::SAME_KERNEL, &name);
     }
     describe_kernel(devices, driver, kernel, Some(program));
     described.into_iter().for_each(|it| it.store(build, Release));
 }
 
-/// Unless it is a clone, the kernel has no arguments yet, and its local memory is what its code declares.
-fn describe_kernel(devices: &Devices, driver: &Driver, kernel: usize, program: Option<usize>) {
-    let subject = Subject::Object(cl!(clGetKernelInfo), kernel);
-    record(driver, subject, CL_KERNEL_FUNCTION_NAME);
+/// Unless it is a clone, the kernel has no arguments yet, and its local memory is what its code
+/// declares.
+fn describe_kernel(
+    devices: &Devices,
+    driver: &Driver,
+    kernel: cl_kernel,
+    program: Option<cl_program>,
+) {
+    let query = Query::Kernel(kernel);
+    record(driver, query, CL_KERNEL_FUNCTION_NAME);
     let arg_count =
-        record(driver, subject, CL_KERNEL_NUM_ARGS).and_then(|count| count.try_into().ok());
+        record(driver, query, CL_KERNEL_NUM_ARGS).and_then(|count| count.try_into().ok());
     let Some(program) = program else { return };
-    if !devices.programs.entry(program).is_described.swap(true, Relaxed) {
+    if !devices.programs.entry(program.raw()).is_described.swap(true, Relaxed) {
         binaries::record(driver, program);
     }
     let mut has_arg_info = false;
@@ -111,11 +122,11 @@ fn describe_kernel(devices: &Devices, driver: &Driver, kernel: usize, program: O
         if devices.builds_in_background.load(Relaxed) {
             record(driver, build, CL_PROGRAM_BUILD_LOG);
         }
-        let on_device = Subject::Pair(cl!(clGetKernelWorkGroupInfo), kernel, device);
+        let on_device = Query::WorkGroup(kernel, device);
         record(driver, on_device, CL_KERNEL_LOCAL_MEM_SIZE);
         record(driver, on_device, CL_KERNEL_WORK_GROUP_SIZE);
         record(driver, on_device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-        let version = driver.text(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_VERSION);
+        let version = driver.info_text(Query::Device(device), CL_DEVICE_VERSION);
         if version.as_str() >= "OpenCL 1.1" {
             record(driver, on_device, CL_KERNEL_PRIVATE_MEM_SIZE);
             record(driver, on_device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
@@ -128,10 +139,10 @@ fn describe_kernel(devices: &Devices, driver: &Driver, kernel: usize, program: O
             record(driver, on_device, CL_KERNEL_SPILL_MEM_SIZE_INTEL);
         }
         has_arg_info |= version.as_str() >= "OpenCL 1.2"
-            && driver.text(build, CL_PROGRAM_BUILD_OPTIONS).contains("-cl-kernel-arg-info");
+            && driver.info_text(build, CL_PROGRAM_BUILD_OPTIONS).contains("-cl-kernel-arg-info");
     }
     for index in 0..arg_count.filter(|_| has_arg_info).map_or(0, u32::from_ne_bytes) {
-        let argument = Subject::Pair(cl!(clGetKernelArgInfo), kernel, index as usize);
+        let argument = Query::KernelArg(kernel, index);
         if record(driver, argument, CL_KERNEL_ARG_NAME).is_none() {
             break;
         }

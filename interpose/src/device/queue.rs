@@ -23,7 +23,7 @@ pub struct Queue {
     pub flags: AtomicU64,
     pub context: AtomicUsize,
     pub device: AtomicUsize,
-    /// The application's own.
+    /// The number of references that the application holds.
     pub references: AtomicUsize,
     /// It profiles only because the tracer asked.
     pub hidden: AtomicBool,

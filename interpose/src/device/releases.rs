@@ -3,27 +3,30 @@
 use super::poll::Poll;
 use super::queue::Queue;
 use super::{Devices, schedule};
-use crate::driver::{Driver, Subject, cl};
-use crate::process::thread::OpenCall;
-use collector::api::constants::*;
+use crate::driver::Driver;
+use crate::session::OpenCall;
+use collector::api::handles::*;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Before `clReleaseCommandQueue`.
 pub fn release_queue(devices: &Devices, call: OpenCall, queue: &Queue) {
     queue.references.fetch_sub(1, Relaxed);
-    abandon_if_in_the_way(devices, call, queue);
+    abandon_if_context_is_watched(devices, call, queue);
 }
 
 /// Before `clReleaseContext`.
 pub fn release_context(devices: &Devices, call: OpenCall, context: usize) {
     if devices.watched_contexts.get(context).is_some() {
-        devices.queues.values().for_each(|queue| abandon_if_in_the_way(devices, call, queue));
+        devices
+            .queues
+            .values()
+            .for_each(|queue| abandon_if_context_is_watched(devices, call, queue));
     }
 }
 
 /// An event keeps its context alive. Where the application may be waiting for that context's
-/// destructor callback, the times of a released queue's last commands are the lesser loss.
-fn abandon_if_in_the_way(devices: &Devices, call: OpenCall, queue: &Queue) {
+/// destructor callback, the tracer gives up the times of a released queue's last commands.
+fn abandon_if_context_is_watched(devices: &Devices, call: OpenCall, queue: &Queue) {
     let is_watched = devices.watched_contexts.get(queue.context.load(Relaxed)).is_some();
     if is_watched && queue.is_released() {
         abandon(call, queue);
@@ -31,10 +34,11 @@ fn abandon_if_in_the_way(devices: &Devices, call: OpenCall, queue: &Queue) {
 }
 
 /// Before a platform is torn down, after which its events must not be touched.
-pub fn abandon_platform(devices: &Devices, driver: &Driver, platform: usize) {
+pub fn abandon_platform(devices: &Devices, driver: &Driver, platform: cl_platform_id) {
     for queue in devices.queues.values().filter(|queue| queue.backlog.len() > 0) {
-        let device = Subject::Object(cl!(clGetDeviceInfo), queue.device.load(Relaxed));
-        if driver.fixed(device, CL_DEVICE_PLATFORM) == Ok(platform.to_ne_bytes()) {
+        // SAFETY: the backlog's events keep their queue alive, and so its device.
+        let device = unsafe { cl_device_id::from_raw(queue.device.load(Relaxed)) };
+        if driver.device_platform(device) == Some(platform) {
             abandon(driver.call, queue);
         }
     }

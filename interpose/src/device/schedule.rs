@@ -3,19 +3,15 @@
 //! change what the application does.
 
 use super::Devices;
-use super::backlog::Pending;
-use super::poll::{self, Effort, Poll};
+use super::poll::{self, Poll, PollLimits};
 use super::queue::Queue;
-use crate::entry::Frame;
-use crate::process::session;
-use crate::process::thread::{self, OpenCall};
-use crate::sync::Inbox;
+use crate::callbacks::Callbacks;
+use crate::session::{self, OpenCall, contain, thread};
 use collector::format::Ticks;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::Relaxed;
 
-/// A queue is polled on every so many enqueues, and on any that follows a pause of this many ticks:
-/// about a millisecond.
+/// A queue is polled once in `POLL_EVERY` enqueues, and on any that follows a pause of `POLL_AFTER`
+/// ticks: about a millisecond.
 const POLL_EVERY: usize = 32;
 const POLL_AFTER: u64 = 2_000_000;
 
@@ -24,59 +20,14 @@ const POLL_AFTER: u64 = 2_000_000;
 /// Polls of queues that nobody has waited for get the same share, for the queries that find nothing.
 const POLL_SHARE: u64 = 32;
 
-/// What it is worth to record a command, in ticks of such a poll.
-const WORTH_OF_A_COMMAND: u64 = 4000;
+/// The ticks that such a poll may take for each command that it records, without counting as wasted.
+const USEFUL_TICKS_PER_COMMAND: u64 = 4000;
 
 /// How many unfinished commands a poll on an enqueue looks past.
 const RETRIES_ON_ENQUEUE: usize = 32;
 
 /// Beyond this many commands in the process, a poll takes the time that it needs.
 const MAX_BACKLOG: usize = 32_768;
-
-/// The queues that have commands, and a few that had.
-#[derive(Default)]
-pub struct BusyQueues {
-    list: Inbox<&'static Queue>,
-    count: AtomicUsize,
-    /// A wait polls them all, unless it ends before this time.
-    next_poll: AtomicU64,
-}
-
-impl BusyQueues {
-    /// False if no queue has commands.
-    #[inline]
-    pub fn has_any(&self) -> bool {
-        self.count.load(Relaxed) > 0
-    }
-
-    #[inline]
-    fn list_if_busy(&self, queue: &'static Queue) {
-        let is_listed = &queue.schedule.is_listed;
-        if !is_listed.load(SeqCst) && queue.backlog.len() > 0 && !is_listed.swap(true, SeqCst) {
-            self.count.fetch_add(1, Relaxed);
-            self.list.push(queue);
-        }
-    }
-
-    /// Each goes back on the list at once, so that a thread whose wait ends meanwhile finds it there.
-    fn snapshot(&self) -> Vec<&'static Queue> {
-        let queues: Vec<_> = self.list.take_all().collect();
-        for queue in &queues {
-            queue.schedule.is_listed.store(false, SeqCst);
-            self.list_if_busy(queue);
-        }
-        self.count.fetch_sub(queues.len(), Relaxed);
-        queues
-    }
-}
-
-/// Takes charge of a reference to a command's event. Returns its place in the queue.
-#[inline]
-pub fn add(devices: &Devices, queue: &'static Queue, command: Pending) -> u64 {
-    let sequence = queue.backlog.add(command);
-    devices.busy.list_if_busy(queue);
-    sequence
-}
 
 /// Polls a queue on some of its enqueues. `exit` is when this one returned. If the sampler awaits
 /// durations, the poll takes the time that it needs.
@@ -98,20 +49,20 @@ pub fn after_enqueue(
         if exit.0 >= schedule.next_poll.load(Relaxed) || queue.backlog.len() >= urgent as u64 {
             schedule.last_poll.store(exit.0, Relaxed);
             let deadline = Some(Ticks(exit.0 + pause / POLL_SHARE));
-            poll_briefly(call, queue, Effort { deadline, urgent, retries: RETRIES_ON_ENQUEUE });
+            poll_briefly(call, queue, PollLimits { deadline, urgent, retries: RETRIES_ON_ENQUEUE });
         }
     }
 }
 
 #[inline(never)]
-fn poll_briefly(call: OpenCall, queue: &Queue, effort: Effort) -> Option<()> {
+fn poll_briefly(call: OpenCall, queue: &Queue, limits: PollLimits) -> Option<()> {
     // A query of one event may set off the callbacks of those that wait for it.
     let may_run_callbacks = !queue.has_harmless_queries()
-        && call.session().callbacks.are_due()
+        && call.session().get().is_some_and(Callbacks::are_due)
         && queue.backlog.len() < poll::MANY_COMMANDS;
     (!may_run_callbacks && poll::may_poll(call, queue)).then_some(())?;
     let mut poll = Poll::of(queue, call)?;
-    let [began, ended] = poll.run(queue.backlog.try_lock()?, effort);
+    let [began, ended] = poll.run(queue.backlog.try_lock()?, limits);
     // One query may take longer than a whole poll should, so the next poll makes up for it.
     let excess = ended.0.saturating_sub(began.0 + poll.recorded * poll::TICKS_FOR_A_COMMAND);
     queue.schedule.next_poll.store(began.0 + excess * POLL_SHARE, Relaxed);
@@ -120,10 +71,10 @@ fn poll_briefly(call: OpenCall, queue: &Queue, effort: Effort) -> Option<()> {
 
 /// Polls a queue, or has the thread that is polling it do so once more. Returns the commands that
 /// this thread recorded.
-fn request(call: OpenCall, queue: &Queue, effort: Effort) -> u64 {
+fn request(call: OpenCall, queue: &Queue, limits: PollLimits) -> u64 {
     let poll = poll::may_poll(call, queue).then(|| Poll::of(queue, call)).flatten();
     let Some(mut poll) = poll else { return 0 };
-    queue.backlog.lock_or_request().into_iter().for_each(|guard| _ = poll.run(guard, effort));
+    queue.backlog.lock_or_request().into_iter().for_each(|guard| _ = poll.run(guard, limits));
     poll.recorded
 }
 
@@ -134,48 +85,51 @@ pub fn after_wait<'a>(devices: &Devices, call: OpenCall, queues: impl Iterator<I
     }
     let mut last = std::ptr::null();
     for queue in queues.filter(|&it| std::mem::replace(&mut last, it) != std::ptr::from_ref(it)) {
-        request(call, queue, Effort::AFTER_WAIT);
+        request(call, queue, PollLimits::AFTER_WAIT);
     }
     let clock = call.session().recorder.clock;
     let began = clock.now().0;
     if began >= devices.busy.next_poll.load(Relaxed) {
         let recorded = poll_all(devices, call);
         let now = clock.now().0;
-        let wasted = now.saturating_sub(began).saturating_sub(recorded * WORTH_OF_A_COMMAND);
+        let wasted = now.saturating_sub(began).saturating_sub(recorded * USEFUL_TICKS_PER_COMMAND);
         devices.busy.next_poll.store(now + wasted * POLL_SHARE, Relaxed);
     }
 }
 
 /// Polls every queue that has commands. Returns how many it recorded.
 pub fn poll_all(devices: &Devices, call: OpenCall) -> u64 {
-    devices.busy.snapshot().into_iter().map(|queue| request(call, queue, Effort::THOROUGH)).sum()
+    devices
+        .busy
+        .snapshot()
+        .into_iter()
+        .map(|queue| request(call, queue, PollLimits::THOROUGH))
+        .sum()
 }
 
 /// Returns only when no event of this queue is held for a command that has ended.
 pub fn poll_now(call: OpenCall, queue: &Queue) -> Option<()> {
     let mut poll = Poll::of(queue, call).filter(|_| poll::may_poll(call, queue))?;
-    poll.run(queue.backlog.lock()?, Effort { retries: usize::MAX, ..Effort::THOROUGH });
+    poll.run(queue.backlog.lock()?, PollLimits { retries: usize::MAX, ..PollLimits::THOROUGH });
     Some(())
 }
 
 /// Records what has ended in a process that exits without waiting. The events stay: `exit` may have
 /// come from a signal handler, where freeing memory can deadlock, and a later handler may yet wait.
 pub extern "C" fn at_exit() {
-    crate::contain(|| {
+    contain(|| {
         let session = session::own().filter(|session| session.recorder.began_here())?;
         // Within a call, the driver's locks may be held.
-        let devices = session.devices.as_ref().filter(|_| !thread::is_in_call())?;
-        let mut frame = Frame::default();
-        let call = thread::open_own_call(&raw mut frame)?;
-        for queue in devices.queues.values() {
-            if let Some(poll) = Poll::of(queue, call)
-                && let Some(mut guard) = queue.backlog.lock()
-            {
-                queue.backlog.update(&mut guard, |commands| poll.record_only(commands));
-                guard.force_unlock();
+        let devices = session.get::<Devices>().filter(|_| !thread::is_in_call())?;
+        session::with_own_call(|call| {
+            for queue in devices.queues.values() {
+                if let Some(poll) = Poll::of(queue, call)
+                    && let Some(mut guard) = queue.backlog.lock()
+                {
+                    queue.backlog.update(&mut guard, |commands| poll.record_only(commands));
+                    guard.force_unlock();
+                }
             }
-        }
-        call.close();
-        Some(())
+        })
     });
 }

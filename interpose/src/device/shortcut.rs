@@ -11,7 +11,8 @@ pub const fn may_exist(hook: Option<Hook>) -> bool {
     matches!(hook, None | Some(Hook::RetainQueue | Hook::ReleaseQueue | Hook::Query(_)))
 }
 
-/// Does all that the hook has to do for this call. False if the call needs more, and then it does nothing.
+/// Does all that the hook has to do for this call. False if the call needs more, and then it does
+/// nothing.
 #[inline(always)]
 pub fn take(hook: Hook, devices: &Devices, args: Args) -> bool {
     let queue = || devices.queues.get(args.get(Type::Queue)?);

@@ -5,15 +5,16 @@
 //! `clSetCommandQueueProperty`, which only sets a flag there, and keeps the times of earlier events.
 //! The function is not thread-safe, so it is called only while no other thread is using the queue.
 
-use crate::driver::{Driver, cl};
+use crate::driver::Driver;
 use collector::api::constants::*;
+use collector::api::handles::*;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 /// Set in the count of users while the only one is switching.
 const SWITCHING: u32 = 1 << 31;
 
-/// A thread yields at most so often to one that is switching, which a signal may have stopped.
+/// The most times that a thread yields to one that is switching. A signal may have stopped that thread.
 const MAX_YIELDS: usize = 100_000;
 
 #[derive(Default)]
@@ -55,7 +56,12 @@ impl ProfilingSwitch {
 
     /// Tries to switch profiling on or off, for a call that has entered. Returns whether it is on.
     #[inline]
-    pub fn set(&self, queue: usize, on: bool, driver: impl FnOnce() -> Option<Driver>) -> bool {
+    pub fn set(
+        &self,
+        queue: cl_command_queue,
+        on: bool,
+        driver: impl FnOnce() -> Option<Driver>,
+    ) -> bool {
         let off = !on && !self.is_shared.load(Relaxed);
         if off != self.is_off.load(Relaxed) {
             driver().and_then(|driver| self.switch(&driver, queue, off));
@@ -64,15 +70,17 @@ impl ProfilingSwitch {
     }
 
     #[cold]
-    fn switch(&self, driver: &Driver, queue: usize, off: bool) -> Option<()> {
+    fn switch(&self, driver: &Driver, queue: cl_command_queue, off: bool) -> Option<()> {
         // A callback or a signal handler may have interrupted the driver.
         (!driver.call.is_nested()).then_some(())?;
         self.users.compare_exchange(1, 1 | SWITCHING, Acquire, Relaxed).ok()?;
-        let args = [queue, CL_QUEUE_PROFILING_ENABLE as usize, usize::from(!off), 0];
-        // SAFETY: the last argument may be null, and the others are values.
-        match unsafe { driver.invoke(cl!(clSetCommandQueueProperty), args) } {
-            CL_SUCCESS => self.is_off.store(off, Relaxed),
-            _ => self.is_shared.store(true, Relaxed),
+        let no_output = std::ptr::null_mut();
+        // SAFETY: `old_properties` may be null, and no other thread is using the queue.
+        match unsafe {
+            driver.clSetCommandQueueProperty(queue, CL_QUEUE_PROFILING_ENABLE, !off, no_output)
+        } {
+            Ok(()) => self.is_off.store(off, Relaxed),
+            Err(_) => self.is_shared.store(true, Relaxed),
         }
         self.users.fetch_and(!SWITCHING, Release);
         Some(())

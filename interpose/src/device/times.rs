@@ -6,9 +6,11 @@
 
 use super::ask;
 use super::backlog::Pending;
-use crate::driver::{Driver, Subject, cl};
-use crate::process::thread::OpenCall;
+use crate::driver::Driver;
+use crate::session::OpenCall;
 use collector::api::constants::*;
+use collector::api::handles::*;
+use collector::api::{Query, Status};
 use collector::format::Ticks;
 use collector::format::annotation::{CommandEnd, Timing};
 
@@ -17,47 +19,42 @@ const INTEL: u32 = 0x8086;
 const NVIDIA: u32 = 0x10DE;
 
 /// Whether asking about this device's events neither flushes its queues nor runs callbacks.
-pub fn queries_are_harmless(driver: &Driver, device: usize) -> bool {
+pub fn queries_are_harmless(driver: &Driver, device: cl_device_id) -> bool {
     ask::is_cpu(driver, device) || vendor(driver, device) == Some(NVIDIA)
 }
 
 /// Whether asking about an event waits until its command has ended. Mesa's rusticl holds an event's
 /// lock while its work runs.
-pub fn queries_block(driver: &Driver, device: usize) -> bool {
-    let platform = driver.word(cl!(clGetDeviceInfo), device, CL_DEVICE_PLATFORM);
-    platform.filter(|&platform| platform != 0).is_some_and(|platform| {
-        driver.text(Subject::Object(cl!(clGetPlatformInfo), platform), CL_PLATFORM_NAME)
-            == "rusticl"
-    })
+pub fn queries_block(driver: &Driver, device: cl_device_id) -> bool {
+    let name = |platform| driver.info_text(Query::Platform(platform), CL_PLATFORM_NAME);
+    driver.device_platform(device).is_some_and(|platform| name(platform) == "rusticl")
 }
 
-/// Whether its driver is known to refuse a query without a word to the context's callback.
-pub fn refuses_silently(driver: &Driver, device: usize) -> bool {
+/// Whether its driver is known not to report a failed query to the context's callback.
+pub fn refuses_silently(driver: &Driver, device: cl_device_id) -> bool {
     matches!(vendor(driver, device), Some(AMD | INTEL))
 }
 
-fn vendor(driver: &Driver, device: usize) -> Option<u32> {
-    let id = driver.fixed(Subject::Object(cl!(clGetDeviceInfo), device), CL_DEVICE_VENDOR_ID);
-    id.ok().map(u32::from_ne_bytes)
+fn vendor(driver: &Driver, device: cl_device_id) -> Option<u32> {
+    driver.info(Query::Device(device), CL_DEVICE_VENDOR_ID).ok()
 }
 
 #[inline(always)]
-fn time(driver: &Driver, event: usize, question: u32) -> Result<u64, i32> {
-    let subject = Subject::Object(cl!(clGetEventProfilingInfo), event);
-    driver.fixed(subject, question).map(u64::from_ne_bytes)
+fn time(driver: &Driver, event: cl_event, question: u32) -> Result<u64, Status> {
+    driver.info(Query::Profiling(event), question)
 }
 
 /// Whether the event has an `END`.
-pub fn has_end(driver: &Driver, event: usize) -> bool {
+pub fn has_end(driver: &Driver, event: cl_event) -> bool {
     time(driver, event, CL_PROFILING_COMMAND_END).is_ok_and(|end| end != 0)
 }
 
 /// Of a command that is complete. `end` is its `END`, if that has been read.
 #[inline(always)]
-fn all_times(driver: &Driver, event: usize, end: Option<u64>) -> Result<Timing, i32> {
+fn all_times(driver: &Driver, event: cl_event, end: Option<u64>) -> Result<Timing, Status> {
     let queued = time(driver, event, CL_PROFILING_COMMAND_QUEUED)?;
-    let submit = time(driver, event, CL_PROFILING_COMMAND_QUEUED + 1)?;
-    let start = time(driver, event, CL_PROFILING_COMMAND_QUEUED + 2)?;
+    let submit = time(driver, event, CL_PROFILING_COMMAND_SUBMIT)?;
+    let start = time(driver, event, CL_PROFILING_COMMAND_START)?;
     let end = match end {
         Some(end) => end,
         None => time(driver, event, CL_PROFILING_COMMAND_END)?,
@@ -72,21 +69,20 @@ fn all_times(driver: &Driver, event: usize, end: Option<u64>) -> Result<Timing, 
 /// None while the command has not ended. Unless `asks_status_first`, that is also the answer for
 /// one that has ended without an `END`.
 #[inline(always)]
-pub fn read(driver: &Driver, event: usize, asks_status_first: bool) -> Option<Timing> {
+pub fn read(driver: &Driver, event: cl_event, asks_status_first: bool) -> Option<Timing> {
+    let refused = |status: Status| Timing::Refused(status.code());
     let end = match (!asks_status_first).then(|| time(driver, event, CL_PROFILING_COMMAND_END)) {
         Some(Ok(0) | Err(CL_PROFILING_INFO_NOT_AVAILABLE)) => return None,
-        Some(Err(error)) => return Some(Timing::Refused(error)),
+        Some(Err(error)) => return Some(refused(error)),
         Some(Ok(end)) => Some(end),
         None => None,
     };
     // AMD's driver gives a command that failed an `END` too.
-    let status = driver
-        .fixed(Subject::Object(cl!(clGetEventInfo), event), CL_EVENT_COMMAND_EXECUTION_STATUS);
-    match status.map(i32::from_ne_bytes) {
-        Ok(CL_COMPLETE) => Some(all_times(driver, event, end).unwrap_or_else(Timing::Refused)),
+    match driver.info(Query::Event(event), CL_EVENT_COMMAND_EXECUTION_STATUS) {
+        Ok(CL_COMPLETE) => Some(all_times(driver, event, end).unwrap_or_else(refused)),
         Ok(error @ ..0) => Some(Timing::Failed(error)),
         Ok(_) => None,
-        Err(error) => Some(Timing::Refused(error)),
+        Err(error) => Some(refused(error)),
     }
 }
 

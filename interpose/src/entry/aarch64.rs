@@ -4,13 +4,10 @@
 //! its return address does so in its own frame, so the address that arrives here is a plain one. It is
 //! not signed here either: the unwinders of older systems could not pass an exception through that.
 
-use super::binding::{Binding, POOL, POOL_SIZE};
-use super::frame::Frame;
-use super::thunks::THUNK_SIZE;
+use super::pool::{POOL, POOL_SIZE, THUNK_SIZE};
 use super::unknown::{self, MAX_STACK_WORDS};
+use crate::binding::{Binding, Frame};
 use std::arch::{global_asm, naked_asm};
-
-pub const REGISTER_ARGS: usize = 8;
 
 /// Nothing is left to do here, because the dynamic linker's TLS descriptors do it.
 ///
@@ -51,7 +48,7 @@ pub unsafe extern "C" fn trampoline() {
         "3: dmb ishld",
         "b 2b",
         ".cfi_endproc",
-        handler = const std::mem::offset_of!(Binding, handler),
+        handler = const Binding::HANDLER_OFFSET,
     )
 }
 
@@ -148,7 +145,8 @@ global_asm!(
     continue_unwind = const 8,
 );
 
-// The thunks of the pool's bindings, then those of unknown functions. Each is four instructions at most.
+// The thunks of the pool's bindings, then those of unknown functions. Each is four instructions at
+// most.
 global_asm!(
     ".pushsection .text.cltrace_thunks, \"ax\", @progbits",
     ".balign {thunk_size}",
@@ -199,9 +197,9 @@ macro_rules! export {
                 ".cfi_endproc",
                 exports = sym EXPORTS,
                 offset = const $id * size_of::<Binding>(),
-                trampoline = sym super::cpu::trampoline,
+                trampoline = sym $crate::entry::cpu::trampoline,
             )
         }
     };
 }
-pub(super) use export;
+pub(crate) use export;

@@ -1,23 +1,33 @@
 //! What happens on each call: record the entry, call the real function, record the exit.
 
-use super::binding::Binding;
-use super::{Frame, invoke, plain};
-use crate::arguments::{self, Args, ScratchOutputs, digest, stack};
+use super::{extension, plain, pool, stack};
+use crate::arguments::{self, Args, ScratchOutputs};
+use crate::binding::{Binding, Frame, Handler, Loader, call_untyped};
 use crate::callbacks::{Registration, Setter};
-use crate::device::{Hook, Interception, ask, headers, identify_devices, shortcut};
+use crate::device::{Devices, Hook, Interception, ask, headers, identify_devices, shortcut};
 use crate::driver::Driver;
 use crate::inspect::{InspectedCall, Inspector, WholeRun};
-use crate::process::allocations::Allocations;
-use crate::process::thread::{self, OpenCall};
-use crate::python;
-use crate::reach::{extension, spy};
-use collector::api::{Action, BuildStep, COUNT, FUNCTIONS, Returns, Role, Type};
+use crate::lifecycle;
+use crate::python::{self, Python};
+use crate::session::{OpenCall, contain, thread};
+use crate::transfers::{Allocations, digest};
+use collector::api::handles::cl_context;
+use collector::api::{
+    Action, Arg, BuildStep, COUNT, Encoding, FUNCTIONS, Returns, Role, Status, Type,
+};
 use std::sync::atomic::{Ordering, fence};
-
-type Handler = unsafe extern "C-unwind" fn(*mut Frame, &'static Binding) -> usize;
 
 /// The handler of each function of the table.
 pub static HANDLERS: [Handler; COUNT] = include!(concat!(env!("OUT_DIR"), "/handlers.rs"));
+
+/// Points one of a loader's bindings at its real function.
+///
+/// # Safety
+/// `address` is zero, or that of the function at this position in the table.
+pub unsafe fn bind(loader: &'static Loader, function: usize, address: usize) {
+    // SAFETY: the caller vouches for the address, and a thunk leads to the function that it stands for.
+    unsafe { loader[function].set(HANDLERS[function], pool::skip_thunk(address), loader) };
+}
 
 /// Handles the function at position `F` in the table, which has `N` parameters.
 ///
@@ -32,18 +42,20 @@ unsafe extern "C-unwind" fn handle<const F: usize, const N: usize>(
         // SAFETY: the trampoline made the frame, for this function.
         if let Some(call) = unsafe { plain::enter::<F, N>(frame, real) } {
             let mut scratch = ScratchOutputs::default();
-            // SAFETY: as above. These are the application's arguments, for this very function.
+            // SAFETY: these are the application's arguments for this function, and `enter` opened
+            // the call.
             unsafe {
-                let result = invoke(real, scratch.lend::<F, N>(Frame::args(frame)));
+                let result = call_untyped(real, scratch.lend::<F, N>(Frame::args(frame)));
                 return plain::leave::<F, N>(call, frame, &mut scratch, result);
             }
         }
     }
-    // SAFETY: the caller's promises are passed on.
+    // SAFETY: the frame and the binding are the trampoline's, for this function.
     unsafe { handle_fully::<F, N>(frame, binding) }
 }
 
-/// Whether the tracer usually has no part in a function's calls but to record them, with default settings.
+/// Whether the tracer usually has no part in a function's calls but to record them, with default
+/// settings.
 const fn needs_only_recording(function: usize) -> bool {
     shortcut::may_exist(Hook::of(function))
         && Setter::of(function).is_none()
@@ -65,20 +77,19 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
     let given = unsafe { Frame::args::<N>(frame) };
     // The load that led to the thunk was the application's, and orders nothing. See `patch::apply`.
     fence(Ordering::Acquire);
-    let real = match binding.real() {
-        // SAFETY: as above.
-        0 => spy::resolve(F, unsafe { (*frame).caller }),
-        real => real,
-    };
+    let real = binding.real();
     let forward = |args: [usize; N]| match real {
-        // SAFETY: these are the application's arguments.
-        0 => unsafe { spy::refuse(F, &args) },
-        // SAFETY: as above, and the binding leads to this very function.
-        real => unsafe { invoke(real, args) },
+        // SAFETY: these are the arguments of the call in progress.
+        0 => refuse(unsafe { Args::new(F, &args) }),
+        // SAFETY: these are the application's arguments, and the binding leads to this function.
+        real => unsafe { call_untyped(real, args) },
     };
-    let result = match enter::<F, N>(frame, real, &given) {
-        Some(call) => record::<F, N>(call, frame, binding, given, forward),
-        None => forward(given),
+    // SAFETY: the frame lives until the handler returns, and `given` are the arguments in it.
+    let result = unsafe {
+        match enter::<F, N>(frame, real, &given) {
+            Some(call) => record::<F, N>(call, frame, binding, given, forward),
+            None => forward(given),
+        }
     };
     if const { matches!(FUNCTIONS[F].action, Action::SetUserEventStatus) } {
         WholeRun::open_gates_if_stopped(real);
@@ -86,9 +97,32 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
     result
 }
 
+/// Fails a call that has no real function, in the way that the function reports errors.
+#[cold]
+#[inline(never)]
+fn refuse(args: Args) -> usize {
+    let lists_platforms = args.function().action == Action::ListPlatforms;
+    let status = match lists_platforms {
+        true => Status::CL_PLATFORM_NOT_FOUND_KHR.code(),
+        false => Status::CL_INVALID_OPERATION.code(),
+    };
+    for (position, param) in args.function().params.iter().enumerate() {
+        let value = match param.kind.encoding {
+            Encoding::ErrorCode => status,
+            Encoding::Output(_) if lists_platforms => 0,
+            _ => continue,
+        };
+        args.write_output(Arg(position), &value.to_ne_bytes());
+    }
+    if args.function().returns == Returns::Status { status as usize } else { 0 }
+}
+
 /// The rest of a call whose entry is recorded.
+///
+/// # Safety
+/// [`enter`] opened the call with this frame, and `given` are its arguments.
 #[inline(always)]
-fn record<const F: usize, const N: usize>(
+unsafe fn record<const F: usize, const N: usize>(
     call: OpenCall,
     frame: *mut Frame,
     binding: &'static Binding,
@@ -100,13 +134,17 @@ fn record<const F: usize, const N: usize>(
     if const {
         matches!(FUNCTIONS[F].action, Action::Build(BuildStep::Compile | BuildStep::CompileAndLink))
     } {
-        record_headers(call, binding, Args { id: F, words: &given });
+        // SAFETY: the caller says that these are the arguments.
+        record_headers(call, binding, unsafe { Args::new(F, &given) });
     }
     let inspected =
-        call.session().inspector.as_ref().and_then(|it| it.before(call, binding, F, &mut passed));
-    let callback = const { Setter::of(F) }.and_then(|it| it.wrap(call, binding, &mut passed));
+        call.session().get::<Inspector>().and_then(|it| it.before(call, binding, F, &mut passed));
+    // SAFETY: the setter is for this function, whose arguments these are.
+    let callback =
+        const { Setter::of(F) }.and_then(|it| unsafe { it.wrap(call, binding, &mut passed) });
     let hook = const { &Hook::of(F) }.as_ref();
-    let mut device = hook.and_then(|hook| Interception::new(hook, F, call, binding));
+    // SAFETY: it gets only this call's arguments and result, and stays here until `leave` has run.
+    let mut device = hook.and_then(|hook| unsafe { Interception::new(hook, F, call, binding) });
     let result = match (&mut device, hook) {
         (None, _) => forward(passed),
         (Some(device), Some(Hook::Enqueue(enqueue))) => {
@@ -137,29 +175,34 @@ fn record<const F: usize, const N: usize>(
     if !call.is_open_in(frame) {
         return result;
     }
-    leave::<F, N>(call, binding, device.as_ref(), inspected, &given, &passed, result)
+    // SAFETY: all of these belong to this call.
+    unsafe { leave::<F, N>(call, binding, device.as_ref(), inspected, &given, &passed, result) }
         .unwrap_or(result)
 }
 
-/// Arguments get their types from them, and a replay needs them.
+/// Readers take the types of kernel arguments from a build's headers, and a replay compiles them.
 #[inline(never)]
 fn record_headers(call: OpenCall, binding: &Binding, args: Args) {
     let session = call.session();
-    if (session.devices.is_some() || session.inspector.is_some()) && !call.is_omitted() {
-        crate::contain(|| headers::record(&Driver::new(call, binding.loader()?), args));
+    if (session.get::<Devices>().is_some() || session.get::<Inspector>().is_some())
+        && !call.is_omitted()
+    {
+        contain(|| headers::record(&Driver::new(call, binding.loader()?), args));
     }
 }
 
+/// # Safety
+/// The frame lives until the call is closed.
 #[inline(never)]
-fn enter<const F: usize, const N: usize>(
+unsafe fn enter<const F: usize, const N: usize>(
     frame: *mut Frame,
     real: usize,
     args: &[usize; N],
 ) -> Option<OpenCall> {
-    crate::contain(|| {
-        // SAFETY: the frame lives until the handler returns.
-        let caller = unsafe { (*frame).caller };
-        let call = thread::open_call(frame, F, real)?;
+    contain(|| {
+        // SAFETY: the caller vouches for the frame.
+        let (caller, call) =
+            unsafe { ((*frame).caller, thread::open_call(frame, F, real, lifecycle::session)?) };
         if const { WholeRun::takes_turns(F) } {
             WholeRun::of(call).inspect(|whole| whole.take_turn(call));
         }
@@ -169,7 +212,9 @@ fn enter<const F: usize, const N: usize>(
         call.session().ensure_module(caller);
         if call.session().records_stacks {
             stack::record(call, caller);
-        } else if const { python::is_located(&FUNCTIONS[F]) } && call.session().python.is_some() {
+        } else if const { python::is_located(&FUNCTIONS[F]) }
+            && call.session().get::<Python>().is_some()
+        {
             stack::record_python_line(call);
         }
         call.with_stream(|stream| arguments::entry::<F, N>(stream, caller, args));
@@ -178,8 +223,11 @@ fn enter<const F: usize, const N: usize>(
 }
 
 /// Returns what the application gets instead of `result`, if anything.
+///
+/// # Safety
+/// The arguments all belong to this call of the function `F`.
 #[inline(never)]
-fn leave<const F: usize, const N: usize>(
+unsafe fn leave<const F: usize, const N: usize>(
     call: OpenCall,
     binding: &'static Binding,
     device: Option<&Interception>,
@@ -188,25 +236,27 @@ fn leave<const F: usize, const N: usize>(
     passed: &[usize; N],
     result: usize,
 ) -> Option<usize> {
-    crate::contain(|| {
+    contain(|| {
         if !call.is_omitted() {
             call.with_stream(|stream| arguments::exit::<F, N>(stream, given, passed, result));
         }
-        let args = Args { id: F, words: passed };
+        // SAFETY: the caller says that these are the arguments, and the call is not closed yet.
+        let [original, args] = [given, passed].map(|words| unsafe { Args::new(F, words) });
         let driver = || Some(Driver::new(call, binding.loader()?));
         if const { digest::applies_to(&FUNCTIONS[F]) }
             && call.session().hashes_transfers
             && !call.is_omitted()
             && args.succeeded(result)
         {
-            driver().and_then(|driver| digest::record(&driver, args, result));
+            // SAFETY: this is the call's result.
+            driver().and_then(|driver| unsafe { digest::record(&driver, args, result) });
         }
         if const { Allocations::are_changed_by(&FUNCTIONS[F]) }
-            && let Some(allocations) = &call.session().allocations
+            && let Some(allocations) = call.session().get::<Allocations>()
             && args.succeeded(result)
         {
             let is_cpu = |device| driver().is_some_and(|driver| ask::is_cpu(&driver, device));
-            allocations.update(Args { id: F, words: given }, result, is_cpu);
+            allocations.update(original, result, is_cpu);
         }
         match (const { &Hook::of(F) }, device) {
             (Some(Hook::Enqueue(enqueue)), Some(device)) => {
@@ -219,10 +269,12 @@ fn leave<const F: usize, const N: usize>(
             && device.is_none()
             && args.succeeded(result)
         {
-            driver().inspect(|driver| identify_devices(driver, result));
+            // SAFETY: the call has just returned this context.
+            let context = unsafe { cl_context::from_raw(result) };
+            driver().inspect(|driver| identify_devices(driver, context));
         }
         if let Some((inspector, inspected)) =
-            inspected.and_then(|inspected| Some((call.session().inspector.as_ref()?, inspected)))
+            inspected.and_then(|inspected| Some((call.session().get::<Inspector>()?, inspected)))
         {
             // SAFETY: this call's `before` made it.
             unsafe { inspector.after(call, binding, inspected, passed, result) };
@@ -231,7 +283,10 @@ fn leave<const F: usize, const N: usize>(
             WholeRun::of(call).inspect(|whole| whole.end_turn(call));
         }
         let replacement = match const { gives_function(F) } {
-            true => extension::wrap(call, binding, args, result),
+            true => driver().and_then(|driver| {
+                // SAFETY: this is the lookup's result.
+                unsafe { extension::wrap(&driver, args, result, &HANDLERS) }
+            }),
             false => None,
         };
         call.close();

@@ -1,10 +1,11 @@
-//! The short way for the usual call, which needs nothing but its two records.
+//! The fast path for the usual call, which needs nothing but its two records.
 
-use super::Frame;
-use crate::arguments::{self, Args, ScratchOutputs, stack};
-use crate::device::{Hook, shortcut};
-use crate::process::thread::{self, OpenCall};
-use crate::python;
+use super::stack;
+use crate::arguments::{self, Args, ScratchOutputs};
+use crate::binding::Frame;
+use crate::device::{Devices, Hook, shortcut};
+use crate::python::{self, Python};
+use crate::session::{OpenCall, contain, thread};
 use collector::api::FUNCTIONS;
 
 /// Records an entry, if nothing is special about the call. Otherwise it has no effect.
@@ -16,20 +17,22 @@ pub unsafe fn enter<const F: usize, const N: usize>(
     frame: *mut Frame,
     real: usize,
 ) -> Option<OpenCall> {
-    crate::contain(|| {
-        // SAFETY: as the caller promises.
+    contain(|| {
+        // SAFETY: the frame is the trampoline's.
         let caller = unsafe { (*frame).caller };
-        let call = thread::open_plain_call(frame, F, real, caller)?;
+        // SAFETY: the trampoline keeps the frame until `leave` has closed the call.
+        let call = unsafe { thread::open_plain_call(frame, F, real, caller) }?;
         // SAFETY: the frame has this function's arguments.
         let words = unsafe { Frame::args::<N>(frame) };
         if let Some(hook) = const { Hook::of(F) }
-            && let Some(devices) = &call.session().devices
-            && !shortcut::take(hook, devices, Args { id: F, words: &words })
+            && let Some(devices) = call.session().get::<Devices>()
+            // SAFETY: these are the arguments of the call in progress.
+            && !shortcut::take(hook, devices, unsafe { Args::new(F, &words) })
         {
             call.close();
             return None;
         }
-        if const { python::is_located(&FUNCTIONS[F]) } && call.session().python.is_some() {
+        if const { python::is_located(&FUNCTIONS[F]) } && call.session().get::<Python>().is_some() {
             stack::record_python_line(call);
         }
         call.with_stream(|stream| arguments::entry::<F, N>(stream, caller, &words));
@@ -48,8 +51,8 @@ pub unsafe fn leave<const F: usize, const N: usize>(
     scratch: &mut ScratchOutputs,
     result: usize,
 ) -> usize {
-    crate::contain(|| {
-        // SAFETY: as the caller promises.
+    contain(|| {
+        // SAFETY: the frame still has this function's arguments.
         let given = unsafe { Frame::args(frame) };
         let passed = scratch.lend::<F, N>(given);
         call.is_open_in(frame).then(|| {

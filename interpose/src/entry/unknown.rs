@@ -1,10 +1,9 @@
 //! Records the calls of functions that the table lacks: their name, times and place.
 
-use super::Frame;
-use super::thunks::unknown_thunk;
-use crate::arguments::{memory, stack};
-use crate::process::session::Session;
-use crate::process::thread::{self, OpenCall};
+use super::{pool, stack};
+use crate::binding::Frame;
+use crate::session::{OpenCall, Session, contain, per_session, thread};
+use crate::{lifecycle, memory};
 use collector::api::COUNT;
 use collector::format::metadata::{FunctionName, Metadata};
 use collector::format::record::Tag;
@@ -34,11 +33,11 @@ pub fn thunk_for(name: &str, real: usize) -> Option<usize> {
         let binding = slot.get_or_init(|| Box::new(Binding { name: name.into(), real }));
         binding.real == real && binding.name == name
     };
-    POOL.iter().position(is_it).map(unknown_thunk)
+    POOL.iter().position(is_it).map(|index| pool::thunk_at(pool::POOL_SIZE + index))
 }
 
 /// Gives each function that is called one of the table's spare positions.
-pub struct Positions {
+struct Positions {
     names: Mutex<Vec<&'static str>>,
     /// For each binding, its place in `names` plus one, or zero.
     of_binding: [AtomicU8; POOL_SIZE],
@@ -50,13 +49,18 @@ impl Default for Positions {
     }
 }
 
+per_session!(Positions);
+
 /// The function's position in the trace's table. None if there is no room.
-fn position(session: &Session, index: usize, name: &'static str) -> Option<usize> {
+fn position(session: &'static Session, index: usize, name: &'static str) -> Option<usize> {
     const NO_ROOM: usize = UNKNOWN_FUNCTIONS + 1;
-    let known = &session.unknown_functions.of_binding[index];
+    let make =
+        || SignalGuard::begin().with_large_stack(|| session.get_or_insert_with(Positions::default));
+    let positions = session.get::<Positions>().unwrap_or_else(make);
+    let known = &positions.of_binding[index];
     if known.load(Ordering::Acquire) == 0 {
         let _signals = SignalGuard::begin();
-        let mut names = lock(&session.unknown_functions.names);
+        let mut names = lock(&positions.names);
         let place = names.iter().position(|known| *known == name).unwrap_or(names.len());
         if place == UNKNOWN_FUNCTIONS {
             session.record_loss(format!(
@@ -92,11 +96,13 @@ pub struct State {
 /// The trampoline passes its frame, room for the state, and the index that its thunk gave.
 pub unsafe extern "C" fn enter(frame: *mut Frame, state: *mut State, index: usize) -> usize {
     let Some(binding) = POOL[index].get() else { unreachable!("a thunk is bound before its use") };
-    let call = crate::contain(|| {
-        // SAFETY: as the caller promises.
+    let call = contain(|| {
+        // SAFETY: the frame is the trampoline's.
         let caller = unsafe { (*frame).caller };
         // Its position may not be settled yet. This number only has to be its own.
-        let call = thread::open_call(frame, COUNT + index, binding.real)?;
+        // SAFETY: the trampoline keeps the frame until `leave` has closed the call.
+        let call =
+            unsafe { thread::open_call(frame, COUNT + index, binding.real, lifecycle::session) }?;
         let session = call.session();
         let position =
             (!session.recorder.is_paused()).then(|| position(session, index, &binding.name));
@@ -116,7 +122,7 @@ pub unsafe extern "C" fn enter(frame: *mut Frame, state: *mut State, index: usiz
         });
         Some((call, position))
     });
-    // SAFETY: as the caller promises.
+    // SAFETY: the trampoline has made room for the state.
     unsafe { state.write(State { real: binding.real, call }) };
     let arguments = frame.wrapping_add(1).addr();
     let within_page = arguments.next_multiple_of(memory::PAGE) - arguments;
@@ -131,8 +137,8 @@ pub unsafe extern "C" fn enter(frame: *mut Frame, state: *mut State, index: usiz
 /// # Safety
 /// Both are what [`enter`] had.
 pub unsafe extern "C" fn leave(frame: *mut Frame, state: *const State) {
-    crate::contain(|| {
-        // SAFETY: as the caller promises.
+    contain(|| {
+        // SAFETY: `enter` has written the state.
         let (call, position) = unsafe { (*state).call }.filter(|it| it.0.is_open_in(frame))?;
         call.with_stream(|stream| {
             let now = stream.now();

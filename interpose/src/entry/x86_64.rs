@@ -1,13 +1,10 @@
 //! The machine code of thunks, for the System V ABI of x86-64.
 
-use super::binding::{Binding, POOL, POOL_SIZE};
-use super::frame::Frame;
-use super::thunks::THUNK_SIZE;
+use super::pool::{POOL, POOL_SIZE, THUNK_SIZE};
 use super::unknown::{self, MAX_STACK_WORDS};
+use crate::binding::{Binding, Frame};
 use std::arch::{asm, global_asm, naked_asm};
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-pub const REGISTER_ARGS: usize = 6;
 
 const _: () = assert!(size_of::<Frame>() == 64 && size_of::<unknown::State>() <= 48);
 
@@ -31,7 +28,7 @@ pub unsafe extern "C" fn trampoline() {
         ".cfi_adjust_cfa_offset -56",
         "ret",
         ".cfi_endproc",
-        handler = const std::mem::offset_of!(Binding, handler),
+        handler = const Binding::HANDLER_OFFSET,
     )
 }
 
@@ -239,9 +236,9 @@ macro_rules! export {
                 ".cfi_endproc",
                 exports = sym EXPORTS,
                 offset = const $id * size_of::<Binding>(),
-                trampoline = sym super::cpu::trampoline,
+                trampoline = sym $crate::entry::cpu::trampoline,
             )
         }
     };
 }
-pub(super) use export;
+pub(crate) use export;

@@ -12,10 +12,11 @@ mod unfinished;
 mod waits;
 mod whole;
 
-use crate::arguments::{Args, Selector as _, memory};
+use crate::arguments::{Args, Selector as _};
+use crate::binding::Binding;
 use crate::driver::{Driver, cl};
-use crate::entry::binding::Binding;
-use crate::process::thread::OpenCall;
+use crate::memory;
+use crate::session::OpenCall;
 use collector::api::{Action, CommandKind, Returns, Role, Type};
 use collector::control::Board;
 use collector::format::capture::CallKey;
@@ -23,7 +24,6 @@ use collector::options::{self, Settings};
 use collector::record::{SignalGuard, lock};
 use collector::selector::Selector;
 use parking_lot::Mutex;
-pub use reading::pause;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use stop::Debugger;
@@ -42,6 +42,8 @@ pub struct Inspector {
     /// The application has enqueued a command since it last waited.
     is_busy: AtomicBool,
 }
+
+crate::session::per_session!(Inspector);
 
 /// One call, from before the real function to after it.
 pub struct InspectedCall {
@@ -66,7 +68,7 @@ pub struct InspectedCall {
 /// The event that a successful call has made for its command.
 fn new_event(args: Args) -> Option<usize> {
     let position = args.function().find(Type::Event, Role::Creates)?;
-    Some(memory::written(args.words[position], 8)? as usize)
+    Some(memory::written(args.words()[position], 8)? as usize)
 }
 
 impl Inspector {
@@ -114,9 +116,10 @@ impl Inspector {
         function: usize,
         passed: &mut [usize],
     ) -> Option<*mut InspectedCall> {
-        crate::contain(|| {
-            let (driver, args) =
-                (Driver::new(call, binding.loader()?), Args { id: function, words: passed });
+        crate::session::contain(|| {
+            let driver = Driver::new(call, binding.loader()?);
+            // SAFETY: the handler passes the arguments of the call in progress.
+            let args = unsafe { Args::new(function, passed) };
             let mut key = CallKey::default();
             call.with_stream(|stream| (key.stream, key.entry) = stream.position());
             let launches = args.function().command() == Some(CommandKind::Launch);
@@ -210,7 +213,7 @@ impl Inspector {
         result: usize,
     ) -> Option<()> {
         // SAFETY: as the caller promises.
-        let args = Args { id: unsafe { (*inspected).function }, words: passed };
+        let args = unsafe { Args::new((*inspected).function, passed) };
         let (driver, succeeded) = (Driver::new(call, binding.loader()?), args.succeeded(result));
         let event = succeeded.then(|| new_event(args)).flatten();
         // SAFETY: as above, and the driver has done with the arguments.

@@ -1,8 +1,8 @@
 //! Finds the words in arguments and data that a kernel may follow as pointers.
 
 use super::region;
-use crate::arguments::memory;
 use crate::driver::Driver;
+use crate::memory;
 
 /// Smaller words are far more often sizes than pointers.
 const LOWEST_ADDRESS: usize = 1 << 32;

@@ -2,7 +2,9 @@
 //! this very thread is yet to set.
 
 use super::region;
+use crate::driver::untyped::{CL_INVALID_OPERATION, CL_SUCCESS};
 use crate::driver::{Driver, Subject, cl};
+pub use crate::sync::pause;
 use collector::api::constants::*;
 use collector::format::capture::{Region, Shape};
 use std::ops::Range;
@@ -64,7 +66,7 @@ pub fn flush(driver: &Driver, queue: usize) {
 /// Ends one use of a pinned allocation, and after the last makes the free that was put off. `queue` is
 /// one of its context, and keeps that alive.
 pub fn unpin(driver: &Driver, address: usize, queue: Option<usize>) {
-    let inspector = driver.call.session().inspector.as_ref();
+    let inspector = driver.call.session().get::<crate::inspect::Inspector>();
     let freed = inspector.and_then(|it| it.tracked(|tracked| tracked.unpin(address)));
     let Some((function, context)) = freed else { return };
     // SAFETY: the application has asked for this.
@@ -74,14 +76,6 @@ pub fn unpin(driver: &Driver, address: usize, queue: Option<usize>) {
             None => driver.invoke(cl!(clSVMFree), [context, address]),
         }
     };
-}
-
-/// Lets others run, for longer the longer this thread has `waited`.
-pub fn pause(waited: Duration) {
-    match waited < Duration::from_micros(200) {
-        true => std::thread::yield_now(),
-        false => std::thread::sleep((waited / 16).min(Duration::from_millis(10))),
-    }
 }
 
 pub fn address<T>(slice: &[T]) -> usize {
@@ -189,8 +183,11 @@ impl Reading {
                 break;
             }
             data.resize(length, 0);
-            if let Some(inspector) =
-                driver.call.session().inspector.as_ref().filter(|_| region.shape == Shape::Shared)
+            if let Some(inspector) = driver
+                .call
+                .session()
+                .get::<crate::inspect::Inspector>()
+                .filter(|_| region.shape == Shape::Shared)
             {
                 inspector.tracked(|tracked| tracked.pin(region.handle as usize));
                 reading.pinned.push(region.handle as usize);

@@ -3,7 +3,7 @@
 use super::tracked::Kernel;
 use super::{Inspector, reading};
 use crate::driver::{Driver, Subject, cl};
-use crate::process::allocations::Allocation;
+use crate::transfers::Allocation;
 use collector::api::Type;
 use collector::api::constants::*;
 use collector::format::capture::{Region, Shape};
@@ -64,7 +64,7 @@ pub fn of_handle(
 }
 
 pub fn allocation(driver: &Driver, address: usize) -> Option<Allocation> {
-    driver.call.session().allocations.as_ref()?.holding(address)
+    driver.call.session().get::<crate::transfers::Allocations>()?.holding(address)
 }
 
 pub fn of_allocation(found: Allocation) -> Region {
@@ -88,7 +88,7 @@ pub fn indirect(driver: &Driver, kernel: &Kernel, queue: usize) -> Vec<Result<Re
         of_pointer(driver, address).map_err(|what| format!("clSetKernelExecInfo gave it {what}"))
     });
     let context = reading::context_of(driver, queue).filter(|_| kernel.reaches_allocations);
-    let all = driver.call.session().allocations.as_ref().zip(context);
+    let all = driver.call.session().get::<crate::transfers::Allocations>().zip(context);
     let all = all.into_iter().flat_map(|(all, context)| all.of_context(context));
     let more = kernel
         .reaches_more

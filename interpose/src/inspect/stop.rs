@@ -42,7 +42,9 @@ fn own_queue(driver: &Driver, context: usize) -> Option<usize> {
 fn context_of(driver: &Driver, region: &Region) -> Option<usize> {
     let handle = region.handle as usize;
     match region.shape {
-        Shape::Shared => Some(driver.call.session().allocations.as_ref()?.holding(handle)?.context),
+        Shape::Shared => Some(
+            driver.call.session().get::<crate::transfers::Allocations>()?.holding(handle)?.context,
+        ),
         _ => driver
             .fixed(Subject::Object(cl!(clGetMemObjectInfo), handle), CL_MEM_CONTEXT)
             .ok()

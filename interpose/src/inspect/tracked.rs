@@ -4,8 +4,9 @@
 //! handle. Any other object stays until the driver reuses its address.
 
 use super::Inspector;
-use crate::arguments::{Args, memory};
+use crate::arguments::Args;
 use crate::driver::{Driver, Subject, cl};
+use crate::memory;
 use collector::api::constants::*;
 use collector::api::{Action, Returns, Role, Type};
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,17 +1,18 @@
 //! Keeps the meaning of the application's waits while it is being captured.
 
-use super::{InspectedCall, Inspector, new_event, reading};
+use super::{InspectedCall, Inspector, new_event};
 use crate::arguments::{Args, Selector as _};
-use crate::driver::{Driver, cl};
-use crate::entry::binding::Binding;
-use crate::process::thread::OpenCall;
-use collector::api::constants::*;
+use crate::binding::Binding;
+use crate::callbacks::Callbacks;
+use crate::driver::Driver;
+use crate::session::OpenCall;
 use collector::api::{Action, Encoding, Role, Subject, Type};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Comes before the call.
 pub fn sets_off_callback(call: OpenCall, args: Args) -> bool {
-    let is_due = |event| call.session().callbacks.may_be_due_for(event);
+    let is_due =
+        |event| call.session().get::<Callbacks>().is_some_and(|it| it.may_be_due_for(event));
     matches!(args.function().action, Action::SetUserEventStatus)
         && args.get(Type::Event).is_some_and(is_due)
 }
@@ -23,7 +24,9 @@ fn fail(args: Args, error: i32) -> usize {
         return error as usize;
     };
     // SAFETY: the driver has just written its own status there.
-    unsafe { std::ptr::with_exposed_provenance_mut::<i32>(args.words[at]).write_unaligned(error) };
+    unsafe {
+        std::ptr::with_exposed_provenance_mut::<i32>(args.words()[at]).write_unaligned(error)
+    };
     0
 }
 
@@ -45,28 +48,30 @@ impl Inspector {
         // SAFETY: as the caller promises, and the driver has done with the arguments.
         let inspected = unsafe { &mut *inspected };
         let Some(blocking) = inspected.blocking.take() else { return result };
-        let outcome = crate::contain(|| {
+        let outcome = crate::session::contain(|| {
             passed[Role::Blocking.position(inspected.function)?] = blocking;
-            let args = Args { id: inspected.function, words: passed };
+            // SAFETY: the handler passes the arguments of the call in progress.
+            let args = unsafe { Args::new(inspected.function, passed) };
             let event = args.succeeded(result).then(|| new_event(args))??;
-            let (inspector, driver) =
-                (call.session().inspector.as_ref()?, Driver::new(call, binding.loader()?));
+            let (inspector, driver) = (
+                call.session().get::<crate::inspect::Inspector>()?,
+                Driver::new(call, binding.loader()?),
+            );
             let whole = inspector.whole.as_ref()?;
             // The wait must take place even if the tracer fails.
-            crate::contain(|| {
+            crate::session::contain(|| {
                 let command = inspected.command.take().filter(|_| call.is_current())?;
                 let outcome = Some((result, Some(event)));
                 whole.after(inspector, &driver, (inspected.key, args), Some(command), outcome);
                 Some(())
             });
             whole.end_turn(call);
-            let list = reading::address(std::slice::from_ref(&event));
-            // SAFETY: the list holds the one event, which the driver has just made.
-            match unsafe { driver.invoke_on(event, cl!(clWaitForEvents), [1, list]) } {
-                CL_SUCCESS => None,
-                error => {
+            // SAFETY: the driver has just made the event.
+            match driver.wait_for(unsafe { collector::api::handles::cl_event::from_raw(event) }) {
+                Ok(()) => None,
+                Err(error) => {
                     (inspected.event != 0).then(|| driver.release_event(event));
-                    Some(fail(args, error))
+                    Some(fail(args, error.code()))
                 }
             }
         });
@@ -93,7 +98,7 @@ impl Inspector {
             (has_waited || has_polled).then(|| whole.await_outputs());
         }
         if has_waited || is_late || inspected.sets_off_callback {
-            call.session().callbacks.await_deferred();
+            call.session().get().map(Callbacks::await_deferred);
         }
     }
 }

@@ -14,7 +14,7 @@ const OPENCL_VARIABLES: &str = "OCL_*,OPENCL_*,CLTRACE_*,LD_PRELOAD,LD_LIBRARY_P
     GPU_SINGLE_ALLOC_PERCENT,ROCR_VISIBLE_DEVICES,HSA_OVERRIDE_GFX_VERSION,CUDA_VISIBLE_DEVICES,\
     CUDA_DEVICE_ORDER,CUDA_CACHE_*,NEO_CACHE_*,ZE_AFFINITY_MASK,PYOPENCL_*,OPENCV_OPENCL_*";
 
-/// What the kernel's time service vouches for, in nanoseconds.
+/// The most that the wall clock is off by, in nanoseconds, if a time service keeps it.
 fn wall_clock_error() -> Option<u64> {
     // SAFETY: zeroes are a valid `timex`, and ask to change nothing.
     let (state, clock) = unsafe {
@@ -25,7 +25,7 @@ fn wall_clock_error() -> Option<u64> {
         .then(|| (clock.maxerror.max(0) as u64).saturating_mul(1000))
 }
 
-/// What there is to say of the process besides.
+/// The further metadata records that describe the process.
 pub fn metadata(settings: &Settings) -> Vec<Metadata> {
     let rank = cluster::rank();
     let functions = settings

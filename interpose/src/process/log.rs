@@ -7,7 +7,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-/// What the settings say. Until they are read, only the variable can.
+/// The log's path from the settings. Until those are read, only the variable can give one.
 static CONFIGURED: OnceBox<PathBuf> = OnceBox::new();
 
 pub fn configure(path: Option<&std::ffi::OsStr>) {

@@ -3,11 +3,9 @@
 
 use collector::format::Ticks;
 use collector::format::metadata::Module;
-use elf::abi::{PT_LOAD, PT_NOTE};
-use elf::endian::NativeEndian;
-use elf::file::{Class, FileHeader};
-use elf::note::{Note, NoteIterator};
-use elf::segment::SegmentTable;
+use object::NativeEndian as Native;
+use object::elf::{self, FileHeader64, ProgramHeader64};
+use object::read::elf::{FileHeader, NoteIterator};
 use std::fs::{File, read_link};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -88,20 +86,24 @@ fn inspect(memory: &File, start: u64) -> Option<(u64, Vec<u8>)> {
         memory.read_exact_at(&mut bytes, address).ok().map(|()| bytes)
     };
     let first = read(start, 64)?;
-    let (ident, tail) = first.split_at(elf::abi::EI_NIDENT);
-    let header =
-        FileHeader::<NativeEndian>::parse_tail(elf::file::parse_ident(ident).ok()?, tail).ok()?;
-    let table = read(start.wrapping_add(header.e_phoff), u64::from(header.e_phnum) * 56)?;
-    let segments = SegmentTable::new(NativeEndian, Class::ELF64, &table);
-    let first = segments.iter().find(|s| s.p_type == PT_LOAD)?;
-    let bias = start.wrapping_sub(first.p_vaddr.wrapping_sub(first.p_offset));
-    let build_id = segments.iter().filter(|s| s.p_type == PT_NOTE).find_map(|segment| {
-        let bytes = read(bias.wrapping_add(segment.p_vaddr), segment.p_memsz)?;
-        let mut metadata =
-            NoteIterator::new(NativeEndian, Class::ELF64, segment.p_align.max(4) as usize, &bytes);
-        metadata.find_map(
-            |note| if let Note::GnuBuildId(id) = note { Some(id.0.to_vec()) } else { None },
-        )
+    let header = FileHeader64::<Native>::parse(&first[..]).ok()?;
+    let length = u64::from(header.e_phnum(Native)) * size_of::<ProgramHeader64<Native>>() as u64;
+    let table = read(start.wrapping_add(header.e_phoff(Native)), length)?;
+    let count = table.len() / size_of::<ProgramHeader64<Native>>();
+    let (segments, _) = object::slice_from_bytes::<ProgramHeader64<Native>>(&table, count).ok()?;
+    let of_type = |ty| segments.iter().filter(move |segment| segment.p_type.get(Native) == ty);
+    let first = of_type(elf::PT_LOAD).next()?;
+    let bias =
+        start.wrapping_sub(first.p_vaddr.get(Native).wrapping_sub(first.p_offset.get(Native)));
+    let build_id = of_type(elf::PT_NOTE).find_map(|segment| {
+        let bytes =
+            read(bias.wrapping_add(segment.p_vaddr.get(Native)), segment.p_memsz.get(Native))?;
+        let notes =
+            NoteIterator::<FileHeader64<Native>>::new(Native, segment.p_align.get(Native), &bytes);
+        let mut notes = notes.ok()?.map_while(Result::ok);
+        let id = notes
+            .find(|it| it.name() == elf::ELF_NOTE_GNU && it.n_type(Native) == elf::NT_GNU_BUILD_ID);
+        Some(id?.desc().to_vec())
     });
     Some((bias, build_id.unwrap_or_default()))
 }

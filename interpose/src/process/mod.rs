@@ -1,14 +1,9 @@
-//! The state of the recording in this process, from its first call to its end.
+//! Facts about the process that the library is in, and the ways of reporting to its user.
 
-pub mod allocations;
-mod description;
-mod fork;
+pub mod description;
 pub mod log;
 mod mappings;
 pub mod module_map;
-mod output;
-pub mod session;
+pub mod output;
 pub mod startup;
 pub mod stderr;
-pub mod thread;
-mod thread_exit;

@@ -18,7 +18,7 @@ const LENGTH_BITS: u32 = 24;
 pub struct ModuleMap {
     /// Ranges of pages, each as first page and length in one word, the latest caller first.
     callers: [AtomicU64; 32],
-    /// The modules at the last look, by address and inode.
+    /// The modules at the last refresh, by address and inode.
     written: Mutex<BTreeSet<(u64, u64)>>,
 }
 

@@ -3,8 +3,8 @@
 use super::startup::Startup;
 use super::stderr;
 use collector::cluster;
+use collector::file::TraceFile;
 use collector::options::{self, Settings, output};
-use collector::record::TraceFile;
 use std::path::PathBuf;
 
 /// None if the file is the application's own.

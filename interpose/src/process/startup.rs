@@ -1,9 +1,9 @@
 //! Remembers how the process began. By its first OpenCL call a daemon has changed its directory,
 //! its environment and its descriptors, and `getopt` has shuffled its arguments.
 
-use super::stderr;
 use once_cell::race::OnceBox;
-use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
+use std::ffi::{OsStr, OsString};
+use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -12,10 +12,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub struct Startup {
     pub argv: Vec<OsString>,
     pub cwd: PathBuf,
-    /// Which file stderr was.
-    pub stderr: Option<stderr::Identity>,
-    /// From here up to the current break, memory is the main heap's.
-    pub program_break: usize,
+    stderr: Option<(u64, u64)>,
     settings: Vec<(OsString, OsString)>,
     pid: u32,
     time: SystemTime,
@@ -23,25 +20,18 @@ pub struct Startup {
 
 static STARTUP: OnceBox<Startup> = OnceBox::new();
 
-#[used]
-#[unsafe(link_section = ".init_array")]
-static CONSTRUCTOR: extern "C" fn(c_int, *const *const c_char) = on_load;
+/// Called by the library's constructor, with the arguments of `main`.
+pub fn remember(argv: Vec<OsString>) {
+    STARTUP.get_or_init(|| Startup::now(argv));
+}
 
-/// glibc passes constructors the arguments of `main`.
-extern "C" fn on_load(argc: c_int, argv: *const *const c_char) {
-    let _signals = collector::record::SignalGuard::begin();
-    crate::contain(|| {
-        let arguments = (0..argc as usize).map_while(|index| {
-            // SAFETY: `argv` has `argc` entries, each a string unless the program cleared it.
-            let argument = unsafe { (*argv.add(index)).as_ref().map(|text| CStr::from_ptr(text)) };
-            Some(OsStr::from_bytes(argument?.to_bytes()).to_owned())
-        });
-        STARTUP.get_or_init(|| Startup::now(arguments.collect()));
-        super::fork::prepare();
-        super::thread_exit::watch_main_thread();
-        crate::reach::load_hook::look();
-        Some(())
-    });
+/// The device and the inode of the file that descriptor 2 refers to, if it is open.
+fn stderr_identity() -> Option<(u64, u64)> {
+    let mut status = MaybeUninit::<libc::stat>::uninit();
+    // SAFETY: `fstat` fills `status` when it succeeds.
+    let status =
+        unsafe { (libc::fstat(2, status.as_mut_ptr()) == 0).then(|| status.assume_init()) };
+    status.map(|status| (status.st_dev, status.st_ino))
 }
 
 /// How the process began. Another library's constructor may call OpenCL before ours has run.
@@ -55,21 +45,20 @@ pub fn get() -> &'static Startup {
 
 impl Startup {
     fn now(argv: Vec<OsString>) -> Box<Self> {
-        std::panic::set_hook(Box::new(|panic| {
-            let cause = panic.to_string().replace('\n', " ");
-            stderr::complain(&format!("internal error: {cause}; the program runs on untraced"));
-        }));
         let is_setting = |(name, _): &(OsString, _)| name.as_bytes().starts_with(b"CLTRACE_");
         Box::new(Self {
             argv,
             cwd: std::env::current_dir().unwrap_or_default(),
-            stderr: stderr::identity(),
-            // SAFETY: with no increment, the call changes nothing.
-            program_break: unsafe { libc::sbrk(0) }.addr(),
+            stderr: stderr_identity(),
             settings: std::env::vars_os().filter(is_setting).collect(),
             pid: std::process::id(),
             time: SystemTime::now(),
         })
+    }
+
+    /// Whether descriptor 2 is still the file that the process began with.
+    pub fn has_same_stderr(&self) -> bool {
+        self.stderr.is_some() && self.stderr == stderr_identity()
     }
 
     /// A `CLTRACE_*` variable as it is now, or as it was if the process has removed it.

@@ -1,25 +1,24 @@
-//! Says on stderr, in one line, when something goes wrong.
+//! Reports a problem on stderr, in one line.
 
 use collector::record::SignalGuard;
-use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-/// A file's device and inode.
-pub type Identity = (u64, u64);
-
-/// Which file descriptor 2 is, if it is open.
-pub fn identity() -> Option<Identity> {
-    let mut status = MaybeUninit::<libc::stat>::uninit();
-    // SAFETY: `fstat` fills `status` when it succeeds.
-    let status =
-        unsafe { (libc::fstat(2, status.as_mut_ptr()) == 0).then(|| status.assume_init()) };
-    status.map(|status| (status.st_dev, status.st_ino))
+/// Has the tracer's own panics reported in one line.
+pub fn report_panics() {
+    static DONE: AtomicBool = AtomicBool::new(false);
+    if !DONE.swap(true, Ordering::Relaxed) {
+        std::panic::set_hook(Box::new(|panic| {
+            let cause = panic.to_string().replace('\n', " ");
+            complain(&format!("internal error: {cause}; the program runs on untraced"));
+        }));
+    }
 }
 
 /// Writes a line, unless the application has put a file of its own where stderr was.
 pub fn complain(message: &str) {
     let _signals = SignalGuard::begin();
     super::log::write(format_args!("{message}"));
-    if identity().is_none_or(|now| Some(now) != super::startup::get().stderr) {
+    if !super::startup::get().has_same_stderr() {
         return;
     }
     let line = format!("cltrace: {message}\n");

@@ -4,7 +4,7 @@ use super::interpreter::Interpreter;
 use super::layout::{self, Instruction, Layout};
 use super::line_table::Position;
 use super::memo::Inputs;
-use crate::arguments::memory::{self, PAGE};
+use crate::memory::{self, PAGE};
 use twox_hash::XxHash3_64;
 
 /// The innermost frames are looked at.
@@ -40,7 +40,7 @@ pub struct Frame<'a> {
 pub struct Reader<'a> {
     pub interpreter: &'a Interpreter,
     pub layout: &'a Layout,
-    /// It is given all that a result depends on.
+    /// If present, it collects all the memory that a result depends on.
     pub inputs: Option<&'a Inputs>,
 }
 

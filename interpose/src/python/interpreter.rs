@@ -1,7 +1,7 @@
 //! The CPython that a process began with, in its executable or in a library.
 
-use crate::arguments::memory;
-use crate::reach::symbols::Symbols;
+use crate::memory;
+use crate::modules::Symbols;
 use once_cell::race::OnceBox;
 use std::ffi::c_int;
 use std::ops::Range;

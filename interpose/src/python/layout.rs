@@ -3,7 +3,7 @@
 
 use super::interpreter::Interpreter;
 use super::line_table::Coding;
-use crate::arguments::memory;
+use crate::memory;
 
 /// Of every object: its type. Of bytes and strings: their length and their hash.
 pub const TYPE: usize = 8;
@@ -83,7 +83,8 @@ const V15: Layout = V14;
 static FROM_3_9: [Layout; 7] = [V9, V10, V11, V12, V13, V14, V15];
 
 impl Layout {
-    /// A build without the GIL, or one that traces references, has larger objects, and is told by that.
+    /// A build without the GIL, or one that traces references, has larger objects, and is
+    /// recognised by their size.
     pub fn of(interpreter: &Interpreter) -> Option<&'static Self> {
         let layout = FROM_3_9.get(usize::from(interpreter.minor?).checked_sub(9)?)?;
         let size = memory::number(interpreter.code_type + TYPE_BASIC_SIZE, 8)?;

@@ -58,9 +58,13 @@ pub struct Memo {
 }
 
 impl Memo {
-    /// What `find` gives for the calling thread, whose state this is. It runs only if its inputs have changed.
+    /// What `find` gives for the calling thread, whose state this is. It runs only if its inputs
+    /// have changed.
+    ///
+    /// # Safety
+    /// `find` adds every word that leads from `thread_state` to another input, before that input.
     #[inline(always)]
-    pub fn get_or_find(
+    pub unsafe fn get_or_find(
         &mut self,
         thread_state: usize,
         find: impl FnOnce(&Inputs) -> Option<u64>,

@@ -1,7 +1,7 @@
 //! Finds the line of Python from which a call comes.
 //!
 //! The calling thread need not hold the GIL, and the tracer never takes it. A thread's frames change
-//! only while that thread runs Python, so during a call its own are still, and can be read.
+//! only while that thread runs Python, so during a call the calling thread's frames can be read safely.
 
 mod frames;
 mod installed;
@@ -13,8 +13,7 @@ mod origin;
 
 pub use interpreter::find_among;
 
-use crate::process::session::Session;
-use crate::process::thread::OpenCall;
+use crate::session::{OpenCall, Session, per_session};
 use crate::sync::HandleMap;
 use collector::api::{Action, Function, Returns, Role, Type};
 use collector::format::metadata::{Metadata, PythonFrame};
@@ -29,7 +28,8 @@ use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use twox_hash::XxHash3_64;
 
-/// Whether a function creates, builds, enqueues or waits. Other calls are too many to be worth it.
+/// Whether a function's calls get a Python line: it creates, builds, enqueues or waits. Others are
+/// too frequent.
 pub const fn is_located(function: &Function) -> bool {
     matches!(function.returns, Returns::Value(ty) if !ty.is(Type::EntryPoint))
         || function.with_role(Role::Creates).is_some()
@@ -63,13 +63,16 @@ pub struct Python {
     memos: HandleMap<MemoCell>,
 }
 
+per_session!(Python);
+
 /// No part serves as the seed: for a short input, a change of the seed can undo one of the input.
 fn hash<const N: usize>(parts: [u64; N]) -> u64 {
     XxHash3_64::oneshot(parts.map(u64::to_le_bytes).as_flattened())
 }
 
 impl Python {
-    /// None if the process has no interpreter. An error is what the trace is to say of one.
+    /// None if the process has no interpreter. For an unknown release, the error is the record for
+    /// the trace.
     pub fn new() -> Option<Result<Self, Metadata>> {
         let interpreter = interpreter::found()?;
         Some(match Layout::of(interpreter) {
@@ -105,7 +108,7 @@ impl Python {
         let cell = self.memos.get(call.id()).unwrap_or_else(|| self.memos.entry(call.id()));
         // SAFETY: no other call in progress has this id, not even one from a signal handler.
         let memo = unsafe { &mut *cell.0.get() };
-        memo.get_or_find(thread_state, |inputs| {
+        let find = |inputs: &Inputs| {
             let mut of_library = None;
             for frame in self.reader(Some(inputs)).frames(Some(thread_state)) {
                 match self.origins.of(frame.file) {
@@ -115,7 +118,9 @@ impl Python {
                 }
             }
             Some(self.id(call.session(), &of_library?))
-        })
+        };
+        // SAFETY: the state is this thread's, and a `Reader` adds each word that it follows.
+        unsafe { memo.get_or_find(thread_state, find) }
     }
 
     /// From the inside out.

@@ -2,8 +2,9 @@
 //! still decides who gets which loader, so every search path and scope works as it does untraced.
 
 use super::patch::{self, Patch};
-use super::symbols::Symbols;
-use crate::entry::binding::{self, Loader};
+use crate::binding::Loader;
+use crate::entry::{self, pool};
+use crate::modules::{Import, Symbols};
 use crate::process::log;
 use collector::api::{self, FUNCTIONS};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -14,7 +15,7 @@ pub const LOADER_SYMBOL: &[u8] = FUNCTIONS[collector::cl!(clGetPlatformIDs)].nam
 
 /// A loader whose symbols now lead to thunks.
 pub struct Adopted<'a> {
-    symbols: &'a Symbols,
+    symbols: &'a Symbols<'a>,
     bindings: &'static Loader,
 }
 
@@ -24,21 +25,22 @@ pub fn offers_opencl(symbols: &Symbols) -> bool {
 }
 
 /// From now on, every lookup of an OpenCL function in this module yields a thunk.
-pub fn adopt(symbols: &Symbols) -> io::Result<Option<Adopted<'_>>> {
+pub fn adopt<'a>(symbols: &'a Symbols) -> io::Result<Option<Adopted<'a>>> {
     let module = &symbols.module;
     let is_unchanged = |address| module.span().contains(&address);
     if !symbols.find(LOADER_SYMBOL).is_some_and(|found| is_unchanged(found.address)) {
         return Ok(None);
     }
     let key = BuildHasherDefault::<DefaultHasher>::default().hash_one(module.path());
-    let bindings = binding::for_loader(key).ok_or(io::Error::other("too many loaders"))?;
+    let bindings = pool::for_loader(key).ok_or(io::Error::other("too many loaders"))?;
     let mut patches = Vec::new();
     for (id, (function, binding)) in FUNCTIONS.iter().zip(bindings).enumerate() {
         // A symbol does not say which revision of its extension it has.
         let found = symbols.find(function.name.as_bytes());
         let found = found.filter(|found| found.is_function && function.origin.revisions.is_none());
-        binding.set(id, found.as_ref().map_or(0, |found| found.address), bindings);
-        let value = binding.thunk().wrapping_sub(module.bias);
+        // SAFETY: the loader exports the address under this function's name.
+        unsafe { entry::bind(bindings, id, found.as_ref().map_or(0, |found| found.address)) };
+        let value = pool::thunk(binding).wrapping_sub(module.bias);
         patches.extend(found.map(|found| Patch { at: found.value_at, value }));
     }
     // SAFETY: the places are in the module's symbol table.
@@ -53,7 +55,7 @@ pub fn rebind(symbols: &Symbols, loaders: &[Adopted], scope: &[Symbols]) -> io::
     let is_itself = |other: &Symbols| other.module.bias == symbols.module.bias;
     let spans: Vec<_> = loaders.iter().map(|loader| loader.symbols.module.span()).collect();
     let ours = scope.first().map_or(0..0, |own| own.module.span());
-    let correct = |import: super::symbols::Import| {
+    let correct = |import: Import| {
         let held = symbols.module.memory_from(import.slot).first_chunk()?;
         let held = usize::from_ne_bytes(*held);
         let loader = spans.iter().position(|span| span.contains(&held)).map(|at| &loaders[at]);
@@ -66,7 +68,7 @@ pub fn rebind(symbols: &Symbols, loaders: &[Adopted], scope: &[Symbols]) -> io::
             // A loader's calls to itself are not the application's.
             Some(loader) if is_itself(loader.symbols) => return None,
             Some(loader) if loader.bindings[function].real() != held => return None,
-            Some(loader) => loader.bindings[function].thunk(),
+            Some(loader) => pool::thunk(&loader.bindings[function]),
             None if scope[0].find(name)?.address != held => return None,
             None => match scope[1..].iter().find_map(|next| next.find(name)) {
                 Some(next) => next.address,

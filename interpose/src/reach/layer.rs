@@ -1,14 +1,12 @@
 //! Lets a loader use the library as a layer, through `OPENCL_LAYERS`.
 
-use super::symbols::Symbols;
-use super::{dispatch, load_hook, module};
-use crate::entry::binding;
-use collector::api::constants::{CL_INVALID_VALUE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS};
+use super::load_hook;
+use crate::binding::dispatch;
+use crate::entry::{self, pool};
+use crate::modules::{self, Symbols};
+use crate::session::contain;
+use collector::api::constants::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-const CL_LAYER_API_VERSION: u32 = 0x4240;
-const CL_LAYER_NAME: u32 = 0x4241;
-const CL_LAYER_API_VERSION_100: u32 = 100;
 
 /// The tables that loaders were given. Loaders copy them, and a process has few.
 static TABLES: [[AtomicUsize; dispatch::LENGTH]; 8] =
@@ -25,11 +23,11 @@ unsafe extern "C" fn clGetLayerInfo(
     let answer: &[u8] = match param_name {
         CL_LAYER_API_VERSION => &CL_LAYER_API_VERSION_100.to_ne_bytes(),
         CL_LAYER_NAME => b"cltrace\0",
-        _ => return CL_INVALID_VALUE,
+        _ => return CL_INVALID_VALUE.code(),
     };
     if !param_value.is_null() {
         if param_value_size < answer.len() {
-            return CL_INVALID_VALUE;
+            return CL_INVALID_VALUE.code();
         }
         // SAFETY: the loader gave room for that many bytes.
         unsafe { param_value.copy_from_nonoverlapping(answer.as_ptr(), answer.len()) };
@@ -37,7 +35,7 @@ unsafe extern "C" fn clGetLayerInfo(
     if let Some(size) = param_value_size_ret {
         *size = answer.len();
     }
-    CL_SUCCESS
+    CL_SUCCESS.code()
 }
 
 #[unsafe(no_mangle)]
@@ -50,13 +48,16 @@ unsafe extern "C" fn clInitLayer(
     let (Some(count), Some(table), false) =
         (num_entries_ret, layer_dispatch_ret, target_dispatch.is_null())
     else {
-        return CL_INVALID_VALUE;
+        return CL_INVALID_VALUE.code();
     };
     // SAFETY: the loader's table has that many entries.
     let target = unsafe { std::slice::from_raw_parts(target_dispatch, num_entries as usize) };
-    let Some(ours) = crate::contain(|| dispatch_to(target)) else { return CL_OUT_OF_HOST_MEMORY };
+    // SAFETY: the loader passes its dispatch table.
+    let Some(ours) = contain(|| unsafe { dispatch_to(target) }) else {
+        return CL_OUT_OF_HOST_MEMORY.code();
+    };
     (*count, *table) = (ours.len() as u32, ours.as_ptr());
-    CL_SUCCESS
+    CL_SUCCESS.code()
 }
 
 /// Newer loaders reject a layer without this function and the next.
@@ -74,24 +75,28 @@ unsafe extern "C" fn clInitLayerWithProperties(
 
 #[unsafe(no_mangle)]
 extern "C" fn clDeinitLayer() -> i32 {
-    CL_SUCCESS
+    CL_SUCCESS.code()
 }
 
 /// A table of thunks that lead to the functions of `target`.
-fn dispatch_to(target: &[usize]) -> Option<&'static [AtomicUsize]> {
+///
+/// # Safety
+/// `target` is a dispatch table.
+unsafe fn dispatch_to(target: &[usize]) -> Option<&'static [AtomicUsize]> {
     // Another copy that came first is in front of the loader, and records these calls there.
     let mut is_second = false;
-    module::visit_until(|module| {
+    modules::visit_until(|module| {
         is_second = !module.is_self() && load_hook::is_a_copy(&Symbols::of(module));
         is_second || module.is_self()
     });
-    let bindings = binding::for_loader(target.as_ptr().addr() as u64)?;
+    let bindings = pool::for_loader(target.as_ptr().addr() as u64)?;
     let table = &TABLES[NEXT_TABLE.fetch_add(1, Ordering::Relaxed) % TABLES.len()];
     for ((function, &real), entry) in dispatch::functions().zip(target).zip(table) {
         let function = function.filter(|_| real != 0 && !is_second);
         let thunk = function.map(|function| {
-            bindings[function].set(function, real, bindings);
-            bindings[function].thunk()
+            // SAFETY: a dispatch table has this function in this entry.
+            unsafe { entry::bind(bindings, function, real) };
+            pool::thunk(&bindings[function])
         });
         entry.store(thunk.unwrap_or(real), Ordering::Relaxed);
     }

@@ -5,35 +5,32 @@
 //! Unlike a hook on `dlopen` or `dlsym`, this leaves the caller's search path and scope alone.
 
 use super::adopt;
-use super::module::{self, Module};
-use super::symbols::Symbols;
-use crate::process::{log, session, startup, stderr, thread};
+use crate::lifecycle::ANOTHER_COPY_RECORDS;
+use crate::modules::{self, Module, Symbols};
+use crate::process::{log, startup, stderr};
+use crate::session::{self, contain, thread};
 use collector::record::SignalGuard;
-
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-/// How many objects had been loaded at the last look; zero before the first.
+/// How many objects had been loaded at the last scan; zero before the first.
 static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
 
-/// This library came with the process, so it hears of those that come later.
+/// This library was loaded at startup, so the hook runs for every library that is loaded later.
 static WATCHING: AtomicBool = AtomicBool::new(false);
 
-/// Another copy of this library sees every call that this one does.
-static SHADOWED: AtomicBool = AtomicBool::new(false);
+/// The symbol by which copies of this library recognise each other.
+pub const MARKER: &[u8] = b"cltrace_build";
 
 /// The application asked for a loader and got this library.
 static IS_SPY: AtomicBool = AtomicBool::new(false);
 
 #[unsafe(no_mangle)]
-extern "C" fn __gmon_start__() {
-    crate::contain(|| {
-        look();
+unsafe extern "C" fn __gmon_start__() {
+    contain(|| {
+        // SAFETY: a library's `_init` calls this function.
+        unsafe { scan_new_modules() };
         Some(())
     });
-}
-
-pub fn another_copy_records() -> bool {
-    SHADOWED.load(Ordering::Relaxed)
 }
 
 pub fn is_spy() -> bool {
@@ -41,14 +38,16 @@ pub fn is_spy() -> bool {
 }
 
 pub fn is_a_copy(symbols: &Symbols) -> bool {
-    symbols.find(crate::MARKER.to_bytes()).is_some()
+    symbols.find(MARKER).is_some()
 }
 
-/// Deals with the libraries that have come since the last look. The dynamic linker is running
-/// constructors on this thread, so none of them can go meanwhile.
-pub fn look() {
+/// Adopts the loaders among the libraries that have been loaded since the last scan.
+///
+/// # Safety
+/// The dynamic linker is running constructors on this thread, so no library can be unloaded.
+pub unsafe fn scan_new_modules() {
     let mut loads = 0;
-    module::visit_until(|first| {
+    modules::visit_until(|first| {
         loads = first.loads;
         true
     });
@@ -56,21 +55,21 @@ pub fn look() {
     if seen == loads || (seen != 0 && !WATCHING.load(Ordering::Relaxed)) {
         return;
     }
-    SignalGuard::begin().with_large_stack(|| deal_with(seen, loads));
+    SignalGuard::begin().with_large_stack(|| {
+        // SAFETY: the caller says that no module can be unloaded meanwhile.
+        let modules: Vec<_> =
+            unsafe { modules::matching(|_| true) }.into_iter().map(Symbols::of).collect();
+        if seen == 0 {
+            return first_scan(&modules);
+        }
+        session::own().inspect(|session| session.modules.forget_callers());
+        // New objects are at the end. Some of those counted may have gone again, which does no harm.
+        adopt_among(&modules[modules.len().saturating_sub((loads - seen) as usize)..], &[]);
+    });
 }
 
-fn deal_with(seen: u64, loads: u64) {
-    let mut modules = Vec::new();
-    module::visit(|module| modules.push(Symbols::of(module)));
-    if seen == 0 {
-        return begin(&modules);
-    }
-    session::own().inspect(|session| session.modules.forget_callers());
-    // New objects are at the end. Some of those counted may have gone again, which does no harm.
-    adopt_among(&modules[modules.len().saturating_sub((loads - seen) as usize)..], &[]);
-}
-
-fn begin(modules: &[Symbols]) {
+fn first_scan(modules: &[Symbols]) {
+    stderr::report_panics();
     let Some(own) = modules.iter().position(|symbols| symbols.module.is_self()) else { return };
     // Preloaded libraries come before the dynamic linker itself, and opened ones after it.
     // Its file may have any name, and it may have been started as the program.
@@ -78,16 +77,17 @@ fn begin(modules: &[Symbols]) {
     let early = &modules[..modules.iter().position(is_linker).unwrap_or(0)];
     let before = &modules[..own];
     IS_SPY.store(is_named_like_a_loader(&modules[own].module), Ordering::Relaxed);
-    SHADOWED.store(early.iter().take(own).any(is_a_copy), Ordering::Relaxed);
+    ANOTHER_COPY_RECORDS.store(early.iter().take(own).any(is_a_copy), Ordering::Relaxed);
     let (path, is_early, argv) =
         (modules[own].module.path(), own < early.len(), &startup::get().argv);
-    let (release, is_second) = (env!("CARGO_PKG_VERSION"), another_copy_records());
+    let (release, is_second) =
+        (env!("CARGO_PKG_VERSION"), ANOTHER_COPY_RECORDS.load(Ordering::Relaxed));
     log::write(format_args!(
         "{path:?} {release} is in {argv:?}; loaded at the start: {is_early}; behind another copy: {is_second}"
     ));
     // Only what the process began with is sure to stay loaded.
     crate::python::find_among(if is_early { modules } else { early });
-    if own >= early.len() || another_copy_records() {
+    if own >= early.len() || ANOTHER_COPY_RECORDS.load(Ordering::Relaxed) {
         return;
     }
     // SAFETY: the call only reads what the kernel passed to the process.
@@ -95,7 +95,7 @@ fn begin(modules: &[Symbols]) {
     // In a namespace of `dlmopen`, libraries that were opened also come before the dynamic linker.
     if modules[0].module.span().contains(&program) {
         // SAFETY: the library is among the first of the main namespace.
-        unsafe { crate::entry::use_static_tls() };
+        unsafe { crate::entry::cpu::use_static_tls() };
     }
     WATCHING.store(true, Ordering::Relaxed);
     let found_a_loader = adopt_among(modules, &modules[own..]);
@@ -108,8 +108,8 @@ fn begin(modules: &[Symbols]) {
         IS_SPY.store(true, Ordering::Relaxed);
     }
     // A program built with `-pg` has its own `__gmon_start__`, and then only the exports are left.
-    let is_deaf = before.iter().any(|symbols| symbols.find(b"__gmon_start__").is_some());
-    if !is_spy() && !is_deaf {
+    let hears_no_loads = before.iter().any(|symbols| symbols.find(b"__gmon_start__").is_some());
+    if !is_spy() && !hears_no_loads {
         // If this fails the exports stay, and work.
         let _ = adopt::hide_exports(&modules[own]);
     }
@@ -117,15 +117,16 @@ fn begin(modules: &[Symbols]) {
 
 /// Adopts the loader that a spy has opened, whose `clGetPlatformIDs` is at `address`. Whoever asks
 /// for it by name from now on gets that loader and not the spy.
-pub fn take_charge_of(address: usize) {
+///
+/// # Safety
+/// The loader is never closed.
+pub unsafe fn adopt_opened_loader(address: usize) {
     static DONE: AtomicBool = AtomicBool::new(false);
-    let mut holder = None;
-    module::visit(|module| {
-        holder = holder.or(Some(module).filter(|m| m.span().contains(&address)))
-    });
-    match holder.filter(|module| !module.is_self()).map(Symbols::of) {
+    let is_holder = |module: &Module| module.span().contains(&address) && !module.is_self();
+    // SAFETY: the caller keeps the loader open.
+    match unsafe { modules::matching(is_holder) }.pop().map(Symbols::of) {
         // Another spy has adopted it already.
-        Some(other) if is_a_copy(&other) => SHADOWED.store(true, Ordering::Relaxed),
+        Some(other) if is_a_copy(&other) => ANOTHER_COPY_RECORDS.store(true, Ordering::Relaxed),
         Some(loader) if !DONE.swap(true, Ordering::Relaxed) => _ = adopt::adopt(&loader),
         _ => {}
     }

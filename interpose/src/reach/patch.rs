@@ -1,6 +1,6 @@
 //! Overwrites words in a loaded module, in this process's private copy of its pages.
 
-use super::module::Module;
+use crate::modules::Module;
 use collector::cpu::{self, page_start};
 use std::io;
 use std::sync::atomic::{Ordering, fence};
@@ -52,7 +52,7 @@ fn protection_at(module: &Module, address: usize) -> libc::c_int {
     let segment = module.segments(libc::PT_LOAD).find(|(range, _)| range.contains(&address));
     let flags = segment.map_or(libc::PF_R, |(_, segment)| segment.p_flags);
     let right = |flag, right| if flags & flag != 0 { right } else { 0 };
-    let properties = module.contents(elf::abi::PT_GNU_PROPERTY);
+    let properties = module.contents(object::elf::PT_GNU_PROPERTY.0);
     libc::PROT_READ
         | right(libc::PF_W, libc::PROT_WRITE)
         | right(libc::PF_X, cpu::code_rights(properties))

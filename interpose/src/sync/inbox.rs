@@ -37,7 +37,7 @@ impl<T: Send> Inbox<T> {
             (oldest, newest) = (newest, next);
         }
         std::iter::from_fn(move || {
-            // SAFETY: as above, and `push` made each node from a box.
+            // SAFETY: this iterator owns the list, and `push` made each node from a box.
             let node = (!oldest.is_null()).then(|| unsafe { Box::from_raw(oldest) })?;
             oldest = node.next;
             Some(node.item)

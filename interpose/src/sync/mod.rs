@@ -1,5 +1,5 @@
-//! What the application's threads share. Nothing here blocks or spins on another thread, so a
-//! signal handler may use it while the code that it interrupted is using it too.
+//! What the application's threads share. No container here blocks or spins on another thread, so a
+//! signal handler may use one while the code that it interrupted is using it too.
 //!
 //! `tests/concurrency` compiles the inbox and the lock against `loom`'s atomics.
 
@@ -12,9 +12,19 @@ pub use inbox::Inbox;
 pub use request_lock::{Guard, RequestLock};
 
 use std::sync::atomic;
+use std::time::Duration;
 
-/// A number for this thread that is even and not zero.
+/// A number for this thread that is not zero.
 pub fn thread_id() -> usize {
     // SAFETY: the call has no arguments. glibc returns the address of the thread's control block.
     unsafe { libc::pthread_self() as usize }
+}
+
+/// One step of a polling loop. It yields at first, and then sleeps for a part of the time `waited`
+/// so far.
+pub fn pause(waited: Duration) {
+    match waited < Duration::from_micros(200) {
+        true => std::thread::yield_now(),
+        false => std::thread::sleep((waited / 16).min(Duration::from_millis(10))),
+    }
 }

@@ -3,15 +3,21 @@
 
 use super::atomic::{AtomicUsize, Ordering};
 use std::cell::UnsafeCell;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 const FREE: usize = 0;
 const REQUESTED: usize = 1;
+const HELD: usize = 2;
 
-/// Each `holder` below names the calling thread, by a number that is even and not zero.
+fn held_by(holder: usize) -> usize {
+    holder << 2 | HELD
+}
+
+/// Each `holder` below names the calling thread, by a number of at most 62 bits.
 #[derive(Default)]
 pub struct RequestLock<T> {
-    /// The holder, and the bit for a request.
+    /// [`FREE`], or the holder above the bits [`HELD`] and [`REQUESTED`].
     state: AtomicUsize,
     data: UnsafeCell<T>,
 }
@@ -19,22 +25,29 @@ pub struct RequestLock<T> {
 // SAFETY: only the one guard reaches the data.
 unsafe impl<T: Send> Sync for RequestLock<T> {}
 
-/// Dropping it does not unlock, because that could lose a request.
+/// Dropping it does not unlock, because that could lose a request. Sharing it shares the data, so it
+/// is `Sync` only if `T` is.
 #[must_use]
-pub struct Guard<'a, T>(&'a RequestLock<T>);
+pub struct Guard<'a, T>(&'a RequestLock<T>, PhantomData<&'a mut T>);
 
 impl<T> RequestLock<T> {
     /// Fails with the thread that holds the lock.
     pub fn try_lock(&self, holder: usize) -> Result<Guard<'_, T>, usize> {
-        let taken = self.state.compare_exchange(FREE, holder, Ordering::Acquire, Ordering::Relaxed);
-        taken.map(|_| Guard(self)).map_err(|state| state & !REQUESTED)
+        let taken = self.state.compare_exchange(
+            FREE,
+            held_by(holder),
+            Ordering::Acquire,
+            Ordering::Relaxed,
+        );
+        taken.map(|_| Guard(self, PhantomData)).map_err(|state| state >> 2)
     }
 
-    /// Without a guard, the holder is sure to see the request, and all that this thread did before.
+    /// If the lock is taken, its holder is sure to see the request, and all that this thread did
+    /// before.
     pub fn lock_or_request(&self, holder: usize) -> Option<Guard<'_, T>> {
-        let next = |state| Some(if state == FREE { holder } else { state | REQUESTED });
+        let next = |state| Some(if state == FREE { held_by(holder) } else { state | REQUESTED });
         let before = self.state.fetch_update(Ordering::AcqRel, Ordering::Relaxed, next);
-        (before == Ok(FREE)).then_some(Guard(self))
+        (before == Ok(FREE)).then_some(Guard(self, PhantomData))
     }
 }
 

@@ -113,3 +113,30 @@ fn under_the_lock_a_reference_count_agrees_with_what_is_held() {
         });
     });
 }
+
+#[test]
+fn any_number_names_a_holder() {
+    loom::model(|| {
+        for holder in [0, 1, 2, 3] {
+            let lock = RequestLock::<()>::default();
+            let guard = lock.try_lock(holder).ok().unwrap();
+            assert_eq!(lock.try_lock(holder).err(), Some(holder));
+            assert!(guard.unlock().is_none());
+        }
+    });
+}
+
+#[test]
+fn a_guard_is_sync_only_if_its_data_is() {
+    /// An inherent constant is preferred to a trait's, where its bounds hold.
+    struct Probe<T>(std::marker::PhantomData<T>);
+    trait Otherwise {
+        const IS_SYNC: bool = false;
+    }
+    impl<T> Otherwise for Probe<T> {}
+    impl<T: Sync> Probe<T> {
+        const IS_SYNC: bool = true;
+    }
+    let found = [Probe::<Guard<u8>>::IS_SYNC, Probe::<Guard<std::cell::Cell<u8>>>::IS_SYNC];
+    assert_eq!(found, [true, false]);
+}

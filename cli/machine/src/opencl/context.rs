@@ -1,7 +1,8 @@
 //! A context with one queue, and what a replay does in it. Nothing is released: the process ends.
 
 use super::Loader;
-use super::loader::{Failure, address, place};
+use super::loader::Failure;
+use super::untyped::{address, place};
 use anyhow::{Context as _, Result, ensure};
 use collector::api::constants::*;
 use collector::api::{FUNCTIONS, Returns};
@@ -48,7 +49,8 @@ pub struct Context<'a> {
 // SAFETY, for every block below: the handles are the driver's, and each pointer leads to as many
 // bytes as the call is told, which outlive it.
 impl<'a> Context<'a> {
-    pub fn new(loader: &'a Loader, device: Handle) -> Result<Self> {
+    pub fn new(loader: &'a Loader, device: collector::api::handles::cl_device_id) -> Result<Self> {
+        let device = Handle(device.raw());
         // SAFETY: as above.
         unsafe {
             let context = loader.create(cl!(clCreateContext), &[0, 1, address(&[device]), 0, 0])?;
@@ -64,10 +66,12 @@ impl<'a> Context<'a> {
                 )
             };
             Ok(Self {
-                usm: has_usm
-                    .then(platform)
-                    .flatten()
-                    .map(|it| loader.with_extension(it as usize, USM)),
+                usm: has_usm.then(platform).flatten().map(|it| {
+                    loader.with_extension(
+                        collector::api::handles::cl_platform_id::from_raw(it as usize),
+                        USM,
+                    )
+                }),
                 loader,
                 device,
                 context,

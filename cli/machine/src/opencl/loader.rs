@@ -1,32 +1,37 @@
-//! Calls a loader's functions, which are named by their positions in the API table.
+//! Opens a loader or a driver, and finds its functions.
 
-use super::Handle;
 use anyhow::{Context, Result, anyhow, ensure};
-use collector::api::FUNCTIONS;
+use collector::api::constants::*;
+use collector::api::handles::cl_platform_id;
+use collector::api::{Dispatch, FUNCTIONS, MAX_PARAMS, OpenCl, Returns, Status};
 use collector::cl;
 use libloading::os::unix::Library;
-use model::names;
+use std::ffi::{CString, c_void};
 use std::path::Path;
-
-/// In its first entry, this says that a dispatch table is not to be used: "OPENCL31".
-const ICD2_TAG: usize = 0x4F50_454E_434C_3331;
 
 /// The entries of a dispatch table after the first.
 const DISPATCHED: [usize; 3] = [cl!(clGetPlatformInfo), cl!(clGetDeviceIDs), cl!(clGetDeviceInfo)];
 
-/// A loader, or a driver with the functions that are not among its exports.
-pub struct Loader(Library, Vec<(usize, usize)>);
+/// The OpenCL API of a loader or of one driver.
+pub struct Loader(OpenCl<Functions>);
+
+/// A library's exports, and the functions that it has handed out in other ways.
+pub struct Functions {
+    library: Library,
+    /// Addresses, by position in the API table.
+    found: Vec<(usize, usize)>,
+}
 
 /// A call that returned an error code.
 #[derive(Debug)]
 pub struct Failure {
     pub function: usize,
-    status: i32,
+    pub status: Status,
 }
 
 impl std::fmt::Display for Failure {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{} failed with {}", name(self.function), names::status(self.status))
+        write!(out, "{} failed with {}", name(self.function), self.status)
     }
 }
 
@@ -34,142 +39,164 @@ pub fn name(function: usize) -> &'static str {
     FUNCTIONS[function].name
 }
 
-/// The address of a slice, or null for an empty one.
-pub fn address<T>(slice: &[T]) -> usize {
-    if slice.is_empty() { 0 } else { slice.as_ptr().expose_provenance() }
+fn c_name(function: usize) -> CString {
+    CString::new(name(function)).unwrap_or_default()
 }
 
-pub fn place<T: ?Sized>(value: &mut T) -> usize {
-    std::ptr::from_mut(value).cast::<u8>().expose_provenance()
+/// The address that a lookup has found.
+fn found(lookup: Result<*mut c_void>) -> Option<usize> {
+    lookup.ok().filter(|address| !address.is_null()).map(<*mut c_void>::expose_provenance)
 }
 
-impl Loader {
-    /// The implementation that was preloaded, as Oclgrind's is, or else the system's loader.
-    pub fn open() -> Result<Self> {
-        let preloaded = Self(Library::this(), Vec::new());
-        if preloaded.function(cl!(clGetPlatformIDs)).is_ok() {
-            return Ok(preloaded);
-        }
-        // SAFETY: this is the library that any OpenCL program loads.
-        let library = unsafe { Library::new("libOpenCL.so.1") };
-        Ok(Self(
-            library
-                .context("there is no OpenCL loader; install ocl-icd-libopencl1 and a driver")?,
-            Vec::new(),
-        ))
-    }
-
-    /// One driver alone. A loader would load all the others too, and die with any of them.
-    pub fn of_driver(path: &Path) -> Result<Self> {
-        // SAFETY: this is what a loader does with it.
-        let library = unsafe { Library::new(path) };
-        let mut driver = Self(
-            library.map_err(|error| {
-                anyhow!("{}", std::error::Error::source(&error).unwrap_or(&error))
-            })?,
-            Vec::new(),
-        );
-        let list = driver.extension(cl!(clIcdGetPlatformIDsKHR));
-        driver.1.extend(list.map(|address| (cl!(clIcdGetPlatformIDsKHR), address)));
-        Ok(driver)
-    }
-
-    fn extension(&self, function: usize) -> Option<usize> {
-        let wanted = format!("{}\0", name(function));
-        // SAFETY: the function takes a string.
-        let found =
-            unsafe { self.call(cl!(clGetExtensionFunctionAddress), &[address(wanted.as_bytes())]) };
-        found
-            .ok()
-            .filter(|&address| address != 0)
-            .or_else(|| Some(self.function(function).ok()?.expose_provenance()))
-    }
-
-    pub(super) fn is_icd(&self) -> bool {
-        !self.1.is_empty()
-    }
-
-    /// Has the queries go to one of this driver's platforms.
-    pub fn enter(&mut self, platform: Handle) {
-        if !self.is_icd() {
-            return;
-        }
-        // SAFETY: each object of an ICD starts with the address of its table, which has these entries.
-        let table = unsafe { **std::ptr::with_exposed_provenance::<*const [usize; 4]>(platform.0) };
-        const LOOK_UP: usize = cl!(clIcdGetFunctionAddressForPlatformKHR);
-        let look_up = (table[0] == ICD2_TAG).then(|| self.extension(LOOK_UP)).flatten();
-        self.1.extend(look_up.map(|address| (LOOK_UP, address)));
-        for (function, entry) in DISPATCHED.into_iter().zip(&table[1..]) {
-            let wanted = format!("{}\0", name(function));
-            let arguments = [platform.0, address(wanted.as_bytes())];
-            // SAFETY: the function takes the platform and a string.
-            let found = look_up.and_then(|_| unsafe { self.call(LOOK_UP, &arguments) }.ok());
-            self.1.push((function, found.unwrap_or(*entry)));
-        }
-    }
-
-    fn function(&self, function: usize) -> Result<*mut std::ffi::c_void> {
-        if let Some((_, address)) = self.1.iter().find(|(known, _)| *known == function) {
+impl Functions {
+    fn address(&self, function: usize) -> Result<*mut c_void> {
+        if let Some((_, address)) = self.found.iter().find(|(known, _)| *known == function) {
             return Ok(std::ptr::with_exposed_provenance_mut(*address));
         }
         let name = name(function);
         // SAFETY: only its address is taken.
-        let symbol = unsafe { self.0.get::<*mut ()>(name) };
+        let symbol = unsafe { self.library.get::<*mut ()>(name) };
         Ok(symbol.ok().with_context(|| format!("the library has no {name}"))?.into_raw())
     }
 
     /// # Safety
-    /// The arguments are valid for the function.
+    /// The arguments are valid for the function, with zeros for those that are left out.
     pub(super) unsafe fn call(&self, function: usize, args: &[usize]) -> Result<usize> {
         type W = usize;
-        type Words = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
-        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] =
+        type Words = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p]: [W; MAX_PARAMS] =
             std::array::from_fn(|at| args.get(at).copied().unwrap_or(0));
-        let function = self.function(function)?;
+        let address = self.address(function)?;
         // SAFETY: every OpenCL parameter is passed as a word, and the ABI lets a caller pass too many.
-        Ok(unsafe {
-            std::mem::transmute::<*mut std::ffi::c_void, Words>(function)(
-                a, b, c, d, e, f, g, h, i, j, k, l, m, n,
-            )
-        })
-    }
-
-    /// One for the functions of an extension that this platform hands out.
-    pub(super) fn with_extension(&self, platform: usize, extension: &str) -> Self {
-        let functions =
-            (0..FUNCTIONS.len()).filter(|&it| FUNCTIONS[it].origin.extension == Some(extension));
-        let found = functions.filter_map(|function| {
-            let wanted = format!("{}\0", name(function));
-            let args = [platform, address(wanted.as_bytes())];
-            // SAFETY: the function takes the platform and a string.
-            let found = unsafe { self.call(cl!(clGetExtensionFunctionAddressForPlatform), &args) };
-            Some((function, found.ok().filter(|&address| address != 0)?))
-        });
-        Self(Library::this(), found.collect())
-    }
-
-    /// For a function that returns an error code.
-    ///
-    /// # Safety
-    /// As for [`Self::call`].
-    pub(super) unsafe fn run(&self, function: usize, args: &[usize]) -> Result<()> {
-        // SAFETY: as the caller promises.
-        check(function, unsafe { self.call(function, args) }? as i32)
-    }
-
-    /// For a function whose last parameter is `errcode_ret`, which is not among `args`.
-    ///
-    /// # Safety
-    /// As for [`Self::call`].
-    pub(super) unsafe fn create(&self, function: usize, args: &[usize]) -> Result<usize> {
-        let mut status = 0i32;
-        // SAFETY: as the caller promises.
-        let handle = unsafe { self.call(function, &[args, &[place(&mut status)]].concat()) }?;
-        check(function, status).map(|()| handle)
+        let function = unsafe { std::mem::transmute::<*mut c_void, Words>(address) };
+        // SAFETY: the caller vouches for the arguments.
+        Ok(unsafe { function(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) })
     }
 }
 
-pub fn check(function: usize, status: i32) -> Result<()> {
-    ensure!(status == 0, Failure { function, status });
-    Ok(())
+impl Dispatch for Functions {
+    type Error = anyhow::Error;
+
+    unsafe fn dispatch<const N: usize>(&self, function: usize, args: [usize; N]) -> Result<usize> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.call(function, &args) }
+    }
+
+    fn failure(function: usize, status: Status) -> anyhow::Error {
+        anyhow!(Failure { function, status })
+    }
+}
+
+impl std::ops::Deref for Loader {
+    type Target = OpenCl<Functions>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl Loader {
+    fn new(library: Library) -> Self {
+        Self(OpenCl(Functions { library, found: Vec::new() }))
+    }
+
+    pub(super) fn functions(&self) -> &Functions {
+        &self.0.0
+    }
+
+    fn add(&mut self, function: usize, address: Option<usize>) {
+        self.0.0.found.extend(address.map(|address| (function, address)));
+    }
+
+    /// The implementation that was preloaded, as Oclgrind's is, or else the system's loader.
+    pub fn open() -> Result<Self> {
+        let preloaded = Self::new(Library::this());
+        if preloaded.functions().address(cl!(clGetPlatformIDs)).is_ok() {
+            return Ok(preloaded);
+        }
+        // SAFETY: this is the library that any OpenCL program loads.
+        let library = unsafe { Library::new("libOpenCL.so.1") };
+        library
+            .map(Self::new)
+            .context("there is no OpenCL loader; install ocl-icd-libopencl1 and a driver")
+    }
+
+    /// One driver alone. A loader would load all the others too, and crash if any of them does.
+    pub fn of_driver(path: &Path) -> Result<Self> {
+        // SAFETY: this is what a loader does with it.
+        let library = unsafe { Library::new(path) }
+            .map_err(|error| anyhow!("{}", std::error::Error::source(&error).unwrap_or(&error)))?;
+        let (mut driver, list) = (Self::new(library), cl!(clIcdGetPlatformIDsKHR));
+        driver.add(list, driver.icd_function(list));
+        Ok(driver)
+    }
+
+    /// One of the functions that an ICD offers to loaders, which it need not export.
+    fn icd_function(&self, function: usize) -> Option<usize> {
+        // SAFETY: the name ends with NUL.
+        let lookup = unsafe { self.clGetExtensionFunctionAddress(c_name(function).as_ptr()) };
+        found(lookup).or_else(|| found(self.functions().address(function)))
+    }
+
+    pub(super) fn is_icd(&self) -> bool {
+        !self.functions().found.is_empty()
+    }
+
+    /// Directs the queries about platforms and devices to one of this driver's platforms.
+    pub fn select_platform(&mut self, platform: cl_platform_id) {
+        if !self.is_icd() || platform.raw() == 0 {
+            return;
+        }
+        // SAFETY: each object of an ICD starts with the address of its table, which has these entries.
+        let table =
+            unsafe { **std::ptr::with_exposed_provenance::<*const [usize; 4]>(platform.raw()) };
+        let is_icd2 = table[0] as u64 == CL_ICD2_TAG_KHR;
+        if is_icd2 {
+            let lookup = cl!(clIcdGetFunctionAddressForPlatformKHR);
+            self.add(lookup, self.icd_function(lookup));
+        }
+        for (function, &entry) in DISPATCHED.into_iter().zip(&table[1..]) {
+            let name = c_name(function);
+            // SAFETY: the name ends with NUL.
+            let look_up =
+                || unsafe { self.clIcdGetFunctionAddressForPlatformKHR(platform, name.as_ptr()) };
+            let address = is_icd2.then(look_up).and_then(found);
+            self.add(function, address.or(Some(entry).filter(|&entry| entry != 0)));
+        }
+    }
+
+    /// The functions of an extension that this platform hands out.
+    pub fn with_extension(&self, platform: cl_platform_id, extension: &str) -> Self {
+        let mut all = Self::new(Library::this());
+        for function in
+            (0..FUNCTIONS.len()).filter(|&it| FUNCTIONS[it].origin.extension == Some(extension))
+        {
+            let name = c_name(function);
+            // SAFETY: the name ends with NUL.
+            let lookup =
+                unsafe { self.clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr()) };
+            all.add(function, found(lookup));
+        }
+        all
+    }
+
+    /// Calls a function that is known only at run time, and checks its outcome. `errcode_ret` is not
+    /// among `args`. Returns the handle or the address that the function returns, or zero.
+    ///
+    /// # Safety
+    /// The arguments are valid for the function.
+    pub unsafe fn call_untyped(&self, function: usize, args: &[usize]) -> Result<usize> {
+        let (entry, mut code, mut args) = (&FUNCTIONS[function], 0i32, args.to_vec());
+        let has_code =
+            matches!(entry.returns, Returns::Value(_)) && args.len() < entry.params.len();
+        args.extend(has_code.then(|| (&raw mut code).expose_provenance()));
+        // SAFETY: the caller vouches for the arguments, and `code` outlives the call.
+        let result = unsafe { self.functions().call(function, &args) }?;
+        let status =
+            Status::from_code(if entry.returns == Returns::Status { result as i32 } else { code });
+        ensure!(status == CL_SUCCESS, Failure { function, status });
+        let Returns::Value(_) = entry.returns else { return Ok(0) };
+        ensure!(has_code || result != 0, "{} failed", entry.name);
+        Ok(result)
+    }
 }

@@ -4,7 +4,8 @@
 mod context;
 mod loader;
 mod query;
+mod untyped;
 
 pub use context::{Context, Handle, Source};
-pub use loader::{Loader, name};
+pub use loader::{Failure, Loader, name};
 pub use query::DeviceName;

@@ -12,9 +12,6 @@ use model::{Call, Object, Value};
 /// A replay reads and writes all memory from the host, whatever the application promised.
 const KEPT_FLAGS: u64 =
     CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY | CL_MEM_ALLOC_HOST_PTR;
-const CL_MEM_SVM_ATOMICS: u64 = 1 << 11;
-const CL_ADDRESS_CLAMP: u32 = 0x1132;
-const CL_FILTER_NEAREST: u32 = 0x1140;
 
 fn image(call: &Call, described: &MemObject) -> Option<Image> {
     let (format, _) = call.bytes(Type::ImageFormat)?.as_chunks();

@@ -2,12 +2,13 @@
 
 use super::function::{Function, Origin, Revisions, version};
 
-/// Declares a family of functions. A kind such as `Array(Mem, count)` may name any parameter of
-/// its own function. What follows `=>` is the function's action.
+/// Declares a family of functions: their entries, and their typed calls. A kind such as
+/// `Array(Mem, count)` may name any parameter of its own function. What follows `=>` is the function's action.
 macro_rules! functions {
     ($(
         #[$origin:ident $details:tt]
-        fn $name:ident($($param:ident: $kind:expr),* $(,)?) -> $returns:expr $(=> $action:expr)?;
+        fn $name:ident($($param:ident: $kind:ident $(($($of:tt)*))?),* $(,)?)
+            -> $returns:ident $(($object:ident))? $(=> $action:expr)?;
     )*) => {
         #[allow(dead_code, non_camel_case_types, non_upper_case_globals, unused_imports)]
         pub const FAMILY: &[crate::api::Function] = {
@@ -19,12 +20,19 @@ macro_rules! functions {
                 Function {
                     name: stringify!($name),
                     origin: super::$origin $details,
-                    params: &[$(Param { name: stringify!($param), kind: $kind }),*],
-                    returns: $returns,
+                    params: &[$(Param { name: stringify!($param), kind: $kind $(($($of)*))? }),*],
+                    returns: $returns $(($object))?,
                     action: [$($action,)? crate::api::Action::None][0],
                 }
             }),*]
         };
+
+        #[allow(non_snake_case, missing_docs, clippy::missing_safety_doc, clippy::too_many_arguments)]
+        impl<D: crate::api::Dispatch> crate::api::OpenCl<D> {
+            $(typed_call!(
+                $origin $name [] [$($param: [$kind $(($($of)*))?])*] [$returns $(($object))?]
+            );)*
+        }
     };
 }
 

@@ -3,7 +3,7 @@
 
 use collector::format::metadata::TimingCost;
 
-/// So many of the latest comparisons count.
+/// The number of recent comparisons that are kept.
 const REMEMBERED: usize = 16;
 
 /// With fewer comparisons than this, the cost is not known yet.
@@ -12,7 +12,7 @@ const ENOUGH: u64 = 4;
 /// What an event is taken to cost while every enqueue has blocked, so that none gives a bound.
 const UNKNOWN_EVENT: f64 = 30_000.0;
 
-/// An untimed stretch of which more was timed singly tells too little.
+/// An untimed stretch is not compared if more than this share of its commands were timed singly.
 const MOST_TIMED: f64 = 0.875;
 
 /// What happened in one stretch.
@@ -62,14 +62,15 @@ impl Measurements {
 #[derive(Default)]
 pub struct Cost {
     previous: Option<Stretch>,
-    /// The lowest mean of timed enqueue calls. Where a full queue holds calls up, the others say too much.
+    /// The lowest mean of timed enqueue calls. The other means are too high where a full queue
+    /// delays calls.
     least_enqueue: Option<f64>,
     /// For each command.
     polling: Measurements,
     /// What timing added to an enqueue call, and to the time from one command to the next.
     enqueue: Measurements,
     pace: Measurements,
-    /// The comparisons that the trace has been told of.
+    /// The number of comparisons when the cost was last recorded.
     reported: u64,
 }
 
@@ -116,7 +117,7 @@ impl Cost {
     }
 
     /// The figures for the trace, whenever they rest on a quarter more comparisons than the last.
-    pub fn take_news(&mut self) -> Option<TimingCost> {
+    pub fn take_update(&mut self) -> Option<TimingCost> {
         (self.is_measured() && self.pace.count > self.reported + self.reported / 4).then(|| {
             self.reported = self.pace.count;
             TimingCost {

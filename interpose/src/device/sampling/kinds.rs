@@ -1,23 +1,23 @@
 //! Sorts commands into kinds that probably take equally long, and says which of them deserve an
 //! event outside the timed stretches.
 
-use super::Sum;
-use crate::arguments::memory;
+use super::sum::Sum;
+use crate::memory;
 use crate::sync::HandleMap;
 use collector::api::{Function, Region, Role};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-/// So many commands of each kind are new.
+/// The first commands of each kind, up to this number, are always timed.
 const FIRST: u64 = 16;
 
-/// A command is rare if the last of its kind came so many commands before it.
+/// A command is rare if at least this number of commands came since the last of its kind.
 const RARE: u64 = 1000;
 
-/// About so many of a kind's latest durations make its mean and its variance.
+/// The approximate number of recent durations in a kind's moving mean and variance.
 const RECENT: u64 = 64;
 
-/// The Nth command of a kind is drawn with a chance of this in N, so no kind's mean grows stale.
+/// The Nth command of a kind is timed with a probability of `DRAWS / N`, so no kind's mean grows stale.
 const DRAWS: u64 = 3;
 
 /// Where durations vary by more than half their mean, the draws are this times the square of that
@@ -61,7 +61,8 @@ impl Size {
         Self::Unknown
     }
 
-    /// The power of two that it reaches. The call's entry has just checked the sides.
+    /// The base-2 logarithm of the command's size, rounded down. The call's entry has just checked
+    /// the sides.
     #[inline]
     pub fn magnitude(self, args: &[usize]) -> u32 {
         let size = match self {

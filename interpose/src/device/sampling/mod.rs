@@ -7,10 +7,11 @@
 mod cost;
 mod kinds;
 mod pacing;
+mod sum;
 
 pub use kinds::{CommandKind, Size};
 
-use crate::process::session::Session;
+use crate::session::Session;
 use collector::format::Ticks;
 use collector::format::metadata::{Anchor, DeviceTiming, Metadata};
 use collector::record::Clock;
@@ -20,44 +21,23 @@ use pacing::Pacing;
 use parking_lot::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+use sum::Sum;
 
 /// A stretch ends at the first wait after this many commands, and at the most without a wait.
 const LEAST_STRETCH: u64 = 32;
 const LONGEST_STRETCH: u64 = 1024;
 
-/// After a stretch that no wait ended there are probably no steps to keep whole, and this is the most.
+/// The longest stretch after one that no wait ended. Such an application probably has no steps to
+/// keep whole.
 const STRETCH_WITHOUT_STEPS: u64 = 128;
 
-/// So many single commands can be saved up for, and rare ones may overdraw by as many.
+/// The most that the allowance for single commands can grow to. Rare commands may overdraw it by as
+/// much.
 const MOST_SPARE: i64 = 256;
-
-/// A sum that every enqueue adds to. Threads that add at once lose a term, which only blurs an
-/// estimate. An atomic addition would stall the processor on every call.
-#[derive(Default)]
-struct Sum(AtomicU64);
-
-impl Sum {
-    #[inline]
-    fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    /// Returns what it was.
-    #[inline]
-    fn add(&self, term: u64) -> u64 {
-        let before = self.get();
-        self.0.store(before.wrapping_add(term), Relaxed);
-        before
-    }
-
-    fn take(&self) -> f64 {
-        self.0.swap(0, Relaxed) as f64
-    }
-}
 
 /// What the current stretch has had so far.
 #[derive(Default)]
-struct Tally {
+struct StretchTotals {
     commands: Sum,
     timed: Sum,
     /// The nanoseconds for which its commands are expected to run.
@@ -71,7 +51,7 @@ struct Tally {
 }
 
 /// What only the end of a stretch changes.
-struct History {
+struct PacingState {
     pacing: Pacing,
     stretches: u64,
     stretch_start: Option<Ticks>,
@@ -83,14 +63,14 @@ struct History {
 
 /// Whether one command is timed.
 #[derive(Clone, Copy)]
-pub struct Choice {
+pub struct TimingDecision {
     pub is_timed: bool,
     /// It is timed because no duration of its kind is known yet, so a poll is worth its cost.
     pub awaits_durations: bool,
 }
 
 pub struct Sampler {
-    tally: Tally,
+    totals: StretchTotals,
     /// The commands of all earlier stretches.
     earlier: Sum,
     is_stretch_timed: AtomicBool,
@@ -105,12 +85,12 @@ pub struct Sampler {
     /// How many single commands may be timed now.
     spare: AtomicI64,
     pub kinds: Kinds,
-    history: Mutex<History>,
+    history: Mutex<PacingState>,
 }
 
 impl Sampler {
     pub fn new(is_forced: bool, clock: Clock) -> Self {
-        let history = History {
+        let history = PacingState {
             pacing: Pacing::new(is_forced),
             stretches: 0,
             stretch_start: None,
@@ -119,7 +99,7 @@ impl Sampler {
             spare_fraction: 0.0,
         };
         Self {
-            tally: Tally::default(),
+            totals: StretchTotals::default(),
             earlier: Sum::default(),
             is_stretch_timed: AtomicBool::new(!is_forced),
             has_waited: AtomicBool::new(false),
@@ -135,8 +115,8 @@ impl Sampler {
 
     /// For a command whose call began at `entry`.
     #[inline]
-    pub fn choose(&self, session: &Session, kind: &CommandKind, entry: Ticks) -> Choice {
-        let (in_stretch, has_waited) = (self.tally.commands.get(), self.has_waited.load(Relaxed));
+    pub fn choose(&self, session: &Session, kind: &CommandKind, entry: Ticks) -> TimingDecision {
+        let (in_stretch, has_waited) = (self.totals.commands.get(), self.has_waited.load(Relaxed));
         if has_waited {
             self.has_waited.store(false, Relaxed);
         }
@@ -147,8 +127,8 @@ impl Sampler {
             self.longest_stretch.store(longest, Relaxed);
             self.begin_stretch(session, entry);
         }
-        let ordinal = self.earlier.get() + self.tally.commands.add(1);
-        self.tally.device_time.add(kind.mean());
+        let ordinal = self.earlier.get() + self.totals.commands.add(1);
+        self.totals.device_time.add(kind.mean());
         let reason = kind.count_launch(ordinal, self.long.load(Relaxed));
         let is_stretch_timed = self.is_stretch_timed.load(Relaxed);
         let is_timed = is_stretch_timed
@@ -160,12 +140,12 @@ impl Sampler {
                 Some(Reason::Drawn) => self.spend_above(0),
             };
         if is_timed {
-            self.tally.timed.add(1);
+            self.totals.timed.add(1);
         } else if !self.has_left_out.load(Relaxed) {
             self.announce(session);
         }
         let awaits_durations = is_timed && !is_stretch_timed && reason == Some(Reason::Unread);
-        Choice { is_timed, awaits_durations }
+        TimingDecision { is_timed, awaits_durations }
     }
 
     fn spend_above(&self, floor: i64) -> bool {
@@ -180,18 +160,18 @@ impl Sampler {
         session.write_metadata(vec![Metadata::DeviceTiming(DeviceTiming { sampled: true })]);
     }
 
-    /// An enqueue call that does not block took so many ticks.
+    /// Counts the duration of an enqueue call that does not block.
     #[inline]
-    pub fn count_enqueue(&self, choice: Choice, ticks: u64) {
+    pub fn count_enqueue(&self, choice: TimingDecision, ticks: u64) {
         if choice.is_timed == self.is_stretch_timed.load(Relaxed) {
-            self.tally.enqueues.add(1);
-            self.tally.enqueue_ticks.add(ticks);
+            self.totals.enqueues.add(1);
+            self.totals.enqueue_ticks.add(ticks);
         }
     }
 
     pub fn count_poll(&self, commands: u64, ticks: u64) {
-        self.tally.polled.add(commands);
-        self.tally.poll_ticks.add(ticks);
+        self.totals.polled.add(commands);
+        self.totals.poll_ticks.add(ticks);
     }
 
     #[inline]
@@ -202,8 +182,8 @@ impl Sampler {
     /// Ends the current stretch, unless another thread is doing so.
     #[inline(never)]
     fn begin_stretch(&self, session: &Session, now: Ticks) -> Option<()> {
-        let (mut history, tally) = (self.history.try_lock()?, &self.tally);
-        let start = history.stretch_start.replace(now).filter(|_| tally.commands.get() > 0)?;
+        let (mut history, totals) = (self.history.try_lock()?, &self.totals);
+        let start = history.stretch_start.replace(now).filter(|_| totals.commands.get() > 0)?;
         history.stretches += 1;
         if history.stretches.is_power_of_two() {
             let (from, to) = (history.origin, session.recorder.clock.anchor());
@@ -212,16 +192,16 @@ impl Sampler {
             history.nanoseconds_per_tick = nanoseconds as f64 / ticks as f64;
         }
         let rate = history.nanoseconds_per_tick;
-        let (enqueues, enqueue_time) = (tally.enqueues.take(), tally.enqueue_ticks.take() * rate);
+        let (enqueues, enqueue_time) = (totals.enqueues.take(), totals.enqueue_ticks.take() * rate);
         let stretch = Stretch {
             is_timed: self.is_stretch_timed.load(Relaxed),
-            commands: tally.commands.take().max(1.0),
-            timed: tally.timed.take(),
+            commands: totals.commands.take().max(1.0),
+            timed: totals.timed.take(),
             elapsed: now.0.saturating_sub(start.0) as f64 * rate,
-            device_time: tally.device_time.take(),
+            device_time: totals.device_time.take(),
             mean_enqueue: (enqueues > 0.0).then(|| enqueue_time / enqueues),
-            polled: tally.polled.take(),
-            polling: tally.poll_ticks.take() * rate,
+            polled: totals.polled.take(),
+            polling: totals.poll_ticks.take() * rate,
         };
         self.earlier.add(stretch.commands as u64);
         let plan = history.pacing.after(&stretch);
@@ -231,7 +211,7 @@ impl Sampler {
         history.spare_fraction = singles.fract();
         let spare = self.spare.load(Relaxed).saturating_add(singles as i64);
         self.spare.store(spare.min(MOST_SPARE), Relaxed);
-        if let Some(cost) = history.pacing.cost.take_news() {
+        if let Some(cost) = history.pacing.cost.take_update() {
             session.recorder.send_metadata(Metadata::TimingCost(cost));
         }
         Some(())

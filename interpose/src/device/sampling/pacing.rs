@@ -16,10 +16,11 @@ const SURELY_LONG: f64 = 5e5;
 /// Timing may take this long whatever the share, so a short run or a burst is timed whole.
 const ALLOWANCE: f64 = 5e6;
 
-/// So many commands are timed before any is left out.
+/// The number of commands that are timed before any is left out.
 const FIRST_COMMANDS: f64 = 1000.0;
 
-/// The measurement begins with at most so many untimed stretches, each between two timed ones.
+/// The measurement of the cost begins with at most this number of untimed stretches, each between
+/// two timed ones.
 const FIRST_PROBES: u32 = 3;
 
 /// While timing seems cheap, it is measured again whenever the commands have grown by this factor.
@@ -72,7 +73,7 @@ impl Pacing {
         if !stretch.is_timed {
             self.last_untimed = self.commands;
         }
-        // A host that runs ahead of its device sets no pace.
+        // If the host runs ahead of its device, the device's time is what the stretch takes.
         let span = stretch.elapsed.max(stretch.device_time);
         let cost = match self.is_forced {
             true => self.cost.of_command().max(span / stretch.commands),

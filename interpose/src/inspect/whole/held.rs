@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::store::End;
 use crate::arguments::Args;
 use crate::driver::{Driver, cl};
-use crate::process::session;
+use crate::session;
 use collector::api::Type;
 use collector::api::constants::*;
 use collector::format::capture::{CallKey, Shape};
@@ -73,12 +73,13 @@ impl WholeRun {
     #[inline(never)]
     pub fn open_gates_if_stopped(set: usize) {
         let stopped = session::own().filter(|_| session::is_stopped() && set != 0);
-        let whole = stopped.and_then(|session| session.inspector.as_ref()?.whole.as_ref());
+        let whole =
+            stopped.and_then(|session| session.get::<crate::inspect::Inspector>()?.whole.as_ref());
         for gate in
             whole.map(|it| it.state(|state| std::mem::take(&mut state.gates))).unwrap_or_default()
         {
             // SAFETY: the function takes the event, to which the tracer has a reference, and a status.
-            unsafe { crate::entry::invoke(set, [gate, CL_COMPLETE as usize]) };
+            unsafe { crate::binding::call_untyped(set, [gate, CL_COMPLETE as usize]) };
         }
     }
 

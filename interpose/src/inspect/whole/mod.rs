@@ -20,8 +20,9 @@ use super::Inspector;
 use super::holds::Holds;
 use crate::arguments::Args;
 use crate::driver::{Driver, cl};
-use crate::process::thread::OpenCall;
-use crate::process::{session, stderr};
+use crate::process::stderr;
+use crate::session;
+use crate::session::OpenCall;
 use collector::api::{Action, FUNCTIONS, Returns, Role, Type};
 use collector::format::capture::CallKey;
 use collector::format::contents::{Fact, Hash};
@@ -102,7 +103,7 @@ impl WholeRun {
 
     #[inline]
     pub fn of(call: OpenCall) -> Option<&'static Self> {
-        call.session().inspector.as_ref()?.whole.as_ref()
+        call.session().get::<crate::inspect::Inspector>()?.whole.as_ref()
     }
 
     /// Whether a function's calls can change memory, or let a command run that does.

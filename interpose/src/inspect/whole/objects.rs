@@ -6,8 +6,9 @@ use super::host_writes::Pieces;
 use super::memory::Capturer;
 use super::plan::{Operand, Plan, Use};
 use super::store::End;
-use crate::arguments::{Args, Rows};
+use crate::arguments::Args;
 use crate::driver::{self, Subject, cl};
+use crate::transfers::Rows;
 use collector::api::constants::*;
 use collector::api::{Action, Returns, Role, Type};
 
@@ -31,7 +32,9 @@ impl WholeRun {
         };
         if let Some(address) = args.non_null(Role::HostMemory) {
             let takes = CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR;
-            let Some(rows) = Rows::of_new_object(driver, args, result, takes) else {
+            // SAFETY: the call has just returned this object.
+            let object = unsafe { collector::api::handles::cl_mem::from_raw(result) };
+            let Some(rows) = Rows::of_new_object(driver, args, object, takes) else {
                 return Ok(());
             };
             let allocation = region::allocation(driver, address);

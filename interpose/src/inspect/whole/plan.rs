@@ -3,8 +3,10 @@
 use super::super::tracked::Value;
 use super::super::{Inspector, pointers, region};
 use super::store::End;
-use crate::arguments::{Args, Rows, memory};
+use crate::arguments::Args;
 use crate::driver::{Driver, cl};
+use crate::memory;
+use crate::transfers::Rows;
 use collector::api::constants::*;
 use collector::api::{Arg, CommandKind, Region as Part, Role, Type};
 use collector::format::capture::{Region, Shape};
@@ -216,7 +218,7 @@ impl Mapping {
                 // The pitches are the two outputs after the region.
                 let pitch = |at| memory::written(args.non_null(Arg(region.0 + at))?, 8);
                 let pitches = [1, 2].map(|at| pitch(at).unwrap_or(0) as usize);
-                Rows::of_pixels(driver, args.get(Role::Maps)?, sides, pitches)?
+                Rows::of_pixels(driver, args.handle_at(Role::Maps)?, sides, pitches)?
             }
             _ => return None,
         };
@@ -231,7 +233,7 @@ pub fn is_replayable(args: Args) -> bool {
     match args.function().command() {
         Some(CommandKind::Execute) => args.kind(Type::CommandBuffer).is_some(),
         Some(CommandKind::Other) => {
-            args.kind(Role::Frees).is_some() || args.id == cl!(clEnqueueMemAdviseINTEL)
+            args.kind(Role::Frees).is_some() || args.id() == cl!(clEnqueueMemAdviseINTEL)
         }
         Some(CommandKind::Semaphore) => false,
         _ => true,

@@ -15,7 +15,7 @@ impl Capturer<'_> {
     /// Looks through bytes that are now in the devices' memory. `written` has the root that the host
     /// has put them into, if it was the host.
     pub fn find_pointers(&self, bytes: &[u8], written: Option<u64>) {
-        let allocations = self.driver.call.session().allocations.as_ref();
+        let allocations = self.driver.call.session().get::<crate::transfers::Allocations>();
         let found = allocations.map(|all| all.holding_any(pointers::words(bytes)));
         let written = written.filter(|_| pointers::lead_to_host(self.driver, bytes));
         self.whole.state(|state| {

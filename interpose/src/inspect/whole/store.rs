@@ -1,7 +1,7 @@
 //! Writes facts about calls into the trace, and each piece of their bytes once.
 
-use crate::process::session::Session;
 use crate::process::stderr;
+use crate::session::Session;
 use collector::format::annotation::Annotation;
 use collector::format::capture::{CallKey, Region, Shape};
 use collector::format::contents::{

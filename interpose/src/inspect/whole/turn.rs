@@ -5,8 +5,8 @@
 //! application: callbacks run on another thread, and a blocking call waits without the turn.
 
 use super::super::reading;
-use crate::process::session;
-use crate::process::thread::OpenCall;
+use crate::session;
+use crate::session::OpenCall;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};

@@ -11,8 +11,6 @@ use std::collections::VecDeque;
 /// The errors of a failed build, compilation and link, followed by those for invalid options of each.
 const ERRORS: [i32; 6] = [-11, -15, -17, -43, -66, -67];
 
-const CL_BUILD_ERROR: i32 = -2;
-
 /// Whether this rule reports a failed call, so that `failed-call` need not.
 pub fn explains(call: &Call) -> bool {
     call.status().is_some_and(|status| ERRORS.contains(&status)) && call.signature.builds()

@@ -3,7 +3,7 @@
 use super::cause::{Cause, describe};
 use crate::check::rule::Step;
 use collector::api::constants::*;
-use collector::api::{Role, Type};
+use collector::api::{Role, Status, Type};
 use model::{Object, Value};
 
 /// Flags of which at most one may be given.
@@ -26,12 +26,12 @@ fn limits<'a>(
     devices.filter_map(move |&device| hardware.answers(device)?.number(question))
 }
 
-fn of_part(step: &Step, error: &str) -> Option<Cause> {
+fn of_part(step: &Step, error: Status) -> Option<Cause> {
     let (parent, mut region) =
         (step.call.object(Role::Parent)?, step.call.words(Type::BufferRegion));
     let (origin, size, memory) = (region.next()?, region.next()?, step.state.memory.get(parent)?);
     let (cause, help) = match error {
-        "MISALIGNED_SUB_BUFFER_OFFSET" => {
+        CL_MISALIGNED_SUB_BUFFER_OFFSET => {
             let bytes = limits(step, Some(parent), CL_DEVICE_MEM_BASE_ADDR_ALIGN).min()? / 8;
             (
                 format!(
@@ -40,7 +40,7 @@ fn of_part(step: &Step, error: &str) -> Option<Cause> {
                 "CL_DEVICE_MEM_BASE_ADDR_ALIGN gives it, in bits",
             )
         }
-        "INVALID_MEM_OBJECT" => (
+        CL_INVALID_MEM_OBJECT => (
             format!("{parent} is itself a part of {}", memory.parent?),
             "make the sub-buffer from that one",
         ),
@@ -54,7 +54,7 @@ fn of_part(step: &Step, error: &str) -> Option<Cause> {
     Some(Cause(cause, help))
 }
 
-pub fn cause(step: &Step, error: &str) -> Option<Cause> {
+pub fn cause(step: &Step, error: Status) -> Option<Cause> {
     let call = step.call;
     let ty = call
         .signature
@@ -65,15 +65,15 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
     let named = |flags| model::names::flags("mem_flags", flags).unwrap_or_default();
     let from_host = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
     let (cause, help) = match error {
-        "INVALID_HOST_PTR" if from_host != 0 => (
+        CL_INVALID_HOST_PTR if from_host != 0 => (
             format!("flags has {}, and host_ptr is NULL", named(from_host)),
             "pass the memory, or leave the flag out",
         ),
-        "INVALID_HOST_PTR" => (
+        CL_INVALID_HOST_PTR => (
             "host_ptr is given, and flags does not say what for".into(),
             "add CL_MEM_COPY_HOST_PTR or CL_MEM_USE_HOST_PTR, or pass NULL",
         ),
-        "IMAGE_FORMAT_NOT_SUPPORTED" | "INVALID_IMAGE_FORMAT_DESCRIPTOR" => {
+        CL_IMAGE_FORMAT_NOT_SUPPORTED | CL_INVALID_IMAGE_FORMAT_DESCRIPTOR => {
             let format = call.value(Type::ImageFormat);
             let [order, ty] = ["image_channel_order", "image_channel_data_type"]
                 .map(|it| format.member(it).and_then(Value::name));
@@ -82,11 +82,11 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
                 "choose one that clGetSupportedImageFormats lists",
             )
         }
-        "INVALID_OPERATION" if ty == Type::Image => (
+        CL_INVALID_OPERATION if ty == Type::Image => (
             "no device of the context has such images".into(),
             "look at CL_DEVICE_IMAGE_SUPPORT and clGetSupportedImageFormats",
         ),
-        "INVALID_VALUE" if clash.is_some() => {
+        CL_INVALID_VALUE if clash.is_some() => {
             (format!("the flags {} exclude each other", named(clash?)), "keep one")
         }
         _ if call.signature.has(Type::BufferRegion) => return of_part(step, error),

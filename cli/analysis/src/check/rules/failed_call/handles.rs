@@ -2,7 +2,8 @@
 
 use super::cause::{Cause, describe};
 use crate::check::rule::Step;
-use collector::api::{Arg, Region, Role, Type};
+use collector::api::constants::*;
+use collector::api::{Arg, Region, Role, Status, Type};
 use collector::format::signature::{Layout, Parameter};
 use model::{Argument, Object, Value};
 
@@ -76,22 +77,28 @@ fn bad_wait_list(step: &Step) -> Option<Cause> {
     Some(Cause(cause, "pass NULL for an empty list, and only for that"))
 }
 
-pub fn cause(step: &Step, error: &str) -> Option<Cause> {
+pub fn cause(step: &Step, error: Status) -> Option<Cause> {
     match error {
-        "INVALID_CONTEXT" => bad_handle(step, Type::Context).or_else(|| mixed_contexts(step)),
-        "INVALID_EVENT_WAIT_LIST" => bad_wait_list(step).or_else(|| bad_handle(step, Type::Event)),
-        "INVALID_COMMAND_QUEUE" => bad_handle(step, Type::Queue),
-        "INVALID_MEM_OBJECT" => bad_handle(step, Type::Mem),
-        "INVALID_VALUE"
+        CL_INVALID_CONTEXT => bad_handle(step, Type::Context).or_else(|| mixed_contexts(step)),
+        CL_INVALID_EVENT_WAIT_LIST => bad_wait_list(step).or_else(|| bad_handle(step, Type::Event)),
+        CL_INVALID_COMMAND_QUEUE => bad_handle(step, Type::Queue),
+        CL_INVALID_MEM_OBJECT => bad_handle(step, Type::Mem),
+        CL_INVALID_VALUE
             if step.call.count(Role::Waits) == Some(0)
                 && !step.call.signature.has(Role::Creates) =>
         {
             Some(Cause("num_events is 0".into(), "do not wait for an empty list"))
         }
-        "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST" => Some(Cause(
+        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Some(Cause(
             "a command that it waited for failed, or a user event was set to an error".into(),
             "mend that one first",
         )),
-        _ => bad_handle(step, Type::of_object(&error.strip_prefix("INVALID_")?.to_lowercase())?),
+        CL_INVALID_PLATFORM => bad_handle(step, Type::Platform),
+        CL_INVALID_DEVICE => bad_handle(step, Type::Device),
+        CL_INVALID_SAMPLER => bad_handle(step, Type::Sampler),
+        CL_INVALID_PROGRAM => bad_handle(step, Type::Program),
+        CL_INVALID_KERNEL => bad_handle(step, Type::Kernel),
+        CL_INVALID_EVENT => bad_handle(step, Type::Event),
+        _ => None,
     }
 }

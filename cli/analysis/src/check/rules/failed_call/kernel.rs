@@ -3,7 +3,7 @@
 use super::cause::{Cause, describe};
 use crate::check::rule::Step;
 use collector::api::constants::*;
-use collector::api::{Action, Role, Type};
+use collector::api::{Action, Role, Status, Type};
 use kernel::declaration;
 use model::{Argument, Kernel, Value};
 
@@ -19,19 +19,19 @@ fn count(kernel: &Kernel) -> Option<u64> {
     kernel.arg_count.or(Some(kernel.parameters().len() as u64).filter(|&count| count > 0))
 }
 
-fn creation(step: &Step, error: &str) -> Option<Cause> {
+fn creation(step: &Step, error: Status) -> Option<Cause> {
     let object = step.call.object(Type::Program)?;
     let program = step.state.programs.program(object)?;
     match error {
-        "INVALID_PROGRAM_EXECUTABLE" if program.builds == 0 => Some(Cause(
+        CL_INVALID_PROGRAM_EXECUTABLE if program.builds == 0 => Some(Cause(
             format!("{}, has not been built", describe(step, object)),
             "call clBuildProgram first",
         )),
-        "INVALID_PROGRAM_EXECUTABLE" => Some(Cause(
+        CL_INVALID_PROGRAM_EXECUTABLE => Some(Cause(
             format!("no build of {}, has given an executable", describe(step, object)),
             "check the status of the build",
         )),
-        "INVALID_KERNEL_NAME" => {
+        CL_INVALID_KERNEL_NAME => {
             let name = String::from_utf8_lossy(step.call.bytes(Role::Name)?);
             let others: Vec<_> =
                 program.kernel_names().into_iter().filter(|other| *other != name).take(8).collect();
@@ -49,7 +49,7 @@ fn creation(step: &Step, error: &str) -> Option<Cause> {
     }
 }
 
-fn argument(step: &Step, kernel: &Kernel, error: &str) -> Option<Cause> {
+fn argument(step: &Step, kernel: &Kernel, error: Status) -> Option<Cause> {
     let call = step.call;
     let index = call.word(Role::Index)?;
     if let Some(count) = count(kernel).filter(|&count| index >= count) {
@@ -70,7 +70,7 @@ fn argument(step: &Step, kernel: &Kernel, error: &str) -> Option<Cause> {
         (_, value) if is_local && value != Value::Null => {
             (format!("{name} is local memory, and arg_value is not NULL"), "pass only its size")
         }
-        ("INVALID_ARG_SIZE", _) => match declaration::size_of(ty)
+        (CL_INVALID_ARG_SIZE, _) => match declaration::size_of(ty)
             .or((ty.contains('*') || ty.ends_with("_t")).then_some(8))
         {
             Some(wanted) if wanted as u64 != size => (
@@ -82,16 +82,17 @@ fn argument(step: &Step, kernel: &Kernel, error: &str) -> Option<Cause> {
                 "pass the size of the parameter's type",
             ),
         },
-        ("INVALID_ARG_VALUE", Value::Null) => {
+        (CL_INVALID_ARG_VALUE, Value::Null) => {
             (format!("arg_value is NULL for {name}"), "pass the address of the value")
         }
-        ("INVALID_ARG_VALUE" | "INVALID_MEM_OBJECT" | "INVALID_SAMPLER", Value::Object(object)) => {
-            (
-                format!("{name} cannot be {}", describe(step, object)),
-                "pass an object of the kind and access that the parameter has",
-            )
-        }
-        ("INVALID_MEM_OBJECT" | "INVALID_SAMPLER", _) => (
+        (
+            CL_INVALID_ARG_VALUE | CL_INVALID_MEM_OBJECT | CL_INVALID_SAMPLER,
+            Value::Object(object),
+        ) => (
+            format!("{name} cannot be {}", describe(step, object)),
+            "pass an object of the kind and access that the parameter has",
+        ),
+        (CL_INVALID_MEM_OBJECT | CL_INVALID_SAMPLER, _) => (
             format!("the value for {name} is no object's handle"),
             "pass the address of the handle",
         ),
@@ -119,7 +120,7 @@ fn unset(kernel: &Kernel, arguments: &[Argument]) -> Option<Cause> {
     ))
 }
 
-fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: &str) -> Option<Cause> {
+fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: Status) -> Option<Cause> {
     let (call, name) = (step.call, kernel.label());
     let device = step.state.place(call).device;
     let answers = device.and_then(|(_, handle)| step.state.hardware.answers(handle));
@@ -133,17 +134,17 @@ fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: &str) -> O
         || answers.into_iter().flat_map(|it| it.numbers(CL_DEVICE_MAX_WORK_ITEM_SIZES));
 
     let (cause, help) = match error {
-        "INVALID_WORK_DIMENSION" => {
+        CL_INVALID_WORK_DIMENSION => {
             (format!("work_dim is {}", call.count(Role::LocalSize)?), "it is from 1 to 3")
         }
-        "INVALID_GLOBAL_WORK_SIZE" if global.is_empty() => {
+        CL_INVALID_GLOBAL_WORK_SIZE if global.is_empty() => {
             ("global_work_size is NULL".into(), "give a size for each dimension")
         }
-        "INVALID_GLOBAL_WORK_SIZE" => (
+        CL_INVALID_GLOBAL_WORK_SIZE => (
             format!("global_work_size[{}] is 0", global.iter().position(|&size| size == 0)?),
             "skip a launch that has no work",
         ),
-        "INVALID_WORK_GROUP_SIZE" | "INVALID_WORK_ITEM_SIZE" | "OUT_OF_RESOURCES" => {
+        CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE | CL_OUT_OF_RESOURCES => {
             let padded: Vec<_> = local.iter().copied().chain([1; 3]).take(3).collect();
             if let Some(required) =
                 resources.required_group.filter(|it| local.is_empty() || it[..] != padded)
@@ -169,7 +170,7 @@ fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: &str) -> O
                     format!("local_work_size[{axis}] is {size}, and the device allows {limit}"),
                     "keep it within CL_DEVICE_MAX_WORK_ITEM_SIZES",
                 )
-            } else if error == "OUT_OF_RESOURCES" {
+            } else if error == CL_OUT_OF_RESOURCES {
                 let given = arguments
                     .iter()
                     .map(|it| if let Argument::Local(bytes) = it { *bytes } else { 0 });
@@ -201,7 +202,7 @@ fn sizes(step: &Step, kernel: &Kernel, arguments: &[Argument], error: &str) -> O
     Some(Cause(cause, help))
 }
 
-pub fn cause(step: &Step, error: &str) -> Option<Cause> {
+pub fn cause(step: &Step, error: Status) -> Option<Cause> {
     let call = step.call;
     if call.signature.creates() && call.signature.has(Type::Program) {
         return creation(step, error);
@@ -209,7 +210,7 @@ pub fn cause(step: &Step, error: &str) -> Option<Cause> {
     let state = step.state.programs.kernel_of(call)?;
     match error {
         _ if call.signature.action == Action::SetArgument => argument(step, &state.kernel, error),
-        "INVALID_KERNEL_ARGS" => unset(&state.kernel, &state.arguments),
+        CL_INVALID_KERNEL_ARGS => unset(&state.kernel, &state.arguments),
         _ => sizes(step, &state.kernel, &state.arguments, error),
     }
 }

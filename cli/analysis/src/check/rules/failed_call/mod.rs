@@ -12,31 +12,35 @@ use super::{build_failed, use_after_release, version_mismatch};
 use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{FinalState, Rule, Step};
 use cause::Cause;
-use collector::api::constants::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-use collector::api::{Action, Role, Type};
+use collector::api::constants::*;
+use collector::api::{Action, Role, Status, Type};
 use collector::format::signature::Signature;
 use model::{Command, Site, Untimed, names};
 use probe::Attempt;
 use rustc_hash::FxHashMap;
 
-/// Looks for a cause, given the name of the error without its `CL_`.
-type Finder = fn(&Step, &str) -> Option<Cause>;
+/// Looks for a cause, given the error. That is `CL_SUCCESS` for a function that only returns NULL.
+type CauseFinder = fn(&Step, Status) -> Option<Cause>;
 
-const FINDERS: [Finder; 5] =
+const FINDERS: [CauseFinder; 5] =
     [kernel::cause, transfer::cause, creation::cause, query::cause, handles::cause];
 
 fn explain(step: &Step) -> Diagnostic {
     let call = step.call;
-    let status = call.status().map(names::status);
-    let error = status.as_deref().map_or("", |name| name.trim_start_matches("CL_"));
+    let status = call.status().map(Status::from_code);
+    let error = status.unwrap_or(CL_SUCCESS);
     let failed = match &status {
         Some(status) => format!("{} failed with {status}", call.function()),
         None => format!("{} returned NULL", call.function()),
     };
-    // These causes rest on calls that are not there.
-    let needs_every_call = ["INVALID_KERNEL_ARGS", "PROFILING_INFO_NOT_AVAILABLE"].contains(&error)
-        || error.starts_with("INVALID_EVENT")
-        || call.signature.has(Role::Unmaps);
+    // A partial trace may lack the calls from which these causes are worked out.
+    let needs_every_call = matches!(
+        error,
+        CL_INVALID_KERNEL_ARGS
+            | CL_PROFILING_INFO_NOT_AVAILABLE
+            | CL_INVALID_EVENT
+            | CL_INVALID_EVENT_WAIT_LIST
+    ) || call.signature.has(Role::Unmaps);
     match FINDERS
         .iter()
         .filter(|_| !(needs_every_call && call.process.is_partial()))
@@ -46,10 +50,10 @@ fn explain(step: &Step) -> Diagnostic {
             Diagnostic::new(Severity::Error, format!("{failed}: {cause}")).help(help)
         }
         None => Diagnostic::new(Severity::Error, failed).help(match error {
-            "OUT_OF_RESOURCES" | "INVALID_COMMAND_QUEUE" if call.waits() => {
+            CL_OUT_OF_RESOURCES | CL_INVALID_COMMAND_QUEUE if call.waits() => {
                 "on a GPU this is often how an earlier kernel's access out of bounds comes to light"
             }
-            "OUT_OF_RESOURCES" | "OUT_OF_HOST_MEMORY" | "MEM_OBJECT_ALLOCATION_FAILURE" => {
+            CL_OUT_OF_RESOURCES | CL_OUT_OF_HOST_MEMORY | CL_MEM_OBJECT_ALLOCATION_FAILURE => {
                 "`cltrace summary` shows how much memory was in use"
             }
             _ => "the trace does not show why; `cltrace dump --failed` has the arguments",
@@ -58,7 +62,7 @@ fn explain(step: &Step) -> Diagnostic {
 }
 
 /// Failures of one line that a later success would excuse.
-struct Held {
+struct DeferredFailure {
     site: Site,
     call: u64,
     count: u64,
@@ -67,7 +71,7 @@ struct Held {
 
 #[derive(Default)]
 pub struct FailedCall {
-    held: FxHashMap<Attempt, Vec<Held>>,
+    held: FxHashMap<Attempt, Vec<DeferredFailure>>,
     has_device: bool,
     /// The application has set a user event to an error, to give up the commands behind it.
     has_cancelled: bool,
@@ -120,14 +124,17 @@ impl Rule for FailedCall {
                 let all = self.held.entry(attempt).or_default();
                 match all.iter_mut().find(|held| held.site == site) {
                     Some(held) => held.count += 1,
-                    None => {
-                        all.push(Held { site, call: call.id, count: 1, diagnostic: explain(step) })
-                    }
+                    None => all.push(DeferredFailure {
+                        site,
+                        call: call.id,
+                        count: 1,
+                        diagnostic: explain(step),
+                    }),
                 }
             }
             _ => {
                 let was_meant = self.has_cancelled
-                    && call.status() == Some(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+                    && call.status() == Some(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.code());
                 let severity = if was_meant { Severity::Warning } else { Severity::Error };
                 out.add(&site, call.id, (call.function(), call.status()), || explain(step))
                     .diagnostic
@@ -155,7 +162,7 @@ impl Rule for FailedCall {
             .flat_map(|(attempt, all)| all.into_iter().map(move |held| (attempt, held)))
             .collect();
         all.sort_by_key(|(_, held)| held.call);
-        for (attempt, Held { site, call, count, mut diagnostic }) in all {
+        for (attempt, DeferredFailure { site, call, count, mut diagnostic }) in all {
             // Many programs look for OpenCL, and do without it.
             if attempt == Attempt::Device {
                 diagnostic.severity = Severity::Warning;

@@ -2,10 +2,11 @@
 
 use super::query;
 use crate::check::rule::Step;
-use collector::api::{Action, Arg, Role, Type};
+use collector::api::constants::*;
+use collector::api::{Action, Arg, Role, Status, Type};
 use collector::cl;
 use model::memory::MemObject;
-use model::{Call, Object, names};
+use model::{Call, Object};
 
 /// So many different attempts may await a retry. Further failures count at once.
 pub const MAX_HELD: usize = 4096;
@@ -49,38 +50,39 @@ pub enum Verdict {
 
 pub fn judge(step: &Step) -> Verdict {
     let call = step.call;
-    let status = names::status(call.status().unwrap_or(0));
-    let error = status.trim_start_matches("CL_");
+    let error = Status::from_code(call.status().unwrap_or(0));
     let names_no_platform = call.word(Type::Platform) == Some(0)
         || (call.is(cl!(clCreateContextFromType)) && call.bytes(Type::Property).is_none());
     match (Attempt::of(call), error) {
         (
             Attempt::Device,
-            "DEVICE_NOT_FOUND" | "DEVICE_NOT_AVAILABLE" | "PLATFORM_NOT_FOUND_KHR",
+            CL_DEVICE_NOT_FOUND | CL_DEVICE_NOT_AVAILABLE | CL_PLATFORM_NOT_FOUND_KHR,
         ) => Verdict::UnlessRetried,
         // A type of device that the platform's version does not know.
-        (Attempt::Device, "INVALID_DEVICE_TYPE") => Verdict::UnlessRetried,
+        (Attempt::Device, CL_INVALID_DEVICE_TYPE) => Verdict::UnlessRetried,
         // What a null platform means is left to the loader.
-        (Attempt::Device, "INVALID_PLATFORM") if names_no_platform => Verdict::UnlessRetried,
-        (_, "INVALID_PLATFORM") if names_no_platform => Verdict::Harmless,
-        (Attempt::Answer(..), "INVALID_VALUE") if query::cause(step, error).is_some() => {
+        (Attempt::Device, CL_INVALID_PLATFORM) if names_no_platform => Verdict::UnlessRetried,
+        (_, CL_INVALID_PLATFORM) if names_no_platform => Verdict::Harmless,
+        (Attempt::Answer(..), CL_INVALID_VALUE) if query::cause(step, error).is_some() => {
             Verdict::UnlessRetried
         }
         (
             Attempt::Answer(..),
-            "INVALID_VALUE" | "INVALID_OPERATION" | "KERNEL_ARG_INFO_NOT_AVAILABLE",
+            CL_INVALID_VALUE | CL_INVALID_OPERATION | CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
         ) => Verdict::Harmless,
-        (_, "INVALID_OPERATION") if call.signature.action == Action::ReadTimer => Verdict::Harmless,
+        (_, CL_INVALID_OPERATION) if call.signature.action == Action::ReadTimer => {
+            Verdict::Harmless
+        }
         // A device without images says this, and PoCL says it of a format that it lacks.
-        (Attempt::Object(Some(Type::Image), _), "INVALID_OPERATION") => Verdict::UnlessRetried,
+        (Attempt::Object(Some(Type::Image), _), CL_INVALID_OPERATION) => Verdict::UnlessRetried,
         (
             Attempt::Object(Some(_), _),
-            "INVALID_QUEUE_PROPERTIES"
-            | "IMAGE_FORMAT_NOT_SUPPORTED"
-            | "INVALID_BINARY"
-            | "MEM_OBJECT_ALLOCATION_FAILURE",
+            CL_INVALID_QUEUE_PROPERTIES
+            | CL_IMAGE_FORMAT_NOT_SUPPORTED
+            | CL_INVALID_BINARY
+            | CL_MEM_OBJECT_ALLOCATION_FAILURE,
         ) => Verdict::UnlessRetried,
-        (_, "INVALID_BUFFER_SIZE") if call.word(Role::Size) > Some(0) => Verdict::UnlessRetried,
+        (_, CL_INVALID_BUFFER_SIZE) if call.word(Role::Size) > Some(0) => Verdict::UnlessRetried,
         _ => Verdict::Fault,
     }
 }

@@ -3,27 +3,27 @@
 use super::cause::{Cause, describe};
 use crate::check::rule::Step;
 use collector::api::constants::*;
-use collector::api::{FUNCTIONS, Role, Type};
+use collector::api::{FUNCTIONS, Role, Status, Type};
 use collector::cl;
 use model::graph::EventSource;
 use model::{Value, names};
 use std::ops::RangeInclusive;
 
 /// The questions that every driver has answered since OpenCL 1.0.
-const UNIVERSAL: [(usize, RangeInclusive<u64>); 13] = [
-    (cl!(clGetPlatformInfo), 0x0900..=0x0904),
-    (cl!(clGetDeviceInfo), 0x1000..=0x1031),
-    (cl!(clGetContextInfo), 0x1080..=0x1082),
-    (cl!(clGetCommandQueueInfo), 0x1090..=0x1093),
-    (cl!(clGetMemObjectInfo), 0x1100..=0x1106),
-    (cl!(clGetImageInfo), 0x1110..=0x1116),
-    (cl!(clGetSamplerInfo), 0x1150..=0x1154),
-    (cl!(clGetProgramInfo), 0x1160..=0x1166),
-    (cl!(clGetProgramBuildInfo), 0x1181..=0x1183),
-    (cl!(clGetKernelInfo), 0x1190..=0x1194),
-    (cl!(clGetKernelWorkGroupInfo), 0x11B0..=0x11B2),
-    (cl!(clGetEventInfo), 0x11D0..=0x11D3),
-    (cl!(clGetEventProfilingInfo), 0x1280..=0x1283),
+const UNIVERSAL: [(usize, RangeInclusive<u32>); 13] = [
+    (cl!(clGetPlatformInfo), CL_PLATFORM_PROFILE..=CL_PLATFORM_EXTENSIONS),
+    (cl!(clGetDeviceInfo), CL_DEVICE_TYPE..=CL_DEVICE_PLATFORM),
+    (cl!(clGetContextInfo), CL_CONTEXT_REFERENCE_COUNT..=CL_CONTEXT_PROPERTIES),
+    (cl!(clGetCommandQueueInfo), CL_QUEUE_CONTEXT..=CL_QUEUE_PROPERTIES),
+    (cl!(clGetMemObjectInfo), CL_MEM_TYPE..=CL_MEM_CONTEXT),
+    (cl!(clGetImageInfo), CL_IMAGE_FORMAT..=CL_IMAGE_DEPTH),
+    (cl!(clGetSamplerInfo), CL_SAMPLER_REFERENCE_COUNT..=CL_SAMPLER_FILTER_MODE),
+    (cl!(clGetProgramInfo), CL_PROGRAM_REFERENCE_COUNT..=CL_PROGRAM_BINARIES),
+    (cl!(clGetProgramBuildInfo), CL_PROGRAM_BUILD_STATUS..=CL_PROGRAM_BUILD_LOG),
+    (cl!(clGetKernelInfo), CL_KERNEL_FUNCTION_NAME..=CL_KERNEL_PROGRAM),
+    (cl!(clGetKernelWorkGroupInfo), CL_KERNEL_WORK_GROUP_SIZE..=CL_KERNEL_LOCAL_MEM_SIZE),
+    (cl!(clGetEventInfo), CL_EVENT_COMMAND_QUEUE..=CL_EVENT_COMMAND_EXECUTION_STATUS),
+    (cl!(clGetEventProfilingInfo), CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_END),
 ];
 
 /// With more room than this, a refusal is more likely the driver's own fault.
@@ -33,7 +33,10 @@ fn bad_value(step: &Step, question: u64) -> Option<Cause> {
     const ASK: &str = "ask for the size first, with a null param_value";
     let call = step.call;
     let (name, ty) = names::key(question)?;
-    let owner = UNIVERSAL.iter().find(|(_, all)| all.contains(&question)).map(|(owner, _)| *owner);
+    let owner = UNIVERSAL
+        .iter()
+        .find(|(_, all)| u32::try_from(question).is_ok_and(|it| all.contains(&it)))
+        .map(|(owner, _)| *owner);
     if let Some(owner) =
         owner.filter(|owner| !call.is(*owner) && UNIVERSAL.iter().any(|it| call.is(it.0)))
     {
@@ -75,10 +78,10 @@ fn no_profile(step: &Step) -> Option<Cause> {
     })
 }
 
-pub fn cause(step: &Step, error: &str) -> Option<Cause> {
+pub fn cause(step: &Step, error: Status) -> Option<Cause> {
     match (error, step.call.word(Role::Question)?) {
-        ("INVALID_VALUE", question) => bad_value(step, question),
-        ("PROFILING_INFO_NOT_AVAILABLE", _) => no_profile(step),
+        (CL_INVALID_VALUE, question) => bad_value(step, question),
+        (CL_PROFILING_INFO_NOT_AVAILABLE, _) => no_profile(step),
         _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use super::cause::{Cause, describe};
 use crate::check::rule::Step;
 use collector::api::constants::*;
-use collector::api::{Arg, Region, Role, Type};
+use collector::api::{Arg, Region, Role, Status, Type};
 use collector::format::signature::Parameter;
 use kernel::access::Access;
 use model::Value;
@@ -164,12 +164,12 @@ fn overlap(step: &Step) -> Option<Cause> {
     Some(Cause(cause, "copy through a second buffer"))
 }
 
-pub fn cause(step: &Step, error: &str) -> Option<Cause> {
+pub fn cause(step: &Step, error: Status) -> Option<Cause> {
     match error {
         _ if !step.call.is_enqueue() => None,
-        "INVALID_VALUE" => bad_value(step),
-        "INVALID_OPERATION" => forbidden(step),
-        "MEM_COPY_OVERLAP" => overlap(step),
+        CL_INVALID_VALUE => bad_value(step),
+        CL_INVALID_OPERATION => forbidden(step),
+        CL_MEM_COPY_OVERLAP => overlap(step),
         _ => None,
     }
 }

@@ -1,0 +1,8 @@
+//! The open files of a recording, which the recorder, the spool and recovery all write through.
+
+mod held;
+mod trace;
+pub mod trace_lock;
+
+pub(crate) use held::{HeldFile, leave_descriptor_table};
+pub use trace::TraceFile;
