@@ -1,6 +1,7 @@
 //! `run --capture` and `replay`, on PoCL and in Oclgrind.
 
 use crate::support::*;
+use crate::whole_runs::{assert_ends_with, reproduced};
 use serde_json::{Value, json};
 
 /// Captures a launch of programs/hard_launches.c, and asserts that the program notices nothing.
@@ -86,6 +87,48 @@ fn images_samplers_aliases_and_shared_memory_replay_on_another_device() {
         assert_equal(replay(&sandbox, &[]));
         assert_equal(replay(&elsewhere(&sandbox), &[]));
     }
+}
+
+/// NVIDIA's driver loses writes to sub-buffers that overlap.
+#[test]
+fn buffers_that_overlap_get_their_inputs_through_their_parent() {
+    let sandbox = captured("aliased", "through");
+    let (status, launch) = replay(&sandbox, &["--sanitize"]);
+    assert_eq!(json!([status, launch["faults"]]), json!([0, []]));
+    sandbox.write(
+        "wild.cl",
+        "kernel void through(global int *whole, global int *part) { whole[-3] = 7; }",
+    );
+    let access = &replay(&sandbox, &["--sanitize", "--source", "wild.cl"]).1["faults"][0]["access"];
+    assert_eq!(
+        json!([access["argument"], access["index"], access["size"]]),
+        json!(["whole", -3, 512])
+    );
+    assert_ends_with(&reproduced(&sandbox, &[]), 0, "all equal");
+    let main = String::from_utf8(sandbox.read("out/main.c")).unwrap();
+    let first_operands = |function: &str| -> Vec<_> {
+        main.split(function).skip(1).map(|rest| rest.split(',').next().unwrap()).collect()
+    };
+    let parents = first_operands("clCreateSubBuffer(");
+    assert_eq!(
+        (parents.len(), first_operands("clEnqueueWriteBuffer(queue, ")),
+        (2, parents),
+        "{main}"
+    );
+}
+
+/// The kernel crashes if its input is poisoned, so the run with poison in its output alone needs a new
+/// interpreter. That one then builds both kernels.
+#[test]
+fn a_variant_is_still_tested_with_poison_after_a_crash_over_it() {
+    let sandbox = captured("plain", "fragile");
+    let source = sandbox.cltrace(&["replay", "--print-source", TRACE]).ok().stdout();
+    sandbox.write("lazy.cl", source.replace("else out[ID] = ID;", ""));
+    let (status, launch) = replay(&sandbox, &["--source", "lazy.cl"]);
+    assert_eq!(
+        json!([status, launch["crash"], launch["outputs"][1]["unwritten"]]),
+        json!([1, null, 128])
+    );
 }
 
 #[test]
@@ -188,6 +231,22 @@ fn sanitize_names_each_fault_with_its_line() {
     for sandbox in [histogram("tally:2"), captured("linked", "add"), captured("plain", "sample")] {
         let (status, launch) = replay(&sandbox, &["--sanitize"]);
         assert_eq!(json!([status, launch["faults"], launch["caveats"]]), json!([0, [], []]));
+    }
+}
+
+#[test]
+fn sanitize_names_the_argument_that_an_access_goes_beyond() {
+    let sandbox = captured("shared", "add");
+    for (access, expected) in
+        [("out[256]", json!(["out", 256, 256])), ("in[300]", json!(["in", 300, 256]))]
+    {
+        sandbox.write(
+            "wild.cl",
+            format!("kernel void add(global int *in, global int *out) {{ {access} = 1; }}"),
+        );
+        let found =
+            &replay(&sandbox, &["--sanitize", "--source", "wild.cl"]).1["faults"][0]["access"];
+        assert_eq!(json!([found["argument"], found["index"], found["size"]]), expected);
     }
 }
 

@@ -216,8 +216,8 @@ fn an_interrupted_replay_leaves_nothing_and_shows_nothing_to_others() {
     for signal in [libc::SIGINT, libc::SIGKILL] {
         let mut command = sandbox.cltrace(&["replay", TRACE, "--source", "endless.cl"]);
         let mut replay = command.env("TMPDIR", sandbox.path("tmp")).spawn().unwrap();
-        let job = format!("{}/*/*/job", text(sandbox.path("tmp")));
-        eventually(|| glob::glob(&job).unwrap().next().is_some());
+        let position = format!("{}/*/position", text(sandbox.path("tmp")));
+        eventually(|| glob::glob(&position).unwrap().next().is_some());
         assert!(left().iter().all(|it| it.metadata().unwrap().permissions().mode() & 0o77 == 0));
         // SAFETY: the call only sends a signal, to a child that has not been waited for.
         unsafe { libc::kill(replay.id() as i32, signal) };

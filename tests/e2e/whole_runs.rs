@@ -133,6 +133,68 @@ fn a_difference_of_one_ulp_is_told_from_what_it_grows_into() {
 }
 
 #[test]
+fn a_whole_run_takes_another_source_other_options_and_another_local_size() {
+    let sandbox = captured(Sandbox::on_pocl(), &["shade"]);
+    let all =
+        |flags: &[&str]| sandbox.cltrace(&[&["replay", TRACE, "--all"], flags].concat()).outcome();
+    assert_ends_with(&all(&["--options", "-cl-kernel-arg-info", "--local", "32"]), 0, "all equal");
+    assert_ends_with(&all(&["--options", "-DSLIP=1"]), 1, "DIFFERS: first at shade:4");
+
+    let source =
+        sandbox.cltrace(&["replay", TRACE, "--launch", "fold", "--print-source"]).ok().stdout();
+    sandbox.write("same.cl", source.replace("x - floor(x)", "-floor(x) + x"));
+    assert_ends_with(&all(&["--source", "same.cl"]), 0, "all equal");
+    sandbox.write("other.cl", source.replace("x - floor(x)", "x"));
+    assert_ends_with(&all(&["--source", "other.cl"]), 1, "DIFFERS: first at fold:1");
+    sandbox.write(
+        "wild.cl",
+        source.replace("v[get_global_id(0)] = x -", "v[get_global_id(0) + 256] = x -"),
+    );
+    assert_ends_with(&all(&["--source", "wild.cl", "--sanitize"]), 1, "FAULT: first in fold:1");
+
+    // The driver refuses a local size that does not divide the global size, which shows who got it.
+    assert_ends_with(&all(&["--launch", "fold:3", "--local", "7"]), 1, "FAILURE in fold:3");
+    assert_eq!(
+        all(&["--launch", "fold:99", "--local", "8"]).says("has no launch fold:99").status(),
+        2
+    );
+    assert_eq!(all(&["--local", "8x8"]).says("as many numbers as its global size").status(), 2);
+    assert_eq!(all(&["--launch", "fold"]).says("leave out --all").status(), 2);
+}
+
+#[test]
+fn an_edit_of_a_whole_run_goes_only_to_the_program_that_is_named() {
+    let source = format!(
+        r#"#include {:?}
+        int main(void) {{ set_up(0); cl_mem out = clCreateBuffer(context, 0, 4, NULL, NULL);
+        const char *texts[] = {{"kernel void one(global int *v) {{ *v += N; }}", "kernel void two(global int *v) {{ *v *= N; }}"}};
+        for (int i = 0; i < 2; i++) {{
+            program = clCreateProgramWithSource(context, 1, texts + i, NULL, NULL);
+            OK(clBuildProgram(program, 0, NULL, "-DN=2", NULL, NULL));
+            kernel = clCreateKernel(program, i ? "two" : "one", NULL);
+            OK(clSetKernelArg(kernel, 0, 8, &out)); OK(clEnqueueTask(queue, kernel, 0, NULL, NULL)); }}
+        OK(clFinish(queue)); }}"#,
+        repository("tests/programs/setup.h")
+    );
+    let sandbox = Sandbox::on_pocl();
+    capture(&sandbox, &[&compile_source("has_two_programs", &source, &["-lOpenCL"])]);
+    let all =
+        |flags: &[&str]| sandbox.cltrace(&[&["replay", TRACE, "--all"], flags].concat()).outcome();
+    assert_ends_with(&all(&["--options", "-DN=3"]), 1, "DIFFERS: first at one:1");
+    assert_ends_with(
+        &all(&["--options", "-DN=3", "--launch", "two"]),
+        1,
+        "DIFFERS: first at two:1",
+    );
+    sandbox.write("two.cl", "kernel void two(global int *v) { *v += *v * (N - 1); }");
+    assert_ends_with(&all(&["--source", "two.cl", "--launch", "two"]), 0, "all equal: 2 launches");
+    assert_eq!(
+        all(&["--source", "two.cl"]).says("`one` and `two` have different ones").status(),
+        2
+    );
+}
+
+#[test]
 fn a_launch_that_differs_from_itself_does_not_end_the_search() {
     let sandbox = Sandbox::on_intel();
     sandbox.traced(&[&program("whole_runs"), "unsteady"]).env("CLTRACE_CAPTURE_ALL", "on").ok();

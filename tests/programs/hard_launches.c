@@ -23,7 +23,13 @@ static const char *source =
     "    out[ID] = tile[0] + 1; }\n"
     "kernel void endless(global const int *in, volatile global int *out) {\n"
     "    for (;;) out[0]++; }\n"
-    "kernel void number(ulong n, global int *out) { out[ID] = n != 0; }\n";
+    "kernel void number(ulong n, global int *out) { out[ID] = n != 0; }\n"
+    "/* The cast hides whether the kernel writes to its input. */\n"
+    "#define ADDRESS(p) ((ulong)(p))\n"
+    "kernel void fragile(global int *in, global int *out) {\n"
+    "    global int *at = (global int *)ADDRESS(in) + ID;\n"
+    "    if (*at != ID) out[1L << 44] = 0;\n"
+    "    if (ID % 2) out[ID] = 5; else out[ID] = ID; }\n";
 
 static int host[2 * ITEMS];
 

@@ -1,34 +1,28 @@
 //! Runs what was captured without its application: on a device, in Oclgrind, or as C.
 //!
-//! For one launch, [`capture`] gathers it from a trace, [`recipe`] lays out its program, and a [`job`]
-//! carries both to a [`worker`], which is a process of its own; [`single`] judges the result. A whole run becomes
-//! a [`script`], which [`whole`] runs on devices and [`c`] writes out.
+//! [`read`] turns a trace into a [`script`], the only form that is ever run. One launch is a slice of a
+//! script, and an edit is a pass from script to script. The [`engine`] runs a script through an
+//! interpreter in a worker process, and [`c`] writes it as a C program. [`launch`] judges the replay of
+//! one launch, [`whole`] judges that of a run, and [`oclgrind`] runs the interpreter in the simulator.
 #![allow(missing_docs)]
 
-mod aliases;
 pub mod c;
-pub mod capture;
-mod casts;
-pub mod compare;
-mod device_builds;
-pub mod element;
-mod extract;
-mod gatherer;
-mod guard;
-mod host_copy;
-pub mod job;
-pub mod launches;
-mod listing;
+pub mod engine;
+pub mod launch;
+pub mod numbers;
 pub mod oclgrind;
-mod poison;
-pub mod recipe;
-mod relocation;
-pub mod report;
-pub mod sanitize;
+pub mod program;
+pub mod read;
 pub mod scratch;
 pub mod script;
-pub mod single;
-mod storage;
-mod variables;
 pub mod whole;
-pub mod worker;
+
+/// Prints the result of a replay, and returns its exit status. A fault outweighs an incomplete judgement.
+pub fn conclude(
+    text: &str,
+    has_fault: bool,
+    is_incomplete: bool,
+) -> anyhow::Result<std::process::ExitCode> {
+    let status = terminal::print_verdict(text, has_fault)?;
+    Ok(if is_incomplete && !has_fault { terminal::BAD_INPUT.into() } else { status })
+}

@@ -1,8 +1,8 @@
 //! `cltrace bisect`.
 
 use anyhow::Result;
-use replay::compare::Tolerance;
-use replay::whole::Request;
+use replay::numbers::compare::Tolerance;
+use replay::whole::RunReplay;
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
 use terminal::Progress;
@@ -14,7 +14,7 @@ pub struct Bisect {
     /// P.D as `info` prints it, or a part of a device's, vendor's or platform's name [default: one like the recorded]
     #[arg(long)]
     device: Option<String>,
-    /// The device to hold it against [default: the recording]
+    /// The device to compare it with [default: the recording]
     #[arg(long, value_name = "DEVICE")]
     against: Option<String>,
     #[command(flatten)]
@@ -27,10 +27,12 @@ pub struct Bisect {
 impl Bisect {
     pub fn execute(self) -> Result<ExitCode> {
         let (device, against) = (self.device.as_deref(), self.against.as_deref());
-        let request = Request {
+        let request = RunReplay {
             path: &self.trace,
             device,
             against,
+            edits: &Default::default(),
+            edited: None,
             tolerance: Some(self.tolerance),
             printed: Stdio::null,
         };

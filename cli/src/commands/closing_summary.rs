@@ -14,16 +14,22 @@ use collector::selector::Selector;
 use collector::{cluster, options};
 use model::{Trace, TraceItem};
 use output::findings;
-use replay::capture::{Capture, Gatherer};
-use replay::launches;
+use replay::read::{self, CapturedLaunch, Gatherer};
+use std::path::Path;
 use terminal::{Progress, escape, say, units};
 
 /// The most captured launches that are listed, and the most kernels in a message that none matched.
 const FEW: usize = 10;
 
-fn captures(wanted: &[Selector], found: &[Capture], summary: &Summary) -> Vec<String> {
+fn captures(
+    trace: &Path,
+    wanted: &[Selector],
+    found: &[CapturedLaunch],
+    summary: &Summary,
+) -> Vec<String> {
     let mut lines = Vec::new();
-    for capture in found.iter().take(FEW) {
+    for launch in found.iter().take(FEW) {
+        let capture = launch.slice(trace);
         lines.push(match (capture.lack(Side::Before), capture.lack(Side::After)) {
             (Some(lack), _) => {
                 format!("warning: the inputs of {} were not captured: {lack}", capture.title())
@@ -32,18 +38,21 @@ fn captures(wanted: &[Selector], found: &[Capture], summary: &Summary) -> Vec<St
             _ => format!(
                 "captured {}, with {} of memory",
                 capture.title(),
-                units::bytes(capture.bytes())
+                units::bytes(launch.bytes())
             ),
         });
         lines.extend(
-            capture.omissions().iter().map(|omission| format!("warning: not captured: {omission}")),
+            capture
+                .circumstances
+                .omissions
+                .iter()
+                .map(|omission| format!("warning: not captured: {omission}")),
         );
     }
     lines.extend((found.len() > FEW).then(|| format!("and {} more launches", found.len() - FEW)));
-    for selector in wanted
-        .iter()
-        .filter(|it| !found.iter().any(|found| it.picks(&found.launch.name, found.launch.ordinal)))
-    {
+    for selector in wanted.iter().filter(|it| {
+        !found.iter().any(|found| it.picks(&found.description.name, found.description.ordinal))
+    }) {
         let kernels = summary
             .kernels
             .iter()
@@ -94,13 +103,12 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
     let _ = embed::driver_failures(path.as_ref(), &mut trace);
     let (mut checker, mut gatherer) = (
         Checker::new(&trace, RuleSelection::for_run(), &Window::default()),
-        Gatherer::new(&|_| None),
+        Gatherer::new(&|_| false),
     );
     let summary = Summary::sharing_the_pass(&trace, &Window::default(), &progress, |event| {
         checker.add(event);
         if let TraceItem::Capture(part) = event {
-            // Nothing is stored, so nothing can fail.
-            let _ = gatherer.add_part(part);
+            gatherer.add_part(part);
         }
     })?;
     let errors = findings::headlines(&checker.finish(summary.losses.clone()));
@@ -124,7 +132,7 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
         let name = escape::command_line(&[shown.as_encoded_bytes()]);
         say(&format!("`cltrace check {name}` says more"));
     }
-    if launches::is_whole(&trace) {
+    if read::is_whole(&trace) {
         let name = escape::command_line(&[shown.as_encoded_bytes()]);
         say(&format!(
             "`cltrace replay {name} --all` runs it again; see also `bisect` and `reproduce`"
@@ -132,7 +140,7 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
         return Ok(());
     }
     let wanted = capture.and_then(|list| Selector::list(list.to_str()?).ok());
-    captures(&wanted.unwrap_or_default(), &gatherer.captures, &summary)
+    captures(shown.as_ref(), &wanted.unwrap_or_default(), &gatherer.launches, &summary)
         .iter()
         .for_each(|line| say(line));
     Ok(())

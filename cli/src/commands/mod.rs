@@ -28,7 +28,6 @@ mod worker;
 use anyhow::Result;
 use clap::CommandFactory;
 use collector::spool::Order;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 const ABOUT: &str = "Trace, profile and debug OpenCL applications";
@@ -102,8 +101,6 @@ pub enum Command {
     Completions(completions::Completions),
     /// Write the man pages into a directory
     Man(man::Man),
-    #[command(name = ::replay::job::SUBCOMMAND, hide = true)]
-    ReplayWorker { directory: PathBuf },
     #[command(name = machine::worker::SUBCOMMAND, hide = true)]
     Worker { role: machine::worker::Role },
 }
@@ -116,7 +113,6 @@ impl Command {
             Self::Diff(command) => return command.execute(),
             Self::Debug(command) => return command.execute(),
             Self::Replay(command) => return command.execute(),
-            Self::ReplayWorker { directory } => ::replay::worker::run(&directory),
             Self::Bisect(command) => return command.execute(),
             Self::Reproduce(command) => command.execute()?,
             Self::Info(command) => return command.execute(),

@@ -5,14 +5,16 @@ use anyhow::{Context, Result, ensure};
 use collector::selector::Selector;
 use machine::choice::Devices;
 use model::Trace;
-use replay::capture::Capture;
-use replay::compare::Tolerance;
-use replay::recipe::{self, Edits};
-use replay::report::Report;
-use replay::scratch::Scratch;
+use replay::launch;
+use replay::launch::report::Report;
+use replay::numbers::compare::Tolerance;
+use replay::oclgrind::Simulation;
+use replay::program::recipe::{self, Purpose};
+use replay::read::{self, Launches};
+use replay::script::{Edits, Slice, Store};
 use replay::whole;
 use replay::whole::sanitize::Sanitized;
-use replay::{launches, single};
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
@@ -26,12 +28,12 @@ pub struct Replay {
     /// A trace that was recorded with --capture or --capture-all. Replaying runs the code that is in it
     trace: PathBuf,
     /// Run all that --capture-all has recorded
-    #[arg(long, conflicts_with_all = ["launch", "repeat", "source", "options", "local", "step", "print_source"])]
+    #[arg(long, conflicts_with_all = ["repeat", "step", "print_source"])]
     all: bool,
     /// Only run and time it
     #[arg(long, requires = "all", conflicts_with = "sanitize")]
     no_compare: bool,
-    /// Only these of its captured launches
+    /// Only these of its captured launches. With --all: those that --source, --options and --local are for
     #[arg(long, value_name = "KERNEL[:N]")]
     launch: Option<Selector>,
     /// P.D as `info` prints it, or a part of a device's, vendor's or platform's name [default: one like the captured]
@@ -80,24 +82,28 @@ fn local_size(text: &str) -> Result<Vec<u64>> {
 }
 
 impl Replay {
-    fn replay_all(&self) -> Result<ExitCode> {
-        let progress = Progress::new();
+    fn replay_all(&self, edits: &Edits) -> Result<ExitCode> {
+        let (progress, edited) = (Progress::new(), self.launch.as_ref());
+        ensure!(
+            edited.is_none() || edits.changes_program() || edits.local.is_some(),
+            "with --all, --launch only says what --source, --options or --local is for; leave out --all to run one launch"
+        );
         if self.sanitize {
-            let found = Sanitized::of(&self.trace, self.quick, &progress)?;
+            let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
+            let scripts =
+                edits.apply_to_run(read::whole_run(&self.trace, &trace, &progress)?, edited)?;
+            let found = Sanitized::of(&trace, &scripts, self.quick, &progress)?;
             drop(progress);
             let text =
                 if self.json { serde_json::to_string_pretty(&found)? + "\n" } else { found.text() };
-            let status = terminal::print_verdict(&text, !found.launches.is_empty())?;
-            return Ok(if found.launches.is_empty() && !found.is_complete() {
-                terminal::BAD_INPUT.into()
-            } else {
-                status
-            });
+            return replay::conclude(&text, !found.launches.is_empty(), !found.is_complete());
         }
-        let request = whole::Request {
+        let request = whole::RunReplay {
             path: &self.trace,
             device: self.device.as_deref(),
             against: None,
+            edits,
+            edited,
             tolerance: Some(self.tolerance).filter(|_| !self.no_compare),
             printed: self.printed(),
         };
@@ -116,6 +122,7 @@ impl Replay {
         Ok(Edits {
             source: self.source.as_ref().map(read).transpose()?,
             options: self.options.clone().map(OsString::into_vec),
+            local: self.local.clone(),
         })
     }
 
@@ -127,32 +134,23 @@ impl Replay {
     /// Returns nothing where it has only shown something. `devices` are None unless it is to run on one.
     fn replay(
         &self,
-        capture: &mut Capture,
+        slice: &Slice,
+        store: &mut Store,
         edits: &Edits,
         devices: Option<&Devices>,
     ) -> Result<Option<Report>> {
-        let captured_local = capture.launch.local.clone();
-        if let Some(local) = &self.local {
-            let dimensions = capture.launch.global.len();
-            ensure!(
-                local.is_empty() || local.len() == dimensions,
-                "--local needs as many numbers as its global size, {}",
-                terminal::units::sizes(&capture.launch.global)
-            );
-            capture.launch.local = local.clone();
-        }
         if let Some(devices) = devices {
-            let request = single::Request {
-                device: devices.choose(self.device.as_deref(), &capture.device())?,
+            let request = launch::LaunchReplay {
+                device: devices.choose(self.device.as_deref(), &slice.script.device)?,
                 edits,
-                captured_local,
+
                 repeats: self.repeat,
                 tolerance: self.tolerance,
                 printed: self.printed(),
             };
-            return request.run(capture, &self.trace).map(Some);
+            return request.run(slice, store).map(Some);
         } else if self.print_source {
-            let source = recipe::parts(capture)?[0]
+            let source = recipe::parts(slice.program()?, Some(&slice.launch.name))[0]
                 .code
                 .source
                 .as_ref()
@@ -165,50 +163,52 @@ impl Replay {
             })?;
         } else if self.step {
             let mut console = Console::new(self.commands.as_deref(), true)?;
-            stepper::step(capture, edits, &mut console)?;
+            stepper::step(&slice.edited(edits)?, store, &mut console)?;
         } else {
-            return Report::sanitized(capture, &self.trace, edits, self.quick).map(Some);
+            let simulation = Simulation::new(&slice.edited(edits)?, store, Purpose::Sanitize)?;
+            return Report::sanitized(&simulation, self.quick).map(Some);
         }
         Ok(None)
     }
 
     pub fn execute(self) -> Result<ExitCode> {
+        let edits = self.edits()?;
         if self.all {
-            return self.replay_all();
+            return self.replay_all(&edits);
         }
-        let (edits, scratch) = (self.edits()?, Scratch::new()?);
         let progress = Progress::new();
         let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
-        let mut captures =
-            launches::find(&self.trace, &trace, self.launch.as_ref(), scratch.path(), &progress)?;
+        let launches = Launches::find(&self.trace, &trace, self.launch.as_ref(), &progress)?;
         drop(progress);
-        if captures.len() > 1 && (self.step || self.print_source) {
-            say(&format!(
-                "this is the first of {} captured launches; --launch chooses another",
-                captures.len()
-            ));
-            captures.truncate(1);
-        }
+        let count = if self.step || self.print_source {
+            say_only_first(launches.count());
+            1
+        } else {
+            launches.count()
+        };
         let is_on_device = !(self.print_source || self.step || self.sanitize);
         let devices = is_on_device.then(Devices::list).transpose()?;
-        if let Some(devices) = &devices {
-            devices.choose(self.device.as_deref(), &captures[0].device())?;
-        }
-        let (mut reports, mut has_failed) = (Vec::new(), false);
-        for capture in &mut captures {
-            match self.replay(capture, &edits, devices.as_ref()) {
+        let (mut reports, mut has_failed, mut stores) = (Vec::new(), false, HashMap::new());
+        for slice in launches.slices(&trace).take(count) {
+            let slice = slice?;
+            if let Some(devices) = &devices {
+                devices.choose(self.device.as_deref(), &slice.script.device)?;
+            }
+            let process = slice.script.process;
+            let store = stores.entry(process).or_insert_with(|| Store::new(&trace, process));
+            match self.replay(&slice, store, &edits, devices.as_ref()) {
                 Ok(report) => reports.extend(report),
                 Err(error) => {
                     has_failed = true;
-                    format!("cannot replay {}: {error:#}", capture.title()).lines().for_each(say);
+                    format!("cannot replay {}: {error:#}", slice.title()).lines().for_each(say);
                 }
             }
         }
         let faulty = reports.iter().filter(|it| it.has_fault()).count();
         let sound = reports.iter().filter(|it| !it.has_fault() && it.not_judged.is_empty()).count();
         let mut parts: Vec<_> = reports.iter().map(Report::text).collect();
-        if is_on_device && captures.len() > 1 {
-            parts.push(conclusion(captures.len(), faulty, captures.len() - faulty - sound) + "\n");
+        if is_on_device && count > 1 {
+            parts.push(conclusion(count, faulty, count - faulty - sound) + "\n");
         }
         let text = match self.json {
             true => serde_json::to_string_pretty(&serde_json::json!({"launches": reports}))? + "\n",
@@ -217,6 +217,13 @@ impl Replay {
         let status = terminal::print_verdict(&text, faulty > 0)?;
         let is_incomplete = has_failed || (faulty == 0 && sound < reports.len());
         Ok(if is_incomplete { ExitCode::from(terminal::BAD_INPUT) } else { status })
+    }
+}
+
+/// For a command that takes one launch, where the user has named `count`.
+pub fn say_only_first(count: usize) {
+    if count > 1 {
+        say(&format!("this is the first of {count} captured launches; --launch chooses another"));
     }
 }
 

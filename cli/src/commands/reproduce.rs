@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 use collector::selector::Selector;
-use model::{Identity, Trace, TraceItem};
+use model::Trace;
+use replay::c;
+use replay::read::{self, Launches};
 use replay::scratch::Scratch;
-use replay::script::{self, Op, Script, Store};
-use replay::{c, launches, whole};
+use replay::script::{Op, Script, Store};
 use std::path::{Path, PathBuf};
 use terminal::{Progress, say, units};
 
@@ -24,26 +25,12 @@ pub struct Reproduce {
     pid: Option<u32>,
 }
 
-/// That of the device with this name.
-fn identity(trace: &Trace, name: &str, progress: &Progress) -> Result<Identity> {
-    let mut found = None;
-    trace.list(None, progress, |item| {
-        if let TraceItem::ProcessEnd(state) = item {
-            found = found
-                .take()
-                .or(state.hardware.identities().find(|it| it.name.as_deref() == Some(name.trim())));
-        }
-        Ok(())
-    })?;
-    Ok(found.unwrap_or(Identity { name: Some(name.into()), ..Identity::default() }))
-}
-
 impl Reproduce {
     fn script(&self, trace: &Trace, progress: &Progress) -> Result<Script> {
         let is_wanted = |pid| self.pid.is_none_or(|it| it == pid);
         let none = || format!("{:?} has nothing of that --pid", self.trace);
-        if self.launch.is_none() && launches::is_whole(trace) {
-            let mut scripts = whole::scripts(&self.trace, trace, progress)?;
+        if self.launch.is_none() && read::is_whole(trace) {
+            let mut scripts = read::whole_run(&self.trace, trace, progress)?;
             scripts.retain(|script| is_wanted(script.pid));
             let count = scripts.len();
             let script =
@@ -53,22 +40,14 @@ impl Reproduce {
             });
             return Ok(script);
         }
-        let scratch = Scratch::new()?;
-        let mut captures =
-            launches::find(&self.trace, trace, self.launch.as_ref(), scratch.path(), progress)?;
-        captures.retain(|capture| is_wanted(capture.pid));
-        let first = captures.first().with_context(none)?;
-        if captures.len() > 1 {
-            say(&format!(
-                "this is the first of {} captured launches; --launch chooses another",
-                captures.len()
-            ));
+        let mut launches = Launches::find(&self.trace, trace, self.launch.as_ref(), progress)?;
+        launches.keep_processes(is_wanted);
+        let first = launches.slices(trace).next().with_context(none)??;
+        super::replay::say_only_first(launches.count());
+        for omission in &first.circumstances.omissions {
+            say(&format!("warning: not captured: {omission}"));
         }
-        first
-            .omissions()
-            .iter()
-            .for_each(|omission| say(&format!("warning: not captured: {omission}")));
-        script::of_capture(first, identity(trace, &first.launch.device, progress)?)
+        first.check().map(|()| first.script)
     }
 
     pub fn execute(self) -> Result<()> {

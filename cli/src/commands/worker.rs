@@ -6,8 +6,8 @@ use crate::remote::agent;
 use anyhow::Result;
 use machine::probe;
 use machine::worker::{Connection, Role};
+use replay::engine::interpreter;
 use replay::scratch;
-use replay::whole::interpreter;
 
 pub fn execute(role: Role) -> Result<()> {
     // SAFETY: this is the first thing that the process does, and one arm calls it once.

@@ -9,7 +9,7 @@ use collector::control::{Contents, Link, MAX_READ, Request};
 use collector::format::capture::Shape;
 use model::{Argument, Object};
 use output::listing::{self, Limits};
-use replay::element::Element;
+use replay::numbers::element::Element;
 use std::io::Write;
 use std::path::Path;
 use terminal::units;

@@ -1,7 +1,7 @@
 //! What `print` takes, at the host's prompt and in a kernel alike.
 
 use anyhow::{Context, Result, ensure};
-use replay::element::Element;
+use replay::numbers::element::Element;
 
 /// `NAME`, `NAME[INDEX]`, `NAME[FIRST:END]`, `*NAME`, or `NAME [TYPE] [FIRST [COUNT]]`.
 #[derive(Debug, PartialEq)]

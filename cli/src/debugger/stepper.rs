@@ -6,15 +6,14 @@ use super::expression::Expression;
 use super::foreground::{self, Foreground};
 use super::help;
 use anyhow::{Context, Result, bail, ensure};
-use collector::format::capture::Argument;
-use replay::capture::Capture;
-use replay::element::Element;
-use replay::job::Progress;
+use replay::engine::Runner;
+use replay::numbers::element::Element;
 use replay::oclgrind::{self, Simulation};
-use replay::recipe::{Edits, Purpose};
+use replay::program::recipe::Purpose;
+use replay::script::{Slice, Store};
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, PipeReader, Write};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use terminal::units;
 
 /// Oclgrind shows no prompt on a pipe. Its complaint about this word tells that it is at one.
@@ -23,9 +22,9 @@ const PROBE: &str = "cltrace-are-you-there";
 /// The most elements of one expression. The command must fit into the pipe to Oclgrind.
 const MAX_PRINTED: u64 = 1024;
 
-struct Stepper<'a> {
-    simulation: Simulation<'a>,
-    child: Child,
+struct Stepper {
+    simulation: Simulation,
+    runner: Runner,
     answers: BufReader<PipeReader>,
     is_running: bool,
     /// What Oclgrind said it cannot do.
@@ -34,21 +33,21 @@ struct Stepper<'a> {
     arrays: HashMap<String, (Element, u64)>,
 }
 
-fn arrays(capture: &Capture) -> HashMap<String, (Element, u64)> {
-    let parameters = capture.kernel.iter().flat_map(|kernel| kernel.parameters());
-    let arrays = parameters.zip(&capture.launch.arguments).filter_map(|(declared, argument)| {
-        let Argument::Memory(region, offset) = *argument else { return None };
-        let (size, element) =
-            (capture.launch.regions.get(region as usize)?.size, Element::parse(&declared.ty)?);
-        Some((
-            declared.name.clone(),
-            (element, size.saturating_sub(offset) / element.stride() as u64),
-        ))
+fn arrays(slice: &Slice) -> HashMap<String, (Element, u64)> {
+    let each = slice.regions.iter().flat_map(|region| {
+        region.arguments.iter().filter_map(|&(index, offset)| {
+            let declared = slice.launch.kernel.parameters().get(index)?;
+            let (element, size) = (Element::parse(&declared.ty)?, slice.memory(region).size);
+            Some((
+                declared.name.clone(),
+                (element, size.saturating_sub(offset) / element.stride() as u64),
+            ))
+        })
     });
-    arrays.collect()
+    each.collect()
 }
 
-impl Stepper<'_> {
+impl Stepper {
     /// One of Oclgrind's lines, with the files' own names and numbers. None for filler.
     fn translate(&self, line: &str) -> Option<String> {
         let listing = &self.simulation.listing;
@@ -68,10 +67,12 @@ impl Stepper<'_> {
 
     /// Sends a command, and shows what comes until Oclgrind waits for the next one or ends.
     fn exchange(&mut self, command: &str, console: &Console) -> Result<()> {
-        let _terminal = Foreground::lent_to(&self.child);
+        let _terminal = Foreground::lent_to(self.runner.process());
         // If it has ended, reading will tell.
-        let _ =
-            writeln!(self.child.stdin.as_ref().context("it has no input")?, "{command}\n{PROBE}");
+        let _ = writeln!(
+            self.runner.process().stdin.as_ref().context("it has no input")?,
+            "{command}\n{PROBE}"
+        );
         let (complaint, mut follows_fatal) = (format!("Unrecognized command '{PROBE}'\n"), false);
         loop {
             let mut line = Vec::new();
@@ -93,9 +94,9 @@ impl Stepper<'_> {
 
     fn end(&mut self, console: &Console) -> Result<()> {
         self.is_running = false;
-        let mut progress = Progress::after(self.simulation.directory, self.child.wait()?)?;
-        progress.error = self.fatal.take().or(progress.error);
-        self.simulation.failure(&progress).map_or(Ok(()), Err)?;
+        self.simulation
+            .failure(self.runner.wait_for_end(), self.fatal.take())?
+            .map_or(Ok(()), Err)?;
         console.say("The kernel has finished; `quit` leaves it.");
         Ok(())
     }
@@ -156,46 +157,27 @@ impl Stepper<'_> {
     }
 }
 
-impl Drop for Stepper<'_> {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
 /// Returns at `quit`, or at the end of the input.
-pub fn step(capture: &Capture, edits: &Edits, console: &mut Console) -> Result<()> {
-    let simulation = Simulation::new(capture, edits, Purpose::Step)?;
+pub fn step(slice: &Slice, store: &mut Store, console: &mut Console) -> Result<()> {
+    let simulation = Simulation::new(slice, store, Purpose::Step)?;
     let (answers, written) = std::io::pipe()?;
-    let mut command = simulation.command(&["--interactive"])?;
-    command
-        .stdin(Stdio::piped())
-        .stdout(written.try_clone()?)
-        .stderr(written)
-        .env_remove("OCLGRIND_LOG");
+    let mut command = oclgrind::command(&["--interactive"])?;
+    command.stdin(Stdio::piped()).stdout(written.try_clone()?).stderr(written);
     foreground::prepare(&mut command, None);
-    let child = oclgrind::spawn(&mut command)?;
-    drop(command);
-    let mut stepper = Stepper {
-        simulation,
-        child,
-        answers: BufReader::new(answers),
-        is_running: true,
-        fatal: None,
-        arrays: arrays(capture),
-    };
+    let runner = simulation.start(command, true).map_err(|error| simulation.explain(error))?;
+    let (answers, arrays) = (BufReader::new(answers), arrays(slice));
+    let mut stepper =
+        Stepper { simulation, runner, answers, is_running: true, fatal: None, arrays };
 
     console.say(&format!(
         "Entering {} in Oclgrind, at its first work-item; `quit` leaves it.",
-        capture.title()
+        slice.title()
     ));
-    capture
-        .omissions()
-        .iter()
-        .for_each(|omission| console.say(&format!("Not captured: {omission}")));
+    for omission in &slice.circumstances.omissions {
+        console.say(&format!("Not captured: {omission}"));
+    }
     stepper.exchange("", console)?;
-    let parameters =
-        capture.kernel.iter().flat_map(|kernel| kernel.parameters()).map(|it| it.name.clone());
+    let parameters = slice.launch.kernel.parameters().iter().map(|it| it.name.clone());
     let vocabulary =
         Vocabulary { commands: help::names(help::IN_KERNEL), operands: parameters.collect() };
     while let Some(line) = console.read("(kernel) ", &vocabulary) {

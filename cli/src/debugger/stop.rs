@@ -14,9 +14,8 @@ use collector::api::FUNCTIONS;
 use collector::control::{Arrival, Link, Request};
 use model::Trace;
 use output::findings;
-use replay::element::Element;
-use replay::recipe::Edits;
-use replay::scratch::Scratch;
+use replay::numbers::element::Element;
+use replay::script::Store;
 use std::path::Path;
 use std::sync::Mutex;
 use terminal::Progress;
@@ -44,7 +43,7 @@ impl Stop<'_> {
     /// Takes commands until one lets the application go on. So does the end of the input.
     pub fn converse(&mut self, reason: &str) -> Result<Resume> {
         let Arrival { pid, tid, launch, has_failed, .. } = self.arrival;
-        self.view.advance(self.arrival, None)?;
+        self.view.advance(self.arrival)?;
         let scene = self.view.scene(self.arrival)?;
         let what = match launch {
             _ if *has_failed => ", after a call that failed; `check` may say why".into(),
@@ -204,12 +203,14 @@ impl Stop<'_> {
         self.channel.ask::<()>(self.link, &Request::Capture)?.map_err(|problem| {
             anyhow!("its inputs cannot be read: {problem}; `cltrace run --capture` waits for them, and `cltrace replay --step` steps")
         })?;
-        let scratch = Scratch::new()?;
-        let capture = self
-            .view
-            .advance(self.arrival, Some(scratch.path()))?
-            .context("the trace does not have its inputs; the disk may be full")?;
-        stepper::step(&capture, &Edits::default(), self.console)?;
-        Ok(format!("Back in the application, still before {}.", capture.title()))
+        let launch = self.view.advance(self.arrival)?;
+        let lost = "the trace does not have its inputs; the disk may be full";
+        let launch = launch.context(lost)?;
+        // The view forgets the frames that it has read, and so cannot fetch the launch's bytes.
+        let trace = Trace::open(std::slice::from_ref(&self.view.path), &[], &Progress::hidden())?;
+        let process = trace.processes.iter().rfind(|it| it.pid == launch.pid).context(lost)?;
+        let slice = launch.slice(&self.view.path);
+        stepper::step(&slice, &mut Store::new(&trace, process.index), self.console)?;
+        Ok(format!("Back in the application, still before {}.", slice.title()))
     }
 }

@@ -8,7 +8,7 @@ use model::ledger::Ledger;
 use model::{Call, Live, Object, ProcessState, TraceItem};
 use output::listing::{self, Limits};
 use output::place;
-use replay::capture::{Capture, Gatherer};
+use replay::read::{CapturedLaunch, Gatherer};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 use terminal::table::{or_dash, table};
@@ -44,14 +44,9 @@ impl View {
         })
     }
 
-    /// Reads on to a stopped call. Returns that call's capture, if there is a `scratch` for one.
-    pub fn advance(
-        &mut self,
-        arrival: &Arrival,
-        scratch: Option<&Path>,
-    ) -> Result<Option<Capture>> {
-        let store = |_: &_| scratch;
-        let mut gatherer = Gatherer::new(&store);
+    /// Reads on to a stopped call. Returns that call's launch, if it has just been captured.
+    pub fn advance(&mut self, arrival: &Arrival) -> Result<Option<CapturedLaunch>> {
+        let mut gatherer = Gatherer::new(&|_| true);
         self.live.advance(Some((arrival.pid, arrival.call)), |event| {
             match event {
                 TraceItem::Call(call, state) => {
@@ -64,7 +59,7 @@ impl View {
                 TraceItem::Capture(it)
                     if (it.process.pid, it.part.call) == (arrival.pid, arrival.call) =>
                 {
-                    gatherer.add_part(it)?
+                    gatherer.add_part(it)
                 }
                 _ => {}
             }
@@ -75,7 +70,7 @@ impl View {
             .processes
             .iter()
             .for_each(|it| _ = self.processes.entry(it.recording.id).or_default());
-        Ok(gatherer.captures.pop())
+        Ok(gatherer.launches.pop())
     }
 
     pub fn scene(&self, arrival: &Arrival) -> Result<Scene<'_>> {

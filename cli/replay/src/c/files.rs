@@ -1,9 +1,8 @@
 //! The kernels and the data of a reproducer.
 
-use crate::recipe::{Purpose, Recipe};
+use crate::program::recipe::{Purpose, Recipe, Source};
 use crate::script::{Data, Store};
 use anyhow::Result;
-use machine::opencl::Source;
 use model::Program;
 use rustc_hash::FxHashMap;
 use std::fs::File;
@@ -72,10 +71,12 @@ impl<'a> Files<'a> {
         let build =
             if program.builds > 1 { format!("_build{}", program.builds) } else { String::new() };
         let stem = format!("kernels/program{}{build}", program.object.number);
-        let recipe = Recipe::of_program(
+        let headers = format!("{stem}_headers");
+        let (recipe, _) = Recipe::new(
             program,
+            &Default::default(),
             self.folder,
-            format!("{stem}_headers").as_ref(),
+            headers.as_ref(),
             Purpose::Share,
         )?;
         let mut names = Vec::new();

@@ -8,8 +8,8 @@ mod text;
 use crate::script::{Script, Store};
 use anyhow::Result;
 use files::Files;
-use program::Program;
-use statement::{Piece, Speller};
+use program::MainFile;
+use statement::{Piece, StatementWriter};
 use std::path::Path;
 use terminal::{Progress, units};
 
@@ -48,22 +48,22 @@ fn readme(script: &Script) -> String {
 
 /// `folder` exists, and is empty.
 pub fn write(script: &Script, store: Store, folder: &Path, progress: &Progress) -> Result<()> {
-    let (mut speller, mut program, mut done) =
-        (Speller::new(script, Files::new(folder, store)?), Program::default(), 0);
+    let (mut writer, mut program, mut done) =
+        (StatementWriter::new(script, Files::new(folder, store)?), MainFile::default(), 0);
     for steps in script.steps.chunk_by(|one, next| one.origin.call == next.origin.call) {
         let place = steps[0]
             .origin
             .site
             .as_ref()
             .map(|site| format!("    /* {} */\n", text::plain(&site.to_string())));
-        speller.pieces.push(Piece::Code(format!("\n{}", place.unwrap_or_default()).into()));
-        (done..done + steps.len()).try_for_each(|position| speller.step(position))?;
-        program.add(std::mem::take(&mut speller.pieces));
+        writer.pieces.push(Piece::Code(format!("\n{}", place.unwrap_or_default()).into()));
+        (done..done + steps.len()).try_for_each(|position| writer.step(position))?;
+        program.add(std::mem::take(&mut writer.pieces));
         done += steps.len();
         progress.progress("writing", done as u64, script.steps.len() as u64);
     }
-    let (main, steps) = program.write(script, &mut speller.files)?;
-    speller.files.finish()?;
+    let (main, steps) = program.write(script, &mut writer.files)?;
+    writer.files.finish()?;
     steps.map(|steps| std::fs::write(folder.join("data/steps.bin"), steps)).transpose()?;
     let readme = readme(script);
     let mut all = FIXED.into_iter().chain([("main.c", &main[..]), ("README.md", &readme[..])]);

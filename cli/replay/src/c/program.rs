@@ -25,7 +25,7 @@ struct Form {
 }
 
 #[derive(Default)]
-pub struct Program {
+pub struct MainFile {
     forms: Vec<Form>,
     /// By their code, with blanks in the holes.
     known: FxHashMap<Vec<Piece>, usize>,
@@ -91,7 +91,7 @@ impl Names<'_> {
     }
 }
 
-impl Program {
+impl MainFile {
     pub fn add(&mut self, pieces: Vec<Piece>) {
         let blank = |piece: &Piece| match piece {
             Piece::Code(_) => piece.clone(),

@@ -2,27 +2,16 @@
 
 use super::files::Files;
 use super::text;
-use crate::element::{Element, Number};
-use crate::relocation::Relocation;
+use crate::numbers::element::{Element, Number};
+use crate::program::recipe::Source;
+use crate::program::variables;
+use crate::script::Relocation;
 use crate::script::{Checked, Data, Invocation, Op, Operand, Output, Script, Step};
-use crate::variables;
 use anyhow::Result;
-use collector::api::constants::*;
 use collector::api::{Action, Encoding, Param, Returns, Role, Type};
-use machine::opencl::Source;
+use kernel::declaration::Declared;
 use model::{Object, Program, names};
 use std::borrow::Cow;
-
-/// The flags that a script's memory can have.
-const FLAGS: [(u64, &str); 7] = [
-    (CL_MEM_READ_WRITE, "CL_MEM_READ_WRITE"),
-    (CL_MEM_WRITE_ONLY, "CL_MEM_WRITE_ONLY"),
-    (CL_MEM_READ_ONLY, "CL_MEM_READ_ONLY"),
-    (CL_MEM_USE_HOST_PTR, "CL_MEM_USE_HOST_PTR"),
-    (CL_MEM_ALLOC_HOST_PTR, "CL_MEM_ALLOC_HOST_PTR"),
-    (CL_MEM_COPY_HOST_PTR, "CL_MEM_COPY_HOST_PTR"),
-    (CL_MEM_SVM_FINE_GRAIN_BUFFER, "CL_MEM_SVM_FINE_GRAIN_BUFFER"),
-];
 
 /// The constants in these ranges are in every version of `CL/cl.h`.
 const OLD_CONSTANTS: [std::ops::RangeInclusive<u64>; 5] =
@@ -40,7 +29,7 @@ pub enum Piece {
     Value(Vec<u8>, String),
 }
 
-pub struct Speller<'a> {
+pub struct StatementWriter<'a> {
     script: &'a Script,
     pub files: Files<'a>,
     /// The recorded addresses of all allocations.
@@ -69,12 +58,10 @@ fn scalar(bytes: &[u8], element: Element) -> Option<String> {
     Some(format!("&(cl_{element}){{{}{suffix}}}", element.show(number)))
 }
 
-impl<'a> Speller<'a> {
+impl<'a> StatementWriter<'a> {
     pub fn new(script: &'a Script, files: Files<'a>) -> Self {
-        let allocations = script.memories.values().filter(|memory| memory.placement.is_some());
-        let mut allocations: Vec<_> = allocations.map(|it| (it.recorded, 0, it.size)).collect();
-        allocations.sort_unstable_by_key(|&(start, _, size)| (size, start));
-        Self { script, files, addresses: allocations.into_iter().collect(), pieces: Vec::new() }
+        let addresses = script.allocations().map(|(start, size)| (start, 0, size)).collect();
+        Self { script, files, addresses, pieces: Vec::new() }
     }
 
     fn code(&mut self, code: impl Into<Cow<'static, str>>) -> &mut Self {
@@ -99,11 +86,11 @@ impl<'a> Speller<'a> {
         Ok(self.code("input(").numbers([offset, data.size()]).code(")"))
     }
 
-    /// The type of the parameter that a call sets.
-    fn element(&self, call: &Invocation) -> Option<Element> {
+    /// The parameter that a call sets.
+    fn parameter(&self, call: &Invocation) -> Option<&'a Declared> {
         let kernel = self.script.kernels.get(&call.operands.first()?.object()?)?;
         let Operand::Word(index) = call.operand(Role::Index)? else { return None };
-        Element::parse(&kernel.parameters().get(*index as usize)?.ty)
+        kernel.parameters().get(*index as usize)
     }
 
     fn block(&mut self, call: &Invocation, param: &Param, bytes: &[u8]) -> Result<&mut Self> {
@@ -120,19 +107,15 @@ impl<'a> Speller<'a> {
             // What comes from the file has its pointers moved.
             _ if bytes.len() > MAX_LITERAL
                 || bytes.is_empty()
-                || self.addresses.apply(&mut bytes.to_vec()) =>
+                || self.addresses.occur_in(bytes) =>
             {
                 self.input(&Data::own(bytes.into()))?
             }
             _ => {
-                let listed = || {
-                    format!(
-                        "BYTES({})",
-                        bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", ")
-                    )
-                };
-                let literal =
-                    self.element(call).and_then(|it| scalar(bytes, it)).unwrap_or_else(listed);
+                let element = self.parameter(call).and_then(|it| Element::parse(&it.ty));
+                let literal = element.and_then(|it| scalar(bytes, it)).unwrap_or_else(|| {
+                    format!("BYTES({})", Vec::from_iter(bytes.iter().map(u8::to_string)).join(", "))
+                });
                 self.pieces.push(Piece::Value(bytes.into(), literal));
                 self
             }
@@ -145,15 +128,11 @@ impl<'a> Speller<'a> {
         param: &Param,
         operand: &Operand,
     ) -> Result<&mut Self> {
+        let is_host = |it: &Operand| matches!(it, Operand::Sent(_) | Operand::Room(_));
         let is_value = matches!(param.kind.encoding, Encoding::Value);
         Ok(match (operand, param.kind.ty) {
             // The bytes of the host's are valid only until the next statement.
-            _ if param.kind.role == Role::Blocking
-                && call
-                    .operands
-                    .iter()
-                    .any(|it| matches!(it, Operand::Sent(_) | Operand::Room(_))) =>
-            {
+            _ if param.kind.role == Role::Blocking && call.operands.iter().any(is_host) => {
                 self.code("CL_TRUE")
             }
             (Operand::Word(0), ty) if !is_value || ty.is_pointer() || ty.is_object() => {
@@ -164,17 +143,7 @@ impl<'a> Speller<'a> {
             }
             (Operand::Word(word), Type::Enum) => self.code(constant(*word)),
             (&Operand::Word(flags @ 1..), Type::MemFlags) => {
-                let named = FLAGS
-                    .iter()
-                    .filter(|(bit, _)| flags & bit != 0)
-                    .map(|(_, name)| (*name).into());
-                let rest = FLAGS.iter().fold(flags, |rest, (bit, _)| rest & !bit);
-                self.code(
-                    named
-                        .chain((rest != 0).then(|| format!("{rest:#x}")))
-                        .collect::<Vec<String>>()
-                        .join(" | "),
-                )
+                self.code(names::flags("mem_flags", flags).unwrap_or_default().replace('|', " | "))
             }
             (Operand::Word(word), _) => self.numbers([*word]),
             (Operand::Context, _) => self.code("context"),
@@ -216,27 +185,13 @@ impl<'a> Speller<'a> {
             self.operand(call, param, operand)?.code(close);
         }
         self.code(if is_checked { "));" } else { ");" });
-        let kernel = call
-            .operands
-            .first()
-            .and_then(Operand::object)
-            .and_then(|it| self.script.kernels.get(&it));
-        if let (Some(kernel), Some(&Operand::Word(index))) = (kernel, call.operand(Role::Index)) {
-            let name = kernel
-                .parameters()
-                .get(index as usize)
-                .map(|it| format!(" /* {} */", text::plain(&it.name)));
-            self.code(name.unwrap_or_default());
+        if let Some(parameter) = self.parameter(call) {
+            self.code(format!(" /* {} */", text::plain(&parameter.name)));
         }
         if let (Action::Allocate(_), Some(made)) = (entry.action, call.result) {
             let memory = &self.script.memories[&made];
-            self.code("\n")
-                .code(indent)
-                .code("was_at(")
-                .object(made)
-                .code(", ")
-                .numbers([memory.recorded, memory.size])
-                .code(");");
+            self.code(format!("\n{indent}was_at(")).object(made).code(", ");
+            self.numbers([memory.recorded, memory.size]).code(");");
         }
         if call.result.is_some_and(|made| made.kind == Type::Pipe) {
             self.code("\n").code(indent).code("has_hidden_state = 1;");
@@ -251,33 +206,23 @@ impl<'a> Speller<'a> {
         let image = self.script.memories[&output.memory].image;
         match (output.is_received, image, output.memory.kind) {
             (true, ..) => self.code("    expect_read("),
-            (_, Some(image), _) => self
-                .code("    expect_image(")
-                .object(output.memory)
-                .code(", SIZES(")
-                .numbers(image.sides)
-                .code("), "),
+            (_, Some(image), _) => {
+                self.code("    expect_image(").object(output.memory);
+                self.code(", SIZES(").numbers(image.sides).code("), ")
+            }
             (_, _, Type::Allocation) => {
                 self.code("    expect_allocation(").object(output.memory).code(", ")
             }
             _ => self.code("    expect_buffer(").object(output.memory).code(", "),
         };
-        let parameter = output.argument.map(|index| {
-            step.launch
-                .as_ref()
-                .and_then(|it| it.parameter(index))
-                .map_or(format!("argument {index}"), Into::into)
-        });
+        let parameter =
+            output.argument.zip(step.launch.as_ref()).map(|(index, it)| it.argument_name(index));
         let name =
             text::string(parameter.as_deref().unwrap_or(output.memory.kind.name()).as_bytes());
         let element = output.element.filter(|it| output.data.size().is_multiple_of(it.size as u64));
-        let (element, offset) = (
-            element.map_or("unknown".into(), |it| it.to_string()),
-            self.files.output(&output.data)?,
-        );
-        self.code(format!("{name}, \"{element}\", "))
-            .numbers([offset, output.data.size()])
-            .code(");\n");
+        let element = element.map_or("unknown".into(), |it| it.to_string());
+        let place = [self.files.output(&output.data)?, output.data.size()];
+        self.code(format!("{name}, \"{element}\", ")).numbers(place).code(");\n");
         Ok(())
     }
 
@@ -336,11 +281,9 @@ impl<'a> Speller<'a> {
         if let Some(what) = &checked.may_reach {
             self.code(format!("    may_reach({});\n", text::string(text::plain(what).as_bytes())));
         }
-        self.code(if self.script.lacks_earlier_launches {
-            "    lacks_earlier_launches();\n"
-        } else {
-            ""
-        });
+        if self.script.lacks_earlier_launches {
+            self.code("    lacks_earlier_launches();\n");
+        }
         checked.outputs.iter().try_for_each(|output| self.expect(checked, output))?;
         let (name, number) = match &checked.launch {
             Some(launch) => (collector::kernel_name::short(&launch.name), launch.ordinal),

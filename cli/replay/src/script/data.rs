@@ -12,6 +12,12 @@ pub enum Data {
     Own(Arc<Bytes>),
 }
 
+impl Default for Data {
+    fn default() -> Self {
+        Self::own(Vec::new())
+    }
+}
+
 impl Data {
     pub fn of(content: &Content) -> Self {
         Self::Recorded(Arc::new(content.clone()))
@@ -31,6 +37,16 @@ impl Data {
     /// Whether its bytes are known, and not only their hashes.
     pub fn is_stored(&self) -> bool {
         !matches!(self, Self::Recorded(content) if !content.is_stored())
+    }
+
+    /// Unlike `==`, this also compares recorded bytes with own ones.
+    pub fn has_same_bytes(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Own(bytes), other) | (other, Self::Own(bytes)) => other.matches(bytes),
+            (Self::Recorded(one), Self::Recorded(other)) => {
+                one.pieces.iter().map(|it| it.hash).eq(other.pieces.iter().map(|it| it.hash))
+            }
+        }
     }
 
     pub fn matches(&self, bytes: &[u8]) -> bool {

@@ -83,6 +83,13 @@ impl Invocation {
         Self::new(cl!(clFinish), [Operand::Queue])
     }
 
+    /// `properties` are as in [`Script::samplers`](super::Script::samplers).
+    pub fn create_sampler(name: Object, properties: [u32; 3]) -> Self {
+        let properties = properties.map(|property| Operand::Word(property.into()));
+        Self::new(cl!(clCreateSampler), [Operand::Context].into_iter().chain(properties))
+            .creating(name)
+    }
+
     pub fn entry(&self) -> &'static Function {
         &FUNCTIONS[self.function]
     }

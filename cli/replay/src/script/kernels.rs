@@ -7,9 +7,9 @@ use model::{Object, Program};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// What the steps so far have told a kernel.
+/// The arguments and the hints that the steps so far have given a kernel.
 #[derive(Default)]
-struct Told {
+struct KernelState {
     arguments: Arc<[Binding]>,
     hints: Hints,
 }
@@ -20,7 +20,7 @@ pub struct Kernels {
     pub builders: FxHashMap<Object, Origin>,
     /// Which of each program's builds the script has.
     builds: FxHashMap<Object, u32>,
-    told: FxHashMap<Object, Told>,
+    states: FxHashMap<Object, KernelState>,
 }
 
 fn set(kernel: Object, index: usize, value: &Binding, is_usm: bool) -> Invocation {
@@ -62,7 +62,7 @@ impl Kernels {
     /// Adds the steps that create a launch's kernel, unless it exists.
     pub fn create(&mut self, launch: &Launch, origin: &Origin, script: &mut Script) {
         let program = launch.kernel.program.as_ref();
-        let Some(program) = program.filter(|_| !self.told.contains_key(&launch.object)) else {
+        let Some(program) = program.filter(|_| !self.states.contains_key(&launch.object)) else {
             return;
         };
         script.kernels.insert(launch.object, launch.kernel.clone());
@@ -71,7 +71,7 @@ impl Kernels {
         let name = Operand::Block([launch.name.as_bytes(), b"\0"].concat());
         let call = Invocation::new(cl!(clCreateKernel), [Operand::Object(program.object), name]);
         steps.push(Step { origin: origin.clone(), op: Op::Call(call.creating(launch.object)) });
-        self.told.insert(launch.object, Told::default());
+        self.states.insert(launch.object, KernelState::default());
     }
 
     /// The calls that set what has changed since the kernel's last launch, or else `all` of it.
@@ -81,8 +81,8 @@ impl Kernels {
         memories: &FxHashMap<Object, Memory>,
         all: bool,
     ) -> Vec<Invocation> {
-        let now = Told { arguments: launch.arguments.clone(), hints: launch.hints.clone() };
-        let before = self.told.insert(launch.object, now).filter(|_| !all).unwrap_or_default();
+        let now = KernelState { arguments: launch.arguments.clone(), hints: launch.hints.clone() };
+        let before = self.states.insert(launch.object, now).filter(|_| !all).unwrap_or_default();
         let is_usm = |value: &Binding| {
             value.object().and_then(|it| memories.get(&it)).is_some_and(Memory::is_usm)
         };

@@ -1,7 +1,7 @@
 //! A script's buffers, images and allocations, and the calls that create, move and free them.
 
 use super::{Invocation, Operand};
-use crate::element::Element;
+use crate::numbers::element::Element;
 use collector::api::Placement;
 use collector::api::constants::*;
 use collector::cl;

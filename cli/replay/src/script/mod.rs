@@ -1,39 +1,42 @@
-//! A recorded run as a list of calls that any device can take, with what each launch is to leave in
-//! memory. One back end calls a driver with it, and another writes it as C.
+//! A recorded run, or one launch of it, as a list of calls that any device can take, with what each
+//! launch is to leave in memory.
 //!
 //! `--capture-all` runs commands one at a time, so a script has one context and one in-order queue.
 //! The application's queues, events and threads only decide the order of its steps.
 
-mod builder;
-mod commands;
-mod creation;
 mod data;
+mod edits;
+mod host_copy;
 mod invocation;
-mod kernels;
-mod lifetimes;
-mod memory;
-mod order;
-mod single;
-mod translate;
+pub(crate) mod kernels;
+pub(crate) mod lifetimes;
+pub(crate) mod memory;
+mod relocation;
+mod slice;
+mod slicer;
 
-pub use builder::read;
-pub use creation::is_mipmapped;
 pub use data::{Data, Store};
+pub use edits::Edits;
+pub use host_copy::HostCopy;
 pub use invocation::{Invocation, Operand};
 pub use memory::{Image, Memory};
-pub use single::of_capture;
+pub use relocation::{HostAddresses, Relocation};
+pub use slice::{CHANGES_NOTHING, Circumstances, Region, Slice};
+pub use slicer::Slicer;
 
-use crate::element::Element;
-use crate::relocation::HostAddresses;
-use collector::api::CommandKind;
+use crate::numbers::element::Element;
+use crate::program::recipe::ProgramEdit;
+use collector::api::{CommandKind, Type};
 use model::{Identity, Kernel, Object, Program, Site, Trace};
 use rustc_hash::FxHashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// What one process did.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Script {
-    /// The process's position in its trace.
+    /// Its trace, as the user named it, and the process's position in that.
+    pub trace: PathBuf,
     pub process: usize,
     pub pid: u32,
     /// The device of its first launch.
@@ -46,6 +49,8 @@ pub struct Script {
     pub gap: Option<(Origin, String)>,
     /// Those of command buffers too.
     pub kernels: FxHashMap<Object, Arc<Kernel>>,
+    /// What the user has changed, by a program and the number of its build.
+    pub edits: FxHashMap<(Object, u32), Arc<ProgramEdit>>,
     /// It is one launch, and earlier ones may have changed the variables of its program.
     pub lacks_earlier_launches: bool,
 }
@@ -59,11 +64,13 @@ pub struct Origin {
     pub site: Option<Site>,
 }
 
+#[derive(Clone)]
 pub struct Step {
     pub origin: Origin,
     pub op: Op,
 }
 
+#[derive(Clone)]
 pub enum Op {
     Call(Invocation),
     /// A fill with zeros, of new memory to which the application gave no contents.
@@ -75,7 +82,7 @@ pub enum Op {
 }
 
 /// A launch, a command buffer or a read, with what it gave in the recording.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Checked {
     pub calls: Vec<Invocation>,
     pub launch: Option<Launch>,
@@ -112,6 +119,7 @@ pub enum Binding {
     Pointer(Object, u64),
 }
 
+#[derive(Clone)]
 pub struct Output {
     pub memory: Object,
     /// It is what the call reads from that memory for the host, and not all of the memory.
@@ -137,6 +145,24 @@ impl Script {
         self.ancestors(memory).last().unwrap_or((memory, 0))
     }
 
+    /// The object through which some memory is read and written, and the part of it that the memory is.
+    /// For a sub-buffer that is its parent: NVIDIA's driver loses writes to sub-buffers that overlap.
+    pub fn owner(&self, name: Object) -> (Object, [[u64; 3]; 2]) {
+        let memory = &self.memories[&name];
+        match memory.parent {
+            Some((parent, origin)) if [name.kind, parent.kind] == [Type::Buffer; 2] => {
+                (parent, [[origin, 0, 0], [memory.size, 1, 1]])
+            }
+            _ => (name, memory.whole()),
+        }
+    }
+
+    /// A blocking read of all of some memory if `host` is room, and else a write.
+    pub fn transfer(&self, name: Object, host: Operand) -> Invocation {
+        let (owner, part) = self.owner(name);
+        self.memories[&owner].transfer(owner, part, host)
+    }
+
     /// The roots of the memory that a step may write.
     pub fn written_by(&self, step: &Checked) -> Vec<Object> {
         let changed = step.outputs.iter().filter(|output| !output.is_received);
@@ -152,18 +178,28 @@ impl Script {
         objects.filter_map(|it| self.kernels.get(&it)?.program.as_deref())
     }
 
-    pub fn host_addresses(&self, trace: &Trace) -> HostAddresses {
+    /// The recorded addresses of all its allocations. Where addresses were reused, the largest stays.
+    pub fn allocations(&self) -> impl Iterator<Item = (u64, u64)> {
         let allocations = self.memories.values().filter(|it| it.placement.is_some());
         let mut allocations: Vec<_> = allocations.map(|it| (it.recorded, it.size)).collect();
-        // Where addresses were reused, the largest allocation stays.
         allocations.sort_unstable_by_key(|&(start, size)| (size, start));
-        HostAddresses::of(&trace.processes[self.process], allocations.into_iter())
+        allocations.into_iter()
+    }
+
+    pub fn host_addresses(&self, trace: &Trace) -> HostAddresses {
+        HostAddresses::of(&trace.processes[self.process], self.allocations())
     }
 
     /// Whether the application launched nothing after a step.
     pub fn is_after_last_launch(&self, position: usize) -> bool {
         let mut later = self.steps[position..].iter().flat_map(Step::calls);
         self.gap.is_none() && !later.any(|it| it.entry().command() == Some(CommandKind::Launch))
+    }
+
+    /// The command that steps into a launch.
+    pub fn step_command(&self, launch: &Launch) -> String {
+        let (trace, title) = (self.trace.to_string_lossy(), launch.title());
+        shell_words::join(["cltrace", "replay", &trace, "--launch", &title, "--step"])
     }
 
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
@@ -186,15 +222,18 @@ impl Origin {
 impl Output {
     /// As "buffer#2 (out)".
     pub fn name(&self, launch: Option<&Launch>) -> String {
-        match self.argument.map(|index| (index, launch.and_then(|it| it.parameter(index)))) {
-            Some((_, Some(parameter))) => format!("{} ({parameter})", self.memory),
-            Some((index, None)) => format!("{} (argument {index})", self.memory),
+        match self.argument.zip(launch) {
+            Some((index, launch)) => format!("{} ({})", self.memory, launch.argument_name(index)),
             None => self.memory.to_string(),
         }
     }
 }
 
 impl Binding {
+    pub fn bytes(&self) -> Option<&[u8]> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+
     pub fn object(&self) -> Option<Object> {
         match *self {
             Self::Object(object) | Self::Pointer(object, _) => Some(object),
@@ -209,8 +248,10 @@ impl Launch {
         format!("{}:{}", collector::kernel_name::short(&self.name), self.ordinal)
     }
 
-    pub fn parameter(&self, index: usize) -> Option<&str> {
-        Some(&self.kernel.parameters().get(index)?.name[..]).filter(|name| !name.is_empty())
+    /// The name of a parameter, or else "argument 2".
+    pub fn argument_name(&self, index: usize) -> String {
+        let declared = self.kernel.parameters().get(index).filter(|it| !it.name.is_empty());
+        declared.map_or(format!("argument {index}"), |it| it.name.clone())
     }
 }
 

@@ -1,16 +1,18 @@
-//! Runs a script on a device, and holds each step's outputs against a reference: the recording, or
+//! Runs a script on a device, and compares each step's outputs with a reference: the recording, or
 //! another device.
 //!
 //! A difference within the tolerance is left in the device's memory, to see whether it grows. Once it
 //! has, each further launch gets the reference's inputs, to find one that is wrong by itself.
 
-use super::Runner;
-use super::verdict::{Difference, Findings, Overrun, Place, RefusedBuild, Stop};
-use crate::compare::{self, Output, Tolerance};
-use crate::host_copy::HostCopy;
+use super::verdict::{Difference, Findings, Numbers, Overrun, Place, RefusedBuild, Stop};
+use crate::engine::{Runner, Zones};
+use crate::numbers::compare::{self, Comparison, Tolerance};
+use crate::script::HostCopy;
 use crate::script::{Checked, Data, Op, Script};
 use anyhow::Result;
+use machine::choice::Device;
 use model::{Object, Program};
+use std::process::Stdio;
 use terminal::Progress;
 
 /// How often the run is repeated up to a launch that cannot be repeated by itself.
@@ -29,7 +31,7 @@ struct Mismatch {
     /// Its position among the step's.
     output: usize,
     /// None against a hash.
-    compared: Option<Output>,
+    compared: Option<Comparison>,
     degree: Degree,
     /// The inputs were not exactly the reference's.
     has_grown: bool,
@@ -41,22 +43,23 @@ impl Mismatch {
     }
 }
 
-pub struct Search<'a, 'b> {
-    script: &'a Script,
+pub struct Search<'a> {
+    pub script: &'a Script,
     /// The device under test, and the reference unless that is the recording.
-    runners: &'b mut [Runner<'a>],
+    pub devices: Vec<&'a Device>,
+    pub runners: Vec<Runner>,
     /// What the reference holds.
     pub copy: HostCopy<'a>,
-    tolerance: Tolerance,
-    findings: &'b mut Findings,
+    pub tolerance: Tolerance,
+    pub findings: &'a mut Findings,
     /// The device holds numbers that are not exactly the reference's.
-    is_drifting: bool,
+    pub is_drifting: bool,
     /// Its pipes or its programs' variables may not hold what the reference's do.
-    has_lost_hidden_state: bool,
+    pub has_lost_hidden_state: bool,
 }
 
 /// The step at hand.
-struct Turn<'a> {
+struct StepRun<'a> {
     position: usize,
     step: &'a Checked,
     /// The roots of the memory that it may write.
@@ -65,7 +68,7 @@ struct Turn<'a> {
     got: Vec<Data>,
 }
 
-impl Turn<'_> {
+impl StepRun<'_> {
     /// Takes the device's outputs. Those that fit a recorded hash are the recorded bytes too.
     fn take(&mut self, got: Vec<Data>) {
         for (expected, got) in self.expected.iter_mut().zip(&got) {
@@ -77,39 +80,42 @@ impl Turn<'_> {
     }
 }
 
-impl<'a, 'b> Search<'a, 'b> {
-    pub fn new(
-        script: &'a Script,
-        runners: &'b mut [Runner<'a>],
-        copy: HostCopy<'a>,
-        tolerance: Tolerance,
-        findings: &'b mut Findings,
-    ) -> Self {
-        let (is_drifting, has_lost_hidden_state) = (false, false);
-        Self { script, runners, copy, tolerance, findings, is_drifting, has_lost_hidden_state }
+impl<'a> Search<'a> {
+    fn place(&self, position: usize) -> Place {
+        Place::of(self.script, &self.script.steps[position])
     }
 
     /// Gives a device what the reference holds.
     fn restore(&mut self, runner: usize, roots: &[Object]) -> Result<()> {
         for &root in roots {
             let data = self.copy.read(root)?;
-            self.runners[runner].write(root, &data, &mut self.copy.store)?;
+            self.runners[runner].write(self.script, root, self.copy.store.bytes(&data)?)?;
         }
         Ok(())
     }
 
-    fn compare(&mut self, step: &Checked, at: usize, sides: [&Data; 2]) -> Result<Output> {
+    fn compare(&mut self, step: &Checked, at: usize, sides: [&Data; 2]) -> Result<Comparison> {
         let [one, other] = sides.map(|data| self.copy.store.bytes(data));
-        Ok(Output::of(String::new(), step.outputs[at].element, [&one?, &other?], self.tolerance))
+        Ok(Comparison::of(
+            String::new(),
+            step.outputs[at].element,
+            [&one?, &other?],
+            self.tolerance,
+        ))
     }
 
-    fn mismatches(&mut self, turn: &Turn, got: &[Data], has_grown: bool) -> Result<Vec<Mismatch>> {
+    fn mismatches(
+        &mut self,
+        run: &StepRun,
+        got: &[Data],
+        has_grown: bool,
+    ) -> Result<Vec<Mismatch>> {
         let mut all = Vec::new();
-        let pairs = turn.expected.iter().zip(got).enumerate();
+        let pairs = run.expected.iter().zip(got).enumerate();
         for (output, (expected, got)) in pairs.filter(|(_, (one, other))| one != other) {
             let compared =
-                expected.is_stored().then(|| self.compare(turn.step, output, [expected, got]));
-            let (compared, element) = (compared.transpose()?, turn.step.outputs[output].element);
+                expected.is_stored().then(|| self.compare(run.step, output, [expected, got]));
+            let (compared, element) = (compared.transpose()?, run.step.outputs[output].element);
             let degree = match &compared {
                 Some(it) if it.first_inexact.is_none() => continue,
                 Some(it) if it.first.is_none() => Degree::WithinTolerance,
@@ -134,14 +140,23 @@ impl<'a, 'b> Search<'a, 'b> {
         }
     }
 
+    /// Runs a step in a new interpreter, after all earlier steps.
+    fn run_from_the_start(&mut self, device: usize, position: usize) -> Result<Vec<Data>> {
+        let (script, store) = (self.script, &mut self.copy.store);
+        let mut runner =
+            Runner::start(self.devices[device], &script.device, Stdio::null(), Zones::After)?;
+        (0..position).try_for_each(|earlier| runner.begin(script, earlier, store))?;
+        runner.run(script, position, store)
+    }
+
     /// Runs the step again from the same inputs, and takes out the `suspects` that this explains.
     fn pass_over_variation(
         &mut self,
-        turn: &Turn,
+        run: &StepRun,
         suspects: &mut Vec<Mismatch>,
         has_hidden_state: bool,
     ) -> Result<bool> {
-        let (mut has_varied, step) = (false, &self.script.steps[turn.position]);
+        let mut has_varied = false;
         let turns = if has_hidden_state { RUNS_FROM_THE_START } else { usize::MAX };
         let runners = self.runners.len();
         for runner in compare::repeats().take(turns).flat_map(|_| 0..runners) {
@@ -149,27 +164,23 @@ impl<'a, 'b> Search<'a, 'b> {
                 break;
             }
             let again = if has_hidden_state {
-                self.runners[runner].run_from_the_start(
-                    turn.position,
-                    turn.step,
-                    &mut self.copy.store,
-                )?
+                self.run_from_the_start(runner, run.position)?
             } else {
-                self.restore(runner, &turn.written)?;
-                self.runners[runner].run(turn.position, turn.step, &mut self.copy.store)?
+                self.restore(runner, &run.written)?;
+                self.runners[runner].run(self.script, run.position, &mut self.copy.store)?
             };
             for suspect in std::mem::take(suspects) {
                 let sides =
-                    [[&turn.got, &turn.expected][runner], &again].map(|it| &it[suspect.output]);
+                    [[&run.got, &run.expected][runner], &again].map(|it| &it[suspect.output]);
                 let is_explained = sides[0] != sides[1] && {
-                    let variation = self.compare(turn.step, suspect.output, sides)?;
+                    let variation = self.compare(run.step, suspect.output, sides)?;
                     suspect.compared.as_ref().is_none_or(|it| it.is_explained_by(&variation))
                 };
                 if is_explained {
                     let is_close = suspect.degree == Degree::WithinTolerance;
                     self.findings.pass_over(
-                        step,
-                        &self.runners[runner].device.name.device,
+                        self.place(run.position),
+                        &self.runners[runner].device,
                         is_close,
                     );
                     has_varied = true;
@@ -181,58 +192,52 @@ impl<'a, 'b> Search<'a, 'b> {
         Ok(has_varied)
     }
 
-    fn report(&mut self, turn: &Turn, mismatches: &[Mismatch]) {
-        let (step, found) = (&self.script.steps[turn.position], &mut *self.findings);
+    fn report(&mut self, run: &StepRun, mismatches: &[Mismatch]) {
+        let (place, found) = (self.place(run.position), &mut *self.findings);
         let is_inexact = mismatches.iter().any(|it| !it.has_grown);
-        found.inexact_launches += u64::from(is_inexact && turn.step.launch.is_some());
+        found.inexact_launches += u64::from(is_inexact && run.step.launch.is_some());
         for mismatch in mismatches {
+            let (output, compared) =
+                (&run.step.outputs[mismatch.output], mismatch.compared.as_ref());
             let difference = |is_beyond| Difference {
+                place: place.clone(),
+                memory: output.name(run.step.launch.as_ref()),
+                argument: output.argument,
+                numbers: compared.and_then(|it| Numbers::of(it, is_beyond)).unwrap_or_default(),
                 from_equal_inputs: !mismatch.has_grown,
-                ..Difference::new(
-                    step,
-                    &turn.step.outputs[mismatch.output],
-                    mismatch.compared.as_ref().map(|it| (it, is_beyond)),
-                )
             };
             found.first_difference.get_or_insert_with(|| difference(false));
-            match mismatch.degree {
-                Degree::WithinTolerance => {}
-                Degree::Unmeasured => {
-                    _ = found.first_unmeasured.get_or_insert_with(|| difference(true))
-                }
-                Degree::BeyondTolerance => {
-                    found.first_beyond_tolerance.get_or_insert_with(|| difference(true));
-                    if !mismatch.has_grown {
-                        found
-                            .first_beyond_tolerance_by_itself
-                            .get_or_insert_with(|| difference(true));
-                    }
-                }
+            let is_beyond = mismatch.degree == Degree::BeyondTolerance;
+            for (is_one, first) in [
+                (mismatch.degree == Degree::Unmeasured, &mut found.first_unmeasured),
+                (is_beyond, &mut found.first_beyond_tolerance),
+                (is_beyond && !mismatch.has_grown, &mut found.first_beyond_tolerance_by_itself),
+            ] {
+                is_one.then(|| first.get_or_insert_with(|| difference(true)));
             }
         }
     }
 
     /// Ends the search at a step from which on nothing can be judged.
     fn give_up(&mut self, position: usize, cause: String) -> Result<bool> {
-        let place = Place::of(&self.script.steps[position]);
+        let place = self.place(position);
         self.findings.not_captured.get_or_insert(Stop { place, device: None, cause });
         Ok(false)
     }
 
-    fn first_run(&mut self, position: usize, step: &'a Checked) -> Result<Turn<'a>> {
+    fn first_run(&mut self, position: usize, step: &'a Checked) -> Result<StepRun<'a>> {
         for runner in self.runners.iter_mut() {
-            runner.begin(position, &mut self.copy.store)?;
-            runner.ask_for_outputs(step)?;
+            runner.begin(self.script, position, &mut self.copy.store)?;
+            runner.ask_for_outputs(self.script, step)?;
         }
         let mut results = Vec::new();
         for runner in self.runners.iter_mut() {
-            let (outputs, overruns) = runner.outputs(step, &mut self.copy.store)?;
+            let (outputs, overruns) = runner.outputs(self.script, step)?;
             for overrun in overruns {
-                let (place, device) =
-                    (Place::of(&self.script.steps[position]), runner.device.name.device.clone());
+                let place = Place::of(self.script, &self.script.steps[position]);
                 let known = &mut self.findings.overruns;
                 if !known.iter().any(|it| it.place.kernel == place.kernel) {
-                    known.push(Overrun { place, device, overrun });
+                    known.push(Overrun { place, device: runner.device.clone(), overrun });
                 }
             }
             results.push(outputs);
@@ -241,28 +246,28 @@ impl<'a, 'b> Search<'a, 'b> {
         let (got, written) = (results.remove(0), self.script.written_by(step));
         let recorded = || step.outputs.iter().map(|output| output.data.clone()).collect();
         let expected = results.pop().unwrap_or_else(recorded);
-        let mut turn = Turn { position, step, written, expected, got: Vec::new() };
-        turn.take(got);
-        Ok(turn)
+        let mut run = StepRun { position, step, written, expected, got: Vec::new() };
+        run.take(got);
+        Ok(run)
     }
 
     /// For a step that is far off while the device is drifting: what differs from the reference's
     /// inputs too, and what has only grown from the earlier differences.
     fn tell_growth_apart(
         &mut self,
-        turn: &mut Turn,
+        run: &mut StepRun,
         has_hidden_state: bool,
     ) -> Result<Vec<Mismatch>> {
-        let (drifted, mut found) = (turn.got.clone(), Vec::new());
+        let (drifted, mut found) = (run.got.clone(), Vec::new());
         if has_hidden_state {
             self.has_lost_hidden_state = true;
         } else {
             self.restore(0, &self.copy.roots())?;
-            turn.take(self.runners[0].run(turn.position, turn.step, &mut self.copy.store)?);
-            found = self.mismatches(turn, &turn.got, false)?;
+            run.take(self.runners[0].run(self.script, run.position, &mut self.copy.store)?);
+            found = self.mismatches(run, &run.got, false)?;
             self.is_drifting = false;
         }
-        let mut grown = self.mismatches(turn, &drifted, true)?;
+        let mut grown = self.mismatches(run, &drifted, true)?;
         grown.retain(|it| {
             it.is_far()
                 && !found.iter().any(|own| own.output == it.output && own.degree >= it.degree)
@@ -273,15 +278,15 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// False once there is no more to find.
     fn check(&mut self, position: usize, step: &'a Checked) -> Result<bool> {
-        let mut turn = self.first_run(position, step)?;
-        let mut found = self.mismatches(&turn, &turn.got, false)?;
+        let mut run = self.first_run(position, step)?;
+        let mut found = self.mismatches(&run, &run.got, false)?;
         let mut has_hidden_state = false;
         for runner in self.runners.iter_mut().filter(|_| !found.is_empty()) {
-            has_hidden_state |= runner.has_hidden_state(step)?;
+            has_hidden_state |= runner.has_hidden_state(self.script, step)?;
         }
         let was_lost = has_hidden_state && self.has_lost_hidden_state;
         if self.is_drifting && found.iter().any(Mismatch::is_far) {
-            found = self.tell_growth_apart(&mut turn, has_hidden_state)?;
+            found = self.tell_growth_apart(&mut run, has_hidden_state)?;
         }
         if let Some(what) = step.may_reach.as_ref().filter(|_| found.iter().any(Mismatch::is_far)) {
             return self.give_up(position, format!("it differs, but may use {what}"));
@@ -294,26 +299,28 @@ impl<'a, 'b> Search<'a, 'b> {
             let why = "it differs, but an earlier launch may have left other values in a pipe or in its program's variables";
             return self.give_up(position, why.into());
         }
-        let has_varied = self.pass_over_variation(&turn, &mut suspects, has_hidden_state)?;
+        let has_varied = self.pass_over_variation(&run, &mut suspects, has_hidden_state)?;
         suspects.extend(known);
-        self.report(&turn, &suspects);
+        if !suspects.is_empty() {
+            self.report(&run, &suspects);
+        }
         if self.findings.first_beyond_tolerance_by_itself.is_some() {
             return Ok(false);
         }
 
         // Later calls of the host's were answers to the recorded outputs, so all go on from those.
         if has_varied && self.runners.len() > 1 {
-            turn.expected = step.outputs.iter().map(|output| output.data.clone()).collect();
+            run.expected = step.outputs.iter().map(|output| output.data.clone()).collect();
         }
-        if !turn.expected.iter().all(Data::is_stored) {
+        if !run.expected.iter().all(Data::is_stored) {
             let why = "the trace has only hashes of its outputs; record again with a higher --capture-limit, or give bisect two devices";
             return self.give_up(position, why.into());
         }
-        let is_same = turn.got == turn.expected;
+        let is_same = run.got == run.expected;
         self.has_lost_hidden_state |= has_varied && has_hidden_state;
-        self.copy.adopt(step, turn.expected)?;
+        self.copy.adopt(step, run.expected)?;
         if was_repeated && self.runners.len() > 1 {
-            self.restore(1, &turn.written)?;
+            self.restore(1, &run.written)?;
         }
         let may_drift = self.findings.first_beyond_tolerance.is_none();
         if self.is_drifting && !may_drift {
@@ -322,19 +329,19 @@ impl<'a, 'b> Search<'a, 'b> {
         let is_close = !has_varied && !suspects.iter().any(|it| it.is_far() && !it.has_grown);
         self.is_drifting = may_drift && (self.is_drifting || (is_close && !suspects.is_empty()));
         if (was_repeated || !is_same) && !(self.is_drifting && is_close) {
-            self.restore(0, &turn.written)?;
+            self.restore(0, &run.written)?;
         }
         Ok(true)
     }
 
     /// Tries a build that the recording's driver refused.
     fn try_build(&mut self, position: usize, program: &Program) -> Result<()> {
-        let runner = &mut self.runners[0];
+        let (place, runner) = (self.place(position), &mut self.runners[0]);
         self.findings.refused_builds.push(RefusedBuild {
-            place: Place::of(&self.script.steps[position]),
+            place,
             program: program.object,
-            cause: runner.try_build(position, program)?,
-            device: runner.device.name.device.clone(),
+            cause: runner.try_build(self.script, position, program)?,
+            device: runner.device.clone(),
             is_last: self.script.is_after_last_launch(position),
         });
         Ok(())
@@ -349,9 +356,9 @@ impl<'a, 'b> Search<'a, 'b> {
                 Op::Checked(checked) if compares => goes_on = self.check(position, checked)?,
                 Op::RefusedBuild(program) => self.try_build(position, program)?,
                 op => {
-                    self.runners
-                        .iter_mut()
-                        .try_for_each(|it| it.begin(position, &mut self.copy.store))?;
+                    for runner in &mut self.runners {
+                        runner.begin(self.script, position, &mut self.copy.store)?;
+                    }
                     compares.then(|| self.copy.apply(op)).transpose()?;
                 }
             }
@@ -360,6 +367,7 @@ impl<'a, 'b> Search<'a, 'b> {
                 return Ok(false);
             }
         }
-        self.runners.iter_mut().try_for_each(Runner::finish).map(|()| true)
+        self.runners.iter_mut().try_for_each(|it| it.close().and_then(|()| it.wait_for_end()))?;
+        Ok(true)
     }
 }

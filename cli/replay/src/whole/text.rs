@@ -1,17 +1,14 @@
 //! A verdict in words. Its last line is the conclusion.
 
-use super::verdict::{Difference, Place, Verdict};
+use super::verdict::{Difference, Place, Stop, Verdict};
 use collector::kernel_name;
 use terminal::table::{or_dash, table};
 use terminal::{escape, units};
 
 fn difference(it: &Difference) -> String {
-    let numbers = &it.numbers;
+    let Difference { place: Place { words, .. }, memory, numbers, .. } = it;
     let Some(element) = numbers.element else {
-        return format!(
-            "{}: {} has other bytes; the trace has only their hash",
-            it.place.words, it.memory
-        );
+        return format!("{words}: {memory} has other bytes; the trace has only their hash");
     };
     let lane = numbers.lane.map_or(String::new(), |lane| format!(", lane {lane}"));
     let ulps = numbers
@@ -23,9 +20,7 @@ fn difference(it: &Difference) -> String {
     let hint =
         if numbers.is_type_known { "" } else { "; its type is unknown, which --type can tell" };
     format!(
-        "{}: {}, element {element}{lane}: expected {expected}, got {got}{ulps} ({} of {} of {ty} differ{hint})",
-        it.place.words,
-        it.memory,
+        "{words}: {memory}, element {element}{lane}: expected {expected}, got {got}{ulps} ({} of {} of {ty} differ{hint})",
         units::count(numbers.differing),
         units::count(numbers.count),
     )
@@ -129,15 +124,11 @@ impl Verdict {
     /// What is wrong for certain.
     pub fn fault(&self, is_exact: bool) -> Option<String> {
         let found = &self.findings;
-        let stop = [("CRASH", &self.crash), ("FAILURE", &self.failure)]
-            .into_iter()
-            .find_map(|(word, it)| Some((word, it.as_ref()?)));
-        if let Some((word, stop)) = stop {
-            let (cause, device) = (
-                stop.cause.lines().next().unwrap_or_default(),
-                stop.device.as_deref().unwrap_or_default(),
-            );
-            return Some(format!("{word} in {}: {cause}, on {device}", stop.place.words));
+        for (word, stop) in [("CRASH", &self.crash), ("FAILURE", &self.failure)] {
+            let Some(Stop { place, device, cause }) = stop else { continue };
+            let [cause, device] =
+                [cause.lines().next(), device.as_deref()].map(Option::unwrap_or_default);
+            return Some(format!("{word} in {}: {cause}, on {device}", place.words));
         }
         let differs = match (&found.first_difference, &found.first_beyond_tolerance) {
             (_, Some(beyond)) if beyond.from_equal_inputs && !is_exact => {
@@ -196,23 +187,16 @@ impl Verdict {
         let against = self.against.clone().unwrap_or(format!("the recording, on {recorded}"));
         let line = |line: String| escape::line(line.as_bytes()) + "\n";
         let times = self.kernels.iter().filter(|_| !is_exact).map(|it| {
-            let ratio = it.replayed_ns.zip(it.recorded_ns.filter(|&ns| ns > 0));
-            let ratio = or_dash(ratio, |(new, old)| format!("{:.2}", new as f64 / old as f64));
-            let times = [it.recorded_ns, it.replayed_ns].map(|time| or_dash(time, units::duration));
-            [kernel_name::short(&it.kernel).into(), units::count(it.count)]
-                .into_iter()
-                .chain(times)
-                .chain([ratio])
-                .collect()
+            let ratio = |recorded| format!("{:.2}", it.replayed_ns as f64 / recorded as f64);
+            let ratio = or_dash(it.recorded_ns.filter(|&ns| ns > 0), ratio);
+            let [old, new] =
+                [it.recorded_ns, Some(it.replayed_ns)].map(|it| or_dash(it, units::duration));
+            vec![kernel_name::short(&it.kernel).into(), units::count(it.count), old, new, ratio]
         });
+        let details = self.details().into_iter().chain([self.conclusion(is_exact)]).map(line);
         line(format!("replayed on {}, against {against}", self.device))
             + &table(1, "kernel|launches|recorded|replayed|ratio", times)
             + "\n"
-            + &self
-                .details()
-                .into_iter()
-                .chain([self.conclusion(is_exact)])
-                .map(line)
-                .collect::<String>()
+            + &details.collect::<String>()
     }
 }

@@ -1,7 +1,8 @@
 //! What the replay of a whole run found. The names of the fields are keys of the JSON.
 
-use crate::script::{Output, Step};
-use crate::{compare, guard};
+use crate::engine;
+use crate::numbers::compare;
+use crate::script::{Launch, Origin, Script, Step};
 use model::Object;
 use serde::Serialize;
 use serde_json::Value;
@@ -23,25 +24,20 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn of(step: &Step) -> Self {
-        let (origin, launch) = (&step.origin, step.launch());
-        let words = match launch {
-            Some(launch) => {
-                let at = origin.site.as_ref().map_or(String::new(), |site| format!(" at {site}"));
-                format!("{}{at}", launch.title())
-            }
-            None => origin.describe(),
-        };
-        let (kernel, launch) = launch.map(|it| (it.name.clone(), it.ordinal)).unzip();
-        let (call, function) = (origin.call, origin.function.clone());
+    pub fn of(script: &Script, step: &Step) -> Self {
+        Self::of_call(script, &step.origin, step.launch())
+    }
+
+    pub fn of_call(script: &Script, origin: &Origin, launch: Option<&Launch>) -> Self {
+        let at = origin.site.as_ref().map_or(String::new(), |site| format!(" at {site}"));
         Self {
-            call,
-            function,
-            kernel,
-            launch,
+            call: origin.call,
+            function: origin.function.clone(),
+            kernel: launch.map(|it| it.name.clone()),
+            launch: launch.map(|it| it.ordinal),
             location: origin.location(),
-            step_command: None,
-            words,
+            step_command: launch.map(|it| script.step_command(it)),
+            words: launch.map_or_else(|| origin.describe(), |it| it.title() + &at),
         }
     }
 }
@@ -74,33 +70,21 @@ pub struct Difference {
     pub from_equal_inputs: bool,
 }
 
-impl Difference {
-    /// `compared` comes with whether only the numbers beyond the tolerance count.
-    pub fn new(step: &Step, output: &Output, compared: Option<(&compare::Output, bool)>) -> Self {
-        let number = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| text.into());
-        let numbers = compared.and_then(|(all, is_beyond)| {
-            let first = if is_beyond { &all.first } else { &all.first_inexact }.as_ref()?;
-            Some(Numbers {
-                r#type: Some(all.r#type.clone()),
-                is_type_known: all.is_type_known,
-                element: Some(first.element),
-                lane: first.lane,
-                expected: number(&first.captured),
-                got: number(&first.replayed),
-                ulps: first.ulps,
-                differing: all.differing + if is_beyond { 0 } else { all.close },
-                count: all.count,
-            })
-        });
-        let (place, memory, argument) =
-            (Place::of(step), output.name(step.launch()), output.argument);
-        Self {
-            place,
-            memory,
-            argument,
-            numbers: numbers.unwrap_or_default(),
-            from_equal_inputs: true,
-        }
+impl Numbers {
+    /// With `is_beyond`, only the numbers beyond the tolerance count.
+    pub fn of(all: &compare::Comparison, is_beyond: bool) -> Option<Self> {
+        let first = if is_beyond { &all.first } else { &all.first_inexact }.as_ref()?;
+        Some(Self {
+            r#type: Some(all.r#type.clone()),
+            is_type_known: all.is_type_known,
+            element: Some(first.element),
+            lane: first.lane,
+            expected: first.captured.to_json(),
+            got: first.replayed.to_json(),
+            ulps: first.ulps,
+            differing: all.differing + if is_beyond { 0 } else { all.close },
+            count: all.count,
+        })
     }
 }
 
@@ -126,7 +110,7 @@ pub struct Overrun {
     pub place: Place,
     pub device: String,
     #[serde(flatten)]
-    pub overrun: guard::Overrun,
+    pub overrun: engine::Overrun,
 }
 
 /// A build that the recording's driver refused.
@@ -162,8 +146,7 @@ pub struct Findings {
 
 impl Findings {
     /// Notes that one of a step's outputs differs from itself.
-    pub fn pass_over(&mut self, step: &Step, device: &str, is_within_tolerance: bool) {
-        let first = Place::of(step);
+    pub fn pass_over(&mut self, first: Place, device: &str, is_within_tolerance: bool) {
         match self.nondeterministic.iter_mut().find(|it| it.first.kernel == first.kernel) {
             Some(known) => {
                 known.launches += u64::from(known.latest != first.call);
@@ -195,7 +178,7 @@ pub struct KernelTime {
     pub kernel: Arc<str>,
     pub count: u64,
     pub recorded_ns: Option<u64>,
-    pub replayed_ns: Option<u64>,
+    pub replayed_ns: u64,
 }
 
 #[derive(Default, Serialize)]

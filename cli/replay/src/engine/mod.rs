@@ -1,0 +1,12 @@
+//! Runs a script's steps. A [`Runner`] in cltrace's process sends them to an [`interpreter`] in a worker
+//! process, so that neither a kernel nor a driver can crash cltrace.
+
+mod context;
+mod guard;
+pub mod interpreter;
+mod protocol;
+mod runner;
+mod slices;
+
+pub use guard::{Overrun, Zones};
+pub use runner::{Runner, Stopped};

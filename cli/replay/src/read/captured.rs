@@ -1,0 +1,247 @@
+//! Reads the launches that `--capture` has stored. Each describes itself, because the trace may lack
+//! the calls that set its arguments.
+
+use super::history::History;
+use crate::script::{
+    Binding, Circumstances, Data, HostAddresses, Image, Launch, Memory, Region, Script, Slice,
+};
+use collector::api::{Placement, Type};
+use collector::format::capture::{self, Argument, Body, CallKey, Shape, Side};
+use model::{Captured, Identity, Kernel, Object, TraceItem};
+use rustc_hash::FxHashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The numbers of objects whose own are unknown begin here, and those of roots at twice this.
+const UNNAMED: u64 = 1 << 40;
+
+/// Why a launch has only a part of its inputs, or of its outputs.
+const CUT_SHORT: [&str; 2] = [
+    "the recording ended before the launch could begin, or that part of the trace is lost",
+    "the recording ended before the kernel did, or that part of the trace is lost",
+];
+
+/// The records of one launch.
+pub struct CapturedLaunch {
+    pub pid: u32,
+    pub description: capture::Launch,
+    /// The position of its process, and its call.
+    key: (usize, CallKey),
+    device: Identity,
+    kernel: Option<Arc<Kernel>>,
+    /// By region: its object if that is known, and whether no command had touched it.
+    objects: Vec<(Option<Object>, bool)>,
+    /// Whether the bytes of its memory are kept, and not only counted.
+    is_wanted: bool,
+    /// By side, and by region.
+    contents: [Vec<Data>; 2],
+    /// By side: how many bytes have come.
+    received: [u64; 2],
+    circumstances: Circumstances,
+}
+
+impl CapturedLaunch {
+    fn new(captured: &Captured, description: &capture::Launch, history: &History) -> Self {
+        let Captured { process, kernel, names, .. } = captured;
+        let call = captured.part.call;
+        let own = history.own_builds.get(&call.stream).filter(|(it, _)| *it == call);
+        let program = kernel.and_then(|it| it.program.as_ref());
+        let first = program.and_then(|it| history.first_launches.get(&(it.object, it.builds)));
+        let is_fresh =
+            |root: Option<Object>| root.and_then(|it| *history.fresh.get(&it)?) == Some(call);
+        let shared = description.regions.iter().filter(|it| it.shape == Shape::Shared);
+        Self {
+            pid: process.pid,
+            description: description.clone(),
+            key: (process.index, call),
+            device: Identity { name: Some(description.device[..].into()), ..Identity::default() },
+            kernel: own.map(|(_, kernel)| kernel).or(*kernel).cloned(),
+            objects: names.iter().map(|&[own, root]| (own, is_fresh(root))).collect(),
+            is_wanted: false,
+            contents: [(); 2].map(|()| vec![Data::default(); description.regions.len()]),
+            received: [0; 2],
+            circumstances: Circumstances {
+                host_addresses: HostAddresses::of(process, shared.map(|it| (it.handle, it.size))),
+                is_first_of_program: first == Some(&call) && process.recording.omissions.is_empty(),
+                has_mipmaps: names
+                    .iter()
+                    .flat_map(|it| it[0])
+                    .any(|it| history.mipmapped.contains(&it)),
+                ..Circumstances::default()
+            },
+        }
+    }
+
+    /// The size of all the memory that it can reach.
+    pub fn bytes(&self) -> u64 {
+        self.description.regions.iter().fold(0, |sum, region| sum.saturating_add(region.size))
+    }
+
+    /// Takes the next part of a region's bytes.
+    fn append(&mut self, side: Side, region: usize, bytes: &[u8]) {
+        self.received[side as usize] += bytes.len() as u64;
+        let data = self.contents[side as usize].get_mut(region).filter(|_| self.is_wanted);
+        if let Some(Data::Own(all)) = data {
+            Arc::make_mut(all).extend_from_slice(bytes);
+        }
+    }
+
+    /// A region's name in the script, whether that is the application's, and its memory.
+    fn memory(&self, position: usize) -> (Object, bool, Memory) {
+        let regions = &self.description.regions;
+        let capture::Region { handle: recorded, size, flags, root, shape } = regions[position];
+        // Regions with one root overlap. The root itself is never created.
+        let first = regions.iter().position(|it| it.root == root).unwrap_or(position);
+        let root = Object { kind: Type::Buffer, number: 2 * UNNAMED + first as u64 };
+        let plain = Memory { recorded, size, flags, parent: Some((root, 0)), ..Memory::default() };
+        let (kind, memory) = match shape {
+            Shape::Buffer(origin) => {
+                (Type::Buffer, Memory { parent: Some((root, origin)), ..plain })
+            }
+            Shape::Image { ty, format, sides } => {
+                let pixel = sides.iter().fold(size, |rest, side| rest / side.max(&1));
+                let image = Some(Image { ty, format, sides, pixel, row_pitch: 0 });
+                (Type::Image, Memory { image, ..plain })
+            }
+            Shape::Shared => {
+                let name = Object { kind: Type::Allocation, number: position as u64 + 1 };
+                return (
+                    name,
+                    false,
+                    Memory { placement: Some(Placement::Svm), parent: None, ..plain },
+                );
+            }
+        };
+        let own = self.objects[position].0.filter(|it| it.kind == kind);
+        (own.unwrap_or(Object { kind, number: UNNAMED + position as u64 }), own.is_some(), memory)
+    }
+
+    pub fn slice(&self, trace: &Path) -> Slice {
+        let (description, mut circumstances) = (&self.description, self.circumstances.clone());
+        let memories: Vec<_> = (0..description.regions.len()).map(|it| self.memory(it)).collect();
+        let mut source = Script {
+            trace: trace.into(),
+            process: self.key.0,
+            pid: self.pid,
+            device: self.device.clone(),
+            memories: memories.iter().map(|(name, _, memory)| (*name, memory.clone())).collect(),
+            ..Script::default()
+        };
+        let mut missing = |index: usize, what: &str| {
+            circumstances.missing_arguments.push(format!("argument {index} is {what}"));
+            Binding::Size(8)
+        };
+        let arguments = description.arguments.iter().enumerate().map(|(index, it)| match *it {
+            Argument::Bytes(ref bytes) => Binding::Bytes(bytes.to_vec()),
+            Argument::Size(size) => Binding::Size(size),
+            Argument::Memory(region, offset) => match memories.get(region as usize) {
+                Some(&(name, ..)) if name.kind == Type::Allocation => {
+                    Binding::Pointer(name, offset)
+                }
+                Some(&(name, ..)) => Binding::Object(name),
+                None => missing(index, "memory that the trace does not describe"),
+            },
+            Argument::Sampler(properties) => {
+                let name = Object { kind: Type::Sampler, number: source.samplers.len() as u64 + 1 };
+                source.samplers.insert(name, properties);
+                Binding::Object(name)
+            }
+            Argument::Missing(ref what) => missing(index, what),
+        });
+        let launch = Launch {
+            object: Object { kind: Type::Kernel, number: 1 },
+            kernel: self.kernel.clone().unwrap_or_default(),
+            name: description.name[..].into(),
+            ordinal: description.ordinal,
+            arguments: arguments.collect(),
+            hints: Arc::default(),
+            sizes: [&description.offset, &description.global, &description.local].map(Vec::clone),
+        };
+        let regions =
+            memories.iter().enumerate().map(|(position, (name, is_own, memory))| Region {
+                contents: self.contents.each_ref().map(|side| side[position].clone()),
+                is_fresh: self.objects[position].1,
+                ..Region::new(*name, (!is_own).then_some(memory.recorded), &launch)
+            });
+        let regions = regions.collect();
+        for (side, unread) in circumstances.unread.iter_mut().enumerate() {
+            if self.received[side] != self.bytes() {
+                unread.get_or_insert(CUT_SHORT[side].into());
+            }
+        }
+        // A replay finds out by itself whether the program has variables.
+        let is_memory = |it: &&String| !it.starts_with("the program's global variables");
+        circumstances.may_reach = description.omissions.iter().filter(is_memory).cloned().collect();
+        circumstances.omissions =
+            [&description.omissions[..], &circumstances.missing_arguments].concat();
+        Slice::new(&source, launch, regions, circumstances)
+    }
+}
+
+/// Takes a trace's items one at a time.
+pub struct Gatherer<'a> {
+    pub launches: Vec<CapturedLaunch>,
+    /// By process.
+    histories: FxHashMap<usize, History>,
+    /// Chooses the launches whose memory is kept.
+    is_wanted: &'a dyn Fn(&capture::Launch) -> bool,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(is_wanted: &'a dyn Fn(&capture::Launch) -> bool) -> Self {
+        Self { launches: Vec::new(), histories: FxHashMap::default(), is_wanted }
+    }
+
+    pub fn add(&mut self, item: TraceItem) {
+        match item {
+            TraceItem::Capture(captured) => self.add_part(captured),
+            TraceItem::Call(call, state) => {
+                self.histories.entry(call.process.index).or_default().follow(call, state)
+            }
+            TraceItem::Command(command) => {
+                let key = (command.process.index, command.key);
+                if let Some(launch) = self.launches.iter_mut().rfind(|it| it.key == key) {
+                    launch.circumstances.site = Some(command.site.clone());
+                    launch.circumstances.recorded_ns = command.duration();
+                }
+            }
+            // A launch has only the name of its device.
+            TraceItem::ProcessEnd(state) => {
+                for identity in state.hardware.identities() {
+                    let is_it = |it: &&mut CapturedLaunch| {
+                        it.device.platform.is_none()
+                            && identity.name.as_deref() == Some(it.description.device.trim())
+                    };
+                    self.launches
+                        .iter_mut()
+                        .filter(is_it)
+                        .for_each(|it| it.device = identity.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn add_part(&mut self, captured: &Captured) {
+        let key = (captured.process.index, captured.part.call);
+        let position = self.launches.iter().rposition(|it| it.key == key);
+        match (&captured.part.body, position) {
+            (Body::Launch(description), _) => {
+                // The debugger may have captured it before.
+                position.map(|it| self.launches.remove(it));
+                let history = self.histories.entry(key.0).or_default();
+                let launch = CapturedLaunch::new(captured, description, history);
+                self.launches
+                    .push(CapturedLaunch { is_wanted: (self.is_wanted)(description), ..launch });
+            }
+            (Body::Bytes { side, region, bytes, .. }, Some(at)) => {
+                self.launches[at].append(*side, *region as usize, bytes)
+            }
+            (Body::Unread(side, reason), Some(at)) => {
+                self.launches[at].circumstances.unread[*side as usize] = Some(reason.clone())
+            }
+            (Body::Refused, Some(at)) => _ = self.launches.remove(at),
+            (_, None) => {}
+        }
+    }
+}
