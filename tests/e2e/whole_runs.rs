@@ -289,6 +289,39 @@ fn a_long_run_becomes_a_short_program() {
 }
 
 #[test]
+fn a_reproducer_has_only_the_part_of_a_buffer_that_each_launch_changes() {
+    let sandbox = captured(Sandbox::on_pocl(), &["corner", "20"]);
+    assert_ends_with(&reproduced(&sandbox, &[]), 0, "all equal");
+    // The buffer has 4 MiB that do not repeat, and each launch changes a part of one piece.
+    let sizes = ["inputs", "outputs"].map(|it| sandbox.read(&format!("out/data/{it}.bin")).len());
+    assert!(sizes[0] > 4 << 20 && sizes[1] < (4 << 20) + 21 * (64 << 10), "{sizes:?}");
+    assert_ends_with(&reproduced(&sandbox, &["--launch", "add:20"]), 0, "all equal");
+}
+
+#[test]
+fn a_reproducer_goes_into_the_working_directory_and_leaves_its_mode() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    let sandbox = captured(Sandbox::on_pocl(), &["add"]);
+    let folder = sandbox.path("private");
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o710)).unwrap();
+    let identity = || folder.metadata().map(|it| (it.ino(), it.mode())).unwrap();
+    let before = identity();
+    sandbox
+        .cltrace(&["reproduce", &text(sandbox.path(TRACE)), "-o", "."])
+        .current_dir(&folder)
+        .ok();
+    assert_eq!(identity(), before);
+    let mut names = folder.read_dir().unwrap().map(|it| text(it.unwrap().file_name()));
+    assert!(!names.any(|it| it.starts_with("cltrace-")));
+    assert_ends_with(
+        &sandbox.command(&["make", "-s", "-C", "private", "run"]).ok(),
+        0,
+        "all equal",
+    );
+}
+
+#[test]
 fn a_reproducer_has_its_headers_and_no_path_of_the_users() {
     let sandbox = Sandbox::on_pocl();
     let absolute = sandbox.write("private/whole.h", "#define WHOLE 1\n");

@@ -261,6 +261,13 @@ int main(int argc, char **argv) {
         add(queue, large, 1 << 16, i, NULL, NULL);
         OK(clReleaseMemObject(large));
     }
+    /* Each launch changes only the first KiB of a large buffer. */
+    CASE("corner") {
+        int items = 1 << 20, *numbers = malloc(items * sizeof(int));
+        for (int i = 0; i < items; i++) numbers[i] = i;
+        cl_mem large = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, items * sizeof(int), numbers, NULL);
+        for (int i = 0; i < count; i++) add(queue, large, N, i, NULL, NULL);
+    }
     if (strcmp(argv[1], "shade")) add(queue, buffer, N, 8, NULL, NULL);
     OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof host, host, 0, NULL, NULL));
     sum(host);

@@ -7,7 +7,7 @@ use replay::c;
 use replay::read::{self, Launches};
 use replay::scratch::Scratch;
 use replay::script::{Op, Script, Store};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use terminal::{Progress, say, units};
 
 #[derive(clap::Args)]
@@ -57,15 +57,23 @@ impl Reproduce {
         ensure!(is_free, "{folder:?} exists, and is no empty folder");
         let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
         let script = self.script(&trace, &progress)?;
-        // The folder gets its name only once it is whole.
+        // The files get their names only once all are whole.
         let write = || -> Result<()> {
-            let beside = std::path::absolute(folder)?.parent().map_or("/".into(), Path::to_owned);
-            std::fs::create_dir_all(&beside)?;
-            let scratch = Scratch::within(&beside)?;
+            let (exists, absolute) = (folder.exists(), std::path::absolute(folder)?);
+            let place = absolute.parent().filter(|_| !exists).unwrap_or(&absolute);
+            std::fs::create_dir_all(place)?;
+            let scratch = Scratch::within(place)?;
             let draft = scratch.path().join("folder");
             std::fs::create_dir(&draft)?;
             c::write(&script, Store::new(&trace, script.process), &draft, &progress)?;
-            Ok(std::fs::rename(draft, folder)?)
+            if !exists {
+                return Ok(std::fs::rename(draft, folder)?);
+            }
+            // A folder that exists keeps its mode and its owner, and may be a shell's working directory.
+            for entry in draft.read_dir()?.collect::<Result<Vec<_>, _>>()? {
+                std::fs::rename(entry.path(), folder.join(entry.file_name()))?;
+            }
+            Ok(())
         };
         write().with_context(|| format!("cannot write {folder:?}"))?;
         drop(progress);

@@ -2,18 +2,20 @@
 
 use crate::program::recipe::{Purpose, Recipe, Source};
 use crate::script::{Data, Store};
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use collector::format::contents::{Content, Hash, PIECE_SIZE};
 use model::Program;
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-/// Bytes end to end. Equal ones are there once.
+/// Pieces of data, end to end. Equal pieces are there once, so a launch that changes a part of a buffer
+/// adds only that part. `load_data` in support.c reads this form.
 struct DataFile {
     out: BufWriter<File>,
     length: u64,
-    offsets: FxHashMap<Data, u64>,
+    offsets: FxHashMap<Hash, u64>,
 }
 
 impl DataFile {
@@ -25,13 +27,43 @@ impl DataFile {
         })
     }
 
-    fn offset(&mut self, data: &Data, store: &mut Store) -> Result<u64> {
-        if !self.offsets.contains_key(data) {
-            self.out.write_all(&store.bytes(data)?)?;
-            self.offsets.insert(data.clone(), self.length);
-            self.length += data.size();
+    /// Writes the bytes with this hash, unless the file has them. Returns their offset.
+    fn put(&mut self, hash: Hash, bytes: impl FnOnce() -> Result<Vec<u8>>) -> Result<u64> {
+        if !self.offsets.contains_key(&hash) {
+            let bytes = bytes()?;
+            self.out.write_all(&bytes)?;
+            self.offsets.insert(hash, self.length);
+            self.length += bytes.len() as u64;
         }
-        Ok(self.offsets[data])
+        Ok(self.offsets[&hash])
+    }
+
+    /// The offset of data that is one piece, or else that of a table of its pieces' offsets.
+    fn offset(&mut self, data: &Data, store: &mut Store) -> Result<u64> {
+        let offsets = match data {
+            Data::Own(bytes) => (bytes.chunks(PIECE_SIZE))
+                .map(|piece| self.put(Hash::of(piece), || Ok(piece.into())))
+                .collect::<Result<Vec<_>>>()?,
+            Data::Recorded(content) => {
+                let starts = (0..content.size).step_by(PIECE_SIZE);
+                ensure!(
+                    content.size.div_ceil(PIECE_SIZE as u64) as usize == content.pieces.len(),
+                    "the trace is damaged"
+                );
+                let each = content.pieces.iter().zip(starts).map(|(&piece, start)| {
+                    let size = (content.size - start).min(PIECE_SIZE as u64);
+                    self.put(piece.hash, || {
+                        store.bytes(&Data::of(&Content { size, pieces: vec![piece] }))
+                    })
+                });
+                each.collect::<Result<_>>()?
+            }
+        };
+        if let [only] = offsets[..] {
+            return Ok(only);
+        }
+        let table: Vec<_> = offsets.into_iter().flat_map(u64::to_le_bytes).collect();
+        self.put(Hash::of(&table), || Ok(table))
     }
 }
 

@@ -67,10 +67,16 @@ static double tolerance(void) {
 }
 
 static void transfer_part(const struct output *it, size_t offset, size_t size, char *bytes, int writes) {
+    /* NVIDIA's driver loses writes to sub-buffers that overlap, so the bytes go through the parent. */
+    cl_mem parent = NULL;
+    size_t origin = 0;
+    if (it->kind == BUFFER) CHECK(clGetMemObjectInfo(it->memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof parent, &parent, NULL));
+    if (parent) CHECK(clGetMemObjectInfo(it->memory, CL_MEM_OFFSET, sizeof origin, &origin, NULL));
+    cl_mem buffer = parent ? parent : it->memory;
     if (it->kind == BUFFER && writes)
-        CHECK(clEnqueueWriteBuffer(queue, it->memory, CL_TRUE, offset, size, bytes, 0, NULL, NULL));
+        CHECK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, origin + offset, size, bytes, 0, NULL, NULL));
     else if (it->kind == BUFFER)
-        CHECK(clEnqueueReadBuffer(queue, it->memory, CL_TRUE, offset, size, bytes, 0, NULL, NULL));
+        CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, origin + offset, size, bytes, 0, NULL, NULL));
     else if (it->kind == IMAGE && writes)
         CHECK(clEnqueueWriteImage(queue, it->memory, CL_TRUE, SIZES(0, 0, 0), it->sides, 0, 0, bytes, 0, NULL, NULL));
     else if (it->kind == IMAGE)
@@ -121,7 +127,7 @@ static void expect(int kind, void *memory, const char *name, const char *type, c
         if (given.kind == UNKNOWN) give_up("TYPE is no number type of OpenCL C: ", getenv("TYPE"));
         if (size % given.size == 0) it->type = given;
     }
-    it->expected = load("data/outputs.bin", offset, it->is_hashed ? size_of_hashes(size) : size, NULL);
+    it->expected = load_data("data/outputs.bin", offset, it->is_hashed ? size_of_hashes(size) : size, NULL);
     it->before = enough(malloc(3 * (size + 8)));
     it->first = it->before + (size + 8) / 8 * 8;
     it->latest = it->first + (size + 8) / 8 * 8;

@@ -101,7 +101,7 @@ void print_difference(const char *one, const char *other, size_t index, struct t
 }
 
 /* The recording's hashes are the first 16 bytes of the BLAKE3 of each piece. */
-enum { PIECE = 63 << 10, HASH = 16, CHUNK = 1024, BLOCK = 64 };
+enum { HASH = 16, CHUNK = 1024, BLOCK = 64 };
 enum { CHUNK_START = 1, CHUNK_END = 2, PARENT = 4, ROOT = 8 };
 static const cl_uint IV[8] = {0x6A09E667, 0xBB67AE85, 0x3C6EF372, 0xA54FF53A,
                               0x510E527F, 0x9B05688C, 0x1F83D9AB, 0x5BE0CD19};

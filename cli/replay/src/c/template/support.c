@@ -117,13 +117,28 @@ void set_up(const char *recorded_device) {
     CREATE(queue, clCreateCommandQueue(context, device, 0, &status));
 }
 
-void *load(const char *path, cl_ulong offset, size_t size, void *memory) {
-    FILE *file = fopen(path, "rb");
-    memory = resize(memory, size);
-    if (!file || fseek(file, (long)offset, SEEK_SET) || fread(memory, 1, size, file) != size)
+static void read_at(FILE *file, const char *path, cl_ulong offset, size_t size, void *bytes) {
+    if (!file || fseek(file, (long)offset, SEEK_SET) || fread(bytes, 1, size, file) != size)
         give_up("cannot read ", path);
+}
+
+/* Reads a part of a file into memory that is made large enough. */
+static void *load(const char *path, cl_ulong offset, size_t size, void *memory) {
+    FILE *file = fopen(path, "rb");
+    read_at(file, path, offset, size, memory = resize(memory, size));
     fclose(file);
     return memory;
+}
+
+void *load_data(const char *path, cl_ulong offset, size_t size, void *memory) {
+    if (size <= PIECE) return load(path, offset, size, memory);
+    cl_ulong *table = load(path, offset, (size + PIECE - 1) / PIECE * sizeof *table, NULL);
+    FILE *file = fopen(path, "rb");
+    char *bytes = resize(memory, size);
+    for (size_t done = 0; done < size; done += PIECE)
+        read_at(file, path, table[done / PIECE], size - done < PIECE ? size - done : PIECE, bytes + done);
+    fclose(file), free(table);
+    return bytes;
 }
 
 static cl_program create_program(const struct unit *unit, const char *path) {
@@ -228,7 +243,7 @@ void move_pointers(void *bytes, size_t size, int back) {
 
 void *input(cl_ulong offset, size_t size) {
     static void *bytes;
-    move_pointers(bytes = load("data/inputs.bin", offset, size, bytes), size, 0);
+    move_pointers(bytes = load_data("data/inputs.bin", offset, size, bytes), size, 0);
     /* A new buffer copies the bytes of its guard zone too. */
     return bytes = resize(bytes, size + GUARD);
 }

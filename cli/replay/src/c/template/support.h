@@ -66,8 +66,10 @@ void *input(cl_ulong offset, size_t size);
 void *room(size_t size);
 const cl_ulong *next_values(size_t count);
 
-/* Reads a part of a file into memory that is made large enough. */
-void *load(const char *path, cl_ulong offset, size_t size, void *memory);
+/* Reads data from inputs.bin or outputs.bin, into memory that is made large enough. Data of up to PIECE
+ * bytes is at `offset`. Longer data is cut into pieces, and a table of their offsets is at `offset`. */
+enum { PIECE = 63 << 10 };
+void *load_data(const char *path, cl_ulong offset, size_t size, void *memory);
 
 /* Pointers in the data are moved from the address that an allocation had to the one that it has. */
 void was_at(void *allocation, cl_ulong recorded, size_t size);
