@@ -21,6 +21,8 @@ struct Interpreter {
     step: u64,
     /// The handle or the address of each object that is alive.
     handles: FxHashMap<Object, usize>,
+    /// The writes that give a launch its inputs.
+    restore: Vec<Invocation>,
     /// The programs that have variables.
     stateful: FxHashSet<Object>,
     /// From the recorded addresses to this process's, and back.
@@ -155,6 +157,10 @@ impl Interpreter {
                 self.step = step;
             }
             Request::Call(call) => self.call(call)?,
+            Request::SetRestore(calls) => self.restore = calls,
+            Request::Restore => {
+                self.restore.clone().into_iter().try_for_each(|it| self.call(it))?
+            }
             Request::Wait => drop(self.drain()?),
             Request::Build(program, recipe) => {
                 let built = self.context.build(&recipe)?;
@@ -209,6 +215,7 @@ fn work(parent: &mut Connection, function: &mut Option<usize>) -> Result<()> {
         context,
         step: 0,
         handles: FxHashMap::default(),
+        restore: Vec::new(),
         stateful: FxHashSet::default(),
         relocations: Default::default(),
         lent: Vec::new(),

@@ -25,6 +25,9 @@ pub enum Request {
     /// The following requests belong to the step at this position.
     Step(u64),
     Call(Invocation),
+    /// Replaces the calls that [`Self::Restore`] makes, so that the inputs of a launch are sent only once.
+    SetRestore(Vec<Invocation>),
+    Restore,
     /// Waits for all commands, so that one which fails is attributed to the current step.
     Wait,
     Build(Object, Recipe),

@@ -203,11 +203,19 @@ impl Runner {
         }
     }
 
-    /// Replaces all the bytes of some memory.
-    pub fn write(&mut self, script: &Script, name: Object, bytes: Vec<u8>) -> Result<()> {
+    /// The call that replaces all the bytes of some memory.
+    pub(super) fn write_call(
+        &self,
+        script: &Script,
+        name: Object,
+        bytes: Vec<u8>,
+    ) -> Result<Invocation> {
         ensure!(bytes.len() as u64 == script.memories[&name].size, "the trace is damaged");
-        let call = self.guards.transfer(script, name, Operand::Sent(Data::own(bytes)));
-        self.send(&Request::Call(call))
+        Ok(self.guards.transfer(script, name, Operand::Sent(Data::own(bytes))))
+    }
+
+    pub fn write(&mut self, script: &Script, name: Object, bytes: Vec<u8>) -> Result<()> {
+        self.send(&Request::Call(self.write_call(script, name, bytes)?))
     }
 
     /// Enqueues a read of all of some memory, for the next report.

@@ -55,12 +55,17 @@ impl Runner {
         self.begin_each(slice, count - 1..count)
     }
 
-    /// Gives each region its contents, and runs the loaded kernel. Returns its nanoseconds, if the
-    /// driver tells them.
-    pub fn launch(&mut self, slice: &Slice, inputs: &[Vec<u8>]) -> Result<Option<u64>> {
-        for (region, bytes) in slice.regions.iter().zip(inputs) {
-            self.write(&slice.script, region.name, bytes.clone())?;
-        }
+    /// Sets the bytes that each region has at the start of every later [`Self::launch`].
+    pub fn set_inputs(&mut self, slice: &Slice, inputs: &[Vec<u8>]) -> Result<()> {
+        let writes = slice.regions.iter().zip(inputs);
+        let writes =
+            writes.map(|(it, bytes)| self.write_call(&slice.script, it.name, bytes.clone()));
+        self.send(&Request::SetRestore(writes.collect::<Result<_>>()?))
+    }
+
+    /// Runs the loaded kernel on the inputs. Returns its nanoseconds, if the driver tells them.
+    pub fn launch(&mut self, slice: &Slice) -> Result<Option<u64>> {
+        self.send(&Request::Restore)?;
         self.begin_launch(slice)?;
         self.ask_for_report(&slice.script, Vec::new(), &[])?;
         Ok(self.report()?.1)

@@ -75,7 +75,8 @@ impl<'a> Judge<'a> {
             self.has_variables = runner.has_hidden_state(&slice.script, step)?;
         }
         let elements = slice.elements(&runner.parameter_types(slice)?);
-        let first = runner.launch(slice, self.before)?;
+        runner.set_inputs(slice, self.before)?;
+        let first = runner.launch(slice)?;
         self.report.overruns = runner.overruns(slice)?;
         runner.silence()?;
         let outputs = runner.read_regions(slice)?;
@@ -86,7 +87,7 @@ impl<'a> Judge<'a> {
         let count = if self.report.overruns.is_empty() { wanted.unwrap_or(REPEATS) } else { 0 };
         let mut times = Vec::from_iter(first.filter(|_| count == 0));
         for _ in (0..count).take_while(|&done| goes_on(done)) {
-            times.extend(runner.launch(slice, self.before)?);
+            times.extend(runner.launch(slice)?);
         }
         times.sort_unstable();
         self.report.times_ns = times;
@@ -106,7 +107,8 @@ impl<'a> Judge<'a> {
             if !loaded.is_some_and(|it| std::ptr::eq(it, slice)) {
                 self.runner.load_kernel(slice, None)?;
             }
-            self.runner.launch(slice, inputs)?;
+            self.runner.set_inputs(slice, inputs)?;
+            self.runner.launch(slice)?;
             self.runner.read_regions(slice)
         };
         let outputs = unless_stopped(run())?;
