@@ -27,6 +27,7 @@ mod transfers;
 pub mod variants;
 mod waits;
 pub mod window;
+pub mod window_flags;
 
 /// The examples of the manual are compiled as tests.
 #[cfg(doctest)]

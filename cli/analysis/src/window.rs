@@ -1,39 +1,22 @@
 //! The window: the part of a run that an analysis covers. The analysis still reads the whole trace, so it
 //! knows the objects and dependencies from before the window.
 
-use crate::filter::TimeRange;
-use crate::summary::Summary;
-use anyhow::{Result, bail};
-use model::{Command, Time, Trace, TraceItem, Visitor};
+use model::{Command, Time, TraceItem};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use std::collections::BTreeSet;
 use std::sync::Arc;
-use terminal::{Progress, units};
+use terminal::units;
 
 /// What `--range` calls the loop that was found.
 pub const STEADY: &str = "steady";
 
-/// The most range names that an error message lists.
-const FEW: usize = 10;
-
-/// The flags that choose a window.
-#[derive(clap::Args, Default)]
-pub struct WindowFlags {
-    #[command(flatten)]
-    times: TimeRange,
-    /// Only the ranges that the application marked with this name; `steady` is the loop that was found
-    #[arg(long, value_name = "NAME")]
-    range: Option<String>,
-}
-
 /// Intervals of time, sorted and disjoint.
 #[derive(Clone, Default)]
-struct Stretches(Vec<[Time; 2]>);
+pub(crate) struct Stretches(pub Vec<[Time; 2]>);
 
 impl Stretches {
     /// Joins those that overlap, and cuts all to `bounds`.
-    fn new(mut all: Vec<[Time; 2]>, [since, until]: [Time; 2]) -> Self {
+    pub fn new(mut all: Vec<[Time; 2]>, [since, until]: [Time; 2]) -> Self {
         all.iter_mut().for_each(|it| *it = [it[0].max(since), it[1].min(until)]);
         all.retain(|it| it[0] <= it[1]);
         all.sort_unstable();
@@ -66,15 +49,15 @@ impl Stretches {
 
 /// The part of a run to analyse. The default is the whole run.
 #[derive(Clone, Default)]
-pub struct Window(Option<Arc<Restriction>>);
+pub struct Window(pub(crate) Option<Arc<Restriction>>);
 
-struct Restriction {
-    stretches: Stretches,
+pub(crate) struct Restriction {
+    pub stretches: Stretches,
     /// For marked ranges, which apply only to their own process: the intervals by process index.
-    marked: Option<FxHashMap<usize, Stretches>>,
-    range: Option<String>,
+    pub marked: Option<FxHashMap<usize, Stretches>>,
+    pub range: Option<String>,
     /// When the steady loop's first command was enqueued, which may be long before it ran.
-    first_enqueue: Option<Time>,
+    pub first_enqueue: Option<Time>,
 }
 
 /// A window, as JSON and text show it.
@@ -239,88 +222,5 @@ impl Restriction {
     #[inline(never)]
     fn of(&self, process: usize) -> Option<&Stretches> {
         self.marked.as_ref().map_or(Some(&self.stretches), |marked| marked.get(&process))
-    }
-}
-
-/// Gathers the ranges of one name, and the first few other names.
-struct Marks<'a> {
-    name: &'a str,
-    found: FxHashMap<usize, Vec<[Time; 2]>>,
-    others: BTreeSet<Arc<str>>,
-}
-
-impl Visitor for Marks<'_> {
-    fn item(&mut self, item: TraceItem) -> Result<()> {
-        match item {
-            TraceItem::Range(process, range) if *range.name == *self.name => {
-                let end = range.end.unwrap_or(Time(u64::MAX));
-                self.found.entry(process.index).or_default().push([range.start, end]);
-            }
-            TraceItem::Range(_, range) if self.others.len() < FEW => {
-                self.others.insert(range.name.clone());
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-}
-
-impl WindowFlags {
-    /// Resolves the flags to a window. `--range` takes one pass over the trace, and `--range steady` two.
-    pub fn window(&self, trace: &Trace, progress: &Progress) -> Result<Window> {
-        self.times.check()?;
-        let (stretches, marked, first_enqueue) = match (&self.range, self.times.bounds()) {
-            (None, None) => return Ok(Window::default()),
-            (None, Some(bounds)) => (Stretches(vec![bounds]), None, None),
-            (Some(name), bounds) => {
-                let bounds = bounds.unwrap_or([Time(0), Time(u64::MAX)]);
-                let NamedStretches { all, marked, first_enqueue } = find(name, trace, progress)?;
-                let each = |(process, own)| (process, Stretches::new(own, bounds));
-                let marked = marked.map(|it| it.into_iter().map(each).collect());
-                (Stretches::new(all, bounds), marked, first_enqueue.map(|it| it.max(bounds[0])))
-            }
-        };
-        if stretches.0.is_empty() {
-            bail!("no part of that --range lies between --since and --until");
-        }
-        Ok(Window(Some(Arc::new(Restriction {
-            stretches,
-            marked,
-            range: self.range.clone(),
-            first_enqueue,
-        }))))
-    }
-}
-
-/// The stretches that a name stands for.
-struct NamedStretches {
-    all: Vec<[Time; 2]>,
-    /// The intervals of each process, if they are marked ranges.
-    marked: Option<FxHashMap<usize, Vec<[Time; 2]>>>,
-    first_enqueue: Option<Time>,
-}
-
-fn find(name: &str, trace: &Trace, progress: &Progress) -> Result<NamedStretches> {
-    let mut marks = Marks { name, found: FxHashMap::default(), others: BTreeSet::new() };
-    trace.list(None, progress, |item| marks.item(item))?;
-    if !marks.found.is_empty() {
-        let all = marks.found.values().flatten().copied().collect();
-        return Ok(NamedStretches { all, marked: Some(marks.found), first_enqueue: None });
-    }
-    if name.eq_ignore_ascii_case(STEADY) {
-        let Some(steady) = Summary::of(trace, &Window::default(), progress)?.steady else {
-            bail!(
-                "--range steady: no line enqueues the same command {} or more; use --since and --until",
-                units::counted(crate::phases::LEAST_STEPS, "time")
-            );
-        };
-        let all = vec![[steady.start_ns, steady.end_ns]];
-        return Ok(NamedStretches { all, marked: None, first_enqueue: Some(steady.first_enqueue) });
-    }
-    match marks.others.is_empty() {
-        true => {
-            bail!("--range {name:?}: the application marked no range, so there is only `steady`")
-        }
-        false => bail!("--range {name:?}: there is no such range; there are {:?}", marks.others),
     }
 }

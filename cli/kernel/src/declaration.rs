@@ -1,24 +1,13 @@
 //! Reads the names and types of a kernel's parameters from its preprocessed source. Drivers report them
 //! only for programs that were built with `-cl-kernel-arg-info`, and even then do not resolve typedefs.
 
-use crate::access::{self, Access, Footprint, Functions, PointerTracker};
+use crate::access::{self, Declared, Functions, PointerTracker};
 use collector::preprocessor::Preprocessed;
 use collector::preprocessor::tokens::{self, Token, UNKNOWN};
 use std::collections::HashMap;
-use std::sync::Arc;
 
 /// A typedef of more tokens than this is treated as unknown.
 const MAX_TYPE: usize = 64;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Declared {
-    pub name: String,
-    /// The type, with typedefs resolved. Empty if it is unknown.
-    pub ty: String,
-    pub access: Access,
-    /// None if the source does not show which part of the memory is used.
-    pub footprint: Option<Arc<Footprint>>,
-}
 
 /// Each kernel's parameters. None for a kernel whose declaration depends on a driver's macros.
 pub type Declarations = HashMap<String, Option<Vec<Declared>>>;
@@ -129,36 +118,6 @@ pub fn kernels(source: &Preprocessed) -> Declarations {
         known.take_if(|known| Some(names(known)) != params.as_deref().map(names));
     }
     kernels
-}
-
-/// Parses a numeric type of OpenCL C: the name and size of its scalar type, and its number of components.
-pub fn numeric(ty: &str) -> Option<(String, usize, usize)> {
-    let is_noise =
-        |word: &&str| ["const", "volatile", "private", "__private", "signed"].contains(word);
-    let mut words: Vec<_> = ty.split_whitespace().filter(|word| !is_noise(word)).collect();
-    let is_unsigned = words.extract_if(.., |word| *word == "unsigned").count() > 0;
-    let name = match words[..] {
-        [] if ty.contains("signed") => "int",
-        [name] | [name @ ("short" | "long"), "int"] => name,
-        _ => return None,
-    };
-    let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let size = match base {
-        "char" | "uchar" => 1,
-        "short" | "ushort" | "half" => 2,
-        "int" | "uint" | "float" => 4,
-        "long" | "ulong" | "double" => 8,
-        _ => return None,
-    };
-    let lanes = name[base.len()..].parse().unwrap_or(1);
-    (1..=16)
-        .contains(&lanes)
-        .then(|| (format!("{}{base}", if is_unsigned { "u" } else { "" }), size, lanes))
-}
-
-/// The size of a number type of OpenCL C. A vector of three takes the room of four.
-pub fn size_of(ty: &str) -> Option<usize> {
-    numeric(ty).map(|(_, size, lanes)| size * lanes.next_power_of_two())
 }
 
 /// The declarations of a source that includes no files.

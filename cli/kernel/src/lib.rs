@@ -6,4 +6,5 @@ pub mod access;
 pub mod declaration;
 pub mod extent;
 pub mod hardware;
+pub mod number_type;
 pub mod words;

@@ -3,7 +3,7 @@
 use super::inputs::Inputs;
 use analysis::check::finding::{CheckReport, Severity};
 use analysis::check::{GROUPS, RuleSelection, Suppression, rules};
-use analysis::window::WindowFlags;
+use analysis::window_flags::WindowFlags;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use output::{findings, json_finding};

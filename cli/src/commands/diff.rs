@@ -1,7 +1,7 @@
 //! `cltrace diff`.
 
 use analysis::comparison::{Comparison, Gate, GateOutcome, Profile, TotalGroup, VersionRuns};
-use analysis::window::WindowFlags;
+use analysis::window_flags::WindowFlags;
 use anyhow::{Context, Result};
 use model::Trace;
 use std::path::{Path, PathBuf};

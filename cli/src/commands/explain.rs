@@ -3,7 +3,7 @@
 use super::inputs::Inputs;
 use analysis::explanation::{AnalysisPass, Explanation};
 use analysis::schedule::what_if::WhatIf;
-use analysis::window::WindowFlags;
+use analysis::window_flags::WindowFlags;
 use anyhow::Result;
 use std::io::Write;
 use terminal::Progress;

@@ -1,7 +1,7 @@
 //! `cltrace report`.
 
 use super::inputs::Inputs;
-use analysis::window::WindowFlags;
+use analysis::window_flags::WindowFlags;
 use anyhow::Result;
 use output::export::destination::Destination;
 use std::path::PathBuf;

@@ -2,7 +2,7 @@
 
 use super::inputs::Inputs;
 use analysis::summary::Summary;
-use analysis::window::WindowFlags;
+use analysis::window_flags::WindowFlags;
 use anyhow::Result;
 use std::io::Write;
 use terminal::Progress;

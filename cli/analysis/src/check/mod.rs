@@ -8,16 +8,18 @@ mod ordering_watch;
 mod process;
 pub mod rule;
 pub mod rules;
+pub mod savings;
 mod stalls;
 mod suppression;
 pub mod unexamined;
 
-use crate::schedule::{SavingEstimator, Schedule, ScheduleRecorder};
+use crate::schedule::{Schedule, ScheduleRecorder};
 use crate::window::Window;
 use anyhow::Result;
 use finding::{CheckReport, Findings};
 use model::{Detail, Loss, Shard, Trace, TraceItem, Visitor};
 use process::ProcessChecker;
+use savings::SavingEstimator;
 use terminal::Progress;
 
 pub use choice::{GROUPS, RuleSelection};

@@ -2,10 +2,11 @@
 
 use super::path::{PathEntry, TimeCategory};
 use crate::check::finding::{CheckReport, Severity};
+use crate::check::savings::SavingEstimator;
 use crate::schedule::critical_path::PathPart;
 use crate::schedule::remedy::Remedy;
 use crate::schedule::scenario::Scenario;
-use crate::schedule::{Activity, SavingEstimator, Schedule};
+use crate::schedule::{Activity, Schedule};
 use model::Site;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;

@@ -10,12 +10,13 @@ mod verdict;
 pub use phases::Phase;
 
 use crate::check::finding::{CheckReport, Severity};
+use crate::check::savings::SavingEstimator;
 use crate::check::{Checker, RuleSelection};
 use crate::processes::ProcessSummary;
 use crate::schedule::critical_path::PathScope;
 use crate::schedule::scenario::Scenario;
 use crate::schedule::what_if::WhatIf;
-use crate::schedule::{Baseline, SavingEstimator, Schedule, ScheduleRecorder};
+use crate::schedule::{Baseline, Schedule, ScheduleRecorder};
 use crate::summary::Summary;
 use crate::window::{Window, WindowDescription};
 use anyhow::Result;

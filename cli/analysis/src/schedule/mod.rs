@@ -18,7 +18,6 @@ mod pending_call;
 mod queues;
 mod recorder;
 pub mod remedy;
-mod savings;
 pub mod scenario;
 mod simulation;
 mod sources;
@@ -27,7 +26,6 @@ mod task;
 pub mod what_if;
 
 pub use recorder::ScheduleRecorder;
-pub use savings::SavingEstimator;
 pub use simulation::{Baseline, Gains};
 pub use sources::{Activity, TaskSource, TaskSources};
 

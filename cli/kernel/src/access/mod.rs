@@ -7,7 +7,7 @@ mod functions;
 mod pointer;
 mod polynomial;
 
-use crate::declaration::{self, Declared};
+use crate::number_type;
 use control::ControlFlow;
 use std::sync::Arc;
 
@@ -37,6 +37,17 @@ impl Access {
     }
 }
 
+/// A kernel's parameter, as its source declares and uses it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Declared {
+    pub name: String,
+    /// The type, with typedefs resolved. Empty if it is unknown.
+    pub ty: String,
+    pub access: Access,
+    /// None if the source does not show which part of the memory is used.
+    pub footprint: Option<Arc<Footprint>>,
+}
+
 /// What a parameter's qualifiers promise.
 pub fn of_type(ty: &str) -> Access {
     let pointee = ty.split('*').next().unwrap_or(ty);
@@ -55,7 +66,7 @@ pub fn of_type(ty: &str) -> Access {
 fn element_bytes(ty: &str) -> Option<usize> {
     let (pointee, _) = ty.split_once('*').filter(|(_, rest)| !rest.contains('*'))?;
     let is_space = |word: &&str| matches!(word.trim_start_matches('_'), "global" | "constant");
-    declaration::size_of(&Vec::from_iter(pointee.split(' ').filter(|it| !is_space(it))).join(" "))
+    number_type::size_of(&Vec::from_iter(pointee.split(' ').filter(|it| !is_space(it))).join(" "))
 }
 
 /// Fills in the access and the footprint of a kernel's parameters from its body. `may_hide` is true if a
@@ -73,7 +84,7 @@ pub fn read_body<'a>(
             .is_some_and(|ty| polynomial::is_integer_type(&Vec::from_iter(ty.split(' '))))
     };
     let is_signed = |index: usize| {
-        declaration::numeric(&types[index]).is_none_or(|(name, ..)| !name.starts_with('u'))
+        number_type::numeric(&types[index]).is_none_or(|(name, ..)| !name.starts_with('u'))
     };
     let only = match tracker.functions.named(kernel) {
         [only] if !may_hide => Some(only),
@@ -84,7 +95,7 @@ pub fn read_body<'a>(
         ControlFlow::of(function.body()?, names.filter(|&(index, _)| is_integer(index)))
     });
     for (index, parameter) in parameters.iter_mut().enumerate() {
-        if declaration::numeric(&parameter.ty).is_some() {
+        if number_type::numeric(&parameter.ty).is_some() {
             continue;
         }
         let promised = parameter.access;

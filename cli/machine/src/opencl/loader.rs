@@ -61,7 +61,7 @@ impl Functions {
 
     /// # Safety
     /// The arguments are valid for the function, with zeros for those that are left out.
-    pub(super) unsafe fn call(&self, function: usize, args: &[usize]) -> Result<usize> {
+    unsafe fn call(&self, function: usize, args: &[usize]) -> Result<usize> {
         type W = usize;
         type Words = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p]: [W; MAX_PARAMS] =
@@ -100,7 +100,7 @@ impl Loader {
         Self(OpenCl(Functions { library, found: Vec::new() }))
     }
 
-    pub(super) fn functions(&self) -> &Functions {
+    fn functions(&self) -> &Functions {
         &self.0.0
     }
 

@@ -6,7 +6,7 @@ use super::node::{Edge, EdgeKind, Node};
 use super::progress::{
     Chain, Evidence, HostKnowledge, Position, QueueId, QueueProgress, UserEvent, UserEventId,
 };
-use crate::state::object_map::ObjectMap;
+use crate::values::object_map::ObjectMap;
 use crate::{Call, Object, Site, Time, Work};
 use collector::api::constants::*;
 use collector::api::{Action, CommandKind, Role, Type};

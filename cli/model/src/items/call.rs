@@ -1,7 +1,7 @@
 //! One OpenCL call, whose arguments are decoded on demand.
 
-use crate::state::objects::Objects;
 use crate::values::decode::{self, Decoding, Encoded};
+use crate::values::objects::Objects;
 use crate::{Object, Process, Site, Time, Value, Visit, names};
 use collector::api::constants::CL_QUEUE_PROPERTIES;
 use collector::api::{Action, Arg, Role, Type};

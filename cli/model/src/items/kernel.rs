@@ -2,11 +2,13 @@
 
 use super::preprocessor;
 use crate::values::scalar;
-use crate::{Object, Value};
+use crate::{Call, Object, Value};
 use collector::format::capture::Headers;
 use kernel::access::Access;
-use kernel::declaration::{self, Declarations, Declared};
+use kernel::access::Declared;
+use kernel::declaration::{self, Declarations};
 use kernel::hardware::Resources;
+use kernel::number_type;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -138,7 +140,7 @@ impl Kernel {
                 all.iter_mut().zip(in_source).filter(|(own, read)| own.name == read.name)
             {
                 // A driver reports a typedef's name, so prefer the resolved type from the source.
-                if declaration::numeric(own.ty.trim_end_matches('*')).is_none()
+                if number_type::numeric(own.ty.trim_end_matches('*')).is_none()
                     && !read.ty.is_empty()
                 {
                     own.ty.clone_from(&read.ty);
@@ -222,5 +224,29 @@ pub struct Launch {
 impl Launch {
     pub fn arguments(&self) -> impl Iterator<Item = (Option<&Declared>, Value<'_>)> {
         self.kernel.describe(&self.arguments)
+    }
+}
+
+/// A kernel, with its arguments as they stand.
+#[derive(Clone, Default)]
+pub struct KernelState {
+    pub kernel: Arc<Kernel>,
+    /// Launches share it until the next argument is set.
+    pub arguments: Arc<Vec<Argument>>,
+    /// The thread that used it last.
+    pub(crate) user: u32,
+}
+
+impl KernelState {
+    /// Notes which thread uses the kernel. A flight recorder drops each thread's records separately, so
+    /// after a change of thread the arguments may be out of date, and are forgotten.
+    #[inline]
+    pub(crate) fn pass_to(&mut self, call: &Call) -> &mut Self {
+        if std::mem::replace(&mut self.user, call.tid) != call.tid
+            && call.process.recording.is_overwritten()
+        {
+            self.arguments = Arc::default();
+        }
+        self
     }
 }

@@ -1,7 +1,7 @@
 //! Works out which memory a command reads and writes.
 
 use super::regions::Memory;
-use crate::state::programs::KernelState;
+use crate::items::kernel::KernelState;
 use crate::{Argument, Call, Object};
 use collector::api::constants::*;
 use collector::api::{Arg, Placement, Region, Role, Type};

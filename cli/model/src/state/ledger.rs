@@ -1,7 +1,7 @@
 //! Counts the application's references to each object, and remembers where it was created and released.
 //! All other state about an object is dropped when the ledger says that the object is gone.
 
-use super::object_map::ObjectMap;
+use crate::values::object_map::ObjectMap;
 use crate::{Call, Object, Site, Value};
 use collector::api::{Arg, Role, Type};
 use std::collections::VecDeque;

@@ -2,12 +2,12 @@
 
 use super::hardware::Hardware;
 use super::ledger::Ledger;
-use super::objects::Objects;
 use super::places::{EnqueueTarget, EnqueueTargets};
 use super::programs::Programs;
 use crate::graph::{CommandSet, Edge, Graph, Node};
 use crate::items::work;
 use crate::memory::{Mappings, Memory, MemoryUse};
+use crate::values::objects::Objects;
 use crate::{Call, Command, Object, Platform, Process, Program, Work};
 use collector::api::constants::*;
 use collector::api::{Action, Arg, BuildStep, CommandKind, Role, Subject, Type};

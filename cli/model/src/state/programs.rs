@@ -1,8 +1,8 @@
 //! Follows a process's programs and kernels through its calls.
 
-use super::objects::Objects;
-use crate::items::kernel::{Argument, Code, Kernel, Launch, Program};
+use crate::items::kernel::{Argument, Code, Kernel, KernelState, Launch, Program};
 use crate::values::decode;
+use crate::values::objects::Objects;
 use crate::{Call, Object};
 use collector::api::constants::*;
 use collector::api::{Role, Type};
@@ -18,30 +18,6 @@ use std::sync::Arc;
 /// A damaged trace must not make the list of arguments huge.
 const MAX_ARGUMENTS: u64 = 4096;
 const MAX_UNITS: usize = 4096;
-
-/// A kernel, with its arguments as they stand.
-#[derive(Clone, Default)]
-pub struct KernelState {
-    pub kernel: Arc<Kernel>,
-    /// Launches share it until the next argument is set.
-    pub arguments: Arc<Vec<Argument>>,
-    /// The thread that used it last.
-    user: u32,
-}
-
-impl KernelState {
-    /// Notes which thread uses the kernel. A flight recorder drops each thread's records separately, so
-    /// after a change of thread the arguments may be out of date, and are forgotten.
-    #[inline]
-    fn pass_to(&mut self, call: &Call) -> &mut Self {
-        if std::mem::replace(&mut self.user, call.tid) != call.tid
-            && call.process.recording.is_overwritten()
-        {
-            self.arguments = Arc::default();
-        }
-        self
-    }
-}
 
 /// The live programs and kernels of one process.
 #[derive(Default)]
@@ -63,15 +39,17 @@ fn blocks(field: Field<'_>) -> Option<Vec<Vec<u8>>> {
 
 /// The access that a parameter's qualifier implies, as the driver reports it.
 fn qualified(question: u32, answer: u64) -> Option<Access> {
-    const CONSTANT: u64 = 0x119D;
-    const READ_ONLY: u64 = 0x11A0;
-    const WRITE_ONLY: u64 = 0x11A1;
-    const CONST: u64 = 1;
-    match (question, answer) {
-        (CL_KERNEL_ARG_ADDRESS_QUALIFIER, CONSTANT)
-        | (CL_KERNEL_ARG_ACCESS_QUALIFIER, READ_ONLY) => Some(Access::Reads),
-        (CL_KERNEL_ARG_ACCESS_QUALIFIER, WRITE_ONLY) => Some(Access::Writes),
-        (CL_KERNEL_ARG_TYPE_QUALIFIER, bits) if bits & CONST != 0 => Some(Access::Reads),
+    match (question, u32::try_from(answer)) {
+        (CL_KERNEL_ARG_ADDRESS_QUALIFIER, Ok(CL_KERNEL_ARG_ADDRESS_CONSTANT))
+        | (CL_KERNEL_ARG_ACCESS_QUALIFIER, Ok(CL_KERNEL_ARG_ACCESS_READ_ONLY)) => {
+            Some(Access::Reads)
+        }
+        (CL_KERNEL_ARG_ACCESS_QUALIFIER, Ok(CL_KERNEL_ARG_ACCESS_WRITE_ONLY)) => {
+            Some(Access::Writes)
+        }
+        (CL_KERNEL_ARG_TYPE_QUALIFIER, _) if answer & CL_KERNEL_ARG_TYPE_CONST != 0 => {
+            Some(Access::Reads)
+        }
         _ => None,
     }
 }

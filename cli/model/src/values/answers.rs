@@ -1,7 +1,7 @@
 //! Stores the results of a driver's info queries about one platform or device.
 
 use super::decode::{self, Encoded};
-use crate::state::objects::Objects;
+use super::objects::Objects;
 use crate::{Value, Visit};
 use collector::api::constants::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU};
 use collector::read::Field;

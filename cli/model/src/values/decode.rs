@@ -2,10 +2,10 @@
 
 pub use kernel::words::{number, up_to_nul, word, words};
 
+use super::objects::Objects;
 use super::value::{Value, ValueVisitor, Visit, scalar};
 use crate::Object;
 use crate::names::{self, Members};
-use crate::state::objects::Objects;
 use Decoding::*;
 use collector::api::{Type, properties, version_text};
 use collector::read::Field;

@@ -2,7 +2,7 @@
 
 use super::decode::number;
 use crate::Value;
-use kernel::declaration::{numeric, size_of};
+use kernel::number_type::{numeric, size_of};
 
 /// The number or vector in `bytes`, if `ty` is one of OpenCL C's and has that size.
 pub fn decode(ty: &str, bytes: &[u8]) -> Option<Value<'static>> {

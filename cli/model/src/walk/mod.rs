@@ -1,5 +1,7 @@
 //! Walks a trace: merges its streams by time, and turns their records into the items that readers see.
 
+pub mod clock_fit;
+pub mod item;
 pub mod live;
 pub mod merge;
 pub mod numbering;

@@ -1,10 +1,10 @@
 //! Turns the records of one process into the items that readers see.
 
 use super::merge::Cursor;
-use crate::state::objects::Objects;
 use crate::state::pending::PendingCommands;
 use crate::state::process_state::Change;
 use crate::state::ranges::OpenRanges;
+use crate::values::objects::Objects;
 use crate::{
     Allocation, Call, Captured, Command, Outcome, Process, ProcessState, Time, Trace, TraceItem,
     Visitor,

@@ -5,7 +5,7 @@ use super::merge::Merge;
 use super::numbering::Numbering;
 use super::process_walker::{Annotated, ProcessWalker, Recorded};
 use super::skim::{self, Skimming};
-use crate::state::objects::Objects;
+use crate::values::objects::Objects;
 use crate::{Loss, SkimmedCalls, Time, Trace, TraceItem, Visitor};
 use anyhow::Result;
 use collector::read::Item;

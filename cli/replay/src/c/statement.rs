@@ -8,14 +8,20 @@ use crate::program::variables;
 use crate::script::Relocation;
 use crate::script::{Checked, Data, Invocation, Op, Operand, Output, Script, Step};
 use anyhow::Result;
+use collector::api::constants::*;
 use collector::api::{Action, Encoding, Param, Returns, Role, Type};
-use kernel::declaration::Declared;
+use kernel::access::Declared;
 use model::{Object, Program, names};
 use std::borrow::Cow;
 
 /// The constants in these ranges are in every version of `CL/cl.h`.
-const OLD_CONSTANTS: [std::ops::RangeInclusive<u64>; 5] =
-    [0x10B0..=0x10BC, 0x10D0..=0x10DE, 0x10F0..=0x10F6, 0x1130..=0x1141, 0x1220..=0x1220];
+const OLD_CONSTANTS: [std::ops::RangeInclusive<u32>; 5] = [
+    CL_R..=CL_RGBx,
+    CL_SNORM_INT8..=CL_FLOAT,
+    CL_MEM_OBJECT_BUFFER..=CL_MEM_OBJECT_IMAGE1D_BUFFER,
+    CL_ADDRESS_NONE..=CL_FILTER_LINEAR,
+    CL_BUFFER_CREATE_TYPE_REGION..=CL_BUFFER_CREATE_TYPE_REGION,
+];
 
 /// A longer value goes into the file of inputs.
 const MAX_LITERAL: usize = 128;
@@ -38,7 +44,8 @@ pub struct StatementWriter<'a> {
 }
 
 fn constant(value: u64) -> String {
-    match OLD_CONSTANTS.iter().any(|range| range.contains(&value)) {
+    match u32::try_from(value).is_ok_and(|it| OLD_CONSTANTS.iter().any(|range| range.contains(&it)))
+    {
         true => names::enumerated(value).into(),
         false => format!("{value:#x}"),
     }

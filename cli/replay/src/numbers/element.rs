@@ -1,6 +1,6 @@
 //! The type of the numbers in some memory.
 
-use kernel::declaration;
+use kernel::number_type;
 use model::names;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -83,7 +83,7 @@ impl Element {
         let words: Vec<_> =
             ty.split('*').next()?.split_whitespace().filter(|word| !is_qualifier(word)).collect();
         let name = words.join(" ").replace("atomic_", "");
-        let (base, size, lanes) = declaration::numeric(&name)?;
+        let (base, size, lanes) = number_type::numeric(&name)?;
         let class = match &base[..] {
             "half" | "float" | "double" => Class::Float,
             _ if base.starts_with('u') => Class::Unsigned,

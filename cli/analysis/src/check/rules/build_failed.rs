@@ -3,17 +3,23 @@
 use crate::check::finding::{Diagnostic, FindingId, Severity, Sink};
 use crate::check::rule::{FinalState, Rule, Step};
 use collector::api::constants::*;
-use collector::api::{Action, Role, Subject, Type};
+use collector::api::{Action, Role, Status, Subject, Type};
 use collector::format::signature::Signature;
 use model::{Call, Object, Program, Site, names};
 use std::collections::VecDeque;
 
-/// The errors of a failed build, compilation and link, followed by those for invalid options of each.
-const ERRORS: [i32; 6] = [-11, -15, -17, -43, -66, -67];
+const FAILURES: [Status; 3] =
+    [CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
+const BAD_OPTIONS: [Status; 3] =
+    [CL_INVALID_BUILD_OPTIONS, CL_INVALID_COMPILER_OPTIONS, CL_INVALID_LINKER_OPTIONS];
+
+fn failed_with(call: &Call, errors: [Status; 3]) -> bool {
+    call.status().is_some_and(|code| errors.contains(&Status::from_code(code)))
+}
 
 /// Whether this rule reports a failed call, so that `failed-call` need not.
 pub fn explains(call: &Call) -> bool {
-    call.status().is_some_and(|status| ERRORS.contains(&status)) && call.signature.builds()
+    (failed_with(call, FAILURES) || failed_with(call, BAD_OPTIONS)) && call.signature.builds()
 }
 
 #[derive(Default)]
@@ -59,8 +65,7 @@ impl BuildFailed {
                 at.1,
                 finding_id,
             ));
-            let is_for_options =
-                step.call.status().is_some_and(|status| ERRORS[3..].contains(&status));
+            let is_for_options = failed_with(step.call, BAD_OPTIONS);
             self.bad_options
                 .extend(known.filter(|_| is_for_options).map(|it| (it.code.digest(), finding_id)));
             known.filter(|_| !is_build).inspect(|known| self.program(known, out));

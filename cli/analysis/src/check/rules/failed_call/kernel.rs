@@ -4,7 +4,7 @@ use super::cause::{Cause, describe};
 use crate::check::rule::Step;
 use collector::api::constants::*;
 use collector::api::{Action, Role, Status, Type};
-use kernel::declaration;
+use kernel::number_type;
 use model::{Argument, Kernel, Value};
 
 /// As "argument 2 (`int n`) of kernel `scale`".
@@ -70,7 +70,7 @@ fn argument(step: &Step, kernel: &Kernel, error: Status) -> Option<Cause> {
         (_, value) if is_local && value != Value::Null => {
             (format!("{name} is local memory, and arg_value is not NULL"), "pass only its size")
         }
-        (CL_INVALID_ARG_SIZE, _) => match declaration::size_of(ty)
+        (CL_INVALID_ARG_SIZE, _) => match number_type::size_of(ty)
             .or((ty.contains('*') || ty.ends_with("_t")).then_some(8))
         {
             Some(wanted) if wanted as u64 != size => (

@@ -1,9 +1,9 @@
 //! A command: the work that an enqueue call gave a device, and when the device did it.
 
-use super::work;
 use crate::clocks::device::{DeviceClock, DeviceTime};
 use crate::clocks::offset::RawTimes;
 use crate::graph::Node;
+use crate::items::work;
 use crate::{Device, Launch, Object, Process, Site, Time, Work, names};
 use collector::format::annotation::Timing;
 use collector::format::capture::CallKey;

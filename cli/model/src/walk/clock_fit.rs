@@ -1,13 +1,13 @@
 //! The first pass over a trace, which collects the bounds on each device's clock. It follows only queues
 //! and the times of commands, and handles each process separately.
 
-use super::device::{Bounds, DeviceClock, DeviceTime};
-use super::offset::RawTimes;
-use crate::state::objects::Objects;
+use super::merge::Merge;
+use super::process_walker::Recorded;
+use super::skim::{self, Skimming};
+use crate::clocks::device::{Bounds, DeviceClock, DeviceTime};
+use crate::clocks::offset::RawTimes;
 use crate::state::places::EnqueueTargets;
-use crate::walk::merge::Merge;
-use crate::walk::process_walker::Recorded;
-use crate::walk::skim::{self, Skimming};
+use crate::values::objects::Objects;
 use crate::{DeviceKey, Object, Process, Time, Trace};
 use collector::api::{Action, CommandKind, Subject, Type};
 use collector::format::annotation::{Annotation, Timing};

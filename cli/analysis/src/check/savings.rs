@@ -1,9 +1,9 @@
 //! Estimates what each piece of `check`'s advice would save, by simulating the run with that change.
 
-use super::remedy::{Remedies, Remedy, RemedyScope};
-use super::scenario::Scenario;
-use super::{Baseline, Gains, Schedule};
-use crate::check::finding::{CheckReport, Finding};
+use super::finding::{CheckReport, Finding};
+use crate::schedule::remedy::{Remedies, Remedy, RemedyScope};
+use crate::schedule::scenario::Scenario;
+use crate::schedule::{Baseline, Gains, Schedule};
 use crate::window::Window;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
