@@ -154,8 +154,10 @@ pub fn entry<const F: usize, const N: usize>(
     let mut record = stream.begin(Tag::Entry(F));
     record.address(caller);
     let all = Words::of::<F>(args);
-    each_param!(_, |AT, kind| if const { is_value(F, AT) } {
-        value(&mut record, all, AT, kind)
+    each_param!(_, |AT, kind| if const { is_handle(F, AT) } {
+        record.address(args[AT])
+    } else if const { is_value(F, AT) } {
+        record.uint(all.value(Arg(AT)) as u64)
     } else if const { matches!(SetArgument::of(F), Some(set) if set.value == AT) } {
         let Some(set) = (const { SetArgument::of(F) }) else { unreachable!() };
         blocks::argument(&mut record, args[AT], all.value(set.size), || all.key(set));
@@ -173,12 +175,8 @@ const fn is_value(function: usize, position: usize) -> bool {
     matches!(kind_of(function, position), Some(Kind { encoding: Encoding::Value, .. }))
 }
 
-#[inline(always)]
-fn value(record: &mut Record, args: Words, position: usize, kind: Kind) {
-    match kind.ty.is_object() {
-        true => record.address(args.words[position]),
-        false => record.uint(args.value(Arg(position)) as u64),
-    }
+const fn is_handle(function: usize, position: usize) -> bool {
+    is_value(function, position) && FUNCTIONS[function].params[position].kind.ty.is_object()
 }
 
 #[inline(always)]
@@ -190,7 +188,7 @@ fn input(record: &mut Record, args: Words, position: usize, kind: Kind) {
         lengths: lengths.map_or(0, |lengths| args.words[lengths.0]),
     };
     match kind.encoding {
-        Encoding::Value => value(record, args, position, kind),
+        Encoding::Value => unreachable!("`entry` records values itself"),
         Encoding::Input(length) => {
             blocks::array(record, address, args.count(length), kind.ty.size());
         }
