@@ -197,6 +197,21 @@ fn nothing_is_released_within_a_callback() {
 }
 
 #[test]
+fn nothing_is_released_within_a_callback_however_many_commands_are_pending() {
+    let sandbox = with_faults("lazy").with("CLTRACE_DEVICE_TIMING", "all");
+    let outcome = sandbox.preloaded(&[&program("waits_in_callback")]).ok();
+    assert_eq!(["most", "inside", "alive"].map(|figure| report(&outcome, figure)), [6001, 0, 0]);
+}
+
+#[test]
+fn a_program_that_enqueues_only_in_callbacks_holds_a_bounded_number_of_events() {
+    let sandbox = with_faults("").with("CLTRACE_DEVICE_TIMING", "all");
+    let outcome = sandbox.preloaded(&[&program("enqueues_in_callback"), "100000"]).ok();
+    assert_eq!(report(&outcome, "made"), 100_001);
+    assert!((4096..=32_768 + 32).contains(&report(&outcome, "most")));
+}
+
+#[test]
 fn sampling_times_a_few_launches_and_marks_its_estimates() {
     let sandbox = with_faults("").with_virtual_clock().with("CLTRACE_DEVICE_TIMING", "sampled");
     let made = report(&sandbox.traced(&[&program("launches"), "10000", "10", "0"]).ok(), "made");

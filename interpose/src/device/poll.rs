@@ -9,6 +9,7 @@ use crate::session::OpenCall;
 use crate::sync::Guard;
 use collector::format::Ticks;
 use collector::format::annotation::Timing;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A poll with a deadline gets this many more ticks for each command that it records.
 pub const TICKS_FOR_A_COMMAND: u64 = 2000;
@@ -234,14 +235,21 @@ impl<'a> Poll<'a> {
     }
 }
 
-/// A queue with this many commands is polled even within a callback or a signal handler.
+/// A queue with this many commands is polled even if that may set off callbacks.
 pub const MANY_COMMANDS: u64 = 4096;
 
 /// Some drivers deadlock on a release within a callback. And a signal handler may have interrupted
 /// the driver, or `malloc`, with a lock held.
 #[inline]
+pub fn could_deadlock(call: OpenCall) -> bool {
+    let has_callbacks = || call.session().get().is_some_and(Callbacks::are_in_use);
+    call.is_nested() || (call.may_be_in_callback() && has_callbacks())
+}
+
+/// A poll that could deadlock is made only for an application that does all its enqueuing in such
+/// calls, whose events would otherwise pile up without bound.
+#[inline]
 pub fn may_poll(call: OpenCall, queue: &Queue) -> bool {
-    let may_be_in_callback =
-        call.session().get().is_some_and(Callbacks::are_in_use) && call.may_be_in_callback();
-    !(call.is_nested() || may_be_in_callback) || queue.backlog.len() >= MANY_COMMANDS
+    let risky_enqueues = || queue.schedule.risky_enqueues.load(Relaxed);
+    !could_deadlock(call) || risky_enqueues().min(queue.backlog.len()) >= MANY_COMMANDS
 }

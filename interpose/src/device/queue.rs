@@ -12,6 +12,8 @@ pub struct QueueSchedule {
     /// The queue is in the list of busy ones.
     pub is_listed: AtomicBool,
     pub enqueued: AtomicUsize,
+    /// How many of the latest enqueues in a row came from calls in which a poll could deadlock.
+    pub risky_enqueues: AtomicU64,
     pub last_poll: AtomicU64,
     /// Before this time, an enqueue polls only if that is urgent.
     pub next_poll: AtomicU64,

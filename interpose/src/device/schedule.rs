@@ -43,7 +43,12 @@ pub fn after_enqueue(
     let enqueued = schedule.enqueued.load(Relaxed).wrapping_add(1);
     schedule.enqueued.store(enqueued, Relaxed);
     let pause = exit.0.saturating_sub(schedule.last_poll.load(Relaxed));
-    if enqueued.is_multiple_of(POLL_EVERY) || pause > POLL_AFTER {
+    let (is_risky, risky_before) =
+        (poll::could_deadlock(call), schedule.risky_enqueues.load(Relaxed));
+    schedule.risky_enqueues.store(if is_risky { risky_before + 1 } else { 0 }, Relaxed);
+    // In a fixed pattern of enqueues, every one that is due for a poll could be a risky one.
+    let follows_risky = !is_risky && risky_before > 0;
+    if enqueued.is_multiple_of(POLL_EVERY) || pause > POLL_AFTER || follows_risky {
         let urgent = MAX_BACKLOG / devices.busy.count.load(Relaxed).max(1);
         let urgent = if awaits_durations { 0 } else { urgent };
         if exit.0 >= schedule.next_poll.load(Relaxed) || queue.backlog.len() >= urgent as u64 {
