@@ -84,7 +84,9 @@ impl<'a> Checker<'a> {
 
     pub fn finish(self, losses: Vec<Loss>) -> CheckReport {
         let choice = &self.choice;
-        let of_trace = unexamined::of_trace(self.trace, &choice.enabled, &losses);
+        let strict = choice.enabled.iter().filter(|rule| rule.info.needs_every_call);
+        let skipped: Vec<_> = strict.map(|rule| rule.info.id).collect();
+        let of_trace = unexamined::of_trace(self.trace, &skipped, &losses);
         let mut report = self.findings.finish(
             |rule, it| choice.keeps(rule, it),
             |rule, it| choice.is_fatal(rule, it),

@@ -1,6 +1,5 @@
 //! Describes what `check` could not examine and why, for the last line of its output.
 
-use super::rules::RuleEntry;
 use collector::read::ProcessStatus;
 use model::{Loss, Process, Trace, names};
 use std::collections::BTreeSet;
@@ -54,16 +53,16 @@ impl SkipReason {
     }
 }
 
-/// Describes what the rules could not examine because the trace is incomplete.
-pub(super) fn of_trace(trace: &Trace, rules: &[&RuleEntry], losses: &[Loss]) -> Vec<String> {
+/// Describes what the rules could not examine because the trace is incomplete. `skipped` are the
+/// enabled rules that need every call.
+pub(super) fn of_trace(trace: &Trace, skipped: &[&str], losses: &[Loss]) -> Vec<String> {
     let mut all = Vec::new();
     let processes = || trace.processes.iter().map(AsRef::as_ref);
     if !losses.is_empty() {
         all.push("the calls that the trace has lost".into());
     }
     if processes().any(Process::is_partial) {
-        let skipped = rules.iter().filter(|rule| rule.info.needs_every_call).map(|it| it.info.id);
-        let skipped = Vec::from_iter(skipped).join(", ");
+        let skipped = skipped.join(", ");
         let rules =
             if skipped.is_empty() { skipped } else { format!(", and so the rules {skipped}") };
         all.push(format!("the calls that were not recorded{rules}"));
