@@ -112,3 +112,18 @@ fn a_cpu_is_promised_nothing_from_larger_groups() {
     assert!(vector["possible"] == true && vector["saving_ns"].is_null(), "{vector}");
     assert!(scalar["saving_ns"] == 0 || scalar["saving_range_ns"][0] == 0, "{scalar}");
 }
+
+#[test]
+fn only_builds_from_source_get_the_advice_to_keep_binaries() {
+    for (code, advised) in [("source", 1), ("binary", 0)] {
+        let sandbox = Sandbox::on_costly_mock();
+        sandbox.traced(&[&program("launches_kernels"), code, "k,64,8"]).ok();
+        let explained = read(&sandbox, "explain --what-if build=0");
+        assert!(sum(&explained["critical_path"], |it| it["kind"] == "build") >= 50_000_000);
+        assert!(number(&explained["wall_ns"]) - number(&explained["predicted_ns"]) >= 49_000_000);
+        let changes = explained["changes"].as_array().unwrap().iter();
+        let count =
+            changes.filter(|it| it["help"].to_string().contains("CL_PROGRAM_BINARIES")).count();
+        assert_eq!(count, advised, "{code}");
+    }
+}

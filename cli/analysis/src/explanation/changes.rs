@@ -105,7 +105,10 @@ pub fn to_try(schedule: &Schedule, path: &[PathEntry]) -> (Vec<Change>, Vec<Scen
     let least = (LEAST_SHARE * untraced.sum::<u64>() as f64) as u64;
     let (mut groups, mut positions) =
         (Vec::<(Change, Vec<&PathEntry>)>::new(), FxHashMap::default());
-    for (row, change) in path.iter().filter_map(|row| Some((row, of_row(row)?))) {
+    // An application that builds from binaries has already made the change that builds call for.
+    let is_binary = |part: &PathPart| matches!(*part, PathPart::Running(it) if schedule.sources[it].activity == Activity::BinaryBuild);
+    let rows = path.iter().filter(|row| !row.parts.iter().all(is_binary));
+    for (row, change) in rows.filter_map(|row| Some((row, of_row(row)?))) {
         // Small pieces of host code at different lines cannot be sped up by one change, so they are skipped.
         if change.what_if.is_some() || row.total_ns >= least {
             let position = *positions.entry(change.description.clone()).or_insert(groups.len());
@@ -129,6 +132,12 @@ pub fn to_try(schedule: &Schedule, path: &[PathEntry]) -> (Vec<Change>, Vec<Scen
                 PathPart::Host(interval) => _ = scenario.intervals.insert(interval, 0.5),
                 _ => {}
             }
+        }
+        // `build=0` would remove the builds from binaries too.
+        if first.kind == TimeCategory::Build
+            && schedule.sources.iter().any(|(_, it)| it.activity == Activity::BinaryBuild)
+        {
+            change.what_if = None;
         }
         let factor = if first.kind == TimeCategory::Build { 0.0 } else { 0.5 };
         change.subject.iter().for_each(|&source| scenario.effect(source).factor = factor);

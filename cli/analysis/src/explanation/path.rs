@@ -36,7 +36,7 @@ impl TimeCategory {
             Activity::Kernel => Self::Kernel,
             Activity::Transfer => Self::Transfer,
             Activity::OtherCommand => Self::Command,
-            Activity::Build => Self::Build,
+            Activity::Build | Activity::BinaryBuild => Self::Build,
             Activity::Wait | Activity::OtherCall => Self::Call,
         }
     }

@@ -243,8 +243,12 @@ impl Schedule {
 
     /// The time within the window that a source's commands or builds spent off the path.
     pub fn off_the_path(&self, path: &CriticalPath) -> impl Iterator<Item = (u32, u64)> {
-        let counts =
-            |activity| matches!(activity, Activity::Kernel | Activity::Transfer | Activity::Build);
+        let counts = |activity| {
+            matches!(
+                activity,
+                Activity::Kernel | Activity::Transfer | Activity::Build | Activity::BinaryBuild
+            )
+        };
         let sources = self.sources.iter().filter(move |(_, it)| {
             counts(it.activity) && (self.rank.is_none() || it.rank == self.rank)
         });

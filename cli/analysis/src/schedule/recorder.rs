@@ -157,6 +157,13 @@ impl<'a> ScheduleRecorder<'a> {
         let (number, is_known) = (self.threads.len() as u32, self.threads.get(&key));
         let (polled, is_first) = (is_known.and_then(|it| it.polling), is_known.is_none());
         let mut task = PendingCall::of(call, end);
+        if task.activity == Activity::Build
+            && let Some(program) =
+                call.object(Type::Program).and_then(|it| state.programs.program(it))
+            && !program.code.binaries.is_empty()
+        {
+            task.activity = Activity::BinaryBuild;
+        }
         let status = (call.signature.action == Action::Query(Subject::Event)
             && call.asks(CL_EVENT_COMMAND_EXECUTION_STATUS))
         .then(|| call.answer())

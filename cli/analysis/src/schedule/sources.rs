@@ -15,6 +15,8 @@ pub enum Activity {
     /// A command that is neither a kernel nor a transfer, such as a marker.
     OtherCommand,
     Build,
+    /// The build of a program that was created from binaries.
+    BinaryBuild,
     /// A call that the application has asked to block, or a loop that polls an event.
     Wait,
     OtherCall,

@@ -88,7 +88,10 @@ impl WhatIf {
         };
         let (mut is_found, mut others) =
             (matches!(self.subject, WhatIfTarget::All(_)), BTreeSet::new());
-        for (number, source) in schedule.sources.iter().filter(|(_, it)| it.activity == activity) {
+        let is_meant = |it: Activity| {
+            it == activity || (it, activity) == (Activity::BinaryBuild, Activity::Build)
+        };
+        for (number, source) in schedule.sources.iter().filter(|(_, it)| is_meant(it.activity)) {
             match &self.subject {
                 WhatIfTarget::Kernel(selector) if !selector.names(&source.name) => {
                     _ = others.insert(kernel_name::short(&source.name).into_owned())
