@@ -33,7 +33,8 @@ if [ -z "${AARCH64_CLTRACE:-}" ]; then
     [ -e "$arm/complete" ] || unpack
     CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
         cargo build --locked --config profile.dev.debug=false --config profile.dev.incremental=false \
-        --config 'profile.dev.package."*".opt-level=0' --target $triple --package cltrace
+        --config 'profile.dev.package."*".opt-level=0' \
+        --config profile.dev.package.cltrace-replay.opt-level=0 --target $triple --package cltrace
     E2E=$(cargo test --locked --no-run 2>&1 | sed -n 's/.*(\(.*\/e2e-[0-9a-f]*\))$/\1/p')
     export E2E AARCH64_CLTRACE="$PWD/target/$triple/debug/cltrace"
     exec unshare --mount --map-root-user tests/aarch64.sh "$@"

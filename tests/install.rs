@@ -143,11 +143,12 @@ static INSTALLED: LazyLock<String> = LazyLock::new(|| {
 
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["install", "--force", "--locked", "--git", &format!("file://{source}"), "cltrace"]);
-    // Unoptimised, and with the dependencies kept for the next time.
+    // Unoptimised, the embedded library too, and with the dependencies kept for the next time.
     cargo.args(["--root", &root, "--debug", "--config", "profile.dev.opt-level=0"]);
     cargo
         .args(["--config", "profile.dev.debug=false", "--target-dir"])
         .arg(cache().join("install"));
+    cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     cargo.current_dir(sandbox.path("")).ok();
     format!("{root}/bin/cltrace")
 });
