@@ -58,7 +58,7 @@ fn begin() -> Option<&'static Session> {
         Box::leak(Box::new(Session::new(recorder, &settings, inspector.is_some())?));
 
     let devices = Devices::new(&settings, clock);
-    let captures = inspector.as_ref().is_some_and(Inspector::captures);
+    let captures = inspector.as_ref().is_some_and(|it| it.capture.is_on());
     // Only device timing and the inspector make calls on events, which can set off callbacks.
     let wraps_callbacks = devices.is_some() || inspector.is_some();
     session.set(wraps_callbacks.then(|| Callbacks::new(captures, await_captured_outputs)));
@@ -70,9 +70,7 @@ fn begin() -> Option<&'static Session> {
 }
 
 fn await_captured_outputs(session: &Session) {
-    if let Some(whole) = session.get::<Inspector>().and_then(|it| it.whole.as_ref()) {
-        whole.await_outputs();
-    }
+    session.get::<Inspector>().inspect(|it| it.capture.turn.await_outputs());
 }
 
 unsafe extern "C" {

@@ -195,6 +195,27 @@ fn version_1_with_lines_of_python_and_a_whole_capture() {
     assert!(sandbox.cltrace(&["replay", "--all", TRACE]).ok().stdout().contains("all equal"));
 }
 
+/// programs/hard_to_capture.c on PoCL, with a refused launch, a complete one, a cancelled one
+/// and another complete one, under `--capture 'add:*'`.
+#[test]
+fn version_1_with_launches_captured_as_notes() {
+    let sandbox = Sandbox::on_pocl();
+    let bytes = std::fs::read(repository("tests/traces/v1-launches.cltrace")).unwrap();
+    sandbox.write(TRACE, &bytes);
+    let mut found = kinds_in_frames(&bytes);
+    let trace = Trace::open(&sandbox.path(TRACE), &|_, _| {}).unwrap();
+    found.extend(trace.recordings.iter().flat_map(kinds_in_streams));
+    for kind in ["note 25", "fact 3", "fact 5", "fact 8", "fact 9", "fact 10", "fact 11"] {
+        assert!(found.contains(kind), "{kind}");
+    }
+    assert_eq!(sandbox.dump().assert_whole().calls("clEnqueueNDRangeKernel").len(), 4);
+    let replay = |launch| sandbox.cltrace(&["replay", TRACE, "--launch", launch]);
+    for launch in ["add:1", "add:3"] {
+        assert!(replay(launch).ok().stdout().contains("buffer#1 (v): equal"));
+    }
+    replay("add:2").refuses(2, "cannot capture commands that an error cancels");
+}
+
 /// programs/launches.c on the mock driver, under qemu-user.
 #[test]
 fn version_1_from_aarch64() {

@@ -18,7 +18,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-static atomic_long events_made, events_alive, most_alive, waits, callbacks, releases_in_callbacks, flushes;
+static atomic_long events_made, events_alive, most_alive, waits, callbacks, releases_in_callbacks, flushes, queries;
 static _Atomic(cl_event) latest;
 static cl_event to_notify;
 static _Thread_local int in_callback;
@@ -115,6 +115,7 @@ static void begin_query(cl_event event) {
 
 static cl_int event_info(cl_event event, cl_event_info name, ANSWER) {
     cl_uint references = event->object.references;
+    queries++;
     if (name == CL_EVENT_COMMAND_QUEUE) return GIVE(event->queue);
     if (name == CL_EVENT_REFERENCE_COUNT) return GIVE(references);
     begin_query(event);
@@ -193,8 +194,8 @@ static cl_int release_buffer(cl_mem buffer) {
 }
 
 static void report(void) {
-    fprintf(stderr, "mock: made=%ld alive=%ld most=%ld waits=%ld callbacks=%ld inside=%ld flushes=%ld\n",
-            events_made, events_alive, most_alive, waits, callbacks, releases_in_callbacks, flushes);
+    fprintf(stderr, "mock: made=%ld alive=%ld most=%ld waits=%ld callbacks=%ld inside=%ld flushes=%ld queries=%ld\n",
+            events_made, events_alive, most_alive, waits, callbacks, releases_in_callbacks, flushes, queries);
     /* Real drivers are gone after their exit handlers, too. */
     memset(&dispatch, 0, sizeof dispatch);
 }

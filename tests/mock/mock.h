@@ -51,6 +51,7 @@ struct _cl_mem {
 /* The times of queues and events are the host's. Only a query turns them into the device's. */
 struct _cl_command_queue {
     struct object object;
+    cl_context context;
     cl_device_id device;
     cl_command_queue_properties properties;
     /* Counts of commands. */

@@ -7,12 +7,14 @@ static cl_command_queue create_queue(cl_context context, cl_device_id device,
     if (has_fault("no-profiling") && properties & CL_QUEUE_PROFILING_ENABLE)
         return refused(CL_INVALID_QUEUE_PROPERTIES, status);
     cl_command_queue queue = created(sizeof *queue, status);
+    queue->context = context;
     queue->device = device;
     queue->properties = properties;
     return queue;
 }
 
 static cl_int queue_info(cl_command_queue queue, cl_command_queue_info name, ANSWER) {
+    if (name == CL_QUEUE_CONTEXT) return GIVE(queue->context);
     if (name == CL_QUEUE_DEVICE) return GIVE(queue->device);
     return name == CL_QUEUE_PROPERTIES ? GIVE(queue->properties) : CL_INVALID_VALUE;
 }

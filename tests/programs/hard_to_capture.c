@@ -155,6 +155,51 @@ static void gates(int count) {
     for (int i = 0; i < count; i++) OK(clSetUserEventStatus(all[i], CL_COMPLETE));
 }
 
+/* The second launch passes a held one, and the third waits for it only through a barrier. */
+static void out_of_order(void) {
+    REQUIRE(queue = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL));
+    cl_event gate = user_event();
+    add(gate);
+    OK(clWaitForEvents(1, &(cl_event){add(NULL)}));
+    OK(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
+    add(NULL);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
+/* The first launch is refused, so its user event, which is never set, holds nothing back. */
+static void refused(void) {
+    REQUIRE(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, &(size_t){7}, 1,
+                                   &(cl_event){user_event()}, NULL));
+    add(NULL);
+}
+
+/* An error cancels the first launch. The second is in another queue. */
+static void cancelled(void) {
+    cl_event gate = user_event();
+    add(gate);
+    OK(clSetUserEventStatus(gate, -1));
+    REQUIRE(queue = clCreateCommandQueue(context, device, 0, NULL));
+    add(NULL);
+}
+
+/* A held kernel ends the process. */
+static void crashes(void) {
+    cl_kernel peek = adder("peek");
+    cl_event gate = user_event();
+    OK(clSetKernelArg(peek, 0, sizeof(cl_ulong), &(cl_ulong){8}));
+    launch(peek, 1, gate);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
+/* Enough calls and data to push the earlier ones out of a flight recorder of 1 MiB. */
+static void floods(void) {
+    int *numbers = malloc(10 * LARGE);
+    for (size_t i = 0; i < 10 * LARGE / sizeof(int); i++) numbers[i] = i;
+    cl_mem from = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 10 * LARGE, numbers, NULL);
+    for (int at = 1; at <= 3; at++) add_element(from, at);
+    for (int i = 0; i < 200000; i++) OK(clSetKernelArg(kernel, 0, sizeof values, &values));
+}
+
 static void invalid(void) {
     size_t origin[3] = {0}, huge = 64ul << 30;
     void *zeros = mmap(NULL, huge, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -261,6 +306,11 @@ int main(int argc, char **argv) {
         else if (is("blocks")) blocks(0);
         else if (is("blocks-beside")) blocks(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         else if (is("gates")) gates(200);
+        else if (is("out-of-order")) out_of_order();
+        else if (is("refused")) refused();
+        else if (is("cancelled")) cancelled();
+        else if (is("crashes")) crashes();
+        else if (is("floods")) floods();
         else if (is("invalid")) invalid();
         else if (is("mappings")) writes_through_mappings();
         else if (is("svm")) writes_into_svm();

@@ -38,7 +38,7 @@ pub use values::decode::{number, size_of};
 pub use values::object::Object;
 pub use values::readable::readable;
 pub use values::value::{Fields, FieldsOf, ListOf, Value, ValueVisitor, Visit};
-pub use walk::item::{Allocation, Captured, TraceItem, Visitor};
+pub use walk::item::{Allocation, CaptureRecord, Captured, TraceItem, Visitor};
 pub use walk::live::Live;
 pub use walk::shards::Shard;
 pub use walk::skim::SkimmedCalls;

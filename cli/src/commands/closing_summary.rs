@@ -140,7 +140,7 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
         return Ok(());
     }
     let wanted = capture.and_then(|list| Selector::list(list.to_str()?).ok());
-    captures(shown.as_ref(), &wanted.unwrap_or_default(), &gatherer.launches, &summary)
+    captures(shown.as_ref(), &wanted.unwrap_or_default(), &gatherer.finish(), &summary)
         .iter()
         .for_each(|line| say(line));
     Ok(())

@@ -57,7 +57,7 @@ impl View {
                     }
                 }
                 TraceItem::Capture(it)
-                    if (it.process.pid, it.part.call) == (arrival.pid, arrival.call) =>
+                    if (it.process.pid, it.call) == (arrival.pid, arrival.call) =>
                 {
                     gatherer.add_part(it)
                 }
@@ -70,7 +70,7 @@ impl View {
             .processes
             .iter()
             .for_each(|it| _ = self.processes.entry(it.recording.id).or_default());
-        Ok(gatherer.launches.pop())
+        Ok(gatherer.finish().pop())
     }
 
     pub fn scene(&self, arrival: &Arrival) -> Result<Scene<'_>> {

@@ -207,7 +207,7 @@ impl Annotation {
 
     /// Decodes only the kinds that a flight recorder may have to keep after their chunk is reused.
     pub(crate) fn decode_lasting(kind: u64, body: &[u8]) -> Option<Self> {
-        [FACT, HEADERS, CAPTURE].contains(&kind).then(|| Self::decode(kind, body))?
+        [FACT, HEADERS].contains(&kind).then(|| Self::decode(kind, body))?
     }
 
     /// None for one that this release cannot read.

@@ -1,8 +1,7 @@
 //! What capturing adds to a process's calls: notes about each captured call, and the bytes that it
 //! read and wrote. Bytes are cut into pieces, and equal pieces are stored once.
 
-pub use super::capture::Memory;
-use super::capture::{CallKey, Launch};
+use super::capture::{CallKey, Launch, Memory};
 use serde::{Deserialize, Serialize};
 
 /// The size of every piece except a content's last. A piece fits into one chunk, and holds a whole

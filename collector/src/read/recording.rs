@@ -169,9 +169,9 @@ impl Recording {
         self.contents.or(self.launch_contents)
     }
 
-    /// False for the stream of captured pieces, which are fetched on demand.
-    pub fn has_calls(&self, stream: u32) -> bool {
-        self.content_streams().is_none_or(|it| it.pieces != stream)
+    /// Whether a stream is that of the captured pieces, which are fetched on demand and never walked.
+    pub fn holds_pieces(&self, stream: u32) -> bool {
+        self.content_streams().is_some_and(|it| it.pieces == stream)
     }
 
     /// Whether a flight recorder has dropped its oldest records.

@@ -200,8 +200,7 @@ impl Retention {
         let (handle, question) = match annotation {
             Annotation::QueryResult(result) => (result.object, result.question),
             Annotation::Headers(headers) => (headers.program, 0),
-            // A capture was asked for by name.
-            _ => return Some(Need::Always),
+            _ => return None,
         };
         let is_hardware = self.known.contains(&(handle, 0))
             || question < crate::api::constants::CL_CONTEXT_REFERENCE_COUNT;

@@ -2,7 +2,7 @@
 //! time, so a lookup is one load.
 
 use crate::memory;
-use collector::api::handles::Handle;
+use collector::api::handles::{Handle, cl_event};
 use collector::api::{
     Arg, COUNT, Encoding, FUNCTIONS, Function, Kind, Length, Returns, Role, Status, Type,
 };
@@ -206,10 +206,12 @@ impl<'a> Args<'a> {
     }
 
     /// The events that a command waits for. None if the call enqueues none, or its list is invalid.
-    pub fn wait_list(self) -> Option<Vec<usize>> {
+    pub fn wait_list(self) -> Option<Vec<cl_event>> {
         self.function().command()?;
         let is_valid = (self.count(Role::Waits)? == 0) == (self.get(Role::Waits)? == 0);
-        is_valid.then(|| self.array(Role::Waits))?
+        // SAFETY: the application is passing these as events.
+        let event = |raw| unsafe { cl_event::from_raw(raw) };
+        Some(is_valid.then(|| self.array(Role::Waits))??.into_iter().map(event).collect())
     }
 
     /// For the arguments that the real function got, whose `errcode_ret` is never null. The result

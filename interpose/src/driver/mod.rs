@@ -1,9 +1,5 @@
 //! The tracer's own calls to a driver. They are not recorded, and the application cannot notice them.
 
-pub mod untyped;
-
-pub use untyped::{Subject, handles};
-
 use crate::binding::{Loader, call_untyped, dispatch};
 use crate::session::OpenCall;
 use collector::api::constants::*;

@@ -6,10 +6,10 @@ use crate::binding::{Binding, Frame, Handler, Loader, call_untyped};
 use crate::callbacks::{Registration, Setter};
 use crate::device::{Devices, Hook, Interception, ask, headers, identify_devices, shortcut};
 use crate::driver::Driver;
-use crate::inspect::{InspectedCall, Inspector, WholeRun};
+use crate::inspect::{Capture, InspectedCall, Inspector};
 use crate::lifecycle;
 use crate::python::{self, Python};
-use crate::session::{OpenCall, contain, thread};
+use crate::session::{self, OpenCall, contain, thread};
 use crate::transfers::{Allocations, digest};
 use collector::api::handles::cl_context;
 use collector::api::{
@@ -91,8 +91,13 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
             None => forward(given),
         }
     };
-    if const { matches!(FUNCTIONS[F].action, Action::SetUserEventStatus) } {
-        WholeRun::open_gates_if_stopped(real);
+    if const { matches!(FUNCTIONS[F].action, Action::SetUserEventStatus) }
+        && real != 0
+        && session::is_stopped()
+        && let Some(inspector) = session::own().and_then(|it| it.get::<Inspector>())
+    {
+        // SAFETY: `real` is that very function.
+        unsafe { inspector.capture.gates.open_all(real) };
     }
     result
 }
@@ -137,8 +142,9 @@ unsafe fn record<const F: usize, const N: usize>(
         // SAFETY: the caller says that these are the arguments.
         record_headers(call, binding, unsafe { Args::new(F, &given) });
     }
-    let inspected =
-        call.session().get::<Inspector>().and_then(|it| it.before(call, binding, F, &mut passed));
+    let inspector = call.session().get::<Inspector>();
+    // SAFETY: these are the arguments of this call.
+    let inspected = inspector.and_then(|it| unsafe { it.before(call, binding, F, &mut passed) });
     // SAFETY: the setter is for this function, whose arguments these are.
     let callback =
         const { Setter::of(F) }.and_then(|it| unsafe { it.wrap(call, binding, &mut passed) });
@@ -203,8 +209,8 @@ unsafe fn enter<const F: usize, const N: usize>(
         // SAFETY: the caller vouches for the frame.
         let (caller, call) =
             unsafe { ((*frame).caller, thread::open_call(frame, F, real, lifecycle::session)?) };
-        if const { WholeRun::takes_turns(F) } {
-            WholeRun::of(call).inspect(|whole| whole.take_turn(call));
+        if const { Capture::takes_turns(F) } {
+            call.session().get::<Inspector>().inspect(|it| it.capture.before_entry(call));
         }
         if call.omit_if_due(F) {
             return Some(call);
@@ -279,8 +285,8 @@ unsafe fn leave<const F: usize, const N: usize>(
             // SAFETY: this call's `before` made it.
             unsafe { inspector.after(call, binding, inspected, passed, result) };
         }
-        if const { WholeRun::takes_turns(F) } {
-            WholeRun::of(call).inspect(|whole| whole.end_turn(call));
+        if const { Capture::takes_turns(F) } {
+            call.session().get::<Inspector>().inspect(|it| it.capture.turn.end(call));
         }
         let replacement = match const { gives_function(F) } {
             true => driver().and_then(|driver| {

@@ -1,24 +1,25 @@
-//! Holds a thread at a call for the debugger, and does there what the debugger asks.
+//! Stops a thread at a call for the debugger, and serves the debugger's requests there.
 
-use super::launch::{self, Capture};
-use super::reading::{Reading, Route};
-use super::{InspectedCall, Inspector, region};
+use super::capture::{Capture, Capturer, Failure};
+use super::device_memory::{DeviceMemory, Storage};
+use super::objects::Objects;
+use super::queues::OwnQueues;
+use super::transfer;
 use crate::arguments::Args;
-use crate::driver::{self, Driver, Subject, cl};
-use collector::api::Type;
-use collector::api::constants::*;
+use crate::driver::Driver;
+use collector::api::handles::{cl_command_queue, cl_context};
 use collector::control::{Arrival, Board, Contents, Link, MAX_READ, Request, SOCKET};
-use collector::format::capture::{Region, Shape};
 use std::cell::Cell;
 use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 const HELD: &str = "the commands before it have not run, and may be waiting for a user event";
 
 thread_local! {
-    /// A callback or a signal handler on a stopped thread must not wait for that thread's turn.
+    /// A callback or a signal handler on a stopped thread does not stop too: it would wait for itself.
     static IS_STOPPED: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -28,69 +29,16 @@ pub struct Debugger {
     is_gone: AtomicBool,
 }
 
-/// A queue of the tracer's own on a context's first device, for the caller to release.
-fn own_queue(driver: &Driver, context: usize) -> Option<usize> {
-    let devices =
-        driver.bytes(Subject::Object(cl!(clGetContextInfo), context), CL_CONTEXT_DEVICES)?;
-    // SAFETY: the driver has named both handles.
-    unsafe {
-        driver.create(cl!(clCreateCommandQueue), [context, driver::handles(&devices).next()?, 0, 0])
-    }
-    .ok()
+/// A call at which a thread stops.
+pub struct Stop<'a> {
+    pub driver: &'a Driver,
+    pub objects: &'a Objects,
+    pub capture: &'a Capture,
+    pub args: Args<'a>,
+    pub arrival: Arrival,
 }
 
-fn context_of(driver: &Driver, region: &Region) -> Option<usize> {
-    let handle = region.handle as usize;
-    match region.shape {
-        Shape::Shared => Some(
-            driver.call.session().get::<crate::transfers::Allocations>()?.holding(handle)?.context,
-        ),
-        _ => driver
-            .fixed(Subject::Object(cl!(clGetMemObjectInfo), handle), CL_MEM_CONTEXT)
-            .ok()
-            .map(usize::from_ne_bytes),
-    }
-}
-
-fn read(
-    inspector: &Inspector,
-    driver: &Driver,
-    args: Args,
-    [handle, queue]: [usize; 2],
-    [first, most]: [u64; 2],
-) -> Result<Contents, String> {
-    let found = region::of_handle(inspector, driver, handle)
-        .unwrap_or_else(|| region::of_pointer(driver, handle));
-    let region = found.map_err(|what| format!("it is {what}"))?;
-    let start = first.saturating_add(handle as u64 - region.handle).min(region.size);
-    let wanted = start..start.saturating_add(most.min(MAX_READ)).min(region.size);
-    if wanted.is_empty() {
-        return Ok(Contents { region, bytes: Default::default() });
-    }
-    let range =
-        if matches!(region.shape, Shape::Image { .. }) { 0..region.size } else { wanted.clone() };
-    let own = (queue == 0).then(|| own_queue(driver, context_of(driver, &region)?));
-    let queue = own.unwrap_or(Some(queue)).ok_or("the driver gives no queue to read it with")?;
-    let after =
-        args.wait_list().filter(|_| args.by_value(Type::Queue) == Some(queue)).unwrap_or_default();
-    let reading = Reading::begin(
-        driver,
-        Route { queue, after: &after },
-        [(&region, range.clone())].into_iter(),
-    );
-    let data = reading.finish(driver, launch::timeout(inspector, driver));
-    if own.is_some() {
-        // SAFETY: the function takes only the queue.
-        unsafe { driver.invoke(cl!(clReleaseCommandQueue), [queue]) };
-    }
-    let data = data.map_err(|_| HELD)??.remove(0);
-    let bytes = data[(wanted.start - range.start) as usize..(wanted.end - range.start) as usize]
-        .to_vec()
-        .into();
-    Ok(Contents { region, bytes })
-}
-
-/// Whether a debugger is attached to this thread.
+/// Whether gdb or another `ptrace` debugger is attached to this thread.
 fn is_traced() -> bool {
     let status = std::fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
     status
@@ -99,14 +47,91 @@ fn is_traced() -> bool {
         .is_some_and(|pid| pid.trim() != "0")
 }
 
-/// True if gdb has let this thread run, and false if our own debugger has spoken again. One look
-/// may fall between gdb's attaching and its stopping the thread, so it takes two in a row.
-fn yields(link: &Link) -> bool {
-    let mut looks = 0;
-    while looks < 2 && !link.has_news(20) {
-        looks = if is_traced() { looks + 1 } else { 0 };
+/// True if gdb has let this thread run, and false if cltrace has sent another request. One check may
+/// fall between gdb attaching and stopping the thread, so it takes two in a row.
+fn is_resumed_by_gdb(link: &Link) -> bool {
+    let mut checks = 0;
+    while checks < 2 && !link.has_news(20) {
+        checks = if is_traced() { checks + 1 } else { 0 };
     }
-    looks == 2
+    checks == 2
+}
+
+impl Stop<'_> {
+    /// How long a request waits for commands. It is short if they may be waiting for this thread.
+    fn timeout(&self) -> Duration {
+        let may_be_held =
+            self.driver.call.may_be_in_callback() || self.objects.has_unset_user_events();
+        Duration::from_secs(if may_be_held { 1 } else { 20 })
+    }
+
+    fn capture_inputs(&self, queues: &OwnQueues) -> Result<(), String> {
+        let Self { driver, objects, args, .. } = *self;
+        let (store, call, timeout) = (&self.capture.store, self.arrival.call, self.timeout());
+        let capturer = Capturer { driver, objects, store, queues, call, timeout };
+        let launch = self.arrival.launch.as_ref().ok_or("this call is no launch")?;
+        capturer.capture_inputs(args, launch).map_err(|failure| match failure {
+            Failure::TimedOut(_) => HELD.into(),
+            failure => failure.reason(),
+        })
+    }
+
+    /// Serves [`Request::Read`].
+    fn read(
+        &self,
+        queues: &OwnQueues,
+        [word, queue]: [usize; 2],
+        [first, most]: [u64; 2],
+    ) -> Result<Contents, String> {
+        let Self { driver, objects, args, .. } = *self;
+        let found = DeviceMemory::of_word(objects, driver, word)
+            .unwrap_or_else(|| DeviceMemory::of_pointer(driver, word));
+        let memory = found.map_err(|what| format!("it is {what}"))?;
+        let start = first.saturating_add(word as u64 - memory.handle).min(memory.size);
+        let wanted = start..start.saturating_add(most.min(MAX_READ)).min(memory.size);
+        let region = (*memory).clone();
+        if wanted.is_empty() {
+            return Ok(Contents { region, bytes: Default::default() });
+        }
+        let queue = match (queue, memory.storage()) {
+            // SAFETY: the debugger names only a queue to which the application has a reference.
+            (1.., _) => Some(unsafe { cl_command_queue::from_raw(queue) }),
+            (0, Storage::Object(it)) => {
+                driver.mem_context(it).and_then(|context| queues.get(driver, context, None))
+            }
+            (0, Storage::Allocation(it)) => {
+                // SAFETY: an allocation can be used only while its context is alive.
+                queues.get(driver, unsafe { cl_context::from_raw(it.context) }, None)
+            }
+        };
+        let queue = queue.ok_or("the driver gives no queue to read it with")?;
+        let waits = args.wait_list().filter(|_| args.handle() == Some(queue)).unwrap_or_default();
+        let bytes = transfer::read(driver, (queue, &waits), &memory, wanted, self.timeout())?;
+        Ok(Contents { region, bytes: bytes.ok_or(HELD)?.into() })
+    }
+
+    fn serve(&self, mut link: Link, queues: &OwnQueues) -> io::Result<()> {
+        link.send(&self.arrival)?;
+        loop {
+            match link.receive()? {
+                Request::Resume => return Ok(()),
+                Request::Capture => link.send(&self.capture_inputs(queues))?,
+                Request::Read { handle, queue, range } => {
+                    link.send(&self.read(queues, [handle as usize, queue as usize], range))?
+                }
+                Request::Yield { debugger } => {
+                    // SAFETY: the call takes only numbers. Without Yama it fails, and is not needed.
+                    unsafe {
+                        libc::prctl(libc::PR_SET_PTRACER, libc::c_ulong::from(debugger), 0, 0, 0)
+                    };
+                    link.send(&())?;
+                    if is_resumed_by_gdb(&link) {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+    }
 }
 
 impl Debugger {
@@ -118,19 +143,24 @@ impl Debugger {
         })
     }
 
-    /// Returns when the debugger says so, or is gone.
-    pub fn stop(
-        &self,
-        inspector: &Inspector,
-        driver: &Driver,
-        inspected: &InspectedCall,
-        args: Args,
-        has_failed: bool,
-    ) {
+    fn connect(&self) -> io::Result<Link> {
+        loop {
+            match UnixStream::connect(&self.socket) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                connected => return Link::new(connected?),
+            }
+        }
+    }
+
+    /// Returns when the debugger resumes the thread, or is gone.
+    pub fn stop(&self, stop: &Stop) {
         if self.is_gone.load(Relaxed) || IS_STOPPED.replace(true) {
             return;
         }
-        let outcome = self.serve(inspector, driver, inspected, args, has_failed);
+        let queues = OwnQueues::default();
+        let outcome = self.connect().and_then(|link| stop.serve(link, &queues));
+        // SAFETY: only the requests have used the queues.
+        unsafe { queues.release(stop.driver, None) };
         let is_dead = |error: io::Error| {
             matches!(
                 error.kind(),
@@ -139,69 +169,5 @@ impl Debugger {
         };
         self.is_gone.fetch_or(outcome.is_err_and(is_dead), Relaxed);
         IS_STOPPED.set(false);
-    }
-
-    fn serve(
-        &self,
-        inspector: &Inspector,
-        driver: &Driver,
-        inspected: &InspectedCall,
-        args: Args,
-        has_failed: bool,
-    ) -> io::Result<()> {
-        let mut link = loop {
-            match UnixStream::connect(&self.socket) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                connected => break Link::new(connected?)?,
-            }
-        };
-        // SAFETY: the call has no arguments.
-        let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
-        let (call, function, launch) =
-            (inspected.key, inspected.function, inspected.launch.clone());
-        let may_be_in_callback =
-            driver.call.may_be_in_callback() && inspector.tracked(|it| it.has_callbacks);
-        link.send(&Arrival {
-            pid: std::process::id(),
-            tid,
-            call,
-            function,
-            has_failed,
-            launch,
-            may_be_in_callback,
-        })?;
-        loop {
-            match link.receive()? {
-                Request::Resume => return Ok(()),
-                Request::Capture => {
-                    let capture = Capture::begin(inspector, driver, inspected, args)
-                        .inspect(|it| it.leave_outputs(driver));
-                    link.send(&capture.and_then(|it| {
-                        if it.is_settled() {
-                            it.error.clone().map_or(Ok(()), Err)
-                        } else {
-                            Err(HELD.into())
-                        }
-                    }))?
-                }
-                Request::Read { handle, queue, range } => link.send(&read(
-                    inspector,
-                    driver,
-                    args,
-                    [handle as usize, queue as usize],
-                    range,
-                ))?,
-                Request::Yield { debugger } => {
-                    // SAFETY: the call takes only numbers. Without Yama it fails, and is not needed.
-                    unsafe {
-                        libc::prctl(libc::PR_SET_PTRACER, libc::c_ulong::from(debugger), 0, 0, 0)
-                    };
-                    link.send(&())?;
-                    if yields(&link) {
-                        return Ok(());
-                    }
-                }
-            }
-        }
     }
 }

@@ -1,14 +1,16 @@
-//! What the application's threads share. No container here blocks or spins on another thread, so a
-//! signal handler may use one while the code that it interrupted is using it too.
+//! What the application's threads share. Only [`Locked`] waits for another thread. A signal handler
+//! may use any of these while the code that it interrupted is using them too.
 //!
 //! `tests/concurrency` compiles the inbox and the lock against `loom`'s atomics.
 
 mod handle_map;
 mod inbox;
+mod locked;
 mod request_lock;
 
 pub use handle_map::HandleMap;
 pub use inbox::Inbox;
+pub use locked::Locked;
 pub use request_lock::{Guard, RequestLock};
 
 use std::sync::atomic;

@@ -2,11 +2,10 @@
 
 use crate::arguments::Args;
 use crate::session::per_session;
+use crate::sync::Locked;
 use collector::api::constants::*;
 use collector::api::handles::cl_device_id;
 use collector::api::{Action, Function, Placement, Role, Type};
-use collector::record::{SignalGuard, lock};
-use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy)]
@@ -46,7 +45,7 @@ impl Allocation {
 
 /// By their first addresses. A session has them only if it is inspected or hashes transfers.
 #[derive(Default)]
-pub struct Allocations(Mutex<BTreeMap<usize, Allocation>>);
+pub struct Allocations(Locked<BTreeMap<usize, Allocation>>);
 
 per_session!(Allocations);
 
@@ -58,20 +57,14 @@ impl Allocations {
             || function.with_role(Role::Frees).is_some()
     }
 
-    /// A signal handler that calls OpenCL must not find the lock taken.
-    fn with<T>(&self, work: impl FnOnce(&mut BTreeMap<usize, Allocation>) -> T) -> T {
-        let _signals = SignalGuard::begin();
-        work(&mut lock(&self.0))
-    }
-
     pub fn holding(&self, address: usize) -> Option<Allocation> {
-        let last = self.with(|all| all.range(..=address).next_back().map(|(_, last)| *last));
+        let last = self.0.with(|all| all.range(..=address).next_back().map(|(_, last)| *last));
         last.filter(|it| address - it.start < it.size)
     }
 
     /// The first addresses of those that hold any of these.
     pub fn holding_any(&self, addresses: impl Iterator<Item = usize>) -> BTreeSet<usize> {
-        self.with(|all| {
+        self.0.with(|all| {
             let (Some(first), Some(last)) = (all.keys().next(), all.values().next_back()) else {
                 return BTreeSet::new();
             };
@@ -85,7 +78,7 @@ impl Allocations {
     }
 
     pub fn of_context(&self, context: usize) -> Vec<Allocation> {
-        self.with(|all| all.values().filter(|it| it.context == context).copied().collect())
+        self.0.with(|all| all.values().filter(|it| it.context == context).copied().collect())
     }
 
     /// Follows a successful call of a function that changes them.
@@ -104,7 +97,7 @@ impl Allocations {
                 None if args.non_null(Type::Callback).is_some() => return None,
                 None => args.array(Role::Frees)?,
             };
-            return self.with(|all| {
+            return self.0.with(|all| {
                 for address in freed {
                     let is_last = |_: &usize, it: &mut Allocation| {
                         it.count -= 1;
@@ -121,7 +114,7 @@ impl Allocations {
         }
         let (size, context) = (args.get(Role::Size)?, args.get(Type::Context)?);
         let (function, flags) = (args.id(), args.get(Type::MemFlags).unwrap_or(0) as u64);
-        self.with(|all| {
+        self.0.with(|all| {
             let count = all.get(&start).map_or(1, |earlier| earlier.count + 1);
             // Those that it overlaps have been freed with their context.
             all.extract_if(start..start.saturating_add(size), |_, _| true).for_each(drop);

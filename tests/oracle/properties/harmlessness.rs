@@ -11,7 +11,7 @@ pub fn output_is_the_same(script: &Script) -> Result<usize> {
     let has_run =
         if script.crashes() { ![99, 142].contains(&plain.status()) } else { plain.status() == 0 };
     ensure!(has_run, "untraced, it ends with {}: {}", plain.status(), plain.stderr());
-    for flags in [&[][..], &["--capture-all"]] {
+    for flags in [&[][..], &["--capture-all"], &["--capture", "*:2,put:*"]] {
         let traced = stage.traced(flags).outcome();
         ensure!(
             (traced.status(), traced.stdout()) == (plain.status(), plain.stdout()),
@@ -22,6 +22,7 @@ pub fn output_is_the_same(script: &Script) -> Result<usize> {
             plain.status(),
             plain.stdout()
         );
+        ensure!(!traced.stderr().contains("--capture has ended"), "{}", traced.stderr());
     }
     Ok(plain.stdout().lines().count())
 }

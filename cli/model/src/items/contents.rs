@@ -21,9 +21,9 @@ fn stream(process: &Process, number: u32) -> Option<&Stream> {
 }
 
 impl<'a> Contents<'a> {
-    /// None unless the process ran under `--capture-all`.
+    /// None if nothing of the process was captured.
     pub fn of(process: &'a Process) -> Option<Self> {
-        let ContentStreams { notes, pieces, limit } = process.recording.contents?;
+        let ContentStreams { notes, pieces, limit } = process.recording.content_streams()?;
         let mut facts: FxHashMap<_, Vec<_>> = FxHashMap::default();
         if let Some(notes) = stream(process, notes) {
             let (mut records, mut call) = (Calls::new(notes, &[]), read::Call::default());

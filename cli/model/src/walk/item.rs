@@ -5,7 +5,8 @@ use crate::{
     Call, Command, Kernel, Object, Process, ProcessState, Program, Range, SkimmedCalls, Time,
 };
 use anyhow::Result;
-use collector::format::capture::Part;
+use collector::format::capture::{Body, CallKey};
+use collector::format::contents::Fact;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -25,11 +26,20 @@ pub enum TraceItem<'a> {
     ProcessEnd(&'a ProcessState),
 }
 
-/// A piece of a captured launch.
+/// A record of what was captured of a call.
+#[derive(Clone, Copy)]
+pub enum CaptureRecord<'a> {
+    Note(&'a Fact),
+    /// Only older traces have these.
+    Part(&'a Body),
+}
+
+/// Such a record, with its call.
 pub struct Captured<'a> {
     pub process: &'a Process,
-    pub part: &'a Part,
-    /// With the first piece come the kernel, and the object of each region and of its root.
+    pub call: CallKey,
+    pub record: CaptureRecord<'a>,
+    /// With a launch's description come its kernel, and the object of each region and of its root.
     pub kernel: Option<&'a Arc<Kernel>>,
     pub names: Vec<[Option<Object>; 2]>,
 }

@@ -68,7 +68,7 @@ impl<'a> Merge<'a> {
             let streams = process.recording.streams.iter().enumerate();
             streams.filter(|(_, stream)| stream.length() > 0).filter_map(|(position, stream)| {
                 let head =
-                    Some(stream.head()).filter(|it| process.recording.has_calls(it.stream))?;
+                    Some(stream.head()).filter(|it| !process.recording.holds_pieces(it.stream))?;
                 Some(Waiting { start: process.clock.time(head.base), process, position, head })
             })
         };

@@ -6,13 +6,14 @@ use crate::state::process_state::Change;
 use crate::state::ranges::OpenRanges;
 use crate::values::objects::Objects;
 use crate::{
-    Allocation, Call, Captured, Command, Outcome, Process, ProcessState, Time, Trace, TraceItem,
-    Visitor,
+    Allocation, Call, CaptureRecord, Captured, Command, Outcome, Process, ProcessState, Time,
+    Trace, TraceItem, Visitor,
 };
 use anyhow::Result;
 use collector::format::Ticks;
 use collector::format::annotation::Annotation;
-use collector::format::capture::{Body, Part};
+use collector::format::capture::{Body, CallKey};
+use collector::format::contents::Fact;
 use collector::format::metadata::Omission;
 use collector::read::{self, Ending, ProcessStatus};
 use std::sync::Arc;
@@ -203,7 +204,12 @@ impl ProcessWalker {
             Annotation::Mark(mark) => (self.ranges.mark(tid, mark, now))
                 .map_or(Ok(()), |range| visitor.item(TraceItem::Range(process, &range))),
             Annotation::Capture(part) => {
-                visitor.item(TraceItem::Capture(&self.captured(process, part)))
+                let record = CaptureRecord::Part(&part.body);
+                visitor.item(TraceItem::Capture(&self.captured(process, part.call, record)))
+            }
+            Annotation::Note(note) => {
+                let record = CaptureRecord::Note(&note.fact);
+                visitor.item(TraceItem::Capture(&self.captured(process, note.call, record)))
             }
             Annotation::Headers(headers) => {
                 let program = self.objects.given(headers.program);
@@ -211,20 +217,26 @@ impl ProcessWalker {
                     .and_then(|program| self.state.programs.set_headers(program, headers))
                     .map_or(Ok(()), |program| visitor.item(TraceItem::Program(process, program)))
             }
-            Annotation::Note(_) => Ok(()),
             Annotation::ThreadName(_) | Annotation::Stack(_) | Annotation::Digest(_) => Ok(()),
         }
     }
 
-    fn captured<'a>(&'a self, process: &'a Process, part: &'a Part) -> Captured<'a> {
+    fn captured<'a>(
+        &'a self,
+        process: &'a Process,
+        call: CallKey,
+        record: CaptureRecord<'a>,
+    ) -> Captured<'a> {
         let (mut kernel, mut names) = (None, Vec::new());
-        if let Body::Launch(launch) = &part.body {
+        if let CaptureRecord::Note(Fact::Launch(launch))
+        | CaptureRecord::Part(Body::Launch(launch)) = record
+        {
             let object = |handle| self.objects.given(handle);
             kernel =
                 object(launch.kernel).and_then(|it| Some(&self.state.programs.kernel(it)?.kernel));
             names = launch.regions.iter().map(|it| [it.handle, it.root].map(object)).collect();
         }
-        Captured { process, part, kernel, names }
+        Captured { process, call, record, kernel, names }
     }
 
     /// Whether a command or a range that began by `time` has yet to be delivered.

@@ -13,7 +13,7 @@ impl Trace {
         for process in &self.processes {
             for stream in &process.recording.streams {
                 let end = stream.frames().end;
-                if end <= 4 * FRAMES || !process.recording.has_calls(stream.head().stream) {
+                if end <= 4 * FRAMES || process.recording.holds_pieces(stream.head().stream) {
                     continue;
                 }
                 let runs = stream.runs(end - FRAMES..end);

@@ -7,6 +7,8 @@ use crate::script::{
 };
 use collector::api::{Placement, Type};
 use collector::format::capture::{self, Argument, Body, CallKey, Shape, Side};
+use collector::format::contents::{Content, Fact};
+use model::CaptureRecord::{Note, Part};
 use model::{Captured, Identity, Kernel, Object, TraceItem};
 use rustc_hash::FxHashMap;
 use std::path::Path;
@@ -25,13 +27,13 @@ const CUT_SHORT: [&str; 2] = [
 pub struct CapturedLaunch {
     pub pid: u32,
     pub description: capture::Launch,
-    /// The position of its process, and its call.
-    key: (usize, CallKey),
+    /// The position of its process.
+    process: usize,
     device: Identity,
     kernel: Option<Arc<Kernel>>,
     /// By region: its object if that is known, and whether no command had touched it.
     objects: Vec<(Option<Object>, bool)>,
-    /// Whether the bytes of its memory are kept, and not only counted.
+    /// Whether the bytes of its parts are kept, and not only counted.
     is_wanted: bool,
     /// By side, and by region.
     contents: [Vec<Data>; 2],
@@ -43,7 +45,7 @@ pub struct CapturedLaunch {
 impl CapturedLaunch {
     fn new(captured: &Captured, description: &capture::Launch, history: &History) -> Self {
         let Captured { process, kernel, names, .. } = captured;
-        let call = captured.part.call;
+        let call = captured.call;
         let own = history.own_builds.get(&call.stream).filter(|(it, _)| *it == call);
         let program = kernel.and_then(|it| it.program.as_ref());
         let first = program.and_then(|it| history.first_launches.get(&(it.object, it.builds)));
@@ -53,7 +55,7 @@ impl CapturedLaunch {
         Self {
             pid: process.pid,
             description: description.clone(),
-            key: (process.index, call),
+            process: process.index,
             device: Identity { name: Some(description.device[..].into()), ..Identity::default() },
             kernel: own.map(|(_, kernel)| kernel).or(*kernel).cloned(),
             objects: names.iter().map(|&[own, root]| (own, is_fresh(root))).collect(),
@@ -77,7 +79,17 @@ impl CapturedLaunch {
         self.description.regions.iter().fold(0, |sum, region| sum.saturating_add(region.size))
     }
 
-    /// Takes the next part of a region's bytes.
+    /// Takes all of a region's bytes, which stay in the trace.
+    fn set_contents(&mut self, side: Side, memory: capture::Memory, content: &Content) {
+        let is_it = |it: &capture::Region| it.memory() == memory && it.size == content.size;
+        if let Some(region) = self.description.regions.iter().position(is_it) {
+            self.received[side as usize] =
+                self.received[side as usize].saturating_add(content.size);
+            self.contents[side as usize][region] = Data::of(content);
+        }
+    }
+
+    /// Takes the next part of a region's bytes, from an older trace.
     fn append(&mut self, side: Side, region: usize, bytes: &[u8]) {
         self.received[side as usize] += bytes.len() as u64;
         let data = self.contents[side as usize].get_mut(region).filter(|_| self.is_wanted);
@@ -121,7 +133,7 @@ impl CapturedLaunch {
         let memories: Vec<_> = (0..description.regions.len()).map(|it| self.memory(it)).collect();
         let mut source = Script {
             trace: trace.into(),
-            process: self.key.0,
+            process: self.process,
             pid: self.pid,
             device: self.device.clone(),
             memories: memories.iter().map(|(name, _, memory)| (*name, memory.clone())).collect(),
@@ -180,7 +192,10 @@ impl CapturedLaunch {
 
 /// Takes a trace's items one at a time.
 pub struct Gatherer<'a> {
-    pub launches: Vec<CapturedLaunch>,
+    /// In the order of their calls. None for one that was refused, or described again.
+    launches: Vec<Option<CapturedLaunch>>,
+    /// The position of each launch, by its process and its call.
+    positions: FxHashMap<(usize, CallKey), usize>,
     /// By process.
     histories: FxHashMap<usize, History>,
     /// Chooses the launches whose memory is kept.
@@ -189,7 +204,20 @@ pub struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub fn new(is_wanted: &'a dyn Fn(&capture::Launch) -> bool) -> Self {
-        Self { launches: Vec::new(), histories: FxHashMap::default(), is_wanted }
+        Self {
+            launches: Vec::new(),
+            positions: FxHashMap::default(),
+            histories: FxHashMap::default(),
+            is_wanted,
+        }
+    }
+
+    pub fn finish(self) -> Vec<CapturedLaunch> {
+        self.launches.into_iter().flatten().collect()
+    }
+
+    fn slot(&mut self, key: (usize, CallKey)) -> Option<&mut Option<CapturedLaunch>> {
+        self.launches.get_mut(*self.positions.get(&key)?)
     }
 
     pub fn add(&mut self, item: TraceItem) {
@@ -200,7 +228,7 @@ impl<'a> Gatherer<'a> {
             }
             TraceItem::Command(command) => {
                 let key = (command.process.index, command.key);
-                if let Some(launch) = self.launches.iter_mut().rfind(|it| it.key == key) {
+                if let Some(Some(launch)) = self.slot(key) {
                     launch.circumstances.site = Some(command.site.clone());
                     launch.circumstances.recorded_ns = command.duration();
                 }
@@ -214,6 +242,7 @@ impl<'a> Gatherer<'a> {
                     };
                     self.launches
                         .iter_mut()
+                        .flatten()
                         .filter(is_it)
                         .for_each(|it| it.device = identity.clone());
                 }
@@ -223,25 +252,41 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn add_part(&mut self, captured: &Captured) {
-        let key = (captured.process.index, captured.part.call);
-        let position = self.launches.iter().rposition(|it| it.key == key);
-        match (&captured.part.body, position) {
-            (Body::Launch(description), _) => {
-                // The debugger may have captured it before.
-                position.map(|it| self.launches.remove(it));
-                let history = self.histories.entry(key.0).or_default();
-                let launch = CapturedLaunch::new(captured, description, history);
-                self.launches
-                    .push(CapturedLaunch { is_wanted: (self.is_wanted)(description), ..launch });
+        let key = (captured.process.index, captured.call);
+        if let Note(Fact::Launch(description)) | Part(Body::Launch(description)) = captured.record {
+            // The debugger may have captured it before.
+            self.slot(key).map(Option::take);
+            let launch = CapturedLaunch::new(
+                captured,
+                description,
+                self.histories.entry(key.0).or_default(),
+            );
+            self.positions.insert(key, self.launches.len());
+            let is_wanted = (self.is_wanted)(description);
+            return self.launches.push(Some(CapturedLaunch { is_wanted, ..launch }));
+        }
+        let Some(slot) = self.slot(key) else { return };
+        let Some(launch) = slot else { return };
+        match captured.record {
+            Note(Fact::Input(memory, content)) => {
+                launch.set_contents(Side::Before, *memory, content)
             }
-            (Body::Bytes { side, region, bytes, .. }, Some(at)) => {
-                self.launches[at].append(*side, *region as usize, bytes)
+            Note(Fact::Output(memory, content)) => {
+                launch.set_contents(Side::After, *memory, content)
             }
-            (Body::Unread(side, reason), Some(at)) => {
-                self.launches[at].circumstances.unread[*side as usize] = Some(reason.clone())
+            Note(Fact::Unread(reason)) => {
+                let has_inputs = launch.received[Side::Before as usize] == launch.bytes();
+                launch.circumstances.unread =
+                    [!has_inputs, true].map(|it| it.then(|| reason.clone()));
             }
-            (Body::Refused, Some(at)) => _ = self.launches.remove(at),
-            (_, None) => {}
+            Part(Body::Bytes { side, region, bytes, .. }) => {
+                launch.append(*side, *region as usize, bytes)
+            }
+            Part(Body::Unread(side, reason)) => {
+                launch.circumstances.unread[*side as usize] = Some(reason.clone())
+            }
+            Note(Fact::Refused) | Part(Body::Refused) => *slot = None,
+            _ => {}
         }
     }
 }

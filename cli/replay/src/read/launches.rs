@@ -49,12 +49,13 @@ impl Launches {
                 Ok(())
             })?;
             terminal::warn_of(&losses);
+            let all = gatherer.finish();
             ensure!(
-                !gatherer.launches.is_empty(),
+                !all.is_empty(),
                 "{path:?} has no captured launch; record one with `cltrace run --capture KERNEL[:N]`, or all with --capture-all"
             );
             let (found, others): (Vec<_>, Vec<_>) =
-                gatherer.launches.into_iter().partition(|it| is_wanted(&it.description));
+                all.into_iter().partition(|it| is_wanted(&it.description));
             let others = others.iter().take(MAX_LISTED).map(|it| &it.description);
             let others =
                 others.map(|it| format!("{}:{}", kernel_name::short(&it.name), it.ordinal));

@@ -11,7 +11,8 @@ use crate::script::{Checked, Data, Hints, Invocation, Launch, Op, Operand, Outpu
 use anyhow::{Context, Result, bail, ensure};
 use collector::api::{Action, CommandKind, Role, Type};
 use collector::cl;
-use collector::format::contents::{self, Fact};
+use collector::format::capture;
+use collector::format::contents::Fact;
 use kernel::access::Access;
 use model::{Call, Object, ProcessState};
 use rustc_hash::FxHashMap;
@@ -85,10 +86,10 @@ impl CallReader<'_> {
         }
     }
 
-    fn named(&self, memory: contents::Memory) -> Result<Object> {
+    fn named(&self, memory: capture::Memory) -> Result<Object> {
         let found = match memory {
-            contents::Memory::Object(handle) => self.earlier.handles.get(&handle),
-            contents::Memory::Allocation(address) => self.earlier.allocations.get(&address),
+            capture::Memory::Object(handle) => self.earlier.handles.get(&handle),
+            capture::Memory::Allocation(address) => self.earlier.allocations.get(&address),
         };
         Ok(self.translator().memory(found.copied())?.0)
     }

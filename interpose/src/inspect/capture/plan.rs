@@ -1,38 +1,41 @@
 //! Works out from a call's arguments what has to be read before its command, and after it.
 
-use super::super::tracked::Value;
-use super::super::{Inspector, pointers, region};
-use super::store::End;
+use super::pointers;
+use super::store::Failure;
 use crate::arguments::Args;
 use crate::driver::{Driver, cl};
+use crate::inspect::device_memory::{self, DeviceMemory};
+use crate::inspect::objects::{Objects, Value};
 use crate::memory;
 use crate::transfers::Rows;
 use collector::api::constants::*;
+use collector::api::handles::cl_command_queue;
 use collector::api::{Arg, CommandKind, Region as Part, Role, Type};
-use collector::format::capture::{Region, Shape};
+use collector::format::capture::Shape;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// Memory of the host's.
+/// An address in the host's memory, and the rows from there on.
 pub type HostBytes = (usize, Rows);
 
-/// What a command may do to some memory. A later one says more.
+/// What a command may do to some memory. Each variant includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
     Reads,
-    /// It writes what the trace has already.
+    /// It writes bytes that a reader can work out from the trace, as a copy does.
     Writes,
-    /// It is no argument, but a kernel may follow a pointer to it.
+    /// The memory is no argument, but a kernel may follow a pointer to it.
     MayCompute,
+    /// It writes new bytes, as a kernel does.
     Computes,
 }
 
 /// Some memory that a command uses.
 #[derive(Clone)]
 pub struct Operand {
-    pub region: Region,
+    pub memory: DeviceMemory,
     pub how: Use,
-    /// Its bytes in use lie within these.
+    /// A range that covers all the bytes in use.
     pub span: Range<u64>,
 }
 
@@ -46,7 +49,9 @@ pub struct Mapping {
 
 #[derive(Clone, Default)]
 pub struct Plan {
+    /// What it takes from the host.
     pub sent: Option<HostBytes>,
+    /// What it gives to the host.
     pub received: Option<HostBytes>,
     /// By their handles or addresses.
     pub uses: BTreeMap<u64, Operand>,
@@ -54,10 +59,8 @@ pub struct Plan {
     pub maps: bool,
     /// The mapping for writing that it ends.
     pub unmaps: Option<Mapping>,
-    /// The allocations that it frees.
-    pub frees: Vec<usize>,
     pub has_kernel: bool,
-    /// What a kernel's arguments may point to that cannot be captured.
+    /// Describes uncaptured memory that a kernel's arguments may point to.
     pub may_reach: Option<String>,
 }
 
@@ -69,71 +72,70 @@ fn span(args: Args, part: Part, start: u64) -> Option<Range<u64>> {
 }
 
 impl Plan {
-    pub fn add(&mut self, region: Region, how: Use) {
-        self.add_part(region, how, None);
+    pub fn add(&mut self, memory: DeviceMemory, how: Use) {
+        self.add_part(memory, how, None);
     }
 
     /// The driver has yet to check `span`.
-    fn add_part(&mut self, region: Region, how: Use, span: Option<Range<u64>>) {
-        let size = region.size;
+    fn add_part(&mut self, memory: DeviceMemory, how: Use, span: Option<Range<u64>>) {
+        let size = memory.size;
         let span = span.map_or(0..size, |it| it.start.min(size)..it.end.min(size));
-        let new = Operand { region, how, span: span.clone() };
-        let known = self.uses.entry(new.region.handle).or_insert(new);
+        let new = Operand { memory, how, span: span.clone() };
+        let known = self.uses.entry(new.memory.handle).or_insert(new);
         known.how = how.max(known.how);
         known.span = known.span.start.min(span.start)..known.span.end.max(span.end);
     }
 
-    /// Tells an unmap what it writes.
+    /// Completes the plan of an unmap that ends a mapping for writing.
     pub fn end_mapping(&mut self, mapping: Mapping) {
         for operand in self.uses.values_mut() {
-            operand.span = mapping.span.clone().unwrap_or(0..operand.region.size);
+            operand.span = mapping.span.clone().unwrap_or(0..operand.memory.size);
         }
         self.unmaps = Some(mapping);
     }
 
     /// The bytes of an operand's root that an unmap takes from the host.
     pub fn unmapped_span(&self, operand: &Operand) -> Range<u64> {
-        let origin = if let Shape::Buffer(origin) = operand.region.shape { origin } else { 0 };
+        let origin = if let Shape::Buffer(origin) = operand.memory.shape { origin } else { 0 };
         let span = self.unmaps.as_ref().and_then(|mapping| mapping.span.as_ref());
         span.map_or(0..0, |span| origin + span.start..origin + span.end)
     }
 
     /// Whether a kernel has the means to wait for the host while it runs.
     pub fn may_wait_for_host(&self) -> bool {
-        let has_atomics = |Operand { region, .. }: &Operand| {
-            region.shape == Shape::Shared && region.flags & CL_MEM_SVM_ATOMICS != 0
+        let has_atomics = |Operand { memory, .. }: &Operand| {
+            memory.shape == Shape::Shared && memory.flags & CL_MEM_SVM_ATOMICS != 0
         };
         self.has_kernel && self.uses.values().any(has_atomics)
     }
 
-    /// That of a call which enqueues a command, or records one in a command buffer.
+    /// The plan of a call that enqueues a command, or records one in a command buffer.
     pub fn of(
-        inspector: &Inspector,
+        objects: &Objects,
         driver: &Driver,
         args: Args,
-        queue: usize,
-    ) -> Result<Self, End> {
-        let frees = args.array(Role::Frees).unwrap_or_default();
-        let mut plan = Self { maps: args.kind(Role::Maps).is_some(), frees, ..Self::default() };
+        queue: cl_command_queue,
+    ) -> Result<Self, Failure> {
+        let mut plan = Self { maps: args.kind(Role::Maps).is_some(), ..Self::default() };
         for (position, param) in args.function().params.iter().enumerate() {
             let role = param.kind.role;
             if matches!(role, Role::Reads | Role::Writes | Role::Maps | Role::Unmaps) {
-                plan.add_operand(inspector, driver, args, Arg(position))?;
+                plan.add_operand(objects, driver, args, Arg(position))?;
             }
         }
-        if let Some(kernel) = args.get(Type::Kernel) {
-            plan.add_kernel(inspector, driver, kernel, queue)?;
+        if args.kind(Type::Kernel).is_some() {
+            plan.add_kernel(objects, driver, args, queue)?;
         }
         Ok(plan)
     }
 
     fn add_operand(
         &mut self,
-        inspector: &Inspector,
+        objects: &Objects,
         driver: &Driver,
         args: Args,
         at: Arg,
-    ) -> Result<(), End> {
+    ) -> Result<(), Failure> {
         let (Some(kind), Some(word)) = (args.kind(at), args.get(at)) else { return Ok(()) };
         let how = match kind.role {
             Role::Reads | Role::Maps => Use::Reads,
@@ -148,11 +150,11 @@ impl Plan {
         };
         if !kind.ty.is_pointer() {
             let found =
-                region::of_handle(inspector, driver, word).ok_or("an unknown memory object")?;
+                DeviceMemory::of_word(objects, driver, word).ok_or("an unknown memory object")?;
             self.add_part(found?, how, part(0));
-        } else if let Some(allocation) = region::allocation(driver, word) {
+        } else if let Some(allocation) = device_memory::allocation(driver, word) {
             let part = part((word - allocation.start) as u64);
-            self.add_part(region::of_allocation(allocation), how, part);
+            self.add_part(DeviceMemory::of_allocation(allocation), how, part);
         } else if args.function().command() == Some(CommandKind::Transfer) {
             // The image comes before the pointer, so it has been found to be one.
             let rows =
@@ -165,48 +167,41 @@ impl Plan {
 
     fn add_kernel(
         &mut self,
-        inspector: &Inspector,
+        objects: &Objects,
         driver: &Driver,
-        handle: usize,
-        queue: usize,
-    ) -> Result<(), End> {
-        let kernel = inspector.tracked(|tracked| tracked.kernels.get(&handle).cloned());
-        let kernel = kernel.ok_or("a kernel whose creation was not seen")?;
+        args: Args,
+        queue: cl_command_queue,
+    ) -> Result<(), Failure> {
+        let kernel = objects.kernel(args).ok_or("a kernel whose creation was not seen")?;
         self.has_kernel = true;
         for (index, value) in &kernel.arguments {
-            let found = match value {
-                Value::Size(_) | Value::Pointer(0) => None,
-                Value::Pointer(address) => Some(region::of_pointer(driver, *address)),
-                Value::Bytes(bytes) => {
-                    let words = pointers::words(bytes);
-                    for allocation in words.filter_map(|word| region::allocation(driver, word)) {
-                        self.add(region::of_allocation(allocation), Use::MayCompute);
-                    }
-                    let handle = bytes[..].try_into().map_or(0, usize::from_ne_bytes);
-                    let ty = inspector.tracked(|tracked| tracked.types.get(&handle).copied());
-                    if ty.is_none() && self.may_reach.is_none() {
-                        self.may_reach = pointers::beyond_argument(driver, *index, bytes);
-                    }
-                    // A replay of the whole run fills a pipe as the application did.
-                    region::of_handle(inspector, driver, handle).filter(|_| ty != Some(Type::Pipe))
-                }
-            };
-            if let Some(region) =
+            let ty = objects.type_of(value.as_handle());
+            if let (Value::Bytes(bytes), None) = (value, ty) {
+                let found =
+                    pointers::words(bytes).filter_map(|it| device_memory::allocation(driver, it));
+                found.for_each(|it| self.add(DeviceMemory::of_allocation(it), Use::MayCompute));
+                self.may_reach =
+                    self.may_reach.take().or_else(|| pointers::in_argument(driver, *index, bytes));
+            }
+            // A replay of the whole run fills a pipe as the application did.
+            let found = DeviceMemory::of_argument(objects, driver, value)
+                .filter(|_| ty != Some(Type::Pipe));
+            if let Some(memory) =
                 found.transpose().map_err(|it| format!("argument {index} is {it}"))?
             {
-                let is_input = region.flags & CL_MEM_READ_ONLY != 0;
-                self.add(region, if is_input { Use::Reads } else { Use::Computes });
+                let is_input = memory.flags & CL_MEM_READ_ONLY != 0;
+                self.add(memory, if is_input { Use::Reads } else { Use::Computes });
             }
         }
-        for region in region::indirect(driver, &kernel, queue) {
-            self.add(region?, Use::MayCompute);
+        for memory in DeviceMemory::indirect(driver, &kernel, queue) {
+            self.add(memory?, Use::MayCompute);
         }
         Ok(())
     }
 }
 
 impl Mapping {
-    /// The one that a call has made at `address`, if it is for writing.
+    /// The mapping that a call has made at `address`, if it is for writing.
     pub fn of(driver: &Driver, args: Args, address: usize) -> Option<Self> {
         let writes = CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION;
         args.get(Type::MapFlags).filter(|&flags| flags as u64 & writes != 0)?;
@@ -222,7 +217,8 @@ impl Mapping {
             }
             _ => return None,
         };
-        let allocation = region::allocation(driver, address).filter(|_| kind.ty.is_pointer());
+        let allocation =
+            device_memory::allocation(driver, address).filter(|_| kind.ty.is_pointer());
         let start = allocation.map_or(0, |it| (address - it.start) as u64);
         Some(Self { bytes: (address, rows), span: span(args, kind.region, start) })
     }

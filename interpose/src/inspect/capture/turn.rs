@@ -1,19 +1,13 @@
-//! Lets one call at a time touch the devices' memory, so that the order of the calls in the trace is
-//! that of their commands.
+//! Lets one call at a time touch the devices' memory.
 //!
 //! The call that has the turn waits only for commands that nothing holds back, and never for the
 //! application: callbacks run on another thread, and a blocking call waits without the turn.
 
-use super::super::reading;
-use crate::session;
-use crate::session::OpenCall;
+use crate::session::{self, OpenCall};
+use crate::sync::pause;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
-
-/// How long the tracer waits for a command, or for a call that has the turn. Then capturing ends: the
-/// command may be waiting for the application.
-pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Turn {
@@ -21,23 +15,24 @@ pub struct Turn {
     owner: AtomicUsize,
     /// Counts the turns, and the commands that user events have released.
     progress: AtomicU64,
-    /// The progress at which the released command that is running began, or zero.
+    /// While a released command runs, the value of `progress` when it began. Otherwise zero.
     released: AtomicU64,
 }
 
 impl Turn {
-    /// Gives up once `is_wanted` says so, and at once if the call interrupts the one that has the
-    /// turn. A call that an exception left passes the turn on to its thread's next.
-    pub fn take(&self, call: OpenCall, is_wanted: impl Fn() -> bool) {
+    /// Returns without the turn after `timeout` without progress, if `is_wanted` becomes false, or if the
+    /// call interrupts the one that has it. If an exception unwinds a call that has the turn, its
+    /// thread's next call inherits it.
+    pub fn take(&self, call: OpenCall, timeout: Duration, is_wanted: impl Fn() -> bool) {
         let (mut seen, mut since) = (self.progress.load(Relaxed), Instant::now());
         while let Err(owner) = self.owner.compare_exchange(0, call.id(), Acquire, Relaxed) {
             if self.progress.load(Relaxed) != seen {
                 (seen, since) = (self.progress.load(Relaxed), Instant::now());
             }
-            if call.shares_thread_with(owner) || !is_wanted() || since.elapsed() > TIMEOUT {
+            if call.shares_thread_with(owner) || !is_wanted() || since.elapsed() > timeout {
                 return;
             }
-            reading::pause(since.elapsed() + Duration::from_micros(200));
+            pause(since.elapsed() + Duration::from_micros(200));
         }
         self.progress.fetch_add(1, Relaxed);
     }
@@ -63,7 +58,7 @@ impl Turn {
     pub fn await_outputs(&self) {
         let (running, began) = (self.released.load(SeqCst), Instant::now());
         while running != 0 && self.released.load(SeqCst) == running && !session::is_stopped() {
-            reading::pause(began.elapsed());
+            pause(began.elapsed());
         }
     }
 }
