@@ -93,6 +93,29 @@ fn a_nondeterministic_launch_excuses_only_itself() {
     assert_ends_with(&reproduced(&sandbox, &[]), 1, "DIFFERS: clocked:2");
 }
 
+#[test]
+fn an_output_that_differs_between_processes_is_nondeterministic() {
+    let sandbox = recorded(Sandbox::on_pocl(), WHOLE, &["address"]);
+    let replay = run(&sandbox, &["replay", "--launch", "address"]);
+    assert_ends_with(&replay, 2, "INCOMPLETE: it is nondet");
+}
+
+/// The kernel writes nothing in its first launch, and the value that is there already in later ones.
+#[test]
+fn a_run_over_poison_starts_with_fresh_variables() {
+    let sandbox = recorded(Sandbox::on_intel(), WHOLE, &["counter_late"]);
+    assert_ends_with(&run(&sandbox, &["replay", "--launch", "counter_late"]), 2, "INCOMPLETE");
+}
+
+#[test]
+fn a_long_build_log_does_not_block_a_replay_that_is_sending_its_inputs() {
+    let sandbox = slipped(&["wordy"]);
+    let source = "kernel void wordy(global int *v, int turn) { if (turn < 0) v[0] = 0; }";
+    sandbox.write("variant.cl", source);
+    let replay = run(&sandbox, &["replay", "--launch", "wordy", "--source", "variant.cl"]);
+    assert_ends_with(&replay, 2, "INCOMPLETE");
+}
+
 /// PoCL 3 has no program-scope variables, and Intel's runtime takes no options from the environment.
 #[test]
 fn a_programs_variables_are_no_nondeterminism() {

@@ -20,6 +20,7 @@ static const char *SOURCE =
     "kernel void fill(global int *v, int turn) { if (!SLIP) v[ID] = ID + 1; }\n"
     "kernel void spill(global int *v, int turn) { v[ID] = turn; if (SLIP && ID == 0) v[get_global_size(0) + 2] = 0; }\n"
     "kernel void deref(global int *v, int turn, ulong at) { v[ID] = *(global int *)at; }\n"
+    "kernel void address(global ulong *v, int turn) { if (ID == 0) v[0] = (ulong)v; }\n"
     "#ifdef POCL_DEVICE_ADDRESS_BITS\n"
     "kernel void clocked(global long *v, int turn) {\n"
     "    if (ID == 0) v[0] = SLIP;\n"
@@ -28,6 +29,7 @@ static const char *SOURCE =
     "#if __OPENCL_C_VERSION__ == 200\n"
     "global int runs;\n"
     "kernel void counter(global int *v, int turn) { if (ID == 0) v[0] = ++runs + (turn > 1) * SLIP; }\n"
+    "kernel void counter_late(global int *v, int turn) { if (ID == 0 && runs++) v[0] = 0; }\n"
     "#endif\n";
 
 static cl_program from(const char *source) {
@@ -77,8 +79,15 @@ int main(int argc, char **argv) {
     }
     size_t items = 64;
     CASE("large") items = 50001;
-    program = from(SOURCE);
-    OK(clBuildProgram(program, 0, NULL, strcmp(argv[1], "counter") ? NULL : "-cl-std=CL2.0", NULL, NULL));
+    char *source = (char *)SOURCE;
+    /* With SLIP, its build log and its buffer are both larger than a socket's buffer. */
+    CASE("wordy") {
+        items = 1 << 18;
+        REQUIRE(asprintf(&source, "kernel void wordy(global int *v, int turn) { v[0] = 0; }\n"
+                                  "#if SLIP\n#error %0500000d\n#endif\n", 0) > 0);
+    }
+    program = from(source);
+    OK(clBuildProgram(program, 0, NULL, strncmp(argv[1], "counter", 7) ? NULL : "-cl-std=CL2.0", NULL, NULL));
     REQUIRE(kernel = clCreateKernel(program, argv[1], NULL));
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 4 * items, calloc(4, items), NULL);
     SET(0, buffer);

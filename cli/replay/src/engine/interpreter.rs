@@ -236,6 +236,8 @@ fn work(parent: &mut Connection, function: &mut Option<usize>) -> Result<()> {
 pub fn serve(mut parent: Connection) -> ! {
     let mut function = None;
     if let Err(error) = work(&mut parent, &mut function) {
+        // cltrace may be blocked in sending a large request, and reads this reply only if that fails.
+        let _ = parent.socket().shutdown(std::net::Shutdown::Read);
         let _ = parent.send(&Reply::Failed { cause: format!("{error:#}"), function });
     }
     let _ = silence();

@@ -100,6 +100,11 @@ impl Runner {
         &self.worker.process
     }
 
+    pub fn kill(&mut self) {
+        let _ = self.worker.process.kill();
+        let _ = self.worker.process.wait();
+    }
+
     /// From now on the interpreter is killed if a reply takes longer than this.
     pub fn set_timeout(&mut self, timeout: Duration) -> Result<()> {
         Ok(self.worker.connection.socket().set_read_timeout(Some(timeout))?)
@@ -332,7 +337,6 @@ impl Runner {
 
 impl Drop for Runner {
     fn drop(&mut self) {
-        let _ = self.worker.process.kill();
-        let _ = self.worker.process.wait();
+        self.kill();
     }
 }

@@ -48,7 +48,7 @@ struct Judge<'a> {
     before: &'a [Vec<u8>],
     after: &'a [Vec<u8>],
     runner: Runner,
-    /// The slice whose kernel the interpreter has. None after the interpreter has stopped.
+    /// The slice whose kernel the interpreter has. None if the next run needs a new interpreter.
     loaded: Option<&'a Slice>,
     has_variables: bool,
     time_for_poison: Duration,
@@ -98,13 +98,16 @@ impl<'a> Judge<'a> {
     fn run_again(&mut self, slice: &'a Slice, inputs: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
         let loaded = self.loaded.take();
         if loaded.is_none() {
+            // The device may not have room for the memory of both.
+            self.runner.kill();
             self.runner = self.request.start(slice, Stdio::null())?;
             self.runner.silence()?;
             self.runner.create_memory(slice)?;
         }
         self.runner.set_timeout(self.time_for_poison)?;
         let mut run = || {
-            if !loaded.is_some_and(|it| std::ptr::eq(it, slice)) {
+            // Only a new build resets the program's variables.
+            if self.has_variables || !loaded.is_some_and(|it| std::ptr::eq(it, slice)) {
                 self.runner.load_kernel(slice, None)?;
             }
             self.runner.set_inputs(slice, inputs)?;
@@ -128,6 +131,8 @@ impl<'a> Judge<'a> {
         let mut steady: Vec<_> =
             regions.filter(|&it| is_suspect(&self.report.outputs[it])).collect();
         let mut turns = compare::repeats();
+        // Some outputs, such as addresses, differ only from one process to the next.
+        self.loaded = None;
         while !steady.is_empty() && turns.next().is_some() {
             let Some(again) = self.run_again(self.variant, self.before)? else { break };
             for region in steady.extract_if(.., |it| again[*it] != first.outputs[*it]) {
