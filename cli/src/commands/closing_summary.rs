@@ -29,7 +29,7 @@ fn captures(
 ) -> Vec<String> {
     let mut lines = Vec::new();
     for launch in found.iter().take(FEW) {
-        let capture = launch.slice(trace);
+        let Ok(capture) = launch.slice(trace) else { continue };
         lines.push(match (capture.lack(Side::Before), capture.lack(Side::After)) {
             (Some(lack), _) => {
                 format!("warning: the inputs of {} were not captured: {lack}", capture.title())
@@ -101,10 +101,8 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
     let mut trace = Trace::open(&[path.clone().into()], &[], &progress)?;
     // On a full disk they are still told here.
     let _ = embed::driver_failures(path.as_ref(), &mut trace);
-    let (mut checker, mut gatherer) = (
-        Checker::new(&trace, RuleSelection::for_run(), &Window::default()),
-        Gatherer::new(&|_| false),
-    );
+    let (mut checker, mut gatherer) =
+        (Checker::new(&trace, RuleSelection::for_run(), &Window::default()), Gatherer::default());
     let summary = Summary::sharing_the_pass(&trace, &Window::default(), &progress, |event| {
         checker.add(event);
         if let TraceItem::Capture(part) = event {

@@ -209,7 +209,7 @@ impl Stop<'_> {
         // The view forgets the frames that it has read, and so cannot fetch the launch's bytes.
         let trace = Trace::open(std::slice::from_ref(&self.view.path), &[], &Progress::hidden())?;
         let process = trace.processes.iter().rfind(|it| it.pid == launch.pid).context(lost)?;
-        let slice = launch.slice(&self.view.path);
+        let slice = launch.slice(&self.view.path)?;
         stepper::step(&slice, &mut Store::new(&trace, process.index), self.console)?;
         Ok(format!("Back in the application, still before {}.", slice.title()))
     }

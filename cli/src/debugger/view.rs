@@ -46,7 +46,7 @@ impl View {
 
     /// Reads on to a stopped call. Returns that call's launch, if it has just been captured.
     pub fn advance(&mut self, arrival: &Arrival) -> Result<Option<CapturedLaunch>> {
-        let mut gatherer = Gatherer::new(&|_| true);
+        let mut gatherer = Gatherer::default();
         self.live.advance(Some((arrival.pid, arrival.call)), |event| {
             match event {
                 TraceItem::Call(call, state) => {

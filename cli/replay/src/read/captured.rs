@@ -5,12 +5,15 @@ use super::history::History;
 use crate::script::{
     Binding, Circumstances, Data, HostAddresses, Image, Launch, Memory, Region, Script, Slice,
 };
+use anyhow::Result;
 use collector::api::{Placement, Type};
 use collector::format::capture::{self, Argument, Body, CallKey, Shape, Side};
 use collector::format::contents::{Content, Fact};
 use model::CaptureRecord::{Note, Part};
 use model::{Captured, Identity, Kernel, Object, TraceItem};
 use rustc_hash::FxHashMap;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -33,8 +36,9 @@ pub struct CapturedLaunch {
     kernel: Option<Arc<Kernel>>,
     /// By region: its object if that is known, and whether no command had touched it.
     objects: Vec<(Option<Object>, bool)>,
-    /// Whether the bytes of its parts are kept, and not only counted.
-    is_wanted: bool,
+    /// From a trace of release 0.2.0: the side and region of each part, and its place in `spill`.
+    parts: Vec<(Side, usize, u64, usize)>,
+    spill: Option<Arc<File>>,
     /// By side, and by region.
     contents: [Vec<Data>; 2],
     /// By side: how many bytes have come.
@@ -59,7 +63,8 @@ impl CapturedLaunch {
             device: Identity { name: Some(description.device[..].into()), ..Identity::default() },
             kernel: own.map(|(_, kernel)| kernel).or(*kernel).cloned(),
             objects: names.iter().map(|&[own, root]| (own, is_fresh(root))).collect(),
-            is_wanted: false,
+            parts: Vec::new(),
+            spill: None,
             contents: [(); 2].map(|()| vec![Data::default(); description.regions.len()]),
             received: [0; 2],
             circumstances: Circumstances {
@@ -89,13 +94,20 @@ impl CapturedLaunch {
         }
     }
 
-    /// Takes the next part of a region's bytes, from an older trace.
-    fn append(&mut self, side: Side, region: usize, bytes: &[u8]) {
-        self.received[side as usize] += bytes.len() as u64;
-        let data = self.contents[side as usize].get_mut(region).filter(|_| self.is_wanted);
-        if let Some(Data::Own(all)) = data {
-            Arc::make_mut(all).extend_from_slice(bytes);
+    /// By side, and by region.
+    fn contents(&self) -> Result<[Vec<Data>; 2]> {
+        let mut contents = self.contents.clone();
+        for &(side, region, start, length) in &self.parts {
+            if let (Some(spill), Some(Data::Own(bytes))) =
+                (&self.spill, contents[side as usize].get_mut(region))
+            {
+                let bytes = Arc::make_mut(bytes);
+                let known = bytes.len();
+                bytes.resize(known + length, 0);
+                spill.read_exact_at(&mut bytes[known..], start)?;
+            }
         }
+        Ok(contents)
     }
 
     /// A region's name in the script, whether that is the application's, and its memory.
@@ -128,7 +140,8 @@ impl CapturedLaunch {
         (own.unwrap_or(Object { kind, number: UNNAMED + position as u64 }), own.is_some(), memory)
     }
 
-    pub fn slice(&self, trace: &Path) -> Slice {
+    pub fn slice(&self, trace: &Path) -> Result<Slice> {
+        let contents = self.contents()?;
         let (description, mut circumstances) = (&self.description, self.circumstances.clone());
         let memories: Vec<_> = (0..description.regions.len()).map(|it| self.memory(it)).collect();
         let mut source = Script {
@@ -171,7 +184,7 @@ impl CapturedLaunch {
         };
         let regions =
             memories.iter().enumerate().map(|(position, (name, is_own, memory))| Region {
-                contents: self.contents.each_ref().map(|side| side[position].clone()),
+                contents: contents.each_ref().map(|side| side[position].clone()),
                 is_fresh: self.objects[position].1,
                 ..Region::new(*name, (!is_own).then_some(memory.recorded), &launch)
             });
@@ -186,30 +199,45 @@ impl CapturedLaunch {
         circumstances.may_reach = description.omissions.iter().filter(is_memory).cloned().collect();
         circumstances.omissions =
             [&description.omissions[..], &circumstances.missing_arguments].concat();
-        Slice::new(&source, launch, regions, circumstances)
+        Ok(Slice::new(&source, launch, regions, circumstances))
     }
 }
 
 /// Takes a trace's items one at a time.
-pub struct Gatherer<'a> {
+#[derive(Default)]
+pub struct Gatherer {
     /// In the order of their calls. None for one that was refused, or described again.
     launches: Vec<Option<CapturedLaunch>>,
     /// The position of each launch, by its process and its call.
     positions: FxHashMap<(usize, CallKey), usize>,
     /// By process.
     histories: FxHashMap<usize, History>,
-    /// Chooses the launches whose memory is kept.
-    is_wanted: &'a dyn Fn(&capture::Launch) -> bool,
+    /// Release 0.2.0 wrote a launch's bytes as parts that only a walk can reach. They are copied to this
+    /// unnamed file, so that a replay holds only one launch's memory at a time.
+    spill: Option<Arc<File>>,
+    spilled: u64,
 }
 
-impl<'a> Gatherer<'a> {
-    pub fn new(is_wanted: &'a dyn Fn(&capture::Launch) -> bool) -> Self {
-        Self {
-            launches: Vec::new(),
-            positions: FxHashMap::default(),
-            histories: FxHashMap::default(),
-            is_wanted,
-        }
+impl Gatherer {
+    /// Copies the bytes of an older trace's part, if `is_wanted` picks its launch.
+    pub fn keep_bytes(
+        &mut self,
+        captured: &Captured,
+        is_wanted: impl Fn(&capture::Launch) -> bool,
+    ) -> Result<()> {
+        let Part(Body::Bytes { side, region, bytes, .. }) = captured.record else { return Ok(()) };
+        let position = self.positions.get(&(captured.process.index, captured.call));
+        let launch = position.and_then(|&it| self.launches[it].as_mut());
+        let Some(launch) = launch.filter(|it| is_wanted(&it.description)) else { return Ok(()) };
+        let spill = match &mut self.spill {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile()?.into()),
+        };
+        spill.write_all_at(bytes, self.spilled)?;
+        launch.parts.push((*side, *region as usize, self.spilled, bytes.len()));
+        launch.spill = Some(spill.clone());
+        self.spilled += bytes.len() as u64;
+        Ok(())
     }
 
     pub fn finish(self) -> Vec<CapturedLaunch> {
@@ -262,8 +290,7 @@ impl<'a> Gatherer<'a> {
                 self.histories.entry(key.0).or_default(),
             );
             self.positions.insert(key, self.launches.len());
-            let is_wanted = (self.is_wanted)(description);
-            return self.launches.push(Some(CapturedLaunch { is_wanted, ..launch }));
+            return self.launches.push(Some(launch));
         }
         let Some(slot) = self.slot(key) else { return };
         let Some(launch) = slot else { return };
@@ -279,8 +306,8 @@ impl<'a> Gatherer<'a> {
                 launch.circumstances.unread =
                     [!has_inputs, true].map(|it| it.then(|| reason.clone()));
             }
-            Part(Body::Bytes { side, region, bytes, .. }) => {
-                launch.append(*side, *region as usize, bytes)
+            Part(Body::Bytes { side, bytes, .. }) => {
+                launch.received[*side as usize] += bytes.len() as u64
             }
             Part(Body::Unread(side, reason)) => {
                 launch.circumstances.unread[*side as usize] = Some(reason.clone())

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use collector::format::capture;
 use collector::kernel_name;
 use collector::selector::Selector;
-use model::Trace;
+use model::{Trace, TraceItem};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use terminal::{Progress, units};
@@ -43,10 +43,11 @@ impl Launches {
         } else {
             let is_wanted =
                 |it: &capture::Launch| wanted.is_none_or(|own| own.matches(&it.name, it.ordinal));
-            let mut gatherer = Gatherer::new(&is_wanted);
+            let mut gatherer = Gatherer::default();
             let losses = trace.walk(progress, |item| {
                 gatherer.add(item);
-                Ok(())
+                let TraceItem::Capture(captured) = item else { return Ok(()) };
+                gatherer.keep_bytes(captured, is_wanted).context("cannot write a temporary file")
             })?;
             terminal::warn_of(&losses);
             let all = gatherer.finish();
@@ -85,7 +86,7 @@ impl Launches {
     /// Each is made when it is asked for, so that only one launch's memory is held at a time.
     pub fn slices<'a>(&'a self, trace: &'a Trace) -> Box<dyn Iterator<Item = Result<Slice>> + 'a> {
         match self {
-            Self::Captured(all, path) => Box::new(all.iter().map(|launch| Ok(launch.slice(path)))),
+            Self::Captured(all, path) => Box::new(all.iter().map(|launch| launch.slice(path))),
             Self::OfWholeRun(scripts, wanted) => Box::new(scripts.iter().flat_map(move |script| {
                 let is_wanted = |it: &Launch| wanted.picks(&it.name, it.ordinal);
                 let mut slicer = Slicer::new(trace, script);
