@@ -1,5 +1,6 @@
 //! Formats one screen of `top`.
 
+use crate::listing;
 use analysis::activity::{Activity, ActivityTotals};
 use collector::read::ProcessStatus;
 use model::Live;
@@ -44,7 +45,7 @@ pub fn screen(
         .count();
     let program = processes
         .first()
-        .map_or("no call yet".into(), |it| escape::command_line(&it.recording.process.argv));
+        .map_or("no call yet".into(), |it| listing::command_line(&it.recording.process.argv));
     let mut text = format!(
         "{running} of {} running: {program}\n",
         units::counted(processes.len() as u64, "process")
