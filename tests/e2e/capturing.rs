@@ -108,6 +108,17 @@ fn a_refused_or_cancelled_launch_does_not_end_the_capture_of_others() {
 }
 
 #[test]
+fn user_events_that_are_never_set_hold_up_nothing() {
+    let sandbox = Sandbox::on_pocl();
+    select(&sandbox, "add", &["abandons"]);
+    assert_eq!(first_numbers(&sandbox), [[0, 1]]);
+
+    let mut traced = sandbox.traced(&[&program("hard_to_capture"), "half-cancelled"]);
+    let outcome = traced.env("CLTRACE_CAPTURE", "add").ok();
+    assert_eq!(outcome.says("commands that an error cancels").stdout(), "half-cancelled: 1\n");
+}
+
+#[test]
 fn the_inputs_of_a_held_launch_are_stored_before_it_can_crash() {
     let sandbox = Sandbox::on_pocl().with("CLTRACE_CAPTURE", "peek");
     let outcome = sandbox.traced(&[&program("hard_to_capture"), "crashes"]).outcome();

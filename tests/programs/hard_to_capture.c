@@ -173,6 +173,24 @@ static void refused(void) {
     add(NULL);
 }
 
+/* The driver may give the addresses of these user events to later events. */
+static void abandons(void) {
+    cl_event gate = user_event(), unset[32];
+    for (int i = 0; i < 32; i++) unset[i] = user_event();
+    for (int i = 0; i < 32; i++) OK(clReleaseEvent(unset[i]));
+    add(gate);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
+/* One user event cancels the launch, so the other is never set. */
+static void half_cancelled(void) {
+    cl_event gates[] = {user_event(), user_event()}, event;
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, NULL, 2, gates, &event));
+    OK(clSetUserEventStatus(gates[0], -1));
+    REQUIRE(clWaitForEvents(1, &event) != CL_SUCCESS);
+    add(NULL);
+}
+
 /* An error cancels the first launch. The second is in another queue. */
 static void cancelled(void) {
     cl_event gate = user_event();
@@ -309,6 +327,8 @@ int main(int argc, char **argv) {
         else if (is("out-of-order")) out_of_order();
         else if (is("refused")) refused();
         else if (is("cancelled")) cancelled();
+        else if (is("abandons")) abandons();
+        else if (is("half-cancelled")) half_cancelled();
         else if (is("crashes")) crashes();
         else if (is("floods")) floods();
         else if (is("invalid")) invalid();

@@ -48,6 +48,10 @@ impl HeldCommands {
         self.nodes.is_empty() && self.failed.is_empty()
     }
 
+    pub fn has_commands(&self) -> bool {
+        !self.queues.is_empty()
+    }
+
     fn holders(&self, command: &Command) -> impl Iterator<Item = NodeId> {
         let of_queue = self.queues.get(&command.queue).into_iter().flat_map(|queue| {
             queue.barrier.iter().chain(queue.latest.iter().take_while(|_| command.follows_all))

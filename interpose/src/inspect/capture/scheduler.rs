@@ -22,14 +22,14 @@ use crate::session::OpenCall;
 use crate::sync::Locked;
 use collector::api::constants::*;
 use collector::api::handles::cl_event;
-use collector::api::{Action, CommandKind, FUNCTIONS, Returns, Role, Type};
+use collector::api::{Action, CommandKind, FUNCTIONS, Placement, Returns, Role, Type};
 use collector::format::capture::CallKey;
 use collector::format::contents::Fact;
 use collector::options::{self, Settings};
 use collector::record::SignalGuard;
 use collector::scope::megabytes;
 use collector::selector::Selector;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 const CANCELLED: &str = "commands that an error cancels";
 const INTERRUPTED: &str = "a call that interrupted another";
@@ -51,6 +51,8 @@ pub struct Capture {
     has_user_events: AtomicBool,
     /// The process has used something else by which a command can wait for the host, such as a semaphore.
     may_wait_for_host: AtomicBool,
+    /// The queue of the selected launch that has the turn, or zero. Other threads' enqueues into it wait.
+    selected_queue: AtomicUsize,
     has_ended: AtomicBool,
 }
 
@@ -146,13 +148,23 @@ impl Capture {
     /// Whether a call concerns `--capture`. If so, this takes the turn.
     fn admit_beside_launches(&self, call: OpenCall, args: Args, is_selected: bool) -> bool {
         let has_atomics = args.get(Type::MemFlags).unwrap_or(0) as u64 & CL_MEM_SVM_ATOMICS != 0;
-        if has_atomics || !plan::is_replayable(args) {
+        let function = args.function();
+        let shares_with_host =
+            matches!(function.action, Action::Allocate(Placement::Host | Placement::Shared));
+        let creates_pipe = function.returns == Returns::Value(Type::Pipe);
+        if has_atomics || shares_with_host || creates_pipe || !plan::is_replayable(args) {
             self.may_wait_for_host.store(true, SeqCst);
         }
-        let orders =
-            matches!(args.function().action, Action::Enqueue(..) | Action::SetUserEventStatus);
-        let is_admitted = is_selected || (orders && self.has_user_events.load(SeqCst));
-        is_admitted.then(|| self.take_turn(call)).is_some()
+        let orders = matches!(function.action, Action::Enqueue(..) | Action::SetUserEventStatus);
+        let queue = args.get(Type::Queue).unwrap_or(0);
+        let shares_queue = queue != 0 && queue == self.selected_queue.load(SeqCst);
+        let is_admitted =
+            is_selected || (orders && (shares_queue || self.has_user_events.load(SeqCst)));
+        is_admitted.then(|| self.take_turn(call));
+        if is_selected && self.turn.is_with(call) {
+            self.selected_queue.store(queue, SeqCst);
+        }
+        is_admitted
     }
 
     /// Comes before the real function. None unless the call enqueues a command that concerns the capture.
@@ -175,6 +187,8 @@ impl Capture {
         let (is_held, is_cancelled, captured_is_held) = (self.held).with(|held| {
             (held.would_hold(&command), held.would_cancel(&command), held.captured > 0)
         });
+        // Whether such a command still holds its queue depends on the driver.
+        (is_held && is_cancelled).then(|| self.end(capturer, CANCELLED.into()));
         command.is_held = is_held;
         command.plan = selected.and_then(|it| capturer.describe_launch(args, command.queue, it));
         command.is_selected = command.plan.is_some();
@@ -271,7 +285,11 @@ impl Capture {
     /// Follows a command that the driver has accepted.
     fn accept(&self, capturer: &Capturer, mut command: Box<Command>) -> Result<(), Failure> {
         let (driver, mut outcome) = (capturer.driver, Ok(()));
-        command.event.inspect(|event| self.held.with(|held| held.add_event(event.raw(), false)));
+        // The probe is a new event too, and may have the address of a user event that was never set.
+        let probes = command.references.events.iter().map(|it| it.handle());
+        for event in probes.chain(command.event) {
+            self.held.with(|held| held.add_event(event.raw(), false));
+        }
         if let Some(failure) = command.failure.take().or(self.has_ended().then(|| ENDED.into())) {
             // It goes on as an uncaptured command, since later ones may be held through it.
             outcome = self.report(&command, failure);
@@ -327,6 +345,11 @@ impl Capture {
                 if has_failed { Err(CANCELLED.into()) } else { self.run(capturer, &mut command) };
             self.finish(capturer.driver, *command, outcome)?;
         }
+        // The driver may have cancelled a command that also waits for another user event, which the
+        // application then has no reason to set. Its queue would stay held for ever.
+        if has_failed && is_awaited && self.held.with(|held| held.has_commands()) {
+            return Err(CANCELLED.into());
+        }
         self.held.with(|held| self.has_user_events.store(!held.is_idle(), SeqCst));
         Ok(())
     }
@@ -374,6 +397,7 @@ impl Capture {
                 _ = self.finish(driver, command, Err(ENDED.into()));
             }
         }
+        self.turn.is_with(driver.call).then(|| self.selected_queue.store(0, SeqCst));
         // The application may have released their context already, and they would keep it alive.
         (!self.is_whole()).then(|| self.release_queues(driver, None));
     }
