@@ -70,7 +70,8 @@ impl HeldFile {
     }
 }
 
-fn identity(file: &File) -> io::Result<(u64, u64)> {
+/// The file's device and inode.
+pub fn identity(file: &File) -> io::Result<(u64, u64)> {
     file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 

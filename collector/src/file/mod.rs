@@ -4,5 +4,5 @@ mod held;
 mod trace;
 pub mod trace_lock;
 
-pub(crate) use held::{HeldFile, leave_descriptor_table};
+pub(crate) use held::{HeldFile, identity, leave_descriptor_table};
 pub use trace::TraceFile;

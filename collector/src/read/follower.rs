@@ -30,9 +30,7 @@ impl Follower {
         for (&(process, stream), bookmark) in &self.bookmarks {
             self.frame_index.forget_before(process, stream, bookmark.sequence);
         }
-        Ok(Trace::of(
-            Index::of(&mut self.frame_index, &self.path, &|_, _| {})?,
-            &mut Tables::default(),
-        ))
+        let index = Index::of(&mut self.frame_index, &self.path, &|_, _| {})?;
+        Ok(Trace::of(index, &mut Tables::default()))
     }
 }

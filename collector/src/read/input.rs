@@ -2,9 +2,9 @@
 //! the first files stay open, and any other is opened for each read.
 
 use super::Error;
+use crate::file::identity;
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -20,10 +20,6 @@ pub enum Input {
 /// Opens a regular file. Opening a pipe could block.
 pub fn open(path: &Path) -> Result<File, Error> {
     if path.metadata()?.is_file() { Ok(File::open(path)?) } else { Err(Error::NotAFile) }
-}
-
-fn identity(file: &File) -> io::Result<(u64, u64)> {
-    file.metadata().map(|it| (it.dev(), it.ino()))
 }
 
 impl Input {

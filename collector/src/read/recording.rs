@@ -228,49 +228,50 @@ impl Recording {
             fault = fault.or(run.fault);
             let mut input = &run.records[..];
             while !input.is_empty() {
-                match Metadata::take(&mut input) {
-                    Some(Metadata::Process(process)) => self.process = process,
-                    Some(Metadata::Signatures(table)) => tables.add(self.table_checksum, table),
-                    Some(Metadata::Anchor(anchor)) => self.anchors.push(anchor),
-                    Some(Metadata::Module(module)) => self.modules.push(module),
-                    Some(Metadata::Loss(loss)) => self.losses.push(loss),
-                    Some(Metadata::End(end)) => self.end = Some(end),
-                    Some(Metadata::Run(run)) => {
-                        (self.is_metadata_only, ()) = (true, trace.runs.push(run))
-                    }
-                    Some(Metadata::Symbols(all)) => {
-                        (self.is_metadata_only, ()) = (true, trace.symbols.extend(all))
-                    }
-                    Some(Metadata::DriverFailures(all)) => {
-                        (self.is_metadata_only, ()) = (true, trace.driver_failures.extend(all))
-                    }
-                    Some(Metadata::Unrecorded(cause)) => {
-                        let pid = self.id.pid();
-                        trace
-                            .losses
-                            .push(unknown(format!("process {pid} was not recorded: {cause}")));
+                let Some(record) = Metadata::take(&mut input) else {
+                    fault = fault.or(Some("some metadata records are malformed"));
+                    break;
+                };
+                match record {
+                    Metadata::Process(process) => self.process = process,
+                    Metadata::Signatures(table) => tables.add(self.table_checksum, table),
+                    Metadata::Anchor(anchor) => self.anchors.push(anchor),
+                    Metadata::Module(module) => self.modules.push(module),
+                    Metadata::Loss(loss) => self.losses.push(loss),
+                    Metadata::End(end) => self.end = Some(end),
+                    Metadata::Run(run) => {
+                        trace.runs.push(run);
                         self.is_metadata_only = true;
                     }
-                    Some(Metadata::StreamLengths(lengths)) => self.stream_lengths = lengths,
-                    Some(Metadata::Contents(streams)) => self.contents = Some(streams),
-                    Some(Metadata::LaunchContents(streams)) => self.launch_contents = Some(streams),
-                    Some(Metadata::Rank(rank)) => self.rank = Some(rank),
-                    Some(Metadata::WallClockError(error)) => self.wall_clock_error = error,
-                    Some(Metadata::Omission(omission)) => self.omissions.push(omission),
-                    Some(Metadata::Unprotected(())) => self.unprotected = true,
-                    Some(Metadata::DeviceTiming(timing)) => {
+                    Metadata::Symbols(all) => {
+                        trace.symbols.extend(all);
+                        self.is_metadata_only = true;
+                    }
+                    Metadata::DriverFailures(all) => {
+                        trace.driver_failures.extend(all);
+                        self.is_metadata_only = true;
+                    }
+                    Metadata::Unrecorded(cause) => {
+                        let reason = format!("process {} was not recorded: {cause}", self.id.pid());
+                        trace.losses.push(unknown(reason));
+                        self.is_metadata_only = true;
+                    }
+                    Metadata::StreamLengths(lengths) => self.stream_lengths = lengths,
+                    Metadata::Contents(streams) => self.contents = Some(streams),
+                    Metadata::LaunchContents(streams) => self.launch_contents = Some(streams),
+                    Metadata::Rank(rank) => self.rank = Some(rank),
+                    Metadata::WallClockError(error) => self.wall_clock_error = error,
+                    Metadata::Omission(omission) => self.omissions.push(omission),
+                    Metadata::Unprotected(()) => self.unprotected = true,
+                    Metadata::DeviceTiming(timing) => {
                         self.device_timing =
                             self.device_timing.filter(|it| it.sampled).or(Some(timing))
                     }
-                    Some(Metadata::TimingCost(cost)) => self.timing_cost = Some(cost),
-                    Some(Metadata::FunctionName(name)) => self.unknown_functions.push(name),
-                    Some(Metadata::PythonFrame(frame)) => self.python_frames.push(frame),
-                    Some(Metadata::UnknownPython(minor)) => self.unknown_python = Some(minor),
-                    Some(Metadata::Unknown) => {}
-                    None => {
-                        (fault, input) =
-                            (fault.or(Some("some metadata records are malformed")), &[])
-                    }
+                    Metadata::TimingCost(cost) => self.timing_cost = Some(cost),
+                    Metadata::FunctionName(name) => self.unknown_functions.push(name),
+                    Metadata::PythonFrame(frame) => self.python_frames.push(frame),
+                    Metadata::UnknownPython(minor) => self.unknown_python = Some(minor),
+                    Metadata::Unknown => {}
                 }
             }
         }
