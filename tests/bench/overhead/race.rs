@@ -78,8 +78,18 @@ pub struct Contestant {
 
 impl Contestant {
     pub fn new(name: &'static str, command: Command, witness: Witness) -> Self {
-        let (time, bytes, memory, traces, kernels, overhead, summary) = Default::default();
-        Self { name, command, witness, time, bytes, memory, traces, kernels, overhead, summary }
+        Self {
+            name,
+            command,
+            witness,
+            time: Samples::default(),
+            bytes: Samples::default(),
+            memory: Samples::default(),
+            traces: Vec::new(),
+            kernels: BTreeMap::new(),
+            overhead: Samples::default(),
+            summary: Value::Null,
+        }
     }
 
     /// Returns the device's name, if the program tells it.
