@@ -9,21 +9,21 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-/// Longer than that of `info`, because a slow driver that is left out changes what a name fits.
+/// Longer than `info`'s timeout, because leaving out a slow driver changes which devices a name matches.
 const LIMIT: Limit = Limit { timeout: Duration::from_secs(60) };
 
 #[derive(Clone)]
 pub struct Device {
-    /// As `info` prints it.
+    /// The platform's number and the device's, as `info` prints them.
     number: [usize; 2],
     pub name: DeviceName,
-    /// The device's and the platform's.
+    /// The vendors of the device and of its platform.
     vendors: [String; 2],
     library: PathBuf,
 }
 
 impl Device {
-    /// Has a worker's loader load this driver alone. Some drivers fail to load after others.
+    /// Makes a worker's loader load only this device's driver. Some drivers fail to load after others.
     pub fn isolate(&self, worker: &mut Command) {
         // The first is ocl-icd's variable, and the second that of Khronos's loader.
         worker.env("OCL_ICD_VENDORS", &self.library).env("OCL_ICD_FILENAMES", &self.library);
@@ -42,10 +42,10 @@ fn listed<'a>(devices: impl IntoIterator<Item = &'a Device>) -> String {
     each.collect::<Vec<_>>().join(", ")
 }
 
-/// All of this machine's.
+/// All the devices of this machine.
 pub struct Devices {
     all: Vec<Device>,
-    /// The drivers and platforms that failed, in words.
+    /// The platforms that failed, as a suffix for error messages.
     problems: String,
 }
 
@@ -62,11 +62,11 @@ impl Devices {
                     platform.answers.text(CL_PLATFORM_VENDOR),
                 ]
                 .map(|text| text.unwrap_or_default().trim().to_owned());
-                let is_namesake = |it: &&Device| {
+                let has_same_names = |it: &&Device| {
                     (&it.library, &it.name.platform, &it.name.device)
                         == (library, &platform, &device)
                 };
-                let position = all.iter().filter(is_namesake).count();
+                let position = all.iter().filter(has_same_names).count();
                 all.push(Device {
                     number: [first, second],
                     name: DeviceName { platform, device, position },
@@ -90,30 +90,27 @@ impl Devices {
             Some(number) => it.number == number,
             None => it.names().any(|name| name.contains(&part)),
         };
-        let mut fitting: Vec<_> = self.all.iter().filter(fits).collect();
+        let mut matching: Vec<_> = self.all.iter().filter(fits).collect();
         // One device's whole name may be a part of another's.
         let is_exact = |it: &&Device| it.name.device.to_lowercase() == part;
-        if fitting.iter().any(is_exact) {
-            fitting.retain(is_exact);
+        if matching.iter().any(is_exact) {
+            matching.retain(is_exact);
         }
-        match fitting[..] {
+        match matching[..] {
             [only] => Ok(only),
             [] => {
-                bail!(
-                    "no device matches {wanted:?}; there are {}{}",
-                    listed(&self.all),
-                    self.problems
-                )
+                let all = listed(&self.all);
+                bail!("no device matches {wanted:?}; there are {all}{}", self.problems)
             }
             _ => bail!(
                 "{wanted:?} fits {} devices; give the number of one: {}",
-                fitting.len(),
-                listed(fitting)
+                matching.len(),
+                listed(matching)
             ),
         }
     }
 
-    /// The one that `wanted` names, or else the first like the recorded one, or else the first.
+    /// The device that `wanted` names, or else the first with the recorded name, or else the first of all.
     pub fn choose(&self, wanted: Option<&str>, recorded: &Identity) -> Result<&Device> {
         ensure!(
             !self.all.is_empty(),
@@ -125,10 +122,10 @@ impl Devices {
         }
         let is =
             |name: &str, recorded: &Option<_>| recorded.as_deref().map(str::trim) == Some(name);
-        let unlikeness = |it: &&Device| {
+        let mismatch = |it: &&Device| {
             let has_name = is(&it.name.device, &recorded.name);
             (!has_name, !(has_name && is(&it.name.platform, &recorded.platform)))
         };
-        Ok(self.all.iter().min_by_key(unlikeness).unwrap_or(&self.all[0]))
+        Ok(self.all.iter().min_by_key(mismatch).unwrap_or(&self.all[0]))
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the drivers that a loader would.
+//! Finds the registered drivers, by the rules that loaders use.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -9,9 +9,9 @@ pub const DIRECTORY: &str = "/etc/OpenCL/vendors";
 /// A driver that is registered.
 #[derive(Clone)]
 pub struct Icd {
-    /// None if a variable names the library itself.
+    /// The `.icd` file. None if an environment variable names the library directly.
     pub file: Option<PathBuf>,
-    /// As `dlopen` is to get it, or why the file gives none.
+    /// The name to pass to `dlopen`, or why the file gives none.
     pub library: Result<PathBuf, String>,
     /// The file has more than the name and a line feed, which loaders take for part of the name.
     pub is_untidy: bool,
@@ -50,24 +50,24 @@ impl Icd {
     }
 }
 
-/// Where they were looked for, in words, and what is there.
+/// Returns a description of where drivers were looked for, and the drivers found there.
 pub fn find() -> (String, Vec<Icd>) {
     find_for(|name| std::env::var_os(name), Path::new(""))
 }
 
-/// The same for a process that has these variables and this working directory.
+/// Like [`find`], for a process that has these variables and this working directory.
 pub fn find_for(
     environment: impl Fn(&str) -> Option<OsString>,
     directory: &Path,
 ) -> (String, Vec<Icd>) {
-    // What is no path from there is a name, which the loader looks up.
-    let place =
+    // A value that is no existing path relative to `directory` is a name, which the loader looks up.
+    let resolve =
         |name: PathBuf| Some(directory.join(&name)).filter(|it| it.exists()).unwrap_or(name);
     let variable =
-        |name| environment(name).filter(|value| !value.is_empty()).map(|it| place(it.into()));
+        |name| environment(name).filter(|value| !value.is_empty()).map(|it| resolve(it.into()));
     let is_file = |path: &Path| path.extension().is_some_and(|extension| extension == "icd");
     let usual = variable("OPENCL_VENDOR_PATH").unwrap_or(DIRECTORY.into());
-    let (chosen, by) = variable("OCL_ICD_VENDORS")
+    let (chosen, origin) = variable("OCL_ICD_VENDORS")
         .map_or((usual.clone(), ""), |it| (it, ", which OCL_ICD_VENDORS names"));
     let mut all: Vec<_> = match chosen.read_dir() {
         Ok(entries) => entries
@@ -79,14 +79,14 @@ pub fn find_for(
         Err(_) if is_file(&chosen) => {
             vec![Icd::read(if chosen.exists() { chosen.clone() } else { usual.join(&chosen) })]
         }
-        Err(_) if by.is_empty() => Vec::new(),
+        Err(_) if origin.is_empty() => Vec::new(),
         Err(_) => vec![Icd::library(chosen.clone())],
     };
     all.sort_by_key(Icd::name);
-    // Khronos's loader, and so CUDA's, takes these besides.
+    // Khronos's loader, and so CUDA's, also loads these.
     let named = variable("OCL_ICD_FILENAMES").unwrap_or_default();
     all.extend(
         std::env::split_paths(&named).filter(|path| path != Path::new("")).map(Icd::library),
     );
-    (format!("{}{by}", chosen.display()), all)
+    (format!("{}{origin}", chosen.display()), all)
 }

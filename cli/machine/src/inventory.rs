@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 pub struct Platform {
     pub answers: Answers,
     pub devices: Vec<Answers>,
-    /// How its probe ended, if badly.
+    /// Why its probe failed, if it did.
     pub problem: Option<String>,
 }
 
@@ -28,9 +28,9 @@ pub struct Driver {
 }
 
 pub struct Inventory {
-    /// That which a program without a search path of its own gets.
+    /// The loader that a program without a search path of its own gets.
     pub loader: Option<Choice>,
-    /// Where the drivers were looked for, in words.
+    /// Where the drivers were looked for, for messages.
     pub searched: String,
     pub drivers: Vec<Driver>,
 }
@@ -42,30 +42,31 @@ pub struct Limit {
     pub timeout: Duration,
 }
 
-/// What a probe said, and how it died if it did.
+/// Probes the driver's platform at `index`. Also returns the number of the driver's platforms, if the
+/// probe got that far.
 fn probe(
     library: &Path,
-    platform: usize,
+    index: usize,
     limit: Limit,
     unset: &[&str],
-) -> Result<(Vec<Message>, Option<String>)> {
+) -> Result<(Platform, Option<usize>)> {
     let mut command = Worker::command(Role::Probe);
     command.stdout(Stdio::null()).stderr(Stdio::null());
     unset.iter().for_each(|name| _ = command.env_remove(name));
     let (Worker { mut process, mut connection }, began) = (Worker::start(command)?, Instant::now());
     // If it dies early, its status tells more than the broken pipe.
-    let _ = connection.send(&(library.as_os_str(), platform));
+    let _ = connection.send(&(library.as_os_str(), index));
     let socket = connection.socket().try_clone()?;
     let reader =
         std::thread::spawn(move || Vec::from_iter(std::iter::from_fn(|| connection.receive())));
-    let death = loop {
+    let ending = loop {
         match process.try_wait()? {
             Some(status) => {
                 break status.signal().map_or(format!("exited ({status})"), |it| {
                     format!("crashed with {}", names::signal(it))
                 });
             }
-            // One that hangs in the kernel may never die, so it is not waited for.
+            // A probe that hangs in the kernel may never die, so it is not waited for.
             None if began.elapsed() > limit.timeout => {
                 break process.kill().map(|()| format!("hung for {:?}", limit.timeout))?;
             }
@@ -74,21 +75,17 @@ fn probe(
     };
     // A process that the driver has forked may keep the other end open. What was sent can still be read.
     socket.shutdown(Shutdown::Read)?;
-    let said: Vec<Message> = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    let problem = match said.last() {
+    let messages: Vec<Message> =
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let problem = match messages.last() {
         Some(Message::Done) => None,
         Some(Message::Failed(error)) => Some(error.clone()),
-        Some(Message::Calling(call)) => Some(format!("{death} in {call}")),
-        _ => Some(death),
+        Some(Message::Calling(call)) => Some(format!("{ending} in {call}")),
+        _ => Some(ending),
     };
-    Ok((said, problem))
-}
-
-/// Returns the number of the driver's platforms too, if it got that far.
-fn platform((said, problem): (Vec<Message>, Option<String>)) -> (Platform, Option<usize>) {
     let (mut platform, mut count) = (Platform { problem, ..Platform::default() }, None);
-    for line in said {
-        match line {
+    for message in messages {
+        match message {
             Message::Platforms(number) => count = Some(number),
             Message::Device => platform.devices.push(Answers::default()),
             Message::Answer(question, answer) => platform
@@ -99,7 +96,7 @@ fn platform((said, problem): (Vec<Message>, Option<String>)) -> (Platform, Optio
             _ => {}
         }
     }
-    (platform, count)
+    Ok((platform, count))
 }
 
 fn in_parallel<T: Send, R: Send>(
@@ -131,17 +128,12 @@ impl Inventory {
         let all = in_parallel(libraries, |library| {
             let Some(library) = library else { return Ok(Vec::new()) };
             let first = probe(library, 0, limit, unset)?;
-            let count = first.0.iter().find_map(|it| {
-                if let Message::Platforms(count) = it { Some(*count) } else { None }
-            });
-            let others = in_parallel(1..count.unwrap_or(0).min(64), |index| {
-                probe(library, index, limit, unset)
-            })?;
+            let count = first.1.unwrap_or(0).min(64);
+            let others = in_parallel(1..count, |index| probe(library, index, limit, unset))?;
             Ok([first].into_iter().chain(others).collect())
         })?;
-        let driver = |(icd, probes): (Icd, Vec<_>)| {
-            let (mut platforms, counts): (Vec<_>, Vec<_>) =
-                probes.into_iter().map(platform).unzip();
+        let driver = |(icd, probes): (Icd, Vec<(Platform, Option<usize>)>)| {
+            let (mut platforms, counts): (Vec<_>, Vec<_>) = probes.into_iter().unzip();
             let problem = match counts.first() {
                 None => icd.library.clone().err(),
                 Some(None | Some(0)) => platforms
@@ -154,7 +146,7 @@ impl Inventory {
         Ok(Self { loader, searched, drivers: icds.into_iter().zip(all).map(driver).collect() })
     }
 
-    /// In the order of their numbers.
+    /// All platforms, in the order in which `info` numbers them.
     pub fn platforms(&self) -> impl Iterator<Item = (&Driver, &Platform)> {
         self.drivers.iter().flat_map(|driver| driver.platforms.iter().map(move |it| (driver, it)))
     }

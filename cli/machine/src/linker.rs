@@ -19,7 +19,7 @@ const TOOLKITS: [&str; 5] = [
 /// A loader that the linker has chosen.
 pub struct Choice {
     pub path: PathBuf,
-    /// In words.
+    /// Why it was chosen, worded to follow "because".
     pub reason: String,
 }
 
@@ -44,7 +44,7 @@ impl Choice {
 #[derive(Default)]
 pub struct Linking {
     pub loader: Option<Choice>,
-    /// Otherwise this is the one that `dlopen` would give it.
+    /// Whether the program links to a loader. If not, `loader` is the one that `dlopen` would find.
     pub is_linked: bool,
     pub missing_libraries: BTreeSet<String>,
     /// The OpenCL functions and symbol versions that it needs and the loader lacks.
@@ -69,11 +69,11 @@ fn list(program: &Path, preloads: bool) -> Linking {
     else {
         return Linking::default();
     };
-    let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+    let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
 
     let (mut linking, mut is_searching, mut reason) =
         (Linking::default(), false, "LD_PRELOAD or the program names it by its path".to_owned());
-    for line in said.lines().map(str::trim) {
+    for line in printed.lines().map(str::trim) {
         let between = |start, end| Some(line.split_once(start)?.1.split_once(end)?.0);
         if let Some(name) = between("find library=", " [") {
             is_searching = name.starts_with("libOpenCL");
@@ -115,7 +115,7 @@ fn list(program: &Path, preloads: bool) -> Linking {
     linking
 }
 
-/// Without a program it is for one that has no search path of its own.
+/// How `program` would be linked. None stands for a program without a search path of its own.
 pub fn choice(program: Option<&Path>) -> Linking {
     let own = std::env::current_exe().unwrap_or_default();
     let linking = program.map(|program| list(program, false)).unwrap_or_default();

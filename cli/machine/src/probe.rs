@@ -1,5 +1,5 @@
-//! The process that asks one platform about itself. It says what it is about to do before it does it,
-//! so that a crash or a hang has a name.
+//! The process that asks one platform about itself. It announces each call before making it, so that a
+//! crash or a hang can be attributed to that call.
 
 use crate::opencl::{Loader, name};
 use crate::questions::{self, Questions};
@@ -28,25 +28,22 @@ pub enum Message {
 struct Probe(Connection);
 
 impl Probe {
-    fn say(&mut self, said: &Message) -> Result<()> {
-        Ok(self.0.send(said)?)
+    fn send(&mut self, message: &Message) -> Result<()> {
+        Ok(self.0.send(message)?)
     }
 
     /// Returns the answer as text.
     fn ask(&mut self, loader: &Loader, about: Query, question: u32) -> Result<String> {
-        self.say(&Message::Calling(format!(
-            "{}({})",
-            name(about.function()),
-            names::enumerated(question.into())
-        )))?;
+        let call = format!("{}({})", name(about.function()), names::enumerated(question.into()));
+        self.send(&Message::Calling(call))?;
         let Ok(answer) = loader.info_bytes(about, question) else {
             return Ok(String::new());
         };
         let text = String::from_utf8_lossy(&answer).trim_end_matches('\0').into();
-        self.say(&Message::Answer(question, answer)).map(|()| text)
+        self.send(&Message::Answer(question, answer)).map(|()| text)
     }
 
-    /// Returns the version that it went by, which is at most `newest`.
+    /// Makes the queries that its version and extensions allow. Returns that version, at most `newest`.
     fn describe(
         &mut self,
         loader: &Loader,
@@ -68,27 +65,22 @@ impl Probe {
     }
 
     fn examine(&mut self, library: &Path, platform: usize) -> Result<()> {
-        self.say(&Message::Calling("dlopen".into()))?;
+        self.send(&Message::Calling("dlopen".into()))?;
         let mut loader = Loader::of_driver(library)?;
-        self.say(&Message::Calling(name(cl!(clIcdGetPlatformIDsKHR)).into()))?;
+        self.send(&Message::Calling(name(cl!(clIcdGetPlatformIDsKHR)).into()))?;
         let platforms = loader.platforms_of_driver()?;
-        self.say(&Message::Platforms(platforms.len()))?;
+        self.send(&Message::Platforms(platforms.len()))?;
         let Some(&platform) = platforms.get(platform) else { return Ok(()) };
         loader.select_platform(platform);
         let (about, first) =
             (Query::Platform(platform), [CL_PLATFORM_VERSION, CL_PLATFORM_EXTENSIONS]);
         let version =
             self.describe(&loader, about, first, questions::PLATFORM, Version(u8::MAX, 0))?;
-        self.say(&Message::Calling(name(cl!(clGetDeviceIDs)).into()))?;
+        self.send(&Message::Calling(name(cl!(clGetDeviceIDs)).into()))?;
         for device in loader.devices(platform)? {
-            self.say(&Message::Device)?;
-            self.describe(
-                &loader,
-                Query::Device(device),
-                [CL_DEVICE_VERSION, CL_DEVICE_EXTENSIONS],
-                questions::DEVICE,
-                version,
-            )?;
+            self.send(&Message::Device)?;
+            let first = [CL_DEVICE_VERSION, CL_DEVICE_EXTENSIONS];
+            self.describe(&loader, Query::Device(device), first, questions::DEVICE, version)?;
         }
         Ok(())
     }
@@ -99,8 +91,8 @@ pub fn serve(mut parent: Connection) -> ! {
     if let Some((library, platform)) = parent.receive::<(OsString, usize)>() {
         let mut probe = Probe(parent);
         let outcome = probe.examine(library.as_ref(), platform);
-        let _ = probe
-            .say(&outcome.map_or_else(|it| Message::Failed(format!("{it:#}")), |()| Message::Done));
+        let last = outcome.map_or_else(|it| Message::Failed(format!("{it:#}")), |()| Message::Done);
+        let _ = probe.send(&last);
     }
     worker::exit()
 }

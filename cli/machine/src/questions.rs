@@ -4,7 +4,7 @@ use collector::api::constants::*;
 use model::Version;
 use std::ops::RangeInclusive;
 
-/// What brings some questions.
+/// The OpenCL version or the extension that introduces a group of queries.
 enum Since {
     Core(Version),
     Extension(&'static str),

@@ -1,14 +1,13 @@
 //! Starts this binary again as a worker process, and exchanges messages with it over a socket.
 
 use collector::format::wire;
-use model::names;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 
 /// The hidden subcommand of every worker. Its argument is the [`Role`].
 pub const SUBCOMMAND: &str = "worker";
@@ -30,7 +29,7 @@ pub enum Role {
     Janitor,
     /// Reads the trace once `run`'s application has ended.
     AfterRun,
-    /// Runs an application on a server. SSH starts it, so it has standard input and output for a socket.
+    /// Runs an application on a server. SSH starts it, so it uses stdin and stdout instead of a socket.
     RemoteAgent,
 }
 
@@ -121,7 +120,7 @@ impl Worker {
         command
     }
 
-    /// The same under a program such as `oclgrind`, which takes a command line as its last arguments.
+    /// Like [`Self::command`], under a program such as `oclgrind` that takes a command line.
     pub fn command_under(mut wrapper: Command, role: Role) -> io::Result<Command> {
         wrapper.arg(std::env::current_exe()?).args([SUBCOMMAND, role.into()]).stdin(Stdio::null());
         Ok(wrapper)
@@ -135,11 +134,6 @@ impl Worker {
         let connection = Connection::new(ours)?;
         Ok(Self { process: command.env(SOCKET, descriptor.to_string()).spawn()?, connection })
     }
-}
-
-/// How a process ended, as `SIGSEGV` or `exit status: 1`.
-pub fn ending(status: ExitStatus) -> String {
-    status.signal().map_or(status.to_string(), names::signal)
 }
 
 /// Ends a worker without the exit handlers, in which drivers may crash.

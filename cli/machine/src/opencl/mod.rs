@@ -4,5 +4,5 @@
 mod loader;
 mod query;
 
-pub use loader::{Failure, Loader, name};
+pub use loader::{Loader, name};
 pub use query::DeviceName;

@@ -7,16 +7,16 @@ use collector::api::constants::*;
 use collector::api::handles::{cl_device_id, cl_platform_id};
 use std::ptr::null_mut;
 
-/// Names a device to another process. Loaders put platforms into orders of their own.
+/// Names a device to another process. An index would not do: each loader orders platforms differently.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct DeviceName {
     pub platform: String,
     pub device: String,
-    /// Among its driver's devices with both of these names.
+    /// Its position among its driver's devices with both of these names.
     pub position: usize,
 }
 
-/// Asks for a count, and then for the handles. `call` gets the room, the array and the place for the count.
+/// Asks for a count, and then for the handles. `call` gets a capacity, an array and a count to set.
 fn list<H: Clone + Default>(call: impl Fn(u32, *mut H, *mut u32) -> Result<()>) -> Result<Vec<H>> {
     let mut count = 0;
     if let Err(error) = call(0, null_mut(), &mut count) {

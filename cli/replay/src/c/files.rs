@@ -1,6 +1,6 @@
 //! The kernels and the data of a reproducer.
 
-use crate::program::recipe::{Purpose, Recipe, Source};
+use crate::program::recipe::{ProgramEdit, Purpose, Recipe, Source};
 use crate::script::{Data, Store};
 use anyhow::{Result, ensure};
 use collector::format::contents::{Content, Hash, PIECE_SIZE};
@@ -20,11 +20,8 @@ struct DataFile {
 
 impl DataFile {
     fn create(path: &Path) -> Result<Self> {
-        Ok(Self {
-            out: BufWriter::new(File::create(path)?),
-            length: 0,
-            offsets: FxHashMap::default(),
-        })
+        let out = BufWriter::new(File::create(path)?);
+        Ok(Self { out, length: 0, offsets: FxHashMap::default() })
     }
 
     /// Writes the bytes with this hash, unless the file has them. Returns their offset.
@@ -76,12 +73,11 @@ pub struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub fn new(folder: &'a Path, store: Store<'a>) -> Result<Self> {
-        ["data", "kernels"]
-            .into_iter()
-            .try_for_each(|name| std::fs::create_dir(folder.join(name)))?;
-        let [inputs, outputs] =
-            ["data/inputs.bin", "data/outputs.bin"].map(|it| DataFile::create(&folder.join(it)));
-        Ok(Self { folder, store, inputs: inputs?, outputs: outputs? })
+        std::fs::create_dir(folder.join("data"))?;
+        std::fs::create_dir(folder.join("kernels"))?;
+        let inputs = DataFile::create(&folder.join("data/inputs.bin"))?;
+        let outputs = DataFile::create(&folder.join("data/outputs.bin"))?;
+        Ok(Self { folder, store, inputs, outputs })
     }
 
     /// Returns where they are.
@@ -104,13 +100,9 @@ impl<'a> Files<'a> {
             if program.builds > 1 { format!("_build{}", program.builds) } else { String::new() };
         let stem = format!("kernels/program{}{build}", program.object.number);
         let headers = format!("{stem}_headers");
-        let (recipe, _) = Recipe::new(
-            program,
-            &Default::default(),
-            self.folder,
-            headers.as_ref(),
-            Purpose::Share,
-        )?;
+        let unedited = ProgramEdit::default();
+        let (recipe, _) =
+            Recipe::new(program, &unedited, self.folder, headers.as_ref(), Purpose::Share)?;
         let mut names = Vec::new();
         for (position, unit) in recipe.units.iter().enumerate() {
             let stem = if recipe.units.len() > 1 {

@@ -116,11 +116,8 @@ impl MainFile {
         for (form, holes) in &self.uses {
             let mut holes = holes.iter();
             for piece in &self.forms[*form].pieces {
-                body += &names.spell(if is_hole(piece) {
-                    holes.next().unwrap_or(piece)
-                } else {
-                    piece
-                });
+                let piece = if is_hole(piece) { holes.next().unwrap_or(piece) } else { piece };
+                body += &names.spell(piece);
             }
         }
         format!("\nstatic void run(void) {{{body}}}\n")

@@ -9,9 +9,10 @@ use anyhow::{Result, anyhow, bail, ensure};
 use collector::api::Type;
 use collector::cl;
 use machine::choice::Device;
-use machine::worker::{self, Role, Worker};
-use model::{Identity, Object, Program};
+use machine::worker::{Role, Worker};
+use model::{Identity, Object, Program, names};
 use rustc_hash::FxHashMap;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
@@ -130,7 +131,9 @@ impl Runner {
                 if connection.socket().read_timeout()?.is_some() {
                     process.kill()?;
                 }
-                (true, None, format!("the process ended with {}", worker::ending(process.wait()?)))
+                let status = process.wait()?;
+                let ending = status.signal().map_or(status.to_string(), names::signal);
+                (true, None, format!("the process ended with {ending}"))
             }
         };
         let position = std::fs::read(self.scratch.path().join("position"))?;
@@ -282,11 +285,8 @@ impl Runner {
             self.read(script, output.memory)?;
         }
         let expected = step.outputs.iter().map(|it| Some(it.data.clone()).filter(Data::is_stored));
-        self.ask_for_report(
-            script,
-            expected.collect(),
-            &self.guards.zones(&script.written_by(step)),
-        )
+        let zones = self.guards.zones(&script.written_by(step));
+        self.ask_for_report(script, expected.collect(), &zones)
     }
 
     /// A step's outputs, and its writes beyond them. An output with the recorded bytes is the recorded

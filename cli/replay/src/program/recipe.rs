@@ -274,10 +274,9 @@ impl Recipe {
             join(&mut units, layout.listing.end());
             link_options = None;
         }
-        Ok((
-            Self { units, link_options, may_have_variables: variables::may_be_in(program) },
-            layout.listing,
-        ))
+        let recipe =
+            Self { units, link_options, may_have_variables: variables::may_be_in(program) };
+        Ok((recipe, layout.listing))
     }
 }
 

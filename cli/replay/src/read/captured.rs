@@ -129,11 +129,8 @@ impl CapturedLaunch {
             }
             Shape::Shared => {
                 let name = Object { kind: Type::Allocation, number: position as u64 + 1 };
-                return (
-                    name,
-                    false,
-                    Memory { placement: Some(Placement::Svm), parent: None, ..plain },
-                );
+                let memory = Memory { placement: Some(Placement::Svm), parent: None, ..plain };
+                return (name, false, memory);
             }
         };
         let own = self.objects[position].0.filter(|it| it.kind == kind);
@@ -268,11 +265,9 @@ impl Gatherer {
                         it.device.platform.is_none()
                             && identity.name.as_deref() == Some(it.description.device.trim())
                     };
-                    self.launches
-                        .iter_mut()
-                        .flatten()
-                        .filter(is_it)
-                        .for_each(|it| it.device = identity.clone());
+                    for launch in self.launches.iter_mut().flatten().filter(is_it) {
+                        launch.device = identity.clone();
+                    }
                 }
             }
             _ => {}
@@ -284,11 +279,8 @@ impl Gatherer {
         if let Note(Fact::Launch(description)) | Part(Body::Launch(description)) = captured.record {
             // The debugger may have captured it before.
             self.slot(key).map(Option::take);
-            let launch = CapturedLaunch::new(
-                captured,
-                description,
-                self.histories.entry(key.0).or_default(),
-            );
+            let history = self.histories.entry(key.0).or_default();
+            let launch = CapturedLaunch::new(captured, description, history);
             self.positions.insert(key, self.launches.len());
             return self.launches.push(Some(launch));
         }

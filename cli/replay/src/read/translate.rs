@@ -116,9 +116,8 @@ impl Translator<'_> {
         let byte = || Some(vec![call.word(Type::Int)? as u8]);
         let pattern =
             call.bytes(Role::Pattern).map(<[u8]>::to_vec).or_else(byte).context(DAMAGED)?;
-        let function = if is_usm { cl!(clEnqueueMemFillINTEL) } else { cl!(clEnqueueSVMMemFill) };
         let (length, pattern) = (Operand::Word(pattern.len() as u64), Operand::Block(pattern));
-        Ok(Some(Invocation::new(function, [Operand::Queue, to, pattern, length, size])))
+        Ok(Some(memory::fill(is_usm, [Operand::Queue, to, pattern, length, size])))
     }
 
     /// The core function that does what this call enqueues or records.

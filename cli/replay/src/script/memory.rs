@@ -101,12 +101,7 @@ impl Memory {
             (Block(vec![0; length]), Word(length as u64), Word(self.size));
         match (self.placement, self.image) {
             (Some(_), _) => {
-                let function = if self.is_usm() {
-                    cl!(clEnqueueMemFillINTEL)
-                } else {
-                    cl!(clEnqueueSVMMemFill)
-                };
-                Invocation::new(function, [Queue, Operand::Pointer(name, 0), pattern, length, size])
+                fill(self.is_usm(), [Queue, Operand::Pointer(name, 0), pattern, length, size])
             }
             (None, Some(_)) => {
                 let [origin, region] = self.whole().map(|sizes| Operand::sizes(&sizes));
@@ -151,6 +146,12 @@ impl Memory {
         let function = if reads { cl!(clEnqueueReadBuffer) } else { cl!(clEnqueueWriteBuffer) };
         Invocation::new(function, [Queue, object, blocks, Word(origin[0]), Word(region[0]), host])
     }
+}
+
+/// A fill of the memory at a pointer.
+pub fn fill(is_usm: bool, operands: [Operand; 5]) -> Invocation {
+    let function = if is_usm { cl!(clEnqueueMemFillINTEL) } else { cl!(clEnqueueSVMMemFill) };
+    Invocation::new(function, operands)
 }
 
 /// A copy from one pointer to another.

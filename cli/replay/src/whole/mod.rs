@@ -8,10 +8,7 @@ pub mod verdict;
 use crate::engine::{Runner, Stopped, Zones};
 use crate::numbers::compare::Tolerance;
 use crate::read;
-use crate::script::Edits;
-use crate::script::HostAddresses;
-use crate::script::HostCopy;
-use crate::script::{Binding, Op, Script, Step, Store};
+use crate::script::{Binding, Edits, HostAddresses, HostCopy, Op, Script, Step, Store};
 use anyhow::{Context, Result, bail};
 use collector::selector::Selector;
 use machine::choice::Devices;
@@ -78,7 +75,6 @@ impl RunReplay<'_> {
         script: &Script,
         devices: &Devices,
         verdict: &mut Verdict,
-
         progress: &Progress,
     ) -> Result<bool> {
         let compares = self.tolerance.is_some();

@@ -7,8 +7,7 @@
 use super::verdict::{Difference, Findings, Numbers, Overrun, Place, RefusedBuild, Stop};
 use crate::engine::{Runner, Zones};
 use crate::numbers::compare::{self, Comparison, Tolerance};
-use crate::script::HostCopy;
-use crate::script::{Checked, Data, Op, Script};
+use crate::script::{Checked, Data, HostCopy, Op, Script};
 use anyhow::Result;
 use machine::choice::Device;
 use model::{Object, Program};
@@ -96,12 +95,8 @@ impl<'a> Search<'a> {
 
     fn compare(&mut self, step: &Checked, at: usize, sides: [&Data; 2]) -> Result<Comparison> {
         let [one, other] = sides.map(|data| self.copy.store.bytes(data));
-        Ok(Comparison::of(
-            String::new(),
-            step.outputs[at].element,
-            [&one?, &other?],
-            self.tolerance,
-        ))
+        let element = step.outputs[at].element;
+        Ok(Comparison::of(String::new(), element, [&one?, &other?], self.tolerance))
     }
 
     fn mismatches(
@@ -178,11 +173,8 @@ impl<'a> Search<'a> {
                 };
                 if is_explained {
                     let is_close = suspect.degree == Degree::WithinTolerance;
-                    self.findings.pass_over(
-                        self.place(run.position),
-                        &self.runners[runner].device,
-                        is_close,
-                    );
+                    let device = &self.runners[runner].device;
+                    self.findings.pass_over(self.place(run.position), device, is_close);
                     has_varied = true;
                 } else {
                     suspects.push(suspect);

@@ -77,13 +77,8 @@ impl CallReader<'_> {
             _ => None,
         });
         let Self { call, state, .. } = *self;
-        Translator {
-            call,
-            state,
-            script: self.script,
-            allocations: &self.earlier.allocations,
-            sent,
-        }
+        let allocations = &self.earlier.allocations;
+        Translator { call, state, script: self.script, allocations, sent }
     }
 
     fn named(&self, memory: capture::Memory) -> Result<Object> {
