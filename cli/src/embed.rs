@@ -1,16 +1,16 @@
-//! Puts into a trace what only the machine that has its binaries can tell.
+//! Adds to a trace the facts that can only be found on the machine that has its binaries.
 
 use crate::diagnosis::driver_load;
 use anyhow::Result;
-use model::{Trace, TraceItem};
-use terminal::Progress;
-
 use collector::file::TraceFile;
 use collector::format::metadata::Metadata;
-use std::collections::{BTreeMap, HashSet};
+use model::{Trace, TraceItem};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 use std::path::Path;
+use terminal::Progress;
 
-/// Finds out which drivers the processes of `trace` could not load, and tells its file.
+/// Finds out which drivers the processes of `trace` could not load, and appends that to its file.
 pub fn driver_failures(path: &Path, trace: &mut Trace) -> Result<()> {
     let found = driver_load::complete(trace);
     if !found.is_empty() {
@@ -19,10 +19,10 @@ pub fn driver_failures(path: &Path, trace: &mut Trace) -> Result<()> {
     Ok(())
 }
 
-/// The source lines of its calls, with the drivers' failures.
+/// Appends the source lines of a trace's calls, and the drivers that failed to load.
 pub fn source_lines(path: &Path) -> Result<()> {
-    let (progress, mut symbols, mut seen) =
-        (Progress::hidden(), BTreeMap::new(), HashSet::<_, rustc_hash::FxBuildHasher>::default());
+    let progress = Progress::hidden();
+    let (mut symbols, mut seen) = (BTreeMap::new(), FxHashSet::default());
     let mut trace = Trace::open(&[path.into()], &[], &progress)?;
     driver_failures(path, &mut trace)?;
     trace.list(None, &progress, |event| {

@@ -26,11 +26,10 @@ pub struct Bisect {
 
 impl Bisect {
     pub fn execute(self) -> Result<ExitCode> {
-        let (device, against) = (self.device.as_deref(), self.against.as_deref());
         let request = RunReplay {
             path: &self.trace,
-            device,
-            against,
+            device: self.device.as_deref(),
+            against: self.against.as_deref(),
             edits: &Default::default(),
             edited: None,
             tolerance: Some(self.tolerance),

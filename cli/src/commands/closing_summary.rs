@@ -1,7 +1,7 @@
 //! What `run` and `debug` say once the application has ended.
 
 use crate::embed;
-use crate::launch::after_run::{self, Job, Subject};
+use crate::launch::after_run::{self, Job, SummaryRequest};
 use crate::launch::application::Recording;
 use crate::launch::output::Output;
 use crate::launch::program;
@@ -19,44 +19,37 @@ use std::path::Path;
 use terminal::{Progress, escape, say, units};
 
 /// The most captured launches that are listed, and the most kernels in a message that none matched.
-const FEW: usize = 10;
+const MAX_LISTED: usize = 10;
 
-fn captures(
+fn capture_messages(
     trace: &Path,
     wanted: &[Selector],
     found: &[CapturedLaunch],
     summary: &Summary,
 ) -> Vec<String> {
     let mut lines = Vec::new();
-    for launch in found.iter().take(FEW) {
+    for launch in found.iter().take(MAX_LISTED) {
         let Ok(capture) = launch.slice(trace) else { continue };
+        let title = capture.title();
         lines.push(match (capture.lack(Side::Before), capture.lack(Side::After)) {
-            (Some(lack), _) => {
-                format!("warning: the inputs of {} were not captured: {lack}", capture.title())
-            }
-            (_, Some(lack)) => format!("captured {} without its outputs: {lack}", capture.title()),
-            _ => format!(
-                "captured {}, with {} of memory",
-                capture.title(),
-                units::bytes(launch.bytes())
-            ),
+            (Some(lack), _) => format!("warning: the inputs of {title} were not captured: {lack}"),
+            (_, Some(lack)) => format!("captured {title} without its outputs: {lack}"),
+            _ => format!("captured {title}, with {} of memory", units::bytes(launch.bytes())),
         });
-        lines.extend(
-            capture
-                .circumstances
-                .omissions
-                .iter()
-                .map(|omission| format!("warning: not captured: {omission}")),
-        );
+        for omission in &capture.circumstances.omissions {
+            lines.push(format!("warning: not captured: {omission}"));
+        }
     }
-    lines.extend((found.len() > FEW).then(|| format!("and {} more launches", found.len() - FEW)));
+    if found.len() > MAX_LISTED {
+        lines.push(format!("and {} more launches", found.len() - MAX_LISTED));
+    }
     for selector in wanted.iter().filter(|it| {
         !found.iter().any(|found| it.picks(&found.description.name, found.description.ordinal))
     }) {
         let kernels = summary
             .kernels
             .iter()
-            .take(FEW)
+            .take(MAX_LISTED)
             .map(|row| format!("{} ({})", row.kernel, units::counted(row.count, "launch")));
         let kernels = kernels.reduce(|all, one| format!("{all}, {one}")).unwrap_or("none".into());
         lines.push(format!(
@@ -66,20 +59,20 @@ fn captures(
     lines
 }
 
-/// Whatever happens to the summary, this returns.
+/// Prints the closing summary. A worker makes it, so a failure there is only a warning.
 pub fn report(recording: &Recording) {
-    let Recording { output: Output { path, shown, .. }, program, settings, is_spoilt } = recording;
-    if *is_spoilt && !options::output::is_trace(path) {
+    let Recording { output: Output { path, shown, .. }, program, settings, is_damaged } = recording;
+    if *is_damaged && !options::output::is_trace(path) {
         return;
     }
-    let subject = Subject {
+    let request = SummaryRequest {
         path: path.into(),
         shown: shown.into(),
         program: program.clone().map(Into::into),
         capture: settings.get(&options::CAPTURE).map(Into::into),
-        is_spoilt: *is_spoilt,
+        is_damaged: *is_damaged,
     };
-    if let Err(error) = after_run::run(&Job::Summarise(subject)) {
+    if let Err(error) = after_run::run(&Job::Summarise(request)) {
         say(&format!("warning: there is no closing summary: {error:#}"));
     }
     if let Ok(file) = path.metadata() {
@@ -87,19 +80,20 @@ pub fn report(recording: &Recording) {
     }
 }
 
-/// In the worker's process.
+/// Does a job, in the worker's process.
 pub fn work(job: Job) -> Result<()> {
     match job {
         Job::FoldSpools(path) => Ok(collector::read::recover(path.as_ref()).map(drop)?),
         Job::Embed(path) => embed::source_lines(path.as_ref()),
-        Job::Summarise(subject) => summarise(subject),
+        Job::Summarise(request) => summarise(request),
     }
 }
 
-fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> Result<()> {
+fn summarise(request: SummaryRequest) -> Result<()> {
+    let SummaryRequest { path, shown, program, capture, is_damaged } = request;
     let progress = Progress::new();
     let mut trace = Trace::open(&[path.clone().into()], &[], &progress)?;
-    // On a full disk they are still told here.
+    // If the disk is full, the failures are not stored but are still reported below.
     let _ = embed::driver_failures(path.as_ref(), &mut trace);
     let (mut checker, mut gatherer) =
         (Checker::new(&trace, RuleSelection::for_run(), &Window::default()), Gatherer::default());
@@ -114,7 +108,7 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
 
     terminal::warn_of(&summary.losses);
     match summary.calls {
-        0 if summary.losses.is_empty() && !is_spoilt => say(&format!(
+        0 if summary.losses.is_empty() && !is_damaged => say(&format!(
             "no OpenCL call was recorded: {}",
             program::explain_silence(program.as_ref().map(AsRef::as_ref))
         )),
@@ -126,19 +120,18 @@ fn summarise(Subject { path, shown, program, capture, is_spoilt }: Subject) -> R
             .for_each(|line| say(line)),
     }
     errors.iter().for_each(|line| say(line));
+    let name = escape::command_line(&[shown.as_encoded_bytes()]);
     if !errors.is_empty() {
-        let name = escape::command_line(&[shown.as_encoded_bytes()]);
         say(&format!("`cltrace check {name}` says more"));
     }
     if read::is_whole(&trace) {
-        let name = escape::command_line(&[shown.as_encoded_bytes()]);
         say(&format!(
             "`cltrace replay {name} --all` runs it again; see also `bisect` and `reproduce`"
         ));
         return Ok(());
     }
     let wanted = capture.and_then(|list| Selector::list(list.to_str()?).ok());
-    captures(shown.as_ref(), &wanted.unwrap_or_default(), &gatherer.finish(), &summary)
+    capture_messages(shown.as_ref(), &wanted.unwrap_or_default(), &gatherer.finish(), &summary)
         .iter()
         .for_each(|line| say(line));
     Ok(())

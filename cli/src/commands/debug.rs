@@ -41,13 +41,11 @@ impl Debug {
         let modes = console.is_interactive().then(SavedModes::now);
         let session = Session::new(Channel::open(directory.path())?, console, self.breakpoints);
 
-        // Without -o, the trace is only the debugger's way to know the application.
+        // Without -o, the trace is temporary: only the debugger reads it.
         let keeps_trace = application.settings.get(&options::OUTPUT).is_some();
         if !keeps_trace {
-            application.settings.set(
-                &options::OUTPUT,
-                collector::cluster::escape(directory.path().join("trace").as_os_str()),
-            );
+            let trace = collector::cluster::escape(directory.path().join("trace").as_os_str());
+            application.settings.set(&options::OUTPUT, trace);
         }
         application.settings.set(&options::STACKS, "on".into());
         application.environment.variables.insert(control::VARIABLE.into(), directory.path().into());

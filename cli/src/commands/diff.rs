@@ -68,10 +68,8 @@ impl Diff {
             let all = one.iter().chain(runs).map(|path| profile(path, &self.selection));
             all.collect::<Result<_>>().map(VersionRuns::of)
         };
-        let comparison = Comparison::of(
-            [&side(&self.old, &self.old_runs)?, &side(&self.new, &self.new_runs)?],
-            &gate,
-        );
+        let (old, new) = (side(&self.old, &self.old_runs)?, side(&self.new, &self.new_runs)?);
+        let comparison = Comparison::of([&old, &new], &gate);
         let text = match self.json {
             true => serde_json::to_string_pretty(&comparison)? + "\n",
             false => output::comparison::full(&comparison, self.fail_over),

@@ -45,9 +45,7 @@ impl Doctor {
             }
             false => findings.iter().map(text).collect(),
         };
-        terminal::print_verdict(
-            &text,
-            findings.iter().any(|finding| finding.severity == Level::Error),
-        )
+        let has_error = findings.iter().any(|finding| finding.severity == Level::Error);
+        terminal::print_verdict(&text, has_error)
     }
 }

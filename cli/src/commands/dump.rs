@@ -38,7 +38,7 @@ pub struct Dump {
 
 enum Line {
     Row(RowIndex),
-    /// One of the few that are encoded at once.
+    /// A line about a process, a loss or a run. These are rare, so they are encoded straight away.
     Encoded(Vec<u8>),
 }
 

@@ -36,21 +36,16 @@ fn files(program: &Program) -> Vec<(String, Cow<'_, [u8]>)> {
     let (code, build) = (&program.code, format!("build{}", program.builds));
     let mut files: Vec<(String, &[u8])> = Vec::new();
     files.extend(code.source.iter().map(|source| ("cl".into(), &source[..])));
-    files.extend(
-        code.il
-            .iter()
-            .map(|il| (if il.starts_with(&SPIR_V) { "spv" } else { "il" }.into(), &il[..])),
-    );
-    files.extend(
-        (1..).zip(&code.binaries).map(|(number, binary)| (format!("{number}.bin"), &binary[..])),
-    );
+    if let Some(il) = &code.il {
+        files.push((if il.starts_with(&SPIR_V) { "spv" } else { "il" }.into(), &il[..]));
+    }
+    for (number, binary) in (1..).zip(&code.binaries) {
+        files.push((format!("{number}.bin"), &binary[..]));
+    }
     files.extend(program.options.iter().map(|options| (format!("{build}.options"), &options[..])));
-    files.extend(
-        program
-            .logs
-            .iter()
-            .map(|(device, log)| (format!("{build}.device{}.log", device.number), &log[..])),
-    );
+    for (device, log) in &program.logs {
+        files.push((format!("{build}.device{}.log", device.number), &log[..]));
+    }
     let included = program.headers.iter().flat_map(|it| headers(&build, it));
     files.into_iter().map(|(ending, contents)| (ending, contents.into())).chain(included).collect()
 }

@@ -21,10 +21,8 @@ impl Info {
     pub fn execute(self) -> Result<ExitCode> {
         if self.remote.is_wanted() {
             let args = ["info".into(), format!("--timeout={}", self.limit.timeout.as_secs_f64())];
-            return remote::ask(
-                &self.remote,
-                args.into_iter().chain(self.json.then(|| "--json".into())).collect(),
-            );
+            let args = args.into_iter().chain(self.json.then(|| "--json".into()));
+            return remote::ask(&self.remote, args.collect());
         }
         let inventory = Inventory::take(self.limit, &[])?;
         let text = match self.json {

@@ -23,19 +23,19 @@ impl Inputs {
         Ok(())
     }
 
-    /// For a reader whose output has the caveats.
+    /// Opens the traces without printing their caveats, for a command whose output includes them.
     pub fn open_quietly(&self, progress: &Progress) -> Result<Trace> {
         self.check().and_then(|()| Trace::open(&self.traces, &self.debug_dir, progress))
     }
 
-    /// Says what the traces leave out.
+    /// Opens the traces, and prints notes on what they leave out.
     pub fn open(&self, progress: &Progress) -> Result<Trace> {
         let trace = self.open_quietly(progress)?;
         trace.caveats().iter().for_each(|caveat| say(&format!("note: {caveat}")));
         Ok(trace)
     }
 
-    /// The same for a reader that runs the rules.
+    /// Like [`Self::open`], and also finds the drivers that failed to load, which a check rule reports.
     pub fn open_for_check(&self, progress: &Progress) -> Result<Trace> {
         let mut trace = self.open(progress)?;
         crate::diagnosis::driver_load::complete(&mut trace);

@@ -20,13 +20,9 @@ impl Switch {
         for path in &self.traces {
             let trace =
                 Trace::open(path, &|_, _| {}).with_context(|| format!("cannot read {path:?}"))?;
-            spools.extend(
-                trace
-                    .recordings
-                    .into_iter()
-                    .filter(|it| it.status == ProcessStatus::Running)
-                    .filter_map(|it| it.spool),
-            );
+            let running =
+                trace.recordings.into_iter().filter(|it| it.status == ProcessStatus::Running);
+            spools.extend(running.filter_map(|it| it.spool));
         }
         ensure!(
             !spools.is_empty(),
@@ -39,11 +35,8 @@ impl Switch {
             "{} did not answer, and may be stopped",
             units::counted((spools.len() - obeyed) as u64, "process")
         );
-        say(&format!(
-            "{} {}",
-            if order == Order::Pause { "paused" } else { "resumed" },
-            units::counted(obeyed as u64, "process")
-        ));
+        let verb = if order == Order::Pause { "paused" } else { "resumed" };
+        say(&format!("{verb} {}", units::counted(obeyed as u64, "process")));
         Ok(())
     }
 }

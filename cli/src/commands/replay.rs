@@ -3,7 +3,7 @@
 use crate::debugger::{Console, stepper};
 use anyhow::{Context, Result, ensure};
 use collector::selector::Selector;
-use machine::choice::Devices;
+use machine::choice::{Device, Devices};
 use model::Trace;
 use replay::launch;
 use replay::launch::report::Report;
@@ -16,7 +16,7 @@ use replay::whole;
 use replay::whole::sanitize::Sanitized;
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
@@ -131,36 +131,31 @@ impl Replay {
         if self.json { || std::io::stderr().into() } else { Stdio::inherit }
     }
 
-    /// Returns nothing where it has only shown something. `devices` are None unless it is to run on one.
+    /// `device` is None unless the launch is to run on one. --print-source and --step give no report.
     fn replay(
         &self,
         slice: &Slice,
         store: &mut Store,
         edits: &Edits,
-        devices: Option<&Devices>,
+        device: Option<&Device>,
     ) -> Result<Option<Report>> {
-        if let Some(devices) = devices {
+        if let Some(device) = device {
             let request = launch::LaunchReplay {
-                device: devices.choose(self.device.as_deref(), &slice.script.device)?,
+                device,
                 edits,
-
                 repeats: self.repeat,
                 tolerance: self.tolerance,
                 printed: self.printed(),
             };
             return request.run(slice, store).map(Some);
         } else if self.print_source {
-            let source = recipe::parts(slice.program()?, Some(&slice.launch.name))[0]
-                .code
-                .source
-                .as_ref()
-                .context("the application did not give it as source")?;
-            let is_shown = std::io::IsTerminal::is_terminal(&std::io::stdout());
-            std::io::stdout().write_all(&if is_shown {
-                escape::lines(source).into_bytes()
-            } else {
-                source.clone()
-            })?;
+            let code = &recipe::parts(slice.program()?, Some(&slice.launch.name))[0].code;
+            let source =
+                code.source.as_ref().context("the application did not give it as source")?;
+            let mut out = std::io::stdout();
+            let text =
+                if out.is_terminal() { escape::lines(source).into_bytes() } else { source.clone() };
+            out.write_all(&text)?;
         } else if self.step {
             let mut console = Console::new(self.commands.as_deref(), true)?;
             stepper::step(&slice.edited(edits)?, store, &mut console)?;
@@ -191,12 +186,13 @@ impl Replay {
         let (mut reports, mut has_failed, mut stores) = (Vec::new(), false, HashMap::new());
         for slice in launches.slices(&trace).take(count) {
             let slice = slice?;
-            if let Some(devices) = &devices {
-                devices.choose(self.device.as_deref(), &slice.script.device)?;
-            }
+            let device = devices
+                .as_ref()
+                .map(|it| it.choose(self.device.as_deref(), &slice.script.device))
+                .transpose()?;
             let process = slice.script.process;
             let store = stores.entry(process).or_insert_with(|| Store::new(&trace, process));
-            match self.replay(&slice, store, &edits, devices.as_ref()) {
+            match self.replay(&slice, store, &edits, device) {
                 Ok(report) => reports.extend(report),
                 Err(error) => {
                     has_failed = true;
@@ -220,7 +216,7 @@ impl Replay {
     }
 }
 
-/// For a command that takes one launch, where the user has named `count`.
+/// Tells the user that a command takes only the first of the `count` launches that match.
 pub fn say_only_first(count: usize) {
     if count > 1 {
         say(&format!("this is the first of {count} captured launches; --launch chooses another"));

@@ -57,7 +57,7 @@ impl Reproduce {
         ensure!(is_free, "{folder:?} exists, and is no empty folder");
         let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
         let script = self.script(&trace, &progress)?;
-        // The files get their names only once all are whole.
+        // The files are written to a scratch directory, and moved into place once all are complete.
         let write = || -> Result<()> {
             let (exists, absolute) = (folder.exists(), std::path::absolute(folder)?);
             let place = absolute.parent().filter(|_| !exists).unwrap_or(&absolute);

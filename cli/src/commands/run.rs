@@ -24,22 +24,21 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
         let application = self.request.resolve()?;
-        let ended = match self.remote.is_wanted() {
-            true => remote::run(&self.remote, self.remote_dir.as_deref(), application)?,
-            false
-                if cluster::rank().is_some()
-                    && !cluster::is_chosen(application.settings.get(&options::RANKS)) =>
-            {
-                return Ok(application.become_untraced().into());
-            }
-            false => match application.start(|_| {})? {
+        let ended = if self.remote.is_wanted() {
+            remote::run(&self.remote, self.remote_dir.as_deref(), application)?
+        } else if cluster::rank().is_some()
+            && !cluster::is_chosen(application.settings.get(&options::RANKS))
+        {
+            Err(application.exec_untraced())
+        } else {
+            match application.start(|_| {})? {
                 Ok(started) => Ok(started.wait()?),
-                Err(status) => Err(status.into()),
-            },
+                Err(status) => Err(status),
+            }
         };
         let (run, recording) = match ended {
             Ok(ended) => ended,
-            Err(status) => return Ok(status),
+            Err(status) => return Ok(status.into()),
         };
         say(&listing::run(&run));
         closing_summary::report(&recording);

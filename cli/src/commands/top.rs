@@ -22,7 +22,7 @@ pub struct Top {
     once: bool,
 }
 
-/// The whole terminal. Dropping it gives that back.
+/// The terminal's alternate screen, in raw mode. Dropping this restores the terminal.
 struct Screen;
 
 impl Screen {
@@ -41,10 +41,8 @@ impl Screen {
         let (mut out, mut lines) = (std::io::stdout().lock(), text.lines());
         for row in 0..rows {
             queue!(out, cursor::MoveTo(0, row), Clear(ClearType::CurrentLine))?;
-            out.write_all(
-                if row + 1 == rows { "q quits" } else { lines.next().unwrap_or_default() }
-                    .as_bytes(),
-            )?;
+            let line = if row + 1 == rows { "q quits" } else { lines.next().unwrap_or_default() };
+            out.write_all(line.as_bytes())?;
         }
         Ok(out.flush()?)
     }
@@ -73,14 +71,15 @@ impl Drop for Screen {
 
 impl Top {
     pub fn execute(self) -> Result<()> {
-        let (mut live, mut activity, mut looked) =
+        let (mut live, mut activity, mut last_refresh) =
             (self.inputs.follow()?, Activity::default(), None);
         let interval = self.interval.clamp(Duration::from_millis(50), Duration::from_secs(3600));
         let screen =
             (std::io::stdout().is_terminal() && !self.once).then(Screen::take).transpose()?;
         loop {
             let now = Instant::now();
-            let seconds = looked.replace(now).map(|before: Instant| (now - before).as_secs_f64());
+            let seconds =
+                last_refresh.replace(now).map(|before: Instant| (now - before).as_secs_f64());
             activity.begin_interval();
             live.advance(None, |event| {
                 activity.add(event);
@@ -88,15 +87,12 @@ impl Top {
             })?;
             match &screen {
                 Some(screen) => {
-                    let rows = terminal::size()
-                        .ok()
-                        .map(|(_, rows)| rows)
-                        .filter(|&rows| rows > 1)
-                        .unwrap_or(24);
-                    screen.draw(
-                        &top::screen(&activity, &live, seconds, now, usize::from(rows) - 1),
-                        rows,
-                    )?;
+                    let rows = match terminal::size() {
+                        Ok((_, rows @ 2..)) => rows,
+                        _ => 24,
+                    };
+                    let text = top::screen(&activity, &live, seconds, now, usize::from(rows) - 1);
+                    screen.draw(&text, rows)?;
                     if screen.wait(interval)? {
                         return Ok(());
                     }

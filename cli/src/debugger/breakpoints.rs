@@ -1,7 +1,6 @@
 //! Where the application is to stop.
 
-use collector::api::CommandKind;
-use collector::api::FUNCTIONS;
+use collector::api::{CommandKind, FUNCTIONS};
 use collector::control::{Arrival, Board};
 use collector::selector::Selector;
 use glob::Pattern;
@@ -46,7 +45,7 @@ impl fmt::Display for Breakpoint {
 }
 
 impl Breakpoint {
-    /// Whether it needs to hear of a position on the board.
+    /// Whether it needs the flag at this position of the board to be set.
     fn watches(&self, position: usize) -> bool {
         match (self, FUNCTIONS.get(position)) {
             (Self::Function(pattern), Some(function)) => pattern.matches(function.name),
@@ -85,7 +84,7 @@ impl Breakpoints {
         self.all.values().any(|(breakpoint, _)| breakpoint.watches(position))
     }
 
-    /// Counts the hits. Returns the first, in words.
+    /// Counts the hits. Returns a description of the first breakpoint that was hit.
     pub fn hit(&mut self, arrival: &Arrival) -> Option<String> {
         let hit = self.all.iter_mut().filter(|(_, (breakpoint, _))| breakpoint.is_hit(arrival));
         let described = hit.map(|(number, (breakpoint, count))| {

@@ -16,8 +16,8 @@ const MAX_DIRECTORY: usize = 70;
 pub struct Channel {
     listener: UnixListener,
     pub board: Board,
-    /// Threads that have been heard, and wait for their turn.
-    heard: RefCell<VecDeque<(Link, Arrival)>>,
+    /// Threads whose [`Arrival`] has been read, and that wait for their turn.
+    waiting: RefCell<VecDeque<(Link, Arrival)>>,
 }
 
 impl Channel {
@@ -36,12 +36,12 @@ impl Channel {
     pub fn open(directory: &Path) -> Result<Self> {
         let listener = UnixListener::bind(directory.join(SOCKET))?;
         std::fs::set_permissions(directory.join(SOCKET), std::fs::Permissions::from_mode(0o600))?;
-        Ok(Self { listener, board: Board::open(directory, true)?, heard: RefCell::default() })
+        Ok(Self { listener, board: Board::open(directory, true)?, waiting: RefCell::default() })
     }
 
     /// The next thread to come. The others wait for their turn.
     pub fn next(&self) -> Result<(Link, Arrival)> {
-        if let Some(first) = self.heard.borrow_mut().pop_front() {
+        if let Some(first) = self.waiting.borrow_mut().pop_front() {
             return Ok(first);
         }
         loop {
@@ -55,8 +55,8 @@ impl Channel {
         }
     }
 
-    /// Asks a stopped thread for something that a queue has to get to. While that takes long, threads
-    /// that may be in a callback are let through: the queue may be waiting for them.
+    /// Sends a stopped thread a request that waits for a queue. If that takes long, threads that may be
+    /// in a callback are resumed, because the queue may be waiting for them.
     pub fn ask<T: DeserializeOwned>(
         &self,
         link: &mut Link,
@@ -69,16 +69,18 @@ impl Channel {
             let newcomer = self.listener.accept().and_then(|(stream, _)| Link::new(stream));
             let newcomer =
                 newcomer.and_then(|mut other| other.receive::<Arrival>().map(|it| (other, it)));
-            self.heard.borrow_mut().extend(newcomer.ok().filter(|(_, it)| !it.may_be_in_callback));
+            self.waiting
+                .borrow_mut()
+                .extend(newcomer.ok().filter(|(_, it)| !it.may_be_in_callback));
         }
         self.listener.set_nonblocking(false)?;
         Ok(link.receive()?)
     }
 
-    /// Lets every thread go on that is waiting for its turn.
+    /// Resumes every thread that is waiting for its turn.
     pub fn dismiss_all(&self) -> Result<()> {
         self.listener.set_nonblocking(true)?;
-        self.heard.borrow_mut().clear();
+        self.waiting.borrow_mut().clear();
         while self.listener.accept().is_ok() {}
         Ok(self.listener.set_nonblocking(false)?)
     }

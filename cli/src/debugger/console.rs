@@ -10,7 +10,7 @@ use std::io::{BufRead, IsTerminal, Write};
 use std::path::Path;
 use terminal::escape;
 
-/// What may come first in a line, and what may follow.
+/// The words that tab completion offers.
 #[derive(Clone, Default)]
 pub struct Vocabulary {
     pub commands: Vec<String>,
@@ -29,14 +29,8 @@ impl Completer for Vocabulary {
         let start = line[..at].rfind(' ').map_or(0, |space| space + 1);
         let is_first = matches!(line[..start].trim(), "" | "help");
         let words = if is_first { &self.commands } else { &self.operands };
-        Ok((
-            start,
-            words
-                .iter()
-                .filter(|word| word.starts_with(&line[start..at]))
-                .map(|it| escape::line(it.as_bytes()) + " ")
-                .collect(),
-        ))
+        let matching = words.iter().filter(|word| word.starts_with(&line[start..at]));
+        Ok((start, matching.map(|it| escape::line(it.as_bytes()) + " ").collect()))
     }
 }
 
@@ -55,7 +49,7 @@ enum Input {
 
 pub struct Console {
     input: Input,
-    /// Otherwise stdout is the application's.
+    /// If false, stdout belongs to the application, and the console prints to stderr.
     owns_stdout: bool,
 }
 
@@ -83,10 +77,8 @@ impl Console {
                     .completion_type(CompletionType::List)
                     .behavior(behaviour)
                     .build();
-                Input::Terminal(Box::new(rustyline::Editor::with_history(
-                    config,
-                    MemHistory::new(),
-                )?))
+                let editor = rustyline::Editor::with_history(config, MemHistory::new())?;
+                Input::Terminal(Box::new(editor))
             }
             _ => Input::Stdin,
         };
@@ -101,7 +93,7 @@ impl Console {
         matches!(self.input, Input::Terminal(_))
     }
 
-    /// Prints lines, whoever wrote them, as text. A closed output is no reason to stop.
+    /// Prints lines, with control characters escaped. A closed output is no reason to stop.
     pub fn say(&self, text: &str) {
         let text = escape::lines(text.trim_end_matches('\n').as_bytes()) + "\n";
         let _ = match self.owns_stdout {

@@ -14,9 +14,9 @@ use std::io::Write;
 use std::path::Path;
 use terminal::units;
 
-/// So many values are shown unless the user says otherwise, and so many numbers in a line.
-pub const SHOWN: u64 = 32;
-const IN_A_LINE: usize = 8;
+/// How many values are shown unless the user gives a count.
+pub const DEFAULT_COUNT: u64 = 32;
+const NUMBERS_PER_LINE: usize = 8;
 
 pub struct Memory<'a> {
     channel: &'a Channel,
@@ -26,11 +26,11 @@ pub struct Memory<'a> {
     queue: u64,
     /// What the kernel's parameter says that it holds.
     element: Option<Element>,
-    /// A queue did not get to the read, so it was made without one.
-    was_held: bool,
+    /// The read on the application's queue did not finish, so it was repeated without that queue.
+    bypassed_queue: bool,
 }
 
-/// The line for a parameter of the current kernel that is no memory, by its name or number.
+/// Prints a by-value or local parameter of the current kernel. `word` is its name or its index.
 pub fn value(scene: &Scene, word: &str) -> Option<String> {
     let state = scene.state.programs.kernel(scene.kernel()?)?;
     let index =
@@ -62,14 +62,11 @@ impl<'a> Memory<'a> {
             .or_else(|| arguments.get(index?).cloned());
         let (handle, context, name) = match named {
             Some(Argument::Object(object)) if matches!(object.kind, Type::Buffer | Type::Image) => {
-                let entry = scene.ledger().get(object).filter(|entry| entry.references > 0);
+                let entry = scene.state.ledger.get(object).filter(|entry| entry.references > 0);
                 let entry =
                     entry.with_context(|| format!("the application does not hold {object}"))?;
-                (
-                    scene.call.handle_of(object),
-                    entry.context.map(|(context, _)| context),
-                    object.to_string(),
-                )
+                let context = entry.context.map(|(context, _)| context);
+                (scene.call.handle_of(object), context, object.to_string())
             }
             Some(Argument::Pointer(address)) => (
                 Some(address),
@@ -88,15 +85,8 @@ impl<'a> Memory<'a> {
         let queue =
             scene.queue_in(context).and_then(|queue| scene.call.handle_of(queue)).unwrap_or(0);
         let element = parameter.and_then(|it| Element::parse(&it.ty));
-        Ok(Self {
-            channel,
-            link,
-            name,
-            handle: handle.context("its handle is unknown")?,
-            queue,
-            element,
-            was_held: false,
-        })
+        let handle = handle.context("its handle is unknown")?;
+        Ok(Self { channel, link, name, handle, queue, element, bypassed_queue: false })
     }
 
     fn read(&mut self, first: u64, most: u64) -> Result<Contents> {
@@ -104,7 +94,7 @@ impl<'a> Memory<'a> {
             Request::Read { handle: self.handle, queue: self.queue, range: [first, most] };
         match self.channel.ask(self.link, &request)? {
             Err(_) if self.queue != 0 => {
-                (self.queue, self.was_held) = (0, true);
+                (self.queue, self.bypassed_queue) = (0, true);
                 self.read(first, most)
             }
             answer => answer.map_err(|problem| anyhow!("cannot read {}: {problem}", self.name)),
@@ -112,7 +102,7 @@ impl<'a> Memory<'a> {
     }
 
     fn caveat(&self) -> &'static str {
-        if self.was_held {
+        if self.bypassed_queue {
             "Commands that were enqueued before this have not run yet.\n"
         } else {
             ""
@@ -128,15 +118,14 @@ impl<'a> Memory<'a> {
             _ => self.element.unwrap_or(Element::BYTES),
         };
         let element = wanted.element.unwrap_or(element);
-        let (first, count, stride) =
-            (wanted.first.unwrap_or(0), wanted.count.unwrap_or(SHOWN), element.stride() as u64);
-        let all = region.size.saturating_sub(self.handle - region.handle) / stride;
-        ensure!(
-            first < all,
-            "{} has only {} of {element}",
-            self.name,
-            units::counted(all, "element")
+        let (first, count, stride) = (
+            wanted.first.unwrap_or(0),
+            wanted.count.unwrap_or(DEFAULT_COUNT),
+            element.stride() as u64,
         );
+        let all = region.size.saturating_sub(self.handle - region.handle) / stride;
+        let total = format!("{} of {element}", units::counted(all, "element"));
+        ensure!(first < all, "{} has only {total}", self.name);
 
         let bytes = self.read(first * stride, count.saturating_mul(stride))?.bytes;
         let show = |value: &[u8]| {
@@ -147,24 +136,16 @@ impl<'a> Memory<'a> {
                 .collect();
             if let [only] = &lanes[..] { only.clone() } else { format!("({})", lanes.join(", ")) }
         };
-        let (values, in_a_line) = (
-            bytes.chunks_exact(stride as usize).map(show).collect::<Vec<_>>(),
-            (IN_A_LINE / element.lanes[1]).max(1),
-        );
+        let values: Vec<_> = bytes.chunks_exact(stride as usize).map(show).collect();
+        let per_line = (NUMBERS_PER_LINE / element.lanes[1]).max(1);
         let lines = (first..)
-            .step_by(in_a_line)
-            .zip(values.chunks(in_a_line))
+            .step_by(per_line)
+            .zip(values.chunks(per_line))
             .map(|(index, line)| format!("  [{index}] {}\n", line.join(" ")));
-        Ok(format!(
-            "{}{}: {} of {element}\n{}",
-            self.caveat(),
-            self.name,
-            units::counted(all, "element"),
-            lines.collect::<String>()
-        ))
+        Ok(format!("{}{}: {total}\n{}", self.caveat(), self.name, lines.collect::<String>()))
     }
 
-    /// A file that is there is replaced only by a complete one.
+    /// An existing file is replaced only by a complete one.
     pub fn save(mut self, path: &Path) -> Result<String> {
         let cannot = || format!("cannot write {path:?}");
         let destination =
@@ -180,11 +161,7 @@ impl<'a> Memory<'a> {
         }
         file.flush().with_context(cannot)?;
         destination.commit().with_context(cannot)?;
-        Ok(format!(
-            "{}Wrote {} of {} to {path:?}.",
-            self.caveat(),
-            units::exact_bytes(written),
-            self.name
-        ))
+        let size = units::exact_bytes(written);
+        Ok(format!("{}Wrote {size} of {} to {path:?}.", self.caveat(), self.name))
     }
 }

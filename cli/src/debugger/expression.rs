@@ -18,10 +18,8 @@ fn number(text: &str) -> Result<u64> {
 
 impl<'a> Expression<'a> {
     fn of_word(word: &'a str) -> Result<Self> {
-        let (name, first, count) = match (
-            word.strip_prefix('*'),
-            word.strip_suffix(']').and_then(|it| it.split_once('[')),
-        ) {
+        let subscript = word.strip_suffix(']').and_then(|it| it.split_once('['));
+        let (name, first, count) = match (word.strip_prefix('*'), subscript) {
             (Some(name), _) => (name, Some(0), Some(1)),
             (_, None) => (word, None, None),
             (_, Some((name, inside))) => {
@@ -38,7 +36,7 @@ impl<'a> Expression<'a> {
         Ok(Self { name, element: None, first, count })
     }
 
-    /// Each word begins another, unless it is a type or a number.
+    /// Each word begins a new expression, unless it is a type or a number.
     pub fn list(words: &[&'a str]) -> Result<Vec<Self>> {
         let mut all: Vec<Self> = Vec::new();
         for word in words {

@@ -6,14 +6,14 @@ use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
-/// Has a helper start in a process group of its own, and end when the debugger does. With
+/// Makes a helper start in a process group of its own, and end when the debugger does. With
 /// `takes_terminal` that group becomes the foreground before the helper runs.
 pub fn prepare(command: &mut Command, takes_terminal: Option<&Foreground>) {
     let terminal = takes_terminal.map(|it| it.0.as_raw_fd());
     // SAFETY: between `fork` and `exec` the closure makes only async-signal-safe calls.
     unsafe {
         command.process_group(0).pre_exec(move || {
-            terminal.inspect(|&terminal| give(terminal, libc::getpid()));
+            terminal.inspect(|&terminal| set_foreground(terminal, libc::getpid()));
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             // Oclgrind sets a handler for as long as it runs freely, and gdb always has one.
             libc::signal(libc::SIGINT, libc::SIG_IGN);
@@ -23,7 +23,7 @@ pub fn prepare(command: &mut Command, takes_terminal: Option<&Foreground>) {
     };
 }
 
-fn give(terminal: i32, group: libc::pid_t) {
+fn set_foreground(terminal: i32, group: libc::pid_t) {
     // SAFETY: the sets are locals. A process in the background that does this is sent SIGTTOU,
     // unless it blocks that.
     unsafe {
@@ -46,14 +46,14 @@ impl Foreground {
     }
 
     pub fn lent_to(helper: &Child) -> Option<Self> {
-        Self::ours().inspect(|it| give(it.0.as_raw_fd(), helper.id() as libc::pid_t))
+        Self::ours().inspect(|it| set_foreground(it.0.as_raw_fd(), helper.id() as libc::pid_t))
     }
 }
 
 impl Drop for Foreground {
     fn drop(&mut self) {
         // SAFETY: the call has no arguments.
-        give(self.0.as_raw_fd(), unsafe { libc::getpgrp() });
+        set_foreground(self.0.as_raw_fd(), unsafe { libc::getpgrp() });
     }
 }
 
@@ -76,7 +76,7 @@ impl Drop for SavedModes {
     fn drop(&mut self) {
         // SAFETY: these are the modes that `now` read.
         unsafe {
-            give(self.0.0.as_raw_fd(), libc::getpgrp());
+            set_foreground(self.0.0.as_raw_fd(), libc::getpgrp());
             libc::tcsetattr(self.0.0.as_raw_fd(), libc::TCSANOW, &self.1);
         }
     }

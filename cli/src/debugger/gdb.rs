@@ -12,7 +12,8 @@ use std::time::Duration;
 pub fn hand_over(
     channel: &Channel,
     link: &mut Link,
-    (arrival, caller): (&Arrival, u64),
+    arrival: &Arrival,
+    caller: u64,
     arguments: &[&str],
     is_interactive: bool,
 ) -> Result<bool> {
@@ -21,7 +22,7 @@ pub fn hand_over(
     let (mut command, foreground) =
         (Command::new("gdb"), Foreground::ours().filter(|_| is_interactive));
     command.args(["-q", "-p", &arrival.pid.to_string()]).stdout(std::io::stderr());
-    // gdb would begin in the main thread, and within the tracer.
+    // Selects the stopped thread and the caller's frame. gdb would start in the main thread.
     let select = format!(
         "python import itertools as i; [t.switch() for t in gdb.selected_inferior().threads() if t.ptid[1] == {}]; \
          up = i.accumulate(range(64), lambda f, _: f and f.older(), initial=gdb.newest_frame()); \
@@ -40,15 +41,15 @@ pub fn hand_over(
         }
         _ => anyhow!("cannot start gdb: {error}"),
     })?;
-    let mut has_gone_on = false;
+    let mut has_resumed = false;
     while gdb.try_wait()?.is_none() {
         // While gdb runs the process, only gdb's breakpoints count.
-        if has_gone_on {
+        if has_resumed {
             channel.board.set(|_| false);
             channel.dismiss_all()?;
             std::thread::sleep(Duration::from_millis(20));
         }
-        has_gone_on = has_gone_on || link.has_news(20);
+        has_resumed = has_resumed || link.has_news(20);
     }
-    Ok(has_gone_on || link.has_news(0))
+    Ok(has_resumed || link.has_news(0))
 }

@@ -15,7 +15,7 @@ pub struct Session {
     console: Console,
     breakpoints: Breakpoints,
     /// The next call stops, whatever it is.
-    takes_any: bool,
+    stops_at_next_call: bool,
 }
 
 impl Session {
@@ -25,30 +25,30 @@ impl Session {
             channel,
             console,
             breakpoints: Breakpoints::default(),
-            takes_any: breakpoints.is_empty(),
+            stops_at_next_call: breakpoints.is_empty(),
         };
         breakpoints.into_iter().for_each(|breakpoint| _ = session.breakpoints.add(breakpoint));
-        session.post(session.takes_any);
+        session.update_board(session.stops_at_next_call);
         session
     }
 
-    /// Tells the application which calls to bring here.
-    fn post(&self, all: bool) {
+    /// Tells the library at which calls to contact the debugger: `all`, or those with breakpoints.
+    fn update_board(&self, all: bool) {
         self.channel.board.set(|position| {
             (all && position != Board::FAILURES) || self.breakpoints.watches(position)
         });
     }
 
-    /// Returns when the user has done with it. `pid` is the application's. `busy` is held while gdb
+    /// Returns when the user detaches or quits. `pid` is the application's. `busy` is held while gdb
     /// has the terminal, which it keeps if the application ends.
     pub fn serve(mut self, trace: &Path, pid: u32, busy: &Mutex<()>) -> Result<()> {
         let mut view = View::open(trace)?;
         loop {
             let (mut link, arrival) = self.channel.next()?;
             let hit = self.breakpoints.hit(&arrival);
-            if hit.is_some() || (self.takes_any && !arrival.has_failed) {
+            if hit.is_some() || (self.stops_at_next_call && !arrival.has_failed) {
                 // Every other thread now waits at its next call.
-                self.post(true);
+                self.update_board(true);
                 let mut stop = Stop {
                     channel: &self.channel,
                     console: &mut self.console,
@@ -58,7 +58,7 @@ impl Session {
                     arrival: &arrival,
                     busy,
                 };
-                match stop.converse(hit.as_deref().unwrap_or("Stopped"))? {
+                match stop.prompt(hit.as_deref().unwrap_or("Stopped"))? {
                     Resume::Detach => return Ok(()),
                     // The stopped process may be a child of the application's.
                     Resume::Kill => {
@@ -68,9 +68,9 @@ impl Session {
                         }
                         return Ok(());
                     }
-                    resume => self.takes_any = resume == Resume::Next,
+                    resume => self.stops_at_next_call = resume == Resume::Next,
                 }
-                self.post(self.takes_any);
+                self.update_board(self.stops_at_next_call);
             }
             let _ = link.send(&Request::Resume);
         }

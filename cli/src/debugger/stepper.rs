@@ -1,7 +1,7 @@
 //! Steps through a captured launch: passes commands to Oclgrind's debugger, and its answers back.
 
 use super::console::{Console, Vocabulary};
-use super::contents::SHOWN;
+use super::contents::DEFAULT_COUNT;
 use super::expression::Expression;
 use super::foreground::{self, Foreground};
 use super::help;
@@ -16,7 +16,7 @@ use std::io::{BufRead, BufReader, PipeReader, Write};
 use std::process::Stdio;
 use terminal::units;
 
-/// Oclgrind shows no prompt on a pipe. Its complaint about this word tells that it is at one.
+/// Oclgrind shows no prompt on a pipe. Its error about this unknown command shows that it is ready for input.
 const PROBE: &str = "cltrace-are-you-there";
 
 /// The most elements of one expression. The command must fit into the pipe to Oclgrind.
@@ -27,7 +27,7 @@ struct Stepper {
     runner: Runner,
     answers: BufReader<PipeReader>,
     is_running: bool,
-    /// What Oclgrind said it cannot do.
+    /// The message of Oclgrind's fatal error, if it has reported one.
     fatal: Option<String>,
     /// The parameters that are buffers, by name: their type and their length.
     arrays: HashMap<String, (Element, u64)>,
@@ -38,10 +38,8 @@ fn arrays(slice: &Slice) -> HashMap<String, (Element, u64)> {
         region.arguments.iter().filter_map(|&(index, offset)| {
             let declared = slice.launch.kernel.parameters().get(index)?;
             let (element, size) = (Element::parse(&declared.ty)?, slice.memory(region).size);
-            Some((
-                declared.name.clone(),
-                (element, size.saturating_sub(offset) / element.stride() as u64),
-            ))
+            let length = size.saturating_sub(offset) / element.stride() as u64;
+            Some((declared.name.clone(), (element, length)))
         })
     });
     each.collect()
@@ -68,11 +66,9 @@ impl Stepper {
     /// Sends a command, and shows what comes until Oclgrind waits for the next one or ends.
     fn exchange(&mut self, command: &str, console: &Console) -> Result<()> {
         let _terminal = Foreground::lent_to(self.runner.process());
-        // If it has ended, reading will tell.
-        let _ = writeln!(
-            self.runner.process().stdin.as_ref().context("it has no input")?,
-            "{command}\n{PROBE}"
-        );
+        let mut input = self.runner.process().stdin.as_ref().context("it has no input")?;
+        // If Oclgrind has ended, the read below finds out.
+        let _ = writeln!(input, "{command}\n{PROBE}");
         let (complaint, mut follows_fatal) = (format!("Unrecognized command '{PROBE}'\n"), false);
         loop {
             let mut line = Vec::new();
@@ -94,9 +90,11 @@ impl Stepper {
 
     fn end(&mut self, console: &Console) -> Result<()> {
         self.is_running = false;
-        self.simulation
-            .failure(self.runner.wait_for_end(), self.fatal.take())?
-            .map_or(Ok(()), Err)?;
+        if let Some(error) =
+            self.simulation.failure(self.runner.wait_for_end(), self.fatal.take())?
+        {
+            return Err(error);
+        }
         console.say("The kernel has finished; `quit` leaves it.");
         Ok(())
     }
@@ -114,7 +112,7 @@ impl Stepper {
     }
 
     /// Oclgrind takes one element at a time, and shows a pointer as its address.
-    fn spell(&self, it: &Expression) -> Result<String> {
+    fn print_operands(&self, it: &Expression) -> Result<String> {
         let known = self.arrays.get(it.name);
         let own = known.map(|(element, _)| *element);
         ensure!(
@@ -128,12 +126,13 @@ impl Stepper {
             return Ok(it.name.into());
         }
         ensure!(first < length, "{} has only {}", it.name, units::counted(length, "element"));
-        let end = first.saturating_add(it.count.unwrap_or(SHOWN).min(MAX_PRINTED)).min(length);
+        let end =
+            first.saturating_add(it.count.unwrap_or(DEFAULT_COUNT).min(MAX_PRINTED)).min(length);
         Ok((first..end).map(|index| format!("{}[{index}]", it.name)).collect::<Vec<_>>().join(" "))
     }
 
-    /// The command as Oclgrind is to get it.
-    fn vet(&self, line: &str) -> Result<String> {
+    /// Checks a command of the user's, and translates it for Oclgrind.
+    fn oclgrind_command(&self, line: &str) -> Result<String> {
         ensure!(self.is_running, "the kernel has finished; `quit` leaves it");
         Ok(match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["break" | "b", "if", ..]
@@ -145,7 +144,7 @@ impl Stepper {
                 format!("{verb} {}", self.line(operand)?)
             }
             ["print" | "p", ref words @ ..] if !words.is_empty() => {
-                let each = Expression::list(words)?.into_iter().map(|it| self.spell(&it));
+                let each = Expression::list(words)?.into_iter().map(|it| self.print_operands(&it));
                 format!("print {}", each.collect::<Result<Vec<_>>>()?.join(" "))
             }
             ["delete" | "d"] => "delete\ny".into(),
@@ -186,7 +185,7 @@ pub fn step(slice: &Slice, store: &mut Store, console: &mut Console) -> Result<(
             ["help" | "h", ref topic @ ..] => {
                 console.say(&help::text(help::IN_KERNEL, topic.first().copied()))
             }
-            _ => match stepper.vet(&line) {
+            _ => match stepper.oclgrind_command(&line) {
                 Ok(command) => stepper.exchange(&command, console).unwrap_or_else(|error| {
                     console.say(&format!("error: {error:#}\n`quit` leaves the kernel."))
                 }),

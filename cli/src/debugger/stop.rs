@@ -18,7 +18,7 @@ use replay::numbers::element::Element;
 use replay::script::Store;
 use std::path::Path;
 use std::sync::Mutex;
-use terminal::Progress;
+use terminal::{Progress, units};
 
 /// How a stop ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,7 @@ pub struct Stop<'a> {
 
 impl Stop<'_> {
     /// Takes commands until one lets the application go on. So does the end of the input.
-    pub fn converse(&mut self, reason: &str) -> Result<Resume> {
+    pub fn prompt(&mut self, reason: &str) -> Result<Resume> {
         let Arrival { pid, tid, launch, has_failed, .. } = self.arrival;
         self.view.advance(self.arrival)?;
         let scene = self.view.scene(self.arrival)?;
@@ -50,10 +50,8 @@ impl Stop<'_> {
             Some((name, ordinal)) => format!(", before launch {ordinal} of kernel `{name}`"),
             None => String::new(),
         };
-        self.console.say(&format!(
-            "{reason} in thread {tid} of process {pid}{what}\n{}",
-            scene.whereabouts()
-        ));
+        self.console
+            .say(&format!("{reason} in thread {tid} of process {pid}{what}\n{}", scene.location()));
         let fixed =
             FUNCTIONS.iter().map(|function| function.name).chain(Element::NAMES).chain(["error"]);
         let mut operands: Vec<_> = scene.words().into_iter().chain(fixed.map(Into::into)).collect();
@@ -62,7 +60,7 @@ impl Stop<'_> {
         let vocabulary = Vocabulary { commands: help::names(help::AT_A_CALL), operands };
 
         while let Some(line) = self.console.read("(cltrace) ", &vocabulary) {
-            match self.obey(&line) {
+            match self.execute(&line) {
                 Ok(Some(resume)) => return Ok(resume),
                 Ok(None) => {}
                 Err(error) => self.console.say(&format!("error: {error:#}")),
@@ -71,7 +69,7 @@ impl Stop<'_> {
         Ok(Resume::Detach)
     }
 
-    fn obey(&mut self, line: &str) -> Result<Option<Resume>> {
+    fn execute(&mut self, line: &str) -> Result<Option<Resume>> {
         let words = shell_words::split(line)?;
         let words: Vec<_> = words.iter().map(String::as_str).collect();
         // gdb's users will type `info break`.
@@ -101,15 +99,16 @@ impl Stop<'_> {
                 stepped => stepped?,
             },
             ("gdb", _) => {
-                let (_busy, caller) =
-                    (self.busy.lock(), self.view.scene(self.arrival)?.call.caller());
-                let (channel, console) = (self.channel, &*self.console);
+                let _busy = self.busy.lock();
+                let caller = self.view.scene(self.arrival)?.call.caller();
+                let is_interactive = self.console.is_interactive();
                 match gdb::hand_over(
-                    channel,
+                    self.channel,
                     self.link,
-                    (self.arrival, caller),
+                    self.arrival,
+                    caller,
                     operands,
-                    console.is_interactive(),
+                    is_interactive,
                 )? {
                     true => return Ok(Some(Resume::Continue)),
                     false => "gdb has ended, and the application is still stopped.".into(),
@@ -119,15 +118,11 @@ impl Stop<'_> {
                 "a breakpoint takes no condition, so none was set; kernel:NAME:N stops at one launch"
             ),
             ("break", []) => {
-                let all = self.breakpoints.all.iter();
-                let lines: String = all
-                    .map(|(number, (it, hits))| {
-                        format!(
-                            "Breakpoint {number}: {it}, {}\n",
-                            terminal::units::counted(*hits, "hit")
-                        )
-                    })
-                    .collect();
+                let mut lines = String::new();
+                for (number, (it, hits)) in &self.breakpoints.all {
+                    lines +=
+                        &format!("Breakpoint {number}: {it}, {}\n", units::counted(*hits, "hit"));
+                }
                 if lines.is_empty() { "There are no breakpoints.".into() } else { lines }
             }
             ("break", [what]) => format!(
@@ -136,23 +131,25 @@ impl Stop<'_> {
             ),
             ("delete", _) => self.delete(operands)?,
             ("help", [] | [_]) => help::text(help::AT_A_CALL, operands.first().copied()),
-            ("check", []) => {
-                let trace =
-                    Trace::open(std::slice::from_ref(&self.view.path), &[], &Progress::hidden())?;
-                let mut choice = RuleSelection::errors();
-                // It is the debugger that holds the waits up.
-                choice.enabled.retain(|rule| rule.info.id != "stuck-wait");
-                anstream::adapter::strip_str(&findings::full(
-                    &CheckReport::of(&trace, choice, &Default::default(), &Progress::hidden())?,
-                    &trace,
-                    true,
-                ))
-                .to_string()
-            }
+            ("check", []) => self.check()?,
             (name, _) => self.show(name, operands)?.with_context(|| format!("usage: {usage}"))?,
         };
         self.console.say(&text);
         Ok(None)
+    }
+
+    /// Opens the trace afresh, as it is now.
+    fn open_trace(&self) -> Result<Trace> {
+        Trace::open(std::slice::from_ref(&self.view.path), &[], &Progress::hidden())
+    }
+
+    fn check(&self) -> Result<String> {
+        let trace = self.open_trace()?;
+        let mut choice = RuleSelection::errors();
+        // A wait may be stuck only because the debugger has stopped the application.
+        choice.enabled.retain(|rule| rule.info.id != "stuck-wait");
+        let report = CheckReport::of(&trace, choice, &Default::default(), &Progress::hidden())?;
+        Ok(anstream::adapter::strip_str(&findings::full(&report, &trace, true)).to_string())
     }
 
     /// None if the operands do not suit the command.
@@ -188,10 +185,7 @@ impl Stop<'_> {
         let (numbers, before) =
             (numbers.iter().map(find).collect::<Result<Vec<u32>>>()?, all.len());
         all.retain(|number, _| !numbers.is_empty() && !numbers.contains(number));
-        Ok(format!(
-            "Deleted {}.",
-            terminal::units::counted((before - all.len()) as u64, "breakpoint")
-        ))
+        Ok(format!("Deleted {}.", units::counted((before - all.len()) as u64, "breakpoint")))
     }
 
     fn step(&mut self) -> Result<String> {
@@ -207,7 +201,7 @@ impl Stop<'_> {
         let lost = "the trace does not have its inputs; the disk may be full";
         let launch = launch.context(lost)?;
         // The view forgets the frames that it has read, and so cannot fetch the launch's bytes.
-        let trace = Trace::open(std::slice::from_ref(&self.view.path), &[], &Progress::hidden())?;
+        let trace = self.open_trace()?;
         let process = trace.processes.iter().rfind(|it| it.pid == launch.pid).context(lost)?;
         let slice = launch.slice(&self.view.path)?;
         stepper::step(&slice, &mut Store::new(&trace, process.index), self.console)?;

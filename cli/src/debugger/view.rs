@@ -4,7 +4,6 @@ use anyhow::{Context, Result};
 use collector::api::Type;
 use collector::control::Arrival;
 use collector::format::ProcessId;
-use model::ledger::Ledger;
 use model::{Call, Live, Object, ProcessState, TraceItem};
 use output::listing::{self, Limits};
 use output::place;
@@ -18,7 +17,7 @@ use terminal::{escape, units};
 struct Process {
     /// The queue that got the latest command, by context.
     queues: FxHashMap<Option<Object>, Object>,
-    /// The latest that was named.
+    /// The kernel of the latest call that had one.
     kernel: Option<Object>,
 }
 
@@ -37,11 +36,8 @@ pub struct Scene<'a> {
 
 impl View {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self {
-            path: path.into(),
-            live: Live::open(&[path.into()], &[])?,
-            processes: FxHashMap::default(),
-        })
+        let live = Live::open(&[path.into()], &[])?;
+        Ok(Self { path: path.into(), live, processes: FxHashMap::default() })
     }
 
     /// Reads on to a stopped call. Returns that call's launch, if it has just been captured.
@@ -65,11 +61,9 @@ impl View {
             }
             Ok(())
         })?;
-        self.live
-            .trace
-            .processes
-            .iter()
-            .for_each(|it| _ = self.processes.entry(it.recording.id).or_default());
+        for process in &self.live.trace.processes {
+            self.processes.entry(process.recording.id).or_default();
+        }
         Ok(gatherer.finish().pop())
     }
 
@@ -85,31 +79,22 @@ impl View {
 }
 
 impl Scene<'_> {
-    pub fn ledger(&self) -> &Ledger {
-        &self.state.ledger
-    }
-
     /// The call's kernel, or else the latest.
     pub fn kernel(&self) -> Option<Object> {
         self.call.object(Type::Kernel).or(self.process.kernel)
     }
 
-    /// The queue whose commands come before a look at memory of this context.
+    /// The queue on which to read memory of this context, so that the read follows its commands.
     pub fn queue_in(&self, context: Option<Object>) -> Option<Object> {
         let is_usable = |queue: &Object| {
-            self.ledger()
-                .get(*queue)
-                .is_some_and(|it| it.references > 0 && it.context.map(|it| it.0) == context)
+            let entry = self.state.ledger.get(*queue);
+            entry.is_some_and(|it| it.references > 0 && it.context.map(|it| it.0) == context)
         };
-        self.call.object(Type::Queue).filter(is_usable).or(self
-            .process
-            .queues
-            .get(&context)
-            .copied()
-            .filter(is_usable))
+        let latest = self.process.queues.get(&context).copied();
+        self.call.object(Type::Queue).filter(is_usable).or(latest.filter(is_usable))
     }
 
-    pub fn whereabouts(&self) -> String {
+    pub fn location(&self) -> String {
         let site = self.call.site();
         let frame = site.location().frame();
         let source = frame
@@ -140,25 +125,18 @@ impl Scene<'_> {
 
     pub fn objects(&self, kind: Option<&str>) -> String {
         let is_wanted = |name: &str| kind.is_none_or(|kind| kind.trim_end_matches('s') == name);
-        let objects = self
-            .ledger()
-            .live()
-            .into_iter()
-            .filter(|it| is_wanted(it.object.kind.name()))
-            .map(|it| {
-                let name = self
-                    .state
-                    .programs
-                    .kernel(it.object)
-                    .and_then(|state| state.kernel.name.as_ref());
-                let name = name.map_or(String::new(), |name| format!(" ({name})"));
-                vec![
-                    format!("{}{name}", it.object),
-                    it.created.to_string(),
-                    or_dash(self.state.memory.get(it.object).and_then(|it| it.size), units::bytes),
-                    it.references.to_string(),
-                ]
-            });
+        let live = self.state.ledger.live().into_iter();
+        let objects = live.filter(|it| is_wanted(it.object.kind.name())).map(|it| {
+            let kernel = self.state.programs.kernel(it.object);
+            let name = kernel.and_then(|state| state.kernel.name.as_ref());
+            let name = name.map_or(String::new(), |name| format!(" ({name})"));
+            vec![
+                format!("{}{name}", it.object),
+                it.created.to_string(),
+                or_dash(self.state.memory.get(it.object).and_then(|it| it.size), units::bytes),
+                it.references.to_string(),
+            ]
+        });
         let allocations = self.state.memory.allocations().filter(|_| is_wanted("svm"));
         let allocations = allocations.map(|it| {
             vec![
@@ -177,7 +155,7 @@ impl Scene<'_> {
         let state = |object| self.state.programs.kernel(object);
         let is_named =
             |object: &Object| state(*object).is_some_and(|it| it.kernel.name.as_deref() == wanted);
-        let by_name = || self.ledger().live().iter().map(|entry| entry.object).rfind(is_named);
+        let by_name = || self.state.ledger.live().iter().map(|entry| entry.object).rfind(is_named);
         let object = wanted.map_or(self.kernel(), |word| word.parse().ok().or_else(by_name));
         let (object, state) = object
             .and_then(|it| Some((it, state(it)?)))
@@ -198,9 +176,9 @@ impl Scene<'_> {
         Ok(text)
     }
 
-    /// What may follow a command here.
+    /// The operands that tab completion offers at this stop.
     pub fn words(&self) -> Vec<String> {
-        let objects = self.ledger().live().into_iter().map(|entry| entry.object);
+        let objects = self.state.ledger.live().into_iter().map(|entry| entry.object);
         let kernel_name = |object| {
             Some(format!("kernel:{}", self.state.programs.kernel(object)?.kernel.name.as_ref()?))
         };

@@ -1,6 +1,6 @@
 //! Why a program may not run, or not be traced, on this machine.
 
-use super::driver_load::Surroundings;
+use super::driver_load::LinkContext;
 use crate::launch::{library, program};
 use analysis::check::rules::driver_not_loaded;
 use anyhow::Result;
@@ -8,6 +8,7 @@ use machine::inventory::{Inventory, Limit};
 use machine::linker::{self, Linking};
 use serde::Serialize;
 use std::ffi::{CString, OsStr, OsString};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -44,11 +45,8 @@ fn listed<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
 /// The program that a script's first line names, or else the file itself.
 fn interpreter(file: &Path) -> Option<PathBuf> {
     let mut start = Vec::new();
-    std::io::Read::read_to_end(
-        &mut std::io::Read::take(file.is_file().then(|| std::fs::File::open(file))?.ok()?, 256),
-        &mut start,
-    )
-    .ok()?;
+    let opened = file.is_file().then(|| std::fs::File::open(file))?.ok()?;
+    opened.take(256).read_to_end(&mut start).ok()?;
     let Some(line) = start.strip_prefix(b"#!") else { return Some(file.into()) };
     let words = line.split(|&byte| byte == b'\n').next()?.split(|byte| b" \t".contains(byte));
     let name = words
@@ -58,18 +56,16 @@ fn interpreter(file: &Path) -> Option<PathBuf> {
 }
 
 impl Diagnosis {
-    fn fine(&mut self, topic: &'static str, message: String) {
+    fn ok(&mut self, topic: &'static str, message: String) {
         self.0.push(Finding { topic, severity: Level::Ok, message, remedy: None });
     }
 
-    fn add(
-        &mut self,
-        topic: &'static str,
-        severity: Level,
-        message: String,
-        remedy: impl Into<String>,
-    ) {
+    fn add(&mut self, topic: &'static str, severity: Level, message: String, remedy: &str) {
         self.0.push(Finding { topic, severity, message, remedy: Some(remedy.into()) });
+    }
+
+    fn error(&mut self, topic: &'static str, message: String, remedy: &str) {
+        self.add(topic, Level::Error, message, remedy);
     }
 
     /// Returns the file that the linker is to look at.
@@ -78,36 +74,29 @@ impl Diagnosis {
         let first = argv.first()?;
         let name = program::behind_linker(find(first).as_deref(), argv).unwrap_or(first);
         let Some(file) = find(name) else {
-            self.add(
-                "program",
-                Level::Error,
-                format!("{name:?} is not found"),
-                "give its path, such as ./app",
-            );
+            self.error("program", format!("{name:?} is not found"), "give its path, such as ./app");
             return None;
         };
         let Some(binary) = interpreter(&file) else {
             let message =
                 format!("{file:?} cannot be read, or names an interpreter that does not exist");
-            self.add(
+            self.error(
                 "program",
-                Level::Error,
                 message,
                 "check its permissions, its first line, and that it has no CRLF line ends",
             );
             return None;
         };
         if file.metadata().is_ok_and(|it| it.mode() & 0o111 == 0) {
-            self.add("program", Level::Error, format!("{file:?} is not executable"), "chmod +x it");
+            self.error("program", format!("{file:?} is not executable"), "chmod +x it");
         }
         match program::obstacle(&binary) {
-            Some(obstacle) => self.add(
+            Some(obstacle) => self.error(
                 "tracing",
-                Level::Error,
                 obstacle.into(),
                 "trace a 64-bit, dynamically linked build without special privileges",
             ),
-            None => self.fine("tracing", format!("{} can be traced", binary.display())),
+            None => self.ok("tracing", format!("{} can be traced", binary.display())),
         }
         if let Some(line) = program::line_that_drops_preload(&file) {
             let message = format!(
@@ -122,9 +111,8 @@ impl Diagnosis {
         let missing =
             linking.missing_libraries.iter().filter(|name| !name.starts_with("libOpenCL"));
         if let Some(missing) = Some(listed(missing)).filter(|it| !it.is_empty()) {
-            self.add(
+            self.error(
                 "program",
-                Level::Error,
                 format!("it needs libraries that are not found: {missing}"),
                 "install them, or add their directory to LD_LIBRARY_PATH",
             );
@@ -137,13 +125,12 @@ impl Diagnosis {
                 .map_or("install one, such as ocl-icd-libopencl1".into(), |it| {
                     format!("add {} to LD_LIBRARY_PATH", it.display())
                 });
-            return self.add("loader", Level::Error, "no libOpenCL.so.1 is found".into(), remedy);
+            return self.error("loader", "no libOpenCL.so.1 is found".into(), &remedy);
         };
-        let (path, how) = (
-            loader.path.display(),
-            if linking.is_linked { "the program gets" } else { "dlopen(\"libOpenCL.so.1\") gives" },
-        );
-        self.fine("loader", format!("{how} {path}, because {}", loader.reason));
+        let path = loader.path.display();
+        let how =
+            if linking.is_linked { "the program gets" } else { "dlopen(\"libOpenCL.so.1\") gives" };
+        self.ok("loader", format!("{how} {path}, because {}", loader.reason));
         let remedy = match loader.reason.contains("RPATH") {
             true => {
                 "LD_PRELOAD another loader, or relink with -Wl,--enable-new-dtags so that LD_LIBRARY_PATH counts"
@@ -153,15 +140,8 @@ impl Diagnosis {
             }
         };
         if !linking.missing_symbols.is_empty() {
-            self.add(
-                "loader",
-                Level::Error,
-                format!(
-                    "{path} lacks what the program needs: {}",
-                    listed(&linking.missing_symbols)
-                ),
-                remedy,
-            );
+            let missing = listed(&linking.missing_symbols);
+            self.error("loader", format!("{path} lacks what the program needs: {missing}"), remedy);
         }
         if linking.is_unversioned {
             self.add("loader", Level::Warning, format!("{path} has no symbol versions, so the program will print \"no version information available\""), remedy);
@@ -176,7 +156,7 @@ impl Diagnosis {
                     "other loaders are installed too, and may find other drivers: {}",
                     listed(&others)
                 ),
-                format!("if a platform is missing, {remedy}"),
+                &format!("if a platform is missing, {remedy}"),
             );
         }
     }
@@ -188,12 +168,7 @@ impl Diagnosis {
                 let message = format!(
                     "{name} has more than its library's name: a CR, a byte order mark, spaces or further lines, on which loaders fail"
                 );
-                self.add(
-                    "icd",
-                    Level::Error,
-                    message,
-                    "write it anew, with only the name and a line feed",
-                );
+                self.error("icd", message, "write it anew, with only the name and a line feed");
             }
             match &driver.problem {
                 Some(problem) if problem.contains("no platform") => self.add(
@@ -202,9 +177,8 @@ impl Diagnosis {
                     format!("{name}: {problem}"),
                     "see that its hardware is there and its kernel module is loaded",
                 ),
-                Some(problem) => self.add(
+                Some(problem) => self.error(
                     "icd",
-                    Level::Error,
                     format!("{name}: {problem}"),
                     "reinstall that driver, or remove the file",
                 ),
@@ -216,15 +190,14 @@ impl Diagnosis {
                     .text(collector::api::constants::CL_PLATFORM_NAME)
                     .map_or("a platform".into(), |it| format!("the platform {it:?}"));
                 match &platform.problem {
-                    Some(problem) => self.add("platform", Level::Error, format!("{title} of {name} {problem}"), "it can take any program with it: update it, or set OCL_ICD_VENDORS to a directory without it"),
-                    None => self.fine("platform", format!("{title} of {name} has {}", units::counted(platform.devices.len() as u64, "device"))),
+                    Some(problem) => self.error("platform", format!("{title} of {name} {problem}"), "it can take any program with it: update it, or set OCL_ICD_VENDORS to a directory without it"),
+                    None => self.ok("platform", format!("{title} of {name} has {}", units::counted(platform.devices.len() as u64, "device"))),
                 }
             }
         }
         if inventory.device_count() == 0 {
-            self.add(
+            self.error(
                 "platform",
-                Level::Error,
                 format!("no driver in {} gives a device", inventory.searched),
                 "install your vendor's, or pocl-opencl-icd for the CPU",
             );
@@ -234,7 +207,7 @@ impl Diagnosis {
     /// The probes have loaded each driver alone. A program has libraries of its own by then.
     fn drivers_in_program(&mut self, inventory: &Inventory, binary: Option<&Path>) {
         let (bare, linked) =
-            (Surroundings::of_program(None), binary.map(|it| Surroundings::of_program(Some(it))));
+            (LinkContext::of_program(None), binary.map(|it| LinkContext::of_program(Some(it))));
         let working = inventory.drivers.iter().filter(|driver| driver.problem.is_none());
         for driver in working.flat_map(|driver| &driver.icd.library) {
             let (level, failure, place) = match linked.as_ref().and_then(|it| it.failure(driver)) {
@@ -252,7 +225,7 @@ impl Diagnosis {
                 "the driver {} loads alone, but not into {place}: {}",
                 failure.driver, failure.reason
             );
-            self.add("icd", level, message, driver_not_loaded::remedy(&failure));
+            self.add("icd", level, message, &driver_not_loaded::remedy(&failure));
         }
     }
 
@@ -266,10 +239,8 @@ impl Diagnosis {
             let path = CString::new(file.as_os_str().as_bytes()).unwrap_or_default();
             // SAFETY: the path ends with NUL.
             if unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK) } != 0 {
-                let (group, groups) = (
-                    file.metadata().map_or(0, |it| it.gid()).to_string(),
-                    std::fs::read_to_string("/etc/group").unwrap_or_default(),
-                );
+                let group = file.metadata().map_or(0, |it| it.gid()).to_string();
+                let groups = std::fs::read_to_string("/etc/group").unwrap_or_default();
                 let name = groups
                     .lines()
                     .find(|line| line.split(':').nth(2) == Some(&group))
@@ -280,11 +251,10 @@ impl Diagnosis {
                     }
                     name => format!("sudo usermod -aG {name} $USER, and log in again"),
                 };
-                self.add(
+                self.error(
                     "permissions",
-                    Level::Error,
                     format!("you may not read and write {}", file.display()),
-                    remedy,
+                    &remedy,
                 );
             }
         }
@@ -295,18 +265,13 @@ impl Diagnosis {
         let Some(display) = std::env::var_os("DISPLAY").filter(|it| !it.is_empty()) else {
             return Ok(());
         };
-        match Inventory::take(limit, &["DISPLAY"])?
-            .device_count()
-            .saturating_sub(inventory.device_count())
-        {
-            0 => self.fine("display", format!("DISPLAY={} hides no device", display.display())),
+        let without_display = Inventory::take(limit, &["DISPLAY"])?.device_count();
+        match without_display.saturating_sub(inventory.device_count()) {
+            0 => self.ok("display", format!("DISPLAY={} hides no device", display.display())),
             hidden => {
-                let message = format!(
-                    "DISPLAY={} hides {}",
-                    display.display(),
-                    units::counted(hidden as u64, "device")
-                );
-                self.add("display", Level::Error, message, "unset DISPLAY, or log in with ssh -x");
+                let hidden = units::counted(hidden as u64, "device");
+                let message = format!("DISPLAY={} hides {hidden}", display.display());
+                self.error("display", message, "unset DISPLAY, or log in with ssh -x");
             }
         }
         Ok(())
@@ -322,12 +287,9 @@ impl Diagnosis {
         diagnosis.permissions(devices);
         diagnosis.display(&inventory, limit)?;
         match library::path() {
-            Ok(library) => {
-                diagnosis.fine("tracing", format!("the tracer is {}", library.display()))
-            }
-            Err(error) => diagnosis.add(
+            Ok(library) => diagnosis.ok("tracing", format!("the tracer is {}", library.display())),
+            Err(error) => diagnosis.error(
                 "tracing",
-                Level::Error,
                 format!("{error:#}"),
                 "name a directory of your own that is not mounted noexec",
             ),

@@ -18,7 +18,7 @@ use std::process::{Command, Stdio};
 
 /// What decides the libraries that a driver gets in a process.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Surroundings {
+pub struct LinkContext {
     executable: PathBuf,
     directory: PathBuf,
     library_path: Option<OsString>,
@@ -26,7 +26,7 @@ pub struct Surroundings {
     loaded: Vec<PathBuf>,
 }
 
-/// What the linker makes of some files.
+/// The dynamic linker's listing for some files: the libraries that it found, and its errors.
 #[derive(Default)]
 struct Listing {
     /// By the name that was asked for. None for one that is not found.
@@ -46,9 +46,9 @@ fn preloads(value: Option<OsString>) -> Vec<PathBuf> {
 }
 
 impl Listing {
-    fn parse(said: &str, executable: &Path) -> Self {
-        let (mut listing, speaker) = (Self::default(), format!("{}: ", executable.display()));
-        for line in said.lines().map(str::trim) {
+    fn parse(printed: &str, executable: &Path) -> Self {
+        let (mut listing, prefix) = (Self::default(), format!("{}: ", executable.display()));
+        for line in printed.lines().map(str::trim) {
             if let Some(name) = line.strip_suffix(" => not found") {
                 listing.libraries.insert(name.into(), None);
                 listing.errors.push(format!("{name}: cannot open shared object file"));
@@ -61,16 +61,16 @@ impl Listing {
                 .iter()
                 .any(|it| line.contains(it))
             {
-                listing.errors.push(line.strip_prefix(&speaker).unwrap_or(line).replace('\t', " "));
+                listing.errors.push(line.strip_prefix(&prefix).unwrap_or(line).replace('\t', " "));
             }
         }
         listing
     }
 }
 
-impl Surroundings {
-    /// A program that is started from here, with the libraries that it is linked with. Without one, a
-    /// program that has next to none.
+impl LinkContext {
+    /// The context of `program` if it were started from here, with the libraries that it links to. None
+    /// stands for a program with almost no libraries.
     pub fn of_program(program: Option<&Path>) -> Self {
         let executable = program.map_or_else(std::env::current_exe, std::path::absolute);
         let mut bare = Self {
@@ -87,7 +87,7 @@ impl Surroundings {
         bare
     }
 
-    /// The same with the system's copy of each library that the driver has its own of, as in a program
+    /// This context with the system's copy of each library that the driver bundles, as in a program
     /// that opens plugins.
     pub fn with_system_libraries(&self, driver: &Path) -> Self {
         let names: Vec<_> =
@@ -104,7 +104,7 @@ impl Surroundings {
         let executable = Some(path(&recording.process.exe)).filter(|it| program::is_dynamic(it));
         let preloaded = preloads(variable(recording, "LD_PRELOAD"));
         let mut modules: Vec<_> = recording.modules.iter().collect();
-        // Among those that were seen at once, Linux has put each below the one before.
+        // Restores the load order. Among modules seen together, Linux mapped each below the one before.
         modules.sort_by_cached_key(|module| {
             let is_preloaded = preloaded.iter().any(|it| is_same(it, &path(&module.path)));
             (!is_preloaded, module.seen, Reverse(module.start))
@@ -120,7 +120,7 @@ impl Surroundings {
     }
 
     fn list(&self, preloaded: &[PathBuf]) -> Listing {
-        // The list cannot have a path with a space or a colon, so such a directory goes by a link.
+        // `--preload` cannot take a path with a space, a colon or a `$`, so its directory gets a symlink.
         let (mut links, mut names) = (Vec::new(), Vec::new());
         for path in preloaded {
             let is_awkward = path.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte));
@@ -140,12 +140,13 @@ impl Surroundings {
         let Ok(output) = command.current_dir(&self.directory).stdin(Stdio::null()).output() else {
             return Listing::default();
         };
-        let mut said =
+        let mut printed =
             String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
         for (link, directory) in links {
-            said = said.replace(&*link.path().to_string_lossy(), &directory.to_string_lossy());
+            printed =
+                printed.replace(&*link.path().to_string_lossy(), &directory.to_string_lossy());
         }
-        Listing::parse(&said, &self.executable)
+        Listing::parse(&printed, &self.executable)
     }
 
     fn has_loaded(&self, driver: &Path) -> bool {
@@ -184,7 +185,7 @@ impl Surroundings {
             preloaded.extend(more);
         };
         inside.errors.first()?;
-        // What the linker says without the driver is not about the driver.
+        // Errors that also occur without the driver are not the driver's.
         let without = self.list(&preloaded).errors;
         let reason = inside.errors.into_iter().find(|error| !without.contains(error))?;
 
@@ -206,12 +207,8 @@ impl Surroundings {
         if conflicts.iter().any(|(had, _)| reason.contains(had)) {
             conflicts.retain(|(had, _)| reason.contains(had));
         }
-        Some(DriverFailure {
-            process: ProcessId::default(),
-            driver: driver.display().to_string(),
-            reason,
-            conflicts,
-        })
+        let driver = driver.display().to_string();
+        Some(DriverFailure { process: ProcessId::default(), driver, reason, conflicts })
     }
 }
 
@@ -225,22 +222,22 @@ fn variable(recording: &Recording, name: &str) -> Option<OsString> {
 /// processes of this boot and this processor are looked at: any other has other files.
 pub fn complete(trace: &mut Trace) -> Vec<DriverFailure> {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    let is_open = |it: &&Recording| {
+    let is_eligible = |it: &&Recording| {
         !it.process.boot.is_empty()
             && it.process.boot == boot.trim()
             && !elf_file::is_for_another_processor(OsStr::from_bytes(&it.process.exe).as_ref())
             && !trace.driver_failures.iter().any(|known| known.process == it.id)
     };
     let (mut found, mut asked) = (Vec::new(), HashMap::new());
-    for recording in trace.processes.iter().map(|process| &process.recording).filter(is_open) {
-        let surroundings = Surroundings::of_process(recording);
-        let (_, icds) = icd::find_for(|name| variable(recording, name), &surroundings.directory);
+    for recording in trace.processes.iter().map(|process| &process.recording).filter(is_eligible) {
+        let context = LinkContext::of_process(recording);
+        let (_, icds) = icd::find_for(|name| variable(recording, name), &context.directory);
         for driver in
-            icds.into_iter().flat_map(|icd| icd.library).filter(|it| !surroundings.has_loaded(it))
+            icds.into_iter().flat_map(|icd| icd.library).filter(|it| !context.has_loaded(it))
         {
             let failure = asked
-                .entry((surroundings.clone(), driver.clone()))
-                .or_insert_with(|| surroundings.failure(&driver));
+                .entry((context.clone(), driver.clone()))
+                .or_insert_with(|| context.failure(&driver));
             found.extend(failure.clone().map(|it| DriverFailure { process: recording.id, ..it }));
         }
     }

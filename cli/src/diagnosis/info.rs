@@ -1,5 +1,6 @@
 //! The text and the JSON of `info`.
 
+use collector::api::constants::{CL_DEVICE_NAME, CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 use machine::inventory::{Inventory, Platform};
 use model::{Answers, Value, names};
 use output::listing::{self, Limits};
@@ -29,7 +30,6 @@ fn properties(answers: &Answers) -> serde_json::Map<String, serde_json::Value> {
 }
 
 fn name(answers: &Answers) -> Option<String> {
-    use collector::api::constants::{CL_DEVICE_NAME, CL_PLATFORM_NAME};
     answers
         .text(CL_DEVICE_NAME)
         .or_else(|| answers.text(CL_PLATFORM_NAME))
@@ -101,35 +101,21 @@ pub fn text(inventory: &Inventory) -> String {
             .filter(|_| driver.icd.file.is_some())
             .map(|it| format!(" -> {}", it.display()));
         let problem = driver.problem.iter().map(|problem| format!(": FAILED: {problem}"));
-        lines.push(format!(
-            "  {}{}",
-            driver.icd.name(),
-            library.chain(problem).collect::<String>()
-        ));
+        let details: String = library.chain(problem).collect();
+        lines.push(format!("  {}{details}", driver.icd.name()));
     }
     for (first, (driver, platform)) in inventory.platforms().enumerate() {
-        let version = platform
-            .answers
-            .text(collector::api::constants::CL_PLATFORM_VERSION)
-            .unwrap_or_default();
-        lines.extend([
-            String::new(),
-            format!(
-                "platform {first}: {} ({version}), from {}",
-                name(&platform.answers).unwrap_or("?".into()),
-                driver.icd.name()
-            ),
-        ]);
+        let version = platform.answers.text(CL_PLATFORM_VERSION).unwrap_or_default();
+        let title = name(&platform.answers).unwrap_or("?".into());
+        lines.push(String::new());
+        lines.push(format!("platform {first}: {title} ({version}), from {}", driver.icd.name()));
         lines.extend(platform.problem.iter().map(|problem| format!("  FAILED: {problem}")));
-        lines.extend(
-            (platform.devices.is_empty() && platform.problem.is_none())
-                .then(|| "  no devices".into()),
-        );
+        if platform.devices.is_empty() && platform.problem.is_none() {
+            lines.push("  no devices".into());
+        }
         for (second, answers) in platform.devices.iter().enumerate() {
-            lines.push(format!(
-                "  device {first}.{second}: {}",
-                name(answers).unwrap_or("?".into())
-            ));
+            let title = name(answers).unwrap_or("?".into());
+            lines.push(format!("  device {first}.{second}: {title}"));
             lines.extend(device(answers));
         }
     }

@@ -1,4 +1,4 @@
-//! Does what is left after the application in a process of its own. That work reads the whole trace
+//! Runs the work that follows the application's end in a worker process. That work reads the whole trace
 //! and may run out of memory, crash or be interrupted, and `run` must still end as the application did.
 
 use super::signals;
@@ -14,22 +14,22 @@ pub enum Job {
     FoldSpools(OsString),
     /// Adds what only this machine knows: source lines, and why drivers fail to load.
     Embed(OsString),
-    Summarise(Subject),
+    Summarise(SummaryRequest),
 }
 
 /// What the closing summary is about.
 #[derive(Serialize, Deserialize)]
-pub struct Subject {
+pub struct SummaryRequest {
     pub path: OsString,
     pub shown: OsString,
     pub program: Option<OsString>,
     /// The value of `--capture`.
     pub capture: Option<OsString>,
     /// The user has been told why the trace may lack calls.
-    pub is_spoilt: bool,
+    pub is_damaged: bool,
 }
 
-/// Fails with what the job failed with, or with how the worker died.
+/// Runs a job in a worker. The error is the job's own, or says how the worker died.
 pub fn run(job: &Job) -> Result<()> {
     let Worker { mut process, mut connection } =
         Worker::start(Worker::command(Role::AfterRun)).context("cannot start a process for it")?;

@@ -2,7 +2,7 @@
 
 use super::environment::Environment;
 use super::flags::SettingFlags;
-use super::output::{Needs, NewTrace, Output};
+use super::output::{NewTrace, Output, RunInputs};
 use super::{after_run, args_file, library, program, signals};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::file::TraceFile;
@@ -38,7 +38,7 @@ pub struct Request {
     command: Vec<OsString>,
 }
 
-/// A request, with all that its files say.
+/// A [`Request`] whose argument, environment and configuration files have been read.
 pub struct Application {
     /// Never empty.
     pub argv: Vec<OsString>,
@@ -62,8 +62,8 @@ pub struct Recording {
     /// The application's file.
     pub program: Option<PathBuf>,
     pub settings: Settings,
-    /// The trace is gone, or says less than it should, and the user has been told why.
-    pub is_spoilt: bool,
+    /// The trace is gone or incomplete, and the user has been told why.
+    pub is_damaged: bool,
 }
 
 impl Request {
@@ -84,8 +84,8 @@ impl Request {
 }
 
 impl Application {
-    /// Returns only if it cannot be started, with the exit status for that.
-    pub fn become_untraced(self) -> u8 {
+    /// Replaces this process with the untraced application. If that fails, returns the exit status.
+    pub fn exec_untraced(self) -> u8 {
         let Self { argv, environment, .. } = self;
         let error = signals::exec(
             Command::new(&argv[0]).args(&argv[1..]).env_clear().envs(&environment.variables),
@@ -101,9 +101,9 @@ impl Application {
         let program = program::find(name, environment.get("PATH"));
         let application = program::behind_linker(program.as_deref(), &argv);
         inputs.extend(program.clone());
-        let needs = Needs { argv: &argv, files: &inputs };
-        let trace =
-            NewTrace::create(settings.get(&options::OUTPUT), application.unwrap_or(name), needs)?;
+        let run_inputs = RunInputs { argv: &argv, files: &inputs };
+        let wanted = settings.get(&options::OUTPUT);
+        let trace = NewTrace::create(wanted, application.unwrap_or(name), run_inputs)?;
         let traced = application.map(PathBuf::from).or(program.clone());
         settings.set(&options::OUTPUT, collector::cluster::escape(trace.path.as_os_str()));
         environment.prepare_for_tracing(
@@ -117,8 +117,8 @@ impl Application {
         adjust(&mut command);
         match signals::spawn(command.args(&argv[1..]).env_clear().envs(&environment.variables)) {
             Ok(child) => {
-                let recording =
-                    Recording { output: trace.keep(), program: traced, settings, is_spoilt: false };
+                let output = trace.keep();
+                let recording = Recording { output, program: traced, settings, is_damaged: false };
                 Ok(Ok(Started { child, recording, argv, since }))
             }
             Err(error) => Ok(Err(report_failure(&error, program.as_deref(), &argv, &environment))),
@@ -127,7 +127,7 @@ impl Application {
 }
 
 impl Started {
-    /// Returns how it ended, which the trace then says too.
+    /// Waits for the application. Returns how it ended, and records that in the trace.
     pub fn wait(mut self) -> Result<(metadata::Run, Recording)> {
         let pid = self.child.id();
         let status = signals::wait(self.child)?;
@@ -142,7 +142,7 @@ impl Started {
         // From here on nothing may change the exit status.
         if let Err(error) = finish(&mut self.recording.output, &run) {
             say(&format!("warning: {error:#}"));
-            self.recording.is_spoilt = true;
+            self.recording.is_damaged = true;
         }
         Ok((run, self.recording))
     }

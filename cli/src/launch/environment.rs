@@ -15,7 +15,7 @@ pub const MAX_STRING: usize = 128 << 10;
 /// The application's environment.
 pub struct Environment {
     pub variables: BTreeMap<OsString, OsString>,
-    /// Those that `--env-file` gave.
+    /// The variables that `--env-file` gave.
     pub from_files: Vec<(OsString, OsString)>,
 }
 
@@ -65,7 +65,7 @@ impl Environment {
     ) -> Result<()> {
         // The user's own libraries keep their place in front.
         self.append("LD_PRELOAD", library.as_os_str());
-        // The library says as much to the sanitizer, unless the program has its own defaults.
+        // The library sets this as a default too, but a program's own default options override that.
         if program.is_some_and(elf_file::uses_address_sanitizer) {
             self.append("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
         }

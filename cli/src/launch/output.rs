@@ -14,35 +14,35 @@ use terminal::say;
 
 const IN_USE: &str = "another run is still recording into it; wait for that, or give another name";
 
-/// An empty trace. Dropping it puts back what was there.
+/// An empty trace. Dropping it restores the file that it replaced.
 pub struct NewTrace {
     /// Where it is, whatever directory the application changes to.
     pub path: PathBuf,
     shown: PathBuf,
-    /// Where the file that had its name is.
+    /// Where the file that had this name before has been moved.
     displaced: Option<PathBuf>,
-    /// Once it has been created. It holds the lock that keeps other runs off.
+    /// None until it has been created. It holds the lock that excludes other runs.
     file: Option<File>,
 }
 
 /// The trace of an application that has started.
 pub struct Output {
     pub path: PathBuf,
-    /// As the user knows it.
+    /// The path as the user gave it, for messages.
     pub shown: PathBuf,
-    /// It keeps other runs off, and leads to the trace whatever becomes of its name.
+    /// Holds the lock that excludes other runs, and still refers to the trace after a rename.
     pub file: File,
 }
 
-/// What a run needs as it is.
-pub struct Needs<'a> {
+/// The command line and the files of a run. The trace must not replace any file that they name.
+pub struct RunInputs<'a> {
     pub argv: &'a [OsString],
     pub files: &'a [PathBuf],
 }
 
 impl NewTrace {
     /// Starts `wanted` afresh, or a new file that is named after `program`.
-    pub fn create(wanted: Option<&OsStr>, program: &OsStr, needs: Needs) -> Result<Self> {
+    pub fn create(wanted: Option<&OsStr>, program: &OsStr, inputs: RunInputs) -> Result<Self> {
         let explain = |path: &Path| format!("cannot write the trace {path:?}");
         let rank = cluster::rank().map(|rank| format!("rank{rank}"));
         if let Some((wanted, is_own)) = wanted.map(cluster::expand) {
@@ -52,7 +52,7 @@ impl NewTrace {
                 let extension = wanted.extension().unwrap_or_default().to_owned();
                 wanted = wanted.with_extension(rank).with_added_extension(extension);
             }
-            return Self::replace(&wanted, needs).with_context(|| explain(&wanted));
+            return Self::replace(&wanted, inputs).with_context(|| explain(&wanted));
         }
         let stem = collector::options::trace_stem(program)
             + &rank.map_or(String::new(), |rank| format!(".{rank}"));
@@ -76,16 +76,16 @@ impl NewTrace {
         Ok(Self { path, shown: shown.into(), displaced: None, file: None })
     }
 
-    fn replace(wanted: &Path, needs: Needs) -> Result<Self> {
+    fn replace(wanted: &Path, inputs: RunInputs) -> Result<Self> {
         let mut trace = Self::at(wanted)?;
         let old = trace.path.metadata().ok();
         if let Some(old) = &old {
             ensure!(!old.is_dir(), "it is a directory");
             ensure!(old.is_file(), "it is not a regular file");
-            let is_input = needs.files.iter().any(|input| leads_to(input, old));
+            let is_input = inputs.files.iter().any(|input| leads_to(input, old));
             ensure!(!is_input, "this run needs that file as it is");
         }
-        if let Some(conflict) = conflict(&trace.path, needs.argv, Path::new("")) {
+        if let Some(conflict) = conflict(&trace.path, inputs.argv, Path::new("")) {
             bail!("{conflict}, so this run needs that file as it is");
         }
         if old.is_some() {

@@ -15,7 +15,7 @@ use terminal::units;
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
-/// Those of glibc's `ld.so` that take the next argument.
+/// The options of glibc's `ld.so` that take the next argument.
 const LINKER_OPTIONS_WITH_VALUE: [&str; 7] = [
     "--library-path",
     "--inhibit-rpath",
@@ -41,8 +41,8 @@ pub fn find(name: &OsStr, search: Option<&OsStr>) -> Option<PathBuf> {
     directories.map(|directory| directory.join(name)).find(is_executable)
 }
 
-/// Like a static program it has no interpreter, and it may have any name. Only it defines the function
-/// through which libraries reach their thread-local variables.
+/// Whether a file is the dynamic linker. Like a static program it has no interpreter, and it may have
+/// any name, but no other file defines `__tls_get_addr`.
 fn is_linker(file: &Path) -> bool {
     !is_dynamic(file) && elf_file::defines(file, "__tls_get_addr") == Some(true)
 }
@@ -80,7 +80,7 @@ pub fn explain_failure(
             CANNOT_EXECUTE,
             format!(
                 "the kernel refuses (E2BIG, argument list too long): {}",
-                excess(argv, environment)
+                explain_excess(argv, environment)
             ),
         ),
         (_, Some(file)) if file.is_dir() => (CANNOT_EXECUTE, "it is a directory".into()),
@@ -88,7 +88,7 @@ pub fn explain_failure(
     }
 }
 
-fn excess(argv: &[OsString], environment: &Environment) -> String {
+fn explain_excess(argv: &[OsString], environment: &Environment) -> String {
     let arguments =
         argv.iter().enumerate().map(|(index, text)| (format!("argument {index}"), text.len()));
     let variables = (environment.variables.iter()).map(|(name, value)| {

@@ -1,4 +1,4 @@
-//! Keeps `run` out of the way: the application inherits what `run` did, and gets its signals.
+//! Makes `run` transparent: the application gets the signal state that `run` got, and its signals.
 
 use libc::{c_int, sigset_t};
 use std::io;
@@ -70,7 +70,7 @@ fn awaited() -> sigset_t {
     }
 }
 
-/// Has the application inherit what cltrace did.
+/// Gives the application the signal state and the closed descriptors that cltrace inherited.
 fn restore(command: &mut Command) -> &mut Command {
     let inherited = *INHERITED.get().expect("constructors run before main");
     // SAFETY: between `fork` and `exec` the closure makes only async-signal-safe calls.
@@ -108,7 +108,7 @@ pub fn exec(command: &mut Command) -> io::Error {
     restore(command).exec()
 }
 
-/// Gives the signals that are meant for an application elsewhere to `pass_on`, on a thread of its own.
+/// Gives the signals that are meant for a remote application to `pass_on`, on a thread of its own.
 /// Call it before any other thread is started.
 pub fn relay(pass_on: impl Fn(c_int) + Send + 'static) {
     hold();
@@ -154,7 +154,7 @@ pub fn keep_status(status: u8) {
     }
 }
 
-/// As a shell would report it.
+/// The exit status as a shell would report it.
 pub fn shell_status(code: Option<i32>, signal: Option<i32>) -> u8 {
     signal.map_or(code.unwrap_or(0), |signal| 128 + signal) as u8
 }

@@ -12,28 +12,27 @@ use machine::worker;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc;
 use terminal::say;
 
-/// After the application has ended, so many further pieces are read. What it has left running may
-/// write for ever.
+/// The most pieces that are read after the application has ended, because processes that it has left
+/// running may write for ever.
 const LAST_PIECES: usize = 64;
 
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 static IS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
 /// Returns whether something that the application left running still has the pipe.
-fn pump(descriptor: usize, mut pipe: File, sender: &Sender, spare: &Path) -> bool {
-    let spare = || File::options().append(true).create(true).open(spare);
+fn pump(descriptor: usize, mut pipe: File, sender: &Sender, fallback: &Path) -> bool {
+    let fallback = || File::options().append(true).create(true).open(fallback);
     let (mut piece, mut left) = (vec![0; PIECE], LAST_PIECES);
     while left > 0 && !IS_CLOSED[descriptor].load(Relaxed) {
-        let (has_ended, mut wanted) = (
-            HAS_ENDED.load(Relaxed),
-            libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 },
-        );
+        let has_ended = HAS_ENDED.load(Relaxed);
+        let mut wanted = libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         // SAFETY: this is one `pollfd`.
         if unsafe { libc::poll(&mut wanted, 1, 100) } <= 0 {
             left = if has_ended { 0 } else { left };
@@ -42,12 +41,12 @@ fn pump(descriptor: usize, mut pipe: File, sender: &Sender, spare: &Path) -> boo
         let Ok(length @ 1..) = pipe.read(&mut piece) else { return false };
         left -= usize::from(has_ended);
         if sender.send(&ToClient::Output(descriptor, piece[..length].to_vec().into())).is_err() {
-            let _ = spare().and_then(|mut file| file.write_all(&piece[..length]));
+            let _ = fallback().and_then(|mut file| file.write_all(&piece[..length]));
         }
     }
-    // Without a reader, its next write would kill it.
+    // Without a reader, the next write to the pipe would kill the process that still has it.
     let drain = |file| Command::new("cat").stdin(pipe).stdout(file).stderr(Stdio::null()).spawn();
-    left == 0 && spare().and_then(drain).is_ok()
+    left == 0 && fallback().and_then(drain).is_ok()
 }
 
 fn is_recording(path: &Path) -> bool {
@@ -99,20 +98,20 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
     let (mut environment, mut settings) = (Environment::with_files(&[])?, Settings::default());
     environment.variables.extend(launch.variables);
     for (name, value) in launch.settings {
-        SETTINGS
-            .iter()
-            .filter(|it| it.name == name)
-            .for_each(|setting| settings.set(setting, value.clone()));
+        if let Some(setting) = SETTINGS.iter().find(|it| it.name == name) {
+            settings.set(setting, value);
+        }
     }
     settings.set(&options::OUTPUT, collector::cluster::escape(path.as_os_str()));
     let application =
         Application { argv: launch.argv, environment, settings, config: None, inputs: Vec::new() };
     // A group of its own lets Ctrl-C reach its children too, as it would on a terminal.
     let pipes = |command: &mut Command| {
-        _ = std::os::unix::process::CommandExt::process_group(command, 0)
+        command
+            .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
+            .stderr(Stdio::piped());
     };
     let mut started = match application.start(pipes)? {
         Ok(started) => started,
@@ -129,15 +128,15 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
     let (ended, has_writers) = std::thread::scope(|scope| {
         let streams = [(1, "stdout"), (2, "stderr")].into_iter().zip(pipes.into_iter().flatten());
         let pumps = streams.map(|((descriptor, name), pipe)| {
-            let spare = path.with_added_extension(name);
-            scope.spawn(move || pump(descriptor, pipe.into(), sender, &spare))
+            let fallback = path.with_added_extension(name);
+            scope.spawn(move || pump(descriptor, pipe.into(), sender, &fallback))
         });
         let (pumps, ended) = (pumps.collect::<Vec<_>>(), started.wait());
         HAS_ENDED.store(true, Relaxed);
         (ended, pumps.into_iter().flat_map(|pump| pump.join()).any(|is_held| is_held))
     });
-    let ((run, _), goes_on) = (ended?, has_writers || is_recording(&path));
-    if goes_on {
+    let ((run, _), is_still_running) = (ended?, has_writers || is_recording(&path));
+    if is_still_running {
         say(&format!(
             "warning: the application has left processes running; their further calls and output go to {}* on the server",
             path.display()
@@ -152,7 +151,7 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
         sender.send(&ToClient::Trace(piece[..length].to_vec().into()))?;
     }
     sender.send(&ToClient::Done(0))?;
-    if listener.join().unwrap_or(false) && !goes_on {
+    if listener.join().unwrap_or(false) && !is_still_running {
         std::fs::remove_file(&path)?;
     }
     Ok(())
@@ -178,9 +177,8 @@ pub fn serve() -> Result<()> {
                 .stderr(Stdio::inherit())
                 .output()?;
             sender.send(&ToClient::Output(1, output.stdout.into()))?;
-            Ok(sender.send(&ToClient::Done(
-                output.status.code().map_or(terminal::BAD_INPUT, |code| code as u8),
-            ))?)
+            let status = output.status.code().map_or(terminal::BAD_INPUT, |code| code as u8);
+            Ok(sender.send(&ToClient::Done(status))?)
         }
         _ => bail!("the request is damaged"),
     }

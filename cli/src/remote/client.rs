@@ -4,7 +4,7 @@ use super::Remote;
 use super::connection::Connection;
 use super::protocol::{Launch, PIECE, Sender, ToAgent, ToClient};
 use crate::launch::application::{Application, Recording};
-use crate::launch::output::{Needs, NewTrace};
+use crate::launch::output::{NewTrace, RunInputs};
 use crate::launch::{program, signals};
 use anyhow::{Context, Result, anyhow, ensure};
 use collector::format::metadata::Run;
@@ -39,8 +39,8 @@ struct Outcome {
     status: Option<u8>,
 }
 
-/// `trace` gets the bytes of the trace, and then none, for which it keeps them.
-fn converse(
+/// Sends a request and handles the replies. `trace` gets the trace in pieces, the last one empty.
+fn exchange(
     remote: &Remote,
     request: &ToAgent,
     outcome: &mut Outcome,
@@ -66,7 +66,10 @@ fn converse(
                 }
             }
             ToClient::Taken => _ = took.send(()),
-            ToClient::Ended(run) => (outcome.run, ()) = (Some(run), signals::end_relay()),
+            ToClient::Ended(run) => {
+                outcome.run = Some(run);
+                signals::end_relay();
+            }
             ToClient::Trace(bytes) => trace(&bytes)?,
             ToClient::Done(status) => {
                 outcome.run.iter().try_for_each(|_| trace(&[]))?;
@@ -82,10 +85,10 @@ fn converse(
     ))
 }
 
-/// Runs one of cltrace's own commands there.
+/// Runs one of cltrace's own commands on the server.
 pub fn ask(remote: &Remote, args: Vec<String>) -> Result<ExitCode> {
     let mut outcome = Outcome::default();
-    converse(remote, &ToAgent::Subcommand(args), &mut outcome, |_| Ok(()))?;
+    exchange(remote, &ToAgent::Subcommand(args), &mut outcome, |_| Ok(()))?;
     Ok(outcome.status.unwrap_or_default().into())
 }
 
@@ -94,12 +97,12 @@ pub fn run(
     remote: &Remote,
     directory: Option<&Path>,
     application: Application,
-) -> Result<Result<(Run, Recording), ExitCode>> {
+) -> Result<Result<(Run, Recording), u8>> {
     let Application { argv, environment, settings, inputs, .. } = application;
     // The server's linker is known here only if this machine has one of the same name.
     let name = program::behind_linker(Some(argv[0].as_ref()), &argv).unwrap_or(&argv[0]);
-    let needs = Needs { argv: &argv, files: &inputs };
-    let mut fresh = Some(NewTrace::create(settings.get(&options::OUTPUT), name, needs)?);
+    let run_inputs = RunInputs { argv: &argv, files: &inputs };
+    let mut fresh = Some(NewTrace::create(settings.get(&options::OUTPUT), name, run_inputs)?);
     let path = fresh.as_ref().map(|it| it.path.clone()).unwrap_or_default();
     let given = SETTINGS.iter().filter(|it| it.name != options::OUTPUT.name);
     let request = ToAgent::Run(Launch {
@@ -113,7 +116,7 @@ pub fn run(
     });
     let (mut outcome, mut file, mut kept) =
         (Outcome::default(), std::fs::File::create(&path)?, None);
-    let ended = converse(remote, &request, &mut outcome, |bytes| {
+    let ended = exchange(remote, &request, &mut outcome, |bytes| {
         let written = if bytes.is_empty() { file.sync_all() } else { file.write_all(bytes) };
         written.with_context(|| format!("cannot write the trace {path:?}"))?;
         // Otherwise the server would delete the only copy.
@@ -135,9 +138,9 @@ pub fn run(
     Ok(match outcome.run.zip(kept) {
         Some((run, mut output)) => {
             signals::keep_status(signals::shell_status(run.status, run.signal));
-            let is_spoilt = !output.follow();
-            Ok((run, Recording { output, program: None, settings, is_spoilt }))
+            let is_damaged = !output.follow();
+            Ok((run, Recording { output, program: None, settings, is_damaged }))
         }
-        None => Err(outcome.status.unwrap_or_default().into()),
+        None => Err(outcome.status.unwrap_or_default()),
     })
 }

@@ -14,9 +14,9 @@ pub const PIECE: usize = 64 << 10;
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
     pub argv: Vec<OsString>,
-    /// Those that the user's files add to the server's.
+    /// The variables that the user's files add to the server's environment.
     pub variables: Vec<(OsString, OsString)>,
-    /// By name.
+    /// The recording options, by name.
     pub settings: Vec<(String, OsString)>,
     /// Where to run, and whether it is an error if the server has no such place.
     pub directory: (OsString, bool),
@@ -24,10 +24,10 @@ pub struct Launch {
 
 #[derive(Serialize, Deserialize)]
 pub enum ToAgent {
-    /// One of these two comes first.
+    /// The first message is `Run` or `Subcommand`.
     Run(Launch),
     Subcommand(Vec<String>),
-    /// An empty one is the end. The next comes only after [`ToClient::Taken`].
+    /// A piece of standard input, empty at its end. The next comes only after [`ToClient::Taken`].
     Stdin(ByteBuf),
     Signal(i32),
     /// Nobody reads this descriptor any more.
@@ -38,14 +38,15 @@ pub enum ToAgent {
 
 #[derive(Serialize, Deserialize)]
 pub enum ToClient {
-    /// With the application's pid, and its trace.
+    /// The application's pid, and the path of its trace on the server.
     Started(u32, OsString),
-    /// With the descriptor.
+    /// A descriptor, and bytes that the application wrote to it.
     Output(usize, ByteBuf),
+    /// The latest piece of standard input has been passed to the application.
     Taken,
     Ended(Run),
     Trace(ByteBuf),
-    /// The last, with the exit status.
+    /// The last message, with the exit status.
     Done(u8),
 }
 
