@@ -1,8 +1,7 @@
 //! Formats the text output of `explain`, which fits on one screen.
 
 use crate::place::SourceFiles;
-use analysis::explanation::path::{PathEntry, TimeCategory};
-use analysis::explanation::{Explanation, Phase};
+use analysis::explanation::{Explanation, PathEntry, Phase, TimeCategory};
 use model::Trace;
 use terminal::table::{cut, or_dash, table};
 use terminal::{escape, units};

@@ -3,6 +3,7 @@
 mod choice;
 mod device_costs;
 pub mod finding;
+mod host_commands;
 mod in_flight;
 mod ordering_watch;
 mod process;

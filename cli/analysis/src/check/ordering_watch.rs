@@ -6,13 +6,9 @@
 
 use super::finding::Sink;
 use super::rule::Step;
-use collector::api::constants::*;
 use collector::api::{Action, Guarantee, Role, Type};
-use model::graph::{Graph, Node};
-use model::memory::{MemoryUse, Space};
-use model::{Argument, Object, PrunedMap, Site, Work};
+use model::{Object, Site};
 use rustc_hash::FxHashSet;
-use std::sync::Arc;
 
 /// Watches one rule's blocking calls. It must see every call that is not `stalls::is_neutral`.
 #[derive(Default)]
@@ -58,47 +54,5 @@ impl OrderingWatch {
             self.sites.clear();
             self.watched = None;
         }
-    }
-}
-
-/// Each queue's latest command on memory that the host can access without an OpenCL call. The trace does
-/// not show those accesses, so any wait for such a command may be needed.
-#[derive(Default)]
-pub struct HostCommands {
-    latest: PrunedMap<Object, Arc<Node>>,
-    /// Whether a kernel was given shared memory with `clSetKernelExecInfo`, outside its arguments.
-    pub has_indirect_access: bool,
-}
-
-fn is_the_hosts(touch: &MemoryUse) -> bool {
-    !matches!(touch.space, Space::Object(_)) || touch.flags & CL_MEM_USE_HOST_PTR != 0
-}
-
-impl HostCommands {
-    pub fn add(&mut self, command: &Arc<Node>, graph: &Graph) {
-        self.latest.prune(|_, command| !graph.is_synchronised(command));
-        self.latest.insert(command.queue, command.clone());
-    }
-}
-
-impl Step<'_> {
-    /// Whether the command uses memory that the host can access directly. See [`HostCommands`].
-    pub(super) fn concerns_the_host(&self, command: &Node) -> bool {
-        let is_shared = |touch: &MemoryUse| is_the_hosts(touch) && !self.frees_on_return(touch);
-        let takes_pointers = || {
-            let kernel = self.state.programs.kernel_of(self.call);
-            let mut arguments = kernel.iter().flat_map(|it| it.arguments.iter());
-            self.host_commands.has_indirect_access
-                || arguments.any(|it| matches!(it, Argument::Pointer(1..)))
-        };
-        matches!(command.work, Work::Map | Work::Unmap)
-            || self.uses.is_none_or(|all| all.iter().any(is_shared))
-            || (command.work == Work::Compute && takes_pointers())
-    }
-
-    /// Whether a queue has one of the [`HostCommands`] that the host has not waited for.
-    pub fn has_work_for_the_host(&self, queue: Object) -> bool {
-        let latest = self.host_commands.latest.get(&queue);
-        latest.is_some_and(|it| !self.state.graph.is_synchronised(it))
     }
 }

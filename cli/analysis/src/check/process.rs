@@ -2,8 +2,8 @@
 
 use super::device_costs::DeviceCosts;
 use super::finding::{Findings, RuleInfo, Sink};
+use super::host_commands::HostCommands;
 use super::in_flight::InFlight;
-use super::ordering_watch::HostCommands;
 use super::rule::{FinalState, Rule, Step};
 use super::rules::{self, RuleEntry};
 use collector::api::Action;

@@ -2,14 +2,15 @@
 
 use super::device_costs::DeviceCosts;
 use super::finding::Sink;
+use super::host_commands::HostCommands;
 use super::in_flight::InFlight;
-use super::ordering_watch::HostCommands;
 use collector::api::Guarantee;
+use collector::api::constants::CL_MEM_USE_HOST_PTR;
 use collector::format::metadata::{DriverFailure, Run};
 use collector::format::signature::Signature;
 use model::graph::{CommandSet, Node};
-use model::memory::MemoryUse;
-use model::{Call, Command, Process, ProcessState, Program};
+use model::memory::{MemoryUse, Space};
+use model::{Argument, Call, Command, Object, Process, ProcessState, Program, Work};
 use std::sync::Arc;
 
 /// How often a line must repeat a wasteful pattern before it is reported.
@@ -74,6 +75,30 @@ impl Step<'_> {
             && self.call.signature.guarantee == Some(Guarantee::HostMemoryFree)
             && touch.through.is_none()
     }
+
+    /// Whether the command uses memory that the host can access directly. See [`HostCommands`].
+    pub(super) fn concerns_the_host(&self, command: &Node) -> bool {
+        let is_shared = |touch: &MemoryUse| is_the_hosts(touch) && !self.frees_on_return(touch);
+        let takes_pointers = || {
+            let kernel = self.state.programs.kernel_of(self.call);
+            let mut arguments = kernel.iter().flat_map(|it| it.arguments.iter());
+            self.host_commands.has_indirect_access
+                || arguments.any(|it| matches!(it, Argument::Pointer(1..)))
+        };
+        matches!(command.work, Work::Map | Work::Unmap)
+            || self.uses.is_none_or(|all| all.iter().any(is_shared))
+            || (command.work == Work::Compute && takes_pointers())
+    }
+
+    /// Whether a queue has one of the [`HostCommands`] that the host has not waited for.
+    pub fn has_work_for_the_host(&self, queue: Object) -> bool {
+        let latest = self.host_commands.latest.get(&queue);
+        latest.is_some_and(|it| !self.state.graph.is_synchronised(it))
+    }
+}
+
+fn is_the_hosts(touch: &MemoryUse) -> bool {
+    !matches!(touch.space, Space::Object(_)) || touch.flags & CL_MEM_USE_HOST_PTR != 0
 }
 
 /// What a rule is given at the end of a process.

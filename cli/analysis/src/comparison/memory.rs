@@ -1,8 +1,8 @@
 //! Compares the most device memory that was allocated at once.
 
-use super::runs::median;
+use super::gate::{Gate, TotalGroup};
+use super::runs::{VersionRuns, median};
 use super::spread::Spread;
-use super::{Gate, TotalGroup, VersionRuns};
 use serde::Serialize;
 
 /// The names of the fields are the keys of `peak_memory` in `diff --json`.

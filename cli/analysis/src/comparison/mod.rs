@@ -1,5 +1,7 @@
 //! Compares the runs of two versions, and decides whether each change is larger than the noise.
 
+mod completeness;
+mod gate;
 mod memory;
 mod noise;
 mod profile;
@@ -9,6 +11,7 @@ mod spread;
 mod tests;
 mod validity;
 
+pub use gate::{Gate, TotalGroup};
 pub use memory::PeakMemory;
 pub use profile::{Measure, Profile};
 pub use runs::VersionRuns;
@@ -28,17 +31,6 @@ const LEAST_SHARE: [f64; 2] = [0.01, 0.05];
 
 /// The number of runs of each version to recommend while their spread is unknown.
 const FIRST_GUESS: u64 = 5;
-
-/// What a row is about.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum TotalGroup {
-    Total,
-    Kernel,
-    Transfer,
-    Function,
-    Memory,
-}
 
 /// The result of the gate, `--fail-over`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -103,21 +95,6 @@ pub struct Comparison {
     /// The reasons for [`GateOutcome::Failure`], and for [`GateOutcome::Invalid`].
     pub failures: Vec<String>,
     pub obstacles: Vec<String>,
-}
-
-/// Defines which changes count as regressions.
-pub struct Gate<'a> {
-    pub percent: Option<f64>,
-    /// The groups of `--fail-on`. If it is empty, all groups except memory count.
-    pub groups: &'a [TotalGroup],
-}
-
-impl Gate<'_> {
-    /// The percentage by which a group's rows may grow, if they are judged.
-    fn limit(&self, group: TotalGroup) -> Option<f64> {
-        let is_default = self.groups.is_empty() && group != TotalGroup::Memory;
-        self.percent.filter(|_| is_default || self.groups.contains(&group))
-    }
 }
 
 /// By how many nanoseconds the totals of whole groups have grown.

@@ -1,7 +1,7 @@
 //! Estimates how much each total would differ in another run of the same program, from the spread of the
 //! durations within this run. `docs/diff.md` gives the formulas.
 
-use super::TotalGroup;
+use super::gate::TotalGroup;
 use crate::distribution::Distribution;
 use model::{TraceItem, Work};
 use rustc_hash::FxHashMap;

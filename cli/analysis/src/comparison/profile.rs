@@ -1,8 +1,8 @@
 //! Reduces one trace to the totals that `diff` compares.
 
-use super::TotalGroup;
+use super::completeness::Completeness;
+use super::gate::TotalGroup;
 use super::noise::Noise;
-use super::validity::Completeness;
 use crate::overhead;
 use crate::summary::Summary;
 use crate::window::Window;

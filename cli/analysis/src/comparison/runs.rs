@@ -1,6 +1,7 @@
 //! Reduces the runs of one version to one profile of medians.
 
-use super::{Measure, Profile, TotalGroup};
+use super::gate::TotalGroup;
+use super::profile::{Measure, Profile};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! Writes the notes on the assumptions that affect this trace's explanation.
 
-use super::path::{PathEntry, TimeCategory};
+use super::category::TimeCategory;
+use super::path::PathEntry;
 use crate::schedule::critical_path::PathPart;
 use crate::schedule::{Activity, Schedule};
 use crate::summary::Summary;

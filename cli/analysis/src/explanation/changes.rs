@@ -1,6 +1,7 @@
 //! Ranks the changes that would save most: `check`'s advice, and halving parts of the critical path.
 
-use super::path::{PathEntry, TimeCategory};
+use super::category::TimeCategory;
+use super::path::PathEntry;
 use crate::check::finding::{CheckReport, Severity};
 use crate::check::savings::SavingEstimator;
 use crate::schedule::critical_path::PathPart;
@@ -23,7 +24,7 @@ const LARGE_TRANSFER: u64 = 1 << 16;
 const ADVICE_FIRST: f64 = 1.25;
 
 /// A suggested change. The names of the fields are keys of `explain --json`.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Change {
     pub description: String,
     pub help: Option<String>,
@@ -87,14 +88,10 @@ fn of_row(row: &PathEntry) -> Option<Change> {
         description,
         help: Some(help.into()),
         location: row.location.clone(),
-        saving_ns: 0,
-        saving_range_ns: None,
-        rule: None,
         what_if,
         place: row.place.clone(),
-        other_places: 0,
         site: row.site.clone(),
-        subject: Vec::new(),
+        ..Change::default()
     })
 }
 
@@ -164,11 +161,10 @@ pub fn rank(
             saving_ns: finding.saving?,
             saving_range_ns: finding.saving_range,
             rule: Some(finding.rule.id),
-            what_if: None,
             place: finding.site.to_string(),
-            other_places: 0,
             site: Some(finding.site.clone()),
             subject: if takes_away { estimator.touched(&case) } else { Vec::new() },
+            ..Change::default()
         })
     });
     let tried = tried.map(|(change, gain)| Change { saving_ns: gain as u64, ..change });

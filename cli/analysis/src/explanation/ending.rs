@@ -1,6 +1,6 @@
 //! Describes how the last part of a process's time was spent, if the process left something unfinished.
 
-use super::path::TimeCategory;
+use super::category::TimeCategory;
 use crate::endings;
 use crate::processes::ProcessSummary;
 use model::Site;

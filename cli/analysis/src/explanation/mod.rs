@@ -1,12 +1,15 @@
 //! Finds what limits a run's speed, and what a change would save. `docs/explain.md` describes the model.
 
+mod category;
 mod caveats;
 pub mod changes;
 mod ending;
-pub mod path;
+mod path;
 mod phases;
 mod verdict;
 
+pub use category::TimeCategory;
+pub use path::PathEntry;
 pub use phases::Phase;
 
 use crate::check::finding::{CheckReport, Severity};
@@ -24,7 +27,7 @@ use changes::Change;
 use collector::read::ProcessStatus;
 use ending::FinalStretch;
 use model::{Trace, TraceItem, file_name};
-use path::{PartNames, PathEntry, TimeCategory};
+use path::PartNames;
 use serde::Serialize;
 use terminal::Progress;
 use verdict::ProcessVerdict;

@@ -7,7 +7,7 @@ use model::Time;
 use serde::Serialize;
 
 /// A stretch of the run, or all marked ranges of one name.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Phase {
     pub name: String,
     /// `start-up`, `steady`, `shutdown` or `range`. It is `run` if there is no loop, and
@@ -35,10 +35,7 @@ pub fn of(summary: &Summary, window: &Window, tracer: u64) -> Vec<Phase> {
             start_ns: Some(start),
             end_ns: Some(end),
             total_ns: window.overlap(start, end),
-            steps: None,
-            median_step_ns: None,
-            slowest_step_ns: None,
-            busy_share: None,
+            ..Phase::default()
         }
     };
     let ([first, last], process) =
@@ -65,13 +62,11 @@ pub fn of(summary: &Summary, window: &Window, tracer: u64) -> Vec<Phase> {
     all.extend(summary.ranges.iter().map(|row| Phase {
         name: row.range.to_string(),
         kind: "range",
-        start_ns: None,
-        end_ns: None,
         total_ns: row.time.total_ns,
         steps: Some(row.count),
         median_step_ns: row.time.median_ns,
         slowest_step_ns: row.time.max_ns,
-        busy_share: None,
+        ..Phase::default()
     }));
     all
 }

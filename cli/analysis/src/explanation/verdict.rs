@@ -1,6 +1,6 @@
 //! Writes the sentences that name the bottleneck of a run, of its loop and of each process.
 
-use super::path::TimeCategory;
+use super::category::TimeCategory;
 use crate::distribution::share;
 use serde::Serialize;
 use terminal::units;

@@ -43,6 +43,7 @@ impl Delays {
     }
 }
 
+#[derive(Default)]
 pub struct DeviceBehaviour {
     pub name: Arc<str>,
     is_cpu: bool,
@@ -52,7 +53,7 @@ pub struct DeviceBehaviour {
     /// whether one command had to wait for another.
     overlap: [u64; 2],
     was_held: [bool; 2],
-    has_queues: bool,
+    pub has_queues: bool,
     /// The delay before a command starts: after its enqueue call, and after the previous command.
     latency: Delays,
     gap: Delays,
@@ -70,12 +71,7 @@ impl DeviceObserver {
         let behaviour = DeviceBehaviour {
             name: device.map_or("the device".into(), Device::label),
             is_cpu: device.is_some_and(|device| device.answers.is_cpu()),
-            busy: [0; 2],
-            overlap: [0; 2],
-            was_held: [false; 2],
-            has_queues: false,
-            latency: Delays::default(),
-            gap: Delays::default(),
+            ..DeviceBehaviour::default()
         };
         Self { behaviour, latest: Default::default() }
     }
@@ -135,10 +131,6 @@ impl DeviceBehaviour {
     pub fn has_one_engine(&self) -> bool {
         let least = self.busy[0].min(self.busy[1]);
         (self.is_cpu || self.was_held[1]) && self.overlap[1] as f64 <= CONCURRENT * least as f64
-    }
-
-    pub fn is_shared(&self) -> bool {
-        self.has_queues
     }
 
     /// The usual time from a call to its command's start, and from one command to the next.

@@ -7,10 +7,8 @@
 //!
 //! The processes of a run are treated in the same way, each as one thread.
 
-use super::order::TaskRefs;
-use super::queues::Join;
 use super::sources::HostInterval;
-use super::task::{Edge, EdgeReason, TaskRef};
+use super::task::{Edge, EdgeReason, Join, TaskRef, TaskRefs};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::rc::Rc;

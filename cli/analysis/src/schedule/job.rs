@@ -1,46 +1,27 @@
 //! Builds the schedule of a job. There are no edges between ranks, so groups of ranks are recorded in
 //! parallel, and only the tape that has the slowest rank is kept.
 
-use super::devices::DeviceBehaviour;
 use super::order::LastTask;
-use super::tape::Tape;
-use super::{Schedule, ScheduleRecorder, TaskSource, TaskSources};
+use super::recorder::{RankGroup, ScheduleRecorder};
+use super::{Schedule, TaskSource};
 use crate::ranks;
 use crate::window::Window;
 use anyhow::Result;
-use model::{Detail, TraceItem, Visitor};
-use model::{Time, Trace};
-use rustc_hash::{FxHashMap, FxHashSet};
+use model::{Detail, Trace, TraceItem, Visitor};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use terminal::Progress;
-
-/// The schedule of a group of ranks, before the slowest rank of the job is known.
-pub(super) struct RankGroup {
-    pub tape: Tape,
-    pub registers: usize,
-    pub sources: TaskSources,
-    pub devices: Vec<DeviceBehaviour>,
-    pub wake: u64,
-    pub tracer: u64,
-    pub extent: Option<[Time; 2]>,
-    pub ranks: Vec<ranks::RankTotals>,
-    /// By process.
-    pub last: FxHashMap<usize, LastTask>,
-    pub polling: FxHashSet<usize>,
-}
-
-impl RankGroup {
-    /// The task that ended last in `rank`, or in all ranks if that is none.
-    fn last_of(&self, rank: Option<u32>) -> Option<LastTask> {
-        let followed = self.last.values().filter(|it| rank.is_none() || it.rank == rank);
-        followed.copied().max()
-    }
-}
 
 impl Visitor for ScheduleRecorder<'_> {
     fn item(&mut self, item: TraceItem) -> Result<()> {
         self.add(item);
         Ok(())
+    }
+}
+
+impl ScheduleRecorder<'_> {
+    pub fn finish(self) -> Result<Schedule> {
+        Ok(Schedule::join(vec![self.into_group()?]))
     }
 }
 
@@ -64,32 +45,22 @@ impl Schedule {
     }
 
     /// The sources of all groups are kept, because a finding counts the calls of all ranks.
-    pub(super) fn join(mut groups: Vec<RankGroup>) -> Self {
+    fn join(mut groups: Vec<RankGroup>) -> Self {
         let mut rows: Vec<_> = groups.iter_mut().flat_map(|it| it.ranks.drain(..)).collect();
         rows.sort_by_key(|row| row.rank);
         let rank = ranks::slowest(&rows).filter(|_| rows.len() > 1);
         let extents = groups.iter().flat_map(|it| it.extent);
         let extent = extents.reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or_default();
-        groups.sort_by_key(|group| group.last_of(rank));
-        let followed = groups.pop().expect("there is at least one group");
-        let RankGroup {
-            tape,
-            registers,
-            mut sources,
-            devices,
-            wake,
-            tracer,
-            mut last,
-            polling,
-            ..
-        } = followed;
-        last.retain(|_, it| rank.is_none() || it.rank == rank);
+        let is_followed = |it: &LastTask| rank.is_none() || it.rank == rank;
+        groups.sort_by_key(|it| it.schedule.last.values().copied().filter(is_followed).max());
+        let mut followed = groups.pop().expect("there is at least one group").schedule;
+        followed.last.retain(|_, it| is_followed(it));
         for group in groups {
-            let first = sources.all.len() as u32;
+            let first = followed.sources.all.len() as u32;
             let moved =
                 |it: TaskSource| TaskSource { command: it.command.map(|it| first + it), ..it };
-            sources.all.extend(group.sources.all.into_iter().map(moved));
+            followed.sources.all.extend(group.schedule.sources.all.into_iter().map(moved));
         }
-        Self { tape, sources, devices, wake, tracer, extent, rank, last, polling, registers }
+        Self { extent, rank, ..followed }
     }
 }

@@ -77,6 +77,6 @@ impl Schedule {
 
     /// The devices that had several queues in use, and hardly ever ran two kernels at once.
     pub fn serial_devices(&self) -> impl Iterator<Item = &str> {
-        self.devices.iter().filter(|it| it.is_serial() && it.is_shared()).map(|it| &*it.name)
+        self.devices.iter().filter(|it| it.is_serial() && it.has_queues).map(|it| &*it.name)
     }
 }

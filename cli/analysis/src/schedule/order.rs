@@ -5,21 +5,17 @@
 
 use super::devices::{Delays, DeviceObserver};
 use super::handover::Handovers;
-use super::queues::Join;
 use super::sources::{Activity, TaskSource, TaskSources};
 use super::tape::Tape;
-use super::task::{Edge, EdgeReason, Registers, Task, TaskKind, TaskRef};
+use super::task::{Edge, EdgeReason, Join, Registers, Task, TaskKind, TaskRef, TaskRefs};
 use model::Object;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// A wait that lasts this much longer than its events may have waited for the whole queue, as on Intel's
 /// runtime for CPUs.
 const OUTLASTS: u64 = 200_000;
-
-pub type TaskRefs = SmallVec<[Rc<TaskRef>; 2]>;
 
 /// A task that has its times, and is not on the tape yet.
 pub struct PendingTask {

@@ -2,10 +2,10 @@
 
 use super::devices::DeviceObserver;
 use super::estimates::EstimateFitter;
-use super::order::{PendingTask, TapeWriter, TaskRefs};
+use super::order::{PendingTask, TapeWriter};
 use super::pending_call::{CommandTiming, Enqueued, PendingCall};
 use super::sources::{Activity, TaskSource};
-use super::task::{Task, TaskKind, TaskRef};
+use super::task::{Task, TaskKind, TaskRef, TaskRefs};
 use crate::window::Window;
 use crate::{overhead, variants};
 use model::{Command, DeviceKey, Time, Trace, Work};

@@ -1,9 +1,7 @@
 //! A call that will become tasks, once its command's times are known.
 
-use super::order::TaskRefs;
-use super::queues::Join;
 use super::sources::{Activity, TaskSource};
-use super::task::TaskRef;
+use super::task::{Join, TaskRef, TaskRefs};
 use model::graph::Node;
 use model::{Call, Object, Process, Site, Time, Work};
 use std::rc::Rc;

@@ -3,20 +3,13 @@
 //! The dependency graph drops commands that the host has seen finish. The schedule must keep them,
 //! because a prediction may remove the wait through which the host saw that.
 
-use super::order::TaskRefs;
-use super::task::TaskRef;
-use collector::api::{CommandKind, Role};
+use super::task::{Join, TaskRef, TaskRefs};
+use collector::api::CommandKind;
 use model::Call;
 use std::rc::Rc;
 
 /// Once an out-of-order queue has this many independent commands, one join task replaces them.
 const JOINED: usize = 32;
-
-/// A task that ends when the last of its members ends.
-pub struct Join {
-    pub task_ref: Rc<TaskRef>,
-    pub members: TaskRefs,
-}
 
 #[derive(Default)]
 pub struct QueueTail {
@@ -34,15 +27,11 @@ impl QueueTail {
         task_ref: &Rc<TaskRef>,
         dependencies: &mut TaskRefs,
     ) -> Option<Box<Join>> {
-        let kind = call.signature.command();
-        let follows_all = is_in_order
-            || (matches!(kind, Some(CommandKind::Marker | CommandKind::Barrier))
-                && call.objects(Role::Waits).next().is_none());
-        match follows_all {
+        match is_in_order || call.awaits_whole_queue() {
             true => dependencies.extend(self.ends.drain(..)),
             false => dependencies.extend(self.barrier.clone()),
         }
-        if kind == Some(CommandKind::Barrier) {
+        if call.signature.command() == Some(CommandKind::Barrier) {
             self.barrier = Some(task_ref.clone());
         }
         let join = (self.ends.len() >= JOINED).then(|| self.join());

@@ -1,15 +1,13 @@
 //! Chooses the calls that become tasks, and takes their edges from the dependency graph.
 
 use super::Schedule;
-use super::job::RankGroup;
-use super::order::TaskRefs;
 use super::pending::PendingCalls;
 use super::pending_call::{Enqueued, PendingCall};
 use super::queues::QueueTail;
 use super::sources::Activity;
-use super::task::TaskRef;
+use super::task::{TaskRef, TaskRefs};
 use crate::overhead;
-use crate::ranks::Ranks;
+use crate::ranks::{RankTotals, Ranks};
 use crate::window::Window;
 use anyhow::Result;
 use collector::api::constants::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
@@ -88,6 +86,14 @@ pub struct ScheduleRecorder<'a> {
     extent: Option<[Time; 2]>,
 }
 
+/// What a group of ranks has recorded, before the slowest rank of the job is known.
+pub(super) struct RankGroup {
+    /// Its `extent` and `rank` are not set yet.
+    pub schedule: Schedule,
+    pub extent: Option<[Time; 2]>,
+    pub ranks: Vec<RankTotals>,
+}
+
 /// Whether a call is too minor to become a task, unless it takes long.
 fn is_short(call: &Call) -> bool {
     let (function, is_event) =
@@ -164,10 +170,9 @@ impl<'a> ScheduleRecorder<'a> {
         {
             task.activity = Activity::BinaryBuild;
         }
-        let status = (call.signature.action == Action::Query(Subject::Event)
-            && call.asks(CL_EVENT_COMMAND_EXECUTION_STATUS))
-        .then(|| call.answer())
-        .flatten();
+        let status = (asks_status && call.asks(CL_EVENT_COMMAND_EXECUTION_STATUS))
+            .then(|| call.answer())
+            .flatten();
         let is_unfinished = status.is_some_and(|status| status as i32 > CL_COMPLETE);
         match polled.filter(|&(_, polls)| status.is_some() && !is_unfinished && polls >= POLLS) {
             Some((since, _)) => {
@@ -267,10 +272,6 @@ impl<'a> ScheduleRecorder<'a> {
         task.enqueued = Some(Box::new(Enqueued::new(node, task_ref, task_refs)));
     }
 
-    pub fn finish(self) -> Result<Schedule> {
-        Ok(Schedule::join(vec![self.into_group()?]))
-    }
-
     pub(super) fn into_group(mut self) -> Result<RankGroup> {
         let (mut tails, mut polling) = (Vec::new(), FxHashSet::default());
         for thread in self.threads.into_values() {
@@ -287,17 +288,18 @@ impl<'a> ScheduleRecorder<'a> {
         tails.sort_by_key(|tail| tail.id);
         tails.into_iter().for_each(|tail| self.pending.add(tail));
         let order = self.pending.finish();
-        Ok(RankGroup {
+        let schedule = Schedule {
             tape: order.tape.finish()?,
             registers: order.registers.count.get() as usize,
             sources: order.sources,
             devices: order.devices.into_iter().map(|it| it.behaviour).collect(),
-            extent: self.extent,
-            ranks: self.ranks.rows(),
+            extent: Default::default(),
+            rank: None,
             wake: order.wake.usual,
             tracer: order.tracer,
             last: (0..).zip(order.last).filter_map(|(process, it)| Some((process, it?))).collect(),
             polling,
-        })
+        };
+        Ok(RankGroup { schedule, extent: self.extent, ranks: self.ranks.rows() })
     }
 }

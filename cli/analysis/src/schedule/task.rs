@@ -1,5 +1,6 @@
 //! A task of the schedule, and the edges that lead to it. All times are on the trace's time axis.
 
+use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use strum::FromRepr;
@@ -121,4 +122,12 @@ impl Drop for TaskRef {
             registers.free.borrow_mut().push(register);
         }
     }
+}
+
+pub type TaskRefs = SmallVec<[Rc<TaskRef>; 2]>;
+
+/// A task that ends when the last of its members ends.
+pub struct Join {
+    pub task_ref: Rc<TaskRef>,
+    pub members: TaskRefs,
 }

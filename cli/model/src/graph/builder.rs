@@ -167,7 +167,7 @@ impl Graph {
         queue: &'a QueueState,
     ) -> impl Iterator<Item = (EdgeKind, u64)> + use<'a> {
         let (follows, kind) = match command {
-            Some(it) if queue.is_in_order() || !awaits_whole_queue(call) => (it.follows, None),
+            Some(it) if queue.is_in_order() || !call.awaits_whole_queue() => (it.follows, None),
             Some(_) => (None, Some(EdgeKind::Barrier)),
             None => (None, (call.signature.action == Action::Finish).then_some(EdgeKind::HostWait)),
         };
@@ -180,11 +180,6 @@ impl Graph {
         });
         follows.into_iter().chain(all.into_iter().flatten())
     }
-}
-
-fn awaits_whole_queue(call: &Call) -> bool {
-    matches!(call.signature.command(), Some(CommandKind::Marker | CommandKind::Barrier))
-        && call.objects(Role::Waits).next().is_none()
 }
 
 /// Updates.
@@ -267,11 +262,11 @@ impl Graph {
             (whole, last.filter(|&last| last != 0).map(|last| (EdgeKind::QueueOrder, last)))
         } else {
             queue.fence.0.shed(progress);
-            let earlier = if awaits_whole_queue(call) { &queue.all } else { &queue.fence.0 };
+            let earlier = if call.awaits_whole_queue() { &queue.all } else { &queue.fence.0 };
             dependencies.join(earlier, progress);
             let chain = continued.unwrap_or(Chain { queue: queue.id, first: id });
             let previous = Position { id: last.unwrap_or(0), ..whole };
-            queue.ends.add(Position { chain, id }, previous, awaits_whole_queue(call), progress);
+            queue.ends.add(Position { chain, id }, previous, call.awaits_whole_queue(), progress);
             (Position { chain, id }, queue.fence.1.map(|barrier| (EdgeKind::Barrier, barrier)))
         };
         dependencies.shed(progress);

@@ -4,7 +4,7 @@ use crate::values::decode::{self, Decoding, Encoded};
 use crate::values::objects::Objects;
 use crate::{Object, Process, Site, Time, Value, Visit, names};
 use collector::api::constants::CL_QUEUE_PROPERTIES;
-use collector::api::{Action, Arg, Role, Type};
+use collector::api::{Action, Arg, CommandKind, Role, Type};
 use collector::format::capture::CallKey;
 use collector::format::signature::{Layout, Parameter, Selector, Signature};
 use collector::read::{self, Field};
@@ -162,6 +162,13 @@ impl<'a> Call<'a> {
             Action::Enqueue(..) => self.word(Role::Blocking).is_some_and(|blocks| blocks != 0),
             action => matches!(action, Action::Finish | Action::WaitForEvents),
         }
+    }
+
+    /// Whether it enqueues a marker or a barrier that waits for all earlier commands of its queue.
+    #[inline]
+    pub fn awaits_whole_queue(&self) -> bool {
+        matches!(self.signature.command(), Some(CommandKind::Marker | CommandKind::Barrier))
+            && self.objects(Role::Waits).next().is_none()
     }
 
     /// The object that it returned.

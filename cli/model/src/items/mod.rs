@@ -5,4 +5,5 @@ pub mod call_buffer;
 pub mod contents;
 pub mod kernel;
 pub mod preprocessor;
+pub mod program;
 pub mod work;

@@ -4,9 +4,10 @@ use crate::Program;
 use collector::build_options::tidy;
 use collector::format::capture::Headers;
 use collector::format::metadata::bytes;
-use collector::preprocessor::Preprocessed;
-use collector::preprocessor::{self, Build, File, Files};
+use collector::preprocessor::{self, Build, File, Files, Preprocessed};
+use kernel::declaration::{self, Declarations};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -51,6 +52,16 @@ pub fn run(program: &Program) -> Option<Preprocessed> {
 }
 
 impl Program {
+    pub(crate) fn declarations(&self) -> &Declarations {
+        let read = || run(self).map(|source| declaration::kernels(&source));
+        self.declarations.get_or_init(|| read().unwrap_or_default())
+    }
+
+    /// The names of the kernels that its source defines, sorted.
+    pub fn kernel_names(&self) -> BTreeSet<&str> {
+        self.declarations().keys().map(String::as_str).collect()
+    }
+
     /// The headers that a compiler could read for this program. Release 0.2.0 recorded others too.
     pub fn included_headers(&self) -> Option<Headers> {
         let recorded = self.headers.as_deref()?;

@@ -1,6 +1,7 @@
 //! Follows a process's programs and kernels through its calls.
 
-use crate::items::kernel::{Argument, Code, Kernel, KernelState, Launch, Program};
+use crate::items::kernel::{Argument, Kernel, KernelState, Launch};
+use crate::items::program::{Code, Program};
 use crate::values::decode;
 use crate::values::objects::Objects;
 use crate::{Call, Object};

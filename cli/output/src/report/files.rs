@@ -2,8 +2,7 @@
 
 use crate::place::SourceFiles;
 use analysis::check::finding::CheckReport;
-use analysis::explanation::Explanation;
-use analysis::explanation::path::TimeCategory;
+use analysis::explanation::{Explanation, TimeCategory};
 use analysis::summary::Summary;
 use model::{Site, Trace};
 use serde::Serialize;

@@ -30,9 +30,6 @@ use std::path::PathBuf;
 use terminal::{Progress, escape};
 use timeline::Timeline;
 
-/// The most contexts that are listed.
-const MAX_CONTEXTS: usize = 5000;
-
 /// Writes the report. `paths` appear in the `convert` command that the page suggests for more detail.
 pub fn write(
     trace: &Trace,
@@ -79,7 +76,7 @@ pub fn write(
     let argv = argv.or(trace.processes.first().map(|process| &process.recording.process.argv));
     let crashes = trace.runs.iter().filter(|run| run.status != Some(0)).map(listing::run);
     let all_contexts = summary.contexts.len();
-    summary.contexts.truncate(MAX_CONTEXTS);
+    summary.contexts.truncate(plots::MAX_CONTEXTS);
     let data = json!({
         "release": env!("CARGO_PKG_VERSION"),
         "traces": shell_words::join(paths.iter().map(|path| path.to_string_lossy())),

@@ -14,6 +14,9 @@ use std::sync::Arc;
 /// The buckets of a duration histogram, for each doubling.
 const BUCKETS: f64 = 4.0;
 
+/// The most contexts that are listed.
+pub const MAX_CONTEXTS: usize = 5000;
+
 /// The longest so far: its duration, and its call.
 type Longest = (Option<u64>, u64);
 
@@ -72,7 +75,7 @@ impl Plots {
                 };
                 lengthen(longest, this, held);
                 let context = call.created().filter(|it| it.kind == Type::Context);
-                if let Some(context) = context.filter(|_| contexts.len() < super::MAX_CONTEXTS) {
+                if let Some(context) = context.filter(|_| contexts.len() < MAX_CONTEXTS) {
                     contexts.insert((call.process.pid, context), call.id);
                     held.hold(call.id);
                 }

@@ -1,5 +1,6 @@
 //! `queue-race`: two commands touch the same memory, one of them writing, and nothing orders them.
 
+mod history;
 mod race;
 mod runs;
 mod uses;
@@ -10,12 +11,13 @@ use crate::check::unexamined::SkipReason;
 use collector::api::constants::*;
 use collector::api::{Action, Guarantee, Role, Type};
 use collector::format::signature::Signature;
+use history::Uses;
 use model::graph::{CommandOrder, Evidence, Graph, Node};
 use model::memory::Space;
 use model::{Object, PrunedMap, Work};
 use race::{Doubt, Race};
 use std::sync::Arc;
-use uses::{Use, Uses};
+use uses::Use;
 
 /// The most pairs of commands whose verdict can be deferred until a user event is set.
 const MAX_UNDECIDED: usize = 1024;
@@ -156,7 +158,7 @@ impl QueueRace {
             is_examined &= uses.add(later, (graph, call.start), compare);
         }
         verdict.gap =
-            verdict.gap.or((!is_examined).then_some(SkipReason::ManyUses(uses::MAX_USES)));
+            verdict.gap.or((!is_examined).then_some(SkipReason::ManyUses(history::MAX_USES)));
         verdict.report(call.id, out);
     }
 }
