@@ -53,7 +53,9 @@ impl Activity {
             TraceItem::Command(command) => {
                 let row = match command.work.direction() {
                     Some(direction) => self.transfers.entry(direction.into()),
-                    None if command.work == Work::Compute => self.kernels.entry(command.label()),
+                    None if command.work == Work::Compute => {
+                        self.kernels.entry(command.label.clone())
+                    }
                     None => return,
                 };
                 let row = row.or_default();
@@ -61,7 +63,7 @@ impl Activity {
                 row.is_estimated |= command.estimate.is_some();
             }
             TraceItem::Allocation(allocation) => {
-                self.allocated.insert(allocation.process.pid, allocation.total);
+                self.allocated.insert(allocation.process.pid, allocation.change.total);
                 self.peak_memory = self.peak_memory.max(self.memory());
             }
             _ => {}

@@ -74,12 +74,13 @@ impl Contexts {
 
     /// An allocation outside the window updates the current total, but not the counts or the peaks.
     pub fn add_allocation(&mut self, allocation: Allocation, is_inside: bool) {
-        self.totals.insert(allocation.process.index, allocation.total);
-        self.peak_memory = self.peak_memory.max(if is_inside { allocation.total } else { 0 });
-        let Some(context) = allocation.change.context else { return };
-        let row = self.row(allocation.process, context);
-        row.allocations += u64::from(is_inside && !allocation.change.is_freed);
-        row.allocated = allocation.change.applied_to(row.allocated);
+        let Allocation { process, change, .. } = allocation;
+        self.totals.insert(process.index, change.total);
+        self.peak_memory = self.peak_memory.max(if is_inside { change.total } else { 0 });
+        let Some(context) = change.context else { return };
+        let row = self.row(process, context);
+        row.allocations += u64::from(is_inside && !change.is_freed);
+        row.allocated = change.applied_to(row.allocated);
         row.peak_memory_bytes =
             row.peak_memory_bytes.max(if is_inside { row.allocated } else { 0 });
     }

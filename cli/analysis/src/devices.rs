@@ -12,7 +12,7 @@ use std::sync::Arc;
 const GAPS: usize = 5;
 
 /// One device of one process.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct DeviceTotals {
     pub pid: u32,
     pub device: Option<Object>,
@@ -61,19 +61,9 @@ impl DeviceActivity {
             let rank = self.gaps.partition_point(|gap| gap.duration_ns >= duration_ns);
             if rank < GAPS {
                 let DeviceTotals { pid, device, .. } = self.row;
-                let (after, before) = (after.clone(), before.clone());
-                self.gaps.insert(
-                    rank,
-                    IdleGap {
-                        process: self.process,
-                        pid,
-                        device,
-                        start_ns,
-                        duration_ns,
-                        after,
-                        before,
-                    },
-                );
+                let (process, after, before) = (self.process, after.clone(), before.clone());
+                let gap = IdleGap { process, pid, device, start_ns, duration_ns, after, before };
+                self.gaps.insert(rank, gap);
                 self.gaps.truncate(GAPS);
             }
         });
@@ -93,13 +83,7 @@ impl Devices {
                 pid: command.process.pid,
                 device: command.device_key().1,
                 identity: command.device.as_ref().map(|it| it.identity.clone()).unwrap_or_default(),
-                commands: 0,
-                timed: 0,
-                busy_ns: None,
-                busy_share: None,
-                estimated: false,
-                clock_error_ns: None,
-                clock_drift_ppm: None,
+                ..DeviceTotals::default()
             },
             spans: Spans::default(),
             gaps: Vec::new(),
@@ -111,7 +95,7 @@ impl Devices {
         if command.work == Work::Ordering {
             return;
         }
-        let label = command.label();
+        let label = command.label.clone();
         if let Some(estimate) = command.estimate.filter(|_| is_inside) {
             timeline.estimate = timeline.estimate.saturating_add(estimate);
             timeline.row.estimated = true;

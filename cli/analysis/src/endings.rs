@@ -110,7 +110,8 @@ impl UnfinishedWork {
             Err(_) if command.work == Work::Compute => {
                 let is_watched =
                     command.is_leftover && command.process.recording.device_timing.is_some();
-                self.untimed.insert((command.label(), node.queue), (node.clone(), is_watched));
+                self.untimed
+                    .insert((command.label.clone(), node.queue), (node.clone(), is_watched));
             }
             Err(_) => {}
         }

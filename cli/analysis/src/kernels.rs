@@ -88,7 +88,7 @@ pub struct Kernels(FxHashMap<(Arc<str>, Option<Arc<str>>), KernelAccumulator>);
 impl Kernels {
     pub fn add(&mut self, command: &Command) {
         let device = command.device.as_ref().map(|device| device.label());
-        let tally = self.0.entry((command.label(), device)).or_default();
+        let tally = self.0.entry((command.label.clone(), device)).or_default();
         if tally.count == 0 || command.duration() > tally.longest {
             (tally.longest, tally.shape) = (command.duration(), LaunchFigures::of(command));
         }

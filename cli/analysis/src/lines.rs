@@ -67,7 +67,7 @@ impl Lines {
     pub fn add_command(&mut self, command: &Command) {
         if command.work != Work::Ordering {
             let tally = self.0.entry(command.site.clone()).or_default();
-            let (count, time) = tally.commands.entry(command.label()).or_default();
+            let (count, time) = tally.commands.entry(command.label.clone()).or_default();
             (*count, *time) = (*count + 1, time.saturating_add(command.device_time().unwrap_or(0)));
             tally.is_estimated |= command.estimate.is_some();
         }

@@ -24,13 +24,14 @@ pub struct TransferTotals {
 pub struct Transfers(BTreeMap<Work, TransferTotals>);
 
 impl Transfers {
+    fn row(&mut self, work: Work, direction: &'static str) -> &mut TransferTotals {
+        self.0.entry(work).or_insert_with(|| TransferTotals { direction, ..Default::default() })
+    }
+
     /// `inside` is the command's time within the window.
     pub fn add(&mut self, command: &Command, inside: u64) {
         let Some(direction) = command.work.direction() else { return };
-        let row = self
-            .0
-            .entry(command.work)
-            .or_insert_with(|| TransferTotals { direction, ..TransferTotals::default() });
+        let row = self.row(command.work, direction);
         row.count += 1;
         row.bytes = row.bytes.saturating_add(command.bytes.unwrap_or(0));
         row.total_ns = row.total_ns.saturating_add(inside);
@@ -43,22 +44,13 @@ impl Transfers {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (
-            work,
-            TransferTotals {
-                direction, count, timed, estimated, bytes, total_ns, measured, ..
-            },
-        ) in other.0
-        {
-            let row = self
-                .0
-                .entry(work)
-                .or_insert_with(|| TransferTotals { direction, ..TransferTotals::default() });
-            (row.count, row.timed) = (row.count + count, row.timed + timed);
-            row.estimated |= estimated;
-            row.bytes = row.bytes.saturating_add(bytes);
-            row.total_ns = row.total_ns.saturating_add(total_ns);
-            row.measured = (row.measured.0 + measured.0, row.measured.1 + measured.1);
+        for (work, other) in other.0 {
+            let row = self.row(work, other.direction);
+            (row.count, row.timed) = (row.count + other.count, row.timed + other.timed);
+            row.estimated |= other.estimated;
+            row.bytes = row.bytes.saturating_add(other.bytes);
+            row.total_ns = row.total_ns.saturating_add(other.total_ns);
+            row.measured = (row.measured.0 + other.measured.0, row.measured.1 + other.measured.1);
         }
     }
 

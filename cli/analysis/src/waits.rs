@@ -121,7 +121,7 @@ impl Waits {
                 let first = lane.partition_point(|wait| wait.span[1] <= times.start);
                 let during = lane.range_mut(first..).take_while(|wait| wait.span[0] < times.end);
                 for wait in during.filter(|wait| wait.lasted_for(node, times.end)) {
-                    wait.ran.push((times.end, times.start, command.label()));
+                    wait.ran.push((times.end, times.start, command.label.clone()));
                 }
             }
             while let Some(wait) = lane.pop_front_if(|wait| wait.span[1] <= command.horizon) {

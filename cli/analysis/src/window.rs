@@ -51,6 +51,7 @@ impl Stretches {
 #[derive(Clone, Default)]
 pub struct Window(pub(crate) Option<Arc<Restriction>>);
 
+#[derive(Default)]
 pub(crate) struct Restriction {
     pub stretches: Stretches,
     /// For marked ranges, which apply only to their own process: the intervals by process index.
@@ -88,12 +89,7 @@ impl Window {
     /// The part of it between two moments.
     pub fn cut(&self, start: Time, end: Time) -> Self {
         let stretches = Stretches(self.parts(start, end).collect());
-        Self(Some(Arc::new(Restriction {
-            stretches,
-            marked: None,
-            range: None,
-            first_enqueue: None,
-        })))
+        Self(Some(Arc::new(Restriction { stretches, ..Restriction::default() })))
     }
 
     #[inline(always)]

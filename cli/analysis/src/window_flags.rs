@@ -4,7 +4,7 @@ use crate::filter::TimeRange;
 use crate::summary::Summary;
 use crate::window::{Restriction, STEADY, Stretches, Window};
 use anyhow::{Result, bail};
-use model::{Time, Trace, TraceItem, Visitor};
+use model::{Time, Trace, TraceItem};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,29 +21,6 @@ pub struct WindowFlags {
     /// Only the ranges that the application marked with this name; `steady` is the loop that was found
     #[arg(long, value_name = "NAME")]
     range: Option<String>,
-}
-
-/// Gathers the ranges of one name, and the first few other names.
-struct Marks<'a> {
-    name: &'a str,
-    found: FxHashMap<usize, Vec<[Time; 2]>>,
-    others: BTreeSet<Arc<str>>,
-}
-
-impl Visitor for Marks<'_> {
-    fn item(&mut self, item: TraceItem) -> Result<()> {
-        match item {
-            TraceItem::Range(process, range) if *range.name == *self.name => {
-                let end = range.end.unwrap_or(Time(u64::MAX));
-                self.found.entry(process.index).or_default().push([range.start, end]);
-            }
-            TraceItem::Range(_, range) if self.others.len() < FEW => {
-                self.others.insert(range.name.clone());
-            }
-            _ => {}
-        }
-        Ok(())
-    }
 }
 
 impl WindowFlags {
@@ -82,11 +59,23 @@ struct NamedStretches {
 }
 
 fn find(name: &str, trace: &Trace, progress: &Progress) -> Result<NamedStretches> {
-    let mut marks = Marks { name, found: FxHashMap::default(), others: BTreeSet::new() };
-    trace.list(None, progress, |item| marks.item(item))?;
-    if !marks.found.is_empty() {
-        let all = marks.found.values().flatten().copied().collect();
-        return Ok(NamedStretches { all, marked: Some(marks.found), first_enqueue: None });
+    let (mut found, mut others) = (FxHashMap::<_, Vec<_>>::default(), BTreeSet::new());
+    trace.list(None, progress, |item| {
+        match item {
+            TraceItem::Range(process, range) if *range.name == *name => {
+                let end = range.end.unwrap_or(Time(u64::MAX));
+                found.entry(process.index).or_default().push([range.start, end]);
+            }
+            TraceItem::Range(_, range) if others.len() < FEW => {
+                _ = others.insert(range.name.clone())
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+    if !found.is_empty() {
+        let all = found.values().flatten().copied().collect();
+        return Ok(NamedStretches { all, marked: Some(found), first_enqueue: None });
     }
     if name.eq_ignore_ascii_case(STEADY) {
         let Some(steady) = Summary::of(trace, &Window::default(), progress)?.steady else {
@@ -98,10 +87,10 @@ fn find(name: &str, trace: &Trace, progress: &Progress) -> Result<NamedStretches
         let all = vec![[steady.start_ns, steady.end_ns]];
         return Ok(NamedStretches { all, marked: None, first_enqueue: Some(steady.first_enqueue) });
     }
-    match marks.others.is_empty() {
+    match others.is_empty() {
         true => {
             bail!("--range {name:?}: the application marked no range, so there is only `steady`")
         }
-        false => bail!("--range {name:?}: there is no such range; there are {:?}", marks.others),
+        false => bail!("--range {name:?}: there is no such range; there are {others:?}"),
     }
 }

@@ -43,4 +43,4 @@ pub use walk::item::{Allocation, CaptureRecord, Captured, TraceItem, Visitor};
 pub use walk::live::Live;
 pub use walk::shards::Shard;
 pub use walk::skim::SkimmedCalls;
-pub use walk::walker::{Detail, Walker};
+pub use walk::walker::Detail;

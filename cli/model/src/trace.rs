@@ -1,18 +1,17 @@
-//! Opens traces, and puts all their processes on one time axis.
+//! Joins traces, and puts all their processes on one time axis.
 
 use crate::clocks::device::DeviceClock;
 use crate::clocks::host::{self, HostClock};
 use crate::symbols::{Binaries, Sites};
 use crate::{DeviceKey, Process, Time};
-use anyhow::{Result, anyhow};
 use collector::format::metadata::{Anchor, DriverFailure, Run};
 use collector::format::signature::Signature;
 use collector::read::{self, Recording};
 use rustc_hash::FxHashMap;
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use terminal::{Progress, escape};
+use terminal::escape;
 
 /// One or more trace files, combined.
 #[derive(Default)]
@@ -52,19 +51,6 @@ impl std::fmt::Display for Loss {
 }
 
 impl Trace {
-    /// Reads traces, without fitting their devices' clocks.
-    pub(crate) fn read(
-        paths: &[PathBuf],
-        debug_directories: &[PathBuf],
-        progress: &Progress,
-    ) -> Result<Self> {
-        let files =
-            read::Trace::open_all(paths, &|done, all| progress.progress("checking", done, all))
-                .map_err(|(path, error)| anyhow!(error).context(format!("cannot read {path:?}")))?;
-        let files = paths.iter().map(PathBuf::as_path).zip(files).collect();
-        Ok(Self::join(files, &Binaries::new(debug_directories)))
-    }
-
     pub(crate) fn join(files: Vec<(&Path, read::Trace)>, binaries: &Binaries) -> Self {
         let (mut trace, mut recordings, mut seen) = (Self::default(), Vec::new(), HashSet::new());
         for (path, file) in files {

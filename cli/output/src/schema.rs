@@ -184,7 +184,7 @@ impl Record for Command {
         out.field(C::reason, self.times.as_ref().err().map(|it| it.reason()).as_deref());
         out.field(C::direction, self.work.direction().map(Plain));
         out.field(C::device, device.map(|device| device.object));
-        out.field(C::device_name, device.and_then(|device| device.name.as_deref()));
+        out.field(C::device_name, device.and_then(|device| device.identity.name.as_deref()));
         out.field(C::context, self.context);
         out.field(C::process, self.process.index);
         location(&self.site, out);

@@ -10,7 +10,7 @@ pub mod units;
 pub use progress::Progress;
 
 use std::fmt::Display;
-use std::io::{BufWriter, ErrorKind, StdoutLock, Write};
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 /// The exit status for bad usage, and for input that cannot be read or judged.
@@ -23,11 +23,6 @@ const MAX_WARNINGS: usize = 10;
 pub fn say(message: &str) {
     let line = format!("cltrace: {}\n", escape::line(message.as_bytes()));
     let _ = std::io::stderr().write_all(line.as_bytes());
-}
-
-/// Standard output, for a command's results. The caller flushes it.
-pub fn results() -> BufWriter<StdoutLock<'static>> {
-    BufWriter::with_capacity(64 << 10, std::io::stdout().lock())
 }
 
 /// Prints the result of a command that looks for faults, with colour only on a terminal. Returns

@@ -53,7 +53,9 @@ impl Noise {
             TraceItem::Command(command) => {
                 let (group, name) = match command.work.direction() {
                     Some(direction) => (TotalGroup::Transfer, direction.into()),
-                    None if command.work == Work::Compute => (TotalGroup::Kernel, command.label()),
+                    None if command.work == Work::Compute => {
+                        (TotalGroup::Kernel, command.label.clone())
+                    }
                     None => return,
                 };
                 if let Some(estimate) = command.estimate {

@@ -3,9 +3,8 @@
 use super::category::TimeCategory;
 use crate::endings;
 use crate::processes::ProcessSummary;
-use model::Site;
 use model::graph::Node;
-use model::readable;
+use model::{Site, readable};
 use std::sync::Arc;
 use terminal::units;
 

@@ -119,7 +119,7 @@ impl LoopFinder {
             Err(_) if is_timed && command.is_leftover => return,
             _ => command.enqueue,
         };
-        let (site, label) = (command.site.clone(), command.label());
+        let (site, label) = (command.site.clone(), command.label.clone());
         let program = variants::program_of(command).map(|(code, _)| code);
         let key =
             SeriesKey { site, label, program, tid: command.tid, device: command.device_key().1 };

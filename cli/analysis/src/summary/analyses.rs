@@ -209,12 +209,11 @@ impl Analyses {
 
     fn add_command(&mut self, command: &Command) {
         self.summary.commands += 1;
-        match &command.times {
-            Ok(_) => {}
-            Err(untimed) => match self.summary.untimed.get_mut(&*untimed.reason()) {
+        if let Err(untimed) = &command.times {
+            match self.summary.untimed.get_mut(&*untimed.reason()) {
                 Some(count) => *count += 1,
                 None => _ = self.summary.untimed.insert(untimed.reason().into(), 1),
-            },
+            }
         }
         self.processes.of(command.process.index).loops.add(command);
         let cut = self.window.cut_command(command);

@@ -20,7 +20,7 @@ pub struct Guard {
 }
 
 /// The conditions under which a statement is reached.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PathCondition {
     /// Only work-items that satisfy all of these reach the statement.
     pub guards: Vec<Guard>,
@@ -67,7 +67,7 @@ impl<'a> ControlFlow<'a> {
             Some((_, optional, path)) => {
                 PathCondition { is_taken: path.is_taken && at < *optional, ..path.clone() }
             }
-            None => PathCondition { guards: Vec::new(), is_taken: false },
+            None => PathCondition::default(),
         }
     }
 

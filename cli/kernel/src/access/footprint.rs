@@ -31,7 +31,7 @@ pub struct AccessedExtent {
     pub coverage: Coverage,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Subscript {
     access: Access,
     /// None if it may be any element.
@@ -67,12 +67,7 @@ impl Footprint {
     ) -> Self {
         let mut subscripts = Vec::new();
         for Dereference { at, access, is_direct, index, is_partial } in dereferences {
-            let mut subscript = Subscript {
-                access,
-                index: None,
-                is_partial: false,
-                path: PathCondition { guards: Vec::new(), is_taken: false },
-            };
+            let mut subscript = Subscript { access, ..Subscript::default() };
             if subscripts.len() < MAX_SUBSCRIPTS && is_direct {
                 let index = element_bytes.and(index).and_then(|index| control.value(index));
                 subscript = Subscript { access, index, is_partial, path: control.path_to(at) };

@@ -26,6 +26,7 @@ pub struct Dereference {
 }
 
 /// An expression around the pointer's name, which is extended one operator at a time.
+#[derive(Default)]
 struct Expression {
     words: Range<usize>,
     /// If false, the expression denotes memory that the pointer points to.
@@ -232,14 +233,8 @@ impl<'a> PointerTracker<'a> {
                 if is_declared {
                     continue;
                 }
-                let mut expression = Expression {
-                    words: at..at + 1,
-                    is_pointer: true,
-                    index: None,
-                    is_member: false,
-                    may_decay: false,
-                    may_be_elsewhere: false,
-                };
+                let mut expression =
+                    Expression { words: at..at + 1, is_pointer: true, ..Expression::default() };
                 while expression.grow(body, self.functions, at) {}
                 let mut index = expression.index.clone().filter(|_| next == 0);
                 let (access, is_direct) = match expression.fate(body, self.functions) {

@@ -17,6 +17,7 @@ use std::sync::Arc;
 /// An event keeps its command's node until this many later events exist, even if the command has ended.
 const MAX_RECENT: usize = 4096;
 
+#[derive(Default)]
 pub struct QueueState {
     pub(super) id: QueueId,
     /// The queue's properties, as the application requested them.
@@ -31,13 +32,7 @@ pub struct QueueState {
 
 impl QueueState {
     fn new(progress: &mut HostKnowledge, properties: u64) -> Self {
-        Self {
-            id: progress.queues.insert(QueueProgress::default()),
-            properties,
-            fence: (CommandSet::default(), None),
-            all: CommandSet::default(),
-            ends: ChainEnds::default(),
-        }
+        Self { id: progress.queues.insert(QueueProgress::default()), properties, ..Self::default() }
     }
 
     pub fn is_in_order(&self) -> bool {

@@ -15,4 +15,4 @@ pub use builder::{EventSource, Graph};
 pub use command_set::CommandSet;
 pub use host::CommandOrder;
 pub use node::{Edge, EdgeKind, Node};
-pub use progress::{Evidence, UserEvent};
+pub use progress::Evidence;

@@ -48,11 +48,6 @@ impl<'a> Contents<'a> {
         self.facts.iter().map(|(call, facts)| (*call, &facts[..]))
     }
 
-    /// Whether the trace has all the facts about a call that enqueued a command or created memory.
-    pub fn is_complete(&self, call: CallKey) -> bool {
-        self.facts(call).contains(&Fact::Complete)
-    }
-
     /// Shows a content's bytes, a piece at a time. Each has been checked against its hash.
     pub fn read(
         &mut self,

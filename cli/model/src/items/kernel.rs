@@ -127,8 +127,6 @@ pub struct Launch {
     pub offset: Option<Vec<u64>>,
     /// The kernel's resources, including the local memory of its arguments.
     pub resources: Resources,
-    /// The number of this launch among the launches of kernels with this name in its process, from 1.
-    pub ordinal: u64,
     pub arguments: Arc<Vec<Argument>>,
 }
 

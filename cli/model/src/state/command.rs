@@ -114,11 +114,6 @@ impl Command {
         self.launch.as_ref()?.kernel.name.as_ref()
     }
 
-    /// Its kernel's name, or else its type in plain words.
-    pub fn label(&self) -> Arc<str> {
-        self.label.clone()
-    }
-
     /// The label, demangled and shortened.
     pub fn readable_label(&self) -> Arc<str> {
         crate::readable(&self.label)

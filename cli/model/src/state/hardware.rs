@@ -26,7 +26,6 @@ pub struct Identity {
 #[derive(Clone)]
 pub struct Device {
     pub object: Object,
-    pub name: Option<Arc<str>>,
     pub identity: Identity,
     pub architecture: Architecture,
     pub answers: Answers,
@@ -40,7 +39,7 @@ impl Device {
 
     /// The device's name, or else its identity, such as `device#1`.
     pub fn label(&self) -> Arc<str> {
-        self.name.clone().unwrap_or_else(|| self.object.to_string().into())
+        self.identity.name.clone().unwrap_or_else(|| self.object.to_string().into())
     }
 }
 
@@ -143,11 +142,9 @@ impl Hardware {
         self.devices.entry(object).or_insert_with(|| {
             let identity = identity(&self.answers, handle);
             let answers = self.answers.get(&handle).cloned().unwrap_or_default();
-            let (name, architecture) = (
-                identity.name.clone(),
-                Architecture::of(identity.name.as_deref(), |query| answers.number(query)),
-            );
-            Arc::new(Device { object, name, identity, architecture, answers })
+            let architecture =
+                Architecture::of(identity.name.as_deref(), |query| answers.number(query));
+            Arc::new(Device { object, identity, architecture, answers })
         })
     }
 

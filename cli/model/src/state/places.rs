@@ -27,10 +27,8 @@ impl EnqueueTargets {
         let first = call.object(Arg(0)).filter(|it| it.kind == Type::Queue);
         let listed = || call.params().find(|(_, param)| param.ty == Type::Queue);
         let queue = first.or_else(|| call.object(listed()?.0));
-        let known = self.0.get(&match queue.or_else(|| call.object(Type::CommandBuffer)) {
-            Some(object) => object,
-            None => return EnqueueTarget::default(),
-        });
+        let target = queue.or_else(|| call.object(Type::CommandBuffer));
+        let known = target.and_then(|object| self.0.get(&object));
         known.copied().unwrap_or(EnqueueTarget { queue, ..EnqueueTarget::default() })
     }
 

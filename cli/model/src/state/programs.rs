@@ -25,7 +25,6 @@ const MAX_UNITS: usize = 4096;
 pub struct Programs {
     programs: FxHashMap<Object, Arc<Program>>,
     kernels: FxHashMap<Object, KernelState>,
-    launches: FxHashMap<Arc<str>, u64>,
     /// By program and name: the last kernel that the tracer asked about.
     described: FxHashMap<Object, FxHashMap<Arc<str>, Arc<Kernel>>>,
 }
@@ -283,13 +282,10 @@ impl Programs {
                     resources.local_memory.map(|sum| sum.saturating_add(bytes));
             }
         }
-        let ordinal = self.launches.entry(kernel.name.clone().unwrap_or_default()).or_default();
-        *ordinal += 1;
         Some(Launch {
             global: sizes(Role::GlobalSize).or_else(one).or_else(counted).unwrap_or_default(),
             local,
             offset: sizes(Role::GlobalOffset),
-            ordinal: *ordinal,
             resources,
             kernel,
             arguments,

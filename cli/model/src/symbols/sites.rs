@@ -7,8 +7,7 @@ use collector::read;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::fmt;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// The most sites that are cached. Recursion can produce any number of distinct stacks.
 const MAX_KNOWN: usize = 1 << 16;

@@ -34,7 +34,7 @@ fn fit(
     skims: &Arc<[Skim]>,
     advance: impl Fn(u64),
 ) -> Vec<(DeviceKey, DeviceClock)> {
-    let skimming = Skimming::new(skims.clone(), None);
+    let skimming = Skimming { skims: skims.clone(), results: None };
     let (mut merge, mut reported) = (Merge::new(std::slice::from_ref(process), Some(skimming)), 0);
     let (mut places, mut all) = (EnqueueTargets::default(), FxHashMap::<_, Bounds>::default());
     let mut pending = FxHashMap::<CallKey, ([Time; 2], Option<Object>)>::default();

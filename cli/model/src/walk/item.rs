@@ -50,8 +50,6 @@ pub struct Allocation<'a> {
     pub process: &'a Process,
     pub time: Time,
     pub change: MemoryChange,
-    /// The process's total allocated bytes after the change.
-    pub total: u64,
 }
 
 /// A reader of a trace.

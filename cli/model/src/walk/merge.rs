@@ -97,10 +97,9 @@ impl<'a> Merge<'a> {
                 first.step(&mut self.progress.0, &mut self.losses, self.tail.as_ref())
         {
             let ended = PeekMut::pop(first);
-            self.tail
-                .iter_mut()
-                .zip([ended])
-                .for_each(|(tail, ended)| tail.ends.push((ended, holds)));
+            if let Some(tail) = &mut self.tail {
+                tail.ends.push((ended, holds));
+            }
         }
         if !self.waiting.is_empty() {
             self.open_what_is_due();
@@ -126,14 +125,10 @@ impl<'a> Merge<'a> {
             });
 
             let place = (process.recording.id, cursor.stream);
-            self.tail
-                .as_ref()
-                .and_then(|tail| tail.bookmarks.get(&place))
-                .inspect(|it| cursor.calls.resume(it));
-            match (
-                cursor.step(&mut self.progress.0, &mut self.losses, self.tail.as_ref()),
-                &mut self.tail,
-            ) {
+            let bookmark = self.tail.as_ref().and_then(|tail| tail.bookmarks.get(&place));
+            bookmark.inspect(|it| cursor.calls.resume(it));
+            let ended = cursor.step(&mut self.progress.0, &mut self.losses, self.tail.as_ref());
+            match (ended, &mut self.tail) {
                 (None, _) => self.open.push(cursor),
                 (Some(holds), Some(tail)) => tail.ends.push((cursor, holds)),
                 (Some(_), None) => {}

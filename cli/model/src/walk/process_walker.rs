@@ -159,8 +159,8 @@ impl ProcessWalker {
             None => {}
         }
         for change in state.memory.changes.drain(..) {
-            let (process, time, total) = (call.process, call.start, change.total);
-            visitor.item(TraceItem::Allocation(Allocation { process, time, change, total }))?;
+            let (process, time) = (call.process, call.start);
+            visitor.item(TraceItem::Allocation(Allocation { process, time, change }))?;
         }
         done.map_or(Ok(()), |command| show(command, trace, visitor))
     }

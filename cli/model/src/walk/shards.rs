@@ -3,8 +3,7 @@
 
 use super::process_walker::{Annotated, ProcessWalker, Recorded};
 use super::walker::{Detail, RecordSink, Records, Walker};
-use crate::Process;
-use crate::{Loss, SkimmedCalls, Time, Trace, Visitor};
+use crate::{Loss, Process, SkimmedCalls, Time, Trace, Visitor};
 use anyhow::{Context, Result};
 use collector::format::Ticks;
 use collector::format::annotation::Annotation;

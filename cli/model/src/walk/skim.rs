@@ -40,9 +40,9 @@ pub(crate) fn is_minor(function: &Signature) -> bool {
 /// Which calls a walk skims.
 pub(crate) struct Skimming {
     /// By process.
-    skims: Arc<[Skim]>,
+    pub skims: Arc<[Skim]>,
     /// Where their durations go.
-    results: Option<Sender<SkimmedCalls>>,
+    pub results: Option<Sender<SkimmedCalls>>,
 }
 
 /// The skimming rules of each process, for the functions that `is_skimmed` selects.
@@ -55,10 +55,6 @@ pub(crate) fn choose(trace: &Trace, is_skimmed: fn(&Signature) -> bool) -> Arc<[
 }
 
 impl Skimming {
-    pub fn new(skims: Arc<[Skim]>, results: Option<Sender<SkimmedCalls>>) -> Self {
-        Self { skims, results }
-    }
-
     pub fn mark(&self, process: &Arc<Process>, runs: &mut [Run]) {
         let (skim, table) = (&self.skims[process.index], &process.recording.table);
         let Some(results) = &self.results else {

@@ -5,10 +5,11 @@ use super::merge::Merge;
 use super::numbering::Numbering;
 use super::process_walker::{Annotated, ProcessWalker, Recorded};
 use super::skim::{self, Skimming};
+use crate::symbols::Binaries;
 use crate::values::objects::Objects;
 use crate::{Loss, SkimmedCalls, Time, Trace, TraceItem, Visitor};
-use anyhow::Result;
-use collector::read::Item;
+use anyhow::{Result, anyhow};
+use collector::read::{self, Item};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, channel};
@@ -47,8 +48,10 @@ pub(crate) struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn new(trace: &'a Trace, detail: Detail) -> Self {
         let (results, skimmed) = channel();
-        let skimming = (detail == Detail::Skimmed)
-            .then(|| Skimming::new(skim::choose(trace, skim::is_minor), Some(results)));
+        let skimming = (detail == Detail::Skimmed).then(|| Skimming {
+            skims: skim::choose(trace, skim::is_minor),
+            results: Some(results),
+        });
         let merge = Merge::new(&trace.processes, skimming);
         Self { merge, numbering: Numbering::default(), skimmed }
     }
@@ -144,7 +147,11 @@ impl Trace {
         debug_directories: &[PathBuf],
         progress: &Progress,
     ) -> Result<Self> {
-        let mut trace = Self::read(paths, debug_directories, progress)?;
+        let files =
+            read::Trace::open_all(paths, &|done, all| progress.progress("checking", done, all))
+                .map_err(|(path, error)| anyhow!(error).context(format!("cannot read {path:?}")))?;
+        let files = paths.iter().map(PathBuf::as_path).zip(files).collect();
+        let mut trace = Self::join(files, &Binaries::new(debug_directories));
         trace.fit_device_clocks(progress);
         Ok(trace)
     }

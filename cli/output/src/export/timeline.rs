@@ -247,14 +247,8 @@ impl<'a, 'b> TimelineBuilder<'a, 'b> {
                 }
                 None => {
                     lanes.timed.push((fresh, times.end));
-                    (
-                        fresh,
-                        if lanes.timed.len() > 1 {
-                            format!(", lane {}", lanes.timed.len())
-                        } else {
-                            String::new()
-                        },
-                    )
+                    let lane = lanes.timed.len();
+                    (fresh, if lane > 1 { format!(", lane {lane}") } else { String::new() })
                 }
             },
         };
@@ -288,7 +282,11 @@ impl<'a, 'b> TimelineBuilder<'a, 'b> {
                 if self.counted.insert(pid) {
                     self.events.push(TimelineEvent::MemoryTrack(pid))?;
                 }
-                return self.events.push(TimelineEvent::Allocated { pid, time, bytes: now.total });
+                return self.events.push(TimelineEvent::Allocated {
+                    pid,
+                    time,
+                    bytes: now.change.total,
+                });
             }
             _ => return Ok(()),
         };

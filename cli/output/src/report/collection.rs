@@ -66,11 +66,9 @@ impl Collection {
                 kind: LogItemKind::Allocation,
                 track: it.process.index,
                 entry: TileEntry {
-                    label: 0,
                     start: it.time,
-                    duration: it.total,
-                    call: 0,
-                    awaited: 0,
+                    duration: it.change.total,
+                    ..TileEntry::default()
                 },
                 is_counted_apart: false,
                 is_open: false,
@@ -139,7 +137,7 @@ impl Collection {
         self.last_command = self.last_command.max(end.unwrap_or_default());
         let entry = TileEntry {
             label: self.tiles.label(
-                command.label(),
+                command.label.clone(),
                 slice::kind(command.work),
                 Some(&command.site),
             ),

@@ -92,7 +92,7 @@ impl Plots {
             device.label()
         });
         if command.work == Work::Compute {
-            let key = (command.label(), device);
+            let key = (command.label.clone(), device);
             lengthen(self.links.kernels.entry(key.clone()).or_default(), this, held);
             if let Some(duration) = duration {
                 let bucket = ((duration as f64).log2() * BUCKETS) as u32;

@@ -4,8 +4,9 @@ use super::waits::Awaited;
 use crate::listing::{self, Limits};
 use analysis::devices::IdleGap;
 use model::graph::Edge;
-use model::readable;
-use model::{Call, Command, Outcome, Range, Site, StoredCall, Time, Untimed, Work, names};
+use model::{
+    Call, Command, Outcome, Range, Site, StoredCall, Time, Untimed, Work, names, readable,
+};
 use serde::Serialize;
 use std::sync::Arc;
 use terminal::escape;

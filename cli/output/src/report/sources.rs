@@ -90,13 +90,14 @@ impl ProgramSources {
 
     fn add_launch(&mut self, command: &Command) -> Option<()> {
         let program = command.launch.as_ref()?.kernel.program.as_ref()?;
-        (!self.is_cut && self.launched.insert((command.label(), variants::program_of(command)?.0)))
-            .then_some(())?;
+        (!self.is_cut
+            && self.launched.insert((command.label.clone(), variants::program_of(command)?.0)))
+        .then_some(())?;
         self.add_program(command.process.pid, program);
         let options = escape::line(program.options.as_deref().unwrap_or_default());
         self.afford(options.len())?;
         let position = *self.positions.get(&program.code.digest())?;
-        self.kernels.entry(command.label()).or_default().insert((position, options));
+        self.kernels.entry(command.label.clone()).or_default().insert((position, options));
         Some(())
     }
 

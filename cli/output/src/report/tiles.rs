@@ -24,7 +24,7 @@ const BUDGET: usize = 21 << 20;
 /// The most distinct labels. Further slices share the label "others".
 const MAX_LABELS: usize = 1 << 16;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TileEntry {
     pub label: usize,
     pub start: Time,

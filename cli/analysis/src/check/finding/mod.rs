@@ -91,6 +91,10 @@ impl Diagnostic {
         self
     }
 
+    pub fn note_if(self, applies: bool, text: impl Into<String>) -> Self {
+        if applies { self.note(text, None) } else { self }
+    }
+
     /// Reports the finding only if it occurs at least `times` times.
     pub fn if_seen(self, times: u64) -> Self {
         Self { needs: times, ..self }

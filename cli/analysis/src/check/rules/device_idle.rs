@@ -8,8 +8,7 @@ use crate::spans::Spans;
 use collector::api::{Role, Type};
 use collector::format::signature::Signature;
 use model::graph::Node;
-use model::readable;
-use model::{Command, Object, Site, Time, Untimed, Work};
+use model::{Command, Object, Site, Time, Untimed, Work, readable};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
@@ -182,7 +181,7 @@ impl Rule for DeviceIdle {
         let side = || AdjacentCommand {
             site: command.site.clone(),
             call: command.call,
-            label: command.label(),
+            label: command.label.clone(),
             enqueued: command.enqueue[0],
         };
         match command.times {

@@ -85,11 +85,10 @@ impl Rule for DiedInCall {
                     _ if kernels.is_some() => CHECK_KERNELS,
                     _ => "check this call's handles, pointers and sizes, which `cltrace dump --failed` shows",
                 };
-                let diagnostic = Diagnostic::new(severity, message).help(help);
-                match help == CHECK_KERNELS && !waits {
-                    true => diagnostic.note("the fault may be in any thread, so the call itself may be innocent", None),
-                    false => diagnostic,
-                }
+                Diagnostic::new(severity, message).help(help).note_if(
+                    help == CHECK_KERNELS && !waits,
+                    "the fault may be in any thread, so the call itself may be innocent",
+                )
             });
         }
         let has_died = has_faulted || (status == ProcessStatus::Vanished && !ending.called_exec);

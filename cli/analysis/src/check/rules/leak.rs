@@ -38,19 +38,13 @@ fn count(
 ) -> FindingId {
     let finding_id = out.add_for_later(at.0, at.1, ty, || {
         let message = format!("{}{} was never released", item.object, size(item.bytes, ""));
-        let diagnostic = Diagnostic::new(Severity::Warning, message);
-        let diagnostic = diagnostic
-            .help(format!("call {} when it is no longer needed", release_function(ty, placement)));
-        match references {
-            1 => diagnostic,
-            _ => diagnostic.note(
-                format!(
-                    "{} had {references} references left: each retain needs a release too",
-                    item.object
-                ),
-                None,
-            ),
-        }
+        let retained = format!(
+            "{} had {references} references left: each retain needs a release too",
+            item.object
+        );
+        Diagnostic::new(Severity::Warning, message)
+            .help(format!("call {} when it is no longer needed", release_function(ty, placement)))
+            .note_if(references != 1, retained)
     });
     out.add_item(finding_id, item);
     finding_id

@@ -87,14 +87,11 @@ impl Rule for MappedInUse {
                 if for_writing { "writing" } else { "reading" },
                 map.site,
             );
-            let diagnostic = Diagnostic::new(Severity::Error, message)
+            Diagnostic::new(Severity::Error, message)
                 .possible_if(is_unsure)
                 .help("unmap it first: it works only where the host and the device happen to share the memory")
-                .note("mapped here", Some(&map.site));
-            match shares_bytes(touch, mapping) {
-                true => diagnostic,
-                false => diagnostic.note(ELSEWHERE, None),
-            }
+                .note("mapped here", Some(&map.site))
+                .note_if(!shares_bytes(touch, mapping), ELSEWHERE)
         });
     }
 }

@@ -49,15 +49,17 @@ impl Rebuild {
             .is_some_and(|source| memchr::memmem::find(source, b"include").is_some());
         let say = || {
             let message = format!("{object} is built from the same code and options as at {first}");
-            let diagnostic = Diagnostic::new(Severity::Advice, message).remedy(Remedy::DropCalls).possible_if(includes).help(match *first_context == context {
+            let help = match *first_context == context {
                 true => "build it once, and keep the program",
-                false => "keep one context, or keep CL_PROGRAM_BINARIES for clCreateProgramWithBinary",
-            });
-            if includes {
-                diagnostic.note("the headers that it includes may have changed", None)
-            } else {
-                diagnostic
-            }
+                false => {
+                    "keep one context, or keep CL_PROGRAM_BINARIES for clCreateProgramWithBinary"
+                }
+            };
+            Diagnostic::new(Severity::Advice, message)
+                .remedy(Remedy::DropCalls)
+                .possible_if(includes)
+                .help(help)
+                .note_if(includes, "the headers that it includes may have changed")
         };
         out.add(&call.site(), call.id, includes, say).saves(call.duration());
         Some(())

@@ -42,7 +42,7 @@ impl Rule for SmallLaunch {
         let (code, size) = (variants::program_of(command).map(|it| it.0), command.size());
         let tally = self
             .0
-            .entry((command.site.clone(), command.label(), code, variants::class_of(size)))
+            .entry((command.site.clone(), command.label.clone(), code, variants::class_of(size)))
             .or_insert_with(|| {
                 let cores = command.device.as_ref().and_then(|it| it.cores(&launch.resources));
                 LaunchStatistics {

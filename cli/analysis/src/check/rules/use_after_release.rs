@@ -140,15 +140,12 @@ impl Rule for UseAfterRelease {
                     "release it after its last use, or retain it for this one",
                 ),
             };
-            let diagnostic = Diagnostic::new(if lingers { Severity::Warning } else { Severity::Error }, message)
+            Diagnostic::new(if lingers { Severity::Warning } else { Severity::Error }, message)
                 .help(help)
                 .possible_if(may_be_reused)
                 .note(format!("{verb} here"), Some(ended))
-                .note("created here", Some(created));
-            match lingers {
-                true => diagnostic.note("other objects still keep it alive, but no driver has to honour its handle", None),
-                false => diagnostic,
-            }
+                .note("created here", Some(created))
+                .note_if(lingers, "other objects still keep it alive, but no driver has to honour its handle")
         });
     }
 }

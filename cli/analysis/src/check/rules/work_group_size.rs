@@ -121,17 +121,14 @@ impl WorkGroupSize {
                     ),
                 )
             };
-            let diagnostic = Diagnostic::new(Severity::Advice, message)
+            Diagnostic::new(Severity::Advice, message)
                 .help(help)
                 .possible_if(launch.local.is_none() || !has_figure)
-                .remedy(Remedy::SpeedUp { kernel: Some(command.label()), is_sure });
-            match has_figure {
-                true => diagnostic,
-                false => diagnostic.note(
+                .remedy(Remedy::SpeedUp { kernel: Some(command.label.clone()), is_sure })
+                .note_if(
+                    !has_figure,
                     "it may be vectorised by hand, and would then gain nothing on a CPU",
-                    None,
-                ),
-            }
+                )
         };
         let wasted = command.duration().map(|duration| (duration as f64 * (1.0 - share)) as u64);
         out.add(&command.site, command.call, (command.kernel(), code), say)

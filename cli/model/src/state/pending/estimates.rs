@@ -74,7 +74,7 @@ pub struct Estimates(FxHashMap<(Arc<str>, Option<Object>), ByVariant>);
 impl Estimates {
     /// The means of the groups that a command is in, the finest first.
     fn means(&mut self, command: &Command) -> [&mut Mean; 3] {
-        let label = self.0.entry((command.label(), command.device_key().1)).or_default();
+        let label = self.0.entry((command.label.clone(), command.device_key().1)).or_default();
         let variant = label.parts.entry(variant_of(command)).or_default();
         [variant.parts.entry(command.site.clone()).or_default(), &mut variant.mean, &mut label.mean]
     }
