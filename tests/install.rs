@@ -141,13 +141,17 @@ static INSTALLED: LazyLock<String> = LazyLock::new(|| {
     git(&["update-index", "--cacheinfo", "100644", blob.trim(), family]);
     git(&["commit", "--quiet", "--message", "test"]);
 
+    // Cargo would take the project's crates from an earlier checkout for up to date.
+    let target = text(cache().join("install"));
+    let fingerprints = glob::glob(&format!("{target}/**/.fingerprint/cltrace-*")).unwrap();
+    for fingerprint in Vec::from_iter(fingerprints) {
+        std::fs::remove_dir_all(fingerprint.unwrap()).unwrap();
+    }
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["install", "--force", "--locked", "--git", &format!("file://{source}"), "cltrace"]);
     // Unoptimised, the embedded library too, and with the dependencies kept for the next time.
     cargo.args(["--root", &root, "--debug", "--config", "profile.dev.opt-level=0"]);
-    cargo
-        .args(["--config", "profile.dev.debug=false", "--target-dir"])
-        .arg(cache().join("install"));
+    cargo.args(["--config", "profile.dev.debug=false", "--target-dir", &target]);
     cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     cargo.current_dir(sandbox.path("")).ok();
     format!("{root}/bin/cltrace")
