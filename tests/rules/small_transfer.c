@@ -15,5 +15,9 @@ int main(int argc, char **argv) {
         LAUNCH(queue, kernel, 64, FREELY);
         if (!fixed || i % 10 == 0) clEnqueueReadBuffer(queue, b, CL_TRUE, VALUE(0), host, FREELY); /* fault: check */
     }
+    CASE("echo") REPEAT(120) {
+        clEnqueueWriteBuffer(queue, a, CL_TRUE, VALUE(0), host, FREELY);
+        clEnqueueReadBuffer(queue, a, CL_TRUE, VALUE(0), host, FREELY);
+    }
     clFinish(queue);
 }

@@ -28,6 +28,9 @@ fn small_transfers_are_found_in_each_form() {
         sandbox.traced(&[&program, case, "fixed"]).ok();
         assert_eq!(json!(of_rule(sandbox.findings(), "small-transfer")), json!([]), "{case}");
     }
+    // Each of these needs the one before.
+    sandbox.traced(&[&program, "echo"]).ok();
+    assert_eq!(json!(of_rule(sandbox.findings(), "small-transfer")), json!([]));
 }
 
 #[test]

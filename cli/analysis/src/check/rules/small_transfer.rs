@@ -4,6 +4,8 @@ use crate::check::finding::{Diagnostic, Severity, Sink};
 use crate::check::rule::{FinalState, Rule, Step};
 use crate::schedule::remedy::Remedy;
 use collector::format::signature::Signature;
+use kernel::extent::Extent;
+use model::memory::Space;
 use model::{Object, Site, Work};
 use rustc_hash::FxHashMap;
 use terminal::units;
@@ -25,6 +27,8 @@ struct Transfer {
     work: Work,
     bytes: u64,
     device: Option<Object>,
+    /// The part of the device's memory that it moves.
+    memory: Option<(Space, Extent)>,
     /// The host's time in its call, and in the wait for it.
     took: u64,
 }
@@ -42,8 +46,8 @@ struct SmallTransferTotals {
 struct ThreadTransfers {
     /// The thread's latest command, if that is a small non-blocking transfer which it may wait for next.
     unawaited: Option<Transfer>,
-    /// The thread has waited for a small transfer, and has enqueued nothing else since.
-    is_in_a_row: bool,
+    /// The small transfer that the thread has waited for, if it has enqueued nothing else since.
+    previous: Option<(Work, Option<(Space, Extent)>)>,
 }
 
 #[derive(Default)]
@@ -62,6 +66,10 @@ impl Transfer {
             call: call.id,
             work: command.work,
             device: step.state.place(call).device.map(|(device, _)| device),
+            memory: step
+                .uses
+                .and_then(|all| all.iter().find(|it| it.space != Space::Host))
+                .map(|it| (it.space, it.extent)),
             took: call.duration()?,
         })
     }
@@ -88,15 +96,20 @@ impl Rule for SmallTransfer {
                 ..it
             }),
             (Some(_), unawaited) => {
-                thread.is_in_a_row &= transfer.is_some() && unawaited.is_none();
+                thread.previous.take_if(|_| transfer.is_none() || unawaited.is_some());
                 if !call.waits() {
                     return thread.unawaited = transfer;
                 }
                 transfer
             }
         };
-        let Some(transfer @ Transfer { work, bytes, took, .. }) = awaited else { return };
-        let follows = std::mem::replace(&mut thread.is_in_a_row, true);
+        let Some(transfer @ Transfer { work, bytes, memory, took, .. }) = awaited else { return };
+        let previous = thread.previous.replace((work, memory));
+        // A transfer that moves the same bytes back depends on the one before, so it cannot be merged.
+        if memory.is_some() && previous.is_some_and(|it| it.0 != work && it.1 == memory) {
+            return;
+        }
+        let follows = previous.is_some();
         let tally =
             self.tallies.entry((transfer.site.clone(), work)).or_insert(SmallTransferTotals {
                 first: transfer,
