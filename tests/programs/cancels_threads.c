@@ -7,10 +7,16 @@ static void clean_up(void *unused) {
     cleaned_up++;
 }
 
-static void *spin(void *unused) {
-    pthread_cleanup_push(clean_up, NULL);
+/* With -fexceptions, a frame's cleanup runs only if that frame is at a call. So the loop, which can be
+   cancelled at any instruction, has a frame of its own. */
+__attribute__((noinline)) static void make_calls(void) {
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
     for (has_begun = 1;;) clFlush(queue), clFinish(queue);
+}
+
+static void *spin(void *unused) {
+    pthread_cleanup_push(clean_up, NULL);
+    make_calls();
     pthread_cleanup_pop(0);
     return NULL;
 }
