@@ -13,6 +13,7 @@ pub mod options;
 pub mod preprocessor;
 pub mod read;
 pub mod record;
+pub mod sanitizer;
 pub mod scope;
 pub mod secrets;
 pub mod selector;

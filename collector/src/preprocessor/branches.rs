@@ -3,7 +3,7 @@
 
 use super::macros::Macro;
 use super::tokens::{Token, UNKNOWN};
-use super::{Preprocessor, condition, predefined};
+use super::{Preprocessor, Question, condition, predefined, tokens};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -55,9 +55,17 @@ fn tested<'a>(directive: &str, operand: &'a [Token]) -> Option<(&'a Rc<str>, boo
 }
 
 impl Preprocessor<'_> {
+    /// The driver's answer, or 0 with a note that it is still to be asked. None if it cannot be asked.
+    fn ask(&self, question: Question) -> Option<i64> {
+        let answer = self.driver?.answer(&question);
+        self.questions.borrow_mut().extend(answer.is_none().then_some(question));
+        Some(answer.unwrap_or(0))
+    }
+
     pub(super) fn is_defined(&self, name: &str) -> Option<bool> {
         match self.macros.known.get(name) {
             Some(known) => known.is_defined(),
+            None if self.driver.is_some() => Some(self.ask(Question::IsDefined(name.into()))? != 0),
             None => predefined::is_drivers(self.build, name)
                 .filter(|_| !self.has_gaps || name.starts_with("cl_")),
         }
@@ -132,6 +140,48 @@ impl Preprocessor<'_> {
         Some(())
     }
 
+    /// Replaces the names in an expanded condition by their values.
+    fn with_values(&mut self, mut rest: &[Token]) -> Option<Vec<Token>> {
+        let mut plain = Vec::new();
+        while let Some(token) = rest.split_off_first() {
+            let is_call = rest.first().is_some_and(|it| it.is("("));
+            let mut depth = 0;
+            let call = rest.iter().take_while(|it| {
+                let is_inside = is_call && (depth > 0 || std::ptr::eq(*it, &rest[0]));
+                depth += i32::from(it.is("(")) - i32::from(it.is(")"));
+                is_inside
+            });
+            let value = match &*token.text {
+                _ if !token.is_name() => {
+                    plain.push(token.clone());
+                    continue;
+                }
+                "true" => Some(1),
+                // It came out of a macro.
+                "defined" => {
+                    let operand = rest.split_off(..if is_call { 3 } else { 1 })?;
+                    self.is_defined(&operand[usize::from(is_call)].text).map(i64::from)
+                }
+                name => {
+                    let operand = rest.split_off(..call.count())?;
+                    match (self.is_defined(name), operand) {
+                        (Some(true), [_, header @ .., _]) if name == "__has_include" => {
+                            self.has_header(header).map(i64::from)
+                        }
+                        (Some(false), _) if self.driver.is_some() || !is_call => Some(0),
+                        (Some(true), _) if token.is_final => Some(0),
+                        _ => self.ask(Question::Value(name.to_owned() + &tokens::spell(operand))),
+                    }
+                }
+            };
+            plain.extend(value.filter(|&it| it < 0).map(|_| Token::new("-")));
+            plain.push(Token::new(
+                &value.map_or(UNKNOWN.into(), |it| it.unsigned_abs().to_string()),
+            ));
+        }
+        Some(plain)
+    }
+
     /// None if that is not known.
     fn holds(&mut self, line: &[Token]) -> Option<bool> {
         let (mut rest, mut plain) = (line, Vec::new());
@@ -148,13 +198,7 @@ impl Preprocessor<'_> {
             ));
         }
         let ways = self.macros.expand_each_way(&plain)?;
-        let mut values = ways.into_iter().map(|mut expanded| {
-            for name in expanded.iter_mut().filter(|it| it.is_name()) {
-                let is_zero = self.is_defined(&name.text) == Some(false) && !name.is("true");
-                *name = Token::new(if is_zero { "0" } else { UNKNOWN });
-            }
-            condition::holds(&expanded)
-        });
+        let mut values = ways.into_iter().map(|it| condition::holds(&self.with_values(&it)?));
         let first = values.next()??;
         values.all(|it| it == Some(first)).then_some(first)
     }
@@ -183,10 +227,15 @@ impl Preprocessor<'_> {
             _ if group.is_decided => Some(false),
             ("else" | "endif", _) => Some(true),
             // Headers often take a reserved name for their guard.
-            (_, Some((name, false))) if is_guard(name) => Some(true),
+            (_, Some((name, false))) if self.driver.is_none() && is_guard(name) => Some(true),
             (_, Some((name, wanted))) => self.is_defined(name).map(|it| it == wanted),
             _ => self.holds(operand),
         };
+        if holds.is_none() {
+            self.doubt(operand, || {
+                format!("`#{directive} {}` cannot be decided", tokens::spell(operand))
+            });
+        }
         if holds.is_none() && !std::mem::replace(&mut group.is_uncertain, true) {
             self.fork(test)?;
         }

@@ -1,7 +1,6 @@
 //! Finds the file of an `#include`, and reads it.
 
 use super::macros::Macro;
-use super::source::Source;
 use super::tokens::{self, Token};
 use super::{File, Preprocessor, path};
 use crate::build_options::tidy;
@@ -88,8 +87,8 @@ impl Preprocessor<'_> {
         let is_repeat = is_repeat == Some(true);
         let File { id, text } = header.file.clone();
         if !self.sources.contains_key(&id) {
-            self.allow_for(&text);
-            self.sources.insert(id, Source::new(&text, self.reads_code).into());
+            let source = self.source(header.path.clone(), &text);
+            self.sources.insert(id, source);
         }
         if header.path.is_absolute() {
             // A copy under a second name would be another file to `#pragma once`, so that one is empty.
@@ -106,6 +105,11 @@ impl Preprocessor<'_> {
         self.stack.push(header);
         self.read(&self.sources[&id].clone())?;
         self.stack.pop().map(drop)
+    }
+
+    /// The value of `__has_include` for an operand.
+    pub(super) fn has_header(&mut self, operand: &[Token]) -> Option<bool> {
+        Some(!self.find(&name(operand)?, false).is_empty())
     }
 
     pub(super) fn once(&mut self) {
@@ -125,14 +129,21 @@ impl Preprocessor<'_> {
         self.macros.spend(LOOKUP_COST * names.len())?;
         let mut found = Vec::new();
         for name in &names {
-            let most = if self.reads_code { 1 } else { usize::MAX };
-            found.extend(self.find(name, is_next).into_iter().take(most));
+            let candidates = self.find(name, is_next);
+            if let [one, other] = &candidates[..]
+                && one.file.text != other.file.text
+            {
+                let (one, other) = (one.path.display(), other.path.display());
+                self.doubt(operand, || format!("the driver may include either {one} or {other}"));
+            }
+            found.extend(candidates.into_iter().take(if self.reads_code { 1 } else { usize::MAX }));
         }
         found.dedup_by(|one, other| one.path == other.path);
         if found.is_empty() {
             // To a search of the real files, a header that is missing shows that the compiler did not
             // get here, or failed here.
             self.has_gaps |= self.reads_code;
+            self.doubt(operand, || format!("the header {} was not found", tokens::spell(operand)));
             self.unresolved.insert(tokens::bytes(&tokens::spell(operand)));
         }
         if found.len() <= 1 {

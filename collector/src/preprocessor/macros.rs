@@ -1,6 +1,7 @@
 //! Defines macros, and expands them as C does.
 
 use super::tokens::{self, Token, UNKNOWN};
+use super::{Origins, Place};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -15,6 +16,10 @@ pub enum Macro {
     /// With its parameters, if it takes any, whether the last takes all the rest, and its body.
     Defined(Option<Vec<Rc<str>>>, bool, Vec<Token>),
     Undefined,
+    /// `__LINE__`.
+    Line,
+    /// `__COUNTER__`.
+    Counter,
     /// The driver has defined it, as something that is not known.
     Opaque,
     /// It is one of these, by a condition that only the driver can decide. None of them is `Either`.
@@ -83,6 +88,9 @@ pub struct Macros {
     pub budget: usize,
     /// While a line is expanded in each possible way.
     choices: Option<Vec<Choice>>,
+    /// The next value of `__COUNTER__`.
+    counter: u64,
+    pub origins: Origins,
 }
 
 fn size(tokens: &[Token]) -> usize {
@@ -144,7 +152,7 @@ impl Macros {
         &mut self,
         (parameters, body): (&[Rc<str>], &[Token]),
         arguments: &[Vec<Token>],
-        depth: usize,
+        (place, depth): (Place, usize),
     ) -> Option<Vec<Token>> {
         let argument = |token: &Token| {
             let position = parameters.iter().position(|it| *it == token.text)?;
@@ -163,10 +171,10 @@ impl Macros {
                 None if token.is("##") || (token.is("#") && after.and_then(argument).is_some()) => {
                     continue;
                 }
-                None => vec![token.clone()],
+                None => vec![Token { place, ..token.clone() }],
                 Some((_, raw)) if is_quoted => {
                     let text = tokens::spell(raw).replace('\\', "\\\\").replace('"', "\\\"");
-                    vec![Token::new(&format!("\"{text}\""))]
+                    vec![Token { place, ..Token::new(&format!("\"{text}\"")) }]
                 }
                 Some((_, raw)) if is_pasted || after.is_some_and(|it| it.is("##")) => raw.into(),
                 Some((position, raw)) => match &mut expanded[position] {
@@ -183,7 +191,7 @@ impl Macros {
                 Some(left) if !is_empty => {
                     let text = format!("{}{}", left.text, given.remove(0).text);
                     let text = if text.contains(UNKNOWN) { UNKNOWN } else { &text };
-                    *left = Token { is_spaced: left.is_spaced, ..Token::new(text) };
+                    (left.text, left.is_final) = (text.into(), false);
                 }
                 _ => {}
             }
@@ -204,15 +212,24 @@ impl Macros {
                 let next = input.iter().rev().find(|it| matches!(it, Input::Token(_)));
                 matches!(next, Some(Input::Token(next)) if next.is("("))
             };
+            let at = (token.place, depth);
             let mut expansion = match found.as_deref().filter(|_| !token.is_final) {
-                Some(Macro::Defined(None, _, body)) => self.substitute((&[], body), &[], depth)?,
+                Some(Macro::Defined(None, _, body)) => self.substitute((&[], body), &[], at)?,
                 Some(Macro::Defined(Some(parameters), is_variadic, body)) if is_called() => {
                     self.next(&mut input);
                     let most = if *is_variadic { parameters.len() } else { usize::MAX };
                     let arguments = self.arguments(&mut input, most);
-                    self.substitute((parameters, body), &arguments, depth)?
+                    self.substitute((parameters, body), &arguments, at)?
                 }
-                Some(Macro::Either(_)) => vec![Token::new(UNKNOWN)],
+                Some(Macro::Either(_)) => vec![Token { place: token.place, ..Token::new(UNKNOWN) }],
+                Some(Macro::Line) => {
+                    let line = self.origins.presumed(token.place).1;
+                    vec![Token { text: line.to_string().into(), ..token.clone() }]
+                }
+                Some(Macro::Counter) => {
+                    self.counter += 1;
+                    vec![Token { text: (self.counter - 1).to_string().into(), ..token.clone() }]
+                }
                 _ => {
                     out.push(token);
                     continue;

@@ -18,6 +18,11 @@ const STANDARD: [&str; 2] = ["NAN", "NULL"];
 const OF_OTHERS: &str = "__CUDACC__ __CUDACC_RTC__ __NVCC__ __CUDA_ARCH__ __HIPCC__ __HIP__ \
     __HIP_DEVICE_COMPILE__ __SYCL_DEVICE_ONLY__ __METAL__ __METAL_VERSION__ __METAL_MACOS__ __APPLE__";
 
+/// The macros whose values depend on where they stand.
+pub fn counters() -> [(Rc<str>, Rc<Macro>); 2] {
+    [("__LINE__".into(), Macro::Line.into()), ("__COUNTER__".into(), Macro::Counter.into())]
+}
+
 /// The macros of which something is known on every driver.
 pub fn macros(build: &Build) -> impl Iterator<Item = (Rc<str>, Rc<Macro>)> {
     let versions = ["100", "110", "120", "200", "210", "220", "300", "310"];

@@ -26,8 +26,15 @@ pub fn ends_branch(directive: &str) -> bool {
 }
 
 impl Source {
-    pub fn new(text: &[u8], keeps_code: bool) -> Self {
-        let lines = tokens::lines(text, keeps_code);
+    /// The names in the conditions of all its groups.
+    pub fn tested_names(&self) -> impl Iterator<Item = &Token> {
+        let directives = self.lines.iter().filter_map(|line| directive(line));
+        let conditions = directives.filter(|(name, _)| opens_group(name) || ends_branch(name));
+        conditions.flat_map(|(_, operand)| operand).filter(|it| it.is_name() && !it.is("defined"))
+    }
+
+    pub fn new(text: &[u8], file: u32, keeps_code: bool) -> Self {
+        let lines = tokens::lines(text, file, keeps_code);
         let (mut branch_ends, mut open) = (vec![lines.len(); lines.len()], Vec::new());
         for (number, line) in lines.iter().enumerate() {
             let Some((name, _)) = directive(line) else { continue };

@@ -145,3 +145,53 @@ fn a_search_without_end_is_given_up() {
     let found = included(&build("#include \"a.h\"", ""), &mut Folder(&files));
     assert_eq!((found.is_complete, found.files.len()), (false, 1));
 }
+
+/// The tokens for a driver that defines `macros`, and how many probes it had to build.
+fn for_driver(source: &str, macros: &str) -> (Preprocessed, usize) {
+    let mut driver = DriverMacros::default();
+    for probes in 0.. {
+        match run_for(&build(source, ""), &mut Folder(&[("a.h", "\nh")]), &driver, &[]) {
+            Ok(result) => return (result.unwrap(), probes),
+            Err(probe) => {
+                let built = text(&probe.source(), macros).unwrap();
+                driver.learn(&probe, &built.replace(' ', ";"));
+            }
+        }
+    }
+    unreachable!()
+}
+
+#[test]
+fn a_drivers_macros_are_learnt_from_probes() {
+    let source = "#ifdef NV\n#if SM >= 700 && LOW == -3\nnew\n#else\nold\n#endif\n#elif defined AMD\namd\n#endif";
+    for (macros, expected, probes) in
+        [("-DNV -DSM=900 -DLOW=(-3)", "new", 2), ("-DNV -DSM=600", "old", 2), ("-DAMD", "amd", 1)]
+    {
+        let (result, built) = for_driver(source, macros);
+        assert_eq!(
+            (&tokens::spell(&result.tokens)[..], built, result.doubt),
+            (expected, probes, None)
+        );
+    }
+}
+
+#[test]
+fn tokens_keep_their_files_lines_and_macros() {
+    let source = "#define M(x) \\\n  x + 1e-3f\r\n/* a\n*/ M(\n.5) __LINE__\n#include \"a.h\"\n#line 40 \"b.cl\"\n\n__LINE__\n\
+                  #define N 4\n_Pragma(\"unroll N\")";
+    let Preprocessed { tokens, origins, .. } = for_driver(source, "").0;
+    let found = tokens.iter().map(|it| {
+        let name = it.from_macro.map_or("", |it| &origins.macros[it.get() as usize - 1].0);
+        format!("{} {}:{}{name}", it.text, it.place.file, it.place.line)
+    });
+    let expected =
+        [".5 0:5", "+ 0:4M", "1e-3f 0:4M", "5 0:5", "h 2:2", "41 0:9", "#pragma unroll 4 0:11"];
+    assert_eq!(found.collect::<Vec<_>>(), expected);
+    assert_eq!(origins.presumed(tokens[5].place), (Some(&"b.cl".into()), 41));
+}
+
+#[test]
+fn a_condition_may_stand_among_a_macros_arguments() {
+    let source = "#define F(a, b) b a\nF(1,\n#ifdef X\n2\n#else\n3\n#endif\n)";
+    assert_eq!(tokens::spell(&for_driver(source, "").0.tokens), "3 1");
+}

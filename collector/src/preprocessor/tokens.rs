@@ -1,5 +1,7 @@
 //! Cuts OpenCL C into lines of tokens, without its comments.
 
+use super::Place;
+use std::num::NonZeroU32;
 use std::rc::Rc;
 
 /// Stands for whatever the driver's own macros decide. No program has this character.
@@ -22,12 +24,17 @@ pub struct Token {
     pub is_spaced: bool,
     /// It came out of the macro of its own name, and is never expanded.
     pub is_final: bool,
+    /// Where it stands. For a token of a macro's body, that is where the macro was used.
+    pub place: Place,
+    /// The macro in whose body it is spelt: its position in [`super::Origins::macros`], from 1.
+    pub from_macro: Option<NonZeroU32>,
 }
 
 impl Token {
     /// A token that follows white space.
     pub fn new(text: &str) -> Self {
-        Self { text: text.into(), is_spaced: true, is_final: false }
+        let place = Place::default();
+        Self { text: text.into(), is_spaced: true, is_final: false, place, from_macro: None }
     }
 
     /// Whether its text is `text`.
@@ -57,7 +64,17 @@ fn is_word(c: char) -> bool {
 fn length(text: &str, first: char) -> usize {
     let end = |is_part: &dyn Fn(char) -> bool| text.find(|c| !is_part(c)).unwrap_or(text.len());
     match first {
-        '0'..='9' => end(&|c| is_word(c) || c == '.'),
+        '0'..='9' | '.'
+            if text[usize::from(first == '.')..].starts_with(|c: char| c.is_ascii_digit()) =>
+        {
+            let mut before = first;
+            let end = text.find(|c| {
+                let follows_exponent =
+                    matches!(std::mem::replace(&mut before, c), 'e' | 'E' | 'p' | 'P');
+                !(is_word(c) || c == '.' || (follows_exponent && matches!(c, '+' | '-')))
+            });
+            end.unwrap_or(text.len())
+        }
         _ if is_word(first) => end(&is_word),
         '"' | '\'' => {
             let mut is_escaped = true;
@@ -77,8 +94,8 @@ fn length(text: &str, first: char) -> usize {
     }
 }
 
-/// The text with plain line ends, and with its continued lines joined.
-fn joined(source: &[u8]) -> String {
+/// The text with plain line ends and with its continued lines joined, and where each line starts in that.
+fn joined(source: &[u8]) -> (String, Vec<usize>) {
     let mut text = String::with_capacity(source.len());
     for chunk in source.utf8_chunks() {
         text.push_str(chunk.valid());
@@ -87,11 +104,16 @@ fn joined(source: &[u8]) -> String {
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let lines = text.trim_start_matches('\u{FEFF}').split_inclusive('\n');
-    lines.map(|line| line.trim_ascii_end().strip_suffix('\\').unwrap_or(line)).collect()
+    let (mut joined, mut starts) = (String::with_capacity(text.len()), Vec::new());
+    for line in lines {
+        starts.push(joined.len());
+        joined.push_str(line.trim_ascii_end().strip_suffix('\\').unwrap_or(line));
+    }
+    (joined, starts)
 }
 
 /// The bytes that some tokens' text had in its source.
-pub(super) fn bytes(text: &str) -> Vec<u8> {
+pub fn bytes(text: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     for c in text.chars() {
         match u8::try_from(u32::from(c).wrapping_sub(RAW_BYTES)) {
@@ -103,8 +125,9 @@ pub(super) fn bytes(text: &str) -> Vec<u8> {
 }
 
 /// The lines that are not empty. Those that are no directives are left out unless it `keeps_code`.
-pub(super) fn lines(source: &[u8], keeps_code: bool) -> Vec<Vec<Token>> {
-    let source = joined(source);
+pub(super) fn lines(source: &[u8], file: u32, keeps_code: bool) -> Vec<Vec<Token>> {
+    let (source, starts) = joined(source);
+    let mut place = Place { file, line: 0 };
     let (mut rest, mut lines, mut line) = (&source[..], Vec::new(), Vec::new());
     let (mut is_spaced, mut is_kept) = (true, None);
     while let Some(first) = rest.chars().next() {
@@ -120,7 +143,11 @@ pub(super) fn lines(source: &[u8], keeps_code: bool) -> Vec<Vec<Token>> {
         };
         let (text, after) = rest.split_at(if blank > 0 { blank } else { length(rest, first) });
         if blank == 0 && *is_kept.get_or_insert(keeps_code || first == '#') {
-            line.push(Token { is_spaced, ..Token::new(text) });
+            let offset = source.len() - rest.len();
+            while starts.get(place.line as usize).is_some_and(|&start| start <= offset) {
+                place.line += 1;
+            }
+            line.push(Token { is_spaced, place, ..Token::new(text) });
         }
         (rest, is_spaced) = (after, blank > 0);
     }
