@@ -4,6 +4,7 @@
 //! script, and an edit is a pass from script to script. The [`engine`] runs a script through an
 //! interpreter in a worker process, and [`c`] writes it as a C program. [`launch`] judges the replay of
 //! one launch, [`whole`] judges that of a run, and [`oclgrind`] runs the interpreter in the simulator.
+//! A [`session`] builds and runs other versions of one launch's kernel.
 #![allow(missing_docs)]
 
 pub mod c;
@@ -15,6 +16,7 @@ pub mod program;
 pub mod read;
 pub mod scratch;
 pub mod script;
+pub mod session;
 pub mod whole;
 
 /// Prints the result of a replay, and returns its exit status. A fault outweighs an incomplete judgement.

@@ -26,10 +26,10 @@ fn path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-/// None without a source.
-fn with_build<T>(
+/// Calls `work` with what a compiler was given for a program. None without a source.
+pub fn with_build<T>(
     program: &Program,
-    work: impl FnOnce(Build, &mut RecordedHeaders) -> T,
+    work: impl FnOnce(Build, &mut dyn Files) -> T,
 ) -> Option<T> {
     let embedded = program.embedded.iter();
     let embedded = embedded.filter_map(|(name, code)| Some((&name[..], code.source.as_deref()?)));

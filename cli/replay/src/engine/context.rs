@@ -164,6 +164,15 @@ impl Context {
         }
     }
 
+    pub fn binary(&self, program: cl_program) -> Result<Vec<u8>> {
+        let mut binary = vec![0u8; self.cl.info(Query::Program(program), CL_PROGRAM_BINARY_SIZES)?];
+        let mut address = binary.as_mut_ptr();
+        let (size, list) = (size_of_val(&address), (&raw mut address).cast());
+        // SAFETY: the context has one device, so the list has one address, with room for its binary.
+        unsafe { self.cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, size, list, null_mut()) }?;
+        Ok(binary)
+    }
+
     /// Waits for a command, and releases its event. Returns its nanoseconds, if the driver tells them.
     ///
     /// # Safety

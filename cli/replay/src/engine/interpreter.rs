@@ -1,7 +1,7 @@
 //! The worker process that makes a script's calls on one device. It knows only what it is sent.
 
 use super::context::Context;
-use super::protocol::{Capabilities, Open, Reply, Request};
+use super::protocol::{Capabilities, Open, Reply, Request, Subject};
 use crate::script::{Data, Invocation, Operand, Relocation};
 use anyhow::{Context as _, Result, bail, ensure};
 use collector::api::constants::*;
@@ -57,6 +57,16 @@ impl Interpreter {
         ensure!(kind == H::TYPE, "{object} is of another kind");
         // SAFETY: the driver has returned it for an object of this kind, and a release removes it.
         self.word(object).map(|word| unsafe { H::wrap(word) })
+    }
+
+    fn query(&self, subject: Subject) -> Result<Query> {
+        let device = self.context.device;
+        Ok(match subject {
+            Subject::Device => Query::Device(device),
+            Subject::Program(program) => Query::Program(self.handle(program)?),
+            Subject::Build(program) => Query::Build(self.handle(program)?, device),
+            Subject::WorkGroup(kernel) => Query::WorkGroup(self.handle(kernel)?, device),
+        })
     }
 
     fn lend(&mut self, mut bytes: Vec<u8>) -> usize {
@@ -158,8 +168,10 @@ impl Interpreter {
             }
             Request::Call(call) => self.call(call)?,
             Request::SetRestore(calls) => self.restore = calls,
-            Request::Restore => {
-                self.restore.clone().into_iter().try_for_each(|it| self.call(it))?
+            Request::Restore(positions) => {
+                for position in positions {
+                    self.call(self.restore.get(position).context("it has no inputs")?.clone())?;
+                }
             }
             Request::Wait => drop(self.drain()?),
             Request::Build(program, recipe) => {
@@ -180,9 +192,18 @@ impl Interpreter {
                 ensure!(own as u64 == size, "its pixels have another size on this device");
             }
             Request::Silence => silence()?,
-            Request::TryBuild(recipe) => {
-                let refusal = self.context.build(&recipe).err();
-                return Ok(Some(Reply::Refusal(refusal.map(|error| format!("{error:#}")))));
+            Request::TryBuild(program, recipe) => {
+                let built = self.context.build(&recipe);
+                self.handles.extend(program.zip(built.as_ref().ok().map(|it| it.raw())));
+                return Ok(Some(Reply::Refusal(built.err().map(|error| format!("{error:#}")))));
+            }
+            Request::Info(subject, question) => {
+                let answer = self.context.cl.info_bytes(self.query(subject)?, question);
+                return Ok(Some(Reply::Answer(answer.ok().map(Into::into))));
+            }
+            Request::Binary(program) => {
+                let binary = self.context.binary(self.handle(program)?);
+                return Ok(Some(Reply::Answer(binary.ok().map(Into::into))));
             }
             Request::HasVariables(programs) => {
                 let has_any = programs.iter().any(|it| self.stateful.contains(it));

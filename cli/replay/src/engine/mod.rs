@@ -5,8 +5,10 @@ mod context;
 mod guard;
 pub mod interpreter;
 mod protocol;
+mod requests;
 mod runner;
 mod slices;
 
 pub use guard::{Overrun, Zones};
+pub(crate) use protocol::Subject;
 pub use runner::{Runner, Stopped};

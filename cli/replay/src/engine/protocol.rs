@@ -27,7 +27,8 @@ pub enum Request {
     Call(Invocation),
     /// Replaces the calls that [`Self::Restore`] makes, so that the inputs of a launch are sent only once.
     SetRestore(Vec<Invocation>),
-    Restore,
+    /// Makes the calls at these positions.
+    Restore(Vec<usize>),
     /// Waits for all commands, so that one which fails is attributed to the current step.
     Wait,
     Build(Object, Recipe),
@@ -43,8 +44,12 @@ pub enum Request {
     CheckPixelSize(Object, u64),
     /// Discards all that kernels and the driver print from now on.
     Silence,
-    /// A build that may be refused: [`Reply::Refusal`].
-    TryBuild(Recipe),
+    /// A build that may be refused: [`Reply::Refusal`]. The program is kept if it is given a name.
+    TryBuild(Option<Object>, Recipe),
+    /// A query that may fail: [`Reply::Answer`].
+    Info(Subject, u32),
+    /// The binary of a built program: [`Reply::Answer`].
+    Binary(Object),
     /// Whether one of these programs has program-scope variables: [`Reply::HasVariables`].
     HasVariables(Vec<Object>),
     /// The types of so many of a kernel's parameters: [`Reply::ParameterTypes`].
@@ -52,6 +57,17 @@ pub enum Request {
     /// Waits for all commands, and asks for the bytes of the latest reads: [`Reply::Report`]. It has
     /// the expected bytes of each read, if those are known.
     Report(Vec<Option<Data>>),
+}
+
+/// What a query is about.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Subject {
+    Device,
+    Program(Object),
+    /// A program's build for the device.
+    Build(Object),
+    /// A kernel on the device.
+    WorkGroup(Object),
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -66,6 +82,8 @@ pub enum Reply {
     Ready(Capabilities),
     /// The error with the build log, or none if the program was built.
     Refusal(Option<String>),
+    /// None if the query failed.
+    Answer(Option<Bytes>),
     HasVariables(bool),
     /// A type that the driver does not tell is empty.
     ParameterTypes(Vec<String>),

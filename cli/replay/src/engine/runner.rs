@@ -107,8 +107,8 @@ impl Runner {
     }
 
     /// From now on the interpreter is killed if a reply takes longer than this.
-    pub fn set_timeout(&mut self, timeout: Duration) -> Result<()> {
-        Ok(self.worker.connection.socket().set_read_timeout(Some(timeout))?)
+    pub fn set_timeout(&mut self, timeout: impl Into<Option<Duration>>) -> Result<()> {
+        Ok(self.worker.connection.socket().set_read_timeout(timeout.into())?)
     }
 
     pub(super) fn send(&mut self, request: &impl serde::Serialize) -> Result<()> {
@@ -192,10 +192,7 @@ impl Runner {
         program: &Program,
     ) -> Result<Option<String>> {
         self.send(&Request::Step(position as u64))?;
-        match self.ask(&Request::TryBuild(self.recipe(script, position, program)?))? {
-            Reply::Refusal(refusal) => Ok(refusal),
-            _ => bail!(CONFUSED),
-        }
+        self.build(None, &self.recipe(script, position, program)?)
     }
 
     /// Whether a step may change a pipe or a program's variables, which cannot be restored.

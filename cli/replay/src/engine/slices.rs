@@ -63,12 +63,16 @@ impl Runner {
         self.send(&Request::SetRestore(writes.collect::<Result<_>>()?))
     }
 
+    /// Gives these regions their inputs again.
+    pub(crate) fn restore(&mut self, regions: Vec<usize>) -> Result<()> {
+        self.send(&Request::Restore(regions))
+    }
+
     /// Runs the loaded kernel on the inputs. Returns its nanoseconds, if the driver tells them.
     pub fn launch(&mut self, slice: &Slice) -> Result<Option<u64>> {
-        self.send(&Request::Restore)?;
+        self.restore((0..slice.regions.len()).collect())?;
         self.begin_launch(slice)?;
-        self.ask_for_report(&slice.script, Vec::new(), &[])?;
-        Ok(self.report()?.1)
+        self.finish()
     }
 
     /// The bytes of each region, with the recorded addresses in them.

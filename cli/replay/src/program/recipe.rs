@@ -255,6 +255,27 @@ pub fn parts<'a>(program: &'a Program, kernel: Option<&str>) -> Vec<&'a Program>
 }
 
 impl Recipe {
+    fn of(source: Source, options: &str) -> Self {
+        let (options, directory) = (vec![options.into()], "/".into());
+        let unit = Unit { source, options, directory, constants: Vec::new() };
+        Self { units: vec![unit], link_options: None, may_have_variables: false }
+    }
+
+    /// A program without headers.
+    pub fn of_source(text: impl Into<Vec<u8>>, options: &str) -> Self {
+        Self::of(Source::Text(text.into()), options)
+    }
+
+    pub fn of_binary(binary: Vec<u8>) -> Self {
+        Self::of(Source::Binaries(vec![binary]), "")
+    }
+
+    /// Appends options for the part with the kernel. Any device gets them, even if they are a vendor's.
+    pub fn with_options(mut self, options: impl AsRef<[u8]>) -> Self {
+        self.units[0].options.push([b" ", options.as_ref()].concat());
+        self
+    }
+
     /// Writes the headers under `directory`, which may be relative to `base`.
     pub fn new(
         program: &Program,
