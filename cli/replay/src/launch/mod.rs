@@ -7,7 +7,7 @@ use crate::engine::{Runner, Stopped, Zones};
 use crate::numbers::compare::{self, Comparison, Tolerance};
 use crate::numbers::element::Element;
 use crate::program::recipe;
-use crate::script::{self, Binding, Edits, HostAddresses, Slice, Store};
+use crate::script::{self, Edits, Slice, Store};
 use anyhow::{Result, anyhow, bail};
 use collector::format::capture::Side;
 use machine::choice::Device;
@@ -128,25 +128,23 @@ impl<'a> Judge<'a> {
     fn look_for_variation(&mut self, first: &FirstRun) -> Result<()> {
         let is_suspect = |it: &Comparison| it.differing > 0 && !it.is_in_doubt;
         let regions = 0..self.report.outputs.len();
-        let mut steady: Vec<_> =
+        let mut suspects: Vec<_> =
             regions.filter(|&it| is_suspect(&self.report.outputs[it])).collect();
-        let mut turns = compare::repeats();
         // Some outputs, such as addresses, differ only from one process to the next.
         self.loaded = None;
-        while !steady.is_empty() && turns.next().is_some() {
+        let mut turns = compare::repeats();
+        while !suspects.is_empty() && turns.next().is_some() {
             let Some(again) = self.run_again(self.variant, self.before)? else { break };
-            for region in steady.extract_if(.., |it| again[*it] != first.outputs[*it]) {
-                let variation =
-                    self.compare(first, region, [&first.outputs[region], &again[region]]);
-                if self.report.outputs[region].is_explained_by(&variation) {
-                    self.report.outputs[region].is_in_doubt = true;
-                    let why = format!(
-                        "it is nondeterministic: {} differs from run to run",
-                        variation.memory
-                    );
-                    self.report.not_judged.push(why);
-                }
-            }
+            suspects.retain(|&region| {
+                let sides = [&first.outputs[region][..], &again[region]];
+                let variation = (sides[0] != sides[1]).then(|| self.compare(first, region, sides));
+                let output = &mut self.report.outputs[region];
+                output.is_in_doubt = variation.is_some_and(|it| output.is_explained_by(&it));
+                self.report.not_judged.extend(output.is_in_doubt.then(|| {
+                    format!("it is nondeterministic: {} differs from run to run", output.memory)
+                }));
+                !output.is_in_doubt
+            });
         }
         Ok(())
     }
@@ -242,14 +240,11 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    /// The first argument whose value or memory holds an address of the recorded process.
-    fn argument_with_host_address(&self) -> Option<usize> {
+    fn reachable_host_memory(&self) -> Option<String> {
         let Slice { launch, regions, circumstances, .. } = self.original;
-        (0..launch.arguments.len()).find(|&index| {
+        circumstances.host_addresses.reached_by(launch, |index, _| {
             let region = regions.iter().position(|it| it.arguments.iter().any(|it| it.0 == index));
-            let bytes =
-                Binding::bytes(&launch.arguments[index]).or(region.map(|it| &self.before[it][..]));
-            bytes.is_some_and(|bytes| circumstances.host_addresses.are_in(bytes))
+            Some(&self.before[region?])
         })
     }
 
@@ -258,8 +253,8 @@ impl<'a> Judge<'a> {
         if !stopped.has_launched(slice) {
             bail!("on {}, {error}{}", stopped.device, unresolved(slice)?);
         }
-        let pointer = || self.argument_with_host_address().map(HostAddresses::behind);
-        let excuse = self.excuse().or_else(|| Some(format!("it may use {}", pointer()?)));
+        let pointer = || Some(format!("it may use {}", self.reachable_host_memory()?));
+        let excuse = self.excuse().or_else(pointer);
         // A kernel that did not end in the recording either has no excuse.
         match excuse.filter(|_| slice.lack(Side::After).is_none()) {
             Some(why) => self.report.not_judged.push(format!("{error}, but {why}")),

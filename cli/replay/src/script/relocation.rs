@@ -1,5 +1,6 @@
 //! Moves the pointers in data from the addresses that allocations had to those that they have.
 
+use super::{Binding, Launch};
 use model::Process;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -73,16 +74,27 @@ impl HostAddresses {
         Self { landmarks, allocations: allocations.map(|(start, size)| (start, 0, size)).collect() }
     }
 
-    pub fn are_in(&self, bytes: &[u8]) -> bool {
+    fn are_in(&self, bytes: &[u8]) -> bool {
         bytes.as_chunks::<8>().0.iter().any(|word| {
             self.landmarks.iter().any(|it| it.abs_diff(u64::from_le_bytes(*word)) < Self::NEAR)
                 && !self.allocations.occur_in(word)
         })
     }
 
-    /// What an argument that has one leads to, in words.
-    pub fn behind(argument: usize) -> String {
-        format!("the host memory that a pointer in argument {argument} leads to")
+    /// The host memory that a launch may reach through a pointer in an argument's value or memory, in
+    /// words. `memory` gives the contents of the memory that an argument with this index leads to.
+    pub fn reached_by<Bytes: AsRef<[u8]>>(
+        &self,
+        launch: &Launch,
+        mut memory: impl FnMut(usize, &Binding) -> Option<Bytes>,
+    ) -> Option<String> {
+        let (index, _) = launch.arguments.iter().enumerate().find(|&(index, argument)| {
+            match argument.bytes() {
+                Some(value) => self.are_in(value),
+                None => memory(index, argument).is_some_and(|it| self.are_in(it.as_ref())),
+            }
+        })?;
+        Some(format!("the host memory that a pointer in argument {index} leads to"))
     }
 }
 

@@ -59,12 +59,8 @@ fn add_times(totals: &mut Vec<KernelTime>, script: &Script, runner: &Runner) {
 /// What a launch that crashed may have used, and the trace does not have.
 fn uncaptured(step: &Step, addresses: &HostAddresses, copy: &mut HostCopy) -> Option<String> {
     let checked = step.checked()?;
-    let mut arguments = checked.launch.iter().flat_map(|launch| launch.arguments.iter());
-    let has_pointer = |argument: &Binding| {
-        let memory = argument.object().and_then(|it| copy.bytes_of(it));
-        argument.bytes().or(memory.as_deref()).is_some_and(|it| addresses.are_in(it))
-    };
-    checked.may_reach.clone().or_else(|| arguments.position(has_pointer).map(HostAddresses::behind))
+    let memory = |_, argument: &Binding| copy.bytes_of(argument.object()?);
+    checked.may_reach.clone().or_else(|| addresses.reached_by(checked.launch.as_ref()?, memory))
 }
 
 impl RunReplay<'_> {
