@@ -18,4 +18,9 @@ fn secret_variables_are_not_recorded_and_secret_arguments_not_shown() {
     assert!(!page.to_string().contains("hidden"));
     let shown = page[0]["command_line"].as_str().unwrap();
     assert!(shown.ends_with(r#""--token=***" --password "***" -n=7"#), "{shown}");
+    let screen = sandbox.cltrace(&["top", "--once", TRACE]).ok().stdout();
+    assert!(
+        screen.lines().next().unwrap().ends_with(shown) && !screen.contains("hidden"),
+        "{screen}"
+    );
 }
