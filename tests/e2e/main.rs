@@ -3,6 +3,7 @@
 mod aarch64;
 mod api_table;
 mod bad_input;
+mod binaries;
 mod capturing;
 mod changes_nothing;
 mod checking;

@@ -296,9 +296,6 @@ fn what_cannot_be_done_is_named() {
     let sandbox = captured("binary", "add");
     assert_equal(replay(&sandbox, &[]));
     sandbox
-        .cltrace(&["replay", "--step", TRACE])
-        .refuses(2, "Oclgrind needs the source, and the application made program#3 from a binary");
-    sandbox
         .cltrace(&["replay", "--device", "9.9", TRACE])
         .refuses(2, "no device matches \"9.9\"; there are 0.0 (");
     sandbox

@@ -2,6 +2,7 @@
 //! reader starts from here.
 #![allow(missing_docs)]
 
+pub mod caches;
 mod caveats;
 mod clocks;
 pub mod graph;
@@ -23,7 +24,7 @@ pub use items::call_buffer::{CallBuffer, CallSites, ProcessIds, StoredCall};
 pub use items::contents::Contents;
 pub use items::kernel::{Argument, Kernel, Launch};
 pub use items::preprocessor;
-pub use items::program::Program;
+pub use items::program::{Origin, Program};
 pub use items::work::Work;
 pub use process::Process;
 pub use pruned_map::PrunedMap;

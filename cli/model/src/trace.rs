@@ -2,6 +2,7 @@
 
 use crate::clocks::device::DeviceClock;
 use crate::clocks::host::{self, HostClock};
+use crate::state::origins::Origins;
 use crate::symbols::{Binaries, Sites};
 use crate::{DeviceKey, Process, Time};
 use collector::format::metadata::{Anchor, DriverFailure, Run};
@@ -10,7 +11,7 @@ use collector::read::{self, Recording};
 use rustc_hash::FxHashMap;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use terminal::escape;
 
 /// One or more trace files, combined.
@@ -26,6 +27,8 @@ pub struct Trace {
     pub losses: Vec<Loss>,
     /// The clock of each device that has timed commands.
     pub clocks: FxHashMap<DeviceKey, DeviceClock>,
+    /// A cache for [`Self::origins`]. None while the trace is being followed.
+    pub(crate) origins: Option<OnceLock<Origins>>,
 }
 
 /// A part of the run that is missing from the trace by accident.

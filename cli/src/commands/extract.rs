@@ -69,7 +69,7 @@ impl Extract {
         let mut written = BTreeSet::new();
         let losses = trace.walk(&progress, |event| {
             let TraceItem::Program(process, program) = event else { return Ok(()) };
-            for (ending, contents) in files(program) {
+            for (ending, contents) in files(&program.without_origin()) {
                 let path = directory.join(format!("{}.{ending}", stem(process, program)));
                 if written.insert(path.clone()) {
                     std::fs::write(&path, contents)

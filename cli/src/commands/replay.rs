@@ -149,9 +149,9 @@ impl Replay {
             };
             return request.run(slice, store).map(Some);
         } else if self.print_source {
-            let code = &recipe::parts(slice.program()?, Some(&slice.launch.name))[0].code;
-            let source =
-                code.source.as_ref().context("the application did not give it as source")?;
+            let part = recipe::parts(slice.program()?, Some(&slice.launch.name))[0];
+            let why = || part.why_no_source().unwrap_or_default();
+            let source = part.code.source.as_ref().with_context(why)?;
             let mut out = std::io::stdout();
             let text =
                 if out.is_terminal() { escape::lines(source).into_bytes() } else { source.clone() };

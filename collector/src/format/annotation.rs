@@ -158,6 +158,14 @@ impl QueryResult {
     /// In the place of a `param_name`: the answer is a kernel's name. All else about the kernel is as
     /// for the last one of that name and program that was asked about.
     pub const SAME_KERNEL: u32 = 0x8000_0003;
+    /// In the place of a `param_name`: the application has taken a program's binary for a device, and the
+    /// answer is from [`Self::binary_digest`].
+    pub const BINARY_DIGEST: u32 = 0x8000_0010;
+
+    /// Identifies a binary by its length and its 64-bit XXH3.
+    pub fn binary_digest(length: usize, hash: u64) -> [u8; 16] {
+        (u128::from(hash) << 64 | length as u128).to_le_bytes()
+    }
 }
 
 impl Annotation {

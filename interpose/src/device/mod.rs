@@ -4,6 +4,7 @@
 pub mod ask;
 mod backlog;
 mod binaries;
+pub mod binary_digests;
 mod busy;
 mod enqueue;
 mod events;

@@ -4,7 +4,9 @@ use super::{extension, plain, pool, stack};
 use crate::arguments::{self, Args, ScratchOutputs};
 use crate::binding::{Binding, Frame, Handler, Loader, call_untyped};
 use crate::callbacks::{Registration, Setter};
-use crate::device::{Devices, Hook, Interception, ask, headers, identify_devices, shortcut};
+use crate::device::{
+    Devices, Hook, Interception, ask, binary_digests, headers, identify_devices, shortcut,
+};
 use crate::driver::Driver;
 use crate::inspect::{Capture, InspectedCall, Inspector};
 use crate::lifecycle;
@@ -15,6 +17,7 @@ use collector::api::handles::cl_context;
 use collector::api::{
     Action, Arg, BuildStep, COUNT, Encoding, FUNCTIONS, Returns, Role, Status, Type,
 };
+use collector::cl;
 use std::sync::atomic::{Ordering, fence};
 
 /// The handler of each function of the table.
@@ -60,6 +63,7 @@ const fn needs_only_recording(function: usize) -> bool {
     shortcut::may_exist(Hook::of(function))
         && Setter::of(function).is_none()
         && !gives_function(function)
+        && function != cl!(clGetProgramInfo)
 }
 
 const fn gives_function(function: usize) -> bool {
@@ -186,13 +190,15 @@ unsafe fn record<const F: usize, const N: usize>(
         .unwrap_or(result)
 }
 
+/// Whether the tracer adds to the calls what it takes to build their programs again.
+fn records_programs(call: OpenCall) -> bool {
+    call.session().get::<Devices>().is_some() || call.session().get::<Inspector>().is_some()
+}
+
 /// Readers take the types of kernel arguments from a build's headers, and a replay compiles them.
 #[inline(never)]
 fn record_headers(call: OpenCall, binding: &Binding, args: Args) {
-    let session = call.session();
-    if (session.get::<Devices>().is_some() || session.get::<Inspector>().is_some())
-        && !call.is_omitted()
-    {
+    if records_programs(call) && !call.is_omitted() {
         contain(|| headers::record(&Driver::new(call, binding.loader()?), args));
     }
 }
@@ -256,6 +262,10 @@ unsafe fn leave<const F: usize, const N: usize>(
         {
             // SAFETY: this is the call's result.
             driver().and_then(|driver| unsafe { digest::record(&driver, args, result) });
+        }
+        if const { F == cl!(clGetProgramInfo) } && args.succeeded(result) && records_programs(call)
+        {
+            driver().and_then(|driver| binary_digests::record(&driver, original));
         }
         if const { Allocations::are_changed_by(&FUNCTIONS[F]) }
             && let Some(allocations) = call.session().get::<Allocations>()

@@ -1,6 +1,7 @@
 //! A program, with its code and its latest build.
 
-use crate::Object;
+use crate::caches::{self, Cache};
+use crate::{Object, Site};
 use collector::format::capture::Headers;
 use kernel::declaration::Declarations;
 use kernel::hardware::Resources;
@@ -10,7 +11,8 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, OnceLock};
 
-/// What a program was made from. Each build of it shares this.
+/// What a program was made from. Each build of it shares this. Binaries whose [`Origin`] is known come
+/// with its source or IL.
 #[derive(Default)]
 pub struct Code {
     pub source: Option<Vec<u8>>,
@@ -20,11 +22,20 @@ pub struct Code {
 }
 
 impl Code {
-    /// A hash of the code.
+    /// A hash of the code, which is the same for a source and for the binaries that were built from it.
     pub fn digest(&self) -> u64 {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        *self.digest.get_or_init(|| hasher.hash_one((&self.source, &self.il, &self.binaries)))
+        let binaries = (self.source.is_none() && self.il.is_none()).then_some(&self.binaries);
+        *self.digest.get_or_init(|| hasher.hash_one((&self.source, &self.il, binaries)))
     }
+}
+
+/// The build in the same trace that a program's binaries came from. The program then has that build's
+/// source, options, headers and units as its own.
+#[derive(Clone)]
+pub struct Origin {
+    /// The options with which the application built the binaries themselves.
+    pub binary_options: Option<Vec<u8>>,
 }
 
 /// A program, as of its latest build.
@@ -45,6 +56,11 @@ pub struct Program {
     pub constants: BTreeMap<u32, Vec<u8>>,
     /// The compiled programs that it was linked from.
     pub units: Vec<Arc<Program>>,
+    pub origin: Option<Origin>,
+    /// Where it was made from binaries that have no origin.
+    pub(crate) loaded_at: Option<Site>,
+    /// The devices that its latest build listed, unless that is its first.
+    pub(crate) rebuilt_for: Vec<Object>,
     /// What the binaries say about the kernels. It arrives after the first kernel exists, hence the mutex.
     pub(crate) metadata: Arc<Mutex<BinaryResources>>,
     /// The extensions of its devices, if they all have the same.
@@ -64,10 +80,61 @@ impl Program {
             embedded: Vec::new(),
             constants: BTreeMap::new(),
             units: Vec::new(),
+            origin: None,
+            loaded_at: None,
+            rebuilt_for: Vec::new(),
             metadata: Arc::default(),
             extensions: None,
             declarations: Arc::default(),
         }
+    }
+
+    /// This new program of binaries, with all that is known of the build that they came from.
+    pub(crate) fn led_back_to(self, origin: &Self) -> Self {
+        let (source, il) = (origin.code.source.clone(), origin.code.il.clone());
+        let code = Code { source, il, binaries: self.code.binaries.clone(), ..Code::default() };
+        Self {
+            options: origin.options.clone(),
+            headers: origin.headers.clone(),
+            embedded: origin.embedded.clone(),
+            constants: origin.constants.clone(),
+            units: origin.units.clone(),
+            origin: Some(Origin { binary_options: None }),
+            extensions: origin.extensions.clone(),
+            declarations: origin.declarations.clone(),
+            ..Self::new(self.object, code)
+        }
+    }
+
+    /// The program as the application gave it.
+    pub fn without_origin(&self) -> Self {
+        let Some(origin) = &self.origin else { return self.clone() };
+        let code = Code { binaries: self.code.binaries.clone(), ..Code::default() };
+        let (builds, logs, options) =
+            (self.builds, self.logs.clone(), origin.binary_options.clone());
+        Self { builds, logs, options, ..Self::new(self.object, code) }
+    }
+
+    pub fn has_only_binaries(&self) -> bool {
+        !self.code.binaries.is_empty() && self.origin.is_none()
+    }
+
+    /// A clause that says why the trace lacks the source of the program or of one of its units, and how to
+    /// get it. None if the trace has it all.
+    pub fn why_no_source(&self) -> Option<String> {
+        let made_from = match &*self.code {
+            _ if !self.units.is_empty() => {
+                return self.units.iter().find_map(|it| it.why_no_source());
+            }
+            Code { source: Some(_), .. } => return None,
+            Code { il: Some(_), .. } => "IL".into(),
+            Code { binaries, .. } if binaries.is_empty() => "the device's built-in kernels".into(),
+            _ => {
+                let cache = self.loaded_at.as_ref().and_then(Cache::of_site);
+                format!("a binary{}", caches::advice(cache))
+            }
+        };
+        Some(format!("the application made {} from {made_from}", self.object))
     }
 
     /// A program that does not come from a trace.

@@ -3,6 +3,7 @@
 pub mod command;
 pub mod hardware;
 pub mod ledger;
+pub mod origins;
 pub mod pending;
 pub mod places;
 pub mod process_state;

@@ -8,7 +8,7 @@ use crate::graph::{CommandSet, Edge, Graph, Node};
 use crate::items::work;
 use crate::memory::{Mappings, Memory, MemoryUse};
 use crate::values::objects::Objects;
-use crate::{Call, Command, Object, Platform, Process, Program, Work};
+use crate::{Call, Command, Object, Platform, Process, Program, Trace, Work};
 use collector::api::constants::*;
 use collector::api::{Action, Arg, BuildStep, CommandKind, Role, Subject, Type};
 use collector::format::annotation::QueryResult;
@@ -139,7 +139,7 @@ impl ProcessState {
 
     /// Applies a call's effects, after readers have seen it.
     #[inline]
-    pub(crate) fn end(&mut self, call: &Call) -> Option<Change<'_>> {
+    pub(crate) fn end(&mut self, call: &Call, trace: &Trace) -> Option<Change<'_>> {
         if let Some(awaited) = self.awaited.take() {
             self.graph.wait(call, awaited);
         }
@@ -150,7 +150,9 @@ impl ProcessState {
                     self.count_references(call);
                 }
                 match step {
-                    BuildStep::Link => self.programs.create_program(call).map(Change::Program),
+                    BuildStep::Link => {
+                        self.programs.create_program(call, trace).map(Change::Program)
+                    }
                     _ => self.programs.build(call, self.extensions(call)).map(Change::Program),
                 }
             }
@@ -165,7 +167,7 @@ impl ProcessState {
             _ => {
                 self.has_graph.then(|| self.graph.add(call));
                 self.count_references(call);
-                self.follow(call).map(Change::Program)
+                self.follow(call, trace).map(Change::Program)
             }
         }
     }
@@ -200,7 +202,7 @@ impl ProcessState {
     }
 
     /// Records what a call reveals about queues, programs, kernels and devices. Returns a changed program.
-    fn follow(&mut self, call: &Call) -> Option<&Program> {
+    fn follow(&mut self, call: &Call, trace: &Trace) -> Option<&Program> {
         let created = call.signature.param(Role::Creates).map(|param| param.ty);
         match (call.signature.action, call.signature.result.or(created)) {
             // The application's own queries may reveal what the tracer did not ask for.
@@ -216,7 +218,7 @@ impl ProcessState {
                 let answer = call.bytes(Type::Info)?.to_vec().into();
                 return self.learn(&QueryResult { object, detail, question, answer }, call.objects);
             }
-            (_, Some(Type::Program)) => return self.programs.create_program(call),
+            (_, Some(Type::Program)) => return self.programs.create_program(call, trace),
             (_, Some(Type::Kernel)) => self.programs.create_kernels(call),
             (_, Some(Type::Queue | Type::CommandBuffer)) => _ = self.places.add(call),
             _ => {}

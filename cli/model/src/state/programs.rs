@@ -1,10 +1,11 @@
 //! Follows a process's programs and kernels through its calls.
 
+use super::origins::Origins;
 use crate::items::kernel::{Argument, Kernel, KernelState, Launch};
 use crate::items::program::{Code, Program};
 use crate::values::decode;
 use crate::values::objects::Objects;
-use crate::{Call, Object};
+use crate::{Call, Object, Trace};
 use collector::api::constants::*;
 use collector::api::{Role, Type};
 use collector::format::annotation::QueryResult;
@@ -27,6 +28,7 @@ pub struct Programs {
     kernels: FxHashMap<Object, KernelState>,
     /// By program and name: the last kernel that the tracer asked about.
     described: FxHashMap<Object, FxHashMap<Arc<str>, Arc<Kernel>>>,
+    pub(crate) origins: Origins,
 }
 
 fn block(field: Field<'_>) -> Option<Vec<u8>> {
@@ -69,7 +71,7 @@ impl Programs {
     }
 
     /// Returns the new program. The other methods that change a program return it too.
-    pub(crate) fn create_program(&mut self, call: &Call) -> Option<&Program> {
+    pub(crate) fn create_program(&mut self, call: &Call, trace: &Trace) -> Option<&Program> {
         let code = Code {
             source: blocks(call.field(Role::Source)).map(|parts| parts.concat()),
             il: block(call.field(Role::Il)),
@@ -83,7 +85,13 @@ impl Programs {
             if input.units.is_empty() { vec![input.clone()] } else { input.units.clone() }
         };
         let units = self.named(call, Role::LinkInputs).flat_map(flat).take(MAX_UNITS).collect();
-        let program = Program { builds, options, units, ..Program::new(object, code) };
+        let mut program = Program { builds, options, units, ..Program::new(object, code) };
+        if let binaries @ [_, ..] = &program.code.binaries[..] {
+            match self.origins.of(binaries).or_else(|| trace.origins()?.of(binaries)) {
+                Some(origin) => program = program.led_back_to(origin),
+                None => program.loaded_at = Some(call.site()),
+            }
+        }
         Some(self.programs.entry(object).insert_entry(Arc::new(program)).into_mut())
     }
 
@@ -102,7 +110,8 @@ impl Programs {
     }
 
     pub(crate) fn set_headers(&mut self, program: Object, headers: &Headers) -> Option<&Program> {
-        let program = Arc::make_mut(self.programs.get_mut(&program)?);
+        let program = self.programs.get_mut(&program).filter(|it| it.origin.is_none())?;
+        let program = Arc::make_mut(program);
         (program.headers, program.declarations) = (Some(Arc::new(headers.clone())), Arc::default());
         Some(program)
     }
@@ -114,11 +123,21 @@ impl Programs {
             .zip(self.named(call, Role::Headers).map(|it| it.code.clone()))
             .collect();
         let program = Arc::make_mut(self.programs.get_mut(&call.object(Type::Program)?)?);
+        // If the driver refuses the binary, that says nothing about its source.
+        if call.failed() && program.origin.is_some() {
+            *program = program.without_origin();
+        }
         program.builds += 1;
-        program.options = block(call.field(Role::Options));
-        program.embedded = embedded;
         program.logs.clear();
         program.metadata = Arc::default();
+        if let Some(origin) = &mut program.origin {
+            origin.binary_options = block(call.field(Role::Options));
+            return Some(program);
+        }
+        program.options = block(call.field(Role::Options));
+        program.rebuilt_for = call.objects(Role::Devices).flatten().collect();
+        program.rebuilt_for.retain(|_| program.builds > 1);
+        program.embedded = embedded;
         program.declarations = Arc::default();
         program.headers = None;
         program.extensions = extensions;
@@ -193,6 +212,14 @@ impl Programs {
             let program = Arc::make_mut(self.programs.get_mut(&object)?);
             program.logs.insert(device?, text.into());
             return Some(program);
+        }
+        if result.question == QueryResult::BINARY_DIGEST {
+            // Other devices keep the binaries of an earlier build, which had other options.
+            let is_latest = |it: &&Arc<Program>| {
+                it.rebuilt_for.is_empty() || device.is_some_and(|own| it.rebuilt_for.contains(&own))
+            };
+            self.origins.add(&result.answer, self.programs.get(&object).filter(is_latest)?);
+            return None;
         }
         if let QueryResult::AMD_METADATA | QueryResult::ZE_INFO = result.question {
             let decode = if result.question == QueryResult::ZE_INFO {

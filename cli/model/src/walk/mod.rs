@@ -5,6 +5,7 @@ pub mod item;
 pub mod live;
 pub mod merge;
 pub mod numbering;
+pub mod origins;
 pub mod process_walker;
 pub mod read_ahead;
 pub mod shards;

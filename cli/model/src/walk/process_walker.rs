@@ -147,7 +147,7 @@ impl ProcessWalker {
         state.begin(&call);
         visitor.item(TraceItem::Call(&call, state))?;
         let mut done = None;
-        match state.end(&call) {
+        match state.end(&call, trace) {
             Some(Change::Program(program)) => {
                 visitor.item(TraceItem::Program(call.process, program))?
             }

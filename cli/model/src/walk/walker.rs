@@ -153,6 +153,7 @@ impl Trace {
         let files = paths.iter().map(PathBuf::as_path).zip(files).collect();
         let mut trace = Self::join(files, &Binaries::new(debug_directories));
         trace.fit_device_clocks(progress);
+        trace.origins = Some(Default::default());
         Ok(trace)
     }
 

@@ -204,10 +204,9 @@ impl Layout<'_> {
         });
         let source = match (edited.map(|(_, text)| text).or(code.source.as_ref()), &code.il) {
             (Some(text), _) => Source::Text(self.text(name, text, program, root)),
-            (None, il) if self.purpose.is_simulated() => bail!(
-                "Oclgrind needs the source, and the application made {} from {}; give the source with `cltrace replay --source`, or switch off the application's cache of programs, as PYOPENCL_NO_CACHE=1 and OPENCV_OPENCL_CACHE_ENABLE=0 do",
-                program.object,
-                if il.is_some() { "IL" } else { "a binary" }
+            (None, _) if self.purpose.is_simulated() => bail!(
+                "Oclgrind needs the source, and {}; `cltrace replay --source` takes it from a file",
+                program.why_no_source().unwrap_or_default()
             ),
             (None, Some(il)) => Source::Il(il.clone()),
             (None, None) if code.binaries.is_empty() => {

@@ -114,8 +114,7 @@ impl RunReplay<'_> {
         let Stopped { device, step, has_crashed, cause, .. } = stopped;
         let step = script.steps.get(step).context("the replay's process is confused")?;
         if let (Op::Build(program), false) = (&step.op, has_crashed) {
-            let help = "; the application gave no source; a cache of programs can often be switched off, as PYOPENCL_NO_CACHE=1 and OPENCV_OPENCL_CACHE_ENABLE=0 do";
-            let help = if program.code.binaries.is_empty() { "" } else { help };
+            let help = program.why_no_source().map(|why| format!("; {why}")).unwrap_or_default();
             bail!("{} does not build on {device}: {cause}{help}", program.object);
         }
         let did_so_before = script.gap.as_ref().is_some_and(|(at, _)| at.call == step.origin.call);
