@@ -10,6 +10,7 @@ pub mod file;
 pub mod format;
 pub mod kernel_name;
 pub mod options;
+pub mod overrides;
 pub mod preprocessor;
 pub mod read;
 pub mod record;

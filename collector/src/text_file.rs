@@ -16,6 +16,25 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The number of the line that has the byte at this offset.
+pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
+/// A TOML file's contents, with its text. An error is one line.
+pub(crate) fn read_toml<T: serde::de::DeserializeOwned>(
+    path: &Path,
+) -> Result<(T, Vec<u8>), String> {
+    let bytes = read(path).map_err(|error| error.to_string())?;
+    let text = str::from_utf8(&bytes)
+        .map_err(|error| format!("line {} is not UTF-8", line_at(&bytes, error.valid_up_to())))?;
+    let contents = toml::from_str(text).map_err(|error| {
+        let line = line_at(&bytes, error.span().map_or(0, |span| span.start));
+        format!("line {line}: {}", error.message().trim().replace('\n', "; "))
+    })?;
+    Ok((contents, bytes))
+}
+
 /// The lines of a text, without their LF or CRLF. In a text without any LF, CR ends a line.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let end = if text.contains(&b'\n') { b'\n' } else { b'\r' };

@@ -185,6 +185,30 @@ impl PythonFrame {
     pub const ID_BIT: u64 = 1 << 63;
 }
 
+/// An entry of the file that `--overrides` names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Override {
+    /// The name or the glob of its kernels.
+    pub kernel: String,
+    /// What it changes, in words.
+    pub change: String,
+    /// The source that it gives them, if any.
+    pub source: Option<Bytes>,
+}
+
+/// What has become of an [`Override`] so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OverrideUse {
+    /// Its position among the process's overrides.
+    pub entry: u32,
+    /// The launches that it has changed.
+    pub applied: u64,
+    /// The launches of its kernels that no override has changed.
+    pub passed_over: u64,
+    /// Why it was not applied to one of those. A failure takes the place of a condition that did not hold.
+    pub reason: Option<String>,
+}
+
 macro_rules! records {
     ($($(#[$doc:meta])* $kind:literal => $name:ident($body:ty),)*) => {
         /// A metadata record. Readers skip the kinds that they do not know.
@@ -264,4 +288,8 @@ records! {
     24 => Contents(ContentStreams),
     /// Single launches of the process are captured.
     25 => LaunchContents(ContentStreams),
+    /// The overrides that the process was given.
+    40 => Overrides(Vec<Override>),
+    /// What has become of one of them. The counts only grow.
+    41 => OverrideUse(OverrideUse),
 }

@@ -5,14 +5,7 @@ use super::table::{SETTINGS, Setting};
 use std::path::Path;
 
 pub fn read(path: &Path) -> Result<Vec<(&'static Setting, String)>, String> {
-    let bytes = crate::text_file::read(path).map_err(|error| error.to_string())?;
-    let line_at = |offset: usize| 1 + bytes.iter().take(offset).filter(|&&b| b == b'\n').count();
-    let text = str::from_utf8(&bytes)
-        .map_err(|error| format!("line {} is not UTF-8", line_at(error.valid_up_to())))?;
-    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-        let line = line_at(error.span().map_or(0, |span| span.start));
-        format!("line {line}: {}", error.message().trim().replace('\n', "; "))
-    })?;
+    let (table, _): (toml::Table, _) = crate::text_file::read_toml(path)?;
     let mut settings = Vec::new();
     for (key, value) in table {
         let names = || SETTINGS.iter().map(|setting| setting.name.to_owned());

@@ -131,6 +131,14 @@ pub const CAPTURE_LIMIT: Setting = Setting {
 /// The default of [`CAPTURE_LIMIT`], in bytes.
 pub const DEFAULT_CAPTURE_LIMIT: u64 = 8192 << 20;
 
+/// The file whose entries change the application's launches.
+pub const OVERRIDES: Setting = Setting {
+    name: "overrides",
+    value: "FILE",
+    help: "Launch kernels with the sources, options and sizes in FILE, as `cltrace tune -o` writes it",
+    ..ANY
+};
+
 /// Which ranks of a job record.
 pub const RANKS: Setting = Setting {
     name: "ranks",
@@ -203,6 +211,7 @@ pub const SETTINGS: &[Setting] = &[
     CAPTURE,
     CAPTURE_ALL,
     CAPTURE_LIMIT,
+    OVERRIDES,
     RANKS,
     FUNCTIONS,
     START_AFTER,

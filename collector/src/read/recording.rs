@@ -7,7 +7,7 @@ use super::{Error, chunk_check};
 use crate::format::contents::ContentStreams;
 use crate::format::metadata::{
     Anchor, DeviceTiming, DriverFailure, End, FunctionName, Loss, Metadata, Module, Omission,
-    Process, PythonFrame, Run, Symbol, TimingCost,
+    Override, OverrideUse, Process, PythonFrame, Run, Symbol, TimingCost,
 };
 use crate::format::signature::Signature;
 use crate::format::{ProcessId, frame};
@@ -80,6 +80,9 @@ pub struct Recording {
     pub python_frames: Vec<PythonFrame>,
     /// It had a Python whose frames could not be read, with its minor version if that is known.
     pub unknown_python: Option<Option<u8>>,
+    /// The overrides that it was given, each with what became of it. The counts are complete only if
+    /// it called `exit`.
+    pub overrides: Vec<(Override, OverrideUse)>,
     /// What is missing from it.
     pub losses: Vec<Loss>,
     /// Its calls.
@@ -271,6 +274,17 @@ impl Recording {
                     Metadata::FunctionName(name) => self.unknown_functions.push(name),
                     Metadata::PythonFrame(frame) => self.python_frames.push(frame),
                     Metadata::UnknownPython(minor) => self.unknown_python = Some(minor),
+                    Metadata::Overrides(all) => self
+                        .overrides
+                        .extend(all.into_iter().map(|it| (it, OverrideUse::default()))),
+                    Metadata::OverrideUse(new) => {
+                        // Threads may write their counts out of order.
+                        if let Some((_, known)) = self.overrides.get_mut(new.entry as usize) {
+                            known.applied = known.applied.max(new.applied);
+                            known.passed_over = known.passed_over.max(new.passed_over);
+                            known.reason = new.reason.or(known.reason.take());
+                        }
+                    }
                     Metadata::Unknown => {}
                 }
             }
