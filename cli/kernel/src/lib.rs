@@ -7,4 +7,6 @@ pub mod declaration;
 pub mod extent;
 pub mod hardware;
 pub mod number_type;
+pub mod rewrite;
+pub mod syntax;
 pub mod words;

@@ -33,6 +33,11 @@ impl DriverMacros {
         self.answer(&Question::IsDefined(name.into())) == Some(1)
     }
 
+    /// Takes answers that come from elsewhere, where there is no driver to ask.
+    pub fn assume(&mut self, probe: &Probe, answer: impl Fn(&Question) -> i64) {
+        self.0.extend(probe.0.iter().map(|question| (question.clone(), answer(question))));
+    }
+
     /// Takes the answers from the names of a probe's kernels, as `CL_PROGRAM_KERNEL_NAMES` gives them.
     pub fn learn(&mut self, probe: &Probe, kernel_names: &str) {
         let mut values = vec![0_i64; probe.0.len()];
