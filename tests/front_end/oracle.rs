@@ -1,6 +1,7 @@
 //! Turns what the front end believes of a program into static assertions, for clang to judge.
 
 use crate::clang::{self, Source};
+use collector::sanitizer::Checks;
 use kernel::rewrite::{self, Pass, Unchanged, statements};
 use kernel::syntax::*;
 use std::collections::HashSet;
@@ -143,7 +144,13 @@ pub fn check(source: &Source) -> Checked {
     let sizes: String = sizes.collect();
     let rewritten: Vec<_> =
         program.kernels().map(|id| rewrite::rewrite(&mut pass, id).unwrap() + &sizes).collect();
+    let names: Vec<_> = program.kernels().map(|id| &program[id].name).collect();
+    let checked = names.iter().enumerate().map(|(at, name)| {
+        let checks = [Checks::ALL, Checks::DEFAULT][at % 2];
+        kernel::sanitize::rewrite(&program, name, checks).unwrap().source
+    });
     if !rewritten.is_empty() {
+        clang::run("-fsyntax-only", &source.plain_options(), &checked.collect::<Vec<_>>());
         clang::run("-fsyntax-only", &source.plain_options(), &rewritten);
     }
     Checked { kernels: rewritten.len(), types: pass.seen.len(), records: layouts.len() }

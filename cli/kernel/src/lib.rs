@@ -8,5 +8,6 @@ pub mod extent;
 pub mod hardware;
 pub mod number_type;
 pub mod rewrite;
+pub mod sanitize;
 pub mod syntax;
 pub mod words;

@@ -43,6 +43,8 @@ pub mod gap {
     pub const TABLE_FULL: u32 = 8;
     /// A work-item left a loop that its faults kept from ending.
     pub const LOOP_ENDED: u32 = 16;
+    /// It is not known whether all the work-items of a work-group reached a barrier.
+    pub const BRANCH_NOT_FOLLOWED: u32 = 32;
 }
 
 /// Flags of an [`Argument`].

@@ -19,6 +19,8 @@ pub struct Dialect {
     /// A floating-point literal without a suffix is a double.
     pub has_double_literals: bool,
     pub has_long_atomics: bool,
+    /// The compiler may assume that no value is a NaN or an infinity.
+    pub assumes_finite: bool,
 }
 
 impl Default for Dialect {
@@ -29,6 +31,7 @@ impl Default for Dialect {
             has_generic_space: false,
             has_double_literals: true,
             has_long_atomics: true,
+            assumes_finite: false,
         }
     }
 }
@@ -43,13 +46,16 @@ impl Dialect {
 
     pub fn of(macros: &DriverMacros, options: &[u8], address_bits: u32) -> Self {
         let version = macros.answer(&Question::Value(VERSION.into())).unwrap_or(120) as u32;
-        let is_single = memchr::memmem::find(options, b"-cl-single-precision-constant").is_some();
+        let has_option = |name: &str| memchr::memmem::find(options, name.as_bytes()).is_some();
+        let is_single = has_option("-cl-single-precision-constant");
         Self {
             version,
             pointer_bytes: if address_bits == 32 { 4 } else { 8 },
             has_generic_space: version == 200 || (version > 200 && macros.defines(GENERIC)),
             has_double_literals: !is_single && DOUBLES.iter().any(|name| macros.defines(name)),
             has_long_atomics: macros.defines(LONG_ATOMICS),
+            assumes_finite: has_option("-cl-fast-relaxed-math")
+                || has_option("-cl-finite-math-only"),
         }
     }
 }

@@ -13,7 +13,7 @@ mod program;
 pub(crate) mod tests;
 mod tree;
 mod types;
-mod typing;
+pub(crate) mod typing;
 mod visit;
 
 pub use collector::preprocessor::Place;

@@ -165,6 +165,15 @@ impl Program {
             .map_err(|it| Unreadable::new(it.reason))
     }
 
+    /// Only what is needed for locations and lines.
+    pub fn without_code(&self) -> Self {
+        Self {
+            origins: self.origins.clone(),
+            file_names: self.file_names.clone(),
+            ..Self::default()
+        }
+    }
+
     pub fn unreadable(&self, place: Place, reason: impl Into<String>) -> Unreadable {
         Unreadable { location: Some(self.location(place)), reason: reason.into() }
     }
