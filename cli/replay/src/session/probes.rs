@@ -1,11 +1,13 @@
 //! Learns the macros of a session's driver, so that a source is read as that driver reads it.
 
 use super::LaunchSession;
-use crate::program::recipe::Recipe;
+use crate::program::recipe::{Recipe, Source};
+use crate::script::Edits;
 use anyhow::{Context, Result};
 use collector::api::constants::*;
 use collector::build_options::{self, Item};
 use collector::preprocessor::{Build, DriverMacros, Files, Probe};
+use kernel::syntax;
 use model::Program;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -15,22 +17,41 @@ type Compiler = (String, String, Vec<u8>);
 
 static ANSWERS: Mutex<BTreeMap<Compiler, DriverMacros>> = Mutex::new(BTreeMap::new());
 
-/// The options that decide which macros a driver defines by itself.
-fn probe_options(program: &Program) -> Vec<Vec<u8>> {
-    let items = build_options::parse(program.options.as_deref().unwrap_or_default()).into_iter();
-    let words =
-        items.filter_map(|item| if let Item::Other(word) = item { Some(word) } else { None });
-    words.filter(|word| word.starts_with(b"-cl-")).collect()
+/// The options for a probe or a rewritten source. They are separate, so that a vendor's can be left out.
+fn options(program: &Program) -> Vec<Vec<u8>> {
+    let all = kernel::rewrite::options(program.options.as_deref().unwrap_or_default());
+    let word = |item| if let Item::Other(word) = item { Some(word) } else { None };
+    build_options::parse(&all).into_iter().filter_map(word).collect()
 }
 
 impl LaunchSession {
+    /// The tree of the launch's program, as this device's compiler reads it.
+    pub fn syntax(&mut self) -> Result<syntax::Program> {
+        self.syntax_of(&self.program()?.clone())
+    }
+
+    pub fn syntax_of(&mut self, program: &Program) -> Result<syntax::Program> {
+        let name = format!("program{}.cl", program.object.number);
+        Ok(self.ask_driver(program, |build, files, macros, address_bits| {
+            syntax::Program::for_driver(&name, build, files, macros, address_bits)
+        })??)
+    }
+
+    /// The captured program with a rewritten source. The parts that it was linked with stay as they are.
+    pub fn rewritten(&mut self, source: impl Into<Vec<u8>>) -> Result<Recipe> {
+        let mut recipe = self.recipe(&Edits::default())?;
+        recipe.units[0].options = options(self.program()?);
+        recipe.units[0].source = Source::Text(source.into());
+        Ok(recipe)
+    }
+
     /// Calls `read` until it asks for no further probe. It gets the device's address bits too.
     pub fn ask_driver<T>(
         &mut self,
         program: &Program,
         mut read: impl FnMut(&Build, &mut dyn Files, &DriverMacros, u32) -> Result<T, Probe>,
     ) -> Result<T> {
-        let (options, name) = (probe_options(program), &self.device.name);
+        let (options, name) = (options(program), &self.device.name);
         let key = (name.platform.clone(), name.device.clone(), options.join(&b' '));
         let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
         let mut macros = answers().get(&key).cloned().unwrap_or_default();
@@ -45,7 +66,9 @@ impl LaunchSession {
                     address_bits,
                 )
             });
-            let probe = match outcome.context("the application did not give it as source")? {
+            let probe = match outcome
+                .with_context(|| program.why_no_source().unwrap_or("it has no source".into()))?
+            {
                 Ok(result) => return Ok(result),
                 Err(probe) => probe,
             };
