@@ -174,3 +174,10 @@ fn a_kernel_that_is_made_again_has_the_needs_of_its_build() {
     let needs = commands(&dump).into_iter().map(|launch| number(&launch["local_memory_bytes"]));
     assert_eq!(needs.collect::<Vec<_>>(), [1024, 1024, 2048, 2048]);
 }
+
+/// The blocks are one from before the library's constructor, a later one, and one across two pages.
+#[test]
+fn pointers_into_the_main_heap_are_checked_without_a_system_call() {
+    let probes = Sandbox::on_mock().traced(&[&program("counts_probes")]).ok().stdout();
+    assert_eq!(probes, "0\n0\n0\n");
+}

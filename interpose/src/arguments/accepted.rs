@@ -1,6 +1,7 @@
 //! Remembers which calls that set a kernel's argument the driver has accepted. It will read the
 //! value when the same call comes again, so the tracer may too, without a system call to check the
-//! pointer. These are the only frequent calls whose pointers often lead to the heap.
+//! pointer. These are the only frequent calls whose pointers often lead to another thread's heap or to
+//! static data. Pointers into the main heap are left out: their check is cheaper than this table's cache miss.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

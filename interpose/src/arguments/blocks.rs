@@ -1,7 +1,7 @@
 //! Writes what a pointer leads to into a record: whole, or as unreadable.
 
 use super::accepted::Key;
-use crate::memory::{self, own_stack};
+use crate::memory::{self, heap, own_stack};
 use collector::api::properties;
 use collector::format::record::{NULL, PRESENT, UNREADABLE};
 use collector::record::Record;
@@ -59,7 +59,7 @@ pub fn output(record: &mut Record, address: usize, count: usize, size: usize) {
 pub fn argument(record: &mut Record, address: usize, size: usize, call: impl Fn() -> Key) {
     let is_readable = address != 0
         && (own_stack::holds(address, size)
-            || match call().was_accepted() {
+            || match !heap::probably_holds(address) && call().was_accepted() {
                 true => memory::is_readable_by_driver(address, size),
                 false => memory::is_readable(address, size),
             });

@@ -243,6 +243,7 @@ pub fn exit<const F: usize, const N: usize>(
         && succeeded
         && given[set.value] != 0
         && given[set.value].wrapping_sub(collector::cpu::stack_pointer()) > ON_THE_STACK
+        && !memory::heap::probably_holds(given[set.value])
     {
         args.key(set).accept();
     }

@@ -1,42 +1,19 @@
 //! Reads the application's memory without trusting its pointers. A driver may refuse a call before
 //! it looks at a wild pointer or an absurd count, so the tracer must not fault on one.
 
+pub mod heap;
 pub mod own_stack;
 mod pages;
 
 pub use pages::PAGE;
 
 use collector::cpu;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-/// From here up to the current program break, memory belongs to the main heap.
-static HEAP_START: AtomicUsize = AtomicUsize::new(usize::MAX);
-
-fn program_break() -> usize {
-    // SAFETY: with no increment, the call only reads the break that glibc has noted.
-    unsafe { libc::sbrk(0) }.addr()
-}
-
-/// Notes where the main heap begins. Until then, pointers into it are checked with a system call.
-pub fn note_heap_start() {
-    HEAP_START.store(program_break(), Relaxed);
-}
 
 /// Whether `length` bytes at `address` can be read. Off the thread's stack and the
 /// main heap that takes a system call.
 #[inline(always)]
 pub fn is_readable(address: usize, length: usize) -> bool {
-    own_stack::holds(address, length) || is_in_heap(address, length) || ask_kernel(address, length)
-}
-
-/// Whether the bytes lie in one page that has been readable, below the program break. `malloc`
-/// unmaps such memory only by lowering the break. A page that the application has since protected
-/// is not noticed.
-#[inline(never)]
-fn is_in_heap(address: usize, length: usize) -> bool {
-    (HEAP_START.load(Relaxed)..program_break()).contains(&address)
-        && length <= PAGE - address % PAGE
-        && pages::was_readable(address / PAGE)
+    own_stack::holds(address, length) || heap::holds(address, length) || ask_kernel(address, length)
 }
 
 /// The same for memory that the driver has just used, or is sure to: if it has been unmapped since
@@ -52,6 +29,7 @@ pub fn is_readable_by_driver(address: usize, length: usize) -> bool {
 fn ask_kernel(address: usize, length: usize) -> bool {
     let Some(last) = address.checked_add(length.saturating_sub(1)) else { return false };
     own_stack::extend_to(cpu::stack_pointer());
+    heap::note_end();
     // From the end, where an absurd length fails at once.
     length == 0
         || own_stack::holds(address, length)
@@ -90,6 +68,10 @@ pub fn words(address: usize, count: usize) -> Option<Vec<usize>> {
 
 /// The length of the string at `address`, if its NUL comes before unreadable memory does.
 pub fn text_length(address: usize) -> Option<usize> {
+    checked_text_length(address, is_readable)
+}
+
+fn checked_text_length(address: usize, is_readable: fn(usize, usize) -> bool) -> Option<usize> {
     let mut at = address;
     while is_readable(at, 1) {
         let page_end = (at / PAGE + 1) * PAGE;
@@ -107,6 +89,14 @@ pub fn text_length(address: usize) -> Option<usize> {
 /// A copy of the string at `address`.
 pub fn text(address: usize) -> Option<Vec<u8>> {
     bytes(address, text_length(address)?)
+}
+
+/// A copy of a string that the driver has just read, with its NUL.
+pub fn accepted_text(address: usize) -> Option<Vec<u8>> {
+    let mut text = vec![0; checked_text_length(address, is_readable_by_driver)? + 1];
+    // SAFETY: finding the length has checked the string, and the copy has room for it.
+    unsafe { cpu::copy(address as *const u8, text.as_mut_ptr(), text.len() - 1) };
+    Some(text)
 }
 
 /// A copy of `length` bytes at `address`.

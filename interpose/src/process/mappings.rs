@@ -52,6 +52,12 @@ pub fn file_at(address: u64) -> Option<Vec<u8>> {
     parse(&listing()).iter().find(|it| it.range.contains(&address)).map(|it| it.path.into())
 }
 
+/// The addresses of the main heap.
+pub fn heap(all: &[Mapping]) -> Option<Range<usize>> {
+    let heap = all.iter().find(|it| it.path == b"[heap]")?;
+    Some(heap.range.start as usize..heap.range.end as usize)
+}
+
 /// The runs of mappings of one file that hold code.
 pub fn modules<'a>(all: &'a [Mapping]) -> impl Iterator<Item = &'a [Mapping<'a>]> {
     let runs = all.chunk_by(|one, next| (one.inode, one.path) == (next.inode, next.path));

@@ -1,6 +1,7 @@
 //! Keeps the trace's list of loaded modules complete, so that return addresses can be resolved.
 
 use super::mappings;
+use crate::memory::heap;
 use collector::format::Ticks;
 use collector::format::metadata::Module;
 use collector::record::lock;
@@ -44,6 +45,7 @@ impl ModuleMap {
         let mut written = lock(&self.written);
         let listing = mappings::listing();
         let all = mappings::parse(&listing);
+        mappings::heap(&all).into_iter().for_each(heap::extend_over);
         let calling = all.iter().find(|mapping| mapping.range.contains(&caller));
         // Without /proc there is nothing to learn, from any address.
         let unknown = caller & !0x7_FFFF_FFFF..(caller | 0x7_FFFF_FFFF).saturating_add(1);

@@ -22,7 +22,7 @@ unsafe extern "C" fn on_load(argc: c_int, argv: *const *const c_char) {
             Some(OsStr::from_bytes(argument?.to_bytes()).to_owned())
         });
         startup::remember(arguments.collect());
-        memory::note_heap_start();
+        memory::heap::note_start();
         fork::prepare();
         thread::watch_main_thread();
         // SAFETY: this is a constructor.
