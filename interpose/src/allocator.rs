@@ -97,6 +97,25 @@ unsafe impl GlobalAlloc for Heap {
         })
     }
 
+    /// A block often has the room already, and then no list is touched.
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller vouches that the new size makes a valid layout.
+        let wanted = unsafe { Layout::from_size_align_unchecked(size, layout.align()) };
+        if block_size(layout) <= SLAB && block_size(layout) == block_size(wanted) {
+            return block;
+        }
+        // SAFETY: the size is not zero, both blocks hold the bytes that are copied, and the old one is
+        // the caller's to give up.
+        unsafe {
+            let moved = self.alloc(wanted);
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, size.min(layout.size()));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match block_size(layout) {
             // SAFETY: `alloc` cut it from a slab, and its owner is giving it up.

@@ -296,7 +296,8 @@ impl Interception {
                 let driver = self.driver()?;
                 for kernel in args.created(result)? {
                     // SAFETY: the call has just made it.
-                    queries::of_kernel(devices, &driver, unsafe { cl_kernel::from_raw(kernel) });
+                    let kernel = unsafe { cl_kernel::from_raw(kernel) };
+                    queries::of_kernel(devices, &driver, kernel, args);
                 }
             }
             _ => {}

@@ -6,10 +6,12 @@
 use super::ask::{has_extension, is_cpu, record, record_answer};
 use super::vendor::Vendor;
 use super::{Devices, binaries, programs};
+use crate::arguments::Args;
 use crate::driver::Driver;
-use collector::api::Query;
+use crate::memory;
 use collector::api::constants::*;
 use collector::api::handles::*;
+use collector::api::{Query, Role};
 use collector::format::annotation::QueryResult;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use twox_hash::XxHash3_64;
@@ -80,10 +82,12 @@ pub fn of_device(driver: &Driver, device: cl_device_id) {
 }
 
 /// Some applications make a new kernel for each launch, so the facts of each are recorded only once.
-pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: cl_kernel) {
+/// `args` are those of the call that has made it. If they name it, the driver is not asked at all.
+pub fn of_kernel(devices: &Devices, driver: &Driver, kernel: cl_kernel, args: Args) {
     let query = Query::Kernel(kernel);
-    let name = driver.info_bytes(query, CL_KERNEL_FUNCTION_NAME).unwrap_or_default();
-    let program = driver.kernel_program(kernel);
+    let name = (args.non_null(Role::Name).and_then(memory::accepted_text))
+        .unwrap_or_else(|| driver.info_bytes(query, CL_KERNEL_FUNCTION_NAME).unwrap_or_default());
+    let program = args.handle().or_else(|| driver.kernel_program(kernel));
     let identity =
         XxHash3_64::oneshot(&name) as usize ^ program.unwrap_or_default().raw().rotate_left(16);
     devices.sampler.iter().for_each(|sampler| sampler.kinds.introduce(kernel.raw(), identity));

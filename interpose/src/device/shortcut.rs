@@ -1,9 +1,9 @@
 //! Device timing's part in frequent calls that hardly concern it.
 
+use super::queue::Queue;
 use super::{Devices, Hook};
-use crate::arguments::Args;
 use collector::api::constants::*;
-use collector::api::{Subject, Type};
+use collector::api::{FUNCTIONS, Role, Subject, Type};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Whether calls with this hook, or with none, can do without an [`super::Interception`].
@@ -11,26 +11,29 @@ pub const fn may_exist(hook: Option<Hook>) -> bool {
     matches!(hook, None | Some(Hook::RetainQueue | Hook::ReleaseQueue | Hook::Query(_)))
 }
 
-/// Does all that the hook has to do for this call. False if the call needs more, and then it does
-/// nothing.
+/// Does all that the hook of the function `F` has to do for a call with these arguments. False if the
+/// call needs more, and then it does nothing. Positions are constants, so that no table is read.
 #[inline(always)]
-pub fn take(hook: Hook, devices: &Devices, args: Args) -> bool {
-    let queue = || devices.queues.get(args.get(Type::Queue)?);
-    let asks = |questions: &[u32]| args.question().is_some_and(|it| questions.contains(&it));
-    match hook {
-        Hook::RetainQueue => {
-            queue().inspect(|queue| queue.retain());
+pub fn take<const F: usize>(devices: &Devices, args: &[usize]) -> bool {
+    let queue = const { FUNCTIONS[F].with_type(Type::Queue) }.map_or(0, |at| args[at]);
+    let question = const { FUNCTIONS[F].with_role(Role::Question) }.map_or(0, |at| args[at] as u32);
+    match const { Hook::of(F) } {
+        Some(Hook::RetainQueue) => {
+            devices.queues.get(queue).inspect(|queue| queue.retain());
             true
         }
-        Hook::ReleaseQueue => queue().is_none_or(|queue| queue.release_unless_last()),
-        Hook::Query(Subject::Queue) => {
-            !asks(&[CL_QUEUE_REFERENCE_COUNT, CL_QUEUE_PROPERTIES, CL_QUEUE_PROPERTIES_ARRAY])
+        Some(Hook::ReleaseQueue) => {
+            devices.queues.get(queue).is_none_or(Queue::release_unless_last)
         }
-        Hook::Query(Subject::Context) => !asks(&[CL_CONTEXT_REFERENCE_COUNT]),
-        Hook::Query(Subject::Event) => {
-            !asks(&[CL_EVENT_REFERENCE_COUNT, CL_EVENT_COMMAND_EXECUTION_STATUS])
+        Some(Hook::Query(Subject::Queue)) => !matches!(
+            question,
+            CL_QUEUE_REFERENCE_COUNT | CL_QUEUE_PROPERTIES | CL_QUEUE_PROPERTIES_ARRAY
+        ),
+        Some(Hook::Query(Subject::Context)) => question != CL_CONTEXT_REFERENCE_COUNT,
+        Some(Hook::Query(Subject::Event)) => {
+            !matches!(question, CL_EVENT_REFERENCE_COUNT | CL_EVENT_COMMAND_EXECUTION_STATUS)
         }
-        Hook::Query(Subject::Profiling) => !devices.hides_profiling.load(Relaxed),
+        Some(Hook::Query(Subject::Profiling)) => !devices.hides_profiling.load(Relaxed),
         _ => false,
     }
 }

@@ -1,7 +1,7 @@
 //! The fast path for the usual call, which needs nothing but its two records.
 
 use super::stack;
-use crate::arguments::{self, Args, ScratchOutputs};
+use crate::arguments::{self, ScratchOutputs};
 use crate::binding::Frame;
 use crate::device::{Devices, Hook, shortcut};
 use crate::python::{self, Python};
@@ -24,10 +24,9 @@ pub unsafe fn enter<const F: usize, const N: usize>(
         let call = unsafe { thread::open_plain_call(frame, F, real, caller) }?;
         // SAFETY: the frame has this function's arguments.
         let words = unsafe { Frame::args::<N>(frame) };
-        if let Some(hook) = const { Hook::of(F) }
+        if const { Hook::of(F).is_some() }
             && let Some(devices) = call.session().get::<Devices>()
-            // SAFETY: these are the arguments of the call in progress.
-            && !shortcut::take(hook, devices, unsafe { Args::new(F, &words) })
+            && !shortcut::take::<F>(devices, &words)
         {
             call.close();
             return None;
