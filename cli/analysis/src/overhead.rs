@@ -16,8 +16,9 @@ const NVIDIA_TENTHS: u64 = 7;
 /// On other drivers an event may cost up to the whole enqueue call, but no more than this many nanoseconds.
 const MAX_EVENT_COST: u64 = 20_000;
 
-/// The nanoseconds that recording adds to any call.
-pub const PER_CALL: u64 = 40;
+/// The nanoseconds that recording adds to a call of a real program, whose driver pushes the tracer out of
+/// the cache. A tight loop pays half of it, but no more is ever taken than the time between two calls.
+pub const PER_CALL: u64 = 120;
 
 /// The nanoseconds that `--hash-transfers` takes to hash `bytes`.
 pub fn of_hashing(bytes: u64) -> u64 {
