@@ -299,6 +299,12 @@ fn a_reproducer_has_only_the_part_of_a_buffer_that_each_launch_changes() {
 }
 
 #[test]
+fn a_launch_gets_the_few_bytes_that_came_through_a_large_buffer() {
+    let sandbox = captured(Sandbox::on_pocl(), &["sparse", "3"]);
+    sandbox.cltrace(&["replay", TRACE, "--launch", "add:1"]).ok();
+}
+
+#[test]
 fn a_reproducer_goes_into_the_working_directory_and_leaves_its_mode() {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     let sandbox = captured(Sandbox::on_pocl(), &["add"]);

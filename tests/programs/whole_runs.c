@@ -261,6 +261,13 @@ int main(int argc, char **argv) {
         add(queue, large, 1 << 16, i, NULL, NULL);
         OK(clReleaseMemObject(large));
     }
+    /* A few bytes of large fresh buffers are written and copied, as by a program that probes for free memory. */
+    CASE("sparse") for (int i = 0; i < count; i++) {
+        cl_mem large = clCreateBuffer(context, 0, 4 << 20, NULL, NULL);
+        OK(clEnqueueWriteBuffer(queue, large, CL_TRUE, 0, sizeof host[0] * N, host, 0, NULL, NULL));
+        OK(clEnqueueCopyBuffer(queue, large, buffer, 8, 0, 64, 0, NULL, NULL));
+        OK(clReleaseMemObject(large));
+    }
     /* Each launch changes only the first KiB of a large buffer. */
     CASE("corner") {
         int items = 1 << 20, *numbers = malloc(items * sizeof(int));

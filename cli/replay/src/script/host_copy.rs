@@ -4,6 +4,7 @@
 use super::{Checked, Data, Invocation, Op, Operand, Script, Store};
 use anyhow::{Context, Result};
 use collector::api::{Arg, Region, Role};
+use memmap2::MmapMut;
 use model::Object;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -12,12 +13,16 @@ const DAMAGED: &str = "the trace is damaged: a command goes beyond the end of it
 const ONLY_HASHES: &str =
     "the trace has only hashes of earlier outputs; record again with a higher --capture-limit";
 
+/// Fresh memory of at least this size gets a mapping, in which pages cost nothing until they are used.
+const LARGE: usize = 1 << 20;
+
 enum Contents {
     /// Nothing has written to it.
     Fresh,
     /// It stays in the trace until a part of it changes.
     Whole(Data),
     Bytes(Vec<u8>),
+    Mapped(MmapMut),
     Unknown,
 }
 
@@ -119,23 +124,28 @@ impl<'a> HostCopy<'a> {
     }
 
     /// None if they are unknown.
-    fn bytes(&mut self, root: Object) -> Result<Option<&mut Vec<u8>>> {
+    fn bytes(&mut self, root: Object) -> Result<Option<&mut [u8]>> {
         let contents = self.roots.entry(root).or_insert(Contents::Unknown);
         match contents {
             Contents::Fresh => {
-                let (mut zeros, size) = (Vec::new(), self.script.memories[&root].size as usize);
-                zeros
-                    .try_reserve_exact(size)
-                    .with_context(|| format!("there is no room for {root}"))?;
-                zeros.resize(size, 0);
-                *contents = Contents::Bytes(zeros);
+                *contents = match self.script.memories[&root].size as usize {
+                    size @ ..LARGE => Contents::Bytes(vec![0; size]),
+                    size => Contents::Mapped(
+                        MmapMut::map_anon(size)
+                            .with_context(|| format!("there is no room for {root}"))?,
+                    ),
+                }
             }
             Contents::Whole(data) if data.is_stored() => {
                 *contents = Contents::Bytes(self.store.bytes(data)?)
             }
             _ => {}
         }
-        Ok(if let Contents::Bytes(bytes) = contents { Some(bytes) } else { None })
+        Ok(match contents {
+            Contents::Bytes(bytes) => Some(bytes),
+            Contents::Mapped(bytes) => Some(bytes),
+            _ => None,
+        })
     }
 
     fn covers(&self, rows: &Rows) -> bool {
