@@ -13,26 +13,30 @@ pub fn measure(stage: &Stage) -> Result<()> {
         ("pyopencl", &[&python, "pyopencl_arrays.py"], 1),
         ("CLBlast", &["./clblast_solver"], 1),
     ] {
+        if !stage.options.loops.contains(&title.to_lowercase()) {
+            continue;
+        }
         let steps = stage.options.steps.div_ceil(share);
         let count = steps.to_string();
         let argv = [program, &[&count]].concat();
-        let mut all = vec![
-            stage.untraced("untraced", &argv),
-            stage.preloaded("cltrace", None, &argv),
-            stage.preloaded("cltrace, off", Some("off"), &argv),
-            stage.preloaded("cltrace, all", Some("all"), &argv),
-        ];
+        let mut all =
+            vec![stage.untraced("untraced", &argv), stage.preloaded("cltrace", None, &argv)];
+        if !stage.options.defaults_only {
+            all.push(stage.preloaded("cltrace, off", Some("off"), &argv));
+            all.push(stage.preloaded("cltrace, all", Some("all"), &argv));
+        }
         all.extend(stage.under_peer(&argv)?);
         race(stage, &format!("{title}, {steps} steps"), Timer::Program { steps }, &mut all)?;
         for one in &all[1..] {
             let (median, least) = (one.percent_over(&all[0]), one.least_percent_over(&all[0]));
             println!("{}: {median} by the medians, {least} by the fastest rounds", one.name);
         }
-        let [_, auto, off, every, ..] = &all[..] else { unreachable!() };
+        let auto = &all[1];
         println!(
             "{} calls, and {} of {} commands timed",
             auto.summary["calls"], auto.summary["devices"][0]["timed"], auto.summary["commands"]
         );
+        let [_, _, off, every, ..] = &all[..] else { continue };
         compare_totals(auto, every);
         println!(
             "all: the summary puts the cost at {:.0} ms, and the loop took {:.0} ms longer than with off",

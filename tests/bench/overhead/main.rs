@@ -32,6 +32,13 @@ struct Options {
     /// Launches between two waits
     #[arg(long, value_delimiter = ',', default_value = "1,1000,20000")]
     batches: Vec<u64>,
+    /// The real programs whose loops are timed
+    #[arg(long, value_delimiter = ',', default_value = "openmm,pyopencl,clblast")]
+    #[arg(value_parser = ["openmm", "pyopencl", "clblast"])]
+    loops: Vec<String>,
+    /// Time those loops with default settings only, and not with `--device-timing off` and `all`
+    #[arg(long)]
+    defaults_only: bool,
     /// Steps of each real program's loop
     #[arg(long, default_value_t = 4000, value_parser = clap::value_parser!(u64).range(1..))]
     steps: u64,
