@@ -138,6 +138,22 @@ impl Link {
         if is_own { Ok(Self(stream)) } else { Err(io::ErrorKind::PermissionDenied.into()) }
     }
 
+    /// Connects to the socket with this path.
+    pub fn connect(socket: &Path) -> io::Result<Self> {
+        loop {
+            match UnixStream::connect(socket) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                connected => return Self::new(connected?),
+            }
+        }
+    }
+
+    /// Whether an error of [`Self::connect`] shows that nobody will listen again.
+    pub fn is_gone(error: &io::Error) -> bool {
+        use io::ErrorKind::{ConnectionRefused, NotFound, PermissionDenied};
+        matches!(error.kind(), ConnectionRefused | NotFound | PermissionDenied)
+    }
+
     /// A peer that has gone is an error, and never a `SIGPIPE`.
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         let body = wire::encode(message);

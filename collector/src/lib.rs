@@ -14,6 +14,7 @@ pub mod overrides;
 pub mod preprocessor;
 pub mod read;
 pub mod record;
+pub mod rewriting;
 pub mod sanitizer;
 pub mod scope;
 pub mod secrets;

@@ -50,6 +50,7 @@ fn begin() -> Option<&'static Session> {
     let inspector = Inspector::new(&settings, startup.variable(control::VARIABLE).map(Into::into));
     let process = description::describe(startup, &settings);
     let mut metadata = description::metadata(&settings);
+    metadata.extend(inspector.as_ref().and_then(Inspector::metadata));
     let python = Python::new().filter(|_| !settings.is_on(&options::NO_PYTHON_LINES));
     let python = python.and_then(|it| it.map_err(|unknown| metadata.push(unknown)).ok());
     let (path, clock, window) = (startup.cwd.join(output), Clock::best(), Window::of(&settings));
@@ -64,7 +65,7 @@ fn begin() -> Option<&'static Session> {
     session.set(wraps_callbacks.then(|| Callbacks::new(captures, await_captured_outputs)));
     session.set((inspector.is_some() || session.hashes_transfers).then(Allocations::default));
     session.set(devices);
-    session.set(inspector);
+    inspector.into_iter().for_each(|it| it.join(session));
     session.set(python);
     Some(session)
 }

@@ -273,3 +273,30 @@ fn version_1_with_timed_stretches_and_a_pointer_that_was_not_followed() {
     assert!(replay.stdout().contains("the host's memory that argument 0 may point to"));
     assert_eq!(replay.status(), 2);
 }
+
+/// programs/sanitized.c under `sanitize --kernel 'shift:2-' --checks all`: the case `includes`, and then `steps 1`
+/// from a binary that the run did not build.
+#[test]
+fn version_1_with_the_verdicts_of_sanitize() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.write(TRACE, std::fs::read(repository("tests/traces/v1-sanitized.cltrace")).unwrap());
+    sandbox.dump().assert_whole();
+    let report = sandbox.cltrace(&["check", "--json", TRACE]).outcome().stdout();
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let errors =
+        report["findings"].as_array().unwrap().iter().filter(|it| it["severity"] == "error");
+    let keys = ["kernel_location", "launch", "work_item", "memory", "index", "count", "captured"];
+    assert_eq!(
+        json!(Vec::from_iter(errors.map(|it| keys.map(|key| &it[key])))),
+        json!([
+            ["put.h:2", 3, [63, 0, 0], "to", 64, 2, true],
+            [null, 3, null, "argument 1", 256, 2, false]
+        ])
+    );
+    let unchecked = report["sanitized"]["unchecked"].as_array().unwrap().iter();
+    let unchecked = Vec::from_iter(unchecked.map(|it| [&it["launches"], &it["guard_zones"]]));
+    assert_eq!(
+        json!([report["sanitized"]["checked_launches"], unchecked]),
+        json!([4, [[2, false], [4, true]]])
+    );
+}

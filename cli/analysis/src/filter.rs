@@ -48,7 +48,10 @@ impl TimeRange {
             },
             TraceItem::Range(_, range) => self.meets(range.start, range.end),
             TraceItem::Allocation(allocation) => self.meets(allocation.time, None),
-            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => true,
+            TraceItem::Program(..)
+            | TraceItem::Capture(_)
+            | TraceItem::Verdict(..)
+            | TraceItem::ProcessEnd(_) => true,
         }
     }
 
@@ -119,6 +122,7 @@ impl Filter {
             TraceItem::Allocation(_)
             | TraceItem::Program(..)
             | TraceItem::Capture(_)
+            | TraceItem::Verdict(..)
             | TraceItem::ProcessEnd(_) => {
                 return false;
             }

@@ -197,7 +197,10 @@ impl Window {
                 self.meets(process.index, range.start, range.end.unwrap_or(NEVER))
             }
             TraceItem::Allocation(it) => self.meets(it.process.index, it.time, it.time),
-            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => true,
+            TraceItem::Program(..)
+            | TraceItem::Capture(_)
+            | TraceItem::Verdict(..)
+            | TraceItem::ProcessEnd(_) => true,
         }
     }
 

@@ -64,6 +64,12 @@ impl Trace {
         ))
     }
 
+    /// Only the readers that add up times show this one.
+    pub fn sanitizer_caveat(&self) -> Option<String> {
+        self.processes.iter().find_map(|process| process.recording.sanitized)?;
+        Some("the kernels ran with checks and one at a time, so the times are not those of a plain run".into())
+    }
+
     pub fn caveats(&self) -> Vec<String> {
         let omissions = self.processes.iter().flat_map(|process| &process.recording.omissions).map(|omission| match omission {
             Omission::Functions(list) => format!("only {list} and the calls that make or release objects were recorded"),

@@ -1,8 +1,10 @@
 //! Formats the text output of `check`, like a compiler's diagnostics.
 
 use crate::place::{self, SourceFiles};
+use crate::sanitized;
 use analysis::check::finding::{CheckReport, Finding, Severity};
 use analysis::check::rules::{died_in_call, driver_not_loaded};
+use analysis::check::sanitized::KernelFault;
 use anstyle::{AnsiColor, Style};
 use model::{Site, Trace};
 use std::collections::BTreeSet;
@@ -39,14 +41,43 @@ fn remark(out: &mut String, kind: &str, text: &str) {
     let _ = writeln!(out, "      {MARGIN}={MARGIN:#} {BOLD}{kind}{BOLD:#}: {text}");
 }
 
-fn show(out: &mut String, finding: &Finding, sources: &mut SourceFiles) {
-    let ((severity, style), diagnostic) = (label(finding.diagnostic.severity), &finding.diagnostic);
-    let _ = writeln!(
-        out,
-        "{style}{severity}[{}]{style:#}{BOLD}: {}{BOLD:#}",
-        finding.rule.id,
-        safe(&finding.message())
-    );
+fn show_title(out: &mut String, severity: Severity, rule: &str, message: &str) {
+    let (severity, style) = label(severity);
+    let _ = writeln!(out, "{style}{severity}[{rule}]{style:#}{BOLD}: {}{BOLD:#}", safe(message));
+}
+
+/// The kernel's line with its callers, and then the launch.
+fn show_in_kernel(out: &mut String, found: &KernelFault) {
+    if let Some(place) = &found.fault.place {
+        let [location, function] = [&place.location, &place.function].map(|it| safe(it));
+        let _ = writeln!(out, "   {MARGIN}-->{MARGIN:#} {location} in {function}");
+        let (number, line) =
+            (location.rsplit(':').next().unwrap_or_default(), place.source_line.trim());
+        if (1..=place::MAX_LINE).contains(&line.len()) {
+            let _ = writeln!(out, "{MARGIN}{number:>5} |{MARGIN:#} {}", safe(line));
+        }
+        place.in_macro.iter().for_each(|it| _ = writeln!(out, "        in the macro {}", safe(it)));
+        for (function, location) in &place.callers {
+            let _ = writeln!(out, "        from {} in {}", safe(location), safe(function));
+        }
+    }
+    remark(out, "in", &safe(&sanitized::launch(found)));
+}
+
+/// A fault as `sanitize` shows it while the application runs. `site` is that of the launch.
+pub fn live(found: &KernelFault, site: Option<&Site>) -> String {
+    let mut out = String::from("cltrace: ");
+    show_title(&mut out, found.severity(), found.fault.check.name(), &found.fault.message);
+    show_in_kernel(&mut out, found);
+    site.iter().for_each(|site| show_site(&mut out, site, &mut SourceFiles::since(u64::MAX)));
+    found.fault.remedy.iter().for_each(|help| remark(&mut out, "help", &safe(help)));
+    out
+}
+
+fn show(out: &mut String, finding: &Finding, sources: &mut SourceFiles, trace_name: &str) {
+    let diagnostic = &finding.diagnostic;
+    show_title(out, diagnostic.severity, finding.rule.id, &finding.message());
+    diagnostic.in_kernel.iter().for_each(|found| show_in_kernel(out, found));
     show_site(out, &finding.site, sources);
     for caller in place::callers(finding.site.location()) {
         let _ = writeln!(out, "        from {caller}");
@@ -75,6 +106,9 @@ fn show(out: &mut String, finding: &Finding, sources: &mut SourceFiles) {
         note.site.iter().for_each(|site| show_site(out, site, sources));
     }
     diagnostic.help.iter().for_each(|help| remark(out, "help", &safe(help)));
+    let next_step =
+        diagnostic.in_kernel.as_ref().and_then(|it| sanitized::next_step(it, trace_name));
+    next_step.iter().for_each(|step| remark(out, "help", &safe(step)));
     out.push('\n');
 }
 
@@ -91,12 +125,17 @@ fn hints(report: &CheckReport) -> BTreeSet<String> {
     report.findings.iter().filter_map(hint).collect()
 }
 
-/// The whole output, with colour codes. The caller's stream strips them if it is not a terminal.
-pub fn full(report: &CheckReport, trace: &Trace, shows_negligible: bool) -> String {
+/// The whole output, with colour codes. The caller's stream strips them if it is not a terminal. `trace_name`
+/// names the trace in the commands that it suggests.
+pub fn full(
+    report: &CheckReport,
+    (trace, trace_name): (&Trace, &str),
+    shows_negligible: bool,
+) -> String {
     let (mut out, mut sources) = (String::new(), SourceFiles::of(trace));
     let (negligible, shown): (Vec<_>, Vec<_>) =
         report.findings.iter().partition(|it| !shows_negligible && report.is_negligible(it));
-    shown.into_iter().for_each(|finding| show(&mut out, finding, &mut sources));
+    shown.into_iter().for_each(|finding| show(&mut out, finding, &mut sources, trace_name));
     if !negligible.is_empty() {
         let count = units::counted(negligible.len() as u64, "piece");
         let _ = writeln!(
@@ -128,6 +167,7 @@ pub fn full(report: &CheckReport, trace: &Trace, shows_negligible: bool) -> Stri
             units::counted(report.probes, "failed call")
         );
     }
+    report.sanitized.iter().for_each(|it| out += &format!("; {}", safe(&sanitized::coverage(it))));
     if !report.unexamined.is_empty() {
         out += &format!("; not examined: {}", safe(&report.unexamined.join("; ")));
     }
@@ -143,7 +183,19 @@ pub fn headlines(report: &CheckReport) -> Vec<String> {
             String::new()
         };
         let (severity, _) = label(finding.diagnostic.severity);
-        format!("{severity}[{}] at {}{times}: {}", finding.rule.id, finding.site, finding.message())
+        let place = match finding.diagnostic.in_kernel.as_deref() {
+            Some(found) => {
+                let line = found
+                    .fault
+                    .place
+                    .as_ref()
+                    .map_or(String::new(), |it| format!("{}, ", it.location));
+                let kernel = collector::kernel_name::short(&found.kernel);
+                format!("{line}launch {} of `{kernel}` from {}", found.launch, finding.site)
+            }
+            None => finding.site.to_string(),
+        };
+        format!("{severity}[{}] at {place}{times}: {}", finding.rule.id, finding.message())
     };
     let drivers = report.findings.iter().filter(|it| it.rule.id == driver_not_loaded::ID);
     let drivers =

@@ -1,6 +1,6 @@
 //! Builds the output of `check --json`.
 
-use crate::{json, schema};
+use crate::{json, sanitized, schema};
 use analysis::check::finding::{CheckReport, Finding};
 use serde_json::{Value, json};
 
@@ -34,6 +34,8 @@ pub fn finding(finding: &Finding) -> Value {
         "log": finding.log,
         "objects": finding.items,
     });
+    let tail =
+        merged(tail, diagnostic.in_kernel.as_deref().map_or(Value::Null, sanitized::fault_json));
     merged(
         merged(head, json::to_tree(|out| out.object(|out| schema::location(&finding.site, out)))),
         tail,
@@ -47,6 +49,7 @@ pub fn report(report: &CheckReport) -> Value {
         "probes": report.probes,
         "losses": report.losses,
         "unexamined": report.unexamined,
+        "sanitized": report.sanitized.as_ref().map(sanitized::json),
         "suppressed": report.suppressed,
         "unused_suppressions": report.unused_suppressions,
     })

@@ -13,6 +13,7 @@ pub mod listing;
 pub mod pipeline;
 pub mod place;
 pub mod report;
+pub mod sanitized;
 pub mod schema;
 pub mod summary;
 pub mod top;

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use terminal::escape;
 
 /// A longer line is probably generated code, and is not quoted.
-const MAX_LINE: usize = 200;
+pub(crate) const MAX_LINE: usize = 200;
 
 const MAX_UNFOLDED: usize = 2;
 

@@ -64,7 +64,7 @@ impl Check {
         report.suppress(&suppressions);
         let text = match self.json {
             true => serde_json::to_string_pretty(&json_finding::report(&report))? + "\n",
-            false => findings::full(&report, &trace, self.all_advice),
+            false => findings::full(&report, (&trace, &self.inputs.name()), self.all_advice),
         };
         terminal::print_verdict(&text, report.with(Severity::Error).next().is_some())
     }

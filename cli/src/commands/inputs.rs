@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use model::{Live, Trace};
 use std::path::PathBuf;
-use terminal::{Progress, say};
+use terminal::{Progress, escape, say};
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -40,6 +40,14 @@ impl Inputs {
         let mut trace = self.open(progress)?;
         crate::diagnosis::driver_load::complete(&mut trace);
         Ok(trace)
+    }
+
+    /// How a suggested command names the trace.
+    pub fn name(&self) -> String {
+        match &self.traces[..] {
+            [only] => escape::command_line(&[only.as_os_str().as_encoded_bytes()]),
+            _ => "TRACE".into(),
+        }
     }
 
     pub fn follow(&self) -> Result<Live> {

@@ -149,7 +149,8 @@ impl Stop<'_> {
         // A wait may be stuck only because the debugger has stopped the application.
         choice.enabled.retain(|rule| rule.info.id != "stuck-wait");
         let report = CheckReport::of(&trace, choice, &Default::default(), &Progress::hidden())?;
-        Ok(anstream::adapter::strip_str(&findings::full(&report, &trace, true)).to_string())
+        Ok(anstream::adapter::strip_str(&findings::full(&report, (&trace, "TRACE"), true))
+            .to_string())
     }
 
     /// None if the operands do not suit the command.

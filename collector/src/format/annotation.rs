@@ -3,6 +3,7 @@
 use super::capture::{CallKey, Headers, Part};
 use super::contents::Note;
 use super::metadata::Bytes;
+use super::verdict::Verdict;
 use super::{Ticks, wire};
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ const DIGEST: u64 = 5;
 const HEADERS: u64 = 6;
 const CAPTURE: u64 = 7;
 const MARK: u64 = 8;
+const VERDICT: u64 = 12;
 const NOTE: u64 = 16;
 /// A hash and its bytes. Readers fetch these one by one, and never decode them as annotations.
 pub(crate) const PIECE: u64 = 17;
@@ -39,6 +41,8 @@ pub enum Annotation {
     Note(Note),
     /// One end of a range that the application marked.
     Mark(Mark),
+    /// How `sanitize` checked a launch, and what it found.
+    Verdict(Box<Verdict>),
 }
 
 /// One end of a range.
@@ -181,6 +185,7 @@ impl Annotation {
             Self::Capture(part) => (CAPTURE, wire::encode(part)),
             Self::Note(note) => (NOTE, wire::encode(note)),
             Self::Mark(mark) => (MARK, wire::encode(mark)),
+            Self::Verdict(verdict) => (VERDICT, wire::encode(verdict)),
         }
     }
 
@@ -230,6 +235,7 @@ impl Annotation {
             CAPTURE => wire::decode(body).map(Self::Capture),
             NOTE => wire::decode(body).map(Self::Note),
             MARK => wire::decode(body).map(Self::Mark),
+            VERDICT => wire::decode(body).map(Self::Verdict),
             _ => None,
         }
     }

@@ -3,6 +3,7 @@
 use super::contents::ContentStreams;
 use super::signature::Signature;
 use super::{ProcessId, Ticks, wire};
+use crate::sanitizer::Checks;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::ffi::OsStr;
@@ -288,6 +289,8 @@ records! {
     24 => Contents(ContentStreams),
     /// Single launches of the process are captured.
     25 => LaunchContents(ContentStreams),
+    /// The process runs under `sanitize`, which was asked for these checks.
+    26 => Sanitized(Checks),
     /// The overrides that the process was given.
     40 => Overrides(Vec<Override>),
     /// What has become of one of them. The counts only grow.

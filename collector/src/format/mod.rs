@@ -9,6 +9,7 @@ pub mod length;
 pub mod metadata;
 pub mod record;
 pub mod signature;
+pub mod verdict;
 pub mod wire;
 
 use serde::{Deserialize, Serialize};

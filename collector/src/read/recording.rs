@@ -11,6 +11,7 @@ use crate::format::metadata::{
 };
 use crate::format::signature::Signature;
 use crate::format::{ProcessId, frame};
+use crate::sanitizer::Checks;
 use crate::spool;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -68,6 +69,8 @@ pub struct Recording {
     pub contents: Option<ContentStreams>,
     /// Where its contents are, if only single launches were captured.
     pub launch_contents: Option<ContentStreams>,
+    /// The checks that `sanitize` was asked for, if it ran under that.
+    pub sanitized: Option<Checks>,
     /// Its rank in its job.
     pub rank: Option<u32>,
     /// How many nanoseconds its wall clock was off at most, if that is known.
@@ -262,6 +265,7 @@ impl Recording {
                     Metadata::StreamLengths(lengths) => self.stream_lengths = lengths,
                     Metadata::Contents(streams) => self.contents = Some(streams),
                     Metadata::LaunchContents(streams) => self.launch_contents = Some(streams),
+                    Metadata::Sanitized(checks) => self.sanitized = Some(checks),
                     Metadata::Rank(rank) => self.rank = Some(rank),
                     Metadata::WallClockError(error) => self.wall_clock_error = error,
                     Metadata::Omission(omission) => self.omissions.push(omission),

@@ -12,6 +12,7 @@ use collector::format::capture::Headers;
 use collector::format::metadata::bytes;
 use collector::preprocessor::{self, Build, File, Files};
 use collector::record::SignalGuard;
+use collector::rewriting::Unit;
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
@@ -57,38 +58,55 @@ fn embedded(
     Some(names.into_iter().zip(programs).filter_map(header).collect())
 }
 
-fn search(program: cl_program, build: &Build) -> Option<Headers> {
+fn search(program: cl_program, build: &Build) -> Headers {
     let found = preprocessor::included(build, &mut FileSystem::default());
     let files = found.files.iter().map(|(path, text)| (bytes(path), text.to_vec().into()));
     let given_up = (!found.is_complete).then(|| GIVEN_UP.to_vec());
-    let headers = Headers {
+    Headers {
         program: program.raw() as u64,
         directory: bytes(build.directory),
         files: files.collect(),
         unresolved: found.unresolved.into_iter().chain(given_up).map(Into::into).collect(),
-    };
-    (!headers.files.is_empty() || !headers.unresolved.is_empty()).then_some(headers)
+    }
 }
 
-/// Comes before the call, with the programs that the driver is about to get.
-#[cold]
-#[inline(never)]
-pub fn record(driver: &Driver, args: Args) -> Option<()> {
+/// All that the driver's compiler is about to get from a call that builds or compiles.
+pub fn unit(driver: &Driver, args: Args) -> Option<Unit> {
     let program = args.handle()?;
-    let source_of = |program| driver.info_bytes(Query::Program(program), CL_PROGRAM_SOURCE).ok();
+    let source_of = |program| {
+        let mut text = driver.info_bytes(Query::Program(program), CL_PROGRAM_SOURCE).ok()?;
+        text.pop_if(|last| *last == 0);
+        Some(text)
+    };
     let (source, embedded) = (source_of(program)?, embedded(args, source_of).unwrap_or_default());
     let added = ADDED_OPTIONS.into_iter().filter_map(std::env::var_os).map(OsStringExt::into_vec);
+    let added_options = added.collect::<Vec<_>>().join(&b' ');
+    let options = args.get(Role::Options).and_then(memory::text).unwrap_or_default();
     let build = Build {
         source: &source,
-        options: &args.get(Role::Options).and_then(memory::text).unwrap_or_default(),
-        added_options: &added.collect::<Vec<_>>().join(&b' '),
+        options: &options,
+        added_options: &added_options,
         directory: &std::env::current_dir().unwrap_or("/".into()),
         embedded: &embedded.iter().map(|[name, text]| (&name[..], &text[..])).collect::<Vec<_>>(),
         // A replay may be on another device.
         extensions: None,
     };
     // Includes and macros are followed by recursion.
-    let headers = SignalGuard::begin().with_large_stack(|| search(program, &build))?;
-    driver.annotate(&Annotation::Headers(headers));
-    Some(())
+    let headers = SignalGuard::begin().with_large_stack(|| search(program, &build));
+    Some(Unit {
+        source: source.into(),
+        options: options.into(),
+        added_options: added_options.into(),
+        embedded: embedded.into_iter().map(|both| both.map(Into::into)).collect(),
+        headers,
+    })
+}
+
+/// Comes before the call, with the programs that the driver is about to get.
+#[cold]
+#[inline(never)]
+pub fn record(driver: &Driver, args: Args) -> Option<()> {
+    let headers = unit(driver, args)?.headers;
+    let has_any = !headers.files.is_empty() || !headers.unresolved.is_empty();
+    has_any.then(|| driver.annotate(&Annotation::Headers(headers)))
 }

@@ -155,7 +155,7 @@ unsafe fn record<const F: usize, const N: usize>(
     let hook = const { &Hook::of(F) }.as_ref();
     // SAFETY: it gets only this call's arguments and result, and stays here until `leave` has run.
     let mut device = hook.and_then(|hook| unsafe { Interception::new(hook, F, call, binding) });
-    let result = match (&mut device, hook) {
+    let mut result = match (&mut device, hook) {
         (None, _) => forward(passed),
         (Some(device), Some(Hook::Enqueue(enqueue))) => {
             // SAFETY: the frame lives until the handler returns.
@@ -171,6 +171,17 @@ unsafe fn record<const F: usize, const N: usize>(
             result
         }),
     };
+    while let Some(inspected) = inspected.filter(|_| const { Inspector::may_substitute(F) }) {
+        // SAFETY: this call's `before` made it.
+        match unsafe { Inspector::settle(call, binding, inspected, (&given, &mut passed), result) }
+        {
+            Some(settled) => {
+                result = settled;
+                break;
+            }
+            None => result = forward(passed),
+        }
+    }
     if let Some(refused) = callback.filter(|_| result as i32 != 0) {
         // SAFETY: the driver has not taken the callback.
         unsafe { Registration::withdraw(refused, call) };

@@ -119,8 +119,8 @@ impl DeviceMemory {
         value: &Value,
     ) -> Option<Result<Self, String>> {
         match value {
-            Value::Size(_) | Value::Pointer(0) => None,
-            Value::Pointer(address) => Some(Self::of_pointer(driver, *address)),
+            Value::Size(_) | Value::Pointer { address: 0, .. } => None,
+            Value::Pointer { address, .. } => Some(Self::of_pointer(driver, *address)),
             Value::Bytes(_) => Self::of_word(objects, driver, value.as_handle()),
         }
     }

@@ -1,20 +1,25 @@
 //! The hooks that the handler calls before and after the real function.
 
-use super::capture::{Capture, Command};
+use super::capture::{Capture, Capturer, Command, Sanitizer};
 use super::objects::{LaunchNumber, Objects};
-use super::references;
+use super::padding::{self, Padding, Paddings};
 use super::stop::{Debugger, Stop};
+use super::{private, references};
 use crate::arguments::{Args, Selector as _};
 use crate::binding::Binding;
 use crate::callbacks::Callbacks;
 use crate::driver::{Driver, cl};
 use crate::memory;
-use crate::session::{OpenCall, contain, per_session};
+use crate::session::{OpenCall, Session, contain, per_session};
 use collector::api::handles::cl_event;
-use collector::api::{Action, Arg, CommandKind, Encoding, Returns, Role, Status, Subject, Type};
+use collector::api::{
+    Action, Arg, CommandKind, Encoding, FUNCTIONS, Returns, Role, Status, Subject, Type,
+};
 use collector::control::{Arrival, Board};
 use collector::format::capture::CallKey;
+use collector::format::metadata::Metadata;
 use collector::options::Settings;
+use collector::sanitizer::Check;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -43,6 +48,12 @@ pub struct InspectedCall {
     wait_list: Vec<cl_event>,
     /// Where the driver puts the event that the application did not ask for.
     own_event: cl_event,
+    /// The position and the application's value of each argument that has a substitute.
+    originals: Vec<(usize, usize)>,
+    /// What an allocation gets beyond the size that the application asked for.
+    padding: Option<Padding>,
+    /// Why `sanitize` does not check this launch.
+    unchecked: Option<String>,
 }
 
 /// The event that a successful call has created for its command.
@@ -86,6 +97,18 @@ impl InspectedCall {
         Some(all)
     }
 
+    /// Gives the driver another argument, until [`Inspector::settle`].
+    fn substitute(&mut self, passed: &mut [usize], position: usize, word: usize) {
+        self.originals.push((position, std::mem::replace(&mut passed[position], word)));
+    }
+
+    /// Puts the checked kernel, if the launch has one, in the place of the application's.
+    fn substitute_kernel(&mut self, passed: &mut [usize]) -> Option<()> {
+        let kernel = self.command.as_ref()?.check.as_ref()?.kernel();
+        self.substitute(passed, Type::Kernel.position(self.function)?, kernel.raw());
+        Some(())
+    }
+
     fn release_own_event(&mut self, driver: &Driver) {
         if self.own_event != cl_event::default() {
             // SAFETY: the driver has created the event for the tracer, and `take` forgets it.
@@ -95,15 +118,44 @@ impl InspectedCall {
 }
 
 impl Inspector {
-    /// None if nothing is to be captured and there is no debugger.
-    pub fn new(settings: &Settings, debugger: Option<PathBuf>) -> Option<Self> {
-        let (capture, debugger) = (Capture::new(settings), debugger.and_then(Debugger::at));
+    /// None if nothing is to be captured or checked, and there is no debugger. `channel` is the directory of
+    /// a debugger or of a rewriter.
+    pub fn new(settings: &Settings, channel: Option<PathBuf>) -> Option<Self> {
+        let capture = Capture::new(settings, channel.as_deref().and_then(Sanitizer::at));
+        let debugger = channel.and_then(Debugger::at);
         (capture.is_on() || debugger.is_some()).then(|| Self {
             capture,
             debugger,
             objects: Objects::default(),
             is_busy: AtomicBool::new(false),
         })
+    }
+
+    /// The record that says that the process is sanitized.
+    pub fn metadata(&self) -> Option<Metadata> {
+        Some(Metadata::Sanitized(self.capture.sanitizer.as_ref()?.selection.checks))
+    }
+
+    /// Makes this the inspector of a new session.
+    pub fn join(self, session: &'static Session) {
+        let checks = self.capture.sanitizer.as_ref().map(|it| it.selection.checks);
+        session.set(checks.filter(|it| it.has(Check::OutOfBounds)).map(|_| Paddings::default()));
+        session.set(Some(self));
+    }
+
+    /// Begins the capture of a call, and gives a launch its checks.
+    fn begin_capture(&self, capturer: &Capturer, args: Args, inspected: &mut InspectedCall) {
+        let (capture, launch) = (&self.capture, inspected.launch.as_ref());
+        let sanitizer = capture.sanitizer.as_ref().inspect(|it| it.before(capturer.driver, args));
+        let admission = sanitizer.zip(launch).map(|(it, launch)| it.admit(capturer.driver, launch));
+        inspected.command = capture.before(capturer, args, launch, admission == Some(Ok(())));
+        inspected.unchecked =
+            admission.zip(launch).and_then(|(admission, launch)| match admission {
+                Ok(()) => {
+                    capture.check(capturer, (args, launch), inspected.command.as_deref_mut()).err()
+                }
+                Err(reason) => Some(reason.into()),
+            });
     }
 
     /// Stops for the debugger, if its board has the flag at `position`.
@@ -175,13 +227,101 @@ impl Inspector {
                 passed[Role::Releases.position(function)?] = 0;
             } else if self.capture.is_on() {
                 let capturer = self.capture.capturer(&driver, &self.objects, key);
-                inspected.command = self.capture.before(&capturer, args, inspected.launch.as_ref());
-                for (position, word) in inspected.replacements(args).unwrap_or_default() {
+                self.begin_capture(&capturer, args, inspected);
+                let (replacements, enlarged) =
+                    (inspected.replacements(args), padding::enlarge(&driver, args));
+                for (position, word) in replacements.unwrap_or_default() {
                     passed[position] = word;
+                }
+                inspected.substitute_kernel(passed);
+                if let Some((padding, position, size)) = enlarged {
+                    inspected.padding = Some(padding);
+                    inspected.substitute(passed, position, size);
+                } else if references::FREES.contains(&function) {
+                    let position = Role::Releases.position(function)?;
+                    inspected.substitute(
+                        passed,
+                        position,
+                        padding::release(&driver, passed[position]),
+                    );
                 }
             }
             Some(std::ptr::from_mut(inspected))
         })
+    }
+
+    /// Whether a function's calls may get substitutes for their arguments, or for their results.
+    pub const fn may_substitute(function: usize) -> bool {
+        matches!(
+            FUNCTIONS[function].action,
+            Action::Enqueue(CommandKind::Launch, _) | Action::Allocate(_)
+        ) || FUNCTIONS[function].find(Type::SharedPointer, Role::Releases).is_some()
+            || function == cl!(clGetMemAllocInfoINTEL)
+    }
+
+    /// Follows the driver's refusal of a checked launch: tries a smaller variant, or else none.
+    fn replace_check(
+        &self,
+        driver: &Driver,
+        args: Args,
+        inspected: &mut InspectedCall,
+        status: Status,
+    ) -> Option<()> {
+        let command = inspected.command.as_deref_mut()?;
+        let check = command.check.take()?;
+        let has_another = check.reject(driver, args.handle()?, status);
+        check.withdraw(driver);
+        let capturer = self.capture.capturer(driver, &self.objects, inspected.key);
+        inspected.unchecked = match has_another {
+            true => self
+                .capture
+                .check(&capturer, (args, inspected.launch.as_ref()?), Some(command))
+                .err(),
+            false => Some(format!("the driver refused the launch with checks, with {status}")),
+        };
+        Some(())
+    }
+
+    /// Comes right after the real function, if that [may have substitutes](Self::may_substitute), and takes them
+    /// back. Returns the call's result. None says that the driver has refused a substitute, and that the call is
+    /// to be made again with `passed`. So an invalid call fails as the application made it.
+    ///
+    /// # Safety
+    /// `inspected` and `passed` are as [`Self::before`] or this function left them for this call, and `given`
+    /// are the application's arguments.
+    #[cold]
+    #[inline(never)]
+    pub unsafe fn settle(
+        call: OpenCall,
+        binding: &Binding,
+        inspected: *mut InspectedCall,
+        (given, passed): (&[usize], &mut [usize]),
+        result: usize,
+    ) -> Option<usize> {
+        // SAFETY: `before` has leaked the box, and the driver has done with the arguments.
+        let inspected = unsafe { &mut *inspected };
+        let function = inspected.function;
+        // SAFETY: the caller vouches for both sets of arguments.
+        let (args, succeeded) =
+            unsafe { (Args::new(function, given), Args::new(function, passed).succeeded(result)) };
+        let is_refused =
+            !succeeded && !inspected.originals.is_empty() && !references::FREES.contains(&function);
+        inspected.originals.drain(..).for_each(|(position, word)| passed[position] = word);
+        let (padding, mut own_result) = (inspected.padding.take(), result);
+        contain(|| {
+            let driver = Driver::new(call, binding.loader().filter(|_| call.is_current())?);
+            if is_refused {
+                let status = Status::from_code(result as i32);
+                call.session().get::<Self>()?.replace_check(&driver, args, inspected, status)?;
+                inspected.substitute_kernel(passed)?;
+            } else if succeeded && matches!(args.function().action, Action::Allocate(_)) {
+                own_result = padding::add(&driver, result, padding);
+            } else if succeeded && function == cl!(clGetMemAllocInfoINTEL) {
+                padding::hide(&driver, args)?;
+            }
+            Some(())
+        });
+        (!is_refused).then_some(own_result)
     }
 
     /// Comes between the real function and the record of its exit. If a blocking call was passed on as
@@ -253,6 +393,14 @@ impl Inspector {
         } else if let Some(launch) = &inspected.launch {
             self.objects.uncount_launch(launch);
         }
+        if let Some(sanitizer) = &self.capture.sanitizer {
+            let capturer = self.capture.capturer(&driver, &self.objects, inspected.key);
+            match inspected.unchecked.take().zip(inspected.launch.clone()).filter(|_| succeeded) {
+                Some((reason, launch)) => sanitizer.pass(&capturer, args, launch, reason),
+                None => sanitizer.after(&capturer, args, succeeded.then_some(result)),
+            }
+        }
+        private::release_dropped(call);
         self.catch_up(call, args, &inspected);
         // A null entry point says only that there is no such function.
         if !succeeded && args.function().returns != Returns::Value(Type::EntryPoint) {

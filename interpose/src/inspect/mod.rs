@@ -1,14 +1,17 @@
-//! Looks into the application's memory, for [`capture`] and for the debugger's [`stop`]s. Unless one
-//! of those is switched on, none of this runs.
+//! Looks into the application's memory, for [`capture`], which includes the checks of `sanitize`, and for the
+//! debugger's [`stop`]s. Unless one of those is switched on, none of this runs.
 //!
-//! [`inspector`] has the hooks around each call. The other modules serve both uses: they know the
-//! application's [`objects`], find its [`device_memory`], and [`transfer`] that to the host.
+//! [`inspector`] has the hooks around each call. The other modules serve all uses: they know the
+//! application's [`objects`], find its [`device_memory`], [`transfer`] that to the host, and make
+//! [`private`] objects that stand in for the application's.
 
 mod capture;
 mod device_memory;
 mod events;
 mod inspector;
 mod objects;
+mod padding;
+mod private;
 mod queues;
 mod references;
 mod stop;

@@ -21,8 +21,11 @@ pub enum Value {
     Bytes(Vec<u8>),
     /// A size with a null value: local memory, or a null buffer.
     Size(usize),
-    /// SVM or USM.
-    Pointer(usize),
+    /// SVM or USM, with the function that has set it.
+    Pointer {
+        address: usize,
+        setter: usize,
+    },
 }
 
 impl Value {
@@ -35,8 +38,12 @@ impl Value {
 
 #[derive(Clone, Default)]
 pub struct Kernel {
-    name: String,
+    pub name: String,
     pub arguments: BTreeMap<usize, Value>,
+    /// The indices of the arguments that were handles when they were set.
+    pub object_arguments: BTreeSet<usize>,
+    /// The function and the value of each `clSetKernelExecInfo`, by its `param_name`.
+    pub execution_info: BTreeMap<u32, (usize, Vec<u8>)>,
     /// The pointers that `clSetKernelExecInfo` has listed, by its `param_name`.
     pub listed_pointers: BTreeMap<u32, Vec<usize>>,
     /// It may reach any allocation.
@@ -75,18 +82,25 @@ impl State {
 
     fn set_argument(&mut self, args: Args) -> Option<()> {
         let value = match (args.count(Role::Value), args.get(Role::Value)?) {
-            (None, address) => Value::Pointer(address),
+            (None, address) => Value::Pointer { address, setter: args.id() },
             (Some(size), 0) => Value::Size(size),
             (Some(size), address) => Value::Bytes(memory::bytes(address, size)?),
         };
         let kernel = self.kernels.get_mut(&args.get(Type::Kernel)?)?;
-        kernel.arguments.insert(args.get(Role::Index)?, value);
+        let index = args.get(Role::Index)?;
+        match self.types.contains_key(&value.as_handle()) {
+            true => kernel.object_arguments.insert(index),
+            false => kernel.object_arguments.remove(&index),
+        };
+        kernel.arguments.insert(index, value);
         Some(())
     }
 
     fn set_execution_info(&mut self, args: Args) -> Option<()> {
         let kernel = self.kernels.get_mut(&args.get(Type::Kernel)?)?;
         let (value, size) = (args.get(Type::Info)?, args.count(Type::Info)?);
+        let bytes = memory::bytes(value, size).unwrap_or_default();
+        kernel.execution_info.insert(args.question()?, (args.id(), bytes));
         match args.question()? {
             list @ (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL) => {
                 kernel.listed_pointers.insert(list, memory::words(value, size / 8)?);

@@ -2,6 +2,7 @@
 
 use super::device_memory::{DeviceMemory, Storage};
 use super::events::OwnEvent;
+use super::padding;
 use crate::arguments::Args;
 use crate::driver::{Driver, cl};
 use crate::session::per_session;
@@ -11,7 +12,7 @@ use collector::api::handles::{cl_command_queue, cl_context, cl_event};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-const FREES: [usize; 3] = [cl!(clSVMFree), cl!(clMemFreeINTEL), cl!(clMemBlockingFreeINTEL)];
+pub const FREES: [usize; 3] = [cl!(clSVMFree), cl!(clMemFreeINTEL), cl!(clMemBlockingFreeINTEL)];
 
 #[derive(Default)]
 struct Pin {
@@ -47,7 +48,7 @@ fn unpin(driver: &Driver, address: usize, queue: cl_command_queue) -> Option<()>
         (pin.get().count == 0).then(|| pin.remove())?.deferred_free
     })?;
     let usm = driver.extension(driver.queue_platform(queue));
-    let pointer = std::ptr::with_exposed_provenance_mut(address);
+    let pointer = std::ptr::with_exposed_provenance_mut(padding::release(driver, address));
     // SAFETY: the application has asked for this very call, and `queue` keeps the context alive.
     let freed = unsafe {
         match function {

@@ -10,8 +10,7 @@ use crate::driver::Driver;
 use collector::api::handles::{cl_command_queue, cl_context};
 use collector::control::{Arrival, Board, Contents, Link, MAX_READ, Request, SOCKET};
 use std::cell::Cell;
-use std::io::{self, ErrorKind};
-use std::os::unix::net::UnixStream;
+use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -143,31 +142,16 @@ impl Debugger {
         })
     }
 
-    fn connect(&self) -> io::Result<Link> {
-        loop {
-            match UnixStream::connect(&self.socket) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                connected => return Link::new(connected?),
-            }
-        }
-    }
-
     /// Returns when the debugger resumes the thread, or is gone.
     pub fn stop(&self, stop: &Stop) {
         if self.is_gone.load(Relaxed) || IS_STOPPED.replace(true) {
             return;
         }
         let queues = OwnQueues::default();
-        let outcome = self.connect().and_then(|link| stop.serve(link, &queues));
+        let outcome = Link::connect(&self.socket).and_then(|link| stop.serve(link, &queues));
         // SAFETY: only the requests have used the queues.
         unsafe { queues.release(stop.driver, None) };
-        let is_dead = |error: io::Error| {
-            matches!(
-                error.kind(),
-                ErrorKind::ConnectionRefused | ErrorKind::NotFound | ErrorKind::PermissionDenied
-            )
-        };
-        self.is_gone.fetch_or(outcome.is_err_and(is_dead), Relaxed);
+        self.is_gone.fetch_or(outcome.is_err_and(|error| Link::is_gone(&error)), Relaxed);
         IS_STOPPED.set(false);
     }
 }

@@ -7,6 +7,7 @@ use collector::api::Query;
 use collector::api::constants::*;
 use collector::api::handles::*;
 use collector::api::{Arg, Region, Returns, Role, Type};
+use std::ops::Range;
 
 /// Rows of bytes behind a pointer. As in the API, a pitch of zero means no padding.
 #[derive(Clone, Copy)]
@@ -87,6 +88,18 @@ impl Rows {
             _ => [width, 1, 1],
         };
         Self::of_pixels(driver, object, sides, [row, slice])
+    }
+
+    /// The bytes of each row, counted from `base`. The driver must have accepted the sizes.
+    pub fn ranges(self, base: u64) -> impl Iterator<Item = Range<u64>> {
+        let [origin, [width, rows, slices]] =
+            [self.origin, self.size].map(|it| it.map(|it| it as u64));
+        let row_pitch = width.max(self.pitches[0] as u64);
+        let slice_pitch = (row_pitch * rows).max(self.pitches[1] as u64);
+        let starts = (origin[2]..origin[2] + slices).flat_map(move |slice| {
+            (origin[1]..origin[1] + rows).map(move |row| slice * slice_pitch + row * row_pitch)
+        });
+        starts.map(move |start| base + origin[0] + start).map(move |start| start..start + width)
     }
 
     /// Passes each row to `take`. None if one cannot be read. The padding between rows need not be

@@ -82,7 +82,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         AnalysisPass::over(&trace, &window, &progress, |_, _| {}).unwrap();
     let explanation =
         Explanation::of(&trace, &summary, &mut report, &schedule, &window, &[]).unwrap();
-    output::findings::full(&report, &trace, true);
+    output::findings::full(&report, (&trace, "TRACE"), true);
     output::json_finding::report(&report);
     output::summary::full(&summary, &trace);
     output::explanation::full(&explanation, &trace);

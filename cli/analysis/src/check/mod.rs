@@ -9,6 +9,7 @@ mod ordering_watch;
 mod process;
 pub mod rule;
 pub mod rules;
+pub mod sanitized;
 pub mod savings;
 mod stalls;
 mod suppression;
@@ -53,7 +54,7 @@ impl<'a> Checker<'a> {
         let process = match event {
             TraceItem::Call(call, _) => call.process,
             TraceItem::Command(command) => &command.process,
-            TraceItem::Program(process, _) => process,
+            TraceItem::Program(process, _) | TraceItem::Verdict(process, _) => process,
             TraceItem::ProcessEnd(state) => {
                 let checker = self.checkers[state.process.index].take();
                 return checker.map_or((), |it| it.finish(self.trace, state, &mut self.findings));
@@ -63,7 +64,8 @@ impl<'a> Checker<'a> {
         let checker = self.checkers[process.index]
             .get_or_insert_with(|| Box::new(ProcessChecker::new(process, &self.choice.enabled)));
         let is_inside = self.window.answers_for(event);
-        self.findings.has_seen_anything |= is_inside && !matches!(event, TraceItem::Program(..));
+        self.findings.has_seen_anything |=
+            is_inside && !matches!(event, TraceItem::Program(..) | TraceItem::Verdict(..));
         match event {
             TraceItem::Call(call, state) => {
                 (!self.window.is_whole())
@@ -74,6 +76,7 @@ impl<'a> Checker<'a> {
                 checker.add_command(command, is_inside, &mut self.findings)
             }
             TraceItem::Program(_, program) => checker.add_program(program, &mut self.findings),
+            TraceItem::Verdict(_, verdict) => checker.add_verdict(verdict, &mut self.findings),
             _ => {}
         }
     }

@@ -6,24 +6,28 @@ use super::host_commands::HostCommands;
 use super::in_flight::InFlight;
 use super::rule::{FinalState, Rule, Step};
 use super::rules::{self, RuleEntry};
+use super::sanitized::VerdictReader;
 use collector::api::Action;
+use collector::format::verdict::Verdict;
 use model::memory::MemoryUse;
 use model::{Call, Command, Outcome, Process, ProcessState, Program, Trace};
 use std::sync::Arc;
 
 /// The value in `wanted` for a function that has not been called yet.
-const UNASKED: u32 = u32::MAX;
-const _: () = assert!(rules::ALL.len() < u32::BITS as usize);
+const UNASKED: u64 = u64::MAX;
+const _: () = assert!(rules::ALL.len() < u64::BITS as usize);
 
 pub struct ProcessChecker {
     pid: u32,
     rules: Vec<(&'static RuleInfo, Box<dyn Rule>)>,
     /// By function: a bit for each rule that wants its calls. It is filled in at the function's first call.
-    wanted: Vec<u32>,
+    wanted: Vec<u64>,
     in_flight: InFlight,
     host_commands: HostCommands,
     costs: DeviceCosts,
     uses: Vec<MemoryUse>,
+    /// None unless the process ran under `sanitize`.
+    verdicts: Option<VerdictReader>,
 }
 
 impl ProcessChecker {
@@ -37,6 +41,7 @@ impl ProcessChecker {
             host_commands: HostCommands::default(),
             costs: DeviceCosts::default(),
             uses: Vec::new(),
+            verdicts: process.recording.sanitized.map(VerdictReader::new),
         }
     }
 
@@ -50,7 +55,7 @@ impl ProcessChecker {
     ) {
         let (rules, wanted) = (&mut self.rules, &mut self.wanted[call.function_index()]);
         let those = |wants: &dyn Fn(&dyn Rule) -> bool| {
-            rules.iter().rev().fold(0, |bits, (_, rule)| bits << 1 | u32::from(wants(&**rule)))
+            rules.iter().rev().fold(0, |bits, (_, rule)| bits << 1 | u64::from(wants(&**rule)))
         };
         if *wanted == UNASKED {
             *wanted = those(&|rule| rule.wants(call.signature));
@@ -69,6 +74,9 @@ impl ProcessChecker {
             if is_inside || !rule.aggregates() {
                 rule.call(&step, &mut Sink::new(findings, info, self.pid));
             }
+        }
+        if let Some(verdicts) = &mut self.verdicts {
+            verdicts.add_call(call, state, is_inside);
         }
         if let Some(enqueued) = enqueued {
             if step.concerns_the_host(enqueued) {
@@ -99,6 +107,14 @@ impl ProcessChecker {
         }
     }
 
+    pub fn add_verdict(&mut self, verdict: &Verdict, findings: &mut Findings) {
+        let Some(verdicts) = &mut self.verdicts else { return };
+        verdicts.add_verdict(verdict, |check, report| {
+            let rule = self.rules.iter().find(|(info, _)| info.id == check.name());
+            rule.into_iter().for_each(|(info, _)| report(&mut Sink::new(findings, info, self.pid)));
+        });
+    }
+
     pub fn finish(self, trace: &Trace, state: &ProcessState, findings: &mut Findings) {
         let process = &*state.process;
         let is_same = |other: &Arc<Process>| {
@@ -116,6 +132,7 @@ impl ProcessChecker {
             in_flight: &self.in_flight,
             costs: &self.costs,
         };
+        findings.add_sanitized(self.verdicts.map(VerdictReader::finish));
         for (info, rule) in self.rules {
             let is_inside = rule.aggregates().then_some(true);
             rule.finish(&ending, &mut Sink::new(findings, info, self.pid).inside(is_inside));

@@ -87,12 +87,22 @@ impl Suppression {
 
     fn matches(&self, finding: &Finding) -> bool {
         let frame = finding.site.location().frame();
-        let ends =
-            |whole: &Option<String>, end| whole.as_ref().is_some_and(|it| path(it).ends_with(end));
+        let ends = |whole: &Option<String>, end: &Path| {
+            whole.as_ref().is_some_and(|it| path(it).ends_with(end))
+        };
         self.rule == finding.rule.id
             && match &self.place {
                 SuppressedLocation::Source(file, line) => {
-                    ends(&frame.file, file) && line.is_none_or(|line| frame.line == Some(line))
+                    let in_kernel = finding.diagnostic.in_kernel.as_ref();
+                    let in_kernel =
+                        in_kernel.and_then(|it| it.fault.place.as_ref()?.location.rsplit_once(':'));
+                    let in_kernel =
+                        in_kernel.map(|(file, line)| (Some(file.into()), line.parse().ok()));
+                    let mut places =
+                        in_kernel.into_iter().chain([(frame.file.clone(), frame.line)]);
+                    places.any(|(its, number)| {
+                        ends(&its, file) && line.is_none_or(|line| number == Some(line))
+                    })
                 }
                 SuppressedLocation::Module(module, offset) => {
                     frame.offset == *offset

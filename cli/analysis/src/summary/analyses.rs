@@ -80,7 +80,7 @@ impl Visitor for Analyses {
                 self.processes.of(process.index).ranges.extend(is_inside.then(|| range.clone()))
             }
             TraceItem::ProcessEnd(state) => self.end_process(state),
-            TraceItem::Program(..) | TraceItem::Capture(_) => {}
+            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::Verdict(..) => {}
         }
         Ok(())
     }
@@ -238,6 +238,7 @@ impl Analyses {
         let (devices, idle_gaps) = self.devices.rows(trace, &self.window, wall_ns);
         let functions = self.functions.rows();
         let (ranks, mut caveats) = (self.ranks.rows(), trace.caveats());
+        caveats.extend(trace.sanitizer_caveat());
         if trace.processes.iter().any(|process| process.is_partial()) {
             caveats.push(
                 "the wall time includes what was left out, so the busy shares are too low".into(),

@@ -3,6 +3,7 @@
 use crate::caches::{self, Cache};
 use crate::{Object, Site};
 use collector::format::capture::Headers;
+use collector::rewriting::Unit;
 use kernel::declaration::Declarations;
 use kernel::hardware::Resources;
 use parking_lot::Mutex;
@@ -135,6 +136,23 @@ impl Program {
             }
         };
         Some(format!("the application made {} from {made_from}", self.object))
+    }
+
+    /// A program that a running application has built.
+    pub fn of_unit(unit: &Unit) -> Self {
+        let code =
+            |source: &[u8]| Arc::new(Code { source: Some(source.into()), ..Code::default() });
+        Self {
+            code: code(&unit.source),
+            options: Some(unit.options.to_vec()),
+            headers: Some(Arc::new(unit.headers.clone())),
+            embedded: unit
+                .embedded
+                .iter()
+                .map(|[name, text]| (name.to_vec(), code(text)))
+                .collect(),
+            ..Self::of_source("", "")
+        }
     }
 
     /// A program that does not come from a trace.

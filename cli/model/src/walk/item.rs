@@ -7,6 +7,7 @@ use crate::{
 use anyhow::Result;
 use collector::format::capture::{Body, CallKey};
 use collector::format::contents::Fact;
+use collector::format::verdict::Verdict;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -20,6 +21,8 @@ pub enum TraceItem<'a> {
     /// A program was created, was built, or got a log.
     Program(&'a Process, &'a Program),
     Capture(&'a Captured<'a>),
+    /// How `sanitize` checked a launch. It is delivered after the launch's call.
+    Verdict(&'a Process, &'a Verdict),
     /// A marked range. It is delivered at its end.
     Range(&'a Process, &'a Range),
     /// The last item of a process.

@@ -211,6 +211,7 @@ impl ProcessWalker {
                 let record = CaptureRecord::Note(&note.fact);
                 visitor.item(TraceItem::Capture(&self.captured(process, note.call, record)))
             }
+            Annotation::Verdict(verdict) => visitor.item(TraceItem::Verdict(process, verdict)),
             Annotation::Headers(headers) => {
                 let program = self.objects.given(headers.program);
                 program

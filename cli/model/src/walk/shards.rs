@@ -117,7 +117,10 @@ impl<V: Visitor> RecordSink for Feeds<'_, V> {
     fn annotation(&mut self, annotated: Annotated) -> Result<()> {
         let Annotated { process, tid, start, ticks, annotation } = annotated;
         let feed = self.of(process.index);
-        if !matches!(annotation, Annotation::Command(_) | Annotation::Mark(_)) {
+        if !matches!(
+            annotation,
+            Annotation::Command(_) | Annotation::Mark(_) | Annotation::Verdict(_)
+        ) {
             // It may hold a build's log, or a piece of a capture.
             feed.batch.bytes += BATCH_BYTES / 16;
         }

@@ -73,7 +73,10 @@ impl Collection {
                 is_counted_apart: false,
                 is_open: false,
             }),
-            TraceItem::Program(..) | TraceItem::Capture(_) | TraceItem::ProcessEnd(_) => {}
+            TraceItem::Program(..)
+            | TraceItem::Capture(_)
+            | TraceItem::Verdict(..)
+            | TraceItem::ProcessEnd(_) => {}
         }
     }
 

@@ -58,9 +58,17 @@ impl Capturer<'_> {
         self.store.content(bytes, &store::hashes(bytes), need)
     }
 
-    fn timed_out(&self) -> Failure {
+    pub fn timed_out(&self) -> Failure {
         let time = if self.timeout == LONG_TIMEOUT { "ten minutes" } else { "a minute" };
         Failure::TimedOut(format!("a command that had not ended after {time}"))
+    }
+
+    /// The tracer's queue on the device of `queue`.
+    pub fn own_queue(&self, queue: cl_command_queue) -> Result<cl_command_queue, Failure> {
+        let (driver, context) = (self.driver, self.driver.queue_context(queue));
+        Ok(context
+            .and_then(|it| self.queues.get(driver, it, driver.queue_device(queue)))
+            .ok_or(NO_QUEUE)?)
     }
 
     /// Reads memory from the device of `queue`, whatever commands that queue still has.
@@ -76,10 +84,7 @@ impl Capturer<'_> {
             let length = (range.end - range.start) as usize;
             return gather((it.start, Rows::line(range.start as usize, length)));
         }
-        let driver = self.driver;
-        let own = driver.queue_context(queue);
-        let own = own.and_then(|it| self.queues.get(driver, it, driver.queue_device(queue)));
-        transfer::read(driver, (own.ok_or(NO_QUEUE)?, &[]), memory, range, self.timeout)
+        transfer::read(self.driver, (self.own_queue(queue)?, &[]), memory, range, self.timeout)
             .map_err(|why| format!("memory that could not be read: {why}"))?
             .ok_or_else(|| self.timed_out())
     }
@@ -94,14 +99,18 @@ impl Capturer<'_> {
         }
     }
 
+    /// Whether a kernel that shares atomics with the host ends without the host's help.
+    pub fn ends_by_itself(&self, event: cl_event) -> bool {
+        // The driver may have to compile the kernel first.
+        events::wait(self.driver, event, CL_RUNNING, self.timeout);
+        events::wait(self.driver, event, CL_COMPLETE, ATOMICS_TIMEOUT).is_some()
+    }
+
     /// Waits for a captured command.
     pub fn wait_for_command(&self, event: cl_event, plan: &Plan) -> Result<(), Failure> {
-        if plan.may_wait_for_host() {
-            // The driver may have to compile the kernel first.
-            events::wait(self.driver, event, CL_RUNNING, self.timeout);
+        if plan.may_wait_for_host() && !self.ends_by_itself(event) {
             let what = "a kernel that may be waiting for the host, through SVM atomics";
-            events::wait(self.driver, event, CL_COMPLETE, ATOMICS_TIMEOUT)
-                .ok_or(Failure::TimedOut(what.into()))?;
+            return Err(Failure::TimedOut(what.into()));
         }
         self.wait_for(event)
     }

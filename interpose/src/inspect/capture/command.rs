@@ -1,6 +1,7 @@
 //! What the capture keeps of one command, from before its call until it has run.
 
 use super::plan::Plan;
+use super::sanitize::CheckedLaunch;
 use super::store::Failure;
 use crate::arguments::Args;
 use crate::driver::Driver;
@@ -29,8 +30,12 @@ pub struct Command {
     pub plan: Option<Plan>,
     /// Why it cannot be captured. That matters only if the driver accepts the call.
     pub failure: Option<Failure>,
+    /// The checks that `sanitize` has given this launch.
+    pub check: Option<Box<CheckedLaunch>>,
     /// A user event holds it back.
     pub is_held: bool,
+    /// It waits for a user event that was set to an error.
+    pub is_cancelled: bool,
     pub gate: Option<cl_event>,
     /// The call is blocking, but the driver must not be told so. It might wait for a held command, as PoCL
     /// does for any in the queue, while the thread that would release that command waits for the turn.
@@ -61,6 +66,13 @@ impl Command {
 
     /// Whether the tracer needs its event even if the application does not.
     pub fn needs_event(&self) -> bool {
-        self.plan.is_some() || self.gate.is_some() || self.tracer_blocks
+        let is_awaited =
+            self.check.as_ref().is_some_and(|it| !self.follows_all || it.needs_event());
+        self.plan.is_some() || self.gate.is_some() || self.tracer_blocks || is_awaited
+    }
+
+    /// Whether the tracer reads memory before or after it, so that it must run alone.
+    pub fn runs_alone(&self) -> bool {
+        self.plan.is_some() || self.check.is_some()
     }
 }

@@ -38,7 +38,7 @@ pub struct HeldCommands {
     failed: BTreeSet<usize>,
     /// The allocations that commands have freed. Kernels before the given node can no longer reach them.
     freed: BTreeMap<u64, NodeId>,
-    /// How many of the held commands are captured.
+    /// How many of the held commands are captured or checked.
     pub captured: usize,
 }
 
@@ -96,7 +96,7 @@ impl HeldCommands {
         }
         queue.latest.insert(self.next);
         queue.barrier = command.precedes_all.then_some(self.next).or(queue.barrier);
-        self.captured += usize::from(command.plan.is_some());
+        self.captured += usize::from(command.runs_alone());
         self.insert(command.event.map(cl_event::raw), Some(command), &holders);
         None
     }
@@ -135,8 +135,8 @@ impl HeldCommands {
                     self.queues.remove(&command.queue);
                 }
             }
+            self.captured -= usize::from(command.runs_alone());
             if let Some(plan) = &mut command.plan {
-                self.captured -= 1;
                 plan.uses.retain(|address, _| self.freed.get(address).is_none_or(|&it| it <= id));
             }
             return Some(command);

@@ -48,7 +48,7 @@ impl Capturer<'_> {
         let handle = value.as_handle();
         Ok(match value {
             Value::Size(size) => Argument::Size(*size as u64),
-            Value::Pointer(_) => Argument::Size(8),
+            Value::Pointer { .. } => Argument::Size(8),
             _ if self.objects.type_of(handle) == Some(Type::Sampler) => {
                 // SAFETY: a sampler has a type only while the application holds a reference.
                 let query = Query::Sampler(unsafe { cl_sampler::from_raw(handle) });
@@ -61,14 +61,14 @@ impl Capturer<'_> {
         })
     }
 
-    /// Notes the description of the launch that a call enqueues. None if the call is invalid.
+    /// Describes the launch that a call enqueues. None if the call is invalid.
     #[inline(never)]
     pub fn describe_launch(
         &self,
         args: Args,
         queue: cl_command_queue,
         (name, ordinal): &LaunchNumber,
-    ) -> Option<Plan> {
+    ) -> Option<(Box<Launch>, Plan)> {
         let (driver, kernel, handle) = (self.driver, self.objects.kernel(args)?, args.handle()?);
         let ([offset, global, local], device) = (sizes(args)?, driver.queue_device(queue)?);
         let mut plan = Plan { has_kernel: true, ..Plan::default() };
@@ -88,8 +88,11 @@ impl Capturer<'_> {
             let argument = kernel.arguments.get(&index).ok_or("not set".into()).and_then(|value| {
                 let found = DeviceMemory::of_argument(self.objects, driver, value).transpose()?;
                 let Some(memory) = found else { return self.plain_argument(value) };
-                let offset =
-                    if let Value::Pointer(it) = value { *it as u64 - memory.handle } else { 0 };
+                let offset = if let Value::Pointer { address, .. } = value {
+                    *address as u64 - memory.handle
+                } else {
+                    0
+                };
                 let known = launch.regions.iter().position(|it| it.handle == memory.handle);
                 add(&mut launch, &mut plan, memory);
                 Ok(Argument::Memory(known.unwrap_or(launch.regions.len() - 1) as u32, offset))
@@ -111,6 +114,17 @@ impl Capturer<'_> {
         if options.is_some_and(|it| it.contains("-cl-std=CL2") || it.contains("-cl-std=CL3")) {
             launch.omissions.push("the program's global variables, if it has any".into());
         }
+        Some((launch, plan))
+    }
+
+    /// Notes the description of a selected launch. None if the call is invalid.
+    pub fn note_launch(
+        &self,
+        args: Args,
+        queue: cl_command_queue,
+        number: &LaunchNumber,
+    ) -> Option<Plan> {
+        let (launch, plan) = self.describe_launch(args, queue, number)?;
         self.note(Fact::Launch(launch));
         Some(plan)
     }
@@ -154,7 +168,7 @@ impl Capturer<'_> {
     pub fn capture_inputs(&self, args: Args, launch: &LaunchNumber) -> Result<(), Failure> {
         let invalid = "a launch whose queue, kernel, sizes or wait list are invalid";
         let mut command = Command::of(self.objects, self.driver, self.call, args).ok_or(invalid)?;
-        command.plan = Some(self.describe_launch(args, command.queue, launch).ok_or(invalid)?);
+        command.plan = Some(self.note_launch(args, command.queue, launch).ok_or(invalid)?);
         let noted =
             self.enqueue_probe(&mut command).and_then(|()| self.note_launch_inputs(&command));
         command.references.release(self.driver);

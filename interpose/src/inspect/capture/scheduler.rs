@@ -9,6 +9,7 @@ use super::command::Command;
 use super::gates::Gates;
 use super::held::HeldCommands;
 use super::plan;
+use super::sanitize::Sanitizer;
 use super::store::{Failure, Store};
 use super::turn::Turn;
 use super::whole::{History, WholeRun};
@@ -31,8 +32,8 @@ use collector::scope::megabytes;
 use collector::selector::Selector;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-const CANCELLED: &str = "commands that an error cancels";
-const INTERRUPTED: &str = "a call that interrupted another";
+pub(super) const CANCELLED: &str = "commands that an error cancels";
+pub(super) const INTERRUPTED: &str = "a call that interrupted another";
 const ENDED: &str = "launches once capturing has ended";
 
 #[derive(Default)]
@@ -41,6 +42,8 @@ pub struct Capture {
     selectors: Vec<Selector>,
     /// None unless the whole run is captured.
     history: Option<Locked<History>>,
+    /// None unless launches are checked. Those take turns as selected ones do.
+    pub sanitizer: Option<Sanitizer>,
     pub turn: Turn,
     pub gates: Gates,
     held: Locked<HeldCommands>,
@@ -57,27 +60,27 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings, sanitizer: Option<Sanitizer>) -> Self {
         let text = |setting| settings.get(setting).and_then(|it| it.to_str());
         if settings.is_on(&options::CAPTURE_ALL) {
             let limit = text(&options::CAPTURE_LIMIT).and_then(|it| megabytes(it).ok());
             let store = Store::of_whole_run(limit.unwrap_or(options::DEFAULT_CAPTURE_LIMIT));
-            return Self { history: Some(Locked::default()), store, ..Self::default() };
+            return Self { history: Some(Locked::default()), store, sanitizer, ..Self::default() };
         }
         let selectors = text(&options::CAPTURE).and_then(|it| Selector::list(it).ok());
-        Self { selectors: selectors.unwrap_or_default(), ..Self::default() }
+        Self { selectors: selectors.unwrap_or_default(), sanitizer, ..Self::default() }
     }
 
     /// False if only the debugger captures launches.
     pub fn is_on(&self) -> bool {
-        self.is_whole() || !self.selectors.is_empty()
+        self.is_whole() || !self.selectors.is_empty() || self.sanitizer.is_some()
     }
 
     fn is_whole(&self) -> bool {
         self.history.is_some()
     }
 
-    fn has_ended(&self) -> bool {
+    pub(super) fn has_ended(&self) -> bool {
         self.has_ended.load(SeqCst)
     }
 
@@ -168,16 +171,20 @@ impl Capture {
     }
 
     /// Comes before the real function. None unless the call enqueues a command that concerns the capture.
+    /// `is_checked` says that [`Self::check`] follows.
     pub fn before(
         &self,
         capturer: &Capturer,
         args: Args,
         launch: Option<&LaunchNumber>,
+        is_checked: bool,
     ) -> Option<Box<Command>> {
         let (driver, selected) = (capturer.driver, launch.filter(|launch| self.selects(launch)));
         let is_admitted = match self.is_whole() {
             true => self.admit_to_whole_run(driver, args),
-            false => self.admit_beside_launches(driver.call, args, selected.is_some()),
+            false => {
+                self.admit_beside_launches(driver.call, args, selected.is_some() || is_checked)
+            }
         };
         let kind = args.function().command().filter(|_| is_admitted)?;
         let Some(mut command) = Command::of(capturer.objects, driver, capturer.call, args) else {
@@ -189,8 +196,8 @@ impl Capture {
         });
         // Whether such a command still holds its queue depends on the driver.
         (is_held && is_cancelled).then(|| self.end(capturer, CANCELLED.into()));
-        command.is_held = is_held;
-        command.plan = selected.and_then(|it| capturer.describe_launch(args, command.queue, it));
+        (command.is_held, command.is_cancelled) = (is_held, is_cancelled);
+        command.plan = selected.and_then(|it| capturer.note_launch(args, command.queue, it));
         command.is_selected = command.plan.is_some();
         command.failure = match () {
             _ if !self.is_whole() && !command.is_selected => None,
@@ -246,7 +253,8 @@ impl Capture {
     }
 
     /// Waits for a command that may run now, and notes its outputs.
-    fn note_outputs(&self, capturer: &Capturer, command: &Command) -> Result<(), Failure> {
+    fn note_outputs(&self, capturer: &Capturer, command: &mut Command) -> Result<(), Failure> {
+        self.end_check(capturer, command)?;
         command.frees.iter().for_each(|&address| self.held.with(|held| held.note_freed(address)));
         let Some(plan) = &command.plan else { return Ok(()) };
         command.event.map(|event| capturer.wait_for_command(event, plan)).transpose()?;
@@ -273,9 +281,10 @@ impl Capture {
     fn finish(
         &self,
         driver: &Driver,
-        command: Command,
+        mut command: Command,
         outcome: Result<(), Failure>,
     ) -> Result<(), Failure> {
+        self.abandon_check(driver, &mut command);
         let outcome = outcome.or_else(|failure| self.report(&command, failure));
         self.gates.open(driver, command.gate);
         command.references.release(driver);
@@ -296,13 +305,13 @@ impl Capture {
             (command.plan, command.is_selected) = (None, false);
         }
         if !command.is_held {
-            let noted = self.note_outputs(capturer, &command);
+            let noted = self.note_outputs(capturer, &mut command);
             return outcome.and(self.finish(driver, *command, noted));
         }
         // The application may release these events before the command runs.
-        let (own, is_selected) =
-            (command.event.filter(|_| command.needs_event()), command.is_selected);
-        for &event in command.waits.iter().filter(|_| is_selected).chain(&own) {
+        let own = command.event.filter(|_| command.needs_event());
+        let awaits_inputs = command.is_selected || command.check.is_some();
+        for &event in command.waits.iter().filter(|_| awaits_inputs).chain(&own) {
             command.references.add_event(driver, event);
         }
         // Only the end of the capture, or a call without the turn, can have released it meanwhile.
@@ -324,6 +333,7 @@ impl Capture {
     fn run(&self, capturer: &Capturer, command: &mut Command) -> Result<(), Failure> {
         let capturer = Capturer { call: command.call, ..*capturer };
         self.note_inputs(&capturer, command)?;
+        self.prepare_held_check(&capturer, command)?;
         self.turn.while_running(|| {
             self.gates.open(capturer.driver, command.gate.take());
             self.note_outputs(&capturer, command)
@@ -402,7 +412,7 @@ impl Capture {
         (!self.is_whole()).then(|| self.release_queues(driver, None));
     }
 
-    fn end(&self, capturer: &Capturer, failure: Failure) {
+    pub(super) fn end(&self, capturer: &Capturer, failure: Failure) {
         if self.has_ended.swap(true, SeqCst) {
             return;
         }
@@ -415,8 +425,13 @@ impl Capture {
                 (format!("because it cannot capture {what}"), Fact::Omitted(what))
             }
         };
-        let flag =
-            self.is_whole().then(|| capturer.note(fact)).map_or("--capture", |()| "--capture-all");
+        self.is_whole().then(|| capturer.note(fact));
+        let flag = match (self.is_whole(), &self.sanitizer) {
+            (true, None) => "--capture-all",
+            (true, Some(_)) => "--capture-all, and with it the checking,",
+            (false, None) => "--capture",
+            (false, Some(_)) => "the checking",
+        };
         stderr::complain(&format!("{flag} has ended {cause}; the calls are still recorded"));
     }
 }

@@ -2,6 +2,7 @@
 
 mod sink;
 
+use super::sanitized::{KernelFault, Sanitized};
 use super::unexamined::SkipReason;
 use crate::schedule::remedy::Remedy;
 use compact_str::CompactString;
@@ -57,6 +58,8 @@ pub struct Diagnostic {
     pub notes: Vec<Note>,
     /// For advice: how following it would change the schedule.
     pub remedy: Option<Remedy>,
+    /// For a fault that `sanitize` has found within a kernel.
+    pub in_kernel: Option<Box<KernelFault>>,
     /// The finding is dropped if it occurs fewer times than this.
     needs: u64,
 }
@@ -70,6 +73,7 @@ impl Diagnostic {
             is_possible: false,
             notes: Vec::new(),
             remedy: None,
+            in_kernel: None,
             needs: 1,
         }
     }
@@ -136,7 +140,7 @@ impl Finding {
 
     /// Makes the occurrence that was just added count as `count` occurrences.
     pub fn times(&mut self, count: u64) -> &mut Self {
-        self.count += count.saturating_sub(1);
+        self.count = self.count.saturating_add(count.saturating_sub(1));
         self
     }
 
@@ -163,6 +167,8 @@ pub struct CheckReport {
     pub is_empty: bool,
     /// What could not be examined, each with the reason.
     pub unexamined: Vec<String>,
+    /// None unless the run was under `sanitize`.
+    pub sanitized: Option<Sanitized>,
     /// The number of suppressed findings, and the suppressions that matched none.
     pub suppressed: u64,
     pub unused_suppressions: Vec<String>,
@@ -232,9 +238,17 @@ impl Findings {
         &mut all[position]
     }
 
+    pub fn add_sanitized(&mut self, more: Option<Sanitized>) {
+        match (&mut self.report.sanitized, more) {
+            (Some(own), Some(more)) => own.absorb(more),
+            (own, more) => *own = own.take().or(more),
+        }
+    }
+
     /// Merges in the findings of other processes. Of two equal findings, the earlier supplies the message.
     pub fn absorb(&mut self, other: Self) {
         self.report.probes += other.report.probes;
+        self.add_sanitized(other.report.sanitized);
         self.borders.extend(other.borders);
         self.withheld.extend(other.withheld);
         self.has_seen_anything |= other.has_seen_anything;
@@ -265,7 +279,7 @@ impl Findings {
         is_fatal: impl Fn(&RuleInfo, Severity) -> bool,
         losses: Vec<Loss>,
     ) -> CheckReport {
-        let CheckReport { mut findings, probes, .. } = self.report;
+        let CheckReport { mut findings, probes, sanitized, .. } = self.report;
         findings.retain(|finding| {
             let is_its = |(rule, site): &(&str, Site)| {
                 *rule == finding.rule.id && site.line() == finding.site.line()
@@ -299,6 +313,7 @@ impl Findings {
             losses,
             is_empty,
             unexamined,
+            sanitized,
             ..CheckReport::default()
         };
         report.sort();

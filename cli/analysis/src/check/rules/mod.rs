@@ -24,6 +24,7 @@ mod work_group_size;
 
 use super::finding::{RuleInfo, Severity};
 use super::rule::Rule;
+use collector::sanitizer::Check;
 
 /// A rule's entry in the list of all rules.
 pub struct RuleEntry {
@@ -41,6 +42,16 @@ const fn entry<R: Rule + Default + 'static>(
         info: RuleInfo { id, worst, needs_every_call, summary },
         new: || Box::new(R::default()),
     }
+}
+
+/// A rule that looks at no call. Its findings are the faults that [`sanitized`](super::sanitized) reads.
+#[derive(Default)]
+struct InKernel;
+
+impl Rule for InKernel {}
+
+const fn in_kernel(check: Check, summary: &'static str) -> RuleEntry {
+    entry::<InKernel>(check.name(), Severity::Error, false, summary)
 }
 
 #[rustfmt::skip]
@@ -63,6 +74,14 @@ pub static ALL: &[RuleEntry] = {
             "commands share memory with no order between them"),
         entry::<mapped_in_use::MappedInUse>("mapped-in-use", Error, true,
             "a command uses memory that is mapped"),
+        in_kernel(Check::OutOfBounds, "a kernel accessed memory outside its object (sanitize)"),
+        in_kernel(Check::Misaligned, "a kernel's access was not aligned for its type (sanitize)"),
+        in_kernel(Check::ReadOnly, "a kernel wrote a read-only buffer (sanitize)"),
+        in_kernel(Check::Divergence, "only some work-items reached a barrier (sanitize)"),
+        in_kernel(Check::Uninitialised, "a kernel read bytes that nothing had written (sanitize)"),
+        in_kernel(Check::DataRace, "work-items shared memory with no order between them (sanitize)"),
+        in_kernel(Check::Nan, "an operation made a NaN or an infinity (sanitize)"),
+        in_kernel(Check::UndefinedArithmetic, "a kernel divided by zero, or exceeded mul24's range (sanitize)"),
         entry::<driver_not_loaded::DriverNotLoaded>(driver_not_loaded::ID, Warning, false,
             "the dynamic linker refused a driver"),
         entry::<leak::Leak>("leak", Warning, true,

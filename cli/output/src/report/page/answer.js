@@ -14,7 +14,7 @@ const brief = (it, links) =>
     links.toCall(it.call, it.rule),
     " ",
     prose(it.message),
-    " at ",
+    it.kernel_location ? ` at ${it.kernel_location}, launched at ` : " at ",
     links.toLine(it.location ?? it.module_offset),
   );
 

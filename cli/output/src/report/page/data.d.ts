@@ -96,6 +96,14 @@ interface Finding {
   saving_ns: number | null;
   saving_range_ns: [number, number] | null;
   notes: { message: string; location: string | null }[];
+  /** Only a fault within a kernel has these. */
+  kernel?: string;
+  launch?: number;
+  kernel_location?: string | null;
+  kernel_function?: string | null;
+  kernel_source?: string | null;
+  kernel_callers?: { function: string; kernel_location: string }[];
+  work_item?: number[] | null;
 }
 
 interface SizeClass {

@@ -29,9 +29,22 @@ const resources = () => [
   number("Local memory", (row) => row.local_memory_bytes, bytes),
 ];
 
+/** The remarks on a fault within a kernel. @type {(finding: Finding) => (HTMLElement | string)[][]} */
+function inKernel({ kernel, launch, kernel_location, kernel_function, kernel_source, kernel_callers, work_item }) {
+  if (kernel === undefined) return [];
+  const line = [`at ${kernel_location} in ${kernel_function}: `, element("code", "", kernel_source?.trim() ?? "")];
+  return [
+    ...(kernel_location ? [line] : []),
+    ...(kernel_callers ?? []).map((it) => [`from ${it.kernel_location} in ${it.function}`]),
+    [`in launch ${launch} of `, element("code", "", kernel), work_item ? `, work-item (${work_item.join(", ")})` : ""],
+  ];
+}
+
 /** @type {(finding: Finding, links: Links) => HTMLElement} */
-function explained({ message, location, module_offset, notes, help, log }, links) {
+function explained(finding, links) {
+  const { message, location, module_offset, notes, help, log } = finding;
   const remarks = [
+    ...inKernel(finding),
     ["at ", links.toLine(location ?? module_offset)],
     ...notes.map((note) => [prose(note.message), ...(note.location ? [": ", links.toLine(note.location)] : [])]),
     [help && prose(`Help: ${help}`)],
