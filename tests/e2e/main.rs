@@ -42,6 +42,7 @@ mod remote;
 mod replaying;
 mod reports;
 mod rules;
+mod sanitizing;
 mod secrets;
 mod settings;
 mod support;

@@ -204,34 +204,54 @@ fn edits_make_a_tuning_loop() {
 }
 
 #[test]
-fn sanitize_names_each_fault_with_its_line() {
-    for (case, kernel, kind, line, words) in [
+fn the_checks_and_the_simulator_name_each_fault_with_its_line() {
+    for (case, kernel, kind, line, simulated) in [
         ("plain", "wild", "out-of-bounds", 10, "Invalid write of size 4 in global memory"),
         ("plain", "racy", "data-race", 12, "data race in global memory"),
         ("plain", "unwritten", "uninitialised", 14, "Uninitialized value written"),
         ("fresh", "add", "uninitialised", 2, "Uninitialized value written"),
     ] {
-        let (status, launch) = replay(&captured(case, kernel), &["--sanitize"]);
-        let fault = launch["faults"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|it| it["kind"] == kind)
-            .unwrap_or_else(|| panic!("{launch:#}"));
+        let sandbox = captured(case, kernel);
+        // Only the checks follow the source's own `#line`.
+        for (mode, words, location) in [
+            (
+                "--sanitize",
+                "",
+                if line > 2 {
+                    format!("generated.cl:{}", line + 491)
+                } else {
+                    format!("program2.cl:{line}")
+                },
+            ),
+            ("--simulate", simulated, format!("program2.cl:{line}")),
+        ] {
+            let (status, launch) = replay(&sandbox, &[mode]);
+            let fault = launch["faults"].as_array().unwrap().iter().find(|it| it["kind"] == kind);
+            let fault = fault.unwrap_or_else(|| panic!("{mode}: {launch:#}"));
+            assert_eq!(json!([status, fault["places"][0]["location"]]), json!([1, location]));
+            assert!(
+                fault["message"].as_str().unwrap().contains(words)
+                    && fault["places"][0]["source"].as_str().unwrap().contains("out["),
+                "{fault:#}"
+            );
+        }
+    }
+    let (tally, linked, sample) =
+        (histogram("tally:2"), captured("linked", "add"), captured("plain", "sample"));
+    let checked = [&tally, &sample].map(|it| (it, "--sanitize"));
+    for (sandbox, mode) in
+        [&tally, &linked, &sample].map(|it| (it, "--simulate")).into_iter().chain(checked)
+    {
+        let (status, launch) = replay(sandbox, &[mode]);
         assert_eq!(
-            json!([status, fault["places"][0]["location"]]),
-            json!([1, format!("program2.cl:{line}")])
-        );
-        assert!(
-            fault["message"].as_str().unwrap().contains(words)
-                && fault["places"][0]["source"].as_str().unwrap().contains("out["),
-            "{fault:#}"
+            json!([status, launch["faults"], launch["caveats"]]),
+            json!([0, [], []]),
+            "{mode}: {launch:#}"
         );
     }
-    for sandbox in [histogram("tally:2"), captured("linked", "add"), captured("plain", "sample")] {
-        let (status, launch) = replay(&sandbox, &["--sanitize"]);
-        assert_eq!(json!([status, launch["faults"], launch["caveats"]]), json!([0, [], []]));
-    }
+    let (status, launch) = replay(&linked, &["--sanitize"]);
+    let why = "only guard zones were checked: it calls twice, which is in another part of a linked program";
+    assert_eq!(json!([status, launch["not_judged"]]), json!([2, [why]]));
 }
 
 #[test]
@@ -324,11 +344,11 @@ fn what_cannot_be_done_is_named() {
 
     let sandbox = captured("plain", "add");
     sandbox
-        .cltrace(&["replay", "--sanitize", TRACE])
+        .cltrace(&["replay", "--simulate", TRACE])
         .env("PATH", "/nowhere")
         .refuses(2, "Oclgrind is not installed");
     sandbox.write("alien.cl", "int vendors_own(int);\nkernel void add(global int *in, global int *out) { *out = vendors_own(1); }");
-    for mode in ["--sanitize", "--step"] {
+    for mode in ["--simulate", "--step"] {
         let outcome = sandbox.cltrace(&["replay", mode, "--source", "alien.cl", TRACE]).outcome();
         assert_eq!(
             outcome.says("Oclgrind cannot run this kernel").says("vendors_own").status(),

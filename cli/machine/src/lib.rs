@@ -2,6 +2,7 @@
 //! [`worker`] process ever loads one.
 #![allow(missing_docs)]
 
+pub mod channel;
 pub mod choice;
 pub mod icd;
 pub mod inventory;

@@ -8,6 +8,7 @@
 #![allow(missing_docs)]
 
 pub mod c;
+pub mod checks;
 pub mod engine;
 pub mod launch;
 pub mod numbers;

@@ -56,6 +56,20 @@ fn start_janitor() -> std::io::Result<UnixStream> {
     Ok(ours)
 }
 
+fn janitor() -> Result<&'static UnixStream> {
+    let janitor = JANITOR.get_or_init(start_janitor).as_ref();
+    janitor.context("cannot start the process that removes temporary files")
+}
+
+fn tell(mut janitor: &UnixStream, directory: &Path) -> std::io::Result<()> {
+    janitor.write_all(&[directory.as_os_str().as_bytes(), b"\0"].concat())
+}
+
+/// For a temporary directory that is no [`Scratch`].
+pub fn remove_at_exit(directory: &Path) -> Result<()> {
+    Ok(tell(janitor()?, directory)?)
+}
+
 pub struct Scratch {
     directory: tempfile::TempDir,
     janitor: &'static UnixStream,
@@ -67,30 +81,22 @@ impl Scratch {
     }
 
     pub fn within(parent: &Path) -> Result<Self> {
-        let janitor = JANITOR.get_or_init(start_janitor).as_ref();
-        let janitor = janitor.context("cannot start the process that removes temporary files")?;
-        let private = PermissionsExt::from_mode(0o700);
+        let (janitor, private) = (janitor()?, PermissionsExt::from_mode(0o700));
         let directory =
             tempfile::Builder::new().prefix("cltrace-").permissions(private).tempdir_in(parent)?;
-        let scratch = Self { directory, janitor };
-        scratch.tell_janitor()?;
-        Ok(scratch)
+        tell(janitor, directory.path())?;
+        Ok(Self { directory, janitor })
     }
 
     pub fn path(&self) -> &Path {
         self.directory.path()
-    }
-
-    fn tell_janitor(&self) -> std::io::Result<()> {
-        let mut janitor = self.janitor;
-        janitor.write_all(&[self.path().as_os_str().as_bytes(), b"\0"].concat())
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         if std::fs::remove_dir_all(self.path()).is_ok() {
-            let _ = self.tell_janitor();
+            let _ = tell(self.janitor, self.path());
         }
     }
 }

@@ -1,10 +1,11 @@
-//! What `run` and `debug` say once the application has ended.
+//! What `run`, `sanitize` and `debug` say once the application has ended.
 
 use crate::embed;
-use crate::launch::after_run::{self, Job, SummaryRequest};
+use crate::launch::after_run::{self, Conclusion, Job, SummaryRequest};
 use crate::launch::application::Recording;
 use crate::launch::output::Output;
 use crate::launch::program;
+use analysis::check::finding::Severity;
 use analysis::check::{Checker, RuleSelection};
 use analysis::summary::Summary;
 use analysis::window::Window;
@@ -13,7 +14,7 @@ use collector::format::capture::Side;
 use collector::selector::Selector;
 use collector::{cluster, options};
 use model::{Trace, TraceItem};
-use output::findings;
+use output::{findings, sanitized};
 use replay::read::{self, CapturedLaunch, Gatherer};
 use std::path::Path;
 use terminal::{Progress, escape, say, units};
@@ -59,11 +60,12 @@ fn capture_messages(
     lines
 }
 
-/// Prints the closing summary. A worker makes it, so a failure there is only a warning.
-pub fn report(recording: &Recording) {
+/// Prints the closing summary. A worker makes it, so a failure there is only a warning. The caller
+/// prints the conclusion's last line.
+pub fn report(recording: &Recording) -> Option<Conclusion> {
     let Recording { output: Output { path, shown, .. }, program, settings, is_damaged } = recording;
     if *is_damaged && !options::output::is_trace(path) {
-        return;
+        return None;
     }
     let request = SummaryRequest {
         path: path.into(),
@@ -72,24 +74,25 @@ pub fn report(recording: &Recording) {
         capture: settings.get(&options::CAPTURE).map(Into::into),
         is_damaged: *is_damaged,
     };
-    if let Err(error) = after_run::run(&Job::Summarise(request)) {
-        say(&format!("warning: there is no closing summary: {error:#}"));
-    }
+    let conclusion = after_run::run(&Job::Summarise(request))
+        .inspect_err(|error| say(&format!("warning: there is no closing summary: {error:#}")));
     if let Ok(file) = path.metadata() {
         say(&format!("trace: {} ({})", shown.display(), units::bytes(file.len())));
     }
+    conclusion.ok()
 }
 
 /// Does a job, in the worker's process.
-pub fn work(job: Job) -> Result<()> {
+pub fn work(job: Job) -> Result<Conclusion> {
     match job {
-        Job::FoldSpools(path) => Ok(collector::read::recover(path.as_ref()).map(drop)?),
-        Job::Embed(path) => embed::source_lines(path.as_ref()),
-        Job::Summarise(request) => summarise(request),
+        Job::FoldSpools(path) => _ = collector::read::recover(path.as_ref())?,
+        Job::Embed(path) => embed::source_lines(path.as_ref())?,
+        Job::Summarise(request) => return summarise(request),
     }
+    Ok(Conclusion::default())
 }
 
-fn summarise(request: SummaryRequest) -> Result<()> {
+fn summarise(request: SummaryRequest) -> Result<Conclusion> {
     let SummaryRequest { path, shown, program, capture, is_damaged } = request;
     let progress = Progress::new();
     let mut trace = Trace::open(&[path.clone().into()], &[], &progress)?;
@@ -103,7 +106,12 @@ fn summarise(request: SummaryRequest) -> Result<()> {
             gatherer.add_part(part);
         }
     })?;
-    let errors = findings::headlines(&checker.finish(summary.losses.clone()));
+    let report = checker.finish(summary.losses.clone());
+    let errors = findings::headlines(&report);
+    let conclusion = Conclusion {
+        has_errors: report.with(Severity::Error).next().is_some(),
+        last_line: report.sanitized.as_ref().map(sanitized::coverage),
+    };
     drop(progress);
 
     terminal::warn_of(&summary.losses);
@@ -121,18 +129,22 @@ fn summarise(request: SummaryRequest) -> Result<()> {
     }
     errors.iter().for_each(|line| say(line));
     let name = escape::command_line(&[shown.as_encoded_bytes()]);
-    if !errors.is_empty() {
+    let faults = || report.findings.iter().filter_map(|it| it.diagnostic.in_kernel.as_deref());
+    if !errors.is_empty() || faults().next().is_some() {
         say(&format!("`cltrace check {name}` says more"));
     }
     if read::is_whole(&trace) {
         say(&format!(
             "`cltrace replay {name} --all` runs it again; see also `bisect` and `reproduce`"
         ));
-        return Ok(());
     }
     let wanted = capture.and_then(|list| Selector::list(list.to_str()?).ok());
-    capture_messages(shown.as_ref(), &wanted.unwrap_or_default(), &gatherer.finish(), &summary)
-        .iter()
-        .for_each(|line| say(line));
-    Ok(())
+    if !read::is_whole(&trace) {
+        capture_messages(shown.as_ref(), &wanted.unwrap_or_default(), &gatherer.finish(), &summary)
+            .iter()
+            .for_each(|line| say(line));
+    }
+    let first = faults().find(|it| it.is_captured).or(faults().next());
+    first.and_then(|it| sanitized::next_step(it, &name)).iter().for_each(|line| say(line));
+    Ok(conclusion)
 }

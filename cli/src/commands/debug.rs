@@ -5,6 +5,7 @@ use crate::debugger::{Breakpoint, Channel, Console, SavedModes, Session};
 use crate::launch::application::{self, Request};
 use anyhow::{Result, ensure};
 use collector::{control, options};
+use machine::channel::Directory;
 use output::listing;
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
@@ -26,7 +27,7 @@ pub struct Debug {
 impl Debug {
     pub fn execute(self) -> Result<ExitCode> {
         static BUSY: Mutex<()> = Mutex::new(());
-        let (mut application, directory) = (self.request.resolve()?, Channel::directory()?);
+        let (mut application, directory) = (self.request.resolve()?, Directory::new()?);
         for setting in
             [options::FUNCTIONS, options::START_AFTER, options::STOP_AFTER, options::KEEP_LAST]
         {
@@ -39,7 +40,7 @@ impl Debug {
         let console = Console::new(self.commands.as_deref(), false)?;
         let stdin = if console.takes_stdin() { Stdio::null() } else { Stdio::inherit() };
         let modes = console.is_interactive().then(SavedModes::now);
-        let session = Session::new(Channel::open(directory.path())?, console, self.breakpoints);
+        let session = Session::new(Channel::open(&directory)?, console, self.breakpoints);
 
         // Without -o, the trace is temporary: only the debugger reads it.
         let keeps_trace = application.settings.get(&options::OUTPUT).is_some();

@@ -21,6 +21,7 @@ mod replay;
 mod report;
 mod reproduce;
 mod run;
+mod sanitize;
 mod summary;
 mod top;
 mod worker;
@@ -59,6 +60,8 @@ fn interface() -> clap::Command {
 pub enum Command {
     /// Run an application and record its OpenCL calls
     Run(run::Run),
+    /// Run an application with checks in its kernels, which find overruns, races and NaNs at their lines
+    Sanitize(sanitize::Sanitize),
     /// Print where libcltrace.so is, for LD_PRELOAD
     LibPath,
     /// Print every call and command, in time order
@@ -109,6 +112,7 @@ impl Command {
     pub fn execute(self) -> Result<ExitCode> {
         match self {
             Self::Run(command) => return command.execute(),
+            Self::Sanitize(command) => return command.execute(),
             Self::Check(command) => return command.execute(),
             Self::Diff(command) => return command.execute(),
             Self::Debug(command) => return command.execute(),

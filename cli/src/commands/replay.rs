@@ -1,19 +1,21 @@
 //! `cltrace replay`.
 
 use crate::debugger::{Console, stepper};
+use crate::launch::library;
 use anyhow::{Context, Result, ensure};
+use collector::sanitizer::{Check, Checks};
 use collector::selector::Selector;
 use machine::choice::{Device, Devices};
 use model::Trace;
+use replay::checks::Checker;
 use replay::launch;
 use replay::launch::report::Report;
 use replay::numbers::compare::Tolerance;
-use replay::oclgrind::Simulation;
+use replay::oclgrind::{self, Simulation};
 use replay::program::recipe::{self, Purpose};
 use replay::read::{self, Launches};
 use replay::script::{Edits, Slice, Store};
 use replay::whole;
-use replay::whole::sanitize::Sanitized;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
@@ -23,7 +25,7 @@ use std::process::{ExitCode, Stdio};
 use terminal::{Progress, escape, say};
 
 #[derive(clap::Args)]
-#[command(group(clap::ArgGroup::new("simulated").args(["sanitize", "step"]).conflicts_with_all(["device", "repeat"])))]
+#[command(group(clap::ArgGroup::new("examined").args(["sanitize", "simulate"]).multiple(true).conflicts_with_all(["repeat", "step"])))]
 pub struct Replay {
     /// A trace that was recorded with --capture or --capture-all. Replaying runs the code that is in it
     trace: PathBuf,
@@ -31,7 +33,7 @@ pub struct Replay {
     #[arg(long, conflicts_with_all = ["repeat", "step", "print_source"])]
     all: bool,
     /// Only run and time it
-    #[arg(long, requires = "all", conflicts_with = "sanitize")]
+    #[arg(long, requires = "all", conflicts_with = "examined")]
     no_compare: bool,
     /// Only these of its captured launches. With --all: those that --source, --options and --local are for
     #[arg(long, value_name = "KERNEL[:N]")]
@@ -53,20 +55,26 @@ pub struct Replay {
     local: Option<::std::vec::Vec<u64>>,
     #[command(flatten)]
     tolerance: Tolerance,
-    /// Look for accesses out of bounds, data races and uninitialised values, in Oclgrind
+    /// Run with the checks of `cltrace sanitize`: for overruns, races, uninitialised values and more
     #[arg(long)]
     sanitize: bool,
-    /// Run only the first and the last work-group
-    #[arg(long, requires = "sanitize")]
+    /// As for `cltrace sanitize` [default: all but nan, and those that the trace was recorded with]
+    #[arg(long, value_name = "LIST", requires = "sanitize", conflicts_with = "simulate")]
+    checks: Vec<Checks>,
+    /// Look for faults in Oclgrind, which is slow but follows uninitialised values through computations
+    #[arg(long, conflicts_with = "device")]
+    simulate: bool,
+    /// Simulate only the first and the last work-group
+    #[arg(long, requires = "examined")]
     quick: bool,
     /// Step through the kernel, in Oclgrind
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long, conflicts_with_all = ["json", "device", "repeat"])]
     step: bool,
     /// Take the commands for --step from FILE, one a line
     #[arg(long, value_name = "FILE", requires = "step")]
     commands: Option<PathBuf>,
     /// Print the captured source, to edit for --source, and run nothing
-    #[arg(long, conflicts_with_all = ["simulated", "json", "source"])]
+    #[arg(long, conflicts_with_all = ["examined", "step", "json", "source"])]
     print_source: bool,
     /// Print JSON
     #[arg(long)]
@@ -82,17 +90,36 @@ fn local_size(text: &str) -> Result<Vec<u64>> {
 }
 
 impl Replay {
+    /// None unless the launches are to run with checks. Correct programs make NaNs and infinities on purpose.
+    fn checker(&self, trace: &Trace) -> Result<Option<Checker>> {
+        let recorded = trace.processes.iter().flat_map(|it| it.recording.sanitized);
+        let checks = match self.checks.is_empty() {
+            true => {
+                recorded.flat_map(Checks::iter).fold(Checks::ALL.without(Check::Nan), Checks::with)
+            }
+            false => super::sanitize::chosen(&self.checks),
+        };
+        (self.sanitize && !self.simulate)
+            .then(|| Checker::start(&library::path()?, checks))
+            .transpose()
+    }
+
     fn replay_all(&self, edits: &Edits) -> Result<ExitCode> {
         let (progress, edited) = (Progress::new(), self.launch.as_ref());
         ensure!(
             edited.is_none() || edits.changes_program() || edits.local.is_some(),
             "with --all, --launch only says what --source, --options or --local is for; leave out --all to run one launch"
         );
-        if self.sanitize {
+        if self.sanitize || self.simulate {
             let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
             let scripts =
                 edits.apply_to_run(read::whole_run(&self.trace, &trace, &progress)?, edited)?;
-            let found = Sanitized::of(&trace, &scripts, self.quick, &progress)?;
+            let found = match self.checker(&trace)? {
+                Some(checker) => {
+                    checker.check_run(&trace, &scripts, self.device.as_deref(), &progress)?
+                }
+                None => oclgrind::whole::simulate(&trace, &scripts, self.quick, &progress)?,
+            };
             drop(progress);
             let text =
                 if self.json { serde_json::to_string_pretty(&found)? + "\n" } else { found.text() };
@@ -137,9 +164,11 @@ impl Replay {
         slice: &Slice,
         store: &mut Store,
         edits: &Edits,
-        device: Option<&Device>,
+        (device, checker): (Option<&Device>, Option<&Checker>),
     ) -> Result<Option<Report>> {
-        if let Some(device) = device {
+        if let Some((device, checker)) = device.zip(checker) {
+            return checker.check_launch(&slice.edited(edits)?, store, device).map(Some);
+        } else if let Some(device) = device {
             let request = launch::LaunchReplay {
                 device,
                 edits,
@@ -161,7 +190,7 @@ impl Replay {
             stepper::step(&slice.edited(edits)?, store, &mut console)?;
         } else {
             let simulation = Simulation::new(&slice.edited(edits)?, store, Purpose::Sanitize)?;
-            return Report::sanitized(&simulation, self.quick).map(Some);
+            return simulation.report(self.quick).map(Some);
         }
         Ok(None)
     }
@@ -181,7 +210,8 @@ impl Replay {
         } else {
             launches.count()
         };
-        let is_on_device = !(self.print_source || self.step || self.sanitize);
+        let is_on_device = !(self.print_source || self.step || self.simulate);
+        let checker = self.checker(&trace)?;
         let devices = is_on_device.then(Devices::list).transpose()?;
         let (mut reports, mut has_failed, mut stores) = (Vec::new(), false, HashMap::new());
         for slice in launches.slices(&trace).take(count) {
@@ -192,7 +222,7 @@ impl Replay {
                 .transpose()?;
             let process = slice.script.process;
             let store = stores.entry(process).or_insert_with(|| Store::new(&trace, process));
-            match self.replay(&slice, store, &edits, device) {
+            match self.replay(&slice, store, &edits, (device, checker.as_ref())) {
                 Ok(report) => reports.extend(report),
                 Err(error) => {
                     has_failed = true;
@@ -203,7 +233,7 @@ impl Replay {
         let faulty = reports.iter().filter(|it| it.has_fault()).count();
         let sound = reports.iter().filter(|it| !it.has_fault() && it.not_judged.is_empty()).count();
         let mut parts: Vec<_> = reports.iter().map(Report::text).collect();
-        if is_on_device && count > 1 {
+        if is_on_device && !self.sanitize && count > 1 {
             parts.push(conclusion(count, faulty, count - faulty - sound) + "\n");
         }
         let text = match self.json {

@@ -1,9 +1,10 @@
 //! `cltrace run`.
 
 use super::closing_summary;
-use crate::launch::application::{self, Request};
+use crate::launch::application::{self, Application, Request};
 use crate::remote::{self, Remote};
 use anyhow::Result;
+use collector::rewriting::Selection;
 use collector::{cluster, options};
 use output::listing;
 use std::path::PathBuf;
@@ -23,7 +24,13 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
-        let application = self.request.resolve()?;
+        self.execute_with(None)
+    }
+
+    /// With a selection of checks, this is `sanitize`.
+    pub fn execute_with(self, checks: Option<Selection>) -> Result<ExitCode> {
+        let is_sanitized = checks.is_some();
+        let application = Application { checks, ..self.request.resolve()? };
         let ended = if self.remote.is_wanted() {
             remote::run(&self.remote, self.remote_dir.as_deref(), application)?
         } else if cluster::rank().is_some()
@@ -41,7 +48,18 @@ impl Run {
             Err(status) => return Ok(status.into()),
         };
         say(&listing::run(&run));
-        closing_summary::report(&recording);
-        Ok(application::exit_code(&run))
+        let conclusion = closing_summary::report(&recording);
+        if is_sanitized {
+            say(match &conclusion {
+                Some(it) => it.last_line.as_deref().unwrap_or("no launch was checked"),
+                None => {
+                    "cltrace cannot tell which launches were checked, because it cannot read the trace"
+                }
+            });
+        }
+        Ok(match is_sanitized && run.status == Some(0) {
+            true => conclusion.map_or(terminal::BAD_INPUT, |it| it.has_errors.into()).into(),
+            false => application::exit_code(&run),
+        })
     }
 }

@@ -1,17 +1,12 @@
 //! The debugger's end of the control channel.
 
-use anyhow::{Context, Result};
-use collector::control::{Arrival, Board, Link, Request, SOCKET};
+use anyhow::Result;
+use collector::control::{Arrival, Board, Link, Request};
+use machine::channel::Directory;
 use serde::de::DeserializeOwned;
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
-use std::path::Path;
-use tempfile::TempDir;
-
-/// A socket's path has at most 107 bytes.
-const MAX_DIRECTORY: usize = 70;
 
 pub struct Channel {
     listener: UnixListener,
@@ -21,22 +16,9 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// A directory that only this user can enter.
-    pub fn directory() -> Result<TempDir> {
-        let usual = std::path::absolute(std::env::temp_dir())
-            .ok()
-            .filter(|path| path.as_os_str().len() <= MAX_DIRECTORY);
-        let (root, private) =
-            (usual.unwrap_or("/tmp".into()), std::fs::Permissions::from_mode(0o700));
-        let made =
-            tempfile::Builder::new().prefix("cltrace-").permissions(private).tempdir_in(&root);
-        made.with_context(|| format!("cannot make a directory in {root:?}; set TMPDIR"))
-    }
-
-    pub fn open(directory: &Path) -> Result<Self> {
-        let listener = UnixListener::bind(directory.join(SOCKET))?;
-        std::fs::set_permissions(directory.join(SOCKET), std::fs::Permissions::from_mode(0o600))?;
-        Ok(Self { listener, board: Board::open(directory, true)?, waiting: RefCell::default() })
+    pub fn open(directory: &Directory) -> Result<Self> {
+        let (listener, board) = (directory.listen()?, Board::open(directory.path(), true)?);
+        Ok(Self { listener, board, waiting: RefCell::default() })
     }
 
     /// The next thread to come. The others wait for their turn.

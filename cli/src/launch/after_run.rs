@@ -29,14 +29,22 @@ pub struct SummaryRequest {
     pub is_damaged: bool,
 }
 
+/// What a summary leaves to the command. Other jobs leave nothing.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Conclusion {
+    pub has_errors: bool,
+    /// How much of a sanitized run was checked.
+    pub last_line: Option<String>,
+}
+
 /// Runs a job in a worker. The error is the job's own, or says how the worker died.
-pub fn run(job: &Job) -> Result<()> {
+pub fn run(job: &Job) -> Result<Conclusion> {
     let Worker { mut process, mut connection } =
         Worker::start(Worker::command(Role::AfterRun)).context("cannot start a process for it")?;
     let _redirection = signals::Redirection::to(&process);
     // If it dies early, its status tells more than the broken pipe.
     let _ = connection.send(job);
-    let outcome: Option<Result<(), String>> = connection.receive();
+    let outcome: Option<Result<Conclusion, String>> = connection.receive();
     let status = process.wait()?;
     match (status.signal(), outcome) {
         (Some(signal), _) => bail!("its process was killed by {}", names::signal(signal)),
@@ -46,7 +54,7 @@ pub fn run(job: &Job) -> Result<()> {
 }
 
 /// The worker's end.
-pub fn serve(mut parent: Connection, work: impl FnOnce(Job) -> Result<()>) -> Result<()> {
+pub fn serve(mut parent: Connection, work: impl FnOnce(Job) -> Result<Conclusion>) -> Result<()> {
     // SAFETY: the call only changes this process's limit. A core file would pass for the application's.
     unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
     // When the machine runs out of memory, this is the process to end.

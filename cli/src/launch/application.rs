@@ -3,12 +3,14 @@
 use super::environment::Environment;
 use super::flags::SettingFlags;
 use super::output::{NewTrace, Output, RunInputs};
-use super::{after_run, args_file, library, program, signals};
+use super::{after_run, args_file, library, program, sanitizer, signals};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::file::TraceFile;
 use collector::format::metadata::{self, Metadata};
 use collector::options::output::is_trace;
 use collector::options::{self, Settings};
+use collector::rewriting::Selection;
+use rewriter::Rewriter;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -47,6 +49,8 @@ pub struct Application {
     pub config: Option<PathBuf>,
     /// The files that the trace must not replace.
     pub inputs: Vec<PathBuf>,
+    /// What `sanitize` checks. None for any other command.
+    pub checks: Option<Selection>,
 }
 
 /// An application that has started.
@@ -55,6 +59,7 @@ pub struct Started {
     pub recording: Recording,
     argv: Vec<OsString>,
     since: Instant,
+    rewriter: Option<Rewriter>,
 }
 
 pub struct Recording {
@@ -79,7 +84,7 @@ impl Request {
         let settings = environment.settings(&self.flags, config.as_deref())?;
         let inputs =
             self.args_file.into_iter().chain(self.env_file).chain(config.clone()).collect();
-        Ok(Application { argv, environment, settings, config, inputs })
+        Ok(Application { argv, environment, settings, config, inputs, checks: None })
     }
 }
 
@@ -96,7 +101,9 @@ impl Application {
 
     /// The inner error is the exit status for an application that could not be started.
     pub fn start(self, adjust: impl FnOnce(&mut Command)) -> Result<Result<Started, u8>> {
-        let Self { argv, mut environment, mut settings, config, mut inputs } = self;
+        let Self { argv, mut environment, mut settings, config, mut inputs, checks } = self;
+        let prepare = |it| sanitizer::prepare(&it, (&argv, &settings), &mut environment);
+        let rewriter = checks.map(prepare).transpose()?;
         let (name, library) = (&argv[0], library::path()?);
         let program = program::find(name, environment.get("PATH"));
         let application = program::behind_linker(program.as_deref(), &argv);
@@ -118,8 +125,10 @@ impl Application {
         match signals::spawn(command.args(&argv[1..]).env_clear().envs(&environment.variables)) {
             Ok(child) => {
                 let output = trace.keep();
+                // Without it the application runs unchecked, and the last line says so.
+                let rewriter = rewriter.filter(|it| sanitizer::serve(it, &output.path).is_ok());
                 let recording = Recording { output, program: traced, settings, is_damaged: false };
-                Ok(Ok(Started { child, recording, argv, since }))
+                Ok(Ok(Started { child, recording, argv, since, rewriter }))
             }
             Err(error) => Ok(Err(report_failure(&error, program.as_deref(), &argv, &environment))),
         }
@@ -131,6 +140,7 @@ impl Started {
     pub fn wait(mut self) -> Result<(metadata::Run, Recording)> {
         let pid = self.child.id();
         let status = signals::wait(self.child)?;
+        drop(self.rewriter);
         let run = metadata::Run {
             pid,
             argv: self.argv.iter().map(metadata::bytes).collect(),
@@ -178,7 +188,7 @@ fn finish(output: &mut Output, run: &metadata::Run) -> Result<()> {
     ensure!(is_trace(path), "the trace {shown:?} was overwritten while it was being recorded");
     let folded = match collector::spool::find(path).is_empty() {
         true => Ok(()),
-        false => after_run::run(&after_run::Job::FoldSpools(path.into())),
+        false => after_run::run(&after_run::Job::FoldSpools(path.into())).map(drop),
     };
     // Only now, so that whoever follows the trace sees the run end after its last call.
     let noted = annotate(Metadata::Run(run.clone())).map_err(Into::into);

@@ -3,6 +3,7 @@
 pub mod after_run;
 pub mod application;
 mod args_file;
+mod caches;
 pub mod elf_file;
 mod env_file;
 pub mod environment;
@@ -10,4 +11,5 @@ pub mod flags;
 pub mod library;
 pub mod output;
 pub mod program;
+mod sanitizer;
 pub mod signals;

@@ -103,8 +103,14 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
         }
     }
     settings.set(&options::OUTPUT, collector::cluster::escape(path.as_os_str()));
-    let application =
-        Application { argv: launch.argv, environment, settings, config: None, inputs: Vec::new() };
+    let application = Application {
+        argv: launch.argv,
+        environment,
+        settings,
+        config: None,
+        inputs: Vec::new(),
+        checks: launch.checks,
+    };
     // A group of its own lets Ctrl-C reach its children too, as it would on a terminal.
     let pipes = |command: &mut Command| {
         command
@@ -142,7 +148,7 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
             path.display()
         ));
     }
-    after_run::run(&Job::Embed(path.clone().into())).unwrap_or_else(|error| {
+    after_run::run(&Job::Embed(path.clone().into())).map(drop).unwrap_or_else(|error| {
         say(&format!("warning: cannot put the source lines into the trace: {error:#}"))
     });
     sender.send(&ToClient::Ended(run))?;

@@ -98,7 +98,7 @@ pub fn run(
     directory: Option<&Path>,
     application: Application,
 ) -> Result<Result<(Run, Recording), u8>> {
-    let Application { argv, environment, settings, inputs, .. } = application;
+    let Application { argv, environment, settings, inputs, checks, .. } = application;
     // The server's linker is known here only if this machine has one of the same name.
     let name = program::behind_linker(Some(argv[0].as_ref()), &argv).unwrap_or(&argv[0]);
     let run_inputs = RunInputs { argv: &argv, files: &inputs };
@@ -107,6 +107,7 @@ pub fn run(
     let given = SETTINGS.iter().filter(|it| it.name != options::OUTPUT.name);
     let request = ToAgent::Run(Launch {
         argv,
+        checks,
         variables: environment.from_files,
         settings: given.filter_map(|it| Some((it.name.into(), settings.get(it)?.into()))).collect(),
         directory: directory

@@ -1,6 +1,7 @@
 //! What the two ends say to each other. They are the same binary.
 
 use collector::format::metadata::Run;
+use collector::rewriting::Selection;
 use machine::worker;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -18,6 +19,8 @@ pub struct Launch {
     pub variables: Vec<(OsString, OsString)>,
     /// The recording options, by name.
     pub settings: Vec<(String, OsString)>,
+    /// What `sanitize` checks.
+    pub checks: Option<Selection>,
     /// Where to run, and whether it is an error if the server has no such place.
     pub directory: (OsString, bool),
 }

@@ -13,7 +13,7 @@ use machine::worker::{Role, Worker};
 use model::{Identity, Object, Program, names};
 use rustc_hash::FxHashMap;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 pub(super) const CONFUSED: &str = "the replay's process is confused";
@@ -55,6 +55,8 @@ pub struct Runner {
     pub(super) guards: Guards,
     /// By step: the nanoseconds of its launches, the first time that it ran.
     pub times: FxHashMap<usize, u64>,
+    /// What its programs are laid out for.
+    pub(super) purpose: Purpose,
     worker: Worker,
     pub(super) scratch: Scratch,
 }
@@ -70,6 +72,7 @@ impl Runner {
             capabilities: Capabilities::default(),
             guards: Guards::new(Zones::None, [0; 2]),
             times: FxHashMap::default(),
+            purpose: Purpose::Run,
             worker,
             scratch: Scratch::new()?,
         };
@@ -82,6 +85,23 @@ impl Runner {
         Ok(runner)
     }
 
+    fn start_on(mut command: Command, device: &Device, recorded: &Identity) -> Result<Self> {
+        device.isolate(&mut command);
+        Self::connect(Worker::start(command)?, Some(device), recorded)
+            .map_err(|error| anyhow!("on {}, {error}", device.name.device))
+    }
+
+    /// Starts an interpreter whose command has the library check its launches.
+    pub(crate) fn start_checked(
+        command: Command,
+        device: &Device,
+        recorded: &Identity,
+    ) -> Result<Self> {
+        let mut runner = Self::start_on(command, device, recorded)?;
+        runner.purpose = Purpose::Check;
+        Ok(runner)
+    }
+
     /// Starts an interpreter on a device. `printed` gets what kernels print.
     pub fn start(
         device: &Device,
@@ -90,9 +110,8 @@ impl Runner {
         zones: Zones,
     ) -> Result<Self> {
         let mut command = Worker::command(Role::Interpreter);
-        device.isolate(command.stdout(printed));
-        let mut runner = Self::connect(Worker::start(command)?, Some(device), recorded)
-            .map_err(|error| anyhow!("on {}, {error}", device.name.device))?;
+        command.stdout(printed);
+        let mut runner = Self::start_on(command, device, recorded)?;
         runner.guards = Guards::new(zones, runner.capabilities.size_limits);
         Ok(runner)
     }
@@ -171,7 +190,7 @@ impl Runner {
     fn recipe(&self, script: &Script, position: usize, program: &Program) -> Result<Recipe> {
         let directory = self.scratch.path().join(position.to_string());
         let edit = script.edits.get(&(program.object, program.builds)).cloned().unwrap_or_default();
-        Ok(Recipe::new(program, &edit, "".as_ref(), &directory, Purpose::Run)?.0)
+        Ok(Recipe::new(program, &edit, "".as_ref(), &directory, self.purpose)?.0)
     }
 
     /// Sends a step, and does not wait for it.

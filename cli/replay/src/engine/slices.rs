@@ -3,7 +3,7 @@
 use super::guard::Overrun;
 use super::protocol::{Reply, Request};
 use super::runner::{CONFUSED, Runner, Stopped};
-use crate::program::recipe::{Purpose, Recipe};
+use crate::program::recipe::Recipe;
 use crate::script::{Op, Operand, Slice, Store};
 use anyhow::{Result, bail};
 use collector::api::{Role, Type};
@@ -33,7 +33,7 @@ impl Runner {
     /// Without a recipe the program is built as for a device.
     pub fn load_kernel(&mut self, slice: &Slice, recipe: Option<&Recipe>) -> Result<()> {
         let (program, build) = (slice.program()?, slice.input_steps.end);
-        let own = || slice.recipe(self.scratch.path(), Purpose::Run).map(|it| it.0);
+        let own = || slice.recipe(self.scratch.path(), self.purpose).map(|it| it.0);
         let recipe = recipe.cloned().map_or_else(own, Ok)?;
         self.send(&Request::Step(build as u64))?;
         self.send(&Request::Build(program.object, recipe))?;

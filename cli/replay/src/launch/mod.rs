@@ -1,5 +1,6 @@
 //! Replays one launch on a device, and judges what it leaves in memory.
 
+pub mod faults;
 mod poison;
 pub mod report;
 

@@ -1,10 +1,11 @@
 //! The result of one replay, in words and as JSON.
 
+use super::faults::{Examination, Fault};
 use crate::engine::Overrun;
 use crate::numbers::compare::Comparison;
-use crate::oclgrind::Simulation;
-use crate::oclgrind::faults::{Examination, Fault};
-use crate::script::Slice;
+use crate::script::{Launch, Script, Slice};
+use collector::format::verdict::{Coverage, Verdict};
+use model::{Program, Site};
 use serde::Serialize;
 use terminal::{escape, units};
 
@@ -71,57 +72,66 @@ fn output(output: &Comparison, is_judged: bool) -> String {
     )
 }
 
-fn fault(fault: &Fault) -> Vec<String> {
-    let access = fault.access.as_ref().map_or(String::new(), |access| format!(": {access}"));
-    let mut lines = vec![format!("error[{}]: {}{access}", fault.kind, fault.message)];
-    for place in &fault.places {
-        let by = place.work_item.as_ref().map_or(String::new(), |id| format!(", work-item {id}"));
-        lines
-            .push(format!("   --> {}{by}", place.location.as_deref().unwrap_or("an unknown line")));
-        lines.extend(place.source.iter().map(|source| format!("      | {source}")));
-    }
-    lines.extend(
-        (fault.count > 1).then(|| format!("      = seen: {} times", units::count(fault.count))),
-    );
-    lines
-}
-
 impl Report {
-    pub fn new(slice: &Slice) -> Self {
-        let Slice { launch, circumstances, script, .. } = slice;
+    /// `site` is the line that enqueued the launch.
+    pub fn of_launch(script: &Script, launch: &Launch, site: Option<&Site>) -> Self {
         let [_, global_size, local] = launch.sizes.clone();
-        let caveats = circumstances.omissions.iter().map(|it| format!("not captured: {it}"));
         Self {
             kernel: launch.name.to_string(),
             launch: launch.ordinal,
             pid: script.pid,
             step_command: script.step_command(launch),
-            location: circumstances
-                .site
-                .as_ref()
-                .and_then(|it| it.location().frame().file_and_line()),
+            location: site.and_then(|it| it.location().frame().file_and_line()),
             captured_device: script.device.name.as_deref().unwrap_or_default().into(),
-            captured_ns: circumstances.recorded_ns,
             global_size,
             local_size: Some(local).filter(|local| !local.is_empty()),
-            examination: Examination { faults: Vec::new(), caveats: caveats.collect() },
             ..Self::default()
         }
     }
 
-    /// Runs the launch under Oclgrind's detectors.
-    pub fn sanitized(simulation: &Simulation, is_quick: bool) -> anyhow::Result<Self> {
-        let (mut report, examination) =
-            (Self::new(&simulation.slice), Examination::of(simulation, is_quick)?);
-        report.examination.caveats.extend(examination.caveats);
-        (report.examination.faults, report.was_sanitized) = (examination.faults, true);
-        Ok(report)
+    pub fn new(slice: &Slice) -> Self {
+        let Slice { launch, circumstances, script, .. } = slice;
+        let caveats = circumstances.omissions.iter().map(|it| format!("not captured: {it}"));
+        Self {
+            captured_ns: circumstances.recorded_ns,
+            examination: Examination { faults: Vec::new(), caveats: caveats.collect() },
+            ..Self::of_launch(script, launch, circumstances.site.as_ref())
+        }
+    }
+
+    /// Takes what the checks have found in the launch, whose program is `program`.
+    pub fn add_verdict(&mut self, verdict: &Verdict, program: Option<&Program>) {
+        let explained =
+            |why: &String| program.and_then(Program::why_no_source).unwrap_or(why.clone());
+        self.not_judged.extend(match &verdict.coverage {
+            Coverage::Checked(_) => None,
+            Coverage::Guarded(why) => {
+                Some(format!("only guard zones were checked: {}", explained(why)))
+            }
+            Coverage::Unchecked(why) => Some(explained(why)),
+        });
+        self.examination.faults.extend(verdict.faults.iter().map(Fault::from));
+        self.examination
+            .caveats
+            .extend(verdict.gaps.iter().map(|it| format!("not examined: {it}")));
+    }
+
+    /// The last line of a launch that was checked or simulated.
+    fn tally(&self) -> String {
+        let Examination { faults, caveats } = &self.examination;
+        let errors = faults.iter().filter(|it| it.is_error()).count();
+        let warnings = Some(faults.len() - errors).filter(|&it| it > 0);
+        let warnings = warnings
+            .map_or(String::new(), |it| format!(", {}", units::counted(it as u64, "warning")));
+        let has_gaps = caveats.iter().any(|it| it.starts_with("not examined"));
+        let gaps = if has_gaps { "; the notes say what was not examined" } else { "" };
+        format!("{}{warnings}{gaps}", units::counted(errors as u64, "fault"))
     }
 
     pub fn has_fault(&self) -> bool {
         let differs = |it: &Comparison| it.unwritten > 0 || (it.differing > 0 && !it.is_in_doubt);
         self.crash.is_some()
-            || !self.examination.faults.is_empty()
+            || self.examination.faults.iter().any(Fault::is_error)
             || !self.overruns.is_empty()
             || self.outputs.iter().any(differs)
     }
@@ -147,9 +157,8 @@ impl Report {
             let runs = units::counted(self.times_ns.len() as u64, "run");
             lines.push(format!("time: median {median}, from {least} to {most}, over {runs}"));
         }
-        lines.extend(
-            self.crash.iter().map(|crash| format!("error: {crash}; --sanitize may show why")),
-        );
+        let next = if self.was_sanitized { "--simulate" } else { "--sanitize" };
+        lines.extend(self.crash.iter().map(|crash| format!("error: {crash}; {next} may show why")));
         // An input that nothing changed is no news.
         let is_news = |it: &&Comparison| {
             it.was_written
@@ -159,13 +168,10 @@ impl Report {
         let is_judged = self.not_judged.is_empty() && !self.has_fault();
         lines.extend(self.outputs.iter().filter(is_news).map(|it| output(it, is_judged)));
         lines.extend(self.overruns.iter().map(|overrun| format!("FAULT: the kernel {overrun}")));
-        lines.extend(self.examination.faults.iter().flat_map(fault));
+        lines.extend(self.examination.faults.iter().flat_map(Fault::lines));
         lines.extend(self.examination.caveats.iter().map(|caveat| format!("note: {caveat}")));
         lines.extend(self.has_fault().then(|| format!("to step into it: {}", self.step_command)));
-        lines.extend(
-            self.was_sanitized
-                .then(|| units::counted(self.examination.faults.len() as u64, "fault")),
-        );
+        lines.extend(self.was_sanitized.then(|| self.tally()));
         if !self.not_judged.is_empty() {
             let word = if self.has_fault() { "not judged" } else { "INCOMPLETE" };
             lines.push(format!("{word}: {}", self.not_judged.join("; ")));

@@ -1,11 +1,12 @@
 //! Runs a launch under Oclgrind's detectors, and folds what they report by line.
 
 use super::Simulation;
+use crate::launch::faults::{Access, Examination, Fault, Place};
+use crate::launch::report::Report;
 use crate::numbers::element::Element;
 use crate::script::{Slice, Step};
 use anyhow::{Result, bail};
 use collector::api::Type;
-use serde::Serialize;
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -29,31 +30,6 @@ const KINDS: [(&str, &str); 10] = [
     ("Work-group divergence", "divergence"),
     ("OCLGRIND FATAL ERROR", "fatal"),
 ];
-
-/// The reports of one kind from one line. The names of the fields are keys of `replay --json`.
-#[derive(Serialize)]
-pub struct Fault {
-    pub kind: &'static str,
-    pub message: String,
-    pub count: u64,
-    /// The first of each side: a race has two.
-    pub places: Vec<Place>,
-    /// The first that was out of bounds.
-    pub access: Option<Access>,
-    /// The simulator's, in global memory.
-    #[serde(skip)]
-    address: Option<u64>,
-}
-
-/// An element of an argument that has no such element.
-#[derive(Serialize)]
-pub struct Access {
-    pub argument: String,
-    pub index: i64,
-    pub size: u64,
-    /// Without a type, both count bytes.
-    pub is_type_known: bool,
-}
 
 impl Access {
     /// The one at an address, in the argument that is nearest.
@@ -83,30 +59,6 @@ impl Access {
     }
 }
 
-impl std::fmt::Display for Access {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { argument, index, size, .. } = self;
-        match self.is_type_known {
-            true => write!(out, "{argument}[{index}], of {size}"),
-            false => write!(out, "byte {index} of {argument}, which has {size}"),
-        }
-    }
-}
-
-#[derive(Serialize)]
-pub struct Place {
-    pub location: Option<String>,
-    pub source: Option<String>,
-    pub work_item: Option<String>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Examination {
-    pub faults: Vec<Fault>,
-    /// What was not examined.
-    pub caveats: Vec<String>,
-}
-
 /// One message: a line at the margin, and those below it that are indented.
 fn parse(lines: &[String], simulation: &Simulation) -> Option<Fault> {
     let (head, rest) = lines.split_first()?;
@@ -121,7 +73,12 @@ fn parse(lines: &[String], simulation: &Simulation) -> Option<Fault> {
         {
             let found = simulation.listing.find(number);
             let (location, source) = found.map(|(place, text)| (place, text.trim().into())).unzip();
-            places.push(Place { location, source, work_item: work_item.take() });
+            places.push(Place {
+                location,
+                source,
+                work_item: work_item.take(),
+                callers: Vec::new(),
+            });
         }
     }
     // The simulator's addresses mean nothing to the user.
@@ -131,7 +88,16 @@ fn parse(lines: &[String], simulation: &Simulation) -> Option<Fault> {
     };
     let address = head.split_once(" global memory address 0x").filter(|_| kind == "out-of-bounds");
     let address = address.and_then(|(_, digits)| u64::from_str_radix(digits.trim(), 16).ok());
-    Some(Fault { kind, message, count: 1, places, access: None, address })
+    Some(Fault {
+        kind,
+        severity: "error",
+        message,
+        count: 1,
+        places,
+        access: None,
+        help: None,
+        address,
+    })
 }
 
 impl Examination {
@@ -233,6 +199,17 @@ impl Examination {
         examination.caveats.extend(caveats.into_iter().filter(|it| it.0).map(|it| it.1.into()));
         examination.caveats.dedup();
         Ok(examination)
+    }
+}
+
+impl Simulation {
+    /// Runs the launch under Oclgrind's detectors.
+    pub fn report(&self, is_quick: bool) -> Result<Report> {
+        let (mut report, examination) =
+            (Report::new(&self.slice), Examination::of(self, is_quick)?);
+        report.examination.caveats.extend(examination.caveats);
+        (report.examination.faults, report.was_sanitized) = (examination.faults, true);
+        Ok(report)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs one launch with the interpreter under Oclgrind, the simulator.
 
-pub mod faults;
+mod faults;
+pub mod whole;
 
 use crate::engine::{Runner, Stopped};
 use crate::program::listing::Listing;

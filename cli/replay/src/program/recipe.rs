@@ -68,6 +68,8 @@ pub struct ProgramEdit {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Run,
+    /// To run with checks. Each file names itself as the user knows it.
+    Check,
     /// For others to build, in the folder that they get. No path tells of the user's directories, and
     /// it has no file that a compiler cannot read.
     Share,
@@ -133,8 +135,14 @@ impl Layout<'_> {
     }
 
     fn text(&mut self, name: String, text: &[u8], program: &Program, root: &Path) -> Vec<u8> {
-        let numbered =
-            if self.purpose.is_simulated() { self.listing.add(name, text) } else { text.into() };
+        let numbered = match self.purpose {
+            Purpose::Check => {
+                let title = format!("#line 1 \"{}\"\n", name.replace(['"', '\\', '\n', '\r'], "_"));
+                [title.as_bytes(), text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text)].concat()
+            }
+            _ if self.purpose.is_simulated() => self.listing.add(name, text),
+            _ => text.into(),
+        };
         self.redirect(&numbered, program, root)
     }
 

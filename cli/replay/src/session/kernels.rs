@@ -71,7 +71,8 @@ impl LaunchSession {
     pub fn recipe(&mut self, edits: &Edits) -> Result<Recipe> {
         self.count += 1;
         let directory = self.scratch.path().join(self.count.to_string());
-        Ok(self.slice.edited(edits)?.recipe(&directory, Purpose::Run)?.0)
+        let purpose = if self.checker.is_some() { Purpose::Check } else { Purpose::Run };
+        Ok(self.slice.edited(edits)?.recipe(&directory, purpose)?.0)
     }
 
     /// Builds a program, and creates the launch's kernel from it. A failure is [`Refused`].

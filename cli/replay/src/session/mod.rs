@@ -13,6 +13,7 @@ pub use buffers::Buffer;
 pub use kernels::{KernelId, Refused};
 pub use runs::{Restore, Run};
 
+use crate::checks::Checker;
 use crate::engine::{Runner, Stopped, Zones};
 use crate::scratch::Scratch;
 use crate::script::{Slice, Store};
@@ -42,6 +43,8 @@ struct Interpreter {
 pub struct LaunchSession {
     device: Device,
     zones: Zones,
+    /// It checks every launch of the session.
+    checker: Option<Arc<Checker>>,
     slice: Arc<Slice>,
     inputs: Arc<Vec<Vec<u8>>>,
     timeout: Option<Duration>,
@@ -65,6 +68,7 @@ impl LaunchSession {
         Ok(Self {
             device: device.clone(),
             zones,
+            checker: None,
             slice,
             inputs,
             timeout: None,
@@ -95,6 +99,11 @@ impl LaunchSession {
     pub fn sibling(&self) -> Result<Self> {
         let session = Self::new(&self.device, self.zones, self.slice.clone(), self.inputs.clone())?;
         Ok(Self { timeout: self.timeout, ..session })
+    }
+
+    /// A sibling whose every run is checked. [`Checker::take_verdicts`] has a run's verdict once it has returned.
+    pub fn checked_sibling(&self, checker: Arc<Checker>) -> Result<Self> {
+        Ok(Self { checker: Some(checker), ..self.sibling()? })
     }
 
     pub fn device(&self) -> &Device {
@@ -128,7 +137,10 @@ impl LaunchSession {
             Some(running) => running,
             None => {
                 let recorded = &self.slice.script.device;
-                let mut runner = Runner::start(&self.device, recorded, Stdio::null(), self.zones)?;
+                let mut runner = match &self.checker {
+                    Some(checker) => checker.runner(&self.device, recorded)?,
+                    None => Runner::start(&self.device, recorded, Stdio::null(), self.zones)?,
+                };
                 runner.silence()?;
                 // Between launches it is at no step, so that no failure is attributed to one.
                 runner.enter_step(self.slice.script.steps.len())?;
