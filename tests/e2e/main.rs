@@ -20,6 +20,7 @@ mod extensions;
 mod hashes;
 mod headers;
 mod intel_runtime;
+mod kernel_checks;
 mod launching;
 mod locations;
 mod long_runs;

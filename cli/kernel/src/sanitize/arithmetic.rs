@@ -67,10 +67,6 @@ struct Operands {
     all: Vec<Operand>,
 }
 
-fn any(test: String, components: u8) -> String {
-    if components == 1 { test } else { format!("any({test})") }
-}
-
 impl Sanitizer<'_> {
     fn result_type(&self, operator: BinaryOperator, left: &Type, right: &Type) -> Type {
         typing::binary(operator, left, right, &self.program.dialect)
@@ -195,14 +191,10 @@ impl Sanitizer<'_> {
             }
         });
         let worst: String =
-            classes.map(|it| format!("__ct_worst = max(__ct_worst, {it}); ")).collect();
+            classes.map(|it| format!("__ct_worst = __ct_worse(__ct_worst, {it}); ")).collect();
         let (site, values) = self.arithmetic_site(whole, scalar, &operands.all);
-        let integers = self
-            .program
-            .declare(&Type::numbers(Scalar::integer(scalar.size(), true), components), "");
-        let infinity = format!("({integers})({:#x}ul)", result.masks().1);
-        let test =
-            any(format!("(as_{integers}({}) & {infinity}) == {infinity}", result.name), components);
+        let is_finite = |at: u8| format!("!{}", result.class(&at.to_string()));
+        let test = format!("!({})", (0..components).map(is_finite).collect::<Vec<_>>().join(" & "));
         Some(format!(
             "({{ {code}if (__builtin_expect({test}, 0)) for (int __ct_i = 0; __ct_i < {components}; __ct_i++) {{ uint __ct_worst = 0; {worst}\
              if ({} > __ct_worst) {{ __CT_REPORT({site}, __CT_NOT_FINITE + __ct_worst, {}, {values}); break; }} }} {name}; }})",

@@ -65,6 +65,7 @@ fn element(report: &Report, fault: &mut Fault) -> (String, String) {
         (Some(_), _, 0) => {
             (format!("{}[{index}]", named.name), ", but that argument is null".into())
         }
+        (None, None, _) if index == 0 => (named.name.to_string(), String::new()),
         (None, None, _) => {
             (format!("byte {offset} of {}", named.name), format!(", of {size}, in {space} memory"))
         }

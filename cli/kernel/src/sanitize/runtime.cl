@@ -215,3 +215,7 @@ __CT_INLINE void __ct_arrive(__private __ct_state *__ct, ulong __ct_path, uint s
 __CT_INLINE uint __ct_class(ulong bits, ulong sign, ulong infinity) {
     return (uint)((bits & sign - 1) >= infinity) + (uint)((bits & sign - 1) > infinity);
 }
+
+__CT_INLINE uint __ct_worse(uint one, uint other) {
+    return one > other ? one : other;
+}
