@@ -153,9 +153,10 @@ __CT_INLINE bool __ct_access(__private __ct_state *__ct, ulong __ct_path, uint s
     ulong offset = address - bounds.base;
     bool is_misaligned = (uint)offset & (alignment - 1), is_refused = writes && bounds.object & __CT_IS_READ_ONLY;
     if (__builtin_expect(__ct_holds(bounds.size, offset + from, to - from) & !is_misaligned & !is_refused, 1)) return true;
-    __ct->skipped++;
-    return __ct_bad_access(__ct->control, __ct->item, __ct_path, site, bounds.base, bounds.size, bounds.object,
-                           offset + from, to - from, is_misaligned);
+    bool is_made = __ct_bad_access(__ct->control, __ct->item, __ct_path, site, bounds.base, bounds.size, bounds.object,
+                                   offset + from, to - from, is_misaligned);
+    __ct->skipped += !is_made;
+    return is_made;
 }
 
 /* Only the first work-item reports what the whole work-group copies. */
