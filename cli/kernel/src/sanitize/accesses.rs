@@ -2,6 +2,7 @@
 
 use super::pass::{STATE, Sanitizer};
 use super::pointers::companion;
+use super::runtime::{IS_ATOMIC, MAY_BE_PARTIAL, READS, WRITES};
 use super::sites::{self, Operation, key};
 use crate::rewrite::expressions::{self, ASSIGNMENT, POSTFIX, enclosed};
 use crate::rewrite::{Lvalue, Pass};
@@ -22,8 +23,8 @@ pub struct Access {
     pub mode: Mode,
     /// Copying it whole is no fault while any of it has been written.
     pub may_be_partial: bool,
-    /// The memory may have shadows.
-    pub is_tracked: bool,
+    /// The runtime's functions for the shadows that the memory may have.
+    pub trackers: Vec<&'static str>,
 }
 
 impl Access {
@@ -40,10 +41,18 @@ impl Access {
     /// The statements that update the shadows. `hash` is that of the value that it writes.
     pub fn tracking(&self, hash: &str) -> String {
         let Self { site, bounds, address, mode, may_be_partial, .. } = self;
-        let flags =
-            format!("{}, {}, {}, {may_be_partial}", mode.reads(), mode.writes(), mode.is_atomic());
-        let runs = self.runs.iter().filter(|_| self.is_tracked);
-        runs.map(|(from, to)| format!("__ct_track({STATE}, {site}, {bounds}, {address} + {from}, {to} - {from}, {flags}, {hash}); ")).collect()
+        let flags = [
+            (mode.reads(), READS),
+            (mode.writes(), WRITES),
+            (mode.is_atomic(), IS_ATOMIC),
+            (*may_be_partial, MAY_BE_PARTIAL),
+        ];
+        let how: u64 = flags.iter().filter(|it| it.0).map(|it| it.1).sum();
+        let calls = self
+            .trackers
+            .iter()
+            .flat_map(|tracker| self.runs.iter().map(move |run| (tracker, run)));
+        calls.map(|(tracker, (from, to))| format!("{tracker}({STATE}, {site}, {bounds}, {address} + {from}, {to} - {from}, {how}, {hash}); ")).collect()
     }
 }
 
@@ -90,9 +99,16 @@ impl Sanitizer<'_> {
         }
     }
 
-    pub fn may_have_shadows(&self, space: Option<AddressSpace>) -> bool {
-        let is_shared = !matches!(space, Some(AddressSpace::Private | AddressSpace::Constant));
-        self.checks.has(Check::Uninitialised) || (self.checks.has(Check::DataRace) && is_shared)
+    pub fn trackers(&self, space: Option<AddressSpace>) -> Vec<&'static str> {
+        use AddressSpace::{Constant, Generic, Private};
+        let (unwritten, races) =
+            (self.checks.has(Check::Uninitialised), self.checks.has(Check::DataRace));
+        let private = unwritten && matches!(space, Some(Private | Generic));
+        let other = space != Some(Private) && (unwritten || (races && space != Some(Constant)));
+        [private.then_some("__ct_track_private"), other.then_some("__ct_track_beyond_private")]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Asks for checks of the subscripts that the bounds of the whole object do not cover: those of arrays within
@@ -134,13 +150,16 @@ impl Sanitizer<'_> {
             self.checks_memory() && !matches!(it.object.ty.kind, TypeKind::Atomic(_))
         })?;
         let (object, pointer) = (lvalue.object, self.name());
-        let is_tracked = match lvalue.root() {
-            Ok(id) => self.shadowed.contains(&id) || self.local_offsets.contains_key(&id),
-            Err(_) => self.may_have_shadows(object.ty.space()),
+        let has_no_shadow =
+            |id| !self.shadowed.contains(&id) && !self.local_offsets.contains_key(&id);
+        let trackers = if lvalue.root().is_ok_and(has_no_shadow) {
+            Vec::new()
+        } else {
+            self.trackers(object.ty.space())
         };
         let companion = self.companion_at(object, &pointer);
         let needs_address = companion.is_some() && !matches!(object.kind, Kind::Variable(_));
-        if !is_tracked && !needs_address && self.room.holds(object) {
+        if trackers.is_empty() && !needs_address && self.room.holds(object) {
             return None;
         }
         let is_aligned = lvalue.root().is_ok() || !self.checks.has(Check::Misaligned);
@@ -173,7 +192,7 @@ impl Sanitizer<'_> {
             may_be_partial: is_record
                 || lvalue.is_subscripted
                 || (is_private && whole.ty.is_vector()),
-            is_tracked,
+            trackers,
         };
         Some(Located {
             code,

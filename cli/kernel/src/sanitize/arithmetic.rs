@@ -193,10 +193,12 @@ impl Sanitizer<'_> {
         let worst: String =
             classes.map(|it| format!("__ct_worst = __ct_worse(__ct_worst, {it}); ")).collect();
         let (site, values) = self.arithmetic_site(whole, scalar, &operands.all);
-        let is_finite = |at: u8| format!("!{}", result.class(&at.to_string()));
+        let infinity = format!("{:#x}u", result.masks().1);
+        let is_finite =
+            |at: u8| format!("(({} & {infinity}) != {infinity})", result.bits(&at.to_string()));
         let test = format!("!({})", (0..components).map(is_finite).collect::<Vec<_>>().join(" & "));
         Some(format!(
-            "({{ {code}if (__builtin_expect({test}, 0)) for (int __ct_i = 0; __ct_i < {components}; __ct_i++) {{ uint __ct_worst = 0; {worst}\
+            "({{ {code}if (__builtin_expect({test}, 0)) __CT_EACH_COMPONENT({components}) {{ uint __ct_worst = 0; {worst}\
              if ({} > __ct_worst) {{ __CT_REPORT({site}, __CT_NOT_FINITE + __ct_worst, {}, {values}); break; }} }} {name}; }})",
             result.class("__ct_i"),
             result.bits("__ct_i")

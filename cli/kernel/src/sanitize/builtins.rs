@@ -106,7 +106,7 @@ impl Sanitizer<'_> {
                 alignment,
                 mode: used.mode,
                 may_be_partial: false,
-                is_tracked: self.may_have_shadows(element.space()),
+                trackers: self.trackers(element.space()),
             };
             let is_stored = call.name.starts_with("vstore") && arguments[0].starts_with("__ct_");
             tracking += &access.tracking(&if is_stored {

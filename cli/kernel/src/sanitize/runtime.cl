@@ -212,6 +212,8 @@ __CT_INLINE void __ct_arrive(__private __ct_state *__ct, ulong __ct_path, uint s
 }
 #endif
 
+#define __CT_EACH_COMPONENT(count) _Pragma("nounroll") for (int __ct_i = 0; __ct_i < (count); __ct_i++)
+
 /* 0 if it is finite, 1 for an infinity and 2 for a NaN. */
 __CT_INLINE uint __ct_class(ulong bits, ulong sign, ulong infinity) {
     return (uint)((bits & sign - 1) >= infinity) + (uint)((bits & sign - 1) > infinity);

@@ -65,6 +65,13 @@ pub const READ: u64 = 1;
 pub const WRITE: u64 = 2;
 pub const ATOMIC: u64 = 3;
 
+/// The flags that tell the shadows how memory is accessed.
+pub const READS: u64 = 1;
+pub const WRITES: u64 = 2;
+pub const IS_ATOMIC: u64 = 4;
+/// A read is a fault only if none of its bytes was written.
+pub const MAY_BE_PARTIAL: u64 = 8;
+
 /// What the runtime is compiled for.
 pub struct Configuration {
     pub checks: Checks,
@@ -111,6 +118,10 @@ pub fn source(configuration: &Configuration) -> String {
         ("IS_READ_ONLY", IS_LOCAL << 2),
         ("DEPTH_SHIFT", DEPTH_SHIFT.into()),
         ("IN_DOUBT", IN_DOUBT.into()),
+        ("READS", READS),
+        ("WRITES", WRITES),
+        ("IS_ATOMIC", IS_ATOMIC),
+        ("MAY_BE_PARTIAL", MAY_BE_PARTIAL),
         ("READ", READ),
         ("WRITE", WRITE),
         ("ATOMIC", ATOMIC),

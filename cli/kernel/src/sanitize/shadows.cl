@@ -73,7 +73,7 @@ __CT_INLINE uint __ct_hash(__private const uchar *value, uint bytes) {
 #define __CT_MOST_BARRIERS 0x3fffu
 
 /* Notes an access. Returns an earlier one that it races with, or 0. */
-__CT_OUTLINE ulong __ct_note_access(volatile __global ulong *latest, ulong mine, bool is_local) {
+__CT_INLINE ulong __ct_note_access(volatile __global ulong *latest, ulong mine, bool is_local) {
     for (ulong old = *latest;;) {
         uint kind = mine & 3, old_kind = old & 3, barriers = __CT_FIELD(mine, 17, 14), hash = __CT_FIELD(mine, 8, 9);
         bool is_near = is_local || old >> 44 == mine >> 44;
@@ -95,19 +95,17 @@ __CT_OUTLINE ulong __ct_note_access(volatile __global ulong *latest, ulong mine,
     }
 }
 
-__CT_INLINE void __ct_find_race(__private __ct_state *__ct, ulong __ct_path, uint site, __ct_bounds bounds, ulong offset,
-                                ulong bytes, uint kind, uint hash) {
-    bool is_local = bounds.object & __CT_IS_LOCAL;
-    ulong barriers = is_local ? __ct->local_barriers : __ct->global_barriers, other = 0;
-    ulong mine = kind | hash << 8 | barriers << 17 | (__ct->item & 0x1fff) << 31 | (is_local ? site : __ct->item >> 16) << 44;
+/* Returns an earlier access that races with one to some bytes, or 0. */
+__CT_INLINE ulong __ct_find_race(__global ulong *accesses, ulong offset, ulong bytes, ulong mine, bool is_local) {
+    ulong other = 0;
     for (ulong word = offset / 4; word * 4 < offset + bytes; word++) {
         uint mask = 0xf;
         if (word * 4 < offset) mask &= 0xf << (offset & 3);
         if (word * 4 + 4 > offset + bytes) mask &= 0xf >> (4 - (offset + bytes & 3));
-        ulong found = __ct_note_access(bounds.accesses + word, mine | mask << 4, is_local);
+        ulong found = __ct_note_access(accesses + word, mine | mask << 4, is_local);
         other = other ? other : found;
     }
-    if (other) __CT_REPORT(site, __CT_RACE, bounds.object, offset, bounds.size, other);
+    return other;
 }
 
 __CT_INLINE void __ct_pass_barrier(__private __ct_state *__ct, uint flags) {
@@ -117,30 +115,49 @@ __CT_INLINE void __ct_pass_barrier(__private __ct_state *__ct, uint flags) {
 }
 #endif
 
-/* Follows an access that is within its object. With `may_be_partial` a read is a fault only if none of its bytes
-   was written. */
-__CT_INLINE void __ct_track(__private __ct_state *__ct, ulong __ct_path, uint site, __ct_bounds bounds, ulong address,
-                            ulong bytes, bool reads, bool writes, bool is_atomic, bool may_be_partial, uint hash) {
-    ulong offset = address - bounds.base;
-#if __CT_CHECKS_WRITTEN
-    if (bounds.written || bounds.object & __CT_IS_PRIVATE) {
-        ulong unwritten = 0, first = 0;
-        for (ulong at = bytes; at--;) {
-            bool is_private = bounds.object & __CT_IS_PRIVATE;
-            volatile __global uchar *shared = bounds.written;
-            if (reads && !(is_private ? bounds.private_written[offset + at] : shared[offset + at])) unwritten++, first = at;
-            if (writes && is_private) bounds.private_written[offset + at] = 1;
-            else if (writes) shared[offset + at] = 0xff;
-        }
-        if (may_be_partial ? unwritten == bytes : unwritten) {
-            __CT_REPORT(site, __CT_UNWRITTEN, bounds.object, offset + first, bounds.size, bytes);
-        }
+/* Reports a read of bytes that were not written, and marks those of a write. */
+#define __CT_TRACK_WRITTEN(written)                                                                        \
+    uint unwritten = 0, first = 0;                                                                         \
+    for (uint at = 0; at < bytes; at++) {                                                                  \
+        if (how & __CT_READS && !(written)[offset + at] && !unwritten++) first = at;                       \
+        if (how & __CT_WRITES) (written)[offset + at] = 0xff;                                              \
+    }                                                                                                      \
+    if (how & __CT_MAY_BE_PARTIAL ? unwritten == bytes : unwritten)                                        \
+    __ct_report(control, item, path, site, __CT_UNWRITTEN, object, offset + first, size, bytes)
+
+/* `when` has the hash and the barriers of the access. */
+__CT_OUTLINE void __ct_track_shared(__global ulong *control, ulong item, ulong path, uint site, uint object, ulong size,
+                                    volatile __global uchar *written, __global ulong *accesses, ulong offset,
+                                    ulong bytes, uint how, uint when) {
+    if (__CT_CHECKS_WRITTEN && written) {
+        __CT_TRACK_WRITTEN(written);
     }
-#endif
 #if __CT_CHECKS_RACES
-    uint kind = is_atomic ? __CT_ATOMIC : writes ? __CT_WRITE : __CT_READ;
-    if (bounds.accesses) __ct_find_race(__ct, __ct_path, site, bounds, offset, bytes, kind, hash);
+    if (!accesses) return;
+    bool is_local = object & __CT_IS_LOCAL;
+    ulong kind = how & __CT_IS_ATOMIC ? __CT_ATOMIC : how & __CT_WRITES ? __CT_WRITE : __CT_READ;
+    ulong mine = kind | when | (item & 0x1fff) << 31 | (is_local ? site : item >> 16) << 44;
+    ulong other = __ct_find_race(accesses, offset, bytes, mine, is_local);
+    if (other) __ct_report(control, item, path, site, __CT_RACE, object, offset, size, other);
 #endif
+}
+
+/* These two follow an access that is within its object. */
+__CT_INLINE void __ct_track_beyond_private(__private __ct_state *__ct, ulong path, uint site, __ct_bounds bounds,
+                                           ulong address, ulong bytes, uint how, uint hash) {
+    if (!bounds.written && !bounds.accesses) return;
+    uint barriers = bounds.object & __CT_IS_LOCAL ? __ct->local_barriers : __ct->global_barriers;
+    __ct_track_shared(__ct->control, __ct->item, path, site, bounds.object, bounds.size, bounds.written, bounds.accesses,
+                      address - bounds.base, bytes, how, hash << 8 | barriers << 17);
+}
+
+__CT_INLINE void __ct_track_private(__private __ct_state *__ct, ulong path, uint site, __ct_bounds bounds, ulong address,
+                                    ulong bytes, uint how, uint hash) {
+    if (!(bounds.object & __CT_IS_PRIVATE)) return;
+    __global ulong *control = __ct->control;
+    ulong item = __ct->item, size = bounds.size, offset = address - bounds.base;
+    uint object = bounds.object;
+    __CT_TRACK_WRITTEN(bounds.private_written);
 }
 
 /* The whole work-group marks what it is about to copy to. */
