@@ -123,11 +123,18 @@ __CT_INLINE __ct_bounds __ct_guess(__global ulong *control, ulong address, bool 
     return __CT_ANYWHERE;
 }
 
+/* An argument may point into the middle of its allocation, and users count from the argument. */
+__CT_OUTLINE void __ct_report_access(__global ulong *control, ulong item, ulong path, uint site, uint kind, uint object,
+                                     ulong offset, ulong size, ulong detail) {
+    uint index = (object & __CT_NUMBER) - 1;
+    ulong before = index < __CT_PARAMETERS ? __CT_ARGUMENT(control, index)[0] : 0;
+    __ct_report(control, item, path, site, kind, object, offset - before, size - before, detail);
+}
+
 /* Whether the access is to be made all the same. */
 __CT_OUTLINE bool __ct_bad_access(__global ulong *control, ulong item, ulong path, uint site, ulong base, ulong size,
                                   uint object, ulong offset, ulong bytes, bool is_misaligned) {
-    uint index = (object & __CT_NUMBER) - 1, kind = __CT_READ_ONLY;
-    ulong before = index < __CT_PARAMETERS ? __CT_ARGUMENT(control, index)[0] : 0;
+    uint kind = __CT_READ_ONLY;
     if (offset >= size || bytes > size - offset) {
         kind = __CT_OUTSIDE;
 #if __CT_FOLLOWS_POINTERS
@@ -139,7 +146,7 @@ __CT_OUTLINE bool __ct_bad_access(__global ulong *control, ulong item, ulong pat
     } else if (is_misaligned) {
         kind = __CT_MISALIGNED;
     }
-    __ct_report(control, item, path, site, kind, object, offset - before, size - before, bytes);
+    __ct_report_access(control, item, path, site, kind, object, offset, size, bytes);
     return kind == __CT_READ_ONLY || kind == __CT_IN_ANOTHER;
 }
 

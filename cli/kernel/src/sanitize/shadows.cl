@@ -123,7 +123,7 @@ __CT_INLINE void __ct_pass_barrier(__private __ct_state *__ct, uint flags) {
         if (how & __CT_WRITES) (written)[offset + at] = 0xff;                                              \
     }                                                                                                      \
     if (how & __CT_MAY_BE_PARTIAL ? unwritten == bytes : unwritten)                                        \
-    __ct_report(control, item, path, site, __CT_UNWRITTEN, object, offset + first, size, bytes)
+    __ct_report_access(control, item, path, site, __CT_UNWRITTEN, object, offset + first, size, bytes)
 
 /* `when` has the hash and the barriers of the access. */
 __CT_OUTLINE void __ct_track_shared(__global ulong *control, ulong item, ulong path, uint site, uint object, ulong size,
@@ -138,7 +138,7 @@ __CT_OUTLINE void __ct_track_shared(__global ulong *control, ulong item, ulong p
     ulong kind = how & __CT_IS_ATOMIC ? __CT_ATOMIC : how & __CT_WRITES ? __CT_WRITE : __CT_READ;
     ulong mine = kind | when | (item & 0x1fff) << 31 | (is_local ? site : item >> 16) << 44;
     ulong other = __ct_find_race(accesses, offset, bytes, mine, is_local);
-    if (other) __ct_report(control, item, path, site, __CT_RACE, object, offset, size, other);
+    if (other) __ct_report_access(control, item, path, site, __CT_RACE, object, offset, size, other);
 #endif
 }
 
