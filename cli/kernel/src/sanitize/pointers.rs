@@ -85,7 +85,11 @@ impl Sanitizer<'_> {
 
     pub fn bounds_of_variable(&mut self, id: VariableId) -> String {
         let (variable, number) = (&self.program[id], self.sites.object(self.program, id));
-        let address = self.address(&format!("&{}", variable.name), &variable.ty);
+        let is_private = variable.ty.space() == Some(AddressSpace::Private);
+        let address = match self.program.dialect.has_generic_space && is_private {
+            true => format!("__ct_generic_address(&{})", variable.name),
+            false => self.address(&format!("&{}", variable.name), &variable.ty),
+        };
         let bounds = format!("__ct_object({address}, sizeof({}), {number})", variable.name);
         match self.local_offsets.get(&id) {
             Some(offset) => format!("__ct_local({bounds}, __ct, {offset})"),

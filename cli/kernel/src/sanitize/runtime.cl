@@ -84,6 +84,17 @@ __CT_INLINE __ct_bounds __ct_object(ulong base, ulong size, uint object) {
     return bounds;
 }
 
+/* The vectorizer of Intel's runtime for CPUs crashes on the address of a private variable that is also made a
+   generic pointer, unless the address escapes. */
+#ifdef cl_intel_vec_len_hint
+__CT_OUTLINE
+#else
+__CT_INLINE
+#endif
+ulong __ct_generic_address(const volatile void *variable) {
+    return (size_t)variable;
+}
+
 #define __CT_NULL __ct_object(0, 0, 0)
 #define __CT_ANYWHERE __ct_object(0, ~0ul >> 1, 0)
 #define __CT_ARGUMENT(control, index) ((control) + __CT_ARGUMENTS + (index) * __CT_ARGUMENT_WORDS)
