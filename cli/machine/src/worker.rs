@@ -25,6 +25,8 @@ pub enum Role {
     Probe,
     /// Makes the calls of a replay.
     Interpreter,
+    /// Runs a kernel's PTX under CUDA, for NVIDIA's profiler.
+    Cuda,
     /// Removes temporary directories once cltrace has ended.
     Janitor,
     /// Reads the trace once `run`'s application has ended.

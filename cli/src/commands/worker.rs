@@ -15,6 +15,7 @@ pub fn execute(role: Role) -> Result<()> {
     match role {
         Role::Probe => probe::serve(parent()?),
         Role::Interpreter => interpreter::serve(parent()?),
+        Role::Cuda => isa::counters::serve(parent()?),
         Role::Janitor => scratch::serve(parent()?),
         Role::AfterRun => after_run::serve(parent()?, closing_summary::work)?,
         Role::RemoteAgent => agent::serve()?,

@@ -111,6 +111,16 @@ impl Runner {
     ) -> Result<Self> {
         let mut command = Worker::command(Role::Interpreter);
         command.stdout(printed);
+        Self::start_with(command, device, recorded, zones)
+    }
+
+    /// Like [`Self::start`], from an interpreter's command with any streams and environment.
+    pub fn start_with(
+        command: Command,
+        device: &Device,
+        recorded: &Identity,
+        zones: Zones,
+    ) -> Result<Self> {
         let mut runner = Self::start_on(command, device, recorded)?;
         runner.guards = Guards::new(zones, runner.capabilities.size_limits);
         Ok(runner)

@@ -5,6 +5,7 @@
 
 mod buffers;
 mod device;
+mod environment;
 mod kernels;
 mod probes;
 mod runs;
@@ -23,7 +24,6 @@ use collector::format::capture::Side;
 use machine::choice::Device;
 use model::Object;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use terminal::units;
@@ -48,6 +48,7 @@ pub struct LaunchSession {
     slice: Arc<Slice>,
     inputs: Arc<Vec<Vec<u8>>>,
     timeout: Option<Duration>,
+    environment: environment::Environment,
     interpreter: Option<Interpreter>,
     kernels: FxHashMap<KernelId, Arc<kernels::Definition>>,
     original: Option<KernelId>,
@@ -72,6 +73,7 @@ impl LaunchSession {
             slice,
             inputs,
             timeout: None,
+            environment: environment::Environment::default(),
             interpreter: None,
             kernels: FxHashMap::default(),
             original: None,
@@ -136,12 +138,7 @@ impl LaunchSession {
         let interpreter = match self.interpreter.take() {
             Some(running) => running,
             None => {
-                let recorded = &self.slice.script.device;
-                let mut runner = match &self.checker {
-                    Some(checker) => checker.runner(&self.device, recorded)?,
-                    None => Runner::start(&self.device, recorded, Stdio::null(), self.zones)?,
-                };
-                runner.silence()?;
+                let mut runner = self.start_runner()?;
                 // Between launches it is at no step, so that no failure is attributed to one.
                 runner.enter_step(self.slice.script.steps.len())?;
                 let objects = FxHashSet::default();
