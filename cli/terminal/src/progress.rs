@@ -1,6 +1,7 @@
 //! A progress bar on stderr, which is shown only on a terminal, and only if the work takes long.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -30,7 +31,7 @@ impl Progress {
     }
 
     /// Says how far a stage of the work has come.
-    pub fn progress(&self, stage: &'static str, done: u64, total: u64) {
+    pub fn progress(&self, stage: impl Into<Cow<'static, str>>, done: u64, total: u64) {
         if self.due.is_none_or(|due| Instant::now() < due) {
             return;
         }

@@ -3,6 +3,7 @@
 pub mod call;
 pub mod call_buffer;
 pub mod contents;
+mod fingerprints;
 pub mod kernel;
 pub mod preprocessor;
 pub mod program;

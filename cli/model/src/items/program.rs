@@ -64,6 +64,8 @@ pub struct Program {
     pub(crate) rebuilt_for: Vec<Object>,
     /// What the binaries say about the kernels. It arrives after the first kernel exists, hence the mutex.
     pub(crate) metadata: Arc<Mutex<BinaryResources>>,
+    /// The XXH3 of each binary that the application has taken from this build, which may come after its kernels.
+    pub(crate) taken_binaries: Arc<Mutex<Vec<u64>>>,
     /// The extensions of its devices, if they all have the same.
     pub(crate) extensions: Option<Arc<str>>,
     pub(crate) declarations: Arc<OnceLock<Declarations>>,
@@ -85,6 +87,7 @@ impl Program {
             loaded_at: None,
             rebuilt_for: Vec::new(),
             metadata: Arc::default(),
+            taken_binaries: Arc::default(),
             extensions: None,
             declarations: Arc::default(),
         }
@@ -114,6 +117,18 @@ impl Program {
         let (builds, logs, options) =
             (self.builds, self.logs.clone(), origin.binary_options.clone());
         Self { builds, logs, options, ..Self::new(self.object, code) }
+    }
+
+    /// A program with the same headers, and another source and options.
+    pub fn with_source(&self, source: Vec<u8>, options: Vec<u8>) -> Self {
+        Self {
+            builds: self.builds,
+            options: Some(options),
+            headers: self.headers.clone(),
+            embedded: self.embedded.clone(),
+            extensions: self.extensions.clone(),
+            ..Self::new(self.object, Code { source: Some(source), ..Code::default() })
+        }
     }
 
     pub fn has_only_binaries(&self) -> bool {

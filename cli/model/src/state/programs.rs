@@ -129,7 +129,7 @@ impl Programs {
         }
         program.builds += 1;
         program.logs.clear();
-        program.metadata = Arc::default();
+        (program.metadata, program.taken_binaries) = (Arc::default(), Arc::default());
         if let Some(origin) = &mut program.origin {
             origin.binary_options = block(call.field(Role::Options));
             return Some(program);
@@ -218,7 +218,9 @@ impl Programs {
             let is_latest = |it: &&Arc<Program>| {
                 it.rebuilt_for.is_empty() || device.is_some_and(|own| it.rebuilt_for.contains(&own))
             };
-            self.origins.add(&result.answer, self.programs.get(&object).filter(is_latest)?);
+            let program = self.programs.get(&object).filter(is_latest)?;
+            self.origins.add(&result.answer, program);
+            program.taken_binaries.lock().push(u64::from_le_bytes(*result.answer.last_chunk()?));
             return None;
         }
         if let QueryResult::AMD_METADATA | QueryResult::ZE_INFO = result.question {

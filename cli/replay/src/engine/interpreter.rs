@@ -197,6 +197,10 @@ impl Interpreter {
                 self.handles.extend(program.zip(built.as_ref().ok().map(|it| it.raw())));
                 return Ok(Some(Reply::Refusal(built.err().map(|error| format!("{error:#}")))));
             }
+            Request::TryCalls(calls) => {
+                let refusal = calls.into_iter().try_for_each(|call| self.call(call)).err();
+                return Ok(Some(Reply::Refusal(refusal.map(|error| format!("{error:#}")))));
+            }
             Request::Info(subject, question) => {
                 let answer = self.context.cl.info_bytes(self.query(subject)?, question);
                 return Ok(Some(Reply::Answer(answer.ok().map(Into::into))));

@@ -46,6 +46,8 @@ pub enum Request {
     Silence,
     /// A build that may be refused: [`Reply::Refusal`]. The program is kept if it is given a name.
     TryBuild(Option<Object>, Recipe),
+    /// Calls that may be refused, up to the first that is: [`Reply::Refusal`].
+    TryCalls(Vec<Invocation>),
     /// A query that may fail: [`Reply::Answer`].
     Info(Subject, u32),
     /// The binary of a built program: [`Reply::Answer`].
@@ -80,7 +82,7 @@ pub struct Capabilities {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Ready(Capabilities),
-    /// The error with the build log, or none if the program was built.
+    /// The error with the build log, or none if nothing was refused.
     Refusal(Option<String>),
     /// None if the query failed.
     Answer(Option<Bytes>),

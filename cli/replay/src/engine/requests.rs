@@ -3,7 +3,7 @@
 use super::protocol::{Reply, Request, Subject};
 use super::runner::{CONFUSED, Runner};
 use crate::program::recipe::Recipe;
-use crate::script::Invocation;
+use crate::script::{Data, Invocation, Script};
 use anyhow::{Context, Result, bail};
 use model::Object;
 
@@ -41,6 +41,29 @@ impl Runner {
             Reply::Refusal(refusal) => Ok(refusal),
             _ => bail!(CONFUSED),
         }
+    }
+
+    /// Returns why the driver refuses one of the calls, if it does.
+    pub(crate) fn try_calls(&mut self, calls: Vec<Invocation>) -> Result<Option<String>> {
+        match self.ask(&Request::TryCalls(calls))? {
+            Reply::Refusal(refusal) => Ok(refusal),
+            _ => bail!(CONFUSED),
+        }
+    }
+
+    /// The bytes of each memory, unless they are the expected ones.
+    pub(crate) fn read_unless<'a>(
+        &mut self,
+        script: &Script,
+        memories: impl Iterator<Item = (Object, &'a Data)>,
+    ) -> Result<Vec<Option<Vec<u8>>>> {
+        let mut expected = Vec::new();
+        for (name, data) in memories {
+            self.read(script, name)?;
+            expected.push(Some(data.clone()));
+        }
+        self.ask_for_report(script, expected, &[])?;
+        Ok(self.report()?.0)
     }
 
     fn answer(&mut self, request: &Request) -> Result<Option<Vec<u8>>> {

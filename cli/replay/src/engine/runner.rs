@@ -130,6 +130,10 @@ impl Runner {
         &self.worker.process
     }
 
+    pub(crate) fn socket(&self) -> Result<std::os::unix::net::UnixStream> {
+        Ok(self.worker.connection.socket().try_clone()?)
+    }
+
     pub fn kill(&mut self) {
         let _ = self.worker.process.kill();
         let _ = self.worker.process.wait();

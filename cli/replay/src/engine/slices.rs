@@ -7,6 +7,7 @@ use crate::program::recipe::Recipe;
 use crate::script::{Op, Operand, Slice, Store};
 use anyhow::{Result, bail};
 use collector::api::{Role, Type};
+use model::Object;
 use std::ops::Range;
 
 impl Runner {
@@ -42,8 +43,15 @@ impl Runner {
 
     /// The driver's names for the types of the loaded kernel's parameters.
     pub fn parameter_types(&mut self, slice: &Slice) -> Result<Vec<String>> {
-        let count = slice.launch.arguments.len() as u32;
-        match self.ask(&Request::ParameterTypes(slice.launch.object, count))? {
+        self.parameter_types_of(slice.launch.object, slice.launch.arguments.len())
+    }
+
+    pub(crate) fn parameter_types_of(
+        &mut self,
+        kernel: Object,
+        count: usize,
+    ) -> Result<Vec<String>> {
+        match self.ask(&Request::ParameterTypes(kernel, count as u32))? {
             Reply::ParameterTypes(types) => Ok(types),
             _ => bail!(CONFUSED),
         }

@@ -1,7 +1,7 @@
 //! Replays one launch on a device, and judges what it leaves in memory.
 
 pub mod faults;
-mod poison;
+pub mod poison;
 pub mod report;
 
 use crate::engine::{Runner, Stopped, Zones};

@@ -1,7 +1,7 @@
 //! The bytes that a script's steps send and expect. They stay in the trace until a step needs them.
 
 use anyhow::{Context, Result};
-use collector::format::contents::Content;
+use collector::format::contents::{Content, Hash, PIECE_SIZE, Piece};
 use collector::format::metadata::Bytes;
 use model::{Contents, Trace};
 use std::sync::Arc;
@@ -25,6 +25,12 @@ impl Data {
 
     pub fn own(bytes: Vec<u8>) -> Self {
         Self::Own(Arc::new(bytes.into()))
+    }
+
+    /// Only the hashes of some bytes, which are enough to compare with.
+    pub fn hashes_of(bytes: &[u8]) -> Self {
+        let pieces = bytes.chunks(PIECE_SIZE).map(|it| Piece { hash: Hash::of(it), frame: None });
+        Self::Recorded(Arc::new(Content { size: bytes.len() as u64, pieces: pieces.collect() }))
     }
 
     pub fn size(&self) -> u64 {

@@ -9,6 +9,7 @@ mod environment;
 mod kernels;
 mod probes;
 mod runs;
+mod trials;
 
 pub use buffers::Buffer;
 pub use kernels::{KernelId, Refused};

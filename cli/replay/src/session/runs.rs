@@ -36,7 +36,12 @@ impl Interpreter {
         Ok(())
     }
 
-    fn restore(&mut self, slice: &Slice, inputs: &[Vec<u8>], restore: Restore) -> Result<()> {
+    pub(super) fn restore(
+        &mut self,
+        slice: &Slice,
+        inputs: &[Vec<u8>],
+        restore: Restore,
+    ) -> Result<()> {
         self.provide_memory(slice)?;
         if !self.has_inputs {
             self.runner.set_inputs(slice, inputs)?;
