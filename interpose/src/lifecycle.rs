@@ -102,6 +102,10 @@ extern "C" fn close(_: *mut c_void) {
             "the process exits; recording had stopped: {}",
             session::is_stopped()
         ));
+        session
+            .get::<Inspector>()
+            .filter(|_| !session::is_stopped())
+            .inspect(|it| it.close(session));
         let reason = "recording stopped early, after a fault of the tracer's own".into();
         let loss = session::is_stopped().then_some(Loss { calls: None, reason });
         session.recorder.close(thread::has_joined(session), loss).ok()

@@ -300,3 +300,19 @@ fn version_1_with_the_verdicts_of_sanitize() {
         json!([4, [[2, false], [4, true]]])
     );
 }
+
+/// programs/tunable.c on PoCL, with an override that got three of its four launches, and one that got none.
+#[test]
+fn version_1_with_overrides() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.write(TRACE, std::fs::read(repository("tests/traces/v1-overrides.cltrace")).unwrap());
+    let dump = sandbox.dump();
+    assert_eq!((dump.of_type("call").len(), dump.of_type("loss").len()), (46, 0));
+    let overrides = dump.of_type("process")[0]["overrides"].as_array().unwrap().clone();
+    let keys = ["kernel", "applied", "passed_over", "reason"];
+    assert_eq!(
+        json!(Vec::from_iter(overrides.iter().map(|it| keys.map(|key| &it[key])))),
+        json!([["k", 3, 1, "argument 2 is 1"], ["absent", 0, 0, null]])
+    );
+    assert!(overrides[0]["source"].as_str().unwrap().contains("out[0] = 2;"));
+}

@@ -56,6 +56,15 @@ impl Trace {
         })
     }
 
+    fn overrides_caveat(&self) -> Option<String> {
+        let all = self.processes.iter().flat_map(|process| &process.recording.overrides);
+        let count = all.fold(0u64, |sum, (_, uses)| sum.saturating_add(uses.applied));
+        (count > 0).then(|| {
+            let launches = units::counted(count, "launch");
+            format!("{launches} ran with overrides: the times are theirs, but the sizes, sources and occupancy are the application's")
+        })
+    }
+
     fn python_caveat(&self) -> Option<String> {
         let minor = self.processes.iter().find_map(|process| process.recording.unknown_python)?;
         let version = minor.map_or(String::new(), |minor| format!(" 3.{minor}"));
@@ -79,6 +88,7 @@ impl Trace {
         let omissions = omissions.collect::<BTreeSet<_>>().into_iter();
         omissions
             .chain(self.unknown_function_caveat())
+            .chain(self.overrides_caveat())
             .chain(self.python_caveat())
             .chain(self.clock_caveat())
             .collect()

@@ -10,6 +10,7 @@ pub mod findings;
 pub mod json;
 pub mod json_finding;
 pub mod listing;
+pub mod overrides;
 pub mod pipeline;
 pub mod place;
 pub mod report;

@@ -46,6 +46,11 @@ pub fn process(process: &Process) -> String {
         let value = if secrets::is_secret(name) { secrets::MASK } else { &value[..] };
         let _ = write!(text, "\n    {}={}", escape::line(name), command_line(&[value]));
     }
+    for (position, (entry, uses)) in process.recording.overrides.iter().enumerate() {
+        let is_complete = process.recording.status == ProcessStatus::Exited;
+        let line = crate::overrides::line(position, entry, uses, is_complete);
+        let _ = write!(text, "\n    {}", escape::line(line.as_bytes()));
+    }
     text
 }
 

@@ -45,7 +45,7 @@ columns! {
     Text: function status args result outcome return_address location caller module_offset stack
         queue command kernel reason direction device device_name context range program
         build_options global_size local_size global_offset occupancy_limit name host argv cwd exe
-        env state modules readable_name;
+        env state modules readable_name overrides;
 }
 
 use Column as C;
@@ -248,6 +248,22 @@ impl Record for Process {
         out.field(C::state, state);
         out.field(C::rank, self.recording.rank);
         out.field(C::modules, Value::List(modules.collect()));
+        let overrides = self.recording.overrides.iter().map(|(entry, uses)| {
+            Value::Fields(vec![
+                ("kernel".into(), Value::Text(entry.kernel.as_bytes())),
+                ("change".into(), Value::Text(entry.change.as_bytes())),
+                ("source".into(), entry.source.as_ref().map_or(Value::Null, |it| Value::Text(it))),
+                ("applied".into(), Value::Uint(uses.applied)),
+                ("passed_over".into(), Value::Uint(uses.passed_over)),
+                (
+                    "reason".into(),
+                    uses.reason.as_ref().map_or(Value::Null, |it| Value::Text(it.as_bytes())),
+                ),
+            ])
+        });
+        if !self.recording.overrides.is_empty() {
+            out.field(C::overrides, Value::List(overrides.collect()));
+        }
     }
 }
 

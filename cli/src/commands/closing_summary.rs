@@ -127,6 +127,7 @@ fn summarise(request: SummaryRequest) -> Result<Conclusion> {
             .chain(&summary.caveats)
             .for_each(|line| say(line)),
     }
+    output::overrides::lines(&trace).iter().for_each(|line| say(line));
     errors.iter().for_each(|line| say(line));
     let name = escape::command_line(&[shown.as_encoded_bytes()]);
     let faults = || report.findings.iter().filter_map(|it| it.diagnostic.in_kernel.as_deref());

@@ -3,7 +3,7 @@
 use super::environment::Environment;
 use super::flags::SettingFlags;
 use super::output::{NewTrace, Output, RunInputs};
-use super::{after_run, args_file, library, program, sanitizer, signals};
+use super::{after_run, args_file, library, overrides, program, sanitizer, signals};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::file::TraceFile;
 use collector::format::metadata::{self, Metadata};
@@ -104,6 +104,7 @@ impl Application {
         let Self { argv, mut environment, mut settings, config, mut inputs, checks } = self;
         let prepare = |it| sanitizer::prepare(&it, (&argv, &settings), &mut environment);
         let rewriter = checks.map(prepare).transpose()?;
+        inputs.extend(overrides::prepare(&mut settings, &environment)?);
         let (name, library) = (&argv[0], library::path()?);
         let program = program::find(name, environment.get("PATH"));
         let application = program::behind_linker(program.as_deref(), &argv);

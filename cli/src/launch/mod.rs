@@ -10,6 +10,7 @@ pub mod environment;
 pub mod flags;
 pub mod library;
 pub mod output;
+mod overrides;
 pub mod program;
 mod sanitizer;
 pub mod signals;

@@ -2,6 +2,7 @@
 
 use super::capture::{Capture, Capturer, Command, Sanitizer};
 use super::objects::{LaunchNumber, Objects};
+use super::overrides::{Overrides, Replacement};
 use super::padding::{self, Padding, Paddings};
 use super::stop::{Debugger, Stop};
 use super::{private, references};
@@ -26,6 +27,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub struct Inspector {
     pub capture: Capture,
     debugger: Option<Debugger>,
+    /// With these there is no capture and no debugger.
+    overrides: Option<Overrides>,
     objects: Objects,
     /// The application has enqueued a command since it last waited.
     is_busy: AtomicBool,
@@ -54,6 +57,8 @@ pub struct InspectedCall {
     padding: Option<Padding>,
     /// Why `sanitize` does not check this launch.
     unchecked: Option<String>,
+    /// What an override gives this launch.
+    replacement: Option<Replacement>,
 }
 
 /// The event that a successful call has created for its command.
@@ -118,22 +123,32 @@ impl InspectedCall {
 }
 
 impl Inspector {
-    /// None if nothing is to be captured or checked, and there is no debugger. `channel` is the directory of
+    /// None if nothing is to be captured, checked or overridden, and there is no debugger. `channel` is the directory of
     /// a debugger or of a rewriter.
     pub fn new(settings: &Settings, channel: Option<PathBuf>) -> Option<Self> {
         let capture = Capture::new(settings, channel.as_deref().and_then(Sanitizer::at));
         let debugger = channel.and_then(Debugger::at);
-        (capture.is_on() || debugger.is_some()).then(|| Self {
+        let is_inspected = capture.is_on() || debugger.is_some();
+        let overrides = Overrides::new(settings, is_inspected);
+        (is_inspected || overrides.is_some()).then(|| Self {
             capture,
             debugger,
+            overrides,
             objects: Objects::default(),
             is_busy: AtomicBool::new(false),
         })
     }
 
-    /// The record that says that the process is sanitized.
+    /// The record that says that the process is sanitized, or has overrides.
     pub fn metadata(&self) -> Option<Metadata> {
-        Some(Metadata::Sanitized(self.capture.sanitizer.as_ref()?.selection.checks))
+        let sanitized =
+            self.capture.sanitizer.as_ref().map(|it| Metadata::Sanitized(it.selection.checks));
+        sanitized.or_else(|| self.overrides.as_ref().map(Overrides::metadata))
+    }
+
+    /// Comes when the process exits.
+    pub fn close(&self, session: &Session) {
+        self.overrides.iter().for_each(|it| it.close(session));
     }
 
     /// Makes this the inspector of a new session.
@@ -200,11 +215,25 @@ impl Inspector {
         contain(|| {
             // SAFETY: the caller vouches for the arguments.
             let args = unsafe { Args::new(function, passed) };
+            if self.overrides.as_ref().is_some_and(|it| !it.follows(args)) {
+                return None;
+            }
             let (driver, mut key) = (Driver::new(call, binding.loader()?), CallKey::default());
             call.with_stream(|stream| (key.stream, key.entry) = stream.position());
             // The driver is given an address within it, so it must not be moved again.
             let inspected =
                 Box::leak(Box::new(InspectedCall { function, key, ..Default::default() }));
+            if let Some(overrides) = &self.overrides {
+                inspected.replacement = overrides.before(&driver, &self.objects, args);
+                let replaced =
+                    inspected.replacement.as_ref().map(|it| overrides.arguments(it, function));
+                replaced
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .for_each(|(at, word)| inspected.substitute(passed, at, word));
+                return Some(std::ptr::from_mut(inspected));
+            }
             match (args.function().action, args.function().returns) {
                 (Action::Enqueue(CommandKind::Launch, _), _) => {
                     inspected.launch = self.objects.count_launch(args)
@@ -312,6 +341,7 @@ impl Inspector {
             let driver = Driver::new(call, binding.loader().filter(|_| call.is_current())?);
             if is_refused {
                 let status = Status::from_code(result as i32);
+                inspected.replacement.iter_mut().for_each(|it| it.refusal = Some(status));
                 call.session().get::<Self>()?.replace_check(&driver, args, inspected, status)?;
                 inspected.substitute_kernel(passed)?;
             } else if succeeded && matches!(args.function().action, Action::Allocate(_)) {
@@ -399,6 +429,14 @@ impl Inspector {
                 Some((reason, launch)) => sanitizer.pass(&capturer, args, launch, reason),
                 None => sanitizer.after(&capturer, args, succeeded.then_some(result)),
             }
+        }
+        if let Some(overrides) = &self.overrides {
+            overrides.after(&driver, args, succeeded.then_some(result));
+            inspected
+                .replacement
+                .take()
+                .filter(|_| succeeded)
+                .inspect(|it| overrides.count(&driver, it));
         }
         private::release_dropped(call);
         self.catch_up(call, args, &inspected);

@@ -7,4 +7,4 @@ mod program;
 
 pub use kernel::copy_arguments;
 pub use owned::{Owned, release_dropped};
-pub use program::{build, create_kernel};
+pub use program::{Part, build, create_kernel, first_error, link};

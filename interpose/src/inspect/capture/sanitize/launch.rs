@@ -83,9 +83,9 @@ impl CheckedLaunch {
         let program = sanitizer.programs.get(handle.raw());
         let program = program.ok_or("the creation of its program was not seen")?;
         let demand = demand(driver, queue, &description).ok_or(INVALID)?;
-        let (context, code) = (program.scratch.context, || program.code(Some(demand.device)));
+        let (context, code) = (program.own.scratch.context, || program.code(Some(demand.device)));
         let builder = Builder { driver, channel: &sanitizer.channel, context, checks, code: &code };
-        let chosen = program.variants.choose(&builder, &demand);
+        let chosen = program.own.variants.choose(&builder, &demand);
 
         let create =
             |program| private::create_kernel(driver, program, &demand.kernel).map(Arc::new);
@@ -100,7 +100,7 @@ impl CheckedLaunch {
             Err(_) => create(handle)?,
         };
         private::copy_arguments(driver, capturer.objects, queue, &original, kernel.handle())?;
-        let (mut lease, mut pinned) = (Lease::new(program.scratch.clone()), memory.clone());
+        let (mut lease, mut pinned) = (Lease::new(program.own.scratch.clone()), memory.clone());
         let (coverage, method) = match chosen {
             Ok((variant, gap)) => {
                 let coverage = Coverage::Checked(variant.checks);
@@ -190,7 +190,7 @@ impl CheckedLaunch {
             && variants::is_too_large(driver, &self.demand, [original, self.kernel()], status);
         if is_too_large {
             let reason = format!("the kernel with checks is too large for the launch: {status}");
-            self.program.variants.reject(
+            self.program.own.variants.reject(
                 &self.demand,
                 reason,
                 status != CL_MEM_OBJECT_ALLOCATION_FAILURE,

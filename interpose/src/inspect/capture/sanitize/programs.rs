@@ -1,163 +1,61 @@
-//! Knows what each of the application's programs was made from, for as long as the program lives.
+//! Keeps the checked kernels and the scratch buffers of each of the application's programs.
 
 use super::channel::Channel;
 use super::scratch::Scratch;
 use super::variants::Variants;
 use crate::arguments::Args;
-use crate::device::{binary_digests, headers};
+use crate::device::binary_digests;
 use crate::driver::Driver;
-use crate::memory;
+use crate::inspect::programs;
 use crate::sync::Locked;
-use collector::api::constants::*;
-use collector::api::handles::{cl_context, cl_device_id};
-use collector::api::{Action, BuildStep, Encoding, Returns, Role, Type};
-use collector::rewriting::{Code, Request};
+use collector::api::Type;
+use collector::api::handles::cl_context;
+use collector::rewriting::Request;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-pub struct Program {
-    /// Its number among the process's programs, as in the trace.
-    number: u64,
-    /// None for a program that was created from source, whose code depends on its build.
-    code: Option<Code>,
-    /// Each build's devices, which are empty for all, and its code. The latest is last.
-    builds: Locked<Vec<(Vec<usize>, Code)>>,
+pub struct Checked {
     pub variants: Variants,
     pub scratch: Arc<Scratch>,
 }
 
-impl Program {
-    /// Without a device, the code of the latest build.
-    pub fn code(&self, device: Option<cl_device_id>) -> Code {
-        let is_for_it = |devices: &[usize]| {
-            device.is_none_or(|it| devices.is_empty() || devices.contains(&it.raw()))
-        };
-        let built =
-            || self.builds.with(|all| Some(all.iter().rfind(|it| is_for_it(&it.0))?.1.clone()));
-        let unseen = || Code::Opaque("the build of its program was not seen".into());
-        self.code.clone().or_else(built).unwrap_or_else(unseen)
-    }
-}
+pub type Program = programs::Program<Checked>;
 
 #[derive(Default)]
-struct State {
-    created: u64,
-    /// The application's references to each program and kernel. They keep the checked kernels alive, which
-    /// in turn keep the context alive.
-    holders: BTreeMap<usize, (usize, Arc<Program>)>,
-    programs: BTreeMap<usize, Weak<Program>>,
-    contexts: BTreeMap<cl_context, Weak<Scratch>>,
-}
-
-#[derive(Default)]
-pub struct Programs(Locked<State>);
-
-fn digests(args: Args) -> Option<Vec<[u8; 16]>> {
-    let Encoding::Blocks { lengths, .. } = args.kind(Role::Binaries)?.encoding else { return None };
-    let binaries = args.array(Role::Binaries)?.into_iter().zip(args.array(lengths?)?);
-    Some(binaries.filter_map(|(address, length)| binary_digests::of(address, length)).collect())
-}
-
-fn compiles(args: Args) -> bool {
-    matches!(args.function().action, Action::Build(BuildStep::Compile | BuildStep::CompileAndLink))
+pub struct Programs {
+    all: programs::Programs<Checked>,
+    scratches: Locked<BTreeMap<cl_context, Weak<Scratch>>>,
 }
 
 impl Programs {
     pub fn get(&self, program: usize) -> Option<Arc<Program>> {
-        self.0.with(|state| state.programs.get(&program)?.upgrade())
+        self.all.get(program)
     }
 
     /// Gives up all checked kernels and scratch buffers. They are made again when they are needed.
     pub fn clear(&self) {
-        let all =
-            self.0.with(|state| Vec::from_iter(state.programs.values().flat_map(Weak::upgrade)));
-        for program in all {
-            program.variants.clear();
-            program.scratch.clear();
+        for program in self.all.alive() {
+            program.own.variants.clear();
+            program.own.scratch.clear();
         }
     }
 
-    /// The code of the program that a call has created. None for a source.
-    fn created_code(&self, args: Args) -> Option<Code> {
-        let opaque =
-            |what| Code::Opaque(format!("its program was given as {what}, without a source"));
-        Some(match () {
-            _ if args.kind(Role::Source).is_some() => return None,
-            _ if args.kind(Role::Binaries).is_some() => {
-                Code::Binaries(digests(args).unwrap_or_default())
-            }
-            _ if args.kind(Role::LinkInputs).is_some() => {
-                let inputs = args.array(Role::LinkInputs).unwrap_or_default().into_iter();
-                let parts = inputs.filter_map(|it| Some(self.get(it)?.code(None)));
-                let options = args.get(Role::Options).and_then(memory::text).unwrap_or_default();
-                Code::Linked(parts.collect(), options.into())
-            }
-            _ if args.kind(Role::Il).is_some() => opaque("SPIR-V"),
-            _ => opaque("built-in kernels"),
+    fn scratch(&self, context: cl_context) -> Arc<Scratch> {
+        self.scratches.with(|all| {
+            let known = all.get(&context).and_then(Weak::upgrade);
+            let scratch = known.unwrap_or_else(|| Arc::new(Scratch::new(context)));
+            all.insert(context, Arc::downgrade(&scratch));
+            scratch
         })
     }
 
-    fn add_program(&self, args: Args, handle: usize) -> Option<()> {
-        let (context, code) = (args.handle::<cl_context>()?, self.created_code(args));
-        self.0.with(|state| {
-            let scratch = state.contexts.get(&context).and_then(Weak::upgrade);
-            let scratch = scratch.unwrap_or_else(|| Arc::new(Scratch::new(context)));
-            state.contexts.insert(context, Arc::downgrade(&scratch));
-            state.created += 1;
-            let (number, builds, variants) =
-                (state.created, Locked::default(), Variants::default());
-            let program = Arc::new(Program { number, code, builds, variants, scratch });
-            state.programs.insert(handle, Arc::downgrade(&program));
-            state.holders.insert(handle, (1, program));
-        });
-        Some(())
+    /// Comes before the real function.
+    pub fn before(&self, driver: &Driver, args: Args) {
+        self.all.before(driver, args).inspect(|rebuilt| rebuilt.own.variants.clear());
     }
 
-    fn add_kernels(&self, args: Args, result: usize) -> Option<()> {
-        let kernels = args.created(result)?;
-        self.0.with(|state| {
-            let program = match args.get(Role::Parent) {
-                Some(original) => state.holders.get(&original)?.1.clone(),
-                None => state.programs.get(&args.get(Type::Program)?)?.upgrade()?,
-            };
-            state.holders.extend(kernels.into_iter().map(|it| (it, (1, program.clone()))));
-            Some(())
-        })
-    }
-
-    /// Tells the rewriter where the binaries that the application has taken come from.
-    fn announce_binaries(&self, driver: &Driver, channel: &Channel, args: Args) -> Option<()> {
-        let program = self.get(args.get(Type::Program)?)?;
-        for (device, digest) in binary_digests::taken(driver, args)? {
-            channel.tell(&Request::Binary(digest, program.code(Some(device))));
-        }
-        Some(())
-    }
-
-    /// Comes before the real function. A build's callback may launch a kernel before the build returns, and
-    /// another thread may get a released handle again before the release returns.
-    pub fn before(&self, driver: &Driver, args: Args) -> Option<()> {
-        if compiles(args) {
-            let program = self.get(args.get(Type::Program)?).filter(|it| it.code.is_none())?;
-            let code = match headers::unit(driver, args) {
-                Some(unit) => Code::Source(program.number, unit.into()),
-                None => Code::Opaque("the driver does not give its program's source".into()),
-            };
-            let devices = args.array(Role::Devices).unwrap_or_default();
-            program.builds.with(|all| all.push((devices, code)));
-            program.variants.clear();
-        } else if matches!(args.kind(Role::Releases)?.ty, Type::Program | Type::Kernel) {
-            let handle = args.get(Role::Releases)?;
-            let is_last = |_: &_, (count, _): &mut (usize, _)| {
-                *count -= 1;
-                *count == 0
-            };
-            self.0.with(|state| state.holders.extract_if(handle..=handle, is_last).for_each(drop));
-        }
-        Some(())
-    }
-
-    /// Comes after the real function. `result` is that of a successful call.
+    /// Comes after the real function. `result` is that of a successful call. The rewriter is told where the
+    /// binaries come from that the application takes.
     pub fn after(
         &self,
         driver: &Driver,
@@ -165,35 +63,14 @@ impl Programs {
         args: Args,
         result: Option<usize>,
     ) -> Option<()> {
-        let function = args.function();
-        if compiles(args) {
-            return self.get(args.get(Type::Program)?)?.builds.with(|all| {
-                let latest = all.pop().filter(|_| result.is_some())?;
-                all.retain(|(devices, _)| !latest.0.is_empty() && *devices != latest.0);
-                all.push(latest);
-                Some(())
-            });
+        self.all.after(args, result, |it| Checked {
+            variants: Variants::default(),
+            scratch: self.scratch(it),
+        });
+        for (device, digest) in result.and_then(|_| binary_digests::taken(driver, args))? {
+            let program = self.get(args.get(Type::Program)?)?;
+            channel.tell(&Request::Binary(digest, program.code(Some(device))));
         }
-        let result = result?;
-        if function.returns == Returns::Value(Type::Program) {
-            self.add_program(args, result)
-        } else if function.returns == Returns::Value(Type::Kernel)
-            || function.find(Type::Kernel, Role::Creates).is_some()
-        {
-            self.add_kernels(args, result)
-        } else if args.question() == Some(CL_PROGRAM_BINARIES) {
-            self.announce_binaries(driver, channel, args)
-        } else if matches!(args.kind(Role::Retains)?.ty, Type::Program | Type::Kernel) {
-            let handle = args.get(Role::Retains)?;
-            self.0.with(|state| {
-                // The application has released the program, and got it back from one of its kernels.
-                let regained = || Some((0, state.programs.get(&handle)?.upgrade()?));
-                let (count, program) = state.holders.get(&handle).cloned().or_else(regained)?;
-                state.holders.insert(handle, (count + 1, program));
-                Some(())
-            })
-        } else {
-            None
-        }
+        Some(())
     }
 }

@@ -6,7 +6,7 @@
 use super::channel::Channel;
 use super::scratch::Buffer;
 use crate::driver::Driver;
-use crate::inspect::private::{self, Owned};
+use crate::inspect::private::{self, Owned, first_error};
 use crate::sync::Locked;
 use collector::api::constants::*;
 use collector::api::handles::{cl_context, cl_device_id, cl_kernel, cl_program};
@@ -24,9 +24,6 @@ const DISPENSABLE: [&[Check]; 3] = [
     &[Check::Nan, Check::UndefinedArithmetic],
     &[Check::Divergence],
 ];
-
-/// The most characters of a build log that a reason quotes.
-const MAX_QUOTED: usize = 200;
 
 /// A checked kernel, built for one device.
 pub struct Variant {
@@ -87,11 +84,6 @@ pub struct Builder<'a> {
     pub context: cl_context,
     pub checks: Checks,
     pub code: &'a dyn Fn() -> Code,
-}
-
-fn first_error(log: &str) -> String {
-    let line = log.lines().find(|it| it.to_lowercase().contains("error"));
-    line.unwrap_or(log).trim().chars().take(MAX_QUOTED).collect()
 }
 
 /// The most registers with which NVIDIA's device can run a work-group. None on other devices.
