@@ -29,6 +29,7 @@ mod machines;
 mod occupancy;
 mod old_traces;
 mod output_file;
+mod overrides;
 mod pacing;
 #[path = "../pairs.rs"]
 mod pairs;
@@ -48,6 +49,7 @@ mod secrets;
 mod settings;
 mod support;
 mod threads;
+mod tuning;
 mod vendor_habits;
 mod vendors;
 mod verdicts;

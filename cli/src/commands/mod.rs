@@ -24,6 +24,7 @@ mod run;
 mod sanitize;
 mod summary;
 mod top;
+mod tune;
 mod worker;
 
 use anyhow::Result;
@@ -80,6 +81,8 @@ pub enum Command {
     Debug(debug::Debug),
     /// Run a captured launch or run without its application: time it, compare it, sanitize it or step it
     Replay(replay::Replay),
+    /// Find the fastest variant of a captured launch that gives the same results
+    Tune(tune::Tune),
     /// Find the first launch at which two devices give different results
     Bisect(bisect::Bisect),
     /// Write a captured run or launch as a C program, for a bug report
@@ -117,6 +120,7 @@ impl Command {
             Self::Diff(command) => return command.execute(),
             Self::Debug(command) => return command.execute(),
             Self::Replay(command) => return command.execute(),
+            Self::Tune(command) => return command.execute(),
             Self::Bisect(command) => return command.execute(),
             Self::Reproduce(command) => command.execute()?,
             Self::Info(command) => return command.execute(),
