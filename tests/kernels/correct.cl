@@ -8,6 +8,7 @@ typedef struct { float3 place; int id; } Body;
 int next(int *counter) { return ++*counter; }
 float scaled(const View *view, int at) { return view->data[at * view->step]; }
 global float *row(global float *all, int at) { return all + at; }
+__attribute__((noinline)) int mirrored(local const int *all, int at) { return all[15 - at]; }
 
 kernel void expressions(PARAMETERS) {
     int me = ID, counter = me, order[3] = {0};
@@ -36,7 +37,7 @@ kernel void work_groups(PARAMETERS) {
     if (ID >= n) return;
     event_t event = async_work_group_copy(copied, fixed + ID - me, 16, 0);
     wait_group_events(1, &event);
-    l[me] = copied[15 - me], flag = 7;
+    l[me] = mirrored(copied, me), flag = 7;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int reach = 8; reach; reach /= 2) {
         if (me < reach) l[me] += l[me + reach];

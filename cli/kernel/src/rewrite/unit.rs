@@ -101,13 +101,19 @@ fn function<'p>(pass: &mut impl Pass<'p>, id: FunctionId, is_kernel: bool) -> St
         rest = format!(" {{\n{pragmas}{}{body}{epilogue}}}\n", pass.prologue(id));
         parameters.extend(pass.extra_parameters(id));
     }
-    // OpenCL C 1.1 has no `static`, and without it `inline` would leave a function undefined.
-    let linkage = match (is_kernel, function.is_external() || program.dialect.version < 120) {
-        (true, _) => "__kernel ",
-        (_, true) => "",
-        _ if function.is_inline => "static inline ",
-        _ => "static ",
-    };
+    // OpenCL C 1.1 has no `static`, and without it `inline` would leave a function undefined. If a static function
+    // always gets the same local array and is not inlined, PoCL gives it another copy of that array.
+    let may_be_local =
+        |ty: &Type| matches!(ty.space(), Some(AddressSpace::Local | AddressSpace::Generic));
+    let takes_local =
+        function.parameters.iter().any(|&id| program[id].ty.pointee().is_some_and(may_be_local));
+    let linkage =
+        match (is_kernel, function.is_external() || takes_local || program.dialect.version < 120) {
+            (true, _) => "__kernel ",
+            (_, true) => "",
+            _ if function.is_inline => "static inline ",
+            _ => "static ",
+        };
     let attributes =
         function.attributes.iter().filter(|it| is_kernel || !it.contains("group_size"));
     let attributes: String = attributes.map(|it| format!("__attribute__(({it})) ")).collect();
