@@ -1,9 +1,10 @@
-"""Writes the fuzz target's seeded corpus: each given trace, and mutations of it.
+"""Writes the fuzz target's seeded corpus: each given trace or OpenCL C source, and mutations of it.
 
-    make_corpus.py DIRECTORY TRACE...
+    make_corpus.py DIRECTORY FILE...
 """
 
 import random
+import re
 import struct
 import sys
 import zlib
@@ -14,6 +15,10 @@ import pyarrow
 # The mutations of each trace. Changed records reach the most code, so they get the most.
 DAMAGED_FILES = 10
 CHANGED_RECORDS = 40
+CHANGED_SOURCES = 100
+
+# What tells the fuzz target that a file is a source, with the options to read it under.
+SOURCE_START = b"//cl -cl-std=CL2.0\n"
 
 # The layout is in docs/format.md.
 FRAME_MAGIC = b"\xc1FRM"
@@ -68,12 +73,25 @@ def variants(trace, rng):
         yield trace[:start] + pack_frame(fields, mutate(records, rng)) + trace[end:]
 
 
-def main(directory, *traces):
+def source_variants(source, rng):
+    """Replaces a few tokens by others of the source, or removes them."""
+    yield SOURCE_START + source
+    tokens = re.findall(rb"\s*(?:\w+|\S)", source)
+    for _ in range(CHANGED_SOURCES):
+        changed = list(tokens)
+        for _ in range(rng.randint(1, 12)):
+            at, other = rng.randrange(len(changed)), rng.randrange(len(tokens))
+            changed[at : at + rng.randint(0, 2)] = tokens[other : other + rng.randint(0, 2)]
+        yield SOURCE_START + b"".join(changed)
+
+
+def main(directory, *files):
     directory.mkdir(parents=True, exist_ok=True)
-    for trace in traces:
+    for file in files:
+        make = source_variants if file.suffix == ".cl" else variants
         # Seeded by name, so that a new trace leaves the others' mutations as they were.
-        for number, data in enumerate(variants(trace.read_bytes(), random.Random(trace.name))):
-            (directory / f"{trace.stem}-{number:02}").write_bytes(data)
+        for number, data in enumerate(make(file.read_bytes(), random.Random(file.name))):
+            (directory / f"{file.stem}-{number:02}").write_bytes(data)
 
 
 if __name__ == "__main__":

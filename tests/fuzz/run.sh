@@ -10,7 +10,7 @@ cargo build --workspace --locked --bins --benches
 
 corpus=target/fuzz-corpus
 rm -rf $corpus
-target/test-venv/bin/python tests/fuzz/make_corpus.py $corpus tests/traces/*.cltrace
+target/test-venv/bin/python tests/fuzz/make_corpus.py $corpus tests/traces/*.cltrace tests/front_end/*.cl
 
 # libFuzzer names each file before it runs it, so the end of the log shows the one that failed.
 if ! "${CARGO_TARGET_DIR:-target}/debug/reader" -timeout=60 $corpus/* >$corpus.log 2>&1; then

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 use collector::build_options::tidy;
-use collector::preprocessor::Place;
+use collector::preprocessor::{Origins, Place};
 use model::Program;
 use replay::program::recipe::{self, Recipe, Source};
 use replay::script::Edits;
@@ -77,12 +77,13 @@ impl Sources {
 
     pub fn of_parts(parts: &[&Program]) -> Self {
         let mut sources = Self { directory: directory(parts[0]).into(), ..Self::default() };
-        parts.iter().for_each(|part| sources.add(part));
+        for part in parts {
+            model::preprocessor::read(part, |reading| sources.add(part, &reading.origins));
+        }
         sources
     }
 
-    fn add(&mut self, program: &Program) {
-        let origins = model::preprocessor::run(program).map(|it| it.origins).unwrap_or_default();
+    fn add(&mut self, program: &Program, origins: &Origins) {
         let directory = directory(program);
         // File 1 is the build's options.
         for (index, file) in (0..).zip(&origins.files).filter(|(index, _)| *index != 1) {

@@ -1,135 +1,119 @@
-//! Reads the names and types of a kernel's parameters from its preprocessed source. Drivers report them
-//! only for programs that were built with `-cl-kernel-arg-info`, and even then do not resolve typedefs.
+//! What a program's source says of its kernels' parameters, as far as all [`readings`] of it agree. Drivers
+//! report parameters only under `-cl-kernel-arg-info`, and even then do not resolve typedefs.
 
-use crate::access::{self, Declared, Functions, PointerTracker};
-use collector::preprocessor::Preprocessed;
-use collector::preprocessor::tokens::{self, Token, UNKNOWN};
+use crate::access::{self, Access, Analysis, Declared, Layout};
+use crate::readings::{self, Completeness};
+use crate::syntax::{AddressSpace, Body, Program, Storage, Type, TypeKind};
+use collector::preprocessor::{Build, Files};
 use std::collections::HashMap;
+use std::sync::Arc;
 
-/// A typedef of more tokens than this is treated as unknown.
-const MAX_TYPE: usize = 64;
-
-/// Each kernel's parameters. None for a kernel whose declaration depends on a driver's macros.
-pub type Declarations = HashMap<String, Option<Vec<Declared>>>;
-
-/// What each name stands for. None if that is not certain.
-type Typedefs<'a> = HashMap<&'a str, Option<Vec<Token>>>;
-
-/// Splits tokens that start with a bracket into those inside the brackets and those after them.
-fn enclosed<'a>(rest: &'a [Token], [open, close]: [&str; 2]) -> Option<(&'a [Token], &'a [Token])> {
-    let mut depth = 0;
-    let end = rest.iter().position(|token| {
-        depth += i32::from(token.is(open)) - i32::from(token.is(close));
-        depth == 0
-    });
-    end.filter(|&end| end > 0).map(|end| (&rest[1..end], &rest[end + 1..]))
+#[derive(Debug, Default)]
+pub struct Declarations {
+    /// Each kernel's parameters. None if they depend on a driver's macros.
+    pub kernels: HashMap<String, Option<Vec<Declared>>>,
+    /// It may have variables that last from one launch to the next.
+    pub may_have_variables: bool,
 }
 
-fn without_attributes(mut rest: &[Token]) -> Vec<Token> {
-    let mut kept = Vec::new();
-    while let Some(token) = rest.split_off_first() {
-        match token.is("__attribute__").then(|| enclosed(rest, ["(", ")"])).flatten() {
-            // A vector attribute changes the type, which is then unknown.
-            Some((inside, after)) if inside.iter().any(|it| it.text.contains("vector_")) => {
-                kept.insert(kept.len().saturating_sub(1), Token::new(UNKNOWN));
-                rest = after;
-            }
-            Some((_, after)) => rest = after,
-            None => kept.push(token.clone()),
-        }
+fn layout(program: &Program, ty: &Type, is_element: bool) -> Option<Arc<Layout>> {
+    let mut fields = Vec::new();
+    if let TypeKind::Record(id) = ty.kind {
+        let all = &program[id].fields;
+        // Such an array stands for any number of elements.
+        let is_open = |ty: &Type| matches!(ty.kind, TypeKind::Array(_, None | Some(..=1)));
+        all.last().filter(|last| !is_element || !is_open(&last.ty))?;
+        fields.extend(all.iter().filter_map(|it| Some((it.name.clone()?, it.offset))));
     }
-    kept
+    let (name, size, numbers) =
+        (program.describe(&ty.value()), program.size_of(ty)?, ty.as_numbers());
+    Some(Arc::new(Layout { name, size, is_element, numbers, fields }))
 }
 
-fn resolve(ty: &[Token], typedefs: &Typedefs) -> Vec<Token> {
-    let mut plain = Vec::<Token>::new();
-    for token in ty {
-        match typedefs.get(&*token.text).filter(|_| !plain.last().is_some_and(|it| it.is("struct")))
+fn may_have_variables(program: &Program) -> bool {
+    let mut lasting = program
+        .variables
+        .iter()
+        .filter(|it| matches!(it.storage, Storage::Program | Storage::Static));
+    lasting.any(|it| it.ty.space() == Some(AddressSpace::Global) && !it.ty.qualifiers.is_const)
+        || program.has_unreadable_declarations()
+        || program.functions.iter().any(|it| matches!(it.body, Body::Unreadable(_)))
+}
+
+impl Declared {
+    /// Keeps what also holds for the parameter in another reading.
+    fn agree_with(&mut self, other: Self) {
+        if self.ty != other.ty {
+            self.ty.clear();
+        }
+        self.access = self.access.or(other.access);
+        self.footprint.take_if(|own| Some(&*own) != other.footprint.as_ref());
+        self.layout.take_if(|own| Some(&*own) != other.layout.as_ref());
+        self.used_as.extend(other.used_as);
+    }
+}
+
+impl Declarations {
+    pub fn of(build: &Build, files: &mut (dyn Files + Send)) -> Self {
+        let mut all = Self::default();
+        let completeness = readings::read(build, files, |program| all.add(program));
+        all.may_have_variables |= completeness != Completeness::Complete;
+        for parameters in
+            all.kernels.values_mut().filter(|_| completeness != Completeness::Complete)
         {
-            None => plain.push(token.clone()),
-            Some(None) => plain.push(Token::new(UNKNOWN)),
-            Some(Some(meaning)) => {
-                // Before a typedef of a pointer, `const` qualifies the pointer and not the memory.
-                plain.retain(|it| !it.is("const") || !meaning.iter().any(|it| it.is("*")));
-                plain.extend_from_slice(meaning);
+            parameters.take_if(|_| completeness == Completeness::Partial);
+            // What was not read may hold further accesses.
+            for parameter in parameters.iter_mut().flatten() {
+                parameter.access = parameter.access.max(Access::Unknown).or_promised(&parameter.ty);
+                (parameter.footprint, parameter.layout) = (None, None);
             }
         }
+        all
     }
-    plain
-}
 
-fn typedefs(all: &[Token]) -> Typedefs<'_> {
-    let mut known = Typedefs::new();
-    for statement in all.split(|it| it.is("typedef")).skip(1) {
-        let statement = statement.split(|it| it.is(";")).next().unwrap_or_default();
-        let is_plain = |it: &Token| it.is_name() || it.is("*") || it.is(UNKNOWN);
-        let [ty @ .., name] = statement else { continue };
-        if statement.iter().all(is_plain) {
-            let meaning = Some(resolve(ty, &known)).filter(|it| it.len() <= MAX_TYPE);
-            // Conflicting typedefs, in the branches of an `#if` or in two functions, give no type.
-            let entry = known.entry(&*name.text).or_insert_with(|| meaning.clone());
-            entry.take_if(|first| Some(&*first) != meaning.as_ref());
+    fn add(&mut self, program: &Program) {
+        self.may_have_variables |= may_have_variables(program);
+        let mut analysis = Analysis::new(program);
+        for kernel in program.kernels() {
+            let variables = program[kernel].parameters.iter().map(|&id| &program[id]);
+            let each =
+                variables.zip(analysis.of_kernel(kernel)).map(|(variable, (uses, footprint))| {
+                    let ty = program.describe(&variable.ty);
+                    let laid_out = match variable.ty.pointee() {
+                        Some(
+                            element @ Type {
+                                kind: TypeKind::Record(_) | TypeKind::Vector(_, 3),
+                                ..
+                            },
+                        ) => Some(element).filter(|_| !uses.is_cast),
+                        Some(_) => None,
+                        None => Some(&variable.ty),
+                    };
+                    let promised = access::of_type(&ty);
+                    Declared {
+                        name: variable.name.to_string(),
+                        access: uses.access.or_promised(&ty),
+                        footprint: footprint.map(|it| Arc::new(it.promising(promised))),
+                        layout: laid_out
+                            .and_then(|ty| layout(program, ty, variable.ty.is_pointer())),
+                        used_as: uses.types,
+                        ty,
+                    }
+                });
+            let new: Vec<_> = each.collect();
+            let known = self
+                .kernels
+                .entry(program[kernel].name.to_string())
+                .or_insert_with(|| Some(new.clone()));
+            known.take_if(|old| !old.iter().map(|it| &it.name).eq(new.iter().map(|it| &it.name)));
+            known.iter_mut().flatten().zip(new).for_each(|(old, new)| old.agree_with(new));
         }
     }
-    known
 }
 
-fn parameter(tokens: &[Token], typedefs: &Typedefs) -> Option<Declared> {
-    let array = tokens.iter().position(|it| it.is("["));
-    let (name, ty) = tokens[..array.unwrap_or(tokens.len())].split_last()?;
-    (name.is_name() && !ty.is_empty() && !tokens.iter().any(|it| it.is("#") || it.is("(")))
-        .then_some(())?;
-    let mut ty = resolve(ty, typedefs);
-    ty.extend(array.map(|_| Token::new("*")));
-    let ty = if ty.iter().any(|it| it.is(UNKNOWN)) { String::new() } else { tokens::spell(&ty) };
-    Some(Declared {
-        name: name.text.to_string(),
-        access: access::of_type(&ty),
-        ty,
-        footprint: None,
-    })
-}
-
-pub fn kernels(source: &Preprocessed) -> Declarations {
-    let mut kernels = Declarations::new();
-    let all = without_attributes(&source.tokens);
-    let (typedefs, functions) = (typedefs(&all), Functions::of(&all));
-    let mut tracker = PointerTracker::new(&functions);
-    for rest in all.split(|it| it.is("kernel") || it.is("__kernel")).skip(1) {
-        let open = rest.iter().position(|it| !it.is_name() && !it.is("#") && !it.is(UNKNOWN));
-        let Some((head, rest)) = open.map(|at| rest.split_at(at)) else { continue };
-        let (Some(name), Some((list, rest))) = (head.last(), enclosed(rest, ["(", ")"])) else {
-            continue;
-        };
-        let list =
-            list.split(|it| it.is(",")).filter(|it| !it.is_empty() && **it != [Token::new("void")]);
-        let mut params: Option<Vec<_>> = list.map(|it| parameter(it, &typedefs)).collect();
-        if rest.first().is_none_or(|it| it.is(";")) {
-            continue;
-        }
-        if let Some(params) = &mut params {
-            access::read_body(&name.text, params, &mut tracker, source.has_gaps);
-        }
-        // Conflicting definitions, from the branches of an `#if`, make the parameters unknown.
-        let known = kernels.entry(name.text.to_string()).or_insert_with(|| params.clone());
-        let names = |all: &[Declared]| -> Vec<_> {
-            all.iter().map(|param| (param.name.clone(), param.ty.clone())).collect()
-        };
-        known.take_if(|known| Some(names(known)) != params.as_deref().map(names));
-    }
-    kernels
-}
-
-/// The declarations of a source that includes no files.
+/// The parameters of the kernel `k` in a source that includes no files.
 #[cfg(test)]
-pub(crate) fn kernels_in(source: &str, options: &str) -> Declarations {
-    use collector::preprocessor::{self, Build, File, Files};
-    struct NoFiles;
-    impl Files for NoFiles {
-        fn open(&mut self, _: &std::path::Path) -> Option<File> {
-            None
-        }
-    }
+pub(crate) fn parameters_in(source: &str, options: &str) -> Option<Vec<Declared>> {
     let build = Build {
         source: source.as_bytes(),
         options: options.as_bytes(),
@@ -138,7 +122,7 @@ pub(crate) fn kernels_in(source: &str, options: &str) -> Declarations {
         embedded: &[],
         extensions: None,
     };
-    kernels(&preprocessor::run(&build, &mut NoFiles).unwrap())
+    Declarations::of(&build, &mut crate::syntax::tests::NoFiles).kernels.remove("k")?
 }
 
 #[cfg(test)]
@@ -146,9 +130,8 @@ mod tests {
     use super::*;
 
     fn declared(source: &str) -> Option<String> {
-        let found = kernels_in(source, "-DT=double");
-        let params = found["k"].as_ref()?.iter().map(|it| format!("{}|{}", it.ty, it.name));
-        Some(params.collect::<Vec<_>>().join(", "))
+        let parameters = parameters_in(source, "-DT=double")?.into_iter();
+        Some(parameters.map(|it| format!("{}|{}", it.ty, it.name)).collect::<Vec<_>>().join(", "))
     }
 
     #[test]
@@ -165,20 +148,43 @@ mod tests {
             ),
             (
                 "typedef T real; typedef global real *row; kernel void k(const row r) {}",
-                Some("global double *|r"),
+                Some("global double *const|r"),
             ),
             (
                 "#ifdef __X\ntypedef int t;\n#else\ntypedef T t;\n#endif\nkernel void k(t x) {}",
                 Some("|x"),
             ),
-            ("typedef T v __attribute__((ext_vector_type(4))); kernel void k(v x) {}", Some("|x")),
+            (
+                "#if defined __X && !defined __Y\n#define T int\n#endif\nkernel void k(T x, int y) {}",
+                Some("|x, int|y"),
+            ),
+            (
+                "#ifndef __X\n#error no\n#else\n#define T int\n#endif\nkernel void k(T x) {}",
+                Some("int|x"),
+            ),
+            ("#ifndef FLT_MAX\n#define T int\n#endif\nkernel void k(T x) {}", Some("double|x")),
+            (
+                "typedef T v __attribute__((ext_vector_type(4))); kernel void k(v x) {}",
+                Some("double4|x"),
+            ),
             ("kernel void k(int x\n#if __Y\n, int y\n#endif\n) {}", None),
             (
                 "#include <lost.h>\n#if Z\nkernel void k(int x) {}\n#else\nkernel void k(T x) {}\n#endif",
-                None,
+                Some("|x"),
             ),
         ] {
             assert_eq!(declared(source).as_deref(), expected, "{source}");
         }
+    }
+
+    #[test]
+    fn less_is_believed_of_a_source_with_too_many_open_conditions() {
+        let access = |conditions| {
+            let groups: String =
+                (0..conditions).map(|n| format!("#ifdef __X{n}\n#endif\n")).collect();
+            let source = groups + "kernel void k(global int *p) { int x = *p; }";
+            parameters_in(&source, "").map(|all| all[0].access)
+        };
+        assert_eq!([6, 7, 10_000].map(access), [Some(Access::Reads), Some(Access::Unknown), None]);
     }
 }

@@ -7,6 +7,7 @@ pub mod declaration;
 pub mod extent;
 pub mod hardware;
 pub mod number_type;
+pub mod readings;
 pub mod rewrite;
 pub mod sanitize;
 pub mod syntax;

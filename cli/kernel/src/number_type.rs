@@ -1,4 +1,6 @@
-//! Parses the names of OpenCL C's scalar and vector types.
+//! Parses the names of OpenCL C's scalar and vector types, as a driver reports them or a user types them.
+
+use crate::syntax::{Scalar, Type};
 
 /// Parses a numeric type of OpenCL C: the name and size of its scalar type, and its number of components.
 pub fn numeric(ty: &str) -> Option<(String, usize, usize)> {
@@ -11,18 +13,10 @@ pub fn numeric(ty: &str) -> Option<(String, usize, usize)> {
         [name] | [name @ ("short" | "long"), "int"] => name,
         _ => return None,
     };
-    let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let size = match base {
-        "char" | "uchar" => 1,
-        "short" | "ushort" | "half" => 2,
-        "int" | "uint" | "float" => 4,
-        "long" | "ulong" | "double" => 8,
-        _ => return None,
-    };
-    let lanes = name[base.len()..].parse().unwrap_or(1);
-    (1..=16)
-        .contains(&lanes)
-        .then(|| (format!("{}{base}", if is_unsigned { "u" } else { "" }), size, lanes))
+    let (scalar, lanes) =
+        Type::numbers_named(name)?.as_numbers().filter(|it| it.0 != Scalar::Bool)?;
+    let name = format!("{}{}", if is_unsigned { "u" } else { "" }, scalar.name());
+    Some((name, scalar.size() as usize, lanes.into()))
 }
 
 /// The size of a number type of OpenCL C. A vector of three takes the room of four.

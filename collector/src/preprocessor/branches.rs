@@ -1,5 +1,5 @@
-//! Decides the branches of `#if`. Where only the driver could, each branch is read with the macros
-//! as they were before the group, and afterwards a macro may have the meaning that any branch left.
+//! Decides the branches of `#if`. Where only the driver could, the search for headers reads each branch with
+//! the macros as they were before the group, and afterwards a macro may have the meaning that any branch left.
 
 use super::macros::Macro;
 use super::tokens::{Token, UNKNOWN};
@@ -203,6 +203,15 @@ impl Preprocessor<'_> {
         values.all(|it| it == Some(first)).then_some(first)
     }
 
+    /// The outcome that the caller assumes for a condition. `test` is as [`tested`] gives it.
+    fn assumed(&mut self, test: Option<(&Rc<str>, bool)>, operand: &[Token]) -> Option<bool> {
+        let assume = self.assume.as_mut()?;
+        let Some((name, wanted)) = test else { return Some(assume(&tokens::spell(operand))) };
+        let is_defined = assume(name);
+        self.define(name.clone(), if is_defined { Macro::Opaque } else { Macro::Undefined }.into());
+        Some(is_defined == wanted)
+    }
+
     /// Follows one directive of a group, and says whether the branch that it begins is to be read.
     /// `next` is the line after it.
     pub(super) fn branch(
@@ -211,8 +220,7 @@ impl Preprocessor<'_> {
         (directive, operand): (&str, &[Token]),
         next: &[Token],
     ) -> Option<bool> {
-        let was_uncertain = group.is_uncertain && group.is_reading;
-        if was_uncertain {
+        if group.is_uncertain && group.is_reading {
             self.end_branch()?;
         }
         let test = tested(directive, operand);
@@ -231,6 +239,7 @@ impl Preprocessor<'_> {
             (_, Some((name, wanted))) => self.is_defined(name).map(|it| it == wanted),
             _ => self.holds(operand),
         };
+        let holds = holds.or_else(|| self.assumed(test, operand));
         if holds.is_none() {
             self.doubt(operand, || {
                 format!("`#{directive} {}` cannot be decided", tokens::spell(operand))
@@ -244,9 +253,6 @@ impl Preprocessor<'_> {
         let is_uncertain = group.is_uncertain && group.is_reading;
         if is_uncertain {
             self.begin_branch();
-        }
-        if was_uncertain || (is_uncertain && directive != "endif") {
-            self.tokens.extend(self.reads_code.then(|| Token::new("#")));
         }
         if directive == "endif" && group.is_uncertain {
             // A group without `#else` ends with a branch that is empty.

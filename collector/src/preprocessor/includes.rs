@@ -151,11 +151,9 @@ impl Preprocessor<'_> {
         }
         self.fork(None)?;
         for header in found {
-            self.tokens.extend(self.reads_code.then(|| Token::new("#")));
             self.enter(header)?;
             self.end_branch()?;
         }
-        self.tokens.extend(self.reads_code.then(|| Token::new("#")));
         self.join()
     }
 }

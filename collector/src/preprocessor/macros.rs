@@ -86,6 +86,7 @@ pub struct Macros {
     active: Vec<Rc<str>>,
     /// How many more bytes may be read and expanded. A few lines can ask for more than memory holds.
     pub budget: usize,
+    pub spent: usize,
     /// While a line is expanded in each possible way.
     choices: Option<Vec<Choice>>,
     /// The next value of `__COUNTER__`.
@@ -101,7 +102,7 @@ impl Macros {
     /// None once the budget is used up.
     pub fn spend(&mut self, bytes: usize) -> Option<()> {
         let left = self.budget.checked_sub(bytes + 1 + self.active.len());
-        self.budget = left.unwrap_or(0);
+        (self.budget, self.spent) = (left.unwrap_or(0), self.spent + bytes + 1);
         left.map(drop)
     }
 
@@ -190,7 +191,6 @@ impl Macros {
                 Some(comma) if comma.is(",") => out.truncate(out.len() - usize::from(is_empty)),
                 Some(left) if !is_empty => {
                     let text = format!("{}{}", left.text, given.remove(0).text);
-                    let text = if text.contains(UNKNOWN) { UNKNOWN } else { &text };
                     (left.text, left.is_final) = (text.into(), false);
                 }
                 _ => {}
@@ -221,7 +221,6 @@ impl Macros {
                     let arguments = self.arguments(&mut input, most);
                     self.substitute((parameters, body), &arguments, at)?
                 }
-                Some(Macro::Either(_)) => vec![Token { place: token.place, ..Token::new(UNKNOWN) }],
                 Some(Macro::Line) => {
                     let line = self.origins.presumed(token.place).1;
                     vec![Token { text: line.to_string().into(), ..token.clone() }]

@@ -1,8 +1,8 @@
 //! Preprocesses OpenCL C as a driver's compiler does. The library finds a build's headers with it,
 //! and the readers a program's declarations.
 //!
-//! Drivers have macros of their own. [`run_for`] learns those from the driver. Without a driver to ask, all
-//! the branches that such a macro decides are read. The work is at most in proportion to the size of the files.
+//! Drivers have macros of their own. [`run_for`] learns those from the driver. Without a driver to ask, the
+//! caller of [`run`] says what to assume, and [`included`] follows every branch. The work is at most in proportion to the size of the files.
 
 mod branches;
 mod condition;
@@ -73,15 +73,16 @@ pub trait Files {
 
 /// A program without its directives and macros.
 pub struct Preprocessed {
-    /// Branches that the driver decides have a `#` before each, and after the last. After [`run_for`], a
-    /// `#pragma` is one token.
+    /// A `#pragma` is one token.
     pub tokens: Vec<Token>,
     /// What the tokens' places and macros refer to.
     pub origins: Origins,
     /// The first reason that a compiler may have seen other tokens.
     pub doubt: Option<(Place, String)>,
-    /// A header is missing, which may have defined anything.
-    pub has_gaps: bool,
+    /// An `#error` was reached.
+    pub has_error: bool,
+    /// About how many bytes were read and expanded.
+    pub work: usize,
 }
 
 /// The files that a compiler may have read for a build.
@@ -97,10 +98,15 @@ pub struct Included {
 /// A header's path and contents. One that `#pragma once` has always skipped has no contents.
 type IncludedFile = (PathBuf, Option<Rc<[u8]>>);
 
+/// Says whether a condition holds. It gets the name of a macro that `#ifdef` tests, or an `#if`'s operand.
+pub type Assume<'a> = dyn FnMut(&str) -> bool + 'a;
+
 struct Preprocessor<'a> {
     build: &'a Build<'a>,
     files: &'a mut dyn Files,
     driver: Option<&'a DriverMacros>,
+    /// Without a driver: decides the conditions that only a driver could.
+    assume: Option<&'a mut Assume<'a>>,
     /// What the driver has not been asked yet, and has decided a condition.
     questions: RefCell<BTreeSet<Question>>,
     /// The names in all conditions, which are worth asking about in the same build.
@@ -119,7 +125,9 @@ struct Preprocessor<'a> {
     included: BTreeMap<PathBuf, IncludedFile>,
     unresolved: BTreeSet<Vec<u8>>,
     tokens: Vec<Token>,
+    /// A header is missing, which may have defined anything.
     has_gaps: bool,
+    has_error: bool,
 }
 
 fn path(bytes: &[u8]) -> &Path {
@@ -141,6 +149,7 @@ impl<'a> Preprocessor<'a> {
             build,
             files,
             driver,
+            assume: None,
             questions: RefCell::default(),
             tested_names: BTreeSet::new(),
             doubt: None,
@@ -155,6 +164,7 @@ impl<'a> Preprocessor<'a> {
             unresolved: BTreeSet::new(),
             tokens: Vec::new(),
             has_gaps: false,
+            has_error: false,
         }
     }
 
@@ -194,8 +204,8 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn finish(self) -> Preprocessed {
-        let Self { tokens, macros, doubt, has_gaps, .. } = self;
-        Preprocessed { tokens, origins: macros.origins, doubt, has_gaps }
+        let Self { tokens, macros, doubt, has_error, .. } = self;
+        Preprocessed { tokens, origins: macros.origins, doubt, has_error, work: macros.spent }
     }
 
     fn flush(&mut self, code: &mut Vec<Token>) -> Option<()> {
@@ -215,7 +225,7 @@ impl<'a> Preprocessor<'a> {
             };
             let is_condition = source::opens_group(directive) || source::ends_branch(directive);
             // A condition may stand among the arguments of a macro.
-            if !is_condition || self.driver.is_none() {
+            if !is_condition {
                 self.flush(&mut code)?;
             }
             match (directive, operand) {
@@ -238,6 +248,7 @@ impl<'a> Preprocessor<'a> {
                 ("pragma", _) => self.pragma(operand, line[0].place)?,
                 ("line", _) => self.renumber(line, operand)?,
                 ("error", _) if self.forks.is_empty() => {
+                    self.has_error = true;
                     self.doubt(line, || format!("`{}` was reached", tokens::spell(line)))
                 }
                 _ if directive.starts_with(|c: char| c.is_ascii_digit()) => {
@@ -264,8 +275,13 @@ impl<'a> Preprocessor<'a> {
 }
 
 /// None for a source whose macros or includes grow beyond all bounds.
-pub fn run(build: &Build, files: &mut dyn Files) -> Option<Preprocessed> {
+pub fn run<'a>(
+    build: &'a Build,
+    files: &'a mut dyn Files,
+    assume: &'a mut Assume<'a>,
+) -> Option<Preprocessed> {
     let mut preprocessor = Preprocessor::new(build, files, None, true);
+    preprocessor.assume = Some(assume);
     preprocessor.read_all()?;
     Some(preprocessor.finish())
 }

@@ -6,7 +6,7 @@ use super::{Place, Preprocessor};
 impl Preprocessor<'_> {
     /// None once the budget is used up.
     pub(super) fn pragma(&mut self, operand: &[Token], place: Place) -> Option<()> {
-        let Some((first, rest)) = operand.split_first().filter(|_| self.driver.is_some()) else {
+        let Some((first, rest)) = operand.split_first().filter(|_| self.reads_code) else {
             return Some(());
         };
         if first.is("push_macro") || first.is("pop_macro") {

@@ -23,7 +23,7 @@ fn build<'a>(source: &'a str, options: &'a str) -> Build<'a> {
 }
 
 fn text(source: &str, options: &str) -> Option<String> {
-    let all = run(&build(source, options), &mut Folder(&[]))?.tokens;
+    let all = run(&build(source, options), &mut Folder(&[]), &mut |it| it == "__NV__")?.tokens;
     Some(all.iter().map(|it| &*it.text).collect::<Vec<_>>().join(" "))
 }
 
@@ -51,7 +51,8 @@ fn macros_expand_as_in_c() {
         ("#if N * 2 == 0x8 && !defined(X)\ny\n#elif 1\nn\n#else\nn\n#endif", "y"),
         ("#if 0\n#if 1\nn\n#else\nn\n#endif\n#elif X ? 0 : -1 < 0\ny\n#endif", "y"),
         ("#ifndef __A_H\n#define __A_H\n#define Q 1\n#endif\nQ", "1"),
-        ("#ifdef __NV__\n#define R r\na\n#else\nb\n#endif\nR", "# a # b # @"),
+        ("#ifdef __NV__\n#define R r\na\n#else\nb\n#endif\nR", "a r"),
+        ("#ifndef __AMD__\na\n#endif\n#if __AMD__ || __X > 1\nb\n#endif", "a"),
         ("#if defined(__NV__) && 0\nn\n#endif", ""),
     ] {
         assert_eq!(text(source, "-D T=float -DN=4").unwrap(), expected, "{source}");

@@ -1,5 +1,8 @@
-//! Feeds the reader, the model and the output arbitrary files. `CONTRIBUTING.md` says how.
+//! Feeds the reader, the model and the output arbitrary files, and the front end arbitrary sources.
+//! `CONTRIBUTING.md` says how.
 #![no_main]
+
+mod source;
 
 use analysis::explanation::{AnalysisPass, Explanation};
 use collector::format::frame::{FrameInfo, Packer};
@@ -42,6 +45,9 @@ fn assert_is_json(record: &impl Record) {
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    if input.starts_with(source::MAGIC) {
+        return source::read(input);
+    }
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("t");
     let bytes = if input.starts_with(header::MAGIC) { input.into() } else { wrap(input) };

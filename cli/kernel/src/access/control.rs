@@ -1,15 +1,15 @@
-//! Works out which work-items reach each statement of a kernel, and its integer variables' values there.
+//! Walks a function's statements, and works out which work-items reach each.
 
-use super::functions::{FunctionBody, is_name};
-use super::polynomial::{Parser, Polynomial, Symbol, is_integer_type};
-use rustc_hash::FxHashMap;
-use std::ops::Range;
+use super::Access;
+use super::polynomial::Polynomial;
+use super::walk::Walk;
+use crate::syntax::{
+    BinaryOperator::*, Expression, ExpressionKind as E, Initializer, Loop, Statement,
+    StatementKind as S, UnaryOperator,
+};
+use std::mem::replace;
 
-/// The deepest nesting of statements that is analysed.
-const MAX_DEPTH: usize = 64;
 const MAX_GUARDS: usize = 16;
-
-const JUMPS: [&str; 3] = ["return", "break", "continue"];
 
 /// The condition `less < more`, or `less <= more`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,207 +28,147 @@ pub struct PathCondition {
     pub is_taken: bool,
 }
 
-pub struct ControlFlow<'a> {
-    body: &'a FunctionBody<'a>,
-    /// Each variable's values, with the range of tokens in which each holds, sorted by start.
-    variables: FxHashMap<&'a str, Vec<(Range<usize>, Polynomial)>>,
-    /// The statements in order. Each has the position of the first token that a short circuit may skip.
-    statements: Vec<(Range<usize>, usize, PathCondition)>,
+/// How many statements of each kind the walk has passed, apart from those of finished loops and switches.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Jumps {
+    returns: usize,
+    breaks: usize,
+    continues: usize,
 }
 
-impl<'a> ControlFlow<'a> {
-    /// `integers` are the kernel's integer parameters, with their indices.
-    pub fn of(
-        body: &'a FunctionBody<'a>,
-        integers: impl Iterator<Item = (usize, &'a str)>,
-    ) -> Option<Self> {
-        (!body.has("goto") && !body.has("#")).then_some(())?;
-        let mut control = Self { body, variables: FxHashMap::default(), statements: Vec::new() };
-        for (index, name) in integers.filter(|(_, name)| body.changes(name, body.whole()) == 0) {
-            let value = Polynomial::symbol(Symbol::Argument(index));
-            control.variables.insert(name, vec![(body.whole(), value)]);
-        }
-        control.statement(0, &mut PathCondition { guards: Vec::new(), is_taken: true }, 0)?;
-        Some(control)
-    }
-
-    pub fn value(&self, words: Range<usize>) -> Option<Polynomial> {
-        let variable = |at: usize| {
-            let all = self.variables.get(self.body.word(at))?;
-            let (scope, value) = all[..all.partition_point(|it| it.0.start <= at)].last()?;
-            scope.contains(&at).then(|| value.clone())
+impl Walk<'_> {
+    /// The guards that stand for a comparison with this outcome.
+    fn guards(&self, condition: &Expression, outcome: bool) -> Option<Vec<Guard>> {
+        let E::Binary(operator, left, right) = &condition.kind else { return None };
+        let (left, right) = (self.integer(left)?, self.integer(right)?);
+        let guard = |less: &Polynomial, more: &Polynomial, is_strict| Guard {
+            less: less.clone(),
+            more: more.clone(),
+            is_strict,
         };
-        Parser { body: self.body, variable: &variable }.parse(words)
-    }
-
-    pub fn path_to(&self, at: usize) -> PathCondition {
-        let before = &self.statements[..self.statements.partition_point(|it| it.0.start <= at)];
-        match before.last().filter(|(words, ..)| words.contains(&at)) {
-            Some((_, optional, path)) => {
-                PathCondition { is_taken: path.is_taken && at < *optional, ..path.clone() }
+        Some(match (operator, outcome) {
+            (Less, true) | (GreaterOrEqual, false) => vec![guard(&left, &right, true)],
+            (LessOrEqual, true) | (Greater, false) => vec![guard(&left, &right, false)],
+            (Greater, true) | (LessOrEqual, false) => vec![guard(&right, &left, true)],
+            (GreaterOrEqual, true) | (Less, false) => vec![guard(&right, &left, false)],
+            (Equal, true) | (NotEqual, false) => {
+                vec![guard(&left, &right, false), guard(&right, &left, false)]
             }
-            None => PathCondition::default(),
-        }
-    }
-
-    fn record(&mut self, words: Range<usize>, path: &PathCondition) {
-        // These also catch a control statement after a `_Pragma` or a label, which is not parsed further.
-        let skips = |&at: &usize| {
-            let word = self.body.word(at);
-            matches!(word, "?" | "&&" | "||" | "if" | "else" | "for" | "while" | "switch")
-        };
-        let optional = words.clone().find(skips).unwrap_or(words.end);
-        self.statements.push((words, optional, path.clone()));
+            _ => return None,
+        })
     }
 
     /// Narrows a path to the work-items for which a condition has this outcome.
-    fn assume(
-        &self,
-        mut words: Range<usize>,
-        outcome: bool,
-        path: &mut PathCondition,
-        depth: usize,
-    ) {
-        let body = self.body;
-        while body.word(words.start) == "(" && body.skip(words.start) == words.end {
-            words = words.start + 1..words.end - 1;
-        }
-        let has = |word| body.outermost(words.clone()).any(|at| body.word(at) == word);
-        if has("?") || has(",") || has("=") || (outcome && has("||")) || depth > MAX_DEPTH {
-            path.is_taken = false;
-            return;
-        }
-        let parts = body.split(words.clone(), if outcome { "&&" } else { "||" });
-        if parts.len() > 1 {
-            return parts.into_iter().for_each(|part| self.assume(part, outcome, path, depth + 1));
-        }
-        let guards = || {
-            let is_comparison =
-                |&at: &usize| matches!(body.word(at), "<" | "<=" | ">" | ">=" | "==" | "!=");
-            let at = body.outermost(words.clone()).find(is_comparison)?;
-            let (left, right) = (self.value(words.start..at)?, self.value(at + 1..words.end)?);
-            let guard = |less: &Polynomial, more: &Polynomial, is_strict| Guard {
-                less: less.clone(),
-                more: more.clone(),
-                is_strict,
-            };
-            Some(match (body.word(at), outcome) {
-                ("<", true) | (">=", false) => vec![guard(&left, &right, true)],
-                ("<=", true) | (">", false) => vec![guard(&left, &right, false)],
-                (">", true) | ("<=", false) => vec![guard(&right, &left, true)],
-                (">=", true) | ("<", false) => vec![guard(&right, &left, false)],
-                ("==", true) | ("!=", false) => {
-                    vec![guard(&left, &right, false), guard(&right, &left, false)]
-                }
-                _ => return None,
-            })
-        };
-        match guards().filter(|_| path.guards.len() < MAX_GUARDS) {
-            Some(guards) => path.guards.extend(guards),
-            None => path.is_taken = false,
+    fn assume(&self, condition: &Expression, outcome: bool, path: &mut PathCondition) {
+        match (&condition.kind, outcome) {
+            _ if self.is_unstructured || path.guards.len() >= MAX_GUARDS => path.is_taken = false,
+            (E::Binary(And, left, right), true) | (E::Binary(Or, left, right), false) => {
+                [left, right].into_iter().for_each(|part| self.assume(part, outcome, path))
+            }
+            (E::Unary(UnaryOperator::Not, inner), _) => self.assume(inner, !outcome, path),
+            _ => match self.guards(condition, outcome) {
+                Some(guards) => path.guards.extend(guards),
+                None => path.is_taken = false,
+            },
         }
     }
 
-    /// Records the definition `name = value`, which holds within `scope`.
-    fn define(&mut self, words: Range<usize>, scope: Range<usize>, is_counter: bool) -> Option<()> {
-        let name = self.body.word(words.start);
-        (is_name(name) && self.body.word(words.start + 1) == "=").then_some(())?;
-        let mut value = self.value(words.start + 2..words.end)?;
-        value.is_first_pass |= is_counter;
-        self.variables.entry(name).or_default().push((scope, value));
-        Some(())
+    /// Walks code that may be skipped.
+    pub(super) fn optionally<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let (was_taken, jumps) = (replace(&mut self.path.is_taken, false), self.jumps);
+        let (guards, counters) = (self.path.guards.len(), self.counters.take());
+        let result = walk(self);
+        self.path.guards.truncate(guards);
+        (self.path.is_taken, self.counters) = (was_taken && self.jumps == jumps, counters);
+        result
     }
 
-    /// The declarators of a statement that declares integers.
-    fn declarators(&self, words: Range<usize>) -> Option<Vec<Range<usize>>> {
-        let body = self.body;
-        let name = words.clone().find(|&at| !is_name(body.word(at + 1)))?;
-        is_integer_type(&body.words[words.start..name]).then(|| body.split(name..words.end, ","))
+    fn choice(&mut self, condition: &Expression, branches: [Option<&Statement>; 2]) -> bool {
+        self.value(condition);
+        let (before, jumps) = (self.path.clone(), self.jumps);
+        let starts = [true, false].map(|outcome| {
+            let mut path = before.clone();
+            self.assume(condition, outcome, &mut path);
+            path
+        });
+        let ends = starts.into_iter().zip(branches).filter_map(|(start, branch)| {
+            self.path = start;
+            branch.is_none_or(|it| self.statement(it, false)).then(|| self.path.clone())
+        });
+        let mut ends: Vec<_> = ends.collect();
+        let goes_on = !ends.is_empty();
+        self.path = ends.pop().filter(|_| ends.is_empty()).unwrap_or(PathCondition {
+            is_taken: before.is_taken && self.jumps == jumps,
+            ..before
+        });
+        goes_on
     }
 
-    /// The position after the statement that starts here.
-    fn end_of(&self, at: usize, depth: usize) -> Option<usize> {
-        let body = self.body;
-        (depth < MAX_DEPTH).then_some(())?;
-        match body.word(at) {
-            "{" => Some(body.skip(at)),
-            "if" => {
-                let end = self.end_of(body.skip(at + 1), depth + 1)?;
-                if body.word(end) == "else" { self.end_of(end + 1, depth + 1) } else { Some(end) }
-            }
-            "for" | "while" | "switch" => self.end_of(body.skip(at + 1), depth + 1),
-            "do" => self.end_of(self.end_of(at + 1, depth + 1)?, depth + 1),
-            _ => {
-                let is_end = |&at: &usize| matches!(body.word(at), ";" | "}" | ")" | "]");
-                let end = body.outermost(at..body.words.len()).find(is_end)?;
-                (body.word(end) == ";").then_some(end + 1)
-            }
+    /// Counters are known for the first pass, so the path is that of the first pass.
+    fn repetition(&mut self, it: &Loop) {
+        let outer = self.counters.replace(Vec::new());
+        it.start.iter().for_each(|statement| _ = self.statement(statement, false));
+        let counters = self.counters.take().unwrap_or_default();
+        let (mut path, jumps) = (self.path.clone(), self.jumps);
+        if let Some(condition) = it.condition.as_ref().filter(|_| !it.tests_last) {
+            self.value(condition);
+            self.assume(condition, true, &mut path);
         }
-    }
-
-    fn has_any(&self, names: &[&str], words: Range<usize>) -> bool {
-        names.iter().any(|name| !self.body.find(name, words.clone()).is_empty())
-    }
-
-    /// Analyses one statement, and updates `path` for the next. Returns the next one's position.
-    fn statement(&mut self, at: usize, path: &mut PathCondition, depth: usize) -> Option<usize> {
-        let (body, end) = (self.body, self.end_of(at, depth)?);
-        let head = || (body.word(at + 1) == "(").then(|| at + 2..body.partner(at + 1));
-        match body.word(at) {
-            "{" => {
-                let mut next = at + 1;
-                while next < end - 1 {
-                    next = self.statement(next, path, depth + 1)?;
-                }
-            }
-            "if" => {
-                let condition = head()?;
-                self.record(condition.clone(), path);
-                let [mut yes, mut no] = [path.clone(), path.clone()];
-                self.assume(condition.clone(), true, &mut yes, 0);
-                self.assume(condition.clone(), false, &mut no, 0);
-                let middle = self.statement(condition.end + 1, &mut yes, depth + 1)?;
-                if middle < end {
-                    self.statement(middle + 1, &mut no, depth + 1)?;
-                }
-                match body.words[condition.end + 1..middle] {
-                    [jump, ";"] | ["{", jump, ";", "}"] if JUMPS.contains(&jump) => *path = no,
-                    _ => path.is_taken &= !self.has_any(&JUMPS, at..end),
-                }
-            }
-            "for" => {
-                let head = head()?;
-                let [first, condition, _] = body.split(head.clone(), ";").try_into().ok()?;
-                let mut inner = path.clone();
-                let counters = self.declarators(first.clone());
-                for counter in counters.unwrap_or_else(|| body.split(first, ",")) {
-                    // A counter keeps its initial value during the first pass, unless the body changes it.
-                    let name = body.word(counter.start);
-                    let changes = |words| body.changes(name, words);
-                    if changes(counter.end..condition.end) + changes(head.end..end) == 0 {
-                        self.define(counter, condition.start..end, true);
-                    }
-                }
-                self.assume(condition, true, &mut inner, 0);
-                self.statement(head.end + 1, &mut inner, depth + 1)?;
-                path.is_taken &= !self.has_any(&["return"], at..end);
-            }
-            "while" | "do" | "switch" => {
-                self.record(at..end, &PathCondition { is_taken: false, ..path.clone() });
-                path.is_taken &= !self.has_any(&["return", "continue"], at..end);
-            }
-            _ => {
-                self.record(at..end, path);
-                path.is_taken &= !self.has_any(&JUMPS, at..end);
-                let block_end = body.partner(body.parent(at).0);
-                for declarator in self.declarators(at..end - 1).unwrap_or_default() {
-                    let scope = declarator.end..block_end;
-                    if body.changes(body.word(declarator.start), scope.clone()) == 0 {
-                        self.define(declarator, scope, false);
-                    }
-                }
-            }
+        let before = replace(&mut self.path, path);
+        self.statement(&it.body, false);
+        // A `continue` comes here, whatever the guards after it.
+        self.path = PathCondition { is_taken: false, ..before.clone() };
+        for expression in it.step.iter().chain(it.condition.iter().filter(|_| it.tests_last)) {
+            self.value(expression);
         }
-        Some(end)
+        counters.into_iter().for_each(|id| self.forget(id));
+        (self.jumps, self.counters) = (Jumps { returns: self.jumps.returns, ..jumps }, outer);
+        self.path.is_taken = before.is_taken && self.jumps == jumps;
+    }
+
+    /// Returns false if no work-item goes on to the next statement. `gives_value` is for the statements of an
+    /// expression.
+    pub(super) fn statement(&mut self, statement: &Statement, gives_value: bool) -> bool {
+        match &statement.kind {
+            S::Expression(expression) if gives_value => self.lose(expression),
+            S::Expression(expression) => _ = self.value(expression),
+            S::Declaration(id, Some(Initializer::Value(value))) => _ = self.initialize(*id, value),
+            S::Declaration(_, values) => {
+                values.iter().flat_map(Initializer::expressions).for_each(|it| self.lose(it))
+            }
+            S::Block(all) => {
+                return all.iter().filter(|it| !self.statement(it, false)).count() == 0;
+            }
+            S::If(condition, yes, no) => return self.choice(condition, [Some(yes), no.as_deref()]),
+            S::Loop(it) => self.repetition(it),
+            S::Switch(value, body) => {
+                self.value(value);
+                let outer = replace(&mut self.is_unstructured, true);
+                self.optionally(|walk| {
+                    let breaks = walk.jumps.breaks;
+                    walk.statement(body, false);
+                    walk.jumps.breaks = breaks;
+                });
+                self.is_unstructured = outer;
+            }
+            S::Return(_) | S::Break | S::Continue | S::Goto(_) => {
+                if let S::Return(Some(value)) = &statement.kind {
+                    self.lose(value);
+                }
+                *match statement.kind {
+                    S::Break => &mut self.jumps.breaks,
+                    S::Continue => &mut self.jumps.continues,
+                    _ => &mut self.jumps.returns,
+                } += 1;
+                self.path.is_taken = false;
+                return false;
+            }
+            S::Assembly(it) => {
+                it.inputs.iter().chain(&it.outputs).for_each(|(_, operand)| self.lose(operand));
+                it.outputs.iter().for_each(|(_, target)| _ = self.access(target, Access::Unknown));
+            }
+            S::Case(_) | S::Label(_) | S::Pragma(_) => {}
+        }
+        true
     }
 }

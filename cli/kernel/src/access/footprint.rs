@@ -1,8 +1,7 @@
 //! Computes the bytes that a launch accesses through a parameter, from the subscripts in the kernel's source.
 
 use super::Access;
-use super::control::{ControlFlow, PathCondition};
-use super::pointer::Dereference;
+use super::control::PathCondition;
 use super::polynomial::{Affine, Ids, Polynomial, Symbol};
 use crate::extent::Extent;
 use crate::words;
@@ -31,19 +30,32 @@ pub struct AccessedExtent {
     pub coverage: Coverage,
 }
 
+/// One place at which a function uses the memory behind a parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Subscript {
-    access: Access,
-    /// None if it may be any element.
-    index: Option<Polynomial>,
-    is_partial: bool,
-    path: PathCondition,
+pub(super) struct Subscript {
+    pub access: Access,
+    /// The offset and the number of the bytes that one work-item uses. None if they may be any.
+    pub range: Option<(Polynomial, u64)>,
+    /// It may use only some of those bytes.
+    pub is_partial: bool,
+    pub path: PathCondition,
+}
+
+impl Subscript {
+    /// An access to any part of the memory, which may not happen.
+    pub fn anywhere(access: Access) -> Self {
+        Self { access, ..Self::default() }
+    }
+
+    fn polynomials(&self) -> impl Iterator<Item = &Polynomial> {
+        let sides = self.path.guards.iter().flat_map(|guard| [&guard.less, &guard.more]);
+        sides.chain(self.range.iter().map(|(offset, _)| offset))
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Footprint {
     subscripts: Vec<Subscript>,
-    element_bytes: u64,
     /// The indices of the arguments that the subscripts depend on, with whether each is signed.
     integers: Vec<(usize, bool)>,
 }
@@ -58,37 +70,36 @@ pub struct LaunchGeometry {
 }
 
 impl Footprint {
-    /// `is_signed` says whether an integer parameter is signed. Without `element_bytes`, indices are ignored.
-    pub(super) fn new(
-        dereferences: Vec<Dereference>,
-        control: &ControlFlow,
-        element_bytes: Option<usize>,
-        is_signed: impl Fn(usize) -> bool,
-    ) -> Self {
+    /// `is_signed` says whether an integer parameter is signed.
+    pub(super) fn new(all: Vec<Subscript>, is_signed: impl Fn(usize) -> bool) -> Self {
         let mut subscripts = Vec::new();
-        for Dereference { at, access, is_direct, index, is_partial } in dereferences {
-            let mut subscript = Subscript { access, ..Subscript::default() };
-            if subscripts.len() < MAX_SUBSCRIPTS && is_direct {
-                let index = element_bytes.and(index).and_then(|index| control.value(index));
-                subscript = Subscript { access, index, is_partial, path: control.path_to(at) };
+        for mut subscript in all {
+            if subscripts.len() >= MAX_SUBSCRIPTS {
+                subscript = Subscript::anywhere(subscript.access);
             }
             if !subscripts.contains(&subscript) {
                 subscripts.push(subscript);
             }
         }
         let mut integers = Vec::new();
-        for Subscript { index, path, .. } in &subscripts {
-            let sides = path.guards.iter().flat_map(|guard| [&guard.less, &guard.more]);
-            for symbol in sides.chain(index).flat_map(Polynomial::symbols) {
-                if let Symbol::Argument(index) = symbol
-                    && integers.iter().all(|&(known, _)| known != index)
-                    && integers.len() < MAX_INTEGERS
-                {
-                    integers.push((index, is_signed(index)));
-                }
+        for symbol in
+            subscripts.iter().flat_map(Subscript::polynomials).flat_map(Polynomial::symbols)
+        {
+            if let Symbol::Argument(index) = symbol
+                && integers.iter().all(|&(known, _)| known != index)
+                && integers.len() < MAX_INTEGERS
+            {
+                integers.push((index, is_signed(index)));
             }
         }
-        Self { subscripts, element_bytes: element_bytes.unwrap_or(1) as u64, integers }
+        Self { subscripts, integers }
+    }
+
+    /// Takes what the parameter's qualifiers promise for the accesses that are not known.
+    pub(crate) fn promising(mut self, promised: Access) -> Self {
+        let unknown = self.subscripts.iter_mut().filter(|it| it.access == Access::Unknown);
+        unknown.for_each(|it| it.access = promised);
+        self
     }
 
     /// `argument` gives the bytes of an argument that is passed by value. None if a size is absurd.
@@ -168,16 +179,17 @@ impl Footprint {
         (ids, is_exact)
     }
 
-    /// The extent that an index covers, relative to the pointer, and whether every byte of it is accessed.
-    fn elements(&self, index: Affine, ids: &Ids) -> Option<(Extent, bool)> {
-        let bytes = |count: i128| u64::try_from(count).ok()?.checked_mul(self.element_bytes);
-        let [least, most] = index.bounds(ids);
+    /// The extent of `width` bytes at each offset, and whether every byte of it is accessed.
+    fn extent(offset: Affine, width: i128, ids: &Ids) -> Option<(Extent, bool)> {
+        let bytes = |count: i128| u64::try_from(count).ok();
+        let [least, most] = offset.bounds(ids);
+        // Beyond that, an index may have overflowed.
         (most <= i32::MAX.into()).then_some(())?;
-        let hull = Extent::line(bytes(least)?, bytes(most - least + 1)?);
-        let mut steps = [0, 1, 2].map(|it| (index.strides[it].abs(), ids[it][1] - ids[it][0] + 1));
+        let hull = Extent::line(bytes(least)?, bytes(most - least + width)?);
+        let mut steps = [0, 1, 2].map(|it| (offset.strides[it].abs(), ids[it][1] - ids[it][0] + 1));
         steps.sort_unstable();
-        // The elements of a row, the rows of a slice, and the slices, with the pitch of each.
-        let (mut counts, mut pitches, mut level) = ([1; 3], [1, 0, 0], 0);
+        // The bytes of a row, the rows of a slice, and the slices, with the pitch of each.
+        let (mut counts, mut pitches, mut level) = ([width, 1, 1], [1, 0, 0], 0);
         for (stride, count) in steps.into_iter().filter(|&(stride, count)| stride > 0 && count > 1)
         {
             match stride - pitches[level] * counts[level] {
@@ -202,19 +214,19 @@ impl Footprint {
         origin: u64,
         mut add: impl FnMut(AccessedExtent),
     ) {
-        for Subscript { access, index, is_partial, path } in &self.subscripts {
-            let sides = path.guards.iter().flat_map(|guard| [&guard.less, &guard.more]);
+        for subscript @ Subscript { access, range, is_partial, path } in &self.subscripts {
             let mut add =
                 |extent, coverage| add(AccessedExtent { extent, access: *access, coverage });
-            if sides.chain(index).any(|it| it.is_first_pass) {
+            if subscript.polynomials().any(|it| it.is_first_pass) {
                 add(whole, Coverage::Unknown);
             }
             let (ids, is_known) = self.ids(path, geometry);
             if ids.iter().any(|[first, last]| first > last) {
                 continue;
             }
-            let elements = index.as_ref().and_then(|index| {
-                let (extent, is_exact) = self.elements(self.evaluate(index, geometry)?, &ids)?;
+            let elements = range.as_ref().and_then(|(offset, width)| {
+                let offset = self.evaluate(offset, geometry)?;
+                let (extent, is_exact) = Self::extent(offset, (*width).into(), &ids)?;
                 Some((extent.moved(origin), is_exact)).filter(|it| whole.covers(it.0))
             });
             let (extent, is_exact) = elements.unwrap_or((whole, false));

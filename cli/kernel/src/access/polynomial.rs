@@ -1,9 +1,9 @@
-//! Parses and evaluates integer expressions of work-item ids, launch sizes and kernel arguments.
+//! Integer expressions of work-item ids, launch sizes and kernel arguments.
 
-use super::functions::FunctionBody;
-use std::ops::Range;
+use super::walk::Walk;
+use crate::syntax::{BinaryOperator, Expression, ExpressionKind as E, Scalar, Type, TypeKind};
 
-/// An expression with more terms, factors or levels of brackets counts as unknown.
+/// An expression with more terms or factors counts as unknown.
 const MAX_SIZE: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,16 +47,16 @@ impl Affine {
     }
 }
 
-pub fn is_integer_type(words: &[&str]) -> bool {
-    let is_integer = |word: &&str| {
-        matches!(*word, "int" | "uint" | "long" | "ulong" | "unsigned" | "size_t" | "ptrdiff_t")
-    };
-    let is_qualifier = |word: &&str| matches!(*word, "const" | "signed" | "private" | "__private");
-    words.iter().any(is_integer) && words.iter().all(|it| is_integer(it) || is_qualifier(it))
-}
-
 impl Polynomial {
-    fn number(value: i64) -> Self {
+    /// Whether a type is an integer that is wide enough for any value that a footprint relies on.
+    pub fn can_hold(ty: &Type) -> bool {
+        matches!(
+            ty.kind,
+            TypeKind::Scalar(Scalar::Int | Scalar::UInt | Scalar::Long | Scalar::ULong)
+        )
+    }
+
+    pub fn number(value: i64) -> Self {
         Self { terms: vec![(value, Vec::new())], is_first_pass: false }
     }
 
@@ -79,7 +79,7 @@ impl Polynomial {
             .then_some(())
     }
 
-    fn plus(mut self, other: Self, sign: i64) -> Option<Self> {
+    pub fn plus(mut self, other: Self, sign: i64) -> Option<Self> {
         self.is_first_pass |= other.is_first_pass;
         for (factor, symbols) in other.terms {
             self.add_term(factor.checked_mul(sign)?, symbols)?;
@@ -88,7 +88,7 @@ impl Polynomial {
         Some(self)
     }
 
-    fn times(&self, other: &Self) -> Option<Self> {
+    pub fn times(&self, other: &Self) -> Option<Self> {
         let is_first_pass = self.is_first_pass || other.is_first_pass;
         let mut product = Self { terms: Vec::new(), is_first_pass };
         for (one, other) in self.terms.iter().flat_map(|a| other.terms.iter().map(move |b| (a, b)))
@@ -128,72 +128,44 @@ impl Polynomial {
     }
 }
 
-/// Reads expressions of a body.
-pub struct Parser<'a> {
-    pub body: &'a FunctionBody<'a>,
-    /// The value of the variable at a position.
-    pub variable: &'a dyn Fn(usize) -> Option<Polynomial>,
-}
-
-impl Parser<'_> {
-    pub fn parse(&self, words: Range<usize>) -> Option<Polynomial> {
-        self.sum(words, 0)
-    }
-
-    fn sum(&self, words: Range<usize>, depth: usize) -> Option<Polynomial> {
-        (depth < MAX_SIZE).then_some(())?;
-        let (mut sum, mut sign, mut at) = (Polynomial::default(), 1, words.start);
-        loop {
-            let mut product = self.factor(&mut at, depth)?;
-            while at < words.end && self.body.word(at) == "*" {
-                at += 1;
-                product = product.times(&self.factor(&mut at, depth)?)?;
+impl Walk<'_> {
+    /// The value of an integer expression at this point of the walk.
+    pub(super) fn integer(&self, expression: &Expression) -> Option<Polynomial> {
+        let constant = |it| i64::try_from(self.program.integer_value(it)?).ok();
+        matches!(expression.ty.kind, TypeKind::Scalar(scalar) if !scalar.is_floating())
+            .then_some(())?;
+        match &expression.kind {
+            E::Variable(id) => {
+                self.value_of(*id).or_else(|| constant(expression).map(Polynomial::number))
             }
-            sum = sum.plus(product, sign)?;
-            sign = match self.body.word(at) {
-                _ if at >= words.end => return (at == words.end).then_some(sum),
-                "+" => 1,
-                "-" => -1,
-                _ => return None,
-            };
-            at += 1;
+            E::Cast(operand) if Polynomial::can_hold(&expression.ty) => self.integer(operand),
+            E::Binary(BinaryOperator::Add, left, right) => {
+                self.integer(left)?.plus(self.integer(right)?, 1)
+            }
+            E::Binary(BinaryOperator::Subtract, left, right) => {
+                self.integer(left)?.plus(self.integer(right)?, -1)
+            }
+            E::Binary(BinaryOperator::Multiply, left, right) => {
+                self.integer(left)?.times(&self.integer(right)?)
+            }
+            E::Binary(BinaryOperator::ShiftLeft, left, right) => {
+                let bits = constant(right).filter(|bits| (0..31).contains(bits))?;
+                self.integer(left)?.times(&Polynomial::number(1 << bits))
+            }
+            E::BuiltinCall(name, arguments) => {
+                let symbol = match &**name {
+                    "get_global_id" => Symbol::GlobalId,
+                    "get_global_size" => Symbol::GlobalSize,
+                    "get_global_offset" => Symbol::GlobalOffset,
+                    "get_group_id" => Symbol::GroupId,
+                    "get_local_id" => Symbol::LocalId,
+                    "get_local_size" => Symbol::LocalSize,
+                    _ => return None,
+                };
+                let dimension = constant(arguments.first()?).filter(|it| (0..3).contains(it))?;
+                Some(Polynomial::symbol(symbol(dimension as usize)))
+            }
+            _ => constant(expression).map(Polynomial::number),
         }
-    }
-
-    fn factor(&self, at: &mut usize, depth: usize) -> Option<Polynomial> {
-        let body = self.body;
-        while body.word(*at) == "(" && is_integer_type(&body.words[*at + 1..body.partner(*at)]) {
-            *at = body.skip(*at);
-        }
-        let (start, word) = (*at, body.word(*at));
-        *at = body.skip(start);
-        if word == "(" {
-            return self.sum(start + 1..*at - 1, depth + 1);
-        }
-        if word.starts_with(|c: char| c.is_ascii_digit()) {
-            let digits = word.trim_end_matches(['u', 'U', 'l', 'L']);
-            let value = match digits.strip_prefix("0x") {
-                Some(digits) => i64::from_str_radix(digits, 16),
-                None => i64::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }),
-            };
-            return value.ok().map(Polynomial::number);
-        }
-        if body.word(*at) != "(" {
-            return (self.variable)(start);
-        }
-        let inside = *at + 1..body.partner(*at);
-        *at = inside.end + 1;
-        let symbol = match word {
-            "get_global_id" => Symbol::GlobalId,
-            "get_global_size" => Symbol::GlobalSize,
-            "get_global_offset" => Symbol::GlobalOffset,
-            "get_group_id" => Symbol::GroupId,
-            "get_local_id" => Symbol::LocalId,
-            "get_local_size" => Symbol::LocalSize,
-            _ => return None,
-        };
-        let dimension =
-            ["0", "1", "2"].iter().position(|it| body.words[inside.clone()] == [*it])?;
-        Some(Polynomial::symbol(symbol(dimension)))
     }
 }

@@ -197,6 +197,11 @@ impl Program {
         self.origins.macros.get(expression.from_macro?.get() as usize - 1)
     }
 
+    /// Whether a declaration outside functions could not be read.
+    pub fn has_unreadable_declarations(&self) -> bool {
+        !self.unreadable_names.is_empty()
+    }
+
     /// The kernels that it defines.
     pub fn kernels(&self) -> impl Iterator<Item = FunctionId> {
         let all = (0..).map(FunctionId).zip(&self.functions);

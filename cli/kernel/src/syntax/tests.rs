@@ -2,7 +2,7 @@ use super::*;
 use crate::rewrite::{Pass, Unchanged};
 use collector::preprocessor::{Build, DriverMacros, File, Files, Question};
 
-struct NoFiles;
+pub struct NoFiles;
 
 impl Files for NoFiles {
     fn open(&mut self, _: &std::path::Path) -> Option<File> {

@@ -26,6 +26,11 @@ impl Graph {
         self.is_synchronised(command) || self.progress.has(command.position, Evidence::Poll)
     }
 
+    /// Whether the host has any reason to think that the command has ended, however weak.
+    pub fn may_have_ended(&self, command: &Node) -> bool {
+        self.order_on_host(command) != CommandOrder::None
+    }
+
     /// Whether the host has waited for it, so that all later commands see what it wrote.
     #[inline]
     pub fn is_synchronised(&self, command: &Node) -> bool {

@@ -36,7 +36,7 @@ impl Kernel {
     fn in_source(&self) -> Option<&[Declared]> {
         let (program, name) = (self.program.as_ref()?, self.name.as_deref()?);
         let mut parts = [program].into_iter().chain(&program.units);
-        let declared = parts.find_map(|part| part.declarations().get(name))?.as_deref();
+        let declared = parts.find_map(|part| part.declarations().kernels.get(name))?.as_deref();
         declared
             .filter(|declared| self.arg_count.is_none_or(|count| declared.len() as u64 == count))
     }
@@ -57,7 +57,8 @@ impl Kernel {
                     own.ty.clone_from(&read.ty);
                 }
                 own.access = if read.access == Access::Unknown { own.access } else { read.access };
-                own.footprint.clone_from(&read.footprint);
+                (own.footprint, own.layout) = (read.footprint.clone(), read.layout.clone());
+                own.used_as.clone_from(&read.used_as);
             }
             all
         })
@@ -100,6 +101,15 @@ impl Kernel {
             };
             (declared, value)
         })
+    }
+
+    /// As "argument 2 (`int n`)".
+    pub fn parameter_label(&self, index: usize) -> String {
+        let declared = self.parameters().get(index).map(|it| {
+            let space = if it.ty.is_empty() || it.ty.ends_with('*') { "" } else { " " };
+            format!(" (`{}{space}{}`)", it.ty, it.name)
+        });
+        format!("argument {index}{}", declared.unwrap_or_default())
     }
 
     pub fn label(&self) -> Arc<str> {

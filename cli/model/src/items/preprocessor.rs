@@ -1,11 +1,13 @@
-//! Preprocesses a recorded program, with the headers that the trace has of it.
+//! Reads the source of a recorded program, with the headers that the trace has of it.
 
 use crate::Program;
 use collector::build_options::tidy;
 use collector::format::capture::Headers;
 use collector::format::metadata::bytes;
-use collector::preprocessor::{self, Build, File, Files, Preprocessed};
-use kernel::declaration::{self, Declarations};
+use collector::preprocessor::{self, Build, File, Files};
+use kernel::declaration::Declarations;
+use kernel::readings::{self, Completeness};
+use kernel::syntax;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -29,7 +31,7 @@ fn path(bytes: &[u8]) -> &Path {
 /// Calls `work` with what a compiler was given for a program. None without a source.
 pub fn with_build<T>(
     program: &Program,
-    work: impl FnOnce(Build, &mut dyn Files) -> T,
+    work: impl FnOnce(Build, &mut (dyn Files + Send)) -> T,
 ) -> Option<T> {
     let embedded = program.embedded.iter();
     let embedded = embedded.filter_map(|(name, code)| Some((&name[..], code.source.as_deref()?)));
@@ -46,20 +48,22 @@ pub fn with_build<T>(
     Some(work(build, &mut RecordedHeaders(files.collect())))
 }
 
-/// None if the program has no source, or if its macros expand beyond the preprocessor's limits.
-pub fn run(program: &Program) -> Option<Preprocessed> {
-    with_build(program, |build, files| preprocessor::run(&build, files))?
+/// Gives `each` the program's tree for each way in which a driver could decide its conditions.
+pub fn read(program: &Program, each: impl FnMut(&syntax::Program) + Send) -> Completeness {
+    let read = with_build(program, |build, files| readings::read(&build, files, each));
+    read.unwrap_or(Completeness::Partial)
 }
 
 impl Program {
-    pub(crate) fn declarations(&self) -> &Declarations {
-        let read = || run(self).map(|source| declaration::kernels(&source));
+    /// What its own source declares. The first call reads that.
+    pub fn declarations(&self) -> &Declarations {
+        let read = || with_build(self, |build, files| Declarations::of(&build, files));
         self.declarations.get_or_init(|| read().unwrap_or_default())
     }
 
     /// The names of the kernels that its source defines, sorted.
     pub fn kernel_names(&self) -> BTreeSet<&str> {
-        self.declarations().keys().map(String::as_str).collect()
+        self.declarations().kernels.keys().map(String::as_str).collect()
     }
 
     /// The headers that a compiler could read for this program. Release 0.2.0 recorded others too.

@@ -1,6 +1,7 @@
 //! A buffer, an image or a pipe, as the call that creates it describes it.
 
 use crate::{Call, Object, Value};
+use collector::api::constants::CL_MEM_USE_HOST_PTR;
 use collector::api::{Role, Type};
 
 pub struct MemObject {
@@ -15,6 +16,8 @@ pub struct MemObject {
     /// A sub-buffer's offset in its parent.
     pub origin: u64,
     pub context: Option<Object>,
+    /// The address that it was created over with `CL_MEM_USE_HOST_PTR`.
+    pub host_memory: Option<u64>,
 }
 
 impl MemObject {
@@ -38,7 +41,8 @@ impl MemObject {
             _ => None,
         });
         let (flags, context) = (call.word(Type::MemFlags).unwrap_or(0), call.object(Type::Context));
-        Some(Self { size, flags, pixel, sides, parent, origin, context })
+        let host_memory = call.word(Role::HostMemory).filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
+        Some(Self { size, flags, pixel, sides, parent, origin, context, host_memory })
     }
 }
 

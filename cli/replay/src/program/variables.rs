@@ -1,47 +1,8 @@
 //! Tells whether a program may have variables that last from one launch to the next. A driver gives
 //! their total size, but Intel's CPU runtime and Oclgrind count constants and strings too.
 
-use model::{Program, preprocessor};
+use model::Program;
 use rustc_hash::FxHashSet;
-
-/// Whether a declaration, up to its initialiser, is that of a variable which can change.
-fn is_variable(declaration: &[&str]) -> bool {
-    let has = |word: &str| declaration.iter().any(|it| it.trim_start_matches('_') == word);
-    let is_fixed = (has("constant") || has("const")) && !has("*");
-    let is_function = has("(") && !has("attribute__");
-    let is_type = has("typedef") || matches!(declaration, [] | [.., "}"] | ["struct" | "union", _]);
-    !is_fixed && !is_function && !is_type
-}
-
-fn are_in_source(tokens: &[&str]) -> bool {
-    // The tokens of the statement at hand that are in no braces.
-    let (mut depth, mut statement) = (0, Vec::new());
-    let up_to_value =
-        |all: &[&str]| all.iter().position(|it| ["=", ";"].contains(it)).unwrap_or(all.len());
-    for (position, &token) in tokens.iter().enumerate() {
-        depth += i32::from(token == "{") - i32::from(token == "}");
-        let declaration = match token {
-            "static" if depth > 0 => &tokens[position..],
-            ";" if depth == 0 => &statement[..],
-            "}" if depth == 0 && statement.last() == Some(&")") => {
-                statement.clear();
-                continue;
-            }
-            _ => {
-                statement.extend((depth == 0 && token != "#").then_some(token));
-                continue;
-            }
-        };
-        if is_variable(&declaration[..up_to_value(declaration)]) {
-            return true;
-        }
-        if depth == 0 {
-            statement.clear();
-        }
-    }
-    // The branches of an `#if` that a driver decides may each open a brace.
-    depth != 0
-}
 
 /// None if it is no SPIR-V.
 fn are_in_spirv(il: &[u8]) -> Option<bool> {
@@ -74,9 +35,7 @@ pub fn may_be_in(program: &Program) -> bool {
     // Without this option the language is OpenCL C 1.x, which has none.
     let options = String::from_utf8_lossy(program.options.as_deref().unwrap_or_default());
     options.split("-cl-std=").skip(1).any(|version| !version.starts_with("CL1"))
-        && preprocessor::run(program).is_none_or(|source| {
-            are_in_source(&source.tokens.iter().map(|token| &*token.text).collect::<Vec<_>>())
-        })
+        && program.declarations().may_have_variables
 }
 
 #[cfg(test)]

@@ -343,12 +343,12 @@ impl Slice {
 
     /// The type of each region's numbers. `reported` are a driver's names for the parameters' types.
     pub fn elements(&self, reported: &[String]) -> Vec<Option<Element>> {
-        let declared = casts::elements(&self.launch.kernel);
+        let declared = self.launch.kernel.parameters();
         // Only the source tells what is behind a pointer to bytes.
         let reported =
             |index: usize| Element::parse(reported.get(index)?).filter(|it| it.stride() > 1);
         let of_argument = |&(index, _): &(usize, u64)| {
-            declared.get(index).copied().flatten().or_else(|| reported(index))
+            declared.get(index).and_then(casts::element).or_else(|| reported(index))
         };
         let each = self.regions.iter().map(|region| match self.memory(region).image {
             Some(image) => Some(image.element()),

@@ -4,7 +4,7 @@ mod mappings;
 
 use super::creation::{self, creates_memory};
 use super::translate::{DAMAGED, Translator};
-use crate::numbers::casts::Elements;
+use crate::numbers::casts;
 use crate::numbers::element::Element;
 use crate::read::device_builds::DeviceBuilds;
 use crate::script::{Checked, Data, Hints, Invocation, Launch, Op, Operand, Output, Script};
@@ -57,7 +57,6 @@ pub struct ReaderState {
     ordinals: FxHashMap<Arc<str>, u64>,
     /// The type with which each memory was last written, or else read.
     elements: FxHashMap<Object, Element>,
-    parameters: Elements,
     pub device_builds: DeviceBuilds,
 }
 
@@ -111,7 +110,7 @@ impl CallReader<'_> {
                 arguments.insert(object, index);
                 let only_reads =
                     matches!(launch.kernel.access(index), Access::Reads | Access::Unused);
-                match self.earlier.parameters.of(&launch.kernel, index) {
+                match launch.kernel.parameters().get(index).and_then(casts::element) {
                     _ if only_reads && self.earlier.elements.contains_key(&object) => None,
                     Some(element) => self.earlier.elements.insert(object, element),
                     None => self.earlier.elements.remove(&object),
