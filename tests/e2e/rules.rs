@@ -2,6 +2,7 @@
 //! of that program's twin.
 
 mod advice;
+mod arguments;
 mod failed_calls;
 mod kernel_races;
 mod ordering;

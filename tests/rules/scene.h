@@ -1,6 +1,7 @@
 /* What the programs of the rules share. Each takes the name of a case, and then "fixed" for its
  * twin that is correct. The comment "fault: CASE" marks the line that check must name. */
 #include "../programs/setup.h"
+#include <stdarg.h>
 
 enum { ITEMS = 65536, BYTES = ITEMS * sizeof(int) };
 
@@ -45,6 +46,28 @@ static inline cl_kernel kernel_of(const char *name, cl_mem in, cl_mem out) {
     cl_kernel made = clCreateKernel(program, name, NULL);
     OK(clSetKernelArg(made, 0, sizeof in, &in));
     OK(clSetKernelArg(made, 1, sizeof out, &out));
+    return made;
+}
+
+/* Replaces the program. */
+static inline void rebuild(const char *source) {
+    program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+}
+
+#define MEM(object) sizeof(cl_mem), &(object)
+#define INT(value) sizeof(int), &(int){value}
+
+/* Takes `count` arguments, each a MEM or an INT. */
+static inline cl_kernel kernel_with(const char *name, int count, ...) {
+    cl_kernel made = clCreateKernel(program, name, NULL);
+    va_list all;
+    va_start(all, count);
+    for (int index = 0; index < count; index++) {
+        size_t size = va_arg(all, size_t);
+        OK(clSetKernelArg(made, index, size, va_arg(all, void *)));
+    }
+    va_end(all);
     return made;
 }
 

@@ -5,7 +5,11 @@ use super::rules::{self, RuleEntry, driver_not_loaded};
 
 /// The names that stand for several rules, with the severity that they stand for.
 pub const GROUPS: [(&str, Option<Severity>, &str); 3] = [
-    ("warnings", Some(Severity::Warning), "the warnings of leak, deprecated and driver-not-loaded"),
+    (
+        "warnings",
+        Some(Severity::Warning),
+        "the rules that give no errors, such as leak and deprecated",
+    ),
     ("advice", Some(Severity::Advice), "all advice"),
     ("all", None, "every rule"),
 ];

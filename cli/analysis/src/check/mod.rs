@@ -14,6 +14,7 @@ pub mod savings;
 mod stalls;
 mod suppression;
 pub mod unexamined;
+mod uses;
 
 use crate::schedule::{Schedule, ScheduleRecorder};
 use crate::window::Window;

@@ -1,6 +1,8 @@
 //! Lists the rules, each of which has a file here. `docs/rules.md` has an example of each, with its fix.
 
+mod aliased_image;
 mod allocation_churn;
+mod argument_type;
 mod blocking_write;
 mod build_failed;
 mod deprecated;
@@ -8,15 +10,20 @@ mod device_idle;
 pub mod died_in_call;
 pub mod driver_not_loaded;
 mod failed_call;
+mod host_memory_changed;
 mod host_memory_on_discrete_device;
 mod leak;
 mod mapped_in_use;
+mod overlapping_host_memory;
 mod queue_race;
+mod read_not_awaited;
+mod read_only;
 mod rebuild;
 mod redundant_sync;
 mod redundant_transfer;
 mod small_launch;
 mod small_transfer;
+mod struct_size;
 mod stuck_wait;
 mod use_after_release;
 mod version_mismatch;
@@ -76,12 +83,25 @@ pub static ALL: &[RuleEntry] = {
             "a command uses memory that is mapped"),
         in_kernel(Check::OutOfBounds, "a kernel accessed memory outside its object (sanitize)"),
         in_kernel(Check::Misaligned, "a kernel's access was not aligned for its type (sanitize)"),
-        in_kernel(Check::ReadOnly, "a kernel wrote a read-only buffer (sanitize)"),
         in_kernel(Check::Divergence, "only some work-items reached a barrier (sanitize)"),
         in_kernel(Check::Uninitialised, "a kernel read bytes that nothing had written (sanitize)"),
         in_kernel(Check::DataRace, "work-items shared memory with no order between them (sanitize)"),
         in_kernel(Check::Nan, "an operation made a NaN or an infinity (sanitize)"),
         in_kernel(Check::UndefinedArithmetic, "a kernel divided by zero, or exceeded mul24's range (sanitize)"),
+        entry::<aliased_image::AliasedImage>("aliased-image", Error, false,
+            "a launch reads and writes one image through two arguments"),
+        entry::<read_only::ReadOnly>("read-only", Error, false,
+            "a kernel writes read-only memory"),
+        entry::<overlapping_host_memory::OverlappingHostMemory>("overlapping-host-memory", Error, true,
+            "buffers over the same host memory are used together"),
+        entry::<host_memory_changed::HostMemoryChanged>("host-memory-changed", Error, true,
+            "the host changed memory that a write had yet to send"),
+        entry::<argument_type::ArgumentType>("argument-type", Error, false,
+            "an argument's bytes do not suit the parameter's type"),
+        entry::<struct_size::StructSize>("struct-size", Warning, true,
+            "the host's data does not fit the kernel's struct"),
+        entry::<read_not_awaited::ReadNotAwaited>("read-not-awaited", Warning, true,
+            "nothing waited for a non-blocking read"),
         entry::<driver_not_loaded::DriverNotLoaded>(driver_not_loaded::ID, Warning, false,
             "the dynamic linker refused a driver"),
         entry::<leak::Leak>("leak", Warning, true,

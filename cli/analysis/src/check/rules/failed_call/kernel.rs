@@ -9,10 +9,7 @@ use model::{Argument, Kernel, Value};
 
 /// As "argument 2 (`int n`) of kernel `scale`".
 fn parameter(kernel: &Kernel, index: usize) -> String {
-    let declared = kernel.parameters().get(index).map(|it| {
-        format!(" (`{}{}{}`)", it.ty, if it.ty.ends_with('*') { "" } else { " " }, it.name)
-    });
-    format!("argument {index}{} of kernel `{}`", declared.unwrap_or_default(), kernel.label())
+    format!("{} of kernel `{}`", kernel.parameter_label(index), kernel.label())
 }
 
 fn count(kernel: &Kernel) -> Option<u64> {

@@ -1,7 +1,7 @@
 //! Keeps the uses of one piece of memory that a later command may still race with.
 
 use super::runs::MergedUses;
-use super::uses::Use;
+use crate::check::uses::Use;
 use kernel::access::Access;
 use model::graph::{CommandOrder, Graph, Node};
 use model::{Object, Time};

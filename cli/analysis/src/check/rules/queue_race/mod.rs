@@ -3,11 +3,11 @@
 mod history;
 mod race;
 mod runs;
-mod uses;
 
 use crate::check::finding::Sink;
 use crate::check::rule::{FinalState, Rule, Step};
 use crate::check::unexamined::SkipReason;
+use crate::check::uses::Use;
 use collector::api::constants::*;
 use collector::api::{Action, Guarantee, Role, Type};
 use collector::format::signature::Signature;
@@ -17,7 +17,6 @@ use model::memory::Space;
 use model::{Object, PrunedMap, Work};
 use race::{Doubt, Race};
 use std::sync::Arc;
-use uses::Use;
 
 /// The most pairs of commands whose verdict can be deferred until a user event is set.
 const MAX_UNDECIDED: usize = 1024;

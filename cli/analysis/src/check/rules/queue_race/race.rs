@@ -1,7 +1,7 @@
 //! Decides whether two uses of the same memory race and how certain that is, and writes the finding.
 
-use super::uses::Use;
 use crate::check::finding::{Diagnostic, Severity, Sink};
+use crate::check::uses::Use;
 use kernel::access::{Access, AccessedExtent, Coverage};
 use model::graph::{CommandOrder, Evidence};
 

@@ -1,7 +1,7 @@
 //! Merges old uses of one piece of memory when there are too many to keep individually. The uses of a
 //! loop that moves through a buffer become one contiguous range, which can still be judged.
 
-use super::uses::Use;
+use crate::check::uses::Use;
 use kernel::access::{Access, AccessedExtent, Coverage};
 use kernel::extent::Extent;
 use model::graph::{CommandOrder, Graph, Node};

@@ -87,6 +87,12 @@ impl Use {
         })
     }
 
+    /// Whether the command is sure to make an access of one of these kinds. None if it is sure not to.
+    pub fn is_sure_to(&self, kinds: &[Access]) -> Option<bool> {
+        let parts = self.parts().iter().filter(|it| kinds.contains(&it.access));
+        parts.map(|it| it.coverage != Coverage::Unknown).max()
+    }
+
     pub fn repeats(&self, earlier: &Self) -> bool {
         let (own, other) = (&self.touch, &earlier.touch);
         let is_same_launch = match (&self.footprint, &earlier.footprint) {
