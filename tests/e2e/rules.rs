@@ -200,5 +200,11 @@ fn the_manual_has_every_rule_with_an_example_and_a_fix() {
     }
     // That one is about a driver, and has its tests in driver_loading.rs.
     assert!(manual.contains("### `driver-not-loaded`\n"));
+    // These need checked kernels, and have their tests with `sanitize`.
+    for entry in help.split("\n          - ").filter(|entry| entry.ends_with("(sanitize)")) {
+        let rule = entry.split(':').next().unwrap();
+        assert!(manual.contains(&format!("### `{rule}`\n")), "{rule}");
+        count += 1;
+    }
     assert_eq!(count + 1, help.matches("\n          - ").count() - 3);
 }
