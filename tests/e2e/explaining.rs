@@ -53,6 +53,7 @@ fn the_path_has_all_of_the_wall_time_and_the_phases_have_the_loop() {
     assert!(first["location"].as_str().unwrap().contains("changes.c:"));
     assert_eq!(sum(&inside["critical_path"], |it| it["kind"] == "build"), 0);
     let shown = sandbox.cltrace(&["explain", TRACE]).ok().stdout();
+    assert_eq!(shown.matches("`cltrace profile --kernel k -- APP`").count(), 1, "{shown}");
     assert!(
         shown.contains("make kernel `k` twice as fast") && shown.lines().count() < 45,
         "{shown}"

@@ -35,6 +35,7 @@ mod pacing;
 mod pairs;
 mod parallel;
 mod predictions;
+mod profiling;
 mod python;
 mod reach;
 mod reading;

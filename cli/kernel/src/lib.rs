@@ -3,6 +3,7 @@
 #![allow(missing_docs)]
 
 pub mod access;
+pub mod count;
 pub mod declaration;
 pub mod extent;
 pub mod hardware;

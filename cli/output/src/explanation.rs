@@ -1,7 +1,7 @@
 //! Formats the text output of `explain`, which fits on one screen.
 
 use crate::place::SourceFiles;
-use analysis::explanation::{Explanation, PathEntry, Phase, TimeCategory};
+use analysis::explanation::{Explanation, PathEntry, Phase, TimeCategory, profile_hint};
 use model::Trace;
 use terminal::table::{cut, or_dash, table};
 use terminal::{escape, units};
@@ -136,6 +136,14 @@ pub fn full(it: &Explanation, trace: &Trace) -> String {
             units::duration(it.untraced_ns),
         )),
         None => tail.extend(changes(it, trace)),
+    }
+    // Advice of `check` may have taken the place of the change that names the profiler.
+    if [it.bound_by, it.steady_bound_by].contains(&Some(TimeCategory::Kernel)) {
+        let kernel = it.critical_path.iter().find(|row| row.kind == TimeCategory::Kernel);
+        let hint = kernel.and_then(|row| {
+            Some(profile_hint(&collector::kernel_name::short(row.name.as_deref()?)))
+        });
+        tail.extend(hint.filter(|_| !tail.iter().any(|line| line.contains("cltrace profile"))));
     }
     tail.extend(it.caveats.iter().map(|caveat| format!("note: {caveat}")));
     let phases = it

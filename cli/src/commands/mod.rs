@@ -16,6 +16,7 @@ mod inputs;
 mod lib_path;
 mod man;
 mod pause;
+mod profile;
 mod recover;
 mod replay;
 mod report;
@@ -69,6 +70,8 @@ pub enum Command {
     Dump(dump::Dump),
     /// Say what bounds the run, and which changes would gain most
     Explain(explain::Explain),
+    /// Say why a kernel is slow, line by line
+    Profile(profile::Profile),
     /// Show where the time went
     Summary(summary::Summarise),
     /// Say what is wrong and what is slow, at which line, and what to do
@@ -117,6 +120,7 @@ impl Command {
             Self::Run(command) => return command.execute(),
             Self::Sanitize(command) => return command.execute(),
             Self::Check(command) => return command.execute(),
+            Self::Profile(command) => return command.execute(),
             Self::Diff(command) => return command.execute(),
             Self::Debug(command) => return command.execute(),
             Self::Replay(command) => return command.execute(),

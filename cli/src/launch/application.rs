@@ -41,6 +41,7 @@ pub struct Request {
 }
 
 /// A [`Request`] whose argument, environment and configuration files have been read.
+#[derive(Clone)]
 pub struct Application {
     /// Never empty.
     pub argv: Vec<OsString>,

@@ -13,6 +13,7 @@ use terminal::say;
 pub const MAX_STRING: usize = 128 << 10;
 
 /// The application's environment.
+#[derive(Clone)]
 pub struct Environment {
     pub variables: BTreeMap<OsString, OsString>,
     /// The variables that `--env-file` gave.

@@ -12,5 +12,6 @@ pub mod library;
 pub mod output;
 mod overrides;
 pub mod program;
+pub mod rerun;
 mod sanitizer;
 pub mod signals;

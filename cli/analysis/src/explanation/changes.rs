@@ -59,12 +59,20 @@ impl Change {
     }
 }
 
+/// Names the command that says why a kernel is slow.
+pub fn profile_hint(kernel: &str) -> String {
+    let is_plain = kernel.chars().all(|it| it.is_ascii_alphanumeric() || "_:".contains(it));
+    let option = if is_plain { format!("--kernel {kernel} ") } else { String::new() };
+    format!("`cltrace profile {option}-- APP` says what bounds the kernel, line by line")
+}
+
 fn of_row(row: &PathEntry) -> Option<Change> {
     let name = collector::kernel_name::short(row.name.as_deref().filter(|_| !row.unfinished)?);
+    let hint = profile_hint(&name);
     let (description, help, what_if) = match row.kind {
         TimeCategory::Kernel => (
             format!("make kernel `{name}` twice as fast"),
-            "`run --capture` and `replay --source` try variants of it",
+            &hint[..],
             Some(format!("kernel:{name}=0.5")),
         ),
         TimeCategory::Build => (

@@ -24,6 +24,7 @@ use crate::summary::Summary;
 use crate::window::{Window, WindowDescription};
 use anyhow::Result;
 use changes::Change;
+pub use changes::profile_hint;
 use collector::read::ProcessStatus;
 use ending::FinalStretch;
 use model::{Trace, TraceItem, file_name};
