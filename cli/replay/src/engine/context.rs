@@ -12,6 +12,9 @@ use std::ptr::{null, null_mut};
 
 const USM: &str = "cl_intel_unified_shared_memory";
 
+/// What NVIDIA's driver says if it is to keep the arguments' names of a kernel that has none.
+const NO_ARGUMENT_INFO: &str = "Parsing error near '}'";
+
 pub struct Context {
     pub cl: Loader,
     /// The functions of Intel's USM, if the device has that.
@@ -134,14 +137,20 @@ impl Context {
                     cl.clSetProgramSpecializationConstant(program, *id, value.len(), value.as_ptr())
                 }?;
             }
-            let mut options = unit.options(self.is_recorded_device);
+            let plain = unit.options(self.is_recorded_device);
+            let mut options = plain.clone();
             if matches!(unit.source, Source::Text(_)) {
                 options.extend(b" -cl-kernel-arg-info");
             }
             std::env::set_current_dir(&unit.directory)?;
             // A binary that is linked has been compiled already.
             if !is_linked || !matches!(unit.source, Source::Binaries(_)) {
-                self.compile(program, options.trim_ascii(), is_linked)?;
+                match self.compile(program, options.trim_ascii(), is_linked) {
+                    Err(error) if error.to_string().contains(NO_ARGUMENT_INFO) => {
+                        self.compile(program, plain.trim_ascii(), is_linked)?
+                    }
+                    outcome => outcome?,
+                }
             }
             parts.push(program);
         }
