@@ -16,6 +16,9 @@ const LEAST_GAIN_AT_LIMIT: f64 = 0.1;
 /// A gain gets a figure only if the roofline explains this much of the launch's time.
 const EXPLAINED: f64 = 0.6;
 
+/// The rules whose predicted gains have been borne out by measurements.
+const VALIDATED: &[&str] = &[];
+
 pub struct Adviser<'a> {
     pub facts: Facts<'a>,
     pub compiled: &'a Compiled,
@@ -45,6 +48,7 @@ impl Adviser<'_> {
             Effect::Measured(share) => Some((share * timed.ns) as u64),
             Effect::Counts(_, true)
                 if is_explained
+                    && VALIDATED.contains(&ranked.change.rule)
                     && self.facts.target.family == Family::Nvidia
                     && ranked.gain >= 2.0 * LEAST_GAIN_AT_LIMIT =>
             {

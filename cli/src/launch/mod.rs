@@ -3,7 +3,7 @@
 pub mod after_run;
 pub mod application;
 mod args_file;
-mod caches;
+pub mod caches;
 pub mod elf_file;
 mod env_file;
 pub mod environment;
