@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh g++ clinfo clpeak ffmpeg ltrace python3-pyopencl python3-venv sqlite3 \
     opencl-clhpp-headers time oclgrind gdb openssh-server openssh-client openmpi-bin git man-db \
-    clang-19 intel-opencl-icd make python3-dev firefox-esr hashcat darktable
+    clang-19 rocm-device-libs intel-opencl-icd make python3-dev firefox-esr hashcat darktable
 
 # Real programs and independent readers that only PyPI has.
 venv=target/test-venv

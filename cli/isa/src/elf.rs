@@ -8,7 +8,9 @@ use object::read::elf::{FileHeader, SectionHeader, SectionTable};
 const NT_AMDGPU_METADATA: NoteType = NoteType(32);
 
 fn sections(binary: &[u8]) -> Option<SectionTable<'_, FileHeader64<LittleEndian>>> {
-    FileHeader64::<LittleEndian>::parse(binary).ok()?.sections(LittleEndian, binary).ok()
+    // Intel's runtime for CPUs leaves the header's version zero, which `FileHeader::parse` refuses.
+    let (header, _) = object::pod::from_bytes::<FileHeader64<LittleEndian>>(binary).ok()?;
+    binary.starts_with(b"\x7fELF\x02\x01").then(|| header.sections(LittleEndian, binary).ok())?
 }
 
 pub fn section<'a>(binary: &'a [u8], name: &str) -> Option<&'a [u8]> {

@@ -48,7 +48,7 @@ pub fn counters(session: &mut LaunchSession, report: &Path) -> Result<Counters> 
     let mut module = module::adapt(&build.ptx, &launch.name, &launch.arguments)?;
     module.ptx =
         module::with_source_files(&module.ptx, &build.sources, &scratch.path().join("source"))?;
-    let uuid = session.device_info(DEVICE_UUID)?;
+    let (uuid, has_printf) = (session.device_info(DEVICE_UUID)?, module.has_printf);
     let job = Job::new(session.slice(), module, &local, uuid, build.register_limit())?;
 
     let draft = scratch.path().join("report.ncu-rep");
@@ -62,6 +62,7 @@ pub fn counters(session: &mut LaunchSession, report: &Path) -> Result<Counters> 
             outcome.registers
         ));
     }
+    counters.notes.extend(has_printf.then(|| "the counters leave out the work of `printf`".into()));
     if let Some(why) = session.program()?.why_no_source().filter(|_| counters.lines.is_empty()) {
         counters.notes.push(format!("no lines: {why}"));
     }

@@ -16,11 +16,21 @@ pub const ENVIRONMENT_WORDS: usize = 10;
 /// The dynamic shared memory, in which the `local` arguments lie.
 const LOCAL_ARGUMENTS: &str = "cltrace_local_arguments";
 
+/// `ncu` crashes on a module that calls OpenCL's `vprintf`, so that function is given an empty body.
+const SILENT_PRINTF: &str =
+    ".func (.param .b32 result) cltrace_printf(.param .b64 format, .param .b64 values)
+{
+\tst.param.b32 [result], 0;
+\tret;
+}";
+
 pub struct Module {
     pub ptx: String,
     /// The bytes of each parameter.
     pub parameter_sizes: Vec<usize>,
     pub local_argument_bytes: u64,
+    /// The kernel has a `printf`, which now does nothing.
+    pub has_printf: bool,
 }
 
 struct Parameter<'a> {
@@ -102,6 +112,12 @@ pub fn adapt(original: &str, kernel: &str, arguments: &[Binding]) -> Result<Modu
     // Without the callers of an inlined function, `ncu` counts each instruction for one line only.
     let module = regex(r", function_name .*").replace_all(&module, "");
 
+    let declaration = regex(r"(\.extern\s+)?\.func\s+\([^)]*\)\s*vprintf\s*\([^)]*\)\s*;");
+    let module = declaration.replace(&module, SILENT_PRINTF);
+    let call = regex(r"\bvprintf,");
+    let (has_printf, module) =
+        (call.is_match(&module), call.replace_all(&module, "cltrace_printf,"));
+
     let header =
         regex(r"(?m)^\.address_size.*\n").find(&module).context("its PTX has no header")?;
     let (head, body) = module.split_at(header.end());
@@ -114,6 +130,7 @@ pub fn adapt(original: &str, kernel: &str, arguments: &[Binding]) -> Result<Modu
         ptx: [head, &declarations, body].concat(),
         parameter_sizes: parameters.iter().map(|it| it.size).collect(),
         local_argument_bytes: end,
+        has_printf,
     })
 }
 
@@ -137,4 +154,17 @@ pub fn with_source_files(module: &str, sources: &Sources, directory: &Path) -> R
         renamed += &format!("\t.file {number} \"{}\"\n", copy.display());
     }
     Ok(renamed)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn printf_is_replaced_and_a_table_stays_constant() {
+        let ptx = ".address_size 64\n.func  (.param .b32 func_retval0) vprintf\n(\n\t.param .b64 a,\n\t.param .b64 b\n)\n;\n\
+            .const .align 4 .b8 table[4];\n.entry k(\n)\n{\n\tcall.uni (retval0), \n\tvprintf, \n\t(param0, param1);\n}\n";
+        let module = super::adapt(ptx, "k", &[]).unwrap();
+        assert!(module.has_printf && !module.ptx.contains("vprintf"), "{}", module.ptx);
+        assert_eq!(module.ptx.matches("cltrace_printf").count(), 2);
+        assert!(module.ptx.contains(".const .align 4 .b8 table"));
+    }
 }

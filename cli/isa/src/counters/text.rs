@@ -28,7 +28,7 @@ fn row(line: &LineCounters) -> Vec<String> {
         line.kernel_location.clone(),
         cut(&source_line(&line.source), SOURCE_WIDTH),
         or_dash(line.stalls.first(), |it| it.waits_for.into()),
-        units::percent(line.stall_share),
+        or_dash((line.samples > 0).then_some(line.stall_share), units::percent),
         against_ideal(line.global_sectors, line.ideal_global_sectors),
         against_ideal(line.local_passes, line.ideal_local_passes),
         or_dash(line.active_lane_share, units::percent),

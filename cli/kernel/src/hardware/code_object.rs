@@ -121,9 +121,12 @@ pub fn intel(section: &[u8]) -> Option<Vec<(String, Resources)>> {
             .iter()
             .find(|it| it.r#type == "scratch" && it.slot == 0 && it.usage != "private_space")
             .filter(|_| env.private_size.is_none());
+        // Before `private_size` came, only a buffer of its own told of a work-item's private arrays.
+        let mut buffers = kernel.per_thread_memory_buffers.iter();
+        let in_global = buffers.find(|it| it.r#type == "global" && it.usage == "private_space");
         let resources = Resources {
             local_memory: Some(env.slm_size),
-            private_memory: env.private_size,
+            private_memory: env.private_size.or(in_global.map(|it| it.size)),
             registers: env.grf_count,
             spills: env.spill_size.or(in_scratch.map(|it| it.size)).or(Some(0)),
             sub_group_size: env.simd_size,
@@ -149,6 +152,13 @@ mod tests {
         assert_eq!(spills("spill_size: 1024, private_size: 3072"), Some(1024));
         assert_eq!(spills("private_size: 4096"), Some(0));
         assert_eq!(spills("grf_count: 128"), Some(4096));
+    }
+
+    #[test]
+    fn an_older_binary_tells_private_memory_by_its_buffer() {
+        let text = "kernels:\n- name: k\n  execution_env: {simd_size: 8}\n  per_thread_memory_buffers:\n  \
+                    - {type: global, usage: private_space, size: 2000}\n";
+        assert_eq!(super::intel(text.as_bytes()).unwrap()[0].1.private_memory, Some(2000));
     }
 
     #[test]

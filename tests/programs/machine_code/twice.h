@@ -1,0 +1,3 @@
+static float twice(float x) {
+    return x + sqrt(x); /* twice */
+}
