@@ -63,10 +63,11 @@ int main(int argc, char **argv) {
 
     size_t count = (size_t)n * n, global[] = {n, n}, local[] = {16, 16};
     float *numbers = malloc(count * sizeof *numbers);
+    unsigned seed = 1;
     cl_mem matrices[3];
     CHECK(clSetKernelArg(kernel, 0, sizeof n, &n));
     for (int i = 0; i < 3; i++) {
-        for (size_t j = 0; j < count; j++) numbers[j] = rand() / (float)RAND_MAX;
+        for (size_t j = 0; j < count; j++) numbers[j] = (seed = seed * 1103515245 + 12345) / 4294967296.0f;
         matrices[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, count * sizeof *numbers, numbers, NULL);
         CHECK(clSetKernelArg(kernel, i + 1, sizeof matrices[i], &matrices[i]));
     }

@@ -413,6 +413,16 @@ impl Inspector {
         let outcome = succeeded.then(|| (result, new_event(args)));
         // SAFETY: `before` has leaked the box, and the driver has done with the arguments.
         let mut inspected = unsafe { Box::from_raw(inspected) };
+        if let Some(overrides) = &self.overrides {
+            overrides.after(&driver, &self.objects, args, succeeded.then_some(result));
+            inspected
+                .replacement
+                .take()
+                .filter(|_| succeeded)
+                .inspect(|it| overrides.count(&driver, it));
+            private::release_dropped(call);
+            return Some(());
+        }
         if self.capture.is_on() {
             let capturer = self.capture.capturer(&driver, &self.objects, inspected.key);
             self.capture.after(&capturer, args, inspected.command.take(), outcome);
@@ -429,14 +439,6 @@ impl Inspector {
                 Some((reason, launch)) => sanitizer.pass(&capturer, args, launch, reason),
                 None => sanitizer.after(&capturer, args, succeeded.then_some(result)),
             }
-        }
-        if let Some(overrides) = &self.overrides {
-            overrides.after(&driver, args, succeeded.then_some(result));
-            inspected
-                .replacement
-                .take()
-                .filter(|_| succeeded)
-                .inspect(|it| overrides.count(&driver, it));
         }
         private::release_dropped(call);
         self.catch_up(call, args, &inspected);

@@ -55,6 +55,12 @@ fn creates_kernels(args: Args) -> bool {
         || args.function().find(Type::Kernel, Role::Creates).is_some()
 }
 
+/// A named kernel keeps its program by itself, so calls that create kernels do not count.
+fn concerns_program(args: Args) -> bool {
+    args.function().returns == Returns::Value(Type::Program)
+        || (args.kind(Type::Program).is_some() && !creates_kernels(args))
+}
+
 impl Overrides {
     /// None without the setting. If it cannot be followed, the application runs unchanged and the user is told.
     pub fn new(settings: &Settings, is_inspected: bool) -> Option<Self> {
@@ -102,26 +108,26 @@ impl Overrides {
     pub fn follows(&self, args: Args) -> bool {
         let counted = args.kind(Role::Retains).or(args.kind(Role::Releases)).map(|it| it.ty);
         match (args.function().action, args.function().returns, counted) {
-            (Action::Enqueue(CommandKind::Launch, _), ..) => self.slot(args).is_some(),
+            (Action::Enqueue(CommandKind::Launch, _), ..) | (.., Some(Type::Kernel)) => {
+                self.slot(args).is_some()
+            }
             (Action::SetArgument | Action::SetExecutionInfo, ..) => {
                 self.needs_arguments && self.slot(args).is_some()
-            }
-            (_, Returns::Value(Type::Program), _) | (.., Some(Type::Program | Type::Kernel)) => {
-                true
             }
             // A private kernel must not be given an object that has been released.
             (.., Some(Type::Mem | Type::Sampler)) => self.needs_arguments,
             (_, Returns::Value(ty), _) if ty.is_memory() || ty == Type::Sampler => {
                 self.needs_arguments
             }
-            _ => args.kind(Type::Program).is_some() || creates_kernels(args),
+            _ => concerns_program(args) || creates_kernels(args),
         }
     }
 
     /// Comes before the real function of a call that it [follows](Self::follows).
     pub fn before(&self, driver: &Driver, objects: &Objects, args: Args) -> Option<Replacement> {
-        if let Some(rebuilt) = self.programs.before(driver, args) {
-            rebuilt.own.begin_build(args);
+        if concerns_program(args) {
+            self.programs.before(driver, args)?.own.begin_build(args);
+            return None;
         }
         let slot = self.slot(args)?;
         if args.kind(Role::Releases).is_some() {
@@ -134,45 +140,71 @@ impl Overrides {
         self.replace(driver, objects, args, (&kernel, slot.version.load(Relaxed)))
     }
 
-    fn add_kernel(&self, driver: &Driver, handle: cl_kernel) {
+    /// Returns whether an entry names it.
+    fn add_kernel(&self, driver: &Driver, handle: cl_kernel) -> bool {
         let name = driver.info_text(Query::Kernel(handle), CL_KERNEL_FUNCTION_NAME);
         let names_it = |entry: &usize| self.entries[*entry].kernel.names(&name);
+        let find = || Vec::from_iter((0..self.entries.len()).filter(names_it));
         // Demangling a name takes more stack than the application may have.
-        let entries: Vec<_> = SignalGuard::begin()
-            .with_large_stack(|| (0..self.entries.len()).filter(names_it).collect());
-        if !entries.is_empty() {
-            let program = driver.kernel_program(handle).and_then(|it| self.programs.get(it.raw()));
-            let slot = self.kernels.entry(handle.raw());
-            slot.kernel.with(|it| *it = Some(Arc::new(NamedKernel::new(name, entries, program))));
-            slot.references.store(1, Relaxed);
+        let entries = if name.starts_with("_Z") {
+            SignalGuard::begin().with_large_stack(find)
+        } else {
+            find()
+        };
+        if entries.is_empty() {
+            return false;
         }
+        let program = driver.kernel_program(handle).and_then(|it| self.programs.get(it.raw()));
+        let slot = self.kernels.entry(handle.raw());
+        slot.kernel.with(|it| *it = Some(Arc::new(NamedKernel::new(name, entries, program))));
+        slot.references.store(1, Relaxed);
+        true
     }
 
-    /// Comes after it. `result` is that of a successful call.
-    pub fn after(&self, driver: &Driver, args: Args, result: Option<usize>) -> Option<()> {
+    fn follow_program(&self, driver: &Driver, args: Args, result: Option<usize>) -> Option<()> {
         self.programs.after(args, result, |_| Builds::new(args));
-        let (result, program) = (result?, || self.programs.get(args.get(Type::Program)?));
+        let program = || self.programs.get(args.get(Type::Program)?);
+        result?;
+        if args.function().action == Action::SetConstant {
+            return program()?.own.set_constant(args);
+        }
+        for (device, digest) in binary_digests::taken(driver, args)? {
+            let code = program()?.code(Some(device));
+            self.origins.with(|all| all.insert(digest, code));
+        }
+        Some(())
+    }
+
+    /// Comes after the real function. `result` is that of a successful call.
+    pub fn after(
+        &self,
+        driver: &Driver,
+        objects: &Objects,
+        args: Args,
+        result: Option<usize>,
+    ) -> Option<()> {
+        if concerns_program(args) {
+            return self.follow_program(driver, args, result);
+        }
+        let (result, mut is_named) = (result?, false);
         match args.function().action {
             Action::SetArgument | Action::SetExecutionInfo => {
                 _ = self.slot(args)?.version.fetch_add(1, Relaxed)
             }
-            Action::SetConstant => program()?.own.set_constant(args)?,
             _ if creates_kernels(args) => {
                 for handle in args.created(result)? {
                     // SAFETY: the call has just created the kernel.
-                    self.add_kernel(driver, unsafe { cl_kernel::from_raw(handle) });
+                    is_named |= self.add_kernel(driver, unsafe { cl_kernel::from_raw(handle) });
                 }
+                is_named.then_some(())?
             }
-            _ if args.kind(Role::Retains).is_some() => {
-                _ = self.slot(args)?.references.fetch_add(1, Relaxed)
+            _ if args.kind(Type::Kernel).is_some() => {
+                args.kind(Role::Retains)?;
+                self.slot(args)?.references.fetch_add(1, Relaxed);
+                return Some(());
             }
-            _ => {
-                for (device, digest) in binary_digests::taken(driver, args)? {
-                    let code = program()?.code(Some(device));
-                    self.origins.with(|all| all.insert(digest, code));
-                }
-            }
+            _ => {}
         }
-        Some(())
+        self.needs_arguments.then(|| objects.update(driver, args, result))?
     }
 }
