@@ -209,13 +209,18 @@ fn each_fault_gets_its_rule_and_its_mended_twin_does_not() {
             "for (int k = 0; k < #; k++) x = x * x + 1;",
             ["8000", "4"],
         ),
-        ("divergent-constant", "reads 32 different addresses", "x += table[#];", ["i", "i / 32"]),
+        (
+            "divergent-constant",
+            "reads 32 different addresses",
+            "x += table[#];",
+            ["i % 32", "i / 64"],
+        ),
     ];
     let source = |twin: usize| {
         let kernels = cases.iter().enumerate().map(|(number, (_, _, body, parts))| {
             format!(
-                "// launch k{number}_{twin} 2048 256 floats:2048 ints:2048:1 floats:2048\n\
-                 kernel void k{number}_{twin}(global float *out, global int *counts, constant float *table) {{\n\
+                "// launch k{number}_{twin} 2048 256 floats:2048 ints:2048:1\n\
+                 kernel void k{number}_{twin}(global float *out, global int *counts) {{\n\
                  int i = get_global_id(0); float x = out[i];\n{}\nout[i] = x;\n}}\n",
                 body.replace('#', parts[twin])
             )
@@ -223,7 +228,10 @@ fn each_fault_gets_its_rule_and_its_mended_twin_does_not() {
         kernels.collect::<String>()
     };
     let (sandbox, application) = (Sandbox::on_pocl(), program("launches_by_comments"));
-    let file = sandbox.write("k.cl", source(0) + &source(1));
+    let file = sandbox.write(
+        "k.cl",
+        format!("constant float table[32] = {{1, 2, 3}};\n{}{}", source(0), source(1)),
+    );
     let outcome = sandbox
         .cltrace(&[
             "profile",

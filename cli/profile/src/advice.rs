@@ -17,7 +17,7 @@ const LEAST_GAIN_AT_LIMIT: f64 = 0.1;
 const EXPLAINED: f64 = 0.6;
 
 /// The rules whose predicted gains have been borne out by measurements.
-const VALIDATED: &[&str] = &[];
+const VALIDATED: &[&str] = &["uncoalesced", "bank-conflict", "idle-lanes", "contended-atomics"];
 
 pub struct Adviser<'a> {
     pub facts: Facts<'a>,
@@ -43,7 +43,8 @@ fn limit(timed: &Timed, load: &Load) -> Limit {
 impl Adviser<'_> {
     /// Predictions have been held against measurements only on NVIDIA's GPUs.
     fn saving(&self, ranked: &Ranked, timed: &Timed) -> Option<u64> {
-        let is_explained = (EXPLAINED..BEYOND_LIMIT).contains(&timed.nearest_share());
+        let is_explained = (EXPLAINED..BEYOND_LIMIT)
+            .contains(&((limits::combined(timed.loads) + timed.empty_ns) / timed.ns));
         match ranked.change.effect {
             Effect::Measured(share) => Some((share * timed.ns) as u64),
             Effect::Counts(_, true)
@@ -136,7 +137,7 @@ impl Adviser<'_> {
         let (bound_by, verdict) = timed.verdict(!changes.is_empty());
         (profile.bound_by, profile.verdict) = (Some(bound_by), verdict);
         (profile.share_of_limit, profile.at_limit) =
-            (Some(share), share >= AT_LIMIT && changes.is_empty());
+            (Some(share), share >= AT_LIMIT && changes.is_empty() && bound_by != "launch");
         profile.limits = loads.iter().map(|load| limit(timed, load)).collect();
         if let Some(load) = loads.first().filter(|_| share > BEYOND_LIMIT && !timed.is_too_short())
         {

@@ -60,7 +60,7 @@ impl Timed<'_> {
             ),
             AT_LIMIT.. if load.resource == Resource::WorkGroups => {
                 format!(
-                    "It is bound by {name}, at {percent} of the device's peak: each has too little to do."
+                    "It is bound by {name}, at {percent} of the device's peak: each has too little to do. Use a larger local size, or give each work-item more work."
                 )
             }
             AT_LIMIT.. => {

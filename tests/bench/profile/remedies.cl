@@ -236,28 +236,35 @@ kernel void few_mended(global float *out, int n) {
     out[ID] = iterate(out[ID], 0.2f, n);
 }
 
-float through(local float *room, float x) {
-    room[get_local_id(0)] = x;
+float chase(global const int *next, local float *room, int n) {
+    int at = ID;
+    for (int k = 0; k < n; k++)
+        at = next[at];
+    room[get_local_id(0)] = at;
     barrier(CLK_LOCAL_MEM_FENCE);
     return room[63 - get_local_id(0)];
 }
-// launch crowded 8388608 64 floats:8388608 local:40000
-kernel void crowded(global float *out, local float *room) { out[ID] = through(room, out[ID]); }
-// launch crowded_mended 8388608 64 floats:8388608 local:256
-kernel void crowded_mended(global float *out, local float *room) { out[ID] = through(room, out[ID]); }
+// launch crowded 1048576 64 floats:1048576 ramp:1048576:1048576 local:40000 64
+kernel void crowded(global float *out, global const int *next, local float *room, int n) { out[ID] = chase(next, room, n); }
+// launch crowded_mended 1048576 64 floats:1048576 ramp:1048576:1048576 local:256 64
+kernel void crowded_mended(global float *out, global const int *next, local float *room, int n) { out[ID] = chase(next, room, n); }
 
-// launch lookup 1048576 256 floats:1048576 floats:256 64
-kernel void lookup(global float *out, constant float *table, int n) {
+constant float weights[16] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3};
+// launch lookup 1048576 256 floats:1048576 64
+kernel void lookup(global float *out, int n) {
     float sum = 0;
     for (uint k = 0, x = ID; k < n; k++, x = x * 1664525 + 1013904223)
-        sum += table[x >> 24];
+        sum += weights[x >> 28];
     out[ID] = sum;
 }
-// launch lookup_mended 1048576 256 floats:1048576 floats:256 64
-kernel void lookup_mended(global float *out, global const float *table, int n) {
+// launch lookup_mended 1048576 256 floats:1048576 64
+kernel void lookup_mended(global float *out, int n) {
+    local float copy[16];
+    if (get_local_id(0) < 16) copy[get_local_id(0)] = weights[get_local_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
     float sum = 0;
     for (uint k = 0, x = ID; k < n; k++, x = x * 1664525 + 1013904223)
-        sum += table[x >> 24];
+        sum += copy[x >> 28];
     out[ID] = sum;
 }
 

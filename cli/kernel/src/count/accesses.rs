@@ -85,9 +85,12 @@ impl Counting<'_> {
         size: u64,
     ) -> Access {
         let is_array = |id: &VariableId| self.program[*id].ty.pointee().is_some();
-        let array = through.root().ok().or_else(|| variables(through).find(is_array));
+        let variable = through.root().ok().filter(|&id| !self.program[id].ty.is_pointer());
+        let array = variable.or_else(|| variables(through).find(is_array));
+        // NVIDIA's driver reads a `constant` argument as global memory.
+        let is_argument = space == Space::Constant && variable.is_none();
         Access {
-            space,
+            space: if is_argument { Space::Global } else { space },
             direction,
             offset: 0,
             size: size as u32,

@@ -126,7 +126,9 @@ impl Counting<'_> {
         for (index, &id) in self.program[self.kernel].parameters.iter().enumerate() {
             let variable = &self.program[id];
             let space = variable.ty.pointee().and_then(|it| it.space());
-            if space == Some(AddressSpace::Global) && !variable.name.is_empty() {
+            if matches!(space, Some(AddressSpace::Global | AddressSpace::Constant))
+                && !variable.name.is_empty()
+            {
                 let place = format!("__ct_plan + __ct_plan[__CT_ARGUMENTS] + {}", 2 * index);
                 _ = writeln!(text, "__ct_put_long({place}, (size_t){});", variable.name);
             }

@@ -103,7 +103,7 @@ pub struct Reply {
     pub record_count: u32,
     /// The kernel used global memory that lies in no region.
     pub has_strayed: bool,
-    /// The address of each argument that is a global pointer, and otherwise zero.
+    /// The address of each argument that is a global or constant pointer, and otherwise zero.
     pub addresses: Vec<u64>,
 }
 

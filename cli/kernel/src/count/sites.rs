@@ -51,6 +51,7 @@ pub struct Branch {
 pub enum Space {
     Global,
     Local,
+    /// A `constant` variable. What a `constant` pointer leads to counts as global memory.
     Constant,
 }
 

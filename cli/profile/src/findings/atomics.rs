@@ -53,7 +53,7 @@ pub fn find(evidence: &Evidence, _: &mut Prices) -> Vec<Change> {
             ),
             _ => return None,
         };
-        Some(Complaint { message, help, waste, is_predictable: false })
+        Some(Complaint { message, help, waste, is_predictable: access.space == Space::Global })
     };
     let mend = |site: usize, counts: &mut Counts| {
         banks::mend(site, counts);

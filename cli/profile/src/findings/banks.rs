@@ -71,7 +71,7 @@ pub fn constants(evidence: &Evidence, _: &mut Prices) -> Vec<Change> {
                 access.text,
                 figure(counts.cost.addresses / counts.requests)
             ),
-            help: format!("copy {} into local memory first, or pass it as `global const`", named(access)),
+            help: format!("copy {} into local memory first, or pass it as an argument", named(access)),
             waste: counts.cost.passes,
             is_predictable: false,
         })

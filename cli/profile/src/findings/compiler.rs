@@ -90,7 +90,8 @@ pub fn spills(evidence: &Evidence, prices: &mut Prices) -> Vec<Change> {
                 _ => continue,
             };
             let (lines, requests) = arrays.entry(name).or_default();
-            *requests += lanes / f64::from(evidence.facts.target.lanes);
+            // If the index varies, each lane may go to a sector of its own.
+            *requests += lanes / if varies { 1.0 } else { f64::from(evidence.facts.target.lanes) };
             let size = units::bytes(bytes);
             add_line(
                 lines,
@@ -103,7 +104,7 @@ pub fn spills(evidence: &Evidence, prices: &mut Prices) -> Vec<Change> {
     }
     let mut changes = Vec::new();
     for (name, (lines, requests)) in arrays {
-        let share = (8.0 * requests * prices.of(&Benchmark::CachePass) / evidence.ns).min(0.5);
+        let share = (requests * prices.of(&Benchmark::CachePass) / evidence.ns).min(0.5);
         let help = format!(
             "index `{name}` only with constants, or with the counters of loops that are unrolled; or keep it in local memory"
         );

@@ -88,6 +88,9 @@ pub fn find(evidence: &Evidence, _: &mut Prices) -> Vec<Change> {
             counts.sites[block].requests =
                 counts.sites[block].executions / f64::from(facts.target.lanes);
         }
+        if facts.counted.sites[cause].branch().is_none() {
+            counts.work_groups = (counts.work_groups as f64 * active_share(facts, cause)) as u64;
+        }
         let heaviest = blocks.iter().max_by_key(|it| (facts.lanes(it.0) * it.2) as u64)?.1;
         let location = &facts.counted.lines[heaviest].location;
         let note = Note {

@@ -80,13 +80,14 @@ fn chains(scalar: &str, width: u64, count: u64, step: &str) -> String {
     )
 }
 
-/// A loop of loads from `array`, in which neighbouring work-items are `distance` bytes apart.
+/// A loop of loads from `array`, in which neighbouring work-items are `distance` bytes apart. No two loads of a
+/// work-item are known to have the same address, so a compiler can leave none out.
 fn colliding(array: &str, distance: u64, length: u64) -> String {
     let (step, mask) = (distance / 4, length - 1);
     let loads = (0..8).map(|at| format!("sum += {array}[(at + {at} * stride) & {mask}];\n"));
     format!(
         "float sum = 0; uint at = get_local_id(0) % 64 * {step} * stride;\n\
-         for (uint i = 0; i < n; i++, at += stride) {{\n{}}}\nif (sum == b) data[id] = sum;",
+         for (uint i = 0; i < n; i++, at += 8 * stride) {{\n{}}}\nif (sum == b) data[id] = sum;",
         loads.collect::<String>()
     )
 }

@@ -17,7 +17,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 /// It is part of a file's name, and changes when a benchmark does.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A loop is lengthened until a launch takes this long. The fastest of so many launches counts.
 const LEAST_NS: u64 = 2_000_000;
@@ -138,7 +138,8 @@ impl Peaks {
             Benchmark::WorkGroup => (shape.items / group) as f64,
             _ => shape.units.map_or(1.0, |units| units * f64::from(n)),
         };
-        Ok((fastest as f64 - overhead).max(1.0) / units)
+        // The launch hides a short stream entirely.
+        Ok((fastest as f64 - overhead).max(fastest as f64 / 20.0) / units)
     }
 
     /// The nanoseconds of a benchmark's unit, without those of the launch.
