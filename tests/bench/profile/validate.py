@@ -1,7 +1,7 @@
 """Holds the output of `cltrace profile --json` against measurements, and prints tables.
 
-    validate.py gains FILE...     the gain predicted for each kernel NAME, and that of NAME_mended
-    validate.py counts FILE...    each line's counts, and those of `--counters`
+validate.py gains FILE...     the gain predicted for each kernel NAME, and that of NAME_mended
+validate.py counts FILE...    each line's counts, and those of `--counters`
 """
 
 import json
@@ -15,7 +15,9 @@ Launch = dict[str, Any]
 
 def gains(launches: list[Launch]) -> None:
     by_name = {launch["kernel"]: launch for launch in launches}
-    print("| Kernel | Rule | Before, µs | After, µs | Predicted saving | Measured saving |")
+    print(
+        "| Kernel | Rule | Before, µs | After, µs | Predicted saving | Measured saving |"
+    )
     for name, before in by_name.items():
         if after := by_name.get(name + "_mended"):
             times = before["time_ns"], after["time_ns"]
@@ -33,21 +35,34 @@ def counts(launches: list[Launch]) -> None:
     tallies = {key: [0, 0] for key in keys}
     launches = [launch for launch in launches if launch["counters"] and launch["lines"]]
     for launch in launches:
-        measured = {line["kernel_location"]: line for line in launch["counters"]["lines"]}
+        measured = {
+            line["kernel_location"]: line for line in launch["counters"]["lines"]
+        }
         for line in launch["lines"]:
             theirs = measured.get(line["kernel_location"], {})
             for key in keys:
                 ours, truth = line[key] or 0, theirs.get(key)
                 # A line without instructions has no lanes.
-                if not (ours or truth) or (truth is None and key == "active_lane_share"):
+                if not (ours or truth) or (
+                    truth is None and key == "active_lane_share"
+                ):
                     continue
                 is_close = abs(ours - (truth or 0)) <= TOLERANCE * (truth or 0)
                 tallies[key][0] += is_close
                 tallies[key][1] += 1
                 if not is_close:
-                    print(launch["kernel"], line["kernel_location"], key, ours, "for", truth)
+                    print(
+                        launch["kernel"],
+                        line["kernel_location"],
+                        key,
+                        ours,
+                        "for",
+                        truth,
+                    )
     for key, (close, total) in tallies.items():
-        print(f"{key}: {close} of {total} lines are within 10%, in {len(launches)} kernels")
+        print(
+            f"{key}: {close} of {total} lines are within 10%, in {len(launches)} kernels"
+        )
 
 
 def read(path: str) -> list[Launch]:
