@@ -9,6 +9,7 @@ pub mod extent;
 pub mod hardware;
 pub mod number_type;
 pub mod readings;
+pub mod record;
 pub mod rewrite;
 pub mod sanitize;
 pub mod syntax;
