@@ -1,5 +1,6 @@
 //! The `cltrace` command: its subcommands, the launching of applications, SSH and the debugger's console.
 
+mod array_file;
 mod commands;
 mod debugger;
 mod diagnosis;

@@ -1,4 +1,4 @@
-//! `cltrace debug`, with PoCL and Oclgrind.
+//! `cltrace debug`, with PoCL.
 
 use crate::support::*;
 use std::io::{BufRead, BufReader, Write};
@@ -68,19 +68,22 @@ fn a_stop_shows_the_call_its_objects_and_their_contents() {
 
 #[test]
 fn step_enters_the_kernel_with_its_real_inputs_and_quit_comes_back() {
-    let script = "delete\nstep\nworkitem 7\nbreak 8 if bin == 1\nbreak 8\ninfo break\nnext\nstep\nnext\nprint id values[7] bins[2]\ncontinue\nbacktrace\nquit\nprint bins\nstep\ncontinue\nquit\n";
+    let script = "delete\nprint values[7] + rule.shift * WEIGHT\nstep\nprint bins[2]\nworkitem 7\nbreak 8\ninfo break\nnext\nstep\nnext\nprint id values[7]\ncontinue\nbacktrace\ncontinue\nbreak 9 if bin == 1\nquit\nprint bins\nstep\ncontinue\nquit\n";
     let outcome = debug(&Sandbox::on_pocl(), "kernel:tally:3", script, &[&program("histogram")]);
     assert_says_in_order(
         &outcome,
         &[
-            "Entering launch 3 of kernel `tally` in Oclgrind",
-            "Switched to work-item: (7,0,0)\nIt has not begun",
-            "no conditional breakpoints",
+            "values[7] + rule.shift * WEIGHT = 332\n",
+            "Entering launch 3 of kernel `tally` on ",
+            "bins[2] = 100\n",
+            "Switched to work-item: (7,0,0)\n3\tkernel void tally(",
             "(kernel) info break\nBreakpoint 1 at line 8\n(kernel) next",
-            "id = 7\nvalues[7] = 302\nbins[2] = 100\n",
+            "id = 7\nvalues[7] = 302\n",
             "Breakpoint 1 hit at line 8",
             "8\t    atomic_add(&bins[bin], WEIGHT);",
             "#0 tally(",
+            "Breakpoint 1 hit at line 8 by work-item (8,0,0)",
+            "met by 3 of 16 work-items\nBreakpoint 2 hit at line 9 by work-item (6,0,0)",
             "Back in the application",
             "  [0] 60 90 100 70\n",
             "item 5 is in bin 0\nThe kernel has finished",
@@ -111,26 +114,27 @@ fn images_and_shared_memory_can_be_printed() {
 }
 
 #[test]
-fn quit_kills_and_without_oclgrind_the_stop_goes_on() {
+fn quit_kills_and_without_a_source_or_gdb_the_stop_goes_on() {
     let sandbox = Sandbox::on_pocl();
     sandbox.write("script", "step\nprint i\nquit\ngdb\nquit\n");
     let argv = [
         "debug",
         "-b",
-        "kernel:add",
+        "kernel:scale",
         "--commands",
         "script",
         "-o",
         TRACE,
-        &program("hard_launches"),
-        "plain",
-        "add",
+        &program("caches_binary"),
+        "cache",
     ];
+    sandbox.write("number.h", "typedef float number;\n");
+    sandbox.command(&[&program("caches_binary"), "cache", "2"]).ok();
     // PoCL needs the linker, and nothing else.
     std::os::unix::fs::symlink("/usr/bin/ld", sandbox.path("ld")).unwrap();
     let outcome = sandbox.cltrace(&argv).env("PATH", sandbox.path("")).outcome();
     assert_eq!(
-        outcome.says("Oclgrind is not installed").says("gdb is not installed").status(),
+        outcome.says("the debugger needs the source").says("gdb is not installed").status(),
         137
     );
     assert_eq!(sandbox.dump().call("clEnqueueNDRangeKernel")["outcome"], "never returned");
@@ -239,16 +243,18 @@ fn the_prompt_has_completion_history_and_help() {
         .press("junk\x03")
         .shows("junk", "(cltrace)")
         .press("step\r")
-        .shows("Entering", "(kernel)");
-    terminal.press("continue\r").shows("(kernel) continue", "");
-    let is_back = |screen: &str| screen.trim_end().ends_with("(kernel)");
-    while !is_back(&terminal.screen()) {
-        let began = std::time::Instant::now();
-        terminal.wait_until(|screen| is_back(screen) || began.elapsed().as_millis() > 1000);
-        if !is_back(&terminal.screen()) {
-            terminal.press("\x03");
-        }
-    }
+        .shows("(cltrace) step", "");
+    let status = format!("/proc/{}/stat", terminal.child.id());
+    eventually(|| {
+        let status = std::fs::read_to_string(&status).unwrap();
+        let fields: Vec<_> = status.rsplit(") ").next().unwrap().split(' ').collect();
+        let (own_group, foreground) = (fields[2], fields[5]);
+        own_group != foreground
+    });
+    terminal.press("\x03").shows("error: interrupted", "(cltrace)");
+    terminal.press("step\r").shows("so each loop is cut off", "(kernel)");
+    terminal.press("next 4\r").shows("for (;;)", "(kernel)");
+    terminal.press("print out[0] >= 0\r").shows("out[0] >= 0 = 1", "(kernel)");
     terminal.press("quit\r").shows("Back in the application", "(cltrace)");
     terminal.press("gdb\r").shows("(cltrace) gdb", "(gdb)").press("\x03").shows("Quit", "(gdb)");
     terminal.press("detach\rquit\r").shows("still stopped", "(cltrace)");

@@ -50,6 +50,7 @@ mod rules;
 mod sanitizing;
 mod secrets;
 mod settings;
+mod stepping;
 mod support;
 mod threads;
 mod tuning;

@@ -284,13 +284,13 @@ fn a_kernel_that_crashes_is_captured_and_crashes_only_the_replay() {
 #[test]
 fn step_shows_a_headers_lines_as_its_own() {
     let sandbox = elsewhere(&histogram("tally:2,tally:3"));
-    sandbox.write("script", "break 4 if id == 2\r\n\r\nworkitem 5\r\nbreak bins.h:4\r\ncontinue\r\nprint value bin\r\nbacktrace\r\ndelete\r\ncontinue\r\nnext\r\nquit\r\n");
+    sandbox.write("script", "break 5 if id == 16\r\n\r\nworkitem 5\r\nbreak bins.h:4\r\ncontinue\r\nprint value bin\r\nbacktrace\r\ndelete\r\ncontinue\r\nnext\r\nquit\r\n");
     let outcome = sandbox.cltrace(&["replay", "--step", "--commands", "script", TRACE]).ok();
     let shown = outcome.says("the first of 2 captured launches").stdout();
     for words in [
         "3\tkernel void tally(",
-        "no conditional breakpoints",
-        "Breakpoint 1 hit at made/deep/bins.h:4 by work-item (4,0,0)\n",
+        "line 5 if id == 16: met by 0 of 16 work-items",
+        "Breakpoint 2 hit at made/deep/bins.h:4 by work-item (5,0,0)\n",
         "made/deep/bins.h:4\t    return bin;\n",
         "value = 203\nbin = 3\n",
         ") at line 7\n",
@@ -348,12 +348,10 @@ fn what_cannot_be_done_is_named() {
         .env("PATH", "/nowhere")
         .refuses(2, "Oclgrind is not installed");
     sandbox.write("alien.cl", "int vendors_own(int);\nkernel void add(global int *in, global int *out) { *out = vendors_own(1); }");
-    for mode in ["--simulate", "--step"] {
+    for (mode, words) in
+        [("--simulate", "Oclgrind cannot run this kernel"), ("--step", "does not build")]
+    {
         let outcome = sandbox.cltrace(&["replay", mode, "--source", "alien.cl", TRACE]).outcome();
-        assert_eq!(
-            outcome.says("Oclgrind cannot run this kernel").says("vendors_own").status(),
-            2,
-            "{mode}"
-        );
+        assert_eq!(outcome.says(words).says("vendors_own").status(), 2, "{mode}");
     }
 }

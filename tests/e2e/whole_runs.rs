@@ -245,7 +245,7 @@ fn the_first_faulty_launch_is_found_and_its_fault_counted_once() {
     );
 
     let command = shell_words::split(launch["step_command"].as_str().unwrap()).unwrap();
-    sandbox.write("commands", "next\nprint turn bins[1:3] bins 49\n");
+    sandbox.write("commands", "print turn bins[1:3] bins 49\n");
     let shown =
         sandbox.cltrace(&[]).args(&command[1..]).args(["--commands", "commands"]).ok().stdout();
     assert!(

@@ -114,7 +114,7 @@ impl Devices {
     pub fn choose(&self, wanted: Option<&str>, recorded: &Identity) -> Result<&Device> {
         ensure!(
             !self.all.is_empty(),
-            "this machine has no OpenCL device{}; install a driver such as pocl-opencl-icd, or use --step or --sanitize",
+            "this machine has no OpenCL device{}; install a driver such as pocl-opencl-icd, or use --sanitize",
             self.problems
         );
         if let Some(wanted) = wanted {

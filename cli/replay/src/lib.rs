@@ -7,8 +7,10 @@
 //! A [`session`] builds and runs other versions of one launch's kernel.
 #![allow(missing_docs)]
 
+pub mod arrays;
 pub mod c;
 pub mod checks;
+pub mod debug;
 pub mod engine;
 pub mod launch;
 pub mod numbers;

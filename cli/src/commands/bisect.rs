@@ -1,5 +1,7 @@
 //! `cltrace bisect`.
 
+use super::array_output::ArrayOutput;
+use crate::debugger::stepper;
 use anyhow::Result;
 use replay::numbers::compare::Tolerance;
 use replay::whole::RunReplay;
@@ -19,6 +21,11 @@ pub struct Bisect {
     against: Option<String>,
     #[command(flatten)]
     tolerance: Tolerance,
+    #[command(flatten)]
+    arrays: ArrayOutput,
+    /// Stop at the launch, and do not look for the expression that differs
+    #[arg(long)]
+    no_line: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -35,7 +42,8 @@ impl Bisect {
             tolerance: Some(self.tolerance),
             printed: Stdio::null,
         };
-        let verdict = request.run(&Progress::new())?;
-        verdict.print(true, self.json)
+        let verdict = request.judge((!self.no_line).then_some(stepper::HOST), &Progress::new())?;
+        let status = verdict.print(true, self.json)?;
+        self.arrays.save_run(&verdict, true).map(|()| status)
     }
 }

@@ -1,5 +1,6 @@
 //! The subcommands, a file each.
 
+mod array_output;
 mod bisect;
 mod check;
 mod closing_summary;
@@ -19,6 +20,7 @@ mod pause;
 mod profile;
 mod recover;
 mod replay;
+mod replay_debugging;
 mod report;
 mod reproduce;
 mod run;

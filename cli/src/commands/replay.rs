@@ -1,6 +1,7 @@
 //! `cltrace replay`.
 
-use crate::debugger::{Console, stepper};
+use super::array_output::ArrayOutput;
+use super::replay_debugging::Debugging;
 use crate::launch::library;
 use anyhow::{Context, Result, ensure};
 use collector::sanitizer::{Check, Checks};
@@ -25,15 +26,15 @@ use std::process::{ExitCode, Stdio};
 use terminal::{Progress, escape, say};
 
 #[derive(clap::Args)]
-#[command(group(clap::ArgGroup::new("examined").args(["sanitize", "simulate"]).multiple(true).conflicts_with_all(["repeat", "step"])))]
+#[command(group(clap::ArgGroup::new("examined").args(["sanitize", "simulate"]).multiple(true).conflicts_with_all(["repeat", "debugged", "output"])))]
 pub struct Replay {
     /// A trace that was recorded with --capture or --capture-all. Replaying runs the code that is in it
     trace: PathBuf,
     /// Run all that --capture-all has recorded
-    #[arg(long, conflicts_with_all = ["repeat", "step", "print_source"])]
+    #[arg(long, conflicts_with_all = ["repeat", "print_source"])]
     all: bool,
     /// Only run and time it
-    #[arg(long, requires = "all", conflicts_with = "examined")]
+    #[arg(long, requires = "all", conflicts_with_all = ["examined", "output"])]
     no_compare: bool,
     /// Only these of its captured launches. With --all: those that --source, --options and --local are for
     #[arg(long, value_name = "KERNEL[:N]")]
@@ -55,6 +56,8 @@ pub struct Replay {
     local: Option<::std::vec::Vec<u64>>,
     #[command(flatten)]
     tolerance: Tolerance,
+    #[command(flatten)]
+    arrays: ArrayOutput,
     /// Run with the checks of `cltrace sanitize`: for overruns, races, uninitialised values and more
     #[arg(long)]
     sanitize: bool,
@@ -67,14 +70,10 @@ pub struct Replay {
     /// Simulate only the first and the last work-group
     #[arg(long, requires = "examined")]
     quick: bool,
-    /// Step through the kernel, in Oclgrind
-    #[arg(long, conflicts_with_all = ["json", "device", "repeat"])]
-    step: bool,
-    /// Take the commands for --step from FILE, one a line
-    #[arg(long, value_name = "FILE", requires = "step")]
-    commands: Option<PathBuf>,
+    #[command(flatten)]
+    debugging: Debugging,
     /// Print the captured source, to edit for --source, and run nothing
-    #[arg(long, conflicts_with_all = ["examined", "step", "json", "source"])]
+    #[arg(long, conflicts_with_all = ["examined", "json", "source", "output"])]
     print_source: bool,
     /// Print JSON
     #[arg(long)]
@@ -136,7 +135,8 @@ impl Replay {
         };
         let verdict = request.run(&progress)?;
         drop(progress);
-        verdict.print(false, self.json)
+        let status = verdict.print(false, self.json)?;
+        self.arrays.save_run(&verdict, false).map(|()| status)
     }
 
     fn edits(&self) -> Result<Edits> {
@@ -158,7 +158,7 @@ impl Replay {
         if self.json { || std::io::stderr().into() } else { Stdio::inherit }
     }
 
-    /// `device` is None unless the launch is to run on one. --print-source and --step give no report.
+    /// `device` is None unless the launch is to run on one. --print-source gives no report.
     fn replay(
         &self,
         slice: &Slice,
@@ -176,7 +176,9 @@ impl Replay {
                 tolerance: self.tolerance,
                 printed: self.printed(),
             };
-            return request.run(slice, store).map(Some);
+            let mut report = request.run(slice, store)?;
+            self.arrays.save_launch((slice, store), &mut report, self.tolerance.element)?;
+            return Ok(Some(report));
         } else if self.print_source {
             let part = recipe::parts(slice.program()?, Some(&slice.launch.name))[0];
             let why = || part.why_no_source().unwrap_or_default();
@@ -185,9 +187,6 @@ impl Replay {
             let text =
                 if out.is_terminal() { escape::lines(source).into_bytes() } else { source.clone() };
             out.write_all(&text)?;
-        } else if self.step {
-            let mut console = Console::new(self.commands.as_deref(), true)?;
-            stepper::step(&slice.edited(edits)?, store, &mut console)?;
         } else {
             let simulation = Simulation::new(&slice.edited(edits)?, store, Purpose::Sanitize)?;
             return simulation.report(self.quick).map(Some);
@@ -204,13 +203,22 @@ impl Replay {
         let trace = Trace::open(std::slice::from_ref(&self.trace), &[], &progress)?;
         let launches = Launches::find(&self.trace, &trace, self.launch.as_ref(), &progress)?;
         drop(progress);
-        let count = if self.step || self.print_source {
+        if self.debugging.is_wanted() {
+            say_only_first(launches.count());
+            let (slice, devices) =
+                (launches.slices(&trace).next().context("it has no launch")??, Devices::list()?);
+            let device = devices.choose(self.device.as_deref(), &slice.script.device)?;
+            let launch = (&slice.edited(&edits)?, &mut Store::new(&trace, slice.script.process));
+            let outcome = self.debugging.execute(launch, device, &self.arrays, self.json);
+            return outcome.with_context(|| format!("cannot debug {}", slice.title()));
+        }
+        let count = if self.print_source || self.arrays.output.is_some() {
             say_only_first(launches.count());
             1
         } else {
             launches.count()
         };
-        let is_on_device = !(self.print_source || self.step || self.simulate);
+        let is_on_device = !(self.print_source || self.simulate);
         let checker = self.checker(&trace)?;
         let devices = is_on_device.then(Devices::list).transpose()?;
         let (mut reports, mut has_failed, mut stores) = (Vec::new(), false, HashMap::new());

@@ -2,16 +2,17 @@
 
 use super::channel::Channel;
 use super::expression::Expression;
+use super::save::SaveRequest;
 use super::view::Scene;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use collector::api::Type;
 use collector::control::{Contents, Link, MAX_READ, Request};
-use collector::format::capture::Shape;
+use collector::format::capture::{Region, Shape};
 use model::{Argument, Object};
 use output::listing::{self, Limits};
+use replay::arrays::Layout;
 use replay::numbers::element::Element;
-use std::io::Write;
-use std::path::Path;
+use replay::script::Image;
 use terminal::units;
 
 /// How many values are shown unless the user gives a count.
@@ -28,6 +29,33 @@ pub struct Memory<'a> {
     element: Option<Element>,
     /// The read on the application's queue did not finish, so it was repeated without that queue.
     bypassed_queue: bool,
+}
+
+pub fn image(region: &Region) -> Option<Image> {
+    let Shape::Image { ty, format, sides } = region.shape else { return None };
+    let pixel = region.size / sides.iter().product::<u64>().max(1);
+    Some(Image { ty, format, sides, pixel, row_pitch: 0 })
+}
+
+/// Whether a word names what can be shown without a device: an object, an address, or a parameter of the
+/// current kernel. A struct needs its type, unless the source is unknown.
+pub fn is_readable(scene: &Scene, word: &str) -> bool {
+    let state = scene.kernel().and_then(|kernel| scene.state.programs.kernel(kernel));
+    let is_parameter = state.is_some_and(|state| {
+        let has_source =
+            state.kernel.program.as_ref().is_some_and(|it| it.why_no_source().is_none());
+        let mut named =
+            state.kernel.parameters().iter().enumerate().filter(|(_, it)| it.name == word);
+        named.any(|(index, it)| {
+            let is_struct = Element::parse(&it.ty).is_none()
+                && matches!(state.arguments.get(index), Some(Argument::Bytes(_)));
+            !(is_struct && has_source)
+        })
+    });
+    is_parameter
+        || word.parse::<Object>().is_ok()
+        || word.parse::<usize>().is_ok()
+        || word.starts_with("0x")
 }
 
 /// Prints a by-value or local parameter of the current kernel. `word` is its name or its index.
@@ -111,13 +139,8 @@ impl<'a> Memory<'a> {
 
     pub fn print(mut self, wanted: &Expression) -> Result<String> {
         let region = self.read(0, 0)?.region;
-        let element = match region.shape {
-            Shape::Image { format, sides, .. } => {
-                Element::of_image(format[1], region.size / sides.iter().product::<u64>().max(1))
-            }
-            _ => self.element.unwrap_or(Element::BYTES),
-        };
-        let element = wanted.element.unwrap_or(element);
+        let own = image(&region).map(|it| it.element()).or(self.element);
+        let element = wanted.element.or(own).unwrap_or(Element::BYTES);
         let (first, count, stride) = (
             wanted.first.unwrap_or(0),
             wanted.count.unwrap_or(DEFAULT_COUNT),
@@ -128,15 +151,8 @@ impl<'a> Memory<'a> {
         ensure!(first < all, "{} has only {total}", self.name);
 
         let bytes = self.read(first * stride, count.saturating_mul(stride))?.bytes;
-        let show = |value: &[u8]| {
-            let lanes: Vec<_> = value
-                .chunks(element.size)
-                .take(element.lanes[0])
-                .map(|lane| element.show(element.read(lane)))
-                .collect();
-            if let [only] = &lanes[..] { only.clone() } else { format!("({})", lanes.join(", ")) }
-        };
-        let values: Vec<_> = bytes.chunks_exact(stride as usize).map(show).collect();
+        let values = bytes.chunks_exact(stride as usize).map(|it| element.show_value(it));
+        let values: Vec<_> = values.collect();
         let per_line = (NUMBERS_PER_LINE / element.lanes[1]).max(1);
         let lines = (first..)
             .step_by(per_line)
@@ -145,23 +161,23 @@ impl<'a> Memory<'a> {
         Ok(format!("{}{}: {total}\n{}", self.caveat(), self.name, lines.collect::<String>()))
     }
 
-    /// An existing file is replaced only by a complete one.
-    pub fn save(mut self, path: &Path) -> Result<String> {
-        let cannot = || format!("cannot write {path:?}");
-        let destination =
-            output::export::destination::Destination::open(path).with_context(cannot)?;
-        let (mut file, mut written) = (destination.writer().with_context(cannot)?, 0);
-        loop {
-            let bytes = self.read(written, MAX_READ)?.bytes;
-            file.write_all(&bytes).with_context(cannot)?;
-            written += bytes.len() as u64;
-            if (bytes.len() as u64) < MAX_READ {
-                break;
-            }
+    /// Its description, and all of its bytes from its address on.
+    pub fn read_all(&mut self) -> Result<Contents> {
+        let mut all = self.read(0, MAX_READ)?;
+        let mut latest = all.bytes.len() as u64;
+        while latest == MAX_READ {
+            let more = self.read(all.bytes.len() as u64, MAX_READ)?.bytes;
+            all.bytes.extend_from_slice(&more);
+            latest = more.len() as u64;
         }
-        file.flush().with_context(cannot)?;
-        destination.commit().with_context(cannot)?;
-        let size = units::exact_bytes(written);
-        Ok(format!("{}Wrote {size} of {} to {path:?}.", self.caveat(), self.name))
+        Ok(all)
+    }
+
+    /// `global_size` is that of the current launch, if there is one.
+    pub fn save(mut self, request: &SaveRequest, global_size: &[u64]) -> Result<String> {
+        let Contents { region, bytes } = self.read_all()?;
+        let layout =
+            Layout { element: self.element, shape: None, image: image(&region), global_size };
+        Ok(self.caveat().to_owned() + &request.write(&self.name, bytes.into_vec(), layout)?)
     }
 }

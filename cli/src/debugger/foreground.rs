@@ -15,12 +15,19 @@ pub fn prepare(command: &mut Command, takes_terminal: Option<&Foreground>) {
         command.process_group(0).pre_exec(move || {
             terminal.inspect(|&terminal| set_foreground(terminal, libc::getpid()));
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            // Oclgrind sets a handler for as long as it runs freely, and gdb always has one.
+            // gdb sets a handler of its own.
             libc::signal(libc::SIGINT, libc::SIG_IGN);
             libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
             Ok(())
         })
     };
+}
+
+/// Makes a helper start in a process group of its own. Ctrl-C ends it while it has the terminal.
+pub fn interruptible(command: &mut Command) {
+    prepare(command, None);
+    // SAFETY: `signal` is async-signal-safe.
+    unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
 }
 
 fn set_foreground(terminal: i32, group: libc::pid_t) {

@@ -5,18 +5,19 @@ use super::channel::Channel;
 use super::console::{Console, Vocabulary};
 use super::contents::{self, Memory};
 use super::expression::Expression;
+use super::save::SaveRequest;
 use super::view::View;
-use super::{gdb, help, stepper};
+use super::{evaluation, gdb, help, stepper};
 use analysis::check::RuleSelection;
 use analysis::check::finding::CheckReport;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use collector::api::FUNCTIONS;
+use collector::api::{FUNCTIONS, Role};
 use collector::control::{Arrival, Link, Request};
+use machine::choice::Devices;
 use model::Trace;
 use output::findings;
 use replay::numbers::element::Element;
 use replay::script::Store;
-use std::path::Path;
 use std::sync::Mutex;
 use terminal::{Progress, units};
 
@@ -70,6 +71,10 @@ impl Stop<'_> {
     }
 
     fn execute(&mut self, line: &str) -> Result<Option<Resume>> {
+        // An expression is not made of a shell's words.
+        if let Some(("print" | "p", text)) = line.split_once(char::is_whitespace) {
+            return self.print(text.trim()).map(|text| self.console.say(&text)).map(|()| None);
+        }
         let words = shell_words::split(line)?;
         let words: Vec<_> = words.iter().map(String::as_str).collect();
         // gdb's users will type `info break`.
@@ -153,6 +158,30 @@ impl Stop<'_> {
             .to_string())
     }
 
+    /// Memory and numbers are read from the application. All else is evaluated by the kernel's device.
+    fn print(&mut self, text: &str) -> Result<String> {
+        let (scene, words) =
+            (self.view.scene(self.arrival)?, Vec::from_iter(text.split_whitespace()));
+        let names = Expression::list(&words)
+            .ok()
+            .filter(|all| all.iter().all(|it| contents::is_readable(&scene, it.name)));
+        let Some(names) = names else {
+            let devices = Devices::list()?;
+            return evaluation::print(
+                &scene,
+                self.channel,
+                self.link,
+                devices.choose(None, &scene.device())?,
+                text,
+            );
+        };
+        let print = |it: Expression| match contents::value(&scene, it.name) {
+            Some(value) => Ok(value),
+            None => Memory::find(&scene, self.channel, self.link, it.name)?.print(&it),
+        };
+        names.into_iter().map(print).collect()
+    }
+
     /// None if the operands do not suit the command.
     fn show(&mut self, command: &str, operands: &[&str]) -> Result<Option<String>> {
         let scene = self.view.scene(self.arrival)?;
@@ -161,15 +190,11 @@ impl Stop<'_> {
             ("call", []) => scene.arguments(),
             ("objects", [] | [_]) => scene.objects(operands.first().copied()),
             ("kernel", [] | [_]) => scene.kernel_arguments(operands.first().copied())?,
-            ("print", words @ [_, ..]) => {
-                let print = |it: Expression| match contents::value(&scene, it.name) {
-                    Some(value) => Ok(value),
-                    None => Memory::find(&scene, self.channel, self.link, it.name)?.print(&it),
-                };
-                Expression::list(words)?.into_iter().map(print).collect::<Result<String>>()?
-            }
-            ("save", [memory, file]) => {
-                Memory::find(&scene, self.channel, self.link, memory)?.save(Path::new(file))?
+            ("save", [memory, file, layout @ ..]) => {
+                let request = SaveRequest::parse(file, layout)?;
+                let global_size: Vec<_> = scene.call.words(Role::GlobalSize).collect();
+                Memory::find(&scene, self.channel, self.link, memory)?
+                    .save(&request, &global_size)?
             }
             _ => return Ok(None),
         }))
@@ -205,7 +230,9 @@ impl Stop<'_> {
         let trace = self.open_trace()?;
         let process = trace.processes.iter().rfind(|it| it.pid == launch.pid).context(lost)?;
         let slice = launch.slice(&self.view.path)?;
-        stepper::step(&slice, &mut Store::new(&trace, process.index), self.console)?;
+        let (devices, mut store) = (Devices::list()?, Store::new(&trace, process.index));
+        let device = devices.choose(None, &self.view.scene(self.arrival)?.device())?;
+        stepper::enter(&slice, &mut store, device, self.console, Default::default())?;
         Ok(format!("Back in the application, still before {}.", slice.title()))
     }
 }

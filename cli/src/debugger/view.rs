@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use collector::api::Type;
 use collector::control::Arrival;
 use collector::format::ProcessId;
-use model::{Call, Live, Object, ProcessState, TraceItem};
+use model::{Call, Identity, Live, Object, ProcessState, TraceItem};
 use output::listing::{self, Limits};
 use output::place;
 use replay::read::{CapturedLaunch, Gatherer};
@@ -19,6 +19,8 @@ struct Process {
     queues: FxHashMap<Option<Object>, Object>,
     /// The kernel of the latest call that had one.
     kernel: Option<Object>,
+    /// The handle of the device that got the latest command.
+    device: Option<u64>,
 }
 
 pub struct View {
@@ -50,6 +52,7 @@ impl View {
                     process.kernel = call.object(Type::Kernel).or(process.kernel);
                     if let Some(queue) = call.object(Type::Queue).filter(|_| call.is_enqueue()) {
                         process.queues.insert(state.place(call).context, queue);
+                        process.device = state.place(call).device.map(|it| it.1);
                     }
                 }
                 TraceItem::Capture(it)
@@ -92,6 +95,13 @@ impl Scene<'_> {
         };
         let latest = self.process.queues.get(&context).copied();
         self.call.object(Type::Queue).filter(is_usable).or(latest.filter(is_usable))
+    }
+
+    /// The device of the call's queue, or else of the queue that was last used, or else the first.
+    pub fn device(&self) -> Identity {
+        let own = self.state.place(&self.call).device.map(|it| it.1).or(self.process.device);
+        let own = own.map(|it| self.state.hardware.identity(it));
+        own.or_else(|| self.state.hardware.identities().next()).unwrap_or_default()
     }
 
     pub fn location(&self) -> String {

@@ -16,7 +16,7 @@ use model::Identity;
 use rewriter::Rewriter;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 /// Serves any number of interpreters, one at a time.
@@ -41,6 +41,16 @@ impl Checker {
 
     /// Starts an interpreter whose launches are checked. What its kernels print is discarded.
     pub fn runner(&self, device: &Device, recorded: &Identity) -> Result<Runner> {
+        self.runner_with(device, recorded, |_| {})
+    }
+
+    /// `prepare` may change how the interpreter's process is started.
+    pub fn runner_with(
+        &self,
+        device: &Device,
+        recorded: &Identity,
+        prepare: impl FnOnce(&mut Command),
+    ) -> Result<Runner> {
         let mut command = Worker::command(Role::Interpreter);
         for setting in options::SETTINGS {
             command.env_remove(setting.variable());
@@ -56,6 +66,7 @@ impl Checker {
             .env(options::OUTPUT.variable(), trace)
             .env(options::DEVICE_TIMING.variable(), "off")
             .envs([self.rewriter.variable()]);
+        prepare(&mut command);
         Runner::start_checked(command, device, recorded)
     }
 

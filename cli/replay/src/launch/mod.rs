@@ -273,7 +273,10 @@ impl<'a> Judge<'a> {
             (_, Some(lack)) => {
                 self.report.not_judged.push(format!("there are no outputs to compare with: {lack}"))
             }
-            (Ok(first), None) => self.judge_outputs(&first)?,
+            (Ok(first), None) => {
+                self.judge_outputs(&first)?;
+                self.report.replayed = first.outputs;
+            }
         }
         Ok(self.report)
     }

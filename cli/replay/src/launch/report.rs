@@ -3,7 +3,7 @@
 use super::faults::{Examination, Fault};
 use crate::engine::Overrun;
 use crate::numbers::compare::Comparison;
-use crate::script::{Launch, Script, Slice};
+use crate::script::{Launch, Script, Slice, step_command_at};
 use collector::format::verdict::{Coverage, Verdict};
 use model::{Program, Site};
 use serde::Serialize;
@@ -24,6 +24,9 @@ pub struct Report {
     /// Sorted.
     pub times_ns: Vec<u64>,
     pub outputs: Vec<Comparison>,
+    /// What the first run has left in each region.
+    #[serde(skip)]
+    pub replayed: Vec<Vec<u8>>,
     /// How the kernel failed to end.
     pub crash: Option<String>,
     pub overruns: Vec<Overrun>,
@@ -33,6 +36,8 @@ pub struct Report {
     pub examination: Examination,
     /// The command that steps into it.
     pub step_command: String,
+    /// The same at the work-item and the line of the first fault that the checks have found.
+    pub fault_step_command: Option<String>,
     #[serde(skip)]
     pub was_sanitized: bool,
 }
@@ -110,6 +115,10 @@ impl Report {
             }
             Coverage::Unchecked(why) => Some(explained(why)),
         });
+        let place = verdict.faults.iter().find_map(|it| it.place.as_ref());
+        let command =
+            place.map(|it| step_command_at(&self.step_command, it.work_item, &it.location));
+        self.fault_step_command = self.fault_step_command.take().or(command);
         self.examination.faults.extend(verdict.faults.iter().map(Fault::from));
         self.examination
             .caveats
@@ -170,7 +179,8 @@ impl Report {
         lines.extend(self.overruns.iter().map(|overrun| format!("FAULT: the kernel {overrun}")));
         lines.extend(self.examination.faults.iter().flat_map(Fault::lines));
         lines.extend(self.examination.caveats.iter().map(|caveat| format!("note: {caveat}")));
-        lines.extend(self.has_fault().then(|| format!("to step into it: {}", self.step_command)));
+        let command = self.fault_step_command.as_ref().unwrap_or(&self.step_command);
+        lines.extend(self.has_fault().then(|| format!("to step into it: {command}")));
         lines.extend(self.was_sanitized.then(|| self.tally()));
         if !self.not_judged.is_empty() {
             let word = if self.has_fault() { "not judged" } else { "INCOMPLETE" };

@@ -21,11 +21,20 @@ pub struct Element {
 }
 
 /// One number.
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
 #[serde(untagged)]
 pub enum Number {
     Whole(i128),
     Real(f64),
+}
+
+impl Number {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Whole(whole) => whole as f64,
+            Self::Real(real) => real,
+        }
+    }
 }
 
 /// One number of a difference. Two NaNs are told apart by their bits.
@@ -115,6 +124,15 @@ impl Element {
         self.class == Class::Float
     }
 
+    pub fn is_signed(self) -> bool {
+        self.class == Class::Signed
+    }
+
+    /// So many of its numbers, without the padding that a vector of three has.
+    pub fn packed(self, lanes: usize) -> Self {
+        Self { lanes: [lanes; 2], ..self }
+    }
+
     /// That of one lane.
     pub fn scalar(self) -> Self {
         Self { lanes: [1; 2], ..self }
@@ -174,6 +192,13 @@ impl Element {
             Number::Real(real) => format!("{:?}", real as f32),
         }
     }
+
+    /// One value: a number, or a vector's numbers in parentheses.
+    pub fn show_value(self, bytes: &[u8]) -> String {
+        let lanes = bytes.chunks_exact(self.size).take(self.lanes[0]);
+        let lanes: Vec<_> = lanes.map(|lane| self.show(self.read(lane))).collect();
+        if let [only] = &lanes[..] { only.clone() } else { format!("({})", lanes.join(", ")) }
+    }
 }
 
 impl fmt::Display for Element {
@@ -192,7 +217,12 @@ impl std::str::FromStr for Element {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text).ok_or_else(|| {
+        let array = text.strip_suffix(']').and_then(|it| it.split_once('['));
+        let packed = array.and_then(|(name, lanes)| {
+            let lanes = lanes.parse().ok().filter(|it| (1..=16).contains(it))?;
+            Some(Self::parse(name).filter(|it| it.lanes[0] == 1)?.packed(lanes))
+        });
+        packed.or_else(|| Self::parse(text)).ok_or_else(|| {
             format!("{text:?} is no number type of OpenCL C, such as int, uchar or float4")
         })
     }

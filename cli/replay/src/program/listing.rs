@@ -1,5 +1,5 @@
 //! Gives the lines of all of a program's files one series of numbers. Oclgrind knows a line only by
-//! its number: left alone, it would show the main source's line for a header's, and break in both.
+//! its number: left alone, it would show the main source's line for a header's.
 
 /// Between two files. It covers a final line without its end, and Oclgrind's listing of ten lines.
 const GAP: usize = 16;
@@ -28,7 +28,7 @@ fn renumbers(line: &[u8]) -> bool {
 
 impl Listing {
     /// The number after the last.
-    pub fn end(&self) -> usize {
+    fn end(&self) -> usize {
         self.0.last().map_or(1, |last| last.first + last.lines.len() + GAP)
     }
 
@@ -55,11 +55,5 @@ impl Listing {
         let file = self.0.iter().rfind(|file| file.first <= number)?;
         let line = file.lines.get(number - file.first)?;
         Some((format!("{}:{}", file.name, number - file.first + 1), line))
-    }
-
-    /// The number of a line of the file whose path ends with `name`.
-    pub fn number(&self, name: &str, line: usize) -> Option<usize> {
-        let file = self.0.iter().find(|file| std::path::Path::new(&file.name).ends_with(name))?;
-        (1..=file.lines.len()).contains(&line).then(|| file.first + line - 1)
     }
 }

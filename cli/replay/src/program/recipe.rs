@@ -74,7 +74,6 @@ pub enum Purpose {
     /// it has no file that a compiler cannot read.
     Share,
     Sanitize,
-    Step,
 }
 
 struct Layout<'a> {
@@ -88,7 +87,7 @@ struct Layout<'a> {
 
 impl Purpose {
     fn is_simulated(self) -> bool {
-        matches!(self, Self::Sanitize | Self::Step)
+        self == Self::Sanitize
     }
 }
 
@@ -295,31 +294,13 @@ impl Recipe {
         let parts = parts(program, edit.kernel.as_deref()).into_iter().enumerate();
         let units = parts
             .map(|(at, part)| layout.unit(part, &directory.join(format!("unit{at}")), at == 0));
-        let mut units = units.collect::<Result<Vec<_>>>()?;
-        let mut link_options =
+        let units = units.collect::<Result<Vec<_>>>()?;
+        let link_options =
             (!program.units.is_empty()).then(|| program.options.clone().unwrap_or_default());
-        if layout.purpose == Purpose::Step {
-            join(&mut units, layout.listing.end());
-            link_options = None;
-        }
         let recipe =
             Self { units, link_options, may_have_variables: variables::may_be_in(program) };
         Ok((recipe, layout.listing))
     }
-}
-
-/// Oclgrind steps only through a program that has a source, which a linked one has not, and takes no
-/// line number beyond that source's last.
-fn join(units: &mut Vec<Unit>, lines: usize) {
-    let others = units.split_off(1);
-    let Unit { source: Source::Text(main), options, .. } = &mut units[0] else { return };
-    for other in others {
-        if let Source::Text(text) = other.source {
-            main.extend([&b"\n\n"[..], &text].concat());
-        }
-        options.extend(other.options);
-    }
-    main.extend(std::iter::repeat_n(b'\n', lines));
 }
 
 #[cfg(test)]

@@ -207,6 +207,11 @@ impl Script {
     }
 }
 
+/// A [`Script::step_command`] that opens at a work-item and a line.
+pub fn step_command_at(command: &str, [x, y, z]: [u64; 3], location: &str) -> String {
+    format!("{command} --work-item {x},{y},{z} --line {}", shell_words::quote(location))
+}
+
 impl Origin {
     /// As "call 12, clFinish, at app.c:30".
     pub fn describe(&self) -> String {

@@ -12,6 +12,7 @@ mod runs;
 mod trials;
 
 pub use buffers::Buffer;
+pub use environment::Prepare;
 pub use kernels::{KernelId, Refused};
 pub use runs::{Restore, Run};
 
@@ -86,9 +87,21 @@ impl LaunchSession {
 
     /// Memory is created only for the first run. What kernels print is discarded.
     pub fn open(slice: &Slice, store: &mut Store, device: &Device, zones: Zones) -> Result<Self> {
+        Self::open_with(slice, store, device, zones, None)
+    }
+
+    /// With `prepare`, what kernels print goes where that sends it.
+    pub fn open_with(
+        slice: &Slice,
+        store: &mut Store,
+        device: &Device,
+        zones: Zones,
+        prepare: Option<Prepare>,
+    ) -> Result<Self> {
         slice.check()?;
         let inputs = slice.contents(Side::Before, store)?;
         let mut session = Self::new(device, zones, Arc::new(slice.clone()), Arc::new(inputs))?;
+        session.environment.prepare = prepare;
         if !session.runner()?.has_svm() {
             let with_buffers = slice.without_svm(&session.inputs);
             session.slice =
@@ -107,6 +120,11 @@ impl LaunchSession {
     /// A sibling whose every run is checked. [`Checker::take_verdicts`] has a run's verdict once it has returned.
     pub fn checked_sibling(&self, checker: Arc<Checker>) -> Result<Self> {
         Ok(Self { checker: Some(checker), ..self.sibling()? })
+    }
+
+    /// Has every later run checked. Kernels are built again, in a new interpreter.
+    pub fn check_with(&mut self, checker: Arc<Checker>) {
+        (self.checker, self.interpreter) = (Some(checker), None);
     }
 
     pub fn device(&self) -> &Device {

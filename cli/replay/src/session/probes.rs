@@ -39,8 +39,17 @@ impl LaunchSession {
 
     /// The captured program with a rewritten source. The parts that it was linked with stay as they are.
     pub fn rewritten(&mut self, source: impl Into<Vec<u8>>) -> Result<Recipe> {
+        self.rewritten_from(&self.program()?.clone(), source)
+    }
+
+    /// The same with the options of another program.
+    pub fn rewritten_from(
+        &mut self,
+        program: &Program,
+        source: impl Into<Vec<u8>>,
+    ) -> Result<Recipe> {
         let mut recipe = self.recipe(&Edits::default())?;
-        recipe.units[0].options = options(self.program()?);
+        recipe.units[0].options = options(program);
         recipe.units[0].source = Source::Text(source.into());
         Ok(recipe)
     }

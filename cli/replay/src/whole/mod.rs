@@ -1,10 +1,12 @@
 //! Replays a whole run on one device or two, and finds where they part.
 
+mod lines;
 pub mod sanitize;
 mod search;
 mod text;
 pub mod verdict;
 
+use crate::debug::Host;
 use crate::engine::{Runner, Stopped, Zones};
 use crate::numbers::compare::Tolerance;
 use crate::read;
@@ -134,6 +136,11 @@ impl RunReplay<'_> {
 
     /// Replays the processes one after another, up to the first that is beyond the tolerance.
     pub fn run(&self, progress: &Progress) -> Result<Verdict> {
+        self.judge(None, progress)
+    }
+
+    /// With a `debugger`, it follows differences down to the kernels' expressions.
+    pub fn judge(&self, debugger: Option<Host>, progress: &Progress) -> Result<Verdict> {
         let trace = Trace::open(&[self.path.into()], &[], progress)?;
         let mut verdict = Verdict { was_compared: self.tolerance.is_some(), ..Verdict::default() };
         let scripts = read::whole_run(self.path, &trace, progress)?;
@@ -141,6 +148,18 @@ impl RunReplay<'_> {
         for script in &scripts {
             let had_found = verdict.findings.first_difference.is_some();
             let goes_on = self.replay(&trace, script, &devices, &mut verdict, progress)?;
+            if let Some(host) = debugger {
+                let (device, against) = (self.device, self.against);
+                lines::LineSearch {
+                    trace: &trace,
+                    script,
+                    host,
+                    devices: &devices,
+                    device,
+                    against,
+                }
+                .complete(&mut verdict, progress);
+            }
             if !had_found || !goes_on {
                 verdict.pid = script.pid;
             }

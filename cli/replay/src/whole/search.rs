@@ -5,13 +5,16 @@
 //! has, each further launch gets the reference's inputs, to find one that is wrong by itself.
 
 use super::verdict::{Difference, Findings, Numbers, Overrun, Place, RefusedBuild, Stop};
+use crate::arrays::Layout;
+use crate::arrays::difference::ArrayPair;
 use crate::engine::{Runner, Zones};
 use crate::numbers::compare::{self, Comparison, Tolerance};
-use crate::script::{Checked, Data, HostCopy, Op, Script};
+use crate::script::{Binding, Checked, Data, HostCopy, Op, Script};
 use anyhow::Result;
 use machine::choice::Device;
 use model::{Object, Program};
 use std::process::Stdio;
+use std::sync::Arc;
 use terminal::Progress;
 
 /// How often the run is repeated up to a launch that cannot be repeated by itself.
@@ -31,6 +34,7 @@ struct Mismatch {
     output: usize,
     /// None against a hash.
     compared: Option<Comparison>,
+    got: Data,
     degree: Degree,
     /// The inputs were not exactly the reference's.
     has_grown: bool,
@@ -120,7 +124,7 @@ impl<'a> Search<'a> {
                 }
                 _ => Degree::Unmeasured,
             };
-            all.push(Mismatch { output, compared, degree, has_grown });
+            all.push(Mismatch { output, compared, got: got.clone(), degree, has_grown });
         }
         Ok(all)
     }
@@ -184,19 +188,50 @@ impl<'a> Search<'a> {
         Ok(has_varied)
     }
 
+    fn arrays(&mut self, run: &StepRun, mismatch: &Mismatch) -> Option<Arc<ArrayPair>> {
+        let (output, launch) = (&run.step.outputs[mismatch.output], run.step.launch.as_ref());
+        mismatch.compared.as_ref()?;
+        let [expected, got] = [&run.expected[mismatch.output], &mismatch.got]
+            .map(|it| self.copy.store.bytes(it).ok());
+        let layout = Layout {
+            element: self.tolerance.element.or(output.element),
+            shape: None,
+            image: self.script.memories[&output.memory].image.filter(|_| !output.is_received),
+            global_size: launch.map_or(&[], |it| &it.sizes[1]),
+        };
+        ArrayPair::new(output.name(launch), [expected?, got?], layout).ok().map(Arc::new)
+    }
+
     fn report(&mut self, run: &StepRun, mismatches: &[Mismatch]) {
-        let (place, found) = (self.place(run.position), &mut *self.findings);
+        let place = self.place(run.position);
         let is_inexact = mismatches.iter().any(|it| !it.has_grown);
-        found.inexact_launches += u64::from(is_inexact && run.step.launch.is_some());
+        self.findings.inexact_launches += u64::from(is_inexact && run.step.launch.is_some());
         for mismatch in mismatches {
             let (output, compared) =
                 (&run.step.outputs[mismatch.output], mismatch.compared.as_ref());
+            let is_kept = mismatch.is_far() || self.findings.first_difference.is_none();
+            let arrays = is_kept.then(|| self.arrays(run, mismatch)).flatten();
+            let arguments = run
+                .step
+                .launch
+                .iter()
+                .flat_map(|it| it.arguments.iter())
+                .filter_map(Binding::object);
+            let memory = arguments.filter(|it| is_kept && self.script.memories.contains_key(it));
+            let inputs: Vec<_> =
+                memory.filter_map(|it| Some((it, self.copy.read(it).ok()?))).collect();
+            let found = &mut *self.findings;
             let difference = |is_beyond| Difference {
                 place: place.clone(),
                 memory: output.name(run.step.launch.as_ref()),
                 argument: output.argument,
                 numbers: compared.and_then(|it| Numbers::of(it, is_beyond)).unwrap_or_default(),
                 from_equal_inputs: !mismatch.has_grown,
+                arrays: arrays.clone(),
+                object: output.memory,
+                inputs: inputs.clone(),
+                line: None,
+                why_no_line: None,
             };
             found.first_difference.get_or_insert_with(|| difference(false));
             let is_beyond = mismatch.degree == Degree::BeyondTolerance;

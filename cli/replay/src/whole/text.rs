@@ -63,7 +63,16 @@ impl Verdict {
                         .into(),
                 );
             }
-            lines.extend(step_into(&it.place));
+            lines.extend(
+                it.why_no_line.iter().map(|why| format!("    the line cannot be told: {why}")),
+            );
+            match &it.line {
+                Some(line) => {
+                    lines.extend(line.lines().iter().map(|text| format!("    {text}")));
+                    lines.push(format!("    to step into it: {}", line.step_command));
+                }
+                None => lines.extend(step_into(&it.place)),
+            }
         }
         for it in &found.overruns {
             lines.push(format!(

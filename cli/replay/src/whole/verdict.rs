@@ -1,8 +1,10 @@
 //! What the replay of a whole run found. The names of the fields are keys of the JSON.
 
+use crate::arrays::difference::ArrayPair;
+use crate::debug::divergence::Divergence;
 use crate::engine;
 use crate::numbers::compare;
-use crate::script::{Launch, Origin, Script, Step};
+use crate::script::{Data, Launch, Origin, Script, Step};
 use model::Object;
 use serde::Serialize;
 use serde_json::Value;
@@ -68,6 +70,17 @@ pub struct Difference {
     pub numbers: Numbers,
     /// False if it has grown from earlier differences.
     pub from_equal_inputs: bool,
+    /// All of the memory on both sides. None where the trace has only a hash.
+    #[serde(skip)]
+    pub arrays: Option<Arc<ArrayPair>>,
+    #[serde(skip)]
+    pub object: Object,
+    /// What the reference held in the launch's arguments before it.
+    #[serde(skip)]
+    pub inputs: Vec<(Object, Data)>,
+    /// From `bisect`: the expression at which the devices part, or why that cannot be told.
+    pub line: Option<Divergence>,
+    pub why_no_line: Option<String>,
 }
 
 impl Numbers {
