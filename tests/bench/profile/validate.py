@@ -21,7 +21,7 @@ def gains(launches: list[Launch]) -> None:
     for name, before in by_name.items():
         if after := by_name.get(name + "_mended"):
             times = before["time_ns"], after["time_ns"]
-            first = next(iter(before["findings"]), {})
+            first: dict[str, Any] = next(iter(before["findings"]), {})
             saving = first.get("saving_ns")
             predicted = f"{saving / times[0]:.0%}" if saving else "no figure"
             print(
