@@ -74,6 +74,11 @@ fn a_fault_is_shown_once_with_both_lines_and_its_launch_is_captured() {
         "{}",
         replayed.stdout()
     );
+    let replayed = sandbox.cltrace(&["replay", TRACE, "--sanitize", "--json"]).outcome().stdout();
+    assert_eq!(
+        serde_json::from_str::<Value>(&replayed).unwrap()["launches"][0]["location"],
+        launch
+    );
     sandbox.cltrace(&["check", TRACE, "--suppress", "out-of-bounds:program1.cl:2"]).ok();
     sandbox.cltrace(&["report", TRACE, "-o", "page.html"]).ok();
     assert!(sandbox.summary()["caveats"].to_string().contains("the kernels ran with checks"));
@@ -90,6 +95,13 @@ fn held_and_out_of_order_launches_are_checked_and_captured_too() {
         assert_eq!(faults(&sandbox, &["launch", "count", "captured"]), json!([[3, 2, true]]));
         assert_eq!(captured_inputs(&sandbox), [2, 1]);
     }
+}
+
+#[test]
+fn the_results_of_a_held_launch_are_read_only_once_it_has_ended() {
+    let sandbox = Sandbox::on_pocl().with("POCL_MAX_PTHREAD_COUNT", "4");
+    run(&sandbox, &[], &["dawdles"]);
+    assert_eq!(faults(&sandbox, &["kernel", "index"]), json!([["slow", 64]]));
 }
 
 #[test]
@@ -168,6 +180,8 @@ fn flags_choose_the_checks_and_the_launches() {
         .says("captured launch 5")
         .says("captured launch 3");
 
+    run(&sandbox, &["--skip", "other,shift:3-"], &["steps", "1"])
+        .says("3 launches of `shift` (--skip names it)");
     run(&sandbox, &["--checks", "bounds"], &["steps"]).says("\"bounds\" is no check; choose from");
     sanitize(&sandbox, &["--keep-last", "8"], &["true"]).refuses(2, "cannot have keep-last");
     assert_eq!(last_line(&sanitize(&sandbox, &[], &["true"]).ok()), "no launch was checked");
@@ -265,6 +279,7 @@ fn a_binary_leads_to_its_source_or_else_gets_guard_zones() {
     for (by, byte) in [("2", 256), ("-2", -8)] {
         assert_eq!(run(&sandbox, &[], &["steps", by]).status(), 1);
         assert_eq!(faults(&sandbox, &keys), json!([[3, "argument 1", byte, 256, null]]));
+        assert_eq!(captured_inputs(&sandbox), [2, 1]);
     }
 
     let sandbox = Sandbox::on_intel().with("BINARY", "cache");
@@ -299,4 +314,41 @@ fn a_run_on_a_server_is_checked_there() {
         (outcome.status(), last_line(&outcome)),
         (1, format!("checked 5 launches for {DEFAULTS}"))
     );
+}
+
+/// The application with the layer programs/refuses_checks.c, which makes the driver fail on checked kernels.
+fn with_limits(sandbox: &Sandbox, limit: &str, case: &[&str]) -> Outcome {
+    let driver = compile("librefusing.so", &["programs/refuses_checks.c"], &["-shared", "-fPIC"]);
+    let app = program("sanitized");
+    let argv = [&[&app[..]], case].concat();
+    sanitize(sandbox, &["--checks", "all"], &argv)
+        .env("OPENCL_LAYERS", driver)
+        .env("LIMIT", limit)
+        .outcome()
+}
+
+#[test]
+fn a_kernel_that_the_driver_refuses_gets_fewer_checks_and_then_guard_zones() {
+    let sandbox = Sandbox::on_pocl();
+    with_limits(&sandbox, "arguments 4", &["steps", "1"]).says(
+        "only in part: 5 launches of `shift` (no check for uninitialised, data-race: the kernel with checks is too large",
+    );
+    assert_eq!(
+        faults(&sandbox, &["kernel_location", "launch", "count"]),
+        json!([["program1.cl:2", 3, 2]])
+    );
+
+    let outcome = with_limits(&sandbox, "arguments 3", &["steps", "0"]);
+    outcome.says("checked 0 of 5 launches").says("apart from guard zones: 5 launches of `shift`");
+    assert_eq!((outcome.status(), &outcome.stdout()[..]), (0, "5 5\n"));
+    assert_eq!(
+        with_limits(&sandbox, "arguments 3", &["held", "0"])
+            .says("; not checked: 5 launches")
+            .stdout(),
+        "5 5\n"
+    );
+
+    with_limits(&sandbox, "crash", &["steps", "0"])
+        .says("was building `shift` with checks")
+        .says("--skip shift");
 }

@@ -76,6 +76,10 @@ impl Stage {
         command
     }
 
+    pub fn sanitized(&self) -> Command {
+        self.cltrace(&["sanitize", "-o", TRACE, "--", &INTERPRETER, SCRIPT])
+    }
+
     pub fn cltrace(&self, args: &[&str]) -> Command {
         let binary = std::env::var("ORACLE_CLTRACE").unwrap_or(CLTRACE.into());
         self.sandbox.command(&[&[binary.as_str()], args].concat())

@@ -236,6 +236,18 @@ static void counts(void) {
     }
 }
 
+/* A held launch whose fault comes long after it has begun. */
+static void dawdles(void) {
+    program = build("kernel void slow(global int *from, global int *to, int by) {\n"
+                    "    for (volatile int i = 0; i < 20000000; i++) {}\n"
+                    "    to[by] = 1;\n"
+                    "}", NULL);
+    kernel = clCreateKernel(program, "slow", NULL);
+    cl_event held = clCreateUserEvent(context, NULL);
+    shift(zeroed(), zeroed(), 1, COUNT, held);
+    OK(clSetUserEventStatus(held, CL_COMPLETE));
+}
+
 /* With BINARY set, the program comes from that file, which is written first if it is missing. */
 static cl_program load(const char *path) {
     size_t size;
@@ -272,6 +284,7 @@ int main(int argc, char **argv) {
     else if (!strcmp(name, "writes")) writes(argv[2], number);
     else if (!strcmp(name, "shared")) shared(argv[2], number);
     else if (!strcmp(name, "includes")) includes();
+    else if (!strcmp(name, "dawdles")) dawdles();
     else if (!strcmp(name, "links")) links();
     else if (!strcmp(name, "counts")) counts();
     else REQUIRE(!"the case exists");

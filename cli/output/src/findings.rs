@@ -106,8 +106,7 @@ fn show(out: &mut String, finding: &Finding, sources: &mut SourceFiles, trace_na
         note.site.iter().for_each(|site| show_site(out, site, sources));
     }
     diagnostic.help.iter().for_each(|help| remark(out, "help", &safe(help)));
-    let next_step =
-        diagnostic.in_kernel.as_ref().and_then(|it| sanitized::next_step(it, trace_name));
+    let next_step = diagnostic.in_kernel.as_ref().map(|it| sanitized::next_step(it, trace_name));
     next_step.iter().for_each(|step| remark(out, "help", &safe(step)));
     out.push('\n');
 }

@@ -18,19 +18,21 @@ pub fn launch(found: &KernelFault) -> String {
 
 /// The command that steps into the faulty line, or the flag that captures the launch for that. `trace` is the
 /// name of the trace, as a shell takes it.
-pub fn next_step(found: &KernelFault, trace: &str) -> Option<String> {
+pub fn next_step(found: &KernelFault, trace: &str) -> String {
     let quoted = |text: &str| escape::command_line(&[text]);
-    let (place, launch) =
-        (found.fault.place.as_ref()?, quoted(&format!("{}:{}", found.kernel, found.launch)));
-    let ([x, y, z], line) = (place.work_item, quoted(&place.location));
-    Some(match found.is_captured {
-        true => format!(
-            "to step into it: cltrace replay {trace} --launch {launch} --step --work-item {x},{y},{z} --line {line}"
-        ),
-        false => {
+    let launch = quoted(&format!("{}:{}", found.kernel, found.launch));
+    match (found.is_captured, &found.fault.place) {
+        (true, Some(place)) => {
+            let ([x, y, z], line) = (place.work_item, quoted(&place.location));
+            format!(
+                "to step into it: cltrace replay {trace} --launch {launch} --step --work-item {x},{y},{z} --line {line}"
+            )
+        }
+        (true, None) => format!("to run it again: cltrace replay {trace} --launch {launch}"),
+        (false, _) => {
             format!("to capture this launch, add --capture {launch} to the command that ran it")
         }
-    })
+    }
 }
 
 /// Each reason, with the kernels that it applies to.

@@ -64,7 +64,7 @@ impl Programs {
     fn parse(&self, link: &mut Link, request: &Rewrite, part: &Part) -> io::Result<Parsed> {
         let (program, name) =
             (model::Program::of_unit(&part.unit), format!("program{}.cl", part.number));
-        let key = (request.device.clone(), rewrite::options(&part.unit.options));
+        let key = (request.device.clone(), probe_options(&part.unit.options));
         let mut macros = self.macros.lock().get(&key).cloned().unwrap_or_default();
         loop {
             let outcome = model::preprocessor::with_build(&program, |build, files| {
@@ -129,6 +129,13 @@ impl Programs {
         let missing = || "cltrace cannot find it in the sources that were linked".into();
         Ok(Err(reasons.into_iter().next().unwrap_or_else(missing)))
     }
+}
+
+/// NVIDIA's driver fails on `-cl-kernel-arg-info` for a kernel without parameters, such as a probe's.
+fn probe_options(of_application: &[u8]) -> Vec<u8> {
+    let options = rewrite::options(of_application);
+    let words = options.split(|&byte| byte == b' ').filter(|it| *it != b"-cl-kernel-arg-info");
+    words.collect::<Vec<_>>().join(&b' ')
 }
 
 /// A function that a kernel calls and its source only declares. Some drivers build such a source, and fail only

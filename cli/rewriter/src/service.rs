@@ -7,6 +7,7 @@ use collector::control::{self, Link};
 use collector::format::verdict::Verdict;
 use collector::rewriting::{CheckedSource, Request, Rewrite, Rewritten, Selection};
 use machine::channel::Directory;
+use parking_lot::Mutex;
 use std::io;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
@@ -14,16 +15,24 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+/// The user is told of a build that takes longer than this.
+const SLOW_BUILD_MILLISECONDS: i32 = 5000;
+
+/// The kernels that a driver has begun to build with checks, and has not finished.
+type Building = Arc<Mutex<Vec<String>>>;
+
 /// Once it is dropped, the processes that are left run their kernels without checks.
 pub struct Rewriter {
     directory: Directory,
     listener: UnixListener,
     has_ended: Arc<AtomicBool>,
+    building: Building,
 }
 
 struct State<R> {
     programs: Programs,
     decoder: Decoder,
+    building: Building,
     report: R,
 }
 
@@ -43,6 +52,24 @@ impl<R: Fn(u32, Verdict)> State<R> {
         }))
     }
 
+    /// Sends a checked kernel. The library answers with `()` once the driver has built it.
+    fn follow_build(
+        &self,
+        mut link: Link,
+        kernel: String,
+        checked: CheckedSource,
+    ) -> io::Result<()> {
+        self.building.lock().push(kernel.clone());
+        link.send(&Rewritten::Checked(checked))?;
+        if !link.has_news(SLOW_BUILD_MILLISECONDS) {
+            terminal::say(&format!("the driver is still building `{kernel}` with checks"));
+        }
+        link.receive::<()>()?;
+        let mut all = self.building.lock();
+        all.iter().position(|it| *it == kernel).map(|position| all.remove(position));
+        Ok(())
+    }
+
     fn answer(&self, mut link: Link) -> io::Result<()> {
         match link.receive()? {
             Request::Binary(digest, code) => self.programs.add_binary(digest, code),
@@ -51,8 +78,10 @@ impl<R: Fn(u32, Verdict)> State<R> {
                 return link.send(&self.decoder.decode(number, &results));
             }
             Request::Rewrite(request) => {
-                let rewritten = self.rewrite(&mut link, &request)?;
-                return link.send(&rewritten.map_or_else(Rewritten::Refused, Rewritten::Checked));
+                return match self.rewrite(&mut link, &request)? {
+                    Ok(checked) => self.follow_build(link, request.kernel, checked),
+                    Err(reason) => link.send(&Rewritten::Refused(reason)),
+                };
             }
         }
         link.send(&())
@@ -64,7 +93,12 @@ impl Rewriter {
     pub fn open(selection: &Selection) -> Result<Self> {
         let directory = Directory::new()?;
         selection.write(directory.path())?;
-        Ok(Self { listener: directory.listen()?, directory, has_ended: Arc::default() })
+        Ok(Self {
+            listener: directory.listen()?,
+            directory,
+            has_ended: Arc::default(),
+            building: Arc::default(),
+        })
     }
 
     /// A private directory that lasts as long as the rewriter.
@@ -77,11 +111,20 @@ impl Rewriter {
         (control::VARIABLE, self.directory())
     }
 
+    /// The kernels whose checked versions are being built, or were when their processes ended.
+    pub fn unfinished_builds(&self) -> Vec<String> {
+        self.building.lock().clone()
+    }
+
     /// Answers requests on other threads. `report` gets a pid and a verdict, while that launch's call waits.
     pub fn serve(&self, report: impl Fn(u32, Verdict) + Send + Sync + 'static) -> Result<()> {
         let (listener, has_ended) = (self.listener.try_clone()?, self.has_ended.clone());
-        let state =
-            Arc::new(State { programs: Programs::default(), decoder: Decoder::default(), report });
+        let state = Arc::new(State {
+            programs: Programs::default(),
+            decoder: Decoder::default(),
+            building: self.building.clone(),
+            report,
+        });
         std::thread::Builder::new().spawn(move || {
             for stream in listener.incoming().take_while(|_| !has_ended.load(SeqCst)) {
                 let Ok(stream) = stream else {

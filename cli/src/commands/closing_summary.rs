@@ -63,7 +63,8 @@ fn capture_messages(
 /// Prints the closing summary. A worker makes it, so a failure there is only a warning. The caller
 /// prints the conclusion's last line.
 pub fn report(recording: &Recording) -> Option<Conclusion> {
-    let Recording { output: Output { path, shown, .. }, program, settings, is_damaged } = recording;
+    let Recording { output: Output { path, shown, .. }, program, settings, is_damaged, .. } =
+        recording;
     if *is_damaged && !options::output::is_trace(path) {
         return None;
     }
@@ -146,6 +147,6 @@ fn summarise(request: SummaryRequest) -> Result<Conclusion> {
             .for_each(|line| say(line));
     }
     let first = faults().find(|it| it.is_captured).or(faults().next());
-    first.and_then(|it| sanitized::next_step(it, &name)).iter().for_each(|line| say(line));
+    first.map(|it| sanitized::next_step(it, &name)).iter().for_each(|line| say(line));
     Ok(conclusion)
 }

@@ -49,6 +49,7 @@ impl Run {
         };
         say(&listing::run(&run));
         let conclusion = closing_summary::report(&recording);
+        terminal::warn_of(&recording.warnings);
         if is_sanitized {
             say(match &conclusion {
                 Some(it) => it.last_line.as_deref().unwrap_or("no launch was checked"),

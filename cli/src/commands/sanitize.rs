@@ -16,6 +16,9 @@ pub struct Sanitize {
     /// Check only these kernels: names or globs with commas between them, each perhaps with :N-M for its launches
     #[arg(long, value_name = "GLOB", value_parser = kernels)]
     kernel: Vec<String>,
+    /// Do not check these kernels
+    #[arg(long, value_name = "GLOB", value_parser = kernels)]
+    skip: Vec<String>,
     /// Do not capture the first faulty launch, which saves a copy of each launch's outputs
     #[arg(long)]
     no_capture: bool,
@@ -26,6 +29,9 @@ pub struct Sanitize {
 fn kernels(list: &str) -> Result<String, String> {
     match Selector::list(list)?.is_empty() {
         true => Err("it names no kernel".into()),
+        false if list.contains('!') && !list.contains("[!") => {
+            Err("--skip leaves kernels out".into())
+        }
         false => Ok(list.into()),
     }
 }
@@ -43,7 +49,11 @@ impl Sanitize {
     pub fn execute(self) -> Result<ExitCode> {
         self.run.execute_with(Some(Selection {
             checks: chosen(&self.checks),
-            kernels: self.kernel,
+            kernels: self
+                .kernel
+                .into_iter()
+                .chain(self.skip.iter().map(|it| format!("!{it}")))
+                .collect(),
             captures: !self.no_capture,
             reports_every_launch: false,
         }))

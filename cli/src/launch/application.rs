@@ -70,6 +70,8 @@ pub struct Recording {
     pub settings: Settings,
     /// The trace is gone or incomplete, and the user has been told why.
     pub is_damaged: bool,
+    /// What the trace cannot tell of a sanitized run. The user has yet to be told.
+    pub warnings: Vec<String>,
 }
 
 impl Request {
@@ -129,7 +131,13 @@ impl Application {
                 let output = trace.keep();
                 // Without it the application runs unchecked, and the last line says so.
                 let rewriter = rewriter.filter(|it| sanitizer::serve(it, &output.path).is_ok());
-                let recording = Recording { output, program: traced, settings, is_damaged: false };
+                let recording = Recording {
+                    output,
+                    program: traced,
+                    settings,
+                    is_damaged: false,
+                    warnings: Vec::new(),
+                };
                 Ok(Ok(Started { child, recording, argv, since, rewriter }))
             }
             Err(error) => Ok(Err(report_failure(&error, program.as_deref(), &argv, &environment))),
@@ -142,7 +150,7 @@ impl Started {
     pub fn wait(mut self) -> Result<(metadata::Run, Recording)> {
         let pid = self.child.id();
         let status = signals::wait(self.child)?;
-        drop(self.rewriter);
+        self.recording.warnings = self.rewriter.map(sanitizer::close).unwrap_or_default();
         let run = metadata::Run {
             pid,
             argv: self.argv.iter().map(metadata::bytes).collect(),

@@ -90,3 +90,14 @@ pub fn serve(rewriter: &Rewriter, trace: &Path) -> Result<()> {
         Mutex::new(Display { trace: trace.into(), live: None, shown: FxHashSet::default() });
     rewriter.serve(move |pid, verdict| _ = display.lock().map(|mut it| it.show(pid, &verdict)))
 }
+
+/// Closes the rewriter once the application has ended. Returns what the user must be told.
+pub fn close(rewriter: Rewriter) -> Vec<String> {
+    let explain = |kernel: String| {
+        format!(
+            "a process ended while the driver was building `{kernel}` with checks; if that was a crash, the \
+             driver's compiler is at fault and not the application, and --skip {kernel} avoids it"
+        )
+    };
+    rewriter.unfinished_builds().into_iter().map(explain).collect()
+}

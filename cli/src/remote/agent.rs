@@ -141,7 +141,8 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
         HAS_ENDED.store(true, Relaxed);
         (ended, pumps.into_iter().flat_map(|pump| pump.join()).any(|is_held| is_held))
     });
-    let ((run, _), is_still_running) = (ended?, has_writers || is_recording(&path));
+    let ((run, recording), is_still_running) = (ended?, has_writers || is_recording(&path));
+    terminal::warn_of(&recording.warnings);
     if is_still_running {
         say(&format!(
             "warning: the application has left processes running; their further calls and output go to {}* on the server",

@@ -140,7 +140,10 @@ pub fn run(
         Some((run, mut output)) => {
             signals::keep_status(signals::shell_status(run.status, run.signal));
             let is_damaged = !output.follow();
-            Ok((run, Recording { output, program: None, settings, is_damaged }))
+            Ok((
+                run,
+                Recording { output, program: None, settings, is_damaged, warnings: Vec::new() },
+            ))
         }
         None => Err(outcome.status.unwrap_or_default()),
     })

@@ -24,5 +24,19 @@ pub fn output_is_the_same(script: &Script) -> Result<usize> {
         );
         ensure!(!traced.stderr().contains("--capture has ended"), "{}", traced.stderr());
     }
+    // It exits with 1 for an error in the host's calls too.
+    let checked = stage.sanitized().outcome();
+    let has_same_status =
+        checked.status() == plain.status() || [checked.status(), plain.status()] == [1, 0];
+    ensure!(
+        has_same_status
+            && checked.stdout() == plain.stdout()
+            && !checked.stderr().contains("= in: launch"),
+        "under `sanitize` it ends with {} and prints\n{}{}but untraced\n{}",
+        checked.status(),
+        checked.stdout(),
+        checked.stderr(),
+        plain.stdout()
+    );
     Ok(plain.stdout().lines().count())
 }

@@ -65,6 +65,7 @@ pub struct Completeness {
     pub has_vanished: bool,
     pub is_overwritten: bool,
     pub is_paused: bool,
+    pub is_sanitized: bool,
     /// The lists of `--functions`.
     pub filters: BTreeSet<String>,
     /// The enqueues that were refused, and the commands that ended with an error.
@@ -80,6 +81,7 @@ impl Completeness {
             ending: trace.runs.iter().map(ExitKind::of).max().unwrap_or_default(),
             is_running: recordings().any(|it| it.status == ProcessStatus::Running),
             has_vanished: recordings().any(|it| it.status == ProcessStatus::Vanished),
+            is_sanitized: recordings().any(|it| it.sanitized.is_some()),
             ..Self::default()
         };
         for omission in recordings().flat_map(|it| &it.omissions) {

@@ -48,6 +48,10 @@ fn obstacle(run: &Profile, all: &[&Profile], gate: &Gate) -> Option<String> {
             own.failed_commands > 0 && another(&|it| it.failed_commands == 0),
             "has commands that failed, unlike another run",
         ),
+        (
+            own.is_sanitized && another(&|it| !it.is_sanitized),
+            "had checks in its kernels, unlike another run",
+        ),
         (own.is_paused && another(&|it| !it.is_paused), "was paused, unlike another run"),
         (
             !own.filters.is_empty() && another(&|it| it.filters != own.filters),

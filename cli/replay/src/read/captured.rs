@@ -6,11 +6,11 @@ use crate::script::{
     Binding, Circumstances, Data, HostAddresses, Image, Launch, Memory, Region, Script, Slice,
 };
 use anyhow::Result;
-use collector::api::{Placement, Type};
+use collector::api::{CommandKind, Placement, Type};
 use collector::format::capture::{self, Argument, Body, CallKey, Shape, Side};
 use collector::format::contents::{Content, Fact};
 use model::CaptureRecord::{Note, Part};
-use model::{Captured, Identity, Kernel, Object, TraceItem};
+use model::{Captured, Identity, Kernel, Object, Site, TraceItem};
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -209,6 +209,8 @@ pub struct Gatherer {
     positions: FxHashMap<(usize, CallKey), usize>,
     /// By process.
     histories: FxHashMap<usize, History>,
+    /// By process and stream: the latest launch of a sanitized process, which may be described only afterwards.
+    latest: FxHashMap<(usize, u32), (CallKey, Site)>,
     /// Release 0.2.0 wrote a launch's bytes as parts that only a walk can reach. They are copied to this
     /// unnamed file, so that a replay holds only one launch's memory at a time.
     spill: Option<Arc<File>>,
@@ -249,6 +251,12 @@ impl Gatherer {
         match item {
             TraceItem::Capture(captured) => self.add_part(captured),
             TraceItem::Call(call, state) => {
+                if call.process.recording.sanitized.is_some()
+                    && call.signature.command() == Some(CommandKind::Launch)
+                {
+                    self.latest
+                        .insert((call.process.index, call.key().stream), (call.key(), call.site()));
+                }
                 self.histories.entry(call.process.index).or_default().follow(call, state)
             }
             TraceItem::Command(command) => {
@@ -280,7 +288,9 @@ impl Gatherer {
             // The debugger may have captured it before.
             self.slot(key).map(Option::take);
             let history = self.histories.entry(key.0).or_default();
-            let launch = CapturedLaunch::new(captured, description, history);
+            let mut launch = CapturedLaunch::new(captured, description, history);
+            let latest = self.latest.get(&(key.0, key.1.stream)).filter(|it| it.0 == key.1);
+            launch.circumstances.site = latest.map(|it| it.1.clone());
             self.positions.insert(key, self.launches.len());
             return self.launches.push(Some(launch));
         }

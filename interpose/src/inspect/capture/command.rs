@@ -66,8 +66,10 @@ impl Command {
 
     /// Whether the tracer needs its event even if the application does not.
     pub fn needs_event(&self) -> bool {
+        // Only the launch's own in-order queue puts the read of its results after it without an event.
+        let is_read_elsewhere = self.is_held || !self.follows_all;
         let is_awaited =
-            self.check.as_ref().is_some_and(|it| !self.follows_all || it.needs_event());
+            self.check.as_ref().is_some_and(|it| is_read_elsewhere || it.needs_event());
         self.plan.is_some() || self.gate.is_some() || self.tracer_blocks || is_awaited
     }
 

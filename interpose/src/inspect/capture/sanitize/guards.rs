@@ -49,6 +49,8 @@ struct Copy {
     /// It has a zone, the copy, and another zone.
     outer: cl_mem,
     size: usize,
+    /// Other commands may be reading the original, and it may be immutable.
+    is_read_only: bool,
     _sub_buffer: Owned<cl_mem>,
 }
 
@@ -92,9 +94,10 @@ impl Guards {
         &mut self,
         driver: &Driver,
         lease: &mut Lease,
-        (original, size): (cl_mem, usize),
+        (original, memory): (cl_mem, &DeviceMemory),
         (kernel, arguments): (cl_kernel, &[usize]),
     ) -> Result<(), Obstacle> {
+        let (size, is_read_only) = (memory.size as usize, memory.flags & CL_MEM_READ_ONLY != 0);
         let outer = lease.take(driver, (size + 2 * MAX_ZONE) as u64)?;
         // SAFETY: the region is an origin and a size, and the sub-buffer is new.
         let sub_buffer = unsafe {
@@ -109,7 +112,7 @@ impl Guards {
         let owner = (arguments[0], size as u64);
         self.add_zone(Place::Buffer(outer, MAX_ZONE + size), MAX_ZONE, owner, size as i64);
         self.add_zone(Place::Buffer(outer, 0), MAX_ZONE, owner, -(MAX_ZONE as i64));
-        self.copies.push(Copy { original, outer, size, _sub_buffer: sub_buffer });
+        self.copies.push(Copy { original, outer, size, is_read_only, _sub_buffer: sub_buffer });
         Ok(())
     }
 
@@ -133,8 +136,9 @@ impl Guards {
                 (Storage::Allocation(it), _, Some(&index)) => {
                     guards.add_allocation(driver, index, it)
                 }
-                (Storage::Object(it), Shape::Buffer(_), Some(_)) if !has_alias() => guards
-                    .add_buffer(driver, lease, (it, region.size as usize), (kernel, &arguments))?,
+                (Storage::Object(it), Shape::Buffer(_), Some(_)) if !has_alias() => {
+                    guards.add_buffer(driver, lease, (it, region), (kernel, &arguments))?
+                }
                 _ => {}
             }
         }
@@ -164,7 +168,7 @@ impl Guards {
 
     /// Gives the application its results, waits for the launch, and reads the zones.
     pub fn results(self, chain: &mut Chain) -> Result<Vec<Fault>, Obstacle> {
-        for Copy { original, outer, size, .. } in &self.copies {
+        for Copy { original, outer, size, .. } in self.copies.iter().filter(|it| !it.is_read_only) {
             chain.copy((*outer, MAX_ZONE), (*original, 0), *size)?;
         }
         let mut faults = Vec::new();

@@ -17,9 +17,9 @@ use crate::inspect::device_memory::DeviceMemory;
 use crate::inspect::objects::LaunchNumber;
 use crate::inspect::private::{self, Owned};
 use crate::inspect::references::References;
-use collector::api::Status;
 use collector::api::constants::*;
 use collector::api::handles::{cl_command_queue, cl_event, cl_kernel};
+use collector::api::{Query, Status};
 use collector::format::capture::{Argument, CallKey, Launch, Shape};
 use collector::format::verdict::{Coverage, Verdict};
 use collector::rewriting::Decoded;
@@ -79,12 +79,20 @@ impl CheckedLaunch {
         (original.arguments.len() == description.arguments.len()).then_some(()).ok_or(INVALID)?;
         let memory: Vec<_> =
             description.regions.iter().map(|it| plan.uses[&it.handle].memory.clone()).collect();
-        let handle = args.handle().and_then(|it| driver.kernel_program(it)).ok_or(INVALID)?;
+        let given = args.handle().ok_or(INVALID)?;
+        let handle = driver.kernel_program(given).ok_or(INVALID)?;
         let program = sanitizer.programs.get(handle.raw());
         let program = program.ok_or("the creation of its program was not seen")?;
         let demand = demand(driver, queue, &description).ok_or(INVALID)?;
         let (context, code) = (program.own.scratch.context, || program.code(Some(demand.device)));
-        let builder = Builder { driver, channel: &sanitizer.channel, context, checks, code: &code };
+        let builder = Builder {
+            driver,
+            channel: &sanitizer.channel,
+            context,
+            checks,
+            original: given,
+            code: &code,
+        };
         let chosen = program.own.variants.choose(&builder, &demand);
 
         let create =
@@ -119,7 +127,8 @@ impl CheckedLaunch {
                 let guards =
                     Guards::new(driver, &mut lease, (&description, &memory), kernel.handle());
                 let guards = guards.ok().filter(|it| !it.is_empty()).ok_or(&reason[..])?;
-                pinned.clone_from(&guards.allocations);
+                pinned.retain(|_| !original.reaches_allocations);
+                pinned.extend_from_slice(&guards.allocations);
                 (Coverage::Guarded(reason), Method::Guarded(guards))
             }
         };
@@ -128,6 +137,8 @@ impl CheckedLaunch {
         pinned.retain(|it| is_held || it.shape == Shape::Shared);
         let may_be_freed =
             is_held && (original.reaches_allocations || !original.listed_pointers.is_empty());
+        // SYCL lets every kernel reach every allocation, and without the source all of them would be copied.
+        let is_unbounded = original.reaches_allocations && matches!(method, Method::Guarded(_));
         Ok(Box::new(Self {
             call: capturer.call,
             references: match is_held || !pinned.is_empty() {
@@ -135,7 +146,10 @@ impl CheckedLaunch {
                 false => References::default(),
             },
             may_wait_for_host: plan.may_wait_for_host(),
-            wants_snapshot: sanitizer.selection.captures && !is_captured && !may_be_freed,
+            wants_snapshot: sanitizer.selection.captures
+                && !is_captured
+                && !may_be_freed
+                && !is_unbounded,
             snapshot: None,
             method: Some(method),
             description,
@@ -158,30 +172,37 @@ impl CheckedLaunch {
 
     /// Comes just before the launch runs.
     pub fn prepare(&mut self, sanitizer: &Sanitizer, chain: &mut Chain) -> Result<(), Obstacle> {
-        let hidden = match &mut self.method {
-            Some(Method::Rewritten(hidden)) => hidden,
-            Some(Method::Guarded(guards)) => return guards.prepare(chain),
-            None => return Ok(()),
-        };
-        hidden.prepare(chain, &sanitizer.shadows)?;
+        match &mut self.method {
+            Some(Method::Rewritten(hidden)) => hidden.prepare(chain, &sanitizer.shadows)?,
+            Some(Method::Guarded(guards)) => guards.prepare(chain)?,
+            None => {}
+        }
         if self.wants_snapshot {
-            let (interface, launch) = (&hidden.variant().interface, &self.description);
-            let written = interface.written.iter().filter_map(|&index| {
-                let Argument::Memory(region, _) = launch.arguments.get(index as usize)? else {
-                    return None;
-                };
-                Some(launch.regions[*region as usize].root)
-            });
-            let written: Vec<_> = written.collect();
-            let is_written = |it: &DeviceMemory| {
-                written.contains(&it.root)
-                    || (interface.follows_pointers && it.shape == Shape::Shared)
-            };
-            let memory: Vec<_> = self.memory.iter().map(|it| (it, is_written(it))).collect();
+            let memory: Vec<_> = self.memory.iter().map(|it| (it, self.may_write(it))).collect();
+            let bytes: u64 = memory.iter().filter(|it| it.1).map(|it| it.0.size).sum();
+            let all = chain
+                .driver()
+                .info::<u64>(Query::Device(self.demand.device), CL_DEVICE_GLOBAL_MEM_SIZE);
+            // The application may need the device's memory later.
+            if all.is_ok_and(|all| bytes > all / 4) {
+                return Ok(());
+            }
+            let name = &self.description.name;
             self.snapshot =
-                Snapshot::take(chain, (&sanitizer.budget, &mut self.lease), &launch.name, &memory)?;
+                Snapshot::take(chain, (&sanitizer.budget, &mut self.lease), name, &memory)?;
         }
         Ok(())
+    }
+
+    fn may_write(&self, memory: &DeviceMemory) -> bool {
+        let Some(Method::Rewritten(hidden)) = &self.method else {
+            return memory.flags & CL_MEM_READ_ONLY == 0;
+        };
+        let (interface, Launch { arguments, regions, .. }) =
+            (&hidden.variant().interface, &*self.description);
+        let shares_root = |&index: &u32| matches!(arguments.get(index as usize), Some(&Argument::Memory(it, _)) if regions[it as usize].root == memory.root);
+        interface.written.iter().any(shares_root)
+            || (interface.follows_pointers && memory.shape == Shape::Shared)
     }
 
     /// Follows the driver's refusal of the launch. True if another variant is worth a try.

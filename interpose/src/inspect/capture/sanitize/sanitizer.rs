@@ -27,7 +27,8 @@ pub const WAITS_FOR_HOST: &str = "it may wait for the host, through SVM atomics"
 
 pub struct Sanitizer {
     pub selection: Selection,
-    selectors: Vec<Selector>,
+    /// What `--kernel` names, and what `--skip` does.
+    selectors: [Vec<Selector>; 2],
     pub(super) channel: Channel,
     pub(super) programs: Programs,
     pub(super) shadows: Shadows,
@@ -40,8 +41,12 @@ impl Sanitizer {
     /// None unless the directory is a rewriter's.
     pub fn at(directory: &Path) -> Option<Self> {
         let selection = Selection::read(directory)?;
-        let selectors =
-            selection.kernels.iter().flat_map(|it| Selector::list(it)).flatten().collect();
+        let parse = |list: &str| Selector::list(list).unwrap_or_default();
+        let lists = selection.kernels.iter();
+        let selectors = [
+            lists.clone().filter(|it| !it.starts_with('!')).flat_map(|it| parse(it)).collect(),
+            lists.filter_map(|it| it.strip_prefix('!')).flat_map(parse).collect(),
+        ];
         Some(Self {
             selection,
             selectors,
@@ -60,12 +65,15 @@ impl Sanitizer {
         (name, ordinal): &LaunchNumber,
     ) -> Result<(), &'static str> {
         // Demangling a name takes more stack than the application may have.
-        let is_named = || self.selectors.iter().any(|it| it.matches(name, *ordinal));
+        let is_in = |list: &[Selector]| {
+            let matches = || list.iter().any(|it| it.matches(name, *ordinal));
+            (!list.is_empty()).then(|| SignalGuard::begin().with_large_stack(matches))
+        };
+        let [selected, skipped] = &self.selectors;
         match () {
             _ if driver.call.is_omitted() => Err("its launches were not recorded"),
-            _ if !self.selectors.is_empty() && !SignalGuard::begin().with_large_stack(is_named) => {
-                Err("--kernel does not select it")
-            }
+            _ if is_in(selected) == Some(false) => Err("--kernel does not select it"),
+            _ if is_in(skipped) == Some(true) => Err("--skip names it"),
             _ if self.channel.is_gone() => Err(GONE),
             _ if self.waiting_kernels.with(|all| all.contains(name)) => Err(WAITS_FOR_HOST),
             _ => Ok(()),

@@ -83,6 +83,8 @@ pub struct Builder<'a> {
     pub channel: &'a Channel,
     pub context: cl_context,
     pub checks: Checks,
+    /// The application's kernel, and what its program was made from.
+    pub original: cl_kernel,
     pub code: &'a dyn Fn() -> Code,
 }
 
@@ -96,6 +98,16 @@ fn register_limit(driver: &Driver, demand: &Demand) -> Option<u64> {
 }
 
 impl Builder<'_> {
+    /// Whether the device has enough local memory. NVIDIA's driver reports a few bytes too many, even for a kernel
+    /// that just fits.
+    fn has_room(&self, demand: &Demand, variant: &Variant) -> bool {
+        let needed = variant.local_bytes.saturating_add(demand.local_bytes);
+        let is_within =
+            |query, name| self.driver.info(query, name).ok().is_none_or(|it: u64| needed <= it);
+        is_within(Query::Device(demand.device), CL_DEVICE_LOCAL_MEM_SIZE)
+            || is_within(Query::WorkGroup(self.original, demand.device), CL_KERNEL_LOCAL_MEM_SIZE)
+    }
+
     /// Builds the rewriter's probes until it gives the source.
     fn converse(
         &self,
@@ -117,42 +129,59 @@ impl Builder<'_> {
         }
     }
 
-    fn rewrite(&self, demand: &Demand, checks: Checks) -> Result<CheckedSource, String> {
+    fn request(&self, demand: &Demand, checks: Checks) -> Request {
         let device = Query::Device(demand.device);
         let identity = [CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION];
-        let request = Request::Rewrite(Box::new(Rewrite {
+        Request::Rewrite(Box::new(Rewrite {
             code: (self.code)(),
             kernel: demand.kernel.clone(),
             checks,
             device: identity.map(|it| self.driver.info_text(device, it)).join("\n"),
             address_bits: self.driver.info(device, CL_DEVICE_ADDRESS_BITS).unwrap_or(64),
-        }));
-        self.channel.exchange(&request, |link| self.converse(link, demand.device))?
+        }))
     }
 
+    /// An error is the build log.
+    fn compile(
+        &self,
+        demand: &Demand,
+        checked: CheckedSource,
+        registers: Option<u64>,
+    ) -> Result<Variant, String> {
+        let CheckedSource { number, source, options, interface, checks, limits } = checked;
+        let limit = registers.map_or(String::new(), |it| format!(" -cl-nv-maxrregcount={it}"));
+        let options = [&options, &b" -cl-kernel-arg-info"[..], limit.as_bytes()].concat();
+        let (driver, target) = (self.driver, (self.context, demand.device));
+        let program = private::build(driver, target, source.as_bytes(), &options)?;
+        let kernel = private::create_kernel(driver, program.handle(), &demand.kernel);
+        let kernel = Arc::new(kernel.map_err(|status| status.to_string())?);
+        let limits_of = Query::WorkGroup(kernel.handle(), demand.device);
+        let local_bytes = driver.info(limits_of, CL_KERNEL_LOCAL_MEM_SIZE).unwrap_or(0);
+        let control = Locked::default();
+        Ok(Variant { program, kernel, number, interface, checks, limits, local_bytes, control })
+    }
+
+    /// The connection stays open during the build, so that cltrace can tell the user if that takes long, or if the
+    /// compiler crashes.
     fn build(
         &self,
         demand: &Demand,
         checks: Checks,
         registers: Option<u64>,
     ) -> Result<Variant, Refusal> {
-        let CheckedSource { number, source, options, interface, checks, limits } =
-            self.rewrite(demand, checks).map_err(|reason| Refusal { reason, is_final: true })?;
-        let limit = registers.map_or(String::new(), |it| format!(" -cl-nv-maxrregcount={it}"));
-        let options = [&options, &b" -cl-kernel-arg-info"[..], limit.as_bytes()].concat();
-        let refusal = |cause: String| Refusal {
-            reason: format!("the kernel with checks does not build: {}", first_error(&cause)),
-            is_final: false,
-        };
-        let (driver, target) = (self.driver, (self.context, demand.device));
-        let program =
-            private::build(driver, target, source.as_bytes(), &options).map_err(refusal)?;
-        let kernel = private::create_kernel(driver, program.handle(), &demand.kernel);
-        let kernel = Arc::new(kernel.map_err(|status| refusal(status.to_string()))?);
-        let limits_of = Query::WorkGroup(kernel.handle(), demand.device);
-        let local_bytes = driver.info(limits_of, CL_KERNEL_LOCAL_MEM_SIZE).unwrap_or(0);
-        let control = Locked::default();
-        Ok(Variant { program, kernel, number, interface, checks, limits, local_bytes, control })
+        let built = self.channel.exchange(&self.request(demand, checks), |link| {
+            Ok(self.converse(link, demand.device)?.map(|checked| {
+                let built = self.compile(demand, checked, registers);
+                _ = link.send(&());
+                built
+            }))
+        });
+        built.flatten().map_err(|reason| Refusal { reason, is_final: true })?.map_err(|log| {
+            Refusal {
+                reason: format!("the kernel with checks does not build: {}", first_error(&log)),
+                is_final: false,
+            }
+        })
     }
 }
 
@@ -201,16 +230,11 @@ impl Variants {
                 self.built.with(|all| all.insert(key, built.clone()));
                 built
             });
-            let room = builder.driver.info(Query::Device(demand.device), CL_DEVICE_LOCAL_MEM_SIZE);
             match built {
                 Err(Refusal { reason, is_final: true }) => return Err(reason),
                 Err(Refusal { reason, .. }) => self.reject(demand, reason, false),
                 // PoCL would abort, and not refuse the launch.
-                Ok(it)
-                    if room.is_ok_and(|room| {
-                        it.local_bytes.saturating_add(demand.local_bytes) > room
-                    }) =>
-                {
+                Ok(variant) if !builder.has_room(demand, &variant) => {
                     let reason =
                         "the kernel with checks needs more local memory than the device has";
                     self.reject(demand, reason.into(), false)
