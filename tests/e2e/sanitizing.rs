@@ -282,6 +282,8 @@ fn a_binary_leads_to_its_source_or_else_gets_guard_zones() {
         assert_eq!(captured_inputs(&sandbox), [2, 1]);
     }
 
+    assert_eq!(run(&sandbox, &[], &["protects"]).says("apart from guard zones").stdout(), "1 1\n");
+
     let sandbox = Sandbox::on_intel().with("BINARY", "cache");
     sandbox.command(&[&app, "steps", "0"]).ok();
     for (by, expected) in [("0", json!([])), ("1", json!([[256]])), ("-9", json!([[-4]]))] {
@@ -296,13 +298,20 @@ fn caches_are_bypassed_and_left_as_they_are() {
     for file in ["home/hashcat/kernels/old", "home/hashcat/other", "home/third"] {
         sandbox.write(file, "");
     }
-    let script = "echo $PYOPENCL_NO_CACHE $CCACHE; cd $XDG_CACHE_HOME; echo third hashcat/*; mkdir hashcat/kernels";
+    let script = "echo $PYOPENCL_NO_CACHE $CCACHE; cd $XDG_CACHE_HOME; echo third hashcat/*; mkdir hashcat/kernels hashcat/new; touch fourth";
     let mut command = sanitize(&sandbox, &[], &["sh", "-c", script, "hashcat"]);
     command.env("XDG_CACHE_HOME", sandbox.path("home")).env("CCACHE", "own");
     assert_eq!(command.ok().stdout(), "1 own\nthird hashcat/other\n");
-    assert!(
-        sandbox.path("home/hashcat/kernels/old").exists() && sandbox.path("home/third").exists()
+    let listing =
+        sandbox.command(&["sh", "-c", "cd home; echo * hashcat/* hashcat/kernels/*"]).ok().stdout();
+    assert_eq!(
+        listing,
+        "cltrace fourth hashcat third hashcat/kernels hashcat/new hashcat/other hashcat/kernels/old\n"
     );
+
+    let mut other =
+        sanitize(&sandbox, &[], &["sh", "-c", "echo $XDG_CACHE_HOME", "darktable_photos"]);
+    assert_eq!(other.ok().stdout().trim_end(), text(cache()));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 /* sanitized CASE [ARGUMENT]: programs for `cltrace sanitize`. The kernel `shift` overruns `to` if `by` is not
  * zero, and otherwise adds one to each element. */
 #include "setup.h"
+#include <sys/mman.h>
 
 #define COUNT 64
 #define BYTES (COUNT * sizeof(int))
@@ -248,6 +249,14 @@ static void dawdles(void) {
     OK(clSetUserEventStatus(held, CL_COMPLETE));
 }
 
+/* The kernel's input is memory that nothing may write. */
+static void protects(void) {
+    void *memory = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cl_mem to = zeroed();
+    shift(clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, BYTES, memory, NULL), to, COUNT, 0, NULL);
+    show(to);
+}
+
 /* With BINARY set, the program comes from that file, which is written first if it is missing. */
 static cl_program load(const char *path) {
     size_t size;
@@ -285,6 +294,7 @@ int main(int argc, char **argv) {
     else if (!strcmp(name, "shared")) shared(argv[2], number);
     else if (!strcmp(name, "includes")) includes();
     else if (!strcmp(name, "dawdles")) dawdles();
+    else if (!strcmp(name, "protects")) protects();
     else if (!strcmp(name, "links")) links();
     else if (!strcmp(name, "counts")) counts();
     else REQUIRE(!"the case exists");

@@ -10,7 +10,6 @@ use collector::format::metadata::{self, Metadata};
 use collector::options::output::is_trace;
 use collector::options::{self, Settings};
 use collector::rewriting::Selection;
-use rewriter::Rewriter;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -60,7 +59,7 @@ pub struct Started {
     pub recording: Recording,
     argv: Vec<OsString>,
     since: Instant,
-    rewriter: Option<Rewriter>,
+    sanitizer: Option<sanitizer::Sanitizer>,
 }
 
 pub struct Recording {
@@ -106,7 +105,7 @@ impl Application {
     pub fn start(self, adjust: impl FnOnce(&mut Command)) -> Result<Result<Started, u8>> {
         let Self { argv, mut environment, mut settings, config, mut inputs, checks } = self;
         let prepare = |it| sanitizer::prepare(&it, (&argv, &settings), &mut environment);
-        let rewriter = checks.map(prepare).transpose()?;
+        let sanitizer = checks.map(prepare).transpose()?;
         inputs.extend(overrides::prepare(&mut settings, &environment)?);
         let (name, library) = (&argv[0], library::path()?);
         let program = program::find(name, environment.get("PATH"));
@@ -130,7 +129,7 @@ impl Application {
             Ok(child) => {
                 let output = trace.keep();
                 // Without it the application runs unchecked, and the last line says so.
-                let rewriter = rewriter.filter(|it| sanitizer::serve(it, &output.path).is_ok());
+                let sanitizer = sanitizer.filter(|it| sanitizer::serve(it, &output.path).is_ok());
                 let recording = Recording {
                     output,
                     program: traced,
@@ -138,7 +137,7 @@ impl Application {
                     is_damaged: false,
                     warnings: Vec::new(),
                 };
-                Ok(Ok(Started { child, recording, argv, since, rewriter }))
+                Ok(Ok(Started { child, recording, argv, since, sanitizer }))
             }
             Err(error) => Ok(Err(report_failure(&error, program.as_deref(), &argv, &environment))),
         }
@@ -150,7 +149,7 @@ impl Started {
     pub fn wait(mut self) -> Result<(metadata::Run, Recording)> {
         let pid = self.child.id();
         let status = signals::wait(self.child)?;
-        self.recording.warnings = self.rewriter.map(sanitizer::close).unwrap_or_default();
+        self.recording.warnings = self.sanitizer.map(sanitizer::close).unwrap_or_default();
         let run = metadata::Run {
             pid,
             argv: self.argv.iter().map(metadata::bytes).collect(),

@@ -1,6 +1,6 @@
 //! What `cltrace sanitize` adds to a run: the rewriter, and the faults that it shows as they occur.
 
-use super::caches;
+use super::caches::{self, Overlay};
 use super::environment::Environment;
 use analysis::check::sanitized::KernelFault;
 use anyhow::{Result, ensure};
@@ -67,37 +67,42 @@ impl Display {
     }
 }
 
+/// What must last until the application has ended.
+pub struct Sanitizer {
+    rewriter: Rewriter,
+    _caches: Option<Overlay>,
+}
+
 /// Opens the rewriter, and gives the application what leads it there.
 pub fn prepare(
     selection: &Selection,
     (argv, settings): (&[OsString], &Settings),
     environment: &mut Environment,
-) -> Result<Rewriter> {
+) -> Result<Sanitizer> {
     let rewriter = Rewriter::open(selection)?;
     let (name, value) = rewriter.variable();
     environment.variables.insert(name.into(), value.into());
-    caches::bypass(argv, environment, rewriter.directory())?;
     ensure!(
         settings.get(&options::KEEP_LAST).is_none(),
         "sanitize cannot have keep-last, which would drop the launches that have faults"
     );
-    Ok(rewriter)
+    Ok(Sanitizer { rewriter, _caches: caches::bypass(argv, environment)? })
 }
 
 /// Comes once the application has started.
-pub fn serve(rewriter: &Rewriter, trace: &Path) -> Result<()> {
+pub fn serve(Sanitizer { rewriter, .. }: &Sanitizer, trace: &Path) -> Result<()> {
     let display =
         Mutex::new(Display { trace: trace.into(), live: None, shown: FxHashSet::default() });
     rewriter.serve(move |pid, verdict| _ = display.lock().map(|mut it| it.show(pid, &verdict)))
 }
 
 /// Closes the rewriter once the application has ended. Returns what the user must be told.
-pub fn close(rewriter: Rewriter) -> Vec<String> {
+pub fn close(sanitizer: Sanitizer) -> Vec<String> {
     let explain = |kernel: String| {
         format!(
             "a process ended while the driver was building `{kernel}` with checks; if that was a crash, the \
              driver's compiler is at fault and not the application, and --skip {kernel} avoids it"
         )
     };
-    rewriter.unfinished_builds().into_iter().map(explain).collect()
+    sanitizer.rewriter.unfinished_builds().into_iter().map(explain).collect()
 }

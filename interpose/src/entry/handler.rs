@@ -92,7 +92,7 @@ unsafe fn handle_fully<const F: usize, const N: usize>(
     let result = unsafe {
         match enter::<F, N>(frame, real, &given) {
             Some(call) => record::<F, N>(call, frame, binding, given, forward),
-            None => forward(given),
+            None => forward(Inspector::forwarded::<F, N>(given)),
         }
     };
     if const { matches!(FUNCTIONS[F].action, Action::SetUserEventStatus) }

@@ -271,7 +271,7 @@ impl Inspector {
                     inspected.substitute(
                         passed,
                         position,
-                        padding::release(&driver, passed[position]),
+                        padding::release(call.session(), passed[position]),
                     );
                 }
             }
@@ -286,6 +286,19 @@ impl Inspector {
             Action::Enqueue(CommandKind::Launch, _) | Action::Allocate(_)
         ) || FUNCTIONS[function].find(Type::SharedPointer, Role::Releases).is_some()
             || function == cl!(clGetMemAllocInfoINTEL)
+    }
+
+    /// For a call that is only forwarded, as all are once recording has stopped. A free must still get the address
+    /// that the driver gave.
+    #[inline(always)]
+    pub fn forwarded<const F: usize, const N: usize>(mut args: [usize; N]) -> [usize; N] {
+        if let Some(position) = const { FUNCTIONS[F].find(Type::SharedPointer, Role::Releases) }
+            && references::FREES.contains(&F)
+            && let Some(session) = crate::session::own()
+        {
+            args[position] = padding::release(session, args[position]);
+        }
+        args
     }
 
     /// Follows the driver's refusal of a checked launch: tries a smaller variant, or else none.

@@ -6,7 +6,7 @@
 use crate::arguments::{Args, Selector as _};
 use crate::driver::{Driver, cl};
 use crate::inspect::device_memory;
-use crate::session::per_session;
+use crate::session::{Session, per_session};
 use crate::sync::Locked;
 use collector::api::constants::*;
 use collector::api::{Role, Type};
@@ -44,8 +44,8 @@ pub fn of(driver: &Driver, start: usize) -> Option<Padding> {
 }
 
 /// Forgets an allocation that is about to be freed. Returns the address that the driver gave for it.
-pub fn release(driver: &Driver, start: usize) -> usize {
-    let padding = paddings(driver).and_then(|it| it.with(|all| all.remove(&start)));
+pub fn release(session: &Session, start: usize) -> usize {
+    let padding = session.get::<Paddings>().and_then(|it| it.0.with(|all| all.remove(&start)));
     start - padding.map_or(0, |it| it.before)
 }
 

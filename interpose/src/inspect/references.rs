@@ -48,7 +48,8 @@ fn unpin(driver: &Driver, address: usize, queue: cl_command_queue) -> Option<()>
         (pin.get().count == 0).then(|| pin.remove())?.deferred_free
     })?;
     let usm = driver.extension(driver.queue_platform(queue));
-    let pointer = std::ptr::with_exposed_provenance_mut(padding::release(driver, address));
+    let pointer =
+        std::ptr::with_exposed_provenance_mut(padding::release(driver.call.session(), address));
     // SAFETY: the application has asked for this very call, and `queue` keeps the context alive.
     let freed = unsafe {
         match function {

@@ -45,8 +45,7 @@ fn run(
     [stdin, stdout]: [Stdio; 2],
     input: Option<&Input>,
 ) -> Result<Result<Recording, u8>> {
-    let scratch = Scratch::new()?;
-    caches::bypass(&application.argv, &mut application.environment, scratch.path())?;
+    let _caches = caches::bypass(&application.argv, &mut application.environment)?;
     let mut started = match application.start(|command| _ = command.stdin(stdin).stdout(stdout))? {
         Ok(started) => started,
         Err(status) => return Ok(Err(status)),

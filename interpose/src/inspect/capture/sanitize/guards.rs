@@ -124,13 +124,13 @@ impl Guards {
         kernel: cl_kernel,
     ) -> Result<Self, Obstacle> {
         let mut guards = Self::default();
-        let has_allocations = memory.iter().any(|it| it.shape == Shape::Shared);
         for (position, region) in memory.iter().enumerate() {
             let arguments: Vec<_> = arguments_of(launch, position).collect();
-            // A copy would not see what the kernel writes into the same bytes in another way.
+            // A copy would not see what is written into the same bytes in another way. The host's own memory
+            // may also be protected against the copy back.
             let has_alias = || {
-                memory.iter().filter(|it| it.root == region.root).count() > 1
-                    || (has_allocations && region.flags & CL_MEM_USE_HOST_PTR != 0)
+                region.flags & CL_MEM_USE_HOST_PTR != 0
+                    || memory.iter().filter(|it| it.root == region.root).count() > 1
             };
             match (region.storage(), region.shape, arguments.first()) {
                 (Storage::Allocation(it), _, Some(&index)) => {
