@@ -1,7 +1,8 @@
-//! Writes arrays to the files that the user names.
+//! Writes arrays to the files that the user names, or draws them for a page.
 
 use anyhow::Result;
 use output::export::destination::Destination;
+use output::report::kernels::{Part, Picture};
 use replay::arrays::difference::ArrayPair;
 use replay::arrays::{Array, Format, Scale};
 use std::path::{Path, PathBuf};
@@ -35,4 +36,19 @@ pub fn save_pair(pair: &ArrayPair, path: &Path) -> Result<Vec<String>> {
         write(array, &variant(path, name), scale).map(|line| lines.push(line))
     })?;
     Ok(lines)
+}
+
+pub fn picture(name: &str, array: &Array, scale: Option<Scale>) -> Result<Picture> {
+    let mut png = Vec::new();
+    let legend = array.write(Format::Png, scale, &mut png)?;
+    Ok(Picture::new(name, legend, &png))
+}
+
+/// The three pictures that [`save_pair`] would write.
+pub fn pictures(pair: &ArrayPair) -> Result<Part> {
+    let mut pictures = Vec::new();
+    pair.write_each(Format::Png, |name, array, scale| {
+        picture(name, array, scale).map(|it| pictures.push(it))
+    })?;
+    Ok(Part::Pictures { title: pair.memory.clone(), pictures })
 }

@@ -1,6 +1,6 @@
 """Marks ranges for cltrace, and reads its traces."""
 
 from ._ranges import range
-from ._trace import Error, Report, Trace, load
+from ._trace import Error, Report, Result, Trace, load
 
-__all__ = ["Error", "Report", "Trace", "load", "range"]
+__all__ = ["Error", "Report", "Result", "Trace", "load", "range"]

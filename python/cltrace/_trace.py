@@ -6,6 +6,7 @@ import html
 import json
 import os
 import subprocess
+import tempfile
 import warnings
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -43,25 +44,45 @@ class Report:
         return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
+class Result(dict[str, Any]):
+    """A command's JSON, with its page. A notebook shows the page."""
+
+    page: Report
+
+    def _repr_html_(self) -> str:
+        return self.page._repr_html_()
+
+
+def _flags(options: dict[str, object]) -> list[str]:
+    return [
+        f"--{name.rstrip('_').replace('_', '-')}" + ("" if one is True else f"={one}")
+        for name, value in options.items()
+        for one in (value if isinstance(value, (list, tuple)) else [value])
+        if one is not None and one is not False
+    ]
+
+
 class Trace:
     """One or more trace files. The methods' keywords are the commands' flags, such as `range`."""
 
     def __init__(self, *paths: str | os.PathLike[str]) -> None:
         self.paths = [Path(path).resolve(strict=True) for path in paths]
 
-    def _run(self, words: list[str], options: dict[str, object]) -> bytes:
-        flags = [
-            f"--{name.replace('_', '-')}" + ("" if one is True else f"={one}")
-            for name, value in options.items()
-            for one in (value if isinstance(value, (list, tuple)) else [value])
-            if one is not None and one is not False
-        ]
-        argv = [_command(), *words, *flags, "--", *map(str, self.paths)]
+    def _run(self, words: list[str], options: dict[str, object], scratch: str = "") -> bytes:
+        """`scratch` is the folder for the files of a command that runs kernels."""
+        # The paths are absolute. After a `--`, `profile` would take them for an application.
+        argv = [_command(), *words, *_flags(options), *map(str, self.paths)]
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         message = done.stderr.decode(errors="replace").strip()
         # Exit status 1 is not a failure: it means that the command found something.
-        if done.returncode not in (0, 1):
+        # With status 2, a result says itself what could not be examined.
+        is_incomplete = done.returncode == 2 and bool(scratch) and bool(done.stdout)
+        if done.returncode not in (0, 1) and not is_incomplete:
             raise Error(message)
+        if scratch:
+            message = "\n".join(line for line in message.splitlines() if scratch not in line)
+        if is_incomplete:
+            message = f"{message}\ncltrace {words[0]} could not examine everything".strip()
         if message:
             warnings.warn(message, stacklevel=4)
         return done.stdout
@@ -76,6 +97,14 @@ class Trace:
     def _json(self, command: str, options: dict[str, object]) -> dict[str, Any]:
         data: dict[str, Any] = json.loads(self._run([command, "--json"], options))
         return data
+
+    def _with_page(self, command: str, options: dict[str, object]) -> Result:
+        with tempfile.TemporaryDirectory() as scratch:
+            page = Path(scratch, "page.html")
+            words = [command, "--json", f"--output={page}"]
+            result = Result(json.loads(self._run(words, options, scratch)))
+            result.page = Report(page.read_text(encoding="utf-8"))
+        return result
 
     @cached_property
     def calls(self) -> pyarrow.Table:
@@ -98,6 +127,28 @@ class Trace:
     def explain(self, **options: object) -> dict[str, Any]:
         """`what_if` is one change, or a list of them."""
         return self._json("explain", options)
+
+    def profile(self, **options: object) -> Result:
+        """Profiles the captured launches. `as_` is `--as`."""
+        return self._with_page("profile", options)
+
+    def tune(self, define: dict[str, list[object]] | None = None, **options: object) -> Result:
+        """`define` has the values to try for each macro. `output` names the file of overrides."""
+        macros = [f"{name}={','.join(map(str, all))}" for name, all in (define or {}).items()]
+        return self._with_page("tune", {"define": macros, **options})
+
+    def watch(self, expression: str, **options: object) -> dict[str, Any]:
+        """`expression` is `LINE:EXPR`. The key `values` has a masked array, and needs NumPy."""
+        import numpy
+
+        with tempfile.TemporaryDirectory() as scratch:
+            path, mask = Path(scratch, "values.npy"), Path(scratch, "values.mask.npy")
+            words = ["replay", "--json", f"--watch={expression}", f"--output={path}"]
+            result: dict[str, Any] = json.loads(self._run(words, options, scratch))
+            values = numpy.ma.masked_array(numpy.load(path))
+            if mask.exists():
+                values[numpy.load(mask) == 0] = numpy.ma.masked
+        return {**result, "values": values}
 
     def report(self, **options: object) -> Report:
         return Report(self._run(["report", "--output=-"], options).decode())

@@ -26,7 +26,7 @@ try {
   await page.goto(pathToFileURL(process.argv[2]).href);
   await page.waitForSelector("body[data-ready]");
   if (await page.$("#timeline:not([hidden])")) {
-    await page.click("#path");
+    await page.click("#show-path");
     await page.type("#search", "cl\n");
     await has("matches", "1 of ");
     // Firefox 140 returns from `reload` before the new page is there.

@@ -2,45 +2,8 @@
 // makes the pages.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
-import axe from "axe-core";
-import { chromium } from "playwright-core";
-import { violations } from "./accessibility.js";
-
-const [scenario, file, argument] = process.argv.slice(2);
-const browser = await chromium.launch({
-  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-  args: ["--disable-gpu", "--disable-background-networking"],
-});
-const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, offline: true });
-const complaints = [];
-page.on("console", (message) => complaints.push(message.text()));
-page.on("pageerror", (error) => complaints.push(error.stack));
-page.on("dialog", (dialog) => complaints.push(dialog.message()));
-page.on(
-  "request",
-  (request) => request.url().startsWith("data:") || request.isNavigationRequest() || complaints.push(request.url()),
-);
-
-const text = (selector) => page.locator(selector).first().innerText();
-/** Tiles are decoded in the background, so it may take a moment. */
-async function has(selector, words) {
-  for (let tries = 0; tries < 200 && !(await text(selector)).includes(words); tries += 1) await page.waitForTimeout(50);
-  assert.ok((await text(selector)).includes(words), `${words} is not in: ${await text(selector)}`);
-}
-const column = (table, number) => page.locator(`#${table} td:nth-child(${number})`).allInnerTexts();
-const picture = () =>
-  page.evaluate(async () => {
-    await new Promise(requestAnimationFrame);
-    return document.querySelector("canvas").toDataURL();
-  });
-
-/** The start and the length of the view, as the command for Perfetto has them. Null for all of it. */
-async function view() {
-  const times = (await text("#convert")).match(/--since (\d+)ns --until (\d+)ns/);
-  return times && { from: Number(times[1]), length: times[2] - times[1] };
-}
+import { argument, column, file, has, open, page, picture, run, text, view } from "./page.js";
 
 const scenarios = {
   async zooms() {
@@ -198,6 +161,35 @@ const scenarios = {
     await page.click("#zoom-all");
     await page.locator("canvas").press("Enter");
     await has("#details", "300,001 ×");
+    await page.click("#details .link:text('clSetKernelArg')");
+    await has("#details h3", "clSetKernelArg");
+
+    // Zoomed out, the row of the shorter calls is lit where they match, and only then.
+    const lit = async (words) => {
+      await page.click("#zoom-all");
+      await page.fill("#search", words);
+      await picture();
+      return page.evaluate(() => {
+        const canvas = document.querySelector("canvas");
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);
+        const { data } = copy.getImageData(180, 24 + 2.5 * 22, canvas.width - 180, 1);
+        return data.filter((red, at) => at % 4 === 0 && red === 0xa9 && data[at + 3] === 255).length;
+      });
+    };
+    assert.ok((await lit("clSetKernelArg")) > 0);
+    assert.equal(await lit("clBuildProgram"), 0);
+
+    // The keys step from one tile into another that is out of view.
+    const [last, next] = await page.evaluate(async () => {
+      const { inflate, Tiles } = await import("page/tiles");
+      const tiles = new Tiles((await inflate(document.getElementById("data").textContent, "gzip").json())[1]);
+      return [(await tiles.load([tiles.all[0]])).at(-1), (await tiles.load([tiles.all[1]]))[0]];
+    });
+    const select = (it) => `select=${it.track}_${it.start}_${it.call}`;
+    await open(file, `#section=timeline&view=${last.start - 100}_${last.start}&${select(last)}`);
+    await page.keyboard.press("]");
+    await page.waitForURL((url) => url.hash.includes(select(next)));
   },
 
   async answers() {
@@ -206,7 +198,7 @@ const scenarios = {
     await page.click(".answer .phase .link:text('steady')");
     await has("#details", "Kernels");
     const plain = await picture();
-    await page.check("#path");
+    await page.check("#show-path");
     assert.notEqual(await picture(), plain);
     await page.locator("canvas").press("ArrowDown");
     await has("#details", "critical path");
@@ -218,7 +210,7 @@ const scenarios = {
     await has("#source tr:focus", argument);
     await page.click("#kernels summary");
     await page.click("#kernels details .link");
-    await has("#programs details:focus", "kernel void");
+    await has("#programs mark:focus", "kernel void");
   },
 
   async addressed() {
@@ -261,18 +253,4 @@ const scenarios = {
   },
 };
 
-try {
-  await page.goto(pathToFileURL(file).href);
-  await page.waitForSelector("body[data-ready]");
-  await scenarios[scenario]();
-  await page.evaluate(axe.source);
-  assert.deepEqual(await page.evaluate(violations), []);
-  for (const width of [1280, 390]) {
-    await page.setViewportSize({ width, height: 800 });
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `wider than ${width}`);
-  }
-  for (const cell of await page.locator("#findings .prose").all()) assert.ok((await cell.boundingBox()).width > 200);
-} finally {
-  await browser.close();
-  assert.deepEqual(complaints, []);
-}
+await run(scenarios);

@@ -22,6 +22,7 @@ mod hashes;
 mod headers;
 mod intel_runtime;
 mod kernel_checks;
+mod kernel_pages;
 mod launching;
 mod locations;
 mod long_runs;

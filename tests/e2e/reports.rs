@@ -9,12 +9,13 @@ pub fn drive(sandbox: &Sandbox, traces: &[&str], scenario: &str, argument: &str)
 }
 
 #[track_caller]
-fn node(sandbox: &Sandbox, script: &str, args: &[&str]) {
+pub fn node(sandbox: &Sandbox, script: &str, args: &[&str]) {
     let script = text(repository("tests/browser").join(script));
     sandbox
         .command(&["node", &script])
         .args(args)
         .env("PATH", std::env::var_os("PATH").unwrap())
+        .env_remove("LD_PRELOAD")
         .ok();
 }
 
@@ -96,6 +97,34 @@ fn an_empty_trace_says_so_and_no_trace_is_overwritten() {
     drive(&sandbox, &[TRACE], "empty", "");
     sandbox.cltrace(&["report", TRACE, "-o", TRACE]).refuses(2, "it is a cltrace trace");
     sandbox.cltrace(&["report", "page.html", "-o", "other.html"]).refuses(2, "page.html");
+}
+
+/// Two processes, which seem to have run side by side.
+#[test]
+fn links_lead_where_they_say_and_figures_say_what_they_are() {
+    let sandbox = Sandbox::on_mock().with_virtual_clock().with("MOCK_FAULTS", "crash,amd");
+    sandbox.traced(&[&program("tangled")]).env("MOCK_FAULTS", "amd").ok();
+    sandbox.cltrace(&["report", TRACE, "-o", "alone.html"]).ok();
+    sandbox.cltrace(&["report", TRACE, "-o", "late.html", "--since", "1000s"]).ok();
+    let twice = r#""$0"; "$0""#;
+    assert_eq!(sandbox.traced(&["sh", "-c", twice, &program("tangled")]).outcome().status(), 139);
+    sandbox.cltrace(&["report", TRACE, "-o", "page.html"]).ok();
+    sandbox.cltrace(&["report", TRACE, "-o", "window.html", "--range", "step"]).ok();
+    let lines = ["before the host's work", "after the host's work"]
+        .map(|it| marked("programs/tangled.c", it).rsplit(':').next().unwrap().to_owned());
+    node(&sandbox, "tangled.js", &["all", "page.html", &lines.join(",")]);
+}
+
+#[test]
+fn a_long_wait_list_does_not_claim_to_know_which_untimed_commands_ended_last() {
+    let sandbox =
+        Sandbox::on_mock().with("MOCK_FAULTS", "amd").with("CLTRACE_DEVICE_TIMING", "off");
+    sandbox.traced(&[&program("tangled")]).ok();
+    sandbox.cltrace(&["report", TRACE, "-o", "page.html"]).ok();
+    let data = page_data(&sandbox.read("page.html"));
+    let slices = data[1]["slices"].as_array().unwrap();
+    let wait = slices.iter().find(|it| it["name"] == "clWaitForEvents").unwrap();
+    assert_eq!([&wait["unlisted"], &wait["unlisted_untimed"]], [0, 9]);
 }
 
 #[test]

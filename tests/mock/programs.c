@@ -52,6 +52,12 @@ static cl_int build_program(cl_program program, cl_uint count, const cl_device_i
     return CL_SUCCESS;
 }
 
+static cl_int compile_program(cl_program program, cl_uint count, const cl_device_id *list,
+                              const char *options, cl_uint inputs, const cl_program *headers,
+                              const char **names, void (*notify)(cl_program, void *), void *data) {
+    return build_program(program, count, list, options, notify, data);
+}
+
 static cl_program link_program(cl_context context, cl_uint count, const cl_device_id *list,
                                const char *options, cl_uint inputs, const cl_program *programs,
                                void (*notify)(cl_program, void *), void *data, cl_int *status) {
@@ -113,6 +119,7 @@ void add_program_functions(void) {
     if (!has_vendor()) return;
     dispatch.clCreateProgramWithBinary = from_binary;
     dispatch.clCreateProgramWithIL = from_il;
+    dispatch.clCompileProgram = compile_program;
     dispatch.clLinkProgram = link_program;
     dispatch.clRetainProgram = retain_program;
     dispatch.clGetProgramInfo = program_info;

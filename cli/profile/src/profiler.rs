@@ -43,6 +43,8 @@ pub struct Profiler<'a> {
     pub forgets_peaks: bool,
     /// The profile is to have the instructions of the machine code, and not only their sums.
     pub lists_instructions: bool,
+    /// Its data is to have them, even if its text has not.
+    pub keeps_instructions: bool,
     /// The file for Nsight Compute's report, if hardware counters are wanted.
     pub counters: Option<PathBuf>,
     pub progress: &'a Progress,
@@ -232,7 +234,8 @@ impl Profiler<'_> {
         match isa::machine_code(self.session, self.modelled.map(|it| &it.name[..])) {
             Ok(code) => {
                 let listing = self.lists_instructions.then(|| code.listing());
-                let (summary, data) = (code.summary(), code.json(self.lists_instructions));
+                let (summary, data) =
+                    (code.summary(), code.json(self.lists_instructions || self.keeps_instructions));
                 profile.machine_code =
                     Some(Section { text: summary + &listing.unwrap_or_default(), data });
                 Compiled::of(code, told)

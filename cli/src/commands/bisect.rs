@@ -44,6 +44,6 @@ impl Bisect {
         };
         let verdict = request.judge((!self.no_line).then_some(stepper::HOST), &Progress::new())?;
         let status = verdict.print(true, self.json)?;
-        self.arrays.save_run(&verdict, true).map(|()| status)
+        self.arrays.save_run(&self.trace, &verdict, true).map(|()| status)
     }
 }

@@ -14,6 +14,7 @@ use collector::format::capture::Side;
 use collector::selector::Selector;
 use collector::{cluster, options};
 use model::{Trace, TraceItem};
+use output::export::destination::Destination;
 use output::{findings, sanitized};
 use replay::read::{self, CapturedLaunch, Gatherer};
 use std::path::Path;
@@ -89,8 +90,18 @@ pub fn work(job: Job) -> Result<Conclusion> {
         Job::FoldSpools(path) => _ = collector::read::recover(path.as_ref())?,
         Job::Embed(path) => embed::source_lines(path.as_ref())?,
         Job::Summarise(request) => return summarise(request),
+        Job::Report { trace, page } => write_report(trace.as_ref(), page.as_ref())?,
     }
     Ok(Conclusion::default())
+}
+
+fn write_report(path: &Path, page: &Path) -> Result<()> {
+    let (paths, progress) = ([path.into()], Progress::new());
+    let (trace, window) = (Trace::open(&paths, &[], &progress)?, Window::default());
+    Destination::fill(page, |to| {
+        output::report::write(&trace, &window, &paths, &progress, to.writer()?)
+    })?;
+    Ok(())
 }
 
 fn summarise(request: SummaryRequest) -> Result<Conclusion> {

@@ -136,7 +136,7 @@ impl Replay {
         let verdict = request.run(&progress)?;
         drop(progress);
         let status = verdict.print(false, self.json)?;
-        self.arrays.save_run(&verdict, false).map(|()| status)
+        self.arrays.save_run(&self.trace, &verdict, false).map(|()| status)
     }
 
     fn edits(&self) -> Result<Edits> {

@@ -6,6 +6,7 @@ use crate::debugger::Console;
 use crate::debugger::stepper::{self, Start};
 use anyhow::Result;
 use machine::choice::Device;
+use output::report::kernels::{KernelFile, Part};
 use replay::debug::Debuggee;
 use replay::debug::watch::{Nth, WatchRequest};
 use replay::script::{Slice, Store};
@@ -61,19 +62,32 @@ impl Debugging {
             .extend(slice.circumstances.omissions.iter().map(|it| format!("not captured: {it}")));
         let lines =
             [format!("{}, on {}", slice.title(), watch.device)].into_iter().chain(watch.lines());
-        let text = match as_json {
-            true => serde_json::to_string_pretty(&watch)? + "\n",
-            false => lines.map(|it| escape::line(it.as_bytes()) + "\n").collect(),
-        };
+        let shown: String = lines.map(|it| escape::line(it.as_bytes()) + "\n").collect();
+        let page = arrays.page("replay", &slice.script.trace, || shown.clone());
+        let text = if as_json { serde_json::to_string_pretty(&watch)? + "\n" } else { shown };
         let status = replay::conclude(&text, false, !watch.is_complete)?;
-        if let Some(path) = &arrays.output {
-            let values = if let Some(shape) = &arrays.shape {
-                watch.values.with_sides(shape.0.clone())?
-            } else {
-                watch.values
-            };
+        let Some(path) = &arrays.output else { return Ok(status) };
+        let values = match &arrays.shape {
+            Some(shape) => watch.values.with_sides(shape.0.clone())?,
+            None => watch.values,
+        };
+        let Some(mut page) = page else {
             array_file::save(&values, path)?.iter().for_each(|line| say(line));
-        }
-        Ok(status)
+            return Ok(status);
+        };
+        page.parts.push(Part::Pictures {
+            title: "Values".into(),
+            pictures: vec![array_file::picture(&watch.expression, &values, None)?],
+        });
+        page.parts.push(Part::Line {
+            remark: format!(
+                "The values are those of `{}` just before this line runs.",
+                watch.expression
+            ),
+            files: vec![KernelFile::new(String::new(), watch.file.join("\n").as_bytes())],
+            kernel_location: watch.kernel_location,
+            source: watch.source,
+        });
+        page.save(path).map(|()| status)
     }
 }

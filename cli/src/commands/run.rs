@@ -1,7 +1,9 @@
 //! `cltrace run`.
 
 use super::closing_summary;
-use crate::launch::application::{self, Application, Request};
+use crate::launch::after_run::{self, Job};
+use crate::launch::application::{self, Application, Recording, Request};
+use crate::launch::page::WantedPage;
 use crate::remote::{self, Remote};
 use anyhow::Result;
 use collector::rewriting::Selection;
@@ -22,6 +24,19 @@ pub struct Run {
     request: Request,
 }
 
+/// Returns whether the page was written.
+fn write_page(wanted: &WantedPage, recording: &Recording) -> bool {
+    let page = wanted.beside(recording);
+    let job =
+        Job::Report { trace: recording.output.shown.clone().into(), page: page.clone().into() };
+    let written = after_run::run(&job);
+    say(&match &written {
+        Ok(_) => format!("page: {}", page.display()),
+        Err(error) => format!("warning: there is no page: {error:#}"),
+    });
+    written.is_ok()
+}
+
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
         self.execute_with(None)
@@ -30,7 +45,8 @@ impl Run {
     /// With a selection of checks, this is `sanitize`.
     pub fn execute_with(self, checks: Option<Selection>) -> Result<ExitCode> {
         let is_sanitized = checks.is_some();
-        let application = Application { checks, ..self.request.resolve()? };
+        let mut application = Application { checks, ..self.request.resolve()? };
+        let page = if is_sanitized { WantedPage::take_from(&mut application)? } else { None };
         let ended = if self.remote.is_wanted() {
             remote::run(&self.remote, self.remote_dir.as_deref(), application)?
         } else if cluster::rank().is_some()
@@ -50,6 +66,7 @@ impl Run {
         say(&listing::run(&run));
         let conclusion = closing_summary::report(&recording);
         terminal::warn_of(&recording.warnings);
+        let lacks_page = page.is_some_and(|page| !write_page(&page, &recording));
         if is_sanitized {
             say(match &conclusion {
                 Some(it) => it.last_line.as_deref().unwrap_or("no launch was checked"),
@@ -59,7 +76,10 @@ impl Run {
             });
         }
         Ok(match is_sanitized && run.status == Some(0) {
-            true => conclusion.map_or(terminal::BAD_INPUT, |it| it.has_errors.into()).into(),
+            true => {
+                let conclusion = conclusion.filter(|it| it.has_errors || !lacks_page);
+                conclusion.map_or(terminal::BAD_INPUT, |it| it.has_errors.into()).into()
+            }
             false => application::exit_code(&run),
         })
     }

@@ -8,6 +8,7 @@ use collector::selector::Selector;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
+#[command(mut_arg("output", |it| it.help("Write the trace to FILE, as `run` does. NAME.html is a page, with NAME.cltrace beside it [env: CLTRACE_OUTPUT]")))]
 pub struct Sanitize {
     /// Also check for uninitialised, data-race, nan or undefined-arithmetic, or for all. A list that names one
     /// of the default checks replaces them [default: out-of-bounds,misaligned,read-only,divergence]

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use collector::kernel_name;
 use collector::options::output::leads_to;
 use output::export::destination::Destination;
+use output::report::kernels::{KernelPage, Part, is_page};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -18,9 +19,9 @@ pub struct Tune {
     trace: PathBuf,
     #[command(flatten)]
     request: tune::Request,
-    /// Write the best variants to FILE, for `run --overrides`
+    /// Write the best variants to FILE, for `run --overrides`. With NAME.html, write a page. Give it twice for both
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    output: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -48,8 +49,15 @@ impl Tune {
         Destination::open(path)
     }
 
+    fn write_page(&self, tuning: &Tuning, destination: Destination) -> Result<()> {
+        let mut page = KernelPage::new("tune", &self.trace);
+        page.parts.push(Part::Tuning { tuning: serde_json::to_value(tuning)? });
+        page.write(&destination)?;
+        destination.commit()
+    }
+
     fn advice(&self, tuning: &Tuning) -> Option<String> {
-        Some(match self.output.as_ref().map(|it| escape::command_line(&[it.as_os_str().as_encoded_bytes()])) {
+        Some(match self.output.iter().find(|it| !is_page(it)).map(|it| escape::command_line(&[it.as_os_str().as_encoded_bytes()])) {
             _ if tuning.overrides.is_empty() => return None,
             Some(file) => format!("`cltrace run --overrides {file} -- APP` gives this to the unchanged application"),
             None => "with -o FILE, `cltrace run --overrides FILE` can give this to the unchanged application".into(),
@@ -57,10 +65,9 @@ impl Tune {
     }
 
     pub fn execute(self) -> Result<ExitCode> {
-        let failure =
-            || format!("cannot write {:?}", self.output.as_deref().unwrap_or("".as_ref()));
-        let destination =
-            self.output.as_ref().map(|it| self.open(it)).transpose().with_context(failure)?;
+        let failure = |path: &Path| format!("cannot write {path:?}");
+        let opened = self.output.iter().map(|it| self.open(it).with_context(|| failure(it)));
+        let destinations = opened.collect::<Result<Vec<_>>>()?;
         let tuning = tune::tune(&self.trace, &self.request, &library::path()?)?;
         for it in &tuning.untuned {
             let (launch, kernel) = (it.launch, kernel_name::short(&it.kernel));
@@ -74,10 +81,12 @@ impl Tune {
             false => tune::output::text::of(&tuning, self.advice(&tuning)),
         };
         let status = replay::conclude(&text, false, !tuning.untuned.is_empty())?;
-        if let Some((path, destination)) =
-            self.output.as_ref().zip(destination).filter(|_| !tuning.launches.is_empty())
-        {
-            write(&tuning, path, destination).with_context(failure)?;
+        for (path, destination) in self.output.iter().zip(destinations) {
+            if is_page(path) {
+                self.write_page(&tuning, destination).with_context(|| failure(path))?;
+            } else if !tuning.launches.is_empty() {
+                write(&tuning, path, destination).with_context(|| failure(path))?;
+            }
         }
         Ok(status)
     }

@@ -15,6 +15,11 @@ pub enum Job {
     /// Adds what only this machine knows: source lines, and why drivers fail to load.
     Embed(OsString),
     Summarise(SummaryRequest),
+    /// Writes the report of a trace.
+    Report {
+        trace: OsString,
+        page: OsString,
+    },
 }
 
 /// What the closing summary is about.

@@ -74,6 +74,11 @@ pub struct Recording {
 }
 
 impl Request {
+    /// The value of `-o` itself.
+    pub fn output(&self) -> Option<PathBuf> {
+        self.flags.0.get(&options::OUTPUT).map(PathBuf::from)
+    }
+
     pub fn resolve(self) -> Result<Application> {
         let mut argv = self.command;
         for path in &self.args_file {

@@ -11,6 +11,7 @@ pub mod flags;
 pub mod library;
 pub mod output;
 mod overrides;
+pub mod page;
 pub mod program;
 pub mod rerun;
 mod sanitizer;

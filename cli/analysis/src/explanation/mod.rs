@@ -56,9 +56,9 @@ pub struct Explanation {
     pub window: Option<WindowDescription>,
     pub errors: usize,
     pub caveats: Vec<String>,
-    /// The path in the order of time: a position in `critical_path`, a start and an end.
+    /// The path in the order of time: a position in `critical_path`, a process's index, a start and an end.
     #[serde(skip)]
-    pub stretches: Vec<(usize, u64, u64)>,
+    pub stretches: Vec<(usize, usize, u64, u64)>,
 }
 
 /// The results of one pass over a trace.
@@ -77,7 +77,7 @@ struct Paths {
     processes: Vec<ProcessVerdict>,
     on: Vec<PathEntry>,
     off: Vec<PathEntry>,
-    stretches: Vec<(usize, u64, u64)>,
+    stretches: Vec<(usize, usize, u64, u64)>,
     handovers: u64,
 }
 

@@ -170,13 +170,17 @@ pub fn on(parts: &PartNames, path: &CriticalPath) -> Vec<PathEntry> {
     merged(parts, path.parts.iter().map(|(part, share)| (*part, share.count, share.time)))
 }
 
-/// The path's intervals in time order, each with the position of its row.
-pub fn in_time(rows: &[PathEntry], path: &CriticalPath) -> Vec<(usize, u64, u64)> {
+/// The path's intervals in time order, each with the position of its row and the index of its process.
+pub fn in_time(rows: &[PathEntry], path: &CriticalPath) -> Vec<(usize, usize, u64, u64)> {
     let parts =
         rows.iter().enumerate().flat_map(|(at, row)| row.parts.iter().map(move |part| (part, at)));
     let positions: BTreeMap<_, _> = parts.collect();
     let stretches = path.stretches.iter().rev();
-    stretches.filter_map(|(part, [from, to])| Some((*positions.get(part)?, *from, *to))).collect()
+    stretches
+        .filter_map(|(part, process, [from, to])| {
+            Some((*positions.get(part)?, *process, *from, *to))
+        })
+        .collect()
 }
 
 /// The rows for the kernels, transfers and builds that are off the path.

@@ -51,8 +51,9 @@ pub struct CriticalPath {
     pub parts: FxHashMap<PathPart, PartTotals>,
     /// How often the path moves to another thread on the basis of a guess.
     pub handovers: u64,
-    /// The path's intervals, the latest first. In a long run each has the part that took most of it.
-    pub stretches: Vec<(PathPart, [u64; 2])>,
+    /// The path's intervals, the latest first, each with the index of its process. In a long run each has the
+    /// part that took most of it.
+    pub stretches: Vec<(PathPart, usize, [u64; 2])>,
 }
 
 /// The path of a run with more tasks than this is reduced to about this many intervals.
@@ -83,7 +84,7 @@ struct PathWalk<'a> {
     now: u64,
     /// The minimum length of an interval, and the parts collected for the interval that is still too short.
     resolution: u64,
-    mixed: Vec<(PathPart, u64)>,
+    mixed: Vec<((PathPart, usize), u64)>,
 }
 
 impl PathWalk<'_> {
@@ -107,6 +108,7 @@ impl PathWalk<'_> {
     }
 
     fn draw(&mut self, part: PathPart, from: u64) {
+        let part = (part, self.process);
         match self.mixed.iter_mut().find(|it| it.0 == part) {
             Some((_, time)) => *time += self.now - from,
             None => self.mixed.push((part, self.now - from)),
@@ -114,7 +116,7 @@ impl PathWalk<'_> {
         let length: u64 = self.mixed.iter().map(|it| it.1).sum();
         if length >= self.resolution {
             let most = self.mixed.drain(..).max_by_key(|it| it.1).map_or(part, |it| it.0);
-            self.path.stretches.push((most, [from, from + length]));
+            self.path.stretches.push((most.0, most.1, [from, from + length]));
         }
     }
 

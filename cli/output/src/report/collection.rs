@@ -154,7 +154,7 @@ impl Collection {
             track,
             entry,
             is_counted_apart: command.work.direction().is_some(),
-            is_open: end.is_none() && command.is_leftover,
+            is_open: end.is_none(),
         });
     }
 

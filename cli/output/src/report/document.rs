@@ -9,21 +9,50 @@ macro_rules! modules {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("page/", $name, ".js")))),*] };
 }
 
-const MODULES: [(&str, &str); 21] = modules![
-    "main", "dom", "units", "overview", "answer", "layout", "paint", "timeline", "slices", "tiles",
-    "search", "stretch", "address", "pointer", "keys", "details", "table", "tables", "charts",
-    "files", "appendix"
+const MODULES: &[(&str, &str)] = &modules![
+    "main",
+    "dom",
+    "units",
+    "overview",
+    "answer",
+    "layout",
+    "paint",
+    "timeline",
+    "slices",
+    "tiles",
+    "search",
+    "stretch",
+    "address",
+    "pointer",
+    "keys",
+    "details",
+    "table",
+    "tables",
+    "charts",
+    "files",
+    "appendix",
+    "theme",
+    "places",
+    "listing",
+    "kernel_source",
+    "faults",
+    "kernel_page",
+    "profile",
+    "roofline",
+    "machine_code",
+    "tuning"
 ];
 
 /// Writes the page. The application's text is only in the data, which is base64 and cannot inject HTML.
 pub fn write(mut out: impl Write, data: &impl serde::Serialize, tiles: &[String]) -> Result<()> {
     let mut packed = GzEncoder::new(Vec::new(), Compression::default());
     serde_json::to_writer(BufWriter::new(&mut packed), data)?;
-    let import = |(name, code)| {
+    let import = |(name, code): &(&str, &str)| {
         let address = format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(code));
         (format!("page/{name}"), address.into())
     };
-    let imports = serde_json::json!({"imports": serde_json::Map::from_iter(MODULES.map(import))});
+    let imports =
+        serde_json::json!({"imports": serde_json::Map::from_iter(MODULES.iter().map(import))});
     let page = include_str!("page/index.html")
         .replacen("/* style */", include_str!("page/style.css"), 1)
         .replacen("{}</script>", &format!("{imports}</script>"), 1)

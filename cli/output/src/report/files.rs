@@ -1,5 +1,6 @@
 //! Collects the user's source files, with the cost of each line.
 
+use super::sources::source_text;
 use crate::place::SourceFiles;
 use analysis::check::finding::CheckReport;
 use analysis::explanation::{Explanation, TimeCategory};
@@ -7,7 +8,6 @@ use analysis::summary::Summary;
 use model::{Site, Trace};
 use serde::Serialize;
 use std::collections::BTreeMap;
-use terminal::escape;
 
 /// The most bytes of all files.
 const BUDGET: usize = 4 << 20;
@@ -18,6 +18,9 @@ struct LineCost {
     waiting_ns: u64,
     /// The line's time on the critical path, without the host code before it.
     path_ns: u64,
+    /// The time of that host code on the path, and the `FILE:LINE` after which most of it began.
+    host_ns: u64,
+    host_since: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -28,6 +31,15 @@ pub struct SourceFile {
     lines: BTreeMap<u32, LineCost>,
 }
 
+type Files = BTreeMap<String, BTreeMap<u32, LineCost>>;
+
+/// Adds the line if it is new. None for a site that is not a line of the user's own code.
+fn cost_at<'a>(files: &'a mut Files, site: &Site) -> Option<&'a mut LineCost> {
+    let frame = Some(site.location().frame()).filter(|it| !it.is_library())?;
+    let (file, line) = frame.file.clone().zip(frame.line)?;
+    Some(files.entry(file).or_default().entry(line).or_default())
+}
+
 /// The costliest first.
 pub fn of(
     trace: &Trace,
@@ -35,37 +47,37 @@ pub fn of(
     explanation: &Explanation,
     report: &CheckReport,
 ) -> Vec<SourceFile> {
-    let mut files = BTreeMap::<String, BTreeMap<u32, LineCost>>::new();
-    let mut add = |site: &Site, [device, waiting, path]: [u64; 3]| {
-        let frame = Some(site.location().frame()).filter(|it| !it.is_library())?;
-        let (file, line) = frame.file.clone().zip(frame.line)?;
-        let cost = files.entry(file).or_default().entry(line).or_default();
-        let sums = [&mut cost.device_ns, &mut cost.waiting_ns, &mut cost.path_ns];
-        sums.into_iter()
-            .zip([device, waiting, path])
-            .for_each(|(sum, more)| *sum = sum.saturating_add(more));
-        Some(())
-    };
+    let mut files = Files::new();
     for row in &summary.lines {
-        add(&row.site, [row.device_ns, row.waiting_ns, 0]);
+        let Some(cost) = cost_at(&mut files, &row.site) else { continue };
+        cost.device_ns = cost.device_ns.saturating_add(row.device_ns);
+        cost.waiting_ns = cost.waiting_ns.saturating_add(row.waiting_ns);
     }
+    // The largest rows come first.
     for row in &explanation.critical_path {
-        let time = if row.kind == TimeCategory::Host { 0 } else { row.total_ns };
-        row.site.iter().for_each(|site| _ = add(site, [0, 0, time]));
+        let Some(cost) = row.site.as_ref().and_then(|it| cost_at(&mut files, it)) else { continue };
+        let is_host = row.kind == TimeCategory::Host;
+        if is_host && cost.host_ns == 0 {
+            cost.host_since = row.after.clone();
+        }
+        let sum = if is_host { &mut cost.host_ns } else { &mut cost.path_ns };
+        *sum = sum.saturating_add(row.total_ns);
     }
     for finding in &report.findings {
-        add(&finding.site, [0; 3]);
+        cost_at(&mut files, &finding.site);
     }
     let mut files: Vec<_> = files.into_iter().collect();
     files.sort_by_key(|(_, lines)| {
-        std::cmp::Reverse(lines.values().map(|it| it.path_ns.max(it.device_ns)).max())
+        std::cmp::Reverse(
+            lines.values().map(|it| it.path_ns.saturating_add(it.host_ns).max(it.device_ns)).max(),
+        )
     });
     let (sources, mut room) = (SourceFiles::of(trace), BUDGET);
     let with_text = |(path, lines): (String, _)| {
         let text = sources
             .whole(path.as_ref(), room)
             .inspect(|text| room = room.saturating_sub(text.len()));
-        SourceFile { text: text.as_deref().map(escape::lines), path, lines }
+        SourceFile { text: text.as_deref().map(source_text), path, lines }
     };
     files.into_iter().map(with_text).collect()
 }

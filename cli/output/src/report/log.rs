@@ -30,7 +30,7 @@ pub struct LogItem {
     pub entry: TileEntry,
     /// The item is a wait or a transfer, whose time the bins also sum separately.
     pub is_counted_apart: bool,
-    /// It had not ended when the recording did.
+    /// It had not ended when the recording did, or it is a command without times.
     pub is_open: bool,
 }
 

@@ -9,6 +9,7 @@ mod collection;
 mod details;
 mod document;
 mod files;
+pub mod kernels;
 mod log;
 mod plots;
 mod slice;
@@ -18,7 +19,7 @@ mod timeline;
 mod tracks;
 mod waits;
 
-use crate::{json_finding, listing};
+use crate::{json_finding, listing, sanitized};
 use analysis::explanation::{AnalysisPass, Explanation};
 use analysis::window::Window;
 use anyhow::Result;
@@ -77,12 +78,17 @@ pub fn write(
     let crashes = trace.runs.iter().filter(|run| run.status != Some(0)).map(listing::run);
     let all_contexts = summary.contexts.len();
     summary.contexts.truncate(plots::MAX_CONTEXTS);
+    let faults = findings.findings.iter().filter_map(|it| it.diagnostic.in_kernel.as_deref());
+    let kernel_files = sources.files_of(faults.map(|it| &it.kernel[..]).collect());
     let data = json!({
         "release": env!("CARGO_PKG_VERSION"),
         "traces": shell_words::join(paths.iter().map(|path| path.to_string_lossy())),
         "command_line": argv.map(|argv| listing::command_line(argv)),
         "started_unix_ms": trace.processes.first().map(|process| process.start_unix / 1_000_000),
         "alarms": crashes.chain(summary.losses.iter().map(ToString::to_string)).collect::<Vec<_>>(),
+        "window": summary.window.as_ref().map(ToString::to_string),
+        "sanitized": findings.sanitized.as_ref().map(sanitized::coverage),
+        "kernel_files": kernel_files,
         "caveats": crate::summary::caveats(&summary),
         "processes": processes.collect::<Vec<_>>(),
         "findings": findings.findings.iter().map(json_finding::finding).collect::<Vec<_>>(),

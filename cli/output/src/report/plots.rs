@@ -26,9 +26,11 @@ type KernelKey = (Arc<str>, Option<Arc<str>>);
 #[derive(Default)]
 struct Links {
     functions: FxHashMap<String, Longest>,
+    /// By function: its first call that failed.
+    failures: FxHashMap<String, u64>,
     kernels: FxHashMap<KernelKey, Longest>,
     directions: FxHashMap<&'static str, Longest>,
-    /// By direction: the most bytes, and that transfer's call and duration.
+    /// By direction: the most bytes, and that transfer's call, with its duration if it has a rate.
     largest: FxHashMap<&'static str, (Longest, Option<u64>)>,
     /// By pid and context: the id of the call that created the context.
     contexts: FxHashMap<(u32, Object), u64>,
@@ -67,13 +69,17 @@ impl Plots {
     pub fn add(&mut self, event: TraceItem, held: &mut RetainedSlices) {
         match event {
             TraceItem::Call(call, _) => {
-                let (Links { functions, contexts, .. }, this) =
+                let (Links { functions, failures, contexts, .. }, this) =
                     (&mut self.links, (call.duration(), call.id));
                 let longest = match functions.get_mut(call.function()) {
                     Some(longest) => longest,
                     None => functions.entry(call.function().into()).or_default(),
                 };
                 lengthen(longest, this, held);
+                if call.failed() && !failures.contains_key(call.function()) {
+                    failures.insert(call.function().into(), call.id);
+                    held.hold(call.id);
+                }
                 let context = call.created().filter(|it| it.kind == Type::Context);
                 if let Some(context) = context.filter(|_| contexts.len() < MAX_CONTEXTS) {
                     contexts.insert((call.process.pid, context), call.id);
@@ -105,7 +111,7 @@ impl Plots {
         if command.bytes > largest.0.0 {
             held.hold(command.call);
             held.release(largest.0.1);
-            *largest = ((command.bytes, command.call), duration);
+            *largest = ((command.bytes, command.call), duration.filter(|_| command.work.copies()));
         }
         if let (Some(bytes @ 1..), Some(duration @ 1..), true) =
             (command.bytes, duration, command.work.copies())
@@ -139,6 +145,7 @@ impl Plots {
             "buckets_per_doubling": BUCKETS,
             "kernels": kernels.collect::<Value>(),
             "functions": summary.functions.iter().map(|row| call(links.functions.get(&row.function))).collect::<Value>(),
+            "failures": summary.functions.iter().map(|row| links.failures.get(&row.function).copied()).collect::<Value>(),
             "transfers": summary.transfers.iter().map(|row| call(links.directions.get(row.direction))).collect::<Value>(),
             "largest": summary.transfers.iter().map(|row| json!(links.largest.get(row.direction))).collect::<Value>(),
             "contexts": summary.contexts.iter().map(|row| links.contexts.get(&(row.pid, row.context)).copied()).collect::<Value>(),

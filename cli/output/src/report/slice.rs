@@ -31,6 +31,8 @@ pub struct Slice {
     text: String,
     location: Option<String>,
     bytes: Option<u64>,
+    /// Whether it is sure to move those bytes, and so has a rate.
+    copies: bool,
     /// When a command was queued and submitted.
     stages: Option<[Time; 2]>,
     #[serde(flatten)]
@@ -100,7 +102,7 @@ impl Slice {
             kind: if waits { "wait" } else { "call" },
             call: Some(id),
             location: Some(location(site)),
-            awaited: Awaited { waits: edges, unlisted: 0 },
+            awaited: Awaited { waits: edges, ..Awaited::default() },
             ..Self::default()
         }
     }
@@ -118,6 +120,7 @@ impl Slice {
             name: name(&command.label),
             location: Some(location(&command.site)),
             bytes: command.bytes,
+            copies: command.work.copies(),
             start,
             end,
             call: Some(command.call),

@@ -76,6 +76,10 @@ pub struct Watch {
     pub notes: Vec<String>,
     #[serde(skip)]
     pub values: Array,
+    /// The lines of the file that has the watched line, and the text of that line.
+    #[serde(skip)]
+    pub file: Vec<String>,
+    pub source: String,
 }
 
 impl Debuggee {
@@ -105,11 +109,14 @@ impl Debuggee {
             is_present: Some(is_present).filter(|_| reached < self.grid.count),
             ..Array::new(element, self.grid.size.clone(), log.values)
         };
+        let place = self.outline[stop].place;
+        let file = self.outline.program().lines(place.file);
+        let source = file.get((place.line as usize).wrapping_sub(1)).cloned().unwrap_or_default();
         Ok(Watch {
             kernel: self.slice().launch.name.to_string(),
             launch: self.slice().launch.ordinal,
             device: self.device_name().into(),
-            kernel_location: self.outline.program().location(self.outline[stop].place),
+            kernel_location: self.outline.program().location(place),
             expression: request.expression.clone(),
             r#type,
             nth,
@@ -121,6 +128,8 @@ impl Debuggee {
             is_complete: !log.was_cut,
             notes: self.take_notes(),
             values,
+            file,
+            source,
         })
     }
 }

@@ -3,11 +3,13 @@
 mod recording;
 
 use crate::launch::application::Request;
+use crate::launch::page::WantedPage;
 use anyhow::{Result, bail, ensure};
-use collector::options::SETTINGS;
+use collector::options::{OUTPUT, SETTINGS};
 use collector::selector::Selector;
 use machine::choice::Devices;
 use model::Trace;
+use output::report::kernels::{KernelFile, KernelPage, Part, is_page};
 use profile::report::LaunchProfile;
 use profile::typical::{self, KernelHistory};
 use profile::{Profiler, Target};
@@ -22,7 +24,8 @@ use terminal::{Progress, say, units};
 
 /// The arguments that only an application's run has a use for.
 fn recording_arguments() -> impl Iterator<Item = &'static str> {
-    SETTINGS.iter().map(|it| it.name).chain(["command", "args_file", "env_file", "config", "once"])
+    let settings = SETTINGS.iter().map(|it| it.name).filter(|&name| name != OUTPUT.name);
+    settings.chain(["command", "args_file", "env_file", "config", "once"])
 }
 
 #[derive(clap::Args)]
@@ -59,6 +62,7 @@ struct Options {
 #[derive(clap::Args)]
 #[command(
     override_usage = "cltrace profile [OPTIONS] TRACE\n       cltrace profile [OPTIONS] -- APP [ARGS]...",
+    mut_arg(OUTPUT.name, |it| it.help("NAME.html for a page, with an application's trace beside it; any other name is the trace's [env: CLTRACE_OUTPUT]")),
     mut_arg("command", |it| it.trailing_var_arg(false).last(true).required_unless_present("trace"))
 )]
 pub struct Profile {
@@ -90,6 +94,7 @@ struct Profiles<'a> {
     launches: Vec<LaunchProfile>,
     /// The launches that could not be run at all.
     failures: u64,
+    page: Option<(&'a Path, KernelPage)>,
 }
 
 impl Profiles<'_> {
@@ -106,6 +111,7 @@ impl Profiles<'_> {
             modelled: self.options.gpu.as_ref(),
             forgets_peaks: self.options.measure_peaks && self.launches.is_empty(),
             lists_instructions: self.options.machine_code,
+            keeps_instructions: self.page.is_some(),
             counters: self.options.counters.then(|| report_path(slice)),
             progress: &Progress::new(),
         };
@@ -129,6 +135,11 @@ impl Profiles<'_> {
                         false,
                     )?;
                 }
+                if let Some((_, page)) = &mut self.page {
+                    let files = slice.program().map(KernelFile::all_of).unwrap_or_default();
+                    page.parts
+                        .push(Part::Profile { profile: serde_json::to_value(&profile)?, files });
+                }
                 self.launches.push(profile);
             }
             Err(error) => self.fail(&format!("cannot profile {}: {error:#}", slice.title())),
@@ -139,6 +150,9 @@ impl Profiles<'_> {
     fn fail(&mut self, message: &str) {
         self.failures += 1;
         message.lines().for_each(say);
+        if let Some((_, page)) = &mut self.page {
+            page.parts.push(Part::Failure { text: message.into() });
+        }
     }
 
     /// Adds the most typical launch of a kernel that the trace has. `captured` is none for a whole run.
@@ -188,7 +202,9 @@ impl Profiles<'_> {
                 units::counted(count, "launch")
             ),
         };
-        replay::conclude(&text, false, incomplete > 0)
+        let saved = self.page.map_or(Ok(()), |(path, page)| page.save(path));
+        let status = replay::conclude(&text, false, incomplete > 0)?;
+        saved.map(|()| status)
     }
 }
 
@@ -204,6 +220,7 @@ impl Options {
         path: &Path,
         timed: Option<Vec<KernelHistory>>,
         is_own: bool,
+        page: Option<&Path>,
     ) -> Result<ExitCode> {
         let (progress, wanted) = (Progress::new(), self.wanted());
         let trace = Trace::open(&[path.into()], &[], &progress)?;
@@ -235,6 +252,7 @@ impl Options {
             kernels: shares,
             launches: Vec::new(),
             failures: 0,
+            page: page.map(|it| (it, KernelPage::new("profile", path))),
         };
         if takes_typical {
             for chosen in recording::choose(shares, &wanted)? {
@@ -263,9 +281,15 @@ impl Profile {
     pub fn execute(self) -> Result<ExitCode> {
         let options = &self.options;
         if let Some(path) = &self.trace {
-            return options.profile(path, None, false);
+            let page = self.request.output();
+            ensure!(
+                page.as_deref().is_none_or(is_page),
+                "with a trace, -o names a page, and must end in .html"
+            );
+            return options.profile(path, None, false, page.as_deref());
         }
-        let application = self.request.resolve()?;
+        let mut application = self.request.resolve()?;
+        let page = WantedPage::take_from(&mut application)?;
         let is_own = application.settings.get(&collector::options::CAPTURE).is_none();
         // What the application prints must not get into the JSON.
         let printed =
@@ -281,6 +305,7 @@ impl Profile {
             output.shown.display(),
             units::bytes(output.file.metadata()?.len())
         ));
-        options.profile(&output.shown, kernels, is_own)
+        let page = page.map(|it| it.beside(&recording));
+        options.profile(&output.shown, kernels, is_own, page.as_deref())
     }
 }

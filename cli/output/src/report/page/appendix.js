@@ -1,6 +1,7 @@
 // The programs with their builds, and the processes with their command lines.
 
-import { block, byId, element, folded, goTo, link, section, unfold } from "page/dom";
+import { block, element, folded, section, unfold } from "page/dom";
+import { listings, toPlace } from "page/places";
 import { counted } from "page/units";
 
 /** @type {(build: Source["builds"][0]) => import("page/dom").Child[]} */
@@ -26,24 +27,39 @@ function program({ program, pid, kernels, text, builds }, index) {
   const hasLog = builds.some((build) => build.log);
   const title = `${program} of process ${pid}${names && `: ${names}`} (${size}${hasLog ? ", with a build log" : ""})`;
   const made = folded(title, () => [...builds.flatMap(built), text && listing(text)]);
-  made.id = `program-${index}`;
+  listings.set(`program-${index}`, (line) => {
+    unfold(made);
+    const lines = text?.trimEnd().split("\n") ?? [];
+    if (lines[line - 1] === undefined) return made;
+    const marked = element("mark", "", lines[line - 1]);
+    const [before, after] = [
+      [...lines.slice(0, line - 1), ""],
+      ["", ...lines.slice(line)],
+    ].map((it) => it.join("\n"));
+    made.querySelector(".listing pre:last-child")?.replaceChildren(before, marked, after);
+    return marked;
+  });
   return made;
+}
+
+/** The line that defines a kernel. If a macro does that, the first that names it outside comments; else 0. @type {(text: string, kernel: string) => number} */
+function lineOf(text, kernel) {
+  const code = text.replace(/\/\/.*|\/\*[\s\S]*?\*\/|"(?:\\.|[^"\\\n])*"/g, (it) => it.replace(/[^\n]/g, " "));
+  const mentions = [...code.matchAll(/\w+/g)].filter(([word]) => word === kernel).map((it) => it.index);
+  const isDefinition = (/** @type {number} */ at) =>
+    /\bvoid\b[^;{},]*$/.test(code.slice(Math.max(0, at - 200), at).replace(/\(\(.*?\)\)/gs, "")) &&
+    /^\s*\([^;{}]*\{/.test(code.slice(at + kernel.length));
+  const at = mentions.find(isDefinition) ?? mentions.at(0);
+  return at === undefined ? 0 : code.slice(0, at).split("\n").length;
 }
 
 /** A kernel's builds, with links to its source. @type {(sources: Run["sources"], kernel: string) => import("page/dom").Child} */
 export function toProgram({ programs, kernels }, kernel) {
-  const describe = (/** @type {[number, string]} */ [index, options]) => {
+  const describe = (/** @type {[number, string, string]} */ [index, options, own]) => {
     const { program, text, builds } = programs[index];
-    const open = () => {
-      const fold = byId(`program-${index}`);
-      unfold(fold);
-      goTo(fold);
-      const [lines, box] = [text?.split("\n") ?? [], fold.querySelector(".listing")];
-      const line = lines.findIndex((it) => it.split(/\W+/).includes(kernel));
-      box?.scrollTo(0, (box.scrollHeight * (line - 1)) / lines.length);
-    };
     return [
-      link(`Source, in ${program}`, open),
+      toPlace(`Source, in ${own}`, `program-${index}:${lineOf(text ?? "", kernel)}`),
+      own !== program && element("p", "quiet", `It has the same code as ${program}.`),
       ...built(builds.find((it) => it.options === options) ?? { options, log: "" }),
     ];
   };

@@ -4,7 +4,7 @@ import { element } from "page/dom";
 import { bytes, count, counted, duration, rate } from "page/units";
 
 /** @type {(tag: string, attributes: Record<string, string | number>, ...children: (Node | string)[]) => SVGElement} */
-function shape(tag, attributes, ...children) {
+export function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, `${value}`);
   made.append(...children);
@@ -34,6 +34,15 @@ export function histogram(buckets, perDoubling) {
   );
 }
 
+/** Integer ticks that span all values, and a map from value to position. @type {(values: number[], start: number, end: number) => [number[], (value: number) => number]} */
+export function axis(values, start, end) {
+  const [low, high] = [Math.ceil(Math.min(...values)) - 1, Math.floor(Math.max(...values)) + 1];
+  return [
+    Array.from({ length: high - low + 1 }, (_, step) => low + step),
+    (value) => start + ((value - low) / (high - low)) * (end - start),
+  ];
+}
+
 /** A colour and a mark for each direction. */
 const SERIES = [
   ["transfer", "●"],
@@ -47,14 +56,6 @@ const SERIES = [
 export function bandwidth(classes) {
   const size = (/** @type {SizeClass} */ it) => Math.log2(it.bytes / it.count) / 2;
   const speed = (/** @type {SizeClass} */ it) => Math.log10(it.bytes / it.total_ns);
-  /** Integer ticks that span all values, and a map from value to position. @type {(values: number[], start: number, end: number) => [number[], (value: number) => number]} */
-  const axis = (values, start, end) => {
-    const [low, high] = [Math.ceil(Math.min(...values)) - 1, Math.floor(Math.max(...values)) + 1];
-    return [
-      Array.from({ length: high - low + 1 }, (_, step) => low + step),
-      (value) => start + ((value - low) / (high - low)) * (end - start),
-    ];
-  };
   const [[columns, x], [lines, y]] = [axis(classes.map(size), 90, 740), axis(classes.map(speed), 190, 30)];
   const grid = (/** @type {string} */ d) => shape("path", { d, stroke: "var(--line)" });
   const series = [...Map.groupBy(classes, (it) => it.direction)].flatMap(([direction, points], index) => {

@@ -123,6 +123,8 @@ interface Source {
 
 interface LineCost {
   path_ns: number;
+  host_ns: number;
+  host_since: string | null;
   device_ns: number;
   waiting_ns: number;
 }
@@ -135,6 +137,7 @@ interface SourceFile {
 
 interface Phase {
   name: string;
+  kind: string;
   start_ns: number | null;
   end_ns: number | null;
   total_ns: number;
@@ -145,11 +148,23 @@ interface Phase {
 
 interface Change {
   description: string;
+  rule: string | null;
+  what_if: string | null;
   help: string | null;
   location: string | null;
   place: string;
   saving_ns: number;
   saving_range_ns: [number, number] | null;
+}
+
+interface PathRow {
+  kind: string;
+  what: string;
+  place: string;
+  location: string | null;
+  after: string | null;
+  count: number;
+  total_ns: number;
 }
 
 interface Explanation {
@@ -159,14 +174,7 @@ interface Explanation {
   processes: { verdict: string }[];
   phases: Phase[];
   changes: Change[];
-  critical_path: {
-    kind: string;
-    what: string;
-    place: string;
-    location: string | null;
-    count: number;
-    total_ns: number;
-  }[];
+  critical_path: PathRow[];
   caveats: string[];
 }
 
@@ -176,6 +184,11 @@ interface Run {
   command_line: string | null;
   started_unix_ms: number | null;
   alarms: string[];
+  /** The words for the window, if the page is not of the whole run. */
+  window: string | null;
+  /** How much `sanitize` checked, and the sources of the kernels that have faults. */
+  sanitized: string | null;
+  kernel_files: Record<string, KernelFile[]>;
   caveats: string[];
   all_contexts: number;
   processes: { pid: number; rank: number | null; host: string; program: string; text: string }[];
@@ -183,13 +196,18 @@ interface Run {
   summary: Summary;
   explanation: Explanation;
   /** The critical path in time, each stretch with the position of its row. */
-  path: [row: number, start: number, end: number][];
+  path: [row: number, process: number, start: number, end: number][];
   files: SourceFile[];
-  sources: { programs: Source[]; kernels: Record<string, [program: number, options: string][]>; is_cut: boolean };
+  sources: {
+    programs: Source[];
+    kernels: Record<string, [program: number, options: string, name: string][]>;
+    is_cut: boolean;
+  };
   plots: {
     buckets_per_doubling: number;
     kernels: { call: Id; buckets: [number, number][] }[];
     functions: Id[];
+    failures: Id[];
     transfers: Id[];
     largest: ([[bytes: number | null, call: number], duration: number | null] | null)[];
     contexts: Id[];
@@ -215,6 +233,8 @@ interface Slice {
   stages: [number, number] | null;
   waits: { kind: EdgeKind; through: string | null; call: Id }[];
   unlisted: number;
+  unlisted_untimed: number;
+  copies: boolean;
 }
 
 interface Tile {
@@ -270,6 +290,20 @@ interface Relations {
   command: Slice | undefined;
   waits: { edge: Slice["waits"][0]; other: Slice | undefined; hadEnded: boolean }[];
   inFlight: Slice[];
+}
+
+/** What page/listing shows. Lines count from 1. */
+interface Listing {
+  source: string[];
+  /** The lines that have figures or remarks. */
+  notable: number[];
+  columns: [title: string, cell: (line: number) => import("page/dom").Child][];
+  /** A long text is not cut to the lines around the notable ones. */
+  isWhole?: boolean;
+  weight?: (line: number) => number;
+  number?: (line: number) => HTMLElement;
+  remarks?: (line: number) => HTMLElement[];
+  caveat?: string;
 }
 
 /** Creates the links from the tables into the timeline. */

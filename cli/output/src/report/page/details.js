@@ -2,7 +2,7 @@
 
 import { block, element, facts } from "page/dom";
 import { endOf } from "page/slices";
-import { bytes, duration, moment, rate } from "page/units";
+import { bytes, count, duration, moment, rate } from "page/units";
 
 /** @type {() => HTMLElement[]} */
 export const instructions = () => [
@@ -31,7 +31,10 @@ export function details(slice, track, { call, command, waits, inFlight }, links)
     return element("div", "", other ? links.toSlice(other) : "an earlier call", ` (${how})`);
   };
   const own = slice.kind === "wait" && command ? [element("div", "", links.toSlice(command), " (its own)")] : [];
-  const more = call?.unlisted ? [element("div", "", `and ${call.unlisted} more, which ended no later`)] : [];
+  const more = [
+    call?.unlisted && `and ${count(call.unlisted)} more, which ended no later`,
+    call?.unlisted_untimed && `and ${count(call.unlisted_untimed)} more, whose ends are unknown`,
+  ].flatMap((text) => (text ? [element("div", "", text)] : []));
   const isCommand = slice.track === command?.track;
   const took = endOf(slice) - slice.start;
   const hasEnded = slice.end !== null && (!slice.problem || slice.problem.startsWith("CL_"));
@@ -40,7 +43,11 @@ export function details(slice, track, { call, command, waits, inFlight }, links)
     element("p", slice.failed ? "error" : "quiet", slice.problem),
     facts([
       ["Duration", hasEnded && duration(took)],
-      ["Size", slice.bytes !== null && bytes(slice.bytes) + (took > 0 ? `, at ${rate(slice.bytes / took)}` : "")],
+      [
+        "Size",
+        slice.bytes !== null &&
+          bytes(slice.bytes) + (took > 0 && slice.copies ? `, at ${rate(slice.bytes / took)}` : ""),
+      ],
       ["Called at", slice.location && links.toLine(slice.location)],
       ["Enqueued by", call && isCommand && links.toSlice(call)],
       ["Command", command && !isCommand && links.toSlice(command)],

@@ -1,77 +1,70 @@
 // The user's source files, with each line's cost beside it.
 
-import { element, folded, goTo, link, section, unfold } from "page/dom";
+import { element, link, section } from "page/dom";
+import { listing } from "page/listing";
+import { split, toPlace } from "page/places";
 import { duration } from "page/units";
 
-/** @type {[keyof LineCost, string][]} */
-const COSTS = [
-  ["path_ns", "On the path"],
-  ["device_ns", "On devices"],
-  ["waiting_ns", "Waiting"],
-];
+/** Host code that takes this share of its file's costliest line gets a remark. */
+const NOTABLE = 0.1;
 
-/** In a file of over `LONG` lines, only `CONTEXT` lines around each line with a cost are shown. */
-const [CONTEXT, LONG] = [20, 2000];
+/** @param {string} text As `file:line in function`, or a module and an offset. @returns {HTMLElement} */
+export function toLine(text) {
+  const [, path = "", line = "", rest = ""] = text.match(/^(.*):(\d+)( in .*)?$/s) ?? [];
+  const place = path ? toPlace(`${path.split("/").at(-1)}:${line}`, `${path}:${line}`) : element("span", "", text);
+  place.title = text;
+  return element("span", "", place, rest);
+}
 
-export class Files {
-  /** By path. @type {Map<string, HTMLElement>} */
-  folds = new Map();
-  /** By `file:line`. @type {Map<string, HTMLElement>} */
-  rows = new Map();
+/** Where a row of the critical path is. Host code lies between two calls. @type {(row: Pick<PathRow, "location" | "place" | "after">) => HTMLElement} */
+export function toLines({ location, place, after }) {
+  if (!after || !location) return element("span", "", "at ", toLine(location ?? place));
+  return after === location
+    ? element("span", "", "between the calls at ", toLine(location))
+    : element("span", "", "between ", toLine(after), " and ", toLine(location));
+}
 
-  /** @param {SourceFile[]} files @param {(place: string) => void} seek Leads to a line's calls. */
-  constructor(files, seek) {
-    this.seek = seek;
-    for (const file of files)
-      this.folds.set(
-        file.path,
-        folded(file.path, () => this.listing(file)),
-      );
-  }
+/** @type {(file: SourceFile, seek: (place: string) => void) => Listing} */
+function describe({ path, text, lines }, seek) {
+  const notable = Object.keys(lines).map(Number);
+  /** @type {(key: "path_ns" | "host_ns" | "device_ns" | "waiting_ns") => (line: number) => string} */
+  const time = (key) => (line) => (lines[line]?.[key] ? duration(lines[line][key]) : "");
+  const weight = (/** @type {number} */ line) => (lines[line]?.path_ns ?? 0) + (lines[line]?.host_ns ?? 0);
+  const most = notable.reduce((most, line) => Math.max(most, weight(line)), 1);
+  const slow = notable.filter((line) => (lines[line]?.host_ns ?? 0) >= NOTABLE * most);
+  // The remark stands where the host code begins, if that is in this file.
+  const remarks = Map.groupBy(slow, (line) => {
+    const [file, since] = split(lines[line]?.host_since ?? "");
+    return file === path ? since : line;
+  });
+  const remark = (/** @type {number} */ line) =>
+    element(
+      "p",
+      "note",
+      `${time("host_ns")(line)} of the critical path are host code `,
+      toLines({ location: `${path}:${line}`, place: "", after: lines[line]?.host_since ?? null }),
+    );
+  return {
+    source: text?.trimEnd().split("\n") ?? [],
+    notable,
+    weight,
+    columns: [
+      ["Host code before", time("host_ns")],
+      ["On the path", time("path_ns")],
+      ["On devices", time("device_ns")],
+      ["Waiting", time("waiting_ns")],
+    ],
+    number: (line) => link(`${line}`, () => seek(`${path}:${line}`)),
+    remarks: (line) => remarks.get(line)?.map(remark) ?? [],
+    caveat: text === null ? "The file is gone, has changed since the run, or is too large." : undefined,
+  };
+}
 
-  /** @param {SourceFile} file @returns {import("page/dom").Child[]} */
-  listing({ path, text, lines }) {
-    const [source, costly] = [text?.trimEnd().split("\n") ?? [], Object.keys(lines).map(Number)];
-    const isShown = (/** @type {number} */ line) =>
-      source.length <= LONG || costly.some((it) => Math.abs(it - line) <= CONTEXT);
-    const row = (/** @type {number} */ line) => {
-      const [cost, place] = [lines[line], `${path}:${line}`];
-      const cells = COSTS.map(([key]) => element("td", "number", cost?.[key] ? duration(cost[key]) : ""));
-      const number = element("td", "number quiet", cost ? link(`${line}`, () => this.seek(place)) : `${line}`);
-      const made = element("tr", cost ? "costly" : "", number, ...cells, element("td", "code", source[line - 1]));
-      this.rows.set(place, made);
-      return made;
-    };
-    const shown = text === null ? costly : source.map((_, index) => index + 1).filter(isShown);
-    const heads = ["Line", ...COSTS.map(([, title]) => title)].map((it) => element("th", "number", it));
-    const head = element("thead", "", element("tr", "", ...heads, element("th", "", "Code")));
-    const made = element("div", "file", element("table", "", head, element("tbody", "", ...shown.map(row))));
-    made.tabIndex = 0;
-    return [
-      text === null && element("p", "note", "The file is gone, has changed since the run, or is too large."),
-      made,
-    ];
-  }
-
-  /** @returns {HTMLElement[]} */
-  section() {
-    const [first] = this.folds.values();
-    first?.toggleAttribute("open");
-    const remark = element("p", "quiet", "A line's number leads to its calls in the timeline.");
-    return first ? [section("Source", remark, ...this.folds.values())] : [];
-  }
-
-  /** @param {string} text As `file:line in function`, or a module and an offset. @returns {HTMLElement} */
-  toLine(text) {
-    const [, path = "", line = "", rest = ""] = text.match(/^(.*):(\d+)( in .*)?$/s) ?? [];
-    const [fold, short] = [this.folds.get(path), path ? `${path.split("/").at(-1)}:${line}` : text];
-    const open = () => {
-      if (fold) unfold(fold);
-      const row = this.rows.get(`${path}:${line}`);
-      goTo(row ?? fold ?? document.body, "center");
-    };
-    const place = fold ? link(short, open) : element("span", path ? "place" : "", short);
-    place.title = text;
-    return element("span", "", place, rest);
-  }
+/** @param {SourceFile[]} files @param {(place: string) => void} seek Leads to a line's calls. @returns {HTMLElement[]} */
+export function sourceFiles(files, seek) {
+  const folds = files.map((file) => listing(file.path, file.path, () => describe(file, seek)));
+  folds[0]?.toggleAttribute("open");
+  const remark =
+    "A bar is the line's time on the critical path, with the host code before it. A line's number leads to its calls in the timeline.";
+  return folds.length ? [section("Source", element("p", "quiet", remark), ...folds)] : [];
 }

@@ -1,6 +1,7 @@
 // Handles the keyboard while the timeline has the focus.
 
-import { endOf, order } from "page/slices";
+import { endOf } from "page/slices";
+import { order } from "page/tiles";
 
 /** @typedef {import("page/timeline").Timeline} Timeline */
 
@@ -21,16 +22,19 @@ function changeRow(timeline, direction) {
   timeline.reveal(row);
 }
 
-/** @type {(timeline: Timeline, direction: number) => void} */
-function stepAlong(timeline, direction) {
+/** @type {(timeline: Timeline, direction: number) => Promise<void>} */
+async function stepAlong(timeline, direction) {
   const { selected } = timeline.view;
   const row = selected && timeline.rowOf(selected);
   if (!selected || !row) {
     changeRow(timeline, 1);
     return;
   }
-  const beyond = timeline.slicesOf(row)?.filter((it) => direction * order(it, selected) > 0);
-  timeline.visit(beyond?.at(Math.min(0, direction)));
+  const isBeyond = (/** @type {Slice} */ it) => direction * order(it, selected) > 0;
+  const next = row.tiles
+    ? await timeline.slices.tiles.nearest(row.tiles, selected.start, direction, isBeyond)
+    : row.slices?.filter(isBeyond).at(Math.min(0, direction));
+  if (timeline.view.selected === selected) timeline.visit(next);
 }
 
 /** @param {Timeline} timeline @returns {void} */

@@ -7,6 +7,10 @@ const MAX_LANES = 8;
 const KINDS = { ranges: ["range", "range"], thread: ["call", "wait"], queue: ["kernel", "transfer"] };
 const ORDER = ["ranges", "thread", "queue", "idle"];
 
+/** @type {(a: TimelineData["tracks"][0], b: TimelineData["tracks"][0]) => number} */
+const byKindAndNumber = (a, b) =>
+  ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind) || a.name.localeCompare(b.name, "en", { numeric: true });
+
 /** @type {(slices: Slice[]) => Slice[][]} */
 function lanesOf(slices) {
   /** @type {Slice[][]} */
@@ -30,7 +34,7 @@ export function layOut(run, data, path) {
     : [];
   const tiles = Map.groupBy(data.tiles, (tile) => data.tracks[tile.track]);
   let top = AXIS + rows.length * LANE;
-  const processes = [...run.processes.entries()].sort(([, a], [, b]) => (a.rank ?? 0) - (b.rank ?? 0));
+  const processes = [...run.processes.entries()].sort(([, a], [, b]) => (a.rank ?? 0) - (b.rank ?? 0) || a.pid - b.pid);
   for (const [process, { program, pid, rank, host }] of processes) {
     /** @type {(label: string, height: number, contents: Partial<Row>) => void} */
     const add = (label, height, contents) => {
@@ -38,7 +42,7 @@ export function layOut(run, data, path) {
       top += height;
     };
     add(`${rank === null ? "" : `rank ${rank} on ${host}: `}${program}, process ${pid}`, LANE, { isHeading: true });
-    for (const track of tracks.get(process)?.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind)) ?? []) {
+    for (const track of tracks.get(process)?.sort(byKindAndNumber) ?? []) {
       const lanes = lanesOf(slices.get(track) ?? []);
       const { name } = track;
       for (const [index, lane] of lanes.entries()) add(index ? "" : name, LANE, { slices: lane });

@@ -17,14 +17,14 @@ export function alarms(run, links) {
   return all.length > FEW ? [...all.slice(0, FEW), folded(`${all.length - FEW} more`, () => all.slice(FEW))] : all;
 }
 
-/** @type {(name: string, figure: string, remark: string) => HTMLElement} */
+/** @type {(name: string, figure: string, remark: import("page/dom").Child) => HTMLElement} */
 function tile(name, figure, remark) {
   const below = element("p", "quiet", remark);
   return element("div", "card", element("p", "quiet", name), element("strong", "", figure), below);
 }
 
-/** The devices' busy share of the time that the run would take untraced. @type {(summary: Summary, untraced: number) => HTMLElement} */
-function busy(summary, untraced) {
+/** The devices' busy share of the time that the run would take untraced. @type {(summary: Summary, untraced: number, scope: string) => HTMLElement} */
+function busy(summary, untraced, scope) {
   const timed = summary.devices.filter((device) => device.busy_share !== null);
   if (timed.length === 0) return tile("Device busy", "–", summary.commands ? "no command was timed" : "no commands");
   const slowdown = summary.wall_ns / Math.max(1, untraced);
@@ -32,7 +32,7 @@ function busy(summary, untraced) {
   const mean = percent(shares.reduce((sum, share) => sum + share) / shares.length);
   const spread = `mean of ${shares.length}: ${percent(shares[0])} to ${percent(shares[shares.length - 1])}`;
   const mark = slowdown > SLOWED || timed.some((device) => device.estimated) ? "~" : "";
-  return tile("Device busy, whole run", mark + mean, timed.length > 1 ? spread : (timed[0].name ?? ""));
+  return tile(`Device busy, ${scope}`, mark + mean, timed.length > 1 ? spread : (timed[0].name ?? ""));
 }
 
 /** @type {(title: string, kind: string, rows: [HTMLElement, number, string][], most: number) => HTMLElement} */
@@ -51,19 +51,18 @@ function ranking(title, kind, rows, most) {
   );
 }
 
-/** @type {(run: Run, links: Links) => HTMLElement[]} */
-export function overview({ summary, plots, findings, caveats, processes, explanation }, links) {
+/** @type {(run: Run, faults: HTMLElement[], links: Links) => HTMLElement[]} */
+export function overview({ summary, plots, findings, caveats, processes, explanation, window }, faults, links) {
   const all = [...new Set([...caveats, ...explanation.caveats])];
-  const notes = element("p", "note", prose(`Note: ${all.join("; ")}.`));
+  const items = all.map((it) => element("li", "", prose(it)));
+  const notes = element("div", "note caveats", element("h2", "", "Caveats"), element("ul", "", ...items));
   notes.hidden = all.length === 0;
-  if (summary.calls === 0) {
-    const advice = [
-      "The program made none, or could not be traced. To find out, run ",
-      element("code", "", "cltrace doctor -- APP"),
-    ];
-    return [
-      element("div", "card", element("h2", "", "This trace has no OpenCL calls"), element("p", "", ...advice), notes),
-    ];
+  if (summary.calls === 0 && summary.commands === 0) {
+    const advice = window
+      ? "Choose another, or leave out `--since`, `--until` and `--range` to see the whole run."
+      : "The program made none, or could not be traced. To find out, run `cltrace doctor -- APP`";
+    const title = element("h2", "", `This ${window ? "window" : "trace"} has no OpenCL calls`);
+    return [element("div", "card", title, element("p", "", prose(advice)), notes)];
   }
   const isJob = summary.ranks.length > 1;
   const who = isJob
@@ -71,18 +70,22 @@ export function overview({ summary, plots, findings, caveats, processes, explana
     : `${counted(summary.threads, "thread")}, ${counted(processes.length, "process")}`;
   const isSlowed = summary.wall_ns > SLOWED * explanation.untraced_ns;
   const untraced = isSlowed ? `; untraced ~${duration(explanation.untraced_ns)}` : "";
+  const firstFailure = plots.failures
+    .filter((it) => it !== null)
+    .sort((a, b) => a - b)
+    .at(0);
   const tiles = element(
     "div",
     "tiles",
     tile("Wall time", duration(summary.wall_ns), who + untraced),
-    busy(summary, explanation.untraced_ns),
+    busy(summary, explanation.untraced_ns, window ? "this window" : "whole run"),
     tile(
       "Host waited",
       duration(summary.waiting.total_ns),
       `in ${counted(summary.waiting.count, "call")}${summary.waiting.threads > 1 ? `, summed over ${summary.waiting.threads} threads` : ""}`,
     ),
     tile("Building", duration(summary.build_ns), counted(summary.builds, "build")),
-    tile("Calls", count(summary.calls), `${count(summary.failed)} failed`),
+    tile("Calls", count(summary.calls), links.toCall(firstFailure ?? null, `${count(summary.failed)} failed`)),
     tile(
       "Peak device memory",
       bytes(summary.peak_memory_bytes),
@@ -136,5 +139,5 @@ export function overview({ summary, plots, findings, caveats, processes, explana
     ),
   );
   const [errors, warnings] = ["error", "warning"].map((severity) => listed(findings, severity, links));
-  return [errors, answer(explanation, links), warnings, tiles, cards, notes].filter((it) => it !== false);
+  return [errors, ...faults, answer(explanation, links), warnings, tiles, cards, notes].filter((it) => it !== false);
 }

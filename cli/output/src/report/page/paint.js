@@ -163,7 +163,7 @@ export class Painter {
   }
 
   /** @param {Row} row @param {number} y @returns {void} */
-  bins({ bins = [], kinds = [], height }, y) {
+  bins({ bins = [], kinds = [], tiles = [], height }, y) {
     const visible = bins.filter(([start]) => start <= this.view.to && start + this.binWidth >= this.view.from);
     /** @type {(bin: (typeof bins)[0]) => Fill[]} */
     const fills = ([start, , all, second]) => [
@@ -171,6 +171,13 @@ export class Painter {
       [start, start + this.binWidth, kinds[1], second],
     ];
     this.mixed(visible.flatMap(fills), y, height, this.view.matches ? 0.25 : 1);
+    let painted = 0;
+    for (const { start, end, kind } of tiles.flatMap((it) => this.timeline.search.marks.get(it) ?? [])) {
+      const [left, right] = [Math.max(this.gutter, this.x(start)), this.x(end ?? start)];
+      if (right <= painted) continue;
+      painted = Math.max(left + 1, right);
+      this.box(kind, left, y + 3, painted - left, height - 6);
+    }
   }
 
   /** @param {NonNullable<Row["memory"]>} points @param {number} y @param {number} height @returns {void} */

@@ -1,8 +1,11 @@
 // Searches the timeline, and steps through the matches in the order of time.
 
 import { byId } from "page/dom";
-import { order } from "page/slices";
+import { order } from "page/tiles";
 import { count, counted } from "page/units";
+
+/** The most tiles that are decoded to show just where their matches are. Those with the fewest are taken. */
+const LOCATED = 64;
 
 export class Search {
   box = /** @type {HTMLInputElement} */ (byId("search"));
@@ -10,6 +13,8 @@ export class Search {
   chosen = [];
   /** The tiles that have matches, each with their number. @type {[Tile, number][]} */
   tiles = [];
+  /** What to light up in each of those tiles while it is too dense to be drawn slice by slice. @type {Map<Tile, Pick<Slice, "start" | "end" | "kind">[]>} */
+  marks = new Map();
 
   /** @param {import("page/timeline").Timeline} timeline */
   constructor(timeline) {
@@ -34,7 +39,7 @@ export class Search {
   /** @param {string} words @returns {Promise<void>} */
   seek(words) {
     this.set(words);
-    return this.step(1);
+    return this.step(1, true);
   }
 
   /** @returns {void} */
@@ -55,7 +60,26 @@ export class Search {
       ? slices.tiles.all.flatMap((tile) => (sum(tile) ? [/** @type {[Tile, number]} */ ([tile, sum(tile)])] : []))
       : [];
     this.tell(null);
+    this.mark(labels);
     this.timeline.changed();
+  }
+
+  /** A tile is lit as a whole until its matches have been located. @param {boolean[]} labels Whether each matches. @returns {Promise<void>} */
+  async mark(labels) {
+    const { tiles } = this.timeline.slices;
+    const whole = (/** @type {Tile} */ { start, end, totals }) => {
+      const [label] = totals.filter(([at]) => labels[at]).reduce((most, it) => (it[2] > most[2] ? it : most));
+      return [{ start, end, kind: tiles.labels[label].kind }];
+    };
+    /** @type {Search["marks"]} */
+    const marks = new Map(this.tiles.map(([tile]) => [tile, whole(tile)]));
+    this.marks = marks;
+    const mixed = this.tiles.filter(([it]) => it.packed !== null && it.totals.some(([at]) => !labels[at]));
+    for (const [tile] of mixed.sort((a, b) => a[1] - b[1]).slice(0, LOCATED)) {
+      marks.set(tile, await this.matchesOf([tile]));
+      if (this.marks !== marks) return;
+      this.timeline.redraw();
+    }
   }
 
   /** @param {number | null} position @returns {void} */
@@ -71,25 +95,26 @@ export class Search {
   /** @param {Tile[]} tiles @returns {Promise<Slice[]>} */
   async matchesOf(tiles) {
     const { view, slices } = this.timeline;
-    return (await slices.tiles.load(tiles)).filter((it) => view.matches?.(it));
+    const { matches } = view;
+    return (await slices.tiles.load(tiles)).filter((it) => matches?.(it));
   }
 
   /** The nearest match beyond a time. @param {number} time @param {number} direction @param {(slice: Slice) => boolean} isBeyond @returns {Promise<Slice | undefined>} */
-  async nearest(time, direction, isBeyond) {
-    const tiles = this.tiles.map(([tile]) => tile).filter((it) => it.packed !== null);
-    const edge = (/** @type {Tile} */ it) => (direction > 0 ? it.start : it.end);
-    const ahead = tiles.filter((it) => (direction > 0 ? it.end >= time : it.start <= time));
-    let best = direction > 0 ? this.chosen.find(isBeyond) : this.chosen.findLast(isBeyond);
-    for (const tile of ahead.sort((a, b) => direction * (edge(a) - edge(b)))) {
-      if (best && direction * (edge(tile) - best.start) > 0) break;
-      for (const it of await this.matchesOf([tile]))
-        if (isBeyond(it) && (!best || direction * order(it, best) < 0)) best = it;
-    }
-    return best;
+  nearest(time, direction, isBeyond) {
+    const { view, slices } = this.timeline;
+    const best = direction > 0 ? this.chosen.find(isBeyond) : this.chosen.findLast(isBeyond);
+    const isWanted = (/** @type {Slice} */ it) => isBeyond(it) && Boolean(view.matches?.(it));
+    return slices.tiles.nearest(
+      this.tiles.map(([tile]) => tile),
+      time,
+      direction,
+      isWanted,
+      best,
+    );
   }
 
   /** Goes to the next match, from the selection if that is a match, or else from the view. @param {number} direction @returns {Promise<void>} */
-  async step(direction) {
+  async step(direction, takesFocus = false) {
     const { selected, from, to, matches } = this.timeline.view;
     const last = selected && matches?.(selected) ? selected : null;
     const time = last?.start ?? (direction > 0 ? from : to);
@@ -102,7 +127,7 @@ export class Search {
     const around = this.tiles.filter(([it]) => it.start <= found.start && found.start <= it.end);
     const near = [...this.chosen, ...(await this.matchesOf(around.map(([tile]) => tile)))];
     const earlier = this.tiles.reduce((sum, [it, more]) => sum + (it.end < found.start ? more : 0), 0);
-    await this.timeline.visit(found, false);
+    await this.timeline.visit(found, takesFocus);
     this.tell(earlier + near.filter((it) => order(it, found) <= 0).length);
   }
 }

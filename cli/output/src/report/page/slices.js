@@ -1,10 +1,6 @@
 // Looks up slices, and the calls, commands and dependencies that relate to each.
 
-import { BARE, Tiles } from "page/tiles";
-
-/** Compares slices by time, and breaks every tie. @type {(a: Slice, b: Slice) => number} */
-export const order = (a, b) =>
-  a.start - b.start || (b.end ?? 0) - (a.end ?? 0) || a.track - b.track || (a.call ?? 0) - (b.call ?? 0);
+import { BARE, order, Tiles } from "page/tiles";
 
 /** @type {(slice: Slice) => number} */
 export const endOf = (slice) => slice.end ?? slice.start;
@@ -21,14 +17,18 @@ const ON_THE_PATH = {
 };
 
 export class Slices {
+  /** By position on the path: the slice that fits that stretch best. @type {Map<number, Slice> | undefined} */
+  fittest;
+
   /** @param {Run} run @param {TimelineData} data */
   constructor(run, data) {
     this.chosen = data.slices.sort(order);
     this.tracks = data.tracks;
     this.tiles = new Tiles(data);
     this.byCall = Map.groupBy(this.chosen, (slice) => slice.call);
+    this.processesOnPath = run.path.map(([, process]) => process);
     /** @type {Slice[]} */
-    this.path = run.path.map(([row, start, end]) => {
+    this.path = run.path.map(([row, , start, end]) => {
       const { kind, what, place, location } = run.explanation.critical_path[row];
       return { ...BARE, track: -1, kind: ON_THE_PATH[kind] ?? "idle", name: what, text: place, location, start, end };
     });
@@ -50,8 +50,8 @@ export class Slices {
     return this.byCall.get(id) ?? (await this.tiles.load(this.tiles.withCall(id))).filter((it) => it.call === id);
   }
 
-  /** Whether the critical path runs through it. @param {Slice} slice @returns {boolean} */
-  isOnPath(slice) {
+  /** The position of the stretch of the path that has a slice's process, name and time, or else -1. @param {Slice} slice @returns {number} */
+  stretchOf(slice) {
     let [low, high] = [0, this.path.length];
     const middle = (slice.start + endOf(slice)) / 2;
     while (low < high) {
@@ -60,7 +60,27 @@ export class Slices {
       else high = at;
     }
     const stretch = this.path.at(low);
-    return stretch?.kind === slice.kind && stretch.name.endsWith(slice.name);
+    const isAlike = stretch?.kind === slice.kind && stretch.name.endsWith(slice.name);
+    return isAlike && this.processesOnPath[low] === this.tracks[slice.track].process ? low : -1;
+  }
+
+  /** Whether the critical path runs through it. Of several threads or queues that do the same, one is on it. @param {Slice} slice @returns {boolean} */
+  isOnPath(slice) {
+    if (!this.fittest) {
+      this.fittest = new Map();
+      for (const [at, all] of Map.groupBy(this.chosen, (it) => this.stretchOf(it))) {
+        if (at < 0) continue;
+        const stretch = this.path[at];
+        const miss = (/** @type {Slice} */ it) =>
+          Math.abs(it.start - stretch.start) + Math.abs(endOf(it) - endOf(stretch));
+        this.fittest.set(
+          at,
+          all.reduce((best, it) => (miss(it) < miss(best) ? it : best)),
+        );
+      }
+    }
+    const at = this.stretchOf(slice);
+    return at >= 0 && (this.fittest.get(at) ?? slice).track === slice.track;
   }
 
   /** The commands that had been enqueued and had not ended when a call began. @param {Slice} call @returns {Slice[]} */

@@ -3,6 +3,9 @@
 import { toProgram } from "page/appendix";
 import { bandwidth, histogram } from "page/charts";
 import { block, element, facts, folded, prose, section } from "page/dom";
+import { circumstances } from "page/faults";
+import { toLines } from "page/files";
+import { toKernelLine } from "page/kernel_source";
 import { number, table } from "page/table";
 import { bytes, count, duration, percent, rate } from "page/units";
 
@@ -29,14 +32,15 @@ const resources = () => [
   number("Local memory", (row) => row.local_memory_bytes, bytes),
 ];
 
-/** The remarks on a fault within a kernel. @type {(finding: Finding) => (HTMLElement | string)[][]} */
-function inKernel({ kernel, launch, kernel_location, kernel_function, kernel_source, kernel_callers, work_item }) {
+/** The remarks on a fault within a kernel. @type {(finding: Finding) => import("page/dom").Child[][]} */
+function inKernel(finding) {
+  const { kernel, kernel_location, kernel_function, kernel_source } = finding;
   if (kernel === undefined) return [];
-  const line = [`at ${kernel_location} in ${kernel_function}: `, element("code", "", kernel_source?.trim() ?? "")];
+  if (!kernel_location) return circumstances(finding);
+  const source = element("code", "", kernel_source?.trim());
   return [
-    ...(kernel_location ? [line] : []),
-    ...(kernel_callers ?? []).map((it) => [`from ${it.kernel_location} in ${it.function}`]),
-    [`in launch ${launch} of `, element("code", "", kernel), work_item ? `, work-item (${work_item.join(", ")})` : ""],
+    ["at ", toKernelLine(kernel, kernel_location), ` in ${kernel_function}: `, source],
+    ...circumstances(finding),
   ];
 }
 
@@ -124,7 +128,7 @@ export function tables(run, links) {
     ...unlessEmpty("Path", run.explanation.critical_path, () => [
       table(run.explanation.critical_path, [
         { title: "On the critical path", key: (row) => row.what },
-        { title: "At", key: (row) => row.place, show: (row) => links.toLine(row.location ?? row.place) },
+        { title: "Where", key: (row) => row.place, show: (row) => (row.place ? toLines(row) : "") },
         number("Times", (row) => row.count),
         number("Total", (row) => row.total_ns, duration),
         number("Share", (row) => (row.kind === "tracer" ? null : row.total_ns / run.explanation.untraced_ns), percent),
@@ -213,11 +217,15 @@ export function tables(run, links) {
           show: (row, index) => links.toCall(plots.functions[index], row.function),
         },
         number("Calls", (row) => row.count),
-        number("Failed", (row) => row.failed),
+        {
+          ...number("Failed", (row) => row.failed),
+          show: (row, index) => links.toCall(plots.failures[index], count(row.failed)),
+        },
         number("Total", (row) => row.total_ns, duration),
         number("Share", (row) => row.share, percent),
         ...spread(),
       ]),
+      element("p", "quiet", "A name leads to the longest call, and a number of failures to the first of them."),
     ]),
     ...unlessEmpty("Contexts", summary.contexts, () => [
       table(summary.contexts, [

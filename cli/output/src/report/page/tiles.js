@@ -5,6 +5,10 @@ import { byId } from "page/dom";
 /** The most decoded tiles that are cached. */
 const KEPT = 160;
 
+/** Compares slices by time, and breaks every tie. @type {(a: Slice, b: Slice) => number} */
+export const order = (a, b) =>
+  a.start - b.start || (b.end ?? 0) - (a.end ?? 0) || a.track - b.track || (a.call ?? 0) - (b.call ?? 0);
+
 /** @type {(base64: string, format: CompressionFormat) => Response} */
 export function inflate(base64, format) {
   const packed = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
@@ -38,6 +42,8 @@ export const BARE = {
   stages: null,
   waits: [],
   unlisted: 0,
+  unlisted_untimed: 0,
+  copies: false,
 };
 
 export class Tiles {
@@ -89,6 +95,18 @@ export class Tiles {
   /** @param {number} from @param {number} to @returns {Tile[]} */
   within(from, to) {
     return this.all.filter((tile) => tile.start <= to && tile.end >= from);
+  }
+
+  /** The nearest slice of some tiles that lies beyond a time. @param {Tile[]} tiles @param {number} time @param {number} direction @param {(slice: Slice) => boolean} isWanted @param {Slice} [best] The nearest so far. @returns {Promise<Slice | undefined>} */
+  async nearest(tiles, time, direction, isWanted, best) {
+    const edge = (/** @type {Tile} */ it) => (direction > 0 ? it.start : it.end);
+    const ahead = tiles.filter((it) => (direction > 0 ? it.end >= time : it.start <= time));
+    for (const tile of ahead.sort((a, b) => direction * (edge(a) - edge(b)))) {
+      if (best && direction * (edge(tile) - best.start) > 0) break;
+      for (const it of await this.load([tile]))
+        if (isWanted(it) && (!best || direction * order(it, best) < 0)) best = it;
+    }
+    return best;
   }
 
   /** @param {number} id @returns {Tile[]} */

@@ -2,13 +2,15 @@
 
 import { details, instructions } from "page/details";
 import { byId, element, link } from "page/dom";
+import { toLine } from "page/files";
 import { listenToKeys } from "page/keys";
 import { AXIS, layOut } from "page/layout";
 import { Painter } from "page/paint";
 import { listenToPointer } from "page/pointer";
 import { Search } from "page/search";
-import { endOf, order, Slices } from "page/slices";
+import { endOf, Slices } from "page/slices";
 import { ranked } from "page/stretch";
+import { order } from "page/tiles";
 import { duration, moment } from "page/units";
 
 const LEGEND = {
@@ -29,7 +31,7 @@ const MOST_TILES = 12;
 /** @implements {Links} */
 export class Timeline {
   canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
-  pathSwitch = /** @type {HTMLInputElement} */ (byId("path"));
+  pathSwitch = /** @type {HTMLInputElement} */ (byId("show-path"));
   scroller = byId("scroller");
   /** @type {View} */
   view = { from: 0, to: 1, selected: null, stretch: null, related: [], matches: null, showsPath: false };
@@ -38,11 +40,10 @@ export class Timeline {
   frame = 0;
   onChange = () => {};
 
-  /** @param {Run} run @param {TimelineData} data @param {import("page/files").Files} files */
-  constructor(run, data, files) {
+  /** @param {Run} run @param {TimelineData} data */
+  constructor(run, data) {
     this.run = run;
     this.data = data;
-    this.files = files;
     this.slices = new Slices(run, data);
     this.search = new Search(this);
     this.painter = new Painter(this);
@@ -123,7 +124,8 @@ export class Timeline {
     this.view.from = Math.max(first, Math.min(from, first + whole - span));
     this.view.to = this.view.from + span;
     byId("view").textContent = `${duration(span)} from ${moment(this.view.from, span / 100)}`;
-    const part = this.showsAll() ? "" : ` --since ${Math.floor(this.view.from)}ns --until ${Math.ceil(this.view.to)}ns`;
+    const isWhole = this.showsAll() && this.run.window === null;
+    const part = isWhole ? "" : ` --since ${Math.floor(this.view.from)}ns --until ${Math.ceil(this.view.to)}ns`;
     byId("convert").textContent = `cltrace convert ${this.run.traces} -o trace.pftrace${part}`;
     this.changed();
   }
@@ -162,15 +164,20 @@ export class Timeline {
   async selectStretch(stretch) {
     Object.assign(this.view, { selected: null, stretch, related: [] });
     this.changed();
-    const panel = await ranked(this.slices, stretch);
+    const panel = await ranked(this, stretch);
     if (this.view.stretch === stretch) byId("details").replaceChildren(...panel);
+  }
+
+  /** Scrolls the rows, but not the page. @param {Row | undefined} row @returns {void} */
+  scrollTo(row) {
+    const { scrollTop, clientHeight } = this.scroller;
+    if (row && (row.top < scrollTop + AXIS || row.top + row.height > scrollTop + clientHeight))
+      this.scroller.scrollTop = row.top - 3 * AXIS;
   }
 
   /** @param {Row | undefined} row @returns {void} */
   reveal(row) {
-    const { scrollTop, clientHeight } = this.scroller;
-    if (row && (row.top < scrollTop + AXIS || row.top + row.height > scrollTop + clientHeight))
-      this.scroller.scrollTop = row.top - 3 * AXIS;
+    this.scrollTo(row);
     byId("timeline").scrollIntoView({ block: "nearest" });
   }
 
@@ -197,7 +204,7 @@ export class Timeline {
 
   /** @param {string} place @returns {HTMLElement} */
   toLine(place) {
-    return this.files.toLine(place);
+    return toLine(place);
   }
 
   /** @param {string} text @param {[number, number]} stretch @returns {HTMLElement} */

@@ -21,6 +21,9 @@ export const percent = (share) => `${(100 * share).toFixed(1)}%`;
 /** @type {(number: number) => string} */
 export const count = (number) => number.toLocaleString("en");
 
+/** Three digits, with a letter for the thousands. @type {(number: number) => string} */
+export const short = (number) => scaled(number, 1000, ["", "k", "M", "G", "T", "P", "E"]).replace(" ", "");
+
 /** @type {(number: number, noun: string) => string} */
 export const counted = (number, noun) =>
   `${count(number)} ${noun}${number === 1 ? "" : /[sh]$/.test(noun) ? "es" : "s"}`;
