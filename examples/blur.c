@@ -2,6 +2,8 @@
  *
  *     cc -O2 -g examples/blur.c -o blur -lOpenCL
  *     cltrace run -- ./blur
+ *
+ * With an argument it clamps to one row too many, which `cltrace sanitize` finds.
  */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -16,7 +18,7 @@ static const char *source =
     "    float sum = 0;\n"
     "    for (int dy = -1; dy <= 1; dy++)\n"
     "        for (int dx = -1; dx <= 1; dx++)\n"
-    "            sum += in[clamp(y + dy, 0, side - 1) * side + clamp(x + dx, 0, side - 1)];\n"
+    "            sum += in[clamp(y + dy, 0, LAST_ROW) * side + clamp(x + dx, 0, side - 1)];\n"
     "    out[y * side + x] = sum / 9;\n"
     "}\n";
 
@@ -27,7 +29,9 @@ static void check(cl_int status, const char *what) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    (void)argv;
+    const char *options = argc > 1 ? "-DLAST_ROW=side" : "-DLAST_ROW=side-1";
     cl_platform_id platform;
     cl_device_id device;
     cl_int status;
@@ -40,7 +44,7 @@ int main(void) {
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, &status);
     check(status, "create a queue");
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
-    check(clBuildProgram(program, 1, &device, "-cl-mad-enable", NULL, NULL), "build the kernel");
+    check(clBuildProgram(program, 1, &device, options, NULL, NULL), "build the kernel");
     cl_kernel kernel = clCreateKernel(program, "blur", &status);
     check(status, "create the kernel");
 

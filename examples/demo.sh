@@ -15,9 +15,9 @@ show() {
     "$cltrace" "$@"
 }
 show run -o $demo/blur.cltrace -- $demo/blur
-show dump $demo/blur.cltrace --function 'clCreate*,clBuild*'
-show summary $demo/blur.cltrace
-show check $demo/blur.cltrace
-show convert $demo/blur.cltrace -o $demo/blur.pftrace
+show explain $demo/blur.cltrace
+show profile -- $demo/blur
+# It exits with 1 because it finds the overrun.
+show sanitize -o $demo/overrun.cltrace -- $demo/blur overrun || [ $? -eq 1 ]
 show report $demo/blur.cltrace -o $demo/blur.html
-echo "Open $demo/blur.html in a browser, or $demo/blur.pftrace in Perfetto."
+echo "Open $demo/blur.html in a browser."

@@ -33,6 +33,22 @@ fn trace_with(sandbox: &Sandbox, cltrace: &str) -> String {
     library
 }
 
+/// The commands that look inside kernels need nothing but the binary at this path.
+fn look_inside_a_kernel(cltrace: &str) {
+    let (sandbox, app) = (Sandbox::on_pocl(), program("sanitized"));
+    let run = |args: &[&str]| sandbox.command(&[&[cltrace], args].concat());
+    let outcome = run(&["sanitize", "-o", TRACE, "--", &app, "steps", "1"]).outcome();
+    assert_eq!(outcome.says("writes to[64], of 64").status(), 1);
+    run(&["run", "--capture", "shift", "-o", TRACE, "--", &app, "steps", "0"]).ok();
+    let json =
+        |args: &[&str]| serde_json::from_str::<Value>(&run(args).outcome().stdout()).unwrap();
+    assert_eq!(
+        json(&["profile", TRACE, "--as", "sm_90", "--json"])["launches"][0]["kernel"],
+        "shift"
+    );
+    assert_eq!(json(&["tune", TRACE, "--local", "64", "--json"])["best"]["verdict"], "equal");
+}
+
 #[test]
 fn the_tarball_works_where_it_is_unpacked() {
     let (sandbox, name) = (Sandbox::on_mock(), format!("cltrace-{VERSION}-x86_64-linux"));
@@ -80,6 +96,7 @@ fn the_deb_installs_works_and_leaves_nothing_behind() {
     dpkg(&["--install", &format!("{}/cltrace_{VERSION}_amd64.deb", *PACKAGES)]);
     let path = |file: &str| text(sandbox.path(&format!("root/usr/{file}")));
     assert_eq!(trace_with(&sandbox, &path("bin/cltrace")), path("lib/libcltrace.so"));
+    look_inside_a_kernel(&path("bin/cltrace"));
     for file in [
         "include/cltrace.h",
         "share/man/man1/cltrace.1.gz",
@@ -110,6 +127,7 @@ fn the_wheel_gives_the_command_and_the_module_in_a_fresh_environment() {
         .ok();
     let script = text(repository("tests/programs/uses_the_module.py"));
     sandbox.command(&[&path("python"), &script]).ok();
+    look_inside_a_kernel(&path("cltrace"));
     sandbox.command(&[&*path("cltrace"), "run", "-o", TRACE, "--", &path("python"), &script]).ok();
     sandbox
         .command(&[&*path("python"), &text(repository("tests/readers/load_trace.py")), TRACE])

@@ -8,7 +8,6 @@ mod embed;
 mod launch;
 mod remote;
 
-use clap::Parser;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -19,7 +18,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     launch::signals::ignore_file_size_limit();
-    commands::Cli::parse().command.execute().unwrap_or_else(|error| {
+    commands::Cli::from_arguments().command.execute().unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }

@@ -12,6 +12,7 @@ mod doctor;
 mod dump;
 mod explain;
 mod extract;
+mod help;
 mod info;
 mod inputs;
 mod lib_path;
@@ -31,7 +32,7 @@ mod tune;
 mod worker;
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::{CommandFactory, FromArgMatches};
 use collector::spool::Order;
 use std::process::ExitCode;
 
@@ -50,6 +51,14 @@ pub struct Cli {
     pub command: Command,
 }
 
+impl Cli {
+    /// Exits if the arguments are wrong, or ask for help.
+    pub fn from_arguments() -> Self {
+        let matches = help::grouped(Self::command()).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
+}
+
 /// The commands that are meant for users. Generators of completions would offer the hidden ones too.
 fn interface() -> clap::Command {
     let whole = Cli::command();
@@ -64,7 +73,7 @@ fn interface() -> clap::Command {
 pub enum Command {
     /// Run an application and record its OpenCL calls
     Run(run::Run),
-    /// Run an application with checks in its kernels, which find overruns, races and NaNs at their lines
+    /// Run an application with checks in its kernels, for overruns, races and NaNs
     Sanitize(sanitize::Sanitize),
     /// Print where libcltrace.so is, for LD_PRELOAD
     LibPath,
@@ -84,7 +93,7 @@ pub enum Command {
     Diff(diff::Diff),
     /// Stop an application at its OpenCL calls, and step into its kernels
     Debug(debug::Debug),
-    /// Run a captured launch or run without its application: time it, compare it, sanitize it or step it
+    /// Run a captured launch or run again: time, compare, sanitize, watch or step it
     Replay(replay::Replay),
     /// Find the fastest variant of a captured launch that gives the same results
     Tune(tune::Tune),
