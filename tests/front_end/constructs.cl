@@ -11,6 +11,7 @@ typedef struct { char tag; float3 place; double mass; short tail[3]; } Body;
 struct __attribute__((packed)) Tight { char c; int i; float2 v[2]; };
 struct Loose { char c; int i __attribute__((aligned(32))); wide_int w; long l __attribute__((packed)); };
 typedef struct { char c; } __attribute__((aligned(8))) Padded;
+typedef struct { char c; } __attribute__((aligned)) Spaced;
 typedef union { uint words[BLUE]; uchar bytes[sizeof(Body) / 3 + (int)2.5f]; } Either;
 struct Nested { int before; struct { short a, b; }; union { float f; char g; }; struct Tight t; enum Colour colour; };
 #pragma pack(push, 2)

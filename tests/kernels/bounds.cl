@@ -42,6 +42,9 @@ kernel void pointers(PARAMETERS) {
     a[4] = ((global uchar *)a)[4 * n]; // out-of-bounds: `((global uchar *)a)[4 * n]` reads a[64], of 64, in global memory
     a[5] = *(global int *)((size_t)a + 260); // out-of-bounds: `*(global int *)((ulong)a + 260)` reads a[65], of 64, in global memory
     a[6] = pair.head[n / 32]; // out-of-bounds: `pair.head[n / 32]` reads pair.head[2], of 2
+    a[6] = ((global int4 *)a)[0][n / 8]; // out-of-bounds: `((global int4 *)a)[0][n / 8]` reads ((global int4 *)a)[0][8], of 4
+    size_t distance = (size_t)fixed - (size_t)a;
+    a[6] = *(global int *)((size_t)a + distance); // out-of-bounds?: `*(global int *)((ulong)a + distance)` reads a[
     a[7] = nothing[n]; // out-of-bounds: `nothing[n]` reads address 0x100, through a pointer that is null or was never set
     advance(&cursor);
     a[8] = cursor[-61 - n * 4096]; // out-of-bounds: `cursor[-61 - n * 4096]` reads a[-262145], of 64, in global memory

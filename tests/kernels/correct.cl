@@ -31,6 +31,22 @@ kernel void expressions(PARAMETERS) {
     ((global uchar *)fresh)[me] = me;
 }
 
+typedef struct { int x; } __attribute__((aligned)) Spaced;
+
+kernel void corners(PARAMETERS) {
+    int π = 3, copy = π, step = 0, sums[3] = {0};
+    uchar bytes[15];
+    int *aligned = (int *)(((size_t)bytes + 3) & ~(size_t)3);
+    int4 vectors[2] = {0};
+    aligned[n / 64] = 7;
+    vectors[n / 64][step++] += 100;
+    sums[next(&step)] += step;
+    a[ID] = aligned[1] + copy + vectors[1].x + step + sums[2] + ((global Spaced *)fixed)[1].x + sizeof(Spaced);
+#if ~0u > 0 && 0u - 1 > 4 && -1 < 0
+    a[ID] += 1000;
+#endif
+}
+
 kernel void work_groups(PARAMETERS) {
     local int flag, copied[16];
     int me = LOCAL_ID;

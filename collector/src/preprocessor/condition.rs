@@ -18,8 +18,21 @@ const LEVELS: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 
+/// Conditions are computed in the widest integers, which have 128 bits in clang's OpenCL C.
+#[derive(Clone, Copy)]
+struct Integer {
+    bits: i128,
+    is_unsigned: bool,
+}
+
+impl From<bool> for Integer {
+    fn from(holds: bool) -> Self {
+        Self { bits: holds.into(), is_unsigned: false }
+    }
+}
+
 /// None stands for a value that only the driver knows.
-type Value = Option<i128>;
+type Value = Option<Integer>;
 
 struct Parser<'a> {
     rest: &'a [Token],
@@ -33,37 +46,45 @@ fn number(text: &str) -> Value {
         Some(digits) => (16, digits),
         None => (if digits.starts_with('0') { 8 } else { 10 }, &digits[..]),
     };
-    u64::from_str_radix(digits, radix).ok().map(i128::from)
+    let bits = u64::from_str_radix(digits, radix).ok()?.into();
+    Some(Integer { bits, is_unsigned: text.contains(['u', 'U']) })
 }
 
 fn apply(operator: &str, left: Value, right: Value) -> Value {
-    let sides = [left, right];
+    let is_any = |holds: bool| [left, right].iter().flatten().any(|it| (it.bits != 0) == holds);
     match operator {
-        "||" if sides.iter().flatten().any(|&it| it != 0) => return Some(1),
-        "&&" if sides.contains(&Some(0)) => return Some(0),
+        "||" if is_any(true) => return Some(true.into()),
+        "&&" if is_any(false) => return Some(false.into()),
         _ => {}
     }
-    let (left, right) = (left?, right?);
-    Some(match operator {
-        "||" => 0,
-        "&&" => 1,
+    let is_shift = matches!(operator, "<<" | ">>");
+    let is_unsigned = left?.is_unsigned || (right?.is_unsigned && !is_shift);
+    let (left, right) = (left?.bits, right?.bits);
+    let (whole, part) = (left as u128, right as u128);
+    let order = if is_unsigned { whole.cmp(&part) } else { left.cmp(&right) };
+    let bits = match operator {
+        "||" | "&&" => return Some((operator == "&&").into()),
+        "==" => return Some(order.is_eq().into()),
+        "!=" => return Some(order.is_ne().into()),
+        "<" => return Some(order.is_lt().into()),
+        ">" => return Some(order.is_gt().into()),
+        "<=" => return Some(order.is_le().into()),
+        ">=" => return Some(order.is_ge().into()),
         "|" => left | right,
         "^" => left ^ right,
         "&" => left & right,
-        "==" => (left == right).into(),
-        "!=" => (left != right).into(),
-        "<" => (left < right).into(),
-        ">" => (left > right).into(),
-        "<=" => (left <= right).into(),
-        ">=" => (left >= right).into(),
         "<<" => left.checked_shl(right.try_into().ok()?)?,
+        ">>" if is_unsigned => whole.checked_shr(right.try_into().ok()?)? as i128,
         ">>" => left.checked_shr(right.try_into().ok()?)?,
-        "+" => left.checked_add(right)?,
-        "-" => left.checked_sub(right)?,
-        "*" => left.checked_mul(right)?,
+        "+" => left.wrapping_add(right),
+        "-" => left.wrapping_sub(right),
+        "*" => left.wrapping_mul(right),
+        "/" if is_unsigned => whole.checked_div(part)? as i128,
         "/" => left.checked_div(right)?,
+        _ if is_unsigned => whole.checked_rem(part)? as i128,
         _ => left.checked_rem(right)?,
-    })
+    };
+    Some(Integer { bits, is_unsigned })
 }
 
 impl Parser<'_> {
@@ -83,9 +104,11 @@ impl Parser<'_> {
         let token = self.rest.split_off_first();
         self.is_malformed |= token.is_none();
         match &*token?.text {
-            "!" => Some((self.nested(Self::unary)? == 0).into()),
-            "~" => Some(!self.nested(Self::unary)?),
-            "-" => self.nested(Self::unary)?.checked_neg(),
+            "!" => Some((self.nested(Self::unary)?.bits == 0).into()),
+            "~" => self.nested(Self::unary).map(|it| Integer { bits: !it.bits, ..it }),
+            "-" => {
+                self.nested(Self::unary).map(|it| Integer { bits: it.bits.wrapping_neg(), ..it })
+            }
             "+" => self.nested(Self::unary),
             "(" => {
                 let value = self.nested(Self::choice);
@@ -126,7 +149,8 @@ impl Parser<'_> {
         let yes = self.nested(Self::choice);
         self.is_malformed |= !self.takes(":");
         let no = self.nested(Self::choice);
-        if condition? != 0 { yes } else { no }
+        let is_unsigned = [yes, no].iter().flatten().any(|it| it.is_unsigned);
+        Some(Integer { is_unsigned, ..if condition?.bits != 0 { yes? } else { no? } })
     }
 }
 
@@ -134,5 +158,5 @@ impl Parser<'_> {
 pub fn holds(tokens: &[Token]) -> Option<bool> {
     let mut parser = Parser { rest: tokens, depth: 0, is_malformed: false };
     let value = parser.choice()?;
-    (!parser.is_malformed && parser.rest.is_empty()).then_some(value != 0)
+    (!parser.is_malformed && parser.rest.is_empty()).then_some(value.bits != 0)
 }

@@ -61,9 +61,9 @@ impl DriverMacros {
 pub struct Probe(pub BTreeSet<Question>);
 
 impl Probe {
-    /// What the driver is to build.
+    /// What the driver is to build. NVIDIA's refuses `-cl-kernel-arg-info` for a kernel without parameters.
     pub fn source(&self) -> String {
-        let mut source = format!("__kernel void {KERNEL_PREFIX}(void) {{}}\n");
+        let mut source = format!("__kernel void {KERNEL_PREFIX}(int unused) {{}}\n");
         for (number, question) in self.0.iter().enumerate() {
             let conditions = match question {
                 Question::IsDefined(name) => vec![format!("defined({name})")],
@@ -72,7 +72,8 @@ impl Probe {
                 }
             };
             for (bit, condition) in conditions.iter().enumerate() {
-                let kernel = format!("__kernel void {KERNEL_PREFIX}{number}_{bit}(void) {{}}");
+                let kernel =
+                    format!("__kernel void {KERNEL_PREFIX}{number}_{bit}(int unused) {{}}");
                 _ = writeln!(source, "#if {condition}\n{kernel}\n#endif");
             }
         }

@@ -87,6 +87,10 @@ fn has_side_effects(expression: &Expression) -> bool {
     Node::Expression(expression).expressions().any(changes)
 }
 
+fn has_side_effects_below(assignment: &Expression) -> bool {
+    matches!(&assignment.kind, Kind::Assign(_, target, value) if has_side_effects(target) || has_side_effects(value))
+}
+
 impl Sanitizer<'_> {
     /// The hash of a variable's value, for the check for races.
     pub fn hash(&self, name: &str, ty: &Type) -> String {
@@ -144,6 +148,22 @@ impl Sanitizer<'_> {
         ))
     }
 
+    /// Evaluates and checks the subscript of a vector, once.
+    fn hoist_components(&mut self, lvalue: &Lvalue, mode: Mode, code: &mut String) {
+        let (Kind::Index(vector, index), true) = (&lvalue.whole.kind, lvalue.is_subscripted) else {
+            return;
+        };
+        let operation =
+            Operation::Element { mode, name: sites::quote(self.program, vector), dimensions: 1 };
+        let (site, name) = (self.site(lvalue.whole, operation), self.name());
+        let (index_text, count) = (
+            expressions::operand(self, index, ASSIGNMENT),
+            vector.ty.as_numbers().map_or(1, |it| it.1),
+        );
+        *code += &format!("int {name} = __ct_component({STATE}, {site}, {index_text}, {count}); ");
+        self.evaluated.insert(key(&**index), name);
+    }
+
     /// None if it needs no check.
     fn locate(&mut self, whole: &Expression, mode: Mode) -> Option<Located> {
         let lvalue = Lvalue::of(self.program, whole).filter(|it| {
@@ -159,7 +179,11 @@ impl Sanitizer<'_> {
         };
         let companion = self.companion_at(object, &pointer);
         let needs_address = companion.is_some() && !matches!(object.kind, Kind::Variable(_));
-        if trackers.is_empty() && !needs_address && self.room.holds(object) {
+        if trackers.is_empty()
+            && !needs_address
+            && !lvalue.is_subscripted
+            && self.room.holds(object)
+        {
             return None;
         }
         let is_aligned = lvalue.root().is_ok() || !self.checks.has(Check::Misaligned);
@@ -168,11 +192,12 @@ impl Sanitizer<'_> {
         let site = self.site(whole, Operation::Access { mode, alignment, components });
         let bounds = self.bounds_around(object);
         self.want_subscripts(object, mode);
-        let code = format!(
+        let mut code = format!(
             "{} = {}; ",
             self.program.declare(&object.ty.pointer(), &pointer),
             lvalue.address(self)
         );
+        self.hoist_components(&lvalue, mode, &mut code);
         let is_record = matches!(object.ty.kind, TypeKind::Record(_));
         let runs = lvalue.bytes.iter().map(|run| {
             (
@@ -260,7 +285,7 @@ impl Sanitizer<'_> {
         let named = |name: String, like: &Expression| {
             like.derived(Kind::Predefined(name.into()), like.ty.value())
         };
-        let hoisted = has_side_effects(value).then(|| match &value.kind {
+        let hoisted = has_side_effects_below(assignment).then(|| match &value.kind {
             // A product stays in the expression of its sum, where the compiler may fuse them.
             Kind::Binary(BinaryOperator::Multiply, left, right) if value.ty.is_floating() => {
                 let [left, right] = [left, right].map(|it| named(self.hoist(it, code), it).into());

@@ -245,6 +245,29 @@ impl Branches {
                     program.location(function.place)
                 ));
             }
+            let is_selected = |it: &&Expression| {
+                let waits = |operand: &Expression| {
+                    Node::Expression(operand)
+                        .expressions()
+                        .any(|it| waits(program, &search.found.synchronizing, it))
+                };
+                match &it.kind {
+                    ExpressionKind::Conditional(test, yes, no) => {
+                        (waits(yes) || waits(no)) && search.uniformity.varies(test)
+                    }
+                    ExpressionKind::Binary(operator, test, right) if operator.is_logical() => {
+                        waits(right) && search.uniformity.varies(test)
+                    }
+                    ExpressionKind::Statements(_) => waits(it),
+                    _ => false,
+                }
+            };
+            if let Some(expression) = function.expressions().find(is_selected) {
+                return Err(format!(
+                    "an expression decides whether one is reached ({})",
+                    program.location(expression.place)
+                ));
+            }
             let context =
                 Context { depth: 0, returning: nowhere, breaking: nowhere, continuing: nowhere };
             if search.block(function.statements(), context, false).has_votes {

@@ -17,6 +17,8 @@ mod room;
 mod runtime;
 mod sites;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod uniformity;
 
 pub use results::{Fault, Results};

@@ -33,6 +33,8 @@ pub struct Sanitizer<'p> {
     pub wanted_bounds: FxHashMap<usize, String>,
     /// The subscripts on the way to an element that is accessed, and how it is.
     pub accessed_elements: FxHashMap<usize, Mode>,
+    /// Expressions whose values are in variables already.
+    pub evaluated: FxHashMap<usize, String>,
     /// The private variables that have shadows.
     pub shadowed: FxHashSet<VariableId>,
     /// The offset of each local variable in a slot of shadows.
@@ -94,6 +96,7 @@ impl<'p> Sanitizer<'p> {
             temporaries: String::new(),
             wanted_bounds: FxHashMap::default(),
             accessed_elements: FxHashMap::default(),
+            evaluated: FxHashMap::default(),
             shadowed: FxHashSet::default(),
             local_offsets: FxHashMap::default(),
             local_bytes: 0,
@@ -187,6 +190,9 @@ impl<'p> Pass<'p> for Sanitizer<'p> {
     }
 
     fn expression(&mut self, expression: &Expression) -> String {
+        if let Some(name) = self.evaluated.remove(&key(expression)) {
+            return name;
+        }
         match self.wanted_bounds.contains_key(&key(expression)) {
             true => self.value_with_bounds(expression),
             false => self.checked_value(expression),

@@ -11,6 +11,9 @@ use crate::syntax::ExpressionKind as Kind;
 use crate::syntax::*;
 use collector::sanitizer::Check;
 
+/// Bounds that allow any access, and note that it was not checked.
+const NOT_KNOWN: &str = "__ct_guess(__ct->control, 1, false)";
+
 pub fn companion(id: VariableId) -> String {
     format!("__ct_bounds{}", id.0)
 }
@@ -26,7 +29,6 @@ fn pointer_within(integer: &Expression) -> Option<&Expression> {
     match &integer.kind {
         Kind::Cast(inner) if inner.ty.pointee().is_some() => Some(inner),
         Kind::Cast(inner) => pointer_within(inner),
-        // Any other operand might be the distance to another object.
         Kind::Binary(Add | Subtract | BitAnd | BitOr, left, right) if !has_pointer(right) => {
             pointer_within(left)
         }
@@ -100,13 +102,24 @@ impl Sanitizer<'_> {
         }
     }
 
+    /// Whether an integer that [`pointer_within`] accepts has an operand that is not constant.
+    fn adds_variable(&self, integer: &Expression) -> bool {
+        match &integer.kind {
+            Kind::Binary(_, left, right) => {
+                self.program.integer_value(right).is_none() || self.adds_variable(left)
+            }
+            Kind::Cast(inner) => inner.ty.pointee().is_none() && self.adds_variable(inner),
+            _ => false,
+        }
+    }
+
     /// The bounds of the object that an lvalue is in, as [`Self::bounds`] gives them.
     pub fn bounds_around(&mut self, lvalue: &Expression) -> String {
         match lvalue.root() {
             Ok(id) => self.bounds_of_variable(id),
             Err(pointer) if pointer.ty.is_pointer() => self.bounds(pointer),
             // A literal, or a part of a function's result.
-            Err(_) => "__CT_ANYWHERE".into(),
+            Err(_) => NOT_KNOWN.into(),
         }
     }
 
@@ -124,7 +137,7 @@ impl Sanitizer<'_> {
             _ if self.program.integer_value(pointer) == Some(0) => return "__CT_NULL".into(),
             _ if !pointer.ty.is_pointer() => {
                 self.first_guess.get_or_insert(pointer.place);
-                return "__ct_guess(__ct->control, 1, false)".into();
+                return NOT_KNOWN.into();
             }
             Kind::Assign(_, target, _) | Kind::Step { target, .. } => {
                 own_companion(target).ok_or(None)
@@ -134,7 +147,13 @@ impl Sanitizer<'_> {
             {
                 Err(Some(&**inner))
             }
-            Kind::Cast(inner) => Err(pointer_within(inner)),
+            Kind::Cast(inner) => match pointer_within(inner) {
+                Some(origin) if self.adds_variable(inner) => {
+                    self.first_guess.get_or_insert(pointer.place);
+                    Ok(format!("__ct_doubted({})", self.bounds(origin)))
+                }
+                origin => Err(origin),
+            },
             Kind::Binary(_, left, right) => {
                 Err(Some(if left.ty.pointee().is_some() { &**left } else { right }))
             }
@@ -286,7 +305,9 @@ impl Sanitizer<'_> {
             }
         }
         let mut text = expressions::initializer(self, initializer, ty);
-        text.insert_str(text.len() - 1, &companions);
+        if !companions.is_empty() {
+            text.insert_str(text.len() - 1, &companions);
+        }
         text
     }
 

@@ -134,6 +134,12 @@ __CT_INLINE __ct_bounds __ct_guess(__global ulong *control, ulong address, bool 
     return __CT_ANYWHERE;
 }
 
+/* An integer that is added to an address may be the distance to another object. */
+__CT_INLINE __ct_bounds __ct_doubted(__ct_bounds bounds) {
+    bounds.object |= __CT_IS_GUESSED;
+    return bounds;
+}
+
 /* An argument may point into the middle of its allocation, and users count from the argument. */
 __CT_OUTLINE void __ct_report_access(__global ulong *control, ulong item, ulong path, uint site, uint kind, uint object,
                                      ulong offset, ulong size, ulong detail) {
@@ -169,7 +175,9 @@ __CT_INLINE bool __ct_holds(ulong size, ulong offset, ulong bytes) {
 __CT_INLINE bool __ct_access(__private __ct_state *__ct, ulong __ct_path, uint site, __ct_bounds bounds, ulong address,
                              ulong from, ulong to, uint alignment, bool writes) {
     ulong offset = address - bounds.base;
-    bool is_misaligned = (uint)offset & (alignment - 1), is_refused = writes && bounds.object & __CT_IS_READ_ONLY;
+    /* The checks may have moved a variable, so its address alone proves nothing. */
+    bool is_misaligned = ((uint)offset & (alignment - 1)) && ((uint)address & (alignment - 1));
+    bool is_refused = writes && bounds.object & __CT_IS_READ_ONLY;
     if (__builtin_expect(__ct_holds(bounds.size, offset + from, to - from) & !is_misaligned & !is_refused, 1)) return true;
     bool is_made = __ct_bad_access(__ct->control, __ct->item, __ct_path, site, bounds.base, bounds.size, bounds.object,
                                    offset + from, to - from, is_misaligned);
@@ -189,6 +197,11 @@ __CT_INLINE bool __ct_copy(__private __ct_state *__ct, ulong __ct_path, uint sit
 __CT_INLINE long __ct_subscript(__private __ct_state *__ct, ulong __ct_path, uint site, long index, ulong length) {
     if (__builtin_expect((ulong)index >= length, 0)) __CT_REPORT(site, __CT_SUBSCRIPT, 0, index, length, 0);
     return index;
+}
+
+/* A vector has no bytes beyond its components, so a faulty subscript selects the first. */
+__CT_INLINE int __ct_component(__private __ct_state *__ct, ulong __ct_path, uint site, long index, ulong count) {
+    return (ulong)__ct_subscript(__ct, __ct_path, site, index, count) < count ? index : 0;
 }
 
 __CT_INLINE bool __ct_pixel(__private __ct_state *__ct, ulong __ct_path, uint site, uint x, uint y, uint z,

@@ -81,9 +81,7 @@ impl LaunchSession {
                 Ok(result) => return Ok(result),
                 Err(probe) => probe,
             };
-            // NVIDIA's driver refuses -cl-kernel-arg-info for a kernel without parameters.
-            let mut recipe =
-                Recipe::of_source(probe.source().replace("(void)", "(int unused)"), "");
+            let mut recipe = Recipe::of_source(probe.source(), "");
             recipe.units[0].options.clone_from(&options);
             let kernel = self.build_named(&recipe, "cltrace_probe_");
             let kernel = kernel.context("the driver does not tell which macros it defines")?;

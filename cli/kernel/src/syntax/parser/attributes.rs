@@ -3,8 +3,8 @@
 use super::{Parser, Result};
 use std::sync::Arc;
 
-/// What `aligned` means without an operand: the alignment of the largest type.
-const LARGEST_ALIGNMENT: u32 = 128;
+/// What `aligned` means without an operand: clang takes 16 bytes on every device.
+const DEFAULT_ALIGNMENT: u32 = 16;
 
 #[derive(Clone, Default)]
 pub struct Attributes {
@@ -56,7 +56,7 @@ impl Parser<'_> {
                 let given = self
                     .counts()?
                     .first()
-                    .map_or(Some(LARGEST_ALIGNMENT), |&it| it.try_into().ok());
+                    .map_or(Some(DEFAULT_ALIGNMENT), |&it| it.try_into().ok());
                 let given = given
                     .filter(|it| it.is_power_of_two())
                     .ok_or_else(|| self.error("the alignment is no power of two"))?;

@@ -43,7 +43,7 @@ impl<'a> Parser<'a> {
             if found.name.is_empty() {
                 return Err(self.expected("a name"));
             } else if specifiers.is_typedef {
-                self.typedef(found);
+                self.typedef(found)?;
             } else if found.parameters.is_none() {
                 out.push(self.variable(&specifiers, found)?);
             } else if self.function(&specifiers, found)? {
@@ -56,8 +56,13 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn typedef(&mut self, found: Declarator) {
+    fn typedef(&mut self, found: Declarator) -> Result<()> {
         let ty = match found.attributes.alignment {
+            Some(_) if found.ty.pointee().is_some() => {
+                return Err(
+                    self.error("an aligned typedef of an array or a pointer is not supported")
+                );
+            }
             Some(alignment) => self.realigned(&found.ty, alignment),
             None => found.ty,
         };
@@ -66,6 +71,7 @@ impl<'a> Parser<'a> {
             *name = name.take().filter(|it| !it.contains(' ')).or(Some(found.name.into()));
         }
         self.declare(found.name.into(), Meaning::Type(ty));
+        Ok(())
     }
 
     fn add_variable(&mut self, variable: Variable) -> VariableId {

@@ -12,14 +12,6 @@ fn is_aggregate(ty: &Type) -> bool {
     matches!(ty.kind, TypeKind::Array(..) | TypeKind::Record(_))
 }
 
-/// Takes out what an earlier designator has given a member.
-fn take(entries: &mut Entries, index: u64) -> Entries {
-    match entries.binary_search_by_key(&index, |it| it.0).map(|at| entries.remove(at).1) {
-        Ok(Initializer::List(inner)) => inner,
-        _ => Vec::new(),
-    }
-}
-
 impl Parser<'_> {
     /// Gives an array without a length the one that its initializer implies.
     pub(super) fn initializer(&mut self, ty: &mut Type) -> Result<Initializer> {
@@ -93,6 +85,17 @@ impl Parser<'_> {
         matches!(ty.kind, TypeKind::Record(id) if self.program[id].is_union)
     }
 
+    /// Takes out what an earlier designator has given a member.
+    fn take(&self, entries: &mut Entries, index: u64) -> Result<Entries> {
+        match entries.binary_search_by_key(&index, |it| it.0).map(|at| entries.remove(at).1) {
+            Ok(Initializer::List(inner)) => Ok(inner),
+            Ok(Initializer::Value(whole)) if is_aggregate(&whole.ty) => {
+                Err(self.error("an initializer changes a part of a value that it has given"))
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
     fn put(&self, ty: &Type, entries: &mut Entries, index: u64, value: Initializer) {
         if self.is_union(ty) {
             entries.clear();
@@ -118,7 +121,7 @@ impl Parser<'_> {
             let member = self
                 .member_type(ty, index)
                 .ok_or_else(|| self.error("an initializer has too many values"))?;
-            let earlier = take(entries, index);
+            let earlier = self.take(entries, index)?;
             let value = self.nested(|it| it.member(&member, earlier, pending.take()))?;
             self.put(ty, entries, index, value);
             index = index.saturating_add(1);
@@ -167,7 +170,7 @@ impl Parser<'_> {
         let member = self
             .member_type(ty, index)
             .ok_or_else(|| self.error("a designator names no member"))?;
-        let mut inner = take(entries, index);
+        let mut inner = self.take(entries, index)?;
         let value = if path.is_empty() && self.takes("=") {
             self.nested(|it| it.member(&member, inner, None))?
         } else {
