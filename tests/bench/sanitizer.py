@@ -9,7 +9,6 @@ import collections
 import json
 import random
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -51,7 +50,6 @@ def cost(options, trace):
         worst = max(ratios, key=ratios.get)
         print(
             f"{checks}: {checked.total() / plain.total():.1f} times in all, "
-            f"{statistics.geometric_mean(ratios.values()):.1f} as the kernels' geometric mean, "
             f"at most {ratios[worst]:.1f} ({worst})\n  {last_line}"
         )
 

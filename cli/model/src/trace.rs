@@ -2,7 +2,7 @@
 
 use crate::clocks::device::DeviceClock;
 use crate::clocks::host::{self, HostClock};
-use crate::state::origins::Origins;
+use crate::items::origins::Origins;
 use crate::symbols::{Binaries, Sites};
 use crate::{DeviceKey, Process, Time};
 use collector::format::metadata::{Anchor, DriverFailure, Run};
@@ -27,7 +27,7 @@ pub struct Trace {
     pub losses: Vec<Loss>,
     /// The clock of each device that has timed commands.
     pub clocks: FxHashMap<DeviceKey, DeviceClock>,
-    /// A cache for [`Self::origins`]. None while the trace is being followed.
+    /// The builds of all processes, once they have been needed. None while the trace is being followed.
     pub(crate) origins: Option<OnceLock<Origins>>,
 }
 

@@ -24,7 +24,7 @@ fn hold_timeline(summary: &Value, page: &Value) -> Result<()> {
     let cut = |start: &Value, end: &Value| {
         Some(covered([[start.as_u64()?, end.as_u64()?]].into_iter(), bounds))
     };
-    let path: u64 = rows(&page[0]["path"]).filter_map(|it| cut(&it[1], &it[2])).sum();
+    let path: u64 = rows(&page[0]["path"]).filter_map(|it| cut(&it[2], &it[3])).sum();
     ensure!(summary["wall_ns"] == path, "the timeline's path has {path} of {}", summary["wall_ns"]);
     let slices = rows(&page[1]["slices"]).filter(|it| it["kind"] == "kernel");
     let drawn: u64 = slices.filter_map(|it| cut(&it["start"], &it["end"])).sum();

@@ -5,6 +5,7 @@ pub mod call_buffer;
 pub mod contents;
 mod fingerprints;
 pub mod kernel;
+pub mod origins;
 pub mod preprocessor;
 pub mod program;
 pub mod work;

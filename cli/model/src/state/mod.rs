@@ -3,7 +3,6 @@
 pub mod command;
 pub mod hardware;
 pub mod ledger;
-pub mod origins;
 pub mod pending;
 pub mod places;
 pub mod process_state;

@@ -5,10 +5,11 @@ use super::ledger::Ledger;
 use super::places::{EnqueueTarget, EnqueueTargets};
 use super::programs::Programs;
 use crate::graph::{CommandSet, Edge, Graph, Node};
+use crate::items::origins::OtherProcesses;
 use crate::items::work;
 use crate::memory::{Mappings, Memory, MemoryUse};
 use crate::values::objects::Objects;
-use crate::{Call, Command, Object, Platform, Process, Program, Trace, Work};
+use crate::{Call, Command, Object, Platform, Process, Program, Work};
 use collector::api::constants::*;
 use collector::api::{Action, Arg, BuildStep, CommandKind, Role, Subject, Type};
 use collector::format::annotation::QueryResult;
@@ -139,7 +140,11 @@ impl ProcessState {
 
     /// Applies a call's effects, after readers have seen it.
     #[inline]
-    pub(crate) fn end(&mut self, call: &Call, trace: &Trace) -> Option<Change<'_>> {
+    pub(crate) fn end(
+        &mut self,
+        call: &Call,
+        elsewhere: &dyn OtherProcesses,
+    ) -> Option<Change<'_>> {
         if let Some(awaited) = self.awaited.take() {
             self.graph.wait(call, awaited);
         }
@@ -151,7 +156,7 @@ impl ProcessState {
                 }
                 match step {
                     BuildStep::Link => {
-                        self.programs.create_program(call, trace).map(Change::Program)
+                        self.programs.create_program(call, elsewhere).map(Change::Program)
                     }
                     _ => self.programs.build(call, self.extensions(call)).map(Change::Program),
                 }
@@ -167,7 +172,7 @@ impl ProcessState {
             _ => {
                 self.has_graph.then(|| self.graph.add(call));
                 self.count_references(call);
-                self.follow(call, trace).map(Change::Program)
+                self.follow(call, elsewhere).map(Change::Program)
             }
         }
     }
@@ -202,7 +207,7 @@ impl ProcessState {
     }
 
     /// Records what a call reveals about queues, programs, kernels and devices. Returns a changed program.
-    fn follow(&mut self, call: &Call, trace: &Trace) -> Option<&Program> {
+    fn follow(&mut self, call: &Call, elsewhere: &dyn OtherProcesses) -> Option<&Program> {
         let created = call.signature.param(Role::Creates).map(|param| param.ty);
         match (call.signature.action, call.signature.result.or(created)) {
             // The application's own queries may reveal what the tracer did not ask for.
@@ -218,7 +223,7 @@ impl ProcessState {
                 let answer = call.bytes(Type::Info)?.to_vec().into();
                 return self.learn(&QueryResult { object, detail, question, answer }, call.objects);
             }
-            (_, Some(Type::Program)) => return self.programs.create_program(call, trace),
+            (_, Some(Type::Program)) => return self.programs.create_program(call, elsewhere),
             (_, Some(Type::Kernel)) => self.programs.create_kernels(call),
             (_, Some(Type::Queue | Type::CommandBuffer)) => _ = self.places.add(call),
             _ => {}

@@ -1,11 +1,11 @@
 //! Follows a process's programs and kernels through its calls.
 
-use super::origins::Origins;
 use crate::items::kernel::{Argument, Kernel, KernelState, Launch};
+use crate::items::origins::{Origins, OtherProcesses};
 use crate::items::program::{Code, Program};
 use crate::values::decode;
 use crate::values::objects::Objects;
-use crate::{Call, Object, Trace};
+use crate::{Call, Object};
 use collector::api::constants::*;
 use collector::api::{Role, Type};
 use collector::format::annotation::QueryResult;
@@ -71,7 +71,11 @@ impl Programs {
     }
 
     /// Returns the new program. The other methods that change a program return it too.
-    pub(crate) fn create_program(&mut self, call: &Call, trace: &Trace) -> Option<&Program> {
+    pub(crate) fn create_program(
+        &mut self,
+        call: &Call,
+        elsewhere: &dyn OtherProcesses,
+    ) -> Option<&Program> {
         let code = Code {
             source: blocks(call.field(Role::Source)).map(|parts| parts.concat()),
             il: block(call.field(Role::Il)),
@@ -87,7 +91,7 @@ impl Programs {
         let units = self.named(call, Role::LinkInputs).flat_map(flat).take(MAX_UNITS).collect();
         let mut program = Program { builds, options, units, ..Program::new(object, code) };
         if let binaries @ [_, ..] = &program.code.binaries[..] {
-            match self.origins.of(binaries).or_else(|| trace.origins()?.of(binaries)) {
+            match self.origins.of(binaries).or_else(|| elsewhere.origins()?.of(binaries)) {
                 Some(origin) => program = program.led_back_to(origin),
                 None => program.loaded_at = Some(call.site()),
             }

@@ -4,7 +4,7 @@
 use super::merge::Merge;
 use super::process_walker::{Annotated, ProcessWalker, Recorded};
 use super::skim::{self, Skimming};
-use crate::state::origins::Origins;
+use crate::items::origins::{Origins, OtherProcesses};
 use crate::values::objects::Objects;
 use crate::{Process, Trace, TraceItem};
 use anyhow::Result;
@@ -38,9 +38,9 @@ fn of_process(process: &Arc<Process>, objects: Objects, skims: &Arc<[Skim]>) -> 
     Ok(walker.state.programs.origins)
 }
 
-impl Trace {
+impl OtherProcesses for Trace {
     /// None for a single process, and for a trace that is being followed. The first call makes the pass.
-    pub(crate) fn origins(&self) -> Option<&Origins> {
+    fn origins(&self) -> Option<&Origins> {
         let pass = || {
             let skims = skim::choose(self, is_irrelevant);
             let all =

@@ -1,7 +1,6 @@
 //! Runs the interpreter as `cltrace sanitize` runs an application, so that each of its launches is checked.
 
 mod launch;
-mod whole;
 
 use crate::engine::Runner;
 use crate::scratch;
@@ -23,7 +22,7 @@ use std::sync::{Arc, Mutex};
 pub struct Checker {
     rewriter: Rewriter,
     library: PathBuf,
-    checks: Checks,
+    pub(crate) checks: Checks,
     verdicts: Arc<Mutex<Vec<Verdict>>>,
 }
 

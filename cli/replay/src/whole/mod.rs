@@ -1,5 +1,6 @@
 //! Replays a whole run on one device or two, and finds where they part.
 
+mod checks;
 mod lines;
 pub mod sanitize;
 mod search;

@@ -1,6 +1,6 @@
 //! Checks a whole run, from its start to the first launch that has an error.
 
-use super::Checker;
+use crate::checks::Checker;
 use crate::engine::Stopped;
 use crate::launch::report::Report;
 use crate::script::{Op, Script, Step, Store};

@@ -36,3 +36,9 @@ impl Origins {
         all.all(|other| other.is_some_and(is_same)).then_some(first)
     }
 }
+
+/// A program may be made from a binary that another process has built.
+pub(crate) trait OtherProcesses {
+    /// The builds of all processes. None if there is only one, or if the trace still grows.
+    fn origins(&self) -> Option<&Origins>;
+}
