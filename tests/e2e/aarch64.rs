@@ -94,7 +94,8 @@ fn a_board_gets_the_build_for_its_processor() {
 #[test]
 #[ignore = "tests/aarch64.sh runs it"]
 fn sanitize_finds_an_overrun() {
-    let argv = ["sanitize", "-o", TRACE, "--", &program("sanitized"), "steps", "1"];
-    let outcome = Sandbox::on_pocl().without_time_limit().cltrace(&argv).outcome();
+    let argv =
+        [&PROCESSOR.cltrace, "sanitize", "-o", TRACE, "--", &program("sanitized"), "steps", "1"];
+    let outcome = Sandbox::on_pocl().without_time_limit().command(&argv).outcome();
     assert_eq!(outcome.says("writes to[64], of 64").says("checked 5 launches").status(), 1);
 }
