@@ -33,7 +33,12 @@ export const limitBars = (limits) =>
     return element(
       "div",
       "ranked limit",
-      element("span", "", `${nameOf(it)} `, element("span", "quiet", `${need}; ${duration(it.time_ns)} with the launch`)),
+      element(
+        "span",
+        "",
+        `${nameOf(it)} `,
+        element("span", "quiet", `${need}; ${duration(it.time_ns)} with the launch`),
+      ),
       element("strong", "number", percent(it.share)),
       element("div", "track", meter),
     );
