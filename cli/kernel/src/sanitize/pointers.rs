@@ -5,6 +5,7 @@
 
 use super::pass::{STATE, Sanitizer};
 use super::sites::key;
+use super::survey::casts_pointer;
 use crate::rewrite::expressions::{self, ASSIGNMENT, enclosed};
 use crate::rewrite::statements;
 use crate::syntax::ExpressionKind as Kind;
@@ -21,15 +22,10 @@ pub fn companion(id: VariableId) -> String {
 /// The one pointer that an integer is computed from by adding, subtracting and masking.
 fn pointer_within(integer: &Expression) -> Option<&Expression> {
     use BinaryOperator::{Add, BitAnd, BitOr, Subtract};
-    let has_pointer = |it: &Expression| {
-        Node::Expression(it)
-            .expressions()
-            .any(|it| matches!(&it.kind, Kind::Cast(inner) if inner.ty.pointee().is_some()))
-    };
     match &integer.kind {
         Kind::Cast(inner) if inner.ty.pointee().is_some() => Some(inner),
         Kind::Cast(inner) => pointer_within(inner),
-        Kind::Binary(Add | Subtract | BitAnd | BitOr, left, right) if !has_pointer(right) => {
+        Kind::Binary(Add | Subtract | BitAnd | BitOr, left, right) if !casts_pointer(right) => {
             pointer_within(left)
         }
         _ => None,

@@ -16,6 +16,13 @@ pub fn effect(program: &Program, call: &Expression) -> Option<Effect> {
     }
 }
 
+/// Whether a pointer is cast anywhere in an expression, so that an integer may hold its address.
+pub fn casts_pointer(expression: &Expression) -> bool {
+    Node::Expression(expression)
+        .expressions()
+        .any(|it| matches!(&it.kind, Kind::Cast(inner) if inner.ty.pointee().is_some()))
+}
+
 #[derive(Default)]
 pub struct Survey {
     /// Their addresses are taken, so they can change without being named.
@@ -170,13 +177,8 @@ impl<'p> Surveyor<'p> {
                     self.found.assembly_outputs.extend(output.root().ok());
                     self.escape(output);
                 }
-                let has_address = |it: &Expression| {
-                    Node::Expression(it).expressions().any(
-                        |it| matches!(&it.kind, Kind::Cast(inner) if inner.ty.pointee().is_some()),
-                    )
-                };
                 let mut operands = assembly.inputs.iter().map(|it| &it.1);
-                if operands.any(|it| it.ty.pointee().is_some() || has_address(it))
+                if operands.any(|it| it.ty.pointee().is_some() || casts_pointer(it))
                     || assembly.outputs.iter().any(|it| it.1.root().is_err())
                 {
                     self.opaque(*place, "inline assembly".into());
