@@ -6,6 +6,7 @@ mod debugger;
 mod diagnosis;
 mod embed;
 mod launch;
+mod profiling;
 mod remote;
 
 use std::io::ErrorKind;

@@ -72,3 +72,16 @@ fn where_there_are_no_counters_it_says_why_and_gives_the_rest() {
     }
     assert_notes(&profiles(&with_capture("pixels"), &FLAGS)[0], "the kernel takes an image");
 }
+
+#[test]
+fn the_report_of_a_server_comes_back_under_the_users_name_for_it() {
+    let sandbox = with_capture("tiles");
+    let cache = text(sandbox.path("server"));
+    let sandbox = sandbox.with("XDG_CACHE_HOME", &cache);
+    // The server is this machine, with the stand-ins.
+    let server = ["--remote", "server", "--ssh", "sh -c 'cd / && exec sh -c \"$1\"'"];
+    let launch = &profiles(&sandbox, &[&FLAGS[..], &server].concat())[0];
+    assert_eq!(values(&launch["counters"], &["outputs", "report"]), json!(["equal", REPORT]));
+    assert!(String::from_utf8(sandbox.read(REPORT)).unwrap().contains("kernel void tiles("));
+    assert_eq!(sandbox.path("server/cltrace/traces").read_dir().unwrap().count(), 0);
+}

@@ -1,6 +1,8 @@
 //! `--remote`, through a real sshd.
 
 use crate::support::*;
+use serde_json::Value;
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 fn run(here: &Sandbox, server: &Server, args: &[&str]) -> Command {
@@ -121,4 +123,59 @@ fn a_child_that_outlives_the_application_runs_on_and_keeps_its_trace() {
     let left = traces_left(&server).into_iter().find(|it| it.ends_with(".cltrace")).unwrap();
     eventually(|| std::fs::read(format!("{left}.stdout")).unwrap() == b"4\n");
     assert_eq!(here.dump_with(&[&left]).steps(), [0, 1, 2, 3]);
+}
+
+fn profile(here: &Sandbox, server: &Server, args: &[&str]) -> Command {
+    here.cltrace(&[&["profile", "--remote", "server", "--ssh", &server.ssh], args].concat())
+}
+
+#[test]
+fn a_profile_is_made_on_the_server_and_its_trace_and_page_come_back() {
+    // This machine has no driver.
+    let (here, server) = (Sandbox::on_pocl().with("OCL_ICD_VENDORS", "/absent"), Server::start());
+    here.write("out/t.html", "an old page");
+    let application = program("launches_by_comments");
+    let flags = ["--as", "sm_90", "--json", "-o", "out/t.html", "--", &application, "-", "streams"];
+    let kernels = std::fs::File::open(repository("tests/programs/counted_kernels.cl")).unwrap();
+    let outcome = profile(&here, &server, &flags).stdin(kernels).ok();
+    outcome.says("to capture launch 1 of `streams`").says("trace: out/t.cltrace (");
+    assert!(!outcome.says("page: out/t.html").stderr().contains(".cache"), "{}", outcome.stderr());
+    let profiled: Value = serde_json::from_str(&outcome.stdout()).unwrap();
+    let launch = &profiled["launches"][0];
+    assert_eq!([&launch["bytes_read"], &launch["bytes_written"]], [8 << 20, 4 << 20]);
+    assert_eq!(page_data(&here.read("out/t.html"))[0]["title"], "cltrace profile out/t.cltrace");
+    assert_eq!(traces_left(&server), [""; 0]);
+
+    // The trace goes the other way, and stays as it is.
+    let before = here.read("out/t.cltrace");
+    let again = profile(&here, &server, &["out/t.cltrace", "--as", "sm_90", "--json"]).ok();
+    let again: Value = serde_json::from_str(&again.stdout()).unwrap();
+    assert_eq!(again["launches"][0]["lines"], launch["lines"]);
+    profile(&here, &server, &["out/t.cltrace", "--launch", "streams:9"])
+        .refuses(2, "\"out/t.cltrace\" has no");
+    profile(&here, &server, &["out/t.html"]).refuses(2, "cannot read \"out/t.html\"");
+    let absent = profile(&here, &server, &["-o", "out/t.cltrace", "--", "./absent"]).outcome();
+    assert_eq!(absent.says("absent").status(), 127);
+    assert_eq!(here.read("out/t.cltrace"), before);
+    assert_eq!(traces_left(&server), [""; 0]);
+}
+
+#[test]
+fn an_application_that_is_profiled_on_a_server_gets_a_signal_once() {
+    let (here, server) = (Sandbox::on_pocl(), Server::start());
+    // Real-time signals are queued, so a second copy could not merge with the first.
+    let counts = "import signal\n\
+        wanted = {signal.SIGRTMIN, signal.SIGRTMIN + 1}\n\
+        signal.pthread_sigmask(signal.SIG_BLOCK, wanted)\n\
+        print('ready', flush=True)\n\
+        signal.sigwait({signal.SIGRTMIN})\n\
+        print('got one', flush=True)\n\
+        print('then', signal.sigwait(wanted) - signal.SIGRTMIN)";
+    let mut child = profile(&here, &server, &["--", "/usr/bin/python3", "-c", counts]).start();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    for (signal, line) in [("RTMIN", "got one"), ("RTMIN+1", "then 1")] {
+        here.command(&["kill", "-s", signal, &child.id().to_string()]).ok();
+        assert_eq!(lines.next().unwrap(), line);
+    }
+    assert_eq!(Outcome(child.wait_with_output().unwrap()).says("no OpenCL call").status(), 2);
 }

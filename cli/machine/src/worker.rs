@@ -33,6 +33,8 @@ pub enum Role {
     AfterRun,
     /// Runs an application on a server. SSH starts it, so it uses stdin and stdout instead of a socket.
     RemoteAgent,
+    /// Does the work of `profile` on a server, while the agent passes on its streams.
+    RemoteProfiler,
 }
 
 /// Writes a message, after its length.
@@ -67,9 +69,11 @@ impl Connection {
     /// that a kernel which hangs cannot outlive cltrace.
     ///
     /// # Safety
-    /// It is called once, before the process has opened any file.
+    /// It is called once, before the process has opened any file or started a thread.
     pub unsafe fn to_parent(role: Role) -> io::Result<Self> {
         let descriptor = std::env::var(SOCKET).ok().and_then(|text| text.parse::<RawFd>().ok());
+        // SAFETY: there is no other thread. An application that the worker starts is not to get this.
+        unsafe { std::env::remove_var(SOCKET) };
         // SAFETY: the call only changes a descriptor's flag, and fails if that is not open.
         let is_open =
             |it: &RawFd| unsafe { libc::fcntl(*it, libc::F_SETFD, libc::FD_CLOEXEC) } == 0;

@@ -16,7 +16,6 @@ use kernel::hardware::Resources;
 use replay::engine::Stopped;
 use replay::script::{Edits, Slice};
 use replay::session::{KernelId, LaunchSession, Restore, Run};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use terminal::{Progress, units};
 
@@ -46,7 +45,7 @@ pub struct Profiler<'a> {
     /// Its data is to have them, even if its text has not.
     pub keeps_instructions: bool,
     /// The file for Nsight Compute's report, if hardware counters are wanted.
-    pub counters: Option<PathBuf>,
+    pub counters: Option<isa::counters::ReportFile>,
     pub progress: &'a Progress,
 }
 

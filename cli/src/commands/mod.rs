@@ -140,7 +140,7 @@ impl Command {
             Self::Reproduce(command) => command.execute()?,
             Self::Info(command) => return command.execute(),
             Self::Doctor(command) => return command.execute(),
-            Self::Worker { role } => worker::execute(role)?,
+            Self::Worker { role } => return worker::execute(role),
             Self::Top(command) => command.execute()?,
             Self::Pause(command) => command.execute(Order::Pause)?,
             Self::Resume(command) => command.execute(Order::Resume)?,

@@ -4,29 +4,25 @@ use super::closing_summary;
 use crate::launch::after_run::{self, Job};
 use crate::launch::application::{self, Application, Recording, Request};
 use crate::launch::page::WantedPage;
-use crate::remote::{self, Remote};
+use crate::remote::{self, RemoteLaunch};
 use anyhow::Result;
 use collector::rewriting::Selection;
 use collector::{cluster, options};
 use output::listing;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use terminal::say;
 
 #[derive(clap::Args)]
 pub struct Run {
     #[command(flatten)]
-    remote: Remote,
-    /// Run in this directory of the server [default: this one if it has it, or else the home]
-    #[arg(long, value_name = "DIR", requires = "host")]
-    remote_dir: Option<PathBuf>,
+    server: RemoteLaunch,
     #[command(flatten)]
     request: Request,
 }
 
 /// Returns whether the page was written.
 fn write_page(wanted: &WantedPage, recording: &Recording) -> bool {
-    let page = wanted.beside(recording);
+    let page = wanted.beside(&recording.output.shown);
     let job =
         Job::Report { trace: recording.output.shown.clone().into(), page: page.clone().into() };
     let written = after_run::run(&job);
@@ -47,8 +43,8 @@ impl Run {
         let is_sanitized = checks.is_some();
         let mut application = Application { checks, ..self.request.resolve()? };
         let page = if is_sanitized { WantedPage::take_from(&mut application)? } else { None };
-        let ended = if self.remote.is_wanted() {
-            remote::run(&self.remote, self.remote_dir.as_deref(), application)?
+        let ended = if self.server.remote.is_wanted() {
+            remote::run(&self.server, application)?
         } else if cluster::rank().is_some()
             && !cluster::is_chosen(application.settings.get(&options::RANKS))
         {

@@ -2,14 +2,15 @@
 
 use super::closing_summary;
 use crate::launch::after_run;
-use crate::remote::agent;
+use crate::remote::{self, agent};
 use anyhow::Result;
 use machine::probe;
 use machine::worker::{Connection, Role};
 use replay::engine::interpreter;
 use replay::scratch;
+use std::process::ExitCode;
 
-pub fn execute(role: Role) -> Result<()> {
+pub fn execute(role: Role) -> Result<ExitCode> {
     // SAFETY: this is the first thing that the process does, and one arm calls it once.
     let parent = || unsafe { Connection::to_parent(role) };
     match role {
@@ -19,6 +20,7 @@ pub fn execute(role: Role) -> Result<()> {
         Role::Janitor => scratch::serve(parent()?),
         Role::AfterRun => after_run::serve(parent()?, closing_summary::work)?,
         Role::RemoteAgent => agent::serve()?,
+        Role::RemoteProfiler => return remote::profile::serve(parent()?),
     }
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use terminal::say;
+use terminal::{say, units};
 
 const IN_USE: &str = "another run is still recording into it; wait for that, or give another name";
 
@@ -18,7 +18,8 @@ const IN_USE: &str = "another run is still recording into it; wait for that, or 
 pub struct NewTrace {
     /// Where it is, whatever directory the application changes to.
     pub path: PathBuf,
-    shown: PathBuf,
+    /// The path as the user gave it.
+    pub shown: PathBuf,
     /// Where the file that had this name before has been moved.
     displaced: Option<PathBuf>,
     /// None until it has been created. It holds the lock that excludes other runs.
@@ -161,6 +162,13 @@ impl Drop for NewTrace {
 }
 
 impl Output {
+    /// Tells the user where the trace is.
+    pub fn announce(&self) -> Result<()> {
+        let size = units::bytes(self.file.metadata()?.len());
+        say(&format!("trace: {} ({size})", self.shown.display()));
+        Ok(())
+    }
+
     /// Follows a trace that was renamed during the run. False if it was deleted.
     pub fn follow(&mut self) -> bool {
         let Ok(file) = self.file.metadata() else { return true };

@@ -1,6 +1,6 @@
 //! `-o NAME.html`, with which a command that records also writes a page. The trace is then `NAME.cltrace`.
 
-use super::application::{Application, Recording};
+use super::application::Application;
 use anyhow::{Result, bail};
 use collector::options::OUTPUT;
 use collector::options::output::conflict;
@@ -29,7 +29,7 @@ impl WantedPage {
     }
 
     /// The page has the name that the trace got, with the rank and the like filled in.
-    pub fn beside(&self, recording: &Recording) -> PathBuf {
-        recording.output.shown.with_extension(&self.extension)
+    pub fn beside(&self, trace: &Path) -> PathBuf {
+        trace.with_extension(&self.extension)
     }
 }

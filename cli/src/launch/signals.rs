@@ -175,6 +175,14 @@ impl Drop for Redirection {
     }
 }
 
+/// A process whose signals go to the whole group, so that the application has them already.
+static SIGNALS_THE_GROUP: AtomicI32 = AtomicI32::new(-1);
+
+/// For a process whose parent sends signals to the whole group, as a terminal does.
+pub fn parent_signals_the_group() {
+    SIGNALS_THE_GROUP.store(std::os::unix::process::parent_id() as i32, Ordering::Relaxed);
+}
+
 /// Waits for the application to end, and passes on each signal that it has not got already.
 pub fn wait(mut child: Child) -> io::Result<ExitStatus> {
     let (pid, awaited) = (child.id() as libc::pid_t, awaited());
@@ -194,7 +202,7 @@ pub fn wait(mut child: Child) -> io::Result<ExitStatus> {
                 {
                     false
                 }
-                _ => info.si_pid() != pid,
+                _ => ![pid, SIGNALS_THE_GROUP.load(Ordering::Relaxed)].contains(&info.si_pid()),
             };
             if pass_on {
                 libc::kill(pid, signal);

@@ -41,7 +41,7 @@ impl Connection {
     }
 
     pub fn open(remote: &Remote) -> Result<Self> {
-        let host = remote.host.as_deref().unwrap_or_default();
+        let host = remote.host();
         ensure!(!host.is_empty() && !host.starts_with('-'), "{host:?} is no host's name");
         let words = shell_words::split(&remote.ssh).context("--ssh")?;
         let (program, options) = words.split_first().context("--ssh is empty")?;

@@ -7,9 +7,15 @@ pub mod agent;
 mod build;
 mod client;
 mod connection;
-pub mod protocol;
+mod exchange;
+mod launch;
+pub mod profile;
+mod protocol;
+mod relay;
 
 pub use client::{ask, run};
+
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Remote {
@@ -25,4 +31,18 @@ impl Remote {
     pub fn is_wanted(&self) -> bool {
         self.host.is_some()
     }
+
+    fn host(&self) -> &str {
+        self.host.as_deref().unwrap_or_default()
+    }
+}
+
+// The flags of a command that runs an application.
+#[derive(clap::Args)]
+pub struct RemoteLaunch {
+    #[command(flatten)]
+    pub remote: Remote,
+    /// Run in this directory of the server [default: this one if it has it, or else the home]
+    #[arg(long, value_name = "DIR", requires = "host")]
+    remote_dir: Option<PathBuf>,
 }

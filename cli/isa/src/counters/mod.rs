@@ -23,14 +23,20 @@ use job::Job;
 use kernel::hardware::Architecture;
 use replay::scratch::Scratch;
 use replay::session::LaunchSession;
-use std::path::Path;
+use std::path::PathBuf;
 
 /// `CL_DEVICE_UUID_KHR`. CUDA has the same number for a device, but may list devices in another order.
 const DEVICE_UUID: u32 = 0x106A;
 
-/// Profiles the session's launch, and keeps Nsight Compute's report in the file `report`. An error says why
-/// there are no counters.
-pub fn counters(session: &mut LaunchSession, report: &Path) -> Result<Counters> {
+/// Where Nsight Compute's report is kept.
+pub struct ReportFile {
+    pub path: PathBuf,
+    /// The name under which the user gets it. That is another if it is written on a server.
+    pub shown: PathBuf,
+}
+
+/// Profiles the session's launch. An error says why there are no counters.
+pub fn counters(session: &mut LaunchSession, report: &ReportFile) -> Result<Counters> {
     let Architecture::Nvidia(_) = session.architecture()? else {
         bail!(
             "cltrace reads only NVIDIA's counters, and the device is {}",
@@ -66,9 +72,11 @@ pub fn counters(session: &mut LaunchSession, report: &Path) -> Result<Counters> 
     if let Some(why) = session.program()?.why_no_source().filter(|_| counters.lines.is_empty()) {
         counters.notes.push(format!("no lines: {why}"));
     }
-    match std::fs::copy(&draft, report) {
-        Ok(_) => counters.report = Some(report.into()),
-        Err(error) => counters.notes.push(format!("cannot write {}: {error}", report.display())),
+    match std::fs::copy(&draft, &report.path) {
+        Ok(_) => counters.report = Some(report.shown.clone()),
+        Err(error) => {
+            counters.notes.push(format!("cannot write {}: {error}", report.path.display()))
+        }
     }
     Ok(counters)
 }
