@@ -36,8 +36,8 @@ fn four_ranks_are_read_as_one_job() {
     sandbox
         .cltrace(&[&["convert", "--table", "commands", "-o", "job.parquet"], &traces[..]].concat())
         .ok();
-    let manual = std::fs::read_to_string(repository("docs/clusters.md")).unwrap();
-    let query = manual.split_once("```sql").unwrap().1.split_once("```").unwrap().0;
+    let manual = std::fs::read_to_string(repository("docs/exports.md")).unwrap();
+    let query = manual.rsplit_once("```sql").unwrap().1.split_once("```").unwrap().0;
     let script =
         "import duckdb, sys; print([row[:3] for row in duckdb.sql(sys.argv[1]).fetchall()][0])";
     assert_eq!(sandbox.command(&[&*python(), "-c", script, query]).ok().stdout(), "(2, 'k', 50)\n");

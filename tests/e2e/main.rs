@@ -29,6 +29,7 @@ mod long_runs;
 mod loses_nothing;
 mod machine_code;
 mod machines;
+mod manual;
 mod occupancy;
 mod old_traces;
 mod output_file;

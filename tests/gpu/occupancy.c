@@ -1,5 +1,5 @@
 /* Launches kernels with different limits on an NVIDIA GPU, and prints the occupancy that CUDA works
- * out for the same code. docs/occupancy.md says how to compare cltrace's figures with these. */
+ * out for the same code. docs/machine-code.md says how to compare cltrace's figures with these. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <cuda.h>
