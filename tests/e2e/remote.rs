@@ -157,6 +157,10 @@ fn a_profile_is_made_on_the_server_and_its_trace_and_page_come_back() {
     let absent = profile(&here, &server, &["-o", "out/t.cltrace", "--", "./absent"]).outcome();
     assert_eq!(absent.says("absent").status(), 127);
     assert_eq!(here.read("out/t.cltrace"), before);
+    profile(&here, &server, &["out/t.cltrace", "-o", "absent/t.html"]).refuses(2, "cannot write");
+    here.write("cut.cltrace", &before[..before.len() - 20]);
+    let cut = profile(&here, &server, &["cut.cltrace", "--as", "sm_90"]).outcome();
+    assert!(!cut.says("warning: \"cut.cltrace\"").stderr().contains(".cache"), "{}", cut.stderr());
     assert_eq!(traces_left(&server), [""; 0]);
 }
 
@@ -178,4 +182,55 @@ fn an_application_that_is_profiled_on_a_server_gets_a_signal_once() {
         assert_eq!(lines.next().unwrap(), line);
     }
     assert_eq!(Outcome(child.wait_with_output().unwrap()).says("no OpenCL call").status(), 2);
+}
+
+#[test]
+fn a_second_first_connection_leaves_the_binary_of_the_first_in_place() {
+    let (here, server) = (Sandbox::on_pocl(), Server::start());
+    // Another connection installs its copy while this one's arrives.
+    let other =
+        "for d in ~/.cache/cltrace/*-*; do cp \"$2\" $d/cltrace; ls -i $d/cltrace > ~/inode; done";
+    server.install("chmod", &format!("/bin/chmod \"$@\"; {other}"));
+    let files = run(&here, &server, &["--", "sh", "-c", "ls -i ~/.cache/cltrace/*-*/[0-9c]*"])
+        .ok()
+        .stdout();
+    assert_eq!(files.as_bytes(), server.home.read("inode"));
+}
+
+#[test]
+fn a_profiled_application_is_reached_in_a_group_of_its_own_and_its_survivors_are_named() {
+    let (here, server) = (Sandbox::on_pocl(), Server::start());
+    let mut command =
+        profile(&here, &server, &["--", "timeout", "100", "sh", "-c", "echo; sleep 100"]);
+    let mut child = command.start();
+    here.command(&["kill", &child.id().to_string()]).ok();
+    assert_eq!(child.wait().unwrap().code(), Some(143));
+    profile(&here, &server, &["--", "sh", "-c", "sleep 20 &"])
+        .outcome()
+        .says("left processes running");
+}
+
+#[test]
+fn an_interrupted_transfer_restores_the_old_file_and_says_where_the_trace_is() {
+    let (here, server) = (Sandbox::on_pocl(), Server::start());
+    here.write(TRACE, "the old file");
+    // The connection stalls after 2 MB, and the capture has 4 MB of random bytes.
+    let stalls = format!(
+        "exec 3<&0; {} \"$@\" <&3 | stdbuf -o0 head -c 2000000 &\n\
+         exec sleep 100",
+        server.ssh
+    );
+    let ssh = format!("sh {}", here.write("stalls", stalls));
+    let script = "import os, pyopencl as cl\n\
+        queue = cl.CommandQueue(cl.create_some_context(False))\n\
+        cl.enqueue_copy(queue, cl.Buffer(queue.context, 0, 1 << 22), os.urandom(1 << 22))\n\
+        print()";
+    let flags = ["run", "--remote", "server", "--ssh", &ssh, "-o", TRACE, "--capture-all", "--"];
+    let child = here.cltrace(&[&flags[..], &[&python(), "-c", script]].concat()).start();
+    eventually(|| here.read(TRACE).len() >= 1 << 20);
+    here.command(&["kill", "-INT", &child.id().to_string()]).ok();
+    let outcome = Outcome(child.wait_with_output().unwrap());
+    assert_eq!(outcome.says("the trace stays on the server: fetch it with scp").status(), 2);
+    assert_eq!(here.read(TRACE), b"the old file");
+    assert_eq!(traces_left(&server).len(), 1);
 }

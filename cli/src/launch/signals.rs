@@ -14,7 +14,7 @@ const CHANGED: [c_int; 3] = [libc::SIGPIPE, libc::SIGXFSZ, libc::SIGCHLD];
 const JOB_CONTROL: [c_int; 4] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU, libc::SIGCONT];
 
 /// The signals with which users, timers and batch systems end a process.
-const ENDING: [c_int; 7] = [
+pub const ENDING: [c_int; 7] = [
     libc::SIGHUP,
     libc::SIGINT,
     libc::SIGQUIT,
@@ -202,7 +202,11 @@ pub fn wait(mut child: Child) -> io::Result<ExitStatus> {
                 {
                     false
                 }
-                _ => ![pid, SIGNALS_THE_GROUP.load(Ordering::Relaxed)].contains(&info.si_pid()),
+                _ if info.si_pid() == SIGNALS_THE_GROUP.load(Ordering::Relaxed) => {
+                    // A wrapper such as `timeout` makes a group of its own.
+                    libc::getpgid(pid) != libc::getpgrp()
+                }
+                _ => info.si_pid() != pid,
             };
             if pass_on {
                 libc::kill(pid, signal);

@@ -52,7 +52,7 @@ fn profile(
     is_own: bool,
 ) -> Result<ExitCode> {
     let (path, progress, wanted) = (&files.trace, Progress::new(), options.wanted()?);
-    let trace = Trace::open(&[files.stored_trace().into()], &[], &progress)?;
+    let trace = Trace::open_as(&[files.stored_trace().into()], &[path.into()], &[], &progress)?;
     let (kernels, has_captures) = typical::kernels(&trace, &progress)?;
     let is_whole = read::is_whole(&trace);
     if !has_captures && !is_whole {

@@ -12,6 +12,7 @@ use collector::options;
 use collector::read::{ProcessStatus, Trace};
 use machine::worker::{self, Role, Worker};
 use std::ffi::OsStr;
+use std::io::ErrorKind::BrokenPipe;
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -33,8 +34,8 @@ fn is_recording(path: &Path) -> bool {
         .is_ok_and(|trace| trace.recordings.iter().any(|it| it.status == ProcessStatus::Running))
 }
 
-/// Adds to the trace what only the server knows. Returns whether it is still being recorded.
-fn complete_trace(path: &Path, has_writers: bool) -> bool {
+/// Returns whether the application has left processes that still write beside its trace, and says so.
+fn warn_of_survivors(path: &Path, has_writers: bool) -> bool {
     let is_still_running = has_writers || is_recording(path);
     if is_still_running {
         say(&format!(
@@ -42,10 +43,14 @@ fn complete_trace(path: &Path, has_writers: bool) -> bool {
             path.display()
         ));
     }
+    is_still_running
+}
+
+/// Adds to the trace what only the server knows.
+fn complete_trace(path: &Path) {
     after_run::run(&Job::Embed(path.into())).map(drop).unwrap_or_else(|error| {
         say(&format!("warning: cannot put the source lines into the trace: {error:#}"))
     });
-    is_still_running
 }
 
 fn run(launch: Launch, sender: &Sender) -> Result<()> {
@@ -58,7 +63,8 @@ fn run(launch: Launch, sender: &Sender) -> Result<()> {
     let (ended, has_writers) = relay.send_output(|| started.wait());
     let (run, recording) = ended?;
     terminal::warn_of(&recording.warnings);
-    let is_still_running = complete_trace(&path, has_writers);
+    let is_still_running = warn_of_survivors(&path, has_writers);
+    complete_trace(&path);
     sender.send(&ToClient::Ended(Some(run)))?;
     sender.send_trace(&path, |piece, _, _| ToClient::Trace(piece))?;
     if relay.finish(0)? && !is_still_running {
@@ -107,13 +113,17 @@ fn profile(job: &Profiling, sender: &Sender) -> Result<()> {
     let (status, has_writers) = relay.send_output(|| process.wait());
     let status = status.map(|it| signals::shell_status(it.code(), it.signal()))?;
 
-    let has_recorded = job.launch.is_some() && path.exists();
-    let is_still_running = has_recorded && complete_trace(&path, has_writers);
-    sender.send(&ToClient::Ended(None))?;
-    if has_recorded {
-        sender.send_trace(&path, |piece, _, _| ToClient::Trace(piece))?;
+    let is_still_running = job.launch.is_some() && warn_of_survivors(&path, has_writers);
+    if job.launch.is_none() {
+        // The user has the original.
+        std::fs::remove_file(&path)?;
     }
-    let mut done_with = Vec::from_iter((path.exists() && !is_still_running).then(|| path.clone()));
+    let trace = path.exists().then_some(&path).inspect(|it| complete_trace(it));
+    sender.send(&ToClient::Ended(None))?;
+    if let Some(trace) = trace {
+        sender.send_trace(trace, |piece, _, _| ToClient::Trace(piece))?;
+    }
+    let mut done_with = Vec::from_iter(trace.filter(|_| !is_still_running).cloned());
     for extension in results(&path)? {
         let file = path.with_added_extension(&extension);
         sender.send(&ToClient::File { extension, contents: std::fs::read(&file)?.into() })?;
@@ -146,7 +156,10 @@ pub fn serve() -> Result<()> {
             ToAgent::Subcommand(args) => subcommand(&args, &sender),
             _ => bail!("the request is damaged"),
         };
-    if let Err(error) = served {
+    // If the user's end has gone, it has said why.
+    if let Some(error) =
+        served.err().filter(|it| it.downcast_ref().map(std::io::Error::kind) != Some(BrokenPipe))
+    {
         say(&format!("{error:#}"));
         // Once there is a trace, the client is to say where it stays.
         if !relay::has_ended() {

@@ -20,14 +20,16 @@ pub struct Connection {
 
 /// One line without a single quote or a `!`, so that any login shell passes it on to `sh`. It says what
 /// the server is, reads the checksum and the size of the build for it, and says whether it has that.
+/// It never replaces a copy that another connection has installed meanwhile, since that one's workers need it.
 fn script() -> String {
     format!(
         "sh -c 'u=$(umask); umask 077; r=\"${{XDG_CACHE_HOME:-$HOME/.cache}}/cltrace\"; mkdir -p \"$r\" 2>/dev/null && test -w \"$r\" || r=\"${{TMPDIR:-/tmp}}/cltrace-$(id -u)\"; \
          mkdir -p \"$r\" && test -O \"$r\" || exit 1; \
          echo; echo {HELLO} $(uname -s) $(uname -m) $(getconf GNU_LIBC_VERSION 2>/dev/null); read c n || exit 1; \
          d=\"$r/$c-$n\"; mkdir -p \"$d\" && test -O \"$d\" || exit 1; s=lacks; test -x \"$d/cltrace\" && s=has; echo {COPY} $s; \
-         if test $s = lacks; then head -c $n > \"$d/$$\" && test $(wc -c < \"$d/$$\") = $n && chmod 700 \"$d/$$\" && mv \"$d/$$\" \"$d/cltrace\" || {{ rm -f \"$d/$$\"; exit 1; }}; fi; \
-         umask $u; exec \"$d/cltrace\" {} {}'",
+         if test $s = lacks; then head -c $n > \"$d/$$\" && test $(wc -c < \"$d/$$\") = $n && chmod 700 \"$d/$$\" && \
+         {{ ln \"$d/$$\" \"$d/cltrace\" 2>/dev/null || test -x \"$d/cltrace\" || mv \"$d/$$\" \"$d/cltrace\"; }}; rm -f \"$d/$$\"; fi; \
+         test -x \"$d/cltrace\" || exit 1; umask $u; exec \"$d/cltrace\" {} {}'",
         worker::SUBCOMMAND,
         <&str>::from(Role::RemoteAgent)
     )

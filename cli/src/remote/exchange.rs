@@ -13,7 +13,9 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::mpsc;
+use std::process::{Child, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use terminal::Progress;
 
 fn pump_stdin(sender: &Sender, taken: &mpsc::Receiver<()>) {
@@ -27,6 +29,25 @@ fn pump_stdin(sender: &Sender, taken: &mpsc::Receiver<()>) {
             return;
         }
     }
+}
+
+/// The process on the server has ended, and only its files are still to come.
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
+/// Signals go to the server's process. Once that has ended, they drop the connection, so that the old
+/// trace is restored and the user is told where the new one is.
+fn relay_signals(sender: Sender, ssh: Arc<Mutex<Child>>) {
+    signals::relay(move |signal| match HAS_ENDED.load(Relaxed) {
+        false => _ = sender.send(&ToAgent::Signal(signal)),
+        true if signals::ENDING.contains(&signal) => _ = ssh.lock().map(|mut it| it.kill()),
+        true => {}
+    });
+}
+
+/// Waits for `ssh`, while signals act on this process again.
+fn wait(ssh: &Mutex<Child>) -> Result<ExitStatus> {
+    signals::end_relay();
+    Ok(ssh.lock().unwrap_or_else(PoisonError::into_inner).wait()?)
 }
 
 /// Stores a file, given its extension and its contents.
@@ -46,7 +67,6 @@ pub struct Transfers<'a> {
 #[derive(Default)]
 pub struct Outcome {
     started: Option<(u32, OsString)>,
-    has_ended: bool,
     pub run: Option<Run>,
     pub trace: Option<Output>,
     pub status: u8,
@@ -82,7 +102,8 @@ impl Outcome {
         let begin =
             |trace: NewTrace| File::create(&trace.path).map(|file| Download { trace, file });
         let mut download = files.download.map(begin).transpose()?;
-        let Connection { mut ssh, to_agent, mut from_agent } = Connection::open(remote)?;
+        let Connection { ssh, to_agent, mut from_agent } = Connection::open(remote)?;
+        let ssh = Arc::new(Mutex::new(ssh));
         let (sender, (took, taken)) = (Sender::new(to_agent), mpsc::channel());
         let _ = sender.send(request);
         if let Some(path) = files.upload {
@@ -93,13 +114,13 @@ impl Outcome {
             });
             sent.with_context(|| format!("cannot send the trace to {}", remote.host()))?;
         }
-        let (for_signals, for_stdin) = (sender.clone(), sender.clone());
         if !matches!(request, ToAgent::Subcommand(_)) {
-            signals::relay(move |signal| _ = for_signals.send(&ToAgent::Signal(signal)));
+            relay_signals(sender.clone(), ssh.clone());
         }
         // Only an application has a trace to send back, and input to read.
         if download.is_some() {
-            std::thread::spawn(move || pump_stdin(&for_stdin, &taken));
+            let sender = sender.clone();
+            std::thread::spawn(move || pump_stdin(&sender, &taken));
         }
         while let Some(message) = worker::receive(&mut from_agent) {
             match message {
@@ -116,8 +137,8 @@ impl Outcome {
                 }
                 ToClient::Taken => _ = took.send(()),
                 ToClient::Ended(run) => {
-                    (self.has_ended, self.run) = (true, run);
-                    signals::end_relay();
+                    HAS_ENDED.store(true, Relaxed);
+                    self.run = run;
                 }
                 ToClient::Trace(piece) => {
                     download.as_mut().context("the reply is damaged")?.append(&piece)?;
@@ -130,11 +151,11 @@ impl Outcome {
                 ToClient::Done(status) => {
                     self.status = status;
                     let _ = sender.send(&ToAgent::Fetched);
-                    return Ok(_ = ssh.wait()?);
+                    return wait(&ssh).map(drop);
                 }
             }
         }
-        bail!("the connection to {} has dropped ({})", remote.host(), ssh.wait()?)
+        bail!("the connection to {} has dropped ({})", remote.host(), wait(&ssh)?)
     }
 }
 
@@ -144,9 +165,7 @@ pub fn exchange(remote: &Remote, request: &ToAgent, files: Transfers) -> Result<
     let Err(error) = outcome.await_replies(remote, request, files) else { return Ok(outcome) };
     let (pid, there) = outcome.started.ok_or_else(|| anyhow!("{error:#}"))?;
     let (process, files) = match request {
-        ToAgent::Profile(_) => {
-            ("profiler", "the trace and the results stay on the server: fetch them")
-        }
+        ToAgent::Profile(_) => ("profiler", "its files stay on the server: fetch them"),
         _ => ("application", "the trace stays on the server: fetch it"),
     };
     let running =
@@ -154,7 +173,7 @@ pub fn exchange(remote: &Remote, request: &ToAgent, files: Transfers) -> Result<
     let there = format!("{}:{}*", remote.host(), there.display());
     bail!(
         "{error:#}; {}{files} with scp {} .",
-        if outcome.has_ended { "" } else { &running },
+        if HAS_ENDED.load(Relaxed) { "" } else { &running },
         shell_words::quote(&there)
     )
 }

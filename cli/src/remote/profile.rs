@@ -49,6 +49,10 @@ fn request(
     files: &Files,
     transfers: Transfers,
 ) -> Result<ExitCode> {
+    // A page that cannot be written is refused before the work is done.
+    if let Some(page) = &files.page {
+        Destination::open(page).with_context(|| format!("cannot write {page:?}"))?;
+    }
     let store = |extension: &str, contents: &[u8]| store(files, extension, contents);
     let transfers = Transfers { others: Some(&store), ..transfers };
     let outcome = exchange(remote, &ToAgent::Profile(job.into()), transfers)?;

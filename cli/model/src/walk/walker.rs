@@ -147,10 +147,20 @@ impl Trace {
         debug_directories: &[PathBuf],
         progress: &Progress,
     ) -> Result<Self> {
+        Self::open_as(paths, paths, debug_directories, progress)
+    }
+
+    /// Like [`Self::open`], with a name for each file that its warnings use.
+    pub fn open_as(
+        paths: &[PathBuf],
+        names: &[PathBuf],
+        debug_directories: &[PathBuf],
+        progress: &Progress,
+    ) -> Result<Self> {
         let files =
             read::Trace::open_all(paths, &|done, all| progress.progress("checking", done, all))
                 .map_err(|(path, error)| anyhow!(error).context(format!("cannot read {path:?}")))?;
-        let files = paths.iter().map(PathBuf::as_path).zip(files).collect();
+        let files = names.iter().map(PathBuf::as_path).zip(files).collect();
         let mut trace = Self::join(files, &Binaries::new(debug_directories));
         trace.fit_device_clocks(progress);
         trace.origins = Some(Default::default());
