@@ -132,6 +132,13 @@ fn the_wheel_gives_the_command_and_the_module_in_a_fresh_environment() {
     sandbox
         .command(&[&*path("python"), &text(repository("tests/readers/load_trace.py")), TRACE])
         .ok();
+
+    let wheel = glob::glob(&format!("{}/cltrace-{VERSION}-*manylinux*.whl", *PACKAGES)).unwrap();
+    let install = [&*path("pip"), "install", "--no-deps", "--target", "site"];
+    sandbox.command(&install).args(wheel.map(Result::unwrap)).ok();
+    let load = "import cltrace, sys; print(cltrace.load(sys.argv[1]).summary()['processes'])";
+    let mut python = sandbox.command(&["/usr/bin/python3", "-c", load, TRACE]);
+    assert_eq!(python.env("PYTHONPATH", "site").ok().stdout(), "1\n");
 }
 
 /// The entry that docs/architecture.md gives as its example of a new function.

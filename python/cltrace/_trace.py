@@ -11,6 +11,7 @@ import warnings
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +26,14 @@ class Error(Exception):
 @cache
 def _command() -> str:
     """The path of the cltrace binary in this package, which need not be on the PATH."""
-    files = metadata.files("cltrace") or []
-    return next(str(file.locate()) for file in files if file.parts[-2:] == ("bin", "cltrace"))
+    # After `pip install --target` it lies beside the package, and not where the metadata says.
+    beside = Path(__file__).parent.parent / "bin" / "cltrace"
+    files = (file for it in metadata.distributions(name="cltrace") for file in it.files or [])
+    listed = (Path(file.locate()) for file in files if file.parts[-2:] == ("bin", "cltrace"))
+    for path in chain([beside], listed):
+        if path.is_file():
+            return str(path)
+    raise Error("the cltrace command is missing from this package; install the wheel again")
 
 
 @dataclass(frozen=True)
