@@ -12,6 +12,7 @@ await run({
       await has("#faults tr:focus + .remark", words);
     await has("#faults", "kernel void shift");
     assert.doesNotMatch(await text("#faults"), /Only these lines/);
+    assert.equal(await page.locator(".answer").count(), 0);
     await page.click("#faults .remark .link:text('program1.cl:6')");
     await has("#faults tr:focus", "put(");
     assert.ok(await isInSight("#faults tr:focus"));
@@ -22,6 +23,23 @@ await run({
     await has(".limits", "global memory");
     assert.match(await page.getAttribute(".roofline", "aria-label"), /operations a second, at [\d.]+ a byte/);
     assert.doesNotMatch(await page.innerHTML(".limits"), /NaN|Infinity|undefined/);
+    await has(".limits", "that even an empty launch takes");
+    // The slope is the peak that its label gives, however much of the time the launch itself takes.
+    const [drawn, stated] = await page.locator(".roofline").evaluate((chart) => {
+      const power = (it) => {
+        const [, part, digits, unit] = it.textContent.match(/^(1\/)?([\d.]+)(\w?)$/);
+        return Math.log10(digits) * (part ? -1 : 1) + 3 * " kMGTP".indexOf(unit || " ");
+      };
+      const scale = (selector, attribute, shift) => {
+        const [one, next] = chart.querySelectorAll(selector);
+        const at = (it) => it.getAttribute(attribute) - shift;
+        return (place) => power(one) + (place - at(one)) / (at(next) - at(one));
+      };
+      const [x, y] = chart.querySelector("[stroke-width='2']").getAttribute("d").slice(1).split(/[ L]/);
+      const slope = scale("text[x='50']", "y", 4)(y) - scale("text[y='244']", "x", 0)(x);
+      return [10 ** (slope - 9), Number(chart.textContent.match(/The slope is ([\d.]+) GB/)[1])];
+    });
+    assert.ok(Math.abs(drawn / stated - 1) < 0.02, `${drawn} is not ${stated}`);
     await has("#tables", "Machine code for ");
     await page.locator("[data-title='Instructions'] .link").first().click();
     await page.click("tr:focus [data-title='From'] .link");
@@ -55,6 +73,12 @@ await run({
     await inspect();
     await open(argument);
     assert.deepEqual(await page.locator("figure h3").allInnerTexts(), ["expected", "got", "difference"]);
+  },
+
+  async bisected() {
+    assert.deepEqual(await page.locator("figure h3").allInnerTexts(), ["expected", "got", "difference"]);
+    await has("tr[data-line='5'] + .remark", "the first expression that differs is native_log(x)");
+    await has(".file", "barrier(CLK_LOCAL_MEM_FENCE);");
   },
 
   async tuned() {

@@ -17,6 +17,8 @@ fn sanitize_writes_the_trace_and_a_page_with_each_fault_at_its_line() {
     assert_eq!(outcome.status(), 1);
     assert_eq!(sandbox.findings()[0]["rule"], "out-of-bounds");
     node(&sandbox, "kernels.js", &["sanitized", "t.HTML"]);
+    let explained = sandbox.cltrace(&["explain", TRACE]).ok().stdout();
+    assert!(explained.starts_with("With the checks of `sanitize`, the run took"), "{explained}");
 
     std::fs::create_dir(sandbox.path("folder.html")).unwrap();
     assert_eq!(sanitize("folder.html", "0").says("there is no page").status(), 2);

@@ -153,7 +153,9 @@ fn a_whole_run_takes_another_source_other_options_and_another_local_size() {
     assert_ends_with(&all(&["--source", "wild.cl", "--sanitize"]), 1, "FAULT: first in fold:1");
 
     // The driver refuses a local size that does not divide the global size, which shows who got it.
-    assert_ends_with(&all(&["--launch", "fold:3", "--local", "7"]), 1, "FAILURE in fold:3");
+    let refused = all(&["--launch", "fold:3", "--local", "7"]);
+    assert_ends_with(&refused, 1, "FAILURE in fold:3");
+    assert!(!refused.stdout().contains("may have chosen"));
     assert_eq!(
         all(&["--launch", "fold:99", "--local", "8"]).says("has no launch fold:99").status(),
         2

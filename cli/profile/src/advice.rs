@@ -138,6 +138,7 @@ impl Adviser<'_> {
         (profile.bound_by, profile.verdict) = (Some(bound_by), verdict);
         (profile.share_of_limit, profile.at_limit) =
             (Some(share), share >= AT_LIMIT && changes.is_empty() && bound_by != "launch");
+        profile.empty_launch_ns = Some(empty_ns as u64);
         profile.limits = loads.iter().map(|load| limit(timed, load)).collect();
         if let Some(load) = loads.first().filter(|_| share > BEYOND_LIMIT && !timed.is_too_short())
         {

@@ -111,6 +111,8 @@ pub struct LaunchProfile {
     /// The median of the unchanged kernel's times. None for a GPU that is only modelled.
     pub time_ns: Option<u64>,
     pub times_ns: Vec<u64>,
+    /// What a launch that does nothing takes. The time of each limit includes it.
+    pub empty_launch_ns: Option<u64>,
     /// The kernel's part of the time in all the application's kernels, and its launches.
     pub kernel_time_share: Option<f64>,
     pub kernel_launches: Option<u64>,

@@ -201,7 +201,16 @@ impl LaunchProfile {
             );
         }
         let gap = (!tail.is_empty()).then(String::new);
-        let limits = table(1, "limit|needs|device's peak|time at peak|share", limits);
+        let mut limits = table(1, "limit|needs|device's peak|time at peak|share", limits);
+        let shows = |empty: &u64| {
+            self.limits.iter().take(most(MOST_LIMITS)).any(|it| *empty > it.time_ns / 10)
+        };
+        limits.extend(self.empty_launch_ns.filter(shows).map(|empty| {
+            format!(
+                "each time includes the {} that an empty launch takes\n",
+                units::duration(empty)
+            )
+        }));
         let sections = self
             .machine_code
             .iter()

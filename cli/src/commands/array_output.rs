@@ -3,7 +3,7 @@
 use crate::array_file;
 use anyhow::{Context, Result, ensure};
 use collector::format::capture::Side;
-use output::report::kernels::{KernelPage, Part, is_page};
+use output::report::kernels::{KernelFile, KernelPage, Part, is_page};
 use replay::arrays::difference::ArrayPair;
 use replay::arrays::{Format, Layout, Shape};
 use replay::launch::report::Report;
@@ -113,6 +113,14 @@ impl ArrayOutput {
             (Some(pair), page) => self.save(pair.context(lack)?, path, page.as_mut())?,
             (None, None) => say("nothing differs, so -o writes nothing"),
             (None, Some(_)) => {}
+        }
+        if let Some((page, line)) = page.as_mut().zip(difference.and_then(|it| it.line.as_ref())) {
+            page.parts.push(Part::Line {
+                kernel_location: line.kernel_location.clone(),
+                source: line.source.clone(),
+                remark: line.lines().join("; "),
+                files: vec![KernelFile::new(String::new(), line.file.join("\n").as_bytes())],
+            });
         }
         page.map_or(Ok(()), |it| it.save(path))
     }

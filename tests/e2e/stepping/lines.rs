@@ -24,7 +24,8 @@ fn the_first_expression_that_differs_is_found_through_local_memory() {
     sandbox.write("drivers/2.icd", text(repository("target/test-venv/lib/libintelocl.so")));
     let drivers = text(sandbox.path("drivers"));
     let sandbox = sandbox.with("OCL_ICD_VENDORS", &drivers);
-    let (status, found) = verdict(&sandbox, &["bisect", "--device", "Intel(R) OpenCL"]);
+    let (status, found) =
+        verdict(&sandbox, &["bisect", "--device", "Intel(R) OpenCL", "-o", "t.html"]);
     let (first, line) = (&found["first_difference"], &found["first_difference"]["line"]);
     let element = number(&first["element"]);
     let x = 3.0 * (1.0 + 0.25 * (element ^ 1) as f64);
@@ -46,4 +47,18 @@ fn the_first_expression_that_differs_is_found_through_local_memory() {
     for side in ["expected", "got"] {
         assert_eq!(2.0 * line[side].as_f64().unwrap() as f32, first[side].as_f64().unwrap() as f32);
     }
+    crate::reports::node(&sandbox, "kernels.js", &["bisected", "t.html"]);
+}
+
+#[test]
+fn work_groups_that_the_other_device_refuses_are_named_with_the_way_round() {
+    let sandbox = captured(Sandbox::on_pocl(), SOURCE, &["512", "8"]);
+    let outcome =
+        sandbox.cltrace(&["bisect", TRACE]).env("POCL_MAX_WORK_GROUP_SIZE", "4").outcome();
+    let shown = outcome.stdout();
+    assert!(
+        shown.contains("may have chosen its work-groups of 8 for the recorded device"),
+        "{shown}"
+    );
+    assert!(shown.lines().last().unwrap().starts_with("FAILURE in k:1"), "{shown}");
 }

@@ -132,6 +132,9 @@ impl Paths {
         let whole = if window.is_whole() { "run" } else { "window" };
         let mut verdict = match all.is_empty() {
             true => format!("The {whole} has no OpenCL call that took any time."),
+            false if trace.sanitizer_caveat().is_some() => {
+                format!("With the checks of `sanitize`, the {whole} {}.", verdict::bounds(&all))
+            }
             false => format!("The {whole} {}.", verdict::bounds(&all)),
         };
         verdict.extend(last.and_then(sentence).map(|sentence| format!(" {sentence}")));

@@ -44,6 +44,11 @@ pub struct Divergence {
     pub step_command: String,
     #[serde(skip)]
     line: String,
+    /// The lines of the file that the expression is in, and the text of its own line.
+    #[serde(skip)]
+    pub file: Vec<String>,
+    #[serde(skip)]
+    pub source: String,
 }
 
 /// The values of one work-item's expressions on one device, in order.
@@ -146,6 +151,7 @@ fn compare(sides: &mut [Debuggee; 2], item: u64) -> Result<Option<(Divergence, O
             (tested.grid.id(item), tested.slice(), outline.program().location(site.place));
         let [old_sample, new_sample] = element.samples([old, new]);
         let is_finite = [old, new].iter().all(|it| element.read(it).to_f64().is_finite());
+        let (file, source_line) = tested.file_and_line(site.place);
         let divergence = Divergence {
             writer: id,
             work_item: id,
@@ -167,6 +173,8 @@ fn compare(sides: &mut [Debuggee; 2], item: u64) -> Result<Option<(Divergence, O
                 Role::Loaded { .. } | Role::Result { is_shared: true }
             ),
             line: line(),
+            file,
+            source: source_line,
         };
         return Ok(Some((divergence, source)));
     }

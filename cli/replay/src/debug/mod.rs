@@ -108,6 +108,13 @@ impl Debuggee {
         &self.session.device().name.device
     }
 
+    /// The lines of a place's file, and the text of its own line.
+    fn file_and_line(&self, place: kernel::syntax::Place) -> (Vec<String>, String) {
+        let file = self.outline.program().lines(place.file);
+        let line = file.get((place.line as usize).wrapping_sub(1)).cloned().unwrap_or_default();
+        (file, line)
+    }
+
     fn note(&mut self, note: String) {
         self.notes.extend((!self.notes.contains(&note)).then_some(note));
     }

@@ -110,8 +110,7 @@ impl Debuggee {
             ..Array::new(element, self.grid.size.clone(), log.values)
         };
         let place = self.outline[stop].place;
-        let file = self.outline.program().lines(place.file);
-        let source = file.get((place.line as usize).wrapping_sub(1)).cloned().unwrap_or_default();
+        let (file, source) = self.file_and_line(place);
         Ok(Watch {
             kernel: self.slice().launch.name.to_string(),
             launch: self.slice().launch.ordinal,

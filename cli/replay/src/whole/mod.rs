@@ -130,6 +130,15 @@ impl RunReplay<'_> {
             found.not_captured = Some(Stop { place, device, cause });
             return Ok(true);
         }
+        let local = step.launch().map(|it| &it.sizes[2]).filter(|it| !it.is_empty());
+        let local = local.filter(|_| was_refused && self.edits.local.is_none());
+        let cause = local.map_or(cause.clone(), |local| {
+            let local = terminal::units::sizes(local);
+            format!(
+                "{cause}\nthe application may have chosen its work-groups of {local} for the recorded \
+                 device; if so, record it on the device that refuses them, and replay that on the other"
+            )
+        });
         let stop = Some(Stop { place, device, cause });
         *(if has_crashed { &mut verdict.crash } else { &mut verdict.failure }) = stop;
         Ok(false)

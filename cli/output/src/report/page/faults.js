@@ -47,7 +47,11 @@ export function faults({ sanitized, findings, kernel_files }, links) {
   const made = section(
     "Faults",
     element("p", "", prose(`${all.length ? "" : "No fault was found in what was checked. "}The run ${sanitized}.`)),
-    element("p", "quiet", "The times on this page are those of a run with checks, which is slower."),
+    element(
+      "p",
+      "quiet",
+      "The times on this page include the checks. To see why the application is slow, use cltrace run.",
+    ),
     ...kernels,
   );
   made.classList.add("apart");

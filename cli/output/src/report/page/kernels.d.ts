@@ -106,6 +106,7 @@ interface Profile {
   global_size: number[];
   local_size: number[] | null;
   time_ns: number | null;
+  empty_launch_ns: number | null;
   kernel_time_share: number | null;
   kernel_launches: number | null;
   verdict: string;

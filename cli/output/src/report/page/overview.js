@@ -139,5 +139,7 @@ export function overview({ summary, plots, findings, caveats, processes, explana
     ),
   );
   const [errors, warnings] = ["error", "warning"].map((severity) => listed(findings, severity, links));
-  return [errors, ...faults, answer(explanation, links), warnings, tiles, cards, notes].filter((it) => it !== false);
+  // The checks and their builds bound a sanitized run, so advice on its speed would mislead.
+  const speed = faults.length === 0 && answer(explanation, links);
+  return [errors, ...faults, speed, warnings, tiles, cards, notes].filter((it) => it !== false);
 }

@@ -100,7 +100,7 @@ export function profile(it, files, owner) {
   );
   const bars =
     it.limits.length > 0 &&
-    element("div", "", element("h3", "", "Of the launch's time, at the device's peaks"), ...limitBars(it.limits));
+    element("div", "", element("h3", "", "Of the launch's time, at the device's peaks"), ...limitBars(it));
   const remark =
     "A bar is the line's share of all that the kernel asks of a typical GPU. It ranks the lines, and is not a time.";
   return section(

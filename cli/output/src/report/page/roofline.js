@@ -21,11 +21,17 @@ const ARITHMETIC = ["half", "float", "double", "integer", "functions"];
 /** @type {(limit: Limit) => string} */
 const nameOf = ({ resource }) => NAMES[resource] ?? resource.replaceAll("-", " ");
 
-/** A bar for each limit: the share of the launch's time that it takes at the device's peak. @type {(limits: Limit[]) => HTMLElement[]} */
-export const limitBars = (limits) =>
-  limits.map((it) => {
+/** The nanoseconds that a limit takes at the device's peak, without those of the launch itself. @type {(limit: Limit) => number} */
+const atPeak = (it) => (1e9 * it.amount) / it.peak_per_second;
+
+/** A bar for each limit: the share of the launch's time that it takes at the device's peak. @type {(profile: Profile) => HTMLElement[]} */
+export const limitBars = ({ limits, empty_launch_ns }) => [
+  element("p", "quiet", `Grey is the ${duration(empty_launch_ns ?? 0)} that even an empty launch takes.`),
+  ...limits.map((it) => {
     const meter = element("div", "meter");
-    meter.style.cssText = `width: ${Math.min(100, 100 * it.share)}%; background: var(--kernel)`;
+    const empty = (100 * (empty_launch_ns ?? 0)) / Math.max(1, it.time_ns);
+    meter.style.width = `${Math.min(100, 100 * it.share)}%`;
+    meter.style.background = `linear-gradient(to right, var(--call) ${empty}%, var(--kernel) ${empty}%)`;
     const need =
       it.resource === "memory"
         ? `${bytes(it.amount)} at ${rate(it.peak_per_second / 1e9)}`
@@ -33,32 +39,30 @@ export const limitBars = (limits) =>
     return element(
       "div",
       "ranked limit",
-      element(
-        "span",
-        "",
-        `${nameOf(it)} `,
-        element("span", "quiet", `${need}; ${duration(it.time_ns)} with the launch`),
-      ),
+      element("span", "", `${nameOf(it)} `, element("span", "quiet", `${need} take ${duration(atPeak(it))}`)),
       element("strong", "number", percent(it.share)),
       element("div", "track", meter),
     );
-  });
+  }),
+];
 
 /**
  * Operations a second against operations a byte, on logarithmic axes. A flat roof is the rate at which this
- * kernel's own operations would run if it were bound by that limit alone, so the chart agrees with the bars.
+ * kernel's own operations would run if it were bound by that limit alone. The dashed line is a lower
+ * one: of another limit, or of the time of an empty launch.
  * @type {(profile: Profile) => SVGElement | null}
  */
-export function roofline({ limits, operations, time_ns }) {
+export function roofline({ limits, operations, time_ns, empty_launch_ns }) {
   const all = Object.values(operations ?? {}).reduce((sum, it) => sum + it, 0);
-  const timed = limits.filter((it) => it.time_ns > 0);
+  const timed = limits.filter((it) => atPeak(it) > 0);
   const memory = timed.find((it) => it.resource === "memory");
   const arithmetic = timed.find((it) => ARITHMETIC.includes(it.resource));
   if (!time_ns || !all || !memory?.amount || !arithmetic) return null;
   const speed = (/** @type {number} */ time) => Math.log10((1e9 * all) / time);
-  const [intensity, reached, top] = [Math.log10(all / memory.amount), speed(time_ns), speed(arithmetic.time_ns)];
-  const slope = speed(memory.time_ns) - intensity;
-  const other = [memory, arithmetic].includes(timed[0]) ? null : timed[0];
+  const [intensity, reached, top] = [Math.log10(all / memory.amount), speed(time_ns), speed(atPeak(arithmetic))];
+  const slope = speed(atPeak(memory)) - intensity;
+  const isLaunchBound = (empty_launch_ns ?? 0) > atPeak(timed[0]);
+  const other = isLaunchBound ? "an empty launch" : ![memory, arithmetic].includes(timed[0]) && nameOf(timed[0]);
   const [columns, x] = axis([intensity - 0.3, intensity + 0.3, top - slope - 0.5, top - slope + 0.5], 56, 470);
   const [lines, y] = axis([reached - 0.2, top + 0.2, reached + 0.2, top - 1], 230, 24);
   const [left, right] = [Math.max(columns[0], lines[0] - slope), columns[columns.length - 1]];
@@ -69,10 +73,10 @@ export function roofline({ limits, operations, time_ns }) {
   const power = (/** @type {number} */ step) => (step < 0 ? `${10 ** -step}`.replace(/^/, "1/") : short(10 ** step));
   const point = `${short(10 ** reached)} operations a second, at ${Number((10 ** intensity).toPrecision(3))} a byte`;
   const roof = `M${x(left)} ${y(left + slope)}L${x(top - slope)} ${y(top)}H${x(right)}`;
-  const lower = other ? speed(other.time_ns) : 0;
+  const lower = speed(Math.max(empty_launch_ns ?? 0, atPeak(timed[0])));
   return shape(
     "svg",
-    { class: "roofline", viewBox: "0 0 480 266", role: "img", "aria-label": `Roofline: the launch does ${point}` },
+    { class: "roofline", viewBox: "0 0 490 266", role: "img", "aria-label": `Roofline: the launch does ${point}` },
     label(56, 14, "start", `Operations a second. The slope is ${rate(memory.peak_per_second / 1e9)} of global memory`),
     label(263, 262, "middle", "Operations for each byte that global memory moves"),
     ...columns.flatMap((step) => [line(`M${x(step)} 24V230`), label(x(step), 244, "middle", power(step))]),
@@ -82,7 +86,7 @@ export function roofline({ limits, operations, time_ns }) {
     ...(other
       ? [
           line(`M${x(Math.max(left, lower - slope))} ${y(lower)}H470`, "var(--wait)", { "stroke-dasharray": "5 3" }),
-          label(466, y(lower) + 13, "end", nameOf(other)),
+          label(466, y(lower) + (y(lower) - y(top) > 18 ? -5 : 13), "end", other),
         ]
       : []),
     shape("circle", { cx: x(intensity), cy: y(reached), r: 5, fill: "var(--failed)" }, shape("title", {}, point)),
