@@ -36,7 +36,10 @@ stage_common() {
     doc=$share/doc/cltrace
     version=$("$1" --version | cut -d ' ' -f 2)
     install -D -m 644 "$root/include/cltrace.h" "$stage/common/include/cltrace.h"
-    install -D -m 644 -t "$doc" "$root/README.md" "$root/CHANGELOG.md"
+    install -D -m 644 -t "$doc" "$root/README.md" "$root/CHANGELOG.md" "$root/CONTRIBUTING.md"
+    # The manual links to these.
+    install -D -m 644 -t "$doc/include" "$root/include/cltrace.h"
+    install -D -m 644 -t "$doc/examples" "$root"/examples/*.[ch]
     install -D -m 644 -t "$doc/docs" "$root"/docs/*
     "$1" man -o "$share/man/man1"
     gzip -9n "$share"/man/man1/*

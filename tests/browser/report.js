@@ -247,6 +247,15 @@ const scenarios = {
     for (const words of ["Advanced Micro Devices", "mock 0", "1.2.3", "OpenCL 3.0"]) await has("#drivers", words);
   },
 
+  async hostCode() {
+    await has(".answer ol", "other place");
+    const remark = (line) => `#source details[open] tr[data-line='${line}'] + .remark`;
+    await has(remark(4), "host code between slow.py:4 and slow.py:8");
+    await has(remark(8), "host code between slow.py:8 and slow.py:4");
+    await open(argument);
+    await has(".verdict", "bound by the host's own code");
+  },
+
   async empty() {
     await has("#overview", "no OpenCL calls");
     assert.equal(await page.locator("canvas").isVisible(), false);

@@ -1,6 +1,7 @@
 //! `explain`, and the windows of every reader.
 
 mod advice;
+mod host_code;
 mod untraced;
 mod verdicts;
 
@@ -183,6 +184,17 @@ fn a_kernel_that_starts_late_is_said_to_be_compiled() {
         let shown = sandbox.cltrace(&["explain", TRACE]).ok().stdout();
         assert_eq!(shown.contains("compile a kernel at its first launch"), is_said, "{shown}");
     }
+}
+
+#[test]
+fn merging_launches_does_not_save_the_time_in_which_their_kernel_was_compiled() {
+    let saving = |faults| {
+        let sandbox = Sandbox::on_mock().with_virtual_clock().with("MOCK_FAULTS", faults);
+        sandbox.traced(&[&program("launches_kernels"), "source", "k,4,4,2000"]).ok();
+        let findings = sandbox.findings();
+        number(&findings.iter().find(|it| it["rule"] == "small-launch").unwrap()["saving_ns"])
+    };
+    assert!(saving("nvidia,gpu-prices,compiles-late") <= saving("nvidia,gpu-prices"));
 }
 
 #[test]

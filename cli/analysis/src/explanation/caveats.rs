@@ -3,12 +3,9 @@
 use super::category::TimeCategory;
 use super::path::PathEntry;
 use crate::schedule::critical_path::PathPart;
-use crate::schedule::{Activity, Schedule};
+use crate::schedule::{Activity, COMPILING, Schedule};
 use crate::summary::Summary;
 use terminal::units;
-
-/// A kernel that is ready, and then waits this long on an idle device, is probably being compiled.
-const COMPILING: u64 = 20_000_000;
 
 fn late_starts(schedule: &Schedule, path: &[PathEntry], wall_ns: u64) -> Option<String> {
     let is_before_kernel = |part: &PathPart| matches!(*part, PathPart::Latency(it) if schedule.sources[it].activity == Activity::Kernel);

@@ -139,6 +139,8 @@ impl Paths {
         };
         verdict.extend(last.and_then(sentence).map(|sentence| format!(" {sentence}")));
         verdict += &verdict::of_loop(&subject, &in_loop, summary.wall_ns);
+        verdict
+            .extend(verdict::of_time_outside(trace, summary.wall_ns).filter(|_| window.is_whole()));
         let on = path::on(&parts, &found);
         Ok(Self {
             verdict,

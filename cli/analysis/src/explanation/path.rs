@@ -81,11 +81,13 @@ fn row(parts: &PartNames, part: PathPart) -> (PathEntry, Option<(u64, u32)>) {
         PathPart::Running(it) | PathPart::Latency(it) | PathPart::Untimed(it) => {
             (Some(&sources[it]), None)
         }
-        PathPart::Host(interval) => (
-            Some(&sources[sources.interval(interval).to]),
-            sources.interval(interval).from.map(|it| &sources[it]),
-        ),
-        PathPart::ShortCalls(interval) => (Some(&sources[sources.interval(interval).to]), None),
+        PathPart::Host(interval) => {
+            let (from, to) = sources.interval(interval).ends();
+            (Some(&sources[to]), from.map(|it| &sources[it]))
+        }
+        PathPart::ShortCalls(interval) => {
+            (Some(&sources[sources.interval(interval).ends().1]), None)
+        }
         PathPart::Tracer | PathPart::OtherRanks | PathPart::End(_) => (None, None),
     };
     let name =

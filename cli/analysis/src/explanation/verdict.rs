@@ -78,3 +78,18 @@ impl ProcessVerdict {
         Some(Self { pid, program, wall_ns, verdict, bound_by, steady_bound_by })
     }
 }
+
+/// Less time than this before the first call and after the last is not worth a sentence.
+const LEAST_OUTSIDE_NS: u64 = 500_000_000;
+
+/// A sentence on the application's time that the wall time leaves out, if that is a fifth of all or more.
+pub fn of_time_outside(trace: &model::Trace, wall_ns: u64) -> Option<String> {
+    let is_whole = trace.losses.is_empty()
+        && trace.processes.iter().all(|it| it.recording.omissions.is_empty());
+    let ([run], true) = (&trace.runs[..], is_whole) else { return None };
+    let outside = run.duration.checked_sub(wall_ns)?;
+    (wall_ns > 0 && outside >= LEAST_OUTSIDE_NS.max(wall_ns / 4)).then(|| {
+        let time = units::duration(outside);
+        format!(" The application ran for another {time}, before its first OpenCL call or after its last.")
+    })
+}

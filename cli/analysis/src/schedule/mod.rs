@@ -34,6 +34,9 @@ use model::Time;
 use rustc_hash::{FxHashMap, FxHashSet};
 use task::{Edge, EdgeReason, Task};
 
+/// A kernel that is ready, and then waits this long on an idle device, is probably being compiled.
+pub const COMPILING: u64 = 20_000_000;
+
 pub struct Schedule {
     tape: tape::Tape,
     pub sources: TaskSources,

@@ -4,7 +4,7 @@ use super::devices::DeviceObserver;
 use super::estimates::EstimateFitter;
 use super::order::{PendingTask, TapeWriter};
 use super::pending_call::{CommandTiming, Enqueued, PendingCall};
-use super::sources::{Activity, TaskSource};
+use super::sources::{Activity, ScriptPosition, TaskSource};
 use super::task::{Task, TaskKind, TaskRef, TaskRefs};
 use crate::window::Window;
 use crate::{overhead, variants};
@@ -32,6 +32,8 @@ pub struct PendingCalls<'a> {
     excess: u64,
     /// By thread: its latest task, and that task's source.
     threads: Vec<Option<(Rc<TaskRef>, u32)>>,
+    /// By thread.
+    scripts: Vec<ScriptPosition>,
     devices: FxHashMap<DeviceKey, u32>,
     order: TapeWriter,
 }
@@ -45,6 +47,7 @@ impl<'a> PendingCalls<'a> {
             unfitted: 0,
             excess: 0,
             threads: Vec::new(),
+            scripts: Vec::new(),
             devices: FxHashMap::default(),
             order: TapeWriter::new(trace.processes.len()),
         }
@@ -137,6 +140,7 @@ impl<'a> PendingCalls<'a> {
         let tracer_within = tracer.min(took).min(until_start);
 
         self.threads.resize(self.threads.len().max(call.thread as usize + 1), None);
+        self.scripts.resize_with(self.threads.len(), Default::default);
         let (after, from) = self.threads[call.thread as usize].take().unzip();
         let mut task_ref = call.task_ref.take().unwrap_or_default();
         let task = Task {
@@ -144,7 +148,11 @@ impl<'a> PendingCalls<'a> {
             start,
             end: if blocks { start + tracer_within } else { end },
             place: call.thread,
-            interval: sources.interval_between(from, source),
+            interval: sources.interval_between(
+                from,
+                source,
+                &mut self.scripts[call.thread as usize],
+            ),
             short_calls: call.short_calls,
             tracer: call.tracer,
             tracer_within,

@@ -7,7 +7,7 @@
 use super::links::{DecidingLinks, Link};
 use super::scenario::{Effect, Scenario};
 use super::task::{EdgeReason, Task, TaskKind};
-use super::{Activity, Schedule};
+use super::{Activity, COMPILING, Schedule};
 use crate::window::Window;
 use anyhow::Result;
 use model::Time;
@@ -138,6 +138,10 @@ impl<'a> Simulation<'a> {
             _ if task.kind == TaskKind::Call => time(link),
             EdgeReason::Thread if effect.is_unblocked => time(link),
             _ if effect.is_unblocked => f64::MIN,
+            // Merged launches still have to be compiled once.
+            _ if task.kind == TaskKind::Command && link.delay >= COMPILING as f64 => {
+                time(link) + link.delay
+            }
             _ if effect.is_gone => time(link),
             _ => time(link) + link.delay,
         };

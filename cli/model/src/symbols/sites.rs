@@ -36,6 +36,10 @@ impl Site {
         })
     }
 
+    pub fn has_python_line(&self) -> bool {
+        self.0.returns.iter().any(|it| matches!(it, Return::Python(_)))
+    }
+
     /// A key that is equal for all sites of one source line, in any process.
     pub fn line(&self) -> (Option<&str>, u64) {
         let frame = self.location().frame();

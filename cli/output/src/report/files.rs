@@ -18,9 +18,9 @@ struct LineCost {
     waiting_ns: u64,
     /// The line's time on the critical path, without the host code before it.
     path_ns: u64,
-    /// The time of that host code on the path, and the `FILE:LINE` after which most of it began.
+    /// The time of that host code on the path, and its parts by the `FILE:LINE` after which they began.
     host_ns: u64,
-    host_since: Option<String>,
+    host_since: Vec<(Option<String>, u64)>,
 }
 
 #[derive(Serialize)]
@@ -53,13 +53,10 @@ pub fn of(
         cost.device_ns = cost.device_ns.saturating_add(row.device_ns);
         cost.waiting_ns = cost.waiting_ns.saturating_add(row.waiting_ns);
     }
-    // The largest rows come first.
     for row in &explanation.critical_path {
         let Some(cost) = row.site.as_ref().and_then(|it| cost_at(&mut files, it)) else { continue };
         let is_host = row.kind == TimeCategory::Host;
-        if is_host && cost.host_ns == 0 {
-            cost.host_since = row.after.clone();
-        }
+        cost.host_since.extend(is_host.then(|| (row.after.clone(), row.total_ns)));
         let sum = if is_host { &mut cost.host_ns } else { &mut cost.path_ns };
         *sum = sum.saturating_add(row.total_ns);
     }

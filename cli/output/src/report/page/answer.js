@@ -20,7 +20,7 @@ const brief = (it, links) =>
     links.toCall(it.call, it.rule),
     " ",
     prose(it.message),
-    " at ",
+    "; at ",
     ...(it.kernel_location ? [toKernelLine(it.kernel ?? "", it.kernel_location), ", launched at "] : []),
     links.toLine(it.location ?? it.module_offset),
   );
@@ -68,18 +68,23 @@ const saving = (times, wall) =>
   `${times.map((it) => duration(it)).join(" to ")} (${times.map((it) => percent(it / wall)).join(" to ")})`;
 
 /** @type {(change: Change, wall: number, path: PathRow[]) => HTMLElement} */
-const change = ({ description, help, rule, what_if, location, place, saving_ns, saving_range_ns }, wall, path) =>
+const change = (
+  { description, help, rule, what_if, location, place, other_places, saving_ns, saving_range_ns },
+  wall,
+  path,
+) =>
   element(
     "li",
     "brief",
     prose(description),
-    " ",
+    rule === null ? " " : "; ",
     toLines({
       location,
       place,
       after:
         path.find((it) => it.kind === "host" && it.place === place && rule === null && what_if === null)?.after ?? null,
     }),
+    other_places > 0 && `, and at ${counted(other_places, "other place")}`,
     element("p", "", "Estimated saving: ", element("strong", "number", saving(saving_range_ns ?? [saving_ns], wall))),
     help && element("p", "quiet", prose(help)),
   );

@@ -124,7 +124,7 @@ interface Source {
 interface LineCost {
   path_ns: number;
   host_ns: number;
-  host_since: string | null;
+  host_since: [string | null, number][];
   device_ns: number;
   waiting_ns: number;
 }
@@ -153,6 +153,7 @@ interface Change {
   help: string | null;
   location: string | null;
   place: string;
+  other_places: number;
   saving_ns: number;
   saving_range_ns: [number, number] | null;
 }

@@ -31,18 +31,21 @@ function describe({ path, text, lines }, seek) {
   const time = (key) => (line) => (lines[line]?.[key] ? duration(lines[line][key]) : "");
   const weight = (/** @type {number} */ line) => (lines[line]?.path_ns ?? 0) + (lines[line]?.host_ns ?? 0);
   const most = notable.reduce((most, line) => Math.max(most, weight(line)), 1);
-  const slow = notable.filter((line) => (lines[line]?.host_ns ?? 0) >= NOTABLE * most);
+  const stretches = notable.flatMap((line) =>
+    (lines[line]?.host_since ?? []).map(([after, total]) => ({ line, after, total })),
+  );
+  const slow = stretches.filter((it) => it.total >= NOTABLE * most);
   // The remark stands where the host code begins, if that is in this file.
-  const remarks = Map.groupBy(slow, (line) => {
-    const [file, since] = split(lines[line]?.host_since ?? "");
+  const remarks = Map.groupBy(slow, ({ line, after }) => {
+    const [file, since] = split(after ?? "");
     return file === path ? since : line;
   });
-  const remark = (/** @type {number} */ line) =>
+  const remark = (/** @type {typeof slow[0]} */ { line, after, total }) =>
     element(
       "p",
       "note",
-      `${time("host_ns")(line)} of the critical path are host code `,
-      toLines({ location: `${path}:${line}`, place: "", after: lines[line]?.host_since ?? null }),
+      `${duration(total)} of the critical path are host code `,
+      toLines({ location: `${path}:${line}`, place: "", after }),
     );
   return {
     source: text?.trimEnd().split("\n") ?? [],

@@ -58,6 +58,7 @@ export function overview({ summary, plots, findings, caveats, processes, explana
   const notes = element("div", "note caveats", element("h2", "", "Caveats"), element("ul", "", ...items));
   notes.hidden = all.length === 0;
   if (summary.calls === 0 && summary.commands === 0) {
+    if (explanation.critical_path.length > 0) return [answer(explanation, links), notes];
     const advice = window
       ? "Choose another, or leave out `--since`, `--until` and `--range` to see the whole run."
       : "The program made none, or could not be traced. To find out, run `cltrace doctor -- APP`";
