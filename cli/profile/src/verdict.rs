@@ -56,7 +56,7 @@ impl Timed<'_> {
         let percent = format!("{:.0}%", 100.0 * share.min(1.0));
         let sentence = match share {
             AT_LIMIT.. if has_advice => format!(
-                "It is bound by {name}, at {percent} of the device's peak, but much of that is wasted."
+                "It is bound by {name}, at {percent} of the device's peak, but it need not do all of that work."
             ),
             AT_LIMIT.. if load.resource == Resource::WorkGroups => {
                 format!(
@@ -94,7 +94,7 @@ mod tests {
         let at_limit =
             "It is at the device's limit: bound by float arithmetic, at 85% of the peak.";
         assert_eq!(verdict(100_000.0, false), ("compute", at_limit.into()));
-        assert!(verdict(100_000.0, true).1.contains("wasted"));
+        assert!(verdict(100_000.0, true).1.ends_with("need not do all of that work."));
         assert_eq!(
             [200_000.0, 300_000.0, 9000.0].map(|ns| verdict(ns, false).0),
             ["compute", "latency", "launch"]

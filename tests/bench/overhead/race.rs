@@ -187,7 +187,7 @@ pub fn race(stage: &Stage, title: &str, timer: Timer, all: &mut [Contestant]) ->
     };
     println!("\n{title}, on {device}; median of {rounds} rounds");
     let row = |[name, time, spread, added, bytes, memory]: [&str; 6]| {
-        println!("{name:20}{time:>10}{spread:>20}{added:>10}{bytes:>12}{memory:>11}");
+        println!("{name:20}{time:>10} {spread:>21} {added:>10} {bytes:>11} {memory:>10}");
     };
     row(["", unit, "least..most", "added", "bytes", "MiB added"]);
     for one in &*all {
