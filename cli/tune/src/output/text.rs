@@ -163,8 +163,10 @@ fn whole_run(WholeRun { wall_ns, predicted_ns, kernels }: &WholeRun) -> Vec<Stri
     let saved = wall_ns.saturating_sub(*predicted_ns);
     let [old, new] = [*wall_ns, *predicted_ns].map(units::duration);
     let share = units::percent(saved as f64 / (*wall_ns).max(1) as f64);
-    let mut found =
-        vec![format!("the whole run would take about {new} and not {old}, or {share} less")];
+    let mut found = vec![match new == old {
+        true => format!("the whole run would still take about {old}"),
+        false => format!("the whole run would take about {new} and not {old}, or {share} less"),
+    }];
     for kernel in kernels.iter().filter(|it| it.overridden < it.launches) {
         let (name, count, all) = (
             kernel_name::short(&kernel.kernel),
@@ -218,4 +220,19 @@ pub fn of(tuning: &Tuning, advice: Option<String>) -> String {
     let ending =
         tuning.whole_run.iter().flat_map(whole_run).chain(advice).chain(unexamined(tuning));
     each.chain(Some(lines(ending)).filter(|it| !it.is_empty())).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gain_that_is_too_small_to_show_is_not_given() {
+        let told = |predicted_ns| {
+            whole_run(&WholeRun { wall_ns: 623_400_000, predicted_ns, kernels: Vec::new() })
+        };
+        assert_eq!(told(623_100_000), ["the whole run would still take about 623 ms"]);
+        let half = "the whole run would take about 312 ms and not 623 ms, or 50.0% less";
+        assert_eq!(told(311_700_000), [half]);
+    }
 }
