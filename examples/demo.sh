@@ -16,7 +16,7 @@ show() {
 }
 show run -o $demo/blur.cltrace -- $demo/blur
 show explain $demo/blur.cltrace
-show profile -- $demo/blur
+show profile -o $demo/profile.cltrace -- $demo/blur
 # It exits with 1 because it finds the overrun.
 show sanitize -o $demo/overrun.cltrace -- $demo/blur overrun || [ $? -eq 1 ]
 show report $demo/blur.cltrace -o $demo/blur.html
