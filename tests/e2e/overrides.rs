@@ -87,11 +87,11 @@ fn a_warm_cache_of_binaries_gets_the_tuned_variant() {
 #[test]
 fn the_applications_cache_never_gets_an_overridden_binary() {
     let sandbox =
-        with_kernel("#define MARK 1", TELLS).with("CACHE", "cache.bin").with("REFERENCES", "1");
+        with_kernel("#define MARK 1", TELLS).with("CACHE", "cache.bin").with("AWAIT_CONTEXT", "1");
     sandbox.write("o.toml", "[[override]]\nkernel = 'k'\ndefines.MARK = 2");
-    assert_eq!(run(&sandbox, &["", "k,0,4,4"]).0, ["204", "1"]);
+    assert_eq!(run(&sandbox, &["", "k,0,4,4"]).0, ["204", "destroyed"]);
     let (printed, outcome) = run(&sandbox, &["", "k,0,4,4"]);
-    assert_eq!(printed, ["104", "1"]);
+    assert_eq!(printed, ["104", "destroyed"]);
     outcome.says("so the entry needs a `source`");
 }
 

@@ -5,8 +5,11 @@
  * A kernel takes (global const float *in, global float *out, int n), and may also take a local float for each
  * work-item of its group. Both buffers have 1024 numbers, and keep them from launch to launch. After each launch it
  * prints the first number of `out`, and a checksum. With ZEROS the input is zero. With CACHE it keeps the
- * program's binary in that file, and with LINK it compiles and links. */
+ * program's binary in that file, and with LINK it compiles and links. With AWAIT_CONTEXT it says whether its
+ * context is destroyed at the end. */
 #include "setup.h"
+#include <semaphore.h>
+#include <time.h>
 
 enum { COUNT = 1024 };
 
@@ -50,6 +53,18 @@ static void save(void) {
     REQUIRE(fwrite(bytes, 1, size, file) == size && !fclose(file));
 }
 
+static sem_t destroyed;
+
+static void CL_CALLBACK on_destroyed(cl_context context, void *unused) { sem_post(&destroyed); }
+
+/* A count of references would not do: PoCL's worker holds one for a while after the last command. */
+static void await_context(void) {
+    sem_init(&destroyed, 0, 0);
+    OK(clSetContextDestructorCallback(context, on_destroyed, NULL));
+    OK(clReleaseContext(context));
+    puts(sem_timedwait(&destroyed, &(struct timespec){time(NULL) + 20, 0}) ? "held" : "destroyed");
+}
+
 int main(int argc, char **argv) {
     static float numbers[COUNT];
     cl_mem in, out;
@@ -85,8 +100,6 @@ int main(int argc, char **argv) {
     OK(clReleaseMemObject(in));
     OK(clReleaseMemObject(out));
     OK(clReleaseCommandQueue(queue));
-    cl_uint references;
-    OK(clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof references, &references, NULL));
-    if (getenv("REFERENCES")) printf("%u references\n", references);
-    OK(clReleaseContext(context));
+    if (getenv("AWAIT_CONTEXT")) await_context();
+    else OK(clReleaseContext(context));
 }
