@@ -46,6 +46,12 @@ impl Stage {
         Self { sandbox }
     }
 
+    /// PoCL gets one worker. Version 3.1 can abort in `pocl_release_dlhandle_cache`, untraced too, when
+    /// two launches of a kernel with different offsets or widths run at once.
+    pub fn on_pocl(script: &Script) -> Self {
+        Self::new(Sandbox::on_pocl().with("POCL_MAX_PTHREAD_COUNT", "1"), script)
+    }
+
     /// Records a script on the mock, with every command timed, and returns what truly happened.
     pub fn on_mock(script: &Script) -> Result<(Self, Schedule)> {
         // With equal delays, the last of a command's causes is the one that held it up.

@@ -2,11 +2,11 @@
 
 use crate::script::Script;
 use crate::stage::Stage;
-use crate::support::{Run, Sandbox};
+use crate::support::Run;
 use anyhow::{Result, ensure};
 
 pub fn output_is_the_same(script: &Script) -> Result<usize> {
-    let stage = Stage::new(Sandbox::on_pocl(), script);
+    let stage = Stage::on_pocl(script);
     let plain = stage.untraced().outcome();
     let has_run =
         if script.crashes() { ![99, 142].contains(&plain.status()) } else { plain.status() == 0 };

@@ -2,7 +2,7 @@
 
 use crate::script::{Action, Kernel, Script, Slip, Step};
 use crate::stage::{Stage, json_of, site_of};
-use crate::support::{Run, Sandbox};
+use crate::support::Run;
 use anyhow::{Result, ensure};
 
 /// Has one launch flip bits if it is built with `-DSLIP`. Returns its site.
@@ -23,7 +23,7 @@ fn plant_difference(script: &mut Script) -> Option<usize> {
 pub fn equal_means_equal(script: &Script) -> Result<usize> {
     let mut script = script.clone();
     let planted = if script.crashes() { None } else { plant_difference(&mut script) };
-    let stage = Stage::new(Sandbox::on_pocl(), &script);
+    let stage = Stage::on_pocl(&script);
     let captured = stage.traced(&["--capture-all"]).outcome();
     ensure!(captured.status() == 0 || script.crashes(), "the run failed: {}", captured.stderr());
 
