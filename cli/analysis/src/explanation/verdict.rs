@@ -84,8 +84,7 @@ const LEAST_OUTSIDE_NS: u64 = 500_000_000;
 
 /// A sentence on the application's time that the wall time leaves out, if that is a fifth of all or more.
 pub fn of_time_outside(trace: &model::Trace, wall_ns: u64) -> Option<String> {
-    let is_whole = trace.losses.is_empty()
-        && trace.processes.iter().all(|it| it.recording.omissions.is_empty());
+    let is_whole = trace.losses.is_empty() && !trace.processes.iter().any(|it| it.is_partial());
     let ([run], true) = (&trace.runs[..], is_whole) else { return None };
     let outside = run.duration.checked_sub(wall_ns)?;
     (wall_ns > 0 && outside >= LEAST_OUTSIDE_NS.max(wall_ns / 4)).then(|| {
