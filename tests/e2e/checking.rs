@@ -124,13 +124,15 @@ fn memory_follows_the_live_objects_and_not_the_commands() {
             .preloaded(&[&program("many_commands"), count])
             .env("CLTRACE_DEVICE_TIMING", timing)
             .ok();
-        sandbox.cltrace(&["check", TRACE]).peak_memory()
+        sandbox.reader_memory("check")
     };
     let [few, many] = ["100000", "600000"].map(|count| peak(count, "off"));
-    // Sixteen bytes for each further command would exceed this.
+    // Sixteen bytes for each further command would exceed this. Only a quarter of them need as much:
+    // those that an out-of-order queue holds with nothing waiting for them.
     assert!(many < few + (7 << 20), "{few} and {many} bytes");
     // Commands are held until their times were read, and when that is varies from run to run.
-    assert!(peak("600000", "all") < 512 << 20);
+    let timed = peak("600000", "all");
+    assert!(timed < 512 << 20, "{timed} bytes");
     let races: Vec<_> =
         sandbox.findings().into_iter().filter(|it| it["rule"] == "queue-race").collect();
     assert_eq!(races.iter().map(|it| number(&it["count"])).sum::<u64>(), 149_999);

@@ -114,10 +114,7 @@ fn ten_times_the_calls_take_no_more_memory() {
         let readers = ["dump", "dump --json", "convert -o out.sqlite"].map(String::from);
         let streams =
             ["csv", "parquet", "perfetto", "chrome"].map(|it| format!("convert -o - --to {it}"));
-        let peak = |reader: String| {
-            let argv = ["env", "RAYON_NUM_THREADS=1", CLTRACE].into_iter().chain(reader.split(' '));
-            (sandbox.command(&argv.chain([TRACE]).collect::<Vec<_>>()).peak_memory(), reader)
-        };
+        let peak = |reader: String| (sandbox.reader_memory(&reader), reader);
         readers.into_iter().chain(streams).map(peak).collect::<Vec<_>>()
     };
     // A row group of Parquet is full only at a million rows.

@@ -135,6 +135,14 @@ impl Sandbox {
         command
     }
 
+    /// The most bytes that a reader needs for the trace. The figure is the same at any load, because
+    /// only one thread reads ahead, and the allocator returns freed pages at once, not after a delay.
+    pub fn reader_memory(&self, reader: &str) -> u64 {
+        let steady = ["env", "RAYON_NUM_THREADS=1", "MIMALLOC_PURGE_DELAY=0", CLTRACE];
+        let argv = steady.into_iter().chain(reader.split(' ')).chain([TRACE]);
+        self.command(&Vec::from_iter(argv)).peak_memory()
+    }
+
     pub fn dump(&self) -> Dump {
         self.dump_with(&[TRACE])
     }
