@@ -36,6 +36,36 @@ fn slow_python_lies_between_lines_of_the_script_whatever_calls_surround_it() {
     node(&sandbox, "report.js", &["hostCode", "page.html", "asleep.html"]);
 }
 
+/// The release is the same native call in both branches, and the quick branch comes first.
+const BRANCHES: &str = "\
+import time, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(False))
+for step in range(4):
+    one = cl.Buffer(queue.context, 0, 64)
+    if step == 0:
+        one.release()
+        queue.finish()
+    else:
+        time.sleep(0.2)
+        one.release()
+        queue.finish()
+last = cl.Buffer(queue.context, 0, 64)
+time.sleep(0.1)
+last.release()
+";
+
+#[test]
+fn slow_python_ends_in_the_branch_that_it_took() {
+    let sandbox = Sandbox::on_pocl();
+    sandbox.traced(&[&python(), &sandbox.write("fork.py", BRANCHES)]).ok();
+    let told = read(&sandbox, "explain");
+    let between = |place: &str| {
+        super::sum(&told["critical_path"], |it| it["place"].as_str().unwrap().starts_with(place))
+    };
+    assert!(between("fork.py:4 to fork.py:11") >= 599_000_000, "{told:#}");
+    assert!(between("fork.py:12 to _cl") >= 99_000_000, "{told:#}");
+}
+
 #[test]
 fn the_verdict_names_a_long_time_outside_the_calls() {
     let sandbox = Sandbox::on_mock().with_virtual_clock();

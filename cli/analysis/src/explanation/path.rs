@@ -3,7 +3,7 @@
 use super::category::TimeCategory;
 use super::ending::FinalStretch;
 use crate::schedule::critical_path::{CriticalPath, PathPart};
-use crate::schedule::{Schedule, TaskSource};
+use crate::schedule::{HostInterval, Schedule, TaskSource};
 use crate::variants;
 use model::{Object, Site};
 use rustc_hash::FxHashMap;
@@ -77,21 +77,18 @@ impl PartNames<'_> {
 
 fn row(parts: &PartNames, part: PathPart) -> (PathEntry, Option<(u64, u32)>) {
     let (sources, kind) = (&parts.schedule.sources, parts.kind(part));
-    let (source, before): (Option<&TaskSource>, Option<&TaskSource>) = match part {
+    let (source, before, site, name) = match part {
         PathPart::Running(it) | PathPart::Latency(it) | PathPart::Untimed(it) => {
-            (Some(&sources[it]), None)
+            let source = &sources[it];
+            (Some(source), None, Some(&source.site), Some(source.name.clone()))
         }
-        PathPart::Host(interval) => {
-            let (from, to) = sources.interval(interval).ends();
-            (Some(&sources[to]), from.map(|it| &sources[it]))
+        PathPart::Host(it) => {
+            let HostInterval { after, until: (site, name), .. } = sources.interval(it);
+            (None, after.as_ref(), Some(site), Some(name.clone()))
         }
-        PathPart::ShortCalls(interval) => {
-            (Some(&sources[sources.interval(interval).ends().1]), None)
-        }
-        PathPart::Tracer | PathPart::OtherRanks | PathPart::End(_) => (None, None),
+        PathPart::ShortCalls(it) => (None, None, Some(&sources.interval(it).until.0), None),
+        PathPart::Tracer | PathPart::OtherRanks | PathPart::End(_) => (None, None, None, None),
     };
-    let name =
-        source.filter(|_| !matches!(part, PathPart::ShortCalls(_))).map(|it| it.name.clone());
     let short = collector::kernel_name::short(name.as_deref().unwrap_or_default());
     let what = match kind {
         TimeCategory::Kernel => format!("kernel {short}"),
@@ -105,14 +102,14 @@ fn row(parts: &PartNames, part: PathPart) -> (PathEntry, Option<(u64, u32)>) {
         TimeCategory::Tracer | TimeCategory::OtherProcesses => kind.words().into(),
         _ => short.into(),
     };
-    let [after, here] = [before, source].map(|it| it.map(|it| it.site.to_string()));
+    let [after, here] = [before, site].map(|it| it.map(Site::to_string));
     let place = after
         .filter(|it| Some(it) != here.as_ref())
         .into_iter()
         .chain(here)
         .collect::<Vec<_>>()
         .join(" to ");
-    let [after, location] = [before, source].map(|it| it?.site.location().file_and_line.clone());
+    let [after, location] = [before, site].map(|it| it?.location().file_and_line.clone());
     let command = source.filter(|it| it.is_command() && kind != TimeCategory::Latency);
     let (program, size) = (command.and_then(|it| it.program), command.map(|it| it.size));
     let variant = size.map(|size| (program.map_or(0, |it| it.0), variants::class_of(size)));
@@ -129,7 +126,7 @@ fn row(parts: &PartNames, part: PathPart) -> (PathEntry, Option<(u64, u32)>) {
         unfinished: matches!(part, PathPart::End(_)),
         what,
         place,
-        site: source.map(|it| it.site.clone()),
+        site: site.cloned(),
         parts: Vec::new(),
     };
     if let PathPart::End(process) = part

@@ -19,6 +19,7 @@ mod queues;
 mod recorder;
 pub mod remedy;
 pub mod scenario;
+mod script;
 mod simulation;
 mod sources;
 mod tape;
@@ -27,7 +28,7 @@ pub mod what_if;
 
 pub use recorder::ScheduleRecorder;
 pub use simulation::{Baseline, Gains};
-pub use sources::{Activity, TaskSource, TaskSources};
+pub use sources::{Activity, HostInterval, TaskSource, TaskSources};
 
 use devices::DeviceBehaviour;
 use model::Time;

@@ -4,7 +4,7 @@ use super::devices::DeviceObserver;
 use super::estimates::EstimateFitter;
 use super::order::{PendingTask, TapeWriter};
 use super::pending_call::{CommandTiming, Enqueued, PendingCall};
-use super::sources::{Activity, ScriptPosition, TaskSource};
+use super::sources::{Activity, TaskSource};
 use super::task::{Task, TaskKind, TaskRef, TaskRefs};
 use crate::window::Window;
 use crate::{overhead, variants};
@@ -15,6 +15,9 @@ use std::rc::Rc;
 
 /// The most calls that are buffered behind a command whose times are missing. It then counts as untimed.
 const MAX_HELD: usize = 1 << 19;
+
+/// The most calls that are buffered behind one whose thread has yet to reach its next line of Python.
+const MAX_AHEAD: usize = 1 << 14;
 
 /// A call was blocked by a full queue if it took `SLOWED.0` times its minimum plus `SLOWED.1`
 /// nanoseconds, and its command then waited `DEEP` times as long as the call took.
@@ -32,8 +35,6 @@ pub struct PendingCalls<'a> {
     excess: u64,
     /// By thread: its latest task, and that task's source.
     threads: Vec<Option<(Rc<TaskRef>, u32)>>,
-    /// By thread.
-    scripts: Vec<ScriptPosition>,
     devices: FxHashMap<DeviceKey, u32>,
     order: TapeWriter,
 }
@@ -47,7 +48,6 @@ impl<'a> PendingCalls<'a> {
             unfitted: 0,
             excess: 0,
             threads: Vec::new(),
-            scripts: Vec::new(),
             devices: FxHashMap::default(),
             order: TapeWriter::new(trace.processes.len()),
         }
@@ -86,7 +86,9 @@ impl<'a> PendingCalls<'a> {
     /// Turns the complete calls into tasks, and also incomplete ones if more than `most` are buffered.
     fn release(&mut self, most: usize) {
         while let Some(call) = self.calls.get(self.unfitted)
-            && (call.is_complete() || self.calls.len() - self.unfitted > most)
+            && let held = self.calls.len() - self.unfitted
+            && (call.is_complete() || held > most)
+            && (!call.awaits_its_next_line() || held > most.min(MAX_AHEAD))
         {
             let outcome = call.outcome().copied().unwrap_or_default();
             let has_estimates = self.unfitted > 0 || outcome.estimate.is_some();
@@ -140,7 +142,6 @@ impl<'a> PendingCalls<'a> {
         let tracer_within = tracer.min(took).min(until_start);
 
         self.threads.resize(self.threads.len().max(call.thread as usize + 1), None);
-        self.scripts.resize_with(self.threads.len(), Default::default);
         let (after, from) = self.threads[call.thread as usize].take().unzip();
         let mut task_ref = call.task_ref.take().unwrap_or_default();
         let task = Task {
@@ -148,11 +149,7 @@ impl<'a> PendingCalls<'a> {
             start,
             end: if blocks { start + tracer_within } else { end },
             place: call.thread,
-            interval: sources.interval_between(
-                from,
-                source,
-                &mut self.scripts[call.thread as usize],
-            ),
+            interval: sources.interval_between(from, source, call.script.as_deref(), process),
             short_calls: call.short_calls,
             tracer: call.tracer,
             tracer_within,

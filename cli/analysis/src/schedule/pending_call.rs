@@ -1,5 +1,6 @@
 //! A call that will become tasks, once its command's times are known.
 
+use super::script::ScriptSpan;
 use super::sources::{Activity, TaskSource};
 use super::task::{Join, TaskRef, TaskRefs};
 use model::graph::Node;
@@ -13,6 +14,8 @@ pub struct PendingCall {
     pub function: usize,
     pub caller: u64,
     pub site: Option<Site>,
+    /// The lines of Python around the host code before it.
+    pub script: Option<Rc<ScriptSpan>>,
     pub activity: Activity,
     pub thread: u32,
     pub start: Time,
@@ -37,6 +40,10 @@ impl PendingCall {
         self.enqueued.as_ref().is_none_or(|it| it.outcome.is_some())
     }
 
+    pub fn awaits_its_next_line(&self) -> bool {
+        self.script.as_ref().is_some_and(|span| span.until.get().is_none())
+    }
+
     pub fn of(call: &Call, end: Time) -> Self {
         let activity = match call.signature.builds() {
             true => Activity::Build,
@@ -49,6 +56,7 @@ impl PendingCall {
             function: call.function_index(),
             caller: call.caller(),
             site: None,
+            script: None,
             activity,
             thread: 0,
             start: call.start,

@@ -4,6 +4,7 @@ use super::Schedule;
 use super::pending::PendingCalls;
 use super::pending_call::{Enqueued, PendingCall};
 use super::queues::QueueTail;
+use super::script::ScriptPosition;
 use super::sources::Activity;
 use super::task::{TaskRef, TaskRefs};
 use crate::overhead;
@@ -41,6 +42,7 @@ struct ThreadState {
     polling: Option<(Time, u32)>,
     /// Whether the thread's latest call was such a poll.
     has_just_polled: bool,
+    script: ScriptPosition,
 }
 
 impl ThreadState {
@@ -204,7 +206,8 @@ impl<'a> ScheduleRecorder<'a> {
         let hashed = call.digest().and_then(|_| state.memory.bytes(call));
         thread.tracer = overhead::PER_CALL + hashed.map_or(0, overhead::of_hashing);
         (thread.short_calls, thread.tail, thread.polling) = (0, None, None);
-        task.site = Some(state.enqueued.as_ref().map_or_else(|| call.site(), |it| it.site.clone()));
+        let site = state.enqueued.as_ref().map_or_else(|| call.site(), |it| it.site.clone());
+        (task.script, task.site) = (thread.script.pass(&site, task.function), Some(site));
         self.pending.add(task);
     }
 
@@ -274,8 +277,9 @@ impl<'a> ScheduleRecorder<'a> {
 
     pub(super) fn into_group(mut self) -> Result<RankGroup> {
         let (mut tails, mut polling) = (Vec::new(), FxHashSet::default());
-        for thread in self.threads.into_values() {
+        for mut thread in self.threads.into_values() {
             let Some(mut tail) = thread.tail else { continue };
+            tail.script = tail.site.as_ref().and_then(|it| thread.script.pass(it, tail.function));
             // Polling that continues until the process ends is treated as a wait that never returned.
             if let Some((since, _)) = thread.polling.filter(|&(_, polls)| polls >= POLLS)
                 && thread.has_just_polled

@@ -1,5 +1,6 @@
 //! Groups tasks into *sources*: the calls of one line, or its commands of one kernel, program and size.
 
+use super::script::ScriptSpan;
 use crate::variants::BySize;
 use model::{Object, Process, Site};
 use rustc_hash::FxHashMap;
@@ -79,9 +80,10 @@ pub struct HostInterval {
     /// None at a thread's first call.
     pub from: Option<u32>,
     pub to: u32,
-    /// The calls before and after it that have a line of Python. Queries and releases have none, so these
+    /// Where the user knows it to begin and to end, and the function at that end. In Python these
     /// may be further away than `from` and `to`.
-    python_lines: [Option<u32>; 2],
+    pub after: Option<Site>,
+    pub until: (Site, Arc<str>),
     pub count: u64,
     pub total: u64,
     /// The part of `total` that was spent in pauses which ended just as another thread went quiet.
@@ -89,24 +91,13 @@ pub struct HostInterval {
 }
 
 impl HostInterval {
-    /// The sources of the calls between which the user knows it to lie.
-    pub fn ends(&self) -> (Option<u32>, u32) {
-        (self.python_lines[0].or(self.from), self.python_lines[1].unwrap_or(self.to))
-    }
-
     pub fn is_handover(&self) -> bool {
         self.handed_over as f64 > HANDED_OVER * self.total as f64
     }
 }
 
-/// Where a thread is in its script of Python.
-#[derive(Clone, Default)]
-pub(super) struct ScriptPosition {
-    /// The source of its latest call that has a line.
-    line: Option<u32>,
-    /// The new intervals since that call, which still lack the line after them.
-    open: Vec<u32>,
-}
+/// The contents of a [`ScriptSpan`].
+type ScriptLines = (Site, Option<(Site, usize)>);
 
 #[derive(Default)]
 pub struct TaskSources {
@@ -115,7 +106,7 @@ pub struct TaskSources {
     commands: FxHashMap<(Site, Arc<str>, Option<u64>), BySize<u32>>,
     /// By site, function, activity and the source of the command.
     calls: FxHashMap<(Site, usize, Activity, Option<u32>), u32>,
-    known_intervals: FxHashMap<(Option<u32>, u32, Option<u32>), u32>,
+    known_intervals: FxHashMap<(Option<u32>, u32, Option<ScriptLines>), u32>,
 }
 
 fn push<T>(all: &mut Vec<T>, one: T) -> u32 {
@@ -143,22 +134,20 @@ impl TaskSources {
         &mut self,
         from: Option<u32>,
         to: u32,
-        script: &mut ScriptPosition,
+        script: Option<&ScriptSpan>,
+        process: &Process,
     ) -> u32 {
-        let interval = *self.known_intervals.entry((from, to, script.line)).or_insert_with(|| {
-            let python_lines = [script.line, None];
-            let new = HostInterval { from, to, python_lines, count: 0, total: 0, handed_over: 0 };
-            let number = push(&mut self.intervals, new);
-            script.open.extend(script.line.map(|_| number));
-            number
-        });
-        if self[to].site.has_python_line() {
-            script.line = Some(to);
-            for open in script.open.drain(..) {
-                self.intervals[open as usize].python_lines[1] = Some(to);
-            }
-        }
-        interval
+        let lines = script.map(|span| (span.after.clone(), span.until.get().cloned()));
+        *self.known_intervals.entry((from, to, lines)).or_insert_with_key(|(.., lines)| {
+            let ((after, until), next) = (lines.clone().unzip(), &self.all[to as usize]);
+            let after = after.or_else(|| Some(self.all[from? as usize].site.clone()));
+            let until = match until.flatten() {
+                Some((site, function)) => (site, process.recording.table[function].name[..].into()),
+                None => (next.site.clone(), next.name.clone()),
+            };
+            let new = HostInterval { from, to, after, until, count: 0, total: 0, handed_over: 0 };
+            push(&mut self.intervals, new)
+        })
     }
 
     pub fn interval(&self, interval: u32) -> &HostInterval {
