@@ -90,7 +90,7 @@ fn program_of(shape: &Shape, count: u64) -> String {
 
 /// The cost of each reader, or else of the recording.
 fn measure(cltrace: &str, shape: &Shape, count: u64) -> Vec<Cost> {
-    let sandbox = Sandbox::on_mock().without_time_limit();
+    let sandbox = Sandbox::on_mock().with_time_limit(0);
     let library = sandbox.command(&[cltrace, "lib-path"]).ok().stdout();
     let mut load = sandbox.recording(&[&program_of(shape, count), shape.name, &count.to_string()]);
     let recording = cost(load.env("LD_PRELOAD", library.trim_end()).envs(shape.variable), 0);

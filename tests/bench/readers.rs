@@ -129,7 +129,7 @@ fn main() {
     let options = Options::parse();
     let (calls, commands) = (options.calls, options.commands);
     let cltrace = text(options.cltrace.canonicalize().unwrap());
-    let bench = Bench { options, cltrace, sandbox: Sandbox::on_mock().without_time_limit() };
+    let bench = Bench { options, cltrace, sandbox: Sandbox::on_mock().with_time_limit(0) };
     let [storm, launches] = ["storm", "launches"]
         .map(|name| compile(name, &[&format!("bench/programs/{name}.c")], &["-lOpenCL"]));
     for case in &bench.options.cases {

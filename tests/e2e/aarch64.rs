@@ -96,6 +96,6 @@ fn a_board_gets_the_build_for_its_processor() {
 fn sanitize_finds_an_overrun() {
     let argv =
         [&PROCESSOR.cltrace, "sanitize", "-o", TRACE, "--", &program("sanitized"), "steps", "1"];
-    let outcome = Sandbox::on_pocl().without_time_limit().command(&argv).outcome();
+    let outcome = Sandbox::on_pocl().with_time_limit(0).command(&argv).outcome();
     assert_eq!(outcome.says("writes to[64], of 64").says("checked 5 launches").status(), 1);
 }

@@ -119,8 +119,7 @@ fn threads_that_outrun_the_writer_lose_nothing() {
     for ending in [&[][..], &["kill"]] {
         let (sandbox, app) = (Sandbox::on_mock(), program("crowds_the_writer"));
         // On one core the writer is sure to fall behind.
-        let core = std::fs::read_to_string("/proc/self/stat").unwrap();
-        let core = core.rsplit(')').next().unwrap().split(' ').nth(37).unwrap();
+        let core = &current_core();
         sandbox.preloaded(&[&["taskset", "-c", core, &app, "25000"], ending].concat()).outcome();
         assert_eq!(sandbox.summary()["losses"], serde_json::json!([]));
         assert_eq!(recorded(&sandbox).into_values().collect::<Vec<_>>(), [25_000; 8]);

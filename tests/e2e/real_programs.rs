@@ -9,12 +9,10 @@ pub const FFMPEG: &str = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 
 
 /// The calls of each function, as ltrace counts them at the loader's entry points.
 fn counted_by_ltrace(sandbox: &Sandbox, argv: &[&str]) -> BTreeMap<String, u64> {
-    sandbox
-        .command(
-            &[&["ltrace", "-f", "-c", "-o", "counts", "-L", "-x", "cl*@libOpenCL.so*"], argv]
-                .concat(),
-        )
-        .ok();
+    // ltrace and the program take turns at every call, which is much quicker on one core.
+    let one_core = ["taskset", "-c", &current_core()];
+    let ltrace = ["ltrace", "-f", "-c", "-o", "counts", "-L", "-x", "cl*@libOpenCL.so*"];
+    sandbox.command(&[&one_core[..], &ltrace, argv].concat()).ok();
     let table = String::from_utf8(sandbox.read("counts")).unwrap();
     let row = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [_, _, _, count, name] if name.starts_with("cl") => {
@@ -62,7 +60,9 @@ fn ffmpeg_prints_the_same_and_ltrace_agrees() {
 
 #[test]
 fn clpeak_prints_the_same_and_ltrace_agrees() {
-    let (sandbox, argv) = (Sandbox::on_pocl(), ["clpeak", "--kernel-latency"]);
+    // ltrace stops it at each of 100,000 calls, which takes minutes on a busy machine.
+    let sandbox = Sandbox::on_pocl().with_time_limit(600);
+    let argv = ["clpeak", "--kernel-latency"];
     let without_figures =
         |outcome: Outcome| outcome.stdout().replace(|c: char| c.is_ascii_digit(), "");
     assert_eq!(

@@ -41,6 +41,12 @@ pub fn cache() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR"))
 }
 
+/// The core that this thread runs on, for `taskset -c`.
+pub fn current_core() -> String {
+    let status = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
+    status.rsplit(')').next().unwrap().split(' ').nth(37).unwrap().into()
+}
+
 /// The library that the binary carries.
 pub fn library() -> &'static str {
     static PATH: OnceLock<String> = OnceLock::new();

@@ -55,9 +55,9 @@ impl Sandbox {
         self
     }
 
-    #[allow(dead_code, reason = "the benchmark uses it")]
-    pub fn without_time_limit(self) -> Self {
-        Self { time_limit: 0, ..self }
+    /// For each program that it runs. Zero is no limit.
+    pub fn with_time_limit(self, seconds: u32) -> Self {
+        Self { time_limit: seconds, ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
