@@ -60,6 +60,14 @@ fn threads_may_be_cancelled_asynchronously() {
 }
 
 #[test]
+fn a_cancellation_that_is_already_under_way_waits_for_the_tracers_own_work() {
+    let app = compile("cancels_late", &["programs/cancels_late.c"], &["-lOpenCL", "-rdynamic"]);
+    let sandbox = Sandbox::on_mock();
+    assert_eq!(sandbox.preloaded(&[&app]).ok().stdout(), "1\n");
+    sandbox.dump_with(&["--function", "clSetKernelArg", TRACE]).assert_whole().assert_marks(10);
+}
+
+#[test]
 fn an_asynchronous_cancellation_unwinds_into_the_application() {
     assert_cancelled_threads_clean_up(&[
         "-lOpenCL",

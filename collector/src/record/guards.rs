@@ -4,14 +4,20 @@ use std::mem::MaybeUninit;
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: libc::c_int, old: *mut libc::c_int) -> libc::c_int;
+    fn pthread_setcanceltype(kind: libc::c_int, old: *mut libc::c_int) -> libc::c_int;
 }
 
 const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
+const PTHREAD_CANCEL_DEFERRED: libc::c_int = 0;
 
 /// While it lives the thread cannot be cancelled. Dropping it restores that, and `errno`.
+///
+/// It makes cancellation deferred as well as disabled. The signal of an asynchronous one may already be
+/// on its way, and glibc's handler for that looks only at the type.
 pub struct CancelGuard {
     errno: libc::c_int,
-    cancellation: libc::c_int,
+    cancel_state: libc::c_int,
+    cancel_type: libc::c_int,
 }
 
 /// [`CancelGuard`], and no signal handler runs on this thread either. That takes two system calls.
@@ -23,11 +29,12 @@ pub struct SignalGuard {
 impl CancelGuard {
     /// Begins work of the tracer's own.
     pub fn begin() -> Self {
-        let mut cancellation = 0;
-        // SAFETY: both only touch this thread's state.
+        let (mut cancel_state, mut cancel_type) = (0, 0);
+        // SAFETY: all three only touch this thread's state.
         unsafe {
-            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancellation);
-            Self { errno: *libc::__errno_location(), cancellation }
+            pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &mut cancel_type);
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel_state);
+            Self { errno: *libc::__errno_location(), cancel_state, cancel_type }
         }
     }
 }
@@ -36,7 +43,10 @@ impl Drop for CancelGuard {
     fn drop(&mut self) {
         // SAFETY: these are the values that `begin` read.
         unsafe {
-            pthread_setcancelstate(self.cancellation, &mut 0);
+            pthread_setcancelstate(self.cancel_state, &mut 0);
+            if self.cancel_type != PTHREAD_CANCEL_DEFERRED {
+                pthread_setcanceltype(self.cancel_type, &mut 0);
+            }
             *libc::__errno_location() = self.errno;
         }
     }
