@@ -16,8 +16,9 @@ const PTHREAD_CANCEL_DEFERRED: libc::c_int = 0;
 /// on its way, and glibc's handler for that looks only at the type.
 pub struct CancelGuard {
     errno: libc::c_int,
-    cancel_state: libc::c_int,
-    cancel_type: libc::c_int,
+    /// Each is 0 or 1. Many frames hold a guard, so its size counts towards the stack of a call.
+    cancel_state: u8,
+    cancel_type: u8,
 }
 
 /// [`CancelGuard`], and no signal handler runs on this thread either. That takes two system calls.
@@ -34,7 +35,8 @@ impl CancelGuard {
         unsafe {
             pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &mut cancel_type);
             pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel_state);
-            Self { errno: *libc::__errno_location(), cancel_state, cancel_type }
+            let errno = *libc::__errno_location();
+            Self { errno, cancel_state: cancel_state as u8, cancel_type: cancel_type as u8 }
         }
     }
 }
@@ -43,9 +45,9 @@ impl Drop for CancelGuard {
     fn drop(&mut self) {
         // SAFETY: these are the values that `begin` read.
         unsafe {
-            pthread_setcancelstate(self.cancel_state, &mut 0);
-            if self.cancel_type != PTHREAD_CANCEL_DEFERRED {
-                pthread_setcanceltype(self.cancel_type, &mut 0);
+            pthread_setcancelstate(self.cancel_state.into(), &mut 0);
+            if libc::c_int::from(self.cancel_type) != PTHREAD_CANCEL_DEFERRED {
+                pthread_setcanceltype(self.cancel_type.into(), &mut 0);
             }
             *libc::__errno_location() = self.errno;
         }
